@@ -15,7 +15,7 @@ fn measure_compares_with_the_first_named_and_says_what_it_skips() {
         "measure --types 3 --objects 3e2 --visit Shuffled --mechanisms rust-dyn,rust-enum,rust-generic";
     assert_says(
         program(&folder, arguments).succeeds(),
-        &["÷ rust-dyn", "Skipped rust-generic", "may inline"],
+        &["÷ rust-dyn", "Skipped rust-generic", "may inline", "its self-check"],
     );
     assert!(contents(&folder).is_empty());
 
@@ -25,7 +25,15 @@ fn measure_compares_with_the_first_named_and_says_what_it_skips() {
         ["scenario", "mechanism", "baseline"].map(|column| &row[column]),
         ["custom", "rust-enum", "rust-dyn"]
     );
-    assert_says(&contents(&folder)["measurements.csv"], &["custom,rust-enum,total-bytes,layout,138272,"]);
+    assert_says(
+        &contents(&folder)["measurements.csv"],
+        &[
+            "custom,rust-enum,total-bytes,layout,138272,",
+            "custom,rust-enum,cycles-typical,timer,",
+            "custom,rust-enum,cycles-best,timer,",
+            "custom,rust-enum,own-core,timer,",
+        ],
+    );
 }
 
 #[test]
@@ -68,6 +76,9 @@ fn a_timed_run_checks_itself_and_is_drawn_again_byte_for_byte() {
 }
 
 #[test]
-fn selfcheck_asks_three_questions() {
-    assert_says(program(".", "selfcheck").succeeds(), &["twin", "5% more work", "known chain", "The timer"]);
+fn selfcheck_asks_four_questions() {
+    assert_says(
+        program(".", "selfcheck").succeeds(),
+        &["twin", "5% more work", "known chain", "out of cache", "The timer"],
+    );
 }

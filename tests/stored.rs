@@ -5,7 +5,7 @@ mod common;
 use std::fs;
 use std::path::Path;
 
-use common::{Outcome, REFERENCE, assert_says, contents, program};
+use common::{Outcome, REFERENCE, assert_says, contents, program, rows};
 use itertools::Itertools;
 use pulldown_cmark::{Event, Parser};
 use tempfile::tempdir;
@@ -51,6 +51,30 @@ fn the_readme_shows_the_reference_run() {
 }
 
 #[test]
+fn a_record_of_format_1_opens_whole_with_the_cores_state_unknown() {
+    let folder = tempdir().unwrap();
+    let old = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/records/format-1.json");
+    program(&folder, "report --out .").arg(old).succeeds();
+    let files = contents(&folder);
+    assert_says(
+        &files["report.md"],
+        &["The core's state is unknown", "decided 68 common claims of 68, and refuted 18"],
+    );
+    assert_says(&files["measurements.csv"], &["cached-log,c-fat,cycles,timer,6.3058,", "cycles-typical"]);
+    assert!(!files["measurements.csv"].contains("own-core") && !files["report.md"].contains("(shared core)"));
+    assert_eq!(rows(folder.path().join("comparisons.csv")).len(), 156);
+
+    let times = |json: &str| {
+        let record: serde_json::Value = serde_json::from_str(json).unwrap();
+        let scenarios = record["scenarios"].as_array().unwrap().iter();
+        let processes = scenarios.filter_map(|scenario| scenario["timing"]["measured"].as_array()).flatten();
+        processes.map(|process| process["rivals"].clone()).collect_vec()
+    };
+    assert!(times(&files["results.json"]) == times(&fs::read_to_string(old).unwrap()));
+    assert_says(program(&folder, "compare .").arg(REFERENCE).succeeds(), &["Both runs measured 68 claims"]);
+}
+
+#[test]
 fn a_file_that_is_no_run_is_refused_with_its_cause() {
     let (folder, record) = (tempdir().unwrap(), reference_record());
     for (content, cause) in [
@@ -58,7 +82,7 @@ fn a_file_that_is_no_run_is_refused_with_its_cause() {
         ("", "empty"),
         ("scenario,mechanism", "isn't JSON"),
         ("[1, 2]", "some other JSON"),
-        (&record.replacen("\"format\":1", "\"format\":99", 1), "newer format 99"),
+        (&record.replacen("\"format\":2", "\"format\":99", 1), "newer format 99"),
         (&record.replacen("\"machine\"", "\"engine\"", 1), "missing field `machine`"),
         (&record.replacen("\"chain_nanos\":[", "\"chain_nanos\":[1,", 1), "some times are missing"),
         (&" ".repeat(17 << 20), "limit of 16 MiB"),

@@ -8,6 +8,27 @@ uint64_t vb_cycle_chain(uint64_t hundreds) {
     return steps;
 }
 
+/* A core to itself runs a lap in every cycle. The addition keeps a core that could take two branches to one lap a cycle. */
+void vb_tight_loop(uint64_t laps) {
+    uint64_t steps = 0, one = 1;
+    LAPS(ADD_STEP, laps, steps, one);
+}
+
+/* Nothing but the core's width holds these back. Returns the number of no-ops. */
+uint64_t vb_no_ops(uint64_t laps) {
+    uint64_t no_ops = 120 * laps, unused = 0;
+    LAPS(".rept 120\n" NOP_OF_4_BYTES "\n.endr", laps, no_ops, unused);
+    return no_ops;
+}
+
+/* Two threads take turns at jumps, even while one is stalled and leaves the other the whole width.
+   Returns the number of jumps. */
+uint64_t vb_jumps(uint64_t laps) {
+    uint64_t jumps = 16 * laps, unused = 0;
+    LAPS(".rept 15\n" JUMP " 2f\n.p2align 5\n2:\n.endr", laps, jumps, unused);
+    return jumps;
+}
+
 /* More branches than a processor has room for, so that it has to learn every other one afresh.
    Half as many are too few for Zen 5. */
 void vb_forget_branches(void) { JUMPS(65536); }

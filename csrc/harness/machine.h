@@ -6,11 +6,15 @@
 #define NOPS_IN_8_BYTES "8"
 #define ADD_STEP "add %1, %0"
 #define XOR_STEP "xor %1, %0"
+#define NOP_OF_4_BYTES ".byte 0x0f, 0x1f, 0x40, 0"
+#define LOOP_END "sub $1, %2\njnz 1b"
 #elif defined(__aarch64__)
 #define JUMP "b"
 #define NOPS_IN_8_BYTES "2"
 #define ADD_STEP "add %0, %0, %1"
 #define XOR_STEP "eor %0, %0, %1"
+#define NOP_OF_4_BYTES "nop"
+#define LOOP_END "subs %2, %2, 1\nb.ne 1b"
 #else
 #error "vtable-bench supports x86-64 and aarch64"
 #endif
@@ -25,3 +29,7 @@
 /* `steps` instructions of one cycle each, every one waiting for the last. */
 #define CHAIN(STEP, steps, value, operand) \
     __asm__ volatile(".rept %c2\n" STEP "\n.endr" : "+&r"(value) : "r"(operand), "i"(steps) : "cc")
+
+/* A loop round BODY that starts a cache line, and is the same under any compiler and flags. */
+#define LAPS(BODY, laps, value, operand) \
+    __asm__ volatile(".p2align 6\n1:\n" BODY "\n" LOOP_END : "+r"(value), "+r"(operand), "+r"(laps)::"cc")

@@ -1,5 +1,7 @@
 #include "shared.h"
 
+#include "machine.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -7,6 +9,7 @@ enum { SINK_BYTES = 4096, LONGEST_LINE = 256 };
 
 static _Thread_local struct {
     uint32_t work_steps;
+    uint64_t work_done;
     bool muted;
     size_t used, allocated;
     uint64_t line_bytes;
@@ -53,12 +56,13 @@ void *vb_allocate(size_t bytes) {
 
 size_t vb_allocated(void) { return state.allocated; }
 
+/* Each call continues the last one's chain, or the processor would run several side by side. The steps
+   are unrolled, since a loop of single steps runs at the pace of its branch, which sharing a core halves. */
 void vb_work(uint32_t *count) {
-    uint32_t value = *count, one = 1;
-    OPAQUE(one); /* Recent processors add a small constant in no time at all. */
-    for (uint32_t left = state.work_steps; left; left--) {
-        value += one;
-        OPAQUE(value);
-    }
-    *count = value;
+    uint64_t start = state.work_done, value = start, one = 1;
+    uint32_t steps = state.work_steps;
+    for (uint32_t laps = steps / 8; laps; laps--) CHAIN(ADD_STEP, 8, value, one);
+    for (uint32_t left = steps % 8; left; left--) CHAIN(ADD_STEP, 1, value, one);
+    state.work_done = value;
+    *count += value - start;
 }

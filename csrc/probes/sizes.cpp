@@ -21,8 +21,15 @@ struct Flush {
 };
 
 using One = cpp_virtual::SimpleLogger;
-struct Two : One, Render {};
-struct Three : One, Render, Flush {};
+struct Two : One, Render {
+    using One::One;
+    void render() override { count += 10; }
+};
+struct Three : One, Render, Flush {
+    using One::One;
+    void render() override { count += 10; }
+    void flush() override { count += 100; }
+};
 
 } // namespace
 
@@ -30,6 +37,12 @@ extern "C" void vb_survey_cpp_sizes(survey *survey) {
     fact(survey, "cpp-virtual.bare-bytes", sizeof(Fields));
     fact(survey, "cpp-virtual.one-byte-type-bytes", sizeof(Tiny));
     fact(survey, "cpp-virtual.bytes-with-1-interfaces", sizeof(One));
-    fact(survey, "cpp-virtual.bytes-with-2-interfaces", sizeof(Two));
-    fact(survey, "cpp-virtual.bytes-with-3-interfaces", sizeof(Three));
+
+    Two two(FIXTURE_PREFIX);
+    Three three(FIXTURE_PREFIX);
+    static_cast<Render &>(two).render();
+    static_cast<Render &>(three).render();
+    static_cast<Flush &>(three).flush();
+    if (two.count == 10) fact(survey, "cpp-virtual.bytes-with-2-interfaces", sizeof two);
+    if (three.count == 110) fact(survey, "cpp-virtual.bytes-with-3-interfaces", sizeof three);
 }

@@ -3,17 +3,17 @@
 use itertools::Itertools;
 
 use super::claims::{Judgement, Verdict};
+use super::conditions::SHARING_COULD_TURN_IT;
 use super::map::{Cell, Winner};
 use super::sweep::memory_crossover;
-use super::{Comparison, Evidence, Interval, Speed};
+use super::{At, Comparison, Evidence, Interval, Speed, Summary};
 use crate::record::{C_DIRECT, C_EMBEDDED, C_FAT, RUST_DYN};
 use crate::units::{bytes, counted, exact, figure, listed};
 use crate::workload::Method;
 
 pub fn headlines(evidence: &Evidence, claims: &[Judgement]) -> Vec<String> {
     let timed = [cost_of_a_call(evidence), used_object(evidence), ignored_object(evidence)];
-    let trusted = timed.into_iter().flatten().filter(|_| evidence.doubt().is_none());
-    trusted.chain(refuted_claims(claims)).collect()
+    timed.into_iter().flatten().chain(refuted_claims(claims)).collect()
 }
 
 pub fn advice(evidence: &Evidence, map: &[Cell]) -> Vec<String> {
@@ -24,11 +24,12 @@ pub fn advice(evidence: &Evidence, map: &[Cell]) -> Vec<String> {
         default_methods(evidence),
         closed_set(evidence),
     ];
-    sentences.into_iter().flatten().filter(|_| evidence.doubt().is_none()).collect()
+    sentences.into_iter().flatten().collect()
 }
 
-fn compare(evidence: &Evidence, scenario: &str, name: &str, baseline: &str) -> Option<Comparison> {
-    evidence.scenario(scenario).ok()?.compare(name, baseline).ok()
+/// Nothing is said of a scenario whose timer is in doubt.
+fn trusted<'a>(evidence: &'a Evidence, scenario: &str) -> Option<&'a Summary<'a>> {
+    evidence.scenario(scenario).ok().filter(|summary| summary.doubt.is_none())
 }
 
 /// By how much one of two times is the longer. A loose figure comes with its interval.
@@ -45,7 +46,7 @@ fn margin(ratio: Interval) -> String {
 }
 
 /// Completes "X is ... Y".
-fn relation(Comparison { ratio, speed }: Comparison) -> String {
+fn relation(Comparison { ratio, speed, .. }: Comparison) -> String {
     match speed {
         Speed::Faster => format!("{} faster than", margin(ratio)),
         Speed::Slower => format!("{} slower than", margin(ratio)),
@@ -54,38 +55,92 @@ fn relation(Comparison { ratio, speed }: Comparison) -> String {
     }
 }
 
+/// "X is 20% faster than Y", where each rival is a name in the scenario and the words for it.
+fn versus(
+    summary: &Summary,
+    (name, subject): (&str, &str),
+    (baseline, other): (&str, &str),
+) -> Option<String> {
+    let [best, typical] = [At::Best, At::Typical].map(|at| summary.compare_at(at, name, baseline).ok());
+    let (best, typical) = (best?, typical?);
+    if best.core.is_shared() && best.speed == Speed::Inconclusive {
+        return Some(format!(
+            "how {subject} compares with {other} is inconclusive, since {SHARING_COULD_TURN_IT}"
+        ));
+    }
+    let said = format!("{subject} is {} {other}", relation(best));
+    Some(summary.core.label(match typical.speed {
+        speed if speed == best.speed || speed == Speed::Inconclusive => said,
+        _ => format!("{said} at the best placement, and {} that at the typical one", relation(typical)),
+    }))
+}
+
 fn which_layout(evidence: &Evidence, scenario: &str) -> Option<String> {
-    let (winner, ratio) = Winner::of(evidence.scenario(scenario).ok()?)?;
-    Some(match winner {
-        Winner::Embedded => format!("the embedded pointer is {} faster", margin(ratio)),
-        Winner::Fat => format!("the fat pointer is {} faster", margin(ratio)),
+    let summary = trusted(evidence, scenario)?;
+    let (winner, comparison) = Winner::of(summary)?;
+    let typical = summary.compare_at(At::Typical, C_EMBEDDED, C_FAT).ok()?;
+    let lead = |Comparison { ratio, speed, .. }| {
+        let layout = if speed == Speed::Faster { "embedded" } else { "fat" };
+        format!("the {layout} pointer is {} faster", margin(ratio))
+    };
+    let said = match winner {
+        Winner::Embedded | Winner::Fat => lead(comparison),
         Winner::Tie => "the two layouts tie".into(),
+        Winner::Unclear if comparison.is_withheld() => {
+            return Some(format!("the result is inconclusive, since {SHARING_COULD_TURN_IT}"));
+        }
         Winner::Unclear => "neither layout is clearly faster".into(),
-    })
+    };
+    Some(summary.core.label(match typical.speed {
+        speed if speed == comparison.speed || speed == Speed::Inconclusive => said,
+        Speed::Same if winner == Winner::Tie => said,
+        Speed::Same => format!("{said} (they tie at the typical placement)"),
+        _ => format!("{said} ({} at the typical placement)", lead(typical)),
+    }))
+}
+
+/// "5.02 cycles".
+fn cycles(summary: &Summary, name: &str) -> Option<String> {
+    Some(format!("{} cycles", figure(summary.timing(name).ok()?.cycles.value)))
 }
 
 fn cost_of_a_call(evidence: &Evidence) -> Option<String> {
-    let cycles = |scenario| Some(figure(evidence.scenario(scenario).ok()?.timing(C_FAT).ok()?.cycles.value));
+    let cached = trusted(evidence, "cached-log")?;
+    let typical = figure(cached.timing(C_FAT).ok()?.typical.value);
+    let cost =
+        format!("{} at its loop's best placement, and {typical} at a typical one", cycles(cached, C_FAT)?);
     // Two times side by side would show a difference that only their paired ratio can vouch for.
-    let against_direct = relation(compare(evidence, "cached-log", C_FAT, C_DIRECT)?);
-    let mixed =
-        cycles("three-types").map(|mixed| format!(" With three types in random order, it takes {mixed}."));
-    Some(format!(
-        "A predictable dynamic call in cache takes {} cycles, and is {against_direct} a direct one.{}",
-        cycles("cached-log")?,
-        mixed.unwrap_or_default()
-    ))
+    let against_direct = versus(cached, (C_FAT, "it"), (C_DIRECT, "a direct call"))?;
+    let shared = cached.while_shared(&evidence.record.machine).and_then(|shared| {
+        let against_direct = relation(shared.weigh(shared.compare(C_FAT, C_DIRECT).ok()?.ratio, true));
+        let cost = cycles(&shared, C_FAT)?;
+        Some(format!(
+            "While another thread shared the core, it took {cost}, and was {against_direct} a direct call"
+        ))
+    });
+    let mixed = trusted(evidence, "three-types").and_then(|mixed| {
+        Some(
+            mixed.core.label(format!("With three types in random order, it takes {}", cycles(mixed, C_FAT)?)),
+        )
+    });
+    let sentences = [
+        Some(cached.core.label(format!("A predictable dynamic call in cache takes {cost}"))),
+        Some(against_direct[..1].to_uppercase() + &against_direct[1..]),
+        shared,
+        mixed,
+    ];
+    Some(sentences.into_iter().flatten().join(". ") + ".")
 }
 
 fn used_object(evidence: &Evidence) -> Option<String> {
-    let (cached, uncached) = (which_layout(evidence, "cached-log")?, which_layout(evidence, "uncached-log")?);
-    let one_type = match cached == uncached {
-        true => format!("{cached}, in L1 and out of cache"),
-        false => format!("{cached} in L1. Out of cache, {uncached}"),
-    };
-    let mixed = which_layout(evidence, "spaced-mixed")
-        .map(|mixed| format!(" With four types in random order, {mixed} in L1."));
-    Some(format!("With one type whose method uses the object, {one_type}.{}", mixed.unwrap_or_default()))
+    let cases = [
+        ("cached-log", "With one type whose method uses an object in L1"),
+        ("uncached-log", "Out of cache"),
+        ("spaced-mixed", "With four types in random order, and the objects in L1"),
+    ];
+    let [first, rest @ ..] =
+        cases.map(|(scenario, case)| Some(format!("{case}, {}.", which_layout(evidence, scenario)?)));
+    Some([first?].into_iter().chain(rest.into_iter().flatten()).join(" "))
 }
 
 fn ignored_object(evidence: &Evidence) -> Option<String> {
@@ -120,39 +175,42 @@ fn by_method(map: &[Cell], method: Method, verb: &str) -> Option<String> {
                 won_by(winner).count(),
                 bytes(cell.working_set_bytes),
                 cell.types,
-                margin(cell.ratio)
+                cell.comparison.core.label(margin(cell.comparison.ratio))
             ),
             None => format!("{name} wins none"),
         });
-    Some(format!("If your methods {verb} the object, {choice}. Of {} cases, {}.", cells.len(), listed(wins)))
+    let cases = match cells.iter().filter(|cell| cell.comparison.core.is_shared()).count() {
+        0 => counted(cells.len(), "case"),
+        shared => format!("{}, {shared} of them on a shared core", counted(cells.len(), "case")),
+    };
+    Some(format!("If your methods {verb} the object, {choice}. Of {cases}, {}.", listed(wins)))
 }
 
 fn many_handles(evidence: &Evidence) -> Option<String> {
     let (crossover, smaller) = memory_crossover(&evidence.series("memory-packed"), C_EMBEDDED, C_FAT)?;
     Some(format!(
-        "With more than {} for each object, {smaller} takes less memory. When the handles outgrow the cache, {}.",
+        "With packed objects and more than {} for each, {smaller} takes less memory. When the handles outgrow the cache, {}.",
         counted(exact(crossover), "handle"),
         which_layout(evidence, "many-handles")?
     ))
 }
 
 fn default_methods(evidence: &Evidence) -> Option<String> {
-    let own_defaults = compare(evidence, "cached-info", "rust-thin", C_FAT)?;
+    let own_defaults =
+        versus(trusted(evidence, "cached-info")?, ("rust-thin", "a thin handle"), (C_FAT, "a fat one"))?;
     Some(format!(
-        "For a default method that calls another, {}. A thin handle that gives each type its own default, \
-         as rust-thin does, is {} the fat pointer.",
+        "For a default method that calls another, {}. There, the embedded types also share one default, which \
+         dispatches again. When each type has its own, as in rust-thin, {own_defaults}.",
         which_layout(evidence, "cached-info")?,
-        relation(own_defaults)
     ))
 }
 
 fn closed_set(evidence: &Evidence) -> Option<String> {
-    let against_dyn = |name| compare(evidence, "three-types", name, RUST_DYN).map(relation);
+    let against_dyn = |rival| versus(trusted(evidence, "three-types")?, rival, (RUST_DYN, "dyn"));
     Some(format!(
-        "If you know every type: with three in random order, an enum is {} dyn. If order doesn't matter, \
-         a vector for each type is {} dyn.",
-        against_dyn("rust-enum")?,
-        against_dyn("rust-generic")?
+        "If you know every type: with three in random order, {}. If order doesn't matter, {}.",
+        against_dyn(("rust-enum", "an enum"))?,
+        against_dyn(("rust-generic", "a vector for each type"))?
     ))
 }
 
@@ -180,8 +238,8 @@ mod tests {
         let mut run = level_run();
         run.time("spaced-mixed", &[("c-embedded", 13.0)]);
         let headline = &Findings::of(&run).headlines[1];
-        assert!(headline.contains("one type whose method uses the object, the two layouts tie"));
-        assert!(headline.contains("in random order, the fat pointer is 30% faster"), "{headline}");
+        assert!(headline.contains("one type whose method uses an object in L1, the two layouts tie"));
+        assert!(headline.contains("the objects in L1, the fat pointer is 30% faster"), "{headline}");
     }
 
     #[test]
@@ -195,7 +253,9 @@ mod tests {
     fn a_timer_in_doubt_gives_no_advice_and_no_timed_headline() {
         let mut run = level_run();
         assert_eq!(Findings::of(&run).headlines.len(), 4);
-        assert!(Findings::of(&run).headlines[0].contains("10.0 cycles, and is as fast as a direct one"));
+        assert!(
+            Findings::of(&run).headlines[0].contains("10.0 at a typical one. It is as fast as a direct call")
+        );
         set_cycles(run.selfcheck.as_mut().unwrap(), &[]);
         let findings = Findings::of(&run);
         assert_eq!((findings.advice.len(), findings.headlines.len()), (0, 1));

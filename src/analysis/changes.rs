@@ -19,7 +19,7 @@ pub struct Ratio<'a> {
     pub name: &'a str,
     pub baseline: &'a str,
     pub runs: [Comparison; 2],
-    /// Beyond both intervals, and by more than the 5% that one machine drifts.
+    /// By more than both intervals and a shared core explain, and than the 5% that one machine drifts.
     pub moved: bool,
 }
 
@@ -63,9 +63,8 @@ fn ratios<'a>([first, second]: [&'a Summary; 2]) -> impl Iterator<Item = Ratio<'
     first.comparisons().filter_map(move |(name, old)| {
         let new = second.compare(name, baseline).ok()?;
         let ratio = Ratio { scenario, name, baseline, runs: [old, new], moved: false };
-        let apart = old.ratio.lies_in(&(new.ratio.low..=new.ratio.high)) == Some(false);
-        let trusted = first.doubt().or(second.doubt()).is_none();
-        Some(Ratio { moved: trusted && apart && ratio.shift() > 1.05, ..ratio })
+        let apart = old.bounds.lies_in(&(new.bounds.low..=new.bounds.high)) == Some(false);
+        Some(Ratio { moved: apart && ratio.shift() > 1.05, ..ratio })
     })
 }
 

@@ -4,27 +4,35 @@ use std::collections::HashSet;
 
 use itertools::Itertools;
 
-use super::{SelfCheck, Summary};
-use crate::record::{Block, Diagram, Function, Listing, Program, Record};
+use super::conditions::Reach;
+use super::{CoreState, SelfCheck, Summary};
+use crate::record::{Block, Diagram, Function, Listing, Program, Record, Scope};
 
 pub struct Evidence<'a> {
     pub record: &'a Record,
+    /// `None` where nothing called for one.
     pub selfcheck: Option<SelfCheck>,
     pub summaries: Vec<Summary<'a>>,
 }
 
 impl<'a> Evidence<'a> {
     pub fn new(record: &'a Record) -> Self {
-        let selfcheck = record.selfcheck.as_ref().and_then(|scenario| SelfCheck::of(scenario).ok());
-        let doubt = selfcheck.as_ref().and_then(SelfCheck::doubt);
-        let summaries =
-            record.scenarios.iter().map(|scenario| Summary::of(scenario, doubt.clone())).collect();
+        let mut summaries =
+            record.scenarios.iter().map(|each| Summary::of(each, &record.machine)).collect_vec();
+        let timed = summaries.iter().filter(|summary| !summary.scenario.processes().is_empty());
+        // Format 1, which has no state of the core, checked only the main job, and only in cache.
+        let watched = timed.clone().filter(|summary| summary.core != CoreState::Unknown);
+        let needs_check =
+            watched.clone().next().is_some() || (record.scope != Scope::Custom && timed.count() > 0);
+        let needs_twins = watched.clone().any(|summary| summary.reach == Reach::Memory);
+        let selfcheck = needs_check.then(|| {
+            let uncached = needs_twins.then_some(record.uncached_selfcheck.as_ref());
+            SelfCheck::of(&record.machine, record.selfcheck.as_ref(), uncached)
+        });
+        for summary in &mut summaries {
+            summary.doubt = selfcheck.as_ref().and_then(|check| check.doubt(summary.reach));
+        }
         Self { record, selfcheck, summaries }
-    }
-
-    /// Why no timing in this run may be given a verdict.
-    pub fn doubt(&self) -> Option<String> {
-        self.selfcheck.as_ref()?.doubt()
     }
 
     pub fn scenario(&self, name: &str) -> Result<&Summary<'a>, String> {

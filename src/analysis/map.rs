@@ -2,7 +2,7 @@
 
 use itertools::iproduct;
 
-use super::{Evidence, Interval, Speed, Summary};
+use super::{Comparison, Evidence, Speed, Summary};
 use crate::record::{C_EMBEDDED, C_FAT};
 use crate::workload::Method;
 
@@ -15,14 +15,15 @@ pub struct Cell {
     pub types: &'static str,
     pub working_set_bytes: u64,
     /// Embedded ÷ fat.
-    pub ratio: Interval,
+    pub comparison: Comparison,
     pub winner: Winner,
 }
 
 impl Cell {
     /// The longer time over the shorter.
     pub fn lead(&self) -> f64 {
-        self.ratio.value.max(self.ratio.value.recip())
+        let ratio = self.comparison.ratio.value;
+        ratio.max(ratio.recip())
     }
 }
 
@@ -36,25 +37,23 @@ pub enum Winner {
 }
 
 impl Winner {
-    pub fn of(summary: &Summary) -> Option<(Self, Interval)> {
+    pub fn of(summary: &Summary) -> Option<(Self, Comparison)> {
         let comparison = summary.compare(C_EMBEDDED, C_FAT).ok()?;
         let winner = match comparison.speed {
             Speed::Faster => Self::Embedded,
             Speed::Slower => Self::Fat,
-            _ if summary.doubt().is_none() && comparison.ratio.lies_in(&(0.95..=1.05)) == Some(true) => {
-                Self::Tie
-            }
+            _ if comparison.bounds.lies_in(&(0.95..=1.05)) == Some(true) => Self::Tie,
             _ => Self::Unclear,
         };
-        Some((winner, comparison.ratio))
+        Some((winner, comparison))
     }
 }
 
 pub fn cells(evidence: &Evidence) -> Vec<Cell> {
     let cell = |(method, (types, series), objects): (Method, (&'static str, &str), f64)| {
         let step = evidence.scenario(&format!("{series}-{method}-{objects}")).ok()?;
-        let (winner, ratio) = Winner::of(step)?;
-        Some(Cell { method, types, working_set_bytes: step.working_set_bytes() as u64, ratio, winner })
+        let (winner, comparison) = Winner::of(step)?;
+        Some(Cell { method, types, working_set_bytes: step.working_set_bytes() as u64, comparison, winner })
     };
     let sizes: Vec<_> = evidence.series("map-random-log").iter().map(|step| step.step()).collect();
     iproduct!([Method::Log, Method::Name], ROWS, sizes).filter_map(cell).collect()

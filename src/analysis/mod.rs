@@ -3,10 +3,12 @@
 mod advice;
 pub mod changes;
 pub mod claims;
+pub mod conditions;
 mod evidence;
 pub mod guard;
 mod listing;
 pub mod map;
+mod neighbours;
 pub mod selfcheck;
 mod stats;
 mod summary;
@@ -19,16 +21,19 @@ mod warnings;
 
 use crate::record::Record;
 use claims::Judgement;
+pub use conditions::CoreState;
 pub use evidence::Evidence;
 pub use selfcheck::SelfCheck;
 pub use stats::{Interval, Speed};
 pub use summary::*;
+pub use timing::At;
 
 /// Everything that the renderers show.
 pub struct Findings<'a> {
     pub evidence: Evidence<'a>,
     pub warnings: Vec<String>,
     pub counters: String,
+    pub core: String,
     pub table: Vec<table::Row>,
     pub claims: Vec<Judgement>,
     pub map: Vec<map::Cell>,
@@ -43,6 +48,7 @@ impl<'a> Findings<'a> {
         Self {
             warnings: warnings::of(&evidence),
             counters: warnings::counters(&evidence),
+            core: warnings::core(&evidence),
             table: table::rows(&evidence),
             headlines: advice::headlines(&evidence, &claims),
             advice: advice::advice(&evidence, &map),

@@ -1,73 +1,121 @@
 //! How the timer did on questions whose answers are known.
 
-use super::{Interval, Speed, Summary};
-use crate::record::{CHAIN_CYCLES, KNOWN_ANSWERS, PLANTED_PERCENT, Scenario};
+use std::ops::RangeInclusive;
+
+use itertools::Itertools;
+
+use super::conditions::Reach;
+use super::{CoreState, Interval, Speed, Summary};
+use crate::record::{CHAIN_CYCLES, KNOWN_ANSWERS, Machine, PLANTED_PERCENT, Scenario, UNCACHED_TWINS};
 use crate::units::listed;
 
 pub const PLANTED_RATIO: f64 = 1.0 + PLANTED_PERCENT as f64 / 100.0;
+const WITHIN_A_POINT: RangeInclusive<f64> = PLANTED_RATIO - 0.01..=PLANTED_RATIO + 0.01;
 
 pub struct SelfCheck {
-    pub twin: Interval,
-    pub planted: Interval,
-    pub chain: Interval,
+    pub twin: Answer,
+    pub planted: Answer,
+    pub chain: Answer,
+    /// `None` where nothing else was timed out of cache.
+    pub uncached_twin: Option<Answer>,
 }
 
 pub struct Answer {
     pub question: String,
     pub truth: f64,
-    pub measured: Interval,
-    pub passed: bool,
+    /// An error is the reason that it can't be read.
+    pub measured: Result<Interval, String>,
+    pub core: CoreState,
+    is_right: fn(Interval) -> bool,
+}
+
+impl Answer {
+    /// An answer that can't be read is never anything.
+    pub fn is(&self, test: impl Fn(Interval) -> bool) -> bool {
+        self.measured.as_ref().is_ok_and(|&measured| test(measured))
+    }
+
+    pub fn passed(&self) -> bool {
+        self.is(self.is_right)
+    }
+
+    fn fault(&self) -> String {
+        match &self.measured {
+            Ok(measured) => {
+                format!("{} is {}, and was timed as {}", self.question, self.truth, self.core.label(measured))
+            }
+            Err(reason) => format!("a part can't be read ({reason})"),
+        }
+    }
+}
+
+pub fn tells_apart(ratio: Interval) -> bool {
+    Speed::of(ratio).has_a_winner()
+}
+
+pub fn finds_slower(ratio: Interval) -> bool {
+    Speed::of(ratio) == Speed::Slower
 }
 
 impl SelfCheck {
-    pub fn of(scenario: &Scenario) -> Result<Self, String> {
-        let summary = Summary::of(scenario, None);
-        let [original, twin, planted, chain] = KNOWN_ANSWERS;
-        Ok(Self {
-            twin: summary.compare(twin, original)?.ratio,
-            planted: summary.compare(planted, original)?.ratio,
-            chain: summary.timing(chain)?.cycles,
-        })
+    /// Each scenario is `None` where the record lacks it. `uncached` is asked for only where it is needed.
+    pub fn of(machine: &Machine, cached: Option<&Scenario>, uncached: Option<Option<&Scenario>>) -> Self {
+        type Read<'a> = &'a dyn Fn(&Summary) -> Result<Interval, String>;
+        let answer = |scenario: Option<&Scenario>, question: &str, truth, read: Read, is_right| {
+            let summary = scenario.map(|scenario| Summary::of(scenario, machine));
+            let core = summary.as_ref().map_or(CoreState::Unknown, |summary| summary.core);
+            let measured =
+                summary.ok_or("the record doesn't have it".into()).and_then(|summary| read(&summary));
+            Answer { question: question.into(), truth, measured, core, is_right }
+        };
+        let ratio = |name, baseline| move |summary: &Summary| Ok(summary.compare(name, baseline)?.ratio);
+        let ([original, twin, planted, chain], [far_original, far_twin]) = (KNOWN_ANSWERS, UNCACHED_TWINS);
+        let alike: fn(Interval) -> bool = |ratio| !tells_apart(ratio);
+        Self {
+            twin: answer(cached, "a kernel's twin ÷ the kernel", 1.0, &ratio(twin, original), alike),
+            planted: answer(
+                cached,
+                &format!("{PLANTED_PERCENT}% more work ÷ the kernel"),
+                PLANTED_RATIO,
+                &ratio(planted, original),
+                |ratio| finds_slower(ratio) && ratio.lies_in(&WITHIN_A_POINT) != Some(false),
+            ),
+            chain: answer(
+                cached,
+                "cycles in a known chain",
+                CHAIN_CYCLES,
+                &|summary| Ok(summary.timing(chain)?.cycles),
+                |cycles| (cycles.value / CHAIN_CYCLES - 1.0).abs() <= 0.05,
+            ),
+            uncached_twin: uncached.map(|scenario| {
+                answer(
+                    scenario,
+                    "the twin ÷ the kernel, out of cache",
+                    1.0,
+                    &ratio(far_twin, far_original),
+                    alike,
+                )
+            }),
+        }
     }
 
-    pub fn tells_twins_apart(&self) -> bool {
-        Speed::of(self.twin).has_a_winner()
+    pub fn answers(&self) -> impl Iterator<Item = &Answer> {
+        self.bearing_on(Reach::Memory)
     }
 
-    pub fn finds_planted(&self) -> bool {
-        Speed::of(self.planted) == Speed::Slower
+    fn bearing_on(&self, reach: Reach) -> impl Iterator<Item = &Answer> {
+        let uncached = self.uncached_twin.iter().filter(move |_| reach == Reach::Memory);
+        [&self.twin, &self.planted, &self.chain].into_iter().chain(uncached)
     }
 
-    pub fn answers(&self) -> [Answer; 3] {
-        let within_a_point = PLANTED_RATIO - 0.01..=PLANTED_RATIO + 0.01;
-        [
-            Answer {
-                question: "a kernel's twin ÷ the kernel".into(),
-                truth: 1.0,
-                measured: self.twin,
-                passed: !self.tells_twins_apart(),
-            },
-            Answer {
-                question: format!("{PLANTED_PERCENT}% more work ÷ the kernel"),
-                truth: PLANTED_RATIO,
-                measured: self.planted,
-                passed: self.finds_planted() && self.planted.lies_in(&within_a_point) != Some(false),
-            },
-            Answer {
-                question: "cycles in a known chain".into(),
-                truth: CHAIN_CYCLES,
-                measured: self.chain,
-                passed: (self.chain.value / CHAIN_CYCLES - 1.0).abs() <= 0.05,
-            },
-        ]
+    pub fn passed(&self) -> bool {
+        self.answers().all(Answer::passed)
     }
 
-    /// Why no timing may be given a verdict, if any answer was wrong.
-    pub fn doubt(&self) -> Option<String> {
-        let wrong = self.answers().into_iter().filter(|answer| !answer.passed);
-        let wrong = listed(wrong.map(|answer| {
-            format!("{} is {}, and was timed as {}", answer.question, answer.truth, answer.measured)
-        }));
+    /// Why no timing of this reach may be given a verdict, if an answer was wrong or can't be read.
+    pub fn doubt(&self, reach: Reach) -> Option<String> {
+        let wrong =
+            listed(self.bearing_on(reach).filter(|answer| !answer.passed()).map(Answer::fault).unique());
         (!wrong.is_empty()).then(|| format!("the timer failed its self-check: {wrong}"))
     }
 }
@@ -75,11 +123,42 @@ impl SelfCheck {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::analysis::testing::timed;
+    use crate::analysis::Evidence;
+    use crate::analysis::testing::{level_run, machine, set_cycles, timed};
+    use crate::record::{Reading, Record, Scope};
 
     fn doubt(cycles: [f64; 4]) -> String {
         let scenario = timed("selfcheck", KNOWN_ANSWERS.into_iter().zip(cycles));
-        SelfCheck::of(&scenario).unwrap().doubt().unwrap_or_default()
+        SelfCheck::of(&machine(), Some(&scenario), None).doubt(Reach::Nearest).unwrap_or_default()
+    }
+
+    /// Whether a scenario in cache is in doubt, and one out of cache.
+    fn doubted_after(change: fn(&mut Record)) -> [bool; 2] {
+        let mut run = level_run();
+        change(&mut run);
+        ["cached-log", "uncached-log"].map(|name| Evidence::new(&run).scenario(name).unwrap().doubt.is_some())
+    }
+
+    #[test]
+    fn a_check_that_cannot_be_read_is_doubt() {
+        assert_eq!(doubted_after(|_| ()), [false; 2]);
+        assert_eq!(doubted_after(|run| run.selfcheck.as_mut().unwrap().rivals[1].name.clear()), [true; 2]);
+        assert_eq!(
+            doubted_after(
+                |run| run.selfcheck.as_mut().unwrap().timing = Some(Reading::Missing("no room".into()))
+            ),
+            [true; 2]
+        );
+        assert_eq!(doubted_after(|run| (run.scope, run.selfcheck) = (Scope::Custom, None)), [true; 2]);
+    }
+
+    #[test]
+    fn the_uncached_twins_speak_only_for_what_is_out_of_cache() {
+        assert_eq!(doubted_after(|run| run.uncached_selfcheck = None), [false, true]);
+        assert_eq!(
+            doubted_after(|run| set_cycles(run.uncached_selfcheck.as_mut().unwrap(), &[("twin", 11.3)])),
+            [false, true]
+        );
     }
 
     #[test]

@@ -52,6 +52,22 @@ impl Interval {
         Self { value: value.exp(), low: low.exp(), high: high.exp() }
     }
 
+    /// Wider by an independent error of this size, as a natural logarithm.
+    pub fn with_error(self, error: f64) -> Self {
+        let factor = (self.high / self.value).ln().hypot(error).exp();
+        Self { low: self.value / factor, high: self.value * factor, ..self }
+    }
+
+    /// No more decimals than the interval's width leaves a meaning to.
+    pub fn decimals(&self) -> usize {
+        match self.high - self.low {
+            ..0.05 if self.value < 2.0 => 3,
+            ..1.0 => 2,
+            ..10.0 => 1,
+            _ => 0,
+        }
+    }
+
     /// `Some(true)` if all of the interval is in `range`, and `Some(false)` if none of it is.
     pub fn lies_in(&self, range: &RangeInclusive<f64>) -> Option<bool> {
         if range.contains(&self.low) && range.contains(&self.high) {
@@ -64,7 +80,7 @@ impl Interval {
 /// As a ratio.
 impl fmt::Display for Interval {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let decimals = if self.value < 2.0 { 3 } else { 2 };
+        let decimals = self.decimals();
         write!(f, "{:.decimals$} ({:.decimals$} to {:.decimals$})", self.value, self.low, self.high)
     }
 }

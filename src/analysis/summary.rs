@@ -1,28 +1,52 @@
 //! A scenario's figures, and how each rival compares with another.
 
+use std::fmt;
+
 use strum::Display;
 
+use super::conditions::{ByState, CoreState, Reach, shifted};
 use super::guard;
 use super::stats::{Interval, Speed};
-use super::timing::Timing;
-use crate::record::{Footprint, Metric, Reading, Rival, Scenario};
+use super::timing::{At, Timing};
+use crate::record::{Footprint, Machine, Metric, Process, Reading, Rival, Scenario};
 
 pub struct Summary<'a> {
     pub scenario: &'a Scenario,
     pub rivals: Vec<Contender<'a>>,
-    /// Why no timing in this run may be given a verdict.
-    doubt: Option<String>,
+    /// The state in which all of its times were taken.
+    pub core: CoreState,
+    pub reach: Reach,
+    /// Why none of its timings may be given a verdict.
+    pub doubt: Option<String>,
 }
 
 pub struct Contender<'a> {
     pub rival: &'a Rival,
     pub timing: Result<Timing, String>,
+    core: CoreState,
 }
 
 #[derive(Clone, Copy)]
 pub struct Comparison {
     pub ratio: Interval,
+    /// Where the ratio could lie for a sound timer on a free core. Every verdict rests on this.
+    pub bounds: Interval,
     pub speed: Speed,
+    pub core: CoreState,
+}
+
+impl Comparison {
+    /// Whether only the sharing of the core keeps it from a verdict.
+    pub fn is_withheld(&self) -> bool {
+        self.bounds.high.is_finite() && self.speed != Speed::of(self.ratio)
+    }
+}
+
+/// The ratio, with its label if it needs one.
+impl fmt::Display for Comparison {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.core.label(self.ratio))
+    }
 }
 
 /// In order of preference, where several give the same metric.
@@ -43,9 +67,35 @@ pub struct Figure {
 }
 
 impl<'a> Summary<'a> {
-    pub fn of(scenario: &'a Scenario, doubt: Option<String>) -> Self {
-        let contender = |(index, rival)| Contender { rival, timing: timing(scenario, index) };
-        Self { scenario, rivals: scenario.rivals.iter().enumerate().map(contender).collect(), doubt }
+    pub fn of(scenario: &'a Scenario, machine: &Machine) -> Self {
+        Self::in_state(scenario, machine, ByState::of(scenario, machine).best())
+    }
+
+    /// The same scenario on a shared core, if these figures are a free one's and the run met both.
+    pub fn while_shared(&self, machine: &Machine) -> Option<Self> {
+        let shared = ByState::of(self.scenario, machine).without_the_core();
+        let met_both = self.core == CoreState::Own && shared.0.is_shared() && shared.1.len() >= 2;
+        met_both.then(|| Self::in_state(self.scenario, machine, shared))
+    }
+
+    fn in_state(
+        scenario: &'a Scenario,
+        machine: &Machine,
+        (core, processes): (CoreState, Vec<&Process>),
+    ) -> Self {
+        let reach = Reach::of(scenario, machine);
+        let contender = |(index, rival)| {
+            let timing =
+                check_timed(scenario, rival, &processes).map(|()| Timing::of(&processes, index, reach));
+            Contender { rival, timing, core }
+        };
+        Self {
+            scenario,
+            rivals: scenario.rivals.iter().enumerate().map(contender).collect(),
+            core,
+            reach,
+            doubt: None,
+        }
     }
 
     pub fn rival(&self, name: &str) -> Result<&Contender<'a>, String> {
@@ -61,14 +111,24 @@ impl<'a> Summary<'a> {
         self.rival(name)?.rival.footprint.ok_or_else(|| format!("{name} has no fixture"))
     }
 
-    pub fn doubt(&self) -> Option<&str> {
-        self.doubt.as_deref()
+    /// At the best placement.
+    pub fn compare(&self, name: &str, baseline: &str) -> Result<Comparison, String> {
+        self.compare_at(At::Best, name, baseline)
     }
 
-    pub fn compare(&self, name: &str, baseline: &str) -> Result<Comparison, String> {
-        let ratio = self.timing(name)?.ratio_to(self.timing(baseline)?);
-        let speed = if self.doubt.is_some() { Speed::Inconclusive } else { Speed::of(ratio) };
-        Ok(Comparison { ratio, speed })
+    pub fn compare_at(&self, at: At, name: &str, baseline: &str) -> Result<Comparison, String> {
+        let ratio = self.timing(name)?.ratio_to(self.timing(baseline)?, at);
+        Ok(self.weigh(ratio, self.reach.keeps_in_step(name, baseline)))
+    }
+
+    /// Allows for the conditions in which `ratio` was timed. `in_step` is whether sharing leaves it alone.
+    pub fn weigh(&self, ratio: Interval, in_step: bool) -> Comparison {
+        let bounds = match self.core {
+            _ if self.doubt.is_some() => Interval { low: 0.0, high: f64::INFINITY, ..ratio },
+            CoreState::Shared if !in_step => shifted(ratio),
+            _ => ratio,
+        };
+        Comparison { ratio, bounds, speed: Speed::of(bounds), core: self.core }
     }
 
     /// Each timed rival against the scenario's baseline.
@@ -89,10 +149,13 @@ impl<'a> Summary<'a> {
     }
 }
 
-fn timing(scenario: &Scenario, rival: usize) -> Result<Timing, String> {
-    let processes =
-        scenario.timing.as_ref().ok_or_else(|| format!("{} isn't timed", scenario.name))?.get()?;
-    defeat(&scenario.rivals[rival]).map_or_else(|| Ok(Timing::of(processes, rival)), Err)
+fn check_timed(scenario: &Scenario, rival: &Rival, processes: &[&Process]) -> Result<(), String> {
+    scenario.timing.as_ref().ok_or_else(|| format!("{} isn't timed", scenario.name))?.get()?;
+    match defeat(rival) {
+        Some(defeat) => Err(defeat),
+        None if processes.len() < 2 => Err("no two processes met the core in the same state".into()),
+        None => Ok(()),
+    }
 }
 
 /// Says so if the trace shows that the rival's kernel doesn't do what is timed.
@@ -118,6 +181,11 @@ impl Contender<'_> {
         if let Ok(timing) = &self.timing {
             add(Source::Timer, Metric::Cycles, timing.cycles);
             add(Source::Timer, Metric::Ns, timing.nanos);
+            add(Source::Timer, Metric::CyclesTypical, timing.typical);
+            add(Source::Timer, Metric::CyclesBest, timing.cycles);
+            if self.core != CoreState::Unknown {
+                add(Source::Timer, Metric::OwnCore, Interval::exact(f64::from(self.core == CoreState::Own)));
+            }
             timing.counted.iter().for_each(|&(metric, interval)| add(Source::Perf, metric, interval));
         }
         if let Some(Reading::Measured(traced)) = &self.rival.traced

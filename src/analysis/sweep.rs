@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::{Comparison, Evidence, Speed, Summary};
 use crate::record::{C_DIRECT, Parameter, Scope};
-use crate::units::{count, counted, exact};
+use crate::units::{count, counted, exact, listed};
 
 /// The sweep that `measure` was asked for.
 pub struct Sweep<'a> {
@@ -29,7 +29,18 @@ impl<'a> Sweep<'a> {
         let rivals =
             self.steps.iter().flat_map(|step| &step.scenario.rivals).map(|rival| rival.name.as_str());
         let others = rivals.unique().filter(|name| *name != self.reference);
-        others.flat_map(|name| [self.in_time(name), self.in_memory(name)]).flatten().collect()
+        let sentences = others.flat_map(|name| [self.in_time(name), self.in_memory(name)]);
+        sentences.chain([self.sharing()]).flatten().collect()
+    }
+
+    fn sharing(&self) -> Option<String> {
+        let shared =
+            listed(self.steps.iter().filter(|step| step.core.is_shared()).map(|step| self.at(step.step())));
+        (!shared.is_empty()).then(|| {
+            format!(
+                "The core was shared at {shared}, so a ratio there counts only if sharing couldn't turn it."
+            )
+        })
     }
 
     pub fn varies_memory(&self) -> bool {
@@ -49,7 +60,7 @@ impl<'a> Sweep<'a> {
 
     fn in_time(&self, name: &str) -> Option<String> {
         let compared = |step: &&Summary| Some((step.step(), step.compare(name, self.reference).ok()?));
-        let points = self.steps.iter().filter_map(compared).collect_vec();
+        let points = self.steps.iter().filter(|step| step.doubt.is_none()).filter_map(compared).collect_vec();
         (!points.is_empty()).then(|| match (self.parameter, self.reference) {
             (Parameter::Work, C_DIRECT) => self.under_five_percent(name, &points),
             _ => self.break_even(name, &points),
@@ -57,7 +68,7 @@ impl<'a> Sweep<'a> {
     }
 
     fn under_five_percent(&self, name: &str, points: &[(f64, Comparison)]) -> String {
-        let from = points.iter().rposition(|(_, each)| each.ratio.high >= 1.05).map_or(0, |last| last + 1);
+        let from = points.iter().rposition(|(_, each)| each.bounds.high >= 1.05).map_or(0, |last| last + 1);
         let adds = format!("{name} adds under 5% to a direct call");
         match points.get(from) {
             Some(_) if from == 0 => format!("There is no break-even point in range: {adds} at every step."),
@@ -85,7 +96,7 @@ impl<'a> Sweep<'a> {
 
         let [from, to] = [first, last].map(|index| self.at(points[index].0));
         let lead = format!("{name} is {speed} than {reference}");
-        let ratio = format!("a ratio of {:.2} at {to}", points[last].1.ratio.value);
+        let ratio = format!("a ratio of {} at {to}", points[last].1);
         let ends = points[last..].iter().any(|(_, each)| each.speed == Speed::Same);
         let lasts = if ends { format!("to {to}, and then draws level") } else { "on".into() };
         let before = match points[..first].iter().rfind(|point| is_clear(point) && contradicts(point)) {
@@ -137,7 +148,7 @@ pub fn memory_crossover<'a>(steps: &[&Summary], name: &'a str, baseline: &'a str
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::analysis::testing::timed;
+    use crate::analysis::testing::{machine, timed};
     use crate::record::{self, Footprint};
 
     /// Steps of 1, 2, 4 and so on, at which `a` takes these times the cycles and bytes of `reference`.
@@ -153,7 +164,8 @@ mod tests {
             scenario
         };
         let scenarios = ratios.iter().enumerate().map(scenario).collect_vec();
-        let summaries = scenarios.iter().map(|scenario| Summary::of(scenario, None)).collect_vec();
+        let machine = machine();
+        let summaries = scenarios.iter().map(|scenario| Summary::of(scenario, &machine)).collect_vec();
         Sweep { parameter, steps: summaries.iter().collect(), reference }.sentences()
     }
 

@@ -3,7 +3,8 @@
 use std::sync::LazyLock;
 
 use crate::record::{
-    CHAIN_CYCLES, KNOWN_ANSWERS, Metric, Process, Reading, Record, Rival, Samples, Scenario,
+    CHAIN_CYCLES, Core, KNOWN_ANSWERS, Machine, Metric, Pace, Process, Reading, Record, Rival, Samples,
+    Scenario,
 };
 
 /// A scenario in which each rival always takes its cycles. The first is the baseline.
@@ -29,6 +30,7 @@ pub fn processes(rivals: usize, mut cycles: impl FnMut(usize, usize, usize) -> f
         Samples { calls: CALLS, nanos: nanos.collect(), events: vec![Vec::new(); 8] }
     };
     let process = |_| Process {
+        core: Core::Single,
         chain_cycles: 100_000,
         chain_nanos: vec![50_000; ROUNDS],
         events: Vec::new(),
@@ -45,9 +47,15 @@ pub fn level_run() -> Record {
         timed.for_each(|scenario| set_cycles(scenario, &[]));
         let [_, _, planted, chain] = KNOWN_ANSWERS;
         set_cycles(record.selfcheck.as_mut().unwrap(), &[(planted, 10.5), (chain, CHAIN_CYCLES)]);
+        set_cycles(record.uncached_selfcheck.as_mut().unwrap(), &[]);
         record
     });
     RUN.clone()
+}
+
+/// The committed run's.
+pub fn machine() -> Machine {
+    level_run().machine
 }
 
 /// Gives the named rivals these cycles, and the others 10.
@@ -57,6 +65,15 @@ pub fn set_cycles(scenario: &mut Scenario, cycles: &[(&str, f64)]) {
         processes(scenario.rivals.len(), |rival, _, _| of(rival).map_or(10.0, |(_, cycles)| *cycles));
     processes.truncate(2);
     scenario.timing = Some(Reading::Measured(processes));
+}
+
+pub const SHARED: Core =
+    Core::Shared { pace: Pace { width: 3.4, jumps: 0.45 }, longest_quiet_nanos: 1_000_000 };
+
+pub fn set_core(scenario: &mut Scenario, core: Core) {
+    if let Some(Reading::Measured(processes)) = &mut scenario.timing {
+        processes.iter_mut().for_each(|process| process.core = core);
+    }
 }
 
 impl Record {

@@ -2,68 +2,89 @@
 
 use itertools::Itertools;
 
+use super::conditions::Reach;
+use super::neighbours;
 use super::stats::{Interval, mean, median};
 use crate::record::{Metric, Process};
+
+/// Which of a loop's placements a figure is for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum At {
+    Best,
+    /// The geometric mean of them all: what to expect of the one that a linker happens to give.
+    Typical,
+}
 
 pub struct Timing {
     /// At the best placement, as are the nanoseconds.
     pub cycles: Interval,
     pub nanos: Interval,
+    pub typical: Interval,
     /// Cycles at each placement.
     pub placements: Vec<Interval>,
     /// What the hardware counted for one call, at the best placement.
     pub counted: Vec<(Metric, Interval)>,
-    /// Cycles at the best placement, by process and then by round.
-    rounds: Vec<Vec<f64>>,
+    /// Cycles at the best placement and at the typical one, by process and then by round.
+    rounds: [Vec<Vec<f64>>; 2],
+    reach: Reach,
 }
 
 impl Timing {
-    pub fn of(processes: &[Process], rival: usize) -> Self {
+    pub fn of(processes: &[&Process], rival: usize, reach: Reach) -> Self {
         let cycles = processes.iter().map(|process| cycles_by_placement(process, rival)).collect_vec();
         let best = best_placements(&cycles);
-        let rounds = cycles
+        let at_best = cycles
             .iter()
             .zip(&best)
             .map(|(process, &best)| read_at(process, best).collect_vec())
             .collect_vec();
-        let nanos = processes.iter().zip(&rounds).map(|(process, rounds)| {
-            median(rounds.iter().zip(nanos_per_cycle(process)).map(|(cycles, nanos)| cycles * nanos))
+        let typical = cycles.iter().map(|process| over_placements(process)).collect_vec();
+        let nanos = processes.iter().zip(&at_best).map(|(process, rounds)| {
+            rounds.iter().zip(nanos_per_cycle(process)).map(|(cycles, nanos)| cycles * nanos).collect_vec()
         });
-        let at_placement = |placement: usize| {
-            Interval::of_positive(cycles.iter().map(|process| median(process[placement].iter().copied())))
-        };
+        let at_placement = |placement: usize| time(cycles.iter().map(|process| &process[placement]), reach);
         Self {
-            cycles: Interval::of_positive(rounds.iter().map(|rounds| median(rounds.iter().copied()))),
-            nanos: Interval::of_positive(nanos),
+            cycles: time(&at_best, reach),
+            nanos: time(&nanos.collect_vec(), reach),
+            typical: time(&typical, reach),
             placements: (0..cycles[0].len()).map(at_placement).collect(),
             counted: counted(processes, rival, &best),
-            rounds,
+            rounds: [at_best, typical],
+            reach,
         }
     }
 
     /// This time over the other's, paired round by round so that drift cancels.
-    pub fn ratio_to(&self, other: &Self) -> Interval {
-        Interval::of_positive(self.ratios_by_process(other))
+    pub fn ratio_to(&self, other: &Self, at: At) -> Interval {
+        neighbours::ratio(&self.ratios_by_process(other, at).collect_vec(), self.reach)
     }
 
     /// The first pair's ratio over the second's.
-    pub fn ratio_of_ratios(first: [&Self; 2], second: [&Self; 2]) -> Interval {
-        let paired = first[0].ratios_by_process(first[1]).zip(second[0].ratios_by_process(second[1]));
-        Interval::of_positive(paired.map(|(first, second)| first / second))
+    pub fn ratio_of_ratios(first: [&Self; 2], second: [&Self; 2], at: At) -> Interval {
+        let paired = first[0].ratios_by_process(first[1], at).zip(second[0].ratios_by_process(second[1], at));
+        neighbours::ratio(&paired.map(|(first, second)| first / second).collect_vec(), first[0].reach)
     }
 
-    fn ratios_by_process(&self, other: &Self) -> impl Iterator<Item = f64> {
-        let paired = self.rounds.iter().zip(&other.rounds);
+    fn ratios_by_process(&self, other: &Self, at: At) -> impl Iterator<Item = f64> {
+        let paired = self.rounds[at as usize].iter().zip(&other.rounds[at as usize]);
         paired.map(|(ours, theirs)| median(ours.iter().zip(theirs).map(|(a, b)| a / b)))
     }
 
-    /// The cycles of the best placement and of the worst.
-    pub fn range(&self) -> (f64, f64) {
-        let values = self.placements.iter().map(|placement| placement.value);
-        values.fold((self.cycles.value, self.cycles.value), |(low, high), value| {
-            (low.min(value), high.max(value))
-        })
+    /// The cycles of the worst placement.
+    pub fn worst(&self) -> f64 {
+        self.placements.iter().map(|placement| placement.value).fold(self.typical.value, f64::max)
     }
+}
+
+fn time<'a>(processes: impl IntoIterator<Item = &'a Vec<f64>>, reach: Reach) -> Interval {
+    let medians = processes.into_iter().map(|rounds| median(rounds.iter().copied())).collect_vec();
+    neighbours::time(&medians, reach)
+}
+
+/// The geometric mean in each round.
+fn over_placements(by_placement: &[Vec<f64>]) -> Vec<f64> {
+    let in_round = |round: usize| mean(by_placement.iter().map(|rounds| rounds[round].ln())).exp();
+    (0..by_placement[0].len()).map(in_round).collect()
 }
 
 fn nanos_per_cycle(process: &Process) -> impl Iterator<Item = f64> {
@@ -101,7 +122,7 @@ fn read_at<T: Copy>(by_placement: &[Vec<T>], best: [usize; 2]) -> impl Iterator<
 }
 
 /// An event gets a figure if its counter ran in at least two processes.
-fn counted(processes: &[Process], rival: usize, best: &[[usize; 2]]) -> Vec<(Metric, Interval)> {
+fn counted(processes: &[&Process], rival: usize, best: &[[usize; 2]]) -> Vec<(Metric, Interval)> {
     let per_call = |event: Metric| {
         let means = processes.iter().zip(best).map(|(process, &best)| {
             let samples = &process.rivals[rival];
@@ -128,6 +149,20 @@ mod tests {
     use super::*;
     use crate::analysis::testing::processes;
 
+    fn timing(run: &[Process], rival: usize) -> Timing {
+        Timing::of(&run.iter().collect_vec(), rival, Reach::Nearest)
+    }
+
+    #[test]
+    fn the_typical_placement_is_the_geometric_mean() {
+        let run =
+            processes(2, |rival, placement, _| if (rival, placement % 2) == (0, 1) { 9.0 } else { 4.0 });
+        let (uneven, even) = (timing(&run, 0), timing(&run, 1));
+        assert!((uneven.typical.value - 6.0).abs() < 1e-9);
+        let [best, typical] = [At::Best, At::Typical].map(|at| uneven.ratio_to(&even, at).value);
+        assert!((best - 1.0).abs() < 1e-9 && (typical - 1.5).abs() < 1e-9);
+    }
+
     #[test]
     fn the_figure_is_the_best_placement_and_the_range_shows_the_worst() {
         let run = processes(2, |rival, placement, _| match (rival, placement) {
@@ -136,10 +171,10 @@ mod tests {
             (_, 0) => 9.0,
             _ => 5.0,
         });
-        let (first, second) = (Timing::of(&run, 0), Timing::of(&run, 1));
+        let (first, second) = (timing(&run, 0), timing(&run, 1));
         assert!((first.cycles.value - 6.0).abs() < 1e-9 && (first.nanos.value - 3.0).abs() < 1e-9);
-        assert!((first.range().1 - 11.0).abs() < 1e-9);
-        assert!((first.ratio_to(&second).value - 1.2).abs() < 1e-9);
+        assert!((first.worst() - 11.0).abs() < 1e-9);
+        assert!((first.ratio_to(&second, At::Best).value - 1.2).abs() < 1e-9);
     }
 
     #[test]
@@ -147,13 +182,13 @@ mod tests {
         let with_quick_placement =
             |quick| processes(1, |_, placement, _| if placement == quick { 4.0 } else { 6.0 });
         let run = (0..8).flat_map(with_quick_placement).collect_vec();
-        assert!((Timing::of(&run, 0).cycles.high - 4.0).abs() < 1e-9);
+        assert!((timing(&run, 0).cycles.high - 4.0).abs() < 1e-9);
     }
 
     #[test]
     fn drift_that_rivals_share_leaves_the_ratio_alone() {
         let run = processes(2, |rival, _, round| [5.5, 5.0][rival] * (1.0 + round as f64));
-        let ratio = Timing::of(&run, 0).ratio_to(&Timing::of(&run, 1));
+        let ratio = timing(&run, 0).ratio_to(&timing(&run, 1), At::Best);
         assert!((ratio.low - 1.1).abs() < 1e-9 && (ratio.high - 1.1).abs() < 1e-9);
     }
 
@@ -164,14 +199,14 @@ mod tests {
             process.events = [Metric::LlcMisses, Metric::BranchMisses].repeat(3);
             process.rivals[0].events = vec![[Some(30_000), None].repeat(3); 8];
         }
-        assert_eq!(Timing::of(&run, 0).counted, [(Metric::LlcMisses, Interval::exact(1.5))]);
+        assert_eq!(timing(&run, 0).counted, [(Metric::LlcMisses, Interval::exact(1.5))]);
     }
 
     #[test]
     fn choosing_among_equal_noisy_placements_gives_no_advantage() {
         let mut rng = fastrand::Rng::with_seed(5);
         let run = (0..20).flat_map(|_| processes(1, |_, _, _| 8.0 + 4.0 * rng.f64())).collect_vec();
-        let cycles = Timing::of(&run, 0).cycles.value;
+        let cycles = timing(&run, 0).cycles.value;
         assert!((cycles - 10.0).abs() < 0.15, "{cycles}");
     }
 }

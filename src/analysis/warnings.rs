@@ -2,7 +2,8 @@
 
 use itertools::Itertools;
 
-use super::{Evidence, defeat};
+use super::conditions::{Reach, SHARED_CORE};
+use super::{CoreState, Evidence, SelfCheck, defeat};
 use crate::record::Machine;
 use crate::units::{bytes, listed};
 
@@ -10,7 +11,8 @@ pub fn of(evidence: &Evidence) -> Vec<String> {
     let record = evidence.record;
     let build = &record.build;
     let mut warnings = Vec::new();
-    warnings.extend(evidence.doubt().map(|doubt| format!("Timing verdicts are withheld, since {doubt}.")));
+    warnings.extend(evidence.selfcheck.as_ref().and_then(withheld));
+    warnings.extend(sharing(evidence));
     if !build.extra_flags.is_empty() {
         warnings.push(format!(
             "The C and C++ were built with extra flags, and the Rust without: {}",
@@ -56,6 +58,49 @@ pub fn of(evidence: &Evidence) -> Vec<String> {
     let unsimulated = rivals().find_map(|rival| rival.simulated.as_ref()?.get().err());
     warnings.extend(unsimulated.map(|reason| format!("The cache wasn't simulated, since {reason}.")));
     warnings
+}
+
+fn withheld(check: &SelfCheck) -> Option<String> {
+    let which = if check.doubt(Reach::Nearest).is_some() { "" } else { " out of cache" };
+    Some(format!("Timing verdicts{which} are withheld, since {}.", check.doubt(Reach::Memory)?))
+}
+
+fn sharing(evidence: &Evidence) -> Option<String> {
+    let timed = evidence.summaries.iter().filter(|summary| !summary.scenario.processes().is_empty());
+    let states = timed.map(|summary| summary.core).collect_vec();
+    if states.contains(&CoreState::Unknown) {
+        return Some(
+            "The core's state is unknown: this record is from before the timer watched for another thread \
+             on its core, which can move a ratio by a third. Take the run again before you cite its times."
+                .into(),
+        );
+    }
+    let which = match states.iter().filter(|state| state.is_shared()).count() {
+        0 => return None,
+        shared if shared == states.len() => "All its times".into(),
+        shared => format!("The times of {shared} of its {} scenarios", states.len()),
+    };
+    Some(format!(
+        "The run met a spell with no free core: another thread kept sharing it, through {} s of waiting. {which} \
+         are marked \"{SHARED_CORE}\", and a verdict that sharing could turn is \
+         inconclusive. Try again later, or on a quieter machine.",
+        evidence.record.waited_seconds
+    ))
+}
+
+/// How often the timer had the core to itself.
+pub fn core(evidence: &Evidence) -> String {
+    let count =
+        |wanted: fn(CoreState) -> bool| evidence.summaries.iter().filter(|each| wanted(each.core)).count();
+    match (count(|state| state == CoreState::Own), count(CoreState::is_shared)) {
+        (0, 0) => "its state is unknown".into(),
+        _ if evidence.record.machine.one_thread_a_core => "it has one thread, so it is never shared".into(),
+        (own, shared) => format!(
+            "free for {own} of {} timed scenarios, after {} s of waiting",
+            own + shared,
+            evidence.record.waited_seconds
+        ),
+    }
 }
 
 /// What became of the hardware counters, which most virtual machines lack.

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use anyhow::{Error, Result};
+use anyhow::Result;
 use itertools::Itertools;
 
 use crate::analysis::SelfCheck;
@@ -11,13 +11,13 @@ use crate::suite::Progress;
 use crate::{platform, suite};
 
 pub fn selfcheck(trials: u64, seed: u64) -> Result<String> {
-    let (machine, start) = (platform::machine(), Instant::now());
+    let (mut machine, start) = (platform::machine(), Instant::now());
     let progress = Progress::new(false);
     progress.stage("checking the timer".into(), trials as usize);
     let trial = |index| {
-        let scenario = suite::selfcheck(&machine, seed.wrapping_add(index))?;
+        let [cached, uncached] = suite::selfcheck(&mut machine, seed.wrapping_add(index))?;
         progress.step();
-        SelfCheck::of(&scenario).map_err(Error::msg)
+        anyhow::Ok(SelfCheck::of(&machine, Some(&cached), Some(Some(&uncached))))
     };
     let checks: Vec<_> = (0..trials).map(trial).try_collect()?;
     Ok(match checks.as_slice() {

@@ -110,7 +110,9 @@ mod tests {
     #[cfg(target_os = "linux")]
     fn a_software_event_goes_from_the_timer_to_a_figure() {
         use crate::analysis::{Source, Summary};
-        use crate::measure::timer::Job;
+        use crate::measure::timer::{Job, Patience};
+        use crate::measure::watch::Cores;
+        use crate::record::Machine;
         use crate::suite::Plan;
         use crate::workload::{Method, Workload};
 
@@ -119,9 +121,23 @@ mod tests {
         }
         let Plan { mut scenario, contest, .. } = Plan::loggers("custom", Workload::DEFAULT, &["c-fat"]);
         let (methods, events) = (vec![Method::Log], vec![Metric::Ns]);
-        let job = Job { contest, methods, events, rounds: 2, seed: 1, cpu: None, last_cache_bytes: 1 << 20 };
-        scenario.timing = Some(Reading::Measured([job.run().unwrap(), job.run().unwrap()].concat()));
-        let counted = Summary::of(&scenario, None).rivals[0].figure(Metric::Ns, Source::Perf);
+        let machine = Machine { pinned_cpu: None, one_thread_a_core: true, ..crate::platform::machine() };
+        let (cores, patience) = (Cores::of(&machine), Patience::Share(1.0));
+        let (private_cache_bytes, last_cache_bytes) = (1 << 16, 1 << 20);
+        let job = Job {
+            contest,
+            methods,
+            events,
+            rounds: 4,
+            seed: 1,
+            cores,
+            patience,
+            private_cache_bytes,
+            last_cache_bytes,
+        };
+        scenario.timing =
+            Some(Reading::Measured((0..4).flat_map(|_| job.run().unwrap().processes.concat()).collect()));
+        let counted = Summary::of(&scenario, &machine).rivals[0].figure(Metric::Ns, Source::Perf);
         assert!(counted.unwrap().value > 0.0);
     }
 }

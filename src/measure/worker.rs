@@ -9,7 +9,6 @@ use serde::{Deserialize, Serialize};
 
 use super::{callgrind, timer};
 use crate::platform;
-use crate::record::Process;
 
 /// The hidden command that a worker is started with.
 pub const COMMAND: &str = "__worker";
@@ -20,7 +19,7 @@ pub enum Request {
     Simulate(callgrind::Job),
 }
 
-pub fn time(job: timer::Job) -> Result<Vec<Process>> {
+pub fn time(job: timer::Job) -> Result<timer::Timed> {
     let reply = ask(Command::new(std::env::current_exe()?), &Request::Time(job))?;
     Ok(serde_json::from_slice(&reply)?)
 }

@@ -59,7 +59,8 @@ impl Mechanism {
 
     /// For names that the program itself wrote, or has already checked.
     pub fn named(name: &str) -> &'static Self {
-        Self::find(name).unwrap_or_else(|| panic!("no mechanism is called {name}"))
+        let found = Self::find(name).or((name == TWIN.name).then_some(&TWIN));
+        found.unwrap_or_else(|| panic!("no mechanism is called {name}"))
     }
 
     pub fn families(&self) -> &'static [Family] {

@@ -1,6 +1,7 @@
 //! The native routines that belong to no one mechanism.
 
 use std::ffi::{CStr, c_char, c_void};
+use std::num::NonZeroU64;
 
 use super::abi::{Describe, Kernel, Probe, Survey};
 
@@ -15,6 +16,15 @@ unsafe extern "C" {
     /// Takes 100 cycles for each of `hundreds`, and returns that number of cycles.
     #[link_name = "vb_cycle_chain"]
     pub safe fn cycle_chain(hundreds: u64) -> u64;
+    /// A loop that takes one cycle a lap on a core to itself.
+    #[link_name = "vb_tight_loop"]
+    pub safe fn tight_loop(laps: NonZeroU64);
+    /// Runs 120 no-ops a lap, and returns their number.
+    #[link_name = "vb_no_ops"]
+    pub safe fn no_ops(laps: NonZeroU64) -> u64;
+    /// Takes 16 jumps a lap, and returns their number.
+    #[link_name = "vb_jumps"]
+    pub safe fn jumps(laps: NonZeroU64) -> u64;
     /// Crowds all else out of the branch predictor's table of targets.
     #[link_name = "vb_forget_branches"]
     pub safe fn forget_branches();
@@ -48,7 +58,7 @@ macro_rules! experiments {
 
 experiments! {
     surveys:
-        vb_survey_c_sizes vb_survey_cpp_sizes vb_survey_rust_sizes
+        vb_survey_c_sizes vb_survey_c_table_driven vb_survey_cpp_sizes vb_survey_rust_sizes
         vb_survey_rust_trait_objects vb_survey_rust_returning
         vb_survey_cpp_plain vb_survey_cpp_inheritance vb_survey_cpp_construction
         vb_survey_rust_ownership vb_survey_cpp_ownership;

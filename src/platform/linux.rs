@@ -3,7 +3,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use memmap2::{Advice, MmapRaw};
-use nix::sched::{CpuSet, sched_getcpu, sched_setaffinity};
+use nix::sched::{CpuSet, sched_getaffinity, sched_getcpu, sched_setaffinity};
 use nix::sys::{prctl, signal::Signal};
 use nix::unistd::Pid;
 
@@ -18,6 +18,29 @@ pub fn pin(cpu: usize) -> nix::Result<()> {
     let mut only = CpuSet::new();
     only.set(cpu)?;
     sched_setaffinity(Pid::from_raw(0), &only)
+}
+
+/// The other allowed CPUs that have the same sizes of cache and share the last one. They are the same
+/// kind of core, and as near to a fixture's memory.
+pub fn cpus_like(cpu: usize) -> Vec<usize> {
+    let kind = |cpu| {
+        let sharers =
+            |index| read(format!("/sys/devices/system/cpu/cpu{cpu}/cache/index{index}/shared_cpu_list"));
+        (data_caches(cpu), (0..8).rev().find_map(sharers))
+    };
+    let (ours, allowed) = (kind(cpu), sched_getaffinity(Pid::from_raw(0)).unwrap_or_default());
+    let others = (0..CpuSet::count()).filter(|&other| other != cpu && allowed.is_set(other) == Ok(true));
+    others.filter(|&other| kind(other) == ours).collect()
+}
+
+/// An x86 hypervisor may show a guest one thread of each core, and give the other to another guest.
+pub fn has_one_thread_a_core() -> bool {
+    let is_x86_guest = read("/proc/cpuinfo").is_none_or(|description| description.contains(" hypervisor"));
+    let has_siblings = match read("/sys/devices/system/cpu/smt/active") {
+        Some(active) => active != "0",
+        None => cfg!(target_arch = "x86_64"),
+    };
+    !is_x86_guest && !has_siblings
 }
 
 pub fn die_with_parent() -> nix::Result<()> {

@@ -15,6 +15,15 @@ pub fn pin(_: usize) -> nix::Result<()> {
     Ok(())
 }
 
+pub fn cpus_like(_: usize) -> Vec<usize> {
+    Vec::new()
+}
+
+/// True of Apple's own processors.
+pub fn has_one_thread_a_core() -> bool {
+    cfg!(target_arch = "aarch64")
+}
+
 /// macOS has no such signal. An orphaned worker ends with its one job.
 pub fn die_with_parent() -> nix::Result<()> {
     Ok(())

@@ -12,18 +12,28 @@ use sysinfo::{CpuRefreshKind, System};
 use crate::record::Machine;
 pub use os::{die_with_parent, pin, populate};
 
-/// Describes the machine, and chooses the CPU that every worker will run on.
+/// No-ops a cycle on a free core of Ice Lake-SP and of Zen 3 (Milan). Only measured models belong here,
+/// since too high a figure would call every core shared.
+const KNOWN_WIDTHS: [(&str, f64); 2] = [("family 6, model 106", 4.7), ("family 25, model 1", 5.9)];
+
+/// Describes the machine, and chooses the CPUs that workers will run on.
 pub fn machine() -> Machine {
     let mut system = System::new();
     system.refresh_cpu_list(CpuRefreshKind::nothing());
     let brand = system.cpus().first().map(|cpu| cpu.brand().trim()).filter(|name| !name.is_empty());
-    let model = os::cpu_model().map(|model| format!(" ({model})")).unwrap_or_default();
+    let model = os::cpu_model();
+    let known_width = KNOWN_WIDTHS.iter().find(|(known, _)| model.as_deref() == Some(known));
+    let model = model.map(|model| format!(" ({model})")).unwrap_or_default();
     let pinned_cpu = os::current_cpu();
     Machine {
         cpu: brand.unwrap_or("unknown processor").to_string() + &model,
         architecture: std::env::consts::ARCH.into(),
         cpus: system.cpus().len(),
         pinned_cpu,
+        spare_cpus: pinned_cpu.map(os::cpus_like).unwrap_or_default(),
+        one_thread_a_core: os::has_one_thread_a_core(),
+        known_width: known_width.map(|&(_, width)| width),
+        free_pace: None,
         caches: os::data_caches(pinned_cpu.unwrap_or(0)),
         system: System::long_os_version().unwrap_or_else(|| std::env::consts::OS.into()),
         kernel: System::kernel_version().unwrap_or_else(|| "unknown".into()),

@@ -2,12 +2,27 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Pace;
+
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Machine {
     pub cpu: String,
     pub architecture: String,
     pub cpus: usize,
+    /// Where the timer starts.
     pub pinned_cpu: Option<usize>,
+    /// Where it may go in search of a free core: the other allowed CPUs of that kind.
+    #[serde(default)]
+    pub spare_cpus: Vec<usize>,
+    /// True only where the system can be believed that a core runs one thread.
+    #[serde(default)]
+    pub one_thread_a_core: bool,
+    /// The no-ops a cycle that a free core of this model has been measured to reach.
+    #[serde(default)]
+    pub known_width: Option<f64>,
+    /// `None` if the run never met a free core, or had no need to look.
+    #[serde(default)]
+    pub free_pace: Option<Pace>,
     /// Data caches, innermost first.
     pub caches: Vec<Cache>,
     pub system: String,
@@ -15,7 +30,7 @@ pub struct Machine {
     pub huge_pages: Option<String>,
 }
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Cache {
     pub level: u8,
     pub bytes: u64,
@@ -24,9 +39,15 @@ pub struct Cache {
 impl Machine {
     /// For a machine that doesn't tell.
     pub const ASSUMED_CACHE_BYTES: u64 = 32 << 20;
+    const ASSUMED_PRIVATE_BYTES: u64 = 512 << 10;
 
     pub fn last_cache_bytes(&self) -> u64 {
         self.caches.iter().map(|cache| cache.bytes).max().unwrap_or(Self::ASSUMED_CACHE_BYTES)
+    }
+
+    /// The largest cache that other cores have no part in, which is taken to be the last but one.
+    pub fn private_cache_bytes(&self) -> u64 {
+        self.caches.iter().rev().nth(1).map_or(Self::ASSUMED_PRIVATE_BYTES, |cache| cache.bytes)
     }
 }
 

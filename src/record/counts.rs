@@ -9,6 +9,9 @@ use strum::{Display, EnumIter};
 pub enum Metric {
     Cycles,
     Ns,
+    CyclesTypical,
+    CyclesBest,
+    OwnCore,
     Instructions,
     Loads,
     IndirectBranches,

@@ -5,6 +5,7 @@ mod counts;
 mod layout;
 mod scenario;
 mod shape;
+mod sharing;
 mod stored;
 
 use serde::{Deserialize, Serialize};
@@ -13,10 +14,11 @@ pub use context::*;
 pub use counts::*;
 pub use layout::*;
 pub use scenario::*;
+pub use sharing::*;
 
 /// A stored record must open in every later release. A change that old ones don't fit needs a new
 /// number here, and a migration.
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 pub const SUITE: &str = "vtable-bench";
 
 /// The four mechanisms of the comparison table, as every record names them.
@@ -36,6 +38,7 @@ pub const ALTERNATIVES: [&str; 4] = ["rust-enum", "cpp-variant", "c-switch", "ru
 /// The rivals of the self-check: a kernel, the same compiled again, the same with more work, and a
 /// chain of known length.
 pub const KNOWN_ANSWERS: [&str; 4] = ["original", "twin", "planted", "chain"];
+pub const UNCACHED_TWINS: [&str; 2] = [C_FAT, "twin"];
 pub const PLANTED_PERCENT: usize = 5;
 pub const CHAIN_CYCLES: f64 = 25.0;
 
@@ -48,13 +51,26 @@ pub struct Record {
     pub build: Build,
     pub seed: u64,
     pub seconds: f64,
+    /// The part of that which went on batches that were lacking a free core.
+    #[serde(default)]
+    pub waited_seconds: f64,
     pub layout: Layout,
     pub listings: Reading<Vec<Listing>>,
     /// Which events the hardware could count.
     pub counters: Vec<(Metric, Reading<()>)>,
     /// `None` where the run didn't test its timer.
     pub selfcheck: Option<Scenario>,
+    /// The self-check's twins again, out of cache. `None` where nothing else was out of cache.
+    #[serde(default)]
+    pub uncached_selfcheck: Option<Scenario>,
     pub scenarios: Vec<Scenario>,
+}
+
+impl Record {
+    /// The scenarios, and those of the self-check.
+    pub fn all_scenarios(&self) -> impl Iterator<Item = &Scenario> {
+        self.scenarios.iter().chain(&self.selfcheck).chain(&self.uncached_selfcheck)
+    }
 }
 
 /// What the user asked for.

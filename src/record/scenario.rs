@@ -4,7 +4,7 @@ use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
-use super::{Metric, Reading, Simulated, Traced};
+use super::{Core, Metric, Reading, Simulated, Traced};
 use crate::workload::Workload;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -64,11 +64,13 @@ pub struct Footprint {
     pub total_bytes: u64,
 }
 
-/// What one fresh process timed.
+/// What one fresh process timed with the core in one state. A process that met both gives two.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Process {
+    #[serde(default)]
+    pub core: Core,
     pub chain_cycles: u64,
-    /// The least time that the chain took, in each round.
+    /// The time for that many cycles, in each round.
     pub chain_nanos: Vec<u64>,
     /// What the hardware counted in each round, if it counted anything.
     pub events: Vec<Metric>,
@@ -80,13 +82,21 @@ pub struct Process {
 pub struct Samples {
     /// The calls in one batch.
     pub calls: u64,
-    /// The time of the quickest batch, by placement and then by round.
+    /// The time of the batch that was kept, at the round's clock speed, by placement and then by round.
     pub nanos: Vec<Vec<u64>>,
     /// The round's event in the same batches. `None` where the counter never ran.
     pub events: Vec<Vec<Option<u64>>>,
 }
 
 impl Scenario {
+    /// None, if it wasn't timed.
+    pub fn processes(&self) -> &[Process] {
+        match &self.timing {
+            Some(Reading::Measured(processes)) => processes,
+            _ => &[],
+        }
+    }
+
     pub fn series(&self) -> Option<&str> {
         self.sweep.as_ref().map(|sweep| sweep.series.as_str())
     }

@@ -16,7 +16,7 @@ impl Record {
     pub(super) fn check_shape(&self) -> Result<()> {
         ensure!(self.scenarios.len() <= MOST_SCENARIOS, "it has over {MOST_SCENARIOS} scenarios");
         ensure!(self.layout.diagrams.len() <= MOST_DIAGRAMS, "it has over {MOST_DIAGRAMS} diagrams");
-        for scenario in self.scenarios.iter().chain(&self.selfcheck) {
+        for scenario in self.all_scenarios() {
             check_scenario(scenario).with_context(|| format!("in the scenario {}", scenario.name))?;
         }
         for diagram in &self.layout.diagrams {

@@ -46,7 +46,8 @@ impl Record {
         })?;
         ensure!(value["suite"] == SUITE, "it is some other JSON, and not a record of {SUITE}");
         match value["format"].as_u64() {
-            Some(format) if format == u64::from(FORMAT) => {}
+            // Format 1 lacks only fields that have defaults.
+            Some(format) if (1..=u64::from(FORMAT)).contains(&format) => value["format"] = FORMAT.into(),
             Some(format @ 1..) => {
                 bail!("it has the newer format {format}, and this version reads {FORMAT}: upgrade {SUITE}")
             }

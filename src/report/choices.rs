@@ -1,6 +1,6 @@
 //! The tables that help to choose a design: layouts by languages, and the steps of a sweep.
 
-use super::tables::Table;
+use super::tables::{Table, against};
 use crate::analysis::sweep::Sweep;
 use crate::analysis::{Evidence, Summary};
 use crate::record::{GRID, Parameter};
@@ -11,15 +11,16 @@ pub const GRID_SCENARIOS: [(&str, &str); 4] = [
     ("cached-log", "One type, in cache"),
     ("three-types", "Three types at random"),
     ("scattered-name", "Scattered objects that the method ignores"),
-    ("cached-info", "A default method"),
+    ("cached-info", "A default method, which embedded C and C++ share among their types"),
 ];
 
 /// Cycles for two layouts by three languages. `None` if the run timed none of them.
 pub fn grid(evidence: &Evidence) -> Option<Table> {
-    let mut table = Table::new(["Cycles a call", "Vtable pointer", "C", "C++", "Rust"]);
+    let mut table = Table::new(["Cycles a call: best (typical)", "Vtable pointer", "C", "C++", "Rust"]);
     for (scenario, title) in GRID_SCENARIOS {
         let Ok(summary) = evidence.scenario(scenario) else { continue };
-        for (layout, lead) in [[title, "in the object"], ["", "in the handle"]].into_iter().enumerate() {
+        let title = summary.core.label(title);
+        for (layout, lead) in [[&title, "in the object"], ["", "in the handle"]].into_iter().enumerate() {
             let cycles = GRID.map(|pair| cycles(summary, pair[layout]));
             table.row(lead.map(String::from).into_iter().chain(cycles));
         }
@@ -28,7 +29,9 @@ pub fn grid(evidence: &Evidence) -> Option<Table> {
 }
 
 fn cycles(summary: &Summary, name: &str) -> String {
-    summary.timing(name).map_or("unmeasured".into(), |timing| figure(timing.cycles.value))
+    summary.timing(name).map_or("unmeasured".into(), |timing| {
+        format!("{} ({})", figure(timing.cycles.value), figure(timing.typical.value))
+    })
 }
 
 pub fn parameter_title(parameter: Parameter) -> &'static str {
@@ -51,16 +54,22 @@ pub fn step_label(value: f64) -> String {
 
 pub fn sweep(sweep: &Sweep) -> Table {
     let ratio = format!("÷ {} (95%)", sweep.reference);
-    let mut table = Table::new([parameter_title(sweep.parameter), "", "cycles", &ratio, "verdict", "memory"]);
+    let titles = ["", "cycles (typical)", &ratio, "verdict", "typical ratio", "memory"];
+    let mut table = Table::new([parameter_title(sweep.parameter)].into_iter().chain(titles));
     for step in &sweep.steps {
         for (index, rival) in step.scenario.rivals.iter().enumerate() {
-            let compared =
-                step.compare(&rival.name, sweep.reference).ok().filter(|_| rival.name != sweep.reference);
-            let [ratio, verdict] =
-                compared.map(|each| [each.ratio.to_string(), each.speed.to_string()]).unwrap_or_default();
-            let value = if index == 0 { step_label(step.step()) } else { String::new() };
+            let [ratio, verdict, typical] = against(step, &rival.name, sweep.reference);
+            let value = if index == 0 { step.core.label(step_label(step.step())) } else { String::new() };
             let memory = rival.footprint.map(|size| bytes(size.total_bytes)).unwrap_or_default();
-            table.row([value, rival.name.clone(), cycles(step, &rival.name), ratio, verdict, memory]);
+            table.row([
+                value,
+                rival.name.clone(),
+                cycles(step, &rival.name),
+                ratio,
+                verdict,
+                typical,
+                memory,
+            ]);
         }
     }
     table

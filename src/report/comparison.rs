@@ -98,7 +98,7 @@ impl<'a> Comparison<'a> {
         let Changes { shared_scenarios, unshared, ratios, .. } = &self.changes;
         let mut table = Table::new(["scenario", "ratio"].into_iter().chain(RUNS));
         for Ratio { scenario, name, baseline, runs, .. } in ratios.iter().filter(|ratio| ratio.moved) {
-            let [old, new] = runs.map(|run| run.ratio.to_string());
+            let [old, new] = runs.map(|run| run.to_string());
             table.row([scenario.to_string(), format!("{name} ÷ {baseline}"), old, new]);
         }
         let shared = counted(shared_scenarios, "scenario");
@@ -111,7 +111,7 @@ impl<'a> Comparison<'a> {
         };
         let moved = (!ratios.is_empty()).then(|| {
             format!(
-                "Of {}, {} moved beyond both intervals and 5%.",
+                "Of {}, {} moved by over 5%, and beyond what their intervals and a shared core explain.",
                 counted(ratios.len(), "ratio"),
                 table.rows.len()
             )

@@ -44,7 +44,8 @@ pub fn comparisons(findings: &Findings) -> Result<String> {
 
 pub fn claims(findings: &Findings) -> Result<String> {
     let rows = findings.claims.iter().map(|judged| {
-        [judged.claim.id.into(), judged.outcome.verdict.to_string(), text(&judged.outcome.evidence)]
+        let evidence = format!("{}; {}", judged.outcome.evidence, judged.source);
+        [judged.claim.id.into(), judged.outcome.verdict.to_string(), text(&evidence)]
     });
     write(CLAIMS_HEADER, rows)
 }

@@ -138,6 +138,7 @@ impl Page<'_> {
                 "Each language is built with both layouts. Where the layout is what matters, a row is level.",
             );
             out.table(&grid);
+            out.paragraph(tables::SHARED_DEFAULTS);
         }
         self.plots(out, Section::Choices);
         if let Ok(summary) = self.findings.evidence.scenario("three-types") {
@@ -163,12 +164,13 @@ impl Page<'_> {
         }
     }
 
-    fn claim(&self, out: &mut Markdown, Judgement { claim, outcome, .. }: &Judgement) {
-        let (verdict, statement) = (outcome.verdict, encode_text(claim.statement));
+    fn claim(&self, out: &mut Markdown, judged: &Judgement) {
+        let (Judgement { claim, outcome, source, .. }, statement) = (judged, judged.statement());
+        let (verdict, statement) = (outcome.verdict, encode_text(&statement));
         out.details(
             &format!("<b class=\"{verdict}\">{verdict}</b> {statement} <code>{}</code>", claim.id),
             |out| {
-                out.list(outcome.evidence.split("; "));
+                out.list(outcome.evidence.split("; ").chain([source.as_str()]));
                 // The first exhibit is shown here, unless it is a plot, and all are linked.
                 match claim.exhibits.first() {
                     Some(Exhibit::Trace(operation)) => self.trace(out, operation),
@@ -205,7 +207,10 @@ impl Page<'_> {
 
     fn scenarios(&self, out: &mut Markdown) {
         out.heading(2, "Scenarios");
-        out.raw("Times are for one call, from the timer, at the best of eight placements. Sizes are from the layout.");
+        out.paragraph(&format!(
+            "Times are for one call, and sizes are from the layout. {}",
+            tables::PLACEMENTS
+        ));
         let summaries = &self.findings.evidence.summaries;
         for name in summaries.iter().map(|step| step.scenario.series_or_name()).unique() {
             out.details(&format!("<code>{}</code>", encode_text(name)), |out| {
@@ -216,7 +221,8 @@ impl Page<'_> {
                     ));
                     out.table(&tables::scenario(summary));
                     tables::counts(summary).inspect(|counts| out.table(counts));
-                    tables::notes(summary).iter().for_each(|note| out.paragraph(note));
+                    let shared = tables::while_shared(summary, &self.findings.evidence.record.machine);
+                    tables::notes(summary).iter().chain(&shared).for_each(|note| out.paragraph(note));
                 }
             });
         }
@@ -232,6 +238,7 @@ impl Page<'_> {
         }
         table.row(["Hardware counters", &self.findings.counters]);
         table.row(["Duration".into(), format!("{} s", record.seconds)]);
+        table.row(["The core", &self.findings.core]);
         out.table(&table);
     }
 }

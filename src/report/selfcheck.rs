@@ -4,32 +4,45 @@ use std::time::Duration;
 
 use super::tables::Table;
 use super::terminal;
-use crate::analysis::SelfCheck;
-use crate::analysis::selfcheck::PLANTED_RATIO;
+use crate::analysis::selfcheck::{Answer, PLANTED_RATIO, finds_slower, tells_apart};
+use crate::analysis::{CoreState, Interval, SelfCheck};
 use crate::record::{CHAIN_CYCLES, PLANTED_PERCENT};
+use crate::units::listed;
 
-/// For the top of a report.
+/// For the top of a report. The warnings say what can't be read.
 pub fn line(check: &SelfCheck) -> String {
-    format!(
-        "The timer {} its self-check. It timed identical twins at a ratio of {}, a planted \
-         {PLANTED_PERCENT}% at {:.1}%, and a chain of {CHAIN_CYCLES} cycles at {:.1}.",
-        if check.doubt().is_none() { "passed" } else { "failed" },
-        check.twin,
-        (check.planted.value - 1.0) * 100.0,
-        check.chain.value,
-    )
+    let timed = |answer: &Answer, say: &dyn Fn(Interval) -> String| {
+        Some(answer.core.label(say(*answer.measured.as_ref().ok()?)))
+    };
+    let answers = [
+        timed(&check.twin, &|ratio| format!("identical twins at a ratio of {ratio}")),
+        check
+            .uncached_twin
+            .as_ref()
+            .and_then(|twin| timed(twin, &|ratio| format!("uncached ones at {ratio}"))),
+        timed(&check.planted, &|ratio| {
+            format!("a planted {PLANTED_PERCENT}% at {:.1}%", (ratio.value - 1.0) * 100.0)
+        }),
+        timed(&check.chain, &|cycles| format!("a chain of {CHAIN_CYCLES} cycles at {:.1}", cycles.value)),
+    ];
+    let result = format!("The timer {} its self-check.", if check.passed() { "passed" } else { "failed" });
+    match listed(answers.into_iter().flatten()) {
+        answers if answers.is_empty() => result,
+        answers => format!("{result} It timed {answers}."),
+    }
 }
 
 pub fn one(check: &SelfCheck) -> String {
     let mut table = Table::new(["question", "truth", "measured (95%)", ""]);
     for answer in check.answers() {
-        let result = if answer.passed { "passed" } else { "failed" };
-        table.row([answer.question, answer.truth.to_string(), answer.measured.to_string(), result.into()]);
+        let measured = answer.measured.as_ref().map_or_else(String::clone, |each| answer.core.label(each));
+        let result = if answer.passed() { "passed" } else { "failed" };
+        table.row([answer.question.clone(), answer.truth.to_string(), measured, result.into()]);
     }
-    let ending = match check.doubt() {
-        None => "The timer passed: on this machine, it finds a difference of 5% and invents none.",
-        Some(_) => {
-            "The timer failed, and a main run would withhold its timing verdicts. Try a quieter machine."
+    let ending = match check.passed() {
+        true => "The timer passed: on this machine, it finds a difference of 5% and invents none.",
+        false => {
+            "The timer failed, and a run would withhold the verdicts that rest on it. Try a quieter machine."
         }
     };
     format!("{}\n\n{ending}", terminal::table(&table))
@@ -37,12 +50,20 @@ pub fn one(check: &SelfCheck) -> String {
 
 pub fn many(checks: &[SelfCheck], elapsed: Duration) -> String {
     type Outcome = fn(&SelfCheck) -> bool;
-    let outcomes: [(&str, Outcome); 5] = [
-        ("twins called faster or slower", SelfCheck::tells_twins_apart),
-        ("the planted difference found", SelfCheck::finds_planted),
-        ("its size estimated within one point", |check| (check.planted.value - PLANTED_RATIO).abs() <= 0.01),
-        ("the chain's cycles within 2%", |check| (check.chain.value / CHAIN_CYCLES - 1.0).abs() <= 0.02),
-        ("the whole check passed", |check| check.doubt().is_none()),
+    let outcomes: [(&str, Outcome); 7] = [
+        ("twins called faster or slower", |check| check.twin.is(tells_apart)),
+        ("the same, out of cache", |check| check.uncached_twin.iter().any(|twin| twin.is(tells_apart))),
+        ("the planted difference found", |check| check.planted.is(finds_slower)),
+        ("its size estimated within one point", |check| {
+            check.planted.is(|ratio| (ratio.value - PLANTED_RATIO).abs() <= 0.01)
+        }),
+        ("the chain's cycles within 2%", |check| {
+            check.chain.is(|cycles| (cycles.value / CHAIN_CYCLES - 1.0).abs() <= 0.02)
+        }),
+        ("every answer timed with the core to itself", |check| {
+            check.answers().all(|answer| answer.core == CoreState::Own)
+        }),
+        ("the whole check passed", SelfCheck::passed),
     ];
     let mut table = Table::new(["outcome".into(), format!("of {} trials", checks.len())]);
     for (title, happened) in outcomes {

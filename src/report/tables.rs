@@ -3,9 +3,11 @@
 use itertools::Itertools;
 
 use crate::analysis::claims::Exhibit;
-use crate::analysis::{Contender, Findings, Source, Summary};
-use crate::record::{CORE, Record};
+use crate::analysis::conditions::{SHARED_CORE, SHARING_COULD_TURN_IT};
+use crate::analysis::{At, Contender, Findings, Source, Summary};
+use crate::record::{CORE, Machine, Record};
 use crate::units::{bytes, exact, figure, listed};
+use crate::workload::Method;
 
 pub struct Table {
     pub header: Vec<String>,
@@ -53,9 +55,11 @@ pub fn scenario(summary: &Summary) -> Table {
     let timed = summary.rivals.iter().any(|contender| contender.timing.is_ok());
     let sized = summary.rivals.iter().any(|contender| contender.rival.footprint.is_some());
     let ratio = format!("÷ {baseline} (95%)");
-    let time_titles = ["cycles", "ns", "placements", &ratio, "verdict"].into_iter().filter(|_| timed);
+    let time_titles = ["cycles", "ns", &ratio, "verdict", "typical", "typical ratio", "worst"];
+    let time_titles = time_titles.into_iter().filter(|_| timed);
+    let corner = if summary.core.is_shared() { SHARED_CORE } else { "" };
     let size_titles = ["object", "handle", "in all"].into_iter().filter(|_| sized);
-    let mut table = Table::new([""].into_iter().chain(time_titles).chain(size_titles));
+    let mut table = Table::new([corner].into_iter().chain(time_titles).chain(size_titles));
     for contender in &summary.rivals {
         let times = timed.then(|| times(summary, contender)).into_iter().flatten();
         let footprint = contender.rival.footprint.iter();
@@ -66,18 +70,33 @@ pub fn scenario(summary: &Summary) -> Table {
     table
 }
 
-fn times(summary: &Summary, contender: &Contender) -> [String; 5] {
-    let (name, baseline) = (&contender.rival.name, &summary.scenario.baseline);
-    let Ok(timing) = &contender.timing else { return ["", "", "", "", "unmeasured"].map(String::from) };
-    let (ratio, verdict) = match summary.compare(name, baseline) {
-        _ if name == baseline => (String::new(), "baseline".into()),
-        Ok(comparison) => (comparison.ratio.to_string(), comparison.speed.to_string()),
-        Err(_) => (String::new(), "unmeasured".into()),
+fn times(summary: &Summary, contender: &Contender) -> [String; 7] {
+    let Ok(timing) = &contender.timing else {
+        return ["", "", "", "unmeasured", "", "", ""].map(String::from);
     };
-    let (best, worst) = timing.range();
-    let range = format!("{} to {}", figure(best), figure(worst));
-    [figure(timing.cycles.value), figure(timing.nanos.value), range, ratio, verdict]
+    let [cycles, nanos, typical, worst] =
+        [timing.cycles.value, timing.nanos.value, timing.typical.value, timing.worst()].map(figure);
+    let [ratio, verdict, typical_ratio] = against(summary, &contender.rival.name, &summary.scenario.baseline);
+    [cycles, nanos, ratio, verdict, typical, typical_ratio, worst]
 }
+
+/// The ratio and its verdict at the best placement, and the ratio at the typical one, with its verdict
+/// if that is another.
+pub fn against(summary: &Summary, name: &str, baseline: &str) -> [String; 3] {
+    match [At::Best, At::Typical].map(|at| summary.compare_at(at, name, baseline)) {
+        [Ok(_), _] if name == baseline => ["", "baseline", ""].map(String::from),
+        [Ok(best), Ok(typical)] => {
+            let turned =
+                if typical.speed == best.speed { String::new() } else { format!(" {}", typical.speed) };
+            [best.ratio.to_string(), best.speed.to_string(), format!("{}{turned}", typical.ratio)]
+        }
+        _ => ["", "unmeasured", ""].map(String::from),
+    }
+}
+
+pub const PLACEMENTS: &str = "A loop's speed depends on its address, so each is timed at eight placements. \
+    Cycles, ns and the verdict are for the best. Typical is their geometric mean, and has its own verdict \
+    where that differs.";
 
 /// What was counted for one call, with a column for each metric and source. `None` if nothing was.
 pub fn counts(summary: &Summary) -> Option<Table> {
@@ -85,7 +104,9 @@ pub fn counts(summary: &Summary) -> Option<Table> {
     let counted = figures.filter(|figure| !matches!(figure.source, Source::Timer | Source::Layout));
     let columns = counted.map(|figure| (figure.metric, figure.source)).sorted().dedup().collect_vec();
     let titles = columns.iter().map(|(metric, source)| format!("{metric} ({source})"));
-    let mut table = Table::new([String::new()].into_iter().chain(titles));
+    let was_shared = summary.core.is_shared() && columns.iter().any(|(_, source)| *source == Source::Perf);
+    let corner = if was_shared { SHARED_CORE } else { "" };
+    let mut table = Table::new([corner.into()].into_iter().chain(titles));
     for contender in &summary.rivals {
         let cell = |&(metric, source)| {
             contender.figure(metric, source).map_or("unmeasured".into(), |count| exact(count.value))
@@ -107,8 +128,28 @@ pub fn notes(summary: &Summary) -> Vec<String> {
     notes
         .extend(untimed.filter(|_| scenario.timing.is_some()).map(|reason| format!("Unmeasured: {reason}.")));
     notes.dedup();
+    if summary.comparisons().any(|(_, comparison)| comparison.is_withheld()) {
+        notes.push(format!("Some verdicts are inconclusive, since {SHARING_COULD_TURN_IT}."));
+    }
+    if scenario.workload.is_some_and(|workload| workload.method == Method::Info) {
+        notes.push(SHARED_DEFAULTS.into());
+    }
     notes.extend(storage_notes(summary));
     notes
+}
+
+pub const SHARED_DEFAULTS: &str = "With a default method, more than the layout differs. The types of c-embedded and \
+    cpp-virtual share one default, which dispatches again. Those of rust-thin and of the fat pointers each \
+    have their own, which doesn't.";
+
+/// The costs on a shared core, if the table has a free one's and the run met both.
+pub fn while_shared(summary: &Summary, machine: &Machine) -> Option<String> {
+    let shared = summary.while_shared(machine)?;
+    let cost = |each: &Contender| {
+        Some(format!("{} {}", each.rival.name, figure(each.timing.as_ref().ok()?.cycles.value)))
+    };
+    let costs = listed(shared.rivals.iter().filter_map(cost));
+    (!costs.is_empty()).then(|| format!("While another thread shared the core, the cycles were: {costs}."))
 }
 
 pub fn storage_notes(summary: &Summary) -> impl Iterator<Item = String> {
@@ -130,7 +171,11 @@ pub fn machine_line(record: &Record) -> String {
 pub fn context(record: &Record) -> Vec<(String, String)> {
     let (machine, build) = (&record.machine, &record.build);
     let known = |value: Option<String>| value.unwrap_or_else(|| "unknown".into());
-    let pinned = machine.pinned_cpu.map_or("not pinned".into(), |cpu| format!("pinned to number {cpu}"));
+    let pinned = match (machine.pinned_cpu, machine.spare_cpus.len()) {
+        (None, _) => "not pinned".into(),
+        (Some(cpu), 0) => format!("pinned to number {cpu}"),
+        (Some(_), spare) => format!("pinned to one of {} at a time", spare + 1),
+    };
     let mut pairs = vec![
         ("Processor".into(), machine_line(record)),
         ("CPUs".into(), format!("{}, {pinned}", machine.cpus)),

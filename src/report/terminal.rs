@@ -9,11 +9,11 @@ use super::{choices, selfcheck};
 use crate::analysis::claims::{Judgement, Verdict};
 use crate::analysis::sweep::Sweep;
 use crate::analysis::{Findings, Summary};
-use crate::record::Scope;
+use crate::record::{Machine, Scope};
 
 const WIDTH: usize = 100;
 /// Only long texts, such as a compiler's flags, make a table this wide.
-const TABLE_WIDTH: u16 = 140;
+const TABLE_WIDTH: u16 = 160;
 
 pub fn table(table: &Table) -> String {
     let mut drawn = comfy_table::Table::new();
@@ -31,11 +31,12 @@ pub fn wrap(lead: &str, text: &str) -> String {
     textwrap::fill(text, options.word_splitter(textwrap::WordSplitter::NoHyphenation).break_words(false))
 }
 
-fn scenario(summary: &Summary) -> String {
+fn scenario(summary: &Summary, machine: &Machine) -> String {
     let scenario = summary.scenario;
     let mut lines = vec![wrap("", &format!("{}: {}", scenario.name, scenario.description))];
     lines.push(table(&tables::scenario(summary)));
-    lines.extend(tables::notes(summary).iter().map(|note| wrap("", note)));
+    let notes = tables::notes(summary).into_iter().chain(tables::while_shared(summary, machine));
+    lines.extend(notes.map(|note| wrap("", &note)));
     lines.join("\n")
 }
 
@@ -50,18 +51,19 @@ fn sweep(sweep: &Sweep) -> String {
 pub fn run(findings: &Findings) -> String {
     let evidence = &findings.evidence;
     let record = evidence.record;
-    if record.scope == Scope::Custom {
-        return Sweep::of(evidence)
-            .as_ref()
-            .map_or_else(|| evidence.summaries.iter().map(scenario).join("\n\n"), sweep);
-    }
+    let scenarios = evidence.summaries.iter().map(|summary| scenario(summary, &record.machine));
     let check = evidence.selfcheck.iter().map(|check| wrap("", &selfcheck::line(check)));
+    let placements = evidence.selfcheck.iter().map(|_| wrap("", tables::PLACEMENTS));
+    if record.scope == Scope::Custom {
+        let results = Sweep::of(evidence).as_ref().map_or_else(|| scenarios.clone().join("\n\n"), sweep);
+        return [results].into_iter().chain(placements).chain(check).join("\n\n");
+    }
     let mut blocks = vec![[tables::machine_line(record)].into_iter().chain(check).join("\n")];
     let whole = matches!(record.scope, Scope::Catalogue { filter: None, .. });
     if whole {
         blocks.push(table(&tables::comparison(findings, |_| None)));
     } else {
-        blocks.extend(findings.evidence.summaries.iter().map(scenario));
+        blocks.extend(scenarios.chain(placements));
     }
     let selected = findings.claims.iter().filter(|judged| judged.selected);
     for (title, claims) in &selected.chunk_by(|judged| judged.part) {
@@ -88,9 +90,10 @@ fn part(title: &str, claims: &[&Judgement], brief: bool) -> String {
             let ids = judged.iter().map(|judged| judged.claim.id).join(", ");
             lines.extend((!ids.is_empty()).then(|| wrap(&lead(verdict), &ids)));
         } else {
-            for Judgement { claim, outcome, .. } in judged {
-                lines.push(wrap(&lead(verdict), &format!("{}: {}", claim.id, claim.statement)));
-                lines.extend((!brief).then(|| wrap(&" ".repeat(lead(verdict).len()), &outcome.evidence)));
+            for judged @ Judgement { claim, outcome, source, .. } in judged {
+                lines.push(wrap(&lead(verdict), &format!("{}: {}", claim.id, judged.statement())));
+                let evidence = format!("{}; {source}", outcome.evidence);
+                lines.extend((!brief).then(|| wrap(&" ".repeat(lead(verdict).len()), &evidence)));
             }
         }
     }

@@ -5,9 +5,10 @@ use serde_json::{Value, json};
 
 use super::comparison::Comparison;
 use super::folder::File;
-use super::{files, terminal};
+use super::{files, plot, terminal};
 use crate::analysis::Findings;
-use crate::analysis::testing::level_run;
+use crate::analysis::claims::{self, Exhibit};
+use crate::analysis::testing::{SHARED, level_run, set_core};
 use crate::record::Record;
 
 /// Every file that `report` and `compare` write, and what they print. Each plot must be sound XML.
@@ -88,6 +89,43 @@ fn equal_values_one_point_and_a_missing_series_are_drawn() {
     let paths: Vec<_> = draw(&record).into_iter().map(|file| file.path).collect();
     let has = |plot| paths.contains(&format!("plots/{plot}.svg"));
     assert_eq!(["types", "map", "working-set-log"].map(has), [true, true, false]);
+}
+
+#[test]
+fn each_claim_shows_plots_of_its_own_scenarios() {
+    for claim in claims::all() {
+        let mut record = level_run();
+        record.scenarios.retain(|scenario| claim.uses(scenario));
+        let plots = plot::all(&Findings::of(&record)).unwrap();
+        for exhibit in claim.exhibits {
+            let Exhibit::Plot(name) = exhibit else { continue };
+            assert!(plots.iter().any(|plot| plot.name == *name), "{} has no data for {name}", claim.id);
+        }
+    }
+}
+
+#[test]
+fn a_shared_cores_figure_says_so_wherever_it_appears() {
+    let labelled = |record: &Record| {
+        let files = draw(record).into_iter().filter(|file| file.path != "results.json");
+        let says_so = |file: &File| {
+            let text = file.content.split("Method and limits").next().unwrap();
+            ["(shared core)", "ringed: shared core", ",own-core,timer,0,"]
+                .iter()
+                .any(|label| text.contains(label))
+        };
+        files.filter(says_so).map(|file| file.path).collect::<Vec<_>>()
+    };
+    let mut record = level_run();
+    assert_eq!(labelled(&record), Vec::<String>::new());
+    record.scenarios.iter_mut().for_each(|scenario| set_core(scenario, SHARED));
+    let (labelled, drawn) = (labelled(&record), draw(&record));
+    let timed = drawn.iter().filter(|file| file.path.ends_with(".svg") && file.content.contains("Timed"));
+    let documents =
+        ["report.md", "index.html", "measurements.csv", "claims.csv", "terminal", "plots/compare.svg"];
+    for path in timed.map(|file| file.path.as_str()).chain(documents) {
+        assert!(labelled.iter().any(|each| each == path), "{path}");
+    }
 }
 
 #[test]

@@ -11,12 +11,16 @@ use crate::units::{bytes, counted};
 use crate::workload::{Method, Mix, Spacing, Visit, Workload};
 
 const BASE: Workload = Workload::DEFAULT;
-const LINE_BYTES: u64 = 64;
+pub const LINE_BYTES: u64 = 64;
 const ONE_PER_LINE: Workload = Workload { spacing: Spacing::Stride(LINE_BYTES), ..BASE };
-const SCATTERED: Workload = Workload { visit: Visit::Shuffled, ..ONE_PER_LINE };
+pub const SCATTERED: Workload = Workload { visit: Visit::Shuffled, ..ONE_PER_LINE };
+/// Back to back, one embedded object in four has its vtable pointer and its count on different lines.
+const STRADDLING: Workload = Workload { spacing: Spacing::Packed, ..SCATTERED };
+/// A packed object with its handle, in either layout.
+const PACKED_BYTES: u64 = 32;
 
 /// The most that one rival's uncached data may take, which keeps the main job within 2 GiB.
-const LARGEST_FIXTURE: u64 = 512 << 20;
+pub const LARGEST_FIXTURE: u64 = 512 << 20;
 /// Past this, only the C pair has room.
 const LARGEST_FIXTURE_FOR_FOUR: u64 = LARGEST_FIXTURE / 2;
 
@@ -124,12 +128,16 @@ impl Catalogue {
         let handles = if self.quick { size.min(2 * self.last_cache) } else { size } / 8;
         let many_handles = Workload { objects: 64, handles: Some(handles), visit: Visit::Shuffled, ..BASE };
         let mechanisms = if self.quick || size > LARGEST_FIXTURE_FOR_FOUR { &C_PAIR[..] } else { &CORE };
-        for (name, workload) in [
-            ("uncached-name", Workload { method: Method::Name, ..far }),
-            ("uncached-log", far),
-            ("uncached-mixed", Workload { types: 4, ..far }),
-            ("many-handles", many_handles),
-        ] {
+        let deciding = [
+            ("uncached-name", Workload { method: Method::Name, ..far }, mechanisms),
+            ("uncached-log", far, mechanisms),
+            ("uncached-mixed", Workload { types: 4, ..far }, mechanisms),
+            ("many-handles", many_handles, mechanisms),
+        ];
+        // This one decides no claim, so a quick run does without.
+        let packed =
+            ("uncached-packed", Workload { objects: size / PACKED_BYTES, ..STRADDLING }, &C_PAIR[..]);
+        for (name, workload, mechanisms) in deciding.into_iter().chain((!self.quick).then_some(packed)) {
             let mut plan = Plan::loggers(name, workload, mechanisms).timed(self.uncached_effort());
             if size < self.last_cache * 3 / 2 {
                 plan.forgo(format!(
@@ -165,6 +173,8 @@ impl Catalogue {
                 self.plans.push(plan.step(Parameter::Objects, objects as f64).simulated());
             }
         }
+        let packed = Workload { objects: 8 * SIMULATED_LAST_CACHE_BYTES / PACKED_BYTES, ..STRADDLING };
+        self.plans.push(Plan::loggers("simulated-packed", packed, &C_PAIR).simulated());
     }
 
     fn working_sets(&mut self) {

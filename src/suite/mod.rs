@@ -2,6 +2,7 @@
 
 pub mod catalogue;
 pub mod counts;
+mod group;
 mod plan;
 mod progress;
 mod schedule;
@@ -15,13 +16,20 @@ use crate::measure::{counters, layout};
 use crate::record::{Build, FORMAT, Footprint, Layout, Machine, Reading, Record, SUITE, Scenario, Scope};
 pub use plan::{Effort, Plan};
 pub use progress::Progress;
-use schedule::Schedule;
+use schedule::{Budget, Schedule};
 
 /// How long `measure` goes on narrowing the intervals of one workload, and of a whole sweep.
 const ANSWER_TIME: Duration = Duration::from_millis(1300);
 const SWEEP_TIME: Duration = Duration::from_secs(13);
+/// When each kind of job stops waiting for a free core, which leaves it time to write its report.
+const ANSWER_LIMIT: Duration = Duration::from_millis(9500);
+const SWEEP_LIMIT: Duration = Duration::from_secs(19);
+const QUICK_LIMIT: Duration = Duration::from_secs(27);
+const FULL_LIMIT: Duration = Duration::from_secs(170);
 
-pub fn run(mut plans: Vec<Plan>, scope: Scope, machine: Machine, seed: u64) -> Result<Record> {
+const SELFCHECK_PROCESSES: usize = 36;
+
+pub fn run(mut plans: Vec<Plan>, scope: Scope, mut machine: Machine, seed: u64) -> Result<Record> {
     let start = Instant::now();
     let is_custom = scope == Scope::Custom;
     let progress = Progress::new(!is_custom || plans.len() > 1);
@@ -41,13 +49,14 @@ pub fn run(mut plans: Vec<Plan>, scope: Scope, machine: Machine, seed: u64) -> R
     let counters = counters::available();
     let events =
         counters.iter().filter(|(_, opened)| opened.get().is_ok()).map(|(event, _)| *event).collect();
-    let spare_time =
-        if is_custom { SWEEP_TIME.min(ANSWER_TIME * plans.len() as u32) } else { Duration::ZERO };
-    let checks_itself = !is_custom && plans.iter().any(|plan| plan.effort.is_some());
-    plans.extend(checks_itself.then(Plan::selfcheck));
-    Schedule { machine: &machine, events, seed, until: start + spare_time }.time(&mut plans, &progress)?;
+    let (asked, budget) = (plans.len(), budget(&scope, plans.len(), start));
+    plans.extend(selfchecks(&plans, is_custom, machine.last_cache_bytes()));
+    let mut schedule = Schedule::new(&mut machine, events, seed);
+    schedule.time(&mut plans, &budget, &progress)?;
+    let waited = schedule.waited;
 
     let mut scenarios: Vec<_> = plans.into_iter().map(|plan| plan.scenario).collect();
+    let mut checks = scenarios.split_off(asked).into_iter();
     let record = Record {
         suite: SUITE.into(),
         format: FORMAT,
@@ -55,23 +64,53 @@ pub fn run(mut plans: Vec<Plan>, scope: Scope, machine: Machine, seed: u64) -> R
         machine,
         build: Build::current(),
         seed,
-        seconds: (start.elapsed().as_secs_f64() * 10.0).round() / 10.0,
+        seconds: tenths(start.elapsed()),
+        waited_seconds: tenths(waited),
         layout,
         listings,
         counters,
-        selfcheck: scenarios.pop_if(|_| checks_itself),
+        selfcheck: checks.next(),
+        uncached_selfcheck: checks.next(),
         scenarios,
     };
     record.as_stored()
 }
 
-/// One trial of the self-check, by itself.
-pub fn selfcheck(machine: &Machine, seed: u64) -> Result<Scenario> {
-    let mut plans = [Plan::selfcheck()];
-    let schedule = Schedule { machine, events: Vec::new(), seed, until: Instant::now() };
-    schedule.time(&mut plans, &Progress::hidden())?;
-    let [plan] = plans;
-    Ok(plan.scenario)
+fn tenths(time: Duration) -> f64 {
+    (time.as_secs_f64() * 10.0).round() / 10.0
+}
+
+fn budget(scope: &Scope, plans: usize, start: Instant) -> Budget {
+    let (narrowing, limit) = match scope {
+        Scope::Custom if plans == 1 => (ANSWER_TIME, ANSWER_LIMIT),
+        Scope::Custom => (SWEEP_TIME.min(ANSWER_TIME * plans as u32), SWEEP_LIMIT),
+        Scope::Catalogue { quick: true, .. } => (Duration::ZERO, QUICK_LIMIT),
+        Scope::Catalogue { quick: false, .. } => (Duration::ZERO, FULL_LIMIT),
+    };
+    Budget { narrow_until: start + narrowing, limit: start + limit }
+}
+
+/// The self-check that these plans need: none if nothing is timed, and a second part if any is out of cache.
+fn selfchecks(plans: &[Plan], is_custom: bool, last_cache_bytes: u64) -> Vec<Plan> {
+    let timed = plans.iter().filter(|plan| plan.effort.is_some());
+    // `measure` has less time, and repeats the check for as long as it narrows its own intervals.
+    let processes = if is_custom { SELFCHECK_PROCESSES / 3 } else { SELFCHECK_PROCESSES };
+    let cached = timed.clone().next().map(|_| Plan::selfcheck(processes));
+    let uncached =
+        timed.filter(|plan| !plan.contest.is_cached(last_cache_bytes)).find_map(|plan| plan.effort);
+    cached
+        .into_iter()
+        .chain(uncached.map(|effort| Plan::uncached_selfcheck(last_cache_bytes, effort)))
+        .collect()
+}
+
+/// One trial of the self-check by itself, in cache and out.
+pub fn selfcheck(machine: &mut Machine, seed: u64) -> Result<[Scenario; 2]> {
+    let uncached = Plan::uncached_selfcheck(machine.last_cache_bytes(), Effort { processes: 8, rounds: 4 });
+    let (mut plans, start) = ([Plan::selfcheck(SELFCHECK_PROCESSES), uncached], Instant::now());
+    let budget = Budget { narrow_until: start, limit: start + ANSWER_LIMIT };
+    Schedule::new(machine, Vec::new(), seed).time(&mut plans, &budget, &Progress::hidden())?;
+    Ok(plans.map(|plan| plan.scenario))
 }
 
 /// What one owning pointer takes, with all that it asked the allocator for.

@@ -1,12 +1,15 @@
 //! A scenario that is yet to be measured.
 
+use super::catalogue::{LARGEST_FIXTURE, LINE_BYTES, SCATTERED};
 use crate::mechanism::{Mechanism, probes};
-use crate::record::{C_FAT, KNOWN_ANSWERS, Parameter, Reading, Rival, Scenario, Skipped, Sweep};
+use crate::record::{
+    C_FAT, KNOWN_ANSWERS, Parameter, Reading, Rival, Scenario, Skipped, Sweep, UNCACHED_TWINS,
+};
 use crate::units::bytes;
 use crate::workload::{Contest, Workload, family_for, footprint, storage_note};
 
 /// How long to time a scenario.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Effort {
     pub processes: usize,
     pub rounds: usize,
@@ -68,7 +71,7 @@ impl Plan {
         Self::new(scenario, Contest::Probes { operation: operation.into(), rough_cycles })
     }
 
-    pub fn selfcheck() -> Self {
+    pub fn selfcheck(processes: usize) -> Self {
         let scenario = Scenario {
             name: "selfcheck".into(),
             description: "questions whose answers are known".into(),
@@ -76,7 +79,14 @@ impl Plan {
             rivals: KNOWN_ANSWERS.map(|name| Rival { name: name.into(), ..Rival::default() }).into(),
             ..Scenario::default()
         };
-        Self::new(scenario, Contest::SelfCheck).timed(Effort { processes: 36, rounds: 4 })
+        Self::new(scenario, Contest::SelfCheck).timed(Effort { processes, rounds: 4 })
+    }
+
+    /// Identical rivals far out of cache, where the pages that each gets could tell them apart.
+    pub fn uncached_selfcheck(last_cache_bytes: u64, effort: Effort) -> Self {
+        let bytes = (2 * last_cache_bytes).min(LARGEST_FIXTURE.max(last_cache_bytes));
+        let workload = Workload { objects: bytes / LINE_BYTES, ..SCATTERED };
+        Self::loggers("uncached-selfcheck", workload, &UNCACHED_TWINS).timed(effort)
     }
 
     pub fn timed(self, effort: Effort) -> Self {

@@ -1,36 +1,57 @@
-//! Spreads each scenario's processes over the whole run, since a machine drifts over seconds.
+//! Spreads each scenario's processes over the whole run, since a machine drifts over seconds, and
+//! spends the time that is left on those that lacked a free core.
 
-use std::time::Instant;
+use std::cmp::Reverse;
+use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use fastrand::Rng;
 
+use super::Plan;
+use super::group::{Group, groups};
 use super::progress::Progress;
-use super::{Effort, Plan};
-use crate::measure::{timer, worker};
+use crate::measure::timer::{Job, Patience};
+use crate::measure::watch::Cores;
 use crate::mechanism::native;
 use crate::platform;
-use crate::record::{Machine, Metric, Reading};
+use crate::record::{ENOUGH_OWN, Machine, Metric};
 
 const MOST_REPEATS: usize = 8;
+/// The planned processes are late unless they are on course to end within this share of the limit.
+const PLANNED_SHARE: f64 = 0.45;
+/// A run of a few scenarios waits this long, and twice its own length, but not for a whole run's limit.
+const LEAST_WAIT: Duration = Duration::from_secs(9);
+/// Enough to gather a process's batches from scattered moments, and little to lose on work that fits none.
+const ATTEMPT: Duration = Duration::from_millis(1500);
 
-/// Plans that differ only in the method, and so are timed in the same processes.
-struct Group<'a> {
-    effort: Effort,
-    plans: Vec<&'a mut Plan>,
-    started: usize,
+pub struct Budget {
+    /// Once each plan has had its effort, more processes follow if they can end by this time.
+    pub narrow_until: Instant,
+    /// No process waits for a free core beyond this time.
+    pub limit: Instant,
 }
 
 pub struct Schedule<'a> {
-    pub machine: &'a Machine,
-    pub events: Vec<Metric>,
-    pub seed: u64,
-    /// Once each plan has had its effort, more processes follow if they can end by this time.
-    pub until: Instant,
+    /// It gets the free core's pace that the workers find.
+    machine: &'a mut Machine,
+    events: Vec<Metric>,
+    seeds: Rng,
+    cores: Cores,
+    pub waited: Duration,
 }
 
-impl Schedule<'_> {
-    pub fn time(&self, plans: &mut [Plan], progress: &Progress) -> Result<()> {
+impl<'a> Schedule<'a> {
+    pub fn new(machine: &'a mut Machine, events: Vec<Metric>, seed: u64) -> Self {
+        Self {
+            cores: Cores::of(machine),
+            machine,
+            events,
+            seeds: Rng::with_seed(seed),
+            waited: Duration::ZERO,
+        }
+    }
+
+    pub fn time(&mut self, plans: &mut [Plan], budget: &Budget, progress: &Progress) -> Result<()> {
         let available = platform::available_memory();
         for plan in plans.iter_mut().filter(|plan| plan.effort.is_some()) {
             if !native::OPTIMISED {
@@ -39,18 +60,34 @@ impl Schedule<'_> {
                 plan.forgo(reason);
             }
         }
-        let mut groups = group(plans);
+        let (start, mut groups) = (Instant::now(), groups(plans));
+        self.as_planned(&mut groups, budget, progress)?;
+        let limit = budget.limit.min(Instant::now() + LEAST_WAIT + 2 * start.elapsed());
+        self.make_up(&mut groups, limit, progress)?;
+        for plan in plans.iter_mut().filter(|plan| plan.scenario.processes().len() < 2) {
+            plan.forgo("the core kept changing between free and shared, so no round was of one kind".into());
+        }
+        Ok(())
+    }
+
+    fn as_planned(&mut self, groups: &mut [Group], budget: &Budget, progress: &Progress) -> Result<()> {
         let passes = groups.iter().map(|group| group.effort.processes).max().unwrap_or(0);
-        let (start, mut seeds) = (Instant::now(), Rng::with_seed(self.seed));
-        let has_time = |done: usize| Instant::now() + start.elapsed() / done as u32 <= self.until;
+        let start = Instant::now();
+        let has_time = |done: usize| Instant::now() + start.elapsed() / done as u32 <= budget.narrow_until;
         for pass in (0..passes * MOST_REPEATS).take_while(|&pass| pass < passes || has_time(pass)) {
             if pass < passes {
                 progress.stage(format!("timing, pass {} of {passes}", pass + 1), groups.len());
             }
+            let share = PLANNED_SHARE * (pass + 1).min(passes) as f64 / passes as f64;
+            let due = start + budget.limit.saturating_duration_since(start).mul_f64(share);
             for (index, group) in groups.iter_mut().enumerate() {
+                let late = Instant::now() > due;
+                let redundant = late && group.has_shown_sharing(self.cores.free_pace);
                 // The index staggers the groups that sit some passes out.
-                if is_due(pass + index, passes, group.effort.processes) {
-                    self.run_process(group, seeds.u64(..))?;
+                if is_due(pass + index, passes, group.effort.processes) && !redundant {
+                    // Waiting longer than a process takes is worse than starting another later.
+                    let patience = Patience::Share(if late { 0.05 } else { 1.0 });
+                    self.run_process(group, group.effort.rounds, patience)?;
                 }
                 progress.step();
             }
@@ -58,27 +95,53 @@ impl Schedule<'_> {
         Ok(())
     }
 
-    fn run_process(&self, group: &mut Group, seed: u64) -> Result<()> {
-        // No method should always be the first on a fresh fixture, nor any event the last in line.
-        group.plans.rotate_left(1);
-        group.started += 1;
-        let job = timer::Job {
-            contest: group.plans[0].contest.clone(),
-            methods: group.plans.iter().map(|plan| plan.contest.method()).collect(),
-            events: self.events.iter().copied().cycle().skip(group.started).take(self.events.len()).collect(),
-            rounds: group.effort.rounds,
-            seed,
-            cpu: self.machine.pinned_cpu,
-            last_cache_bytes: self.machine.last_cache_bytes(),
-        };
-        let processes =
-            worker::time(job).with_context(|| format!("timing {}", group.plans[0].scenario.name))?;
-        for (plan, process) in group.plans.iter_mut().zip(processes) {
-            match &mut plan.scenario.timing {
-                Some(Reading::Measured(earlier)) => earlier.push(process),
-                timing => *timing = Some(Reading::Measured(vec![process])),
+    /// Starts more processes, for the groups that have too few with the core. A quiet machine needs none.
+    fn make_up(&mut self, groups: &mut [Group], limit: Instant, progress: &Progress) -> Result<()> {
+        let mut announced = false;
+        loop {
+            let (pace, left) = (self.cores.free_pace, limit.saturating_duration_since(Instant::now()));
+            let lacks = |group: &&mut Group| match group.has_figures(pace) {
+                true => group.own_processes(pace) < group.effort.processes && 2 * group.cost < left,
+                false => group.vain_attempts < MOST_REPEATS,
+            };
+            // First those nearest to having a fair figure with the core. Counting failures keeps work that no
+            // quiet moment fits from starving the rest.
+            let need = |group: &&mut Group| {
+                let own = group.own_processes(pace);
+                (
+                    group.vain_attempts
+                        + if own < ENOUGH_OWN.max(group.effort.processes / 5) { 0 } else { own },
+                    Reverse(own),
+                    group.cost,
+                )
+            };
+            let Some(group) = groups.iter_mut().filter(lacks).min_by_key(need) else { return Ok(()) };
+            if !std::mem::replace(&mut announced, true) {
+                progress.stage(format!("waiting for a core to itself, for up to {} s", left.as_secs()), 1);
             }
+            let before = group.own_processes(pace);
+            let patience = ATTEMPT.max(group.cost).min(left.saturating_sub(group.cost).max(group.cost));
+            self.run_process(group, 2, Patience::Fixed(patience))?;
+            group.vain_attempts += usize::from(group.own_processes(pace) == before);
         }
+    }
+
+    fn run_process(&mut self, group: &mut Group, rounds: usize, patience: Patience) -> Result<()> {
+        let timed = group.run(Job {
+            contest: group.contest().clone(),
+            methods: group.methods(),
+            // No event should always be the last in line.
+            events: self.events.iter().copied().cycle().skip(group.started).take(self.events.len()).collect(),
+            rounds,
+            seed: self.seeds.u64(..),
+            cores: self.cores.clone(),
+            patience,
+            private_cache_bytes: self.machine.private_cache_bytes(),
+            last_cache_bytes: self.machine.last_cache_bytes(),
+        })?;
+        self.machine.free_pace = timed.cores.free_pace;
+        self.cores = timed.cores;
+        self.waited += timed.waited;
         Ok(())
     }
 }
@@ -86,21 +149,6 @@ impl Schedule<'_> {
 /// True for `processes` of any `passes` passes in a row, evenly spaced.
 fn is_due(pass: usize, passes: usize, processes: usize) -> bool {
     pass * processes % passes < processes
-}
-
-fn group(plans: &mut [Plan]) -> Vec<Group<'_>> {
-    let mut groups: Vec<Group> = Vec::new();
-    for plan in plans {
-        let Some(effort) = plan.effort else { continue };
-        let fits = |group: &&mut Group| {
-            group.effort == effort && group.plans[0].contest.shares_fixtures_with(&plan.contest)
-        };
-        match groups.iter_mut().find(fits) {
-            Some(group) => group.plans.push(plan),
-            None => groups.push(Group { effort, plans: vec![plan], started: 0 }),
-        }
-    }
-    groups
 }
 
 #[cfg(test)]

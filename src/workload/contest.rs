@@ -59,13 +59,18 @@ impl Contest {
         self.workload().unwrap_or(&Workload::DEFAULT).method
     }
 
-    /// Whether one set of fixtures serves both.
-    pub fn shares_fixtures_with(&self, other: &Self) -> bool {
-        let mut other = other.clone();
-        if let Self::Loggers { workload, .. } = &mut other {
-            workload.method = self.method();
+    /// Whether this contest's fixtures serve `other` too, for any method.
+    pub fn covers(&self, other: &Self) -> bool {
+        match (self, other) {
+            (
+                Self::Loggers { workload, mechanisms },
+                Self::Loggers { workload: theirs, mechanisms: wanted },
+            ) => {
+                workload.normalised() == Workload { method: workload.method, ..theirs.normalised() }
+                    && wanted.iter().all(|name| mechanisms.contains(name))
+            }
+            _ => self == other,
         }
-        *self == other
     }
 
     /// Slow calls come in smaller batches, which take about as long.
@@ -87,6 +92,11 @@ impl Contest {
     /// Whether some rival's fixture would stay in a cache of this size, if it ran alone.
     pub fn is_cached(&self, cache_bytes: u64) -> bool {
         self.fixture_bytes().into_iter().min().unwrap_or(0) <= cache_bytes
+    }
+
+    /// Whether every rival's would.
+    pub fn fits_for_all(&self, cache_bytes: u64) -> bool {
+        self.fixture_bytes().into_iter().all(|bytes| bytes <= cache_bytes)
     }
 
     fn fixture_bytes(&self) -> Vec<u64> {

@@ -97,13 +97,24 @@ impl Runner {
     /// About `calls` calls: whole laps of few items, or the slice of many that follows the last one.
     pub fn next_batch(&mut self, method: Method, placement: usize, calls: usize) -> Batch<'_> {
         let items = self.subject.items();
-        let length = items / (items / calls).max(1);
+        let (length, laps) = self.length_and_laps(calls);
         if self.cursor + length > items {
             self.cursor = 0;
         }
         let start = self.cursor;
         self.cursor += length;
-        self.batch(method, placement, start..start + length, calls.div_ceil(items))
+        self.batch(method, placement, start..start + length, laps)
+    }
+
+    /// The calls that a batch of about `calls` really has.
+    pub fn calls_in_batch(&self, calls: usize) -> u64 {
+        let (length, laps) = self.length_and_laps(calls);
+        (length * laps) as u64
+    }
+
+    fn length_and_laps(&self, calls: usize) -> (usize, usize) {
+        let items = self.subject.items();
+        (items / (items / calls).max(1), calls.div_ceil(items))
     }
 
     /// One whole lap, which leaves the caches as they would be if this subject ran alone.

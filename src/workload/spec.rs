@@ -93,6 +93,12 @@ impl Workload {
         self.handles.unwrap_or(self.objects.max(least))
     }
 
+    /// The same calls on the same objects, however the workload was spelt.
+    pub fn normalised(self) -> Self {
+        let mix = if self.types == 1 { Mix::Random } else { self.mix };
+        Self { mix, handles: Some(self.handles()), ..self }
+    }
+
     /// Whether the types are meant to be unpredictable, in a sequence too short for that.
     pub fn is_learnable(&self) -> bool {
         self.is_random() && self.handles() < UNPREDICTABLE_HANDLES

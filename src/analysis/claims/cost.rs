@@ -2,18 +2,19 @@
 
 use itertools::Itertools;
 
-use super::Claim;
 use super::Exhibit::Plot;
 use super::outcome::*;
+use super::{Claim, Source};
 use crate::analysis::Evidence;
 use crate::analysis::stats::{FASTER, SLOWER};
-use crate::record::{C_EMBEDDED, C_FAT, CPP_VIRTUAL, RUST_DYN};
+use crate::record::{C_EMBEDDED, C_FAT, C_PAIR, CPP_VIRTUAL, RUST_DYN};
 use crate::units::{bytes, counted};
 
 pub const CLAIMS: &[Claim] = &[
     Claim {
         id: "same-behaviour",
-        statement: "All four Loggers print the same bytes.",
+        statement: "In the demo, all four Loggers print the same bytes.",
+        source: Source::Article,
         needs: &[],
         exhibits: &[],
         decide: |evidence| {
@@ -29,6 +30,7 @@ pub const CLAIMS: &[Claim] = &[
     Claim {
         id: "handle-width",
         statement: "A thin handle takes one word, and a fat one two.",
+        source: Source::Article,
         needs: &[],
         exhibits: &[Plot("layouts")],
         decide: |evidence| {
@@ -41,6 +43,7 @@ pub const CLAIMS: &[Claim] = &[
     Claim {
         id: "instance-overhead",
         statement: "An embedded vtable pointer adds one word to a Logger, and a fat pointer adds nothing.",
+        source: Source::Article,
         needs: &[],
         exhibits: &[Plot("layouts")],
         decide: |evidence| for_core(|name| adds_a_word(evidence, name, evidence.instance_overhead(name)?)),
@@ -48,104 +51,121 @@ pub const CLAIMS: &[Claim] = &[
     Claim {
         id: "instance-overhead-any-type",
         statement: "The cost of embedding is one word whatever the type, even for a type of one byte.",
+        source: Source::Inference,
         needs: &[],
         exhibits: &[],
         decide: |evidence| {
-            for_core(|name| adds_a_word(evidence, name, evidence.fact_of(name, "one-byte-type-bytes")? - 1))
+            for_each(&EMBEDDED, |name| {
+                adds_a_word(evidence, name, evidence.fact_of(name, "one-byte-type-bytes")? - 1)
+            })
         },
     },
     Claim {
         id: "memory-many-instances",
-        statement: "With one handle to 16 instances, fat pointers take less memory in all.",
+        statement: "With one handle to 16 instances that are packed back to back, fat pointers take less memory in all.",
+        source: Source::Inference,
         needs: &["memory-packed", "memory-malloc"],
         exhibits: &[Plot("memory")],
-        decide: |evidence| {
-            all_of(PAIRS.map(|[embedded, fat]| smaller(evidence, 1.0 / 16.0, [fat, embedded])))
-        },
+        decide: |evidence| for_pairs(|[embedded, fat]| smaller(evidence, 1.0 / 16.0, [fat, embedded])),
     },
     Claim {
         id: "memory-many-handles",
-        statement: "With 16 handles to an instance, embedded vtable pointers take less memory in all.",
+        statement: "With 16 handles to each instance, and the instances packed back to back, embedded vtable pointers take less memory in all.",
+        source: Source::Inference,
         needs: &["memory-packed", "memory-malloc"],
         exhibits: &[Plot("memory")],
-        decide: |evidence| all_of(PAIRS.map(|pair| smaller(evidence, 16.0, pair))),
+        decide: |evidence| for_pairs(|pair| smaller(evidence, 16.0, pair)),
     },
     Claim {
         id: "extra-load-hidden",
-        statement: "When the method uses the object, embedding's extra load costs under 10%, cached or not.",
-        needs: &["spaced-log", "uncached-log"],
-        exhibits: &[Plot("working-set-log")],
+        statement: "With one type whose method uses the object, and each object at the start of a cache line, embedding's extra load costs under 10%, cached or not.",
+        source: Source::Inference,
+        needs: &["spaced-log", "uncached-log", "cached-log", "uncached-packed"],
+        exhibits: &[Plot("scenarios")],
         decide: |evidence| {
-            all_of(
-                ["spaced-log", "uncached-log"]
-                    .map(|scenario| embedded_over_fat(evidence, scenario, 0.0..=1.1)),
-            )
+            let packed = "with packed 24-byte objects, which straddle lines,";
+            Ok(under_ten_percent(evidence, ["spaced-log", "uncached-log"])?
+                .beside(evidence, &format!("{packed} in L1: "), "cached-log", C_PAIR)
+                .beside(evidence, &format!("{packed} out of cache: "), "uncached-packed", C_PAIR))
         },
     },
     Claim {
         id: "extra-load-hidden-mixed",
-        statement: "The extra load still costs under 10% when the types are unpredictable.",
+        statement: "With four types in random order, and each object at the start of a cache line, embedding's extra load still costs under 10%, cached or not.",
+        source: Source::Inference,
         needs: &["spaced-mixed", "uncached-mixed"],
-        exhibits: &[Plot("types")],
-        decide: |evidence| {
-            all_of(
-                ["spaced-mixed", "uncached-mixed"]
-                    .map(|scenario| embedded_over_fat(evidence, scenario, 0.0..=1.1)),
-            )
-        },
+        exhibits: &[Plot("scenarios")],
+        decide: |evidence| under_ten_percent(evidence, ["spaced-mixed", "uncached-mixed"]),
     },
     Claim {
         id: "fat-wins-untouched",
-        statement: "A fat pointer is faster when the method ignores an object that is far out of cache.",
-        needs: &["uncached-name"],
+        statement: "With one type, a fat pointer is faster when the method ignores an object that is far out of cache.",
+        source: Source::Inference,
+        needs: &["uncached-name", "working-set-name"],
         exhibits: &[Plot("working-set-name")],
         decide: |evidence| embedded_over_fat(evidence, "uncached-name", SLOWER),
     },
     Claim {
         id: "fat-wins-untouched-cached",
-        statement: "A fat pointer is faster when the method ignores the object, even if the object is cached.",
+        statement: "With one type, a fat pointer is faster when the method ignores the object, even if the object is in L1.",
+        source: Source::Inference,
         needs: &["cached-name"],
-        exhibits: &[Plot("placements")],
+        exhibits: &[Plot("scenarios")],
         decide: |evidence| embedded_over_fat(evidence, "cached-name", SLOWER),
     },
     Claim {
         id: "thin-wins-many-handles",
-        statement: "Thin handles are faster when the handles outgrow the cache and the objects don't.",
+        statement: "With one type, thin handles in an array are faster when the handles outgrow the cache and the objects don't.",
+        source: Source::Inference,
         needs: &["many-handles"],
         exhibits: &[Plot("scenarios")],
         decide: |evidence| embedded_over_fat(evidence, "many-handles", FASTER),
     },
     Claim {
         id: "default-faster-fat",
-        statement: "A default method is faster through a fat pointer.",
+        statement: "A default method that calls another is faster through a fat pointer, with a copy for each type, than through an embedded one, with one copy that dispatches again.",
+        source: Source::Inference,
         needs: &["cached-info"],
         exhibits: &[Plot("scenarios")],
-        decide: |evidence| embedded_over_fat(evidence, "cached-info", SLOWER),
+        decide: |evidence| {
+            let lead = "that measures the sharing of the default too, and with a copy for each type in both layouts, ";
+            let outcome = embedded_over_fat(evidence, "cached-info", SLOWER)?;
+            Ok(outcome.beside(evidence, lead, "cached-info", ["rust-thin", C_FAT]))
+        },
     },
     Claim {
         id: "dispatch-lost-in-real-work",
-        statement: "Once there is a real log line to format, the two layouts are within 5%.",
+        statement: "Once there is a real log line to format with snprintf, the two layouts are within 5%.",
+        source: Source::Lore,
         needs: &["printing"],
         exhibits: &[Plot("scenarios")],
         decide: |evidence| embedded_over_fat(evidence, "printing", 0.95..=1.05),
     },
     Claim {
         id: "c-models-native",
-        statement: "Dispatch written by hand in C costs what the language feature does, within 10%.",
+        statement: "With one type in L1, dispatch written by hand in C costs what it does in C++ and in Rust, within 10%.",
+        source: Source::Lore,
         needs: &["cached-name", "cached-log", "cached-info"],
         exhibits: &[Plot("scenarios")],
         decide: |evidence| {
             let pairs = [[C_EMBEDDED, CPP_VIRTUAL], [C_FAT, RUST_DYN]];
-            let cases = ["cached-name", "cached-log", "cached-info"].into_iter().cartesian_product(pairs);
-            all_of(cases.map(|(scenario, pair)| match pair {
-                [_, RUST_DYN] if !evidence.record.build.extra_flags.is_empty() => {
-                    Err("the C was built with extra flags, so it can't be set against the Rust".into())
-                }
-                _ => time_ratio(evidence, scenario, pair, 0.9..=1.1),
+            all_of(["name", "log", "info"].into_iter().cartesian_product(pairs).map(|(method, pair)| {
+                let decision = match pair {
+                    [_, RUST_DYN] if !evidence.record.build.extra_flags.is_empty() => {
+                        Err("the C was built with extra flags, so it can't be set against the Rust".into())
+                    }
+                    _ => time_ratio(evidence, &format!("cached-{method}"), pair, 0.9..=1.1),
+                };
+                (format!("{method} in {}", pair[1]), decision)
             }))
         },
     },
 ];
+
+fn under_ten_percent(evidence: &Evidence, [cached, uncached]: [&str; 2]) -> Decision {
+    let parts = [("objects in L1", cached), ("objects out of cache", uncached)];
+    all_of(parts.map(|(name, scenario)| (name, embedded_over_fat(evidence, scenario, 0.0..=1.1))))
+}
 
 fn adds_a_word(evidence: &Evidence, name: &str, added: i64) -> Decision {
     holds_if(added == by_layout(name, evidence.word_bytes()?, 0), format!("{} added", counted(added, "byte")))
@@ -159,7 +179,11 @@ fn smaller(evidence: &Evidence, handles_per_object: f64, [name, other]: [&str; 2
     };
     let (ours, theirs) = totals("memory-packed")?;
     let from_malloc = totals("memory-malloc")
-        .map(|(ours, theirs)| format!(" ({} against {} from malloc)", bytes(ours), bytes(theirs)))
+        .map(|from_malloc| {
+            let agrees = (from_malloc.0 < from_malloc.1) == (ours < theirs);
+            let turn = if agrees { "and from malloc" } else { "but malloc's rounding turns that, to" };
+            format!(", {turn} {} against {}", bytes(from_malloc.0), bytes(from_malloc.1))
+        })
         .unwrap_or_default();
     holds_if(
         ours < theirs,

@@ -2,12 +2,12 @@
 
 use itertools::Itertools;
 
-use super::Claim;
 use super::Exhibit::{Plot, Trace};
 use super::outcome::*;
-use crate::analysis::Evidence;
+use super::{Claim, Source};
 use crate::analysis::stats::SLOWER;
 use crate::analysis::timing::Timing;
+use crate::analysis::{At, Evidence};
 use crate::units::counted;
 
 const CALLS: &str = "call-costs";
@@ -15,7 +15,8 @@ const CALLS: &str = "call-costs";
 pub const CLAIMS: &[Claim] = &[
     Claim {
         id: "member-access-free",
-        statement: "An inherited field behind an inline getter takes one load, as in a C struct.",
+        statement: "A field inherited from an ordinary base, behind an inline getter, takes one load, as in a C struct.",
+        source: Source::Lippman,
         needs: &[],
         exhibits: &[Trace("field")],
         decide: |evidence| {
@@ -27,7 +28,8 @@ pub const CLAIMS: &[Claim] = &[
     },
     Claim {
         id: "virtual-base-access-costs",
-        statement: "Reading a field of a virtual base takes extra loads.",
+        statement: "Reading a field of a virtual base takes extra loads, where the object's own class isn't known.",
+        source: Source::Lippman,
         needs: &[],
         exhibits: &[Trace("field")],
         decide: |evidence| {
@@ -41,44 +43,54 @@ pub const CLAIMS: &[Claim] = &[
     },
     Claim {
         id: "member-call-free",
-        statement: "Calls to a friend, a static member and an ordinary member cost the same.",
+        statement: "For a 3-D cross product that isn't inlined, calls to a friend, a static member and an ordinary member cost the same, within 5%.",
+        source: Source::Lippman,
         needs: &[CALLS],
         exhibits: &[Plot("call-costs"), Trace("cross")],
         decide: |evidence| {
-            all_of(["friend", "static"].into_iter().flat_map(|name| {
-                [
-                    same_instructions(evidence, name),
-                    time_ratio(evidence, CALLS, [name, "member"], 0.95..=1.05),
-                ]
-            }))
+            all_of([("friend", "a friend"), ("static", "a static member")].into_iter().flat_map(
+                |(name, called)| {
+                    [
+                        (format!("{called}'s instructions"), same_instructions(evidence, name)),
+                        (
+                            format!("{called}'s time"),
+                            time_ratio(evidence, CALLS, [name, "member"], 0.95..=1.05),
+                        ),
+                    ]
+                },
+            ))
         },
     },
     Claim {
         id: "virtual-costs-ten-percent",
-        statement: "A virtual call costs about 10% (5 to 15) more than a member call.",
+        statement: "For a 3-D cross product, a predictable virtual call costs about 10% (5 to 15) more than a member call.",
+        source: Source::Lippman,
         needs: &[CALLS, "body-size"],
         exhibits: &[Plot("call-costs"), Plot("body-size")],
         decide: |evidence| time_ratio(evidence, CALLS, ["virtual", "member"], 1.05..=1.15),
     },
     Claim {
         id: "inheritance-slows-calls",
-        statement: "A virtual call through a second base or a virtual base is slower still.",
+        statement: "For a 3-D cross product, a virtual call through a second base or a virtual base is slower than an ordinary virtual call.",
+        source: Source::Lippman,
         needs: &[CALLS],
         exhibits: &[Plot("call-costs"), Trace("cross")],
         decide: |evidence| {
-            all_of(["second-base", "virtual-base"].map(|name| {
+            let slower = |name| {
                 let outcome = time_ratio(evidence, CALLS, [name, "virtual"], SLOWER)?;
                 let steps = evidence.listing(name, "cross").into_iter().flat_map(|call| call.callee());
                 let thunk = steps.map(|step| &step.function).find(|function| function.contains("thunk"));
                 Ok(thunk
                     .into_iter()
                     .fold(outcome, |outcome, thunk| outcome.note(format!("it runs a {thunk}"))))
-            }))
+            };
+            all_of([("a second base", slower("second-base")), ("a virtual base", slower("virtual-base"))])
         },
     },
     Claim {
         id: "inline-tenfold",
-        statement: "Inlining makes that call at least ten times faster, when its arguments never change.",
+        statement: "Inlining makes a 3-D cross product at least ten times faster, when its arguments never change.",
+        source: Source::Lippman,
         needs: &[CALLS],
         exhibits: &[Plot("call-costs"), Trace("cross")],
         decide: |evidence| {
@@ -87,24 +99,28 @@ pub const CLAIMS: &[Claim] = &[
     },
     Claim {
         id: "inline-gain-is-hoisting",
-        statement: "With arguments that vary, the speed-up from inlining is under half as large.",
+        statement: "With arguments that vary, the speed-up from inlining a 3-D cross product is under half of what it is with constant ones.",
+        source: Source::Lippman,
         needs: &[CALLS],
         exhibits: &[Plot("call-costs"), Trace("cross")],
         decide: |evidence| {
             let calls = evidence.scenario(CALLS)?;
             let varying = [calls.timing("member")?, calls.timing("inline")?];
             let invariant = [calls.timing("member-invariant")?, calls.timing("inline-invariant")?];
-            let share = Timing::ratio_of_ratios(varying, invariant);
-            let [varying, invariant] = [varying, invariant].map(|[member, inline]| member.ratio_to(inline));
-            let evidence = format!(
-                "the speed-up is {varying} with varying arguments, and {invariant} with invariant ones; the first is {share} of the second"
+            let share = [At::Best, At::Typical]
+                .map(|at| calls.weigh(Timing::ratio_of_ratios(varying, invariant, at), false));
+            let title = format!(
+                "the speed-up is {} with varying arguments, and {} with constant ones; the first ÷ the second",
+                calls.compare("member", "inline")?,
+                calls.compare("member-invariant", "inline-invariant")?
             );
-            Ok(Outcome { verdict: within(share, &(0.0..=0.5)), evidence }.unless_doubted(calls))
+            Ok(timed(calls, &title, share, &(0.0..=0.5)))
         },
     },
     Claim {
         id: "exceptions-slow-normal-path",
-        statement: "Being ready to unwind costs instructions, even when nothing throws.",
+        statement: "In a function whose locals have destructors, being ready to unwind costs instructions, even when nothing throws.",
+        source: Source::Lippman,
         needs: &[],
         exhibits: &[Trace("guarded")],
         decide: |evidence| {
@@ -115,7 +131,8 @@ pub const CLAIMS: &[Claim] = &[
     },
     Claim {
         id: "exceptions-grow-code",
-        statement: "Being ready to unwind costs bytes.",
+        statement: "In a function whose locals have destructors, being ready to unwind costs bytes.",
+        source: Source::Lippman,
         needs: &[],
         exhibits: &[],
         decide: |evidence| {

@@ -2,9 +2,9 @@
 
 use itertools::Itertools;
 
-use super::Claim;
 use super::Exhibit::Diagram;
 use super::outcome::*;
+use super::{Claim, Source};
 use crate::analysis::Evidence;
 use crate::units::{counted, listed};
 
@@ -12,6 +12,7 @@ pub const CLAIMS: &[Claim] = &[
     Claim {
         id: "plain-class-is-c-struct",
         statement: "A class with no virtual functions and one access level is laid out as the C struct, and C can copy it.",
+        source: Source::Lippman,
         needs: &[],
         exhibits: &[Diagram("cpp-plain")],
         decide: |evidence| {
@@ -31,6 +32,7 @@ pub const CLAIMS: &[Claim] = &[
     Claim {
         id: "methods-take-no-space",
         statement: "Ordinary methods and static members add nothing to an object.",
+        source: Source::Lippman,
         needs: &[],
         exhibits: &[],
         decide: |evidence| {
@@ -42,6 +44,7 @@ pub const CLAIMS: &[Claim] = &[
     Claim {
         id: "members-grouped-by-access",
         statement: "The compiler gathers a class's private fields together, and its public ones.",
+        source: Source::Lippman,
         needs: &[],
         exhibits: &[Diagram("cpp-access")],
         decide: |evidence| {
@@ -53,36 +56,43 @@ pub const CLAIMS: &[Claim] = &[
     Claim {
         id: "tail-padding-kept",
         statement: "A derived class never uses the padding at the end of its base.",
+        source: Source::Lippman,
         needs: &[],
         exhibits: &[Diagram("cpp-tail-padding")],
         decide: |evidence| {
-            for_each(&["public", "private"], |access| {
-                let base = evidence.fact("cpp.padded-base-bytes")?;
-                let derived = evidence.fact(&format!("cpp.from-{access}-base-bytes"))?;
-                holds_if(
-                    derived > base,
-                    format!("a base of {base} bytes with such fields, plus a char, takes {derived}"),
-                )
-            })
+            for_each_called(
+                &[("public", "a base with public fields"), ("private", "a base with private fields")],
+                |access| {
+                    let base = evidence.fact("cpp.padded-base-bytes")?;
+                    let derived = evidence.fact(&format!("cpp.from-{access}-base-bytes"))?;
+                    holds_if(
+                        derived > base,
+                        format!("it takes {base} bytes, and with a derived class's char {derived}"),
+                    )
+                },
+            )
         },
     },
     Claim {
         id: "vptr-first",
-        statement: "The vtable pointer is at the start of the object.",
+        statement: "An object with virtual functions starts with a vtable pointer.",
+        source: Source::Lippman,
         needs: &[],
         exhibits: &[Diagram("cpp-single"), Diagram("cpp-plain-base")],
         decide: |evidence| {
             let objects =
                 [("cpp-single", "Derived"), ("cpp-plain-base", "AddsVirtuals"), ("cpp-multiple", "Both")];
-            all_of(objects.map(|(diagram, class)| {
+            let first = |diagram, class| {
                 let offset = evidence.offset(diagram, class, "vptr")?;
                 holds_if(offset == 0, format!("{class} has its first at offset {offset}"))
-            }))
+            };
+            all_of(objects.map(|(diagram, class)| (class, first(diagram, class))))
         },
     },
     Claim {
         id: "plain-base-first",
         statement: "A base with no virtual functions stays at offset 0 when the derived class adds some.",
+        source: Source::Lippman,
         needs: &[],
         exhibits: &[Diagram("cpp-plain-base")],
         decide: |evidence| {
@@ -93,6 +103,7 @@ pub const CLAIMS: &[Claim] = &[
     Claim {
         id: "rtti-in-slot-zero",
         statement: "The slot that the vtable pointer points at holds the type information.",
+        source: Source::Lippman,
         needs: &[],
         exhibits: &[Diagram("cpp-single")],
         decide: |evidence| {
@@ -102,7 +113,8 @@ pub const CLAIMS: &[Claim] = &[
     },
     Claim {
         id: "slot-fixed",
-        statement: "An override is found at the same index as the function that it replaces.",
+        statement: "Under single inheritance, an override with the same return type is found at the same index as the function that it replaces.",
+        source: Source::Lippman,
         needs: &[],
         exhibits: &[Diagram("cpp-single")],
         decide: |evidence| {
@@ -115,7 +127,8 @@ pub const CLAIMS: &[Claim] = &[
     },
     Claim {
         id: "bases-in-order",
-        statement: "Several bases lie in the order of declaration, and converting to the second moves the pointer.",
+        statement: "Two bases that both have virtual functions lie in the order of declaration, and converting to the second moves the pointer.",
+        source: Source::Lippman,
         needs: &[],
         exhibits: &[Diagram("cpp-multiple")],
         decide: |evidence| {
@@ -130,6 +143,7 @@ pub const CLAIMS: &[Claim] = &[
     Claim {
         id: "diamond-shares-base",
         statement: "A diamond holds its top class twice, or once with virtual inheritance.",
+        source: Source::Lippman,
         needs: &[],
         exhibits: &[Diagram("cpp-diamond"), Diagram("cpp-virtual-base")],
         decide: |evidence| {
@@ -153,6 +167,7 @@ pub const CLAIMS: &[Claim] = &[
     Claim {
         id: "virtual-base-pointer-in-object",
         statement: "An object stores a pointer to its virtual base.",
+        source: Source::Lippman,
         needs: &[],
         exhibits: &[Diagram("cpp-virtual-base")],
         decide: |evidence| {
@@ -170,6 +185,7 @@ pub const CLAIMS: &[Claim] = &[
     Claim {
         id: "vptr-set-after-members",
         statement: "A constructor sets the vtable pointer after it has initialised the members.",
+        source: Source::Lippman,
         needs: &[],
         exhibits: &[],
         decide: |evidence| {
@@ -186,21 +202,27 @@ pub const CLAIMS: &[Claim] = &[
     Claim {
         id: "constructor-sees-own-class",
         statement: "A virtual call in a base's constructor or destructor never reaches the override.",
+        source: Source::Lippman,
         needs: &[],
         exhibits: &[],
         decide: |evidence| {
-            for_each(&["constructor", "finished-object", "destructor"], |stage| {
-                let reached = evidence.observed(&format!("cpp.{stage}-reaches-override"))?;
-                holds_if(
-                    reached == (stage == "finished-object"),
-                    format!("reaches the {}", if reached { "override" } else { "base's own" }),
-                )
-            })
+            let reaches_override = |stage: &str| evidence.observed(&format!("cpp.{stage}-reaches-override"));
+            if !reaches_override("finished-object")? {
+                let reason = "the call doesn't reach the override on a finished object either";
+                return Ok(Outcome::new(Verdict::Inconclusive, reason.into()));
+            }
+            let stages = [("constructor", "the constructor"), ("destructor", "the destructor")];
+            let outcome = for_each_called(&stages, |stage| {
+                let reached = reaches_override(stage)?;
+                holds_if(!reached, format!("reaches the {}", if reached { "override" } else { "base's own" }))
+            });
+            Ok(outcome?.note("on a finished object, the same call reaches the override"))
         },
     },
     Claim {
         id: "virtual-blocks-bitwise-copy",
         statement: "Virtual functions or virtual bases rule out a trivial copy.",
+        source: Source::Lippman,
         needs: &[],
         exhibits: &[],
         decide: |evidence| rules_out(evidence, "copy"),
@@ -208,6 +230,7 @@ pub const CLAIMS: &[Claim] = &[
     Claim {
         id: "virtual-blocks-trivial-destructor",
         statement: "Virtual functions or virtual bases rule out a trivial destructor.",
+        source: Source::Lippman,
         needs: &[],
         exhibits: &[],
         decide: |evidence| rules_out(evidence, "destructor"),
@@ -215,8 +238,11 @@ pub const CLAIMS: &[Claim] = &[
 ];
 
 fn rules_out(evidence: &Evidence, operation: &str) -> Decision {
-    for_each(&["virtual-function", "virtual-base"], |feature| {
-        let trivial = evidence.observed(&format!("cpp.{feature}.trivial-{operation}"))?;
-        holds_if(!trivial, format!("the {operation} {} trivial", if trivial { "is" } else { "isn't" }))
-    })
+    for_each_called(
+        &[("virtual-function", "a virtual function"), ("virtual-base", "a virtual base")],
+        |feature| {
+            let trivial = evidence.observed(&format!("cpp.{feature}.trivial-{operation}"))?;
+            holds_if(!trivial, format!("the {operation} {} trivial", if trivial { "is" } else { "isn't" }))
+        },
+    )
 }

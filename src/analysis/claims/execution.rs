@@ -2,17 +2,18 @@
 
 use itertools::Itertools;
 
-use super::Claim;
 use super::Exhibit::{Plot, Trace};
 use super::outcome::*;
-use crate::analysis::{Evidence, Interval, Source};
-use crate::record::{CPP_VIRTUAL, Load, Metric};
+use super::{Claim, Source};
+use crate::analysis::{Evidence, Interval, Source as Instrument, Summary};
+use crate::record::{C_PAIR, CPP_VIRTUAL, Load, Metric};
 use crate::units::{counted, figure, listed};
 
 pub const CLAIMS: &[Claim] = &[
     Claim {
         id: "fat-in-registers",
-        statement: "A fat pointer is passed in two registers.",
+        statement: "A fat pointer that is a function's only argument is passed in two registers.",
+        source: Source::Lore,
         needs: &[],
         exhibits: &[Trace("by-value")],
         decide: |evidence| {
@@ -36,6 +37,7 @@ pub const CLAIMS: &[Claim] = &[
     Claim {
         id: "dispatch-loads",
         statement: "With the handle in registers, an embedded vtable takes 2 loads to dispatch, and a fat pointer 1.",
+        source: Source::Article,
         needs: &[],
         exhibits: &[Trace("by-value")],
         decide: |evidence| two_loads_against_one(evidence, "by-value"),
@@ -43,10 +45,11 @@ pub const CLAIMS: &[Claim] = &[
     Claim {
         id: "dispatch-loads-from-array",
         statement: "A fat pointer still saves a load when the handles come from an array.",
+        source: Source::Inference,
         needs: &[],
         exhibits: &[Trace("log"), Plot("loads")],
         decide: |evidence| {
-            all_of(PAIRS.map(|[embedded, fat]| {
+            for_pairs(|[embedded, fat]| {
                 let loads = |name| evidence.listing(name, "log").map(|call| call.loads_to_method());
                 let (thin, wide) = (loads(embedded)?, loads(fat)?);
                 holds_if(
@@ -56,19 +59,21 @@ pub const CLAIMS: &[Claim] = &[
                         counted(thin, "load")
                     ),
                 )
-            }))
+            })
         },
     },
     Claim {
         id: "dispatch-loads-repeated",
-        statement: "Every further call on the same object pays those loads again.",
+        statement: "In a loop over one object, every further call pays the loads of dispatch again: 2 when embedded, and 1 when fat.",
+        source: Source::Inference,
         needs: &[],
         exhibits: &[Trace("repeated")],
         decide: |evidence| two_loads_against_one(evidence, "repeated"),
     },
     Claim {
         id: "upcast-free",
-        statement: "Converting an object to its embedded base computes nothing.",
+        statement: "Converting an object to its first embedded base computes nothing.",
+        source: Source::Article,
         needs: &[],
         exhibits: &[Trace("upcast")],
         decide: |evidence| for_each(&EMBEDDED, |name| computes_nothing(evidence, name, "upcast")),
@@ -76,6 +81,7 @@ pub const CLAIMS: &[Claim] = &[
     Claim {
         id: "upcast-builds-pair",
         statement: "Converting an object to a fat pointer has to produce the vtable's address.",
+        source: Source::Article,
         needs: &[],
         exhibits: &[Trace("upcast")],
         decide: |evidence| {
@@ -90,7 +96,8 @@ pub const CLAIMS: &[Claim] = &[
     },
     Claim {
         id: "second-interface",
-        statement: "Another interface makes an embedded object larger, and leaves a fat one alone.",
+        statement: "Another, unrelated interface makes an embedded object larger, and leaves a fat one alone.",
+        source: Source::Article,
         needs: &[],
         exhibits: &[Plot("interfaces")],
         decide: |evidence| {
@@ -103,28 +110,32 @@ pub const CLAIMS: &[Claim] = &[
     },
     Claim {
         id: "default-shared",
-        statement: "Embedded types that keep a default method all share one function.",
+        statement: "In C++, and in C written to match, types that keep a default method all share one function.",
+        source: Source::Article,
         needs: &[],
         exhibits: &[Plot("code-size")],
         decide: |evidence| for_each(&EMBEDDED, |name| default_copies(evidence, name)),
     },
     Claim {
         id: "default-per-type",
-        statement: "Behind a fat pointer, each type gets its own copy of a default method.",
+        statement: "In Rust, and in C written to match, each type gets its own copy of a default method that calls another.",
+        source: Source::Article,
         needs: &[],
         exhibits: &[Plot("code-size")],
         decide: |evidence| for_each(&FAT, |name| default_copies(evidence, name)),
     },
     Claim {
         id: "default-dispatches-again",
-        statement: "A default method that calls another dispatches twice when embedded, and once when fat.",
+        statement: "A default method that calls another dispatches twice where types share it, as in C++, and once where each has its own, as in Rust.",
+        source: Source::Article,
         needs: &[],
         exhibits: &[Trace("info")],
         decide: |evidence| for_core(|name| dispatches(evidence, name, "info", by_layout(name, 2, 1))),
     },
     Claim {
         id: "default-code-size",
-        statement: "With more types, the code of a default method stays the same size when embedded, and grows when fat.",
+        statement: "With more types, the code of a default method that calls another stays the same size in C++, and grows in Rust, as in C written to match each.",
+        source: Source::Article,
         needs: &[],
         exhibits: &[Plot("code-size")],
         decide: |evidence| {
@@ -138,39 +149,57 @@ pub const CLAIMS: &[Claim] = &[
     },
     Claim {
         id: "self-call-static",
-        statement: "A method that calls another on itself dispatches again when embedded, and doesn't when fat.",
+        statement: "A method that calls another on itself dispatches again in a C++ class that isn't final, and doesn't in Rust, as in C written to match each.",
+        source: Source::Inference,
         needs: &[],
         exhibits: &[Trace("self-call")],
         decide: |evidence| for_core(|name| dispatches(evidence, name, "self-call", by_layout(name, 2, 1))),
     },
     Claim {
         id: "final-removes-self-dispatch",
-        statement: "In C++, `final` makes that call on itself static.",
+        statement: "In C++, marking the class `final` makes a method's call on its own object static.",
+        source: Source::Lore,
         needs: &[],
         exhibits: &[Trace("final"), Trace("self-call")],
         decide: |evidence| {
             let count = |operation| evidence.listing(CPP_VIRTUAL, operation).map(|call| call.dispatches());
             let (with, without) = (count("final")?, count("self-call")?);
-            holds_if(with == 1, format!("vtable slots loaded: {with} with `final`, and {without} without"))
+            let seen = format!("vtable slots loaded: {with} with `final`, and {without} without");
+            if with == 1 && without <= 1 {
+                return Ok(Outcome::new(Verdict::Inconclusive, seen).note("so `final` had nothing to remove"));
+            }
+            holds_if(with == 1, seen)
         },
     },
     Claim {
         id: "shared-field-direct",
-        statement: "A field that all types have is read with no call when embedded, and takes a call when fat.",
+        statement: "A field that all types have is read with no call from an embedded base, and takes a call through a fat pointer.",
+        source: Source::Article,
         needs: &[],
         exhibits: &[Trace("prefix")],
         decide: |evidence| for_core(|name| dispatches(evidence, name, "prefix", by_layout(name, 0, 1))),
     },
     Claim {
         id: "vptr-shares-line",
-        statement: "When the method uses the object, reading the vtable pointer adds no cache miss.",
-        needs: &["simulated-log", "uncached-log"],
+        statement: "When the method uses the object, and each object starts a cache line and fits in it, reading the vtable pointer adds no cache miss.",
+        source: Source::Inference,
+        needs: &["simulated-log", "uncached-log", "simulated-packed"],
         exhibits: &[Plot("misses-log")],
-        decide: |evidence| extra_misses(evidence, "log", f64::NEG_INFINITY..=0.1),
+        decide: |evidence| {
+            let outcome = extra_misses(evidence, "log", f64::NEG_INFINITY..=0.1)?;
+            let packed = evidence.scenario("simulated-packed");
+            Ok(match packed.and_then(|packed| misses(packed, Instrument::Callgrind, C_PAIR)) {
+                Ok((_, seen)) => {
+                    outcome.note(format!("with packed 24-byte objects, which straddle lines, {seen}"))
+                }
+                Err(_) => outcome,
+            })
+        },
     },
     Claim {
         id: "fat-skips-object",
-        statement: "When the method ignores the object, a fat pointer avoids the object's cache miss.",
+        statement: "When the method ignores an object that is out of cache, a fat pointer avoids the object's cache miss.",
+        source: Source::Inference,
         needs: &["simulated-name", "uncached-name"],
         exhibits: &[Plot("misses-name")],
         decide: |evidence| extra_misses(evidence, "name", 0.5..=f64::INFINITY),
@@ -208,23 +237,29 @@ fn extra_misses(evidence: &Evidence, method: &str, range: std::ops::RangeInclusi
     let counted = evidence.scenario(&format!("uncached-{method}"));
     let simulated =
         evidence.series(&format!("simulated-{method}")).pop().ok_or("the simulation wasn't run".to_string());
-    all_of(PAIRS.map(|[embedded, fat]| {
-        let sources = [(&counted, Source::Perf, "counted"), (&simulated, Source::Callgrind, "simulated")];
-        let [counted, simulated] = sources.map(|(summary, source, how)| {
-            let misses = |name| summary.clone()?.rival(name)?.figure(Metric::LlcMisses, source);
-            let (thin, wide) = (misses(embedded)?, misses(fat)?);
-            let extra = Interval {
-                value: thin.value - wide.value,
-                low: thin.low - wide.high,
-                high: thin.high - wide.low,
-            };
-            let (thin, wide) = (figure(thin.value), figure(wide.value));
-            let evidence =
-                format!("{embedded} has {thin} last-level misses a call, and {fat} {wide} ({how})");
-            Ok::<_, String>(Outcome { verdict: within(extra, &range), evidence })
-        });
-        let evidence =
-            [&counted, &simulated].into_iter().flatten().map(|outcome| &outcome.evidence).join("; ");
-        Ok(Outcome { evidence, ..counted.or(simulated)? })
-    }))
+    for_pairs(|pair| {
+        let [counted, simulated] = [(&counted, Instrument::Perf), (&simulated, Instrument::Callgrind)]
+            .map(|(summary, instrument)| misses(summary.clone()?, instrument, pair));
+        let evidence = [&counted, &simulated].into_iter().flatten().map(|(_, seen)| seen).join("; ");
+        Ok(Outcome::new(within(counted.or(simulated)?.0, &range), evidence))
+    })
+}
+
+/// Embedded's last-level misses a call less fat's, and both in words.
+fn misses(
+    summary: &Summary,
+    instrument: Instrument,
+    [embedded, fat]: [&str; 2],
+) -> Result<(Interval, String), String> {
+    let misses = |name| summary.rival(name)?.figure(Metric::LlcMisses, instrument);
+    let (thin, wide) = (misses(embedded)?, misses(fat)?);
+    let extra =
+        Interval { value: thin.value - wide.value, low: thin.low - wide.high, high: thin.high - wide.low };
+    let (thin, wide) = (figure(thin.value), figure(wide.value));
+    let seen = format!("{embedded} has {thin} last-level misses a call, handles included, and {fat} {wide}");
+    let seen = match instrument {
+        Instrument::Perf => summary.core.label(format!("{seen} (counted)")),
+        _ => format!("{seen} (simulated)"),
+    };
+    Ok((extra, seen))
 }

@@ -7,17 +7,21 @@ mod execution;
 mod models;
 mod outcome;
 mod rust;
+mod source;
 #[cfg(test)]
 mod tests;
 
 use super::Evidence;
 use crate::record::{Scenario, Scope};
 pub use outcome::{Outcome, Verdict};
+use source::{Source, cpp_abi};
 
 pub struct Claim {
     /// Public and stable.
     pub id: &'static str,
+    /// With the conditions under which it is tried.
     pub statement: &'static str,
+    source: Source,
     /// The scenarios and series that decide it or illustrate it.
     pub needs: &'static [&'static str],
     pub exhibits: &'static [Exhibit],
@@ -57,6 +61,16 @@ pub struct Judgement {
     /// False where the run wasn't asked about this claim.
     pub selected: bool,
     pub outcome: Outcome,
+    /// Where the claim is heard, and for one on C++, the ABI that was measured.
+    pub source: String,
+}
+
+impl Judgement {
+    /// The claim, so that no one reads "refuted" without the part that is true.
+    pub fn statement(&self) -> String {
+        let partly = self.outcome.partly.as_ref().map(|partly| format!(" (It is {partly}.)"));
+        format!("{}{}", self.claim.statement, partly.unwrap_or_default())
+    }
 }
 
 impl Claim {
@@ -81,11 +95,15 @@ impl Claim {
 pub fn judge(evidence: &Evidence) -> Vec<Judgement> {
     let claims =
         PARTS.iter().flat_map(|part| part.claims.iter().copied().flatten().map(|claim| (part.title, claim)));
-    let judgement = |(part, claim): (_, &'static Claim)| {
+    let judgement = |(part, claim): (&'static str, &'static Claim)| {
         let left_out = claim.left_out(evidence);
         let selected = left_out.is_none();
         let outcome = left_out.map_or_else(|| (claim.decide)(evidence), Err);
-        Judgement { part, claim, selected, outcome: outcome.unwrap_or_else(Outcome::unmeasured) }
+        let mut source = format!("source: {}", claim.source);
+        if [part, claim.statement].iter().any(|text| text.contains("C++")) {
+            source += &format!("; measured with {}", cpp_abi(&evidence.record.build.target));
+        }
+        Judgement { part, claim, selected, outcome: outcome.unwrap_or_else(Outcome::unmeasured), source }
     };
     claims.map(judgement).collect()
 }

@@ -1,8 +1,8 @@
 //! Claims about the object models that C++ and Rust didn't choose.
 
-use super::Claim;
 use super::Exhibit::{Diagram, Plot, Trace};
 use super::outcome::*;
+use super::{Claim, Source};
 use crate::analysis::Evidence;
 use crate::analysis::stats::{FASTER, SLOWER};
 use crate::record::{C_EMBEDDED, C_FAT};
@@ -12,6 +12,7 @@ pub const CLAIMS: &[Claim] = &[
     Claim {
         id: "inline-slots-trade",
         statement: "Function pointers inside the object save a load, and cost a word for each method.",
+        source: Source::Lippman,
         needs: &[],
         exhibits: &[Diagram("c-inline"), Trace("log")],
         decide: |evidence| {
@@ -29,12 +30,13 @@ pub const CLAIMS: &[Claim] = &[
                 added == methods * evidence.word_bytes()?,
                 format!("{added} bytes added for {methods} methods"),
             );
-            all_of([saves_a_load(), costs])
+            all_of([("the load", saves_a_load()), ("the size", costs)])
         },
     },
     Claim {
         id: "table-driven-trade",
-        statement: "One table for data and one for methods keeps the object's size fixed, and adds a load to a field read.",
+        statement: "An object that points to one table for its data and one for its methods keeps its own size as the data grows, and adds a load to a field read.",
+        source: Source::Lippman,
         needs: &[],
         exhibits: &[Diagram("c-table-driven"), Trace("prefix")],
         decide: |evidence| {
@@ -50,15 +52,18 @@ pub const CLAIMS: &[Claim] = &[
                 object_bytes(evidence, "c-table-driven")?,
                 evidence.fact("c-table-driven.bytes-with-more-fields")?,
             );
-            all_of([
-                holds_if(size == wide, format!("{size} bytes, and {wide} with many more fields")),
-                adds_a_load(),
-            ])
+            let data = |fact| evidence.fact_of("c-table-driven", fact).ok();
+            let grown = data("data-bytes").zip(data("data-bytes-with-more-fields"));
+            let grown = grown.map(|(from, to)| format!(", which take its data from {from} bytes to {to}"));
+            let sizes =
+                format!("{size} bytes, and {wide} with many more fields{}", grown.unwrap_or_default());
+            all_of([("the size", holds_if(size == wide, sizes)), ("the load", adds_a_load())])
         },
     },
     Claim {
         id: "footer-keeps-c-prefix",
         statement: "A vtable pointer after the base's fields leaves them at their C offsets.",
+        source: Source::Lippman,
         needs: &[],
         exhibits: &[Diagram("c-footer")],
         decide: |evidence| {
@@ -71,14 +76,16 @@ pub const CLAIMS: &[Claim] = &[
     },
     Claim {
         id: "header-faster-than-footer",
-        statement: "A vtable pointer at offset 0 dispatches faster than one behind the fields.",
+        statement: "With the objects in L1, a vtable pointer at offset 0 dispatches faster than one behind the fields.",
+        source: Source::Lippman,
         needs: &["cached-log"],
         exhibits: &[Plot("models")],
         decide: |evidence| time_ratio(evidence, "cached-log", [C_EMBEDDED, "c-footer"], FASTER),
     },
     Claim {
         id: "class-id-trade",
-        statement: "A small class id makes the object smaller, and adds work to each call.",
+        statement: "A 16-bit class id, which fits in a Logger's padding, makes the object smaller, and adds instructions to each call.",
+        source: Source::Lippman,
         needs: &[],
         exhibits: &[Diagram("c-class-id"), Trace("log")],
         decide: |evidence| {
@@ -88,26 +95,23 @@ pub const CLAIMS: &[Claim] = &[
                 holds_if(ours > theirs, format!("{ours} instructions a call, against {theirs}"))
             };
             let (ours, theirs) = (object_bytes(evidence, "c-class-id")?, object_bytes(evidence, C_EMBEDDED)?);
-            all_of([
-                holds_if(ours < theirs, format!("{ours} bytes, against {theirs} for {C_EMBEDDED}")),
-                adds_work(),
-            ])
+            let smaller = holds_if(ours < theirs, format!("{ours} bytes, against {theirs} for {C_EMBEDDED}"));
+            all_of([("the size", smaller), ("the instructions", adds_work())])
         },
     },
     Claim {
         id: "checked-cast-costs",
-        statement: "A checked downcast costs more than a virtual call.",
+        statement: "A checked downcast in C++, Rust or C costs more than a predictable virtual call to a trivial method.",
+        source: Source::Lippman,
         needs: &["downcasts"],
         exhibits: &[Plot("casts")],
         decide: |evidence| {
             let rivals =
                 evidence.scenario("downcasts")?.scenario.rivals.iter().map(|rival| rival.name.as_str());
-            let casts: Vec<_> = rivals.filter(|name| *name != "virtual-call").collect();
-            let outcomes: Vec<_> = casts
-                .iter()
-                .map(|name| time_ratio(evidence, "downcasts", [name, "virtual-call"], SLOWER))
-                .collect();
-            all_but(&casts, outcomes)
+            let casts = rivals.filter(|name| *name != "virtual-call");
+            all_of(
+                casts.map(|name| (name, time_ratio(evidence, "downcasts", [name, "virtual-call"], SLOWER))),
+            )
         },
     },
 ];

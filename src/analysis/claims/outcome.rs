@@ -5,7 +5,8 @@ use std::ops::RangeInclusive;
 use itertools::Itertools;
 use strum::{Display, EnumIter};
 
-use crate::analysis::{Evidence, Interval, Summary};
+use crate::analysis::conditions::SHARING_COULD_TURN_IT;
+use crate::analysis::{At, Comparison, Evidence, Interval, Summary};
 use crate::record::{C_EMBEDDED, C_FAT, C_PAIR, CORE, CPP_VIRTUAL, RUST_DYN};
 use crate::units::listed;
 
@@ -23,14 +24,14 @@ pub enum Verdict {
 pub struct Outcome {
     pub verdict: Verdict,
     pub evidence: String,
+    /// Of a refuted claim, which of its parts are true all the same.
+    pub partly: Option<String>,
 }
 
 pub type Decision = Result<Outcome, String>;
 
 pub const EMBEDDED: [&str; 2] = [C_EMBEDDED, CPP_VIRTUAL];
 pub const FAT: [&str; 2] = [C_FAT, RUST_DYN];
-/// Embedded beside fat: in C, and as the languages have them.
-pub const PAIRS: [[&str; 2]; 2] = [C_PAIR, [CPP_VIRTUAL, RUST_DYN]];
 
 /// `embedded` for a core mechanism with the vtable pointer in the object, and `fat` for the others.
 pub fn by_layout<T>(mechanism: &str, embedded: T, fat: T) -> T {
@@ -38,27 +39,37 @@ pub fn by_layout<T>(mechanism: &str, embedded: T, fat: T) -> T {
 }
 
 impl Outcome {
-    pub fn unmeasured(reason: String) -> Self {
-        Self { verdict: Verdict::Unmeasured, evidence: reason }
+    pub fn new(verdict: Verdict, evidence: String) -> Self {
+        Self { verdict, evidence, partly: None }
     }
 
-    /// A timing gives no verdict in a run whose timer is in doubt.
-    pub fn unless_doubted(self, summary: &Summary) -> Self {
-        match summary.doubt() {
-            Some(doubt) => Self { verdict: Verdict::Inconclusive, ..self.note(doubt) },
-            None => self,
-        }
+    pub fn unmeasured(reason: String) -> Self {
+        Self::new(Verdict::Unmeasured, reason)
     }
 
     pub fn note(mut self, note: impl AsRef<str>) -> Self {
         self.evidence = format!("{}; {}", self.evidence, note.as_ref());
         self
     }
+
+    /// Shows a ratio that decides nothing, after `lead`, if the run has it.
+    pub fn beside(
+        self,
+        evidence: &Evidence,
+        lead: &str,
+        scenario: &str,
+        [name, baseline]: [&str; 2],
+    ) -> Self {
+        match evidence.scenario(scenario).and_then(|summary| summary.compare(name, baseline)) {
+            Ok(comparison) => self.note(format!("{lead}{name} ÷ {baseline} = {comparison}")),
+            Err(_) => self,
+        }
+    }
 }
 
 /// For evidence that has no noise.
 pub fn holds_if(holds: bool, evidence: String) -> Decision {
-    Ok(Outcome { verdict: if holds { Verdict::Holds } else { Verdict::Refuted }, evidence })
+    Ok(Outcome::new(if holds { Verdict::Holds } else { Verdict::Refuted }, evidence))
 }
 
 pub fn within(interval: Interval, range: &RangeInclusive<f64>) -> Verdict {
@@ -69,36 +80,81 @@ pub fn within(interval: Interval, range: &RangeInclusive<f64>) -> Verdict {
     }
 }
 
-/// Holds if every part does, and is refuted if any is.
-pub fn all_of(parts: impl IntoIterator<Item = Decision>) -> Decision {
-    let parts = parts.into_iter().map(|part| part.unwrap_or_else(Outcome::unmeasured)).collect_vec();
-    Ok(Outcome {
-        verdict: parts.iter().map(|part| part.verdict).max().ok_or("there is nothing to judge")?,
-        evidence: parts.iter().map(|part| &part.evidence).unique().join("; "),
-    })
-}
-
-/// As [`all_of`], for a part for each of `names`. The evidence ends with the exceptions.
-pub fn all_but(names: &[&str], parts: Vec<Decision>) -> Decision {
-    let refuted = |part: &Decision| part.as_ref().is_ok_and(|part| part.verdict == Verdict::Refuted);
-    let exceptions = listed(names.iter().zip(&parts).filter(|(_, part)| refuted(part)).map(|(name, _)| name));
-    let outcome = all_of(parts)?;
-    Ok(if exceptions.is_empty() { outcome } else { outcome.note(format!("not true of {exceptions}")) })
+/// Holds if every part does, and is refuted if any is. Each part has a name that can follow "true of".
+pub fn all_of<Name: ToString>(parts: impl IntoIterator<Item = (Name, Decision)>) -> Decision {
+    let parts =
+        parts.into_iter().map(|(name, part)| (name.to_string(), part.unwrap_or_else(Outcome::unmeasured)));
+    let parts = parts.collect_vec();
+    let outcome = Outcome::new(
+        parts.iter().map(|(_, part)| part.verdict).max().ok_or("there is nothing to judge")?,
+        parts.iter().map(|(_, part)| &part.evidence).unique().join("; "),
+    );
+    let [held, refuted] = [Verdict::Holds, Verdict::Refuted].map(|verdict| {
+        listed(parts.iter().filter(|(_, part)| part.verdict == verdict).map(|(name, _)| name))
+    });
+    if held.is_empty() || outcome.verdict == Verdict::Holds {
+        return Ok(outcome);
+    }
+    if refuted.is_empty() {
+        return Ok(outcome.note(format!("it is true of {held}, and the rest is undecided")));
+    }
+    let partly = format!("true of {held}, but not of {refuted}");
+    Ok(Outcome { partly: Some(partly.clone()), ..outcome.note(format!("it is {partly}")) })
 }
 
 /// Must be true of each of `names`. Those with the same evidence are given together.
 pub fn for_each(names: &[&str], check: impl Fn(&str) -> Decision) -> Decision {
-    let outcomes: Vec<_> = names.iter().map(|name| check(name)).try_collect()?;
-    let labelled = outcomes.iter().map(|outcome| {
-        let alike = names.iter().zip(&outcomes).filter(|(_, other)| other.evidence == outcome.evidence);
+    for_each_called(&names.iter().map(|&name| (name, name)).collect_vec(), check)
+}
+
+/// As [`for_each`], where each has a key for `check`, and a name for the reader.
+pub fn for_each_called(cases: &[(&str, &str)], check: impl Fn(&str) -> Decision) -> Decision {
+    let outcomes: Vec<_> =
+        cases.iter().map(|&(key, name)| check(key).map(|outcome| (name, outcome))).try_collect()?;
+    all_of(outcomes.iter().map(|(name, outcome)| {
+        let alike = outcomes.iter().filter(|(_, other)| other.evidence == outcome.evidence);
         let evidence = format!("{}: {}", listed(alike.map(|(name, _)| name)), outcome.evidence);
-        Ok(Outcome { verdict: outcome.verdict, evidence })
-    });
-    all_but(names, labelled.collect())
+        (name, Ok(Outcome::new(outcome.verdict, evidence)))
+    }))
+}
+
+/// Must be true in C, and as the languages have it. `check` gets embedded and then fat.
+pub fn for_pairs(check: impl Fn([&str; 2]) -> Decision) -> Decision {
+    all_of(
+        [("the C pair", C_PAIR), ("C++ against Rust", [CPP_VIRTUAL, RUST_DYN])]
+            .map(|(name, pair)| (name, check(pair))),
+    )
 }
 
 pub fn for_core(check: impl Fn(&str) -> Decision) -> Decision {
     for_each(&CORE, check)
+}
+
+/// A timed ratio, called `title`, must lie in `range`. The best placement decides.
+pub fn timed(
+    summary: &Summary,
+    title: &str,
+    [best, typical]: [Comparison; 2],
+    range: &RangeInclusive<f64>,
+) -> Outcome {
+    let outcome = Outcome::new(within(best.bounds, range), format!("{title} = {best}"));
+    if let Some(doubt) = &summary.doubt {
+        return outcome.note(doubt);
+    }
+    if outcome.verdict != within(best.ratio, range) {
+        return outcome.note(format!("that is inconclusive, since {SHARING_COULD_TURN_IT}"));
+    }
+    let turned = match within(typical.bounds, range) {
+        verdict if verdict == outcome.verdict => return outcome,
+        Verdict::Holds => "would make it hold",
+        Verdict::Refuted => "would refute it",
+        _ => "wouldn't decide it",
+    };
+    let evidence = format!(
+        "{} at the best placement, and {typical} at the typical one, which {turned}",
+        outcome.evidence
+    );
+    Outcome { evidence, ..outcome }
 }
 
 /// The ratio of two rivals' times must lie in `range`.
@@ -109,30 +165,14 @@ pub fn time_ratio(
     range: RangeInclusive<f64>,
 ) -> Decision {
     let summary = evidence.scenario(scenario)?;
-    let (ours, theirs) = (summary.timing(name)?, summary.timing(baseline)?);
-    let ratio = ours.ratio_to(theirs);
-    let outcome = Outcome {
-        verdict: within(ratio, &range),
-        evidence: format!("{scenario}: {name} ÷ {baseline} = {ratio}"),
-    };
-    let outcome = outcome.unless_doubted(summary);
-    let pairings = ours.placements.iter().cartesian_product(&theirs.placements);
-    let inside = pairings.map(|(ours, theirs)| range.contains(&(ours.value / theirs.value))).collect_vec();
-    let turned = inside.iter().filter(|&&inside| inside != (outcome.verdict == Verdict::Holds)).count();
-    if turned == 0 || outcome.verdict == Verdict::Inconclusive {
-        return Ok(outcome);
-    }
-    let note = format!(", though {turned} of {} pairings of placements would turn it", inside.len());
-    Ok(Outcome { evidence: outcome.evidence + &note, ..outcome })
+    let compared = [summary.compare(name, baseline)?, summary.compare_at(At::Typical, name, baseline)?];
+    Ok(timed(summary, &format!("{scenario}: {name} ÷ {baseline}"), compared, &range))
 }
 
-/// Embedded ÷ fat is decided on the C pair, where only the layout differs. The native pair is shown.
+/// Embedded ÷ fat is decided on the C pair, which has one compiler. The native pair is shown.
 pub fn embedded_over_fat(evidence: &Evidence, scenario: &str, range: RangeInclusive<f64>) -> Decision {
     let outcome = time_ratio(evidence, scenario, C_PAIR, range)?;
-    Ok(match evidence.scenario(scenario)?.compare(CPP_VIRTUAL, RUST_DYN) {
-        Ok(native) => outcome.note(format!("{CPP_VIRTUAL} ÷ {RUST_DYN} = {}", native.ratio)),
-        Err(_) => outcome,
-    })
+    Ok(outcome.beside(evidence, "", scenario, [CPP_VIRTUAL, RUST_DYN]))
 }
 
 #[cfg(test)]
@@ -141,13 +181,15 @@ mod tests {
 
     #[test]
     fn one_refuted_part_decides_even_beside_a_missing_one() {
-        let verdict = |holds| all_of([holds_if(holds, "seen".into()), Err("absent".into())]).unwrap().verdict;
+        let verdict = |holds| {
+            all_of([("a", holds_if(holds, "seen".into())), ("b", Err("absent".into()))]).unwrap().verdict
+        };
         assert_eq!([verdict(false), verdict(true)], [Verdict::Refuted, Verdict::Unmeasured]);
     }
 
     #[test]
     fn the_evidence_names_the_exception() {
         let outcome = for_each(&["a", "b", "c"], |name| holds_if(name != "b", format!("{}", name != "b")));
-        assert_eq!(outcome.unwrap().evidence, "a and c: true; b: false; not true of b");
+        assert_eq!(outcome.unwrap().evidence, "a and c: true; b: false; it is true of a and c, but not of b");
     }
 }

@@ -2,10 +2,10 @@
 
 use itertools::Itertools;
 
-use super::Claim;
 use super::Exhibit::{Diagram, Plot, Trace};
 use super::execution::computes_nothing;
 use super::outcome::*;
+use super::{Claim, Source};
 use crate::record::{C_FAT, RUST_DYN};
 use crate::units::{bytes, counted};
 
@@ -13,6 +13,7 @@ pub const CLAIMS: &[Claim] = &[
     Claim {
         id: "rust-pointer-widths",
         statement: "&, &mut, *const, *mut, Box, Rc and Arc take one word for a struct, and two for a dyn.",
+        source: Source::RustReference,
         needs: &[],
         exhibits: &[Diagram("rust-dyn")],
         decide: |evidence| {
@@ -28,7 +29,8 @@ pub const CLAIMS: &[Claim] = &[
     },
     Claim {
         id: "rust-vtable-layout",
-        statement: "A Rust vtable holds the drop function, the size and the alignment, and then the methods.",
+        statement: "With this rustc, which promises no layout, the vtable of a trait with no supertraits holds the drop function, the size and the alignment, and then the methods.",
+        source: Source::DynMetadata,
         needs: &[],
         exhibits: &[Diagram("rust-two-traits")],
         decide: |evidence| {
@@ -42,7 +44,8 @@ pub const CLAIMS: &[Claim] = &[
     },
     Claim {
         id: "rust-drop-slot-filled",
-        statement: "The drop slot always points to a function.",
+        statement: "The drop slot of a Rust vtable always points to a function.",
+        source: Source::DynMetadata,
         needs: &[],
         exhibits: &[Diagram("rust-dyn")],
         decide: |evidence| {
@@ -55,7 +58,8 @@ pub const CLAIMS: &[Claim] = &[
     },
     Claim {
         id: "rust-vtable-per-type",
-        statement: "Two types have two vtables for one trait, and two objects of a type share one.",
+        statement: "Within one codegen unit of one crate, two types with different methods have two vtables for one trait, and two objects of a type share one. Rust promises neither.",
+        source: Source::VtableIdentity,
         needs: &[],
         exhibits: &[],
         decide: |evidence| {
@@ -68,7 +72,8 @@ pub const CLAIMS: &[Claim] = &[
     },
     Claim {
         id: "rust-vtable-per-trait",
-        statement: "One object seen through two traits keeps its data pointer, and changes its vtable.",
+        statement: "One object seen through two unrelated traits keeps its data pointer, and changes its vtable.",
+        source: Source::RustReference,
         needs: &[],
         exhibits: &[Diagram("rust-two-traits")],
         decide: |evidence| {
@@ -79,11 +84,12 @@ pub const CLAIMS: &[Claim] = &[
     },
     Claim {
         id: "rust-impl-trait-static",
-        statement: "Returning impl Trait needs no indirect call and no allocation, and Box<dyn Trait> needs both.",
+        statement: "Returning impl Trait needs no indirect call and no allocation. Returning a Box<dyn Trait> that isn't empty, from a function that the caller can't see into, needs both.",
+        source: Source::Lore,
         needs: &[],
         exhibits: &[Trace("returned")],
         decide: |evidence| {
-            for_each(&["impl-trait", "box-dyn"], |name| {
+            for_each_called(&[("impl-trait", "impl Trait"), ("box-dyn", "Box<dyn Trait>")], |name| {
                 // Only the caller's own calls count: the allocator may make others.
                 let steps = evidence.listing(name, "returned")?.steps.iter();
                 let indirect = steps.filter(|step| step.depth == 0 && step.indirect).count();
@@ -98,15 +104,18 @@ pub const CLAIMS: &[Claim] = &[
     Claim {
         id: "rust-upcast-free",
         statement: "Converting a trait object to any of its supertraits is free.",
+        source: Source::Lore,
         needs: &["upcasts"],
         exhibits: &[Trace("supertrait"), Diagram("rust-supertraits"), Plot("casts")],
         decide: |evidence| {
-            for_each(&["first", "second"], |which| computes_nothing(evidence, which, "supertrait"))
+            let supertraits = [("first", "the first supertrait"), ("second", "the second supertrait")];
+            for_each_called(&supertraits, |which| computes_nothing(evidence, which, "supertrait"))
         },
     },
     Claim {
         id: "rust-size-is-std",
-        statement: "Over half of what the Rust demo weighs beyond the C one is its statically linked library.",
+        statement: "With both stripped, over half of what the Rust demo weighs beyond the C one is its statically linked library.",
+        source: Source::Lore,
         needs: &[],
         exhibits: &[Plot("programs")],
         decide: |evidence| {

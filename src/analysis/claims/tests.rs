@@ -3,9 +3,9 @@
 
 use itertools::Itertools;
 
-use super::{Verdict, all, judge};
+use super::{Judgement, Verdict, all, judge};
 use crate::analysis::Evidence;
-use crate::analysis::testing::{level_run, set_cycles};
+use crate::analysis::testing::{level_run, processes, set_cycles};
 use crate::record::{Cell, Kind, Load, Reading, Record, Rival, Scope, Step};
 
 impl Record {
@@ -99,9 +99,9 @@ const REFUTATIONS: &[(&str, Change)] = &[
     ("memory-many-handles", |run| run.fill("memory-packed-16", "c-embedded")),
     ("extra-load-hidden", |run| run.time("uncached-log", &[("c-embedded", 11.5)])),
     ("extra-load-hidden-mixed", |run| run.time("spaced-mixed", &[("c-embedded", 11.5)])),
-    ("fat-wins-untouched", |run| run.time("uncached-name", &[("c-embedded", 10.1)])),
+    ("fat-wins-untouched", |run| run.time("uncached-name", &[("c-embedded", 9.5)])),
     ("fat-wins-untouched-cached", |run| run.time("cached-name", &[])),
-    ("thin-wins-many-handles", |run| run.time("many-handles", &[("c-embedded", 9.9)])),
+    ("thin-wins-many-handles", |run| run.time("many-handles", &[("c-embedded", 10.5)])),
     ("default-faster-fat", |run| run.time("cached-info", &[])),
     ("dispatch-lost-in-real-work", |run| run.time("printing", &[("c-fat", 11.0)])),
     ("c-models-native", |run| run.time("cached-log", &[("rust-dyn", 8.0)])),
@@ -216,4 +216,66 @@ fn hardened_c_is_not_judged_against_plain_rust() {
     run.build.extra_flags = vec!["-mretpoline".into()];
     run.time("cached-log", &[("c-footer", 12.0), ("rust-dyn", 1.0)]);
     assert_eq!(with_verdict(&run, Verdict::Unmeasured), ["c-models-native"]);
+}
+
+fn judged(run: &Record, id: &str) -> Judgement {
+    judge(&Evidence::new(run)).into_iter().find(|judged| judged.claim.id == id).expect(id)
+}
+
+#[test]
+fn a_refuted_claim_says_which_part_is_true() {
+    let mut run = as_told();
+    run.time("call-costs", &[("virtual-base", 14.8)]);
+    let statement = judged(&run, "inheritance-slows-calls").statement();
+    assert!(statement.ends_with("(It is true of a virtual base, but not of a second base.)"));
+    run.time("call-costs", &[]);
+    assert!(!judged(&run, "inheritance-slows-calls").statement().contains("true of"));
+}
+
+#[test]
+fn a_control_that_fails_leaves_its_claim_undecided() {
+    let mut run = as_told();
+    *run.steps("cpp-virtual/self-call") = run.steps("cpp-virtual/final").clone();
+    run.set("cpp.finished-object-reaches-override", 0);
+    assert_eq!(
+        with_verdict(&run, Verdict::Inconclusive),
+        ["final-removes-self-dispatch", "constructor-sees-own-class"]
+    );
+}
+
+#[test]
+fn the_evidence_says_where_the_typical_placement_would_turn_the_verdict() {
+    let mut run = as_told();
+    let evidence = |run: &Record| judged(run, "dispatch-lost-in-real-work").outcome.evidence;
+    assert!(!evidence(&run).contains("typical"));
+    let uneven = processes(4, |rival, placement, _| if rival == 0 && placement > 0 { 12.0 } else { 10.0 });
+    run.scenario_mut("printing").timing = Some(Reading::Measured(uneven));
+    assert!(evidence(&run).contains("1.173 (1.173 to 1.173) at the typical one, which would refute it"));
+}
+
+#[test]
+fn what_decides_nothing_is_shown_beside_the_verdict() {
+    let mut run = as_told();
+    run.time("uncached-packed", &[("c-embedded", 15.0)]);
+    run.fill("memory-malloc-0.0625", "c-fat");
+    for (id, shown) in [
+        ("extra-load-hidden", "straddle lines, out of cache: c-embedded ÷ c-fat = 1.50"),
+        ("vptr-shares-line", "straddle lines, c-embedded has"),
+        ("default-faster-fat", "rust-thin ÷ c-fat = 1.000"),
+        ("memory-many-instances", "malloc's rounding turns that"),
+    ] {
+        let outcome = judged(&run, id).outcome;
+        assert!(outcome.verdict == Verdict::Holds && outcome.evidence.contains(shown), "{outcome:?}");
+    }
+}
+
+#[test]
+fn a_claim_on_cpp_names_the_abi() {
+    let run = as_told();
+    let names_abi =
+        |id| judged(&run, id).source.contains(&format!("Itanium C++ ABI on {}", run.build.target));
+    assert_eq!(
+        ["vptr-first", "final-removes-self-dispatch", "rust-upcast-free"].map(names_abi),
+        [true, true, false]
+    );
 }

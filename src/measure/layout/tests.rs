@@ -1,5 +1,5 @@
 use super::survey;
-use crate::record::{Diagram, PADDING};
+use crate::record::{CORE, Diagram, PADDING};
 
 fn cells(diagram: &Diagram, block: usize) -> Vec<(u64, &str)> {
     diagram.blocks[block].cells.iter().map(|cell| (cell.offset, cell.name.as_str())).collect()
@@ -29,6 +29,21 @@ fn pointers_lead_from_the_handle_to_the_functions() {
     let vtable = &multiple.blocks[1].cells;
     assert!(vtable.iter().any(|cell| cell.name == "offset to top" && cell.value == "-16"));
     assert!(vtable.iter().any(|cell| cell.value.ends_with("thunk to Both::other_method")));
+}
+
+#[test]
+fn every_type_that_is_sized_has_answered_through_its_interfaces() {
+    let facts = survey().facts;
+    for (mechanism, sizes) in CORE.into_iter().zip([[24, 32, 40], [16; 3]].repeat(2)) {
+        assert_eq!(
+            [1, 2, 3].map(|count| facts[&format!("{mechanism}.bytes-with-{count}-interfaces")]),
+            sizes
+        );
+    }
+    assert!(
+        facts["c-table-driven.data-bytes-with-more-fields"]
+            > 10 * facts["c-table-driven.bytes-with-more-fields"]
+    );
 }
 
 #[test]

@@ -35,6 +35,8 @@ pub struct Read {
 }
 
 const ITEMS: usize = 2;
+/// The steps in one lap of `vb_work`.
+const WORK_LAP: u64 = 8;
 
 /// The instructions of one turn of the loop: what a run over two items executes, and a run
 /// over one doesn't.
@@ -138,10 +140,17 @@ fn logger(mechanism: &Mechanism, workload: &Workload) -> Result<Traced> {
         // The sink is muted, so the counts would leave the formatting out.
         traced.counts = None;
     } else if let (Some(total), 2..) = (&mut traced.counts, workload.work) {
-        // Every step of work is the same few instructions, so two lengths give all the others.
-        let one = one_call(&mut fixture, workload.method, 0, 0)?.len();
-        let two = one_call(&mut miniature(family, workload, 2)?, workload.method, 0, 0)?.len();
-        total.instructions += (two as f64 - one as f64) * (workload.work - 1) as f64;
+        // Single-stepping is slow, and every whole lap of the work's loop is the same instructions.
+        let length = |work| {
+            Ok::<_, Error>(
+                one_call(&mut miniature(family, workload, work)?, workload.method, 0, 0)?.len() as f64
+            )
+        };
+        let further_laps = (workload.work / WORK_LAP).saturating_sub(1);
+        let short = workload.work - further_laps * WORK_LAP;
+        let with_short = length(short)?;
+        let lap = if further_laps > 0 { length(short + WORK_LAP)? - with_short } else { 0.0 };
+        total.instructions += with_short - length(1)? + lap * further_laps as f64;
     }
     Ok(traced)
 }

@@ -112,6 +112,11 @@ impl Canvas<'_> {
         Ok(self.0.draw(&Rectangle::new(corners, style))?)
     }
 
+    /// Round a marker.
+    pub fn ring(&self, centre: Point) -> Result<()> {
+        Ok(self.0.draw(&Circle::new(centre, 9, FAINT.stroke_width(1)))?)
+    }
+
     /// One of four shapes, which tell lines apart without colour.
     pub fn marker(&self, shape: usize, (x, y): Point, colour: RGBColor) -> Result<()> {
         let corners: &[Point] = match shape % 4 {

@@ -77,7 +77,7 @@ pub fn changes(changes: &Changes) -> Result<Option<Plot>> {
     let groups = changes.ratios.iter().sorted_by(order).take(SHOWN).map(|ratio| {
         let rows = [("first run", GREY), ("second run", PINK)].into_iter().zip(ratio.runs).map(
             |((label, colour), run)| Row {
-                label: label.into(),
+                label: run.core.label(label),
                 total: run.ratio,
                 parts: vec![(colour, run.ratio.value)],
             },

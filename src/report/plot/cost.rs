@@ -30,6 +30,18 @@ pub fn sweep_lines(
     names.map(|name| Line::of(name, steps.iter().filter_map(|step| point(step, name)))).collect()
 }
 
+/// As [`sweep_lines`], for what the timer or its counters gave.
+pub fn timed_lines(
+    steps: &[&Summary],
+    point: impl Fn(&Summary, &str) -> Option<(f64, Interval)>,
+) -> Vec<Line> {
+    let mark = |line: Line| {
+        let shared = steps.iter().filter(|step| step.core.is_shared());
+        Line { shared: shared.filter_map(|step| Some(point(step, &line.label)?.0)).collect(), ..line }
+    };
+    sweep_lines(steps, &point).into_iter().map(mark).collect()
+}
+
 pub fn cycles_at_step(step: &Summary, name: &str) -> Option<(f64, Interval)> {
     Some((step.step(), step.timing(name).ok()?.cycles))
 }
@@ -42,7 +54,8 @@ fn is_featured(evidence: &Evidence, name: &str) -> bool {
 pub fn scenarios(evidence: &Evidence) -> Result<Option<Plot>> {
     let single = |summary: &&Summary| summary.scenario.sweep.is_none() && summary.scenario.workload.is_some();
     let groups = evidence.summaries.iter().filter(single).map(|summary| {
-        let heading = format!("{}: {}", summary.scenario.name, summary.scenario.description);
+        let heading =
+            format!("{}: {}", summary.core.label(&summary.scenario.name), summary.scenario.description);
         (heading, timed_rows(summary, |name| is_featured(evidence, name)))
     });
     Rows::new((Scale::Log, "cycles a call (log scale)"), groups).draw(Caption::new(
@@ -65,7 +78,7 @@ pub fn working_set(evidence: &Evidence, method: &str, verb: &str) -> Result<Opti
         x_marks: caches
             .map(|cache| (cache.bytes as f64, format!("L{} {}", cache.level, bytes(cache.bytes))))
             .collect(),
-        ..against_working_set(CYCLES, sweep_lines(&evidence.series(&name), point))
+        ..against_working_set(CYCLES, timed_lines(&evidence.series(&name), point))
     };
     let title = format!("Cost against working set, for a method that {verb} the object ({method})");
     chart.draw(Caption::new(&name, &title, TIMED))
@@ -73,7 +86,7 @@ pub fn working_set(evidence: &Evidence, method: &str, verb: &str) -> Result<Opti
 
 pub fn types(evidence: &Evidence) -> Result<Option<Plot>> {
     let lines = [("random", false), ("cyclic", true)].into_iter().flat_map(|(mix, dashed)| {
-        let lines = sweep_lines(&evidence.series(&format!("types-{mix}")), cycles_at_step);
+        let lines = timed_lines(&evidence.series(&format!("types-{mix}")), cycles_at_step);
         lines.into_iter().map(move |line| line.variant(mix, dashed))
     });
     Lines::new((Scale::Log, "types (log scale)"), (Scale::Linear, CYCLES), lines).draw(Caption::new(
@@ -93,7 +106,8 @@ pub fn placements(evidence: &Evidence) -> Result<Option<Plot>> {
         let placements = summary.timing(name).ok()?.placements.iter().enumerate();
         Some(Line::of(name, placements.map(|(index, cycles)| (index as f64 * 8.0, *cycles))))
     });
-    let subtitle = format!("Timed, with 95% intervals: {}.", summary.scenario.description);
+    let subtitle =
+        format!("Timed, with 95% intervals: {}.", summary.core.label(&summary.scenario.description));
     Lines::new((Scale::Linear, "bytes by which the loop is moved"), (Scale::Linear, CYCLES), lines)
         .draw(Caption::new("placements", "The same loop at eight placements", &subtitle))
 }

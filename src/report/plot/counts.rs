@@ -5,7 +5,7 @@ use strum::IntoEnumIterator;
 
 use super::Plot;
 use super::canvas::{Caption, Scale};
-use super::cost::{against_working_set, sweep_lines};
+use super::cost::{against_working_set, timed_lines};
 use super::lines::{Line, Lines};
 use super::palette;
 use super::rows::{Row, Rows};
@@ -53,7 +53,7 @@ pub fn misses(evidence: &Evidence, method: &str) -> Result<Option<Plot>> {
             let point = |step: &Summary, name: &str| {
                 Some((step.working_set_bytes(), step.rival(name).ok()?.figure(metric, source).ok()?))
             };
-            let pair = sweep_lines(&steps, point).into_iter().filter(|line| C_PAIR.contains(&&*line.label));
+            let pair = timed_lines(&steps, point).into_iter().filter(|line| C_PAIR.contains(&&*line.label));
             pair.map(move |line| line.variant(level, dashed))
         });
         against_working_set("misses a call", lines)

@@ -8,6 +8,7 @@ use super::Plot;
 use super::canvas::{Axis, Canvas, Caption, HPos, MARGIN, Point, Scale, WIDTH, legend_places};
 use super::palette::{self, FAINT, GRID};
 use crate::analysis::Interval;
+use crate::analysis::conditions::SHARED_CORE;
 use crate::units::plain;
 
 pub struct Line {
@@ -15,12 +16,20 @@ pub struct Line {
     pub colour: RGBColor,
     pub dashed: bool,
     pub points: Vec<(f64, Interval)>,
+    /// The x of each point that was timed on a shared core.
+    pub shared: Vec<f64>,
 }
 
 impl Line {
     pub fn of(mechanism: &str, points: impl IntoIterator<Item = (f64, Interval)>) -> Self {
         let points = points.into_iter().collect();
-        Self { label: mechanism.into(), colour: palette::of(mechanism), dashed: false, points }
+        Self {
+            label: mechanism.into(),
+            colour: palette::of(mechanism),
+            dashed: false,
+            points,
+            shared: Vec::new(),
+        }
     }
 
     pub fn variant(self, label: &str, dashed: bool) -> Self {
@@ -71,6 +80,9 @@ impl Lines {
 
         let plot = caption.draw(bottom + 56, |canvas| {
             canvas.note(&self.y.1, (MARGIN, top - 16), HPos::Left)?;
+            if self.lines.iter().any(|line| !line.shared.is_empty()) {
+                canvas.note(&format!("ringed: {SHARED_CORE}"), (right, top - 16), HPos::Right)?;
+            }
             canvas.note(&self.x.1, ((left + right) / 2, bottom + 38), HPos::Center)?;
             for tick in y.ticks() {
                 canvas.line([(left, y.pixel(tick)), (right, y.pixel(tick))], GRID, 1)?;
@@ -101,8 +113,11 @@ impl Lines {
                     canvas,
                     line.points.iter().map(|(at, to)| (x.pixel(*at) + shift, y.pixel(to.value))).collect(),
                 )?;
-                for (at, interval) in &line.points {
-                    let at = x.pixel(*at) + shift;
+                for (step, interval) in &line.points {
+                    let at = x.pixel(*step) + shift;
+                    if line.shared.contains(step) {
+                        canvas.ring((at, y.pixel(interval.value)))?;
+                    }
                     canvas.line(
                         [(at, y.pixel(interval.low)), (at, y.pixel(interval.high))],
                         line.colour,

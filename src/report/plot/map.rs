@@ -7,9 +7,10 @@ use plotters::style::Color;
 use super::Plot;
 use super::canvas::{Canvas, Caption, HPos, MARGIN, Point, TOP, WIDTH};
 use super::palette::{self, GREY};
+use crate::analysis::Comparison;
 use crate::analysis::map::{Cell, Winner};
 use crate::record::{C_EMBEDDED, C_FAT};
-use crate::units::{bytes, figure};
+use crate::units::bytes;
 use crate::workload::Method;
 
 const LEFT: i32 = 170;
@@ -28,7 +29,7 @@ pub fn draw(cells: &[Cell]) -> Result<Option<Plot>> {
     let caption = Caption::new(
         "map",
         "Which layout wins, by working set and by how predictable the types are",
-        "Timed in C. The small figures are the 95% interval of embedded ÷ fat. A tie lies within 5%, with no clear lead.",
+        "Timed in C, at the best placement. The small figures are the 95% interval of embedded ÷ fat. A tie lies within 5%, with no clear lead.",
     );
     let height = TOP + methods.len() as i32 * HEADING + rows.len() as i32 * ROW + MARGIN;
     let plot = caption.draw(height, |canvas| {
@@ -59,16 +60,18 @@ pub fn draw(cells: &[Cell]) -> Result<Option<Plot>> {
 }
 
 fn draw_cell(canvas: &Canvas, cell: &Cell, (left, top): Point, width: i32) -> Result<()> {
-    let lead = cell.lead();
+    let (lead, Comparison { ratio, core, .. }) = (cell.lead(), cell.comparison);
     let strength = (0.12 + lead.log2() * 0.3).min(0.45);
+    let decimals = ratio.decimals().min(2);
     let (label, tint) = match cell.winner {
-        Winner::Embedded => (format!("embedded, {}×", figure(lead)), palette::of(C_EMBEDDED).mix(strength)),
-        Winner::Fat => (format!("fat, {}×", figure(lead)), palette::of(C_FAT).mix(strength)),
+        Winner::Embedded => (format!("embedded, {lead:.decimals$}×"), palette::of(C_EMBEDDED).mix(strength)),
+        Winner::Fat => (format!("fat, {lead:.decimals$}×"), palette::of(C_FAT).mix(strength)),
         Winner::Tie => ("tie".into(), GREY.mix(0.12)),
+        Winner::Unclear if core.is_shared() => ("inconclusive".into(), GREY.mix(0.04)),
         Winner::Unclear => ("too noisy to say".into(), GREY.mix(0.04)),
     };
     canvas.block([(left + 1, top + 1), (left + width - 2, top + ROW - 2)], tint.filled())?;
     canvas.bold(&label, (left + width / 2, top + 15), HPos::Center)?;
-    let interval = format!("{} to {}", figure(cell.ratio.low), figure(cell.ratio.high));
+    let interval = core.label(format!("{:.decimals$} to {:.decimals$}", ratio.low, ratio.high));
     canvas.small(&interval, (left + width / 2, top + 32), HPos::Center, palette::INK)
 }

@@ -18,8 +18,9 @@ pub fn group(
     scenario: &str,
     wanted: impl Fn(&str) -> bool,
 ) -> (String, Vec<Row>) {
-    let rows = evidence.scenario(scenario).map(|summary| timed_rows(summary, wanted));
-    (heading.into(), rows.unwrap_or_default())
+    let group =
+        evidence.scenario(scenario).map(|summary| (summary.core.label(heading), timed_rows(summary, wanted)));
+    group.unwrap_or_default()
 }
 
 pub fn call_costs(evidence: &Evidence) -> Result<Option<Plot>> {
@@ -43,12 +44,13 @@ pub fn body_size(evidence: &Evidence) -> Result<Option<Plot>> {
     let steps = evidence.series("body-size");
     let points =
         steps.iter().filter_map(|step| Some((step.step(), step.compare("virtual", "member").ok()?.ratio)));
+    let shared = steps.iter().filter(|step| step.core.is_shared()).map(|step| step.step()).collect();
     let chart = Lines {
         y_marks: vec![(1.1, "10% more".into()), (1.0, "the same".into())],
         ..Lines::new(
             (Scale::Log, "cross products in the body (log scale)"),
             (Scale::Log, "virtual ÷ member"),
-            [Line::of("cpp-virtual", points)],
+            [Line { shared, ..Line::of("cpp-virtual", points) }],
         )
     };
     chart.draw(Caption::new(

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::Plot;
 use super::canvas::{Caption, Scale};
-use super::cost::{TIMED, sweep_lines};
+use super::cost::{TIMED, timed_lines};
 use super::lines::Lines;
 use crate::analysis::sweep::Sweep;
 use crate::analysis::{Interval, Summary};
@@ -17,7 +17,7 @@ const NO_WORK: f64 = 0.5;
 fn chart(sweep: &Sweep, y_title: &str, height: impl Fn(&Summary, &str) -> Option<Interval>) -> Lines {
     let is_work = sweep.parameter == Parameter::Work;
     let place = |step: &Summary| if is_work { step.step().max(NO_WORK) } else { step.step() };
-    let lines = sweep_lines(&sweep.steps, |step, name| Some((place(step), height(step, name)?)));
+    let lines = timed_lines(&sweep.steps, |step, name| Some((place(step), height(step, name)?)));
     let [x_title, y_title] =
         [parameter_title(sweep.parameter), y_title].map(|title| format!("{title} (log scale)"));
     Lines {
@@ -62,10 +62,7 @@ pub fn memory(sweep: &Sweep) -> Result<Option<Plot>> {
     let total = |step: &Summary, name: &str| {
         Some(Interval::exact(step.footprint(name).ok()?.total_bytes as f64 / 1024.0))
     };
-    chart(sweep, "KiB in all", total).draw(caption(
-        sweep,
-        "sweep-memory",
-        "Memory",
-        "Read from the layout, and exact.",
-    ))
+    let mut chart = chart(sweep, "KiB in all", total);
+    chart.lines.iter_mut().for_each(|line| line.shared.clear());
+    chart.draw(caption(sweep, "sweep-memory", "Memory", "Read from the layout, and exact."))
 }

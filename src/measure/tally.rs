@@ -1,0 +1,219 @@
+//! Sorts batches by the state of the core, and keeps one for each rival, placement and round.
+
+use std::time::Duration;
+
+use itertools::Itertools;
+
+use super::watch::{Moment, SETTLING};
+use crate::mechanism::abi::PLACEMENTS;
+use crate::record::{Core, Metric, Pace, Process, Samples};
+
+/// A round counts if every kernel has this many batches in one state.
+pub const ENOUGH_TRIES: usize = 4;
+/// Further apart than this, the clock speed changed during a batch.
+const SPEEDS_AGREE: f64 = 1.05;
+/// The record gives a round's clock speed as the time for this many cycles.
+const CHAIN_CYCLES: u64 = 100_000;
+
+/// One batch, and the moments on each side of it.
+#[derive(Clone, Copy)]
+pub struct Try {
+    pub nanos: f64,
+    pub events: Option<u64>,
+    pub sides: [Moment; 2],
+}
+
+#[derive(Clone, Copy, PartialEq, Debug)]
+enum State {
+    Free,
+    Shared,
+}
+
+impl Try {
+    fn cycle_nanos(&self) -> f64 {
+        self.sides[0].cycle_nanos.min(self.sides[1].cycle_nanos)
+    }
+
+    fn cycles(&self) -> f64 {
+        self.nanos / self.cycle_nanos()
+    }
+
+    /// `None` for a batch that may have met both states.
+    fn state(&self, free_pace: Option<Pace>) -> Option<State> {
+        let steady = self.sides.iter().all(|side| side.cycle_nanos <= self.cycle_nanos() * SPEEDS_AGREE);
+        // The middle of a batch isn't seen, so the core must already have stayed free for as long.
+        let fits = self.sides[0].quiet >= Some(SETTLING.max(Duration::from_nanos(self.nanos as u64)));
+        match self.sides.map(|side| side.pace.is_none_or(|pace| pace.is_free(free_pace))) {
+            [true, true] if steady && fits => Some(State::Free),
+            [false, false] => Some(State::Shared),
+            _ => None,
+        }
+    }
+}
+
+pub struct Round {
+    pub event: Option<Metric>,
+    /// By rival, and then by placement.
+    pub tries: Vec<[Vec<Try>; PLACEMENTS]>,
+}
+
+impl Round {
+    pub fn new(rivals: usize, event: Option<Metric>) -> Self {
+        Self { event, tries: vec![Default::default(); rivals] }
+    }
+
+    /// The batches that each kernel still needs on a free core.
+    pub fn lacking(&self, free_pace: Option<Pace>) -> Vec<[usize; PLACEMENTS]> {
+        let lacks =
+            |tries: &Vec<Try>| ENOUGH_TRIES.saturating_sub(in_state(tries, State::Free, free_pace).len());
+        self.tries.iter().map(|rival| rival.each_ref().map(lacks)).collect()
+    }
+
+    /// One batch for each kernel, if all have enough in this state.
+    fn kept(&self, state: State, free_pace: Option<Pace>, keep: Keep) -> Option<Vec<Try>> {
+        let kernels =
+            self.tries.iter().flatten().map(|tries| in_state(tries, state, free_pace)).collect_vec();
+        // The quickest of many would beat the quickest of few, so all choose among as many.
+        let count = kernels.iter().map(Vec::len).min().filter(|&count| count >= ENOUGH_TRIES)?;
+        let rank = match keep {
+            Keep::Quickest => 0,
+            Keep::Middle => (count - 1) / 2,
+        };
+        let ranked = |tries: Vec<Try>| {
+            tries.into_iter().take(count).sorted_by(|a, b| a.cycles().total_cmp(&b.cycles())).nth(rank)
+        };
+        kernels.into_iter().map(ranked).collect()
+    }
+}
+
+fn in_state(tries: &[Try], state: State, free_pace: Option<Pace>) -> Vec<Try> {
+    tries.iter().filter(|each| each.state(free_pace) == Some(state)).copied().collect()
+}
+
+/// Which of a kernel's batches stands for its round.
+#[derive(Clone, Copy)]
+pub enum Keep {
+    /// Where batches do the same work, all that differs is a disturbance, which only adds time.
+    Quickest,
+    /// Where each batch meets other memory, the quickest has only been lucky.
+    Middle,
+}
+
+/// All the batches of one method.
+pub struct Tally {
+    /// The calls in each rival's batch.
+    pub calls: Vec<u64>,
+    pub rounds: Vec<Round>,
+    pub keep: Keep,
+}
+
+impl Tally {
+    /// The samples of each state that filled two rounds or more.
+    pub fn processes(&self, free_pace: Option<Pace>, longest_quiet: Duration) -> Vec<Process> {
+        let process = |state| {
+            let kept = |round: &Round| Some((round.event, round.kept(state, free_pace, self.keep)?));
+            let (events, rounds): (Vec<_>, Vec<_>) = self.rounds.iter().filter_map(kept).unzip();
+            (rounds.len() >= 2).then(|| {
+                let core = match (median_pace(&rounds), state) {
+                    (None, _) => Core::Single,
+                    (Some(pace), State::Free) => Core::Free(pace),
+                    (Some(pace), State::Shared) => {
+                        Core::Shared { pace, longest_quiet_nanos: longest_quiet.as_nanos() as u64 }
+                    }
+                };
+                self.process(core, events.into_iter().flatten().collect(), &rounds)
+            })
+        };
+        [State::Free, State::Shared].into_iter().filter_map(process).collect()
+    }
+
+    fn process(&self, core: Core, events: Vec<Metric>, rounds: &[Vec<Try>]) -> Process {
+        let speeds = rounds.iter().map(|round| middle(round.iter().map(Try::cycle_nanos))).collect_vec();
+        let whole = |nanos: f64| (nanos.round() as u64).max(1);
+        let samples = |(rival, &calls): (usize, &u64)| {
+            let kernels = (0..PLACEMENTS).map(|placement| {
+                let kept = rounds.iter().map(|round| round[rival * PLACEMENTS + placement]);
+                let nanos = kept.clone().zip(&speeds).map(|(each, speed)| whole(each.cycles() * speed));
+                (nanos.collect(), kept.map(|each| each.events).take(events.len()).collect())
+            });
+            let (nanos, events) = kernels.unzip();
+            Samples { calls, nanos, events }
+        };
+        Process {
+            core,
+            chain_cycles: CHAIN_CYCLES,
+            chain_nanos: speeds.iter().map(|speed| whole(speed * CHAIN_CYCLES as f64)).collect(),
+            rivals: self.calls.iter().enumerate().map(samples).collect(),
+            events,
+        }
+    }
+}
+
+fn median_pace(rounds: &[Vec<Try>]) -> Option<Pace> {
+    let paces: Vec<_> = rounds.iter().flatten().map(|each| each.sides[0].pace).collect::<Option<_>>()?;
+    let median = |part: fn(&Pace) -> f64| (middle(paces.iter().map(part)) * 100.0).round() / 100.0;
+    Some(Pace { width: median(|pace| pace.width), jumps: median(|pace| pace.jumps) })
+}
+
+fn middle(values: impl Iterator<Item = f64>) -> f64 {
+    let sorted = values.sorted_by(f64::total_cmp).collect_vec();
+    sorted[sorted.len() / 2]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const FREE: Pace = Pace { width: 5.85, jumps: 0.99 };
+    const BUSY: Pace = Pace { width: 3.4, jumps: 0.45 };
+    /// Recorded on Zen 3: the other thread is awake, and leaves nearly the whole width.
+    const STALLED: Pace = Pace { width: 5.8, jumps: 0.58 };
+
+    fn batch(nanos: f64, paces: [Pace; 2]) -> Try {
+        let quiet = |pace: Pace| pace.is_free(Some(FREE)).then_some(Duration::from_millis(1));
+        Try {
+            nanos,
+            events: None,
+            sides: paces.map(|pace| Moment { cycle_nanos: 0.5, pace: Some(pace), quiet: quiet(pace) }),
+        }
+    }
+
+    /// What each state keeps of two rounds in which every kernel had these batches.
+    fn kept(keep: Keep, tries: &[Try]) -> Vec<(Core, u64)> {
+        let round = || Round { event: None, tries: vec![std::array::from_fn(|_| tries.to_vec())] };
+        let processes = Tally { calls: vec![1], rounds: vec![round(), round()], keep }
+            .processes(Some(FREE), Duration::ZERO);
+        processes.iter().map(|process| (process.core, process.rivals[0].nanos[0][0])).collect()
+    }
+
+    #[test]
+    fn the_two_states_are_kept_apart_and_a_batch_that_met_both_is_dropped() {
+        let kinds = [batch(500.0, [FREE; 2]), batch(400.0, [STALLED; 2]), batch(300.0, [FREE, BUSY])];
+        let shared = Core::Shared { pace: STALLED, longest_quiet_nanos: 0 };
+        assert_eq!(kept(Keep::Quickest, &kinds.repeat(4)), [(Core::Free(FREE), 500), (shared, 400)]);
+        assert_eq!(kept(Keep::Quickest, &kinds.repeat(3)), []);
+    }
+
+    #[test]
+    fn a_batch_longer_than_the_quiet_before_it_is_not_believed() {
+        assert_eq!(batch(900_000.0, [FREE; 2]).state(Some(FREE)), Some(State::Free));
+        assert_eq!(batch(1_100_000.0, [FREE; 2]).state(Some(FREE)), None);
+    }
+
+    #[test]
+    fn a_lucky_batch_stands_for_its_round_only_where_batches_are_alike() {
+        let tries = [700.0, 300.0, 690.0, 710.0, 720.0].map(|nanos| batch(nanos, [FREE; 2]));
+        assert_eq!([Keep::Quickest, Keep::Middle].map(|keep| kept(keep, &tries)[0].1), [300, 700]);
+    }
+
+    #[test]
+    fn a_core_with_one_thread_lacks_nothing() {
+        let side = Moment { cycle_nanos: 0.5, pace: None, quiet: Some(Duration::MAX) };
+        let tries = vec![Try { nanos: 1e9, events: None, sides: [side; 2] }; ENOUGH_TRIES];
+        assert_eq!(kept(Keep::Quickest, &tries), [(Core::Single, 1_000_000_000)]);
+        assert_eq!(
+            Round { event: None, tries: vec![std::array::from_fn(|_| tries.clone())] }.lacking(None),
+            [[0; PLACEMENTS]]
+        );
+    }
+}

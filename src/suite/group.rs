@@ -1,0 +1,149 @@
+//! Plans that are timed in the same processes. A workload with two names is timed once.
+
+use std::cmp::Reverse;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use itertools::Itertools;
+
+use super::{Effort, Plan};
+use crate::measure::{timer, worker};
+use crate::record::{Pace, Process, Reading};
+use crate::workload::{Contest, Method};
+
+pub struct Group<'a> {
+    pub effort: Effort,
+    /// The first has every rival of the others.
+    plans: Vec<&'a mut Plan>,
+    pub started: usize,
+    /// What the last process took, without its wait.
+    pub cost: Duration,
+    /// The processes that were started only to get the core, and didn't.
+    pub vain_attempts: usize,
+}
+
+pub fn groups(plans: &mut [Plan]) -> Vec<Group<'_>> {
+    let mut groups: Vec<Group> = Vec::new();
+    for plan in plans.iter_mut().sorted_by_key(|plan| Reverse(plan.scenario.rivals.len())) {
+        let Some(effort) = plan.effort else { continue };
+        match groups.iter_mut().find(|group| group.contest().covers(&plan.contest)) {
+            Some(group) => {
+                group.effort = group.effort.max(effort);
+                group.plans.push(plan);
+            }
+            None => groups.push(Group {
+                effort,
+                plans: vec![plan],
+                started: 0,
+                cost: Duration::ZERO,
+                vain_attempts: 0,
+            }),
+        }
+    }
+    groups
+}
+
+impl Group<'_> {
+    pub fn contest(&self) -> &Contest {
+        &self.plans[0].contest
+    }
+
+    /// Each process starts with another, so that none is always the first on a fresh fixture.
+    pub fn methods(&self) -> Vec<Method> {
+        let mut methods = self.plans.iter().map(|plan| plan.contest.method()).unique().collect_vec();
+        let first = self.started % methods.len();
+        methods.rotate_left(first);
+        methods
+    }
+
+    /// The processes that had the core, in the plan that has fewest.
+    pub fn own_processes(&self, free_pace: Option<Pace>) -> usize {
+        self.counts(free_pace).map(|[own, _]| own).min().unwrap_or(0)
+    }
+
+    /// Whether every plan has the two processes in one state that an interval needs.
+    pub fn has_figures(&self, free_pace: Option<Pace>) -> bool {
+        self.counts(free_pace).all(|[own, shared]| own.max(shared) >= 2)
+    }
+
+    /// Whether so many processes missed the core that time is better spent waiting than on more of them.
+    /// The self-check needs all of its own to pass on a shared core.
+    pub fn has_shown_sharing(&self, free_pace: Option<Pace>) -> bool {
+        let missed = self.started.saturating_sub(self.own_processes(free_pace));
+        *self.contest() != Contest::SelfCheck && missed >= (self.effort.processes / 3).max(5)
+    }
+
+    fn counts(&self, free_pace: Option<Pace>) -> impl Iterator<Item = [usize; 2]> {
+        self.plans.iter().map(move |plan| {
+            let processes = plan.scenario.processes();
+            let own = processes.iter().filter(|process| process.core.is_own(free_pace)).count();
+            [own, processes.len() - own]
+        })
+    }
+
+    /// Runs one process, and gives each plan the samples of its own method and rivals.
+    pub fn run(&mut self, job: timer::Job) -> Result<timer::Timed> {
+        let (start, methods) = (Instant::now(), job.methods.clone());
+        let timed = worker::time(job).with_context(|| format!("timing {}", self.plans[0].scenario.name))?;
+        (self.started, self.cost) = (self.started + 1, start.elapsed().saturating_sub(timed.waited));
+        self.share_out(&methods, &timed.processes);
+        Ok(timed)
+    }
+
+    fn share_out(&mut self, methods: &[Method], by_method: &[Vec<Process>]) {
+        let names = self.plans[0].scenario.rivals.iter().map(|rival| rival.name.clone()).collect_vec();
+        for (&method, processes) in methods.iter().zip(by_method) {
+            for plan in self.plans.iter_mut().filter(|plan| plan.contest.method() == method) {
+                let rivals = &plan.scenario.rivals;
+                let places =
+                    rivals.iter().filter_map(|rival| names.iter().position(|name| *name == rival.name));
+                let own_part = |process: &Process| Process {
+                    rivals: places.clone().map(|place| process.rivals[place].clone()).collect(),
+                    ..process.clone()
+                };
+                match plan.scenario.timing.get_or_insert(Reading::Measured(Vec::new())) {
+                    Reading::Measured(earlier) => earlier.extend(processes.iter().map(own_part)),
+                    Reading::Missing(_) => unreachable!("a plan that was forgone is in no group"),
+                }
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::analysis::testing::{machine, processes};
+    use crate::suite::catalogue;
+    use crate::workload::{Mix, Workload};
+
+    #[test]
+    fn two_names_for_one_workload_get_the_same_samples() {
+        let plan = |name, workload, rivals, processes| {
+            Plan::loggers(name, workload, rivals).timed(Effort { processes, rounds: 2 })
+        };
+        let respelt = Workload { mix: Mix::Cyclic, handles: Some(256), ..Workload::DEFAULT };
+        let mut plans = [
+            plan("pair", respelt, &["rust-dyn", "c-fat"][..], 9),
+            plan("three", Workload::DEFAULT, &["c-embedded", "c-fat", "rust-dyn"], 5),
+        ];
+        let [mut group] = groups(&mut plans).try_into().ok().unwrap();
+        assert_eq!((group.methods(), group.effort.processes), (vec![Method::Log], 9));
+        group.share_out(&[Method::Log], &[processes(3, |rival, _, _| rival as f64 + 1.0)]);
+        let times = |plan: &Plan| {
+            plan.scenario.processes()[0].rivals.iter().map(|each| each.nanos[0][0]).collect_vec()
+        };
+        assert_eq!(plans.each_ref().map(times), [vec![30_000, 20_000], vec![10_000, 20_000, 30_000]]);
+    }
+
+    #[test]
+    fn the_catalogue_builds_no_workload_twice() {
+        for quick in [false, true] {
+            let mut plans = catalogue::plans(&machine(), quick);
+            let workloads =
+                groups(&mut plans).into_iter().filter_map(|group| group.contest().workload().copied());
+            let spelt = workloads.map(|workload| workload.normalised().to_string()).collect_vec();
+            assert_eq!(spelt.iter().duplicates().collect_vec(), Vec::<&String>::new());
+        }
+    }
+}
