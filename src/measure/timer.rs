@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::counters::Counter;
 use super::tally::{ENOUGH_TRIES, Keep, Round, Tally, Try};
-use super::watch::{Cores, Watch};
+use super::watch::{Cores, Moment, SETTLING, Watch};
 use crate::mechanism::abi::PLACEMENTS;
 use crate::mechanism::native;
 use crate::record::{Metric, Process};
@@ -25,6 +25,8 @@ const TRIES_TO_A_FRESH_START: usize = 2;
 /// A cache is warm once a lap takes at least this share of the time of the one before.
 const SETTLED: f64 = 0.98;
 const MOST_WARMING_LAPS: usize = 8;
+/// How long a turn that has warmed the last cache holds on to a shared core, before another CPU is tried.
+const WARM_WAIT: Duration = Duration::from_millis(20);
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Job {
@@ -179,24 +181,40 @@ impl Timer {
                 break;
             }
             self.warm_up(rival, method, placements[0]);
-            let runner = &mut self.runners[rival];
             // The look after one turn serves the next, unless much has happened between them.
             let is_recent = deadline.is_none() && length == 1;
             let mut before = last.filter(|_| is_recent).unwrap_or_else(|| self.watch.look());
             for placement in placements {
-                let batch = runner.next_batch(method, placement, self.calls);
+                if let Some(deadline) = deadline
+                    && before.quiet.is_none()
+                {
+                    let Some(free) = self.regain_core(rival, method, placement, deadline) else { break };
+                    before = free;
+                }
+                let batch = self.runners[rival].next_batch(method, placement, self.calls);
                 let mut totals = || counter.as_mut()?.read().ok();
                 let (earlier, nanos, later) = (totals(), self.watch.nanos(|| batch.run()), totals());
                 let events = later.zip(earlier).and_then(|(later, earlier)| later.since(earlier));
                 let after = self.watch.look();
                 round.tries[rival][placement].push(Try { nanos, events, sides: [before, after] });
                 (before, last) = (after, Some(after));
-                if deadline.is_some() && after.quiet.is_none() {
-                    break;
-                }
             }
         }
         Ok(())
+    }
+
+    /// Neighbours empty the last cache during a wait, and warming it again outlasts most quiet moments.
+    /// So a turn there waits by going on with its calls. Any other just ends.
+    fn regain_core(&mut self, rival: usize, method: Method, placement: usize, by: Instant) -> Option<Moment> {
+        let give_up = by.min(Instant::now() + WARM_WAIT);
+        while self.level == Level::Last && Instant::now() < give_up {
+            self.runners[rival].next_batch(method, placement, self.calls).run();
+            let moment = self.watch.look();
+            if moment.quiet >= Some(SETTLING) {
+                return Some(moment);
+            }
+        }
+        None
     }
 
     /// Leaves the caches as they would be if this rival ran alone.

@@ -15,12 +15,12 @@ pub const COMMAND: &str = "__worker";
 
 #[derive(Serialize, Deserialize)]
 pub enum Request {
-    Time(timer::Job),
+    Time(Box<timer::Job>),
     Simulate(callgrind::Job),
 }
 
 pub fn time(job: timer::Job) -> Result<timer::Timed> {
-    let reply = ask(Command::new(std::env::current_exe()?), &Request::Time(job))?;
+    let reply = ask(Command::new(std::env::current_exe()?), &Request::Time(Box::new(job)))?;
     Ok(serde_json::from_slice(&reply)?)
 }
 
