@@ -12,9 +12,10 @@ use sysinfo::{CpuRefreshKind, System};
 use crate::record::Machine;
 pub use os::{die_with_parent, pin, populate};
 
-/// No-ops a cycle on a free core of Ice Lake-SP and of Zen 3 (Milan). Only measured models belong here,
-/// since too high a figure would call every core shared.
-const KNOWN_WIDTHS: [(&str, f64); 2] = [("family 6, model 106", 4.7), ("family 25, model 1", 5.9)];
+/// No-ops a cycle on a free core of Ice Lake-SP, Zen 3 (Milan) and Zen 4 (Genoa). Only measured models
+/// belong here, since too high a figure would call every core shared.
+const KNOWN_WIDTHS: [(&str, f64); 3] =
+    [("family 6, model 106", 4.7), ("family 25, model 1", 5.9), ("family 25, model 17", 11.6)];
 
 /// Describes the machine, and chooses the CPUs that workers will run on.
 pub fn machine() -> Machine {

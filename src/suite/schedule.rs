@@ -23,6 +23,8 @@ const PLANNED_SHARE: f64 = 0.45;
 const LEAST_WAIT: Duration = Duration::from_secs(9);
 /// Enough to gather a process's batches from scattered moments, and little to lose on work that fits none.
 const ATTEMPT: Duration = Duration::from_millis(1500);
+/// Many rivals or a large fixture can need more, so each failure lengthens the next, up to this multiple.
+const LONGEST_ATTEMPT: usize = 4;
 
 pub struct Budget {
     /// Once each plan has had its effort, more processes follow if they can end by this time.
@@ -120,7 +122,8 @@ impl<'a> Schedule<'a> {
                 progress.stage(format!("waiting for a core to itself, for up to {} s", left.as_secs()), 1);
             }
             let before = group.own_processes(pace);
-            let patience = ATTEMPT.max(group.cost).min(left.saturating_sub(group.cost).max(group.cost));
+            let attempt = ATTEMPT * (1 + group.vain_attempts).min(LONGEST_ATTEMPT) as u32;
+            let patience = attempt.max(group.cost).min(left.saturating_sub(group.cost).max(group.cost));
             self.run_process(group, 2, Patience::Fixed(patience))?;
             group.vain_attempts += usize::from(group.own_processes(pace) == before);
         }
