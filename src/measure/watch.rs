@@ -149,6 +149,8 @@ impl Watch {
     fn pace(&self, cycle_nanos: f64) -> Pace {
         let each_cycle = |probe: extern "C" fn(NonZeroU64) -> u64, rough_lap_cycles: u64| {
             let (laps, mut done) = (NonZeroU64::MIN.saturating_add(self.look_cycles / rough_lap_cycles), 0);
+            // A batch that overflows the caches evicts the probe's code too, and fetching it would pass for sharing.
+            self.nanos(|| _ = probe(NonZeroU64::MIN));
             let cycles = self.nanos(|| done = probe(laps)) / cycle_nanos;
             done as f64 / cycles
         };
