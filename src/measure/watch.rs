@@ -18,8 +18,7 @@ use crate::record::{Machine, Pace};
 const STAY: Duration = Duration::from_millis(3);
 /// The first moments after the other thread stops are still slow, or only a pause in its work.
 pub const SETTLING: Duration = Duration::from_micros(60);
-/// A look that is this much wider than the free core so far is put to the test, but only so often.
-const CLEARLY_WIDER: f64 = 1.03;
+/// A look that could be a new peak is put to the test, but only so often.
 const BETWEEN_TESTS: Duration = Duration::from_millis(1);
 const TRIALS_IN_A_TEST: usize = 4;
 /// A free core takes 1 cycle a lap of the tight loop, and a shared one 1.6 or more.
@@ -49,9 +48,10 @@ impl Cores {
         }
     }
 
+    /// A new peak must show the last one to be shared. Otherwise the luckiest look would set the standard.
     fn could_be_peak(&self, pace: Pace) -> bool {
         self.known_width.is_none_or(|known| pace.reaches_width(known))
-            && self.free_pace.is_none_or(|free| pace.width > free.width * CLEARLY_WIDER)
+            && self.free_pace.is_none_or(|free| !free.reaches_width(pace.width))
     }
 
     /// A free core's pace, if the next trials show a better one than is known. A steady neighbour makes
@@ -164,7 +164,8 @@ impl Watch {
         let nanos = self.nanos(|| native::tight_loop(laps)).min(self.nanos(|| native::tight_loop(laps)));
         let cycle_nanos = self.cycle_nanos();
         let lap_cycles = nanos / cycle_nanos / laps.get() as f64;
-        Trial { pace: self.pace(cycle_nanos), lap_cycles }
+        // A lap can't take under a cycle. If it seems to, the chain was slow, and would set the peak too high.
+        Trial { pace: self.pace(cycle_nanos * lap_cycles.min(1.0)), lap_cycles }
     }
 
     /// Tries each CPU in turn until one is free. False if none was by `deadline`.
@@ -231,6 +232,7 @@ mod tests {
     fn only_a_steady_and_wider_peak_replaces_the_last() {
         assert_eq!(peak(None, Some(3.82), [(4.75, 1.01); 4]), Some(4.75));
         assert_eq!(peak(None, Some(4.75), [(3.82, 1.01); 4]), None);
+        assert_eq!(peak(None, Some(11.6), [(12.05, 1.0); 4]), None, "both are the free core");
         assert_eq!(peak(None, Some(5.9), [(7.2, 0.83); 4]), None, "the yardstick was slowed");
         assert_eq!(peak(None, Some(5.9), [(7.2, 1.0), (6.5, 1.0), (7.2, 1.0), (7.2, 1.0)]), None);
     }
