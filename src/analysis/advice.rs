@@ -69,9 +69,9 @@ fn versus(
         ));
     }
     let said = format!("{subject} is {} {other}", relation(best));
-    Some(summary.core.label(match typical.speed {
-        speed if speed == best.speed || speed == Speed::Inconclusive => said,
-        _ => format!("{said} at the best placement, and {} that at the typical one", relation(typical)),
+    Some(summary.core.label(match typical.contradicts(&best) {
+        false => said,
+        true => format!("{said} at the best placement, and {} that at the typical one", relation(typical)),
     }))
 }
 
@@ -92,8 +92,9 @@ fn which_layout(evidence: &Evidence, scenario: &str) -> Option<String> {
         Winner::Unclear => "neither layout is clearly faster".into(),
     };
     Some(summary.core.label(match typical.speed {
-        speed if speed == comparison.speed || speed == Speed::Inconclusive => said,
-        Speed::Same if winner == Winner::Tie => said,
+        _ if !typical.contradicts(&comparison) => said,
+        Speed::Same | Speed::Inconclusive if winner == Winner::Tie => said,
+        Speed::Inconclusive => format!("{said} (but not clearly at the typical placement)"),
         Speed::Same => format!("{said} (they tie at the typical placement)"),
         _ => format!("{said} ({} at the typical placement)", lead(typical)),
     }))
@@ -158,7 +159,7 @@ fn refuted_claims(claims: &[Judgement]) -> Option<String> {
 
 fn by_method(map: &[Cell], method: Method, verb: &str) -> Option<String> {
     let cells = map.iter().filter(|cell| cell.method == method).collect_vec();
-    let won_by = |winner| cells.iter().copied().filter(move |cell| cell.winner == winner);
+    let won_by = |winner| cells.iter().copied().filter(move |cell| cell.winner == Some(winner));
     let widest = |winner| won_by(winner).max_by(|a, b| a.lead().total_cmp(&b.lead()));
     let matters = |winner| widest(winner).is_some_and(|cell| cell.lead() > 1.1);
     let choice = match (matters(Winner::Fat), matters(Winner::Embedded)) {
@@ -183,7 +184,11 @@ fn by_method(map: &[Cell], method: Method, verb: &str) -> Option<String> {
         0 => counted(cells.len(), "case"),
         shared => format!("{}, {shared} of them on a shared core", counted(cells.len(), "case")),
     };
-    Some(format!("If your methods {verb} the object, {choice}. Of {cases}, {}.", listed(wins)))
+    let placed = match cells.iter().filter(|cell| cell.winner.is_none()).count() {
+        0 => String::new(),
+        count => format!(" In {count}, it depends on where the loop is placed."),
+    };
+    Some(format!("If your methods {verb} the object, {choice}. Of {cases}, {}.{placed}", listed(wins)))
 }
 
 fn many_handles(evidence: &Evidence) -> Option<String> {
@@ -216,8 +221,9 @@ fn closed_set(evidence: &Evidence) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
-    use crate::analysis::testing::{level_run, set_cycles};
+    use crate::analysis::testing::{level_run, processes, set_cycles};
     use crate::analysis::{Findings, Interval};
+    use crate::record::Reading;
 
     #[test]
     fn the_advice_follows_the_map() {
@@ -231,6 +237,19 @@ mod tests {
         );
         run.time("map-random-log-4096", &[("c-fat", 13.0)]);
         assert!(Findings::of(&run).advice[0].contains("lean to embedded"));
+    }
+
+    #[test]
+    fn one_lucky_placement_wins_no_case() {
+        let mut run = level_run();
+        let lucky = |rival, placement, _| match (rival, placement) {
+            (0, 4) => 5.0,
+            (0, _) => 12.0,
+            _ => 10.0,
+        };
+        run.scenario_mut("map-cyclic-log-4096").timing = Some(Reading::Measured(processes(2, lucky)));
+        let advice = &Findings::of(&run).advice[0];
+        assert!(advice.contains("embedded wins none. In 1, it depends on where"), "{advice}");
     }
 
     #[test]

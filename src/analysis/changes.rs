@@ -63,8 +63,7 @@ fn ratios<'a>([first, second]: [&'a Summary; 2]) -> impl Iterator<Item = Ratio<'
     first.comparisons().filter_map(move |(name, old)| {
         let new = second.compare(name, baseline).ok()?;
         let ratio = Ratio { scenario, name, baseline, runs: [old, new], moved: false };
-        let apart = old.bounds.lies_in(&(new.bounds.low..=new.bounds.high)) == Some(false);
-        Some(Ratio { moved: apart && ratio.shift() > 1.05, ..ratio })
+        Some(Ratio { moved: old.is_apart_from(&new) && ratio.shift() > 1.05, ..ratio })
     })
 }
 

@@ -1,8 +1,10 @@
 //! Which layout wins, over working set and predictability of types, in the C pair.
 
+use std::ops::RangeInclusive;
+
 use itertools::iproduct;
 
-use super::{Comparison, Evidence, Speed, Summary};
+use super::{At, Comparison, Evidence, Speed, Summary};
 use crate::record::{C_EMBEDDED, C_FAT};
 use crate::workload::Method;
 
@@ -10,13 +12,17 @@ use crate::workload::Method;
 const ROWS: [(&str, &str); 3] =
     [("one type", "working-set"), ("4 types in rotation", "map-cyclic"), ("4 types at random", "map-random")];
 
+const TIE: RangeInclusive<f64> = 0.95..=1.05;
+
 pub struct Cell {
     pub method: Method,
     pub types: &'static str,
     pub working_set_bytes: u64,
     /// Embedded ÷ fat.
     pub comparison: Comparison,
-    pub winner: Winner,
+    pub typical: Comparison,
+    /// `None` where it depends on the placement.
+    pub winner: Option<Winner>,
 }
 
 impl Cell {
@@ -42,7 +48,7 @@ impl Winner {
         let winner = match comparison.speed {
             Speed::Faster => Self::Embedded,
             Speed::Slower => Self::Fat,
-            _ if comparison.bounds.lies_in(&(0.95..=1.05)) == Some(true) => Self::Tie,
+            _ if comparison.bounds.lies_in(&TIE) == Some(true) => Self::Tie,
             _ => Self::Unclear,
         };
         Some((winner, comparison))
@@ -53,7 +59,14 @@ pub fn cells(evidence: &Evidence) -> Vec<Cell> {
     let cell = |(method, (types, series), objects): (Method, (&'static str, &str), f64)| {
         let step = evidence.scenario(&format!("{series}-{method}-{objects}")).ok()?;
         let (winner, comparison) = Winner::of(step)?;
-        Some(Cell { method, types, working_set_bytes: step.working_set_bytes() as u64, comparison, winner })
+        let typical = step.compare_at(At::Typical, C_EMBEDDED, C_FAT).ok()?;
+        let stands = match winner {
+            Winner::Embedded | Winner::Fat => !typical.contradicts(&comparison),
+            Winner::Tie => typical.bounds.lies_in(&TIE) != Some(false),
+            Winner::Unclear => true,
+        };
+        let (working_set_bytes, winner) = (step.working_set_bytes() as u64, stands.then_some(winner));
+        Some(Cell { method, types, working_set_bytes, comparison, typical, winner })
     };
     let sizes: Vec<_> = evidence.series("map-random-log").iter().map(|step| step.step()).collect();
     iproduct!([Method::Log, Method::Name], ROWS, sizes).filter_map(cell).collect()

@@ -40,6 +40,15 @@ impl Comparison {
     pub fn is_withheld(&self) -> bool {
         self.bounds.high.is_finite() && self.speed != Speed::of(self.ratio)
     }
+
+    pub fn is_apart_from(&self, other: &Self) -> bool {
+        self.bounds.lies_in(&(other.bounds.low..=other.bounds.high)) == Some(false)
+    }
+
+    /// Whether it gives another verdict, for a better reason than a wider interval.
+    pub fn contradicts(&self, other: &Self) -> bool {
+        self.speed != other.speed && (self.speed != Speed::Inconclusive || self.is_apart_from(other))
+    }
 }
 
 /// The ratio, with its label if it needs one.

@@ -14,7 +14,7 @@ use crate::units::bytes;
 use crate::workload::Method;
 
 const LEFT: i32 = 170;
-const ROW: i32 = 46;
+const ROW: i32 = 60;
 const HEADING: i32 = 58;
 
 pub fn draw(cells: &[Cell]) -> Result<Option<Plot>> {
@@ -29,7 +29,7 @@ pub fn draw(cells: &[Cell]) -> Result<Option<Plot>> {
     let caption = Caption::new(
         "map",
         "Which layout wins, by working set and by how predictable the types are",
-        "Timed in C, at the best placement. The small figures are the 95% interval of embedded ÷ fat. A tie lies within 5%, with no clear lead.",
+        "Timed in C. The small figures are embedded ÷ fat: its 95% interval at the best placement, and its typical value. A tie lies within 5%.",
     );
     let height = TOP + methods.len() as i32 * HEADING + rows.len() as i32 * ROW + MARGIN;
     let plot = caption.draw(height, |canvas| {
@@ -64,14 +64,19 @@ fn draw_cell(canvas: &Canvas, cell: &Cell, (left, top): Point, width: i32) -> Re
     let strength = (0.12 + lead.log2() * 0.3).min(0.45);
     let decimals = ratio.decimals().min(2);
     let (label, tint) = match cell.winner {
-        Winner::Embedded => (format!("embedded, {lead:.decimals$}×"), palette::of(C_EMBEDDED).mix(strength)),
-        Winner::Fat => (format!("fat, {lead:.decimals$}×"), palette::of(C_FAT).mix(strength)),
-        Winner::Tie => ("tie".into(), GREY.mix(0.12)),
-        Winner::Unclear if core.is_shared() => ("inconclusive".into(), GREY.mix(0.04)),
-        Winner::Unclear => ("too noisy to say".into(), GREY.mix(0.04)),
+        Some(Winner::Embedded) => {
+            (format!("embedded, {lead:.decimals$}×"), palette::of(C_EMBEDDED).mix(strength))
+        }
+        Some(Winner::Fat) => (format!("fat, {lead:.decimals$}×"), palette::of(C_FAT).mix(strength)),
+        Some(Winner::Tie) => ("tie".into(), GREY.mix(0.12)),
+        Some(Winner::Unclear) if core.is_shared() => ("inconclusive".into(), GREY.mix(0.04)),
+        Some(Winner::Unclear) => ("too noisy to say".into(), GREY.mix(0.04)),
+        None => ("depends on placement".into(), GREY.mix(0.04)),
     };
     canvas.block([(left + 1, top + 1), (left + width - 2, top + ROW - 2)], tint.filled())?;
     canvas.bold(&label, (left + width / 2, top + 15), HPos::Center)?;
     let interval = core.label(format!("{:.decimals$} to {:.decimals$}", ratio.low, ratio.high));
-    canvas.small(&interval, (left + width / 2, top + 32), HPos::Center, palette::INK)
+    canvas.small(&interval, (left + width / 2, top + 32), HPos::Center, palette::INK)?;
+    let typical = format!("typical {:.decimals$}", cell.typical.ratio.value);
+    canvas.small(&typical, (left + width / 2, top + 46), HPos::Center, palette::INK)
 }
