@@ -1,5 +1,7 @@
 //! Steps through one call of a kernel in a forked child, with ptrace, on x86-64 Linux.
 
+use std::hint::black_box;
+
 use anyhow::{Context, Result, bail, ensure};
 use iced_x86::{
     Decoder, DecoderOptions, FlowControl, Formatter, Instruction, InstructionInfoFactory, IntelFormatter,
@@ -22,6 +24,9 @@ const MOST_STEPS: usize = 100_000;
 /// The kernel returns here, where there is no code.
 const FINISH: u64 = 0x1000;
 const STACK_BYTES: u64 = 1 << 16;
+/// The first calls may do more, as when they link a library. And malloc takes its slow path until it has
+/// used up the heap's holes that are slightly too large.
+const WARMING_LAPS: usize = 10_000;
 
 /// A stopped copy of this process. It has the same code, and the same objects at the same places.
 struct Child(Pid);
@@ -71,9 +76,10 @@ impl Drop for Child {
 
 pub fn run(call: Call) -> Result<Vec<Executed>> {
     native::configure(call.work_steps, true);
-    // A first call may do more, as when it links a library or malloc sets itself up.
+    // Without a spare block to cut from, malloc would go back to those holes for ever.
+    black_box(vec![1u8; 4096]);
     // SAFETY: a call is valid until its subject makes the next.
-    unsafe { (call.kernel)(call.items, call.count, 1) };
+    unsafe { (call.kernel)(call.items, call.count, WARMING_LAPS) };
     let child = Child::start()?;
     let stopped = ptrace::getregs(child.0)?;
     // Below the red zone, and aligned as it is after a call.

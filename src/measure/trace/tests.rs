@@ -50,6 +50,17 @@ fn every_timed_probe_does_what_it_is_timed_for() {
 }
 
 #[test]
+fn holes_in_the_heap_do_not_change_a_trace() {
+    let blocks = |bytes| (0..2000).map(|_| vec![1u8; bytes]).collect_vec();
+    let _no_exact_fit_is_left = blocks(24);
+    let mut holed = blocks(40);
+    holed.iter_mut().step_by(2).for_each(|block| *block = Vec::new());
+    let traced = probe("unique-ptr/owner-create").unwrap();
+    let lengths = traced.placements.iter().map(|placed| placed.instructions).collect_vec();
+    assert_eq!(guard::defeat(&traced), None, "{lengths:?}");
+}
+
+#[test]
 fn loads_are_labelled_by_what_they_read() {
     use Load::*;
     for (name, expected) in [
