@@ -41,7 +41,7 @@ fn margin(ratio: Interval) -> String {
         2.0.. => (|factor| format!("{factor:.1}"), " times"),
         _ => (|factor| format!("{:.0}", (factor - 1.0) * 100.0), "%"),
     };
-    let size = if most / least > 1.1 { format!("{} to {}", show(least), show(most)) } else { show(factor) };
+    let size = if most / least > 1.04 { format!("{} to {}", show(least), show(most)) } else { show(factor) };
     size + unit
 }
 
@@ -264,7 +264,8 @@ mod tests {
     #[test]
     fn a_loose_margin_is_given_as_a_range() {
         let margin = |low, value, high| super::margin(Interval { value, low, high });
-        assert_eq!([margin(1.22, 1.25, 1.28), margin(0.49, 0.5, 0.51)], ["25%", "2.0 times"]);
+        assert_eq!([margin(1.23, 1.25, 1.27), margin(0.495, 0.5, 0.505)], ["25%", "2.0 times"]);
+        assert_eq!(margin(1.12, 1.17, 1.21), "12 to 21%");
         assert_eq!([margin(5.0, 6.6, 8.7), margin(0.625, 0.7, 0.8)], ["5.0 to 8.7 times", "25 to 60%"]);
     }
 

@@ -42,10 +42,6 @@ pub fn timed_lines(
     sweep_lines(steps, &point).into_iter().map(mark).collect()
 }
 
-pub fn cycles_at_step(step: &Summary, name: &str) -> Option<(f64, Interval)> {
-    Some((step.step(), step.timing(name).ok()?.cycles))
-}
-
 /// The main job's plots keep to these, and `measure` shows all that it was asked for.
 fn is_featured(evidence: &Evidence, name: &str) -> bool {
     evidence.record.scope == Scope::Custom || CORE.contains(&name) || name == C_DIRECT
@@ -84,15 +80,17 @@ pub fn working_set(evidence: &Evidence, method: &str, verb: &str) -> Result<Opti
     chart.draw(Caption::new(&name, &title, TIMED))
 }
 
+/// A predictor may learn a rotation of types at one placement alone, so the best would mislead.
 pub fn types(evidence: &Evidence) -> Result<Option<Plot>> {
+    let typical = |step: &Summary, name: &str| Some((step.step(), step.timing(name).ok()?.typical));
     let lines = [("random", false), ("cyclic", true)].into_iter().flat_map(|(mix, dashed)| {
-        let lines = timed_lines(&evidence.series(&format!("types-{mix}")), cycles_at_step);
+        let lines = timed_lines(&evidence.series(&format!("types-{mix}")), typical);
         lines.into_iter().map(move |line| line.variant(mix, dashed))
     });
     Lines::new((Scale::Log, "types (log scale)"), (Scale::Linear, CYCLES), lines).draw(Caption::new(
         "types",
         "Cost against the number of types",
-        TIMED,
+        "Timed, with 95% intervals, at the typical placement: the geometric mean of eight.",
     ))
 }
 
