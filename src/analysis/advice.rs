@@ -6,7 +6,7 @@ use super::claims::{Judgement, Verdict};
 use super::conditions::SHARING_COULD_TURN_IT;
 use super::map::{Cell, Winner};
 use super::sweep::memory_crossover;
-use super::{At, Comparison, Evidence, Interval, Speed, Summary};
+use super::{Comparison, Evidence, Interval, Speed, Summary};
 use crate::record::{C_DIRECT, C_EMBEDDED, C_FAT, RUST_DYN};
 use crate::units::{bytes, counted, exact, figure, listed};
 use crate::workload::Method;
@@ -61,8 +61,7 @@ fn versus(
     (name, subject): (&str, &str),
     (baseline, other): (&str, &str),
 ) -> Option<String> {
-    let [best, typical] = [At::Best, At::Typical].map(|at| summary.compare_at(at, name, baseline).ok());
-    let (best, typical) = (best?, typical?);
+    let [best, typical] = summary.compare_both(name, baseline).ok()?;
     if best.core.is_shared() && best.speed == Speed::Inconclusive {
         return Some(format!(
             "how {subject} compares with {other} is inconclusive, since {SHARING_COULD_TURN_IT}"
@@ -77,8 +76,8 @@ fn versus(
 
 fn which_layout(evidence: &Evidence, scenario: &str) -> Option<String> {
     let summary = trusted(evidence, scenario)?;
-    let (winner, comparison) = Winner::of(summary)?;
-    let typical = summary.compare_at(At::Typical, C_EMBEDDED, C_FAT).ok()?;
+    let [comparison, typical] = summary.compare_both(C_EMBEDDED, C_FAT).ok()?;
+    let winner = Winner::of(comparison);
     let lead = |Comparison { ratio, speed, .. }| {
         let layout = if speed == Speed::Faster { "embedded" } else { "fat" };
         format!("the {layout} pointer is {} faster", margin(ratio))

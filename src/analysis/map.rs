@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use itertools::iproduct;
 
-use super::{At, Comparison, Evidence, Speed, Summary};
+use super::{Comparison, Evidence, Speed};
 use crate::record::{C_EMBEDDED, C_FAT};
 use crate::workload::Method;
 
@@ -43,23 +43,22 @@ pub enum Winner {
 }
 
 impl Winner {
-    pub fn of(summary: &Summary) -> Option<(Self, Comparison)> {
-        let comparison = summary.compare(C_EMBEDDED, C_FAT).ok()?;
-        let winner = match comparison.speed {
+    /// From embedded ÷ fat.
+    pub fn of(comparison: Comparison) -> Self {
+        match comparison.speed {
             Speed::Faster => Self::Embedded,
             Speed::Slower => Self::Fat,
             _ if comparison.bounds.lies_in(&TIE) == Some(true) => Self::Tie,
             _ => Self::Unclear,
-        };
-        Some((winner, comparison))
+        }
     }
 }
 
 pub fn cells(evidence: &Evidence) -> Vec<Cell> {
     let cell = |(method, (types, series), objects): (Method, (&'static str, &str), f64)| {
         let step = evidence.scenario(&format!("{series}-{method}-{objects}")).ok()?;
-        let (winner, comparison) = Winner::of(step)?;
-        let typical = step.compare_at(At::Typical, C_EMBEDDED, C_FAT).ok()?;
+        let [comparison, typical] = step.compare_both(C_EMBEDDED, C_FAT).ok()?;
+        let winner = Winner::of(comparison);
         let stands = match winner {
             Winner::Embedded | Winner::Fat => !typical.contradicts(&comparison),
             Winner::Tie => typical.bounds.lies_in(&TIE) != Some(false),

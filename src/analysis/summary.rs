@@ -125,7 +125,12 @@ impl<'a> Summary<'a> {
         self.compare_at(At::Best, name, baseline)
     }
 
-    pub fn compare_at(&self, at: At, name: &str, baseline: &str) -> Result<Comparison, String> {
+    /// At the best placement, and at the typical one.
+    pub fn compare_both(&self, name: &str, baseline: &str) -> Result<[Comparison; 2], String> {
+        Ok([self.compare(name, baseline)?, self.compare_at(At::Typical, name, baseline)?])
+    }
+
+    fn compare_at(&self, at: At, name: &str, baseline: &str) -> Result<Comparison, String> {
         let ratio = self.timing(name)?.ratio_to(self.timing(baseline)?, at);
         Ok(self.weigh(ratio, self.reach.keeps_in_step(name, baseline)))
     }

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use crate::analysis::claims::Exhibit;
 use crate::analysis::conditions::{SHARED_CORE, SHARING_COULD_TURN_IT};
-use crate::analysis::{At, Contender, Findings, Source, Summary};
+use crate::analysis::{Contender, Findings, Source, Summary};
 use crate::record::{CORE, Machine, Record};
 use crate::units::{bytes, exact, figure, listed};
 use crate::workload::Method;
@@ -83,14 +83,14 @@ fn times(summary: &Summary, contender: &Contender) -> [String; 7] {
 /// The ratio and its verdict at the best placement, and the ratio at the typical one, with its verdict
 /// if that is another.
 pub fn against(summary: &Summary, name: &str, baseline: &str) -> [String; 3] {
-    match [At::Best, At::Typical].map(|at| summary.compare_at(at, name, baseline)) {
-        [Ok(_), _] if name == baseline => ["", "baseline", ""].map(String::from),
-        [Ok(best), Ok(typical)] => {
+    match summary.compare_both(name, baseline) {
+        Ok(_) if name == baseline => ["", "baseline", ""].map(String::from),
+        Ok([best, typical]) => {
             let turned =
                 if typical.speed == best.speed { String::new() } else { format!(" {}", typical.speed) };
             [best.ratio.to_string(), best.speed.to_string(), format!("{}{turned}", typical.ratio)]
         }
-        _ => ["", "unmeasured", ""].map(String::from),
+        Err(_) => ["", "unmeasured", ""].map(String::from),
     }
 }
 

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use strum::{Display, EnumIter};
 
 use crate::analysis::conditions::SHARING_COULD_TURN_IT;
-use crate::analysis::{At, Comparison, Evidence, Interval, Summary};
+use crate::analysis::{Comparison, Evidence, Interval, Summary};
 use crate::record::{C_EMBEDDED, C_FAT, C_PAIR, CORE, CPP_VIRTUAL, RUST_DYN};
 use crate::units::listed;
 
@@ -165,7 +165,7 @@ pub fn time_ratio(
     range: RangeInclusive<f64>,
 ) -> Decision {
     let summary = evidence.scenario(scenario)?;
-    let compared = [summary.compare(name, baseline)?, summary.compare_at(At::Typical, name, baseline)?];
+    let compared = summary.compare_both(name, baseline)?;
     Ok(timed(summary, &format!("{scenario}: {name} ÷ {baseline}"), compared, &range))
 }
 
