@@ -68,6 +68,10 @@ impl Toolchain {
             Language::Cpp => "csrc/**/*.cpp",
             Language::Rust => "rsrc/lib.rs",
         })
+        // A lesson is a program of its own, and comes in through its namesake in csrc/stamped.
+        .filter(|unit| {
+            !unit.strip_prefix("csrc").is_ok_and(|name| Path::new("csrc/stamped").join(name).exists())
+        })
     }
 
     /// Compiles `unit` to an object, unless nothing that it could depend on has changed.

@@ -34,8 +34,8 @@ pub fn weigh(c: &Toolchain, cpp: &Toolchain, rust: &Toolchain, out: &Path) -> Re
         command
     };
     let programs = [
-        ("c-embedded", native(c, "csrc/embedded.c")),
-        ("c-fat", native(c, "csrc/fat.c")),
+        ("c-embedded", native(c, "csrc/stamped/embedded.c")),
+        ("c-fat", native(c, "csrc/stamped/fat.c")),
         ("cpp-virtual", native(cpp, "csrc/virtual.cpp")),
         ("rust-dyn", rustc("-Cprefer-dynamic=no")),
         ("rust-dyn-shared-std", rustc("-Cprefer-dynamic=yes")),

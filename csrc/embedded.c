@@ -1,5 +1,7 @@
-/* c-embedded: the vtable pointer lives in the object, as in C++. Read this beside fat.c. */
-#include "harness/abi.h"
+/* c-embedded: the vtable pointer lives in the object, as in C++. Read this beside fat.c.
+   It stands alone: cc embedded.c && ./a.out */
+#include <stdint.h>
+#include <stdio.h>
 
 typedef struct Logger Logger;
 
@@ -27,55 +29,54 @@ static inline void logger_error(Handle logger, const char *message) {
 }
 
 /* The object knows its own vtable, so one default serves all types, and dispatches again. */
-static void default_info(Logger *self, const char *message) { logger_log(self, INFO, message); }
-static void default_error(Logger *self, const char *message) { logger_log(self, ERROR, message); }
-
-/* The vtable pointer is written once, when the object is made. Erasing the type is then free. */
-#define IMPLEMENT_LOGGER(T, error)                                                                    \
-    static const Vtable T##_vtable = {T##_name, T##_log, default_info, error};                        \
-    static void T##_init(T *self, const char *prefix) { *self = (T){.base = {&T##_vtable, prefix}}; } \
-    static Handle T##_erase(T *self) { return &self->base; }
+static void default_info(Logger *self, const char *message) { logger_log(self, "INFO", message); }
+static void default_error(Logger *self, const char *message) { logger_log(self, "ERROR", message); }
 
 typedef struct {
     Logger base;
     uint32_t count;
 } SimpleLogger;
 
-static const char *SimpleLogger_name(Logger *self UNUSED) { return "simple logger"; }
+static const char *SimpleLogger_name(Logger *self) { return (void)self, "simple logger"; }
 static void SimpleLogger_log(Logger *self, const char *level, const char *message) {
-    vb_print_line(self->prefix, logger_name(self), level, message);
-    vb_print_count(++((SimpleLogger *)self)->count);
+    printf("%s %s %s: %s\n", self->prefix, logger_name(self), level, message);
+    printf("counts: %u\n", ++((SimpleLogger *)self)->count);
 }
-IMPLEMENT_LOGGER(SimpleLogger, default_error)
+static const Vtable SimpleLogger_vtable = {SimpleLogger_name, SimpleLogger_log, default_info, default_error};
+
+/* The vtable pointer is written once, when the object is made. Erasing the type is then free. */
+static void SimpleLogger_init(SimpleLogger *self, const char *prefix) {
+    *self = (SimpleLogger){.base = {&SimpleLogger_vtable, prefix}};
+}
+static Handle SimpleLogger_erase(SimpleLogger *self) { return &self->base; }
 
 typedef struct {
     Logger base;
 } ColorLogger;
 
-static const char *ColorLogger_name(Logger *self UNUSED) { return "color logger"; }
+static const char *ColorLogger_name(Logger *self) { return (void)self, "color logger"; }
 static void ColorLogger_log(Logger *self, const char *level, const char *message) {
-    vb_print_line(self->prefix, logger_name(self), level, message);
+    printf("%s %s %s: %s\n", self->prefix, logger_name(self), level, message);
 }
-static void ColorLogger_error(Logger *self, const char *message) { logger_log(self, RED_ERROR, message); }
-IMPLEMENT_LOGGER(ColorLogger, ColorLogger_error)
-
-/* The rest is for the harness: how to draw a logger, and how to make those that it times. */
-static inline void label(struct survey *survey, Handle *handle, SimpleLogger *logger) {
-    pointer(survey, "object", handle);
-    pointer(survey, "vptr", &logger->base.vtable);
-    text(survey, "prefix", &logger->base.prefix);
-    FIELD(survey, "count", logger->count);
+static void ColorLogger_error(Logger *self, const char *message) {
+    logger_log(self, "\033[0;31mERROR\033[0m", message);
 }
+static const Vtable ColorLogger_vtable = {ColorLogger_name, ColorLogger_log, default_info, ColorLogger_error};
 
-#define QUIET_LOGGER(T, k, busy)                                                                    \
-    typedef SimpleLogger T;                                                                         \
-    QUIET_METHOD const char *T##_name(Logger *self UNUSED) { return QUIET_NAME(k); }                \
-    QUIET_METHOD void T##_log(Logger *self, const char *level UNUSED, const char *message UNUSED) { \
-        QUIET_LOG(k, busy, ((T *)self)->count);                                                     \
-    }                                                                                               \
-    IMPLEMENT_LOGGER(T, default_error)
+static void ColorLogger_init(ColorLogger *self, const char *prefix) {
+    *self = (ColorLogger){.base = {&ColorLogger_vtable, prefix}};
+}
+static Handle ColorLogger_erase(ColorLogger *self) { return &self->base; }
 
-#define VTABLE_OF(logger) (logger)->vtable
-#define PREFIX_OF(logger) (logger)->prefix
-#define MECHANISM vb_c_embedded
-#include "harness/export.h"
+int main(void) {
+    SimpleLogger simple;
+    ColorLogger color;
+    SimpleLogger_init(&simple, "Nya~");
+    ColorLogger_init(&color, "Meow~");
+    Handle loggers[] = {SimpleLogger_erase(&simple), ColorLogger_erase(&color)};
+    for (int i = 0; i < 2; i++) {
+        logger_info(loggers[i], "starts");
+        logger_error(loggers[i], "error happens");
+    }
+    return 0;
+}

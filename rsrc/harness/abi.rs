@@ -1,10 +1,12 @@
-//! What native code shows to the suite. csrc/harness/abi.h declares the same in C.
+//! What native code shows to the suite. csrc/harness/abi.h declares the same in C, and a test
+//! holds the two together.
 //! The suite and the Rust under test both compile this file, and each uses its own half.
 #![allow(dead_code)]
 
 use core::ffi::{c_char, c_void};
 
 pub const PLACEMENTS: usize = 8;
+pub const METHODS: usize = 3;
 pub const PROBE_ITEMS: usize = 256;
 pub const PROBE_OBJECT_BYTES: usize = 64;
 
@@ -60,7 +62,7 @@ pub struct Family {
     pub type_count: usize,
     pub types: *const LoggerType,
     /// For `name`, `log` and `info`.
-    pub kernels: &'static [Placed; 3],
+    pub kernels: &'static [Placed; METHODS],
 }
 
 #[derive(Clone, Copy)]
@@ -79,8 +81,18 @@ pub enum Note {
 /// Takes down what the compiler laid out: numbers for the claims, and blocks of memory to draw.
 #[repr(C)]
 pub struct Survey {
-    pub context: *mut c_void,
-    pub note: unsafe extern "C" fn(*mut c_void, Note, *const c_char, *const c_void, i64),
+    pub(super) context: *mut c_void,
+    pub(super) note: TakeNote,
+}
+
+pub type TakeNote = unsafe extern "C" fn(*mut c_void, Note, *const c_char, *const c_void, i64);
+
+impl Survey {
+    /// # Safety
+    /// `note` may be called with `context` for as long as the survey lives.
+    pub unsafe fn new(context: *mut c_void, note: TakeNote) -> Self {
+        Self { context, note }
+    }
 }
 
 /// What a call must execute for its timing to mean what it says.

@@ -34,7 +34,7 @@ pub const fn row<S: ClosedSet, const K: usize>() -> LoggerType {
         make: make::<S, K>,
         erase: point_to,
         count: count::<S>,
-        name: QuietLogger::<K, false>::NAME.0,
+        name: QuietLogger::<K, false>::NAME.as_ptr(),
     }
 }
 

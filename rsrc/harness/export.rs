@@ -34,7 +34,7 @@ unsafe extern "C" fn count<E: Erasure, T: Specimen>(object: *const c_void) -> u3
 }
 
 const fn row<E: Erasure, T: Specimen>() -> LoggerType {
-    LoggerType { make: make::<E, T>, erase: erase::<E, T>, count: count::<E, T>, name: T::NAME.0 }
+    LoggerType { make: make::<E, T>, erase: erase::<E, T>, count: count::<E, T>, name: T::NAME.as_ptr() }
 }
 
 macro_rules! rows {

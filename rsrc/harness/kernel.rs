@@ -88,7 +88,7 @@ pub const MESSAGE: Text = Text::new(c"starts");
 impl<L: Logger> Step<L> for Name {
     #[inline(always)]
     fn step(logger: &L) -> u64 {
-        logger.name().0 as u64
+        logger.name().as_ptr() as u64
     }
 }
 

@@ -2,6 +2,7 @@
 
 use core::arch::asm;
 use core::cell::Cell;
+use core::ffi::CStr;
 
 use super::super::logger::{ColorLogger, Logger, SimpleLogger};
 use super::shared::{Text, work};
@@ -71,7 +72,10 @@ pub trait Specimen: Logger + 'static {
 const PREFIX: Text = Text::new(c"Nya~");
 
 impl<const K: usize, const BUSY: bool> Specimen for QuietLogger<K, BUSY> {
-    const NAME: Text = Text(NAMES[K].as_ptr().cast());
+    const NAME: Text = match CStr::from_bytes_until_nul(&NAMES[K]) {
+        Ok(name) => Text::new(name),
+        Err(_) => panic!("a name is shorter than its room"),
+    };
     fn make() -> Self {
         let SimpleLogger { prefix, count } = SimpleLogger::make();
         Self { _prefix: prefix, count }

@@ -6,11 +6,15 @@ use core::ffi::{CStr, c_char};
 /// A static string in one word, as C and C++ pass it. `&str` would take two.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-pub struct Text(pub *const c_char);
+pub struct Text(*const c_char);
 
 impl Text {
     pub const fn new(text: &'static CStr) -> Self {
         Self(text.as_ptr())
+    }
+
+    pub const fn as_ptr(self) -> *const c_char {
+        self.0
     }
 }
 

@@ -59,7 +59,7 @@ impl Survey {
     }
 
     pub fn fat_pointer<T: ?Sized>(&mut self, name: &CStr, pointer: &&T) {
-        let vtable = Vtable::of(*pointer).0;
+        let vtable = Vtable::of(*pointer).address();
         // SAFETY: `Vtable::of` has asserted that the pointer is two words.
         let words: &[*const usize; 2] = unsafe { &*ptr::from_ref(pointer).cast() };
         self.block(name, words);
@@ -69,8 +69,12 @@ impl Survey {
     }
 
     /// Draws as many words as are `known`, each under the name of the known value that it equals.
-    pub fn vtable(&mut self, name: &CStr, vtable: &Vtable, known: &[(&CStr, usize)]) {
-        let words = vtable.words(known.len());
+    ///
+    /// # Safety
+    /// The vtable has at least that many words.
+    pub unsafe fn vtable(&mut self, name: &CStr, vtable: &Vtable, known: &[(&CStr, usize)]) {
+        // SAFETY: the caller vouches for the length.
+        let words = unsafe { vtable.words(known.len()) };
         self.block(name, words);
         for word in words {
             let name = known.iter().find(|(_, value)| value == word).map_or(c"unknown", |(name, _)| name);

@@ -2,7 +2,7 @@
 
 use core::hint::black_box;
 
-pub struct Vtable(pub *const usize);
+pub struct Vtable(*const usize);
 
 impl Vtable {
     /// The word of a fat pointer that isn't the data's address.
@@ -13,9 +13,14 @@ impl Vtable {
         Self(if core::ptr::addr_eq(first, object) { second } else { first })
     }
 
-    /// The first `count` words, which the caller expects the vtable to have.
-    pub fn words(&self, count: usize) -> &'static [usize] {
-        // SAFETY: a vtable is constant data. Were it shorter, other constants would follow it.
+    pub fn address(&self) -> *const usize {
+        self.0
+    }
+
+    /// # Safety
+    /// The vtable has at least `count` words.
+    pub unsafe fn words(&self, count: usize) -> &'static [usize] {
+        // SAFETY: a vtable is constant data, and the caller vouches for its length.
         unsafe { core::slice::from_raw_parts(black_box(self.0), count) }
     }
 }

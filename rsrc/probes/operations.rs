@@ -63,13 +63,15 @@ pub static OPERATIONS: [Probe; 5] = [
     Probe::END,
 ];
 
-/// Drop, size, alignment and four methods, if the layout is what it is said to be.
-const LOGGER_VTABLE_WORDS: usize = 7;
+fn vtable_words<T: Specimen>() -> &'static [usize] {
+    // SAFETY: rustc gives the vtable a word each for drop, size, alignment and the four methods.
+    unsafe { Vtable::of::<dyn Logger>(&T::make()).words(7) }
+}
 
 /// The default `info` of `T`, if its vtable does lead there.
 fn default_slot<T: Specimen>(survey: &mut Survey) {
     let info = T::info as *const ();
-    if Vtable::of::<dyn Logger>(&T::make()).words(LOGGER_VTABLE_WORDS).contains(&(info as usize)) {
+    if vtable_words::<T>().contains(&(info as usize)) {
         survey.default_slot(info);
     }
 }
@@ -81,7 +83,7 @@ pub fn describe_defaults(survey: &mut Survey) {
     each_of_64!(each_slot!());
 
     let methods = [Quiet::name as *const (), Quiet::log as _, Quiet::info as _, Quiet::error as _];
-    let words = Vtable::of::<dyn Logger>(&Quiet::make()).words(LOGGER_VTABLE_WORDS);
+    let words = vtable_words::<Quiet>();
     if let Some(last) = words.iter().rposition(|&word| methods.contains(&(word as *const ()))) {
         survey.fact(c"vtable-bytes", (last + 1) * size_of::<usize>());
     }

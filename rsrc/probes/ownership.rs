@@ -66,7 +66,7 @@ fn moved<Owner>(slot: &UnsafeCell<Owner>) -> u64 {
 #[inline(always)]
 fn called(logger: &dyn Logger) -> u64 {
     // SAFETY: a name is a C string.
-    unsafe { *logger.name().0 as u64 }
+    unsafe { *logger.name().as_ptr() as u64 }
 }
 
 experiment!(BoxCreate: () = (), usize = |()| 0, |_| dropped(boxed()) => PRESENT);

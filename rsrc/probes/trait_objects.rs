@@ -70,7 +70,10 @@ pub fn describe_logger(survey: &mut Survey) {
         method(c"info", SimpleLogger::info as _),
         method(c"error", SimpleLogger::error as _),
     ];
-    survey.vtable(c"vtable", &Vtable::of(handle), &[&header::<SimpleLogger>()[..], &methods].concat());
+    // SAFETY: rustc gives a vtable a word for each of these, in whatever order.
+    unsafe {
+        survey.vtable(c"vtable", &Vtable::of(handle), &[&header::<SimpleLogger>()[..], &methods].concat());
+    }
 }
 
 fn pointer_widths(survey: &mut Survey) {
@@ -93,7 +96,7 @@ fn pointer_widths(survey: &mut Survey) {
 }
 
 fn identities(survey: &mut Survey) {
-    let vtable = |logger: &dyn Logger| Vtable::of(logger).0;
+    let vtable = |logger: &dyn Logger| Vtable::of(logger).address();
     let (one, another, color) = (SimpleLogger::make(), SimpleLogger::make(), ColorLogger::make());
     survey.fact(c"rust.two-objects-share-vtable", vtable(&one) == vtable(&another));
     survey.fact(c"rust.two-types-share-vtable", vtable(&one) == vtable(&color));
@@ -114,10 +117,13 @@ fn traits(survey: &mut Survey) {
     survey.fat_pointer(c"&dyn Shape", &shape);
     survey.fat_pointer(c"&dyn Render", &render);
     draw_button(survey);
-    survey.vtable(c"vtable for Shape", &Vtable::of(shape), &with_header(&[area]));
-    survey.vtable(c"vtable for Render", &Vtable::of(render), &with_header(&[draws]));
+    // SAFETY: rustc gives a vtable a word for each of these, in whatever order.
+    unsafe {
+        survey.vtable(c"vtable for Shape", &Vtable::of(shape), &with_header(&[area]));
+        survey.vtable(c"vtable for Render", &Vtable::of(render), &with_header(&[draws]));
+    }
     survey.fact(c"rust.two-traits-share-data", core::ptr::addr_eq(shape, render));
-    survey.fact(c"rust.two-traits-share-vtable", Vtable::of(shape).0 == Vtable::of(render).0);
+    survey.fact(c"rust.two-traits-share-vtable", Vtable::of(shape).address() == Vtable::of(render).address());
 
     let (first, second): (&dyn Shape, &dyn Render) = (widget, widget);
     survey.diagram(c"rust-supertraits", c"A Rust trait with two supertraits, converted to each");
@@ -125,10 +131,17 @@ fn traits(survey: &mut Survey) {
     survey.fat_pointer(c"as &dyn Shape", &first);
     survey.fat_pointer(c"as &dyn Render", &second);
     draw_button(survey);
-    let own =
-        [area, draws, (c"Render's vtable", Vtable::of(second).0 as usize), method(c"id", Button::id as _)];
-    survey.vtable(c"vtable for Widget", &Vtable::of(widget), &with_header(&own));
-    survey.vtable(c"vtable for Render", &Vtable::of(second), &with_header(&[draws]));
+    let own = [
+        area,
+        draws,
+        (c"Render's vtable", Vtable::of(second).address() as usize),
+        method(c"id", Button::id as _),
+    ];
+    // SAFETY: rustc gives a vtable a word for each of these, in whatever order.
+    unsafe {
+        survey.vtable(c"vtable for Widget", &Vtable::of(widget), &with_header(&own));
+        survey.vtable(c"vtable for Render", &Vtable::of(second), &with_header(&[draws]));
+    }
 }
 
 #[unsafe(no_mangle)]

@@ -89,17 +89,4 @@ impl Family {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_demo_prints_the_same_bytes() {
-        let expected = "Nya~ simple logger INFO: starts\ncounts: 1\n\
-            Nya~ simple logger ERROR: error happens\ncounts: 2\n\
-            Meow~ color logger INFO: starts\n\
-            Meow~ color logger \x1b[0;31mERROR\x1b[0m: error happens\n";
-        for mechanism in MECHANISMS.iter().filter(|mechanism| mechanism.name != "c-direct") {
-            assert_eq!(mechanism.demo().as_deref(), Some(expected), "{}", mechanism.name);
-        }
-    }
-}
+mod tests;

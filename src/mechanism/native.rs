@@ -41,17 +41,18 @@ unsafe extern "C" {
 /// Declares the surveys and the lists of probes that belong to no mechanism.
 macro_rules! experiments {
     (surveys: $($survey:ident)*; probes: $($list:ident)*;) => {
-        // SAFETY: csrc/probes and rsrc/probes define these with these types.
+        // SAFETY: csrc/probes and rsrc/probes define these with these types. A list is declared as C
+        // would declare `struct probe list[]`, with no length, and is reached only through its address.
         unsafe extern "C" {
             $(safe fn $survey(survey: &mut Survey);)*
-            $(static $list: Probe;)*
+            $(static $list: [Probe; 0];)*
         }
 
         pub static SURVEYS: &[Describe] = &[$($survey),*];
 
         /// The first probe of each list.
         pub fn probe_lists() -> Vec<*const Probe> {
-            vec![$(&raw const $list),*]
+            vec![$((&raw const $list).cast()),*]
         }
     };
 }

@@ -29,11 +29,11 @@ pub fn survey() -> Layout {
         let family = mechanism.families().last().expect("a mechanism has a family");
         notebook.fact("object-bytes", family.object_size as i64);
         notebook.fact("handle-bytes", family.handle_size as i64);
-        mechanism.describe(&mut notebook.survey());
+        notebook.survey(|survey| mechanism.describe(survey));
     }
     notebook.mechanism = None;
     for describe in native::SURVEYS {
-        describe(&mut notebook.survey());
+        notebook.survey(|survey| describe(survey));
     }
     let weights = include_str!(concat!(env!("OUT_DIR"), "/weights.json"));
     Layout {
@@ -49,8 +49,9 @@ pub fn survey() -> Layout {
 }
 
 impl Notebook {
-    fn survey(&mut self) -> Survey {
-        Survey { context: (&raw mut *self).cast(), note: take_note }
+    fn survey(&mut self, describe: impl FnOnce(&mut Survey)) {
+        // SAFETY: the survey ends with this call, which borrows the notebook.
+        describe(&mut unsafe { Survey::new((&raw mut *self).cast(), take_note) });
     }
 
     fn fact(&mut self, name: &str, value: i64) {
