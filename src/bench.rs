@@ -1,19 +1,20 @@
 //! What the benches in this package need. It is no part of the public interface.
 
+use crate::measure::runner::Runner;
+use crate::measure::subject::Task;
 use crate::mechanism::abi::PLACEMENTS;
-use crate::record::CORE;
-use crate::workload::{Contest, Method, Runner, Workload};
+use crate::record::{CORE, Method, Workload};
+use crate::suite::contest::Contest;
 
-pub const WORKER: &str = crate::measure::worker::COMMAND;
+pub const WORKER: &str = crate::suite::worker::COMMAND;
 pub const MECHANISMS: [&str; 4] = CORE;
 pub const METHODS: [&str; 3] = ["name", "log", "info"];
 
 /// One kernel with its fixture.
 pub struct Case {
     runner: Runner,
-    method: Method,
+    task: Task,
     placement: usize,
-    calls: usize,
 }
 
 impl Case {
@@ -22,18 +23,19 @@ impl Case {
 
     /// A mechanism on the default workload.
     pub fn new(mechanism: &str, method: &str) -> Self {
-        let method = clap::ValueEnum::from_str(method, false).expect("it is a method");
+        let task = <Method as clap::ValueEnum>::from_str(method, false).expect("it is a method").into();
         let contest = Contest::Loggers { workload: Workload::DEFAULT, mechanisms: vec![mechanism.into()] };
         let mut runner = contest.build(1).expect("a small fixture fits").remove(0);
-        runner.warm_up(method, 0);
-        Self { runner, method, placement: 0, calls: Self::CALLS }
+        runner.batch_calls = Self::CALLS;
+        runner.warm_up(task, 0);
+        Self { runner, task, placement: 0 }
     }
 
     /// One of the self-check's rivals: `original`, `twin` or `planted`.
     pub fn of_selfcheck(rival: &str) -> Self {
         let runners = Contest::SelfCheck.build(1).expect("a small fixture fits");
         let runner = runners.into_iter().find(|runner| runner.name == rival).expect("it is a rival");
-        Self { runner, method: Method::Log, placement: 0, calls: Contest::SelfCheck.batch_calls() }
+        Self { runner, task: Contest::SelfCheck.task(), placement: 0 }
     }
 
     /// Moves to the placement that is quickest in a short trial. Any fixed one would favour
@@ -50,7 +52,7 @@ impl Case {
     }
 
     pub fn run(&mut self) {
-        self.runner.next_batch(self.method, self.placement, self.calls).run();
+        self.runner.next_batch(self.task, self.placement).run();
     }
 
     /// Panics unless every call was made.

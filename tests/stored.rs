@@ -75,6 +75,38 @@ fn a_record_of_format_1_opens_whole_with_the_cores_state_unknown() {
 }
 
 #[test]
+fn a_record_of_format_2_opens_whole_with_its_figures_and_verdicts() {
+    let folder = tempdir().unwrap();
+    let old = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/records/format-2.json");
+    program(&folder, "report --out .").arg(old).succeeds();
+    let files = contents(&folder);
+    assert_says(
+        &files["report.md"],
+        &["takes 5.08 cycles", "decided 66 common claims of 68, and refuted 20"],
+    );
+    assert_says(&files["plots/alternatives.svg"], &["rust-enum", "#009E73"]);
+    let parsed = |json: &str| serde_json::from_str::<serde_json::Value>(json).unwrap();
+    let (old, new) = (parsed(&fs::read_to_string(old).unwrap()), parsed(&files["results.json"]));
+    for (field, value) in old.as_object().unwrap().iter().filter(|(field, _)| *field != "format") {
+        assert!(new[field] == *value, "{field}");
+    }
+}
+
+#[test]
+fn a_record_may_have_any_number_of_placements() {
+    let (folder, mut record) =
+        (tempdir().unwrap(), serde_json::from_str::<serde_json::Value>(&reference_record()).unwrap());
+    for process in record["scenarios"][0]["timing"]["measured"].as_array_mut().unwrap() {
+        for samples in process["rivals"].as_array_mut().unwrap() {
+            ["nanos", "events"].iter().for_each(|field| samples[field].as_array_mut().unwrap().truncate(3));
+        }
+    }
+    fs::write(folder.path().join("results.json"), record.to_string()).unwrap();
+    program(&folder, "report .").succeeds();
+    assert_eq!(rows(folder.path().join("comparisons.csv")).len(), 157);
+}
+
+#[test]
 fn a_file_that_is_no_run_is_refused_with_its_cause() {
     let (folder, record) = (tempdir().unwrap(), reference_record());
     for (content, cause) in [
@@ -82,7 +114,7 @@ fn a_file_that_is_no_run_is_refused_with_its_cause() {
         ("", "empty"),
         ("scenario,mechanism", "isn't JSON"),
         ("[1, 2]", "some other JSON"),
-        (&record.replacen("\"format\":2", "\"format\":99", 1), "newer format 99"),
+        (&record.replacen("\"format\":3", "\"format\":99", 1), "newer format 99"),
         (&record.replacen("\"machine\"", "\"engine\"", 1), "missing field `machine`"),
         (&record.replacen("\"chain_nanos\":[", "\"chain_nanos\":[1,", 1), "some times are missing"),
         (&" ".repeat(17 << 20), "limit of 16 MiB"),

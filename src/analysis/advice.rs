@@ -7,9 +7,8 @@ use super::conditions::SHARING_COULD_TURN_IT;
 use super::map::{Cell, Winner};
 use super::sweep::memory_crossover;
 use super::{Comparison, Evidence, Interval, Speed, Summary};
-use crate::record::{C_DIRECT, C_EMBEDDED, C_FAT, RUST_DYN};
+use crate::record::{C_DIRECT, C_EMBEDDED, C_FAT, Case, Method, RUST_DYN};
 use crate::units::{bytes, counted, exact, figure, listed};
-use crate::workload::Method;
 
 pub fn headlines(evidence: &Evidence, claims: &[Judgement]) -> Vec<String> {
     let timed = [cost_of_a_call(evidence), used_object(evidence), ignored_object(evidence)];
@@ -28,8 +27,8 @@ pub fn advice(evidence: &Evidence, map: &[Cell]) -> Vec<String> {
 }
 
 /// Nothing is said of a scenario whose timer is in doubt.
-fn trusted<'a>(evidence: &'a Evidence, scenario: &str) -> Option<&'a Summary<'a>> {
-    evidence.scenario(scenario).ok().filter(|summary| summary.doubt.is_none())
+fn trusted<'a>(evidence: &'a Evidence, case: Case) -> Option<&'a Summary<'a>> {
+    evidence.scenario(case).ok().filter(|summary| summary.doubt.is_none())
 }
 
 /// By how much one of two times is the longer. A loose figure comes with its interval.
@@ -74,8 +73,8 @@ fn versus(
     }))
 }
 
-fn which_layout(evidence: &Evidence, scenario: &str) -> Option<String> {
-    let summary = trusted(evidence, scenario)?;
+fn which_layout(evidence: &Evidence, case: Case) -> Option<String> {
+    let summary = trusted(evidence, case)?;
     let [comparison, typical] = summary.compare_both(C_EMBEDDED, C_FAT).ok()?;
     let winner = Winner::of(comparison);
     let lead = |Comparison { ratio, speed, .. }| {
@@ -105,7 +104,7 @@ fn cycles(summary: &Summary, name: &str) -> Option<String> {
 }
 
 fn cost_of_a_call(evidence: &Evidence) -> Option<String> {
-    let cached = trusted(evidence, "cached-log")?;
+    let cached = trusted(evidence, Case::Cached(Method::Log))?;
     let typical = figure(cached.timing(C_FAT).ok()?.typical.value);
     let cost =
         format!("{} at its loop's best placement, and {typical} at a typical one", cycles(cached, C_FAT)?);
@@ -118,7 +117,7 @@ fn cost_of_a_call(evidence: &Evidence) -> Option<String> {
             "While another thread shared the core, it took {cost}, and was {against_direct} a direct call"
         ))
     });
-    let mixed = trusted(evidence, "three-types").and_then(|mixed| {
+    let mixed = trusted(evidence, Case::ThreeTypes).and_then(|mixed| {
         Some(
             mixed.core.label(format!("With three types in random order, it takes {}", cycles(mixed, C_FAT)?)),
         )
@@ -134,9 +133,9 @@ fn cost_of_a_call(evidence: &Evidence) -> Option<String> {
 
 fn used_object(evidence: &Evidence) -> Option<String> {
     let cases = [
-        ("cached-log", "With one type whose method uses an object in L1"),
-        ("uncached-log", "Out of cache"),
-        ("spaced-mixed", "With four types in random order, and the objects in L1"),
+        (Case::Cached(Method::Log), "With one type whose method uses an object in L1"),
+        (Case::Uncached(Method::Log), "Out of cache"),
+        (Case::SpacedMixed, "With four types in random order, and the objects in L1"),
     ];
     let [first, rest @ ..] =
         cases.map(|(scenario, case)| Some(format!("{case}, {}.", which_layout(evidence, scenario)?)));
@@ -144,7 +143,7 @@ fn used_object(evidence: &Evidence) -> Option<String> {
 }
 
 fn ignored_object(evidence: &Evidence) -> Option<String> {
-    let uncached = which_layout(evidence, "uncached-name")?;
+    let uncached = which_layout(evidence, Case::Uncached(Method::Name))?;
     Some(format!("With one type whose method ignores an object that is out of cache, {uncached}."))
 }
 
@@ -191,26 +190,29 @@ fn by_method(map: &[Cell], method: Method, verb: &str) -> Option<String> {
 }
 
 fn many_handles(evidence: &Evidence) -> Option<String> {
-    let (crossover, smaller) = memory_crossover(&evidence.series("memory-packed"), C_EMBEDDED, C_FAT)?;
+    let (crossover, smaller) = memory_crossover(&evidence.series(Case::MemoryPacked), C_EMBEDDED, C_FAT)?;
     Some(format!(
         "With packed objects and more than {} for each, {smaller} takes less memory. When the handles outgrow the cache, {}.",
         counted(exact(crossover), "handle"),
-        which_layout(evidence, "many-handles")?
+        which_layout(evidence, Case::ManyHandles)?
     ))
 }
 
 fn default_methods(evidence: &Evidence) -> Option<String> {
-    let own_defaults =
-        versus(trusted(evidence, "cached-info")?, ("rust-thin", "a thin handle"), (C_FAT, "a fat one"))?;
+    let own_defaults = versus(
+        trusted(evidence, Case::Cached(Method::Info))?,
+        ("rust-thin", "a thin handle"),
+        (C_FAT, "a fat one"),
+    )?;
     Some(format!(
         "For a default method that calls another, {}. There, the embedded types also share one default, which \
          dispatches again. When each type has its own, as in rust-thin, {own_defaults}.",
-        which_layout(evidence, "cached-info")?,
+        which_layout(evidence, Case::Cached(Method::Info))?,
     ))
 }
 
 fn closed_set(evidence: &Evidence) -> Option<String> {
-    let against_dyn = |rival| versus(trusted(evidence, "three-types")?, rival, (RUST_DYN, "dyn"));
+    let against_dyn = |rival| versus(trusted(evidence, Case::ThreeTypes)?, rival, (RUST_DYN, "dyn"));
     Some(format!(
         "If you know every type: with three in random order, {}. If order doesn't matter, {}.",
         against_dyn(("rust-enum", "an enum"))?,

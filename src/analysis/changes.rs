@@ -37,7 +37,7 @@ impl<'a> Changes<'a> {
         // The catalogue scales a scenario to each machine's cache, and it stays the same scenario.
         let catalogued = [first, second].iter().all(|run| run.record.scope != Scope::Custom);
         let counterpart = |ours: &'a Summary| {
-            let theirs = second.scenario(&ours.scenario.name).ok()?;
+            let theirs = second.named(&ours.scenario.name).ok()?;
             (catalogued || ours.scenario.workload == theirs.scenario.workload).then_some([ours, theirs])
         };
         let shared: Vec<_> = first.summaries.iter().filter_map(counterpart).collect();

@@ -6,7 +6,9 @@ use itertools::Itertools;
 
 use super::conditions::Reach;
 use super::{CoreState, SelfCheck, Summary};
-use crate::record::{Block, Diagram, Function, Listing, Program, Record, Scope};
+use crate::record::{
+    Block, Case, Design, Diagram, Function, Listing, Operation, Program, Record, Scope, Style,
+};
 
 pub struct Evidence<'a> {
     pub record: &'a Record,
@@ -35,21 +37,37 @@ impl<'a> Evidence<'a> {
         Self { record, selfcheck, summaries }
     }
 
-    pub fn scenario(&self, name: &str) -> Result<&Summary<'a>, String> {
+    pub fn scenario(&self, case: Case) -> Result<&Summary<'a>, String> {
+        self.named(&case.to_string())
+    }
+
+    pub fn step(&self, series: Case, value: f64) -> Result<&Summary<'a>, String> {
+        self.named(&format!("{series}-{value}"))
+    }
+
+    pub fn named(&self, name: &str) -> Result<&Summary<'a>, String> {
         let found = self.summaries.iter().find(|summary| summary.scenario.name == name);
         found.ok_or_else(|| format!("the scenario {name} wasn't run"))
     }
 
     /// The steps of a sweep, in order.
-    pub fn series(&self, name: &str) -> Vec<&Summary<'a>> {
-        self.summaries.iter().filter(|summary| summary.scenario.series() == Some(name)).collect()
+    pub fn series(&self, case: Case) -> Vec<&Summary<'a>> {
+        self.summaries.iter().filter(|summary| summary.scenario.answers_to(case)).collect()
     }
 
-    pub fn listing(&self, subject: &str, operation: &str) -> Result<&'a Listing, String> {
+    pub fn listing(&self, subject: &str, operation: Operation) -> Result<&'a Listing, String> {
         let name = format!("{subject}/{operation}");
         let found = self.record.listings.get()?.iter().find(|listing| listing.name == name);
         let listing = found.ok_or_else(|| format!("{name} wasn't traced"))?;
         if listing.steps.is_empty() { Err(format!("the compiler folded {name} away")) } else { Ok(listing) }
+    }
+
+    pub fn design(&self, mechanism: &str) -> Option<&'a Design> {
+        self.record.mechanisms.iter().find(|design| design.name == mechanism)
+    }
+
+    pub fn has_style(&self, mechanism: &str, styles: &[Style]) -> bool {
+        self.design(mechanism).is_some_and(|design| styles.contains(&design.style))
     }
 
     pub fn fact(&self, name: &str) -> Result<i64, String> {

@@ -5,12 +5,14 @@ use std::ops::RangeInclusive;
 use itertools::iproduct;
 
 use super::{Comparison, Evidence, Speed};
-use crate::record::{C_EMBEDDED, C_FAT};
-use crate::workload::Method;
+use crate::record::{C_EMBEDDED, C_FAT, Case, Method, Mix};
 
-/// Each row's title and series, from the easiest to predict to the hardest.
-const ROWS: [(&str, &str); 3] =
-    [("one type", "working-set"), ("4 types in rotation", "map-cyclic"), ("4 types at random", "map-random")];
+/// Each row's title and mix, from the easiest to predict to the hardest.
+const ROWS: [(&str, Option<Mix>); 3] = [
+    ("one type", None),
+    ("4 types in rotation", Some(Mix::Cyclic)),
+    ("4 types at random", Some(Mix::Random)),
+];
 
 const TIE: RangeInclusive<f64> = 0.95..=1.05;
 
@@ -55,8 +57,10 @@ impl Winner {
 }
 
 pub fn cells(evidence: &Evidence) -> Vec<Cell> {
-    let cell = |(method, (types, series), objects): (Method, (&'static str, &str), f64)| {
-        let step = evidence.scenario(&format!("{series}-{method}-{objects}")).ok()?;
+    let cell = |(method, (types, mix), objects): (Method, (&'static str, Option<Mix>), f64)| {
+        let step = evidence
+            .step(mix.map_or(Case::WorkingSet(method), |mix| Case::Map(mix, method)), objects)
+            .ok()?;
         let [comparison, typical] = step.compare_both(C_EMBEDDED, C_FAT).ok()?;
         let winner = Winner::of(comparison);
         let stands = match winner {
@@ -67,6 +71,7 @@ pub fn cells(evidence: &Evidence) -> Vec<Cell> {
         let (working_set_bytes, winner) = (step.working_set_bytes() as u64, stands.then_some(winner));
         Some(Cell { method, types, working_set_bytes, comparison, typical, winner })
     };
-    let sizes: Vec<_> = evidence.series("map-random-log").iter().map(|step| step.step()).collect();
+    let sizes: Vec<_> =
+        evidence.series(Case::Map(Mix::Random, Method::Log)).iter().map(|step| step.step()).collect();
     iproduct!([Method::Log, Method::Name], ROWS, sizes).filter_map(cell).collect()
 }

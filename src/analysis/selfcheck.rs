@@ -136,7 +136,7 @@ mod tests {
     fn doubted_after(change: fn(&mut Record)) -> [bool; 2] {
         let mut run = level_run();
         change(&mut run);
-        ["cached-log", "uncached-log"].map(|name| Evidence::new(&run).scenario(name).unwrap().doubt.is_some())
+        ["cached-log", "uncached-log"].map(|name| Evidence::new(&run).named(name).unwrap().doubt.is_some())
     }
 
     #[test]

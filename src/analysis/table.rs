@@ -2,9 +2,8 @@
 
 use itertools::Itertools;
 
-use super::Evidence;
-use super::claims::Exhibit;
-use crate::record::{CORE, Load};
+use super::{Chart, Evidence, Exhibit};
+use crate::record::{CORE, Load, Operation};
 use crate::units::{counted, exact};
 
 pub struct Row {
@@ -17,14 +16,14 @@ pub struct Row {
 type Cell = fn(&Evidence, &str) -> Result<String, String>;
 
 const ROWS: &[(&str, Exhibit, Cell)] = &[
-    ("Handle width", Exhibit::Plot("layouts"), |evidence, name| {
+    ("Handle width", Exhibit::Plot(Chart::Layouts), |evidence, name| {
         words(evidence, evidence.fact_of(name, "handle-bytes")?)
     }),
-    ("Overhead in each instance", Exhibit::Plot("layouts"), |evidence, name| {
+    ("Overhead in each instance", Exhibit::Plot(Chart::Layouts), |evidence, name| {
         words(evidence, evidence.instance_overhead(name)?)
     }),
-    ("Loads to dispatch", Exhibit::Trace("by-value"), |evidence, name| {
-        let call = evidence.listing(name, "by-value")?;
+    ("Loads to dispatch", Exhibit::Trace(Operation::ByValue), |evidence, name| {
+        let call = evidence.listing(name, Operation::ByValue)?;
         let labels = call.steps.iter().filter_map(|step| match step.load? {
             Load::Vptr => Some("vptr"),
             Load::Slot => Some("slot"),
@@ -32,36 +31,41 @@ const ROWS: &[(&str, Exhibit, Cell)] = &[
         });
         Ok(format!("{} ({})", call.dispatch_loads(), labels.format(", ")))
     }),
-    ("Concrete to abstract", Exhibit::Trace("upcast"), |evidence, name| {
-        let call = evidence.listing(name, "upcast")?;
+    ("Concrete to abstract", Exhibit::Trace(Operation::Upcast), |evidence, name| {
+        let call = evidence.listing(name, Operation::Upcast)?;
         Ok(match call.computed() {
             0 => "free".into(),
             _ if call.produces_address() => "builds the pair".into(),
             computed => counted(computed, "instruction"),
         })
     }),
-    ("A second interface", Exhibit::Plot("interfaces"), |evidence, name| {
+    ("A second interface", Exhibit::Plot(Chart::Interfaces), |evidence, name| {
         let [one, two, _] = evidence.sizes_by_interfaces(name)?;
         Ok(if one == two { "same object".into() } else { format!("object {:+} B", two - one) })
     }),
-    ("Where a default method lives", Exhibit::Plot("code-size"), |evidence, name| {
+    ("Where a default method lives", Exhibit::Plot(Chart::CodeSize), |evidence, name| {
         Ok(match evidence.default_copies(name)? {
             (1, _) => "one function".into(),
             (copies, types) if copies == types => "in each type".into(),
             (copies, types) => format!("{copies} for {types} types"),
         })
     }),
-    ("A default calling another method", Exhibit::Trace("info"), |evidence, name| {
-        Ok(if evidence.listing(name, "info")?.dispatches() > 1 { "dispatches" } else { "static call" }.into())
+    ("A default calling another method", Exhibit::Trace(Operation::Info), |evidence, name| {
+        Ok(if evidence.listing(name, Operation::Info)?.dispatches() > 1 {
+            "dispatches"
+        } else {
+            "static call"
+        }
+        .into())
     }),
-    ("Code for 64 types using a default", Exhibit::Plot("code-size"), |evidence, name| {
+    ("Code for 64 types using a default", Exhibit::Plot(Chart::CodeSize), |evidence, name| {
         let (copies, _) = evidence.default_copies(name)?;
         let size = evidence.default_code_bytes(name).ok().and_then(|mut sizes| sizes.pop());
         let size = size.map(|size| format!(", {size} B")).unwrap_or_default();
         Ok(format!("{copies} {}{size}", if copies == 1 { "copy" } else { "copies" }))
     }),
-    ("A field common to all types", Exhibit::Trace("prefix"), |evidence, name| {
-        Ok(if evidence.listing(name, "prefix")?.dispatches() == 0 {
+    ("A field common to all types", Exhibit::Trace(Operation::Prefix), |evidence, name| {
+        Ok(if evidence.listing(name, Operation::Prefix)?.dispatches() == 0 {
             "read directly"
         } else {
             "through a call"

@@ -5,9 +5,8 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 
 use super::values;
-use crate::measure::worker;
-use crate::record::Parameter;
-use crate::workload::{MAX_COUNT, MAX_TYPES, MAX_WORK, Method, Mix, Spacing, Visit, Workload};
+use crate::record::{MAX_COUNT, MAX_TYPES, MAX_WORK, Method, Mix, Parameter, Spacing, Visit, Workload};
+use crate::suite::worker;
 
 /// Measures what dynamic dispatch costs in C, C++ and Rust, and judges the common claims about it.
 #[derive(Parser)]

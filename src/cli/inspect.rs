@@ -4,13 +4,11 @@ use anyhow::{Result, anyhow};
 use itertools::Itertools;
 
 use super::{Misuse, values};
-use crate::measure::layout;
-use crate::mechanism::Mechanism;
-use crate::record::{CORE, Load};
+use crate::mechanism::{Mechanism, layout};
+use crate::record::{CORE, Load, Method};
 use crate::report::tables::Table;
-use crate::report::{diagram, listing, terminal};
+use crate::report::{diagram, listing, text};
 use crate::suite::counts;
-use crate::workload::Method;
 
 /// The mechanism that the user named, or the four core ones.
 fn chosen(name: Option<&str>) -> Vec<&'static Mechanism> {
@@ -45,7 +43,7 @@ pub fn explain(name: Option<&str>, method: Method) -> Result<String> {
             format!("{} + {} = {}", call.loads(Load::Handle), call.dispatch_loads(), call.loads_to_method());
         loads.row([mechanism.name.into(), call.dispatch_loads().to_string(), from_array]);
     }
-    blocks.push(terminal::table(&loads));
+    blocks.push(text::table(&loads));
     Ok(blocks.join("\n\n"))
 }
 
@@ -54,7 +52,7 @@ pub fn layout(name: Option<&str>) -> Result<String> {
     let Some(name) = name.map(values::name) else {
         let mut table = Table::new(["name", "what `layout NAME` draws"]);
         diagrams.iter().for_each(|diagram| table.row([&diagram.name, &diagram.title]));
-        return Ok(terminal::table(&table));
+        return Ok(text::table(&table));
     };
     let found = diagrams.iter().find(|diagram| diagram.name == name).ok_or_else(|| {
         let names = diagrams.iter().map(|diagram| &diagram.name).join(", ");

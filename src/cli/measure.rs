@@ -7,13 +7,11 @@ use super::arguments::Measure;
 use super::{Misuse, publish};
 use crate::analysis::Findings;
 use crate::mechanism::Mechanism;
-use crate::record::{C_DIRECT, C_PAIR, CORE, Parameter, Scope};
+use crate::record::{C_DIRECT, C_PAIR, CORE, Case, Parameter, Scope, Workload};
 use crate::report::folder::{Folder, RUN_FILES};
 use crate::suite::{Effort, Plan, sweep};
-use crate::workload::{Workload, check_spacing};
+use crate::workload::check_spacing;
 use crate::{platform, suite};
-
-const NAME: &str = "custom";
 
 pub fn measure(arguments: Measure) -> Result<String> {
     let machine = platform::machine();
@@ -53,9 +51,9 @@ fn plans(arguments: &Measure, cache_bytes: u64) -> Result<Vec<Plan>, String> {
     let (workload, mechanisms) = (arguments.workload(), mechanisms(arguments));
     workload.check()?;
     let plans = match arguments.sweep {
-        None => vec![checked_plan(NAME, workload, &mechanisms)?],
+        None => vec![checked_plan(&Case::Custom.to_string(), workload, &mechanisms)?],
         Some(parameter) => {
-            let series = format!("{NAME}-{parameter}");
+            let series = format!("{}-{parameter}", Case::Custom);
             let plan = |(value, step)| {
                 checked_plan(&series, step, &mechanisms).map(|plan| plan.step(parameter, value))
             };

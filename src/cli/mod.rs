@@ -15,9 +15,9 @@ use anyhow::Result;
 use clap::Parser;
 
 use crate::analysis::Findings;
-use crate::measure::worker;
 use crate::report::folder::{self, Folder};
-use crate::report::{self, terminal};
+use crate::report::{self, terminal, text};
+use crate::suite::worker;
 use arguments::{Arguments, Command};
 
 /// A command line that parses, and still makes no sense.
@@ -38,7 +38,7 @@ pub fn main() -> ExitCode {
     match execute(arguments.command.unwrap_or(Command::Run(arguments.run))).and_then(print) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("error: {}", terminal::harmless(&format!("{error:#}")));
+            eprintln!("error: {}", text::harmless(&format!("{error:#}")));
             ExitCode::from(if error.is::<Misuse>() { 2 } else { 1 })
         }
     }
@@ -69,7 +69,7 @@ fn print(text: String) -> Result<()> {
 /// Gives the warnings, writes the run's folder if there is one, and returns what to print.
 fn publish(findings: &Findings, folder: Option<Folder>) -> Result<String> {
     for warning in &findings.warnings {
-        eprintln!("{}", terminal::wrap("warning: ", warning));
+        eprintln!("{}", text::wrap("warning: ", warning));
     }
     let text = terminal::run(findings);
     let Some(folder) = folder else { return Ok(text) };

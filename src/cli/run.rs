@@ -8,7 +8,7 @@ use super::{Misuse, publish, values};
 use crate::analysis::{Findings, claims};
 use crate::record::Scope;
 use crate::report::folder::{Folder, RUN_FILES};
-use crate::report::terminal;
+use crate::report::text;
 use crate::suite::{Plan, catalogue};
 use crate::{platform, suite};
 
@@ -42,7 +42,7 @@ fn nothing_matches(filter: &str, plans: &[Plan]) -> Misuse {
     let scenarios = plans.iter().map(|plan| plan.scenario.series_or_name()).unique().join(", ");
     Misuse(format!(
         "`{filter}` is no command, and no part of a scenario's name or a claim's id\n{}\n{}",
-        terminal::wrap("scenarios: ", &scenarios),
-        terminal::wrap("claims: ", &claims::all().map(|claim| claim.id).join(", ")),
+        text::wrap("scenarios: ", &scenarios),
+        text::wrap("claims: ", &claims::all().map(|claim| claim.id).join(", ")),
     ))
 }

@@ -3,8 +3,8 @@
 use std::ops::RangeInclusive;
 
 use crate::mechanism::Mechanism;
+use crate::record::{MAX_STRIDE, Spacing};
 use crate::units;
-use crate::workload::{MAX_STRIDE, Spacing};
 
 const SUFFIXES: [(&str, f64); 6] =
     [("ki", 1024.0), ("mi", 1_048_576.0), ("gi", 1_073_741_824.0), ("k", 1e3), ("m", 1e6), ("g", 1e9)];

@@ -6,61 +6,50 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 use itertools::Itertools;
-use serde::{Deserialize, Serialize};
+use tempfile::TempDir;
 
-use super::worker::{self, Request};
 use crate::record::{SIMULATED_L1_BYTES, SIMULATED_LAST_CACHE_BYTES, Simulated};
-use crate::workload::Contest;
 
-#[derive(Serialize, Deserialize)]
-pub struct Job {
-    pub contests: Vec<Contest>,
-    pub seed: u64,
+/// One run of this program under callgrind, which leaves a dump for each counted call.
+pub struct Callgrind {
+    dumps: TempDir,
 }
 
-impl Job {
-    /// The worker's side: one counted batch for each rival. Returns the calls in each.
-    pub fn run(&self) -> Result<Vec<u64>> {
-        let mut calls = Vec::new();
-        for contest in &self.contests {
-            for mut runner in contest.build(self.seed)? {
-                runner.warm_up(contest.method(), 0);
-                let whole_laps = contest.batch_calls().max(runner.subject.items());
-                let batch = runner.next_batch(contest.method(), 0, whole_laps);
-                calls.push(batch.calls);
-                batch.run_counted();
-                runner.verify()?;
-            }
-        }
-        Ok(calls)
+impl Callgrind {
+    /// With the command to run.
+    pub fn simulating_caches() -> Result<(Self, Command)> {
+        let caches =
+            [format!("--D1={SIMULATED_L1_BYTES},8,64"), format!("--LL={SIMULATED_LAST_CACHE_BYTES},16,64")];
+        Self::prepare("simulate the cache", &["--cache-sim=yes", "--I1=32768,8,64", &caches[0], &caches[1]])
     }
-}
 
-/// The counts for each rival of each contest, in order.
-pub fn simulate(job: Job) -> Result<Vec<Simulated>> {
-    let valgrind = which::which("valgrind")
-        .ok()
-        .context("valgrind isn't installed: install it (`apt install valgrind`) to simulate the cache")?;
-    let dumps = tempfile::tempdir()?;
-    let mut command = Command::new(valgrind);
-    command.current_dir(&dumps).args(["--tool=callgrind", "--quiet", "--command-line-only=yes", "--vgdb=no"]);
-    command.args(["--callgrind-out-file=dump", "--toggle-collect=vb_counted", "--dump-after=vb_counted"]);
-    command.args(["--cache-sim=yes", "--I1=32768,8,64"]);
-    command.args([
-        format!("--D1={SIMULATED_L1_BYTES},8,64"),
-        format!("--LL={SIMULATED_LAST_CACHE_BYTES},16,64"),
-    ]);
-    command.arg(std::env::current_exe()?);
-    let reply = worker::ask(command, &Request::Simulate(job))
-        .context("valgrind failed (try a newer one, or a build without -march or -Ctarget-cpu)")?;
+    fn prepare(purpose: &str, options: &[&str]) -> Result<(Self, Command)> {
+        let valgrind = which::which("valgrind").ok().with_context(|| {
+            format!("valgrind isn't installed: install it (`apt install valgrind`) to {purpose}")
+        })?;
+        let dumps = tempfile::tempdir()?;
+        // valgrind would expand a percent sign.
+        let out = std::path::absolute(dumps.path())?.join("dump").display().to_string().replace('%', "%%");
+        let mut command = Command::new(valgrind);
+        command.args(["--tool=callgrind", "--quiet", "--command-line-only=yes", "--vgdb=no"]);
+        command.args(["--toggle-collect=vb_counted", "--dump-after=vb_counted"]);
+        command.arg(format!("--callgrind-out-file={out}")).args(options).arg(std::env::current_exe()?);
+        Ok((Self { dumps }, command))
+    }
 
-    let calls: Vec<u64> = serde_json::from_slice(&reply).context("valgrind didn't run the worker")?;
-    let read = |(index, calls)| {
-        let dump = fs::read_to_string(dumps.path().join(format!("dump.{}", index + 1)));
-        parse(&dump.ok()?, calls)
-    };
-    let counts: Option<_> = calls.into_iter().enumerate().map(read).collect();
-    counts.context("callgrind counted nothing, as happens to a stripped program: build without `strip`")
+    /// What `parse` finds in the dump of each counted call, given the calls that were in it.
+    fn read<T>(&self, calls: &[u64], parse: impl Fn(&str, u64) -> Option<T>) -> Result<Vec<T>> {
+        let read = |(index, &calls): (usize, &u64)| {
+            let dump = fs::read(self.dumps.path().join(format!("dump.{}", index + 1)));
+            parse(&String::from_utf8_lossy(&dump.ok()?), calls)
+        };
+        let counts: Option<_> = calls.iter().enumerate().map(read).collect();
+        counts.context("callgrind counted nothing, as happens to a stripped program: build without `strip`")
+    }
+
+    pub fn simulated(&self, calls: &[u64]) -> Result<Vec<Simulated>> {
+        self.read(calls, parse)
+    }
 }
 
 fn parse(dump: &str, calls: u64) -> Option<Simulated> {

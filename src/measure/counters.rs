@@ -105,39 +105,4 @@ mod tests {
             [libc::EACCES, libc::EPERM].map(message).iter().all(|text| text.contains("perf_event_paranoid"))
         );
     }
-
-    #[test]
-    #[cfg(target_os = "linux")]
-    fn a_software_event_goes_from_the_timer_to_a_figure() {
-        use crate::analysis::{Source, Summary};
-        use crate::measure::timer::{Job, Patience};
-        use crate::measure::watch::Cores;
-        use crate::record::Machine;
-        use crate::suite::Plan;
-        use crate::workload::{Method, Workload};
-
-        if let Err(error) = Counter::open(Metric::Ns) {
-            return eprintln!("skipped: {}", explain(&error));
-        }
-        let Plan { mut scenario, contest, .. } = Plan::loggers("custom", Workload::DEFAULT, &["c-fat"]);
-        let (methods, events) = (vec![Method::Log], vec![Metric::Ns]);
-        let machine = Machine { pinned_cpu: None, one_thread_a_core: true, ..crate::platform::machine() };
-        let (cores, patience) = (Cores::of(&machine), Patience::Share(1.0));
-        let (private_cache_bytes, last_cache_bytes) = (1 << 16, 1 << 20);
-        let job = Job {
-            contest,
-            methods,
-            events,
-            rounds: 4,
-            seed: 1,
-            cores,
-            patience,
-            private_cache_bytes,
-            last_cache_bytes,
-        };
-        scenario.timing =
-            Some(Reading::Measured((0..4).flat_map(|_| job.run().unwrap().processes.concat()).collect()));
-        let counted = Summary::of(&scenario, &machine).rivals[0].figure(Metric::Ns, Source::Perf);
-        assert!(counted.unwrap().value > 0.0);
-    }
 }

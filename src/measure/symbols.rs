@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use anyhow::{Context, Result};
 use object::{Object, ObjectSymbol, SymbolKind};
 
-use crate::mechanism::native;
+use super::native;
 
 pub struct Symbol {
     pub address: u64,

@@ -5,7 +5,6 @@ use std::time::Duration;
 use itertools::Itertools;
 
 use super::watch::{Moment, SETTLING};
-use crate::mechanism::abi::PLACEMENTS;
 use crate::record::{Core, Metric, Pace, Process, Samples};
 
 /// A round counts if every kernel has this many batches in one state.
@@ -54,19 +53,20 @@ impl Try {
 pub struct Round {
     pub event: Option<Metric>,
     /// By rival, and then by placement.
-    pub tries: Vec<[Vec<Try>; PLACEMENTS]>,
+    pub tries: Vec<Vec<Vec<Try>>>,
 }
 
 impl Round {
-    pub fn new(rivals: usize, event: Option<Metric>) -> Self {
-        Self { event, tries: vec![Default::default(); rivals] }
+    /// `placements` has each rival's number of them.
+    pub fn new(placements: impl Iterator<Item = usize>, event: Option<Metric>) -> Self {
+        Self { event, tries: placements.map(|count| vec![Vec::new(); count]).collect() }
     }
 
     /// The batches that each kernel still needs on a free core.
-    pub fn lacking(&self, free_pace: Option<Pace>) -> Vec<[usize; PLACEMENTS]> {
+    pub fn lacking(&self, free_pace: Option<Pace>) -> Vec<Vec<usize>> {
         let lacks =
             |tries: &Vec<Try>| ENOUGH_TRIES.saturating_sub(in_state(tries, State::Free, free_pace).len());
-        self.tries.iter().map(|rival| rival.each_ref().map(lacks)).collect()
+        self.tries.iter().map(|rival| rival.iter().map(lacks).collect()).collect()
     }
 
     /// One batch for each kernel, if all have enough in this state.
@@ -99,7 +99,7 @@ pub enum Keep {
     Middle,
 }
 
-/// All the batches of one method.
+/// All the batches of one task.
 pub struct Tally {
     /// The calls in each rival's batch.
     pub calls: Vec<u64>,
@@ -130,9 +130,10 @@ impl Tally {
     fn process(&self, core: Core, events: Vec<Metric>, rounds: &[Vec<Try>]) -> Process {
         let speeds = rounds.iter().map(|round| middle(round.iter().map(Try::cycle_nanos))).collect_vec();
         let whole = |nanos: f64| (nanos.round() as u64).max(1);
-        let samples = |(rival, &calls): (usize, &u64)| {
-            let kernels = (0..PLACEMENTS).map(|placement| {
-                let kept = rounds.iter().map(|round| round[rival * PLACEMENTS + placement]);
+        let mut kernels = 0..;
+        let samples = |(placements, &calls): (&Vec<Vec<Try>>, &u64)| {
+            let kernels = kernels.by_ref().take(placements.len()).map(|kernel: usize| {
+                let kept = rounds.iter().map(|round| round[kernel]);
                 let nanos = kept.clone().zip(&speeds).map(|(each, speed)| whole(each.cycles() * speed));
                 (nanos.collect(), kept.map(|each| each.events).take(events.len()).collect())
             });
@@ -143,7 +144,7 @@ impl Tally {
             core,
             chain_cycles: CHAIN_CYCLES,
             chain_nanos: speeds.iter().map(|speed| whole(speed * CHAIN_CYCLES as f64)).collect(),
-            rivals: self.calls.iter().enumerate().map(samples).collect(),
+            rivals: self.rounds[0].tries.iter().zip(&self.calls).map(samples).collect(),
             events,
         }
     }
@@ -180,7 +181,7 @@ mod tests {
 
     /// What each state keeps of two rounds in which every kernel had these batches.
     fn kept(keep: Keep, tries: &[Try]) -> Vec<(Core, u64)> {
-        let round = || Round { event: None, tries: vec![std::array::from_fn(|_| tries.to_vec())] };
+        let round = || Round { event: None, tries: vec![vec![tries.to_vec(); 3]] };
         let processes = Tally { calls: vec![1], rounds: vec![round(), round()], keep }
             .processes(Some(FREE), Duration::ZERO);
         processes.iter().map(|process| (process.core, process.rivals[0].nanos[0][0])).collect()
@@ -211,9 +212,6 @@ mod tests {
         let side = Moment { cycle_nanos: 0.5, pace: None, quiet: Some(Duration::MAX) };
         let tries = vec![Try { nanos: 1e9, events: None, sides: [side; 2] }; ENOUGH_TRIES];
         assert_eq!(kept(Keep::Quickest, &tries), [(Core::Single, 1_000_000_000)]);
-        assert_eq!(
-            Round { event: None, tries: vec![std::array::from_fn(|_| tries.clone())] }.lacking(None),
-            [[0; PLACEMENTS]]
-        );
+        assert_eq!(Round { event: None, tries: vec![vec![tries; 3]] }.lacking(None), [[0; 3]]);
     }
 }

@@ -10,7 +10,7 @@ use anyhow::Result;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use crate::mechanism::native;
+use super::native;
 use crate::platform;
 use crate::record::{Machine, Pace};
 

@@ -1,9 +1,8 @@
 //! The native routines that belong to no one mechanism.
 
-use std::ffi::{CStr, c_char, c_void};
-use std::num::NonZeroU64;
+use std::ffi::{CStr, c_char};
 
-use super::abi::{Describe, Kernel, Probe, Survey};
+use super::abi::{Describe, Probe, Survey};
 
 // SAFETY: these match their definitions in csrc and rsrc, and touch only the thread's own state.
 unsafe extern "C" {
@@ -13,27 +12,8 @@ unsafe extern "C" {
     /// The bytes of log lines that this thread has formatted since it last asked.
     #[link_name = "vb_take_line_bytes"]
     pub safe fn take_line_bytes() -> u64;
-    /// Takes 100 cycles for each of `hundreds`, and returns that number of cycles.
-    #[link_name = "vb_cycle_chain"]
-    pub safe fn cycle_chain(hundreds: u64) -> u64;
-    /// A loop that takes one cycle a lap on a core to itself.
-    #[link_name = "vb_tight_loop"]
-    pub safe fn tight_loop(laps: NonZeroU64);
-    /// Runs 120 no-ops a lap, and returns their number.
-    #[link_name = "vb_no_ops"]
-    pub safe fn no_ops(laps: NonZeroU64) -> u64;
-    /// Takes 16 jumps a lap, and returns their number.
-    #[link_name = "vb_jumps"]
-    pub safe fn jumps(laps: NonZeroU64) -> u64;
-    /// Crowds all else out of the branch predictor's table of targets.
-    #[link_name = "vb_forget_branches"]
-    pub safe fn forget_branches();
     #[link_name = "vb_optimised"]
     pub safe static OPTIMISED: bool;
-
-    /// Runs a kernel where callgrind is told to count.
-    #[link_name = "vb_counted"]
-    pub fn counted(kernel: Kernel, items: *const c_void, count: usize, laps: usize) -> u64;
 
     safe fn vb_printed() -> *const c_char;
 }

@@ -71,10 +71,3 @@ pub struct Compiler {
     pub version: String,
     pub flags: Vec<String>,
 }
-
-impl Build {
-    pub fn current() -> Self {
-        let written = include_str!(concat!(env!("OUT_DIR"), "/build.json"));
-        serde_json::from_str(written).expect("build.rs writes this type")
-    }
-}

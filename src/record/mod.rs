@@ -2,23 +2,29 @@
 
 mod context;
 mod counts;
+mod design;
 mod layout;
+mod names;
 mod scenario;
 mod shape;
 mod sharing;
 mod stored;
+mod workload;
 
 use serde::{Deserialize, Serialize};
 
 pub use context::*;
 pub use counts::*;
+pub use design::*;
 pub use layout::*;
+pub use names::*;
 pub use scenario::*;
 pub use sharing::*;
+pub use workload::*;
 
 /// A stored record must open in every later release. A change that old ones don't fit needs a new
 /// number here, and a migration.
-pub const FORMAT: u32 = 2;
+pub const FORMAT: u32 = 3;
 pub const SUITE: &str = "vtable-bench";
 
 /// The four mechanisms of the comparison table, as every record names them.
@@ -32,8 +38,6 @@ pub const C_PAIR: [&str; 2] = [C_EMBEDDED, C_FAT];
 pub const C_DIRECT: &str = "c-direct";
 /// Embedded beside fat, in C, C++ and Rust.
 pub const GRID: [[&str; 2]; 3] = [C_PAIR, [CPP_VIRTUAL, "cpp-fat"], ["rust-thin", RUST_DYN]];
-/// What people use in place of dynamic dispatch.
-pub const ALTERNATIVES: [&str; 4] = ["rust-enum", "cpp-variant", "c-switch", "rust-generic"];
 
 /// The rivals of the self-check: a kernel, the same compiled again, the same with more work, and a
 /// chain of known length.
@@ -54,6 +58,7 @@ pub struct Record {
     /// The part of that which went on batches that were lacking a free core.
     #[serde(default)]
     pub waited_seconds: f64,
+    pub mechanisms: Vec<Design>,
     pub layout: Layout,
     pub listings: Reading<Vec<Listing>>,
     /// Which events the hardware could count.

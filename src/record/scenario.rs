@@ -4,8 +4,7 @@ use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
-use super::{Core, Metric, Reading, Simulated, Traced};
-use crate::workload::Workload;
+use super::{Case, Core, Metric, Reading, Simulated, Traced, Workload};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Scenario {
@@ -105,8 +104,8 @@ impl Scenario {
         self.series().unwrap_or(&self.name)
     }
 
-    /// Whether `name` is the scenario's own or its series'.
-    pub fn answers_to(&self, name: &str) -> bool {
-        self.name == name || self.series() == Some(name)
+    /// Whether it is `case`, or a step of it.
+    pub fn answers_to(&self, case: Case) -> bool {
+        self.series_or_name() == case.to_string()
     }
 }

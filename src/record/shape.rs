@@ -1,13 +1,14 @@
 //! What analysis and the renderers take for granted of a record, beyond its types.
 
 use anyhow::{Context, Result, ensure};
+use itertools::Itertools;
 
 use super::{Diagram, Process, Reading, Record, Scenario};
-use crate::mechanism::abi::PLACEMENTS;
 
 /// Each is far beyond any real run, and keeps a made-up one quick to draw.
 const MOST_SCENARIOS: usize = 1000;
 const MOST_RIVALS: usize = 32;
+const MOST_PLACEMENTS: usize = 1000;
 const MOST_DIAGRAMS: usize = 100;
 const MOST_CELLS: usize = 256;
 const LARGEST_BLOCK: u64 = 4096;
@@ -15,6 +16,7 @@ const LARGEST_BLOCK: u64 = 4096;
 impl Record {
     pub(super) fn check_shape(&self) -> Result<()> {
         ensure!(self.scenarios.len() <= MOST_SCENARIOS, "it has over {MOST_SCENARIOS} scenarios");
+        ensure!(self.mechanisms.len() <= MOST_SCENARIOS, "it has over {MOST_SCENARIOS} mechanisms");
         ensure!(self.layout.diagrams.len() <= MOST_DIAGRAMS, "it has over {MOST_DIAGRAMS} diagrams");
         for scenario in self.all_scenarios() {
             check_scenario(scenario).with_context(|| format!("in the scenario {}", scenario.name))?;
@@ -32,6 +34,9 @@ fn check_scenario(scenario: &Scenario) -> Result<()> {
     if let Some(Reading::Measured(processes)) = &scenario.timing {
         ensure!(processes.len() >= 2, "an interval needs two processes or more");
         let whole = processes.iter().all(|process| is_whole(process, rivals));
+        let placements =
+            |process: &Process| process.rivals.iter().map(|samples| samples.nanos.len()).collect_vec();
+        let whole = whole && processes.iter().map(placements).all_equal();
         ensure!(whole, "some times are missing, or are 0");
     }
     Ok(())
@@ -42,7 +47,8 @@ fn is_whole(process: &Process, rivals: usize) -> bool {
     let timed = |nanos: &Vec<u64>| nanos.len() == rounds && !nanos.contains(&0);
     let every_batch = process.rivals.iter().all(|samples| {
         samples.calls > 0
-            && [samples.nanos.len(), samples.events.len()] == [PLACEMENTS; 2]
+            && (1..=MOST_PLACEMENTS).contains(&samples.nanos.len())
+            && samples.events.len() == samples.nanos.len()
             && samples.nanos.iter().all(timed)
     });
     rounds >= 2

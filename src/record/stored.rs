@@ -6,9 +6,9 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::{FORMAT, Record, SUITE};
+use super::{Design, FORMAT, Language, Record, SUITE, Style};
 use crate::units::bytes;
 
 /// Several times a full run with hardware counters.
@@ -46,8 +46,7 @@ impl Record {
         })?;
         ensure!(value["suite"] == SUITE, "it is some other JSON, and not a record of {SUITE}");
         match value["format"].as_u64() {
-            // Format 1 lacks only fields that have defaults.
-            Some(format) if (1..=u64::from(FORMAT)).contains(&format) => value["format"] = FORMAT.into(),
+            Some(format) if (1..=u64::from(FORMAT)).contains(&format) => migrate(&mut value, format),
             Some(format @ 1..) => {
                 bail!("it has the newer format {format}, and this version reads {FORMAT}: upgrade {SUITE}")
             }
@@ -60,6 +59,34 @@ impl Record {
         };
         whole().context("it is damaged")
     }
+}
+
+/// Supplies what an older format lacks, apart from the fields that have defaults.
+fn migrate(record: &mut Value, format: u64) {
+    use Language::*;
+    use Style::*;
+    if format < 3 {
+        let mechanisms = [
+            ("c-embedded", C, Embedded),
+            ("c-fat", C, Fat),
+            ("cpp-virtual", Cpp, Embedded),
+            ("rust-dyn", Rust, Fat),
+            ("rust-thin", Rust, Embedded),
+            ("cpp-fat", Cpp, Fat),
+            ("c-inline", C, OtherModel),
+            ("c-table-driven", C, OtherModel),
+            ("c-footer", C, OtherModel),
+            ("c-class-id", C, OtherModel),
+            ("rust-enum", Rust, ClosedSet),
+            ("cpp-variant", Cpp, ClosedSet),
+            ("c-switch", C, ClosedSet),
+            ("rust-generic", Rust, PerType),
+            ("c-direct", C, Direct),
+        ];
+        record["mechanisms"] =
+            json!(mechanisms.map(|(name, language, style)| Design { name: name.into(), language, style }));
+    }
+    record["format"] = FORMAT.into();
 }
 
 /// Keeps each text to one visible line, and each number in bounds, so that no renderer has to.

@@ -3,15 +3,15 @@
 use super::tables::{Table, against};
 use crate::analysis::sweep::Sweep;
 use crate::analysis::{Evidence, Summary};
-use crate::record::{GRID, Parameter};
+use crate::record::{Case, GRID, Method, Parameter};
 use crate::units::{bytes, count, figure, plain};
 
 /// The scenarios that all six mechanisms of the grid run, with what each shows.
-pub const GRID_SCENARIOS: [(&str, &str); 4] = [
-    ("cached-log", "One type, in cache"),
-    ("three-types", "Three types at random"),
-    ("scattered-name", "Scattered objects that the method ignores"),
-    ("cached-info", "A default method, which embedded C and C++ share among their types"),
+pub const GRID_SCENARIOS: [(Case, &str); 4] = [
+    (Case::Cached(Method::Log), "One type, in cache"),
+    (Case::ThreeTypes, "Three types at random"),
+    (Case::ScatteredName, "Scattered objects that the method ignores"),
+    (Case::Cached(Method::Info), "A default method, which embedded C and C++ share among their types"),
 ];
 
 /// Cycles for two layouts by three languages. `None` if the run timed none of them.

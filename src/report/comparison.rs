@@ -6,7 +6,7 @@ use itertools::Itertools;
 use super::folder::{COMPARISON_MARKDOWN, COMPARISON_PAGE, File};
 use super::markdown::Markdown;
 use super::tables::{self, Table};
-use super::{document, plot, terminal};
+use super::{document, plot, text};
 use crate::analysis::Findings;
 use crate::analysis::changes::{Changes, Ratio};
 use crate::units::counted;
@@ -32,15 +32,15 @@ impl<'a> Comparison<'a> {
 
     pub fn text(&self) -> String {
         let section = |Section { title, sentences, table }| {
-            let sentences = sentences.iter().map(|sentence| terminal::wrap("  ", sentence));
-            let table = (!table.rows.is_empty()).then(|| terminal::table(&table));
+            let sentences = sentences.iter().map(|sentence| text::wrap("  ", sentence));
+            let table = (!table.rows.is_empty()).then(|| text::table(&table));
             [title.to_string()].into_iter().chain(sentences).chain(table).join("\n")
         };
         self.sections().map(section).join("\n\n")
     }
 
     pub fn files(&self) -> Result<Vec<File>> {
-        let plots = Vec::from_iter(plot::changes(&self.changes)?);
+        let plots = Vec::from_iter(plot::changes(self.runs[0].evidence.record, &self.changes)?);
         let mut out = Markdown::default();
         out.heading(1, "Two runs, side by side");
         for section in self.sections() {

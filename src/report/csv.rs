@@ -1,6 +1,7 @@
 //! The three CSV files.
 
 use anyhow::Result;
+use itertools::Itertools;
 
 use crate::analysis::{Findings, Interval};
 use crate::units::plain;
@@ -44,7 +45,7 @@ pub fn comparisons(findings: &Findings) -> Result<String> {
 
 pub fn claims(findings: &Findings) -> Result<String> {
     let rows = findings.claims.iter().map(|judged| {
-        let evidence = format!("{}; {}", judged.outcome.evidence, judged.source);
+        let evidence = judged.grounds().join("; ");
         [judged.claim.id.into(), judged.outcome.verdict.to_string(), text(&evidence)]
     });
     write(CLAIMS_HEADER, rows)

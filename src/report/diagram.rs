@@ -1,7 +1,7 @@
 //! A layout diagram as text.
 
 use super::tables::Table;
-use super::terminal;
+use super::text;
 use crate::record::{Cell, Diagram};
 use crate::units::counted;
 
@@ -20,7 +20,7 @@ pub fn text(diagram: &Diagram) -> String {
                 holds(diagram, cell),
             ]);
         }
-        parts.push(format!("{} ({})\n{}", block.name, counted(block.bytes, "byte"), terminal::table(&table)));
+        parts.push(format!("{} ({})\n{}", block.name, counted(block.bytes, "byte"), text::table(&table)));
     }
     parts.join("\n\n")
 }

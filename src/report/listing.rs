@@ -3,26 +3,27 @@
 use itertools::Itertools;
 use strum::IntoEnumIterator;
 
-use crate::record::{Listing, Load, Step};
+use crate::record::{Listing, Load, Operation, Step};
 use crate::units::counted;
 
-/// The operations that are traced, with their titles in the report.
-pub const OPERATIONS: &[(&str, &str)] = &[
-    ("by-value", "Calling log, with the handle in registers"),
-    ("log", "Calling log, with the handle from an array"),
-    ("name", "Calling name"),
-    ("info", "Calling the default method info"),
-    ("repeated", "Calling one object again and again"),
-    ("upcast", "Converting a concrete type to a handle"),
-    ("self-call", "A method that calls name on itself"),
-    ("final", "The same in a final class"),
-    ("prefix", "Reading a field that all types have"),
-    ("supertrait", "Converting to a Rust supertrait"),
-    ("returned", "Calling a returned impl Trait or Box"),
-    ("field", "Reading an inherited field"),
-    ("cross", "Calling a cross product"),
-    ("guarded", "A function whose locals have destructors"),
-];
+pub fn title(operation: Operation) -> &'static str {
+    match operation {
+        Operation::ByValue => "Calling log, with the handle in registers",
+        Operation::Log => "Calling log, with the handle from an array",
+        Operation::Name => "Calling name",
+        Operation::Info => "Calling the default method info",
+        Operation::Repeated => "Calling one object again and again",
+        Operation::Upcast => "Converting a concrete type to a handle",
+        Operation::SelfCall => "A method that calls name on itself",
+        Operation::Final => "The same in a final class",
+        Operation::Prefix => "Reading a field that all types have",
+        Operation::Supertrait => "Converting to a Rust supertrait",
+        Operation::Returned => "Calling a returned impl Trait or Box",
+        Operation::Field => "Reading an inherited field",
+        Operation::Cross => "Calling a cross product",
+        Operation::Guarded => "A function whose locals have destructors",
+    }
+}
 
 pub fn text(listing: &Listing) -> String {
     let mut lines = Vec::new();

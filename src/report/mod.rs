@@ -15,6 +15,7 @@ pub mod tables;
 pub mod terminal;
 #[cfg(test)]
 mod tests;
+pub mod text;
 
 use anyhow::Result;
 

@@ -2,16 +2,18 @@
 
 use html_escape::encode_text;
 use itertools::Itertools;
+use strum::IntoEnumIterator;
 
 use super::markdown::{Markdown, escape, link};
 use super::plot::{self, Plot, Section};
 use super::tables::{self, Table};
 use super::terminal::tally;
 use super::{choices, listing, selfcheck};
-use crate::analysis::Findings;
-use crate::analysis::claims::{Exhibit, Judgement};
+use crate::analysis::claims::Judgement;
 use crate::analysis::sweep::Sweep;
-use crate::record::{Listing, Scope};
+use crate::analysis::{Chart, Exhibit, Findings};
+use crate::record::{Case, Listing, Operation, Scope};
+use crate::units::listed;
 
 const SECTIONS: [&str; 8] = [
     "What to use",
@@ -39,6 +41,7 @@ pub fn markdown(findings: &Findings, plots: &[Plot]) -> String {
         page.choices(&mut out);
         out.heading(2, "Plots");
         page.plots(&mut out, Section::Evidence);
+        page.missing_plots(&mut out);
         page.claims(&mut out);
         page.traces(&mut out);
         out.heading(2, "Layouts");
@@ -52,7 +55,7 @@ pub fn markdown(findings: &Findings, plots: &[Plot]) -> String {
 impl Page<'_> {
     fn plot_of(&self, exhibit: Exhibit) -> Option<&Plot> {
         let name = match exhibit {
-            Exhibit::Plot(name) => name.into(),
+            Exhibit::Plot(chart) => chart.to_string(),
             Exhibit::Diagram(name) => {
                 let diagrams = &self.findings.evidence.record.layout.diagrams;
                 plot::diagram_name(diagrams.iter().position(|diagram| diagram.name == name)?)
@@ -65,16 +68,14 @@ impl Page<'_> {
     /// The heading under which the report has an exhibit, if this run has it.
     fn heading_of(&self, exhibit: Exhibit) -> Option<String> {
         let Exhibit::Trace(operation) = exhibit else { return Some(self.plot_of(exhibit)?.title.clone()) };
-        let (_, title) = listing::OPERATIONS.iter().find(|(name, _)| *name == operation)?;
-        self.listings(operation).next().map(|_| title.to_string())
+        self.listings(operation).next().map(|_| listing::title(operation).into())
     }
 
     /// Each subject's listing of an operation.
-    fn listings(&self, operation: &str) -> impl Iterator<Item = (&str, &Listing)> {
+    fn listings(&self, operation: Operation) -> impl Iterator<Item = (&str, &Listing)> {
         let listings = self.findings.evidence.record.listings.get().into_iter().flatten();
-        listings.filter_map(move |listing| {
-            Some((listing.name.strip_suffix(operation)?.strip_suffix('/')?, listing))
-        })
+        listings
+            .filter_map(move |listing| Some((listing.name.strip_suffix(&format!("/{operation}"))?, listing)))
     }
 
     fn opening(&self, out: &mut Markdown) {
@@ -141,7 +142,7 @@ impl Page<'_> {
             out.paragraph(tables::SHARED_DEFAULTS);
         }
         self.plots(out, Section::Choices);
-        if let Ok(summary) = self.findings.evidence.scenario("three-types") {
+        if let Ok(summary) = self.findings.evidence.scenario(Case::ThreeTypes) {
             out.heading(3, "How the alternatives store their objects");
             out.list(tables::storage_notes(summary));
         }
@@ -151,6 +152,13 @@ impl Page<'_> {
         for plot in self.plots.iter().filter(|plot| plot.section == section) {
             out.heading(3, &plot.title);
             out.image(plot);
+        }
+    }
+
+    fn missing_plots(&self, out: &mut Markdown) {
+        let missing = listed(Chart::iter().filter(|&chart| self.plot_of(Exhibit::Plot(chart)).is_none()));
+        if !missing.is_empty() {
+            out.paragraph(&format!("Not drawn, since this run has no figures for them: {missing}."));
         }
     }
 
@@ -165,15 +173,15 @@ impl Page<'_> {
     }
 
     fn claim(&self, out: &mut Markdown, judged: &Judgement) {
-        let (Judgement { claim, outcome, source, .. }, statement) = (judged, judged.statement());
+        let (Judgement { claim, outcome, .. }, statement) = (judged, judged.statement());
         let (verdict, statement) = (outcome.verdict, encode_text(&statement));
         out.details(
             &format!("<b class=\"{verdict}\">{verdict}</b> {statement} <code>{}</code>", claim.id),
             |out| {
-                out.list(outcome.evidence.split("; ").chain([source.as_str()]));
+                out.list(judged.grounds());
                 // The first exhibit is shown here, unless it is a plot, and all are linked.
                 match claim.exhibits.first() {
-                    Some(Exhibit::Trace(operation)) => self.trace(out, operation),
+                    Some(&Exhibit::Trace(operation)) => self.trace(out, operation),
                     Some(&diagram @ Exhibit::Diagram(_)) => {
                         self.plot_of(diagram).into_iter().for_each(|plot| out.image(plot))
                     }
@@ -192,13 +200,13 @@ impl Page<'_> {
             return out.paragraph(&format!("Unmeasured: {reason}."));
         }
         out.raw("Each is one turn of a loop, single-stepped. A load is labelled by the address that it really read.");
-        for (operation, title) in listing::OPERATIONS {
-            out.heading(3, title);
+        for operation in Operation::iter() {
+            out.heading(3, listing::title(operation));
             self.trace(out, operation);
         }
     }
 
-    fn trace(&self, out: &mut Markdown, operation: &str) {
+    fn trace(&self, out: &mut Markdown, operation: Operation) {
         for (subject, listing) in self.listings(operation) {
             let summary = format!("<code>{}</code> {}", encode_text(subject), listing::totals(listing));
             out.details(&summary, |out| out.code(&listing::text(listing)));

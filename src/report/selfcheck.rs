@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::tables::Table;
-use super::terminal;
+use super::text;
 use crate::analysis::selfcheck::{Answer, PLANTED_RATIO, finds_slower, tells_apart};
 use crate::analysis::{CoreState, Interval, SelfCheck};
 use crate::record::{CHAIN_CYCLES, PLANTED_PERCENT};
@@ -45,7 +45,7 @@ pub fn one(check: &SelfCheck) -> String {
             "The timer failed, and a run would withhold the verdicts that rest on it. Try a quieter machine."
         }
     };
-    format!("{}\n\n{ending}", terminal::table(&table))
+    format!("{}\n\n{ending}", text::table(&table))
 }
 
 pub fn many(checks: &[SelfCheck], elapsed: Duration) -> String {
@@ -69,9 +69,5 @@ pub fn many(checks: &[SelfCheck], elapsed: Duration) -> String {
     for (title, happened) in outcomes {
         table.row([title.into(), checks.iter().filter(|check| happened(check)).count().to_string()]);
     }
-    format!(
-        "{}\n\nA trial took {:.2} s.",
-        terminal::table(&table),
-        elapsed.as_secs_f64() / checks.len() as f64
-    )
+    format!("{}\n\nA trial took {:.2} s.", text::table(&table), elapsed.as_secs_f64() / checks.len() as f64)
 }

@@ -2,12 +2,10 @@
 
 use itertools::Itertools;
 
-use crate::analysis::claims::Exhibit;
 use crate::analysis::conditions::{SHARED_CORE, SHARING_COULD_TURN_IT};
-use crate::analysis::{Contender, Findings, Source, Summary};
-use crate::record::{CORE, Machine, Record};
+use crate::analysis::{Contender, Exhibit, Findings, Source, Summary};
+use crate::record::{CORE, Machine, Method, Record};
 use crate::units::{bytes, exact, figure, listed};
-use crate::workload::Method;
 
 pub struct Table {
     pub header: Vec<String>,

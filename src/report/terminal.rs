@@ -1,35 +1,15 @@
 //! What the terminal shows.
 
-use comfy_table::{ContentArrangement, LineStyle, TableStyle};
 use itertools::Itertools;
 use strum::IntoEnumIterator;
 
-use super::tables::{self, Table};
+use super::tables;
+use super::text::{table, wrap};
 use super::{choices, selfcheck};
 use crate::analysis::claims::{Judgement, Verdict};
 use crate::analysis::sweep::Sweep;
 use crate::analysis::{Findings, Summary};
 use crate::record::{Machine, Scope};
-
-const WIDTH: usize = 100;
-/// Only long texts, such as a compiler's flags, make a table this wide.
-const TABLE_WIDTH: u16 = 160;
-
-pub fn table(table: &Table) -> String {
-    let mut drawn = comfy_table::Table::new();
-    drawn.load_style(TableStyle::new().header_separator(LineStyle::none().fill('-')));
-    drawn.set_content_arrangement(ContentArrangement::Dynamic).set_width(TABLE_WIDTH);
-    drawn.set_header(&table.header);
-    drawn.add_rows(table.rows.iter().map(|row| row.iter().map(|cell| &cell.text)));
-    drawn.trim_fmt()
-}
-
-/// Wraps `text` after `lead`, and keeps hyphenated names whole.
-pub fn wrap(lead: &str, text: &str) -> String {
-    let indent = " ".repeat(lead.len());
-    let options = textwrap::Options::new(WIDTH).initial_indent(lead).subsequent_indent(&indent);
-    textwrap::fill(text, options.word_splitter(textwrap::WordSplitter::NoHyphenation).break_words(false))
-}
 
 fn scenario(summary: &Summary, machine: &Machine) -> String {
     let scenario = summary.scenario;
@@ -84,15 +64,15 @@ fn part(title: &str, claims: &[&Judgement], brief: bool) -> String {
         if verdict == Verdict::Unmeasured {
             for (reason, alike) in &judged.iter().chunk_by(|judged| &judged.outcome.evidence) {
                 let ids = alike.map(|judged| judged.claim.id).join(", ");
-                lines.push(wrap(&lead(verdict), &format!("{ids}: {reason}")));
+                lines.push(wrap(&lead(verdict), &format!("{ids}: {}", reason.join("; "))));
             }
         } else if brief && verdict != Verdict::Refuted {
             let ids = judged.iter().map(|judged| judged.claim.id).join(", ");
             lines.extend((!ids.is_empty()).then(|| wrap(&lead(verdict), &ids)));
         } else {
-            for judged @ Judgement { claim, outcome, source, .. } in judged {
-                lines.push(wrap(&lead(verdict), &format!("{}: {}", claim.id, judged.statement())));
-                let evidence = format!("{}; {source}", outcome.evidence);
+            for judged in judged {
+                lines.push(wrap(&lead(verdict), &format!("{}: {}", judged.claim.id, judged.statement())));
+                let evidence = judged.grounds().join("; ");
                 lines.extend((!brief).then(|| wrap(&" ".repeat(lead(verdict).len()), &evidence)));
             }
         }
@@ -110,9 +90,4 @@ pub fn tally(claims: &[&Judgement]) -> String {
         }
     });
     counted.collect_vec().join(", ")
-}
-
-/// `text` without the control codes that a terminal would obey.
-pub fn harmless(text: &str) -> String {
-    text.replace(|character: char| character.is_control() && character != '\n', "\u{fffd}")
 }

@@ -1,15 +1,17 @@
 //! Any record that opens can be drawn, and its text stays text.
 
+use std::collections::BTreeSet;
+
 use pulldown_cmark::{Event, Options, Parser, Tag};
 use serde_json::{Value, json};
+use strum::IntoEnumIterator;
 
 use super::comparison::Comparison;
 use super::folder::File;
 use super::{files, plot, terminal};
-use crate::analysis::Findings;
-use crate::analysis::claims::{self, Exhibit};
 use crate::analysis::testing::{SHARED, level_run, set_core};
-use crate::record::Record;
+use crate::analysis::{Chart, Exhibit, Findings, claims};
+use crate::record::{Design, Language, Operation, Record, Style};
 
 /// Every file that `report` and `compare` write, and what they print. Each plot must be sound XML.
 fn draw(record: &Record) -> Vec<File> {
@@ -92,6 +94,46 @@ fn equal_values_one_point_and_a_missing_series_are_drawn() {
 }
 
 #[test]
+fn a_whole_run_has_every_exhibit_and_any_other_says_what_it_lacks() {
+    let mut record = level_run();
+    let findings = Findings::of(&record);
+    let plots = plot::all(&findings).unwrap();
+    for chart in Chart::iter() {
+        assert!(plots.iter().any(|plot| plot.name == chart.to_string()), "{chart}");
+    }
+    for claim in claims::all() {
+        for case in claim.needs {
+            assert!(!findings.evidence.series(*case).is_empty(), "{}: {case}", claim.id);
+        }
+        for exhibit in claim.exhibits {
+            let Exhibit::Diagram(name) = exhibit else { continue };
+            findings.evidence.diagram(name).unwrap();
+        }
+    }
+    let listed = record.listings.get().unwrap().iter().filter_map(|each| each.name.split('/').nth(1));
+    let known = Operation::iter().map(|operation| operation.to_string());
+    assert_eq!(listed.map(String::from).collect::<BTreeSet<_>>(), known.collect());
+
+    record.scenarios.retain(|scenario| !scenario.name.starts_with("ownership"));
+    let report = draw(&record).into_iter().find(|file| file.path == "report.md").unwrap();
+    assert!(report.content.contains("has no figures for them: ownership."));
+}
+
+#[test]
+fn a_new_mechanism_joins_the_plots_that_its_design_belongs_in() {
+    let plots_with = |language, style| {
+        let mut record = level_run();
+        record.mechanisms.push(Design { name: "newcomer".into(), language, style });
+        record.scenario_mut("three-types").rivals[8].name = "newcomer".into();
+        let plots = plot::all(&Findings::of(&record)).unwrap().into_iter();
+        plots.filter(|plot| plot.svg.contains("newcomer")).map(|plot| plot.name).collect::<Vec<_>>()
+    };
+    assert_eq!(plots_with(Language::C, Style::OtherModel), ["models"]);
+    assert_eq!(plots_with(Language::Cpp, Style::Fat), ["grid"]);
+    assert_eq!(plots_with(Language::Rust, Style::ClosedSet), ["alternatives"]);
+}
+
+#[test]
 fn each_claim_shows_plots_of_its_own_scenarios() {
     for claim in claims::all() {
         let mut record = level_run();
@@ -99,7 +141,11 @@ fn each_claim_shows_plots_of_its_own_scenarios() {
         let plots = plot::all(&Findings::of(&record)).unwrap();
         for exhibit in claim.exhibits {
             let Exhibit::Plot(name) = exhibit else { continue };
-            assert!(plots.iter().any(|plot| plot.name == *name), "{} has no data for {name}", claim.id);
+            assert!(
+                plots.iter().any(|plot| plot.name == name.to_string()),
+                "{} has no data for {name}",
+                claim.id
+            );
         }
     }
 }

@@ -5,22 +5,22 @@ use itertools::iproduct;
 use super::{Effort, Plan};
 use crate::mechanism::Mechanism;
 use crate::record::{
-    ALTERNATIVES, C_DIRECT, C_PAIR, CORE, GRID, Machine, Parameter, SIMULATED_LAST_CACHE_BYTES,
+    C_PAIR, CORE, Case, Machine, Method, Mix, Parameter, SIMULATED_LAST_CACHE_BYTES, Spacing, Style,
+    UNCACHED_TWINS, Visit, Workload,
 };
 use crate::units::{bytes, counted};
-use crate::workload::{Method, Mix, Spacing, Visit, Workload};
 
 const BASE: Workload = Workload::DEFAULT;
-pub const LINE_BYTES: u64 = 64;
+const LINE_BYTES: u64 = 64;
 const ONE_PER_LINE: Workload = Workload { spacing: Spacing::Stride(LINE_BYTES), ..BASE };
-pub const SCATTERED: Workload = Workload { visit: Visit::Shuffled, ..ONE_PER_LINE };
+const SCATTERED: Workload = Workload { visit: Visit::Shuffled, ..ONE_PER_LINE };
 /// Back to back, one embedded object in four has its vtable pointer and its count on different lines.
 const STRADDLING: Workload = Workload { spacing: Spacing::Packed, ..SCATTERED };
 /// A packed object with its handle, in either layout.
 const PACKED_BYTES: u64 = 32;
 
 /// The most that one rival's uncached data may take, which keeps the main job within 2 GiB.
-pub const LARGEST_FIXTURE: u64 = 512 << 20;
+const LARGEST_FIXTURE: u64 = 512 << 20;
 /// Past this, only the C pair has room.
 const LARGEST_FIXTURE_FOR_FOUR: u64 = LARGEST_FIXTURE / 2;
 
@@ -43,6 +43,13 @@ pub fn plans(machine: &Machine, quick: bool) -> Vec<Plan> {
     catalogue.probes();
     catalogue.ownership();
     catalogue.plans
+}
+
+/// Identical rivals far out of cache, where the pages that each gets could tell them apart.
+pub fn uncached_selfcheck(last_cache_bytes: u64, effort: Effort) -> Plan {
+    let bytes = (2 * last_cache_bytes).min(LARGEST_FIXTURE.max(last_cache_bytes));
+    let workload = Workload { objects: bytes / LINE_BYTES, ..SCATTERED };
+    Plan::loggers("uncached-selfcheck", workload, &UNCACHED_TWINS).timed(effort)
 }
 
 impl Catalogue {
@@ -84,19 +91,19 @@ impl Catalogue {
     }
 
     fn cached(&mut self) {
-        let with_floor = [&GRID.concat()[..], &[C_DIRECT]].concat();
+        let with_floor = Mechanism::of_styles(&[Style::Embedded, Style::Fat, Style::Direct]);
         let all: Vec<_> = Mechanism::names().collect();
         let scenarios = [
-            ("cached-name", Workload { method: Method::Name, ..BASE }, &with_floor[..]),
-            ("cached-log", BASE, &all),
-            ("cached-info", Workload { method: Method::Info, ..BASE }, &with_floor),
-            ("spaced-log", ONE_PER_LINE, &CORE),
-            ("spaced-mixed", Workload { types: 4, ..SCATTERED }, &CORE),
-            ("printing", Workload { types: 2, mix: Mix::Cyclic, printing: true, ..BASE }, &CORE),
+            (Case::Cached(Method::Name), Workload { method: Method::Name, ..BASE }, &with_floor[..]),
+            (Case::Cached(Method::Log), BASE, &all),
+            (Case::Cached(Method::Info), Workload { method: Method::Info, ..BASE }, &with_floor),
+            (Case::SpacedLog, ONE_PER_LINE, &CORE),
+            (Case::SpacedMixed, Workload { types: 4, ..SCATTERED }, &CORE),
+            (Case::Printing, Workload { types: 2, mix: Mix::Cyclic, printing: true, ..BASE }, &CORE),
         ];
         for (name, workload, mechanisms) in scenarios {
             let plan = Plan::loggers(name, workload, mechanisms).timed(self.cached_effort());
-            self.plans.push(if name.starts_with("cached") { plan.simulated() } else { plan });
+            self.plans.push(if matches!(name, Case::Cached(_)) { plan.simulated() } else { plan });
         }
     }
 
@@ -104,17 +111,17 @@ impl Catalogue {
     fn choices(&mut self) {
         let all: Vec<_> = Mechanism::names().collect();
         let three_types = Workload { types: 3, objects: 16_384, ..BASE };
-        self.plans.push(Plan::loggers("three-types", three_types, &all).timed(self.sweep_effort()));
+        self.plans.push(Plan::loggers(Case::ThreeTypes, three_types, &all).timed(self.sweep_effort()));
         if self.quick {
             return;
         }
-        let closed_sets = [&CORE[..], &ALTERNATIVES].concat();
+        let closed_sets = [&CORE[..], &Mechanism::of_styles(Style::ALTERNATIVES)].concat();
         for (name, workload, mechanisms) in [
-            ("three-types-sorted", Workload { mix: Mix::Sorted, ..three_types }, &closed_sets),
+            (Case::ThreeTypesSorted, Workload { mix: Mix::Sorted, ..three_types }, &closed_sets),
             (
-                "scattered-name",
+                Case::ScatteredName,
                 Workload { method: Method::Name, objects: 65_536, ..SCATTERED },
-                &GRID.concat(),
+                &Mechanism::of_styles(Style::LAYOUTS),
             ),
         ] {
             self.plans.push(Plan::loggers(name, workload, mechanisms).timed(self.sweep_effort()));
@@ -129,14 +136,14 @@ impl Catalogue {
         let many_handles = Workload { objects: 64, handles: Some(handles), visit: Visit::Shuffled, ..BASE };
         let mechanisms = if self.quick || size > LARGEST_FIXTURE_FOR_FOUR { &C_PAIR[..] } else { &CORE };
         let deciding = [
-            ("uncached-name", Workload { method: Method::Name, ..far }, mechanisms),
-            ("uncached-log", far, mechanisms),
-            ("uncached-mixed", Workload { types: 4, ..far }, mechanisms),
-            ("many-handles", many_handles, mechanisms),
+            (Case::Uncached(Method::Name), Workload { method: Method::Name, ..far }, mechanisms),
+            (Case::Uncached(Method::Log), far, mechanisms),
+            (Case::UncachedMixed, Workload { types: 4, ..far }, mechanisms),
+            (Case::ManyHandles, many_handles, mechanisms),
         ];
         // This one decides no claim, so a quick run does without.
         let packed =
-            ("uncached-packed", Workload { objects: size / PACKED_BYTES, ..STRADDLING }, &C_PAIR[..]);
+            (Case::UncachedPacked, Workload { objects: size / PACKED_BYTES, ..STRADDLING }, &C_PAIR[..]);
         for (name, workload, mechanisms) in deciding.into_iter().chain((!self.quick).then_some(packed)) {
             let mut plan = Plan::loggers(name, workload, mechanisms).timed(self.uncached_effort());
             if size < self.last_cache * 3 / 2 {
@@ -151,7 +158,9 @@ impl Catalogue {
 
     fn memory(&mut self) {
         const OBJECTS: u64 = 4096;
-        for (series, spacing) in [("memory-packed", Spacing::Packed), ("memory-malloc", Spacing::Malloc)] {
+        for (series, spacing) in
+            [(Case::MemoryPacked, Spacing::Packed), (Case::MemoryMalloc, Spacing::Malloc)]
+        {
             for handles in (8..=16).map(|power| 1 << power) {
                 let workload = Workload { objects: OBJECTS, handles: Some(handles), spacing, ..BASE };
                 let plan = Plan::loggers(series, workload, &CORE);
@@ -165,16 +174,13 @@ impl Catalogue {
         let largest = 4 * SIMULATED_LAST_CACHE_BYTES / LINE_BYTES;
         for method in [Method::Name, Method::Log] {
             for objects in self.steps(&[256, 64, 16, 4, 1].map(|part| largest / part)) {
-                let plan = Plan::loggers(
-                    &format!("simulated-{method}"),
-                    Workload { method, objects, ..SCATTERED },
-                    &CORE,
-                );
+                let plan =
+                    Plan::loggers(Case::Simulated(method), Workload { method, objects, ..SCATTERED }, &CORE);
                 self.plans.push(plan.step(Parameter::Objects, objects as f64).simulated());
             }
         }
         let packed = Workload { objects: 8 * SIMULATED_LAST_CACHE_BYTES / PACKED_BYTES, ..STRADDLING };
-        self.plans.push(Plan::loggers("simulated-packed", packed, &C_PAIR).simulated());
+        self.plans.push(Plan::loggers(Case::SimulatedPacked, packed, &C_PAIR).simulated());
     }
 
     fn working_sets(&mut self) {
@@ -186,7 +192,7 @@ impl Catalogue {
         for objects in self.steps(&sizes).into_iter().filter(affordable).collect::<Vec<_>>() {
             for method in [Method::Name, Method::Log] {
                 let workload = Workload { method, objects, ..SCATTERED };
-                let plan = Plan::loggers(&format!("working-set-{method}"), workload, &C_PAIR);
+                let plan = Plan::loggers(Case::WorkingSet(method), workload, &C_PAIR);
                 self.plans
                     .push(plan.step(Parameter::Objects, objects as f64).timed(self.effort_for(objects)));
             }
@@ -199,17 +205,17 @@ impl Catalogue {
         let sizes = [256, 4096, 65_536].into_iter().filter(|objects| objects * 8 <= largest).chain([largest]);
         for (&mix, objects, method) in iproduct!(self.mixes(), sizes, [Method::Name, Method::Log]) {
             let workload = Workload { method, types: 4, mix, objects, ..SCATTERED };
-            let plan = Plan::loggers(&format!("map-{mix}-{method}"), workload, &C_PAIR);
+            let plan = Plan::loggers(Case::Map(mix, method), workload, &C_PAIR);
             self.plans.push(plan.step(Parameter::Objects, objects as f64).timed(self.effort_for(objects)));
         }
     }
 
     fn probes(&mut self) {
         for (name, description, operation, baseline, rough_cycles) in [
-            ("call-costs", "a 3-D cross product in C++, called in several ways", "cross", "member", 0),
-            ("upcasts", "converting to a base or a supertrait", "cast-up", "cpp-first-base", 0),
+            (Case::CallCosts, "a 3-D cross product in C++, called in several ways", "cross", "member", 0),
+            (Case::Upcasts, "converting to a base or a supertrait", "cast-up", "cpp-first-base", 0),
             (
-                "downcasts",
+                Case::Downcasts,
                 "checked casts that hit and miss, at depths 1 and 4",
                 "cast-down",
                 "virtual-call",
@@ -222,7 +228,7 @@ impl Catalogue {
         for &products in if self.quick { &[1, 4, 16][..] } else { &[1, 2, 4, 8, 16, 32] } {
             let description = format!("a body of {}", counted(products, "cross product"));
             let plan = Plan::probes(
-                "body-size",
+                Case::BodySize,
                 &description,
                 &format!("cross-{products}"),
                 "member",
@@ -233,14 +239,31 @@ impl Catalogue {
     }
 
     fn ownership(&mut self) {
-        for (action, description, baseline, rough_cycles) in [
-            ("create", "creating an owned logger, and dropping it", "box-dyn", 100),
-            ("move", "moving an owner into a function, and back out", "box-dyn", 10),
-            ("share", "copying a shared owner into a function, and dropping the copy", "arc-dyn", 60),
-            ("call", "calling name through an owner", "box-dyn", 0),
+        for (name, operation, description, baseline, rough_cycles) in [
+            (
+                Case::OwnershipCreate,
+                "owner-create",
+                "creating an owned logger, and dropping it",
+                "box-dyn",
+                100,
+            ),
+            (
+                Case::OwnershipMove,
+                "owner-move",
+                "moving an owner into a function, and back out",
+                "box-dyn",
+                10,
+            ),
+            (
+                Case::OwnershipShare,
+                "owner-share",
+                "copying a shared owner into a function, and dropping the copy",
+                "arc-dyn",
+                60,
+            ),
+            (Case::OwnershipCall, "owner-call", "calling name through an owner", "box-dyn", 0),
         ] {
-            let (name, operation) = (format!("ownership-{action}"), format!("owner-{action}"));
-            let plan = Plan::probes(&name, description, &operation, baseline, rough_cycles);
+            let plan = Plan::probes(name, description, operation, baseline, rough_cycles);
             self.plans.push(plan.timed(self.sweep_effort()));
         }
     }
@@ -249,7 +272,7 @@ impl Catalogue {
         for &mix in self.mixes() {
             for types in self.steps(&[1, 2, 4, 8, 16, 32, 64]) {
                 let workload = Workload { types, mix, handles: Some(16_384), ..BASE };
-                let plan = Plan::loggers(&format!("types-{mix}"), workload, &C_PAIR);
+                let plan = Plan::loggers(Case::Types(mix), workload, &C_PAIR);
                 self.plans.push(plan.step(Parameter::Types, types as f64).timed(self.sweep_effort()));
             }
         }

@@ -5,12 +5,12 @@ use std::thread;
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::Plan;
-use crate::measure::{callgrind, trace};
+use super::contest::Contest;
+use super::{Plan, worker};
 use crate::mechanism::{MECHANISMS, Mechanism, probes};
 use crate::platform;
-use crate::record::{CORE, Listing, Reading};
-use crate::workload::{Method, Workload};
+use crate::record::{CORE, Listing, Method, Operation, Reading, Workload};
+use crate::workload::tracing;
 
 fn reading<T>(result: Result<T>) -> Reading<T> {
     result.map_err(|error| format!("{error:#}")).into()
@@ -22,7 +22,7 @@ pub fn count(plans: &mut [Plan], seed: u64, cpu: Option<usize>) {
     let contests = plans.iter().filter(|plan| plan.simulated).map(|plan| plan.contest.clone()).collect_vec();
     let simulated = thread::scope(|scope| {
         scope.spawn(|| trace_rivals(plans, cpu));
-        (!contests.is_empty()).then(|| reading(callgrind::simulate(callgrind::Job { contests, seed })))
+        (!contests.is_empty()).then(|| reading(worker::simulate(contests, seed)))
     });
     let rivals = plans.iter_mut().filter(|plan| plan.simulated).flat_map(|plan| &mut plan.scenario.rivals);
     for (index, rival) in rivals.enumerate() {
@@ -33,28 +33,37 @@ pub fn count(plans: &mut [Plan], seed: u64, cpu: Option<usize>) {
 fn trace_rivals(plans: &mut [Plan], cpu: Option<usize>) {
     // A step is much quicker when the tracer and its child share a CPU. It works without, too.
     let _ = cpu.map(platform::pin);
-    let mut tracer = trace::Tracer::default();
+    let mut tracer = tracing::Tracer::default();
     for plan in plans.iter_mut().filter(|plan| plan.effort.is_some() || plan.simulated) {
         for rival in &mut plan.scenario.rivals {
-            rival.traced = Some(reading(tracer.rival(&plan.contest, &rival.name)));
+            rival.traced = match &plan.contest {
+                Contest::Loggers { workload, .. } => {
+                    Some(tracer.logger(Mechanism::named(&rival.name), workload))
+                }
+                Contest::Probes { operation, .. } => {
+                    Some(tracing::probe(&format!("{}/{operation}", rival.name)))
+                }
+                Contest::SelfCheck => None,
+            }
+            .map(reading);
         }
     }
 }
 
 /// One call of `method`, on the default workload.
 pub fn explain(mechanism: &Mechanism, method: Method) -> Result<Listing> {
-    trace::logger_listing(mechanism, &method.to_string(), &Workload { method, ..Workload::DEFAULT })
+    tracing::logger_listing(mechanism, method.into(), &Workload { method, ..Workload::DEFAULT })
 }
 
 pub fn listings() -> Reading<Vec<Listing>> {
     let printing = Workload { printing: true, ..Workload::DEFAULT };
     let core = CORE.map(Mechanism::named).into_iter().flat_map(|mechanism| {
-        let self_call = trace::logger_listing(mechanism, "self-call", &printing);
+        let self_call = tracing::logger_listing(mechanism, Operation::SelfCall, &printing);
         [explain(mechanism, Method::Name), explain(mechanism, Method::Info), self_call]
     });
     let calls = MECHANISMS.iter().map(|mechanism| explain(mechanism, Method::Log));
     // The timed probes are many and some are long, so only the classic calls are listed.
     let listed = probes::all().filter(|(name, probe)| !probe.is_timed() || name.ends_with("/cross"));
-    let operations = listed.map(|(name, _)| trace::probe_listing(&name));
+    let operations = listed.map(|(name, _)| tracing::probe_listing(&name));
     reading(calls.chain(core).chain(operations).try_collect())
 }

@@ -6,10 +6,11 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use itertools::Itertools;
 
-use super::{Effort, Plan};
-use crate::measure::{timer, worker};
+use super::contest::Contest;
+use super::{Effort, Plan, worker};
+use crate::measure::subject::Task;
+use crate::measure::timer;
 use crate::record::{Pace, Process, Reading};
-use crate::workload::{Contest, Method};
 
 pub struct Group<'a> {
     pub effort: Effort,
@@ -49,11 +50,11 @@ impl Group<'_> {
     }
 
     /// Each process starts with another, so that none is always the first on a fresh fixture.
-    pub fn methods(&self) -> Vec<Method> {
-        let mut methods = self.plans.iter().map(|plan| plan.contest.method()).unique().collect_vec();
-        let first = self.started % methods.len();
-        methods.rotate_left(first);
-        methods
+    pub fn tasks(&self) -> Vec<Task> {
+        let mut tasks = self.plans.iter().map(|plan| plan.contest.task()).unique().collect_vec();
+        let first = self.started % tasks.len();
+        tasks.rotate_left(first);
+        tasks
     }
 
     /// The processes that had the core, in the plan that has fewest.
@@ -81,19 +82,20 @@ impl Group<'_> {
         })
     }
 
-    /// Runs one process, and gives each plan the samples of its own method and rivals.
+    /// Runs one process, and gives each plan the samples of its own task and rivals.
     pub fn run(&mut self, job: timer::Job) -> Result<timer::Timed> {
-        let (start, methods) = (Instant::now(), job.methods.clone());
-        let timed = worker::time(job).with_context(|| format!("timing {}", self.plans[0].scenario.name))?;
+        let (start, tasks) = (Instant::now(), job.tasks.clone());
+        let timed = worker::time(self.contest().clone(), job)
+            .with_context(|| format!("timing {}", self.plans[0].scenario.name))?;
         (self.started, self.cost) = (self.started + 1, start.elapsed().saturating_sub(timed.waited));
-        self.share_out(&methods, &timed.processes);
+        self.share_out(&tasks, &timed.processes);
         Ok(timed)
     }
 
-    fn share_out(&mut self, methods: &[Method], by_method: &[Vec<Process>]) {
+    fn share_out(&mut self, tasks: &[Task], by_task: &[Vec<Process>]) {
         let names = self.plans[0].scenario.rivals.iter().map(|rival| rival.name.clone()).collect_vec();
-        for (&method, processes) in methods.iter().zip(by_method) {
-            for plan in self.plans.iter_mut().filter(|plan| plan.contest.method() == method) {
+        for (&task, processes) in tasks.iter().zip(by_task) {
+            for plan in self.plans.iter_mut().filter(|plan| plan.contest.task() == task) {
                 let rivals = &plan.scenario.rivals;
                 let places =
                     rivals.iter().filter_map(|rival| names.iter().position(|name| *name == rival.name));
@@ -114,8 +116,8 @@ impl Group<'_> {
 mod tests {
     use super::*;
     use crate::analysis::testing::{machine, processes};
+    use crate::record::{Method, Mix, Workload};
     use crate::suite::catalogue;
-    use crate::workload::{Mix, Workload};
 
     #[test]
     fn two_names_for_one_workload_get_the_same_samples() {
@@ -128,8 +130,8 @@ mod tests {
             plan("three", Workload::DEFAULT, &["c-embedded", "c-fat", "rust-dyn"], 5),
         ];
         let [mut group] = groups(&mut plans).try_into().ok().unwrap();
-        assert_eq!((group.methods(), group.effort.processes), (vec![Method::Log], 9));
-        group.share_out(&[Method::Log], &[processes(3, |rival, _, _| rival as f64 + 1.0)]);
+        assert_eq!((group.tasks(), group.effort.processes), (vec![Method::Log.into()], 9));
+        group.share_out(&[Method::Log.into()], &[processes(3, |rival, _, _| rival as f64 + 1.0)]);
         let times = |plan: &Plan| {
             plan.scenario.processes()[0].rivals.iter().map(|each| each.nanos[0][0]).collect_vec()
         };

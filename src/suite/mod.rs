@@ -1,18 +1,21 @@
 //! Decides what to measure, runs the instruments, and gathers their readings into a record.
 
 pub mod catalogue;
+pub mod contest;
 pub mod counts;
 mod group;
 mod plan;
 mod progress;
 mod schedule;
 pub mod sweep;
+pub mod worker;
 
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use crate::measure::{counters, layout};
+use crate::measure::counters;
+use crate::mechanism::{MECHANISMS, Mechanism, layout};
 use crate::record::{Build, FORMAT, Footprint, Layout, Machine, Reading, Record, SUITE, Scenario, Scope};
 pub use plan::{Effort, Plan};
 pub use progress::Progress;
@@ -62,10 +65,11 @@ pub fn run(mut plans: Vec<Plan>, scope: Scope, mut machine: Machine, seed: u64) 
         format: FORMAT,
         scope,
         machine,
-        build: Build::current(),
+        build: this_build(),
         seed,
         seconds: tenths(start.elapsed()),
         waited_seconds: tenths(waited),
+        mechanisms: MECHANISMS.iter().map(Mechanism::design).collect(),
         layout,
         listings,
         counters,
@@ -74,6 +78,11 @@ pub fn run(mut plans: Vec<Plan>, scope: Scope, mut machine: Machine, seed: u64) 
         scenarios,
     };
     record.as_stored()
+}
+
+fn this_build() -> Build {
+    let written = include_str!(concat!(env!("OUT_DIR"), "/build.json"));
+    serde_json::from_str(written).expect("build.rs writes this type")
 }
 
 fn tenths(time: Duration) -> f64 {
@@ -100,13 +109,14 @@ fn selfchecks(plans: &[Plan], is_custom: bool, last_cache_bytes: u64) -> Vec<Pla
         timed.filter(|plan| !plan.contest.is_cached(last_cache_bytes)).find_map(|plan| plan.effort);
     cached
         .into_iter()
-        .chain(uncached.map(|effort| Plan::uncached_selfcheck(last_cache_bytes, effort)))
+        .chain(uncached.map(|effort| catalogue::uncached_selfcheck(last_cache_bytes, effort)))
         .collect()
 }
 
 /// One trial of the self-check by itself, in cache and out.
 pub fn selfcheck(machine: &mut Machine, seed: u64) -> Result<[Scenario; 2]> {
-    let uncached = Plan::uncached_selfcheck(machine.last_cache_bytes(), Effort { processes: 8, rounds: 4 });
+    let uncached =
+        catalogue::uncached_selfcheck(machine.last_cache_bytes(), Effort { processes: 8, rounds: 4 });
     let (mut plans, start) = ([Plan::selfcheck(SELFCHECK_PROCESSES), uncached], Instant::now());
     let budget = Budget { narrow_until: start, limit: start + ANSWER_LIMIT };
     Schedule::new(machine, Vec::new(), seed).time(&mut plans, &budget, &Progress::hidden())?;

@@ -1,12 +1,12 @@
 //! A scenario that is yet to be measured.
 
-use super::catalogue::{LARGEST_FIXTURE, LINE_BYTES, SCATTERED};
+use super::contest::Contest;
 use crate::mechanism::{Mechanism, probes};
 use crate::record::{
-    C_FAT, KNOWN_ANSWERS, Parameter, Reading, Rival, Scenario, Skipped, Sweep, UNCACHED_TWINS,
+    C_FAT, Case, KNOWN_ANSWERS, Parameter, Reading, Rival, Scenario, Skipped, Sweep, Workload,
 };
 use crate::units::bytes;
-use crate::workload::{Contest, Workload, family_for, footprint, storage_note};
+use crate::workload::{family_for, footprint, storage_note};
 
 /// How long to time a scenario.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -29,7 +29,7 @@ impl Plan {
     }
 
     /// Mechanisms that can't express the workload are set aside, with the reason.
-    pub fn loggers(name: &str, workload: Workload, mechanisms: &[&str]) -> Self {
+    pub fn loggers(name: impl ToString, workload: Workload, mechanisms: &[&str]) -> Self {
         let (mut rivals, mut skipped) = (Vec::new(), Vec::new());
         for &name in mechanisms {
             match family_for(Mechanism::named(name), &workload) {
@@ -47,7 +47,7 @@ impl Plan {
         let mechanisms: Vec<_> = rivals.iter().map(|rival| rival.name.clone()).collect();
         let baseline = mechanisms.iter().find(|name| *name == C_FAT).or(mechanisms.first());
         let scenario = Scenario {
-            name: name.into(),
+            name: name.to_string(),
             description: workload.to_string(),
             workload: Some(workload),
             baseline: baseline.cloned().unwrap_or_default(),
@@ -58,9 +58,9 @@ impl Plan {
         Self::new(scenario, Contest::Loggers { workload, mechanisms })
     }
 
-    pub fn probes(name: &str, description: &str, operation: &str, baseline: &str, rough_cycles: u64) -> Self {
+    pub fn probes(name: Case, description: &str, operation: &str, baseline: &str, rough_cycles: u64) -> Self {
         let scenario = Scenario {
-            name: name.into(),
+            name: name.to_string(),
             description: description.into(),
             baseline: baseline.into(),
             rivals: probes::of_operation(operation)
@@ -80,13 +80,6 @@ impl Plan {
             ..Scenario::default()
         };
         Self::new(scenario, Contest::SelfCheck).timed(Effort { processes, rounds: 4 })
-    }
-
-    /// Identical rivals far out of cache, where the pages that each gets could tell them apart.
-    pub fn uncached_selfcheck(last_cache_bytes: u64, effort: Effort) -> Self {
-        let bytes = (2 * last_cache_bytes).min(LARGEST_FIXTURE.max(last_cache_bytes));
-        let workload = Workload { objects: bytes / LINE_BYTES, ..SCATTERED };
-        Self::loggers("uncached-selfcheck", workload, &UNCACHED_TWINS).timed(effort)
     }
 
     pub fn timed(self, effort: Effort) -> Self {

@@ -131,15 +131,14 @@ impl<'a> Schedule<'a> {
 
     fn run_process(&mut self, group: &mut Group, rounds: usize, patience: Patience) -> Result<()> {
         let timed = group.run(Job {
-            contest: group.contest().clone(),
-            methods: group.methods(),
+            tasks: group.tasks(),
             // No event should always be the last in line.
             events: self.events.iter().copied().cycle().skip(group.started).take(self.events.len()).collect(),
             rounds,
             seed: self.seeds.u64(..),
             cores: self.cores.clone(),
             patience,
-            private_cache_bytes: self.machine.private_cache_bytes(),
+            level: group.contest().level(self.machine),
             last_cache_bytes: self.machine.last_cache_bytes(),
         })?;
         self.machine.free_pace = timed.cores.free_pace;

@@ -4,8 +4,7 @@ use std::iter::successors;
 
 use itertools::Itertools;
 
-use crate::record::Parameter;
-use crate::workload::{MAX_COUNT, MAX_TYPES, Workload};
+use crate::record::{MAX_COUNT, MAX_TYPES, Parameter, Workload};
 
 /// Each step's value and workload. Where `given` sets the parameter itself, that is the last step.
 pub fn steps(parameter: Parameter, given: Workload, last_cache_bytes: u64) -> Vec<(f64, Workload)> {

@@ -9,9 +9,10 @@ use itertools::Itertools;
 
 use super::memory::{Slots, deal_pages};
 use super::order::Order;
-use super::runner::{Call, Regions, Subject};
-use super::{Method, Mix, Spacing, Workload};
-use crate::mechanism::abi::{Family, Span, Storage};
+use crate::measure::subject::{Call, Regions, Subject, Task};
+use crate::mechanism::abi::{Family, PLACEMENTS, Span, Storage};
+use crate::mechanism::native;
+use crate::record::{Method, Mix, Spacing, Workload};
 
 pub struct Fixture {
     family: &'static Family,
@@ -22,6 +23,16 @@ pub struct Fixture {
     handles: Slots,
     /// The last call's items, where each type has a vector of its own.
     spans: Vec<Span>,
+    muted: bool,
+}
+
+/// In the order of a family's kernels.
+const METHODS: [Method; 3] = [Method::Name, Method::Log, Method::Info];
+
+impl From<Method> for Task {
+    fn from(method: Method) -> Self {
+        Self(method as usize)
+    }
 }
 
 impl Fixture {
@@ -45,6 +56,11 @@ impl Fixture {
         Ok(Self::rivals(&[family], workload, 0)?.remove(0))
     }
 
+    /// Its loggers format nothing, which keeps a trace short.
+    pub fn muted(self) -> Self {
+        Self { muted: true, ..self }
+    }
+
     fn empty(family: &'static Family, workload: Workload, order: Rc<Order>) -> Result<Self> {
         let order = match family.storage {
             Storage::PerType => {
@@ -61,7 +77,7 @@ impl Fixture {
         }?;
         let sides = Slots::spaced(count, family.side_size)?;
         let handles = Slots::spaced(order.handle_types().len(), family.handle_size)?;
-        Ok(Self { family, workload, order, objects, sides, handles, spans: Vec::new() })
+        Ok(Self { family, workload, order, objects, sides, handles, spans: Vec::new(), muted: false })
     }
 
     fn fill(&mut self) {
@@ -105,7 +121,12 @@ impl Subject for Fixture {
         self.order.handle_types().len()
     }
 
-    fn call(&mut self, method: Method, placement: usize, items: Range<usize>) -> Call {
+    fn placements(&self) -> usize {
+        PLACEMENTS
+    }
+
+    fn call(&mut self, task: Task, placement: usize, items: Range<usize>) -> Call<'_> {
+        assert!(!items.is_empty() && items.end <= self.items());
         let (items, count) = match self.family.storage {
             Storage::Handles => (self.handles.at(items.start), items.len()),
             Storage::InPlace => (self.objects.at(items.start), items.len()),
@@ -114,15 +135,17 @@ impl Subject for Fixture {
                 (self.spans.as_mut_ptr().cast(), self.spans.len())
             }
         };
-        let kernel = self.family.kernels[method as usize][placement];
-        Call { kernel, items, count, work_steps: self.workload.work as u32 }
+        native::configure(self.workload.work as u32, self.muted);
+        // SAFETY: the items were made for this family's kernels, and the call borrows them.
+        unsafe { Call::new(self.family.kernels[task.0][placement], items, count) }
+            .with_rest(native::take_line_bytes)
     }
 
-    fn expected(&self, method: Method, items: Range<usize>) -> u64 {
+    fn expected(&self, task: Task, items: Range<usize>) -> Option<u64> {
         let weights: Vec<_> =
-            (0..self.workload.types as usize).map(|kind| self.weight(method, kind)).collect();
+            (0..self.workload.types as usize).map(|kind| self.weight(METHODS[task.0], kind)).collect();
         let kinds = &self.order.handle_types()[items];
-        kinds.iter().fold(0, |sum, &kind| sum.wrapping_add(weights[kind as usize]))
+        Some(kinds.iter().fold(0, |sum, &kind| sum.wrapping_add(weights[kind as usize])))
     }
 
     fn left_in_objects(&self) -> u64 {

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use super::{Mix, Visit, Workload};
+use crate::record::{Mix, Visit, Workload};
 
 pub struct Order {
     pub object_types: Vec<u8>,

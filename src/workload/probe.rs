@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use anyhow::Result;
 
-use super::Method;
 use super::memory::Slots;
-use super::runner::{Call, Regions, Subject};
+use crate::measure::subject::{Call, Regions, Subject, Task};
 use crate::mechanism::abi::{PROBE_ITEMS, PROBE_OBJECT_BYTES, Probe};
+use crate::mechanism::native;
 
 pub struct Prepared {
     probe: &'static Probe,
@@ -27,24 +27,28 @@ impl Prepared {
     }
 }
 
-/// A probe has one operation, and always starts at its first item.
+/// A probe has one task, and always starts at its first item.
 impl Subject for Prepared {
     fn items(&self) -> usize {
         PROBE_ITEMS
     }
 
-    fn call(&mut self, _: Method, placement: usize, items: Range<usize>) -> Call {
-        let kernel = self.probe.kernels[placement].expect("a timed probe has every placement");
-        Call { kernel, items: self.items.at(0), count: items.len(), work_steps: 0 }
+    fn placements(&self) -> usize {
+        self.probe.kernels.iter().flatten().count()
     }
 
-    fn expected(&self, _: Method, items: Range<usize>) -> u64 {
+    fn call(&mut self, _: Task, placement: usize, items: Range<usize>) -> Call<'_> {
+        assert!(items.end <= PROBE_ITEMS);
+        let kernel = self.probe.kernels[placement].expect("it is one of the probe's placements");
+        // Only a probe that is traced prints, and formatting would fill its trace.
+        native::configure(0, true);
+        // SAFETY: the probe made these items for its kernels, and the call borrows them.
+        unsafe { Call::new(kernel, self.items.at(0), items.len()) }
+    }
+
+    fn expected(&self, _: Task, items: Range<usize>) -> Option<u64> {
         assert_eq!(items, 0..PROBE_ITEMS, "a probe is timed in whole laps");
-        self.lap_checksum
-    }
-
-    fn left_in_objects(&self) -> u64 {
-        0
+        Some(self.lap_checksum)
     }
 
     fn regions(&self) -> Regions {

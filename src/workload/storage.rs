@@ -1,10 +1,9 @@
 //! How a mechanism holds a workload's objects, and the memory that takes.
 
 use super::memory::malloc_stride;
-use super::{Spacing, Visit, Workload};
+use crate::mechanism::Mechanism;
 use crate::mechanism::abi::{Body, Family, Storage};
-use crate::mechanism::{Dispatch, Mechanism};
-use crate::record::Footprint;
+use crate::record::{Dispatch, Footprint, Spacing, Visit, Workload};
 use crate::units::counted;
 
 fn body_of(workload: &Workload) -> Body {
@@ -52,7 +51,8 @@ pub fn storage_note(mechanism: &Mechanism, family: &Family) -> Option<String> {
         Storage::InPlace => format!("keeps its tagged objects in one array, in a set of {types} types"),
         Storage::PerType => "visits one vector for each type in turn, whatever the mix".into(),
     };
-    matches!(mechanism.dispatch, Dispatch::Inlined).then(|| format!("may inline its methods, and {storage}"))
+    (mechanism.style.dispatch() == Dispatch::Inlined)
+        .then(|| format!("may inline its methods, and {storage}"))
 }
 
 pub fn check_spacing(mechanism: &Mechanism, workload: &Workload) -> Result<(), String> {

@@ -5,9 +5,9 @@ use itertools::Itertools;
 use super::Exhibit::Plot;
 use super::outcome::*;
 use super::{Claim, Source};
-use crate::analysis::Evidence;
 use crate::analysis::stats::{FASTER, SLOWER};
-use crate::record::{C_EMBEDDED, C_FAT, C_PAIR, CPP_VIRTUAL, RUST_DYN};
+use crate::analysis::{Chart, Evidence};
+use crate::record::{C_EMBEDDED, C_FAT, C_PAIR, CPP_VIRTUAL, Case, Method, RUST_DYN};
 use crate::units::{bytes, counted};
 
 pub const CLAIMS: &[Claim] = &[
@@ -32,7 +32,7 @@ pub const CLAIMS: &[Claim] = &[
         statement: "A thin handle takes one word, and a fat one two.",
         source: Source::Article,
         needs: &[],
-        exhibits: &[Plot("layouts")],
+        exhibits: &[Plot(Chart::Layouts)],
         decide: |evidence| {
             for_core(|name| {
                 let size = evidence.fact_of(name, "handle-bytes")?;
@@ -45,7 +45,7 @@ pub const CLAIMS: &[Claim] = &[
         statement: "An embedded vtable pointer adds one word to a Logger, and a fat pointer adds nothing.",
         source: Source::Article,
         needs: &[],
-        exhibits: &[Plot("layouts")],
+        exhibits: &[Plot(Chart::Layouts)],
         decide: |evidence| for_core(|name| adds_a_word(evidence, name, evidence.instance_overhead(name)?)),
     },
     Claim {
@@ -64,105 +64,113 @@ pub const CLAIMS: &[Claim] = &[
         id: "memory-many-instances",
         statement: "With one handle to 16 instances that are packed back to back, fat pointers take less memory in all.",
         source: Source::Inference,
-        needs: &["memory-packed", "memory-malloc"],
-        exhibits: &[Plot("memory")],
+        needs: &[Case::MemoryPacked, Case::MemoryMalloc],
+        exhibits: &[Plot(Chart::Memory)],
         decide: |evidence| for_pairs(|[embedded, fat]| smaller(evidence, 1.0 / 16.0, [fat, embedded])),
     },
     Claim {
         id: "memory-many-handles",
         statement: "With 16 handles to each instance, and the instances packed back to back, embedded vtable pointers take less memory in all.",
         source: Source::Inference,
-        needs: &["memory-packed", "memory-malloc"],
-        exhibits: &[Plot("memory")],
+        needs: &[Case::MemoryPacked, Case::MemoryMalloc],
+        exhibits: &[Plot(Chart::Memory)],
         decide: |evidence| for_pairs(|pair| smaller(evidence, 16.0, pair)),
     },
     Claim {
         id: "extra-load-hidden",
         statement: "With one type whose method uses the object, and each object at the start of a cache line, embedding's extra load costs under 10%, cached or not.",
         source: Source::Inference,
-        needs: &["spaced-log", "uncached-log", "cached-log", "uncached-packed"],
-        exhibits: &[Plot("scenarios")],
+        needs: &[
+            Case::SpacedLog,
+            Case::Uncached(Method::Log),
+            Case::Cached(Method::Log),
+            Case::UncachedPacked,
+        ],
+        exhibits: &[Plot(Chart::Scenarios)],
         decide: |evidence| {
             let packed = "with packed 24-byte objects, which straddle lines,";
-            Ok(under_ten_percent(evidence, ["spaced-log", "uncached-log"])?
-                .beside(evidence, &format!("{packed} in L1: "), "cached-log", C_PAIR)
-                .beside(evidence, &format!("{packed} out of cache: "), "uncached-packed", C_PAIR))
+            Ok(under_ten_percent(evidence, [Case::SpacedLog, Case::Uncached(Method::Log)])?
+                .beside(evidence, &format!("{packed} in L1: "), Case::Cached(Method::Log), C_PAIR)
+                .beside(evidence, &format!("{packed} out of cache: "), Case::UncachedPacked, C_PAIR))
         },
     },
     Claim {
         id: "extra-load-hidden-mixed",
         statement: "With four types in random order, and each object at the start of a cache line, embedding's extra load still costs under 10%, cached or not.",
         source: Source::Inference,
-        needs: &["spaced-mixed", "uncached-mixed"],
-        exhibits: &[Plot("scenarios")],
-        decide: |evidence| under_ten_percent(evidence, ["spaced-mixed", "uncached-mixed"]),
+        needs: &[Case::SpacedMixed, Case::UncachedMixed],
+        exhibits: &[Plot(Chart::Scenarios)],
+        decide: |evidence| under_ten_percent(evidence, [Case::SpacedMixed, Case::UncachedMixed]),
     },
     Claim {
         id: "fat-wins-untouched",
         statement: "With one type, a fat pointer is faster when the method ignores an object that is far out of cache.",
         source: Source::Inference,
-        needs: &["uncached-name", "working-set-name"],
-        exhibits: &[Plot("working-set-name")],
-        decide: |evidence| embedded_over_fat(evidence, "uncached-name", SLOWER),
+        needs: &[Case::Uncached(Method::Name), Case::WorkingSet(Method::Name)],
+        exhibits: &[Plot(Chart::WorkingSetName)],
+        decide: |evidence| embedded_over_fat(evidence, Case::Uncached(Method::Name), SLOWER),
     },
     Claim {
         id: "fat-wins-untouched-cached",
         statement: "With one type, a fat pointer is faster when the method ignores the object, even if the object is in L1.",
         source: Source::Inference,
-        needs: &["cached-name"],
-        exhibits: &[Plot("scenarios")],
-        decide: |evidence| embedded_over_fat(evidence, "cached-name", SLOWER),
+        needs: &[Case::Cached(Method::Name)],
+        exhibits: &[Plot(Chart::Scenarios)],
+        decide: |evidence| embedded_over_fat(evidence, Case::Cached(Method::Name), SLOWER),
     },
     Claim {
         id: "thin-wins-many-handles",
         statement: "With one type, thin handles in an array are faster when the handles outgrow the cache and the objects don't.",
         source: Source::Inference,
-        needs: &["many-handles"],
-        exhibits: &[Plot("scenarios")],
-        decide: |evidence| embedded_over_fat(evidence, "many-handles", FASTER),
+        needs: &[Case::ManyHandles],
+        exhibits: &[Plot(Chart::Scenarios)],
+        decide: |evidence| embedded_over_fat(evidence, Case::ManyHandles, FASTER),
     },
     Claim {
         id: "default-faster-fat",
         statement: "A default method that calls another is faster through a fat pointer, with a copy for each type, than through an embedded one, with one copy that dispatches again.",
         source: Source::Inference,
-        needs: &["cached-info"],
-        exhibits: &[Plot("scenarios")],
+        needs: &[Case::Cached(Method::Info)],
+        exhibits: &[Plot(Chart::Scenarios)],
         decide: |evidence| {
             let lead = "that measures the sharing of the default too, and with a copy for each type in both layouts, ";
-            let outcome = embedded_over_fat(evidence, "cached-info", SLOWER)?;
-            Ok(outcome.beside(evidence, lead, "cached-info", ["rust-thin", C_FAT]))
+            let outcome = embedded_over_fat(evidence, Case::Cached(Method::Info), SLOWER)?;
+            Ok(outcome.beside(evidence, lead, Case::Cached(Method::Info), ["rust-thin", C_FAT]))
         },
     },
     Claim {
         id: "dispatch-lost-in-real-work",
         statement: "Once there is a real log line to format with snprintf, the two layouts are within 5%.",
         source: Source::Lore,
-        needs: &["printing"],
-        exhibits: &[Plot("scenarios")],
-        decide: |evidence| embedded_over_fat(evidence, "printing", 0.95..=1.05),
+        needs: &[Case::Printing],
+        exhibits: &[Plot(Chart::Scenarios)],
+        decide: |evidence| embedded_over_fat(evidence, Case::Printing, 0.95..=1.05),
     },
     Claim {
         id: "c-models-native",
         statement: "With one type in L1, dispatch written by hand in C costs what it does in C++ and in Rust, within 10%.",
         source: Source::Lore,
-        needs: &["cached-name", "cached-log", "cached-info"],
-        exhibits: &[Plot("scenarios")],
+        needs: &[Case::Cached(Method::Name), Case::Cached(Method::Log), Case::Cached(Method::Info)],
+        exhibits: &[Plot(Chart::Scenarios)],
         decide: |evidence| {
             let pairs = [[C_EMBEDDED, CPP_VIRTUAL], [C_FAT, RUST_DYN]];
-            all_of(["name", "log", "info"].into_iter().cartesian_product(pairs).map(|(method, pair)| {
-                let decision = match pair {
-                    [_, RUST_DYN] if !evidence.record.build.extra_flags.is_empty() => {
-                        Err("the C was built with extra flags, so it can't be set against the Rust".into())
-                    }
-                    _ => time_ratio(evidence, &format!("cached-{method}"), pair, 0.9..=1.1),
-                };
-                (format!("{method} in {}", pair[1]), decision)
-            }))
+            all_of([Method::Name, Method::Log, Method::Info].into_iter().cartesian_product(pairs).map(
+                |(method, pair)| {
+                    let decision = match pair {
+                        [_, RUST_DYN] if !evidence.record.build.extra_flags.is_empty() => {
+                            Err("the C was built with extra flags, so it can't be set against the Rust"
+                                .into())
+                        }
+                        _ => time_ratio(evidence, Case::Cached(method), pair, 0.9..=1.1),
+                    };
+                    (format!("{method} in {}", pair[1]), decision)
+                },
+            ))
         },
     },
 ];
 
-fn under_ten_percent(evidence: &Evidence, [cached, uncached]: [&str; 2]) -> Decision {
+fn under_ten_percent(evidence: &Evidence, [cached, uncached]: [Case; 2]) -> Decision {
     let parts = [("objects in L1", cached), ("objects out of cache", uncached)];
     all_of(parts.map(|(name, scenario)| (name, embedded_over_fat(evidence, scenario, 0.0..=1.1))))
 }
@@ -173,12 +181,12 @@ fn adds_a_word(evidence: &Evidence, name: &str, added: i64) -> Decision {
 
 /// Decided on packed objects. malloc's rounding is shown beside it.
 fn smaller(evidence: &Evidence, handles_per_object: f64, [name, other]: [&str; 2]) -> Decision {
-    let totals = |series: &str| {
-        let step = evidence.scenario(&format!("{series}-{handles_per_object}"))?;
+    let totals = |series| {
+        let step = evidence.step(series, handles_per_object)?;
         Ok::<_, String>((step.footprint(name)?.total_bytes, step.footprint(other)?.total_bytes))
     };
-    let (ours, theirs) = totals("memory-packed")?;
-    let from_malloc = totals("memory-malloc")
+    let (ours, theirs) = totals(Case::MemoryPacked)?;
+    let from_malloc = totals(Case::MemoryMalloc)
         .map(|from_malloc| {
             let agrees = (from_malloc.0 < from_malloc.1) == (ours < theirs);
             let turn = if agrees { "and from malloc" } else { "but malloc's rounding turns that, to" };

@@ -7,10 +7,9 @@ use super::outcome::*;
 use super::{Claim, Source};
 use crate::analysis::stats::SLOWER;
 use crate::analysis::timing::Timing;
-use crate::analysis::{At, Evidence};
+use crate::analysis::{At, Chart, Evidence};
+use crate::record::{Case, Operation};
 use crate::units::counted;
-
-const CALLS: &str = "call-costs";
 
 pub const CLAIMS: &[Claim] = &[
     Claim {
@@ -18,10 +17,10 @@ pub const CLAIMS: &[Claim] = &[
         statement: "A field inherited from an ordinary base, behind an inline getter, takes one load, as in a C struct.",
         source: Source::Lippman,
         needs: &[],
-        exhibits: &[Trace("field")],
+        exhibits: &[Trace(Operation::Field)],
         decide: |evidence| {
             for_each(&["cpp-inherited", "c-struct"], |name| {
-                let loads = evidence.listing(name, "field")?.callee_loads();
+                let loads = evidence.listing(name, Operation::Field)?.callee_loads();
                 holds_if(loads == 1, counted(loads, "load"))
             })
         },
@@ -31,9 +30,9 @@ pub const CLAIMS: &[Claim] = &[
         statement: "Reading a field of a virtual base takes extra loads, where the object's own class isn't known.",
         source: Source::Lippman,
         needs: &[],
-        exhibits: &[Trace("field")],
+        exhibits: &[Trace(Operation::Field)],
         decide: |evidence| {
-            let loads = |name| evidence.listing(name, "field").map(|read| read.callee_loads());
+            let loads = |name| evidence.listing(name, Operation::Field).map(|read| read.callee_loads());
             let (shared, plain) = (loads("cpp-virtual-base")?, loads("cpp-inherited")?);
             holds_if(
                 shared > plain,
@@ -45,8 +44,8 @@ pub const CLAIMS: &[Claim] = &[
         id: "member-call-free",
         statement: "For a 3-D cross product that isn't inlined, calls to a friend, a static member and an ordinary member cost the same, within 5%.",
         source: Source::Lippman,
-        needs: &[CALLS],
-        exhibits: &[Plot("call-costs"), Trace("cross")],
+        needs: &[Case::CallCosts],
+        exhibits: &[Plot(Chart::CallCosts), Trace(Operation::Cross)],
         decide: |evidence| {
             all_of([("friend", "a friend"), ("static", "a static member")].into_iter().flat_map(
                 |(name, called)| {
@@ -54,7 +53,7 @@ pub const CLAIMS: &[Claim] = &[
                         (format!("{called}'s instructions"), same_instructions(evidence, name)),
                         (
                             format!("{called}'s time"),
-                            time_ratio(evidence, CALLS, [name, "member"], 0.95..=1.05),
+                            time_ratio(evidence, Case::CallCosts, [name, "member"], 0.95..=1.05),
                         ),
                     ]
                 },
@@ -65,20 +64,21 @@ pub const CLAIMS: &[Claim] = &[
         id: "virtual-costs-ten-percent",
         statement: "For a 3-D cross product, a predictable virtual call costs about 10% (5 to 15) more than a member call.",
         source: Source::Lippman,
-        needs: &[CALLS, "body-size"],
-        exhibits: &[Plot("call-costs"), Plot("body-size")],
-        decide: |evidence| time_ratio(evidence, CALLS, ["virtual", "member"], 1.05..=1.15),
+        needs: &[Case::CallCosts, Case::BodySize],
+        exhibits: &[Plot(Chart::CallCosts), Plot(Chart::BodySize)],
+        decide: |evidence| time_ratio(evidence, Case::CallCosts, ["virtual", "member"], 1.05..=1.15),
     },
     Claim {
         id: "inheritance-slows-calls",
         statement: "For a 3-D cross product, a virtual call through a second base or a virtual base is slower than an ordinary virtual call.",
         source: Source::Lippman,
-        needs: &[CALLS],
-        exhibits: &[Plot("call-costs"), Trace("cross")],
+        needs: &[Case::CallCosts],
+        exhibits: &[Plot(Chart::CallCosts), Trace(Operation::Cross)],
         decide: |evidence| {
             let slower = |name| {
-                let outcome = time_ratio(evidence, CALLS, [name, "virtual"], SLOWER)?;
-                let steps = evidence.listing(name, "cross").into_iter().flat_map(|call| call.callee());
+                let outcome = time_ratio(evidence, Case::CallCosts, [name, "virtual"], SLOWER)?;
+                let steps =
+                    evidence.listing(name, Operation::Cross).into_iter().flat_map(|call| call.callee());
                 let thunk = steps.map(|step| &step.function).find(|function| function.contains("thunk"));
                 Ok(thunk
                     .into_iter()
@@ -91,30 +91,37 @@ pub const CLAIMS: &[Claim] = &[
         id: "inline-tenfold",
         statement: "Inlining makes a 3-D cross product at least ten times faster, when its arguments never change.",
         source: Source::Lippman,
-        needs: &[CALLS],
-        exhibits: &[Plot("call-costs"), Trace("cross")],
+        needs: &[Case::CallCosts],
+        exhibits: &[Plot(Chart::CallCosts), Trace(Operation::Cross)],
         decide: |evidence| {
-            time_ratio(evidence, CALLS, ["member-invariant", "inline-invariant"], 10.0..=f64::INFINITY)
+            time_ratio(
+                evidence,
+                Case::CallCosts,
+                ["member-invariant", "inline-invariant"],
+                10.0..=f64::INFINITY,
+            )
         },
     },
     Claim {
         id: "inline-gain-is-hoisting",
         statement: "With arguments that vary, the speed-up from inlining a 3-D cross product is under half of what it is with constant ones.",
         source: Source::Lippman,
-        needs: &[CALLS],
-        exhibits: &[Plot("call-costs"), Trace("cross")],
+        needs: &[Case::CallCosts],
+        exhibits: &[Plot(Chart::CallCosts), Trace(Operation::Cross)],
         decide: |evidence| {
-            let calls = evidence.scenario(CALLS)?;
+            let calls = evidence.scenario(Case::CallCosts)?;
             let varying = [calls.timing("member")?, calls.timing("inline")?];
             let invariant = [calls.timing("member-invariant")?, calls.timing("inline-invariant")?];
             let share = [At::Best, At::Typical]
                 .map(|at| calls.weigh(Timing::ratio_of_ratios(varying, invariant, at), false));
-            let title = format!(
-                "the speed-up is {} with varying arguments, and {} with constant ones; the first ÷ the second",
+            let speed_ups = format!(
+                "the speed-up is {} with varying arguments, and {} with constant ones",
                 calls.compare("member", "inline")?,
                 calls.compare("member-invariant", "inline-invariant")?
             );
-            Ok(timed(calls, &title, share, &(0.0..=0.5)))
+            let mut outcome = timed(calls, "the first ÷ the second", share, &(0.0..=0.5));
+            outcome.evidence.insert(0, speed_ups);
+            Ok(outcome)
         },
     },
     Claim {
@@ -122,9 +129,9 @@ pub const CLAIMS: &[Claim] = &[
         statement: "In a function whose locals have destructors, being ready to unwind costs instructions, even when nothing throws.",
         source: Source::Lippman,
         needs: &[],
-        exhibits: &[Trace("guarded")],
+        exhibits: &[Trace(Operation::Guarded)],
         decide: |evidence| {
-            let count = |name| evidence.listing(name, "guarded").map(|call| call.callee().count());
+            let count = |name| evidence.listing(name, Operation::Guarded).map(|call| call.callee().count());
             let (with, without) = (count("with-exceptions")?, count("without-exceptions")?);
             holds_if(with > without, format!("{with} instructions, against {without} with -fno-exceptions"))
         },
@@ -149,7 +156,7 @@ pub const CLAIMS: &[Claim] = &[
 ];
 
 fn same_instructions(evidence: &Evidence, name: &str) -> Decision {
-    let count = |name| evidence.listing(name, "cross").map(|call| call.steps.len());
+    let count = |name| evidence.listing(name, Operation::Cross).map(|call| call.steps.len());
     let (ours, member) = (count(name)?, count("member")?);
     holds_if(ours == member, format!("{name} executes {ours} instructions, and member {member}"))
 }

@@ -23,10 +23,9 @@ pub const CLAIMS: &[Claim] = &[
             let (class, plain) = (offsets("class Point")?, offsets("struct point")?);
             let copied = evidence.observed("cpp.survives-c-copy")?;
             let copy = if copied { "equals" } else { "differs from" };
-            holds_if(
-                class == plain && copied,
-                format!("fields at {class} in C++, and {plain} in C; C's copy {copy} the original"),
-            )
+            let outcome =
+                holds_if(class == plain && copied, format!("fields at {class} in C++, and {plain} in C"))?;
+            Ok(outcome.note(format!("C's copy {copy} the original")))
         },
     },
     Claim {
@@ -173,13 +172,10 @@ pub const CLAIMS: &[Claim] = &[
         decide: |evidence| {
             let pointers = evidence.fact("cpp.pointers-to-virtual-base")?;
             let slot = evidence.fact("cpp.virtual-base-offset-slot");
-            let instead = slot
-                .map(|slot| format!("; the base's offset is in slot {slot} of the vtable"))
-                .unwrap_or_default();
-            holds_if(
-                pointers > 0,
-                format!("the object holds {} to it{instead}", counted(pointers, "pointer")),
-            )
+            let instead = slot.map(|slot| format!("the base's offset is in slot {slot} of the vtable"));
+            let outcome =
+                holds_if(pointers > 0, format!("the object holds {} to it", counted(pointers, "pointer")))?;
+            Ok(instead.into_iter().fold(outcome, Outcome::note))
         },
     },
     Claim {

@@ -1,12 +1,10 @@
 //! Claims about what executes.
 
-use itertools::Itertools;
-
 use super::Exhibit::{Plot, Trace};
 use super::outcome::*;
 use super::{Claim, Source};
-use crate::analysis::{Evidence, Interval, Source as Instrument, Summary};
-use crate::record::{C_PAIR, CPP_VIRTUAL, Load, Metric};
+use crate::analysis::{Chart, Evidence, Interval, Source as Instrument, Summary};
+use crate::record::{C_PAIR, CPP_VIRTUAL, Case, Load, Method, Metric, Operation};
 use crate::units::{counted, figure, listed};
 
 pub const CLAIMS: &[Claim] = &[
@@ -15,10 +13,10 @@ pub const CLAIMS: &[Claim] = &[
         statement: "A fat pointer that is a function's only argument is passed in two registers.",
         source: Source::Lore,
         needs: &[],
-        exhibits: &[Trace("by-value")],
+        exhibits: &[Trace(Operation::ByValue)],
         decide: |evidence| {
             for_each(&FAT, |name| {
-                let call = evidence.listing(name, "by-value")?;
+                let call = evidence.listing(name, Operation::ByValue)?;
                 let before_dispatch = call.callee().take_while(|step| !step.indirect);
                 let fetched = before_dispatch
                     .filter(|step| matches!(step.load, Some(Load::Stack | Load::Handle)))
@@ -39,18 +37,18 @@ pub const CLAIMS: &[Claim] = &[
         statement: "With the handle in registers, an embedded vtable takes 2 loads to dispatch, and a fat pointer 1.",
         source: Source::Article,
         needs: &[],
-        exhibits: &[Trace("by-value")],
-        decide: |evidence| two_loads_against_one(evidence, "by-value"),
+        exhibits: &[Trace(Operation::ByValue)],
+        decide: |evidence| two_loads_against_one(evidence, Operation::ByValue),
     },
     Claim {
         id: "dispatch-loads-from-array",
         statement: "A fat pointer still saves a load when the handles come from an array.",
         source: Source::Inference,
         needs: &[],
-        exhibits: &[Trace("log"), Plot("loads")],
+        exhibits: &[Trace(Operation::Log), Plot(Chart::Loads)],
         decide: |evidence| {
             for_pairs(|[embedded, fat]| {
-                let loads = |name| evidence.listing(name, "log").map(|call| call.loads_to_method());
+                let loads = |name| evidence.listing(name, Operation::Log).map(|call| call.loads_to_method());
                 let (thin, wide) = (loads(embedded)?, loads(fat)?);
                 holds_if(
                     wide < thin,
@@ -67,26 +65,26 @@ pub const CLAIMS: &[Claim] = &[
         statement: "In a loop over one object, every further call pays the loads of dispatch again: 2 when embedded, and 1 when fat.",
         source: Source::Inference,
         needs: &[],
-        exhibits: &[Trace("repeated")],
-        decide: |evidence| two_loads_against_one(evidence, "repeated"),
+        exhibits: &[Trace(Operation::Repeated)],
+        decide: |evidence| two_loads_against_one(evidence, Operation::Repeated),
     },
     Claim {
         id: "upcast-free",
         statement: "Converting an object to its first embedded base computes nothing.",
         source: Source::Article,
         needs: &[],
-        exhibits: &[Trace("upcast")],
-        decide: |evidence| for_each(&EMBEDDED, |name| computes_nothing(evidence, name, "upcast")),
+        exhibits: &[Trace(Operation::Upcast)],
+        decide: |evidence| for_each(&EMBEDDED, |name| computes_nothing(evidence, name, Operation::Upcast)),
     },
     Claim {
         id: "upcast-builds-pair",
         statement: "Converting an object to a fat pointer has to produce the vtable's address.",
         source: Source::Article,
         needs: &[],
-        exhibits: &[Trace("upcast")],
+        exhibits: &[Trace(Operation::Upcast)],
         decide: |evidence| {
             for_each(&FAT, |name| {
-                let built = evidence.listing(name, "upcast")?.produces_address();
+                let built = evidence.listing(name, Operation::Upcast)?.produces_address();
                 holds_if(
                     built,
                     format!("{} instruction produces an address", if built { "an" } else { "no" }),
@@ -99,7 +97,7 @@ pub const CLAIMS: &[Claim] = &[
         statement: "Another, unrelated interface makes an embedded object larger, and leaves a fat one alone.",
         source: Source::Article,
         needs: &[],
-        exhibits: &[Plot("interfaces")],
+        exhibits: &[Plot(Chart::Interfaces)],
         decide: |evidence| {
             for_core(|name| {
                 let [one, two, three] = evidence.sizes_by_interfaces(name)?;
@@ -113,7 +111,7 @@ pub const CLAIMS: &[Claim] = &[
         statement: "In C++, and in C written to match, types that keep a default method all share one function.",
         source: Source::Article,
         needs: &[],
-        exhibits: &[Plot("code-size")],
+        exhibits: &[Plot(Chart::CodeSize)],
         decide: |evidence| for_each(&EMBEDDED, |name| default_copies(evidence, name)),
     },
     Claim {
@@ -121,7 +119,7 @@ pub const CLAIMS: &[Claim] = &[
         statement: "In Rust, and in C written to match, each type gets its own copy of a default method that calls another.",
         source: Source::Article,
         needs: &[],
-        exhibits: &[Plot("code-size")],
+        exhibits: &[Plot(Chart::CodeSize)],
         decide: |evidence| for_each(&FAT, |name| default_copies(evidence, name)),
     },
     Claim {
@@ -129,15 +127,17 @@ pub const CLAIMS: &[Claim] = &[
         statement: "A default method that calls another dispatches twice where types share it, as in C++, and once where each has its own, as in Rust.",
         source: Source::Article,
         needs: &[],
-        exhibits: &[Trace("info")],
-        decide: |evidence| for_core(|name| dispatches(evidence, name, "info", by_layout(name, 2, 1))),
+        exhibits: &[Trace(Operation::Info)],
+        decide: |evidence| {
+            for_core(|name| dispatches(evidence, name, Operation::Info, by_layout(name, 2, 1)))
+        },
     },
     Claim {
         id: "default-code-size",
         statement: "With more types, the code of a default method that calls another stays the same size in C++, and grows in Rust, as in C written to match each.",
         source: Source::Article,
         needs: &[],
-        exhibits: &[Plot("code-size")],
+        exhibits: &[Plot(Chart::CodeSize)],
         decide: |evidence| {
             for_core(|name| {
                 let sizes = evidence.default_code_bytes(name)?;
@@ -152,18 +152,20 @@ pub const CLAIMS: &[Claim] = &[
         statement: "A method that calls another on itself dispatches again in a C++ class that isn't final, and doesn't in Rust, as in C written to match each.",
         source: Source::Inference,
         needs: &[],
-        exhibits: &[Trace("self-call")],
-        decide: |evidence| for_core(|name| dispatches(evidence, name, "self-call", by_layout(name, 2, 1))),
+        exhibits: &[Trace(Operation::SelfCall)],
+        decide: |evidence| {
+            for_core(|name| dispatches(evidence, name, Operation::SelfCall, by_layout(name, 2, 1)))
+        },
     },
     Claim {
         id: "final-removes-self-dispatch",
         statement: "In C++, marking the class `final` makes a method's call on its own object static.",
         source: Source::Lore,
         needs: &[],
-        exhibits: &[Trace("final"), Trace("self-call")],
+        exhibits: &[Trace(Operation::Final), Trace(Operation::SelfCall)],
         decide: |evidence| {
             let count = |operation| evidence.listing(CPP_VIRTUAL, operation).map(|call| call.dispatches());
-            let (with, without) = (count("final")?, count("self-call")?);
+            let (with, without) = (count(Operation::Final)?, count(Operation::SelfCall)?);
             let seen = format!("vtable slots loaded: {with} with `final`, and {without} without");
             if with == 1 && without <= 1 {
                 return Ok(Outcome::new(Verdict::Inconclusive, seen).note("so `final` had nothing to remove"));
@@ -176,18 +178,20 @@ pub const CLAIMS: &[Claim] = &[
         statement: "A field that all types have is read with no call from an embedded base, and takes a call through a fat pointer.",
         source: Source::Article,
         needs: &[],
-        exhibits: &[Trace("prefix")],
-        decide: |evidence| for_core(|name| dispatches(evidence, name, "prefix", by_layout(name, 0, 1))),
+        exhibits: &[Trace(Operation::Prefix)],
+        decide: |evidence| {
+            for_core(|name| dispatches(evidence, name, Operation::Prefix, by_layout(name, 0, 1)))
+        },
     },
     Claim {
         id: "vptr-shares-line",
         statement: "When the method uses the object, and each object starts a cache line and fits in it, reading the vtable pointer adds no cache miss.",
         source: Source::Inference,
-        needs: &["simulated-log", "uncached-log", "simulated-packed"],
-        exhibits: &[Plot("misses-log")],
+        needs: &[Case::Simulated(Method::Log), Case::Uncached(Method::Log), Case::SimulatedPacked],
+        exhibits: &[Plot(Chart::MissesLog)],
         decide: |evidence| {
-            let outcome = extra_misses(evidence, "log", f64::NEG_INFINITY..=0.1)?;
-            let packed = evidence.scenario("simulated-packed");
+            let outcome = extra_misses(evidence, Method::Log, f64::NEG_INFINITY..=0.1)?;
+            let packed = evidence.scenario(Case::SimulatedPacked);
             Ok(match packed.and_then(|packed| misses(packed, Instrument::Callgrind, C_PAIR)) {
                 Ok((_, seen)) => {
                     outcome.note(format!("with packed 24-byte objects, which straddle lines, {seen}"))
@@ -200,25 +204,25 @@ pub const CLAIMS: &[Claim] = &[
         id: "fat-skips-object",
         statement: "When the method ignores an object that is out of cache, a fat pointer avoids the object's cache miss.",
         source: Source::Inference,
-        needs: &["simulated-name", "uncached-name"],
-        exhibits: &[Plot("misses-name")],
-        decide: |evidence| extra_misses(evidence, "name", 0.5..=f64::INFINITY),
+        needs: &[Case::Simulated(Method::Name), Case::Uncached(Method::Name)],
+        exhibits: &[Plot(Chart::MissesName)],
+        decide: |evidence| extra_misses(evidence, Method::Name, 0.5..=f64::INFINITY),
     },
 ];
 
-fn two_loads_against_one(evidence: &Evidence, operation: &str) -> Decision {
+fn two_loads_against_one(evidence: &Evidence, operation: Operation) -> Decision {
     for_core(|name| {
         let loads = evidence.listing(name, operation)?.dispatch_loads();
         holds_if(loads == by_layout(name, 2, 1), counted(loads, "load"))
     })
 }
 
-fn dispatches(evidence: &Evidence, name: &str, operation: &str, expected: usize) -> Decision {
+fn dispatches(evidence: &Evidence, name: &str, operation: Operation, expected: usize) -> Decision {
     let count = evidence.listing(name, operation)?.dispatches();
     holds_if(count == expected, format!("{} loaded", counted(count, "vtable slot")))
 }
 
-pub fn computes_nothing(evidence: &Evidence, subject: &str, operation: &str) -> Decision {
+pub fn computes_nothing(evidence: &Evidence, subject: &str, operation: Operation) -> Decision {
     let computed = evidence.listing(subject, operation)?.computed();
     holds_if(computed == 0, format!("{} beyond copying registers", counted(computed, "instruction")))
 }
@@ -233,15 +237,15 @@ fn default_copies(evidence: &Evidence, name: &str) -> Decision {
 
 /// Embedded's last-level misses a call, less fat's, must lie in `range`. Hardware counters decide
 /// where there are any, and the simulation is shown beside them.
-fn extra_misses(evidence: &Evidence, method: &str, range: std::ops::RangeInclusive<f64>) -> Decision {
-    let counted = evidence.scenario(&format!("uncached-{method}"));
+fn extra_misses(evidence: &Evidence, method: Method, range: std::ops::RangeInclusive<f64>) -> Decision {
+    let counted = evidence.scenario(Case::Uncached(method));
     let simulated =
-        evidence.series(&format!("simulated-{method}")).pop().ok_or("the simulation wasn't run".to_string());
+        evidence.series(Case::Simulated(method)).pop().ok_or("the simulation wasn't run".to_string());
     for_pairs(|pair| {
         let [counted, simulated] = [(&counted, Instrument::Perf), (&simulated, Instrument::Callgrind)]
             .map(|(summary, instrument)| misses(summary.clone()?, instrument, pair));
-        let evidence = [&counted, &simulated].into_iter().flatten().map(|(_, seen)| seen).join("; ");
-        Ok(Outcome::new(within(counted.or(simulated)?.0, &range), evidence))
+        let evidence = [&counted, &simulated].into_iter().flatten().map(|(_, seen)| seen.clone()).collect();
+        Ok(Outcome::of_parts(within(counted.or(simulated)?.0, &range), evidence))
     })
 }
 

@@ -11,8 +11,8 @@ mod source;
 #[cfg(test)]
 mod tests;
 
-use super::Evidence;
-use crate::record::{Scenario, Scope};
+use super::{Evidence, Exhibit};
+use crate::record::{Case, Scenario, Scope};
 pub use outcome::{Outcome, Verdict};
 use source::{Source, cpp_abi};
 
@@ -23,19 +23,10 @@ pub struct Claim {
     pub statement: &'static str,
     source: Source,
     /// The scenarios and series that decide it or illustrate it.
-    pub needs: &'static [&'static str],
+    pub needs: &'static [Case],
     pub exhibits: &'static [Exhibit],
     /// An error is the reason that the claim is unmeasured.
     decide: fn(&Evidence) -> Result<Outcome, String>,
-}
-
-/// Something in the report that shows a finding.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Exhibit {
-    Plot(&'static str),
-    /// The listings of one operation.
-    Trace(&'static str),
-    Diagram(&'static str),
 }
 
 pub struct Part {
@@ -62,10 +53,15 @@ pub struct Judgement {
     pub selected: bool,
     pub outcome: Outcome,
     /// Where the claim is heard, and for one on C++, the ABI that was measured.
-    pub source: String,
+    pub source: Vec<String>,
 }
 
 impl Judgement {
+    /// The evidence, and then the source.
+    pub fn grounds(&self) -> impl Iterator<Item = &String> {
+        self.outcome.evidence.iter().chain(&self.source)
+    }
+
     /// The claim, so that no one reads "refuted" without the part that is true.
     pub fn statement(&self) -> String {
         let partly = self.outcome.partly.as_ref().map(|partly| format!(" (It is {partly}.)"));
@@ -75,7 +71,7 @@ impl Judgement {
 
 impl Claim {
     pub fn uses(&self, scenario: &Scenario) -> bool {
-        self.needs.iter().any(|name| scenario.answers_to(name))
+        self.needs.iter().any(|&case| scenario.answers_to(case))
     }
 
     fn left_out(&self, evidence: &Evidence) -> Option<String> {
@@ -99,9 +95,9 @@ pub fn judge(evidence: &Evidence) -> Vec<Judgement> {
         let left_out = claim.left_out(evidence);
         let selected = left_out.is_none();
         let outcome = left_out.map_or_else(|| (claim.decide)(evidence), Err);
-        let mut source = format!("source: {}", claim.source);
+        let mut source = vec![format!("source: {}", claim.source)];
         if [part, claim.statement].iter().any(|text| text.contains("C++")) {
-            source += &format!("; measured with {}", cpp_abi(&evidence.record.build.target));
+            source.push(format!("measured with {}", cpp_abi(&evidence.record.build.target)));
         }
         Judgement { part, claim, selected, outcome: outcome.unwrap_or_else(Outcome::unmeasured), source }
     };

@@ -3,9 +3,9 @@
 use super::Exhibit::{Diagram, Plot, Trace};
 use super::outcome::*;
 use super::{Claim, Source};
-use crate::analysis::Evidence;
 use crate::analysis::stats::{FASTER, SLOWER};
-use crate::record::{C_EMBEDDED, C_FAT};
+use crate::analysis::{Chart, Evidence};
+use crate::record::{C_EMBEDDED, C_FAT, Case, Method, Operation};
 use crate::units::counted;
 
 pub const CLAIMS: &[Claim] = &[
@@ -14,10 +14,10 @@ pub const CLAIMS: &[Claim] = &[
         statement: "Function pointers inside the object save a load, and cost a word for each method.",
         source: Source::Lippman,
         needs: &[],
-        exhibits: &[Diagram("c-inline"), Trace("log")],
+        exhibits: &[Diagram("c-inline"), Trace(Operation::Log)],
         decide: |evidence| {
             let saves_a_load = || {
-                let loads = |name| evidence.listing(name, "log").map(|call| call.dispatch_loads());
+                let loads = |name| evidence.listing(name, Operation::Log).map(|call| call.dispatch_loads());
                 let (ours, theirs) = (loads("c-inline")?, loads(C_EMBEDDED)?);
                 holds_if(
                     ours + 1 == theirs,
@@ -38,10 +38,10 @@ pub const CLAIMS: &[Claim] = &[
         statement: "An object that points to one table for its data and one for its methods keeps its own size as the data grows, and adds a load to a field read.",
         source: Source::Lippman,
         needs: &[],
-        exhibits: &[Diagram("c-table-driven"), Trace("prefix")],
+        exhibits: &[Diagram("c-table-driven"), Trace(Operation::Prefix)],
         decide: |evidence| {
             let adds_a_load = || {
-                let loads = |name| evidence.listing(name, "prefix").map(|read| read.callee_loads());
+                let loads = |name| evidence.listing(name, Operation::Prefix).map(|read| read.callee_loads());
                 let (ours, theirs) = (loads("c-table-driven")?, loads(C_EMBEDDED)?);
                 holds_if(
                     ours == theirs + 1,
@@ -78,19 +78,19 @@ pub const CLAIMS: &[Claim] = &[
         id: "header-faster-than-footer",
         statement: "With the objects in L1, a vtable pointer at offset 0 dispatches faster than one behind the fields.",
         source: Source::Lippman,
-        needs: &["cached-log"],
-        exhibits: &[Plot("models")],
-        decide: |evidence| time_ratio(evidence, "cached-log", [C_EMBEDDED, "c-footer"], FASTER),
+        needs: &[Case::Cached(Method::Log)],
+        exhibits: &[Plot(Chart::Models)],
+        decide: |evidence| time_ratio(evidence, Case::Cached(Method::Log), [C_EMBEDDED, "c-footer"], FASTER),
     },
     Claim {
         id: "class-id-trade",
         statement: "A 16-bit class id, which fits in a Logger's padding, makes the object smaller, and adds instructions to each call.",
         source: Source::Lippman,
         needs: &[],
-        exhibits: &[Diagram("c-class-id"), Trace("log")],
+        exhibits: &[Diagram("c-class-id"), Trace(Operation::Log)],
         decide: |evidence| {
             let adds_work = || {
-                let count = |name| evidence.listing(name, "log").map(|call| call.steps.len());
+                let count = |name| evidence.listing(name, Operation::Log).map(|call| call.steps.len());
                 let (ours, theirs) = (count("c-class-id")?, count(C_EMBEDDED)?);
                 holds_if(ours > theirs, format!("{ours} instructions a call, against {theirs}"))
             };
@@ -103,14 +103,16 @@ pub const CLAIMS: &[Claim] = &[
         id: "checked-cast-costs",
         statement: "A checked downcast in C++, Rust or C costs more than a predictable virtual call to a trivial method.",
         source: Source::Lippman,
-        needs: &["downcasts"],
-        exhibits: &[Plot("casts")],
+        needs: &[Case::Downcasts],
+        exhibits: &[Plot(Chart::Casts)],
         decide: |evidence| {
             let rivals =
-                evidence.scenario("downcasts")?.scenario.rivals.iter().map(|rival| rival.name.as_str());
+                evidence.scenario(Case::Downcasts)?.scenario.rivals.iter().map(|rival| rival.name.as_str());
             let casts = rivals.filter(|name| *name != "virtual-call");
             all_of(
-                casts.map(|name| (name, time_ratio(evidence, "downcasts", [name, "virtual-call"], SLOWER))),
+                casts.map(|name| {
+                    (name, time_ratio(evidence, Case::Downcasts, [name, "virtual-call"], SLOWER))
+                }),
             )
         },
     },

@@ -7,7 +7,7 @@ use strum::{Display, EnumIter};
 
 use crate::analysis::conditions::SHARING_COULD_TURN_IT;
 use crate::analysis::{Comparison, Evidence, Interval, Summary};
-use crate::record::{C_EMBEDDED, C_FAT, C_PAIR, CORE, CPP_VIRTUAL, RUST_DYN};
+use crate::record::{C_EMBEDDED, C_FAT, C_PAIR, CORE, CPP_VIRTUAL, Case, RUST_DYN};
 use crate::units::listed;
 
 /// A claim of several parts takes the last of its parts' verdicts in this order.
@@ -23,7 +23,8 @@ pub enum Verdict {
 #[derive(Debug)]
 pub struct Outcome {
     pub verdict: Verdict,
-    pub evidence: String,
+    /// Each part can be read by itself.
+    pub evidence: Vec<String>,
     /// Of a refuted claim, which of its parts are true all the same.
     pub partly: Option<String>,
 }
@@ -40,6 +41,10 @@ pub fn by_layout<T>(mechanism: &str, embedded: T, fat: T) -> T {
 
 impl Outcome {
     pub fn new(verdict: Verdict, evidence: String) -> Self {
+        Self::of_parts(verdict, vec![evidence])
+    }
+
+    pub fn of_parts(verdict: Verdict, evidence: Vec<String>) -> Self {
         Self { verdict, evidence, partly: None }
     }
 
@@ -48,19 +53,13 @@ impl Outcome {
     }
 
     pub fn note(mut self, note: impl AsRef<str>) -> Self {
-        self.evidence = format!("{}; {}", self.evidence, note.as_ref());
+        self.evidence.push(note.as_ref().into());
         self
     }
 
     /// Shows a ratio that decides nothing, after `lead`, if the run has it.
-    pub fn beside(
-        self,
-        evidence: &Evidence,
-        lead: &str,
-        scenario: &str,
-        [name, baseline]: [&str; 2],
-    ) -> Self {
-        match evidence.scenario(scenario).and_then(|summary| summary.compare(name, baseline)) {
+    pub fn beside(self, evidence: &Evidence, lead: &str, case: Case, [name, baseline]: [&str; 2]) -> Self {
+        match evidence.scenario(case).and_then(|summary| summary.compare(name, baseline)) {
             Ok(comparison) => self.note(format!("{lead}{name} ÷ {baseline} = {comparison}")),
             Err(_) => self,
         }
@@ -85,9 +84,9 @@ pub fn all_of<Name: ToString>(parts: impl IntoIterator<Item = (Name, Decision)>)
     let parts =
         parts.into_iter().map(|(name, part)| (name.to_string(), part.unwrap_or_else(Outcome::unmeasured)));
     let parts = parts.collect_vec();
-    let outcome = Outcome::new(
+    let outcome = Outcome::of_parts(
         parts.iter().map(|(_, part)| part.verdict).max().ok_or("there is nothing to judge")?,
-        parts.iter().map(|(_, part)| &part.evidence).unique().join("; "),
+        parts.iter().map(|(_, part)| &part.evidence).unique().flatten().cloned().collect(),
     );
     let [held, refuted] = [Verdict::Holds, Verdict::Refuted].map(|verdict| {
         listed(parts.iter().filter(|(_, part)| part.verdict == verdict).map(|(name, _)| name))
@@ -113,8 +112,9 @@ pub fn for_each_called(cases: &[(&str, &str)], check: impl Fn(&str) -> Decision)
         cases.iter().map(|&(key, name)| check(key).map(|outcome| (name, outcome))).try_collect()?;
     all_of(outcomes.iter().map(|(name, outcome)| {
         let alike = outcomes.iter().filter(|(_, other)| other.evidence == outcome.evidence);
-        let evidence = format!("{}: {}", listed(alike.map(|(name, _)| name)), outcome.evidence);
-        (name, Ok(Outcome::new(outcome.verdict, evidence)))
+        let mut evidence = outcome.evidence.clone();
+        evidence[0] = format!("{}: {}", listed(alike.map(|(name, _)| name)), evidence[0]);
+        (name, Ok(Outcome::of_parts(outcome.verdict, evidence)))
     }))
 }
 
@@ -150,29 +150,27 @@ pub fn timed(
         Verdict::Refuted => "would refute it",
         _ => "wouldn't decide it",
     };
-    let evidence = format!(
-        "{} at the best placement, and {typical} at the typical one, which {turned}",
-        outcome.evidence
-    );
-    Outcome { evidence, ..outcome }
+    let seen =
+        format!("{title} = {best} at the best placement, and {typical} at the typical one, which {turned}");
+    Outcome::new(outcome.verdict, seen)
 }
 
 /// The ratio of two rivals' times must lie in `range`.
 pub fn time_ratio(
     evidence: &Evidence,
-    scenario: &str,
+    case: Case,
     [name, baseline]: [&str; 2],
     range: RangeInclusive<f64>,
 ) -> Decision {
-    let summary = evidence.scenario(scenario)?;
+    let summary = evidence.scenario(case)?;
     let compared = summary.compare_both(name, baseline)?;
-    Ok(timed(summary, &format!("{scenario}: {name} ÷ {baseline}"), compared, &range))
+    Ok(timed(summary, &format!("{case}: {name} ÷ {baseline}"), compared, &range))
 }
 
 /// Embedded ÷ fat is decided on the C pair, which has one compiler. The native pair is shown.
-pub fn embedded_over_fat(evidence: &Evidence, scenario: &str, range: RangeInclusive<f64>) -> Decision {
-    let outcome = time_ratio(evidence, scenario, C_PAIR, range)?;
-    Ok(outcome.beside(evidence, "", scenario, [CPP_VIRTUAL, RUST_DYN]))
+pub fn embedded_over_fat(evidence: &Evidence, case: Case, range: RangeInclusive<f64>) -> Decision {
+    let outcome = time_ratio(evidence, case, C_PAIR, range)?;
+    Ok(outcome.beside(evidence, "", case, [CPP_VIRTUAL, RUST_DYN]))
 }
 
 #[cfg(test)]
@@ -190,6 +188,9 @@ mod tests {
     #[test]
     fn the_evidence_names_the_exception() {
         let outcome = for_each(&["a", "b", "c"], |name| holds_if(name != "b", format!("{}", name != "b")));
-        assert_eq!(outcome.unwrap().evidence, "a and c: true; b: false; it is true of a and c, but not of b");
+        assert_eq!(
+            outcome.unwrap().evidence,
+            ["a and c: true", "b: false", "it is true of a and c, but not of b"]
+        );
     }
 }

@@ -6,7 +6,8 @@ use super::Exhibit::{Diagram, Plot, Trace};
 use super::execution::computes_nothing;
 use super::outcome::*;
 use super::{Claim, Source};
-use crate::record::{C_FAT, RUST_DYN};
+use crate::analysis::Chart;
+use crate::record::{C_FAT, Case, Operation, RUST_DYN};
 use crate::units::{bytes, counted};
 
 pub const CLAIMS: &[Claim] = &[
@@ -87,11 +88,11 @@ pub const CLAIMS: &[Claim] = &[
         statement: "Returning impl Trait needs no indirect call and no allocation. Returning a Box<dyn Trait> that isn't empty, from a function that the caller can't see into, needs both.",
         source: Source::Lore,
         needs: &[],
-        exhibits: &[Trace("returned")],
+        exhibits: &[Trace(Operation::Returned)],
         decide: |evidence| {
             for_each_called(&[("impl-trait", "impl Trait"), ("box-dyn", "Box<dyn Trait>")], |name| {
                 // Only the caller's own calls count: the allocator may make others.
-                let steps = evidence.listing(name, "returned")?.steps.iter();
+                let steps = evidence.listing(name, Operation::Returned)?.steps.iter();
                 let indirect = steps.filter(|step| step.depth == 0 && step.indirect).count();
                 let allocated = evidence.fact_of(name, "allocated-bytes")?;
                 holds_if(
@@ -105,11 +106,11 @@ pub const CLAIMS: &[Claim] = &[
         id: "rust-upcast-free",
         statement: "Converting a trait object to any of its supertraits is free.",
         source: Source::Lore,
-        needs: &["upcasts"],
-        exhibits: &[Trace("supertrait"), Diagram("rust-supertraits"), Plot("casts")],
+        needs: &[Case::Upcasts],
+        exhibits: &[Trace(Operation::Supertrait), Diagram("rust-supertraits"), Plot(Chart::Casts)],
         decide: |evidence| {
             let supertraits = [("first", "the first supertrait"), ("second", "the second supertrait")];
-            for_each_called(&supertraits, |which| computes_nothing(evidence, which, "supertrait"))
+            for_each_called(&supertraits, |which| computes_nothing(evidence, which, Operation::Supertrait))
         },
     },
     Claim {
@@ -117,7 +118,7 @@ pub const CLAIMS: &[Claim] = &[
         statement: "With both stripped, over half of what the Rust demo weighs beyond the C one is its statically linked library.",
         source: Source::Lore,
         needs: &[],
-        exhibits: &[Plot("programs")],
+        exhibits: &[Plot(Chart::Programs)],
         decide: |evidence| {
             let size = |name| evidence.program(name).map(|program| program.stripped_bytes);
             let (c, rust, shared) = (size(C_FAT)?, size(RUST_DYN)?, size("rust-dyn-shared-std")?);

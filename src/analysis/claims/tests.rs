@@ -246,7 +246,7 @@ fn a_control_that_fails_leaves_its_claim_undecided() {
 #[test]
 fn the_evidence_says_where_the_typical_placement_would_turn_the_verdict() {
     let mut run = as_told();
-    let evidence = |run: &Record| judged(run, "dispatch-lost-in-real-work").outcome.evidence;
+    let evidence = |run: &Record| judged(run, "dispatch-lost-in-real-work").outcome.evidence.concat();
     assert!(!evidence(&run).contains("typical"));
     let uneven = processes(4, |rival, placement, _| if rival == 0 && placement > 0 { 12.0 } else { 10.0 });
     run.scenario_mut("printing").timing = Some(Reading::Measured(uneven));
@@ -265,7 +265,10 @@ fn what_decides_nothing_is_shown_beside_the_verdict() {
         ("memory-many-instances", "malloc's rounding turns that"),
     ] {
         let outcome = judged(&run, id).outcome;
-        assert!(outcome.verdict == Verdict::Holds && outcome.evidence.contains(shown), "{outcome:?}");
+        assert!(
+            outcome.verdict == Verdict::Holds && outcome.evidence.concat().contains(shown),
+            "{outcome:?}"
+        );
     }
 }
 
@@ -273,7 +276,7 @@ fn what_decides_nothing_is_shown_beside_the_verdict() {
 fn a_claim_on_cpp_names_the_abi() {
     let run = as_told();
     let names_abi =
-        |id| judged(&run, id).source.contains(&format!("Itanium C++ ABI on {}", run.build.target));
+        |id| judged(&run, id).source.concat().contains(&format!("Itanium C++ ABI on {}", run.build.target));
     assert_eq!(
         ["vptr-first", "final-removes-self-dispatch", "rust-upcast-free"].map(names_abi),
         [true, true, false]

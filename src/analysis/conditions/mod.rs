@@ -3,8 +3,7 @@
 use itertools::Itertools;
 
 use super::stats::Interval;
-use crate::record::{Core, ENOUGH_OWN, GRID, Machine, Process, Scenario};
-use crate::workload::Spacing;
+use crate::record::{Core, ENOUGH_OWN, GRID, Machine, Process, Scenario, Spacing};
 
 /// The most that sharing a core is taken to move a ratio of unlike code.
 const SHARING_SHIFT: f64 = 4.0 / 3.0;

@@ -27,7 +27,7 @@ fn is_shared(process: &Process) -> bool {
 /// c-fat's cycles in `cached-log`, and its `own-core`.
 fn figures(run: &Record) -> [f64; 2] {
     let findings = Findings::of(run);
-    let fat = findings.evidence.scenario("cached-log").unwrap().rival("c-fat").unwrap();
+    let fat = findings.evidence.named("cached-log").unwrap().rival("c-fat").unwrap();
     [Metric::Cycles, Metric::OwnCore].map(|metric| fat.figure(metric, Source::Timer).unwrap().value)
 }
 
@@ -64,7 +64,7 @@ fn a_shared_core_alone_is_labelled_and_decides_nothing_between_unlike_code() {
     );
     let footer = outcome(&run, "header-faster-than-footer");
     assert!(
-        footer.verdict == Verdict::Inconclusive && footer.evidence.contains("(shared core)"),
+        footer.verdict == Verdict::Inconclusive && footer.evidence.concat().contains("(shared core)"),
         "{footer:?}"
     );
 }
@@ -92,7 +92,7 @@ fn a_verdict_stands_if_a_third_could_not_turn_it() {
     assert_eq!(with_casts_at(13.7).verdict, Verdict::Holds);
     let close = with_casts_at(13.5);
     assert!(
-        close.verdict == Verdict::Inconclusive && close.evidence.contains("the core was shared"),
+        close.verdict == Verdict::Inconclusive && close.evidence.concat().contains("the core was shared"),
         "{close:?}"
     );
 }
@@ -103,7 +103,7 @@ fn the_layouts_stay_in_step_unless_a_shared_cache_holds_the_objects() {
         let mut run = level_run();
         run.time(scenario, &[("c-embedded", 12.0)]);
         set_core(run.scenario_mut(scenario), SHARED);
-        Findings::of(&run).evidence.scenario(scenario).unwrap().compare("c-embedded", "c-fat").unwrap().speed
+        Findings::of(&run).evidence.named(scenario).unwrap().compare("c-embedded", "c-fat").unwrap().speed
     });
     assert_eq!(speeds, [Speed::Slower, Speed::Inconclusive, Speed::Slower]);
 }
@@ -120,7 +120,7 @@ fn work_too_long_for_any_quiet_moment_keeps_its_verdict_and_its_label() {
     };
     let outcomes = [50_000, 500_000].map(with_quiet_moments_of);
     assert_eq!(outcomes.each_ref().map(|outcome| outcome.verdict), [Verdict::Holds, Verdict::Inconclusive]);
-    assert!(outcomes.iter().all(|outcome| outcome.evidence.contains("(shared core)")));
+    assert!(outcomes.iter().all(|outcome| outcome.evidence.concat().contains("(shared core)")));
 }
 
 #[test]
@@ -130,7 +130,7 @@ fn too_few_free_processes_give_way_and_are_never_mixed_in() {
         let Some(Reading::Measured(processes)) = &mut run.scenario_mut("cached-log").timing else { panic!() };
         let (shared, own): (Vec<_>, Vec<_>) = processes.drain(..).partition(is_shared);
         *processes = own.into_iter().take(free).chain(shared).collect_vec();
-        (Findings::of(&run).evidence.scenario("cached-log").unwrap().core, figures(&run)[0])
+        (Findings::of(&run).evidence.named("cached-log").unwrap().core, figures(&run)[0])
     };
     assert_eq!(state(2), state(0));
     assert_eq!([state(2).0, state(3).0], [CoreState::Shared, CoreState::Own]);

@@ -1,8 +1,8 @@
 //! Says what each load read, from its real address and from what became of its value.
 
 use super::{Executed, Read};
+use crate::measure::subject::Regions;
 use crate::record::Load;
-use crate::workload::Regions;
 
 pub fn loads(trace: &mut [Executed], regions: &Regions) {
     let reads = || trace.iter().filter_map(|executed| executed.read.as_ref());

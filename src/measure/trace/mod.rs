@@ -4,16 +4,14 @@ mod label;
 #[cfg_attr(not(all(target_os = "linux", target_arch = "x86_64")), path = "unsupported.rs")]
 mod stepper;
 
-use std::collections::HashMap;
+use std::hint::black_box;
 
-use anyhow::{Error, Result, bail};
+use anyhow::Result;
 use itertools::Itertools;
 
-use crate::measure::symbols;
-use crate::mechanism::abi::{Family, PLACEMENTS};
-use crate::mechanism::{Dispatch, Mechanism, probes};
-use crate::record::{self, Counts, Kind, Listing, Load, Placement, Step, Traced};
-use crate::workload::{Contest, Fixture, Method, Mix, Prepared, Subject, Workload, family_for};
+use super::subject::{Subject, Task};
+use super::symbols;
+use crate::record::{Counts, Dispatch, Kind, Listing, Load, Placement, Step, Traced};
 
 /// One instruction, as the stepper saw it execute.
 pub struct Executed {
@@ -34,19 +32,28 @@ pub struct Read {
     label: Load,
 }
 
-const ITEMS: usize = 2;
-/// The steps in one lap of `vb_work`.
-const WORK_LAP: u64 = 8;
+/// A subject that is traced has this many items of each of its types, side by side.
+pub const ITEMS: usize = 2;
+/// The first calls may do more, as when they link a library. And malloc takes its slow path until it has
+/// used up the heap's holes that are slightly too large.
+const WARMING_LAPS: usize = 10_000;
+const MOST_STEPS: usize = 100_000;
 
 /// The instructions of one turn of the loop: what a run over two items executes, and a run
 /// over one doesn't.
-fn one_call(
+pub fn one_call(
     subject: &mut dyn Subject,
-    method: Method,
+    task: Task,
     placement: usize,
     first: usize,
 ) -> Result<Vec<Executed>> {
-    let mut run = |count| stepper::run(subject.call(method, placement, first..first + count));
+    let mut run = |count| {
+        let call = subject.call(task, placement, first..first + count);
+        // Without a spare block to cut from, malloc would go back to the holes for ever.
+        black_box(vec![1u8; 4096]);
+        call.run(WARMING_LAPS);
+        stepper::run(&call, MOST_STEPS)
+    };
     let (short, mut long) = (run(ITEMS - 1)?, run(ITEMS)?);
     label::loads(&mut long, &subject.regions());
     let start = short.iter().zip(&long).take_while(|(short, long)| short.address == long.address).count();
@@ -54,22 +61,8 @@ fn one_call(
     Ok(long.into_iter().skip(start).take(length).collect())
 }
 
-/// A few objects of each type, side by side, for the same kernels that time `workload`.
-fn miniature(family: &'static Family, workload: &Workload, work: u64) -> Result<Fixture> {
-    let Workload { types, printing, .. } = *workload;
-    let small = Workload {
-        types,
-        printing,
-        work,
-        objects: types * ITEMS as u64,
-        mix: Mix::Sorted,
-        ..Workload::DEFAULT
-    };
-    Fixture::alone(family, small)
-}
-
 /// The mean of some calls.
-fn counts(calls: &[Vec<Executed>]) -> Counts {
+pub fn counts(calls: &[Vec<Executed>]) -> Counts {
     let mean = |wanted: fn(&&Executed) -> bool| {
         calls.iter().flatten().filter(wanted).count() as f64 / calls.len() as f64
     };
@@ -80,10 +73,10 @@ fn counts(calls: &[Vec<Executed>]) -> Counts {
     }
 }
 
-fn trace(subject: &mut dyn Subject, method: Method, types: usize, dispatch: Dispatch) -> Result<Traced> {
-    let by_type: Vec<_> = (0..types).map(|kind| one_call(subject, method, 0, kind * ITEMS)).try_collect()?;
+pub fn trace(subject: &mut dyn Subject, task: Task, types: usize, dispatch: Dispatch) -> Result<Traced> {
+    let by_type: Vec<_> = (0..types).map(|kind| one_call(subject, task, 0, kind * ITEMS)).try_collect()?;
     let moved: Vec<_> =
-        (1..PLACEMENTS).map(|placement| one_call(subject, method, placement, 0)).try_collect()?;
+        (1..subject.placements()).map(|placement| one_call(subject, task, placement, 0)).try_collect()?;
     let placement = |call: &Vec<Executed>| {
         let count = |wanted: fn(&&Executed) -> bool| call.iter().filter(wanted).count();
         Placement {
@@ -96,11 +89,7 @@ fn trace(subject: &mut dyn Subject, method: Method, types: usize, dispatch: Disp
     };
     let path = |call: &Vec<Executed>| call.iter().map(|executed| executed.address).collect_vec();
     Ok(Traced {
-        dispatch: match dispatch {
-            Dispatch::Indirect => record::Dispatch::Indirect,
-            Dispatch::Direct => record::Dispatch::Direct,
-            Dispatch::Inlined => record::Dispatch::Inlined,
-        },
+        dispatch,
         counts: Some(counts(&by_type)),
         placements: by_type[..1].iter().chain(&moved).map(placement).collect(),
         types,
@@ -108,60 +97,8 @@ fn trace(subject: &mut dyn Subject, method: Method, types: usize, dispatch: Disp
     })
 }
 
-/// Many scenarios time the same kernels, which need tracing only once.
-#[derive(Default)]
-pub struct Tracer(HashMap<(*const Family, Method, u64, u64), Traced>);
-
-impl Tracer {
-    pub fn rival(&mut self, contest: &Contest, name: &str) -> Result<Traced> {
-        let workload = match contest {
-            Contest::Loggers { workload, .. } => workload,
-            Contest::Probes { operation, .. } => return probe(&format!("{name}/{operation}")),
-            Contest::SelfCheck => bail!("the self-check is timed, and never traced"),
-        };
-        let mechanism = Mechanism::named(name);
-        let family = family_for(mechanism, workload).map_err(Error::msg)?;
-        let key = (family as _, workload.method, workload.types, workload.work);
-        if let Some(traced) = self.0.get(&key) {
-            return Ok(traced.clone());
-        }
-        let traced = logger(mechanism, workload)?;
-        self.0.insert(key, traced.clone());
-        Ok(traced)
-    }
-}
-
-/// What a mechanism's kernels execute for `workload`.
-fn logger(mechanism: &Mechanism, workload: &Workload) -> Result<Traced> {
-    let family = family_for(mechanism, workload).map_err(Error::msg)?;
-    let mut fixture = miniature(family, workload, workload.work.min(1))?;
-    let mut traced = trace(&mut fixture, workload.method, workload.types as usize, mechanism.dispatch)?;
-    if workload.printing {
-        // The sink is muted, so the counts would leave the formatting out.
-        traced.counts = None;
-    } else if let (Some(total), 2..) = (&mut traced.counts, workload.work) {
-        // Single-stepping is slow, and every whole lap of the work's loop is the same instructions.
-        let length = |work| {
-            Ok::<_, Error>(
-                one_call(&mut miniature(family, workload, work)?, workload.method, 0, 0)?.len() as f64
-            )
-        };
-        let further_laps = (workload.work / WORK_LAP).saturating_sub(1);
-        let short = workload.work - further_laps * WORK_LAP;
-        let with_short = length(short)?;
-        let lap = if further_laps > 0 { length(short + WORK_LAP)? - with_short } else { 0.0 };
-        total.instructions += with_short - length(1)? + lap * further_laps as f64;
-    }
-    Ok(traced)
-}
-
-fn probe(name: &str) -> Result<Traced> {
-    let probe = probes::named(name);
-    trace(&mut Prepared::new(probe)?, Method::Log, 1, probe.dispatch)
-}
-
-fn listing(name: String, subject: &mut dyn Subject, method: Method) -> Result<Listing> {
-    let call = one_call(subject, method, 0, 0)?;
+pub fn listing(name: String, subject: &mut dyn Subject, task: Task) -> Result<Listing> {
+    let call = one_call(subject, task, 0, 0)?;
     // A kernel may call its loop, and not hold it.
     let loop_depth = call.first().map_or(0, |first| first.depth);
     let step = |Executed { address, kind, depth, indirect_target, read }| Step {
@@ -178,16 +115,3 @@ fn listing(name: String, subject: &mut dyn Subject, method: Method) -> Result<Li
     };
     Ok(Listing { name, steps: call.into_iter().map(step).collect() })
 }
-
-/// One call of a logger's method, under the name `mechanism/operation`.
-pub fn logger_listing(mechanism: &Mechanism, operation: &str, workload: &Workload) -> Result<Listing> {
-    let family = family_for(mechanism, workload).map_err(Error::msg)?;
-    listing(format!("{}/{operation}", mechanism.name), &mut miniature(family, workload, 0)?, workload.method)
-}
-
-pub fn probe_listing(name: &str) -> Result<Listing> {
-    listing(name.into(), &mut Prepared::new(probes::named(name))?, Method::Log)
-}
-
-#[cfg(all(test, target_os = "linux", target_arch = "x86_64"))]
-mod tests;

@@ -1,7 +1,5 @@
 //! Steps through one call of a kernel in a forked child, with ptrace, on x86-64 Linux.
 
-use std::hint::black_box;
-
 use anyhow::{Context, Result, bail, ensure};
 use iced_x86::{
     Decoder, DecoderOptions, FlowControl, Formatter, Instruction, InstructionInfoFactory, IntelFormatter,
@@ -14,19 +12,14 @@ use nix::sys::wait::{WaitStatus, waitpid};
 use nix::unistd::{ForkResult, Pid, fork};
 
 use super::{Executed, Read};
+use crate::measure::subject::Call;
 use crate::measure::symbols;
-use crate::mechanism::native;
 use crate::platform;
 use crate::record::{Kind, Load};
-use crate::workload::Call;
 
-const MOST_STEPS: usize = 100_000;
 /// The kernel returns here, where there is no code.
 const FINISH: u64 = 0x1000;
 const STACK_BYTES: u64 = 1 << 16;
-/// The first calls may do more, as when they link a library. And malloc takes its slow path until it has
-/// used up the heap's holes that are slightly too large.
-const WARMING_LAPS: usize = 10_000;
 
 /// A stopped copy of this process. It has the same code, and the same objects at the same places.
 struct Child(Pid);
@@ -74,18 +67,14 @@ impl Drop for Child {
     }
 }
 
-pub fn run(call: Call) -> Result<Vec<Executed>> {
-    native::configure(call.work_steps, true);
-    // Without a spare block to cut from, malloc would go back to those holes for ever.
-    black_box(vec![1u8; 4096]);
-    // SAFETY: a call is valid until its subject makes the next.
-    unsafe { (call.kernel)(call.items, call.count, WARMING_LAPS) };
+pub fn run(call: &Call, most_steps: usize) -> Result<Vec<Executed>> {
     let child = Child::start()?;
     let stopped = ptrace::getregs(child.0)?;
     // Below the red zone, and aligned as it is after a call.
     let stack_top = ((stopped.rsp - 256) & !15) - 8;
     ptrace::write(child.0, stack_top as _, FINISH as _)?;
-    let (rip, rdi, rsi) = (call.kernel as *const () as u64, call.items as u64, call.count as u64);
+    let (kernel, items, count) = call.parts();
+    let (rip, rdi, rsi) = (kernel as *const () as u64, items as u64, count as u64);
     // An `orig_rax` of -1 keeps the system from restarting the call that stopped the child.
     let mut before = Registers { rip, rdi, rsi, rdx: 1, rsp: stack_top, orig_rax: u64::MAX, ..stopped };
     ptrace::setregs(child.0, before)?;
@@ -93,7 +82,7 @@ pub fn run(call: Call) -> Result<Vec<Executed>> {
     let mut info = InstructionInfoFactory::new();
     let (mut trace, mut returns) = (Vec::new(), vec![FINISH]);
     while before.rip != FINISH {
-        ensure!(trace.len() < MOST_STEPS, "a traced kernel ran past {MOST_STEPS} instructions");
+        ensure!(trace.len() < most_steps, "a traced kernel ran past {most_steps} instructions");
         let instruction = decode(before.rip);
         let reads = [OpAccess::Read, OpAccess::CondRead, OpAccess::ReadWrite, OpAccess::ReadCondWrite];
         let memory =

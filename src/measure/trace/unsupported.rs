@@ -3,9 +3,9 @@
 use anyhow::{Result, bail};
 
 use super::Executed;
-use crate::workload::Call;
+use crate::measure::subject::Call;
 
-pub fn run(_: Call) -> Result<Vec<Executed>> {
+pub fn run(_: &Call, _: usize) -> Result<Vec<Executed>> {
     bail!("the tracer works only on x86-64 Linux")
 }
 

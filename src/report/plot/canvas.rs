@@ -9,7 +9,6 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::{Pos, VPos};
 
 use super::palette::{DARK_MODE, FAINT, INK, PAPER};
-use super::{Plot, Section};
 pub use plotters::style::text_anchor::HPos;
 
 pub const WIDTH: i32 = 860;
@@ -23,18 +22,22 @@ const FONT: &str = "Helvetica, Arial, sans-serif";
 
 pub type Point = (i32, i32);
 
+pub struct Picture {
+    pub title: String,
+    pub svg: String,
+}
+
 pub struct Caption {
-    pub name: String,
     pub title: String,
     pub subtitle: String,
 }
 
 impl Caption {
-    pub fn new(name: &str, title: &str, subtitle: &str) -> Self {
-        Self { name: name.into(), title: title.into(), subtitle: subtitle.into() }
+    pub fn new(title: &str, subtitle: &str) -> Self {
+        Self { title: title.into(), subtitle: subtitle.into() }
     }
 
-    pub fn draw(self, height: i32, draw: impl FnOnce(&Canvas) -> Result<()>) -> Result<Plot> {
+    pub fn draw(self, height: i32, draw: impl FnOnce(&Canvas) -> Result<()>) -> Result<Picture> {
         let mut svg = String::new();
         {
             let area = SVGBackend::with_string(&mut svg, (WIDTH as u32, height as u32)).into_drawing_area();
@@ -52,7 +55,7 @@ impl Caption {
             &format!("{font}>{DARK_MODE}"),
             1,
         );
-        Ok(Plot { name: self.name, title: self.title, section: Section::Evidence, svg })
+        Ok(Picture { title: self.title, svg })
     }
 }
 

@@ -3,12 +3,11 @@
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::Plot;
-use super::canvas::{Caption, Scale};
+use super::canvas::{Caption, Picture, Scale};
 use super::lines::{Line, Lines};
 use super::rows::{Row, Rows};
 use crate::analysis::{Evidence, Interval, Summary, sweep};
-use crate::record::{C_DIRECT, C_EMBEDDED, C_FAT, C_PAIR, CORE, Scope};
+use crate::record::{C_EMBEDDED, C_FAT, C_PAIR, CORE, Case, Method, Mix, Scope, Style};
 use crate::report::choices::step_label;
 use crate::units::{bytes, plain};
 
@@ -44,21 +43,20 @@ pub fn timed_lines(
 
 /// The main job's plots keep to these, and `measure` shows all that it was asked for.
 fn is_featured(evidence: &Evidence, name: &str) -> bool {
-    evidence.record.scope == Scope::Custom || CORE.contains(&name) || name == C_DIRECT
+    evidence.record.scope == Scope::Custom
+        || CORE.contains(&name)
+        || evidence.has_style(name, &[Style::Direct])
 }
 
-pub fn scenarios(evidence: &Evidence) -> Result<Option<Plot>> {
+pub fn scenarios(evidence: &Evidence) -> Result<Option<Picture>> {
     let single = |summary: &&Summary| summary.scenario.sweep.is_none() && summary.scenario.workload.is_some();
     let groups = evidence.summaries.iter().filter(single).map(|summary| {
         let heading =
             format!("{}: {}", summary.core.label(&summary.scenario.name), summary.scenario.description);
         (heading, timed_rows(summary, |name| is_featured(evidence, name)))
     });
-    Rows::new((Scale::Log, "cycles a call (log scale)"), groups).draw(Caption::new(
-        "scenarios",
-        "Cost of a call, by scenario",
-        TIMED,
-    ))
+    Rows::new((Scale::Log, "cycles a call (log scale)"), groups)
+        .draw(evidence.record, Caption::new("Cost of a call, by scenario", TIMED))
 }
 
 pub fn against_working_set(y_title: &str, lines: impl IntoIterator<Item = Line>) -> Lines {
@@ -66,36 +64,37 @@ pub fn against_working_set(y_title: &str, lines: impl IntoIterator<Item = Line>)
     Lines { x_label: |size| bytes(size as u64), ..Lines::new(x, (Scale::Linear, y_title), lines) }
 }
 
-pub fn working_set(evidence: &Evidence, method: &str, verb: &str) -> Result<Option<Plot>> {
-    let name = format!("working-set-{method}");
+pub fn working_set(evidence: &Evidence, method: Method, verb: &str) -> Result<Option<Picture>> {
     let point = |step: &Summary, name: &str| Some((step.working_set_bytes(), step.timing(name).ok()?.cycles));
     let caches = evidence.record.machine.caches.iter();
     let chart = Lines {
         x_marks: caches
             .map(|cache| (cache.bytes as f64, format!("L{} {}", cache.level, bytes(cache.bytes))))
             .collect(),
-        ..against_working_set(CYCLES, timed_lines(&evidence.series(&name), point))
+        ..against_working_set(CYCLES, timed_lines(&evidence.series(Case::WorkingSet(method)), point))
     };
     let title = format!("Cost against working set, for a method that {verb} the object ({method})");
-    chart.draw(Caption::new(&name, &title, TIMED))
+    chart.draw(evidence.record, Caption::new(&title, TIMED))
 }
 
 /// A predictor may learn a rotation of types at one placement alone, so the best would mislead.
-pub fn types(evidence: &Evidence) -> Result<Option<Plot>> {
+pub fn types(evidence: &Evidence) -> Result<Option<Picture>> {
     let typical = |step: &Summary, name: &str| Some((step.step(), step.timing(name).ok()?.typical));
-    let lines = [("random", false), ("cyclic", true)].into_iter().flat_map(|(mix, dashed)| {
-        let lines = timed_lines(&evidence.series(&format!("types-{mix}")), typical);
-        lines.into_iter().map(move |line| line.variant(mix, dashed))
+    let lines = [(Mix::Random, false), (Mix::Cyclic, true)].into_iter().flat_map(|(mix, dashed)| {
+        let lines = timed_lines(&evidence.series(Case::Types(mix)), typical);
+        lines.into_iter().map(move |line| line.variant(&mix.to_string(), dashed))
     });
-    Lines::new((Scale::Log, "types (log scale)"), (Scale::Linear, CYCLES), lines).draw(Caption::new(
-        "types",
-        "Cost against the number of types",
-        "Timed, with 95% intervals, at the typical placement: the geometric mean of eight.",
-    ))
+    Lines::new((Scale::Log, "types (log scale)"), (Scale::Linear, CYCLES), lines).draw(
+        evidence.record,
+        Caption::new(
+            "Cost against the number of types",
+            "Timed, with 95% intervals, at the typical placement: the geometric mean of eight.",
+        ),
+    )
 }
 
-pub fn placements(evidence: &Evidence) -> Result<Option<Plot>> {
-    let Ok(summary) = evidence.scenario("cached-log").or(evidence.scenario("custom")) else {
+pub fn placements(evidence: &Evidence) -> Result<Option<Picture>> {
+    let Ok(summary) = evidence.scenario(Case::Cached(Method::Log)).or(evidence.scenario(Case::Custom)) else {
         return Ok(None);
     };
     let names =
@@ -107,19 +106,21 @@ pub fn placements(evidence: &Evidence) -> Result<Option<Plot>> {
     let subtitle =
         format!("Timed, with 95% intervals: {}.", summary.core.label(&summary.scenario.description));
     Lines::new((Scale::Linear, "bytes by which the loop is moved"), (Scale::Linear, CYCLES), lines)
-        .draw(Caption::new("placements", "The same loop at eight placements", &subtitle))
+        .draw(evidence.record, Caption::new("The same loop at eight placements", &subtitle))
 }
 
-pub fn memory(evidence: &Evidence) -> Result<Option<Plot>> {
+pub fn memory(evidence: &Evidence) -> Result<Option<Picture>> {
     let per_object = |step: &Summary, name: &str| {
         let total = step.footprint(name).ok()?.total_bytes as f64;
         Some((step.step(), Interval::exact(total / step.scenario.workload?.objects as f64)))
     };
-    let lines = [("packed", false), ("malloc", true)].into_iter().flat_map(|(spacing, dashed)| {
-        let lines = sweep_lines(&evidence.series(&format!("memory-{spacing}")), per_object).into_iter();
-        lines.filter(|line| C_PAIR.contains(&&*line.label)).map(move |line| line.variant(spacing, dashed))
-    });
-    let crossover = sweep::memory_crossover(&evidence.series("memory-packed"), C_EMBEDDED, C_FAT);
+    let lines = [(Case::MemoryPacked, "packed", false), (Case::MemoryMalloc, "malloc", true)]
+        .into_iter()
+        .flat_map(|(series, spacing, dashed)| {
+            let lines = sweep_lines(&evidence.series(series), per_object).into_iter();
+            lines.filter(|line| C_PAIR.contains(&&*line.label)).map(move |line| line.variant(spacing, dashed))
+        });
+    let crossover = sweep::memory_crossover(&evidence.series(Case::MemoryPacked), C_EMBEDDED, C_FAT);
     let chart = Lines {
         x_label: step_label,
         x_marks: crossover
@@ -132,9 +133,8 @@ pub fn memory(evidence: &Evidence) -> Result<Option<Plot>> {
             lines,
         )
     };
-    chart.draw(Caption::new(
-        "memory",
-        "Memory against handles for each instance",
-        "Read from the layout, and exact.",
-    ))
+    chart.draw(
+        evidence.record,
+        Caption::new("Memory against handles for each instance", "Read from the layout, and exact."),
+    )
 }

@@ -3,51 +3,49 @@
 use anyhow::Result;
 use strum::IntoEnumIterator;
 
-use super::Plot;
-use super::canvas::{Caption, Scale};
+use super::canvas::{Caption, Picture, Scale};
 use super::cost::{against_working_set, timed_lines};
 use super::lines::{Line, Lines};
-use super::palette;
+use super::palette::{self, Paint};
 use super::rows::{Row, Rows};
 use crate::analysis::{Evidence, Interval, Source, Summary};
-use crate::record::{C_PAIR, CORE, Listing, Load, Metric, SIMULATED_L1_BYTES, SIMULATED_LAST_CACHE_BYTES};
+use crate::record::{
+    C_PAIR, CORE, Case, Listing, Load, Method, Metric, Operation, SIMULATED_L1_BYTES,
+    SIMULATED_LAST_CACHE_BYTES,
+};
 use crate::units::bytes;
 
 const TRACED: &str = "Traced and exact, with the loop that takes each handle from an array.";
 
 fn by_method(evidence: &Evidence, row: impl Fn(&str, &Listing) -> Row) -> [(String, Vec<Row>); 3] {
-    ["name", "log", "info"].map(|method| {
+    [Operation::Name, Operation::Log, Operation::Info].map(|method| {
         let rows = CORE.iter().filter_map(|name| Some(row(name, evidence.listing(name, method).ok()?)));
-        (method.into(), rows.collect())
+        (method.to_string(), rows.collect())
     })
 }
 
-pub fn loads(evidence: &Evidence) -> Result<Option<Plot>> {
+pub fn loads(evidence: &Evidence) -> Result<Option<Picture>> {
     let groups = by_method(evidence, |name, call| Row {
-        parts: Load::iter().map(|label| (palette::of_load(label), call.loads(label) as f64)).collect(),
+        parts: Load::iter()
+            .map(|label| (Paint::Fixed(palette::of_load(label)), call.loads(label) as f64))
+            .collect(),
         ..Row::of(name, Interval::exact(call.counts().loads))
     });
     let legend = Load::iter().map(|label| (palette::of_load(label), label.to_string())).collect();
-    Rows { legend, ..Rows::new((Scale::Linear, "loads a call"), groups) }.draw(Caption::new(
-        "loads",
-        "Loads in one call, by what they read",
-        TRACED,
-    ))
+    Rows { legend, ..Rows::new((Scale::Linear, "loads a call"), groups) }
+        .draw(evidence.record, Caption::new("Loads in one call, by what they read", TRACED))
 }
 
-pub fn instructions(evidence: &Evidence) -> Result<Option<Plot>> {
+pub fn instructions(evidence: &Evidence) -> Result<Option<Picture>> {
     let groups = by_method(evidence, |name, call| Row::of(name, Interval::exact(call.counts().instructions)));
-    Rows::new((Scale::Linear, "instructions a call"), groups).draw(Caption::new(
-        "instructions",
-        "Instructions in one call",
-        TRACED,
-    ))
+    Rows::new((Scale::Linear, "instructions a call"), groups)
+        .draw(evidence.record, Caption::new("Instructions in one call", TRACED))
 }
 
 /// From the hardware counters if the machine has them, and otherwise from the simulation.
-pub fn misses(evidence: &Evidence, method: &str) -> Result<Option<Plot>> {
-    let lines = |series: &str, source| {
-        let steps = evidence.series(&format!("{series}-{method}"));
+pub fn misses(evidence: &Evidence, method: Method) -> Result<Option<Picture>> {
+    let lines = |series, source| {
+        let steps = evidence.series(series);
         let levels = [(Metric::L1dMisses, "L1", true), (Metric::LlcMisses, "last level", false)];
         let lines = levels.into_iter().flat_map(|(metric, level, dashed)| {
             let point = |step: &Summary, name: &str| {
@@ -58,21 +56,21 @@ pub fn misses(evidence: &Evidence, method: &str) -> Result<Option<Plot>> {
         });
         against_working_set("misses a call", lines)
     };
-    let (name, title) = (format!("misses-{method}"), format!("Cache misses against working set ({method})"));
-    let counted = lines("working-set", Source::Perf);
+    let title = format!("Cache misses against working set ({method})");
+    let counted = lines(Case::WorkingSet(method), Source::Perf);
     if !counted.lines.is_empty() {
-        return counted.draw(Caption::new(&name, &title, "Counted by the hardware, with 95% intervals."));
+        return counted
+            .draw(evidence.record, Caption::new(&title, "Counted by the hardware, with 95% intervals."));
     }
     let caches = [("L1", SIMULATED_L1_BYTES), ("last level", SIMULATED_LAST_CACHE_BYTES)];
     let x_marks = caches.map(|(level, size)| (size as f64, format!("{level} {}", bytes(size)))).into();
-    Lines { x_marks, ..lines("simulated", Source::Callgrind) }.draw(Caption::new(
-        &name,
-        &title,
-        "Simulated by callgrind, with two small caches and no prefetching.",
-    ))
+    Lines { x_marks, ..lines(Case::Simulated(method), Source::Callgrind) }.draw(
+        evidence.record,
+        Caption::new(&title, "Simulated by callgrind, with two small caches and no prefetching."),
+    )
 }
 
-pub fn code_size(evidence: &Evidence) -> Result<Option<Plot>> {
+pub fn code_size(evidence: &Evidence) -> Result<Option<Picture>> {
     let lines = CORE.iter().filter_map(|name| {
         let sizes = evidence.default_code_bytes(name).ok()?.into_iter().zip(1u32..);
         let points = sizes.filter(|(_, types)| types.is_power_of_two());
@@ -89,17 +87,16 @@ pub fn code_size(evidence: &Evidence) -> Result<Option<Plot>> {
         (Scale::Log, "bytes of code (log scale)"),
         lines,
     )
-    .draw(Caption::new("code-size", "Code for a default method, against the number of types", subtitle))
+    .draw(evidence.record, Caption::new("Code for a default method, against the number of types", subtitle))
 }
 
-pub fn interfaces(evidence: &Evidence) -> Result<Option<Plot>> {
+pub fn interfaces(evidence: &Evidence) -> Result<Option<Picture>> {
     let groups = ["One interface", "Two", "Three"].into_iter().enumerate().map(|(index, heading)| {
         let size = |name| Some(Interval::exact(evidence.sizes_by_interfaces(name).ok()?[index] as f64));
         (heading.into(), CORE.iter().filter_map(|name| Some(Row::of(name, size(name)?))).collect())
     });
-    Rows::new((Scale::Linear, "bytes in one object"), groups).draw(Caption::new(
-        "interfaces",
-        "An object's size, as it gains interfaces",
-        "Read from the layout, and exact.",
-    ))
+    Rows::new((Scale::Linear, "bytes in one object"), groups).draw(
+        evidence.record,
+        Caption::new("An object's size, as it gains interfaces", "Read from the layout, and exact."),
+    )
 }

@@ -3,8 +3,7 @@
 use anyhow::Result;
 use plotters::style::{Color, RGBColor};
 
-use super::Plot;
-use super::canvas::{Canvas, Caption, HPos, MARGIN, Point, TOP, WIDTH};
+use super::canvas::{Canvas, Caption, HPos, MARGIN, Picture, Point, TOP, WIDTH};
 use super::palette::{self, FAINT, GREY, GRID, INK};
 use crate::record::{Block, Cell, Diagram};
 
@@ -21,15 +20,15 @@ struct Placed<'a> {
     bottom: i32,
 }
 
-pub fn one(name: &str, diagram: &Diagram) -> Result<Plot> {
+pub fn one(diagram: &Diagram) -> Result<Picture> {
     let placed = Placed::in_columns(diagram);
     let title = format!("{}: {}", diagram.name, diagram.title);
-    Caption::new(name, &title, SUBTITLE).draw(placed.bottom + MARGIN, |canvas| placed.draw(canvas))
+    Caption::new(&title, SUBTITLE).draw(placed.bottom + MARGIN, |canvas| placed.draw(canvas))
 }
 
-pub fn side_by_side(embedded: &Diagram, fat: &Diagram) -> Result<Plot> {
+pub fn side_by_side(embedded: &Diagram, fat: &Diagram) -> Result<Picture> {
     let halves = [Placed::stacked(embedded, MARGIN + 25), Placed::stacked(fat, WIDTH / 2 + 25)];
-    let caption = Caption::new("layouts", "The vtable pointer: in the object, or in the handle", SUBTITLE);
+    let caption = Caption::new("The vtable pointer: in the object, or in the handle", SUBTITLE);
     caption.draw(halves[0].bottom.max(halves[1].bottom) + MARGIN, |canvas| {
         halves.iter().try_for_each(|half| {
             let left = half.frames.first().map_or(MARGIN, |((left, _), _)| *left);

@@ -4,16 +4,16 @@ use anyhow::Result;
 use itertools::Itertools;
 use plotters::style::RGBColor;
 
-use super::Plot;
-use super::canvas::{Axis, Canvas, Caption, HPos, MARGIN, Point, Scale, WIDTH, legend_places};
-use super::palette::{self, FAINT, GRID};
+use super::canvas::{Axis, Canvas, Caption, HPos, MARGIN, Picture, Point, Scale, WIDTH, legend_places};
+use super::palette::{FAINT, GRID, Paint};
 use crate::analysis::Interval;
 use crate::analysis::conditions::SHARED_CORE;
+use crate::record::Record;
 use crate::units::plain;
 
 pub struct Line {
     pub label: String,
-    pub colour: RGBColor,
+    pub paint: Paint,
     pub dashed: bool,
     pub points: Vec<(f64, Interval)>,
     /// The x of each point that was timed on a shared core.
@@ -25,7 +25,7 @@ impl Line {
         let points = points.into_iter().collect();
         Self {
             label: mechanism.into(),
-            colour: palette::of(mechanism),
+            paint: Paint::Of(mechanism.into()),
             dashed: false,
             points,
             shared: Vec::new(),
@@ -36,8 +36,8 @@ impl Line {
         Self { label: format!("{}, {label}", self.label), dashed, ..self }
     }
 
-    fn stroke(&self, canvas: &Canvas, points: Vec<Point>) -> Result<()> {
-        if self.dashed { canvas.dashes(points, self.colour, 2) } else { canvas.line(points, self.colour, 2) }
+    fn stroke(&self, canvas: &Canvas, colour: RGBColor, points: Vec<Point>) -> Result<()> {
+        if self.dashed { canvas.dashes(points, colour, 2) } else { canvas.line(points, colour, 2) }
     }
 }
 
@@ -66,7 +66,7 @@ impl Lines {
     }
 
     /// `None` if there is nothing to draw.
-    pub fn draw(&self, caption: Caption) -> Result<Option<Plot>> {
+    pub fn draw(&self, record: &Record, caption: Caption) -> Result<Option<Picture>> {
         if self.lines.is_empty() {
             return Ok(None);
         }
@@ -103,14 +103,16 @@ impl Lines {
                 canvas.note(label, (right, y.pixel(*value) + 12), HPos::Right)?;
             }
             for (shape, (line, &(key_x, key_y))) in self.lines.iter().zip(&legend).enumerate() {
-                line.stroke(canvas, vec![(key_x, key_y), (key_x + 26, key_y)])?;
-                canvas.marker(shape, (key_x + 13, key_y), line.colour)?;
+                let colour = line.paint.colour(record);
+                line.stroke(canvas, colour, vec![(key_x, key_y), (key_x + 26, key_y)])?;
+                canvas.marker(shape, (key_x + 13, key_y), colour)?;
                 canvas.text(&line.label, (key_x + 32, key_y), HPos::Left)?;
 
                 // Lines that coincide are set a little apart, so that all of them show.
                 let shift = (2 * shape as i32 + 1 - self.lines.len() as i32) * 2;
                 line.stroke(
                     canvas,
+                    colour,
                     line.points.iter().map(|(at, to)| (x.pixel(*at) + shift, y.pixel(to.value))).collect(),
                 )?;
                 for (step, interval) in &line.points {
@@ -118,12 +120,8 @@ impl Lines {
                     if line.shared.contains(step) {
                         canvas.ring((at, y.pixel(interval.value)))?;
                     }
-                    canvas.line(
-                        [(at, y.pixel(interval.low)), (at, y.pixel(interval.high))],
-                        line.colour,
-                        2,
-                    )?;
-                    canvas.marker(shape, (at, y.pixel(interval.value)), line.colour)?;
+                    canvas.line([(at, y.pixel(interval.low)), (at, y.pixel(interval.high))], colour, 2)?;
+                    canvas.marker(shape, (at, y.pixel(interval.value)), colour)?;
                 }
             }
             Ok(())

@@ -4,20 +4,18 @@ use anyhow::Result;
 use itertools::Itertools;
 use plotters::style::Color;
 
-use super::Plot;
-use super::canvas::{Canvas, Caption, HPos, MARGIN, Point, TOP, WIDTH};
+use super::canvas::{Canvas, Caption, HPos, MARGIN, Picture, Point, TOP, WIDTH};
 use super::palette::{self, GREY};
 use crate::analysis::Comparison;
 use crate::analysis::map::{Cell, Winner};
-use crate::record::{C_EMBEDDED, C_FAT};
+use crate::record::Method;
 use crate::units::bytes;
-use crate::workload::Method;
 
 const LEFT: i32 = 170;
 const ROW: i32 = 60;
 const HEADING: i32 = 58;
 
-pub fn draw(cells: &[Cell]) -> Result<Option<Plot>> {
+pub fn draw(cells: &[Cell]) -> Result<Option<Picture>> {
     let sizes = cells.iter().map(|cell| cell.working_set_bytes).sorted().dedup().collect_vec();
     let rows = cells.iter().map(|cell| (cell.method, cell.types)).unique().collect_vec();
     let methods = rows.iter().map(|(method, _)| *method).dedup().collect_vec();
@@ -27,7 +25,6 @@ pub fn draw(cells: &[Cell]) -> Result<Option<Plot>> {
     let width = (WIDTH - MARGIN - LEFT) / sizes.len() as i32;
     let left_of = |size| LEFT + width * sizes.partition_point(|&each| each < size) as i32;
     let caption = Caption::new(
-        "map",
         "Which layout wins, by working set and by how predictable the types are",
         "Timed in C. The small figures are embedded ÷ fat: its 95% interval at the best placement, and its typical value. A tie lies within 5%.",
     );
@@ -64,10 +61,8 @@ fn draw_cell(canvas: &Canvas, cell: &Cell, (left, top): Point, width: i32) -> Re
     let strength = (0.12 + lead.log2() * 0.3).min(0.45);
     let decimals = ratio.decimals().min(2);
     let (label, tint) = match cell.winner {
-        Some(Winner::Embedded) => {
-            (format!("embedded, {lead:.decimals$}×"), palette::of(C_EMBEDDED).mix(strength))
-        }
-        Some(Winner::Fat) => (format!("fat, {lead:.decimals$}×"), palette::of(C_FAT).mix(strength)),
+        Some(Winner::Embedded) => (format!("embedded, {lead:.decimals$}×"), palette::VERMILION.mix(strength)),
+        Some(Winner::Fat) => (format!("fat, {lead:.decimals$}×"), palette::BLUE.mix(strength)),
         Some(Winner::Tie) => ("tie".into(), GREY.mix(0.12)),
         Some(Winner::Unclear) if core.is_shared() => ("inconclusive".into(), GREY.mix(0.04)),
         Some(Winner::Unclear) => ("too noisy to say".into(), GREY.mix(0.04)),

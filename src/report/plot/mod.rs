@@ -13,12 +13,14 @@ mod rows;
 mod sweep;
 
 use anyhow::Result;
+use strum::IntoEnumIterator;
 
 use super::folder::PLOTS;
+use crate::analysis::changes::Changes;
 use crate::analysis::sweep::Sweep;
-use crate::analysis::{Evidence, Findings};
-use crate::record::{C_EMBEDDED, C_FAT, Scope};
-pub use choices::changes;
+use crate::analysis::{Chart, Findings};
+use crate::record::{C_EMBEDDED, C_FAT, Method, Record, Scope};
+use canvas::Picture;
 
 pub struct Plot {
     /// Chosen by the program, and never by a record.
@@ -51,55 +53,76 @@ pub fn diagram_name(index: usize) -> String {
 /// Every plot for which the run has data.
 pub fn all(findings: &Findings) -> Result<Vec<Plot>> {
     let evidence = &findings.evidence;
-    let sections = match (Sweep::of(evidence), &evidence.record.scope) {
-        (Some(steps), _) => vec![(
-            Section::Evidence,
-            vec![sweep::cycles(&steps), sweep::ratios(&steps), sweep::memory(&steps)],
-        )],
-        (None, Scope::Custom) => {
-            vec![(Section::Evidence, vec![cost::scenarios(evidence), cost::placements(evidence)])]
+    let of_chart = |chart: Chart| (chart.to_string(), section_of(chart), draw(chart, findings));
+    let plots = match (Sweep::of(evidence), &evidence.record.scope) {
+        (Some(steps), _) => {
+            let record = evidence.record;
+            let plots = [
+                ("sweep", sweep::cycles(record, &steps)),
+                ("sweep-ratios", sweep::ratios(record, &steps)),
+                ("sweep-memory", sweep::memory(record, &steps)),
+            ];
+            plots.map(|(name, plot)| (name.into(), Section::Evidence, plot)).into()
         }
-        (None, Scope::Catalogue { .. }) => vec![
-            (Section::Map, vec![map::draw(&findings.map)]),
-            (
-                Section::Choices,
-                vec![choices::grid(evidence), choices::alternatives(evidence), choices::ownership(evidence)],
-            ),
-            (Section::Evidence, of_evidence(evidence)),
-            (Section::Layouts, diagrams(evidence)),
-        ],
+        (None, Scope::Custom) => vec![of_chart(Chart::Scenarios), of_chart(Chart::Placements)],
+        (None, Scope::Catalogue { .. }) => {
+            let diagrams = evidence.record.layout.diagrams.iter().enumerate();
+            let diagrams = diagrams
+                .map(|(index, each)| (diagram_name(index), Section::Layouts, diagram::one(each).map(Some)));
+            Chart::iter().map(of_chart).chain(diagrams).collect()
+        }
     };
-    let placed = sections.into_iter().flat_map(|(section, plots)| {
-        plots.into_iter().filter_map(Result::transpose).map(move |plot| Ok(Plot { section, ..plot? }))
-    });
-    placed.collect()
+    let named = |(name, section, picture): (_, _, Result<Option<Picture>>)| {
+        picture
+            .map(|picture| {
+                picture.map(|picture| Plot { name, section, title: picture.title, svg: picture.svg })
+            })
+            .transpose()
+    };
+    plots.into_iter().filter_map(named).collect()
 }
 
-fn of_evidence(evidence: &Evidence) -> Vec<Result<Option<Plot>>> {
-    let pair = evidence.diagram(C_EMBEDDED).ok().zip(evidence.diagram(C_FAT).ok());
-    vec![
-        pair.map(|(embedded, fat)| diagram::side_by_side(embedded, fat)).transpose(),
-        cost::scenarios(evidence),
-        cost::working_set(evidence, "name", "ignores"),
-        cost::working_set(evidence, "log", "uses"),
-        cost::types(evidence),
-        cost::placements(evidence),
-        cost::memory(evidence),
-        counts::loads(evidence),
-        counts::instructions(evidence),
-        counts::misses(evidence, "name"),
-        counts::misses(evidence, "log"),
-        counts::code_size(evidence),
-        counts::interfaces(evidence),
-        models::call_costs(evidence),
-        models::body_size(evidence),
-        models::casts(evidence),
-        models::other_models(evidence),
-        models::programs(evidence),
-    ]
+pub fn changes(record: &Record, changes: &Changes) -> Result<Option<Plot>> {
+    let plot =
+        |Picture { title, svg }| Plot { name: "compare".into(), section: Section::Evidence, title, svg };
+    Ok(choices::changes(record, changes)?.map(plot))
 }
 
-fn diagrams(evidence: &Evidence) -> Vec<Result<Option<Plot>>> {
-    let diagrams = evidence.record.layout.diagrams.iter().enumerate();
-    diagrams.map(|(index, each)| diagram::one(&diagram_name(index), each).map(Some)).collect()
+fn section_of(chart: Chart) -> Section {
+    match chart {
+        Chart::Map => Section::Map,
+        Chart::Grid | Chart::Alternatives | Chart::Ownership => Section::Choices,
+        _ => Section::Evidence,
+    }
+}
+
+fn draw(chart: Chart, findings: &Findings) -> Result<Option<Picture>> {
+    let evidence = &findings.evidence;
+    match chart {
+        Chart::Map => map::draw(&findings.map),
+        Chart::Grid => choices::grid(evidence),
+        Chart::Alternatives => choices::alternatives(evidence),
+        Chart::Ownership => choices::ownership(evidence),
+        Chart::Layouts => {
+            let pair = evidence.diagram(C_EMBEDDED).ok().zip(evidence.diagram(C_FAT).ok());
+            pair.map(|(embedded, fat)| diagram::side_by_side(embedded, fat)).transpose()
+        }
+        Chart::Scenarios => cost::scenarios(evidence),
+        Chart::WorkingSetName => cost::working_set(evidence, Method::Name, "ignores"),
+        Chart::WorkingSetLog => cost::working_set(evidence, Method::Log, "uses"),
+        Chart::Types => cost::types(evidence),
+        Chart::Placements => cost::placements(evidence),
+        Chart::Memory => cost::memory(evidence),
+        Chart::Loads => counts::loads(evidence),
+        Chart::Instructions => counts::instructions(evidence),
+        Chart::MissesName => counts::misses(evidence, Method::Name),
+        Chart::MissesLog => counts::misses(evidence, Method::Log),
+        Chart::CodeSize => counts::code_size(evidence),
+        Chart::Interfaces => counts::interfaces(evidence),
+        Chart::CallCosts => models::call_costs(evidence),
+        Chart::BodySize => models::body_size(evidence),
+        Chart::Casts => models::casts(evidence),
+        Chart::Models => models::other_models(evidence),
+        Chart::Programs => models::programs(evidence),
+    }
 }

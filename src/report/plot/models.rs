@@ -2,20 +2,19 @@
 
 use anyhow::Result;
 
-use super::Plot;
-use super::canvas::{Caption, Scale};
+use super::canvas::{Caption, Picture, Scale};
 use super::cost::{CYCLES, TIMED, timed_rows};
 use super::lines::{Line, Lines};
 use super::rows::{Row, Rows};
 use crate::analysis::{Evidence, Interval};
-use crate::record::{C_EMBEDDED, C_FAT};
+use crate::record::{Case, Dispatch, Language, Method};
 use crate::units::figure;
 
 /// A heading, and the scenario's timed rivals that are `wanted`.
 pub fn group(
     evidence: &Evidence,
     heading: &str,
-    scenario: &str,
+    scenario: Case,
     wanted: impl Fn(&str) -> bool,
 ) -> (String, Vec<Row>) {
     let group =
@@ -23,25 +22,22 @@ pub fn group(
     group.unwrap_or_default()
 }
 
-pub fn call_costs(evidence: &Evidence) -> Result<Option<Plot>> {
+pub fn call_costs(evidence: &Evidence) -> Result<Option<Picture>> {
     let groups = [
-        group(evidence, "Arguments that vary", "call-costs", |name| !name.ends_with("invariant")),
+        group(evidence, "Arguments that vary", Case::CallCosts, |name| !name.ends_with("invariant")),
         group(
             evidence,
             "The same arguments every time, so that inlined work leaves the loop",
-            "call-costs",
+            Case::CallCosts,
             |name| name.ends_with("invariant"),
         ),
     ];
-    Rows::new((Scale::Linear, CYCLES), groups).draw(Caption::new(
-        "call-costs",
-        "A 3-D cross product in C++, called in seven ways",
-        TIMED,
-    ))
+    Rows::new((Scale::Linear, CYCLES), groups)
+        .draw(evidence.record, Caption::new("A 3-D cross product in C++, called in seven ways", TIMED))
 }
 
-pub fn body_size(evidence: &Evidence) -> Result<Option<Plot>> {
-    let steps = evidence.series("body-size");
+pub fn body_size(evidence: &Evidence) -> Result<Option<Picture>> {
+    let steps = evidence.series(Case::BodySize);
     let points =
         steps.iter().filter_map(|step| Some((step.step(), step.compare("virtual", "member").ok()?.ratio)));
     let shared = steps.iter().filter(|step| step.core.is_shared()).map(|step| step.step()).collect();
@@ -53,41 +49,41 @@ pub fn body_size(evidence: &Evidence) -> Result<Option<Plot>> {
             [Line { shared, ..Line::of("cpp-virtual", points) }],
         )
     };
-    chart.draw(Caption::new(
-        "body-size",
-        "What virtual adds to a member call, against the size of the body",
-        TIMED,
-    ))
+    chart.draw(
+        evidence.record,
+        Caption::new("What virtual adds to a member call, against the size of the body", TIMED),
+    )
 }
 
-pub fn casts(evidence: &Evidence) -> Result<Option<Plot>> {
+pub fn casts(evidence: &Evidence) -> Result<Option<Picture>> {
     let groups = [
-        group(evidence, "Up, inlined into the loop", "upcasts", |_| true),
+        group(evidence, "Up, inlined into the loop", Case::Upcasts, |_| true),
         group(
             evidence,
             "Checked, down: the number is the object's depth below the root",
-            "downcasts",
+            Case::Downcasts,
             |_| true,
         ),
     ];
-    Rows::new((Scale::Log, "cycles a cast (log scale)"), groups).draw(Caption::new(
-        "casts",
-        "Casts, beside a virtual call",
-        TIMED,
-    ))
+    Rows::new((Scale::Log, "cycles a cast (log scale)"), groups)
+        .draw(evidence.record, Caption::new("Casts, beside a virtual call", TIMED))
 }
 
-pub fn other_models(evidence: &Evidence) -> Result<Option<Plot>> {
-    const MODELS: [&str; 6] = [C_EMBEDDED, C_FAT, "c-inline", "c-table-driven", "c-footer", "c-class-id"];
-    let groups = [("One type", "cached-log"), ("Three types at random", "three-types")];
+pub fn other_models(evidence: &Evidence) -> Result<Option<Picture>> {
+    let is_model = |name: &str| {
+        evidence
+            .design(name)
+            .is_some_and(|it| it.language == Language::C && it.style.dispatch() == Dispatch::Indirect)
+    };
+    let groups = [("One type", Case::Cached(Method::Log)), ("Three types at random", Case::ThreeTypes)];
     Rows::new(
         (Scale::Linear, CYCLES),
-        groups.map(|(heading, scenario)| group(evidence, heading, scenario, |name| MODELS.contains(&name))),
+        groups.map(|(heading, scenario)| group(evidence, heading, scenario, is_model)),
     )
-    .draw(Caption::new("models", "Six object models in C, calling log in cache", TIMED))
+    .draw(evidence.record, Caption::new("Object models in C, calling log in cache", TIMED))
 }
 
-pub fn programs(evidence: &Evidence) -> Result<Option<Plot>> {
+pub fn programs(evidence: &Evidence) -> Result<Option<Picture>> {
     let programs = || {
         evidence
             .record
@@ -110,9 +106,8 @@ pub fn programs(evidence: &Evidence) -> Result<Option<Plot>> {
         ("The whole program, stripped".into(), whole.collect()),
         ("Its default methods, and their share".into(), defaults.collect()),
     ];
-    Rows::new((Scale::Log, "bytes (log scale)"), groups).draw(Caption::new(
-        "programs",
-        "The demo as a program of its own",
-        "Read from the files at build time, and exact.",
-    ))
+    Rows::new((Scale::Log, "bytes (log scale)"), groups).draw(
+        evidence.record,
+        Caption::new("The demo as a program of its own", "Read from the files at build time, and exact."),
+    )
 }

@@ -3,7 +3,7 @@
 
 use plotters::style::RGBColor;
 
-use crate::record::Load;
+use crate::record::{Design, Load, Record, Style};
 
 pub const PAPER: RGBColor = rgb(0xFFFFFF);
 pub const INK: RGBColor = rgb(0x1F2328);
@@ -12,9 +12,7 @@ pub const GRID: RGBColor = rgb(0xDFE3E8);
 pub const GREY: RGBColor = rgb(0x8C8C8C);
 
 pub const VERMILION: RGBColor = rgb(0xD55E00);
-pub const ORANGE: RGBColor = rgb(0xE69F00);
 pub const BLUE: RGBColor = rgb(0x0072B2);
-pub const SKY: RGBColor = rgb(0x56B4E9);
 pub const GREEN: RGBColor = rgb(0x009E73);
 pub const PINK: RGBColor = rgb(0xCC79A7);
 
@@ -29,26 +27,39 @@ const fn rgb(hex: u32) -> RGBColor {
     RGBColor((hex >> 16) as u8, (hex >> 8) as u8, hex as u8)
 }
 
-/// One colour for each mechanism throughout: warm where the object holds the vtable pointer, blue
-/// where the handle does, and green where there is none.
-pub fn of(mechanism: &str) -> RGBColor {
-    match mechanism {
-        "c-embedded" => VERMILION,
-        "cpp-virtual" => ORANGE,
-        "c-fat" => BLUE,
-        "rust-dyn" | "rust-dyn-shared-std" => SKY,
-        "rust-thin" => rgb(0xDDCC77),
-        "cpp-fat" => rgb(0x6F7FD6),
-        "rust-enum" => GREEN,
-        "cpp-variant" => rgb(0x66BBAA),
-        "c-switch" => rgb(0x2E8B3D),
-        "rust-generic" => rgb(0x99AA33),
-        "c-inline" => rgb(0xCC6677),
-        "c-table-driven" => rgb(0x997700),
-        "c-footer" => rgb(0xEE8866),
-        "c-class-id" => rgb(0xAA4499),
-        _ => GREY,
+/// A colour, or the name of a rival, which has the same one in all of a run's plots.
+#[derive(Clone)]
+pub enum Paint {
+    Of(String),
+    Fixed(RGBColor),
+}
+
+impl Paint {
+    pub fn colour(&self, record: &Record) -> RGBColor {
+        match self {
+            Self::Fixed(colour) => *colour,
+            Self::Of(name) => of_mechanism(&record.mechanisms, name).unwrap_or(GREY),
+        }
     }
+}
+
+/// Warm where the object leads to the methods, blue where the handle does, and green where nothing does.
+/// Mechanisms of one style take its shades in turn.
+fn of_mechanism(designs: &[Design], name: &str) -> Option<RGBColor> {
+    // The demo is also weighed with its standard library shared.
+    let name = name.trim_end_matches("-shared-std");
+    let style = designs.iter().find(|design| design.name == name)?.style;
+    let shades: &[u32] = match style {
+        Style::Embedded => &[0xD55E00, 0xE69F00, 0xDDCC77, 0xA63603],
+        Style::Fat => &[0x0072B2, 0x56B4E9, 0x6F7FD6, 0x332288],
+        Style::OtherModel => &[0xCC6677, 0x997700, 0xEE8866, 0xAA4499, 0x882255],
+        Style::ClosedSet => &[0x009E73, 0x66BBAA, 0x2E8B3D, 0x225555],
+        Style::PerType => &[0x99AA33, 0x666633],
+        Style::Direct => return None,
+    };
+    let place =
+        designs.iter().filter(|design| design.style == style).position(|design| design.name == name)?;
+    Some(rgb(shades[place % shades.len()]))
 }
 
 /// None of these is a core mechanism's colour.

@@ -3,10 +3,10 @@
 use anyhow::Result;
 use plotters::style::{Color, RGBColor};
 
-use super::Plot;
-use super::canvas::{Axis, CHARACTER, Canvas, Caption, HPos, MARGIN, Scale, WIDTH, legend_places};
-use super::palette::{self, GRID, INK};
+use super::canvas::{Axis, CHARACTER, Canvas, Caption, HPos, MARGIN, Picture, Scale, WIDTH, legend_places};
+use super::palette::{GRID, INK, Paint};
 use crate::analysis::Interval;
+use crate::record::Record;
 use crate::units::{exact, plain};
 
 const ROW: i32 = 19;
@@ -16,12 +16,12 @@ pub struct Row {
     pub label: String,
     pub total: Interval,
     /// What the total is made of.
-    pub parts: Vec<(RGBColor, f64)>,
+    pub parts: Vec<(Paint, f64)>,
 }
 
 impl Row {
     pub fn of(mechanism: &str, total: Interval) -> Self {
-        Self { label: mechanism.into(), total, parts: vec![(palette::of(mechanism), total.value)] }
+        Self { label: mechanism.into(), total, parts: vec![(Paint::Of(mechanism.into()), total.value)] }
     }
 }
 
@@ -38,7 +38,7 @@ impl Rows {
     }
 
     /// `None` if there is nothing to draw.
-    pub fn draw(&self, caption: Caption) -> Result<Option<Plot>> {
+    pub fn draw(&self, record: &Record, caption: Caption) -> Result<Option<Picture>> {
         let rows = || self.groups.iter().flat_map(|(_, rows)| rows);
         let Some(longest) = rows().map(|row| row.label.chars().count().min(40) as i32).max() else {
             return Ok(None);
@@ -63,7 +63,7 @@ impl Rows {
                 }
                 for row in rows {
                     canvas.text(&row.label, (left - 10, y + ROW / 2), HPos::Right)?;
-                    self.draw_row(canvas, &axis, row, y + ROW / 2)?;
+                    self.draw_row(canvas, record, &axis, row, y + ROW / 2)?;
                     y += ROW;
                 }
             }
@@ -75,9 +75,10 @@ impl Rows {
         plot.map(Some)
     }
 
-    fn draw_row(&self, canvas: &Canvas, axis: &Axis, row: &Row, y: i32) -> Result<()> {
+    fn draw_row(&self, canvas: &Canvas, record: &Record, axis: &Axis, row: &Row, y: i32) -> Result<()> {
         let mut sum = 0.0;
-        for &(colour, part) in row.parts.iter().filter(|(_, part)| *part > 0.0) {
+        for (paint, part) in row.parts.iter().filter(|(_, part)| *part > 0.0) {
+            let colour = paint.colour(record);
             let (start, end) = (axis.pixel(sum), axis.pixel(sum + part));
             match self.axis.0 {
                 Scale::Linear => canvas.block([(start, y - 7), (end - 1, y + 7)], colour.filled()),

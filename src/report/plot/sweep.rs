@@ -2,13 +2,12 @@
 
 use anyhow::Result;
 
-use super::Plot;
-use super::canvas::{Caption, Scale};
+use super::canvas::{Caption, Picture, Scale};
 use super::cost::{TIMED, timed_lines};
 use super::lines::Lines;
 use crate::analysis::sweep::Sweep;
 use crate::analysis::{Interval, Summary};
-use crate::record::Parameter;
+use crate::record::{Parameter, Record};
 use crate::report::choices::{parameter_title, step_label};
 
 /// A logarithmic axis has no place for no work, so that is drawn one step before 1.
@@ -26,20 +25,16 @@ fn chart(sweep: &Sweep, y_title: &str, height: impl Fn(&Summary, &str) -> Option
     }
 }
 
-fn caption(sweep: &Sweep, name: &str, what: &str, source: &str) -> Caption {
-    Caption::new(name, &format!("{what} against {}", parameter_title(sweep.parameter)), source)
+fn caption(sweep: &Sweep, what: &str, source: &str) -> Caption {
+    Caption::new(&format!("{what} against {}", parameter_title(sweep.parameter)), source)
 }
 
-pub fn cycles(sweep: &Sweep) -> Result<Option<Plot>> {
-    chart(sweep, "cycles a call", |step, name| Some(step.timing(name).ok()?.cycles)).draw(caption(
-        sweep,
-        "sweep",
-        "Cost of a call",
-        TIMED,
-    ))
+pub fn cycles(record: &Record, sweep: &Sweep) -> Result<Option<Picture>> {
+    chart(sweep, "cycles a call", |step, name| Some(step.timing(name).ok()?.cycles))
+        .draw(record, caption(sweep, "Cost of a call", TIMED))
 }
 
-pub fn ratios(sweep: &Sweep) -> Result<Option<Plot>> {
+pub fn ratios(record: &Record, sweep: &Sweep) -> Result<Option<Picture>> {
     let reference = sweep.reference;
     let ratio = |step: &Summary, name: &str| {
         Some(step.compare(name, reference).ok().filter(|_| name != reference)?.ratio)
@@ -47,15 +42,11 @@ pub fn ratios(sweep: &Sweep) -> Result<Option<Plot>> {
     let mut y_marks = vec![(1.0, "the same".into())];
     y_marks.extend((sweep.parameter == Parameter::Work).then(|| (1.05, "5% more".into())));
     let what = format!("Time ÷ {reference}");
-    Lines { y_marks, ..chart(sweep, &format!("time ÷ {reference}"), ratio) }.draw(caption(
-        sweep,
-        "sweep-ratios",
-        &what,
-        TIMED,
-    ))
+    Lines { y_marks, ..chart(sweep, &format!("time ÷ {reference}"), ratio) }
+        .draw(record, caption(sweep, &what, TIMED))
 }
 
-pub fn memory(sweep: &Sweep) -> Result<Option<Plot>> {
+pub fn memory(record: &Record, sweep: &Sweep) -> Result<Option<Picture>> {
     if !sweep.varies_memory() {
         return Ok(None);
     }
@@ -64,5 +55,5 @@ pub fn memory(sweep: &Sweep) -> Result<Option<Plot>> {
     };
     let mut chart = chart(sweep, "KiB in all", total);
     chart.lines.iter_mut().for_each(|line| line.shared.clear());
-    chart.draw(caption(sweep, "sweep-memory", "Memory", "Read from the layout, and exact."))
+    chart.draw(record, caption(sweep, "Memory", "Read from the layout, and exact."))
 }

@@ -1,9 +1,13 @@
 //! The tests of the generated code: every timed kernel executes what its timing is said to show.
 
+use itertools::Itertools;
+
 use super::*;
 use crate::analysis::guard;
+use crate::measure::trace::counts;
 use crate::mechanism::MECHANISMS;
 use crate::platform;
+use crate::record::{Dispatch, Load, Style};
 
 /// A workload for each family of kernels, with all of its types.
 fn workloads(family: &Family) -> impl Iterator<Item = Workload> {
@@ -28,10 +32,10 @@ fn every_kernel_dispatches_as_expected_at_every_placement() {
             let traced = logger(mechanism, &workload).unwrap();
             assert_eq!(guard::defeat(&traced), None, "{case}");
 
-            let shares_defaults = !["c-fat", "rust-dyn", "rust-thin", "cpp-fat"].contains(&mechanism.name);
+            let shares_defaults = mechanism.style != Style::Fat && mechanism.name != "rust-thin";
             let self_calls = usize::from(workload.method == Method::Info)
                 + usize::from(workload.printing && workload.method != Method::Name);
-            let expected = match mechanism.dispatch {
+            let expected = match mechanism.style.dispatch() {
                 Dispatch::Indirect if shares_defaults => 1 + self_calls,
                 Dispatch::Indirect => 1,
                 Dispatch::Direct => 0,
@@ -69,7 +73,7 @@ fn loads_are_labelled_by_what_they_read() {
         ("c-fat", [Handle, Handle, Slot, Field, Stack]),
         ("rust-dyn", [Handle, Handle, Slot, Field, Stack]),
     ] {
-        let listing = logger_listing(Mechanism::named(name), "log", &Workload::DEFAULT).unwrap();
+        let listing = logger_listing(Mechanism::named(name), Operation::Log, &Workload::DEFAULT).unwrap();
         assert_eq!(listing.steps.iter().filter_map(|step| step.load).collect_vec(), expected, "{name}");
     }
 }
@@ -78,6 +82,6 @@ fn loads_are_labelled_by_what_they_read() {
 fn the_count_for_much_work_equals_stepping_through_it() {
     let (mechanism, workload) = (Mechanism::named("c-fat"), Workload { work: 50, ..Workload::DEFAULT });
     let mut fixture = miniature(family_for(mechanism, &workload).unwrap(), &workload, 50).unwrap();
-    let stepped = counts(&[one_call(&mut fixture, Method::Log, 0, 0).unwrap()]);
+    let stepped = counts(&[one_call(&mut fixture, Method::Log.into(), 0, 0).unwrap()]);
     assert_eq!(logger(mechanism, &workload).unwrap().counts, Some(stepped));
 }

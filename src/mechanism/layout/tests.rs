@@ -54,3 +54,17 @@ fn every_demo_program_was_built_and_weighed() {
         assert!(program.default_bytes.is_some_and(|bytes| bytes < program.stripped_bytes), "{name}");
     }
 }
+
+/// The claims' tests read their facts from that run, so a fact that is misspelt on either side fails a test.
+#[test]
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+fn the_facts_and_diagrams_are_those_of_the_reference_run() {
+    let names = |layout: crate::record::Layout| {
+        layout
+            .facts
+            .into_keys()
+            .chain(layout.diagrams.into_iter().map(|diagram| diagram.name))
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(names(survey()), names(crate::analysis::testing::level_run().layout));
+}

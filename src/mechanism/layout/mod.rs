@@ -7,7 +7,8 @@ mod tests;
 use std::collections::BTreeMap;
 use std::ffi::{c_char, c_void};
 
-use super::symbols;
+use crate::measure::native::cycle_chain;
+use crate::measure::symbols;
 use crate::mechanism::abi::{Note, Survey};
 use crate::mechanism::{MECHANISMS, Mechanism, native};
 use crate::record::{Function, Layout};
@@ -62,7 +63,7 @@ impl Notebook {
     fn default_slot(&mut self, address: u64) {
         let bytes = symbols::containing(address).map(|symbol| symbol.size).filter(|&size| size > 0);
         // From a landmark, since the program's own address changes from run to run.
-        let offset = address as i64 - native::cycle_chain as *const () as i64;
+        let offset = address as i64 - cycle_chain as *const () as i64;
         let slots = self
             .defaults
             .entry(self.mechanism.expect("only a mechanism has defaults").name.into())

@@ -3,11 +3,12 @@
 use anyhow::{Error, Result};
 use serde::{Deserialize, Serialize};
 
-use super::fixture::Fixture;
-use super::order::Order;
-use super::{Method, Prepared, Runner, Spacing, Workload, family_for, footprint};
+use crate::measure::runner::Runner;
+use crate::measure::subject::Task;
+use crate::measure::timer::Level;
 use crate::mechanism::{Mechanism, TWIN, probes};
-use crate::record::{C_FAT, KNOWN_ANSWERS, PLANTED_PERCENT};
+use crate::record::{C_FAT, KNOWN_ANSWERS, Machine, PLANTED_PERCENT, Spacing, Workload};
+use crate::workload::{Fixture, Order, Prepared, family_for, footprint};
 
 /// Long enough to hide the clock, and short enough that rivals meet the same machine.
 /// Many Arm clocks tick only every 40 ns.
@@ -31,6 +32,7 @@ pub enum Contest {
 
 impl Contest {
     pub fn build(&self, seed: u64) -> Result<Vec<Runner>> {
+        let calls = self.batch_calls();
         match self {
             Self::Loggers { workload, mechanisms } => {
                 let fixtures =
@@ -38,12 +40,12 @@ impl Contest {
                 Ok(mechanisms
                     .iter()
                     .zip(fixtures)
-                    .map(|(name, fixture)| Runner::new(name, fixture))
+                    .map(|(name, fixture)| Runner::new(name, fixture, calls))
                     .collect())
             }
-            Self::SelfCheck => known_answers(seed),
+            Self::SelfCheck => known_answers(seed, calls),
             Self::Probes { operation, .. } => probes::of_operation(operation)
-                .map(|(name, probe)| Ok(Runner::new(&name, Prepared::new(probe)?)))
+                .map(|(name, probe)| Ok(Runner::new(&name, Prepared::new(probe)?, calls)))
                 .collect(),
         }
     }
@@ -55,8 +57,8 @@ impl Contest {
         }
     }
 
-    pub fn method(&self) -> Method {
-        self.workload().unwrap_or(&Workload::DEFAULT).method
+    pub fn task(&self) -> Task {
+        self.workload().unwrap_or(&Workload::DEFAULT).method.into()
     }
 
     /// Whether this contest's fixtures serve `other` too, for any method.
@@ -74,7 +76,7 @@ impl Contest {
     }
 
     /// Slow calls come in smaller batches, which take about as long.
-    pub fn batch_calls(&self) -> usize {
+    fn batch_calls(&self) -> usize {
         let rough_cycles = match self {
             Self::Loggers { workload, .. } => {
                 if workload.printing {
@@ -94,9 +96,14 @@ impl Contest {
         self.fixture_bytes().into_iter().min().unwrap_or(0) <= cache_bytes
     }
 
-    /// Whether every rival's would.
-    pub fn fits_for_all(&self, cache_bytes: u64) -> bool {
-        self.fixture_bytes().into_iter().all(|bytes| bytes <= cache_bytes)
+    pub fn level(&self, machine: &Machine) -> Level {
+        let fits_for_all =
+            self.fixture_bytes().into_iter().all(|bytes| bytes <= machine.private_cache_bytes());
+        match (fits_for_all, self.is_cached(machine.last_cache_bytes())) {
+            (true, _) => Level::Private,
+            (false, true) => Level::Last,
+            (false, false) => Level::Memory,
+        }
     }
 
     fn fixture_bytes(&self) -> Vec<u64> {
@@ -125,18 +132,18 @@ fn fixtures(
 }
 
 /// In the order of [`KNOWN_ANSWERS`].
-fn known_answers(seed: u64) -> Result<Vec<Runner>> {
+fn known_answers(seed: u64, calls: usize) -> Result<Vec<Runner>> {
     // A batch is then 20 laps, and 5% more is a whole number of them.
     let workload = Workload { objects: BATCH_CALLS / 20, ..Workload::DEFAULT };
     let fat = Mechanism::named(C_FAT);
     let mut fixtures = fixtures([fat, &TWIN, fat].into_iter(), &workload, seed)?.into_iter();
-    let mut runner = |name| Runner::new(name, fixtures.next().expect("there is one for each"));
+    let mut runner = |name| Runner::new(name, fixtures.next().expect("there is one for each"), calls);
     let [original, twin, planted, chain] = KNOWN_ANSWERS;
     Ok(vec![
         runner(original),
         runner(twin),
         runner(planted).with_secret_laps(PLANTED_PERCENT),
-        Runner::new(chain, Prepared::new(probes::named("chain/selfcheck"))?),
+        Runner::new(chain, Prepared::new(probes::named("chain/selfcheck"))?, calls),
     ])
 }
 
@@ -145,7 +152,7 @@ mod tests {
     use super::*;
     use crate::mechanism::MECHANISMS;
     use crate::mechanism::abi::PLACEMENTS;
-    use crate::workload::{Mix, Visit};
+    use crate::record::{Method, Mix, Visit};
 
     fn runners(workload: Workload, seed: u64) -> Vec<Runner> {
         let able = MECHANISMS.iter().filter(|mechanism| family_for(mechanism, &workload).is_ok());
@@ -179,10 +186,11 @@ mod tests {
             for mut runner in runners(workload, rng.u64(..)) {
                 for placement in 0..PLACEMENTS {
                     for method in [Method::Name, Method::Log, Method::Info] {
-                        runner.next_batch(method, placement, rng.usize(1..300)).run();
+                        runner.batch_calls = rng.usize(1..300);
+                        runner.next_batch(method.into(), placement).run();
                     }
                 }
-                runner.warm_up(Method::Log, 0);
+                runner.warm_up(Method::Log.into(), 0);
                 runner.verify().unwrap_or_else(|error| panic!("{workload}: {error}"));
             }
         }
@@ -191,10 +199,10 @@ mod tests {
     #[test]
     fn every_timed_probe_passes_its_checksum() {
         for (name, probe) in probes::all().filter(|(_, probe)| probe.is_timed()) {
-            let mut runner = Runner::new(&name, Prepared::new(probe).unwrap());
-            (0..PLACEMENTS).for_each(|placement| runner.next_batch(Method::Log, placement, 600).run());
+            let mut runner = Runner::new(&name, Prepared::new(probe).unwrap(), 600);
+            (0..PLACEMENTS).for_each(|placement| runner.next_batch(Task::default(), placement).run());
             runner.verify().unwrap();
-            let _skipped = runner.next_batch(Method::Log, 0, 256);
+            let _skipped = runner.next_batch(Task::default(), 0);
             assert!(runner.verify().is_err(), "{name}");
         }
     }
@@ -203,7 +211,7 @@ mod tests {
     fn a_batch_that_never_ran_fails_the_checksum() {
         for method in [Method::Name, Method::Log] {
             for mut runner in runners(Workload::DEFAULT, 1) {
-                let _skipped = runner.next_batch(method, 0, 256);
+                let _skipped = runner.next_batch(method.into(), 0);
                 assert!(runner.verify().unwrap_err().to_string().contains("checksum"));
             }
         }
@@ -213,8 +221,9 @@ mod tests {
     fn a_batch_continues_where_the_last_one_stopped() {
         let workload = Workload { types: 2, mix: Mix::Sorted, objects: 200, ..Workload::DEFAULT };
         let mut runner = runners(workload, 1).remove(0);
+        runner.batch_calls = 100;
         let totals = [(); 3].map(|()| {
-            runner.next_batch(Method::Log, 0, 100).run();
+            runner.next_batch(Method::Log.into(), 0).run();
             runner.subject.left_in_objects()
         });
         assert_eq!(totals, [200, 200 + 300, 200 + 300 + 200]);
