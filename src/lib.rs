@@ -14,6 +14,7 @@ mod mechanism;
 mod platform;
 mod record;
 mod report;
+mod rival;
 mod suite;
 mod units;
 mod workload;

@@ -38,6 +38,11 @@ pub fn counted(number: impl ToString, noun: &str) -> String {
     format!("{number} {noun}{ending}")
 }
 
+/// "16,384 items".
+pub fn items(size: u64) -> String {
+    counted(count(size), "item")
+}
+
 /// "a, b and c".
 pub fn listed<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
     let items = items.into_iter().map(|item| item.to_string()).collect_vec();

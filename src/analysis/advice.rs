@@ -32,7 +32,7 @@ fn trusted<'a>(evidence: &'a Evidence, case: Case) -> Option<&'a Summary<'a>> {
 }
 
 /// By how much one of two times is the longer. A loose figure comes with its interval.
-fn margin(ratio: Interval) -> String {
+pub(super) fn margin(ratio: Interval) -> String {
     let Interval { value, low, high } = ratio;
     let [factor, least, most] =
         if value >= 1.0 { [value, low, high] } else { [value, high, low].map(f64::recip) };

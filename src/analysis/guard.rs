@@ -1,8 +1,34 @@
-//! Decides from a trace whether a kernel's timing means what it says.
+//! Decides from what was executed whether a timing means what it says.
 
 use itertools::Itertools;
 
-use crate::record::{Dispatch, Placement, Traced};
+use crate::record::{Dispatch, LEAST_WORK, MANY_ITEMS, Placement, Scenario, Traced};
+use crate::units::{count, counted};
+
+/// No processor visits [`MANY_ITEMS`] in this time.
+const LEAST_PASS_NANOS: f64 = 40.0;
+
+/// Says so if a race's rival doesn't visit its items.
+pub fn idleness(scenario: &Scenario, index: usize) -> Option<String> {
+    let (rival, size) = (&scenario.rivals[index], scenario.size?);
+    let entry = rival.entry.as_ref()?;
+    let sign = match (entry.pass.get().ok(), entry.work) {
+        (Some(pass), _) if pass.instructions >= LEAST_WORK => None,
+        (_, Some(work)) => (work < LEAST_WORK).then(|| format!("executes {}", counted(work, "instruction"))),
+        (_, None) => {
+            let samples = &scenario.processes().first()?.rivals[index];
+            let pass_nanos = samples.nanos[0][0] as f64 * size as f64 / samples.calls as f64;
+            (size >= MANY_ITEMS && pass_nanos < LEAST_PASS_NANOS)
+                .then(|| format!("takes under {LEAST_PASS_NANOS} ns"))
+        }
+    };
+    Some(format!(
+        "{} does no work on its items: a pass over {} or more {}",
+        rival.name,
+        count(MANY_ITEMS),
+        sign?
+    ))
+}
 
 /// How the compiler defeated the kernel, if it did.
 pub fn defeat(traced: &Traced) -> Option<&'static str> {

@@ -10,6 +10,8 @@ pub mod guard;
 mod listing;
 pub mod map;
 mod neighbours;
+mod pool;
+pub mod race;
 pub mod selfcheck;
 mod stats;
 mod summary;

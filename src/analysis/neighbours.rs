@@ -21,15 +21,13 @@ fn drift(reach: Reach) -> Option<Drift> {
     }
 }
 
-/// From each process's time.
-pub fn time(by_process: &[f64], reach: Reach) -> Interval {
-    let interval = Interval::of_positive(by_process.iter().copied());
+/// From the interval over one run's processes.
+pub fn time(interval: Interval, reach: Reach) -> Interval {
     drift(reach).map_or(interval, |drift| interval.with_error(drift.time))
 }
 
-/// From each process's ratio.
-pub fn ratio(by_process: &[f64], reach: Reach) -> Interval {
-    let interval = Interval::of_positive(by_process.iter().copied());
+/// Likewise.
+pub fn ratio(interval: Interval, reach: Reach) -> Interval {
     drift(reach)
         .map_or(interval, |drift| interval.with_error(drift.tie + drift.lead * interval.value.ln().abs()))
 }
@@ -40,13 +38,14 @@ mod tests {
 
     #[test]
     fn steady_runs_that_neighbours_set_apart_still_overlap() {
-        let overlap = |reach| ratio(&[14.1; 8], reach).low <= ratio(&[10.2; 8], reach).high;
+        let overlap =
+            |reach| ratio(Interval::exact(14.1), reach).low <= ratio(Interval::exact(10.2), reach).high;
         assert_eq!([Reach::Private, Reach::LastCache, Reach::Memory].map(overlap), [false, true, true]);
     }
 
     #[test]
     fn a_ratio_is_stated_no_more_finely_than_it_repeats() {
-        assert_eq!(ratio(&[1.125; 8], Reach::Nearest).to_string(), "1.125 (1.125 to 1.125)");
-        assert!(ratio(&[9.7312; 8], Reach::Memory).to_string().starts_with("9.7 ("));
+        assert_eq!(ratio(Interval::exact(1.125), Reach::Nearest).to_string(), "1.125 (1.125 to 1.125)");
+        assert!(ratio(Interval::exact(9.7312), Reach::Memory).to_string().starts_with("9.7 ("));
     }
 }

@@ -35,7 +35,10 @@ impl Interval {
     /// quarter is cut from each end. With five values or fewer, none is, and this is the plain t interval.
     pub fn of_mean(values: impl IntoIterator<Item = f64>) -> Self {
         let sorted = values.into_iter().sorted_by(f64::total_cmp).collect_vec();
-        let cut = (sorted.len() - 2) / 4;
+        Self::of_sorted(&sorted, (sorted.len() - 2) / 4)
+    }
+
+    fn of_sorted(sorted: &[f64], cut: usize) -> Self {
         let kept = &sorted[cut..sorted.len() - cut];
         let (count, value) = (kept.len() as f64, mean(kept.iter().copied()));
         let winsorised = sorted.iter().map(|each| each.clamp(kept[0], kept[kept.len() - 1]));
@@ -48,8 +51,17 @@ impl Interval {
 
     /// The geometric mean, which treats a ratio and its inverse alike.
     pub fn of_positive(values: impl IntoIterator<Item = f64>) -> Self {
-        let Self { value, low, high } = Self::of_mean(values.into_iter().map(f64::ln));
-        Self { value: value.exp(), low: low.exp(), high: high.exp() }
+        Self::of_mean(values.into_iter().map(f64::ln)).map(f64::exp)
+    }
+
+    /// The same with nothing cut, for values whose extremes are as real as the rest.
+    pub fn of_all_positive(values: impl IntoIterator<Item = f64>) -> Self {
+        Self::of_sorted(&values.into_iter().map(f64::ln).sorted_by(f64::total_cmp).collect_vec(), 0)
+            .map(f64::exp)
+    }
+
+    fn map(self, rising: fn(f64) -> f64) -> Self {
+        Self { value: rising(self.value), low: rising(self.low), high: rising(self.high) }
     }
 
     /// Wider by an independent error of this size, as a natural logarithm.

@@ -16,6 +16,8 @@ pub struct Summary<'a> {
     /// The state in which all of its times were taken.
     pub core: CoreState,
     pub reach: Reach,
+    /// How many processes its times are from.
+    pub processes: usize,
     /// Why none of its timings may be given a verdict.
     pub doubt: Option<String>,
 }
@@ -24,6 +26,7 @@ pub struct Contender<'a> {
     pub rival: &'a Rival,
     pub timing: Result<Timing, String>,
     core: CoreState,
+    size: Option<u64>,
 }
 
 #[derive(Clone, Copy)]
@@ -95,14 +98,15 @@ impl<'a> Summary<'a> {
         let reach = Reach::of(scenario, machine);
         let contender = |(index, rival)| {
             let timing =
-                check_timed(scenario, rival, &processes).map(|()| Timing::of(&processes, index, reach));
-            Contender { rival, timing, core }
+                check_timed(scenario, index, &processes).map(|()| Timing::of(&processes, index, reach));
+            Contender { rival, timing, core, size: scenario.size }
         };
         Self {
             scenario,
             rivals: scenario.rivals.iter().enumerate().map(contender).collect(),
             core,
             reach,
+            processes: processes.len(),
             doubt: None,
         }
     }
@@ -120,7 +124,7 @@ impl<'a> Summary<'a> {
         self.rival(name)?.rival.footprint.ok_or_else(|| format!("{name} has no fixture"))
     }
 
-    /// At the best placement.
+    /// At the best placement, or in a race, at the typical one.
     pub fn compare(&self, name: &str, baseline: &str) -> Result<Comparison, String> {
         self.compare_at(At::Best, name, baseline)
     }
@@ -132,7 +136,7 @@ impl<'a> Summary<'a> {
 
     fn compare_at(&self, at: At, name: &str, baseline: &str) -> Result<Comparison, String> {
         let ratio = self.timing(name)?.ratio_to(self.timing(baseline)?, at);
-        Ok(self.weigh(ratio, self.reach.keeps_in_step(name, baseline)))
+        Ok(self.weigh(ratio, self.scenario.size.is_none() && self.reach.keeps_in_step(name, baseline)))
     }
 
     /// Allows for the conditions in which `ratio` was timed. `in_step` is whether sharing leaves it alone.
@@ -163,9 +167,9 @@ impl<'a> Summary<'a> {
     }
 }
 
-fn check_timed(scenario: &Scenario, rival: &Rival, processes: &[&Process]) -> Result<(), String> {
+fn check_timed(scenario: &Scenario, rival: usize, processes: &[&Process]) -> Result<(), String> {
     scenario.timing.as_ref().ok_or_else(|| format!("{} isn't timed", scenario.name))?.get()?;
-    match defeat(rival) {
+    match defeat(&scenario.rivals[rival]).or_else(|| guard::idleness(scenario, rival)) {
         Some(defeat) => Err(defeat),
         None if processes.len() < 2 => Err("no two processes met the core in the same state".into()),
         None => Ok(()),
@@ -196,7 +200,12 @@ impl Contender<'_> {
             add(Source::Timer, Metric::Cycles, timing.cycles);
             add(Source::Timer, Metric::Ns, timing.nanos);
             add(Source::Timer, Metric::CyclesTypical, timing.typical);
-            add(Source::Timer, Metric::CyclesBest, timing.cycles);
+            add(
+                Source::Timer,
+                Metric::CyclesBest,
+                timing.best_link.map_or(timing.cycles, |[cycles, _]| cycles),
+            );
+            timing.best_link.inspect(|&[_, nanos]| add(Source::Timer, Metric::NsBest, nanos));
             if self.core != CoreState::Unknown {
                 add(Source::Timer, Metric::OwnCore, Interval::exact(f64::from(self.core == CoreState::Own)));
             }
@@ -219,6 +228,23 @@ impl Contender<'_> {
             add(Source::Layout, Metric::ObjectBytes, Interval::exact(footprint.object_bytes as f64));
             add(Source::Layout, Metric::HandleBytes, Interval::exact(footprint.handle_bytes as f64));
             add(Source::Layout, Metric::TotalBytes, Interval::exact(footprint.total_bytes as f64));
+        }
+        if let Some((entry, size)) = self.rival.entry.as_ref().zip(self.size) {
+            if let Reading::Measured(pass) = entry.pass {
+                let source = if pass.is_traced { Source::Trace } else { Source::Callgrind };
+                let an_item = |count| Interval::exact(count as f64 / size as f64);
+                add(source, Metric::Instructions, an_item(pass.instructions));
+                add(source, Metric::IndirectBranches, an_item(pass.indirect_branches));
+                add(source, Metric::IndirectCalls, an_item(pass.indirect_calls));
+            }
+            for (metric, bytes) in
+                [(Metric::HeapBytes, &entry.heap_bytes), (Metric::CodeBytes, &entry.built.code_bytes)]
+            {
+                bytes
+                    .get()
+                    .into_iter()
+                    .for_each(|&bytes| add(Source::Layout, metric, Interval::exact(bytes as f64)));
+            }
         }
         figures
     }

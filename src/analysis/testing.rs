@@ -3,8 +3,8 @@
 use std::sync::LazyLock;
 
 use crate::record::{
-    CHAIN_CYCLES, Core, KNOWN_ANSWERS, Machine, Metric, Pace, Process, Reading, Record, Rival, Samples,
-    Scenario,
+    Built, CHAIN_CYCLES, Core, Entry, KNOWN_ANSWERS, Language, Machine, Metric, Pace, Pass, Process, Reading,
+    Record, Rival, Samples, Scenario, Scope,
 };
 
 /// A scenario in which each rival always takes its cycles. The first is the baseline.
@@ -31,6 +31,7 @@ pub fn processes(rivals: usize, mut cycles: impl FnMut(usize, usize, usize) -> f
     };
     let process = |_| Process {
         core: Core::Single,
+        link: None,
         chain_cycles: 100_000,
         chain_nanos: vec![50_000; ROUNDS],
         events: Vec::new(),
@@ -51,6 +52,40 @@ pub fn level_run() -> Record {
         record
     });
     RUN.clone()
+}
+
+/// A race on a sound timer, with each size and the cycles that the rivals take at it.
+pub fn race(names: &[&str], steps: &[(u64, &[f64])]) -> Record {
+    let built = Built {
+        language: Language::C,
+        hash: "0".repeat(64),
+        command: "cc -O2".into(),
+        compiler: "cc 1.0".into(),
+        is_package: false,
+        is_trained: false,
+        is_library_code: false,
+        links: 48,
+        is_shuffled: true,
+        code_bytes: Reading::Measured(100),
+    };
+    let step = |&(size, cycles): &(u64, &[f64])| {
+        let mut scenario = timed(&format!("race-{size}"), names.iter().copied().zip(cycles.iter().copied()));
+        (scenario.size, scenario.description) = (Some(size), crate::units::items(size));
+        let pass = Pass {
+            is_traced: false,
+            instructions: 100 * size,
+            indirect_branches: size,
+            indirect_calls: size,
+        };
+        let (pass, heap_bytes) = (Reading::Measured(pass), Reading::Measured(64));
+        let entry = Entry { built: built.clone(), heap_bytes, memory_bytes: 64, pass, work: None };
+        scenario.rivals.iter_mut().for_each(|rival| rival.entry = Some(entry.clone()));
+        if let Some(Reading::Measured(processes)) = &mut scenario.timing {
+            processes.iter_mut().enumerate().for_each(|(link, process)| process.link = Some(link));
+        }
+        scenario
+    };
+    Record { scope: Scope::Race, scenarios: steps.iter().map(step).collect(), ..level_run() }
 }
 
 /// The committed run's.

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::conditions::Reach;
-use super::neighbours;
+use super::pool::Pool;
 use super::stats::{Interval, mean, median};
 use crate::record::{Metric, Process};
 
@@ -16,21 +16,25 @@ pub enum At {
 }
 
 pub struct Timing {
-    /// At the best placement, as are the nanoseconds.
+    /// At each process's best placement, as are the nanoseconds. In a race, a process has one, so these
+    /// are typical.
     pub cycles: Interval,
     pub nanos: Interval,
     pub typical: Interval,
+    /// In a race, the cycles and nanoseconds of the quickest link.
+    pub best_link: Option<[Interval; 2]>,
     /// Cycles at each placement.
     pub placements: Vec<Interval>,
     /// What the hardware counted for one call, at the best placement.
     pub counted: Vec<(Metric, Interval)>,
     /// Cycles at the best placement and at the typical one, by process and then by round.
     rounds: [Vec<Vec<f64>>; 2],
-    reach: Reach,
+    pool: Pool,
 }
 
 impl Timing {
     pub fn of(processes: &[&Process], rival: usize, reach: Reach) -> Self {
+        let pool = Pool { reach, is_of_links: processes[0].link.is_some() };
         let cycles = processes.iter().map(|process| cycles_by_placement(process, rival)).collect_vec();
         let best = best_placements(&cycles);
         let at_best = cycles
@@ -42,27 +46,29 @@ impl Timing {
         let nanos = processes.iter().zip(&at_best).map(|(process, rounds)| {
             rounds.iter().zip(nanos_per_cycle(process)).map(|(cycles, nanos)| cycles * nanos).collect_vec()
         });
-        let at_placement = |placement: usize| time(cycles.iter().map(|process| &process[placement]), reach);
+        let nanos = nanos.collect_vec();
+        let at_placement = |placement: usize| pool.time(cycles.iter().map(|process| &process[placement]));
         Self {
-            cycles: time(&at_best, reach),
-            nanos: time(&nanos.collect_vec(), reach),
-            typical: time(&typical, reach),
+            cycles: pool.time(&at_best),
+            nanos: pool.time(&nanos),
+            typical: pool.time(&typical),
+            best_link: pool.is_of_links.then(|| pool.best_link(&at_best, &nanos)),
             placements: (0..cycles[0].len()).map(at_placement).collect(),
             counted: counted(processes, rival, &best),
             rounds: [at_best, typical],
-            reach,
+            pool,
         }
     }
 
     /// This time over the other's, paired round by round so that drift cancels.
     pub fn ratio_to(&self, other: &Self, at: At) -> Interval {
-        neighbours::ratio(&self.ratios_by_process(other, at).collect_vec(), self.reach)
+        self.pool.ratio(self.ratios_by_process(other, at))
     }
 
     /// The first pair's ratio over the second's.
     pub fn ratio_of_ratios(first: [&Self; 2], second: [&Self; 2], at: At) -> Interval {
         let paired = first[0].ratios_by_process(first[1], at).zip(second[0].ratios_by_process(second[1], at));
-        neighbours::ratio(&paired.map(|(first, second)| first / second).collect_vec(), first[0].reach)
+        first[0].pool.ratio(paired.map(|(first, second)| first / second))
     }
 
     fn ratios_by_process(&self, other: &Self, at: At) -> impl Iterator<Item = f64> {
@@ -74,11 +80,6 @@ impl Timing {
     pub fn worst(&self) -> f64 {
         self.placements.iter().map(|placement| placement.value).fold(self.typical.value, f64::max)
     }
-}
-
-fn time<'a>(processes: impl IntoIterator<Item = &'a Vec<f64>>, reach: Reach) -> Interval {
-    let medians = processes.into_iter().map(|rounds| median(rounds.iter().copied())).collect_vec();
-    neighbours::time(&medians, reach)
 }
 
 /// The geometric mean in each round.

@@ -3,8 +3,8 @@
 use itertools::Itertools;
 
 use super::conditions::{Reach, SHARED_CORE};
-use super::{CoreState, Evidence, SelfCheck, defeat};
-use crate::record::Machine;
+use super::{CoreState, Evidence, SelfCheck, defeat, guard};
+use crate::record::{Machine, Scope};
 use crate::units::{bytes, listed};
 
 pub fn of(evidence: &Evidence) -> Vec<String> {
@@ -13,6 +13,10 @@ pub fn of(evidence: &Evidence) -> Vec<String> {
     let mut warnings = Vec::new();
     warnings.extend(evidence.selfcheck.as_ref().and_then(withheld));
     warnings.extend(sharing(evidence));
+    if record.scope == Scope::Race {
+        // The rest is on the suite's own code.
+        return warnings.into_iter().chain(idle_rivals(evidence)).collect();
+    }
     if !build.extra_flags.is_empty() {
         warnings.push(format!(
             "The C and C++ were built with extra flags, and the Rust without: {}",
@@ -60,6 +64,18 @@ pub fn of(evidence: &Evidence) -> Vec<String> {
     warnings
 }
 
+fn idle_rivals(evidence: &Evidence) -> impl Iterator<Item = String> {
+    let scenarios = evidence.record.scenarios.iter();
+    let idle =
+        scenarios.flat_map(|each| (0..each.rivals.len()).filter_map(|rival| guard::idleness(each, rival)));
+    idle.unique().map(|idleness| {
+        format!(
+            "{idleness}, so it gets no verdict. The compiler has probably removed the work: make the checksum \
+             depend on every item, and the items on the seed."
+        )
+    })
+}
+
 fn withheld(check: &SelfCheck) -> Option<String> {
     let which = if check.doubt(Reach::Nearest).is_some() { "" } else { " out of cache" };
     Some(format!("Timing verdicts{which} are withheld, since {}.", check.doubt(Reach::Memory)?))
@@ -74,6 +90,16 @@ fn sharing(evidence: &Evidence) -> Option<String> {
              on its core, which can move a ratio by a third. Take the run again before you cite its times."
                 .into(),
         );
+    }
+    if evidence.record.scope == Scope::Race && !states.contains(&CoreState::Shared) {
+        let long = evidence.summaries.iter().filter(|summary| summary.core == CoreState::TooLong);
+        let long = listed(long.map(|summary| &summary.scenario.description));
+        return (!long.is_empty()).then(|| {
+            format!(
+                "At {long}, a pass is too long to fit between the spells of another thread on the core. The figures \
+                 there are marked \"{SHARED_CORE}\": they hold for a busy machine, and may differ on a quiet one."
+            )
+        });
     }
     let which = match states.iter().filter(|state| state.is_shared()).count() {
         0 => return None,

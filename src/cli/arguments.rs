@@ -1,12 +1,25 @@
 //! The commands and their flags.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
 
 use super::values;
-use crate::record::{MAX_COUNT, MAX_TYPES, MAX_WORK, Method, Mix, Parameter, Spacing, Visit, Workload};
+use crate::record::{
+    Language, MAX_COUNT, MAX_TYPES, MAX_WORK, Method, Mix, Parameter, Spacing, Visit, Workload,
+};
+use crate::rival::Compiler;
 use crate::suite::worker;
+
+const RIVAL: &str = "\
+A rival defines two functions (extern \"C\" in C++):
+  void *race_setup(uint64_t size, uint64_t seed);  // not timed: builds `size` items
+  uint64_t race_run(void *state);                  // timed: one pass over them, returning a checksum
+or in Rust:
+  #[unsafe(no_mangle)] pub extern \"C\" fn race_setup(size: u64, seed: u64) -> Box<State>
+  #[unsafe(no_mangle)] pub extern \"C\" fn race_run(state: &mut State) -> u64
+The first race_run must return the same for all rivals. A race runs their code with your rights.";
 
 /// Measures what dynamic dispatch costs in C, C++ and Rust, and judges the common claims about it.
 #[derive(Parser)]
@@ -27,6 +40,9 @@ pub enum Command {
     Run(Run),
     /// Measure one workload of your own
     Measure(Measure),
+    /// Time your own C, C++ or Rust, with any compiler and flags, and name the winner
+    #[command(after_help = RIVAL)]
+    Race(Race),
     /// Print the demo's output
     Demo {
         /// By default the four core mechanisms run, and must agree
@@ -142,6 +158,41 @@ pub struct Measure {
     pub out: Option<PathBuf>,
     #[command(flatten)]
     pub seed: Seed,
+}
+
+#[derive(Args)]
+#[command(allow_negative_numbers = true)]
+pub struct Race {
+    /// A file, a folder of C or C++ files, or a Cargo package. The first is the baseline
+    #[arg(value_name = "RIVAL", required = true)]
+    pub rivals: Vec<PathBuf>,
+    /// The items to build, such as 256,16k,1M
+    #[arg(long = "size", value_name = "N,...", value_parser = values::sizes, default_value = "16384")]
+    pub sizes: Vec<values::Sizes>,
+    /// One build of every C rival; repeat it for more [default: "cc -O2"]
+    #[arg(long, value_name = "CMD", value_parser = values::compiler(Language::C), allow_hyphen_values = true)]
+    pub cc: Vec<Compiler>,
+    /// The same for C++ [default: "c++ -O2"]
+    #[arg(long, value_name = "CMD", value_parser = values::compiler(Language::Cpp), allow_hyphen_values = true)]
+    pub cxx: Vec<Compiler>,
+    /// The same for Rust [default: "rustc -Copt-level=3"]
+    #[arg(long, value_name = "CMD", value_parser = values::compiler(Language::Rust), allow_hyphen_values = true)]
+    pub rustc: Vec<Compiler>,
+    /// Beside each build, add one that is optimised with a profile of the rival itself
+    #[arg(long)]
+    pub pgo: bool,
+    /// How long a set-up or a pass may take
+    #[arg(long, value_name = "SECONDS", value_parser = values::seconds, default_value = "10")]
+    pub timeout: Duration,
+    /// Also write the record and a report to this folder
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// Fixes the links, the seeds that the rivals get, and the order of turns
+    #[arg(long, value_name = "N", value_parser = values::seed, default_value_t = 1)]
+    pub seed: u64,
+    /// Print one JSON document in place of the tables
+    #[arg(long)]
+    pub json: bool,
 }
 
 impl Measure {

@@ -3,6 +3,7 @@
 mod arguments;
 mod inspect;
 mod measure;
+mod race;
 mod run;
 mod selfcheck;
 mod stored;
@@ -15,6 +16,7 @@ use anyhow::Result;
 use clap::Parser;
 
 use crate::analysis::Findings;
+use crate::record::Scope;
 use crate::report::folder::{self, Folder};
 use crate::report::{self, terminal, text};
 use crate::suite::worker;
@@ -49,6 +51,7 @@ fn execute(command: Command) -> Result<String> {
     match command {
         Command::Run(arguments) => run::run(arguments),
         Command::Measure(arguments) => measure::measure(arguments),
+        Command::Race(arguments) => race::race(arguments),
         Command::Demo { mechanism } => inspect::demo(mechanism),
         Command::Explain { mechanism, method } => inspect::explain(mechanism, method),
         Command::Layout { name } => inspect::layout(name.as_deref()),
@@ -75,5 +78,10 @@ fn publish(findings: &Findings, folder: Option<Folder>) -> Result<String> {
     let Some(folder) = folder else { return Ok(text) };
     folder.replace(report::files(findings)?)?;
     let [markdown, page] = [folder::MARKDOWN, folder::PAGE].map(|name| folder.path(name));
-    Ok(format!("{text}\n\nReport: {} and {}", page.display(), markdown.display()))
+    let mut parts = [text, format!("Report: {} and {}", page.display(), markdown.display())];
+    if findings.evidence.record.scope == Scope::Race {
+        // It ends with its winner.
+        parts.reverse();
+    }
+    Ok(parts.join("\n\n"))
 }

@@ -1,9 +1,11 @@
 //! Reads counts, sizes and names as people type them.
 
 use std::ops::RangeInclusive;
+use std::time::Duration;
 
 use crate::mechanism::Mechanism;
-use crate::record::{MAX_STRIDE, Spacing};
+use crate::record::{Language, MAX_COUNT, MAX_STRIDE, Spacing};
+use crate::rival::Compiler;
 use crate::units;
 
 const SUFFIXES: [(&str, f64); 6] =
@@ -37,6 +39,37 @@ pub fn count(range: RangeInclusive<u64>) -> impl Fn(&str) -> Result<u64, String>
 /// Any 64-bit number in full, or a smaller one as a count.
 pub fn seed(text: &str) -> Result<u64, String> {
     text.parse().or_else(|_| count(0..=1 << 53)(text))
+}
+
+#[derive(Clone, PartialEq, Debug)]
+pub struct Sizes(pub Vec<u64>);
+
+/// A comma parts two sizes. It is refused where it is likelier to mark thousands, as in 1,000 and 16,384.
+pub fn sizes(text: &str) -> Result<Sizes, String> {
+    let parts: Vec<_> = text.split(',').collect();
+    let digits = |part: &str| part.parse::<u16>().ok().filter(|_| part.len() <= 3);
+    let is_round = |size: u16| size.is_power_of_two() || size.is_multiple_of(50);
+    let marks_thousands = |[before, after]: &[&str; 2]| match (digits(before.trim()), digits(after)) {
+        (Some(_), Some(size)) => after.len() == 3 && (size < 100 || !is_round(size)),
+        _ => false,
+    };
+    if parts.array_windows().any(marks_thousands) {
+        return Err(
+            "a comma there could mark thousands: write one size as 16384, and two as \"16, 384\"".into()
+        );
+    }
+    parts.into_iter().map(count(1..=MAX_COUNT)).collect::<Result<_, _>>().map(Sizes)
+}
+
+pub fn seconds(text: &str) -> Result<Duration, String> {
+    let seconds = text.trim().trim_end_matches(['s', 'S']).trim_end().parse().ok();
+    let time =
+        seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).filter(|time| !time.is_zero());
+    time.ok_or_else(|| "it must be a number of seconds above 0, such as 10 or 0.5".into())
+}
+
+pub fn compiler(language: Language) -> impl Fn(&str) -> Result<Compiler, String> + Clone {
+    move |text| Compiler::parse(language, text)
 }
 
 pub fn spacing(text: &str) -> Result<Spacing, String> {
@@ -85,6 +118,16 @@ mod tests {
         for text in ["1,5M", "4.000"] {
             assert!(parse(text).unwrap_err().contains("decimal point"), "{text}");
         }
+    }
+
+    #[test]
+    fn a_comma_parts_sizes_unless_it_looks_like_a_thousands_mark() {
+        assert_eq!(sizes("256,16k, 1M"), Ok(Sizes(vec![256, 16_000, 1_000_000])));
+        assert_eq!([sizes("64,256"), sizes("16, 384")], [Ok(Sizes(vec![64, 256])), Ok(Sizes(vec![16, 384]))]);
+        for text in ["1,000", "16,384", "256,65,536", "1,000,000"] {
+            assert!(sizes(text).unwrap_err().contains("thousands"), "{text}");
+        }
+        assert!(sizes("").is_err() && sizes("5,0").is_err());
     }
 
     #[test]

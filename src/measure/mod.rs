@@ -3,6 +3,7 @@
 pub mod callgrind;
 pub mod counters;
 pub mod native;
+pub mod rhythm;
 pub mod runner;
 pub mod subject;
 pub mod symbols;

@@ -11,6 +11,8 @@ use crate::record::{Core, Metric, Pace, Process, Samples};
 pub const ENOUGH_TRIES: usize = 4;
 /// Further apart than this, the clock speed changed during a batch.
 const SPEEDS_AGREE: f64 = 1.05;
+/// A process of long batches had the core if this share of its looks found it free.
+const MOSTLY_FREE: f64 = 0.9;
 /// The record gives a round's clock speed as the time for this many cycles.
 const CHAIN_CYCLES: u64 = 100_000;
 
@@ -79,11 +81,17 @@ impl Round {
             Keep::Quickest => 0,
             Keep::Middle => (count - 1) / 2,
         };
-        let ranked = |tries: Vec<Try>| {
-            tries.into_iter().take(count).sorted_by(|a, b| a.cycles().total_cmp(&b.cycles())).nth(rank)
-        };
-        kernels.into_iter().map(ranked).collect()
+        kernels.iter().map(|tries| ranked(&tries[..count], rank)).collect()
     }
+
+    /// The middle batch of each kernel, whatever the core's state.
+    fn middle_of_all(&self) -> Option<Vec<Try>> {
+        self.tries.iter().flatten().map(|tries| ranked(tries, (tries.len() - 1) / 2)).collect()
+    }
+}
+
+fn ranked(tries: &[Try], rank: usize) -> Option<Try> {
+    tries.iter().copied().sorted_by(|a, b| a.cycles().total_cmp(&b.cycles())).nth(rank)
 }
 
 fn in_state(tries: &[Try], state: State, free_pace: Option<Pace>) -> Vec<Try> {
@@ -110,24 +118,45 @@ pub struct Tally {
 impl Tally {
     /// The samples of each state that filled two rounds or more.
     pub fn processes(&self, free_pace: Option<Pace>, longest_quiet: Duration) -> Vec<Process> {
-        let process = |state| {
-            let kept = |round: &Round| Some((round.event, round.kept(state, free_pace, self.keep)?));
-            let (events, rounds): (Vec<_>, Vec<_>) = self.rounds.iter().filter_map(kept).unzip();
-            (rounds.len() >= 2).then(|| {
-                let core = match (median_pace(&rounds), state) {
-                    (None, _) => Core::Single,
-                    (Some(pace), State::Free) => Core::Free(pace),
-                    (Some(pace), State::Shared) => {
-                        Core::Shared { pace, longest_quiet_nanos: longest_quiet.as_nanos() as u64 }
-                    }
-                };
-                self.process(core, events.into_iter().flatten().collect(), &rounds)
-            })
-        };
-        [State::Free, State::Shared].into_iter().filter_map(process).collect()
+        let in_state =
+            |state| self.process(state, longest_quiet, |round| round.kept(state, free_pace, self.keep));
+        [State::Free, State::Shared].into_iter().filter_map(in_state).collect()
     }
 
-    fn process(&self, core: Core, events: Vec<Metric>, rounds: &[Vec<Try>]) -> Process {
+    /// For batches so long that nearly each would meet both states on a busy machine, and be dropped.
+    pub fn unsorted(&self, free_pace: Option<Pace>) -> Option<Process> {
+        let sides = self
+            .rounds
+            .iter()
+            .flat_map(|round| round.tries.iter().flatten().flatten())
+            .flat_map(|each| each.sides);
+        let free = sides.clone().filter(|side| side.pace.is_none_or(|pace| pace.is_free(free_pace)));
+        let is_free = free.count() as f64 >= MOSTLY_FREE * sides.count() as f64;
+        // Looks so far apart can't show that any moment was quiet.
+        self.process(if is_free { State::Free } else { State::Shared }, Duration::ZERO, Round::middle_of_all)
+    }
+
+    fn process(
+        &self,
+        state: State,
+        longest_quiet: Duration,
+        kept: impl Fn(&Round) -> Option<Vec<Try>>,
+    ) -> Option<Process> {
+        let (events, rounds): (Vec<_>, Vec<_>) =
+            self.rounds.iter().filter_map(|round| Some((round.event, kept(round)?))).unzip();
+        (rounds.len() >= 2).then(|| {
+            let core = match (median_pace(&rounds), state) {
+                (None, _) => Core::Single,
+                (Some(pace), State::Free) => Core::Free(pace),
+                (Some(pace), State::Shared) => {
+                    Core::Shared { pace, longest_quiet_nanos: longest_quiet.as_nanos() as u64 }
+                }
+            };
+            self.samples(core, events.into_iter().flatten().collect(), &rounds)
+        })
+    }
+
+    fn samples(&self, core: Core, events: Vec<Metric>, rounds: &[Vec<Try>]) -> Process {
         let speeds = rounds.iter().map(|round| middle(round.iter().map(Try::cycle_nanos))).collect_vec();
         let whole = |nanos: f64| (nanos.round() as u64).max(1);
         let mut kernels = 0..;
@@ -142,6 +171,7 @@ impl Tally {
         };
         Process {
             core,
+            link: None,
             chain_cycles: CHAIN_CYCLES,
             chain_nanos: speeds.iter().map(|speed| whole(speed * CHAIN_CYCLES as f64)).collect(),
             rivals: self.rounds[0].tries.iter().zip(&self.calls).map(samples).collect(),
@@ -205,6 +235,18 @@ mod tests {
     fn a_lucky_batch_stands_for_its_round_only_where_batches_are_alike() {
         let tries = [700.0, 300.0, 690.0, 710.0, 720.0].map(|nanos| batch(nanos, [FREE; 2]));
         assert_eq!([Keep::Quickest, Keep::Middle].map(|keep| kept(keep, &tries)[0].1), [300, 700]);
+    }
+
+    #[test]
+    fn long_batches_all_count_and_are_free_only_if_nearly_every_look_was() {
+        let core = |busy: usize| {
+            let tries =
+                [vec![batch(5e6, [FREE; 2]); 10 - busy], vec![batch(9e6, [FREE, BUSY]); busy]].concat();
+            let round = || Round { event: None, tries: vec![vec![tries.clone()]] };
+            let tally = Tally { calls: vec![1], rounds: vec![round(), round()], keep: Keep::Middle };
+            tally.unsorted(Some(FREE)).unwrap().core.is_own(Some(FREE))
+        };
+        assert_eq!([0, 1, 3].map(core), [true, true, false]);
     }
 
     #[test]

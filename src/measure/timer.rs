@@ -11,15 +11,14 @@ use serde::{Deserialize, Serialize};
 
 use super::counters::Counter;
 use super::native;
+use super::rhythm::{Rhythm, TRAINING};
 use super::runner::Runner;
 use super::subject::Task;
-use super::tally::{ENOUGH_TRIES, Keep, Round, Tally, Try};
+use super::tally::{ENOUGH_TRIES, Round, Tally, Try};
 use super::turns::{Turn, turns};
 use super::watch::{Cores, Moment, SETTLING, Watch};
 use crate::record::{Metric, Process};
 
-/// The batches of each kernel in a round. Some short one escapes the interrupts.
-const TRIES: usize = 8;
 /// A cache is warm once a lap takes at least this share of the time of the one before.
 const SETTLED: f64 = 0.98;
 const MOST_WARMING_LAPS: usize = 8;
@@ -36,7 +35,7 @@ pub struct Job {
     pub seed: u64,
     pub cores: Cores,
     pub patience: Patience,
-    pub level: Level,
+    pub rhythm: Rhythm,
     pub last_cache_bytes: u64,
 }
 
@@ -60,15 +59,16 @@ impl Job {
     /// The rivals are built once the process is on its CPU, so that their pages are near it.
     pub fn run(&self, build: impl FnOnce() -> Result<Vec<Runner>>) -> Result<Timed> {
         let (start, watch) = (Instant::now(), Watch::start(self.cores.clone())?);
-        let mut timer = Timer { watch, runners: build()?, level: self.level, rng: Rng::with_seed(self.seed) };
-        if timer.level == Level::Memory {
+        let mut timer =
+            Timer { watch, runners: build()?, rhythm: self.rhythm, rng: Rng::with_seed(self.seed) };
+        if timer.rhythm == Rhythm::Memory {
             // Otherwise the fixture that was built last would start partly in the cache.
             black_box(vec![1u8; self.last_cache_bytes as usize]);
         }
         let mut tallies = self.tasks.iter().map(|&task| (task, self.tally(&timer))).collect_vec();
 
         // First every round as the core comes, which costs a quiet machine no wait and shows a busy one's cost.
-        let every_try = timer.placements().map(|count| vec![TRIES; count]).collect_vec();
+        let every_try = timer.placements().map(|count| vec![self.rhythm.tries(); count]).collect_vec();
         for (task, tally) in &mut tallies {
             for round in &mut tally.rounds {
                 timer.take_turns(*task, round, &every_try, None)?;
@@ -76,6 +76,7 @@ impl Job {
         }
         let waiting = Instant::now();
         let patience = match self.patience {
+            _ if !self.rhythm.can_wait() => Duration::ZERO,
             Patience::Share(share) => start.elapsed().mul_f64(share),
             Patience::Fixed(patience) => patience,
         };
@@ -88,7 +89,10 @@ impl Job {
 
         timer.runners.iter().try_for_each(Runner::verify)?;
         let Watch { cores, longest_quiet, .. } = timer.watch;
-        let processes = tallies.iter().map(|(_, tally)| tally.processes(cores.free_pace, longest_quiet));
+        let processes = tallies.iter().map(|(_, tally)| match self.rhythm.can_wait() {
+            true => tally.processes(cores.free_pace, longest_quiet),
+            false => Vec::from_iter(tally.unsorted(cores.free_pace)),
+        });
         Ok(Timed { processes: processes.collect(), cores, waited })
     }
 
@@ -97,24 +101,15 @@ impl Job {
         Tally {
             calls: timer.runners.iter().map(Runner::calls_in_batch).collect(),
             rounds: (0..self.rounds).map(|_| Round::new(timer.placements(), events.next())).collect(),
-            keep: if timer.level == Level::Private { Keep::Quickest } else { Keep::Middle },
+            keep: self.rhythm.keep(),
         }
     }
-}
-
-/// What holds a contest's fixtures.
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub enum Level {
-    /// The core's own caches.
-    Private,
-    Last,
-    Memory,
 }
 
 struct Timer {
     watch: Watch,
     runners: Vec<Runner>,
-    level: Level,
+    rhythm: Rhythm,
     rng: Rng,
 }
 
@@ -146,10 +141,11 @@ impl Timer {
         // Short turns pair best, but in cache each starts with a lap, which is long for a large fixture.
         let batches_in_lap = |runner: &Runner| runner.subject.items() / runner.batch_calls;
         let lap = self.runners.iter().map(batches_in_lap).max().unwrap_or(0);
-        let length = match self.level {
-            Level::Private => (2 * lap).max(1),
-            Level::Last => (4 * lap).max(1),
-            Level::Memory => self.placements().max().unwrap_or(1),
+        let length = match self.rhythm {
+            Rhythm::Private => (2 * lap).max(1),
+            Rhythm::Last => (4 * lap).max(1),
+            Rhythm::Memory => self.placements().max().unwrap_or(1),
+            Rhythm::Passes(_) => self.rhythm.tries(),
         };
         // The other thread has just had the predictor, so a kernel's first try after a wait only trains it.
         let in_a_row = if deadline.is_some() { ENOUGH_TRIES } else { 1 };
@@ -157,7 +153,10 @@ impl Timer {
         let mut last = None;
         for turn in turns(tries, in_a_row, length.max(in_a_row), &mut self.rng) {
             let Turn::Rival(rival, placements) = turn else {
-                native::forget_branches();
+                // A turn of passes starts with this anyway.
+                if !matches!(self.rhythm, Rhythm::Passes(_)) {
+                    native::forget_branches();
+                }
                 last = None;
                 continue;
             };
@@ -189,11 +188,11 @@ impl Timer {
         Ok(())
     }
 
-    /// Neighbours empty the last cache during a wait, and warming it again outlasts most quiet moments.
-    /// So a turn there waits by going on with its calls. Any other just ends.
+    /// Neighbours empty the last cache and the predictor during a wait, and warming those again outlasts most
+    /// quiet moments. So a turn that needs them waits by going on with its calls. Any other just ends.
     fn regain_core(&mut self, rival: usize, task: Task, placement: usize, by: Instant) -> Option<Moment> {
         let give_up = by.min(Instant::now() + WARM_WAIT);
-        while self.level == Level::Last && Instant::now() < give_up {
+        while matches!(self.rhythm, Rhythm::Last | Rhythm::Passes(_)) && Instant::now() < give_up {
             self.runners[rival].next_batch(task, placement).run();
             let moment = self.watch.look();
             if moment.quiet >= Some(SETTLING) {
@@ -206,14 +205,33 @@ impl Timer {
     /// Leaves the caches as they would be if this rival ran alone.
     fn warm_up(&mut self, rival: usize, task: Task, placement: usize) {
         let mut lap = || self.watch.nanos(|| self.runners[rival].warm_up(task, placement));
-        match self.level {
-            Level::Private => _ = lap(),
+        match self.rhythm {
+            Rhythm::Private => _ = lap(),
             // A last cache may keep a line only once it has been used again, and so fills over several laps.
-            Level::Last => {
+            Rhythm::Last => {
                 let laps = iter::repeat_with(lap).take(MOST_WARMING_LAPS);
                 laps.tuple_windows().find(|(earlier, later)| *later > earlier * SETTLED);
             }
-            Level::Memory => {}
+            Rhythm::Memory => {}
+            Rhythm::Passes(_) => self.train(rival, task, placement),
+        }
+    }
+
+    /// A predictor takes many passes to learn what it can of a sequence, and so these go on in ever longer
+    /// stretches until one is no quicker than the last. It first forgets the other rivals.
+    fn train(&mut self, rival: usize, task: Task, placement: usize) {
+        native::forget_branches();
+        let (start, mut earlier) = (Instant::now(), f64::INFINITY);
+        for batches in (0..).map(|power| 1 << power) {
+            let batch = |_| {
+                self.watch.look();
+                self.watch.nanos(|| self.runners[rival].next_batch(task, placement).run())
+            };
+            let quickest = (0..batches).map(batch).fold(f64::INFINITY, f64::min);
+            if start.elapsed() > if quickest > earlier * SETTLED { TRAINING[0] } else { TRAINING[1] } {
+                break;
+            }
+            earlier = quickest;
         }
     }
 }

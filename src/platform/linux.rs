@@ -52,6 +52,13 @@ pub fn populate(memory: &MmapRaw, bytes: Range<usize>) {
     memory.advise_range(Advice::PopulateWrite, bytes.start, bytes.len()).ok();
 }
 
+/// The memory that a process has written to.
+pub fn private_bytes(process: u32) -> Option<u64> {
+    let status = read(format!("/proc/{process}/status"))?;
+    let kibibytes = status.lines().find_map(|line| line.strip_prefix("RssAnon:")?.strip_suffix("kB"))?;
+    Some(kibibytes.trim().parse::<u64>().ok()? * 1024)
+}
+
 fn read(path: impl AsRef<Path>) -> Option<String> {
     Some(fs::read_to_string(path).ok()?.trim().into())
 }

@@ -32,6 +32,11 @@ pub fn die_with_parent() -> nix::Result<()> {
 /// macOS gives each page at its first write.
 pub fn populate(_: &MmapRaw, _: Range<usize>) {}
 
+/// Only a race asks, and that needs Linux.
+pub fn private_bytes(_: u32) -> Option<u64> {
+    None
+}
+
 fn sysctl(name: &CStr) -> Option<u64> {
     let (mut value, mut size) = (0u64, size_of::<u64>());
     // SAFETY: `value` has room for `size` bytes. A narrower number fills its low ones.

@@ -1,6 +1,7 @@
 //! All that the suite asks of the operating system. Timing, layout and the report need no more
 //! than both implementations give.
 
+pub mod child;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
 mod os;
@@ -10,7 +11,7 @@ use nix::sys::signal::{SigSet, SigmaskHow};
 use sysinfo::{CpuRefreshKind, System};
 
 use crate::record::Machine;
-pub use os::{die_with_parent, pin, populate};
+pub use os::{die_with_parent, pin, populate, private_bytes};
 
 /// No-ops a cycle on a free core of Ice Lake-SP, Zen 3 (Milan) and Zen 4 (Genoa). Only measured models
 /// belong here, since too high a figure would call every core shared.

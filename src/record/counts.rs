@@ -11,10 +11,12 @@ pub enum Metric {
     Ns,
     CyclesTypical,
     CyclesBest,
+    NsBest,
     OwnCore,
     Instructions,
     Loads,
     IndirectBranches,
+    IndirectCalls,
     #[strum(serialize = "l1d-misses")]
     L1dMisses,
     LlcMisses,
@@ -22,6 +24,8 @@ pub enum Metric {
     ObjectBytes,
     HandleBytes,
     TotalBytes,
+    HeapBytes,
+    CodeBytes,
 }
 
 /// The instructions of one call, from the top of the loop round to the top again.

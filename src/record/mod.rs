@@ -5,6 +5,7 @@ mod counts;
 mod design;
 mod layout;
 mod names;
+mod race;
 mod scenario;
 mod shape;
 mod sharing;
@@ -18,7 +19,9 @@ pub use counts::*;
 pub use design::*;
 pub use layout::*;
 pub use names::*;
+pub use race::*;
 pub use scenario::*;
+pub use shape::MOST_RIVALS;
 pub use sharing::*;
 pub use workload::*;
 
@@ -84,6 +87,7 @@ impl Record {
 pub enum Scope {
     Catalogue { quick: bool, filter: Option<String> },
     Custom,
+    Race,
 }
 
 /// What an instrument read, or why it couldn't. A missing figure is never 0.

@@ -4,14 +4,17 @@ use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
-use super::{Case, Core, Metric, Reading, Simulated, Traced, Workload};
+use super::{Case, Core, Entry, Metric, Reading, Simulated, Traced, Workload};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Scenario {
     pub name: String,
     pub description: String,
-    /// `None` for a contest of probes.
+    /// `None` for a contest of probes, and for a race.
     pub workload: Option<Workload>,
+    /// In a race, the items that each rival was told to build.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub size: Option<u64>,
     pub sweep: Option<Sweep>,
     pub baseline: String,
     pub rivals: Vec<Rival>,
@@ -48,6 +51,8 @@ pub struct Rival {
     pub footprint: Option<Footprint>,
     pub traced: Option<Reading<Traced>>,
     pub simulated: Option<Reading<Simulated>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub entry: Option<Entry>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -68,6 +73,9 @@ pub struct Footprint {
 pub struct Process {
     #[serde(default)]
     pub core: Core,
+    /// In a race, which link of each rival it loaded. That is then its one placement.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub link: Option<usize>,
     pub chain_cycles: u64,
     /// The time for that many cycles, in each round.
     pub chain_nanos: Vec<u64>,
@@ -94,6 +102,11 @@ impl Scenario {
             Some(Reading::Measured(processes)) => processes,
             _ => &[],
         }
+    }
+
+    /// A race's rivals, by name.
+    pub fn entries(&self) -> impl Iterator<Item = (&str, &Entry)> + Clone {
+        self.rivals.iter().filter_map(|rival| Some((rival.name.as_str(), rival.entry.as_ref()?)))
     }
 
     pub fn series(&self) -> Option<&str> {

@@ -7,7 +7,7 @@ use super::{Diagram, Process, Reading, Record, Scenario};
 
 /// Each is far beyond any real run, and keeps a made-up one quick to draw.
 const MOST_SCENARIOS: usize = 1000;
-const MOST_RIVALS: usize = 32;
+pub const MOST_RIVALS: usize = 32;
 const MOST_PLACEMENTS: usize = 1000;
 const MOST_DIAGRAMS: usize = 100;
 const MOST_CELLS: usize = 256;
@@ -31,6 +31,7 @@ impl Record {
 fn check_scenario(scenario: &Scenario) -> Result<()> {
     let rivals = scenario.rivals.len();
     ensure!(rivals <= MOST_RIVALS, "there are over {MOST_RIVALS} rivals");
+    ensure!(scenario.size != Some(0), "its size is 0");
     if let Some(Reading::Measured(processes)) = &scenario.timing {
         ensure!(processes.len() >= 2, "an interval needs two processes or more");
         let whole = processes.iter().all(|process| is_whole(process, rivals));

@@ -61,7 +61,14 @@ impl<'a> Comparison<'a> {
     fn context(&self) -> Section {
         let mut table = Table::new([""].into_iter().chain(RUNS));
         let [first, second] = self.runs.map(|run| tables::context(run.evidence.record));
-        for ((title, old), (_, new)) in first.iter().zip(&second).filter(|(old, new)| old != new) {
+        let titles = first.iter().chain(&second).map(|(title, _)| title).unique();
+        let values = |title: &String| {
+            [&first, &second]
+                .map(|run| run.iter().find(|(each, _)| each == title).map_or("none", |(_, value)| value))
+        };
+        for (title, [old, new]) in
+            titles.map(|title| (title, values(title))).filter(|(_, [old, new])| old != new)
+        {
             let shown = |ours: &str, theirs| {
                 if title.ends_with("flags") { own_flags(ours, theirs) } else { ours.into() }
             };

@@ -8,8 +8,9 @@ use super::markdown::{Markdown, escape, link};
 use super::plot::{self, Plot, Section};
 use super::tables::{self, Table};
 use super::terminal::tally;
-use super::{choices, listing, selfcheck};
+use super::{choices, listing, race, selfcheck};
 use crate::analysis::claims::Judgement;
+use crate::analysis::race::Race;
 use crate::analysis::sweep::Sweep;
 use crate::analysis::{Chart, Exhibit, Findings};
 use crate::record::{Case, Listing, Operation, Scope};
@@ -34,6 +35,11 @@ struct Page<'a> {
 pub fn markdown(findings: &Findings, plots: &[Plot]) -> String {
     let (page, mut out) = (Page { findings, plots }, Markdown::default());
     page.opening(&mut out);
+    if let Some(race) = Race::of(&findings.evidence) {
+        race::page(findings, &race, plots, &mut out);
+        page.machine(&mut out);
+        return out.0;
+    }
     if findings.evidence.record.scope == Scope::Custom {
         page.custom(&mut out);
     } else {
@@ -48,7 +54,8 @@ pub fn markdown(findings: &Findings, plots: &[Plot]) -> String {
         page.plots(&mut out, Section::Layouts);
     }
     page.scenarios(&mut out);
-    page.method(&mut out);
+    out.raw(include_str!("method.md").trim());
+    page.machine(&mut out);
     out.0
 }
 
@@ -80,13 +87,21 @@ impl Page<'_> {
 
     fn opening(&self, out: &mut Markdown) {
         let evidence = &self.findings.evidence;
-        out.heading(1, "What dynamic dispatch costs");
+        out.heading(
+            1,
+            if evidence.record.scope == Scope::Race {
+                "Which is faster?"
+            } else {
+                "What dynamic dispatch costs"
+            },
+        );
         let scope = match &evidence.record.scope {
             Scope::Catalogue { quick, filter } => {
                 let filter = filter.as_ref().map(|filter| format!(", limited to \"{filter}\","));
                 format!("A {} run{}", if *quick { "quick" } else { "full" }, filter.unwrap_or_default())
             }
             Scope::Custom => "A custom workload".into(),
+            Scope::Race => "A race".into(),
         };
         let (machine, compilers) =
             (tables::machine_line(evidence.record), tables::compilers_line(evidence.record));
@@ -236,9 +251,8 @@ impl Page<'_> {
         }
     }
 
-    fn method(&self, out: &mut Markdown) {
+    fn machine(&self, out: &mut Markdown) {
         let record = self.findings.evidence.record;
-        out.raw(include_str!("method.md").trim());
         out.heading(2, "Machine and build");
         let mut table = Table::new(["", "This run"]);
         for (title, value) in tables::context(record) {

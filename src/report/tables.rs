@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use crate::analysis::conditions::{SHARED_CORE, SHARING_COULD_TURN_IT};
 use crate::analysis::{Contender, Exhibit, Findings, Source, Summary};
-use crate::record::{CORE, Machine, Method, Record};
+use crate::record::{Built, CORE, Machine, Method, Record, Scenario, Scope};
 use crate::units::{bytes, exact, figure, listed};
 
 pub struct Table {
@@ -182,7 +182,16 @@ pub fn context(record: &Record) -> Vec<(String, String)> {
         ("Suite".into(), format!("{}, commit {}", build.version, known(build.commit.clone()))),
         ("Target".into(), build.target.clone()),
     ];
-    for compiler in &build.compilers {
+    for (name, built) in rival_builds(record) {
+        let profile = if built.is_package { ", in Cargo's release profile" } else { "" };
+        let training = if built.is_trained { ", trained on itself" } else { "" };
+        pairs.push((
+            format!("Build of {name}"),
+            format!("{}{profile}{training}: {}", built.command, built.compiler),
+        ));
+        pairs.push((format!("Source of {name} (SHA-256)"), format!("{:.16}", built.hash)));
+    }
+    for compiler in build.compilers.iter().filter(|_| record.scope != Scope::Race) {
         pairs.push((format!("{} compiler", compiler.language), compiler.version.clone()));
         pairs.push((format!("{} flags", compiler.language), compiler.flags.join(" ")));
     }
@@ -191,5 +200,12 @@ pub fn context(record: &Record) -> Vec<(String, String)> {
 }
 
 pub fn compilers_line(record: &Record) -> String {
-    listed(record.build.compilers.iter().map(|compiler| &compiler.version))
+    match record.scope {
+        Scope::Race => listed(rival_builds(record).map(|(_, built)| &built.compiler).unique()),
+        _ => listed(record.build.compilers.iter().map(|compiler| &compiler.version)),
+    }
+}
+
+fn rival_builds(record: &Record) -> impl Iterator<Item = (&str, &Built)> {
+    record.scenarios.iter().take(1).flat_map(Scenario::entries).map(|(name, entry)| (name, &entry.built))
 }

@@ -5,8 +5,9 @@ use strum::IntoEnumIterator;
 
 use super::tables;
 use super::text::{table, wrap};
-use super::{choices, selfcheck};
+use super::{choices, race, selfcheck};
 use crate::analysis::claims::{Judgement, Verdict};
+use crate::analysis::race::Race;
 use crate::analysis::sweep::Sweep;
 use crate::analysis::{Findings, Summary};
 use crate::record::{Machine, Scope};
@@ -30,6 +31,9 @@ fn sweep(sweep: &Sweep) -> String {
 
 pub fn run(findings: &Findings) -> String {
     let evidence = &findings.evidence;
+    if let Some(race) = Race::of(evidence) {
+        return race::text(findings, &race);
+    }
     let record = evidence.record;
     let scenarios = evidence.summaries.iter().map(|summary| scenario(summary, &record.machine));
     let check = evidence.selfcheck.iter().map(|check| wrap("", &selfcheck::line(check)));

@@ -3,11 +3,12 @@
 use anyhow::{Error, Result};
 use serde::{Deserialize, Serialize};
 
+use crate::measure::rhythm::Rhythm;
 use crate::measure::runner::Runner;
 use crate::measure::subject::Task;
-use crate::measure::timer::Level;
 use crate::mechanism::{Mechanism, TWIN, probes};
 use crate::record::{C_FAT, KNOWN_ANSWERS, Machine, PLANTED_PERCENT, Spacing, Workload};
+use crate::rival::Field;
 use crate::workload::{Fixture, Order, Prepared, family_for, footprint};
 
 /// Long enough to hide the clock, and short enough that rivals meet the same machine.
@@ -28,6 +29,8 @@ pub enum Contest {
     },
     /// Questions whose answers are known.
     SelfCheck,
+    /// The user's own code.
+    Race(Field),
 }
 
 impl Contest {
@@ -43,6 +46,7 @@ impl Contest {
                     .map(|(name, fixture)| Runner::new(name, fixture, calls))
                     .collect())
             }
+            Self::Race(field) => field.load(seed),
             Self::SelfCheck => known_answers(seed, calls),
             Self::Probes { operation, .. } => probes::of_operation(operation)
                 .map(|(name, probe)| Ok(Runner::new(&name, Prepared::new(probe)?, calls)))
@@ -86,7 +90,7 @@ impl Contest {
                 }
             }
             Self::Probes { rough_cycles, .. } => *rough_cycles,
-            Self::SelfCheck => 0,
+            Self::SelfCheck | Self::Race(_) => 0,
         };
         (BATCH_CALLS * 30 / (30 + rough_cycles)) as usize
     }
@@ -96,25 +100,34 @@ impl Contest {
         self.fixture_bytes().into_iter().min().unwrap_or(0) <= cache_bytes
     }
 
-    pub fn level(&self, machine: &Machine) -> Level {
+    pub fn rhythm(&self, machine: &Machine) -> Rhythm {
+        if let Self::Race(field) = self {
+            return field.rhythm();
+        }
         let fits_for_all =
             self.fixture_bytes().into_iter().all(|bytes| bytes <= machine.private_cache_bytes());
         match (fits_for_all, self.is_cached(machine.last_cache_bytes())) {
-            (true, _) => Level::Private,
-            (false, true) => Level::Last,
-            (false, false) => Level::Memory,
+            (true, _) => Rhythm::Private,
+            (false, true) => Rhythm::Last,
+            (false, false) => Rhythm::Memory,
         }
     }
 
     fn fixture_bytes(&self) -> Vec<u64> {
-        let Self::Loggers { workload, mechanisms } = self else { return Vec::new() };
-        let families = mechanisms.iter().flat_map(|name| family_for(Mechanism::named(name), workload));
-        families.map(|family| footprint(family, workload).total_bytes).collect()
+        match self {
+            Self::Loggers { workload, mechanisms } => {
+                let families =
+                    mechanisms.iter().flat_map(|name| family_for(Mechanism::named(name), workload));
+                families.map(|family| footprint(family, workload).total_bytes).collect()
+            }
+            Self::Race(field) => field.lanes.iter().map(|lane| lane.memory_bytes).collect(),
+            Self::Probes { .. } | Self::SelfCheck => Vec::new(),
+        }
     }
 
     /// The bytes that [`Contest::build`] allocates.
     pub fn bytes_needed(&self) -> u64 {
-        let Some(workload) = self.workload() else { return 0 };
+        let Some(workload) = self.workload() else { return self.fixture_bytes().iter().sum() };
         let block_list = if workload.spacing == Spacing::Malloc { workload.objects * 8 } else { 0 };
         let fixtures = self.fixture_bytes().into_iter().map(|bytes| bytes.saturating_add(block_list));
         // A mechanism with a vector for each type makes a second order.

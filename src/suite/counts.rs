@@ -43,7 +43,7 @@ fn trace_rivals(plans: &mut [Plan], cpu: Option<usize>) {
                 Contest::Probes { operation, .. } => {
                     Some(tracing::probe(&format!("{}/{operation}", rival.name)))
                 }
-                Contest::SelfCheck => None,
+                Contest::SelfCheck | Contest::Race(_) => None,
             }
             .map(reading);
         }

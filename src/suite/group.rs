@@ -11,6 +11,7 @@ use super::{Effort, Plan, worker};
 use crate::measure::subject::Task;
 use crate::measure::timer;
 use crate::record::{Pace, Process, Reading};
+use crate::rival::{Field, LINKS};
 
 pub struct Group<'a> {
     pub effort: Effort,
@@ -67,11 +68,17 @@ impl Group<'_> {
         self.counts(free_pace).all(|[own, shared]| own.max(shared) >= 2)
     }
 
+    pub fn can_wait(&self) -> bool {
+        !matches!(self.contest(), Contest::Race(field) if !field.rhythm().can_wait())
+    }
+
     /// Whether so many processes missed the core that time is better spent waiting than on more of them.
     /// The self-check needs all of its own to pass on a shared core.
     pub fn has_shown_sharing(&self, free_pace: Option<Pace>) -> bool {
         let missed = self.started.saturating_sub(self.own_processes(free_pace));
-        *self.contest() != Contest::SelfCheck && missed >= (self.effort.processes / 3).max(5)
+        *self.contest() != Contest::SelfCheck
+            && self.can_wait()
+            && missed >= (self.effort.processes / 3).max(5)
     }
 
     fn counts(&self, free_pace: Option<Pace>) -> impl Iterator<Item = [usize; 2]> {
@@ -82,11 +89,26 @@ impl Group<'_> {
         })
     }
 
+    /// A race's links take turns, and each needs the core once.
+    fn next_link(&self, free_pace: Option<Pace>) -> usize {
+        let own = self.plans[0].scenario.processes().iter().filter(|process| process.core.is_own(free_pace));
+        let is_lacking = |link: &usize| own.clone().all(|process| process.link != Some(*link));
+        (0..LINKS).map(|step| (self.started + step) % LINKS).find(is_lacking).unwrap_or(0)
+    }
+
     /// Runs one process, and gives each plan the samples of its own task and rivals.
     pub fn run(&mut self, job: timer::Job) -> Result<timer::Timed> {
         let (start, tasks) = (Instant::now(), job.tasks.clone());
-        let timed = worker::time(self.contest().clone(), job)
-            .with_context(|| format!("timing {}", self.plans[0].scenario.name))?;
+        let (contest, link) = match self.contest().clone() {
+            Contest::Race(field) => {
+                let link = self.next_link(job.cores.free_pace);
+                (Contest::Race(Field { link, ..field }), Some(link))
+            }
+            contest => (contest, None),
+        };
+        let mut timed =
+            worker::time(contest, job).with_context(|| format!("timing {}", self.plans[0].scenario.name))?;
+        timed.processes.iter_mut().flatten().for_each(|process| process.link = link);
         (self.started, self.cost) = (self.started + 1, start.elapsed().saturating_sub(timed.waited));
         self.share_out(&tasks, &timed.processes);
         Ok(timed)

@@ -6,6 +6,7 @@ pub mod counts;
 mod group;
 mod plan;
 mod progress;
+pub mod race;
 mod schedule;
 pub mod sweep;
 pub mod worker;
@@ -29,21 +30,36 @@ const ANSWER_LIMIT: Duration = Duration::from_millis(9500);
 const SWEEP_LIMIT: Duration = Duration::from_secs(19);
 const QUICK_LIMIT: Duration = Duration::from_secs(27);
 const FULL_LIMIT: Duration = Duration::from_secs(170);
+/// For each size of a race: from the start, and however long its rivals took to build.
+const RACE_LIMIT: Duration = Duration::from_secs(9);
+const LEAST_RACE_TIME: Duration = Duration::from_secs(4);
 
 const SELFCHECK_PROCESSES: usize = 36;
 
-pub fn run(mut plans: Vec<Plan>, scope: Scope, mut machine: Machine, seed: u64) -> Result<Record> {
-    let start = Instant::now();
-    let is_custom = scope == Scope::Custom;
-    let progress = Progress::new(!is_custom || plans.len() > 1);
+pub fn run(plans: Vec<Plan>, scope: Scope, machine: Machine, seed: u64) -> Result<Record> {
+    let progress = Progress::new(scope != Scope::Custom || plans.len() > 1);
+    run_since(Instant::now(), &progress, plans, scope, machine, seed)
+}
+
+fn run_since(
+    start: Instant,
+    progress: &Progress,
+    mut plans: Vec<Plan>,
+    scope: Scope,
+    mut machine: Machine,
+    seed: u64,
+) -> Result<Record> {
     let layout = layout::survey();
     let listings = match scope {
         Scope::Custom => {
             Reading::Missing("`measure` lists no instructions: use `explain` or the main job".into())
         }
+        Scope::Race => Reading::Missing("a race lists no instructions".into()),
         Scope::Catalogue { .. } => counts::listings(),
     };
-    for rival in plans.iter_mut().flat_map(|plan| &mut plan.scenario.rivals) {
+    for rival in
+        plans.iter_mut().flat_map(|plan| &mut plan.scenario.rivals).filter(|rival| rival.entry.is_none())
+    {
         rival.footprint = rival.footprint.or_else(|| owner_footprint(&layout, &rival.name));
     }
     progress.stage("tracing and counting".into(), 1);
@@ -53,9 +69,9 @@ pub fn run(mut plans: Vec<Plan>, scope: Scope, mut machine: Machine, seed: u64) 
     let events =
         counters.iter().filter(|(_, opened)| opened.get().is_ok()).map(|(event, _)| *event).collect();
     let (asked, budget) = (plans.len(), budget(&scope, plans.len(), start));
-    plans.extend(selfchecks(&plans, is_custom, machine.last_cache_bytes()));
+    plans.extend(selfchecks(&plans, &scope, machine.last_cache_bytes()));
     let mut schedule = Schedule::new(&mut machine, events, seed);
-    schedule.time(&mut plans, &budget, &progress)?;
+    schedule.time(&mut plans, &budget, progress)?;
     let waited = schedule.waited;
 
     let mut scenarios: Vec<_> = plans.into_iter().map(|plan| plan.scenario).collect();
@@ -93,6 +109,10 @@ fn budget(scope: &Scope, plans: usize, start: Instant) -> Budget {
     let (narrowing, limit) = match scope {
         Scope::Custom if plans == 1 => (ANSWER_TIME, ANSWER_LIMIT),
         Scope::Custom => (SWEEP_TIME.min(ANSWER_TIME * plans as u32), SWEEP_LIMIT),
+        Scope::Race => (
+            Duration::ZERO,
+            (RACE_LIMIT * plans as u32).max(start.elapsed() + LEAST_RACE_TIME * plans as u32),
+        ),
         Scope::Catalogue { quick: true, .. } => (Duration::ZERO, QUICK_LIMIT),
         Scope::Catalogue { quick: false, .. } => (Duration::ZERO, FULL_LIMIT),
     };
@@ -100,10 +120,10 @@ fn budget(scope: &Scope, plans: usize, start: Instant) -> Budget {
 }
 
 /// The self-check that these plans need: none if nothing is timed, and a second part if any is out of cache.
-fn selfchecks(plans: &[Plan], is_custom: bool, last_cache_bytes: u64) -> Vec<Plan> {
+fn selfchecks(plans: &[Plan], scope: &Scope, last_cache_bytes: u64) -> Vec<Plan> {
     let timed = plans.iter().filter(|plan| plan.effort.is_some());
     // `measure` has less time, and repeats the check for as long as it narrows its own intervals.
-    let processes = if is_custom { SELFCHECK_PROCESSES / 3 } else { SELFCHECK_PROCESSES };
+    let processes = if *scope == Scope::Custom { SELFCHECK_PROCESSES / 3 } else { SELFCHECK_PROCESSES };
     let cached = timed.clone().next().map(|_| Plan::selfcheck(processes));
     let uncached =
         timed.filter(|plan| !plan.contest.is_cached(last_cache_bytes)).find_map(|plan| plan.effort);

@@ -24,7 +24,7 @@ pub struct Plan {
 }
 
 impl Plan {
-    fn new(scenario: Scenario, contest: Contest) -> Self {
+    pub(super) fn new(scenario: Scenario, contest: Contest) -> Self {
         Self { scenario, contest, effort: None, simulated: false }
     }
 

@@ -103,7 +103,11 @@ impl<'a> Schedule<'a> {
         loop {
             let (pace, left) = (self.cores.free_pace, limit.saturating_duration_since(Instant::now()));
             let lacks = |group: &&mut Group| match group.has_figures(pace) {
-                true => group.own_processes(pace) < group.effort.processes && 2 * group.cost < left,
+                true => {
+                    group.can_wait()
+                        && group.own_processes(pace) < group.effort.processes
+                        && 2 * group.cost < left
+                }
                 false => group.vain_attempts < MOST_REPEATS,
             };
             // First those nearest to having a fair figure with the core. Counting failures keeps work that no
@@ -138,7 +142,7 @@ impl<'a> Schedule<'a> {
             seed: self.seeds.u64(..),
             cores: self.cores.clone(),
             patience,
-            level: group.contest().level(self.machine),
+            rhythm: group.contest().rhythm(self.machine),
             last_cache_bytes: self.machine.last_cache_bytes(),
         })?;
         self.machine.free_pace = timed.cores.free_pace;

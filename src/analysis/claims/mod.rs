@@ -77,6 +77,7 @@ impl Claim {
     fn left_out(&self, evidence: &Evidence) -> Option<String> {
         match &evidence.record.scope {
             Scope::Custom => Some("`measure` runs one workload, and judges no claim".into()),
+            Scope::Race => Some("a race times your own code, and judges no claim".into()),
             Scope::Catalogue { filter, .. } => {
                 let filter = filter.as_ref()?;
                 let mut matching =

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::stats::Interval;
-use crate::record::{Core, ENOUGH_OWN, GRID, Machine, Process, Scenario, Spacing};
+use crate::record::{Core, ENOUGH_LINKS, ENOUGH_OWN, GRID, Machine, Process, Scenario, Spacing};
 
 /// The most that sharing a core is taken to move a ratio of unlike code.
 const SHARING_SHIFT: f64 = 4.0 / 3.0;
@@ -39,18 +39,22 @@ impl CoreState {
 pub struct ByState<'a> {
     own: Vec<&'a Process>,
     others: Vec<&'a Process>,
+    enough: usize,
 }
 
 impl<'a> ByState<'a> {
     pub fn of(scenario: &'a Scenario, machine: &Machine) -> Self {
-        let (own, others) =
-            scenario.processes().iter().partition(|process| process.core.is_own(machine.free_pace));
-        Self { own, others }
+        let is_own = |process: &Process| process.core.is_own(machine.free_pace);
+        // A link that was timed again, to get the core, is still one placement.
+        let processes = scenario.processes().iter().enumerate();
+        let distinct = processes.unique_by(|(index, process)| (process.link.ok_or(*index), is_own(process)));
+        let (own, others) = distinct.map(|(_, process)| process).partition(|process| is_own(process));
+        Self { own, others, enough: if scenario.size.is_some() { ENOUGH_LINKS } else { ENOUGH_OWN } }
     }
 
     /// The processes of one state, with the core if enough had it.
     pub fn best(self) -> (CoreState, Vec<&'a Process>) {
-        if self.own.len() >= ENOUGH_OWN.min(self.others.len()).max(2) {
+        if self.own.len() >= self.enough.min(self.others.len()).max(2) {
             (CoreState::Own, self.own)
         } else {
             self.without_the_core()
@@ -88,17 +92,20 @@ pub enum Reach {
 impl Reach {
     pub fn of(scenario: &Scenario, machine: &Machine) -> Self {
         let sizes = scenario.rivals.iter().filter_map(|rival| rival.footprint);
-        let totals = sizes.clone().map(|size| size.total_bytes).minmax().into_option();
-        let (Some(workload), Some((least, most))) = (scenario.workload, totals) else { return Self::Nearest };
-        let stride = match workload.spacing {
-            Spacing::Stride(stride) => stride,
-            _ => sizes.map(|size| size.object_bytes).max().unwrap_or(0),
-        };
+        let entries = scenario.rivals.iter().filter_map(|rival| Some(rival.entry.as_ref()?.memory_bytes));
+        let totals = sizes.clone().map(|size| size.total_bytes).filter(|_| scenario.workload.is_some());
+        let Some((least, most)) = totals.chain(entries).minmax().into_option() else { return Self::Nearest };
+        let object_bytes = scenario.workload.map_or(most, |workload| {
+            workload.objects.saturating_mul(match workload.spacing {
+                Spacing::Stride(stride) => stride,
+                _ => sizes.map(|size| size.object_bytes).max().unwrap_or(0),
+            })
+        });
         let first_cache = machine.caches.first().map_or(0, |cache| cache.bytes);
         match () {
             _ if least > machine.last_cache_bytes() => Self::Memory,
             _ if most > machine.private_cache_bytes() => Self::LastCache,
-            _ if workload.objects.saturating_mul(stride) > first_cache => Self::Private,
+            _ if object_bytes > first_cache => Self::Private,
             _ => Self::Nearest,
         }
     }

@@ -9,9 +9,9 @@ use std::hint::black_box;
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::subject::{Subject, Task};
+use super::subject::{Call, Subject, Task};
 use super::symbols;
-use crate::record::{Counts, Dispatch, Kind, Listing, Load, Placement, Step, Traced};
+use crate::record::{Counts, Dispatch, Kind, Listing, Load, Pass, Placement, Step, Traced};
 
 /// One instruction, as the stepper saw it execute.
 pub struct Executed {
@@ -59,6 +59,18 @@ pub fn one_call(
     let start = short.iter().zip(&long).take_while(|(short, long)| short.address == long.address).count();
     let length = long.len().saturating_sub(short.len());
     Ok(long.into_iter().skip(start).take(length).collect())
+}
+
+/// All that `call` executes. `is_own_function` tells the starts of the subject's functions.
+pub fn whole_call(call: &Call, most_steps: usize, is_own_function: impl Fn(u64) -> bool) -> Result<Pass> {
+    let executed = stepper::run(call, most_steps)?;
+    let targets = executed.iter().filter_map(|executed| executed.indirect_target);
+    Ok(Pass {
+        is_traced: true,
+        instructions: executed.len() as u64,
+        indirect_branches: targets.clone().count() as u64,
+        indirect_calls: targets.filter(|&target| is_own_function(target)).count() as u64,
+    })
 }
 
 /// The mean of some calls.

@@ -9,6 +9,7 @@ mod lines;
 mod map;
 mod models;
 mod palette;
+mod race;
 mod rows;
 mod sweep;
 
@@ -17,6 +18,7 @@ use strum::IntoEnumIterator;
 
 use super::folder::PLOTS;
 use crate::analysis::changes::Changes;
+use crate::analysis::race::Race;
 use crate::analysis::sweep::Sweep;
 use crate::analysis::{Chart, Findings};
 use crate::record::{C_EMBEDDED, C_FAT, Method, Record, Scope};
@@ -62,6 +64,11 @@ pub fn all(findings: &Findings) -> Result<Vec<Plot>> {
                 ("sweep-ratios", sweep::ratios(record, &steps)),
                 ("sweep-memory", sweep::memory(record, &steps)),
             ];
+            plots.map(|(name, plot)| (name.into(), Section::Evidence, plot)).into()
+        }
+        (None, Scope::Race) => {
+            let (record, race) = (evidence.record, Race { steps: &evidence.summaries });
+            let plots = [("race", race::cycles(record, &race)), ("race-ratios", race::ratios(record, &race))];
             plots.map(|(name, plot)| (name.into(), Section::Evidence, plot)).into()
         }
         (None, Scope::Custom) => vec![of_chart(Chart::Scenarios), of_chart(Chart::Placements)],

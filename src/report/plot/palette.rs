@@ -35,6 +35,13 @@ pub enum Paint {
 }
 
 impl Paint {
+    /// For a race's rivals, which say nothing of their style.
+    pub fn by_place(place: usize) -> Self {
+        const COLOURS: [RGBColor; 8] =
+            [BLUE, VERMILION, GREEN, PINK, rgb(0xE69F00), rgb(0x56B4E9), rgb(0x997700), rgb(0x6F5CC2)];
+        Self::Fixed(COLOURS[place % COLOURS.len()])
+    }
+
     pub fn colour(&self, record: &Record) -> RGBColor {
         match self {
             Self::Fixed(colour) => *colour,

@@ -11,6 +11,7 @@ use crate::units::{exact, plain};
 
 const ROW: i32 = 19;
 const HEADING: i32 = 28;
+const LONGEST_LABEL: usize = 64;
 
 pub struct Row {
     pub label: String,
@@ -40,7 +41,8 @@ impl Rows {
     /// `None` if there is nothing to draw.
     pub fn draw(&self, record: &Record, caption: Caption) -> Result<Option<Picture>> {
         let rows = || self.groups.iter().flat_map(|(_, rows)| rows);
-        let Some(longest) = rows().map(|row| row.label.chars().count().min(40) as i32).max() else {
+        let Some(longest) = rows().map(|row| row.label.chars().count().min(LONGEST_LABEL) as i32).max()
+        else {
             return Ok(None);
         };
         let (legend, top) = legend_places(self.legend.iter().map(|(_, label)| label.as_str()));
@@ -62,7 +64,7 @@ impl Rows {
                     canvas.line([(x, y), (x, y + rows.len() as i32 * ROW)], GRID, 1)?;
                 }
                 for row in rows {
-                    canvas.text(&row.label, (left - 10, y + ROW / 2), HPos::Right)?;
+                    canvas.text(&shortened(&row.label), (left - 10, y + ROW / 2), HPos::Right)?;
                     self.draw_row(canvas, record, &axis, row, y + ROW / 2)?;
                     y += ROW;
                 }
@@ -96,4 +98,13 @@ impl Rows {
         }
         canvas.note(&exact(row.total.value), (high + 9, y), HPos::Left)
     }
+}
+
+/// Both ends stay, since one has a rival's name and the other the flags that tell its builds apart.
+fn shortened(label: &str) -> String {
+    let mut characters: Vec<_> = label.chars().collect();
+    if let Some(excess @ 1..) = characters.len().checked_sub(LONGEST_LABEL) {
+        characters.splice(LONGEST_LABEL / 3..=LONGEST_LABEL / 3 + excess, ['…']);
+    }
+    characters.into_iter().collect()
 }

@@ -1,0 +1,56 @@
+//! What a contest's batches are, which decides how the timer warms them and which it keeps.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::tally::Keep;
+
+/// The batches of each kernel in a round. Some short one escapes the interrupts.
+const TRIES: usize = 8;
+/// A busy host has too few quiet moments that fit several such passes.
+const LONG_PASS: Duration = Duration::from_millis(1);
+/// A batch of passes takes this long, which hides the clock.
+const SHORTEST_BATCH: Duration = Duration::from_micros(10);
+/// A turn trains the predictor for at least the first, and starts no more training after the second.
+pub const TRAINING: [Duration; 2] = [Duration::from_millis(1), Duration::from_millis(30)];
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Rhythm {
+    /// A few thousand calls, on items that the core's own caches hold.
+    Private,
+    /// The same, where the last cache holds them.
+    Last,
+    Memory,
+    /// Whole passes of code that can't be cut up, the slowest of which takes this long.
+    Passes(Duration),
+}
+
+impl Rhythm {
+    pub fn passes_in_batch(pass_time: Duration) -> usize {
+        SHORTEST_BATCH.as_nanos().div_ceil(pass_time.as_nanos().max(1)) as usize
+    }
+
+    /// Whether a batch is short enough for a wait to find it a free core.
+    pub fn can_wait(self) -> bool {
+        !matches!(self, Self::Passes(time) if time >= LONG_PASS)
+    }
+
+    pub(super) fn tries(self) -> usize {
+        match self {
+            Self::Passes(time) if time > TRAINING[1] => 1,
+            _ if !self.can_wait() => 3,
+            _ => TRIES,
+        }
+    }
+
+    pub(super) fn keep(self) -> Keep {
+        if self == Self::Private { Keep::Quickest } else { Keep::Middle }
+    }
+
+    /// Roughly what a turn takes, for a rival with this pass.
+    pub fn turn_time(self, pass_time: Duration) -> Duration {
+        let training = (3 * pass_time).clamp(3 * TRAINING[0], TRAINING[1].max(pass_time));
+        training + pass_time.max(SHORTEST_BATCH) * self.tries() as u32
+    }
+}

@@ -1,0 +1,78 @@
+//! Runs another program so that nothing of it outlives its run, or ours.
+
+use std::collections::VecDeque;
+use std::io::{self, Read, Write};
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Output, Stdio};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, LazyLock, mpsc};
+use std::thread;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::Pid;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+const BETWEEN_CHECKS: Duration = Duration::from_millis(20);
+/// A program may complain without end, so only this much of the last of it is kept.
+const COMPLAINT_BYTES: usize = 1 << 20;
+
+static CAUGHT_SIGNAL: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
+
+/// Has Ctrl-C and its like make [`run`] fail, so that `action` can clear up before they end the program.
+pub fn tidily<T>(action: impl FnOnce() -> Result<T>) -> Result<T> {
+    for signal in [SIGHUP, SIGINT, SIGTERM] {
+        signal_hook::flag::register_usize(signal, CAUGHT_SIGNAL.clone(), signal as usize)?;
+    }
+    let result = action();
+    if let signal @ 1.. = CAUGHT_SIGNAL.load(Ordering::Relaxed) {
+        signal_hook::low_level::emulate_default_handler(signal as i32)?;
+    }
+    result
+}
+
+fn check_signals() -> Result<()> {
+    ensure!(CAUGHT_SIGNAL.load(Ordering::Relaxed) == 0, "it was interrupted");
+    Ok(())
+}
+
+/// Gives the program `input`, and kills it if `check` fails. That is called often, with its process id.
+pub fn run(command: &mut Command, input: &[u8], mut check: impl FnMut(u32) -> Result<()>) -> Result<Output> {
+    check_signals()?;
+    command.process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    // SAFETY: the closure makes one system call, and allocates nothing.
+    unsafe { command.pre_exec(|| Ok(super::die_with_parent()?)) };
+    let mut child =
+        command.spawn().with_context(|| format!("can't start {}", command.get_program().display()))?;
+    let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
+    let ((mut stdin, stdout), stderr) = pipes.expect("they are piped");
+    let (id, (sender, ended)) = (child.id(), mpsc::channel());
+    thread::scope(|scope| {
+        // A program that doesn't read its input will say why.
+        scope.spawn(move || stdin.write_all(input));
+        let readers =
+            [scope.spawn(|| last_of(stdout, usize::MAX)), scope.spawn(|| last_of(stderr, COMPLAINT_BYTES))];
+        scope.spawn(move || sender.send(child.wait()));
+        let status = loop {
+            if let Ok(status) = ended.recv_timeout(BETWEEN_CHECKS) {
+                break status.map_err(Into::into);
+            }
+            if let Err(error) = check_signals().and_then(|()| check(id)) {
+                break Err(error);
+            }
+        };
+        // This fails if there is no one left, which is the aim.
+        let _ = killpg(Pid::from_raw(id as i32), Signal::SIGKILL);
+        let [stdout, stderr] = readers.map(|reader| reader.join().expect("reading doesn't panic"));
+        Ok(Output { status: status?, stdout: stdout?, stderr: stderr? })
+    })
+}
+
+fn last_of(mut pipe: impl Read, most_bytes: usize) -> io::Result<Vec<u8>> {
+    let mut kept = VecDeque::new();
+    while io::copy(&mut pipe.by_ref().take(1 << 16), &mut kept)? > 0 {
+        kept.drain(..kept.len().saturating_sub(most_bytes));
+    }
+    Ok(kept.into())
+}

@@ -1,0 +1,105 @@
+//! A race, on the terminal and as a page.
+
+use itertools::Itertools;
+
+use super::markdown::Markdown;
+use super::plot::Plot;
+use super::selfcheck;
+use super::tables::{self, Table};
+use super::text::{table, wrap};
+use crate::analysis::conditions::SHARED_CORE;
+use crate::analysis::race::Race;
+use crate::analysis::{Contender, Findings, Source, Summary};
+use crate::record::Metric;
+use crate::units::{bytes, counted, figure};
+
+const KEY: &str = "Times and counts are for one item. Speed depends on where the linker puts each function, so each \
+    rival is linked many times over. Cycles, ns and the verdict are for the typical link (the geometric mean), and \
+    \"best\" is for the quickest.";
+
+fn heading(step: &Summary) -> String {
+    let links = step.scenario.entries().map(|(_, entry)| entry.built.links).max();
+    match step.processes.min(links.unwrap_or(0)) {
+        0 => step.scenario.description.clone(),
+        links => format!("{}, over {}", step.scenario.description, counted(links, "link")),
+    }
+}
+
+fn figures(step: &Summary) -> Table {
+    let baseline = &step.scenario.baseline;
+    let (corner, ratio) = (if step.core.is_shared() { SHARED_CORE } else { "" }, "÷ baseline (95%)");
+    let titles = [
+        corner,
+        "cycles",
+        "best",
+        "ns",
+        "best",
+        ratio,
+        "verdict",
+        "instructions",
+        "indirect calls",
+        "heap",
+        "code",
+    ];
+    let mut table = Table::new(titles);
+    for contender in &step.rivals {
+        let name = &contender.rival.name;
+        let times = [Metric::Cycles, Metric::CyclesBest, Metric::Ns, Metric::NsBest]
+            .map(|metric| cell(contender, metric, small));
+        let verdict = match step.compare(name, baseline) {
+            Ok(_) if name == baseline => [String::new(), "baseline".into()],
+            Ok(comparison) => [comparison.ratio.to_string(), comparison.speed.to_string()],
+            Err(_) => [String::new(), "none".into()],
+        };
+        let counts =
+            [Metric::Instructions, Metric::IndirectCalls].map(|metric| cell(contender, metric, small));
+        let sizes = [Metric::HeapBytes, Metric::CodeBytes]
+            .map(|metric| cell(contender, metric, |size| bytes(size as u64)));
+        table.row([name.clone()].into_iter().chain(times).chain(verdict).chain(counts).chain(sizes));
+    }
+    table
+}
+
+/// An exact count comes before the hardware's. The notes say why one is missing.
+fn cell(contender: &Contender, metric: Metric, show: fn(f64) -> String) -> String {
+    let figures = contender.figures().into_iter().filter(|figure| figure.metric == metric);
+    let exact_first = figures.min_by_key(|figure| (figure.source == Source::Perf, figure.source));
+    exact_first.map_or("unmeasured".into(), |figure| show(figure.interval.value))
+}
+
+/// Vectorised code can take a small part of a cycle, and only a count of none may read as 0.
+fn small(value: f64) -> String {
+    match value {
+        0.0 => "0".into(),
+        ..0.001 => "<0.001".into(),
+        ..0.9995 => format!("{value:.3}"),
+        _ => figure(value),
+    }
+}
+
+pub fn notes(race: &Race) -> Vec<String> {
+    race.steps.iter().flat_map(tables::notes).unique().chain(race.notes()).collect()
+}
+
+pub fn text(findings: &Findings, race: &Race) -> String {
+    let steps = race.steps.iter().map(|step| format!("{}\n{}", heading(step), table(&figures(step))));
+    let check = findings.evidence.selfcheck.iter().map(selfcheck::line);
+    let small_print = [KEY.into()].into_iter().chain(check).chain(notes(race));
+    steps
+        .chain([small_print.map(|note| wrap("", &note)).join("\n"), wrap("", &race.conclusion())])
+        .join("\n\n")
+}
+
+pub fn page(findings: &Findings, race: &Race, plots: &[Plot], out: &mut Markdown) {
+    out.paragraph(&race.conclusion());
+    plots.iter().for_each(|plot| out.image(plot));
+    out.heading(2, "Figures");
+    out.paragraph(KEY);
+    for step in race.steps {
+        out.heading(3, &heading(step));
+        out.table(&figures(step));
+        tables::while_shared(step, &findings.evidence.record.machine).inspect(|note| out.paragraph(note));
+    }
+    notes(race).iter().for_each(|note| out.paragraph(note));
+    out.raw(include_str!("race.md").trim());
+}

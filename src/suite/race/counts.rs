@@ -1,0 +1,59 @@
+//! Counts one pass of a rival at each size: under callgrind, or failing that with the tracer.
+
+use std::thread;
+use std::time::Duration;
+
+use itertools::Itertools;
+
+use crate::platform;
+use crate::record::{LEAST_WORK, MANY_ITEMS, Pass, Reading};
+use crate::rival::Rehearsal;
+use crate::suite::worker::{self, Solo};
+
+/// Callgrind takes some 50 times as long, over the set-up too, and the tracer far longer over the pass.
+const LONGEST_SIMULATED: Duration = Duration::from_millis(300);
+const LONGEST_TRACED: Duration = Duration::from_micros(500);
+
+#[derive(Clone)]
+pub struct Counted {
+    pub pass: Reading<Pass>,
+    pub work: Option<u64>,
+}
+
+/// `sizes` rise, and there is a rehearsal for each.
+pub fn count(solo: &Solo, sizes: &[u64], rehearsals: &[Rehearsal], cpu: Option<usize>) -> Vec<Counted> {
+    let passes = passes(solo, sizes, rehearsals, cpu);
+    let instructions = |pass: &Reading<Pass>| Some(pass.get().ok()?.instructions);
+    let mut counted = sizes.iter().zip(&passes).filter_map(|(&size, pass)| Some((size, instructions(pass)?)));
+    let large = counted.clone().find(|&(size, _)| size >= MANY_ITEMS).map(|(_, work)| work);
+    // A few items take few instructions, so only more of them can show that the work is gone.
+    let work = large.or_else(|| {
+        counted.find(|&(_, work)| work < LEAST_WORK)?;
+        let rehearsal = worker::rehearse(solo, MANY_ITEMS).ok()?;
+        instructions(&self::passes(solo, &[MANY_ITEMS], &[rehearsal], cpu)[0])
+    });
+    passes.into_iter().map(|pass| Counted { pass, work }).collect()
+}
+
+fn passes(solo: &Solo, sizes: &[u64], rehearsals: &[Rehearsal], cpu: Option<usize>) -> Vec<Reading<Pass>> {
+    let brief =
+        rehearsals.iter().take_while(|each| each.start_time + each.pass_time <= LONGEST_SIMULATED).count();
+    let simulated = if brief == 0 { Ok(Vec::new()) } else { worker::count(solo, &sizes[..brief]) };
+    let trace = |size| {
+        // A step is much quicker when the tracer and its child share a CPU. It works without, too.
+        let on_one_cpu = || {
+            let _ = cpu.map(platform::pin);
+            worker::trace(solo, size).ok()
+        };
+        thread::scope(|scope| scope.spawn(on_one_cpu).join().ok()?)
+    };
+    let pass = |(step, (&size, rehearsal)): (usize, (&u64, &Rehearsal))| {
+        let reason = match &simulated {
+            _ if step >= brief => "the set-up and a pass take too long to run under callgrind".into(),
+            Ok(passes) => return Reading::Measured(passes[step]),
+            Err(error) => error.to_string(),
+        };
+        (rehearsal.pass_time <= LONGEST_TRACED).then(|| trace(size)).flatten().ok_or(reason).into()
+    };
+    sizes.iter().zip(rehearsals).enumerate().map(pass).collect_vec()
+}

@@ -1,0 +1,101 @@
+//! Runs a job in a fresh copy of this program, which gets new addresses and new pages.
+
+mod errand;
+mod supervise;
+
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+
+use super::contest::Contest;
+use crate::measure::callgrind::Callgrind;
+use crate::measure::timer;
+use crate::record::{Pass, Simulated};
+use crate::rival::{Links, Rehearsal};
+pub use errand::{COMMAND, Solo, serve};
+use errand::{Errand, Part};
+use supervise::ask;
+
+const VALGRIND_FAILED: &str = "valgrind failed (try a newer one, or a build without -march or -Ctarget-cpu)";
+/// Only brief work is counted, but the instruments run it many times slower.
+const COUNTING_TIMEOUT: Duration = Duration::from_secs(40);
+
+fn this_program() -> Result<Command> {
+    Ok(Command::new(std::env::current_exe()?))
+}
+
+pub fn time(contest: Contest, job: timer::Job) -> Result<timer::Timed> {
+    ask(this_program()?, Errand::Time(contest, Box::new(job)))
+}
+
+/// The counts for each rival of each contest, in order.
+pub fn simulate(contests: Vec<Contest>, seed: u64) -> Result<Vec<Simulated>> {
+    let (callgrind, command) = Callgrind::simulating_caches()?;
+    let calls: Vec<u64> = ask(command, Errand::Simulate { contests, seed }).context(VALGRIND_FAILED)?;
+    callgrind.simulated(&calls)
+}
+
+pub fn rehearse(solo: &Solo, size: u64) -> Result<Rehearsal> {
+    let mut command = this_program()?;
+    // glibc counts the blocks in this cache as in use, though they have been freed.
+    command.env("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0");
+    ask(command, Errand::Solo(solo.clone(), Part::Rehearse(size)))
+}
+
+pub fn train(solo: &Solo, sizes: &[u64]) -> Result<()> {
+    let mut command = this_program()?;
+    // These would send the counts elsewhere.
+    command.env_remove("LLVM_PROFILE_FILE").env_remove("GCOV_PREFIX").env_remove("GCOV_PREFIX_STRIP");
+    ask(command, Errand::Solo(solo.clone(), Part::Train(sizes.into())))
+}
+
+fn slowly(links: &Links, seed: u64, part: Part) -> Errand {
+    Errand::Solo(Solo { links: links.clone(), seed, timeout: COUNTING_TIMEOUT }, part)
+}
+
+/// A pass at each size, under callgrind.
+pub fn count(Solo { links, seed, .. }: &Solo, sizes: &[u64]) -> Result<Vec<Pass>> {
+    let (callgrind, command) = Callgrind::counting_branches()?;
+    // What went wrong could quote the rival, and a reason goes into the record.
+    ask::<()>(command, slowly(links, *seed, Part::Count(sizes.into()))).ok().context(VALGRIND_FAILED)?;
+    (0..sizes.len()).map(|index| callgrind.pass(index, &links.path(0))).collect()
+}
+
+pub fn trace(Solo { links, seed, .. }: &Solo, size: u64) -> Result<Pass> {
+    ask(this_program()?, slowly(links, *seed, Part::Trace(size)))
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use crate::analysis::{Source, Summary};
+    use crate::measure::counters::Counter;
+    use crate::measure::rhythm::Rhythm;
+    use crate::measure::timer::{Job, Patience};
+    use crate::measure::watch::Cores;
+    use crate::record::{Machine, Metric, Reading, Workload};
+    use crate::suite::Plan;
+
+    #[test]
+    fn a_software_event_goes_from_the_timer_to_a_figure() {
+        if let Err(error) = Counter::open(Metric::Ns) {
+            return eprintln!("skipped: {error}");
+        }
+        let Plan { mut scenario, contest, .. } = Plan::loggers("custom", Workload::DEFAULT, &["c-fat"]);
+        let machine = Machine { pinned_cpu: None, one_thread_a_core: true, ..crate::platform::machine() };
+        let job = Job {
+            tasks: vec![contest.task()],
+            events: vec![Metric::Ns],
+            rounds: 4,
+            seed: 1,
+            cores: Cores::of(&machine),
+            patience: Patience::Share(1.0),
+            rhythm: Rhythm::Private,
+            last_cache_bytes: 1 << 20,
+        };
+        let processes = (0..4).flat_map(|_| job.run(|| contest.build(1)).unwrap().processes.concat());
+        scenario.timing = Some(Reading::Measured(processes.collect()));
+        let counted = Summary::of(&scenario, &machine).rivals[0].figure(Metric::Ns, Source::Perf);
+        assert!(counted.unwrap().value > 0.0);
+    }
+}
