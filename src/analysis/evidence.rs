@@ -28,8 +28,12 @@ impl<'a> Evidence<'a> {
             watched.clone().next().is_some() || (record.scope != Scope::Custom && timed.count() > 0);
         let needs_twins = watched.clone().any(|summary| summary.reach == Reach::Memory);
         let selfcheck = needs_check.then(|| {
-            let uncached = needs_twins.then_some(record.uncached_selfcheck.as_ref());
-            SelfCheck::of(&record.machine, record.selfcheck.as_ref(), uncached)
+            // A race doesn't wait for the check to get the core, and a few processes would blur its answers.
+            let summarise =
+                if record.scope == Scope::Race { Summary::in_commoner_state } else { Summary::of };
+            let [cached, uncached] = [&record.selfcheck, &record.uncached_selfcheck]
+                .map(|check| Some(summarise(check.as_ref()?, &record.machine)));
+            SelfCheck::of(cached, needs_twins.then_some(uncached))
         });
         for summary in &mut summaries {
             summary.doubt = selfcheck.as_ref().and_then(|check| check.doubt(summary.reach));

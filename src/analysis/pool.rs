@@ -1,7 +1,5 @@
 //! Makes one interval of what several processes timed.
 
-use itertools::Itertools;
-
 use super::conditions::Reach;
 use super::neighbours;
 use super::stats::{Interval, median};
@@ -32,17 +30,15 @@ impl Pool {
     }
 
     /// Each half of the rounds is read at the link that won the other half, so that luck isn't taken for speed.
-    pub fn best_link(self, cycles: &[Vec<f64>], nanos: &[Vec<f64>]) -> [Interval; 2] {
+    pub fn best_link(self, cycles: &[Vec<f64>]) -> Interval {
         let half = |rounds: &[f64], which: usize| median(rounds.iter().copied().skip(which).step_by(2));
-        let winners = [1, 0]
-            .map(|other| cycles.iter().map(|rounds| half(rounds, other)).position_min_by(f64::total_cmp));
-        let best = [cycles, nanos].map(|times| {
-            let readings =
-                winners.iter().flatten().enumerate().map(|(which, &link)| half(&times[link], which));
-            neighbours::time(Interval::of_positive(readings), self.reach)
+        let readings = [(0, 1), (1, 0)].into_iter().filter_map(|(chosen_on, read_on)| {
+            let winner = cycles.iter().min_by(|a, b| half(a, chosen_on).total_cmp(&half(b, chosen_on)))?;
+            Some(half(winner, read_on))
         });
+        let (best, typical) =
+            (neighbours::time(Interval::of_positive(readings), self.reach), self.time(cycles));
         // Where the links are alike, the winner is as likely as not to read slower than their mean.
-        let typical = [cycles, nanos].map(|times| self.time(times));
-        if best[0].value < typical[0].value { best } else { typical }
+        if best.value < typical.value { best } else { typical }
     }
 }

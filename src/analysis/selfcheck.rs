@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::conditions::Reach;
 use super::{CoreState, Interval, Speed, Summary};
-use crate::record::{CHAIN_CYCLES, KNOWN_ANSWERS, Machine, PLANTED_PERCENT, Scenario, UNCACHED_TWINS};
+use crate::record::{CHAIN_CYCLES, KNOWN_ANSWERS, PLANTED_PERCENT, UNCACHED_TWINS};
 use crate::units::listed;
 
 pub const PLANTED_RATIO: f64 = 1.0 + PLANTED_PERCENT as f64 / 100.0;
@@ -59,17 +59,16 @@ pub fn finds_slower(ratio: Interval) -> bool {
 
 impl SelfCheck {
     /// Each scenario is `None` where the record lacks it. `uncached` is asked for only where it is needed.
-    pub fn of(machine: &Machine, cached: Option<&Scenario>, uncached: Option<Option<&Scenario>>) -> Self {
+    pub fn of(cached: Option<Summary>, uncached: Option<Option<Summary>>) -> Self {
         type Read<'a> = &'a dyn Fn(&Summary) -> Result<Interval, String>;
-        let answer = |scenario: Option<&Scenario>, question: &str, truth, read: Read, is_right| {
-            let summary = scenario.map(|scenario| Summary::of(scenario, machine));
-            let core = summary.as_ref().map_or(CoreState::Unknown, |summary| summary.core);
-            let measured =
-                summary.ok_or("the record doesn't have it".into()).and_then(|summary| read(&summary));
+        let answer = |summary: Option<&Summary>, question: &str, truth, read: Read, is_right| {
+            let core = summary.map_or(CoreState::Unknown, |summary| summary.core);
+            let measured = summary.ok_or("the record doesn't have it".into()).and_then(read);
             Answer { question: question.into(), truth, measured, core, is_right }
         };
         let ratio = |name, baseline| move |summary: &Summary| Ok(summary.compare(name, baseline)?.ratio);
         let ([original, twin, planted, chain], [far_original, far_twin]) = (KNOWN_ANSWERS, UNCACHED_TWINS);
+        let cached = cached.as_ref();
         let alike: fn(Interval) -> bool = |ratio| !tells_apart(ratio);
         Self {
             twin: answer(cached, "a kernel's twin ÷ the kernel", 1.0, &ratio(twin, original), alike),
@@ -87,9 +86,9 @@ impl SelfCheck {
                 &|summary| Ok(summary.timing(chain)?.cycles),
                 |cycles| (cycles.value / CHAIN_CYCLES - 1.0).abs() <= 0.05,
             ),
-            uncached_twin: uncached.map(|scenario| {
+            uncached_twin: uncached.map(|summary| {
                 answer(
-                    scenario,
+                    summary.as_ref(),
                     "the twin ÷ the kernel, out of cache",
                     1.0,
                     &ratio(far_twin, far_original),
@@ -129,7 +128,9 @@ mod tests {
 
     fn doubt(cycles: [f64; 4]) -> String {
         let scenario = timed("selfcheck", KNOWN_ANSWERS.into_iter().zip(cycles));
-        SelfCheck::of(&machine(), Some(&scenario), None).doubt(Reach::Nearest).unwrap_or_default()
+        SelfCheck::of(Some(Summary::of(&scenario, &machine())), None)
+            .doubt(Reach::Nearest)
+            .unwrap_or_default()
     }
 
     /// Whether a scenario in cache is in doubt, and one out of cache.

@@ -60,7 +60,7 @@ impl Interval {
             .map(f64::exp)
     }
 
-    fn map(self, rising: fn(f64) -> f64) -> Self {
+    pub fn map(self, rising: impl Fn(f64) -> f64) -> Self {
         Self { value: rising(self.value), low: rising(self.low), high: rising(self.high) }
     }
 

@@ -83,6 +83,11 @@ impl<'a> Summary<'a> {
         Self::in_state(scenario, machine, ByState::of(scenario, machine).best())
     }
 
+    /// In the state that more of its processes met.
+    pub fn in_commoner_state(scenario: &'a Scenario, machine: &Machine) -> Self {
+        Self::in_state(scenario, machine, ByState::of(scenario, machine).commoner())
+    }
+
     /// The same scenario on a shared core, if these figures are a free one's and the run met both.
     pub fn while_shared(&self, machine: &Machine) -> Option<Self> {
         let shared = ByState::of(self.scenario, machine).without_the_core();
@@ -200,12 +205,8 @@ impl Contender<'_> {
             add(Source::Timer, Metric::Cycles, timing.cycles);
             add(Source::Timer, Metric::Ns, timing.nanos);
             add(Source::Timer, Metric::CyclesTypical, timing.typical);
-            add(
-                Source::Timer,
-                Metric::CyclesBest,
-                timing.best_link.map_or(timing.cycles, |[cycles, _]| cycles),
-            );
-            timing.best_link.inspect(|&[_, nanos]| add(Source::Timer, Metric::NsBest, nanos));
+            add(Source::Timer, Metric::CyclesBest, timing.best_link.unwrap_or(timing.cycles));
+            timing.best_link_nanos().inspect(|&nanos| add(Source::Timer, Metric::NsBest, nanos));
             if self.core != CoreState::Unknown {
                 add(Source::Timer, Metric::OwnCore, Interval::exact(f64::from(self.core == CoreState::Own)));
             }

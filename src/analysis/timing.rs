@@ -21,8 +21,8 @@ pub struct Timing {
     pub cycles: Interval,
     pub nanos: Interval,
     pub typical: Interval,
-    /// In a race, the cycles and nanoseconds of the quickest link.
-    pub best_link: Option<[Interval; 2]>,
+    /// In a race, the cycles of the quickest link.
+    pub best_link: Option<Interval>,
     /// Cycles at each placement.
     pub placements: Vec<Interval>,
     /// What the hardware counted for one call, at the best placement.
@@ -46,13 +46,12 @@ impl Timing {
         let nanos = processes.iter().zip(&at_best).map(|(process, rounds)| {
             rounds.iter().zip(nanos_per_cycle(process)).map(|(cycles, nanos)| cycles * nanos).collect_vec()
         });
-        let nanos = nanos.collect_vec();
         let at_placement = |placement: usize| pool.time(cycles.iter().map(|process| &process[placement]));
         Self {
             cycles: pool.time(&at_best),
-            nanos: pool.time(&nanos),
+            nanos: pool.time(&nanos.collect_vec()),
             typical: pool.time(&typical),
-            best_link: pool.is_of_links.then(|| pool.best_link(&at_best, &nanos)),
+            best_link: pool.is_of_links.then(|| pool.best_link(&at_best)),
             placements: (0..cycles[0].len()).map(at_placement).collect(),
             counted: counted(processes, rival, &best),
             rounds: [at_best, typical],
@@ -74,6 +73,11 @@ impl Timing {
     fn ratios_by_process(&self, other: &Self, at: At) -> impl Iterator<Item = f64> {
         let paired = self.rounds[at as usize].iter().zip(&other.rounds[at as usize]);
         paired.map(|(ours, theirs)| median(ours.iter().zip(theirs).map(|(a, b)| a / b)))
+    }
+
+    /// At the run's usual clock speed, which that link's process may not have had.
+    pub fn best_link_nanos(&self) -> Option<Interval> {
+        Some(self.best_link?.map(|cycles| cycles * self.nanos.value / self.cycles.value))
     }
 
     /// The cycles of the worst placement.

@@ -96,8 +96,8 @@ fn sharing(evidence: &Evidence) -> Option<String> {
         let long = listed(long.map(|summary| &summary.scenario.description));
         return (!long.is_empty()).then(|| {
             format!(
-                "At {long}, a pass is too long to fit between the spells of another thread on the core. The figures \
-                 there are marked \"{SHARED_CORE}\": they hold for a busy machine, and may differ on a quiet one."
+                "At {long}, another thread shared the core, and a pass is too long to wait for a quiet moment. The \
+                 figures there are marked \"{SHARED_CORE}\": they hold for a busy machine, and may differ on a quiet one."
             )
         });
     }

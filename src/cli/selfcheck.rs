@@ -5,7 +5,7 @@ use std::time::Instant;
 use anyhow::Result;
 use itertools::Itertools;
 
-use crate::analysis::SelfCheck;
+use crate::analysis::{SelfCheck, Summary};
 use crate::report::selfcheck;
 use crate::suite::Progress;
 use crate::{platform, suite};
@@ -15,9 +15,10 @@ pub fn selfcheck(trials: u64, seed: u64) -> Result<String> {
     let progress = Progress::new(false);
     progress.stage("checking the timer".into(), trials as usize);
     let trial = |index| {
-        let [cached, uncached] = suite::selfcheck(&mut machine, seed.wrapping_add(index))?;
+        let scenarios = suite::selfcheck(&mut machine, seed.wrapping_add(index))?;
+        let [cached, uncached] = scenarios.each_ref().map(|scenario| Some(Summary::of(scenario, &machine)));
         progress.step();
-        anyhow::Ok(SelfCheck::of(&machine, Some(&cached), Some(Some(&uncached))))
+        anyhow::Ok(SelfCheck::of(cached, Some(uncached)))
     };
     let checks: Vec<_> = (0..trials).map(trial).try_collect()?;
     Ok(match checks.as_slice() {

@@ -30,6 +30,14 @@ pub fn bytes_in_use() -> Option<u64> {
     statistics().map(|heap| (heap.in_use + heap.mapped) as u64)
 }
 
+/// What a set-up has freed is no part of its working set.
+pub fn release_free_pages() {
+    // SAFETY: this is the function's signature.
+    if let Ok(trim) = unsafe { Library::this().get::<extern "C" fn(usize) -> i32>("malloc_trim") } {
+        trim(0);
+    }
+}
+
 /// Fills every hole, so that the next set-up gets its blocks in a row, as it would in a program of its own.
 /// A thread with its own arena would do that too, but malloc and `shared_ptr` would then turn atomic.
 pub fn fill_holes() {

@@ -43,7 +43,7 @@ pub struct Loaded {
     /// What its first pass returned.
     pub(super) checksum: u64,
     heap_bytes: Option<u64>,
-    memory_bytes: u64,
+    private_before: u64,
 }
 
 /// What a rival does when it runs alone, before anything is timed. Its times serve only to plan the race.
@@ -57,6 +57,10 @@ pub struct Rehearsal {
     pub pass_time: Duration,
 }
 
+fn private_bytes() -> u64 {
+    platform::private_bytes(std::process::id()).unwrap_or(0)
+}
+
 impl Loaded {
     pub fn new(links: &Links, rival: u8, link: usize, size: u64, seed: u64) -> Result<Self> {
         // SAFETY, here and below: the user vouches for this code by racing it, and the process is there for it.
@@ -66,16 +70,13 @@ impl Loaded {
         let Table { set_up, pass } = unsafe { **library.get::<*const Table>(TABLE)? };
         library.into_raw();
 
-        let private_bytes = || platform::private_bytes(std::process::id()).unwrap_or(0);
-        let memory_before = private_bytes();
         heap::fill_holes();
-        let heap_before = heap::bytes_in_use();
+        let (private_before, heap_before) = (private_bytes(), heap::bytes_in_use());
         let state = beacon::during(rival, Stage::SettingUp, || unsafe { set_up(size, seed) });
         let heap_bytes =
             heap::bytes_in_use().zip(heap_before).map(|(after, before)| after.saturating_sub(before));
         let checksum = beacon::during(rival, Stage::Running, || unsafe { pass(state) });
-        let memory_bytes = private_bytes().saturating_sub(memory_before).max(heap_bytes.unwrap_or(0));
-        Ok(Self { rival, pass, state, size, checksum, heap_bytes, memory_bytes })
+        Ok(Self { rival, pass, state, size, checksum, heap_bytes, private_before })
     }
 
     fn passes(&self, count: usize) -> u64 {
@@ -95,7 +96,9 @@ impl Loaded {
                 break;
             }
         }
-        let Self { checksum, heap_bytes, memory_bytes, .. } = loaded;
+        let Self { checksum, heap_bytes, private_before, .. } = loaded;
+        heap::release_free_pages();
+        let memory_bytes = private_bytes().saturating_sub(private_before).max(heap_bytes.unwrap_or(0));
         Ok(Rehearsal { checksum, heap_bytes, memory_bytes, start_time, pass_time })
     }
 

@@ -8,9 +8,10 @@ use itertools::Itertools;
 
 use super::contest::Contest;
 use super::{Effort, Plan, worker};
+use crate::analysis::Summary;
 use crate::measure::subject::Task;
 use crate::measure::timer;
-use crate::record::{Pace, Process, Reading};
+use crate::record::{Machine, Pace, Process, Reading};
 use crate::rival::{Field, LINKS};
 
 pub struct Group<'a> {
@@ -68,8 +69,15 @@ impl Group<'_> {
         self.counts(free_pace).all(|[own, shared]| own.max(shared) >= 2)
     }
 
-    pub fn can_wait(&self) -> bool {
-        !matches!(self.contest(), Contest::Race(field) if !field.rhythm().can_wait())
+    /// Whether only the sharing of the core keeps some two rivals from a verdict.
+    pub fn has_withheld_verdict(&self, machine: &Machine) -> bool {
+        let summary = Summary::of(&self.plans[0].scenario, machine);
+        let mut pairs = summary.scenario.rivals.iter().tuple_combinations();
+        pairs.any(|(a, b)| summary.compare(&a.name, &b.name).is_ok_and(|each| each.is_withheld()))
+    }
+
+    pub fn is_made_up(&self) -> bool {
+        self.plans[0].is_made_up
     }
 
     /// Whether so many processes missed the core that time is better spent waiting than on more of them.
@@ -77,7 +85,7 @@ impl Group<'_> {
     pub fn has_shown_sharing(&self, free_pace: Option<Pace>) -> bool {
         let missed = self.started.saturating_sub(self.own_processes(free_pace));
         *self.contest() != Contest::SelfCheck
-            && self.can_wait()
+            && self.is_made_up()
             && missed >= (self.effort.processes / 3).max(5)
     }
 

@@ -33,6 +33,7 @@ const FULL_LIMIT: Duration = Duration::from_secs(170);
 /// For each size of a race: from the start, and however long its rivals took to build.
 const RACE_LIMIT: Duration = Duration::from_secs(9);
 const LEAST_RACE_TIME: Duration = Duration::from_secs(4);
+const RACE_OVERTIME: Duration = Duration::from_secs(20);
 
 const SELFCHECK_PROCESSES: usize = 36;
 
@@ -116,7 +117,8 @@ fn budget(scope: &Scope, plans: usize, start: Instant) -> Budget {
         Scope::Catalogue { quick: true, .. } => (Duration::ZERO, QUICK_LIMIT),
         Scope::Catalogue { quick: false, .. } => (Duration::ZERO, FULL_LIMIT),
     };
-    Budget { narrow_until: start + narrowing, limit: start + limit }
+    let overtime = if *scope == Scope::Race { RACE_OVERTIME } else { Duration::ZERO };
+    Budget { narrow_until: start + narrowing, limit: start + limit, overtime }
 }
 
 /// The self-check that these plans need: none if nothing is timed, and a second part if any is out of cache.
@@ -124,7 +126,11 @@ fn selfchecks(plans: &[Plan], scope: &Scope, last_cache_bytes: u64) -> Vec<Plan>
     let timed = plans.iter().filter(|plan| plan.effort.is_some());
     // `measure` has less time, and repeats the check for as long as it narrows its own intervals.
     let processes = if *scope == Scope::Custom { SELFCHECK_PROCESSES / 3 } else { SELFCHECK_PROCESSES };
-    let cached = timed.clone().next().map(|_| Plan::selfcheck(processes));
+    // A race needs the free moments for its links, and reads the check in whichever state it met most.
+    let cached = timed
+        .clone()
+        .next()
+        .map(|_| Plan { is_made_up: *scope != Scope::Race, ..Plan::selfcheck(processes) });
     let uncached =
         timed.filter(|plan| !plan.contest.is_cached(last_cache_bytes)).find_map(|plan| plan.effort);
     cached
@@ -138,7 +144,7 @@ pub fn selfcheck(machine: &mut Machine, seed: u64) -> Result<[Scenario; 2]> {
     let uncached =
         catalogue::uncached_selfcheck(machine.last_cache_bytes(), Effort { processes: 8, rounds: 4 });
     let (mut plans, start) = ([Plan::selfcheck(SELFCHECK_PROCESSES), uncached], Instant::now());
-    let budget = Budget { narrow_until: start, limit: start + ANSWER_LIMIT };
+    let budget = Budget { narrow_until: start, limit: start + ANSWER_LIMIT, overtime: Duration::ZERO };
     Schedule::new(machine, Vec::new(), seed).time(&mut plans, &budget, &Progress::hidden())?;
     Ok(plans.map(|plan| plan.scenario))
 }

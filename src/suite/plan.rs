@@ -21,11 +21,13 @@ pub struct Plan {
     /// `None` where nothing is to be timed.
     pub effort: Option<Effort>,
     pub simulated: bool,
+    /// Whether more processes are started for it when too few had the core.
+    pub is_made_up: bool,
 }
 
 impl Plan {
     pub(super) fn new(scenario: Scenario, contest: Contest) -> Self {
-        Self { scenario, contest, effort: None, simulated: false }
+        Self { scenario, contest, effort: None, simulated: false, is_made_up: true }
     }
 
     /// Mechanisms that can't express the workload are set aside, with the reason.

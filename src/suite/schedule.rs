@@ -25,12 +25,15 @@ const LEAST_WAIT: Duration = Duration::from_secs(9);
 const ATTEMPT: Duration = Duration::from_millis(1500);
 /// Many rivals or a large fixture can need more, so each failure lengthens the next, up to this multiple.
 const LONGEST_ATTEMPT: usize = 4;
+const ENOUGH_IN_OVERTIME: usize = 16;
 
 pub struct Budget {
     /// Once each plan has had its effort, more processes follow if they can end by this time.
     pub narrow_until: Instant,
     /// No process waits for a free core beyond this time.
     pub limit: Instant,
+    /// Except for this much longer, where a verdict is all that the user came for, and sharing withholds it.
+    pub overtime: Duration,
 }
 
 pub struct Schedule<'a> {
@@ -66,6 +69,13 @@ impl<'a> Schedule<'a> {
         self.as_planned(&mut groups, budget, progress)?;
         let limit = budget.limit.min(Instant::now() + LEAST_WAIT + 2 * start.elapsed());
         self.make_up(&mut groups, limit, progress)?;
+        if !budget.overtime.is_zero() {
+            groups.retain(|group| group.has_withheld_verdict(self.machine));
+            groups
+                .iter_mut()
+                .for_each(|group| group.effort.processes = group.effort.processes.min(ENOUGH_IN_OVERTIME));
+            self.make_up(&mut groups, Instant::now() + budget.overtime, progress)?;
+        }
         for plan in plans.iter_mut().filter(|plan| plan.scenario.processes().len() < 2) {
             plan.forgo("the core kept changing between free and shared, so no round was of one kind".into());
         }
@@ -104,7 +114,7 @@ impl<'a> Schedule<'a> {
             let (pace, left) = (self.cores.free_pace, limit.saturating_duration_since(Instant::now()));
             let lacks = |group: &&mut Group| match group.has_figures(pace) {
                 true => {
-                    group.can_wait()
+                    group.is_made_up()
                         && group.own_processes(pace) < group.effort.processes
                         && 2 * group.cost < left
                 }

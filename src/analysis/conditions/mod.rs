@@ -61,6 +61,10 @@ impl<'a> ByState<'a> {
         }
     }
 
+    pub fn commoner(self) -> (CoreState, Vec<&'a Process>) {
+        Self { enough: usize::MAX, ..self }.best()
+    }
+
     pub fn without_the_core(self) -> (CoreState, Vec<&'a Process>) {
         let state = match self.others.as_slice() {
             others if others.iter().all(|process| process.core == Core::Unknown) => CoreState::Unknown,

@@ -47,7 +47,7 @@ fn no_one_wins_without_beating_every_other() {
     let run = race(&["a", "b", "c"], &[(9, &[20.0, 10.0, 10.1])]);
     assert_eq!(
         conclusion(&run),
-        "b and c tie for first place at 9 items (within 2%, and b is 2.0 times faster than a)."
+        "b and c tie for first place at 9 items (within 2%; a is 2.0 times slower)."
     );
     assert!(conclusion(&race(&["a"], &[(9, &[20.0])])).contains("(20.0 cycles an item)"));
 
@@ -70,13 +70,26 @@ fn a_shared_core_or_a_doubted_timer_withholds_the_winner() {
 }
 
 #[test]
+fn a_few_processes_with_the_core_do_not_blur_the_self_check() {
+    let mut run = race(&["a", "b"], &[(9, &[10.0, 20.0])]);
+    let mut all = processes(4, |rival, _, _| [10.0, 10.0, 10.5, 25.0][rival]);
+    all.iter_mut().for_each(|process| process.core = SHARED);
+    all.extend(
+        [9.0, 10.5, 12.0]
+            .map(|planted| processes(4, |rival, _, _| [10.0, 10.0, planted, 25.0][rival]).remove(0)),
+    );
+    run.selfcheck.as_mut().unwrap().timing = Some(Reading::Measured(all));
+    assert!(conclusion(&run).starts_with("a wins"));
+}
+
+#[test]
 fn every_link_counts_towards_the_typical_time_and_the_best_is_the_quickest() {
     let mut run = race(&["a", "b"], &[(9, &[10.0, 10.0])]);
     time_links(&mut run.scenarios[0], 24, |rival, link| if (rival, link) == (1, 5) { 4.0 } else { 8.0 });
     let evidence = Evidence::new(&run);
     let timing = evidence.summaries[0].timing("b").unwrap();
     assert!((timing.cycles.value - 8.0 * 0.5f64.powf(1.0 / 24.0)).abs() < 1e-9);
-    let [cycles, nanos] = timing.best_link.unwrap();
+    let [cycles, nanos] = [timing.best_link, timing.best_link_nanos()].map(Option::unwrap);
     assert!((cycles.value - 4.0).abs() < 1e-9 && (nanos.value - 2.0).abs() < 1e-9);
 }
 
@@ -114,7 +127,7 @@ fn a_rival_whose_work_was_removed_gets_a_warning_and_no_verdict() {
 
     let mut run = race(&["a", "b"], &[(20_000, &[10.0, 0.001])]);
     (entry(&mut run, 1).pass, entry(&mut run, 1).work) = (Reading::Missing("no valgrind".into()), None);
-    assert!(conclusion(&run).starts_with("a has no rival with a time"));
+    assert!(conclusion(&run).starts_with("a runs unopposed"));
 }
 
 #[test]

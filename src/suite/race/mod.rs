@@ -122,7 +122,10 @@ impl Race<'_> {
             skipped: skipped.into(),
             ..Scenario::default()
         };
-        Plan::new(scenario, Contest::Race(field)).timed(effort)
+        Plan {
+            is_made_up: field.rhythm().can_wait(),
+            ..Plan::new(scenario, Contest::Race(field)).timed(effort)
+        }
     }
 }
 
