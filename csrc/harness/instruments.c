@@ -46,10 +46,3 @@ uint64_t vb_counted(kernel_fn kernel, const void *items, size_t count, size_t la
     OPAQUE(sum); /* A tail call would leave the function early. */
     return sum;
 }
-
-/* A race's batch. It is here so that no Cargo profile changes what lies between two passes. */
-uint64_t vb_passes(uint64_t (*pass)(void *), void *state, size_t count) {
-    uint64_t sum = 0;
-    for (; count; count--) sum += pass(state);
-    return sum;
-}

@@ -6,9 +6,6 @@ use std::num::NonZeroU64;
 /// Visits `count` items `laps` times over, and returns a checksum. Neither number may be 0.
 pub type Kernel = unsafe extern "C" fn(items: *const c_void, count: usize, laps: usize) -> u64;
 
-/// Visits all of a state's items once, and returns a checksum.
-pub type Pass = unsafe extern "C" fn(state: *mut c_void) -> u64;
-
 // SAFETY: these match their definitions, and the safe ones touch no memory.
 unsafe extern "C" {
     /// Takes 100 cycles for each of `hundreds`, and returns that number of cycles.
@@ -29,6 +26,4 @@ unsafe extern "C" {
     /// Runs a kernel where callgrind is told to count.
     #[link_name = "vb_counted"]
     pub fn counted(kernel: Kernel, items: *const c_void, count: usize, laps: usize) -> u64;
-    #[link_name = "vb_passes"]
-    pub fn passes(pass: Pass, state: *mut c_void, count: usize) -> u64;
 }

@@ -9,7 +9,7 @@ use strum::IntoEnumIterator;
 use super::comparison::Comparison;
 use super::folder::File;
 use super::{files, plot, terminal};
-use crate::analysis::testing::{SHARED, level_run, set_core};
+use crate::analysis::testing::{SHARED, level_run, race, set_core};
 use crate::analysis::{Chart, Exhibit, Findings, claims};
 use crate::record::{Design, Language, Operation, Record, Style};
 
@@ -56,7 +56,10 @@ fn a_strangers_text_stays_text_and_chooses_no_path() {
         }
     });
 
-    for File { path, content } in draw(&Record::parse(json.to_string().as_bytes()).unwrap()) {
+    let long = TEXT.repeat(3);
+    let raced = race(&[TEXT, &long], &[(1, &[5.0, 6.0]), (2, &[6.0, 5.0])]).as_stored().unwrap();
+    let stored = Record::parse(json.to_string().as_bytes()).unwrap();
+    for File { path, content } in [stored, raced].iter().flat_map(draw) {
         assert!(!path.contains("..") && !content.contains(['\x1b', '\u{202e}']), "{path}");
         match path.rsplit('.').next().unwrap() {
             "html" | "svg" => {
@@ -91,6 +94,22 @@ fn equal_values_one_point_and_a_missing_series_are_drawn() {
     let paths: Vec<_> = draw(&record).into_iter().map(|file| file.path).collect();
     let has = |plot| paths.contains(&format!("plots/{plot}.svg"));
     assert_eq!(["types", "map", "working-set-log"].map(has), [true, true, false]);
+}
+
+#[test]
+fn a_race_with_parts_missing_is_drawn() {
+    let changes: [fn(&mut Record); 5] = [
+        |run| run.scenarios.clear(),
+        |run| run.scenarios[0].size = None,
+        |run| run.scenarios[0].timing = None,
+        |run| run.scenarios[0].baseline.clear(),
+        |run| run.scenarios[0].rivals[1].entry = None,
+    ];
+    for change in changes {
+        let mut record = race(&["a", "b"], &[(1, &[5.0, 6.0]), (2, &[6.0, 5.0])]);
+        change(&mut record);
+        assert!(draw(&record.as_stored().unwrap()).iter().any(|file| file.path == "index.html"));
+    }
 }
 
 #[test]

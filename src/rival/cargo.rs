@@ -57,9 +57,8 @@ pub fn package(toolchain: &Toolchain, flags: &[String], out: &Path) -> Result<Co
             .flatten()
             .filter_map(Value::as_str)
     };
-    let built = PathBuf::from(
-        all("filenames").filter(|file| file.ends_with(".a")).last().context("Cargo built no library")?,
-    );
+    let built =
+        PathBuf::from(all("filenames").rfind(|file| file.ends_with(".a")).context("Cargo built no library")?);
     let mut compiled = archive(built.clone(), built.with_extension("d"), said.warnings, out)?;
     let folders = all("linked_paths").map(|path| path.split_once('=').map_or(path, |(_, folder)| folder));
     compiled

@@ -41,7 +41,7 @@ impl Linker<'_> {
             self.compiled.link_flags.iter().rfind(|flag| flag.starts_with("-flto") || *flag == "-fno-lto");
         let keeping = match uses_lto {
             Some(flag) if flag != "-fno-lto" && self.driver.is_llvm() => Some("-Wl,-plugin-opt=save-temps"),
-            Some(flag) if flag != "-fno-lto" => Some("-save-temps=obj"),
+            Some(flag) if flag != "-fno-lto" => Some("-save-temps"),
             _ => None,
         };
         let library = path_of(&folder, 0);

@@ -12,7 +12,7 @@ use super::beacon::{self, Stage};
 use super::build::Links;
 use super::link::TABLE;
 use super::{heap, weigh};
-use crate::measure::native::{self, Kernel, Pass as PassFn};
+use crate::measure::native::Kernel;
 use crate::measure::subject::{Call, Subject, Task};
 use crate::measure::trace;
 use crate::platform;
@@ -26,10 +26,19 @@ const LONGEST_TRAINING: Duration = Duration::from_secs(1);
 /// A few seconds of tracing.
 const MOST_STEPS: usize = 400_000;
 
+type SetUpFn = unsafe extern "C" fn(size: u64, seed: u64) -> *mut c_void;
+type PassFn = unsafe extern "C" fn(state: *mut c_void) -> u64;
+
+// SAFETY: these match csrc/harness/race.cpp.
+unsafe extern "C" {
+    fn vb_set_up(set_up: SetUpFn, size: u64, seed: u64) -> *mut c_void;
+    fn vb_passes(pass: PassFn, state: *mut c_void, count: usize) -> u64;
+}
+
 #[derive(Clone, Copy)]
 #[repr(C)]
 struct Table {
-    set_up: unsafe extern "C" fn(size: u64, seed: u64) -> *mut c_void,
+    set_up: SetUpFn,
     pass: PassFn,
 }
 
@@ -72,16 +81,16 @@ impl Loaded {
 
         heap::fill_holes();
         let (private_before, heap_before) = (private_bytes(), heap::bytes_in_use());
-        let state = beacon::during(rival, Stage::SettingUp, || unsafe { set_up(size, seed) });
+        let state = beacon::during(rival, Stage::SettingUp, || unsafe { vb_set_up(set_up, size, seed) });
         let heap_bytes =
             heap::bytes_in_use().zip(heap_before).map(|(after, before)| after.saturating_sub(before));
-        let checksum = beacon::during(rival, Stage::Running, || unsafe { pass(state) });
+        let checksum = beacon::during(rival, Stage::Running, || unsafe { vb_passes(pass, state, 1) });
         Ok(Self { rival, pass, state, size, checksum, heap_bytes, private_before })
     }
 
     fn passes(&self, count: usize) -> u64 {
         // SAFETY: as in `new`.
-        beacon::during(self.rival, Stage::Running, || unsafe { native::passes(self.pass, self.state, count) })
+        beacon::during(self.rival, Stage::Running, || unsafe { vb_passes(self.pass, self.state, count) })
     }
 
     pub fn rehearse(links: &Links, size: u64, seed: u64) -> Result<Rehearsal> {

@@ -72,8 +72,8 @@ impl Group<'_> {
     /// Whether only the sharing of the core keeps some two rivals from a verdict.
     pub fn has_withheld_verdict(&self, machine: &Machine) -> bool {
         let summary = Summary::of(&self.plans[0].scenario, machine);
-        let mut pairs = summary.scenario.rivals.iter().tuple_combinations();
-        pairs.any(|(a, b)| summary.compare(&a.name, &b.name).is_ok_and(|each| each.is_withheld()))
+        let mut pairs = summary.scenario.rivals.iter().array_combinations();
+        pairs.any(|[a, b]| summary.compare(&a.name, &b.name).is_ok_and(|each| each.is_withheld()))
     }
 
     pub fn is_made_up(&self) -> bool {

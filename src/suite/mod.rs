@@ -36,6 +36,7 @@ const LEAST_RACE_TIME: Duration = Duration::from_secs(4);
 const RACE_OVERTIME: Duration = Duration::from_secs(20);
 
 const SELFCHECK_PROCESSES: usize = 36;
+const UNCACHED_SELFCHECK: Effort = Effort { processes: 8, rounds: 4 };
 
 pub fn run(plans: Vec<Plan>, scope: Scope, machine: Machine, seed: u64) -> Result<Record> {
     let progress = Progress::new(scope != Scope::Custom || plans.len() > 1);
@@ -126,23 +127,23 @@ fn selfchecks(plans: &[Plan], scope: &Scope, last_cache_bytes: u64) -> Vec<Plan>
     let timed = plans.iter().filter(|plan| plan.effort.is_some());
     // `measure` has less time, and repeats the check for as long as it narrows its own intervals.
     let processes = if *scope == Scope::Custom { SELFCHECK_PROCESSES / 3 } else { SELFCHECK_PROCESSES };
-    // A race needs the free moments for its links, and reads the check in whichever state it met most.
-    let cached = timed
-        .clone()
-        .next()
-        .map(|_| Plan { is_made_up: *scope != Scope::Race, ..Plan::selfcheck(processes) });
+    let cached = timed.clone().next().map(|_| Plan::selfcheck(processes));
     let uncached =
         timed.filter(|plan| !plan.contest.is_cached(last_cache_bytes)).find_map(|plan| plan.effort);
-    cached
-        .into_iter()
-        .chain(uncached.map(|effort| catalogue::uncached_selfcheck(last_cache_bytes, effort)))
-        .collect()
+    let is_race = *scope == Scope::Race;
+    let uncached = uncached.map(|effort| {
+        catalogue::uncached_selfcheck(
+            last_cache_bytes,
+            if is_race { effort.min(UNCACHED_SELFCHECK) } else { effort },
+        )
+    });
+    // A race needs the free moments for its links, and reads the check in whichever state it met most.
+    cached.into_iter().chain(uncached).map(|plan| Plan { is_made_up: !is_race, ..plan }).collect()
 }
 
 /// One trial of the self-check by itself, in cache and out.
 pub fn selfcheck(machine: &mut Machine, seed: u64) -> Result<[Scenario; 2]> {
-    let uncached =
-        catalogue::uncached_selfcheck(machine.last_cache_bytes(), Effort { processes: 8, rounds: 4 });
+    let uncached = catalogue::uncached_selfcheck(machine.last_cache_bytes(), UNCACHED_SELFCHECK);
     let (mut plans, start) = ([Plan::selfcheck(SELFCHECK_PROCESSES), uncached], Instant::now());
     let budget = Budget { narrow_until: start, limit: start + ANSWER_LIMIT, overtime: Duration::ZERO };
     Schedule::new(machine, Vec::new(), seed).time(&mut plans, &budget, &Progress::hidden())?;

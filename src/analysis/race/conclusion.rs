@@ -88,8 +88,9 @@ impl<'a> End<'a> {
             Some((name, margin)) => (Outcome::Winner(first), format!("{margin} faster than {name}")),
             None => (Outcome::Alone(first), format!("{} cycles an item", figure(cycles))),
         };
-        let behind =
-            next.filter(|_| !close.is_empty()).map(|(name, margin)| format!("{name} is {margin} slower"));
+        let behind = next
+            .filter(|_| !close.is_empty())
+            .map(|(name, margin)| format!("{name} is {margin} slower than the quickest"));
         let is_withheld = close.iter().any(|(_, each)| each.is_withheld());
         let sharing = step
             .core

@@ -47,7 +47,7 @@ fn no_one_wins_without_beating_every_other() {
     let run = race(&["a", "b", "c"], &[(9, &[20.0, 10.0, 10.1])]);
     assert_eq!(
         conclusion(&run),
-        "b and c tie for first place at 9 items (within 2%; a is 2.0 times slower)."
+        "b and c tie for first place at 9 items (within 2%; a is 2.0 times slower than the quickest)."
     );
     assert!(conclusion(&race(&["a"], &[(9, &[20.0])])).contains("(20.0 cycles an item)"));
 

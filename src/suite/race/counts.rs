@@ -3,10 +3,10 @@
 use std::thread;
 use std::time::Duration;
 
-use itertools::Itertools;
+use anyhow::{Result, ensure};
 
 use crate::platform;
-use crate::record::{LEAST_WORK, MANY_ITEMS, Pass, Reading};
+use crate::record::{Built, LEAST_WORK, MANY_ITEMS, Pass, Reading};
 use crate::rival::Rehearsal;
 use crate::suite::worker::{self, Solo};
 
@@ -20,40 +20,62 @@ pub struct Counted {
     pub work: Option<u64>,
 }
 
-/// `sizes` rise, and there is a rehearsal for each.
-pub fn count(solo: &Solo, sizes: &[u64], rehearsals: &[Rehearsal], cpu: Option<usize>) -> Vec<Counted> {
-    let passes = passes(solo, sizes, rehearsals, cpu);
-    let instructions = |pass: &Reading<Pass>| Some(pass.get().ok()?.instructions);
-    let mut counted = sizes.iter().zip(&passes).filter_map(|(&size, pass)| Some((size, instructions(pass)?)));
-    let large = counted.clone().find(|&(size, _)| size >= MANY_ITEMS).map(|(_, work)| work);
-    // A few items take few instructions, so only more of them can show that the work is gone.
-    let work = large.or_else(|| {
-        counted.find(|&(_, work)| work < LEAST_WORK)?;
-        let rehearsal = worker::rehearse(solo, MANY_ITEMS).ok()?;
-        instructions(&self::passes(solo, &[MANY_ITEMS], &[rehearsal], cpu)[0])
-    });
-    passes.into_iter().map(|pass| Counted { pass, work }).collect()
+pub struct Counter<'a> {
+    pub solo: &'a Solo,
+    pub built: &'a Built,
+    pub cpu: Option<usize>,
 }
 
-fn passes(solo: &Solo, sizes: &[u64], rehearsals: &[Rehearsal], cpu: Option<usize>) -> Vec<Reading<Pass>> {
-    let brief =
-        rehearsals.iter().take_while(|each| each.start_time + each.pass_time <= LONGEST_SIMULATED).count();
-    let simulated = if brief == 0 { Ok(Vec::new()) } else { worker::count(solo, &sizes[..brief]) };
-    let trace = |size| {
-        // A step is much quicker when the tracer and its child share a CPU. It works without, too.
+impl Counter<'_> {
+    /// `sizes` rise, and there is a rehearsal for each.
+    pub fn count(&self, sizes: &[u64], rehearsals: &[Rehearsal]) -> Vec<Counted> {
+        let passes = self.passes(sizes, rehearsals);
+        let instructions = |pass: &Reading<Pass>| Some(pass.get().ok()?.instructions);
+        let mut counted =
+            sizes.iter().zip(&passes).filter_map(|(&size, pass)| Some((size, instructions(pass)?)));
+        let large = counted.clone().find(|&(size, _)| size >= MANY_ITEMS).map(|(_, work)| work);
+        // A few items take few instructions, so only more of them can show that the work is gone.
+        let work = large.or_else(|| {
+            counted.find(|&(_, work)| work < LEAST_WORK)?;
+            let rehearsal = worker::rehearse(self.solo, MANY_ITEMS).ok()?;
+            instructions(&self.passes(&[MANY_ITEMS], &[rehearsal])[0])
+        });
+        passes.into_iter().map(|pass| Counted { pass, work }).collect()
+    }
+
+    fn passes(&self, sizes: &[u64], rehearsals: &[Rehearsal]) -> Vec<Reading<Pass>> {
+        let brief = rehearsals
+            .iter()
+            .take_while(|each| each.start_time + each.pass_time <= LONGEST_SIMULATED)
+            .count();
+        let simulated = self.simulate(&sizes[..brief]);
+        let pass = |(step, (&size, rehearsal)): (usize, (&u64, &Rehearsal))| {
+            let reason = match &simulated {
+                _ if step >= brief => "the set-up and a pass take too long to run under callgrind".into(),
+                Ok(passes) => return Reading::Measured(passes[step]),
+                Err(error) => error.to_string(),
+            };
+            (rehearsal.pass_time <= LONGEST_TRACED).then(|| self.trace(size)).flatten().ok_or(reason).into()
+        };
+        sizes.iter().zip(rehearsals).enumerate().map(pass).collect()
+    }
+
+    fn simulate(&self, sizes: &[u64]) -> Result<Vec<Pass>> {
+        let has_retpolines =
+            ["retpoline", "-mindirect-branch=thunk"].iter().any(|flag| self.built.command.contains(flag));
+        ensure!(
+            !has_retpolines,
+            "callgrind takes a retpoline for a return, and the tracer couldn't count the pass"
+        );
+        if sizes.is_empty() { Ok(Vec::new()) } else { worker::count(self.solo, sizes) }
+    }
+
+    fn trace(&self, size: u64) -> Option<Pass> {
         let on_one_cpu = || {
-            let _ = cpu.map(platform::pin);
-            worker::trace(solo, size).ok()
+            // A step is much quicker when the tracer and its child share a CPU. It works without, too.
+            let _ = self.cpu.map(platform::pin);
+            worker::trace(self.solo, size).ok()
         };
         thread::scope(|scope| scope.spawn(on_one_cpu).join().ok()?)
-    };
-    let pass = |(step, (&size, rehearsal)): (usize, (&u64, &Rehearsal))| {
-        let reason = match &simulated {
-            _ if step >= brief => "the set-up and a pass take too long to run under callgrind".into(),
-            Ok(passes) => return Reading::Measured(passes[step]),
-            Err(error) => error.to_string(),
-        };
-        (rehearsal.pass_time <= LONGEST_TRACED).then(|| trace(size)).flatten().ok_or(reason).into()
-    };
-    sizes.iter().zip(rehearsals).enumerate().map(pass).collect_vec()
+    }
 }

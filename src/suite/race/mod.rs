@@ -16,7 +16,7 @@ use crate::platform::child;
 use crate::record::{Built, ENOUGH_LINKS, Entry, Machine, Record, Rival, Scenario, Scope, Skipped};
 use crate::rival::{Field, LINKS, Lane, Links, Recipe, Rehearsal, check_sums};
 use crate::units::items;
-use counts::Counted;
+use counts::{Counted, Counter};
 
 /// Links differ more than rounds do, so the time goes on processes.
 const ROUNDS: usize = 2;
@@ -46,8 +46,8 @@ impl Race<'_> {
             let (mut entrants, skipped) = self.build(&std::path::absolute(&folder)?, &progress)?;
             self.rehearse(&mut entrants, &progress)?;
             progress.stage("counting instructions".into(), entrants.len());
-            let count = |entrant: &Entrant| {
-                counts::count(&entrant.solo, &self.sizes, &entrant.rehearsals, machine.pinned_cpu)
+            let count = |Entrant { solo, built, rehearsals }: &Entrant| {
+                Counter { solo, built, cpu: machine.pinned_cpu }.count(&self.sizes, rehearsals)
             };
             let counts: Vec<_> = entrants.par_iter().map(count).inspect(|_| progress.step()).collect();
             let plans = (0..self.sizes.len()).map(|step| self.plan(step, &entrants, &counts, &skipped));
@@ -63,7 +63,11 @@ impl Race<'_> {
         progress.stage("compiling and linking".into(), self.recipes.len());
         // A profile of the very items that are then measured would flatter the build.
         let train = |links: &Links| {
-            worker::train(&self.solo(links, !self.seed), &self.sizes).context("training for --pgo")
+            let at = |&size| {
+                worker::train(&self.solo(links, !self.seed), size)
+                    .with_context(|| format!("training at {}", items(size)))
+            };
+            self.sizes.iter().try_for_each(at)
         };
         let build = |(index, recipe): (usize, &Recipe)| {
             Ok(match recipe.build(&folder.join(index.to_string()), self.seed, &train)? {

@@ -6,7 +6,6 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
-use itertools::Itertools;
 use nix::sys::resource::{Resource, setrlimit};
 use nix::unistd::{dup, dup2_stdout};
 use serde::{Deserialize, Serialize};
@@ -39,7 +38,7 @@ pub struct Solo {
 #[derive(Serialize, Deserialize)]
 pub enum Part {
     Rehearse(u64),
-    Train(Vec<u64>),
+    Train(u64),
     Count(Vec<u64>),
     Trace(u64),
 }
@@ -71,16 +70,16 @@ impl Errand {
             Self::Time(contest, job) => to_string(&job.run(|| contest.build(job.seed))?),
             Self::Simulate { contests, seed } => to_string(&counted_batches(contests, *seed)?),
             Self::Solo(Solo { links, seed, .. }, part) => {
-                let load = |&size: &u64| Loaded::new(links, 0, 0, size, *seed);
+                let load = |link, &size: &u64| Loaded::new(links, 0, link, size, *seed);
                 match part {
                     Part::Rehearse(size) => to_string(&Loaded::rehearse(links, *size, *seed)?),
-                    Part::Trace(size) => to_string(&load(size)?.trace(links)?),
-                    Part::Train(sizes) => {
-                        to_string(&sizes.iter().map(load).map_ok(Loaded::train).collect::<Result<()>>()?)
+                    Part::Trace(size) => to_string(&load(0, size)?.trace(links)?),
+                    Part::Train(size) => to_string(&load(0, size).map(Loaded::train)?),
+                    Part::Count(sizes) => {
+                        // A rival may keep its items in a static, so each size gets a link of its own.
+                        let count = |(link, size)| load(link, size).map(Loaded::run_counted);
+                        to_string(&sizes.iter().enumerate().try_for_each(count)?)
                     }
-                    Part::Count(sizes) => to_string(
-                        &sizes.iter().map(load).map_ok(Loaded::run_counted).collect::<Result<()>>()?,
-                    ),
                 }
             }
         }?)

@@ -43,11 +43,11 @@ pub fn rehearse(solo: &Solo, size: u64) -> Result<Rehearsal> {
     ask(command, Errand::Solo(solo.clone(), Part::Rehearse(size)))
 }
 
-pub fn train(solo: &Solo, sizes: &[u64]) -> Result<()> {
+pub fn train(solo: &Solo, size: u64) -> Result<()> {
     let mut command = this_program()?;
     // These would send the counts elsewhere.
     command.env_remove("LLVM_PROFILE_FILE").env_remove("GCOV_PREFIX").env_remove("GCOV_PREFIX_STRIP");
-    ask(command, Errand::Solo(solo.clone(), Part::Train(sizes.into())))
+    ask(command, Errand::Solo(solo.clone(), Part::Train(size)))
 }
 
 fn slowly(links: &Links, seed: u64, part: Part) -> Errand {
@@ -59,7 +59,7 @@ pub fn count(Solo { links, seed, .. }: &Solo, sizes: &[u64]) -> Result<Vec<Pass>
     let (callgrind, command) = Callgrind::counting_branches()?;
     // What went wrong could quote the rival, and a reason goes into the record.
     ask::<()>(command, slowly(links, *seed, Part::Count(sizes.into()))).ok().context(VALGRIND_FAILED)?;
-    (0..sizes.len()).map(|index| callgrind.pass(index, &links.path(0))).collect()
+    (0..sizes.len()).map(|index| callgrind.pass(index, &links.path(index))).collect()
 }
 
 pub fn trace(Solo { links, seed, .. }: &Solo, size: u64) -> Result<Pass> {

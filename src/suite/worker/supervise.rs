@@ -80,7 +80,9 @@ impl Guard {
         let panic = lines.iter().position(|line| line.contains("panicked at"));
         let (fate, said) = match (panic, output.status.signal()) {
             (Some(first), Some(_)) => {
-                let message = lines[first..].iter().take_while(|line| !line.starts_with("note: run with"));
+                let message = lines[first..].iter().take_while(|line| {
+                    !["note: run with", "stack backtrace"].iter().any(|end| line.starts_with(end))
+                });
                 ("panicked".into(), message.take(LAST_LINES).collect_vec())
             }
             (_, signal) => {
