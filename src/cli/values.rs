@@ -48,9 +48,11 @@ pub struct Sizes(pub Vec<u64>);
 pub fn sizes(text: &str) -> Result<Sizes, String> {
     let parts: Vec<_> = text.split(',').collect();
     let digits = |part: &str| part.parse::<u16>().ok().filter(|_| part.len() <= 3);
-    let is_round = |size: u16| size.is_power_of_two() || size.is_multiple_of(50);
+    let is_list = |[a, b]: [u16; 2]| {
+        (a.is_power_of_two() && b.is_power_of_two()) || (a.is_multiple_of(10) && b.is_multiple_of(50))
+    };
     let marks_thousands = |[before, after]: &[&str; 2]| match (digits(before.trim()), digits(after)) {
-        (Some(_), Some(size)) => after.len() == 3 && (size < 100 || !is_round(size)),
+        (Some(a), Some(b)) => after.len() == 3 && (b < 100 || !is_list([a, b])),
         _ => false,
     };
     if parts.array_windows().any(marks_thousands) {
@@ -124,7 +126,7 @@ mod tests {
     fn a_comma_parts_sizes_unless_it_looks_like_a_thousands_mark() {
         assert_eq!(sizes("256,16k, 1M"), Ok(Sizes(vec![256, 16_000, 1_000_000])));
         assert_eq!([sizes("64,256"), sizes("16, 384")], [Ok(Sizes(vec![64, 256])), Ok(Sizes(vec![16, 384]))]);
-        for text in ["1,000", "16,384", "256,65,536", "1,000,000"] {
+        for text in ["1,000", "2,500", "16,384", "256,65,536", "1,000,000"] {
             assert!(sizes(text).unwrap_err().contains("thousands"), "{text}");
         }
         assert!(sizes("").is_err() && sizes("5,0").is_err());

@@ -64,8 +64,8 @@ fn both_instruments_tell_a_dispatch_from_a_switch_and_from_a_library_call() {
 fn a_rival_with_its_items_in_a_static_starts_afresh_at_each_size() {
     let desk = Desk::new();
     desk.write("shapes.cpp", &desk.read("shapes.cpp").replace("auto shapes =", "static auto shapes ="));
-    desk.race("shapes.cpp --size 100,101 --out out").succeeds();
-    assert_eq!(["race-100", "race-101"].map(|size| desk.figure(size, "shapes", "indirect-calls")), [1.0; 2]);
+    desk.race("shapes.cpp --size 100,200 --out out").succeeds();
+    assert_eq!(["race-100", "race-200"].map(|size| desk.figure(size, "shapes", "indirect-calls")), [1.0; 2]);
 }
 
 #[test]
