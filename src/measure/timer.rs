@@ -118,6 +118,10 @@ impl Timer {
         self.runners.iter().map(|runner| runner.subject.placements())
     }
 
+    fn look(&mut self) -> Moment {
+        if self.rhythm.can_wait() { self.watch.look() } else { self.watch.look_afresh() }
+    }
+
     /// Takes the batches that the round lacks on a free core, until it has them all or time is up.
     fn fill(&mut self, task: Task, round: &mut Round, deadline: Instant) -> Result<()> {
         while Instant::now() < deadline {
@@ -168,7 +172,7 @@ impl Timer {
             self.warm_up(rival, task, placements[0]);
             // The look after one turn serves the next, unless much has happened between them.
             let is_recent = deadline.is_none() && length == 1;
-            let mut before = last.filter(|_| is_recent).unwrap_or_else(|| self.watch.look());
+            let mut before = last.filter(|_| is_recent).unwrap_or_else(|| self.look());
             for placement in placements {
                 if let Some(deadline) = deadline
                     && before.quiet.is_none()
@@ -180,7 +184,7 @@ impl Timer {
                 let mut totals = || counter.as_mut()?.read().ok();
                 let (earlier, nanos, later) = (totals(), self.watch.nanos(|| batch.run()), totals());
                 let events = later.zip(earlier).and_then(|(later, earlier)| later.since(earlier));
-                let after = self.watch.look();
+                let after = self.look();
                 round.tries[rival][placement].push(Try { nanos, events, sides: [before, after] });
                 (before, last) = (after, Some(after));
             }

@@ -115,6 +115,12 @@ impl Watch {
         (start.elapsed().as_nanos() as f64 - self.clock_nanos).max(1.0)
     }
 
+    /// A long batch evicts the chain's code and the clock's, so the one chain of a usual look would run slow.
+    pub fn look_afresh(&mut self) -> Moment {
+        self.chains.clear();
+        self.look()
+    }
+
     pub fn look(&mut self) -> Moment {
         let cycle_nanos = self.cycle_nanos();
         if self.cores.one_thread {
