@@ -93,6 +93,17 @@ fn a_record_of_format_2_opens_whole_with_its_figures_and_verdicts() {
 }
 
 #[test]
+fn a_stored_race_opens_whole_with_its_figures_and_its_winner() {
+    let folder = tempdir().unwrap();
+    let old = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/records/race.json");
+    let printed = program(&folder, "report --out .").arg(old).succeeds();
+    assert_says(printed, &["enum wins at 256 items (5.9 to 6.5 times faster than boxed)"]);
+    let files = contents(&folder);
+    assert_says(&files["comparisons.csv"], &["race-2000,enum,boxed,0.1637,0.1564,0.1714,faster"]);
+    assert_says(&files["measurements.csv"], &["race-256,boxed,heap-bytes,layout,12336,"]);
+}
+
+#[test]
 fn a_record_may_have_any_number_of_placements() {
     let (folder, mut record) =
         (tempdir().unwrap(), serde_json::from_str::<serde_json::Value>(&reference_record()).unwrap());
