@@ -10,7 +10,7 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 use std::{fs, io, thread};
 
-use common::{Outcome, Row, assert_says, claim, contents, program, rows};
+use common::{Outcome, Row, assert_says, claim, contents, is_installed, program, rows};
 use nix::sys::resource::{Resource, setrlimit};
 use tempfile::tempdir;
 
@@ -22,8 +22,8 @@ fn explain_shows_two_loads_against_one_and_three_against_three() {
 
 #[test]
 fn the_trace_and_callgrind_agree_on_instructions() {
-    if which::which("valgrind").is_err() {
-        return eprintln!("skipped: valgrind isn't installed");
+    if !is_installed("valgrind") {
+        return;
     }
     let folder = tempdir().unwrap();
     program(&folder, "cached- --quick --out .").succeeds();

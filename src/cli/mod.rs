@@ -69,11 +69,13 @@ fn print(text: String) -> Result<()> {
     }
 }
 
+fn warn(warning: &str) {
+    eprintln!("{}", text::wrap("warning: ", warning));
+}
+
 /// Gives the warnings, writes the run's folder if there is one, and returns what to print.
 fn publish(findings: &Findings, folder: Option<Folder>) -> Result<String> {
-    for warning in &findings.warnings {
-        eprintln!("{}", text::wrap("warning: ", warning));
-    }
+    findings.warnings.iter().for_each(|warning| warn(warning));
     let text = terminal::run(findings);
     let Some(folder) = folder else { return Ok(text) };
     folder.replace(report::files(findings)?)?;

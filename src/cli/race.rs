@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use itertools::Itertools;
 
-use super::{Misuse, arguments, publish};
+use super::{Misuse, arguments, publish, warn};
 use crate::analysis::Findings;
 use crate::platform;
 use crate::record::MOST_RIVALS;
@@ -29,7 +29,7 @@ pub fn race(arguments: arguments::Race) -> Result<String> {
         compilers.iter().filter(|each| sources.iter().all(|source| source.language != each.language))
     {
         let warning = format!("No rival is in {}, so \"{}\" builds nothing.", unused.language, unused.text);
-        eprintln!("{}", text::wrap("warning: ", &text::harmless(&warning)));
+        warn(&text::harmless(&warning));
     }
     let recipes = recipes(&sources, &compilers, pgo);
     ensure!(recipes.len() <= MOST_RIVALS, too_many());

@@ -12,8 +12,9 @@ const TRIES: usize = 8;
 const LONG_PASS: Duration = Duration::from_millis(1);
 /// A batch of passes takes this long, which hides the clock.
 const SHORTEST_BATCH: Duration = Duration::from_micros(10);
-/// A turn trains the predictor for at least the first, and starts no more training after the second.
-pub const TRAINING: [Duration; 2] = [Duration::from_millis(1), Duration::from_millis(30)];
+pub const LEAST_TRAINING: Duration = Duration::from_millis(1);
+/// A turn starts no more training of the predictor after this.
+pub const MOST_TRAINING: Duration = Duration::from_millis(30);
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Rhythm {
@@ -38,7 +39,7 @@ impl Rhythm {
 
     pub(super) fn tries(self) -> usize {
         match self {
-            Self::Passes(time) if time > TRAINING[1] => 1,
+            Self::Passes(time) if time > MOST_TRAINING => 1,
             _ if !self.can_wait() => 3,
             _ => TRIES,
         }
@@ -50,7 +51,7 @@ impl Rhythm {
 
     /// Roughly what a turn takes, for a rival with this pass.
     pub fn turn_time(self, pass_time: Duration) -> Duration {
-        let training = (3 * pass_time).clamp(3 * TRAINING[0], TRAINING[1].max(pass_time));
+        let training = (3 * pass_time).clamp(3 * LEAST_TRAINING, MOST_TRAINING.max(pass_time));
         training + pass_time.max(SHORTEST_BATCH) * self.tries() as u32
     }
 }

@@ -44,7 +44,7 @@ impl Try {
         let steady = self.sides.iter().all(|side| side.cycle_nanos <= self.cycle_nanos() * SPEEDS_AGREE);
         // The middle of a batch isn't seen, so the core must already have stayed free for as long.
         let fits = self.sides[0].quiet >= Some(SETTLING.max(Duration::from_nanos(self.nanos as u64)));
-        match self.sides.map(|side| side.pace.is_none_or(|pace| pace.is_free(free_pace))) {
+        match self.sides.map(|side| side.is_free(free_pace)) {
             [true, true] if steady && fits => Some(State::Free),
             [false, false] => Some(State::Shared),
             _ => None,
@@ -77,21 +77,13 @@ impl Round {
             self.tries.iter().flatten().map(|tries| in_state(tries, state, free_pace)).collect_vec();
         // The quickest of many would beat the quickest of few, so all choose among as many.
         let count = kernels.iter().map(Vec::len).min().filter(|&count| count >= ENOUGH_TRIES)?;
-        let rank = match keep {
-            Keep::Quickest => 0,
-            Keep::Middle => (count - 1) / 2,
-        };
-        kernels.iter().map(|tries| ranked(&tries[..count], rank)).collect()
+        kernels.iter().map(|tries| keep.choose(&tries[..count])).collect()
     }
 
     /// The middle batch of each kernel, whatever the core's state.
     fn middle_of_all(&self) -> Option<Vec<Try>> {
-        self.tries.iter().flatten().map(|tries| ranked(tries, (tries.len() - 1) / 2)).collect()
+        self.tries.iter().flatten().map(|tries| Keep::Middle.choose(tries)).collect()
     }
-}
-
-fn ranked(tries: &[Try], rank: usize) -> Option<Try> {
-    tries.iter().copied().sorted_by(|a, b| a.cycles().total_cmp(&b.cycles())).nth(rank)
 }
 
 fn in_state(tries: &[Try], state: State, free_pace: Option<Pace>) -> Vec<Try> {
@@ -105,6 +97,16 @@ pub enum Keep {
     Quickest,
     /// Where each batch meets other memory, the quickest has only been lucky.
     Middle,
+}
+
+impl Keep {
+    fn choose(self, tries: &[Try]) -> Option<Try> {
+        let rank = match self {
+            Self::Quickest => 0,
+            Self::Middle => (tries.len() - 1) / 2,
+        };
+        tries.iter().copied().sorted_by(|a, b| a.cycles().total_cmp(&b.cycles())).nth(rank)
+    }
 }
 
 /// All the batches of one task.
@@ -130,7 +132,7 @@ impl Tally {
             .iter()
             .flat_map(|round| round.tries.iter().flatten().flatten())
             .flat_map(|each| each.sides);
-        let free = sides.clone().filter(|side| side.pace.is_none_or(|pace| pace.is_free(free_pace)));
+        let free = sides.clone().filter(|side| side.is_free(free_pace));
         let is_free = free.count() as f64 >= MOSTLY_FREE * sides.count() as f64;
         // Looks so far apart can't show that any moment was quiet.
         self.process(if is_free { State::Free } else { State::Shared }, Duration::ZERO, Round::middle_of_all)

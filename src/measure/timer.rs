@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::counters::Counter;
 use super::native;
-use super::rhythm::{Rhythm, TRAINING};
+use super::rhythm::{LEAST_TRAINING, MOST_TRAINING, Rhythm};
 use super::runner::Runner;
 use super::subject::Task;
 use super::tally::{ENOUGH_TRIES, Round, Tally, Try};
@@ -232,7 +232,7 @@ impl Timer {
                 self.watch.nanos(|| self.runners[rival].next_batch(task, placement).run())
             };
             let quickest = (0..batches).map(batch).fold(f64::INFINITY, f64::min);
-            if start.elapsed() > if quickest > earlier * SETTLED { TRAINING[0] } else { TRAINING[1] } {
+            if start.elapsed() > if quickest > earlier * SETTLED { LEAST_TRAINING } else { MOST_TRAINING } {
                 break;
             }
             earlier = quickest;

@@ -80,6 +80,12 @@ pub struct Moment {
     pub quiet: Option<Duration>,
 }
 
+impl Moment {
+    pub fn is_free(self, free_pace: Option<Pace>) -> bool {
+        self.pace.is_none_or(|pace| pace.is_free(free_pace))
+    }
+}
+
 pub struct Watch {
     pub cores: Cores,
     pub longest_quiet: Duration,

@@ -79,6 +79,11 @@ impl Record {
     pub fn all_scenarios(&self) -> impl Iterator<Item = &Scenario> {
         self.scenarios.iter().chain(&self.selfcheck).chain(&self.uncached_selfcheck)
     }
+
+    /// In a race, each rival's name and build.
+    pub fn builds(&self) -> impl Iterator<Item = (&str, &Built)> {
+        self.scenarios.iter().take(1).flat_map(Scenario::entries).map(|(name, entry)| (name, &entry.built))
+    }
 }
 
 /// What the user asked for.

@@ -105,7 +105,7 @@ impl Scenario {
     }
 
     /// A race's rivals, by name.
-    pub fn entries(&self) -> impl Iterator<Item = (&str, &Entry)> + Clone {
+    pub fn entries(&self) -> impl Iterator<Item = (&str, &Entry)> {
         self.rivals.iter().filter_map(|rival| Some((rival.name.as_str(), rival.entry.as_ref()?)))
     }
 

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use crate::analysis::conditions::{SHARED_CORE, SHARING_COULD_TURN_IT};
 use crate::analysis::{Contender, Exhibit, Findings, Source, Summary};
-use crate::record::{Built, CORE, Machine, Method, Record, Scenario, Scope};
+use crate::record::{CORE, Machine, Method, Record, Scope};
 use crate::units::{bytes, exact, figure, listed};
 
 pub struct Table {
@@ -182,7 +182,7 @@ pub fn context(record: &Record) -> Vec<(String, String)> {
         ("Suite".into(), format!("{}, commit {}", build.version, known(build.commit.clone()))),
         ("Target".into(), build.target.clone()),
     ];
-    for (name, built) in rival_builds(record) {
+    for (name, built) in record.builds() {
         let profile = if built.is_package { ", in Cargo's release profile" } else { "" };
         let training = if built.is_trained { ", trained on itself" } else { "" };
         pairs.push((
@@ -201,11 +201,7 @@ pub fn context(record: &Record) -> Vec<(String, String)> {
 
 pub fn compilers_line(record: &Record) -> String {
     match record.scope {
-        Scope::Race => listed(rival_builds(record).map(|(_, built)| &built.compiler).unique()),
+        Scope::Race => listed(record.builds().map(|(_, built)| &built.compiler).unique()),
         _ => listed(record.build.compilers.iter().map(|compiler| &compiler.version)),
     }
-}
-
-fn rival_builds(record: &Record) -> impl Iterator<Item = (&str, &Built)> {
-    record.scenarios.iter().take(1).flat_map(Scenario::entries).map(|(name, entry)| (name, &entry.built))
 }

@@ -93,22 +93,22 @@ impl<'a> Builder<'a> {
     }
 
     fn link(&self, flags: &[String]) -> Result<Linked<'_>> {
-        let linker = self.compile(flags, EXECUTABLE_CODE)?;
-        match Linked::of(linker, false) {
+        match Linked::of(self.compile(flags, false)?, false) {
             Err(error) if !self.is_rust() && !error.is::<AbsentFunction>() => {
-                Linked::of(self.compile(flags, LIBRARY_CODE)?, true)
+                Linked::of(self.compile(flags, true)?, true)
             }
             linked => linked,
         }
     }
 
     /// rustc has only one kind of code.
-    fn compile(&self, flags: &[String], kind_of_code: &[&str]) -> Result<Linker<'_>> {
+    fn compile(&self, flags: &[String], is_library_code: bool) -> Result<Linker<'_>> {
         let (source, toolchain, out) = (self.recipe.source, &self.toolchain, self.out);
         let mut compiled = match source.language {
             Language::Rust if source.is_package() => cargo::package(toolchain, flags, out),
             Language::Rust => native::rust(source, toolchain, flags, out),
             _ => {
+                let kind_of_code = if is_library_code { LIBRARY_CODE } else { EXECUTABLE_CODE };
                 let flags: Vec<_> =
                     kind_of_code.iter().map(|&flag| flag.into()).chain(flags.to_vec()).collect();
                 native::c_or_cpp(source, toolchain, &flags, out)
@@ -137,8 +137,7 @@ impl<'a> Builder<'a> {
         let optimise = || {
             let flags = profile.flags_to_use()?;
             // gcc's counts fit only the kind of code that they were taken on.
-            let kind = if counting.is_library_code { LIBRARY_CODE } else { EXECUTABLE_CODE };
-            let linker = self.compile(&flags, kind)?;
+            let linker = self.compile(&flags, counting.is_library_code)?;
             profile::check_used(&linker.compiled.warnings)?;
             Linked::of(linker, counting.is_library_code)
         };

@@ -74,3 +74,8 @@ pub fn contents(folder: impl AsRef<Path>) -> BTreeMap<String, String> {
     }
     files
 }
+
+/// If not, says that the test is skipped.
+pub fn is_installed(tool: &str) -> bool {
+    which::which(tool).inspect_err(|_| eprintln!("skipped: {tool} isn't installed")).is_ok()
+}

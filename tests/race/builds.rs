@@ -3,8 +3,8 @@
 use itertools::Itertools;
 use serde_json::Value;
 
-use crate::common::{Outcome, assert_says, contents, program, rows};
-use crate::{Desk, is_installed};
+use crate::Desk;
+use crate::common::{Outcome, assert_says, contents, is_installed, program, rows};
 
 fn builds(record: &Value) -> Vec<(&str, &Value)> {
     let rivals = record["scenarios"][0]["rivals"].as_array().unwrap().iter();

@@ -2,8 +2,8 @@
 
 use std::process::Command;
 
-use crate::common::Outcome;
-use crate::{Desk, is_installed};
+use crate::Desk;
+use crate::common::{Outcome, is_installed};
 
 const RIVALS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/rivals");
 

@@ -108,7 +108,3 @@ impl Desk {
         fs::read_dir("/proc").unwrap().flatten().filter(|process| has_rival(&process.path())).count()
     }
 }
-
-fn is_installed(tool: &str) -> bool {
-    which::which(tool).inspect_err(|_| eprintln!("skipped: {tool} isn't installed")).is_ok()
-}

@@ -96,7 +96,7 @@ pub enum Reach {
 impl Reach {
     pub fn of(scenario: &Scenario, machine: &Machine) -> Self {
         let sizes = scenario.rivals.iter().filter_map(|rival| rival.footprint);
-        let entries = scenario.rivals.iter().filter_map(|rival| Some(rival.entry.as_ref()?.memory_bytes));
+        let entries = scenario.entries().map(|(_, entry)| entry.memory_bytes);
         let totals = sizes.clone().map(|size| size.total_bytes).filter(|_| scenario.workload.is_some());
         let Some((least, most)) = totals.chain(entries).minmax().into_option() else { return Self::Nearest };
         let object_bytes = scenario.workload.map_or(most, |workload| {

@@ -12,11 +12,11 @@ const RARE_CALLS: f64 = 0.01;
 impl Race<'_> {
     pub fn notes(&self) -> Vec<String> {
         let named = |is: &dyn Fn(&Built) -> bool, say: &dyn Fn(String) -> String| {
-            let names = listed(self.builds().filter(|(_, built)| is(built)).map(|(name, _)| name));
+            let names = listed(self.record.builds().filter(|(_, built)| is(built)).map(|(name, _)| name));
             (!names.is_empty()).then(|| say(names))
         };
         let padded =
-            self.builds().filter(|(_, built)| !built.is_shuffled).map(|(_, built)| built.links).min();
+            self.record.builds().filter(|(_, built)| !built.is_shuffled).map(|(_, built)| built.links).min();
         let of_builds = [
             named(&is_unoptimised, &|names| {
                 format!("The command for {names} doesn't turn the optimiser on.")
@@ -61,8 +61,10 @@ impl Race<'_> {
         });
         let calls = calls.into_group_map();
         let most = |name: &str| calls.get(name)?.iter().copied().reduce(f64::max);
-        let rare =
-            self.builds().filter_map(|(name, _)| Some((name, most(name).filter(|&most| most < RARE_CALLS)?)));
+        let rare = self
+            .record
+            .builds()
+            .filter_map(|(name, _)| Some((name, most(name).filter(|&most| most < RARE_CALLS)?)));
         let (names, most): (Vec<_>, Vec<_>) = rare.unzip();
         let amount = if most.iter().all(|&most| most == 0.0) { "no" } else { "almost no" };
         (!names.is_empty()).then(|| {

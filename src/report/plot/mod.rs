@@ -67,8 +67,8 @@ pub fn all(findings: &Findings) -> Result<Vec<Plot>> {
             plots.map(|(name, plot)| (name.into(), Section::Evidence, plot)).into()
         }
         (None, Scope::Race) => {
-            let (record, race) = (evidence.record, Race { steps: &evidence.summaries });
-            let plots = [("race", race::cycles(record, &race)), ("race-ratios", race::ratios(record, &race))];
+            let race = Race { record: evidence.record, steps: &evidence.summaries };
+            let plots = [("race", race::cycles(&race)), ("race-ratios", race::ratios(&race))];
             plots.map(|(name, plot)| (name.into(), Section::Evidence, plot)).into()
         }
         (None, Scope::Custom) => vec![of_chart(Chart::Scenarios), of_chart(Chart::Placements)],

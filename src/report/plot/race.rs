@@ -8,12 +8,11 @@ use super::palette::Paint;
 use super::rows::{Row, Rows};
 use crate::analysis::Summary;
 use crate::analysis::race::Race;
-use crate::record::Record;
 use crate::units::count;
 
 const TIMED: &str = "Timed, at the typical link, with 95% intervals.";
 
-pub fn cycles(record: &Record, race: &Race) -> Result<Option<Picture>> {
+pub fn cycles(race: &Race) -> Result<Option<Picture>> {
     let group = |step: &Summary| {
         let rows = step.rivals.iter().enumerate().filter_map(|(place, each)| {
             let total = each.timing.as_ref().ok()?.cycles;
@@ -26,15 +25,15 @@ pub fn cycles(record: &Record, race: &Race) -> Result<Option<Picture>> {
         (step.core.label(&step.scenario.description), rows.collect())
     };
     Rows::new((Scale::Linear, "cycles an item"), race.steps.iter().map(group))
-        .draw(record, Caption::new("Cost of an item", TIMED))
+        .draw(race.record, Caption::new("Cost of an item", TIMED))
 }
 
 /// Shows where the lead changes hands.
-pub fn ratios(record: &Record, race: &Race) -> Result<Option<Picture>> {
+pub fn ratios(race: &Race) -> Result<Option<Picture>> {
     let [first, _, ..] = race.steps else { return Ok(None) };
     let baseline = &first.scenario.baseline;
     let size = |step: &Summary| step.scenario.size.unwrap_or(1) as f64;
-    let others = race.builds().enumerate().filter(|(_, (name, _))| name != baseline);
+    let others = race.record.builds().enumerate().filter(|(_, (name, _))| name != baseline);
     let lines = others.map(|(place, (name, _))| {
         let points =
             race.steps.iter().filter_map(|step| Some((size(step), step.compare(name, baseline).ok()?.ratio)));
@@ -50,5 +49,5 @@ pub fn ratios(record: &Record, race: &Race) -> Result<Option<Picture>> {
         y_marks: vec![(1.0, baseline.clone())],
         ..Lines::new(axes.0, axes.1, lines)
     }
-    .draw(record, Caption::new("Time against the baseline, by size", TIMED))
+    .draw(race.record, Caption::new("Time against the baseline, by size", TIMED))
 }
