@@ -70,6 +70,7 @@ impl Call<'_> {
     }
 
     /// For an instrument that enters the kernel in its own way.
+    #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
     pub(super) fn parts(&self) -> (Kernel, *const c_void, usize) {
         (self.kernel, self.items, self.count)
     }
