@@ -101,6 +101,8 @@ fn a_stored_race_opens_whole_with_its_figures_and_its_winner() {
     let files = contents(&folder);
     assert_says(&files["comparisons.csv"], &["race-2000,enum,boxed,0.1637,0.1564,0.1714,faster"]);
     assert_says(&files["measurements.csv"], &["race-256,boxed,heap-bytes,layout,12336,"]);
+    let compared = program(&folder, "compare .").arg(old).succeeds();
+    assert!(compared.contains("Ratios") && !compared.contains("verdict changed"), "{compared}");
 }
 
 #[test]

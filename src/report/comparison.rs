@@ -54,8 +54,10 @@ impl<'a> Comparison<'a> {
         Ok(document([COMPARISON_MARKDOWN, COMPARISON_PAGE], &out.0, &plots))
     }
 
-    fn sections(&self) -> [Section; 3] {
-        [self.context(), self.verdicts(), self.ratios()]
+    fn sections(&self) -> impl Iterator<Item = Section> {
+        // Without a shared claim, "no verdict changed" would be read as speaking of the ratios.
+        let verdicts = (self.changes.shared_claims > 0).then(|| self.verdicts());
+        [Some(self.context()), verdicts, Some(self.ratios())].into_iter().flatten()
     }
 
     fn context(&self) -> Section {
