@@ -1,0 +1,80 @@
+// When the caller can't know the type, what does a call through a fat pointer cost?
+#include <stdint.h>
+#include <stdlib.h>
+
+struct filter_methods {
+    uint64_t (*apply)(const void *self, uint64_t value);
+};
+struct filter {
+    const void *self;
+    const struct filter_methods *methods;
+};
+
+static uint64_t filter_apply(struct filter filter, uint64_t value) {
+    return filter.methods->apply(filter.self, value);
+}
+
+struct scale {
+    uint64_t factor;
+};
+
+static uint64_t scale_apply(const void *self, uint64_t value) {
+    return value * ((const struct scale *)self)->factor;
+}
+
+static struct scale *scale_new(uint64_t factor) {
+    struct scale *scale = malloc(sizeof *scale);
+    *scale = (struct scale){factor};
+    return scale;
+}
+
+static struct filter scale_as_filter(const struct scale *scale) {
+    static const struct filter_methods methods = {scale_apply};
+    return (struct filter){scale, &methods};
+}
+
+struct offset {
+    uint64_t amount;
+};
+
+static uint64_t offset_apply(const void *self, uint64_t value) {
+    return value + ((const struct offset *)self)->amount;
+}
+
+static struct offset *offset_new(uint64_t amount) {
+    struct offset *offset = malloc(sizeof *offset);
+    *offset = (struct offset){amount};
+    return offset;
+}
+
+static struct filter offset_as_filter(const struct offset *offset) {
+    static const struct filter_methods methods = {offset_apply};
+    return (struct filter){offset, &methods};
+}
+
+static uint64_t next_random(uint64_t *seed) {
+    *seed = *seed * 6364136223846793005 + 1442695040888963407;
+    return *seed >> 33;
+}
+
+struct items {
+    uint64_t size;
+    struct filter all[];
+};
+
+void *race_setup(uint64_t size, uint64_t seed) {
+    struct items *items = malloc(sizeof *items + size * sizeof *items->all);
+    items->size = size;
+    for (uint64_t i = 0; i < size; i++) {
+        uint64_t roll = next_random(&seed);
+        items->all[i] = roll % 100 < 90 ? scale_as_filter(scale_new(roll)) : offset_as_filter(offset_new(roll));
+    }
+    return items;
+}
+
+uint64_t race_run(void *state) {
+    const struct items *items = state;
+    uint64_t sum = 0;
+    for (uint64_t i = 0; i < items->size; i++) sum += filter_apply(items->all[i], i);
+    return sum;
+}

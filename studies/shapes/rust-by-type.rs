@@ -1,0 +1,76 @@
+//! Does it help to allocate the boxes one type after another, so that the objects are sorted too?
+
+const POLYGONS_IN_100: u64 = 25;
+const CORNERS: usize = 3;
+
+trait Shape {
+    fn area(&self) -> u64;
+}
+
+struct Square(u32);
+struct Rectangle(u32, u32);
+struct Circle(u32);
+struct Polygon([[i32; 2]; CORNERS]);
+
+impl Shape for Square {
+    fn area(&self) -> u64 {
+        u64::from(self.0 * self.0)
+    }
+}
+
+impl Shape for Rectangle {
+    fn area(&self) -> u64 {
+        u64::from(self.0 * self.1)
+    }
+}
+
+impl Shape for Circle {
+    fn area(&self) -> u64 {
+        u64::from(self.0 * self.0 * 201 / 64)
+    }
+}
+
+impl Shape for Polygon {
+    fn area(&self) -> u64 {
+        let edges = (0..CORNERS).map(|corner| (self.0[corner], self.0[(corner + 1) % CORNERS]));
+        let twice: i64 = edges.map(|([x0, y0], [x1, y1])| i64::from(x0 * y1 - x1 * y0)).sum();
+        twice.unsigned_abs() / 2
+    }
+}
+
+/// Every design makes the same shape of the same random number.
+fn kind(roll: u64) -> u64 {
+    if roll % 100 < POLYGONS_IN_100 { 3 } else { roll / 100 % 3 }
+}
+
+fn length(roll: &mut u64) -> u32 {
+    (random(roll) % 1000) as u32
+}
+
+fn shape(mut roll: u64) -> Box<dyn Shape> {
+    match kind(roll) {
+        0 => Box::new(Square(length(&mut roll))),
+        1 => Box::new(Rectangle(length(&mut roll), length(&mut roll))),
+        2 => Box::new(Circle(length(&mut roll))),
+        _ => Box::new(Polygon([[(); 2]; CORNERS].map(|corner| corner.map(|()| length(&mut roll) as i32)))),
+    }
+}
+
+fn random(seed: &mut u64) -> u64 {
+    *seed = seed.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+    *seed >> 33
+}
+
+pub struct State(Vec<Box<dyn Shape>>);
+
+#[unsafe(no_mangle)]
+pub extern "C" fn race_setup(size: u64, mut seed: u64) -> Box<State> {
+    let mut rolls: Vec<_> = (0..size).map(|_| random(&mut seed)).collect();
+    rolls.sort_unstable_by_key(|&roll| kind(roll));
+    Box::new(State(rolls.into_iter().map(shape).collect()))
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn race_run(state: &mut State) -> u64 {
+    state.0.iter().map(|shape| shape.area()).sum()
+}
