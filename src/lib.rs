@@ -15,6 +15,7 @@ mod platform;
 mod record;
 mod report;
 mod rival;
+mod study;
 mod suite;
 mod units;
 mod workload;

@@ -7,7 +7,7 @@ use itertools::Itertools;
 mod common;
 
 /// Each imports only those before it. So `record` knows no code, and `measure` no Logger.
-const LAYERS: [&str; 12] = [
+const LAYERS: [&str; 13] = [
     "units",
     "record",
     "platform",
@@ -17,6 +17,7 @@ const LAYERS: [&str; 12] = [
     "mechanism",
     "workload",
     "rival",
+    "study",
     "suite",
     "bench",
     "cli",

@@ -29,8 +29,7 @@ impl<'a> Evidence<'a> {
         let needs_twins = watched.clone().any(|summary| summary.reach == Reach::Memory);
         let selfcheck = needs_check.then(|| {
             // A race doesn't wait for the check to get the core, and a few processes would blur its answers.
-            let summarise =
-                if record.scope == Scope::Race { Summary::in_commoner_state } else { Summary::of };
+            let summarise = if record.scope.is_raced() { Summary::in_commoner_state } else { Summary::of };
             let [cached, uncached] = [&record.selfcheck, &record.uncached_selfcheck]
                 .map(|check| Some(summarise(check.as_ref()?, &record.machine)));
             SelfCheck::of(cached, needs_twins.then_some(uncached))

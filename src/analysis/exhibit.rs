@@ -3,6 +3,7 @@
 use strum::{Display, EnumIter};
 
 use crate::record::Operation;
+use crate::record::study::Study;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Exhibit {
@@ -10,6 +11,8 @@ pub enum Exhibit {
     /// The listings of one operation.
     Trace(Operation),
     Diagram(&'static str),
+    /// A study's plot.
+    Study(Study),
 }
 
 /// The main job's plots, in the report's order. Each name is that of its file.

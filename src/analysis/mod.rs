@@ -7,6 +7,7 @@ pub mod conditions;
 mod evidence;
 mod exhibit;
 pub mod guard;
+mod headlines;
 mod listing;
 pub mod map;
 mod neighbours;
@@ -14,6 +15,7 @@ mod pool;
 pub mod race;
 pub mod selfcheck;
 mod stats;
+pub mod study;
 mod summary;
 pub mod sweep;
 pub mod table;
@@ -21,8 +23,10 @@ pub mod table;
 pub mod testing;
 mod timing;
 mod warnings;
+mod wording;
 
 use crate::record::Record;
+pub use advice::Advice;
 use claims::Judgement;
 pub use conditions::CoreState;
 pub use evidence::Evidence;
@@ -42,7 +46,7 @@ pub struct Findings<'a> {
     pub claims: Vec<Judgement>,
     pub map: Vec<map::Cell>,
     pub headlines: Vec<String>,
-    pub advice: Vec<String>,
+    pub advice: Vec<Advice>,
 }
 
 impl<'a> Findings<'a> {
@@ -54,8 +58,8 @@ impl<'a> Findings<'a> {
             counters: warnings::counters(&evidence),
             core: warnings::core(&evidence),
             table: table::rows(&evidence),
-            headlines: advice::headlines(&evidence, &claims),
-            advice: advice::advice(&evidence, &map),
+            headlines: headlines::of(&evidence, &claims),
+            advice: advice::of(&evidence, &map),
             claims,
             map,
             evidence,

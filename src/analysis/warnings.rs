@@ -4,8 +4,8 @@ use itertools::Itertools;
 
 use super::conditions::{Reach, SHARED_CORE};
 use super::{CoreState, Evidence, SelfCheck, defeat, guard};
-use crate::record::{Machine, Scope};
-use crate::units::{bytes, listed};
+use crate::record::Machine;
+use crate::units::{bytes, items, listed};
 
 pub fn of(evidence: &Evidence) -> Vec<String> {
     let record = evidence.record;
@@ -13,9 +13,11 @@ pub fn of(evidence: &Evidence) -> Vec<String> {
     let mut warnings = Vec::new();
     warnings.extend(evidence.selfcheck.as_ref().and_then(withheld));
     warnings.extend(sharing(evidence));
-    if record.scope == Scope::Race {
+    warnings.extend(idle_rivals(evidence));
+    warnings.extend(unbuilt_designs(evidence));
+    if record.scope.is_raced() {
         // The rest is on the suite's own code.
-        return warnings.into_iter().chain(idle_rivals(evidence)).collect();
+        return warnings;
     }
     if !build.extra_flags.is_empty() {
         warnings.push(format!(
@@ -76,6 +78,12 @@ fn idle_rivals(evidence: &Evidence) -> impl Iterator<Item = String> {
     })
 }
 
+fn unbuilt_designs(evidence: &Evidence) -> impl Iterator<Item = String> {
+    let studied = evidence.record.scenarios.iter().filter(|scenario| scenario.variant().is_some());
+    let reasons = studied.flat_map(|scenario| &scenario.skipped).map(|skipped| &skipped.reason);
+    reasons.unique().map(|reason| format!("Some of a study's designs are unmeasured, since {reason}."))
+}
+
 fn withheld(check: &SelfCheck) -> Option<String> {
     let which = if check.doubt(Reach::Nearest).is_some() { "" } else { " out of cache" };
     Some(format!("Timing verdicts{which} are withheld, since {}.", check.doubt(Reach::Memory)?))
@@ -91,9 +99,9 @@ fn sharing(evidence: &Evidence) -> Option<String> {
                 .into(),
         );
     }
-    if evidence.record.scope == Scope::Race && !states.contains(&CoreState::Shared) {
-        let long = evidence.summaries.iter().filter(|summary| summary.core == CoreState::TooLong);
-        let long = listed(long.map(|summary| &summary.scenario.description));
+    let long = evidence.summaries.iter().filter(|summary| summary.core == CoreState::TooLong);
+    if !states.contains(&CoreState::Shared) && long.clone().all(|summary| summary.scenario.size.is_some()) {
+        let long = listed(long.filter_map(|summary| summary.scenario.size).sorted().dedup().map(items));
         return (!long.is_empty()).then(|| {
             format!(
                 "At {long}, another thread shared the core, and a pass is too long to wait for a quiet moment. The \

@@ -6,12 +6,14 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand};
 
 use super::values;
+use crate::record::study;
 use crate::record::{
-    Language, MAX_COUNT, MAX_TYPES, MAX_WORK, Method, Mix, Parameter, Spacing, Visit, Workload,
+    Language, MAX_COUNT, MAX_TYPES, MAX_WORK, Method, Mix, Parameter, Shares, Spacing, Visit, Workload,
 };
 use crate::rival::Compiler;
 use crate::suite::worker;
 
+pub const USUAL_TIMEOUT: &str = "10";
 const RIVAL: &str = "\
 A rival defines two functions (extern \"C\" in C++):
   void *race_setup(uint64_t size, uint64_t seed);  // not timed: builds `size` items
@@ -43,6 +45,8 @@ pub enum Command {
     /// Time your own C, C++ or Rust, with any compiler and flags, and name the winner
     #[command(after_help = RIVAL)]
     Race(Race),
+    /// Race the designs of a real program: an interpreter, shapes, callbacks and more
+    Study(Study),
     /// Print the demo's output
     Demo {
         /// By default the four core mechanisms run, and must agree
@@ -99,7 +103,7 @@ pub enum Command {
 pub struct Run {
     /// Part of a scenario's name or of a claim's id
     pub filter: Option<String>,
-    /// Keep every claim, with fewer rounds and sweep points
+    /// Leave the studies out, and use fewer rounds and sweep points
     #[arg(long)]
     pub quick: bool,
     /// List the scenarios and claims, and measure nothing
@@ -125,9 +129,12 @@ pub struct Measure {
     /// What is called
     #[arg(long, ignore_case = true, default_value_t = Workload::DEFAULT.method)]
     method: Method,
-    /// Concrete types, 1 to 64
-    #[arg(long, value_name = "N", value_parser = values::count(1..=MAX_TYPES), default_value_t = Workload::DEFAULT.types)]
-    types: u64,
+    /// Concrete types, 1 to 64 [default: 1, or one for each share]
+    #[arg(long, value_name = "N", value_parser = values::count(1..=MAX_TYPES))]
+    types: Option<u64>,
+    /// Each type's share of the objects and of the calls, such as 80,10,10 [default: equal]
+    #[arg(long, value_name = "A,B,...", value_parser = values::shares, allow_hyphen_values = true)]
+    shares: Option<Shares>,
     /// The order in which types are met
     #[arg(long, ignore_case = true, default_value_t = Workload::DEFAULT.mix)]
     mix: Mix,
@@ -166,8 +173,27 @@ pub struct Race {
     /// A file, a folder of C or C++ files, or a Cargo package. The first is the baseline
     #[arg(value_name = "RIVAL", required = true)]
     pub rivals: Vec<PathBuf>,
-    /// The items to build, such as 256,16k,1M
-    #[arg(long = "size", value_name = "N,...", value_parser = values::sizes, default_value = "16384")]
+    #[command(flatten)]
+    pub flags: RaceFlags,
+}
+
+#[derive(Args)]
+#[command(allow_negative_numbers = true, mut_group("RaceFlags", |flags| flags.requires("name")))]
+pub struct Study {
+    /// Without one, this lists the studies
+    #[arg(ignore_case = true)]
+    pub name: Option<study::Study>,
+    /// Write its files to this folder, as the start of a race of your own, and time nothing
+    #[arg(long, value_name = "DIR", requires = "name", conflicts_with = "RaceFlags")]
+    pub copy: Option<PathBuf>,
+    #[command(flatten)]
+    pub flags: RaceFlags,
+}
+
+#[derive(Args)]
+pub struct RaceFlags {
+    /// The items to build, such as 256,16k,1M [default: 16384, or a study's own]
+    #[arg(long = "size", value_name = "N,...", value_parser = values::sizes)]
     pub sizes: Vec<values::Sizes>,
     /// One build of every C rival; repeat it for more [default: "cc -O2"]
     #[arg(long, value_name = "CMD", value_parser = values::compiler(Language::C), allow_hyphen_values = true)]
@@ -182,7 +208,7 @@ pub struct Race {
     #[arg(long)]
     pub pgo: bool,
     /// How long a set-up or a pass may take
-    #[arg(long, value_name = "SECONDS", value_parser = values::seconds, default_value = "10")]
+    #[arg(long, value_name = "SECONDS", value_parser = values::seconds, default_value = USUAL_TIMEOUT)]
     pub timeout: Duration,
     /// Also write the record and a report to this folder
     #[arg(long, value_name = "DIR")]
@@ -197,7 +223,8 @@ pub struct Race {
 
 impl Measure {
     pub fn workload(&self) -> Workload {
-        let Self { method, types, mix, objects, handles, visit, spacing, work, .. } = *self;
-        Workload { method, types, mix, objects, handles, visit, spacing, work, printing: false }
+        let Self { method, shares, mix, objects, handles, visit, spacing, work, .. } = *self;
+        let types = self.types.or(shares.map(Shares::types)).unwrap_or(Workload::DEFAULT.types);
+        Workload { method, types, shares, mix, objects, handles, visit, spacing, work, printing: false }
     }
 }

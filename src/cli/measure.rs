@@ -51,6 +51,9 @@ fn plans(arguments: &Measure, cache_bytes: u64) -> Result<Vec<Plan>, String> {
     let (workload, mechanisms) = (arguments.workload(), mechanisms(arguments));
     workload.check()?;
     let plans = match arguments.sweep {
+        Some(Parameter::Types) if workload.shares.is_some() => {
+            return Err("--shares fixes the number of types, so it can't go with --sweep types".into());
+        }
         None => vec![checked_plan(&Case::Custom.to_string(), workload, &mechanisms)?],
         Some(parameter) => {
             let series = format!("{}-{parameter}", Case::Custom);

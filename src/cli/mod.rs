@@ -7,6 +7,7 @@ mod race;
 mod run;
 mod selfcheck;
 mod stored;
+mod study;
 mod values;
 
 use std::io::{ErrorKind, Write};
@@ -16,7 +17,6 @@ use anyhow::Result;
 use clap::Parser;
 
 use crate::analysis::Findings;
-use crate::record::Scope;
 use crate::report::folder::{self, Folder};
 use crate::report::{self, terminal, text};
 use crate::suite::worker;
@@ -52,6 +52,7 @@ fn execute(command: Command) -> Result<String> {
         Command::Run(arguments) => run::run(arguments),
         Command::Measure(arguments) => measure::measure(arguments),
         Command::Race(arguments) => race::race(arguments),
+        Command::Study(arguments) => study::study(arguments),
         Command::Demo { mechanism } => inspect::demo(mechanism),
         Command::Explain { mechanism, method } => inspect::explain(mechanism, method),
         Command::Layout { name } => inspect::layout(name.as_deref()),
@@ -81,8 +82,8 @@ fn publish(findings: &Findings, folder: Option<Folder>) -> Result<String> {
     folder.replace(report::files(findings)?)?;
     let [markdown, page] = [folder::MARKDOWN, folder::PAGE].map(|name| folder.path(name));
     let mut parts = [text, format!("Report: {} and {}", page.display(), markdown.display())];
-    if findings.evidence.record.scope == Scope::Race {
-        // It ends with its winner.
+    if findings.evidence.record.scope.is_raced() {
+        // It ends with its conclusion.
         parts.reverse();
     }
     Ok(parts.join("\n\n"))

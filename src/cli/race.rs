@@ -3,40 +3,63 @@
 use anyhow::{Result, ensure};
 use itertools::Itertools;
 
-use super::{Misuse, arguments, publish, warn};
+use super::arguments::{self, RaceFlags};
+use super::{Misuse, publish, warn};
 use crate::analysis::Findings;
 use crate::platform;
-use crate::record::MOST_RIVALS;
+use crate::record::{Language, MANY_ITEMS, MOST_RIVALS, Record};
 use crate::report::folder::{Folder, RUN_FILES};
 use crate::report::{json, text};
-use crate::rival::{Source, recipes};
-use crate::suite::race::Race;
+use crate::rival::{Compiler, Source, recipes};
+use crate::suite::race::{Race, Terms};
 
 const MOST_SIZES: usize = 16;
 
-pub fn race(arguments: arguments::Race) -> Result<String> {
-    let arguments::Race { rivals, sizes, cc, cxx, rustc, pgo, timeout, out, seed, json } = arguments;
+pub fn race(arguments::Race { rivals, flags }: arguments::Race) -> Result<String> {
     ensure!(cfg!(target_os = "linux"), "a race needs Linux, and its linkers");
-    let sizes = sizes.into_iter().flat_map(|sizes| sizes.0).sorted().dedup().collect_vec();
-    ensure!(sizes.len() <= MOST_SIZES, Misuse(format!("a race takes at most {MOST_SIZES} sizes")));
-    let too_many =
-        || Misuse(format!("a race takes at most {MOST_RIVALS} builds, of all its rivals together"));
-    ensure!(rivals.len() <= MOST_RIVALS, too_many());
+    let sizes = flags.sizes()?.into_iter().pad_using(1, |_| MANY_ITEMS).collect();
+    check_builds(rivals.len())?;
 
     let sources: Vec<_> = rivals.iter().map(|path| Source::find(path)).try_collect()?;
-    let compilers = [cc, cxx, rustc].concat();
-    for unused in
-        compilers.iter().filter(|each| sources.iter().all(|source| source.language != each.language))
-    {
-        let warning = format!("No rival is in {}, so \"{}\" builds nothing.", unused.language, unused.text);
-        warn(&text::harmless(&warning));
-    }
-    let recipes = recipes(&sources, &compilers, pgo);
-    ensure!(recipes.len() <= MOST_RIVALS, too_many());
+    let compilers = flags.compilers(&sources.iter().map(|source| source.language).collect_vec());
+    let recipes = recipes(&sources, &compilers, flags.pgo);
+    check_builds(recipes.len())?;
+    let race = Race { recipes, sizes, timeout: flags.timeout, seed: flags.seed, terms: Terms::RACE };
+    flags.publish(|| race.run(platform::machine()))
+}
 
-    let folder = out.map(|out| Folder::prepare(&out, RUN_FILES)).transpose()?;
-    let record = Race { recipes, sizes, timeout, seed }.run(platform::machine())?;
-    let findings = Findings::of(&record);
-    let text = publish(&findings, folder)?;
-    Ok(if json { json::document(&findings) } else { text })
+pub fn check_builds(builds: usize) -> Result<(), Misuse> {
+    match builds {
+        ..=MOST_RIVALS => Ok(()),
+        _ => Err(Misuse(format!("a race takes at most {MOST_RIVALS} builds, of all its rivals together"))),
+    }
+}
+
+impl RaceFlags {
+    /// In rising order.
+    pub fn sizes(&self) -> Result<Vec<u64>> {
+        let sizes = self.sizes.iter().flat_map(|sizes| sizes.0.clone()).sorted().dedup().collect_vec();
+        ensure!(sizes.len() <= MOST_SIZES, Misuse(format!("a race takes at most {MOST_SIZES} sizes")));
+        Ok(sizes)
+    }
+
+    /// Warns of any that is for none of the rivals' `languages`.
+    pub fn compilers(&self, languages: &[Language]) -> Vec<Compiler> {
+        let compilers = [&self.cc[..], &self.cxx, &self.rustc].concat();
+        for unused in compilers.iter().filter(|each| !languages.contains(&each.language)) {
+            let warning =
+                format!("No rival is in {}, so \"{}\" builds nothing.", unused.language, unused.text);
+            warn(&text::harmless(&warning));
+        }
+        compilers
+    }
+
+    /// Runs the race once its folder is known to be fit, and returns what to print.
+    pub fn publish(&self, run: impl FnOnce() -> Result<Record>) -> Result<String> {
+        let folder = self.out.as_ref().map(|out| Folder::prepare(out, RUN_FILES)).transpose()?;
+        let record = run()?;
+        let findings = Findings::of(&record);
+        let text = publish(&findings, folder)?;
+        Ok(if self.json { json::document(&findings) } else { text })
+    }
 }

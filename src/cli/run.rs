@@ -3,26 +3,37 @@
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::arguments::Run;
+use super::arguments::{Run, USUAL_TIMEOUT};
 use super::{Misuse, publish, values};
 use crate::analysis::{Findings, claims};
 use crate::record::Scope;
 use crate::report::folder::{Folder, RUN_FILES};
 use crate::report::text;
+use crate::suite::study::{Part, Studies, own_compilers};
 use crate::suite::{Plan, catalogue};
 use crate::{platform, suite};
+
+const TOO_QUICK: &str = "--quick leaves the studies out: run without it, or use `vtable-bench study`";
 
 pub fn run(arguments: Run) -> Result<String> {
     let machine = platform::machine();
     let filter = arguments.filter.as_deref().map(values::name).filter(|filter| !filter.is_empty());
     let wanted = filter.as_deref().unwrap_or_default();
     let claims = claims::all().filter(|claim| claim.id.contains(wanted)).collect_vec();
-    let (plans, others): (Vec<_>, Vec<_>) =
-        catalogue::plans(&machine, arguments.quick).into_iter().partition(|plan| {
-            plan.scenario.name.contains(wanted) || claims.iter().any(|claim| claim.uses(&plan.scenario))
-        });
-    if plans.is_empty() && claims.is_empty() {
+    let is_wanted = |plan: &Plan| {
+        plan.scenario.name.contains(wanted) || claims.iter().any(|claim| claim.uses(&plan.scenario))
+    };
+    let (mut plans, mut others): (Vec<_>, Vec<_>) =
+        catalogue::plans(&machine, arguments.quick).into_iter().partition(is_wanted);
+    // A claim speaks of all the sizes of a variant, so they run together.
+    let parts = Part::of_main_job().filter(|part| part.unmeasured(TOO_QUICK).iter().any(is_wanted));
+    let parts = parts.collect_vec();
+    if plans.is_empty() && parts.is_empty() && claims.is_empty() {
+        others.extend(Part::of_main_job().flat_map(|part| part.unmeasured(TOO_QUICK)));
         return Err(nothing_matches(wanted, &others).into());
+    }
+    if arguments.list || arguments.quick {
+        plans.extend(parts.iter().flat_map(|part| part.unmeasured(TOO_QUICK)));
     }
     if arguments.list {
         let scenarios = plans
@@ -33,9 +44,14 @@ pub fn run(arguments: Run) -> Result<String> {
     }
 
     let folder = Folder::prepare(&arguments.out, RUN_FILES)?;
-    let scope = Scope::Catalogue { quick: arguments.quick, filter };
-    let record = suite::run(plans, scope, machine, arguments.seed.value)?;
-    publish(&Findings::of(&record), Some(folder))
+    let (scope, seed) = (Scope::Catalogue { quick: arguments.quick, filter }, arguments.seed.value);
+    let record = if arguments.quick || parts.is_empty() {
+        suite::run(plans, scope, machine, seed)
+    } else {
+        let timeout = values::seconds(USUAL_TIMEOUT).expect("it is a number");
+        Studies { parts, compilers: own_compilers(), pgo: false, timeout, seed }.run(plans, scope, machine)
+    };
+    publish(&Findings::of(&record?), Some(folder))
 }
 
 fn nothing_matches(filter: &str, plans: &[Plan]) -> Misuse {

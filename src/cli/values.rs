@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use crate::mechanism::Mechanism;
-use crate::record::{Language, MAX_COUNT, MAX_STRIDE, Spacing};
+use crate::record::{Language, MAX_COUNT, MAX_STRIDE, Shares, Spacing};
 use crate::rival::Compiler;
 use crate::units;
 
@@ -61,6 +61,13 @@ pub fn sizes(text: &str) -> Result<Sizes, String> {
         );
     }
     parts.into_iter().map(count(1..=MAX_COUNT)).collect::<Result<_, _>>().map(Sizes)
+}
+
+pub fn shares(text: &str) -> Result<Shares, String> {
+    let weights =
+        text.split([',', '/', ':']).map(|share| share.trim().trim_end_matches('%').trim_end().parse());
+    let weights: Result<Vec<_>, _> = weights.collect();
+    Shares::new(&weights.map_err(|_| "write a number for each type, as in 80,10,10")?)
 }
 
 pub fn seconds(text: &str) -> Result<Duration, String> {
@@ -130,6 +137,17 @@ mod tests {
             assert!(sizes(text).unwrap_err().contains("thousands"), "{text}");
         }
         assert!(sizes("").is_err() && sizes("5,0").is_err());
+    }
+
+    #[test]
+    fn shares_are_proportions_however_they_are_written() {
+        for text in ["80,10,10", "80%, 10%, 10%", "0.8,0.1,0.1", "8:1:1", "80/10/10", "8e1,1e1,1e1"] {
+            assert_eq!(shares(text).unwrap().to_string(), "80%, 10% and 10%", "{text}");
+            assert_eq!(shares(text), shares("8,1,1"));
+        }
+        for text in ["", "80,,20", "100,0", "-1,-1", "nan", "inf,1", "1e9,1", "most", &["1"; 65].join(",")] {
+            assert!(shares(text).is_err(), "{text}");
+        }
     }
 
     #[test]

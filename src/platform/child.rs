@@ -32,7 +32,7 @@ pub fn tidily<T>(action: impl FnOnce() -> Result<T>) -> Result<T> {
     result
 }
 
-fn check_signals() -> Result<()> {
+pub fn check_signals() -> Result<()> {
     ensure!(CAUGHT_SIGNAL.load(Ordering::Relaxed) == 0, "it was interrupted");
     Ok(())
 }

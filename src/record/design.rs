@@ -12,7 +12,7 @@ pub struct Design {
     pub style: Style,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug, Display, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug, Display, Serialize, Deserialize)]
 pub enum Language {
     C,
     #[serde(rename = "C++")]

@@ -8,10 +8,13 @@ mod names;
 mod race;
 mod scenario;
 mod shape;
+mod shares;
 mod sharing;
 mod stored;
+pub mod study;
 mod workload;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 pub use context::*;
@@ -22,12 +25,13 @@ pub use names::*;
 pub use race::*;
 pub use scenario::*;
 pub use shape::MOST_RIVALS;
+pub use shares::*;
 pub use sharing::*;
 pub use workload::*;
 
 /// A stored record must open in every later release. A change that old ones don't fit needs a new
 /// number here, and a migration.
-pub const FORMAT: u32 = 3;
+pub const FORMAT: u32 = 4;
 pub const SUITE: &str = "vtable-bench";
 
 /// The four mechanisms of the comparison table, as every record names them.
@@ -80,9 +84,9 @@ impl Record {
         self.scenarios.iter().chain(&self.selfcheck).chain(&self.uncached_selfcheck)
     }
 
-    /// In a race, each rival's name and build.
+    /// The name and the build of each rival that was compiled for the run.
     pub fn builds(&self) -> impl Iterator<Item = (&str, &Built)> {
-        self.scenarios.iter().take(1).flat_map(Scenario::entries).map(|(name, entry)| (name, &entry.built))
+        self.scenarios.iter().flat_map(Scenario::builds).unique_by(|(name, _)| *name)
     }
 }
 
@@ -93,6 +97,14 @@ pub enum Scope {
     Catalogue { quick: bool, filter: Option<String> },
     Custom,
     Race,
+    Study,
+}
+
+impl Scope {
+    /// Whether it times only what it compiles, and none of the suite's own code.
+    pub fn is_raced(&self) -> bool {
+        matches!(self, Self::Race | Self::Study)
+    }
 }
 
 /// What an instrument read, or why it couldn't. A missing figure is never 0.

@@ -2,6 +2,7 @@
 
 use strum::{Display, EnumIter};
 
+use super::study::Variant;
 use super::{Method, Mix};
 
 /// A scenario of the catalogue, or a series of them.
@@ -40,6 +41,8 @@ pub enum Case {
     OwnershipMove,
     OwnershipShare,
     OwnershipCall,
+    #[strum(to_string = "{0}")]
+    Study(Variant),
     /// What `measure` was asked for.
     Custom,
 }

@@ -4,7 +4,8 @@ use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
-use super::{Case, Core, Entry, Metric, Reading, Simulated, Traced, Workload};
+use super::study::Variant;
+use super::{Built, Case, Core, Entry, Metric, Reading, Simulated, Traced, Workload};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Scenario {
@@ -12,7 +13,7 @@ pub struct Scenario {
     pub description: String,
     /// `None` for a contest of probes, and for a race.
     pub workload: Option<Workload>,
-    /// In a race, the items that each rival was told to build.
+    /// In a race or a study, the items that each rival was told to build.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub size: Option<u64>,
     pub sweep: Option<Sweep>,
@@ -107,6 +108,15 @@ impl Scenario {
     /// A race's rivals, by name.
     pub fn entries(&self) -> impl Iterator<Item = (&str, &Entry)> {
         self.rivals.iter().filter_map(|rival| Some((rival.name.as_str(), rival.entry.as_ref()?)))
+    }
+
+    pub fn builds(&self) -> impl Iterator<Item = (&str, &Built)> {
+        self.entries().map(|(name, entry)| (name, &entry.built))
+    }
+
+    /// If it is a part of a study.
+    pub fn variant(&self) -> Option<Variant> {
+        self.series()?.parse().ok()
     }
 
     pub fn series(&self) -> Option<&str> {

@@ -6,9 +6,9 @@ use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
+use super::Shares;
 use crate::units::{count, counted};
 
-pub const MAX_TYPES: u64 = 64;
 pub const MAX_WORK: u64 = 10_000;
 /// Objects are numbered in 32 bits.
 pub const MAX_COUNT: u64 = 4_000_000_000;
@@ -60,6 +60,9 @@ pub enum Spacing {
 pub struct Workload {
     pub method: Method,
     pub types: u64,
+    /// `None` gives each type the same.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shares: Option<Shares>,
     pub mix: Mix,
     pub objects: u64,
     /// `None` leaves it to [`Workload::handles`].
@@ -75,6 +78,7 @@ impl Workload {
     pub const DEFAULT: Self = Self {
         method: Method::Log,
         types: 1,
+        shares: None,
         mix: Mix::Random,
         objects: 256,
         handles: None,
@@ -104,12 +108,24 @@ impl Workload {
         self.is_random() && self.handles() < UNPREDICTABLE_HANDLES
     }
 
+    /// The fewest objects, and the fewest handles, that leave every type one.
+    pub fn least_items(&self) -> u64 {
+        self.shares.map_or(self.types, Shares::least_items)
+    }
+
     /// Checks the flags against each other.
     pub fn check(&self) -> Result<(), String> {
+        let (types, least) = (self.types, self.least_items());
+        if let Some(shares) = self.shares.filter(|shares| shares.types() != types) {
+            let shares = counted(shares.types(), "share");
+            return Err(format!("--types {types} doesn't fit {shares}: leave --types out"));
+        }
         for (flag, number) in [("--objects", self.objects), ("--handles", self.handles())] {
-            if number < self.types {
-                let types = self.types;
-                return Err(format!("{flag} {number} is too few for {types} types: give at least {types}"));
+            if number < least {
+                let shares = if self.shares.is_some() { " in those shares" } else { "" };
+                return Err(format!(
+                    "{flag} {number} is too few for {types} types{shares}: give at least {least}"
+                ));
             }
         }
         if self.work > 0 && self.method == Method::Name {
@@ -127,6 +143,9 @@ impl fmt::Display for Workload {
         match self.types {
             1 => write!(f, " of one type")?,
             types => write!(f, " of {types} types in {} order", self.mix)?,
+        }
+        if let Some(shares) = self.shares.filter(|_| self.types > 1) {
+            write!(f, ", with shares of {shares}")?;
         }
         if self.handles() != self.objects {
             write!(f, ", through {}", counted(count(self.handles()), "handle"))?;

@@ -4,17 +4,32 @@ use itertools::Itertools;
 use serde_json::json;
 
 use crate::analysis::race::Race;
+use crate::analysis::study::Studied;
 use crate::analysis::{Findings, Interval, Summary};
 
 pub fn document(findings: &Findings) -> String {
     let summaries = &findings.evidence.summaries;
-    let race = Race::of(&findings.evidence);
+    let (conclusion, notes) = match Race::of(&findings.evidence) {
+        Some(race) => (race.conclusion(), super::race::notes(&race)),
+        None => {
+            let studies = Studied::all(&findings.evidence);
+            let conclusions = studies.iter().flat_map(Studied::conclusions);
+            let mut paragraphs =
+                conclusions.map(|(setting, sentences)| format!("{setting}: {}", sentences.join(" ")));
+            (paragraphs.join("\n"), super::study::notes(&studies))
+        }
+    };
+    let claims = findings.claims.iter().filter(|judged| judged.selected).map(|judged| {
+        let (verdict, evidence) = (judged.outcome.verdict.to_string(), judged.grounds().join("; "));
+        json!({ "claim": judged.claim.id, "verdict": verdict, "evidence": evidence })
+    });
     let document = json!({
-        "conclusion": race.as_ref().map(Race::conclusion),
+        "conclusion": conclusion,
         "warnings": findings.warnings,
-        "notes": race.as_ref().map(super::race::notes),
+        "notes": notes,
         "measurements": summaries.iter().flat_map(measurements).collect_vec(),
         "comparisons": summaries.iter().flat_map(comparisons).collect_vec(),
+        "claims": claims.collect_vec(),
     });
     format!("{document:#}")
 }

@@ -13,6 +13,7 @@ mod page;
 mod plot;
 mod race;
 pub mod selfcheck;
+mod study;
 pub mod tables;
 pub mod terminal;
 #[cfg(test)]

@@ -8,16 +8,18 @@ use super::markdown::{Markdown, escape, link};
 use super::plot::{self, Plot, Section};
 use super::tables::{self, Table};
 use super::terminal::tally;
-use super::{choices, listing, race, selfcheck};
+use super::{choices, listing, race, selfcheck, study};
 use crate::analysis::claims::Judgement;
 use crate::analysis::race::Race;
+use crate::analysis::study::Studied;
 use crate::analysis::sweep::Sweep;
-use crate::analysis::{Chart, Exhibit, Findings};
+use crate::analysis::{Advice, Chart, Exhibit, Findings};
 use crate::record::{Case, Listing, Operation, Scope};
 use crate::units::listed;
 
-const SECTIONS: [&str; 8] = [
+const SECTIONS: [&str; 9] = [
     "What to use",
+    "Studies",
     "Plots",
     "Claims",
     "Traces",
@@ -40,11 +42,25 @@ pub fn markdown(findings: &Findings, plots: &[Plot]) -> String {
         page.machine(&mut out);
         return out.0;
     }
+    let studies = Studied::all(&findings.evidence);
+    if findings.evidence.record.scope == Scope::Study {
+        studies.iter().for_each(|studied| study::section(studied, 2, plots, &mut out));
+        out.heading(2, "Claims");
+        findings
+            .claims
+            .iter()
+            .filter(|judged| judged.selected)
+            .for_each(|judged| page.claim(&mut out, judged));
+        race::figures_and_method(findings, &study::notes(&studies), &mut out);
+        page.machine(&mut out);
+        return out.0;
+    }
     if findings.evidence.record.scope == Scope::Custom {
         page.custom(&mut out);
     } else {
         page.answer(&mut out);
         page.choices(&mut out);
+        page.studies(&mut out, &studies);
         out.heading(2, "Plots");
         page.plots(&mut out, Section::Evidence);
         page.missing_plots(&mut out);
@@ -67,6 +83,7 @@ impl Page<'_> {
                 let diagrams = &self.findings.evidence.record.layout.diagrams;
                 plot::diagram_name(diagrams.iter().position(|diagram| diagram.name == name)?)
             }
+            Exhibit::Study(study) => plot::study_name(study),
             Exhibit::Trace(_) => return None,
         };
         self.plots.iter().find(|plot| plot.name == name)
@@ -74,8 +91,13 @@ impl Page<'_> {
 
     /// The heading under which the report has an exhibit, if this run has it.
     fn heading_of(&self, exhibit: Exhibit) -> Option<String> {
-        let Exhibit::Trace(operation) = exhibit else { return Some(self.plot_of(exhibit)?.title.clone()) };
-        self.listings(operation).next().map(|_| listing::title(operation).into())
+        match exhibit {
+            Exhibit::Trace(operation) => {
+                self.listings(operation).next().map(|_| listing::title(operation).into())
+            }
+            Exhibit::Study(study) => self.plot_of(exhibit).map(|_| study.question().into()),
+            _ => Some(self.plot_of(exhibit)?.title.clone()),
+        }
     }
 
     /// Each subject's listing of an operation.
@@ -89,11 +111,7 @@ impl Page<'_> {
         let evidence = &self.findings.evidence;
         out.heading(
             1,
-            if evidence.record.scope == Scope::Race {
-                "Which is faster?"
-            } else {
-                "What dynamic dispatch costs"
-            },
+            if evidence.record.scope.is_raced() { "Which is faster?" } else { "What dynamic dispatch costs" },
         );
         let scope = match &evidence.record.scope {
             Scope::Catalogue { quick, filter } => {
@@ -102,10 +120,12 @@ impl Page<'_> {
             }
             Scope::Custom => "A custom workload".into(),
             Scope::Race => "A race".into(),
+            Scope::Study => "A study".into(),
         };
         let (machine, compilers) =
             (tables::machine_line(evidence.record), tables::compilers_line(evidence.record));
-        out.paragraph(&format!("{scope} on {machine}. Built by {compilers}."));
+        let built = if compilers.is_empty() { compilers } else { format!(" Built by {compilers}.") };
+        out.paragraph(&format!("{scope} on {machine}.{built}"));
         evidence.selfcheck.iter().for_each(|check| out.paragraph(&selfcheck::line(check)));
         for warning in &self.findings.warnings {
             out.raw(format!("> **Warning.** {}", escape(warning)));
@@ -124,30 +144,33 @@ impl Page<'_> {
     }
 
     fn custom(&self, out: &mut Markdown) {
+        let summaries = &self.findings.evidence.summaries;
         match Sweep::of(&self.findings.evidence) {
             Some(sweep) => {
                 out.list(sweep.sentences());
                 out.table(&choices::sweep(&sweep));
             }
-            None => self
-                .findings
-                .evidence
-                .summaries
-                .iter()
-                .for_each(|summary| out.table(&tables::scenario(summary))),
+            None => summaries.iter().for_each(|summary| out.table(&tables::scenario(summary))),
         }
+        summaries.iter().flat_map(tables::notes).unique().for_each(|note| out.paragraph(&note));
         self.plots(out, Section::Evidence);
     }
 
     fn choices(&self, out: &mut Markdown) {
         out.heading(2, "What to use");
-        self.plots(out, Section::Map);
-        match self.findings.advice.as_slice() {
-            [] => out.raw(
-                "This run gives no advice. That takes a whole run, in which the timer passes its self-check.",
-            ),
-            advice => out.list(advice),
+        out.raw(match self.findings.advice.as_slice() {
+            [] => "This run gives no advice. That takes a whole run, in which the timer passes its self-check.",
+            _ => {
+                "This advice is for the machine and the compilers above. A *case* is one program at one size. Where \
+                 yours differs, the commands copy a study's files into a folder called `mine`, for you to edit and race."
+            }
+        });
+        for Advice { question, points, study, race } in &self.findings.advice {
+            out.heading(3, question);
+            out.list(points);
+            out.raw(format!("To test your own code: `vtable-bench study {study} --copy mine`, and then `vtable-bench race {race}`"));
         }
+        self.plots(out, Section::Map);
         if let Some(grid) = choices::grid(&self.findings.evidence) {
             out.heading(3, "The language, or the layout?");
             out.raw(
@@ -161,6 +184,18 @@ impl Page<'_> {
             out.heading(3, "How the alternatives store their objects");
             out.list(tables::storage_notes(summary));
         }
+    }
+
+    fn studies(&self, out: &mut Markdown, studies: &[Studied]) {
+        out.heading(2, "Studies");
+        out.raw(match studies {
+            [] => "This run has none. `vtable-bench study` lists them.",
+            _ => {
+                "These are small, natural programs, built with the optimiser left alone, and timed at the typical \
+                 placement. This run has only the designs that a claim needs, and `vtable-bench study NAME` has them all."
+            }
+        });
+        studies.iter().for_each(|studied| study::section(studied, 3, self.plots, out));
     }
 
     fn plots(&self, out: &mut Markdown, section: Section) {
@@ -231,7 +266,8 @@ impl Page<'_> {
     fn scenarios(&self, out: &mut Markdown) {
         out.heading(2, "Scenarios");
         out.paragraph(&format!(
-            "Times are for one call, and sizes are from the layout. {}",
+            "Times are for one call, and sizes are from the layout. {} In a study, times and counts are for one \
+             item, and cycles, ns and the verdict are for the typical placement.",
             tables::PLACEMENTS
         ));
         let summaries = &self.findings.evidence.summaries;
@@ -242,8 +278,10 @@ impl Page<'_> {
                         "Scenario {}: {}.",
                         summary.scenario.name, summary.scenario.description
                     ));
-                    out.table(&tables::scenario(summary));
-                    tables::counts(summary).inspect(|counts| out.table(counts));
+                    race::table_of(summary).inspect(|table| out.table(table));
+                    tables::counts(summary)
+                        .filter(|_| summary.scenario.size.is_none())
+                        .inspect(|counts| out.table(counts));
                     let shared = tables::while_shared(summary, &self.findings.evidence.record.machine);
                     tables::notes(summary).iter().chain(&shared).for_each(|note| out.paragraph(note));
                 }

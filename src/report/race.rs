@@ -13,19 +13,26 @@ use crate::analysis::{Contender, Findings, Source, Summary};
 use crate::record::Metric;
 use crate::units::{bytes, counted, figure};
 
-const KEY: &str = "Times and counts are for one item. Speed depends on where the linker puts each function, so each \
+pub const KEY: &str = "Times and counts are for one item. Speed depends on where the linker puts each function, so each \
     rival is linked many times over. Cycles, ns and the verdict are for the typical link (the geometric mean), and \
     \"best\" is for the quickest.";
 
-fn heading(step: &Summary) -> String {
+pub fn heading(step: &Summary) -> String {
     let links = step.scenario.entries().map(|(_, entry)| entry.built.links).max();
+    let lead = step.scenario.variant().map(|_| format!("{}: ", step.scenario.name)).unwrap_or_default();
     match step.processes.min(links.unwrap_or(0)) {
-        0 => step.scenario.description.clone(),
-        links => format!("{}, over {}", step.scenario.description, counted(links, "link")),
+        0 => lead + &step.scenario.description,
+        links => format!("{lead}{}, over {}", step.scenario.description, counted(links, "link")),
     }
 }
 
-fn figures(step: &Summary) -> Table {
+/// The table that suits any scenario, if it has rivals.
+pub fn table_of(summary: &Summary) -> Option<Table> {
+    let table = if summary.scenario.size.is_some() { figures } else { tables::scenario };
+    (!summary.rivals.is_empty()).then(|| table(summary))
+}
+
+pub fn figures(step: &Summary) -> Table {
     let baseline = &step.scenario.baseline;
     let (corner, ratio) = (if step.core.is_shared() { SHARED_CORE } else { "" }, "÷ baseline (95%)");
     let titles = [
@@ -68,7 +75,7 @@ fn cell(contender: &Contender, metric: Metric, show: fn(f64) -> String) -> Strin
 }
 
 /// Vectorised code can take a small part of a cycle, and only a count of none may read as 0.
-fn small(value: f64) -> String {
+pub fn small(value: f64) -> String {
     match value {
         0.0 => "0".into(),
         ..0.001 => "<0.001".into(),
@@ -93,13 +100,17 @@ pub fn text(findings: &Findings, race: &Race) -> String {
 pub fn page(findings: &Findings, race: &Race, plots: &[Plot], out: &mut Markdown) {
     out.paragraph(&race.conclusion());
     plots.iter().for_each(|plot| out.image(plot));
+    figures_and_method(findings, &notes(race), out);
+}
+
+pub fn figures_and_method(findings: &Findings, notes: &[String], out: &mut Markdown) {
     out.heading(2, "Figures");
     out.paragraph(KEY);
-    for step in race.steps {
+    for step in findings.evidence.summaries.iter().filter(|step| !step.rivals.is_empty()) {
         out.heading(3, &heading(step));
         out.table(&figures(step));
         tables::while_shared(step, &findings.evidence.record.machine).inspect(|note| out.paragraph(note));
     }
-    notes(race).iter().for_each(|note| out.paragraph(note));
+    notes.iter().for_each(|note| out.paragraph(note));
     out.raw(include_str!("race.md").trim());
 }

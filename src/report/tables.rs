@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use crate::analysis::conditions::{SHARED_CORE, SHARING_COULD_TURN_IT};
 use crate::analysis::{Contender, Exhibit, Findings, Source, Summary};
-use crate::record::{CORE, Machine, Method, Record, Scope};
+use crate::record::{CORE, Machine, Method, Mix, Record, Scenario, Scope};
 use crate::units::{bytes, exact, figure, listed};
 
 pub struct Table {
@@ -132,6 +132,9 @@ pub fn notes(summary: &Summary) -> Vec<String> {
     if scenario.workload.is_some_and(|workload| workload.method == Method::Info) {
         notes.push(SHARED_DEFAULTS.into());
     }
+    if scenario.workload.is_some_and(|workload| workload.mix == Mix::Sorted && workload.types > 1) {
+        notes.push(SORTED_OBJECTS.into());
+    }
     notes.extend(storage_notes(summary));
     notes
 }
@@ -150,13 +153,21 @@ pub fn while_shared(summary: &Summary, machine: &Machine) -> Option<String> {
     (!costs.is_empty()).then(|| format!("While another thread shared the core, the cycles were: {costs}."))
 }
 
-pub fn storage_notes(summary: &Summary) -> impl Iterator<Item = String> {
-    summary
-        .scenario
-        .rivals
-        .iter()
-        .filter_map(|rival| Some(format!("{} {}.", rival.name, rival.note.as_ref()?)))
+/// How the alternatives to dynamic dispatch hold their objects, and why they may do otherwise in a real program.
+pub fn storage_notes(summary: &Summary) -> Vec<String> {
+    let rivals = summary.scenario.rivals.iter();
+    let mut notes =
+        rivals.filter_map(|rival| Some(format!("{} {}.", rival.name, rival.note.as_ref()?))).collect_vec();
+    notes.extend((!notes.is_empty()).then(|| LEFT_OUT.into()));
+    notes
 }
+
+const LEFT_OUT: &str = "The Logger leaves out much of what decides between an enum and dynamic dispatch: its types are \
+    all one size, its methods are one line and never recurse, and no loop is unrolled or vectorised. For real programs, run \
+    \"vtable-bench study shapes\" and \"vtable-bench study interpreter\".";
+
+const SORTED_OBJECTS: &str = "A sorted mix also allocates the objects one type after another. Sorting only the pointers \
+    leaves the objects where they were, and can be slower than not sorting: run \"vtable-bench study shapes\".";
 
 pub fn machine_line(record: &Record) -> String {
     let machine = &record.machine;
@@ -182,7 +193,7 @@ pub fn context(record: &Record) -> Vec<(String, String)> {
         ("Suite".into(), format!("{}, commit {}", build.version, known(build.commit.clone()))),
         ("Target".into(), build.target.clone()),
     ];
-    for (name, built) in record.builds() {
+    for (name, built) in record.builds().filter(|_| record.scope == Scope::Race) {
         let profile = if built.is_package { ", in Cargo's release profile" } else { "" };
         let training = if built.is_trained { ", trained on itself" } else { "" };
         pairs.push((
@@ -191,7 +202,14 @@ pub fn context(record: &Record) -> Vec<(String, String)> {
         ));
         pairs.push((format!("Source of {name} (SHA-256)"), format!("{:.16}", built.hash)));
     }
-    for compiler in build.compilers.iter().filter(|_| record.scope != Scope::Race) {
+    let studied = record.scenarios.iter().filter(|scenario| scenario.variant().is_some());
+    let studied =
+        studied.flat_map(Scenario::builds).map(|(_, built)| (built.language, built)).into_group_map();
+    for (language, builds) in studied.into_iter().sorted_by_key(|(language, _)| *language) {
+        let commands = builds.iter().map(|built| format!("{}: {}", built.command, built.compiler));
+        pairs.push((format!("{language} in the studies"), commands.unique().join("; ")));
+    }
+    for compiler in build.compilers.iter().filter(|_| !record.scope.is_raced()) {
         pairs.push((format!("{} compiler", compiler.language), compiler.version.clone()));
         pairs.push((format!("{} flags", compiler.language), compiler.flags.join(" ")));
     }
@@ -201,7 +219,7 @@ pub fn context(record: &Record) -> Vec<(String, String)> {
 
 pub fn compilers_line(record: &Record) -> String {
     match record.scope {
-        Scope::Race => listed(record.builds().map(|(_, built)| &built.compiler).unique()),
+        Scope::Race | Scope::Study => listed(record.builds().map(|(_, built)| &built.compiler).unique()),
         _ => listed(record.build.compilers.iter().map(|compiler| &compiler.version)),
     }
 }

@@ -5,9 +5,10 @@ use strum::IntoEnumIterator;
 
 use super::tables;
 use super::text::{table, wrap};
-use super::{choices, race, selfcheck};
+use super::{choices, race, selfcheck, study};
 use crate::analysis::claims::{Judgement, Verdict};
 use crate::analysis::race::Race;
+use crate::analysis::study::Studied;
 use crate::analysis::sweep::Sweep;
 use crate::analysis::{Findings, Summary};
 use crate::record::{Machine, Scope};
@@ -15,7 +16,7 @@ use crate::record::{Machine, Scope};
 fn scenario(summary: &Summary, machine: &Machine) -> String {
     let scenario = summary.scenario;
     let mut lines = vec![wrap("", &format!("{}: {}", scenario.name, scenario.description))];
-    lines.push(table(&tables::scenario(summary)));
+    lines.extend(race::table_of(summary).as_ref().map(table));
     let notes = tables::notes(summary).into_iter().chain(tables::while_shared(summary, machine));
     lines.extend(notes.map(|note| wrap("", &note)));
     lines.join("\n")
@@ -35,6 +36,11 @@ pub fn run(findings: &Findings) -> String {
         return race::text(findings, &race);
     }
     let record = evidence.record;
+    if record.scope == Scope::Study {
+        let studies = Studied::all(evidence);
+        let blocks = [study::figures(findings, &studies)].into_iter().chain(claims(findings, true));
+        return blocks.chain(studies.iter().map(study::ending)).join("\n\n");
+    }
     let scenarios = evidence.summaries.iter().map(|summary| scenario(summary, &record.machine));
     let check = evidence.selfcheck.iter().map(|check| wrap("", &selfcheck::line(check)));
     let placements = evidence.selfcheck.iter().map(|_| wrap("", tables::PLACEMENTS));
@@ -47,19 +53,23 @@ pub fn run(findings: &Findings) -> String {
     if whole {
         blocks.push(table(&tables::comparison(findings, |_| None)));
     } else {
-        blocks.extend(scenarios.chain(placements));
+        let has = |is_study| record.scenarios.iter().any(|each| each.size.is_some() == is_study);
+        blocks.extend(scenarios.chain(placements.filter(|_| has(false))));
+        blocks.extend(has(true).then(|| wrap("", race::KEY)));
     }
-    let selected = findings.claims.iter().filter(|judged| judged.selected);
-    for (title, claims) in &selected.chunk_by(|judged| judged.part) {
-        blocks.push(part(title, &claims.collect_vec(), whole));
-    }
+    blocks.extend(claims(findings, whole));
     if whole {
         blocks.push(findings.headlines.iter().map(|headline| wrap("", headline)).join("\n"));
     }
     blocks.join("\n\n")
 }
 
-/// In `brief`, only the refuted claims are spelt out.
+/// Those that the run was asked about, by part. In `brief`, only the refuted ones are spelt out.
+fn claims(findings: &Findings, brief: bool) -> Vec<String> {
+    let selected = findings.claims.iter().filter(|judged| judged.selected).collect_vec();
+    selected.chunk_by(|a, b| a.part == b.part).map(|claims| part(claims[0].part, claims, brief)).collect()
+}
+
 fn part(title: &str, claims: &[&Judgement], brief: bool) -> String {
     let mut lines = vec![format!("{title}: {}", tally(claims))];
     let lead = |verdict: Verdict| format!("  {verdict:<13}");

@@ -29,7 +29,7 @@ pub struct Recipe<'a> {
 pub struct Links {
     pub name: String,
     folder: PathBuf,
-    count: usize,
+    pub(super) count: usize,
 }
 
 impl Links {
@@ -58,8 +58,13 @@ struct Linked<'a> {
 }
 
 impl Recipe<'_> {
+    pub fn add_flag(&mut self, flag: &str) {
+        self.compiler.flags.push(flag.into());
+        self.command += &format!(" {flag}");
+    }
+
     /// `out` is a new folder. The inner error is the reason that a trained build is skipped.
-    pub fn build(&self, out: &Path, seed: u64, train: Train) -> Result<Result<(Links, Built)>> {
+    pub fn build(&self, out: &Path, links: usize, seed: u64, train: Train) -> Result<Result<(Links, Built)>> {
         fs::create_dir(out)?;
         let failed = || format!("can't build {}", self.name);
         let builder = Builder::new(self, out).with_context(failed)?;
@@ -68,7 +73,7 @@ impl Recipe<'_> {
             true => builder.trained(train)?,
         };
         match linked {
-            Ok(linked) => builder.finish(linked, seed).with_context(failed).map(Ok),
+            Ok(linked) => builder.finish(linked, links, seed).with_context(failed).map(Ok),
             Err(reason) => Ok(Err(reason)),
         }
     }
@@ -148,6 +153,7 @@ impl<'a> Builder<'a> {
     fn finish(
         &self,
         Linked { linker, library, is_library_code }: Linked,
+        links: usize,
         seed: u64,
     ) -> Result<(Links, Built)> {
         let Recipe { name, source, command, is_trained, .. } = self.recipe;
@@ -158,7 +164,7 @@ impl<'a> Builder<'a> {
         let libraries = rustc.and_then(|rustc| rustc.rust_libraries()).ok();
         let lld =
             libraries.as_ref().map(|folder| folder.join("../bin/gcc-ld")).filter(|folder| folder.is_dir());
-        let shuffled = lld.and_then(|lld| linker.shuffled(&lld, seed).ok());
+        let shuffled = lld.and_then(|lld| linker.shuffled(&lld, links, seed).ok());
         let links = shuffled.map_or_else(|| linker.padded(), Ok)?;
         let code_bytes = weigh::code_bytes(&library, libraries.as_deref().filter(|_| self.is_rust()));
         let built = Built {

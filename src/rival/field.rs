@@ -14,7 +14,7 @@ use crate::measure::runner::Runner;
 use crate::units::listed;
 
 /// The rivals of a race at one size, as one process is to load them.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Field {
     pub lanes: Vec<Lane>,
     pub size: u64,
@@ -31,6 +31,11 @@ pub struct Lane {
 }
 
 impl Field {
+    /// Of the rival that has most.
+    pub fn links(&self) -> usize {
+        self.lanes.iter().map(|lane| lane.links.count).max().unwrap_or(0)
+    }
+
     pub fn rhythm(&self) -> Rhythm {
         Rhythm::Passes(self.lanes.iter().map(|lane| lane.pass_time).max().unwrap_or_default())
     }

@@ -11,7 +11,6 @@ use super::native::Compiled;
 use super::toolchain::{Toolchain, run};
 use crate::units::listed;
 
-pub const LINKS: usize = 48;
 /// Padding can only move all the functions together, so more of these would show nothing new.
 const PADDED_LINKS: usize = 16;
 /// A cache line, and the usual alignment of a function.
@@ -61,7 +60,7 @@ impl Linker<'_> {
     }
 
     /// `lld` is the folder of rustc's linker. Returns the number of links.
-    pub fn shuffled(&self, lld: &Path, seed: u64) -> Result<usize> {
+    pub fn shuffled(&self, lld: &Path, links: usize, seed: u64) -> Result<usize> {
         let (table, folder) = (self.table(0)?, format!("-B{}", lld.display()));
         // lld takes 0 to mean a new order every time.
         let first_seed = fastrand::Rng::with_seed(seed).usize(1..1 << 30);
@@ -72,7 +71,7 @@ impl Linker<'_> {
             );
             self.link(&table, &[&folder, "-fuse-ld=lld", &shuffle], &path_of(self.out, index))
         };
-        (0..LINKS).into_par_iter().try_for_each(link).map(|()| LINKS)
+        (0..links).into_par_iter().try_for_each(link).map(|()| links)
     }
 
     /// As [`Linker::shuffled`], for any linker.

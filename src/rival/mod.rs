@@ -16,7 +16,6 @@ mod weigh;
 
 pub use build::{Links, Recipe};
 pub use field::{Field, Lane, check_sums};
-pub use link::LINKS;
 pub use loaded::{Loaded, Rehearsal};
 pub use names::recipes;
 pub use source::Source;

@@ -39,6 +39,15 @@ impl Compiler {
         };
         Self::parse(language, text).expect("it is a command")
     }
+
+    /// The flag of ours that names it.
+    pub fn flag(&self) -> &'static str {
+        match self.language {
+            Language::C => "--cc",
+            Language::Cpp => "--cxx",
+            Language::Rust => "--rustc",
+        }
+    }
 }
 
 /// A compiler that is known to run.
@@ -57,13 +66,9 @@ pub struct Toolchain {
 impl Toolchain {
     pub fn find(compiler: &Compiler, folder: &Path, temporary: &Path) -> Result<Self> {
         let (name, language) = (&compiler.head[0], compiler.language);
-        let flag = match language {
-            Language::C => "--cc",
-            Language::Cpp => "--cxx",
-            Language::Rust => "--rustc",
-        };
+        let flag = compiler.flag();
         let program = which::which(name).ok().with_context(|| {
-            format!("the {language} compiler `{name}` wasn't found: install it, or name another with {flag}")
+            format!("the {language} compiler `{name}` wasn't found: install it, or name another with {flag} in `race` or `study`")
         })?;
         let (program, folder, temporary) = (std::path::absolute(program)?, folder.into(), temporary.into());
         let mut toolchain =

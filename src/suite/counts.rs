@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::contest::Contest;
 use super::{Plan, worker};
 use crate::mechanism::{MECHANISMS, Mechanism, probes};
-use crate::platform;
+use crate::platform::{self, child};
 use crate::record::{CORE, Listing, Method, Operation, Reading, Workload};
 use crate::workload::tracing;
 
@@ -34,7 +34,8 @@ fn trace_rivals(plans: &mut [Plan], cpu: Option<usize>) {
     // A step is much quicker when the tracer and its child share a CPU. It works without, too.
     let _ = cpu.map(platform::pin);
     let mut tracer = tracing::Tracer::default();
-    for plan in plans.iter_mut().filter(|plan| plan.effort.is_some() || plan.simulated) {
+    let traced = plans.iter_mut().filter(|plan| plan.effort.is_some() || plan.simulated);
+    for plan in traced.take_while(|_| child::check_signals().is_ok()) {
         for rival in &mut plan.scenario.rivals {
             rival.traced = match &plan.contest {
                 Contest::Loggers { workload, .. } => {

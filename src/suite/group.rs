@@ -12,7 +12,7 @@ use crate::analysis::Summary;
 use crate::measure::subject::Task;
 use crate::measure::timer;
 use crate::record::{Machine, Pace, Process, Reading};
-use crate::rival::{Field, LINKS};
+use crate::rival::Field;
 
 pub struct Group<'a> {
     pub effort: Effort,
@@ -98,10 +98,10 @@ impl Group<'_> {
     }
 
     /// A race's links take turns, and each needs the core once.
-    fn next_link(&self, free_pace: Option<Pace>) -> usize {
+    fn next_link(&self, links: usize, free_pace: Option<Pace>) -> usize {
         let own = self.plans[0].scenario.processes().iter().filter(|process| process.core.is_own(free_pace));
         let is_lacking = |link: &usize| own.clone().all(|process| process.link != Some(*link));
-        (0..LINKS).map(|step| (self.started + step) % LINKS).find(is_lacking).unwrap_or(0)
+        (0..links).map(|step| (self.started + step) % links).find(is_lacking).unwrap_or(0)
     }
 
     /// Runs one process, and gives each plan the samples of its own task and rivals.
@@ -109,7 +109,7 @@ impl Group<'_> {
         let (start, tasks) = (Instant::now(), job.tasks.clone());
         let (contest, link) = match self.contest().clone() {
             Contest::Race(field) => {
-                let link = self.next_link(job.cores.free_pace);
+                let link = self.next_link(field.links(), job.cores.free_pace);
                 (Contest::Race(Field { link, ..field }), Some(link))
             }
             contest => (contest, None),

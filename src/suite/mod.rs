@@ -8,6 +8,7 @@ mod plan;
 mod progress;
 pub mod race;
 mod schedule;
+pub mod study;
 pub mod sweep;
 pub mod worker;
 
@@ -29,7 +30,8 @@ const SWEEP_TIME: Duration = Duration::from_secs(13);
 const ANSWER_LIMIT: Duration = Duration::from_millis(9500);
 const SWEEP_LIMIT: Duration = Duration::from_secs(19);
 const QUICK_LIMIT: Duration = Duration::from_secs(27);
-const FULL_LIMIT: Duration = Duration::from_secs(170);
+const FULL_LIMIT: Duration = Duration::from_secs(270);
+const STUDY_LIMIT: Duration = Duration::from_secs(50);
 /// For each size of a race: from the start, and however long its rivals took to build.
 const RACE_LIMIT: Duration = Duration::from_secs(9);
 const LEAST_RACE_TIME: Duration = Duration::from_secs(4);
@@ -56,7 +58,7 @@ fn run_since(
         Scope::Custom => {
             Reading::Missing("`measure` lists no instructions: use `explain` or the main job".into())
         }
-        Scope::Race => Reading::Missing("a race lists no instructions".into()),
+        Scope::Race | Scope::Study => Reading::Missing("a race lists no instructions".into()),
         Scope::Catalogue { .. } => counts::listings(),
     };
     for rival in
@@ -115,6 +117,7 @@ fn budget(scope: &Scope, plans: usize, start: Instant) -> Budget {
             Duration::ZERO,
             (RACE_LIMIT * plans as u32).max(start.elapsed() + LEAST_RACE_TIME * plans as u32),
         ),
+        Scope::Study => (Duration::ZERO, STUDY_LIMIT),
         Scope::Catalogue { quick: true, .. } => (Duration::ZERO, QUICK_LIMIT),
         Scope::Catalogue { quick: false, .. } => (Duration::ZERO, FULL_LIMIT),
     };
@@ -130,7 +133,7 @@ fn selfchecks(plans: &[Plan], scope: &Scope, last_cache_bytes: u64) -> Vec<Plan>
     let cached = timed.clone().next().map(|_| Plan::selfcheck(processes));
     let uncached =
         timed.filter(|plan| !plan.contest.is_cached(last_cache_bytes)).find_map(|plan| plan.effort);
-    let is_race = *scope == Scope::Race;
+    let is_race = scope.is_raced();
     let uncached = uncached.map(|effort| {
         catalogue::uncached_selfcheck(
             last_cache_bytes,

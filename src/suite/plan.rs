@@ -38,7 +38,7 @@ impl Plan {
                 Ok(family) => {
                     rivals.push(Rival {
                         name: name.into(),
-                        note: storage_note(Mechanism::named(name), family),
+                        note: storage_note(Mechanism::named(name), family, &workload),
                         footprint: Some(footprint(family, &workload)),
                         ..Rival::default()
                     });

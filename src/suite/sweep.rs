@@ -40,7 +40,7 @@ pub fn steps(parameter: Parameter, given: Workload, last_cache_bytes: u64) -> Ve
         Parameter::Types => step.types as f64,
         Parameter::Work => step.work as f64,
     };
-    let enough_for_types = |step: &Workload| step.objects.min(step.handles()) >= step.types;
+    let enough_for_types = |step: &Workload| step.objects.min(step.handles()) >= step.least_items();
     workloads.into_iter().filter(enough_for_types).map(|step| (value(&step), step)).collect()
 }
 

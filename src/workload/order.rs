@@ -1,6 +1,7 @@
 //! Which type each object has, and which object each handle points to. Rivals share one order.
 
 use fastrand::Rng;
+use itertools::Itertools;
 
 use crate::record::{Mix, Visit, Workload};
 
@@ -19,8 +20,11 @@ impl Order {
         let own_handle_types = (workload.handles() != workload.objects)
             .then(|| type_sequence(workload, workload.handles(), &mut rng));
 
-        let share = workload.objects.div_ceil(workload.types) as usize;
-        let mut objects_of_type: Vec<_> = (0..workload.types).map(|_| Vec::with_capacity(share)).collect();
+        let room = |count| Vec::with_capacity(count as usize);
+        let mut objects_of_type: Vec<_> = match workload.shares {
+            Some(shares) => shares.of(workload.objects).map(room).collect(),
+            None => (0..workload.types).map(|_| room(workload.objects.div_ceil(workload.types))).collect(),
+        };
         for (object, &kind) in object_types.iter().enumerate() {
             objects_of_type[kind as usize].push(object as u32);
         }
@@ -48,9 +52,13 @@ impl Order {
     }
 }
 
-/// Types in equal shares, in the order that the mix says.
+/// Types in their shares, in the order that the mix says.
 fn type_sequence(workload: &Workload, length: u64, rng: &mut Rng) -> Vec<u8> {
-    let mut sequence: Vec<u8> = (0..workload.types as u8).cycle().take(length as usize).collect();
+    let mut sequence = Vec::with_capacity(length as usize);
+    match workload.shares {
+        Some(shares) => sequence.extend(spread(shares.of(length))),
+        None => sequence.extend((0..workload.types as u8).cycle().take(length as usize)),
+    }
     if workload.is_random() {
         rng.shuffle(&mut sequence);
     } else if workload.mix == Mix::Sorted {
@@ -59,11 +67,17 @@ fn type_sequence(workload: &Workload, length: u64, rng: &mut Rng) -> Vec<u8> {
     sequence
 }
 
+/// Each type as often as its count, at even intervals.
+fn spread(counts: impl Iterator<Item = u64>) -> impl Iterator<Item = u8> {
+    let turns =
+        |(count, kind): (u64, u8)| (0..count).map(move |turn| ((turn as f64 + 0.5) / count as f64, kind));
+    counts.zip(0..).map(turns).kmerge_by(|a, b| a < b).map(|(_, kind)| kind)
+}
+
 #[cfg(test)]
 mod tests {
-    use itertools::Itertools;
-
     use super::*;
+    use crate::record::Shares;
 
     fn targets(workload: Workload, seed: u64) -> Vec<(usize, usize)> {
         Order::new(&workload, seed).targets().collect()
@@ -86,6 +100,34 @@ mod tests {
         assert!(objects.into_iter().sorted().eq(0..256));
         assert_eq!(targets(workload, 1), targets(workload, 1));
         assert_ne!(targets(workload, 1), targets(workload, 2));
+    }
+
+    #[test]
+    fn objects_and_calls_follow_the_shares_in_any_mix() {
+        let mut rng = Rng::with_seed(4);
+        for _ in 0..50 {
+            let weights = (0..rng.usize(1..9)).map(|_| rng.u8(1..) as f64).collect_vec();
+            let shares = Shares::new(&weights).unwrap();
+            let workload = Workload {
+                types: shares.types(),
+                shares: Some(shares),
+                objects: shares.least_items() + rng.u64(..3),
+                handles: Some(shares.least_items() + rng.u64(..900)),
+                mix: rng.choice([Mix::Sorted, Mix::Cyclic, Mix::Random]).unwrap(),
+                ..Workload::DEFAULT
+            };
+            let order = Order::new(&workload, rng.u64(..));
+            let (calls, total) = (order.targets().counts_by(|(kind, _)| kind), weights.iter().sum::<f64>());
+            for (kind, weight) in weights.iter().enumerate() {
+                assert!((calls[&kind] as f64 - weight / total * workload.handles() as f64).abs() < 1.01);
+            }
+            assert!(order.targets().all(|(kind, object)| order.object_types[object] as usize == kind));
+        }
+    }
+
+    #[test]
+    fn a_cycle_spaces_each_type_evenly() {
+        assert_eq!(spread([6, 2].into_iter()).collect_vec(), [0, 0, 1, 0, 0, 0, 1, 0]);
     }
 
     #[test]

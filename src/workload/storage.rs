@@ -4,7 +4,7 @@ use super::memory::malloc_stride;
 use crate::mechanism::Mechanism;
 use crate::mechanism::abi::{Body, Family, Storage};
 use crate::record::{Dispatch, Footprint, Spacing, Visit, Workload};
-use crate::units::counted;
+use crate::units::{count, counted};
 
 fn body_of(workload: &Workload) -> Body {
     match workload {
@@ -42,15 +42,31 @@ pub fn family_for(mechanism: &Mechanism, workload: &Workload) -> Result<&'static
 }
 
 /// How an alternative to dynamic dispatch holds its objects.
-pub fn storage_note(mechanism: &Mechanism, family: &Family) -> Option<String> {
-    let types = family.type_count;
-    let storage = match family.storage {
-        Storage::Handles => {
-            format!("reaches each tagged object through a pointer, in a set of {types} types")
-        }
-        Storage::InPlace => format!("keeps its tagged objects in one array, in a set of {types} types"),
-        Storage::PerType => "visits one vector for each type in turn, whatever the mix".into(),
-    };
+pub fn storage_note(mechanism: &Mechanism, family: &Family, workload: &Workload) -> Option<String> {
+    let mut storage = match family.storage {
+        Storage::Handles => "reaches each tagged object through a pointer",
+        Storage::InPlace => "keeps its tagged objects in one array",
+        Storage::PerType => "visits one vector for each type in turn, whatever the mix",
+    }
+    .to_string();
+    let (types, variants) = (workload.types, family.type_count as u64);
+    if family.storage != Storage::PerType && types < variants {
+        storage += &format!(
+            ". Its closed set has {variants} types, of which the workload uses {types}, so it has more to choose \
+             from than one written for {types} would"
+        );
+    }
+    let one_each = Workload { handles: Some(workload.objects), ..*workload };
+    let could_be_in_place =
+        family_for(mechanism, &one_each).is_ok_and(|each| each.storage == Storage::InPlace);
+    if family.storage == Storage::Handles && workload.handles.is_none() && could_be_in_place {
+        let handles = workload.handles();
+        storage += &format!(
+            ". It is behind pointers only because a random mix gets {} handles by default: with --objects {handles} \
+             or more, it is one array",
+            count(handles)
+        );
+    }
     (mechanism.style.dispatch() == Dispatch::Inlined)
         .then(|| format!("may inline its methods, and {storage}"))
 }
@@ -85,6 +101,20 @@ pub fn footprint(family: &Family, workload: &Workload) -> Footprint {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_note_tells_of_a_larger_enum_and_of_handles_that_no_one_asked_for() {
+        let says = |types, objects, handles| {
+            let (workload, mechanism) =
+                (Workload { types, objects, handles, ..Workload::DEFAULT }, Mechanism::named("rust-enum"));
+            let note = storage_note(mechanism, family_for(mechanism, &workload).unwrap(), &workload).unwrap();
+            ["has 64 types, of which the workload uses 12", "16,384 handles by default"]
+                .map(|part| note.contains(part))
+        };
+        assert_eq!(says(12, 256, None), [true, true]);
+        assert_eq!(says(12, 16_384, None), [true, false]);
+        assert_eq!(says(4, 256, Some(16_384)), [false, false]);
+    }
 
     #[test]
     fn the_total_counts_objects_gaps_and_handles() {

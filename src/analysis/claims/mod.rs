@@ -6,6 +6,7 @@ mod cpp_layout;
 mod execution;
 mod models;
 mod outcome;
+mod programs;
 mod rust;
 mod source;
 #[cfg(test)]
@@ -40,6 +41,7 @@ pub static PARTS: &[Part] = &[
     Part { title: "Rust trait objects", claims: &[rust::CLAIMS] },
     Part { title: "The C++ object model", claims: &[cpp_layout::CLAIMS, cpp_cost::CLAIMS] },
     Part { title: "Other object models", claims: &[models::CLAIMS] },
+    Part { title: "Real programs", claims: &[programs::CLAIMS] },
 ];
 
 pub fn all() -> impl Iterator<Item = &'static Claim> {
@@ -78,6 +80,8 @@ impl Claim {
         match &evidence.record.scope {
             Scope::Custom => Some("`measure` runs one workload, and judges no claim".into()),
             Scope::Race => Some("a race times your own code, and judges no claim".into()),
+            Scope::Study => (!evidence.record.scenarios.iter().any(|scenario| self.uses(scenario)))
+                .then(|| "a study judges only the claims that it bears on".into()),
             Scope::Catalogue { filter, .. } => {
                 let filter = filter.as_ref()?;
                 let mut matching =

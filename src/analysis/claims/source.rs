@@ -18,6 +18,9 @@ pub enum Source {
     VtableIdentity,
     #[strum(to_string = "common lore, with no one author")]
     Lore,
+    /// Each is a public repository, with the number of an issue or a pull request.
+    #[strum(to_string = "heard in {0}")]
+    Threads(&'static str),
 }
 
 /// The standard leaves all of this to the ABI, and every target that the suite builds for uses this one.

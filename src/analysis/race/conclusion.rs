@@ -3,8 +3,8 @@
 use itertools::Itertools;
 
 use super::Race;
-use crate::analysis::advice::margin;
 use crate::analysis::conditions::{SHARED_CORE, SHARING_COULD_TURN_IT};
+use crate::analysis::wording::margin;
 use crate::analysis::{Comparison, Speed, Summary};
 use crate::units::{count, figure, items, listed};
 

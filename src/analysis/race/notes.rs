@@ -2,21 +2,23 @@
 
 use itertools::Itertools;
 
-use super::Race;
+use super::{RARE_CALLS, Race};
 use crate::record::{Built, Language};
 use crate::units::{counted, listed};
 
-/// Under this many for each item, indirect calls are no part of the work on it.
-const RARE_CALLS: f64 = 0.01;
-
 impl Race<'_> {
     pub fn notes(&self) -> Vec<String> {
+        self.without_dispatch().into_iter().chain(self.caveats()).collect()
+    }
+
+    /// On how the rivals were built, and on the figures that they lack.
+    pub fn caveats(&self) -> Vec<String> {
         let named = |is: &dyn Fn(&Built) -> bool, say: &dyn Fn(String) -> String| {
-            let names = listed(self.record.builds().filter(|(_, built)| is(built)).map(|(name, _)| name));
+            let names = listed(self.builds().filter(|(_, built)| is(built)).map(|(name, _)| name));
             (!names.is_empty()).then(|| say(names))
         };
         let padded =
-            self.record.builds().filter(|(_, built)| !built.is_shuffled).map(|(_, built)| built.links).min();
+            self.builds().filter(|(_, built)| !built.is_shuffled).map(|(_, built)| built.links).min();
         let of_builds = [
             named(&is_unoptimised, &|names| {
                 format!("The command for {names} doesn't turn the optimiser on.")
@@ -49,7 +51,7 @@ impl Race<'_> {
             let ((what, reason), names) = (&alike[0].0, listed(alike.iter().map(|(_, name)| name)));
             format!("{what} are unmeasured for {names}, since {reason}.")
         });
-        self.without_dispatch().into_iter().chain(of_builds.into_iter().flatten()).chain(missing).collect()
+        of_builds.into_iter().flatten().chain(missing).collect()
     }
 
     fn without_dispatch(&self) -> Option<String> {
@@ -61,10 +63,8 @@ impl Race<'_> {
         });
         let calls = calls.into_group_map();
         let most = |name: &str| calls.get(name)?.iter().copied().reduce(f64::max);
-        let rare = self
-            .record
-            .builds()
-            .filter_map(|(name, _)| Some((name, most(name).filter(|&most| most < RARE_CALLS)?)));
+        let rare =
+            self.builds().filter_map(|(name, _)| Some((name, most(name).filter(|&most| most < RARE_CALLS)?)));
         let (names, most): (Vec<_>, Vec<_>) = rare.unzip();
         let amount = if most.iter().all(|&most| most == 0.0) { "no" } else { "almost no" };
         (!names.is_empty()).then(|| {

@@ -19,8 +19,10 @@ use strum::IntoEnumIterator;
 use super::folder::PLOTS;
 use crate::analysis::changes::Changes;
 use crate::analysis::race::Race;
+use crate::analysis::study::Studied;
 use crate::analysis::sweep::Sweep;
 use crate::analysis::{Chart, Findings};
+use crate::record::study::Study;
 use crate::record::{C_EMBEDDED, C_FAT, Method, Record, Scope};
 use canvas::Picture;
 
@@ -37,6 +39,7 @@ pub struct Plot {
 pub enum Section {
     Map,
     Choices,
+    Studies,
     Evidence,
     Layouts,
 }
@@ -52,10 +55,18 @@ pub fn diagram_name(index: usize) -> String {
     format!("layout-{:02}", index + 1)
 }
 
+pub fn study_name(study: Study) -> String {
+    format!("study-{study}")
+}
+
 /// Every plot for which the run has data.
 pub fn all(findings: &Findings) -> Result<Vec<Plot>> {
     let evidence = &findings.evidence;
     let of_chart = |chart: Chart| (chart.to_string(), section_of(chart), draw(chart, findings));
+    let studies = Studied::all(evidence);
+    let studies = studies
+        .iter()
+        .map(|each| (study_name(each.study), Section::Studies, race::study(evidence.record, each)));
     let plots = match (Sweep::of(evidence), &evidence.record.scope) {
         (Some(steps), _) => {
             let record = evidence.record;
@@ -71,12 +82,13 @@ pub fn all(findings: &Findings) -> Result<Vec<Plot>> {
             let plots = [("race", race::cycles(&race)), ("race-ratios", race::ratios(&race))];
             plots.map(|(name, plot)| (name.into(), Section::Evidence, plot)).into()
         }
+        (None, Scope::Study) => studies.collect(),
         (None, Scope::Custom) => vec![of_chart(Chart::Scenarios), of_chart(Chart::Placements)],
         (None, Scope::Catalogue { .. }) => {
             let diagrams = evidence.record.layout.diagrams.iter().enumerate();
             let diagrams = diagrams
                 .map(|(index, each)| (diagram_name(index), Section::Layouts, diagram::one(each).map(Some)));
-            Chart::iter().map(of_chart).chain(diagrams).collect()
+            Chart::iter().map(of_chart).chain(studies).chain(diagrams).collect()
         }
     };
     let named = |(name, section, picture): (_, _, Result<Option<Picture>>)| {

@@ -1,6 +1,7 @@
-//! Plots of a race.
+//! Plots of a race, and of a study.
 
 use anyhow::Result;
+use itertools::Itertools;
 
 use super::canvas::{Caption, Picture, Scale};
 use super::lines::{Line, Lines};
@@ -8,24 +9,36 @@ use super::palette::Paint;
 use super::rows::{Row, Rows};
 use crate::analysis::Summary;
 use crate::analysis::race::Race;
+use crate::analysis::study::Studied;
+use crate::record::Record;
 use crate::units::count;
 
 const TIMED: &str = "Timed, at the typical link, with 95% intervals.";
 
+/// `place` chooses a rival's colour.
+fn group(step: &Summary, place: impl Fn(&str) -> Option<usize>) -> (String, Vec<Row>) {
+    let rows = step.rivals.iter().filter_map(|each| {
+        let (label, total) = (each.rival.name.clone(), each.timing.as_ref().ok()?.cycles);
+        Some(Row { total, parts: vec![(Paint::by_place(place(&label).unwrap_or(0)), total.value)], label })
+    });
+    (step.core.label(&step.scenario.description), rows.collect())
+}
+
 pub fn cycles(race: &Race) -> Result<Option<Picture>> {
-    let group = |step: &Summary| {
-        let rows = step.rivals.iter().enumerate().filter_map(|(place, each)| {
-            let total = each.timing.as_ref().ok()?.cycles;
-            Some(Row {
-                label: each.rival.name.clone(),
-                total,
-                parts: vec![(Paint::by_place(place), total.value)],
-            })
-        });
-        (step.core.label(&step.scenario.description), rows.collect())
-    };
-    Rows::new((Scale::Linear, "cycles an item"), race.steps.iter().map(group))
+    let place = |name: &str| race.builds().position(|(each, _)| each == name);
+    Rows::new((Scale::Linear, "cycles an item"), race.steps.iter().map(|step| group(step, place)))
         .draw(race.record, Caption::new("Cost of an item", TIMED))
+}
+
+/// Its variants and sizes can be a hundred times apart, so the scale is logarithmic.
+pub fn study(record: &Record, studied: &Studied) -> Result<Option<Picture>> {
+    let races = || studied.variants.iter().map(|(_, race)| race);
+    let place = |name: &str| {
+        races().flat_map(Race::builds).map(|(each, _)| each).unique().position(|each| each == name)
+    };
+    let groups = races().flat_map(|race| race.steps).map(|step| group(step, place));
+    Rows::new((Scale::Log, "cycles an item: lower is faster (log scale)"), groups)
+        .draw(record, Caption::new(&format!("The {} study: the cost of each design", studied.study), TIMED))
 }
 
 /// Shows where the lead changes hands.
@@ -33,7 +46,7 @@ pub fn ratios(race: &Race) -> Result<Option<Picture>> {
     let [first, _, ..] = race.steps else { return Ok(None) };
     let baseline = &first.scenario.baseline;
     let size = |step: &Summary| step.scenario.size.unwrap_or(1) as f64;
-    let others = race.record.builds().enumerate().filter(|(_, (name, _))| name != baseline);
+    let others = race.builds().enumerate().filter(|(_, (name, _))| name != baseline);
     let lines = others.map(|(place, (name, _))| {
         let points =
             race.steps.iter().filter_map(|step| Some((size(step), step.compare(name, baseline).ok()?.ratio)));

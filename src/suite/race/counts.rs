@@ -5,14 +5,15 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
+use super::terms::Terms;
 use crate::platform;
 use crate::record::{Built, LEAST_WORK, MANY_ITEMS, Pass, Reading};
 use crate::rival::Rehearsal;
 use crate::suite::worker::{self, Solo};
+use crate::units::items;
 
-/// Callgrind takes some 50 times as long, over the set-up too, and the tracer far longer over the pass.
+/// Callgrind takes some 50 times as long, over the set-up too.
 const LONGEST_SIMULATED: Duration = Duration::from_millis(300);
-const LONGEST_TRACED: Duration = Duration::from_micros(500);
 
 #[derive(Clone)]
 pub struct Counted {
@@ -24,6 +25,7 @@ pub struct Counter<'a> {
     pub solo: &'a Solo,
     pub built: &'a Built,
     pub cpu: Option<usize>,
+    pub terms: Terms,
 }
 
 impl Counter<'_> {
@@ -44,18 +46,25 @@ impl Counter<'_> {
     }
 
     fn passes(&self, sizes: &[u64], rehearsals: &[Rehearsal]) -> Vec<Reading<Pass>> {
+        let largest = self.terms.largest_counted.max(sizes[0]);
         let brief = rehearsals
             .iter()
+            .take(sizes.partition_point(|&size| size <= largest))
             .take_while(|each| each.start_time + each.pass_time <= LONGEST_SIMULATED)
             .count();
         let simulated = self.simulate(&sizes[..brief]);
         let pass = |(step, (&size, rehearsal)): (usize, (&u64, &Rehearsal))| {
             let reason = match &simulated {
+                _ if size > largest => format!("a study counts no more than {}", items(largest)),
                 _ if step >= brief => "the set-up and a pass take too long to run under callgrind".into(),
                 Ok(passes) => return Reading::Measured(passes[step]),
                 Err(error) => error.to_string(),
             };
-            (rehearsal.pass_time <= LONGEST_TRACED).then(|| self.trace(size)).flatten().ok_or(reason).into()
+            (rehearsal.pass_time <= self.terms.longest_traced)
+                .then(|| self.trace(size))
+                .flatten()
+                .ok_or(reason)
+                .into()
         };
         sizes.iter().zip(rehearsals).enumerate().map(pass).collect()
     }

@@ -1,27 +1,28 @@
 //! A race: builds the user's rivals, tries each alone, and makes a plan for each size.
 
 mod counts;
+mod terms;
 
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Error, Result};
 use itertools::{Either, Itertools};
 use rayon::prelude::*;
+use tempfile::TempDir;
 
 use super::contest::Contest;
 use super::worker::{self, Solo};
 use super::{Effort, Plan, Progress};
 use crate::platform::child;
 use crate::record::{Built, ENOUGH_LINKS, Entry, Machine, Record, Rival, Scenario, Scope, Skipped};
-use crate::rival::{Field, LINKS, Lane, Links, Recipe, Rehearsal, check_sums};
+use crate::rival::{Field, Lane, Links, Recipe, Rehearsal, check_sums};
 use crate::units::items;
 use counts::{Counted, Counter};
+pub use terms::Terms;
 
 /// Links differ more than rounds do, so the time goes on processes.
 const ROUNDS: usize = 2;
-/// Slow rivals get fewer links, so that a size takes about this long on a quiet machine.
-const TIME_FOR_A_SIZE: Duration = Duration::from_secs(5);
 
 pub struct Race<'a> {
     pub recipes: Vec<Recipe<'a>>,
@@ -29,6 +30,7 @@ pub struct Race<'a> {
     pub sizes: Vec<u64>,
     pub timeout: Duration,
     pub seed: u64,
+    pub terms: Terms,
 }
 
 /// A build, with what it did alone at each size.
@@ -42,17 +44,22 @@ impl Race<'_> {
     pub fn run(&self, machine: Machine) -> Result<Record> {
         let (start, progress) = (Instant::now(), Progress::new(false));
         child::tidily(|| {
-            let folder = tempfile::tempdir().context("can't make a folder to build in: check TMPDIR")?;
-            let (mut entrants, skipped) = self.build(&std::path::absolute(&folder)?, &progress)?;
-            self.rehearse(&mut entrants, &progress)?;
-            progress.stage("counting instructions".into(), entrants.len());
-            let count = |Entrant { solo, built, rehearsals }: &Entrant| {
-                Counter { solo, built, cpu: machine.pinned_cpu }.count(&self.sizes, rehearsals)
-            };
-            let counts: Vec<_> = entrants.par_iter().map(count).inspect(|_| progress.step()).collect();
-            let plans = (0..self.sizes.len()).map(|step| self.plan(step, &entrants, &counts, &skipped));
-            super::run_since(start, &progress, plans.collect(), Scope::Race, machine, self.seed)
+            let folder = workshop()?;
+            let plans = self.plans(folder.path(), &machine, &progress)?;
+            super::run_since(start, &progress, plans, Scope::Race, machine, self.seed)
         })
+    }
+
+    /// One for each size. They load their links from `folder`.
+    pub(super) fn plans(&self, folder: &Path, machine: &Machine, progress: &Progress) -> Result<Vec<Plan>> {
+        let (mut entrants, skipped) = self.build(folder, progress)?;
+        self.rehearse(&mut entrants, progress)?;
+        progress.stage("counting instructions".into(), entrants.len());
+        let count = |Entrant { solo, built, rehearsals }: &Entrant| {
+            Counter { solo, built, cpu: machine.pinned_cpu, terms: self.terms }.count(&self.sizes, rehearsals)
+        };
+        let counts: Vec<_> = entrants.par_iter().map(count).inspect(|_| progress.step()).collect();
+        Ok((0..self.sizes.len()).map(|step| self.plan(step, &entrants, &counts, &skipped)).collect())
     }
 
     fn solo(&self, links: &Links, seed: u64) -> Solo {
@@ -70,16 +77,17 @@ impl Race<'_> {
             self.sizes.iter().try_for_each(at)
         };
         let build = |(index, recipe): (usize, &Recipe)| {
-            Ok(match recipe.build(&folder.join(index.to_string()), self.seed, &train)? {
-                Ok((links, built)) => Either::Left(Entrant {
+            let skipped = |reason| Either::Right(Skipped { name: recipe.name.clone(), reason });
+            Ok(match recipe.build(&folder.join(index.to_string()), self.terms.links, self.seed, &train) {
+                Ok(Ok((links, built))) => Either::Left(Entrant {
                     solo: self.solo(&links, self.seed),
                     built,
                     rehearsals: Vec::new(),
                 }),
                 // The causes behind it name files.
-                Err(reason) => {
-                    Either::Right(Skipped { name: recipe.name.clone(), reason: reason.to_string() })
-                }
+                Ok(Err(reason)) => skipped(reason.to_string()),
+                Err(error) if self.terms.skips_failures => skipped(brief_cause(&error, folder)),
+                Err(error) => return Err(error),
             })
         };
         self.recipes.par_iter().enumerate().map(build).inspect(|_| progress.step()).collect()
@@ -116,12 +124,13 @@ impl Race<'_> {
         };
         let (rivals, lanes): (Vec<_>, _) = entrants.iter().zip(counts).map(enter).unzip();
         let field = Field { lanes, size, link: 0, timeout: self.timeout };
-        let effort = effort(&field, &entrants.iter().map(|entrant| entrant.rehearsals[step]).collect_vec());
+        let rehearsals = entrants.iter().map(|entrant| entrant.rehearsals[step]).collect_vec();
+        let effort = effort(&field, &rehearsals, self.terms.time_for_a_size);
         let scenario = Scenario {
             name: format!("race-{size}"),
             description: items(size),
             size: Some(size),
-            baseline: rivals[0].name.clone(),
+            baseline: rivals.first().map(|rival| rival.name.clone()).unwrap_or_default(),
             rivals,
             skipped: skipped.into(),
             ..Scenario::default()
@@ -133,8 +142,22 @@ impl Race<'_> {
     }
 }
 
-fn effort(field: &Field, rehearsals: &[Rehearsal]) -> Effort {
+/// A folder to build in, with a path that holds wherever a compiler runs.
+pub(super) fn workshop() -> Result<TempDir> {
+    let made = std::path::absolute(std::env::temp_dir()).and_then(tempfile::tempdir_in);
+    made.context("can't make a folder to build in: check TMPDIR")
+}
+
+/// Why a build failed, in a line that is fit for the record.
+fn brief_cause(error: &Error, folder: &Path) -> String {
+    let cause = error.chain().nth(1).unwrap_or(error.as_ref()).to_string();
+    let mut lines = cause.lines();
+    let shown = lines.next().into_iter().chain(lines.find(|line| line.contains("error")));
+    shown.format(" ").to_string().replace(&*folder.to_string_lossy(), "…")
+}
+
+fn effort(field: &Field, rehearsals: &[Rehearsal], time: Duration) -> Effort {
     let cost = |each: &Rehearsal| each.start_time + field.rhythm().turn_time(each.pass_time) * ROUNDS as u32;
-    let processes = TIME_FOR_A_SIZE.div_duration_f64(rehearsals.iter().map(cost).sum()) as usize;
-    Effort { processes: processes.clamp(ENOUGH_LINKS, LINKS), rounds: ROUNDS }
+    let processes = time.div_duration_f64(rehearsals.iter().map(cost).sum()) as usize;
+    Effort { processes: processes.min(field.links()).max(ENOUGH_LINKS), rounds: ROUNDS }
 }

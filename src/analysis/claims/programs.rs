@@ -1,0 +1,285 @@
+//! Claims about real programs, which the studies decide.
+
+use std::ops::RangeInclusive;
+
+use itertools::Itertools;
+
+use super::outcome::*;
+use super::{Claim, Exhibit, Source};
+use crate::analysis::Evidence;
+use crate::analysis::race::RARE_CALLS;
+use crate::analysis::stats::FASTER;
+use crate::analysis::study::{Bout, Duel};
+use crate::record::Case;
+use crate::record::study::Design::*;
+use crate::record::study::Study;
+use crate::record::study::Variant::*;
+use crate::units::{bytes, listed};
+
+const UNDER_TEN_PERCENT: RangeInclusive<f64> = 0.0..=1.1;
+const SHAPES: &[Exhibit] = &[Exhibit::Study(Study::Shapes)];
+const CALLBACKS: &[Exhibit] = &[Exhibit::Study(Study::Callbacks)];
+const DEVIRTUALISE: &[Exhibit] = &[Exhibit::Study(Study::Devirtualise)];
+
+pub const CLAIMS: &[Claim] = &[
+    Claim {
+        id: "enum-tenfold",
+        statement: "An enum is about ten times faster than Box<dyn> (five times or more), over shapes of four kinds in random order.",
+        source: Source::Threads("enum_dispatch's README, and aptos-indexer-processors 615"),
+        needs: &[Case::Study(ShapesEven)],
+        exhibits: SHAPES,
+        decide: |evidence| times(evidence, Duel(ShapesEven, RustDyn, RustEnum), 5.0..=f64::INFINITY),
+    },
+    Claim {
+        id: "enum-always-faster",
+        statement: "An enum is never slower than Box<dyn>, as the nodes of an interpreter's tree of any size.",
+        source: Source::Threads("unleash-rust-sdk 7, and light-curve 60"),
+        needs: &[Case::Study(InterpreterTree)],
+        exhibits: &[Exhibit::Study(Study::Interpreter)],
+        decide: |evidence| times(evidence, Duel(InterpreterTree, RustEnum, RustDyn), 0.0..=1.02),
+    },
+    Claim {
+        id: "enum-saves-memory",
+        statement: "An enum takes less memory than boxes, even when one shape in 100 is large.",
+        source: Source::Threads("bedder-rs 2"),
+        needs: &[Case::Study(ShapesRareLarge)],
+        exhibits: &[],
+        decide: |evidence| {
+            each_bout(evidence, Duel(ShapesRareLarge, RustEnum, RustDyn), |bout| {
+                let [ours, theirs] =
+                    bout.entries.map(|entry| entry.heap_bytes.get().map(|&heap| bytes(heap)));
+                let (scenario, [name, other]) = (&bout.step.scenario.name, bout.names);
+                let seen = format!("{scenario}: {name} takes {} of heap, and {other} {}", ours?, theirs?);
+                holds_if(bout.memory()? < 1.0, seen)
+            })
+        },
+    },
+    Claim {
+        id: "sorting-pointers-helps",
+        statement: "Sorting the pointers by type makes the calls faster, for few objects and for many, even without counting the sort.",
+        source: Source::Lore,
+        needs: &[Case::Study(ShapesEven)],
+        exhibits: SHAPES,
+        decide: |evidence| {
+            let duels = [Duel(ShapesEven, RustSorted, RustDyn), Duel(ShapesEven, CppSorted, CppVirtual)];
+            those_run(
+                evidence,
+                duels,
+                |Duel(_, design, _)| design.words(),
+                |duel| times(evidence, duel, FASTER),
+            )
+        },
+    },
+    Claim {
+        id: "vector-per-type-fastest",
+        statement: "A vector for each type beats every other way to store the shapes.",
+        source: Source::Threads("the documentation of Boost.PolyCollection"),
+        needs: &[Case::Study(ShapesEven)],
+        exhibits: SHAPES,
+        decide: |evidence| {
+            let rust =
+                [RustDyn, RustEnum, RustSorted, RustByType].map(|other| Duel(ShapesEven, RustVectors, other));
+            let cpp = [CppVirtual, CppVariant, CppSorted, CppByType]
+                .map(|other| Duel(ShapesEven, CppVectors, other));
+            let duels = rust.into_iter().chain(cpp);
+            those_run(
+                evidence,
+                duels,
+                |Duel(_, _, other)| other.words(),
+                |duel| times(evidence, duel, FASTER),
+            )
+        },
+    },
+    Claim {
+        id: "inlining-is-the-cost",
+        statement: "With a tiny body, a template or impl Fn is several times faster (three or more) than any erased callback.",
+        source: Source::Threads("Stroika 1158"),
+        needs: &[Case::Study(CallbacksCallSmall)],
+        exhibits: CALLBACKS,
+        decide: |evidence| {
+            let cpp = [CppPointer, CppFunctionRef, CppStdFunction].map(|erased| (erased, CppTemplate));
+            let rust = [RustDynFn, RustBoxFn].map(|erased| (erased, RustImplFn));
+            let duels = cpp
+                .into_iter()
+                .chain(rust)
+                .map(|(erased, inlined)| Duel(CallbacksCallSmall, erased, inlined));
+            those_run(
+                evidence,
+                duels,
+                |Duel(_, erased, _)| erased.words(),
+                |duel| times(evidence, duel, 3.0..=f64::INFINITY),
+            )
+        },
+    },
+    Claim {
+        id: "std-function-slow-call",
+        statement: "Calling a std::function is over 25% slower than calling a function pointer, with a tiny body.",
+        source: Source::Threads("folly 344"),
+        needs: &[Case::Study(CallbacksCallSmall)],
+        exhibits: CALLBACKS,
+        decide: |evidence| {
+            times(evidence, Duel(CallbacksCallSmall, CppStdFunction, CppPointer), 1.25..=f64::INFINITY)
+        },
+    },
+    Claim {
+        id: "function-ref-saves-allocation",
+        statement: "With a capture of 32 bytes, making and calling a function_ref is faster than a std::function.",
+        source: Source::Threads("realm-core 3425"),
+        needs: &[Case::Study(CallbacksMakeLarge)],
+        exhibits: CALLBACKS,
+        decide: |evidence| times(evidence, Duel(CallbacksMakeLarge, CppFunctionRef, CppStdFunction), FASTER),
+    },
+    Claim {
+        id: "final-is-faster",
+        statement: "Marking a class final makes its calls faster, through a base pointer and through the leaf's.",
+        source: Source::Threads("llvm-project 90685"),
+        needs: &[Case::Study(DevirtualiseOneType)],
+        exhibits: DEVIRTUALISE,
+        decide: |evidence| {
+            let faster =
+                |design, plain| each_bout(evidence, Duel(DevirtualiseOneType, design, plain), sped_up);
+            all_of([
+                ("a base pointer", faster(CppFinal, CppVirtual)),
+                ("the leaf's pointer", faster(CppLeafFinal, CppLeaf)),
+            ])
+        },
+    },
+    Claim {
+        id: "lto-devirtualises",
+        statement: "Link-time optimisation removes the indirect call when an interface has one implementation, in another file or crate.",
+        source: Source::Threads("rust 68262"),
+        needs: &[Case::Study(DevirtualiseOneType)],
+        exhibits: DEVIRTUALISE,
+        decide: |evidence| {
+            let removes = |design, plain| {
+                each_bout(evidence, Duel(DevirtualiseOneType, design, plain), |bout| {
+                    let ([ours, theirs], seen) = calls(bout)?;
+                    if theirs < RARE_CALLS {
+                        return Ok(
+                            Outcome::new(Verdict::Inconclusive, seen).note("so there was none to remove")
+                        );
+                    }
+                    holds_if(ours < RARE_CALLS, seen)
+                })
+            };
+            all_of([("C++", removes(CppLto, CppVirtual)), ("Rust", removes(RustLto, RustDyn))])
+        },
+    },
+    Claim {
+        id: "pgo-devirtualises",
+        statement: "A profile makes calls faster when one type has 90% of them, given LTO to reach across files.",
+        source: Source::Threads("rocksdb 6704"),
+        needs: &[Case::Study(DevirtualiseTwoTypes)],
+        exhibits: DEVIRTUALISE,
+        decide: |evidence| {
+            let duels = [(CppLtoPgo, CppLto), (RustLtoPgo, RustLto)];
+            let duels = duels.map(|(trained, plain)| Duel(DevirtualiseTwoTypes, trained, plain));
+            let mut outcome = those_run(
+                evidence,
+                duels,
+                |Duel(_, _, plain)| plain.words(),
+                |duel| times(evidence, duel, FASTER),
+            )?;
+            let alone = Duel(DevirtualiseTwoTypes, CppPgo, CppVirtual).bouts(evidence).unwrap_or_default();
+            let shown =
+                |bout: &Bout| Some(format!("without LTO, {} = {}", title(bout), bout.compare().ok()?));
+            outcome.evidence.extend(alone.iter().filter_map(shown));
+            Ok(outcome)
+        },
+    },
+    Claim {
+        id: "fat-optimises-better",
+        statement: "Where the optimiser can see the type, it removes a fat pointer's dispatch, and not that of a pointer kept in the object.",
+        source: Source::Threads("zig 10052"),
+        needs: &[Case::Study(DevirtualiseOneType)],
+        exhibits: DEVIRTUALISE,
+        decide: |evidence| {
+            each_bout(evidence, Duel(DevirtualiseOneType, CFat, CInline), |bout| {
+                let ([fat, inline], seen) = calls(bout)?;
+                holds_if(fat < RARE_CALLS && inline >= RARE_CALLS, seen)
+            })
+        },
+    },
+    Claim {
+        id: "extra-load-hidden-chained",
+        statement: "The embedded pointer's extra load costs under 10% when each call returns the next object, in a short list and a long one.",
+        source: Source::Inference,
+        needs: &[Case::Study(ListOneType), Case::Study(ListTwoTypes)],
+        exhibits: &[Exhibit::Study(Study::List)],
+        decide: |evidence| {
+            let hidden = |variant| times(evidence, Duel(variant, CEmbedded, CFat), UNDER_TEN_PERCENT);
+            all_of([("one type", hidden(ListOneType)), ("two types at random", hidden(ListTwoTypes))])
+        },
+    },
+    Claim {
+        id: "thin-error-faster",
+        statement: "Passing up a Result with a one-word boxed error is faster than with a two-word one, when nothing fails.",
+        source: Source::Threads("failure 9"),
+        needs: &[Case::Study(ErrorsNever)],
+        exhibits: &[Exhibit::Study(Study::Errors)],
+        decide: |evidence| times(evidence, Duel(ErrorsNever, RustThinError, RustDynError), FASTER),
+    },
+    Claim {
+        id: "boxed-future-costs",
+        statement: "Awaiting a boxed future that is ready at once costs several dyn calls (three or more).",
+        source: Source::Threads("cql-stress 34"),
+        needs: &[Case::Study(AsyncReady)],
+        exhibits: &[Exhibit::Study(Study::Async)],
+        decide: |evidence| {
+            times(evidence, Duel(AsyncReady, RustBoxedFuture, RustDynCall), 3.0..=f64::INFINITY)
+        },
+    },
+];
+
+/// Must be true at each size, and of each build.
+fn each_bout(evidence: &Evidence, duel: Duel, check: impl Fn(&Bout) -> Decision) -> Decision {
+    let bouts = duel.bouts(evidence)?;
+    let compilers = listed(bouts.iter().map(|bout| &bout.entries[0].built.compiler).unique());
+    Ok(all_of(bouts.iter().map(|bout| (bout.place(), check(bout))))?.note(format!("built by {compilers}")))
+}
+
+/// Must be true of each duel that the run has, since one compiler is enough to decide a claim.
+fn those_run(
+    evidence: &Evidence,
+    duels: impl IntoIterator<Item = Duel>,
+    name: fn(Duel) -> &'static str,
+    check: impl Fn(Duel) -> Decision,
+) -> Decision {
+    let (run, absent): (Vec<_>, Vec<_>) = duels.into_iter().partition(|duel| duel.bouts(evidence).is_ok());
+    let Some(first) = run.first() else { return check(absent[0]) };
+    if run.len() == 1 { check(*first) } else { all_of(run.into_iter().map(|duel| (name(duel), check(duel)))) }
+}
+
+fn title(bout: &Bout) -> String {
+    format!("{}: {} ÷ {}", bout.step.scenario.name, bout.names[0], bout.names[1])
+}
+
+fn time(bout: &Bout, range: &RangeInclusive<f64>) -> Decision {
+    Ok(timed(bout.step, &title(bout), [bout.compare()?; 2], range))
+}
+
+fn times(evidence: &Evidence, duel: Duel, range: RangeInclusive<f64>) -> Decision {
+    each_bout(evidence, duel, |bout| time(bout, &range))
+}
+
+/// Twins are seldom timed finely enough to be called the same, but counts show that nothing changed.
+fn sped_up(bout: &Bout) -> Decision {
+    let outcome = time(bout, &FASTER)?;
+    let [ours, theirs] =
+        bout.entries.map(|entry| entry.pass.get().ok().zip(entry.built.code_bytes.get().ok()));
+    if outcome.verdict == Verdict::Inconclusive && ours.is_some() && ours == theirs {
+        let same = "both have as many bytes of code, and execute as many instructions and indirect calls";
+        return holds_if(false, format!("{} = {}, and {same}", title(bout), bout.compare()?));
+    }
+    Ok(outcome)
+}
+
+/// Each one's indirect calls for an item, and those as evidence.
+fn calls(bout: &Bout) -> Result<([f64; 2], String), String> {
+    let ([ours, theirs], [name, other]) = (bout.indirect_calls()?, bout.names);
+    let scenario = &bout.step.scenario.name;
+    Ok((
+        [ours, theirs],
+        format!("{scenario}: {name} makes {ours:.2} indirect calls for each object, and {other} {theirs:.2}"),
+    ))
+}

@@ -1,0 +1,129 @@
+//! Two designs of one variant, set against each other at each size and for each build.
+
+use itertools::Itertools;
+
+use crate::analysis::race::RARE_CALLS;
+use crate::analysis::wording::margin;
+use crate::analysis::{Comparison, Evidence, Speed, Summary};
+use crate::record::study::{Design, Study, Variant};
+use crate::record::{Case, Entry};
+use crate::units::listed;
+
+/// The first design is divided by the second.
+#[derive(Clone, Copy)]
+pub struct Duel(pub Variant, pub Design, pub Design);
+
+/// A duel at one size, between the builds of one compiler.
+pub struct Bout<'a> {
+    pub duel: Duel,
+    pub step: &'a Summary<'a>,
+    pub names: [&'a str; 2],
+    pub entries: [&'a Entry; 2],
+    /// Empty where each design has one build.
+    build: &'a str,
+}
+
+impl Duel {
+    pub fn variant(self) -> Variant {
+        self.0
+    }
+
+    /// At least one, or the reason that there is none.
+    pub fn bouts<'a>(self, evidence: &'a Evidence) -> Result<Vec<Bout<'a>>, String> {
+        let Self(variant, design, other) = self;
+        let steps = evidence.series(Case::Study(variant));
+        let at = |&step: &&'a Summary| {
+            step.scenario.entries().filter_map(move |(name, entry)| {
+                let build = design.build_of(name)?;
+                let theirs = step.scenario.entries().find(|(name, _)| other.build_of(name) == Some(build))?;
+                Some(Bout { duel: self, step, names: [name, theirs.0], entries: [entry, theirs.1], build })
+            })
+        };
+        let bouts = steps.iter().flat_map(at).collect_vec();
+        if !bouts.is_empty() {
+            return Ok(bouts);
+        }
+        let scenario = steps.first().ok_or_else(|| format!("the scenario {variant} wasn't run"))?.scenario;
+        let is_ours = |name: &str| [design, other].iter().any(|each| each.build_of(name).is_some());
+        let skipped =
+            scenario.skipped.iter().find(|each| is_ours(&each.name)).map(|each| each.reason.clone());
+        let untimed = scenario.timing.as_ref().and_then(|timing| timing.get().err());
+        Err(skipped.or(untimed).unwrap_or_else(|| format!("{design} didn't meet {other} in {variant}")))
+    }
+
+    /// "against X, Y is 20% faster at 256 nodes and …", for each build that has sound times.
+    pub fn sentences(self, evidence: &Evidence) -> Vec<String> {
+        let bouts = self.bouts(evidence).unwrap_or_default();
+        let sentence = |build: &str| {
+            let bouts = bouts.iter().filter(|bout| bout.build == build);
+            let timed = bouts.filter_map(|bout| Some((bout, bout.trusted()?))).collect_vec();
+            let (first, _) = timed.first()?;
+            let at = |(bout, comparison): &(&Bout, Comparison)| {
+                comparison.core.label(format!("{} at {}", speed(comparison), bout.items()))
+            };
+            let (design, other, times) = (self.1.words(), self.2.words(), listed(timed.iter().map(at)));
+            let also = first.besides_time().map(|also| format!(", and {also}")).unwrap_or_default();
+            Some(format!("against {other}{build}, {design} is {times}{also}"))
+        };
+        bouts.iter().map(|bout| bout.build).unique().filter_map(sentence).collect()
+    }
+}
+
+fn speed(comparison: &Comparison) -> String {
+    match comparison.speed {
+        Speed::Faster | Speed::Slower => format!("{} {}", margin(comparison.ratio), comparison.speed),
+        Speed::Same => "as fast".into(),
+        Speed::Inconclusive => "not clearly faster or slower".into(),
+    }
+}
+
+impl Bout<'_> {
+    fn size(&self) -> u64 {
+        self.step.scenario.size.unwrap_or(1)
+    }
+
+    fn items(&self) -> String {
+        self.duel.variant().items(self.size())
+    }
+
+    /// "256 nodes", and the build if there are several.
+    pub fn place(&self) -> String {
+        self.items() + self.build
+    }
+
+    pub fn compare(&self) -> Result<Comparison, String> {
+        self.step.compare(self.names[0], self.names[1])
+    }
+
+    /// `None` if it is untimed, or its timer is in doubt.
+    pub fn trusted(&self) -> Option<Comparison> {
+        self.compare().ok().filter(|_| self.step.doubt.is_none())
+    }
+
+    /// The ratio of their heaps.
+    pub fn memory(&self) -> Result<f64, String> {
+        let [ours, theirs] = self.entries.map(|entry| entry.heap_bytes.get());
+        Ok(*ours? as f64 / (*theirs?).max(1) as f64)
+    }
+
+    /// Each one's indirect calls for an item.
+    pub fn indirect_calls(&self) -> Result<[f64; 2], String> {
+        let [ours, theirs] = self.entries.map(|entry| entry.pass.get());
+        Ok([ours?, theirs?].map(|pass| pass.indirect_calls as f64 / self.size() as f64))
+    }
+
+    /// What else the study asks about.
+    fn besides_time(&self) -> Option<String> {
+        match self.duel.variant().study() {
+            Study::Devirtualise => Some(match self.indirect_calls().ok()? {
+                [..RARE_CALLS, ..RARE_CALLS] => "neither makes indirect calls".into(),
+                [ours, theirs] => format!("makes {ours:.2} indirect calls for each against {theirs:.2}"),
+            }),
+            _ => match self.memory().ok()? {
+                ratio @ 1.5.. => Some(format!("takes {ratio:.1} times the memory")),
+                ratio @ ..0.67 => Some(format!("takes {:.0}% of the memory", ratio * 100.0)),
+                _ => None,
+            },
+        }
+    }
+}

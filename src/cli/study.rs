@@ -1,0 +1,61 @@
+//! `study`: lists the studies, runs one, or copies it.
+
+use std::path::Path;
+
+use anyhow::Result;
+use itertools::Itertools;
+use strum::IntoEnumIterator;
+
+use super::arguments::{self, RaceFlags};
+use super::race::check_builds;
+use crate::record::Scope;
+use crate::record::study::Study;
+use crate::report::text;
+use crate::suite::study::{Part, Studies, both_compilers};
+use crate::{platform, study};
+
+pub fn study(arguments: arguments::Study) -> Result<String> {
+    match (arguments.name, arguments.copy) {
+        (None, _) => Ok(list()),
+        (Some(study), Some(folder)) => copy(study, &folder),
+        (Some(study), None) => run(study, &arguments.flags),
+    }
+}
+
+fn list() -> String {
+    let entry = |study: Study| {
+        let programs = study.variants().flat_map(|variant| study::lineup(variant).programs);
+        let designs = programs.map(|program| program.design.to_string()).unique().join(", ");
+        let details = [("variants", study.variants().join(", ")), ("designs", designs)];
+        let details = details.map(|(title, names)| text::wrap(&format!("{:14}{title}: ", ""), &names));
+        format!("{study:14}{}\n{}\n", study.question(), details.join("\n"))
+    };
+    Study::iter().map(entry).join("")
+        + "\nRun one with `vtable-bench study NAME`. Add `--copy DIR` to get its files for a race of your own."
+}
+
+fn copy(study: Study, folder: &Path) -> Result<String> {
+    let copied = study::copy(study, folder)?
+        .into_iter()
+        .map(|(variant, commands)| format!("# {variant}: {}\n{}", variant.setting(), commands.join("\n")));
+    let advice = "# Put your own types and work into these files, and then race them.";
+    Ok(text::harmless(&[advice.into()].into_iter().chain(copied).join("\n\n")))
+}
+
+fn run(study: Study, flags: &RaceFlags) -> Result<String> {
+    let sizes = flags.sizes()?;
+    let parts = study.variants().map(|variant| Part::whole(variant, &sizes)).collect_vec();
+    let languages = |part: &Part| part.lineup.programs.iter().map(|program| program.language).collect_vec();
+    let mut compilers = flags.compilers(&parts.iter().flat_map(languages).collect_vec());
+    if study == Study::Devirtualise {
+        let given = compilers.clone();
+        compilers
+            .extend(both_compilers().filter(|each| given.iter().all(|own| own.language != each.language)));
+    }
+    for part in &parts {
+        let builds = |language| compilers.iter().filter(|each| each.language == language).count().max(1);
+        check_builds(languages(part).into_iter().map(builds).sum::<usize>() << u8::from(flags.pgo))?;
+    }
+    let studies = Studies { parts, compilers, pgo: flags.pgo, timeout: flags.timeout, seed: flags.seed };
+    flags.publish(|| studies.run(Vec::new(), Scope::Study, platform::machine()))
+}

@@ -1,0 +1,37 @@
+//! How much a race spends on each of its stages.
+
+use std::time::Duration;
+
+#[derive(Clone, Copy)]
+pub struct Terms {
+    pub links: usize,
+    /// Slow rivals get fewer links, so that a size takes about this long on a quiet machine.
+    pub time_for_a_size: Duration,
+    /// Only the first size is counted if it is larger than this.
+    pub largest_counted: u64,
+    /// Without callgrind, a longer pass isn't counted. The tracer takes some 10,000 times as long.
+    pub longest_traced: Duration,
+    /// Whether a build that fails is left out, with the reason, and the rest go on.
+    pub skips_failures: bool,
+}
+
+impl Terms {
+    pub const RACE: Self = Self {
+        links: 48,
+        time_for_a_size: Duration::from_secs(5),
+        largest_counted: u64::MAX,
+        longest_traced: Duration::from_micros(500),
+        skips_failures: false,
+    };
+
+    /// A study has several times a race's builds and sizes, and must end within a minute.
+    pub fn of_study(is_close: bool) -> Self {
+        Self {
+            links: if is_close { Self::RACE.links } else { 16 },
+            time_for_a_size: Duration::from_secs(2),
+            largest_counted: 100_000,
+            longest_traced: Duration::from_micros(15),
+            skips_failures: true,
+        }
+    }
+}

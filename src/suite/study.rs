@@ -1,0 +1,161 @@
+//! The studies: races between programs that the suite brings with it.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use itertools::Itertools;
+use strum::IntoEnumIterator;
+use tempfile::TempDir;
+
+use super::contest::Contest;
+use super::race::{Race, Terms, workshop};
+use super::{Plan, Progress};
+use crate::platform::child;
+use crate::record::study::Variant;
+use crate::record::{Language, Machine, Parameter, Reading, Record, Scenario, Scope};
+use crate::rival::{Compiler, Field, Recipe, Source, recipes};
+use crate::study::{Lineup, Program, lineup};
+
+/// clang 14 would take C++14, which has no `std::variant`.
+const STANDARD: &str = "-std=c++17";
+
+/// The part of a variant that is to be run.
+pub struct Part {
+    variant: Variant,
+    pub lineup: Lineup,
+    sizes: Vec<u64>,
+}
+
+pub struct Studies {
+    pub parts: Vec<Part>,
+    pub compilers: Vec<Compiler>,
+    pub pgo: bool,
+    pub timeout: Duration,
+    pub seed: u64,
+}
+
+impl Part {
+    /// With no `sizes`, it has its own.
+    pub fn whole(variant: Variant, sizes: &[u64]) -> Self {
+        let lineup = lineup(variant);
+        Self { variant, sizes: if sizes.is_empty() { lineup.sizes } else { sizes }.into(), lineup }
+    }
+
+    /// What the claims need.
+    pub fn of_main_job() -> impl Iterator<Item = Self> {
+        Variant::iter().filter_map(|variant| {
+            let mut part = Self::whole(variant, &[]);
+            part.lineup.programs.retain(|program| part.lineup.deciding.contains(&program.design));
+            (!part.lineup.programs.is_empty()).then_some(part)
+        })
+    }
+
+    /// Its scenarios, with no rivals.
+    pub fn unmeasured(&self, reason: &str) -> Vec<Plan> {
+        let plan = |&size| {
+            let timing = Some(Reading::Missing(reason.into()));
+            let scenario = Scenario { size: Some(size), timing, ..Scenario::default() };
+            self.named(Plan::new(scenario, Contest::Race(Field::default())))
+        };
+        self.sizes.iter().map(plan).collect()
+    }
+
+    fn named(&self, mut plan: Plan) -> Plan {
+        let size = plan.scenario.size.expect("a race has a size");
+        plan.scenario.name = self.variant.to_string();
+        plan.scenario.description = format!("{}, at {}", self.variant.setting(), self.variant.items(size));
+        plan.step(Parameter::Objects, size as f64)
+    }
+}
+
+impl Studies {
+    /// `plans` are timed along with the studies.
+    pub fn run(&self, mut plans: Vec<Plan>, scope: Scope, machine: Machine) -> Result<Record> {
+        let (start, progress) = (Instant::now(), Progress::new(scope != Scope::Study));
+        child::tidily(|| {
+            let mut folders = Vec::new();
+            progress.stage("building the studies".into(), self.parts.len());
+            for part in &self.parts {
+                match self.prepare(part, &machine) {
+                    Ok((folder, prepared)) => {
+                        folders.push(folder);
+                        plans.extend(prepared);
+                    }
+                    Err(error) => plans.extend(part.unmeasured(&format!("{error:#}"))),
+                }
+                progress.step();
+            }
+            super::run_since(start, &progress, plans, scope, machine, self.seed)
+        })
+    }
+
+    fn prepare(&self, part: &Part, machine: &Machine) -> Result<(TempDir, Vec<Plan>)> {
+        ensure!(cfg!(target_os = "linux"), "a study needs Linux, and its linkers");
+        let (folder, programs) = (workshop()?, &part.lineup.programs);
+        let source = |program: &Program| Source::find(&program.write(folder.path())?);
+        let sources: Vec<_> = programs.iter().map(source).try_collect()?;
+        let race = Race {
+            recipes: programs.iter().zip(&sources).flat_map(|each| self.recipes(each)).collect(),
+            sizes: part.sizes.clone(),
+            timeout: self.timeout,
+            seed: self.seed,
+            terms: Terms::of_study(part.lineup.is_close),
+        };
+        let finished = |mut plan: Plan| {
+            if plan.scenario.rivals.is_empty() {
+                plan.forgo(plan.scenario.skipped.iter().map(|each| &each.reason).unique().join("; "));
+            }
+            part.named(plan)
+        };
+        let plans = race.plans(folder.path(), machine, &Progress::hidden())?;
+        Ok((folder, plans.into_iter().map(finished).collect()))
+    }
+
+    fn recipes<'a>(&self, (program, source): (&Program, &'a Source)) -> Vec<Recipe<'a>> {
+        let mut recipes = recipes(std::slice::from_ref(source), &self.compilers, self.pgo);
+        let is_trained = program.rebuild.is_some_and(|rebuild| rebuild.is_trained);
+        recipes.retain(|recipe| !(is_trained && recipe.is_trained));
+        for recipe in &mut recipes {
+            let has_standard = recipe.compiler.flags.iter().any(|flag| flag.starts_with("-std="));
+            let standard = (program.language == Language::Cpp && !has_standard).then_some(STANDARD);
+            let lto = program.rebuild.and_then(|rebuild| rebuild.lto);
+            standard.into_iter().chain(lto).for_each(|flag| recipe.add_flag(flag));
+            recipe.is_trained |= is_trained;
+        }
+        recipes
+    }
+}
+
+/// Those that built the suite and are still there, with a race's usual flags and the user's extra ones.
+pub fn own_compilers() -> Vec<Compiler> {
+    let build = super::this_build();
+    let compiler = |language: Language| {
+        let own = build.compilers.iter().find(|own| own.language == language.to_string())?;
+        let path = match own.path.strip_prefix("~/") {
+            Some(rest) => std::env::home_dir()?.join(rest),
+            None => PathBuf::from(&own.path),
+        };
+        let mut compiler = Compiler::usual(language);
+        if which::which(&path).is_ok() {
+            // A wrapper such as ccache has the compiler as its first word.
+            let wrapped = own.flags.iter().take_while(|word| !word.starts_with('-')).cloned();
+            compiler.head = [path.to_str()?.into()].into_iter().chain(wrapped).collect();
+        }
+        compiler.flags.extend(build.extra_flags.iter().filter(|_| language != Language::Rust).cloned());
+        let names = compiler.head.iter().filter_map(|word| Path::new(word).file_name()?.to_str());
+        compiler.text = names.chain(compiler.flags.iter().map(String::as_str)).join(" ");
+        Some(compiler)
+    };
+    [Language::C, Language::Cpp, Language::Rust].into_iter().filter_map(compiler).collect()
+}
+
+/// gcc and clang, for each language that both are installed for.
+pub fn both_compilers() -> impl Iterator<Item = Compiler> {
+    let pairs = [(Language::C, ["gcc", "clang"]), (Language::Cpp, ["g++", "clang++"])].into_iter();
+    pairs.filter(|(_, names)| names.iter().all(|name| which::which(name).is_ok())).flat_map(
+        |(language, names)| {
+            names.map(|name| Compiler::parse(language, &format!("{name} -O2")).expect("it is a command"))
+        },
+    )
+}
