@@ -78,10 +78,15 @@ fn idle_rivals(evidence: &Evidence) -> impl Iterator<Item = String> {
     })
 }
 
-fn unbuilt_designs(evidence: &Evidence) -> impl Iterator<Item = String> {
+fn unbuilt_designs(evidence: &Evidence) -> Vec<String> {
     let studied = evidence.record.scenarios.iter().filter(|scenario| scenario.variant().is_some());
-    let reasons = studied.flat_map(|scenario| &scenario.skipped).map(|skipped| &skipped.reason);
-    reasons.unique().map(|reason| format!("Some of a study's designs are unmeasured, since {reason}."))
+    let skipped = studied.flat_map(|scenario| &scenario.skipped);
+    let warning = |reason: &String| {
+        let names =
+            listed(skipped.clone().filter(|each| each.reason == *reason).map(|each| &each.name).unique());
+        format!("There are no figures for {names}, since {reason}.")
+    };
+    skipped.clone().map(|each| &each.reason).unique().map(warning).collect()
 }
 
 fn withheld(check: &SelfCheck) -> Option<String> {

@@ -66,8 +66,11 @@ impl Round {
 
     /// The batches that each kernel still needs on a free core.
     pub fn lacking(&self, free_pace: Option<Pace>) -> Vec<Vec<usize>> {
-        let lacks =
-            |tries: &Vec<Try>| ENOUGH_TRIES.saturating_sub(in_state(tries, State::Free, free_pace).len());
+        self.lacking_in(State::Free, free_pace)
+    }
+
+    fn lacking_in(&self, state: State, free_pace: Option<Pace>) -> Vec<Vec<usize>> {
+        let lacks = |tries: &Vec<Try>| ENOUGH_TRIES.saturating_sub(in_state(tries, state, free_pace).len());
         self.tries.iter().map(|rival| rival.iter().map(lacks).collect()).collect()
     }
 
@@ -118,6 +121,14 @@ pub struct Tally {
 }
 
 impl Tally {
+    /// For each round, the batches that it lacks in the state that the process is nearer to having whole.
+    pub fn least_lacking(&self, free_pace: Option<Pace>) -> Vec<Vec<Vec<usize>>> {
+        let lacking =
+            |state| self.rounds.iter().map(|round| round.lacking_in(state, free_pace)).collect_vec();
+        let total = |rounds: &Vec<Vec<Vec<usize>>>| rounds.iter().flatten().flatten().sum::<usize>();
+        std::cmp::min_by_key(lacking(State::Free), lacking(State::Shared), total)
+    }
+
     /// The samples of each state that filled two rounds or more.
     pub fn processes(&self, free_pace: Option<Pace>, longest_quiet: Duration) -> Vec<Process> {
         let in_state =

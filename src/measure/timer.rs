@@ -22,6 +22,7 @@ use crate::record::{Metric, Process};
 /// A cache is warm once a lap takes at least this share of the time of the one before.
 const SETTLED: f64 = 0.98;
 const MOST_WARMING_LAPS: usize = 8;
+const MOST_MENDING_TURNS: usize = 4;
 /// How long a turn that has warmed the last cache holds on to a shared core, before another CPU is tried.
 const WARM_WAIT: Duration = Duration::from_millis(20);
 
@@ -86,6 +87,9 @@ impl Job {
             }
         }
         let waited = waiting.elapsed();
+        if matches!(self.rhythm, Rhythm::Passes(_)) && self.rhythm.can_wait() {
+            tallies.iter_mut().try_for_each(|(task, tally)| timer.mend(*task, tally))?;
+        }
 
         timer.runners.iter().try_for_each(Runner::verify)?;
         let Watch { cores, longest_quiet, .. } = timer.watch;
@@ -130,6 +134,20 @@ impl Timer {
                 break;
             }
             self.take_turns(task, round, &lacking, Some(deadline))?;
+        }
+        Ok(())
+    }
+
+    /// A turn of passes has all of a rival's batches, and so often meets only one state. Among many rivals, some
+    /// turn would meet the rarer one in nearly every process, which would then give no figure.
+    fn mend(&mut self, task: Task, tally: &mut Tally) -> Result<()> {
+        for _ in 0..MOST_MENDING_TURNS {
+            let lacking = tally.least_lacking(self.watch.cores.free_pace);
+            for (round, tries) in tally.rounds.iter_mut().zip(lacking) {
+                if tries.iter().flatten().any(|&tries| tries > 0) {
+                    self.take_turns(task, round, &tries, None)?;
+                }
+            }
         }
         Ok(())
     }

@@ -38,10 +38,11 @@ fn commands(lineup: &Lineup, folder: &Path) -> Result<Vec<String>> {
     // A leading hyphen would make a flag of it.
     let folder =
         if folder.to_string_lossy().starts_with('-') { &Path::new(".").join(folder) } else { folder };
-    let quoted = |word: &str| anyhow::Ok(shlex::try_quote(word)?.into_owned());
-    let path = |program: &Program| quoted(&folder.join(program.name()).to_string_lossy());
-    let race = |words: String| format!("vtable-bench race {words} --size {}", lineup.sizes.iter().join(","));
-    let mut commands = vec![race(sources(lineup).map(path).process_results(|mut all| all.join(" "))?)];
+    let folder = shlex::try_quote(&folder.to_string_lossy())?.into_owned();
+    let race = |words| {
+        format!("(cd {folder} && vtable-bench race {words} --size {})", lineup.sizes.iter().join(","))
+    };
+    let mut commands = vec![race(sources(lineup).map(Program::name).join(" "))];
     for source in sources(lineup) {
         let rebuilds = lineup.programs.iter().filter_map(|program| program.rebuild);
         let Some(lto) = rebuilds.filter(|each| each.of == source.design).find_map(|each| each.lto) else {
@@ -49,7 +50,7 @@ fn commands(lineup: &Lineup, folder: &Path) -> Result<Vec<String>> {
         };
         let usual = Compiler::usual(source.language);
         let (flag, text) = (usual.flag(), &usual.text);
-        commands.push(race(format!("{} {flag} '{text}' {flag} '{text} {lto}' --pgo", path(source)?)));
+        commands.push(race(format!("{} {flag} '{text}' {flag} '{text} {lto}' --pgo", source.name())));
     }
     Ok(commands)
 }

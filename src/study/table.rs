@@ -122,7 +122,6 @@ fn across_files(cpp_filters: &str, rust_filters: &str) -> Vec<Program> {
     rust.files.push(("filters/filters.rs", rust_filters.into()));
     vec![
         cpp.clone(),
-        cpp.finalised(CppFinal),
         cpp.rebuilt(CppLto, true, false),
         cpp.rebuilt(CppPgo, false, true),
         cpp.rebuilt(CppLtoPgo, true, true),
@@ -137,9 +136,10 @@ fn one_type() -> Vec<Program> {
         include_str!("../../studies/devirtualise/cpp/one_type.cpp"),
         include_str!("../../studies/devirtualise/rust/one_type.rs"),
     );
-    programs.retain(|program| ![CppPgo, RustLtoPgo].contains(&program.design));
+    programs.retain(|program| !program.rebuild.is_some_and(|rebuild| rebuild.is_trained));
     let leaf = program!(CppLeaf, Cpp, "devirtualise/cpp-leaf.cpp");
     programs.extend([
+        programs[0].finalised(CppFinal),
         leaf.clone(),
         leaf.finalised(CppLeafFinal),
         program!(CFat, C, "devirtualise/c/known_fat.c"),

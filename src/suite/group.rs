@@ -11,7 +11,7 @@ use super::{Effort, Plan, worker};
 use crate::analysis::Summary;
 use crate::measure::subject::Task;
 use crate::measure::timer;
-use crate::record::{Machine, Pace, Process, Reading};
+use crate::record::{ENOUGH_LINKS, Machine, Pace, Process, Reading};
 use crate::rival::Field;
 
 pub struct Group<'a> {
@@ -81,10 +81,12 @@ impl Group<'_> {
     }
 
     /// Whether so many processes missed the core that time is better spent waiting than on more of them.
-    /// The self-check needs all of its own to pass on a shared core.
+    /// The self-check needs all of its own to pass on a shared core, and a race enough for an interval.
     pub fn has_shown_sharing(&self, free_pace: Option<Pace>) -> bool {
         let missed = self.started.saturating_sub(self.own_processes(free_pace));
+        let lacks_links = matches!(self.contest(), Contest::Race(_)) && missed < 2 * ENOUGH_LINKS;
         *self.contest() != Contest::SelfCheck
+            && !lacks_links
             && self.is_made_up()
             && missed >= (self.effort.processes / 3).max(5)
     }

@@ -6,6 +6,8 @@ use super::{RARE_CALLS, Race};
 use crate::record::{Built, Language};
 use crate::units::{counted, listed};
 
+const MOST_NAMED: usize = 3;
+
 impl Race<'_> {
     pub fn notes(&self) -> Vec<String> {
         self.without_dispatch().into_iter().chain(self.caveats()).collect()
@@ -49,7 +51,9 @@ impl Race<'_> {
         let missing = readings.sorted_by(|a, b| a.0.cmp(&b.0)).unique().collect_vec();
         let missing = missing.chunk_by(|a, b| a.0 == b.0).map(|alike| {
             let ((what, reason), names) = (&alike[0].0, listed(alike.iter().map(|(_, name)| name)));
-            format!("{what} are unmeasured for {names}, since {reason}.")
+            let is_of_many = alike.len() > MOST_NAMED;
+            let place = if is_of_many { "where the tables say so".into() } else { format!("for {names}") };
+            format!("{what} are unmeasured {place}, since {reason}.")
         });
         of_builds.into_iter().flatten().chain(missing).collect()
     }

@@ -7,7 +7,7 @@ use crate::analysis::wording::margin;
 use crate::analysis::{Comparison, Evidence, Speed, Summary};
 use crate::record::study::{Design, Study, Variant};
 use crate::record::{Case, Entry};
-use crate::units::listed;
+use crate::units::{count, listed};
 
 /// The first design is divided by the second.
 #[derive(Clone, Copy)]
@@ -51,22 +51,31 @@ impl Duel {
         Err(skipped.or(untimed).unwrap_or_else(|| format!("{design} didn't meet {other} in {variant}")))
     }
 
-    /// "against X, Y is 20% faster at 256 nodes and …", for each build that has sound times.
+    /// "against X, Y is 20% faster at 256 nodes and …", once for all the builds if they agree.
     pub fn sentences(self, evidence: &Evidence) -> Vec<String> {
         let bouts = self.bouts(evidence).unwrap_or_default();
-        let sentence = |build: &str| {
-            let bouts = bouts.iter().filter(|bout| bout.build == build);
-            let timed = bouts.filter_map(|bout| Some((bout, bout.trusted()?))).collect_vec();
-            let (first, _) = timed.first()?;
-            let at = |(bout, comparison): &(&Bout, Comparison)| {
-                comparison.core.label(format!("{} at {}", speed(comparison), bout.items()))
-            };
-            let (design, other, times) = (self.1.words(), self.2.words(), listed(timed.iter().map(at)));
-            let also = first.besides_time().map(|also| format!(", and {also}")).unwrap_or_default();
-            Some(format!("against {other}{build}, {design} is {times}{also}"))
-        };
-        bouts.iter().map(|bout| bout.build).unique().filter_map(sentence).collect()
+        let of_build = |build| Some((build, told(bouts.iter().filter(|bout| bout.build == build))?));
+        let builds = bouts.iter().map(|bout| bout.build).unique().collect_vec();
+        let mut results = builds.iter().copied().filter_map(of_build).collect_vec();
+        if results.len() == builds.len() && results.iter().map(|(_, told)| told).all_equal() {
+            results = results.into_iter().take(1).map(|(_, told)| ("", told)).collect();
+        }
+        let (design, other) = (self.1.words(), self.2.words());
+        results.iter().map(|(build, told)| format!("against {other}{build}, {design} is {told}")).collect()
     }
+}
+
+/// Of one build's bouts. `None` if none has sound times.
+fn told<'a>(bouts: impl Iterator<Item = &'a Bout<'a>>) -> Option<String> {
+    let timed = bouts.filter_map(|bout| Some((bout, speed(&bout.trusted()?)))).collect_vec();
+    let (first, _) = timed.first()?;
+    let alike = timed.chunk_by(|a, b| a.1 == b.1 && a.0.step.core.is_shared() == b.0.step.core.is_shared());
+    let times = listed(alike.map(|alike| {
+        let (last, speed) = &alike[alike.len() - 1];
+        let earlier = alike[..alike.len() - 1].iter().map(|(bout, _)| count(bout.size()));
+        last.step.core.label(format!("{speed} at {}", listed(earlier.chain([last.items()]))))
+    }));
+    Some([times].into_iter().chain(first.besides_time()).join(", and "))
 }
 
 fn speed(comparison: &Comparison) -> String {
@@ -117,7 +126,11 @@ impl Bout<'_> {
         match self.duel.variant().study() {
             Study::Devirtualise => Some(match self.indirect_calls().ok()? {
                 [..RARE_CALLS, ..RARE_CALLS] => "neither makes indirect calls".into(),
-                [ours, theirs] => format!("makes {ours:.2} indirect calls for each against {theirs:.2}"),
+                [..RARE_CALLS, _] => "makes no indirect calls".into(),
+                [ours, theirs] if (ours - theirs).abs() < RARE_CALLS => "makes as many indirect calls".into(),
+                [ours, theirs] => {
+                    format!("makes {ours:.2} indirect calls for each object, against {theirs:.2}")
+                }
             }),
             _ => match self.memory().ok()? {
                 ratio @ 1.5.. => Some(format!("takes {ratio:.1} times the memory")),

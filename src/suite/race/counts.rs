@@ -21,62 +21,86 @@ pub struct Counted {
     pub work: Option<u64>,
 }
 
+#[derive(Clone, Copy)]
 pub struct Counter<'a> {
     pub solo: &'a Solo,
     pub built: &'a Built,
+    /// In rising order, with a rehearsal for each.
+    pub sizes: &'a [u64],
+    pub rehearsals: &'a [Rehearsal],
     pub cpu: Option<usize>,
     pub terms: Terms,
 }
 
+/// For each counter, a count at each size. If they fail together, each is tried alone.
+pub fn count(counters: &[Counter]) -> Vec<Vec<Counted>> {
+    match (counters, simulate(counters)) {
+        (_, Ok(passes)) => counters.iter().zip(passes).map(|(each, passes)| each.count(Ok(passes))).collect(),
+        ([alone], Err(error)) => vec![alone.count(Err(error))],
+        _ => counters.chunks(1).flat_map(count).collect(),
+    }
+}
+
+fn simulate(counters: &[Counter]) -> Result<Vec<Vec<Pass>>> {
+    let has_retpolines = |counter: &Counter| {
+        ["retpoline", "-mindirect-branch=thunk"].iter().any(|flag| counter.built.command.contains(flag))
+    };
+    ensure!(
+        !counters.iter().any(has_retpolines),
+        "callgrind takes a retpoline for a return, and the tracer couldn't count the pass"
+    );
+    let builds = counters.iter().map(|each| (each.solo.links.clone(), each.sizes[..each.brief()].into()));
+    match counters.iter().all(|each| each.brief() == 0) {
+        true => Ok(vec![Vec::new(); counters.len()]),
+        false => worker::count(builds.collect(), counters[0].solo.seed),
+    }
+}
+
 impl Counter<'_> {
-    /// `sizes` rise, and there is a rehearsal for each.
-    pub fn count(&self, sizes: &[u64], rehearsals: &[Rehearsal]) -> Vec<Counted> {
-        let passes = self.passes(sizes, rehearsals);
+    fn largest(&self) -> u64 {
+        self.terms.largest_counted.max(self.sizes[0])
+    }
+
+    /// How many of its sizes callgrind gets.
+    fn brief(&self) -> usize {
+        let is_brief = |&(&size, each): &(&u64, &Rehearsal)| {
+            size <= self.largest() && each.start_time + each.pass_time <= LONGEST_SIMULATED
+        };
+        self.sizes.iter().zip(self.rehearsals).take_while(is_brief).count()
+    }
+
+    fn count(&self, simulated: Result<Vec<Pass>>) -> Vec<Counted> {
+        let passes = self.passes(simulated);
         let instructions = |pass: &Reading<Pass>| Some(pass.get().ok()?.instructions);
         let mut counted =
-            sizes.iter().zip(&passes).filter_map(|(&size, pass)| Some((size, instructions(pass)?)));
+            self.sizes.iter().zip(&passes).filter_map(|(&size, pass)| Some((size, instructions(pass)?)));
         let large = counted.clone().find(|&(size, _)| size >= MANY_ITEMS).map(|(_, work)| work);
         // A few items take few instructions, so only more of them can show that the work is gone.
         let work = large.or_else(|| {
             counted.find(|&(_, work)| work < LEAST_WORK)?;
-            let rehearsal = worker::rehearse(self.solo, MANY_ITEMS).ok()?;
-            instructions(&self.passes(&[MANY_ITEMS], &[rehearsal])[0])
+            let rehearsals = &[worker::rehearse(self.solo, MANY_ITEMS).ok()?];
+            let larger = Counter { sizes: &[MANY_ITEMS], rehearsals, ..*self };
+            instructions(&larger.passes(simulate(&[larger]).map(|passes| passes.concat()))[0])
         });
         passes.into_iter().map(|pass| Counted { pass, work }).collect()
     }
 
-    fn passes(&self, sizes: &[u64], rehearsals: &[Rehearsal]) -> Vec<Reading<Pass>> {
-        let largest = self.terms.largest_counted.max(sizes[0]);
-        let brief = rehearsals
-            .iter()
-            .take(sizes.partition_point(|&size| size <= largest))
-            .take_while(|each| each.start_time + each.pass_time <= LONGEST_SIMULATED)
-            .count();
-        let simulated = self.simulate(&sizes[..brief]);
+    fn passes(&self, simulated: Result<Vec<Pass>>) -> Vec<Reading<Pass>> {
         let pass = |(step, (&size, rehearsal)): (usize, (&u64, &Rehearsal))| {
             let reason = match &simulated {
-                _ if size > largest => format!("a study counts no more than {}", items(largest)),
-                _ if step >= brief => "the set-up and a pass take too long to run under callgrind".into(),
+                _ if size > self.largest() => {
+                    format!("a study counts no more than {}", items(self.largest()))
+                }
+                _ if step >= self.brief() => {
+                    "the set-up and a pass take too long to run under callgrind".into()
+                }
                 Ok(passes) => return Reading::Measured(passes[step]),
                 Err(error) => error.to_string(),
             };
-            (rehearsal.pass_time <= self.terms.longest_traced)
-                .then(|| self.trace(size))
-                .flatten()
-                .ok_or(reason)
-                .into()
+            let can_trace = rehearsal.pass_time <= self.terms.longest_traced;
+            can_trace.then(|| self.trace(size)).flatten().ok_or(reason).into()
         };
-        sizes.iter().zip(rehearsals).enumerate().map(pass).collect()
-    }
-
-    fn simulate(&self, sizes: &[u64]) -> Result<Vec<Pass>> {
-        let has_retpolines =
-            ["retpoline", "-mindirect-branch=thunk"].iter().any(|flag| self.built.command.contains(flag));
-        ensure!(
-            !has_retpolines,
-            "callgrind takes a retpoline for a return, and the tracer couldn't count the pass"
-        );
-        if sizes.is_empty() { Ok(Vec::new()) } else { worker::count(self.solo, sizes) }
+        self.sizes.iter().zip(self.rehearsals).enumerate().map(pass).collect()
     }
 
     fn trace(&self, size: u64) -> Option<Pass> {

@@ -54,11 +54,20 @@ impl Race<'_> {
     pub(super) fn plans(&self, folder: &Path, machine: &Machine, progress: &Progress) -> Result<Vec<Plan>> {
         let (mut entrants, skipped) = self.build(folder, progress)?;
         self.rehearse(&mut entrants, progress)?;
-        progress.stage("counting instructions".into(), entrants.len());
-        let count = |Entrant { solo, built, rehearsals }: &Entrant| {
-            Counter { solo, built, cpu: machine.pinned_cpu, terms: self.terms }.count(&self.sizes, rehearsals)
-        };
-        let counts: Vec<_> = entrants.par_iter().map(count).inspect(|_| progress.step()).collect();
+        let (sizes, terms, cpu) = (&self.sizes, self.terms, machine.pinned_cpu);
+        let counters = entrants.iter().map(|Entrant { solo, built, rehearsals }| Counter {
+            solo,
+            built,
+            sizes,
+            rehearsals,
+            cpu,
+            terms,
+        });
+        let counters = counters.collect_vec();
+        let together = counters.len().div_ceil(rayon::current_num_threads()).clamp(1, terms.counted_together);
+        progress.stage("counting instructions".into(), counters.len());
+        let counts = counters.par_chunks(together).flat_map_iter(counts::count);
+        let counts: Vec<_> = counts.inspect(|_| progress.step()).collect();
         Ok((0..self.sizes.len()).map(|step| self.plan(step, &entrants, &counts, &skipped)).collect())
     }
 

@@ -9,6 +9,8 @@ pub struct Terms {
     pub time_for_a_size: Duration,
     /// Only the first size is counted if it is larger than this.
     pub largest_counted: u64,
+    /// The most builds that share one run of callgrind, which takes longer to start than to count.
+    pub counted_together: usize,
     /// Without callgrind, a longer pass isn't counted. The tracer takes some 10,000 times as long.
     pub longest_traced: Duration,
     /// Whether a build that fails is left out, with the reason, and the rest go on.
@@ -20,6 +22,7 @@ impl Terms {
         links: 48,
         time_for_a_size: Duration::from_secs(5),
         largest_counted: u64::MAX,
+        counted_together: 1,
         longest_traced: Duration::from_micros(500),
         skips_failures: false,
     };
@@ -30,6 +33,7 @@ impl Terms {
             links: if is_close { Self::RACE.links } else { 16 },
             time_for_a_size: Duration::from_secs(2),
             largest_counted: 100_000,
+            counted_together: 16,
             longest_traced: Duration::from_micros(15),
             skips_failures: true,
         }

@@ -22,8 +22,17 @@ pub const COMMAND: &str = "__worker";
 #[derive(Serialize, Deserialize)]
 pub enum Errand {
     Time(Contest, Box<timer::Job>),
-    Simulate { contests: Vec<Contest>, seed: u64 },
+    Simulate {
+        contests: Vec<Contest>,
+        seed: u64,
+    },
     Solo(Solo, Part),
+    /// One pass of each build at each of its sizes, for callgrind.
+    Count {
+        builds: Vec<(Links, Vec<u64>)>,
+        seed: u64,
+        timeout: Duration,
+    },
 }
 
 /// A rival that is to run by itself.
@@ -34,12 +43,11 @@ pub struct Solo {
     pub timeout: Duration,
 }
 
-/// Each is for a size, or for several.
+/// Each is for a size.
 #[derive(Serialize, Deserialize)]
 pub enum Part {
     Rehearse(u64),
     Train(u64),
-    Count(Vec<u64>),
     Trace(u64),
 }
 
@@ -61,6 +69,9 @@ impl Errand {
                 Some((field.lanes.iter().map(|lane| lane.links.name.clone()).collect(), field.timeout))
             }
             Self::Solo(solo, _) => Some((vec![solo.links.name.clone()], solo.timeout)),
+            Self::Count { builds, timeout, .. } => {
+                Some((builds.iter().map(|(links, _)| links.name.clone()).collect(), *timeout))
+            }
             Self::Time(..) | Self::Simulate { .. } => None,
         }
     }
@@ -69,17 +80,13 @@ impl Errand {
         Ok(match self {
             Self::Time(contest, job) => to_string(&job.run(|| contest.build(job.seed))?),
             Self::Simulate { contests, seed } => to_string(&counted_batches(contests, *seed)?),
+            Self::Count { builds, seed, .. } => to_string(&counted_passes(builds, *seed)?),
             Self::Solo(Solo { links, seed, .. }, part) => {
-                let load = |link, &size: &u64| Loaded::new(links, 0, link, size, *seed);
+                let load = |&size: &u64| Loaded::new(links, 0, 0, size, *seed);
                 match part {
                     Part::Rehearse(size) => to_string(&Loaded::rehearse(links, *size, *seed)?),
-                    Part::Trace(size) => to_string(&load(0, size)?.trace(links)?),
-                    Part::Train(size) => to_string(&load(0, size).map(Loaded::train)?),
-                    Part::Count(sizes) => {
-                        // A rival may keep its items in a static, so each size gets a link of its own.
-                        let count = |(link, size)| load(link, size).map(Loaded::run_counted);
-                        to_string(&sizes.iter().enumerate().try_for_each(count)?)
-                    }
+                    Part::Trace(size) => to_string(&load(size)?.trace(links)?),
+                    Part::Train(size) => to_string(&load(size).map(Loaded::train)?),
                 }
             }
         }?)
@@ -120,4 +127,14 @@ fn counted_batches(contests: &[Contest], seed: u64) -> Result<Vec<u64>> {
         }
     }
     Ok(calls)
+}
+
+fn counted_passes(builds: &[(Links, Vec<u64>)], seed: u64) -> Result<()> {
+    for ((links, sizes), rival) in builds.iter().zip(0..) {
+        // A rival may keep its items in a static, so each size gets a link of its own.
+        for (link, &size) in sizes.iter().enumerate() {
+            Loaded::new(links, rival, link, size, seed)?.run_counted();
+        }
+    }
+    Ok(())
 }

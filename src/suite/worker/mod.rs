@@ -50,20 +50,21 @@ pub fn train(solo: &Solo, size: u64) -> Result<()> {
     ask(command, Errand::Solo(solo.clone(), Part::Train(size)))
 }
 
-fn slowly(links: &Links, seed: u64, part: Part) -> Errand {
-    Errand::Solo(Solo { links: links.clone(), seed, timeout: COUNTING_TIMEOUT }, part)
-}
-
-/// A pass at each size, under callgrind.
-pub fn count(Solo { links, seed, .. }: &Solo, sizes: &[u64]) -> Result<Vec<Pass>> {
+/// A pass of each build at each of its sizes, under callgrind.
+pub fn count(builds: Vec<(Links, Vec<u64>)>, seed: u64) -> Result<Vec<Vec<Pass>>> {
     let (callgrind, command) = Callgrind::counting_branches()?;
+    let errand = Errand::Count { builds: builds.clone(), seed, timeout: COUNTING_TIMEOUT };
     // What went wrong could quote the rival, and a reason goes into the record.
-    ask::<()>(command, slowly(links, *seed, Part::Count(sizes.into()))).ok().context(VALGRIND_FAILED)?;
-    (0..sizes.len()).map(|index| callgrind.pass(index, &links.path(index))).collect()
+    ask::<()>(command, errand).ok().context(VALGRIND_FAILED)?;
+    let mut dumps = 0..;
+    let passes = |(links, sizes): &(Links, Vec<u64>)| {
+        (0..sizes.len()).zip(&mut dumps).map(|(link, dump)| callgrind.pass(dump, &links.path(link))).collect()
+    };
+    builds.iter().map(passes).collect()
 }
 
-pub fn trace(Solo { links, seed, .. }: &Solo, size: u64) -> Result<Pass> {
-    ask(this_program()?, slowly(links, *seed, Part::Trace(size)))
+pub fn trace(solo: &Solo, size: u64) -> Result<Pass> {
+    ask(this_program()?, Errand::Solo(Solo { timeout: COUNTING_TIMEOUT, ..solo.clone() }, Part::Trace(size)))
 }
 
 #[cfg(all(test, target_os = "linux"))]
