@@ -37,6 +37,22 @@ fn measure_compares_with_the_first_named_and_says_what_it_skips() {
 }
 
 #[test]
+fn shares_give_the_types_and_a_table_with_an_enum_says_what_it_leaves_out() {
+    let folder = tempdir().unwrap();
+    let arguments = "measure --shares 60,10,10,10,10 --mix sorted --mechanisms rust-dyn,rust-enum --out .";
+    let phrases = [
+        "5 types in sorted order, with shares of 60%, 10%, 10%, 10% and 10%",
+        "has 8 types, of which the workload uses 5",
+        "The Logger leaves out",
+        "Sorting only the pointers",
+        "vtable-bench study shapes",
+    ];
+    assert_says(program(&folder, arguments).succeeds(), &phrases);
+    assert_says(program(&folder, "report .").succeeds(), &phrases);
+    assert_says(&contents(&folder)["report.md"], &phrases);
+}
+
+#[test]
 fn each_step_of_a_sweep_is_a_scenario() {
     let folder = tempdir().unwrap();
     let printed = program(&folder, "measure --sweep handles --objects 8 --handles 32 --out .").succeeds();

@@ -58,7 +58,7 @@ fn a_record_of_format_1_opens_whole_with_the_cores_state_unknown() {
     let files = contents(&folder);
     assert_says(
         &files["report.md"],
-        &["The core's state is unknown", "decided 68 common claims of 68, and refuted 18"],
+        &["The core's state is unknown", "decided 68 common claims of 83, and refuted 18"],
     );
     assert_says(&files["measurements.csv"], &["cached-log,c-fat,cycles,timer,6.3058,", "cycles-typical"]);
     assert!(!files["measurements.csv"].contains("own-core") && !files["report.md"].contains("(shared core)"));
@@ -75,20 +75,22 @@ fn a_record_of_format_1_opens_whole_with_the_cores_state_unknown() {
 }
 
 #[test]
-fn a_record_of_format_2_opens_whole_with_its_figures_and_verdicts() {
-    let folder = tempdir().unwrap();
-    let old = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/records/format-2.json");
-    program(&folder, "report --out .").arg(old).succeeds();
-    let files = contents(&folder);
-    assert_says(
-        &files["report.md"],
-        &["takes 5.08 cycles", "decided 66 common claims of 68, and refuted 20"],
-    );
-    assert_says(&files["plots/alternatives.svg"], &["rust-enum", "#009E73"]);
-    let parsed = |json: &str| serde_json::from_str::<serde_json::Value>(json).unwrap();
-    let (old, new) = (parsed(&fs::read_to_string(old).unwrap()), parsed(&files["results.json"]));
-    for (field, value) in old.as_object().unwrap().iter().filter(|(field, _)| *field != "format") {
-        assert!(new[field] == *value, "{field}");
+fn records_of_formats_2_and_3_open_whole_with_their_figures_and_verdicts() {
+    for format in [2, 3] {
+        let folder = tempdir().unwrap();
+        let old = &format!("{}/tests/records/format-{format}.json", env!("CARGO_MANIFEST_DIR"));
+        program(&folder, "report --out .").arg(old).succeeds();
+        let files = contents(&folder);
+        assert_says(
+            &files["report.md"],
+            &["takes 5.08 cycles", "decided 66 common claims of 83, and refuted 20"],
+        );
+        assert_says(&files["plots/alternatives.svg"], &["rust-enum", "#009E73"]);
+        let parsed = |json: &str| serde_json::from_str::<serde_json::Value>(json).unwrap();
+        let (old, new) = (parsed(&fs::read_to_string(old).unwrap()), parsed(&files["results.json"]));
+        for (field, value) in old.as_object().unwrap().iter().filter(|(field, _)| *field != "format") {
+            assert!(new[field] == *value, "{field}");
+        }
     }
 }
 
@@ -116,7 +118,10 @@ fn a_record_may_have_any_number_of_placements() {
     }
     fs::write(folder.path().join("results.json"), record.to_string()).unwrap();
     program(&folder, "report .").succeeds();
-    assert_eq!(rows(folder.path().join("comparisons.csv")).len(), 157);
+    assert_eq!(
+        rows(folder.path().join("comparisons.csv")).len(),
+        rows(Path::new(REFERENCE).join("comparisons.csv")).len()
+    );
 }
 
 #[test]
@@ -127,7 +132,7 @@ fn a_file_that_is_no_run_is_refused_with_its_cause() {
         ("", "empty"),
         ("scenario,mechanism", "isn't JSON"),
         ("[1, 2]", "some other JSON"),
-        (&record.replacen("\"format\":3", "\"format\":99", 1), "newer format 99"),
+        (&record.replacen("\"format\":4", "\"format\":99", 1), "newer format 99"),
         (&record.replacen("\"machine\"", "\"engine\"", 1), "missing field `machine`"),
         (&record.replacen("\"chain_nanos\":[", "\"chain_nanos\":[1,", 1), "some times are missing"),
         (&" ".repeat(17 << 20), "limit of 16 MiB"),

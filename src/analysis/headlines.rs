@@ -11,31 +11,29 @@ use crate::record::study::Variant::*;
 use crate::record::{C_DIRECT, C_FAT, Case, Method};
 use crate::units::{counted, figure};
 
-/// What people ask most of the studies, in groups that each make a headline.
-const STUDIED: &[&[Duel]] = &[
-    &[Duel(ShapesEven, RustEnum, RustDyn), Duel(InterpreterTree, RustEnum, RustDyn)],
-    &[Duel(ShapesEven, RustSorted, RustDyn), Duel(ShapesEven, RustVectors, RustDyn)],
-    &[
-        Duel(CallbacksCallSmall, CppTemplate, CppPointer),
-        Duel(CallbacksMakeLarge, CppStdFunction, CppFunctionRef),
-    ],
+/// What people ask most of the studies. Each variant makes a headline.
+const STUDIED: &[Duel] = &[
+    Duel(ShapesEven, RustEnum, RustDyn),
+    Duel(ShapesEven, RustSorted, RustDyn),
+    Duel(ShapesEven, RustVectors, RustDyn),
+    Duel(InterpreterTree, RustEnum, RustDyn),
+    Duel(CallbacksCallSmall, CppTemplate, CppPointer),
+    Duel(CallbacksMakeLarge, CppStdFunction, CppFunctionRef),
+    Duel(DevirtualiseOneType, CppLto, CppVirtual),
+    Duel(DevirtualiseOneType, RustLto, RustDyn),
 ];
 
 pub fn of(evidence: &Evidence, claims: &[Judgement]) -> Vec<String> {
     let timed = [cost_of_a_call(evidence), used_object(evidence), ignored_object(evidence)];
-    let studied = STUDIED.iter().map(|duels| of_studies(evidence, duels));
+    let studied =
+        STUDIED.chunk_by(|a, b| a.variant() == b.variant()).map(|duels| of_variant(evidence, duels));
     timed.into_iter().chain(studied).flatten().chain(refuted_claims(claims)).collect()
 }
 
-fn of_studies(evidence: &Evidence, duels: &[Duel]) -> Option<String> {
-    let paragraph = |duels: &[Duel]| {
-        let sentences: Vec<_> = duels.iter().flat_map(|duel| duel.sentences(evidence)).collect();
-        let setting = opening(duels[0].variant().setting());
-        (!sentences.is_empty()).then(|| format!("{setting}: {}.", sentences.join("; ")))
-    };
-    let paragraphs: Vec<_> =
-        duels.chunk_by(|a, b| a.variant() == b.variant()).filter_map(paragraph).collect();
-    (!paragraphs.is_empty()).then(|| paragraphs.join(" "))
+fn of_variant(evidence: &Evidence, duels: &[Duel]) -> Option<String> {
+    let mut sentences = duels.iter().flat_map(|duel| duel.sentences(evidence));
+    let first = format!("{}: {}", opening(duels[0].variant().setting()), sentences.next()?);
+    Some([first].into_iter().chain(sentences.map(|sentence| opening(&sentence))).join(". ") + ".")
 }
 
 /// "5.02 cycles".
@@ -112,7 +110,7 @@ mod tests {
     #[test]
     fn a_timer_in_doubt_gives_no_advice_and_no_timed_headline() {
         let mut run = level_run();
-        assert_eq!(Findings::of(&run).headlines.len(), 7);
+        assert_eq!(Findings::of(&run).headlines.len(), 9);
         assert!(
             Findings::of(&run).headlines[0].contains("10.0 at a typical one. It is as fast as a direct call")
         );

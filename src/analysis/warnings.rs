@@ -107,9 +107,10 @@ fn sharing(evidence: &Evidence) -> Option<String> {
     let long = evidence.summaries.iter().filter(|summary| summary.core == CoreState::TooLong);
     if !states.contains(&CoreState::Shared) && long.clone().all(|summary| summary.scenario.size.is_some()) {
         let long = listed(long.filter_map(|summary| summary.scenario.size).sorted().dedup().map(items));
+        let lead = if evidence.record.scope.is_raced() { "At" } else { "In the studies, at" };
         return (!long.is_empty()).then(|| {
             format!(
-                "At {long}, another thread shared the core, and a pass is too long to wait for a quiet moment. The \
+                "{lead} {long}, another thread shared the core, and a pass is too long to wait for a quiet moment. The \
                  figures there are marked \"{SHARED_CORE}\": they hold for a busy machine, and may differ on a quiet one."
             )
         });

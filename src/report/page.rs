@@ -59,7 +59,7 @@ pub fn markdown(findings: &Findings, plots: &[Plot]) -> String {
         page.custom(&mut out);
     } else {
         page.answer(&mut out);
-        page.choices(&mut out);
+        page.choices(&mut out, &studies);
         page.studies(&mut out, &studies);
         out.heading(2, "Plots");
         page.plots(&mut out, Section::Evidence);
@@ -156,7 +156,7 @@ impl Page<'_> {
         self.plots(out, Section::Evidence);
     }
 
-    fn choices(&self, out: &mut Markdown) {
+    fn choices(&self, out: &mut Markdown, studies: &[Studied]) {
         out.heading(2, "What to use");
         out.raw(match self.findings.advice.as_slice() {
             [] => "This run gives no advice. That takes a whole run, in which the timer passes its self-check.",
@@ -165,6 +165,9 @@ impl Page<'_> {
                  yours differs, the commands copy a study's files into a folder called `mine`, for you to edit and race."
             }
         });
+        if !self.findings.advice.is_empty() && studies.iter().all(|studied| !studied.is_timed()) {
+            out.raw("This run timed no study, so it has no advice on enums, sorting, callbacks or compiler flags.");
+        }
         for Advice { question, points, study, race } in &self.findings.advice {
             out.heading(3, question);
             out.list(points);
@@ -195,6 +198,9 @@ impl Page<'_> {
                  placement. This run has only the designs that a claim needs, and `vtable-bench study NAME` has them all."
             }
         });
+        if studies.iter().any(Studied::is_timed) {
+            out.paragraph(study::LEARNING);
+        }
         studies.iter().for_each(|studied| study::section(studied, 3, self.plots, out));
     }
 

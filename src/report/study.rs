@@ -13,6 +13,8 @@ use crate::analysis::{Findings, Summary};
 use crate::record::study::Variant;
 
 const LONGEST_BAR: f64 = 14.0;
+pub const LEARNING: &str = "In a study, every pass meets the same items, so a branch predictor can learn a short \
+    sequence by heart, which your program may never let it do. A larger size shows the cost without that.";
 
 pub fn notes(studies: &[Studied]) -> Vec<String> {
     let races = studies.iter().flat_map(|studied| &studied.variants).map(|(_, race)| race);
@@ -28,7 +30,7 @@ pub fn figures(findings: &Findings, studies: &[Studied]) -> String {
         timed.map(|step| format!("{}\n{}", wrap("", &race::heading(step)), table(&race::figures(step))));
     let key = evidence.selfcheck.iter().flat_map(|check| {
         let built = format!("Built by {}.", tables::compilers_line(evidence.record));
-        [race::KEY.into(), selfcheck::line(check), built]
+        [race::KEY.into(), LEARNING.into(), selfcheck::line(check), built]
     });
     tables.chain([key.chain(notes(studies)).map(|note| wrap("", &note)).join("\n")]).join("\n\n")
 }

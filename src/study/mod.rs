@@ -21,8 +21,7 @@ pub struct Lineup {
     /// Those that a claim needs, and so the main job runs.
     pub deciding: &'static [Design],
     pub sizes: &'static [u64],
-    /// Whether some of its designs differ by a few percent, which takes more links to see.
-    pub is_close: bool,
+    pub links: usize,
 }
 
 #[derive(Clone)]

@@ -56,11 +56,16 @@ pub fn lineup(variant: Variant) -> Lineup {
         ListOneType => (lists(), &[256, 1_000_000], &[CFat, CEmbedded]),
         ListTwoTypes => (with(lists(), "TYPES", 2), &[4096, 1_000_000], &[CFat, CEmbedded]),
         ErrorsNever => (errors(), &[4096], &[RustDynError, RustThinError]),
-        ErrorsOften => (with(errors(), "FAILURES_IN_100", 50), &[4096], &[]),
+        ErrorsOften => (with(errors(), "FAILURES_IN_100", 50), &[4096, 200_000], &[]),
         AsyncReady => (futures(), &[4096], &[RustDynCall, RustBoxedFuture]),
     };
-    let is_close = matches!(variant, CallbacksCallSmall | ListOneType | ListTwoTypes | ErrorsNever);
-    Lineup { programs, deciding, sizes, is_close }
+    // A link can move a time by a fifth, so it takes many to see a difference of a few percent.
+    let links = match variant {
+        ErrorsNever => 144,
+        CallbacksCallSmall | ListOneType | ListTwoTypes => 48,
+        _ => 16,
+    };
+    Lineup { programs, deciding, sizes, links }
 }
 
 fn interpreters() -> Vec<Program> {

@@ -16,6 +16,8 @@ use crate::mechanism::native;
 use crate::platform;
 use crate::record::{ENOUGH_OWN, Machine, Metric};
 
+/// Each is a line in a log.
+const MOST_STAGES: usize = 36;
 const MOST_REPEATS: usize = 8;
 /// The planned processes are late unless they are on course to end within this share of the limit.
 const PLANNED_SHARE: f64 = 0.45;
@@ -84,11 +86,11 @@ impl<'a> Schedule<'a> {
 
     fn as_planned(&mut self, groups: &mut [Group], budget: &Budget, progress: &Progress) -> Result<()> {
         let passes = groups.iter().map(|group| group.effort.processes).max().unwrap_or(0);
-        let start = Instant::now();
+        let (start, in_stage) = (Instant::now(), passes.div_ceil(MOST_STAGES));
         let has_time = |done: usize| Instant::now() + start.elapsed() / done as u32 <= budget.narrow_until;
         for pass in (0..passes * MOST_REPEATS).take_while(|&pass| pass < passes || has_time(pass)) {
-            if pass < passes {
-                progress.stage(format!("timing, pass {} of {passes}", pass + 1), groups.len());
+            if pass < passes && pass.is_multiple_of(in_stage) {
+                progress.stage(format!("timing, pass {} of {passes}", pass + 1), in_stage * groups.len());
             }
             let share = PLANNED_SHARE * (pass + 1).min(passes) as f64 / passes as f64;
             let due = start + budget.limit.saturating_duration_since(start).mul_f64(share);

@@ -100,7 +100,7 @@ impl Studies {
             sizes: part.sizes.clone(),
             timeout: self.timeout,
             seed: self.seed,
-            terms: Terms::of_study(part.lineup.is_close),
+            terms: Terms::of_study(part.lineup.links),
         };
         let finished = |mut plan: Plan| {
             if plan.scenario.rivals.is_empty() {

@@ -8,15 +8,15 @@ use super::outcome::*;
 use super::{Claim, Exhibit, Source};
 use crate::analysis::Evidence;
 use crate::analysis::race::RARE_CALLS;
-use crate::analysis::stats::FASTER;
+use crate::analysis::stats::{FASTER, SAME};
 use crate::analysis::study::{Bout, Duel};
 use crate::record::Case;
-use crate::record::study::Design::*;
+use crate::record::study::Design::{self, *};
 use crate::record::study::Study;
 use crate::record::study::Variant::*;
 use crate::units::{bytes, listed};
 
-const UNDER_TEN_PERCENT: RangeInclusive<f64> = 0.0..=1.1;
+const SEVERAL_TIMES: RangeInclusive<f64> = 3.0..=f64::INFINITY;
 const SHAPES: &[Exhibit] = &[Exhibit::Study(Study::Shapes)];
 const CALLBACKS: &[Exhibit] = &[Exhibit::Study(Study::Callbacks)];
 const DEVIRTUALISE: &[Exhibit] = &[Exhibit::Study(Study::Devirtualise)];
@@ -28,7 +28,7 @@ pub const CLAIMS: &[Claim] = &[
         source: Source::Threads("enum_dispatch's README, and aptos-indexer-processors 615"),
         needs: &[Case::Study(ShapesEven)],
         exhibits: SHAPES,
-        decide: |evidence| times(evidence, Duel(ShapesEven, RustDyn, RustEnum), 5.0..=f64::INFINITY),
+        decide: |evidence| one(evidence, Duel(ShapesEven, RustDyn, RustEnum), time(5.0..=f64::INFINITY)),
     },
     Claim {
         id: "enum-always-faster",
@@ -36,7 +36,7 @@ pub const CLAIMS: &[Claim] = &[
         source: Source::Threads("unleash-rust-sdk 7, and light-curve 60"),
         needs: &[Case::Study(InterpreterTree)],
         exhibits: &[Exhibit::Study(Study::Interpreter)],
-        decide: |evidence| times(evidence, Duel(InterpreterTree, RustEnum, RustDyn), 0.0..=1.02),
+        decide: |evidence| one(evidence, Duel(InterpreterTree, RustEnum, RustDyn), time(0.0..=*SAME.end())),
     },
     Claim {
         id: "enum-saves-memory",
@@ -45,7 +45,7 @@ pub const CLAIMS: &[Claim] = &[
         needs: &[Case::Study(ShapesRareLarge)],
         exhibits: &[],
         decide: |evidence| {
-            each_bout(evidence, Duel(ShapesRareLarge, RustEnum, RustDyn), |bout| {
+            one(evidence, Duel(ShapesRareLarge, RustEnum, RustDyn), |bout| {
                 let [ours, theirs] =
                     bout.entries.map(|entry| entry.heap_bytes.get().map(|&heap| bytes(heap)));
                 let (scenario, [name, other]) = (&bout.step.scenario.name, bout.names);
@@ -61,12 +61,11 @@ pub const CLAIMS: &[Claim] = &[
         needs: &[Case::Study(ShapesEven)],
         exhibits: SHAPES,
         decide: |evidence| {
-            let duels = [Duel(ShapesEven, RustSorted, RustDyn), Duel(ShapesEven, CppSorted, CppVirtual)];
+            let parts = [("Rust", RustSorted, RustDyn), ("C++", CppSorted, CppVirtual)];
             those_run(
                 evidence,
-                duels,
-                |Duel(_, design, _)| design.words(),
-                |duel| times(evidence, duel, FASTER),
+                parts.map(|(name, sorted, plain)| (name, Duel(ShapesEven, sorted, plain))),
+                time(FASTER),
             )
         },
     },
@@ -77,17 +76,10 @@ pub const CLAIMS: &[Claim] = &[
         needs: &[Case::Study(ShapesEven)],
         exhibits: SHAPES,
         decide: |evidence| {
-            let rust =
-                [RustDyn, RustEnum, RustSorted, RustByType].map(|other| Duel(ShapesEven, RustVectors, other));
-            let cpp = [CppVirtual, CppVariant, CppSorted, CppByType]
-                .map(|other| Duel(ShapesEven, CppVectors, other));
-            let duels = rust.into_iter().chain(cpp);
-            those_run(
-                evidence,
-                duels,
-                |Duel(_, _, other)| other.words(),
-                |duel| times(evidence, duel, FASTER),
-            )
+            let against = |vectors| move |other: Design| (other.words(), Duel(ShapesEven, vectors, other));
+            let rust = [RustDyn, RustEnum, RustSorted, RustByType].map(against(RustVectors));
+            let cpp = [CppVirtual, CppVariant, CppSorted, CppByType].map(against(CppVectors));
+            those_run(evidence, rust.into_iter().chain(cpp), time(FASTER))
         },
     },
     Claim {
@@ -97,18 +89,11 @@ pub const CLAIMS: &[Claim] = &[
         needs: &[Case::Study(CallbacksCallSmall)],
         exhibits: CALLBACKS,
         decide: |evidence| {
-            let cpp = [CppPointer, CppFunctionRef, CppStdFunction].map(|erased| (erased, CppTemplate));
-            let rust = [RustDynFn, RustBoxFn].map(|erased| (erased, RustImplFn));
-            let duels = cpp
-                .into_iter()
-                .chain(rust)
-                .map(|(erased, inlined)| Duel(CallbacksCallSmall, erased, inlined));
-            those_run(
-                evidence,
-                duels,
-                |Duel(_, erased, _)| erased.words(),
-                |duel| times(evidence, duel, 3.0..=f64::INFINITY),
-            )
+            let over =
+                |inlined| move |erased: Design| (erased.words(), Duel(CallbacksCallSmall, erased, inlined));
+            let cpp = [CppPointer, CppFunctionRef, CppStdFunction].map(over(CppTemplate));
+            let rust = [RustDynFn, RustBoxFn].map(over(RustImplFn));
+            those_run(evidence, cpp.into_iter().chain(rust), time(SEVERAL_TIMES))
         },
     },
     Claim {
@@ -118,7 +103,7 @@ pub const CLAIMS: &[Claim] = &[
         needs: &[Case::Study(CallbacksCallSmall)],
         exhibits: CALLBACKS,
         decide: |evidence| {
-            times(evidence, Duel(CallbacksCallSmall, CppStdFunction, CppPointer), 1.25..=f64::INFINITY)
+            one(evidence, Duel(CallbacksCallSmall, CppStdFunction, CppPointer), time(1.25..=f64::INFINITY))
         },
     },
     Claim {
@@ -127,7 +112,9 @@ pub const CLAIMS: &[Claim] = &[
         source: Source::Threads("realm-core 3425"),
         needs: &[Case::Study(CallbacksMakeLarge)],
         exhibits: CALLBACKS,
-        decide: |evidence| times(evidence, Duel(CallbacksMakeLarge, CppFunctionRef, CppStdFunction), FASTER),
+        decide: |evidence| {
+            one(evidence, Duel(CallbacksMakeLarge, CppFunctionRef, CppStdFunction), time(FASTER))
+        },
     },
     Claim {
         id: "final-is-faster",
@@ -136,12 +123,9 @@ pub const CLAIMS: &[Claim] = &[
         needs: &[Case::Study(DevirtualiseOneType)],
         exhibits: DEVIRTUALISE,
         decide: |evidence| {
-            let faster =
-                |design, plain| each_bout(evidence, Duel(DevirtualiseOneType, design, plain), sped_up);
-            all_of([
-                ("a base pointer", faster(CppFinal, CppVirtual)),
-                ("the leaf's pointer", faster(CppLeafFinal, CppLeaf)),
-            ])
+            let base = ("a base pointer", Duel(DevirtualiseOneType, CppFinal, CppVirtual));
+            let leaf = ("the leaf's pointer", Duel(DevirtualiseOneType, CppLeafFinal, CppLeaf));
+            every(evidence, &[base, leaf], sped_up)
         },
     },
     Claim {
@@ -151,18 +135,15 @@ pub const CLAIMS: &[Claim] = &[
         needs: &[Case::Study(DevirtualiseOneType)],
         exhibits: DEVIRTUALISE,
         decide: |evidence| {
-            let removes = |design, plain| {
-                each_bout(evidence, Duel(DevirtualiseOneType, design, plain), |bout| {
-                    let ([ours, theirs], seen) = calls(bout)?;
-                    if theirs < RARE_CALLS {
-                        return Ok(
-                            Outcome::new(Verdict::Inconclusive, seen).note("so there was none to remove")
-                        );
-                    }
-                    holds_if(ours < RARE_CALLS, seen)
-                })
-            };
-            all_of([("C++", removes(CppLto, CppVirtual)), ("Rust", removes(RustLto, RustDyn))])
+            let cpp = ("C++", Duel(DevirtualiseOneType, CppLto, CppVirtual));
+            let rust = ("Rust", Duel(DevirtualiseOneType, RustLto, RustDyn));
+            every(evidence, &[cpp, rust], |bout| {
+                let ([ours, theirs], seen) = calls(bout)?;
+                if theirs < RARE_CALLS {
+                    return Ok(Outcome::new(Verdict::Inconclusive, seen + ", so there was none to remove"));
+                }
+                holds_if(ours < RARE_CALLS, seen)
+            })
         },
     },
     Claim {
@@ -172,14 +153,9 @@ pub const CLAIMS: &[Claim] = &[
         needs: &[Case::Study(DevirtualiseTwoTypes)],
         exhibits: DEVIRTUALISE,
         decide: |evidence| {
-            let duels = [(CppLtoPgo, CppLto), (RustLtoPgo, RustLto)];
-            let duels = duels.map(|(trained, plain)| Duel(DevirtualiseTwoTypes, trained, plain));
-            let mut outcome = those_run(
-                evidence,
-                duels,
-                |Duel(_, _, plain)| plain.words(),
-                |duel| times(evidence, duel, FASTER),
-            )?;
+            let cpp = ("C++", Duel(DevirtualiseTwoTypes, CppLtoPgo, CppLto));
+            let rust = ("Rust", Duel(DevirtualiseTwoTypes, RustLtoPgo, RustLto));
+            let mut outcome = those_run(evidence, [cpp, rust], time(FASTER))?;
             let alone = Duel(DevirtualiseTwoTypes, CppPgo, CppVirtual).bouts(evidence).unwrap_or_default();
             let shown =
                 |bout: &Bout| Some(format!("without LTO, {} = {}", title(bout), bout.compare().ok()?));
@@ -194,7 +170,7 @@ pub const CLAIMS: &[Claim] = &[
         needs: &[Case::Study(DevirtualiseOneType)],
         exhibits: DEVIRTUALISE,
         decide: |evidence| {
-            each_bout(evidence, Duel(DevirtualiseOneType, CFat, CInline), |bout| {
+            one(evidence, Duel(DevirtualiseOneType, CFat, CInline), |bout| {
                 let ([fat, inline], seen) = calls(bout)?;
                 holds_if(fat < RARE_CALLS && inline >= RARE_CALLS, seen)
             })
@@ -207,8 +183,8 @@ pub const CLAIMS: &[Claim] = &[
         needs: &[Case::Study(ListOneType), Case::Study(ListTwoTypes)],
         exhibits: &[Exhibit::Study(Study::List)],
         decide: |evidence| {
-            let hidden = |variant| times(evidence, Duel(variant, CEmbedded, CFat), UNDER_TEN_PERCENT);
-            all_of([("one type", hidden(ListOneType)), ("two types at random", hidden(ListTwoTypes))])
+            let lists = [("one type", ListOneType), ("two types", ListTwoTypes)];
+            every(evidence, &lists.map(|(name, list)| (name, Duel(list, CEmbedded, CFat))), time(0.0..=1.1))
         },
     },
     Claim {
@@ -217,7 +193,7 @@ pub const CLAIMS: &[Claim] = &[
         source: Source::Threads("failure 9"),
         needs: &[Case::Study(ErrorsNever)],
         exhibits: &[Exhibit::Study(Study::Errors)],
-        decide: |evidence| times(evidence, Duel(ErrorsNever, RustThinError, RustDynError), FASTER),
+        decide: |evidence| one(evidence, Duel(ErrorsNever, RustThinError, RustDynError), time(FASTER)),
     },
     Claim {
         id: "boxed-future-costs",
@@ -225,46 +201,60 @@ pub const CLAIMS: &[Claim] = &[
         source: Source::Threads("cql-stress 34"),
         needs: &[Case::Study(AsyncReady)],
         exhibits: &[Exhibit::Study(Study::Async)],
-        decide: |evidence| {
-            times(evidence, Duel(AsyncReady, RustBoxedFuture, RustDynCall), 3.0..=f64::INFINITY)
-        },
+        decide: |evidence| one(evidence, Duel(AsyncReady, RustBoxedFuture, RustDynCall), time(SEVERAL_TIMES)),
     },
 ];
 
-/// Must be true at each size, and of each build.
-fn each_bout(evidence: &Evidence, duel: Duel, check: impl Fn(&Bout) -> Decision) -> Decision {
-    let bouts = duel.bouts(evidence)?;
-    let compilers = listed(bouts.iter().map(|bout| &bout.entries[0].built.compiler).unique());
-    Ok(all_of(bouts.iter().map(|bout| (bout.place(), check(bout))))?.note(format!("built by {compilers}")))
+/// Must be true of each duel, at each size and for each build. A duel's name can follow "true of".
+fn every(evidence: &Evidence, duels: &[(&str, Duel)], check: impl Fn(&Bout) -> Decision) -> Decision {
+    let (mut parts, mut compilers) = (Vec::new(), Vec::new());
+    for &(name, duel) in duels {
+        let bouts = duel.bouts(evidence).inspect_err(|reason| parts.push((name.into(), Err(reason.clone()))));
+        let bouts = bouts.unwrap_or_default();
+        let has_sizes = !bouts.iter().map(Bout::items).all_equal();
+        for bout in &bouts {
+            let place = match (duels.len(), has_sizes) {
+                (1, _) => bout.items(),
+                (_, true) => format!("{name} at {}", bout.items()),
+                (_, false) => name.into(),
+            };
+            parts.push((place + bout.build, check(bout)));
+            compilers.push(&bout.entries[0].built.compiler);
+        }
+    }
+    let mut outcome = all_of(parts)?;
+    let compilers = listed(compilers.into_iter().unique());
+    outcome.evidence.extend((!compilers.is_empty()).then(|| format!("built by {compilers}")));
+    Ok(outcome)
 }
 
-/// Must be true of each duel that the run has, since one compiler is enough to decide a claim.
+fn one(evidence: &Evidence, duel: Duel, check: impl Fn(&Bout) -> Decision) -> Decision {
+    every(evidence, &[("", duel)], check)
+}
+
+/// As [`every`], of the duels that the run has, since one compiler is enough to decide a claim.
 fn those_run(
     evidence: &Evidence,
-    duels: impl IntoIterator<Item = Duel>,
-    name: fn(Duel) -> &'static str,
-    check: impl Fn(Duel) -> Decision,
+    duels: impl IntoIterator<Item = (&'static str, Duel)>,
+    check: impl Fn(&Bout) -> Decision,
 ) -> Decision {
-    let (run, absent): (Vec<_>, Vec<_>) = duels.into_iter().partition(|duel| duel.bouts(evidence).is_ok());
-    let Some(first) = run.first() else { return check(absent[0]) };
-    if run.len() == 1 { check(*first) } else { all_of(run.into_iter().map(|duel| (name(duel), check(duel)))) }
+    let (run, absent): (Vec<_>, Vec<_>) =
+        duels.into_iter().partition(|(_, duel)| duel.bouts(evidence).is_ok());
+    every(evidence, if run.is_empty() { &absent[..1] } else { &run }, check)
 }
 
 fn title(bout: &Bout) -> String {
     format!("{}: {} ÷ {}", bout.step.scenario.name, bout.names[0], bout.names[1])
 }
 
-fn time(bout: &Bout, range: &RangeInclusive<f64>) -> Decision {
-    Ok(timed(bout.step, &title(bout), [bout.compare()?; 2], range))
+/// The ratio of times must lie in `range`.
+fn time(range: RangeInclusive<f64>) -> impl Fn(&Bout) -> Decision {
+    move |bout| Ok(timed(bout.step, &title(bout), [bout.compare()?; 2], &range))
 }
 
-fn times(evidence: &Evidence, duel: Duel, range: RangeInclusive<f64>) -> Decision {
-    each_bout(evidence, duel, |bout| time(bout, &range))
-}
-
-/// Twins are seldom timed finely enough to be called the same, but counts show that nothing changed.
+/// Where the timer can't call twins the same, the counts still show that nothing changed.
 fn sped_up(bout: &Bout) -> Decision {
-    let outcome = time(bout, &FASTER)?;
+    let outcome = time(FASTER)(bout)?;
     let [ours, theirs] =
         bout.entries.map(|entry| entry.pass.get().ok().zip(entry.built.code_bytes.get().ok()));
     if outcome.verdict == Verdict::Inconclusive && ours.is_some() && ours == theirs {

@@ -5,8 +5,8 @@ use itertools::Itertools;
 
 use super::{Judgement, Verdict, all, judge};
 use crate::analysis::Evidence;
-use crate::analysis::testing::{level_run, processes, set_cycles};
-use crate::record::{Cell, Kind, Load, Reading, Record, Rival, Scope, Step};
+use crate::analysis::testing::{SHARED, level_run, processes, set_core, set_cycles};
+use crate::record::{Cell, Kind, Load, Pass, Reading, Record, Rival, Scope, Step};
 
 impl Record {
     fn set(&mut self, fact: &str, value: i64) {
@@ -48,6 +48,21 @@ impl Record {
     fn fill(&mut self, scenario: &str, name: &str) {
         self.rival(scenario, name).footprint.as_mut().unwrap().total_bytes = 1 << 30;
     }
+
+    fn pass(&mut self, name: &str) -> &mut Pass {
+        let entry = self.rival("devirtualise-one-type-1000", name).entry.as_mut().unwrap();
+        let Reading::Measured(pass) = &mut entry.pass else { panic!("{name} wasn't counted") };
+        pass
+    }
+
+    fn heap(&mut self, scenario: &str, name: &str, bytes: u64) {
+        self.rival(scenario, name).entry.as_mut().unwrap().heap_bytes = Reading::Measured(bytes);
+    }
+
+    fn time_each_size(&mut self, variant: &str, cycles: &[(&str, f64)]) {
+        let steps = self.scenarios.iter_mut().filter(|scenario| scenario.series() == Some(variant));
+        steps.for_each(|scenario| set_cycles(scenario, cycles));
+    }
 }
 
 /// A machine on which all the lore is true.
@@ -83,6 +98,22 @@ fn as_told() -> Record {
         ("cpp.virtual-base.trivial-destructor", 0),
     ] {
         run.set(fact, value);
+    }
+
+    run.time_each_size("shapes-even", &[("rust-enum", 1.0), ("rust-sorted", 5.0), ("rust-vectors", 0.2)]);
+    run.time_each_size("interpreter-tree", &[("rust-enum", 5.0)]);
+    let callbacks = [("cpp-template", 1.0), ("rust-impl-fn", 1.0), ("cpp-std-function", 13.0)];
+    run.time_each_size("callbacks-call-small", &callbacks);
+    run.time_each_size("callbacks-make-large", &[("cpp-function-ref", 2.0)]);
+    run.time_each_size("devirtualise-one-type", &[("cpp-final", 9.0), ("cpp-leaf-final", 5.0)]);
+    run.time_each_size("devirtualise-two-types", &[("cpp-lto-pgo", 5.0)]);
+    run.time_each_size("errors-never", &[("rust-thin-error", 9.0)]);
+    run.time_each_size("async-ready", &[("rust-boxed-future", 40.0)]);
+    for scenario in ["shapes-rare-large-1000", "shapes-rare-large-250000"] {
+        run.heap(scenario, "rust-enum", 100);
+    }
+    for name in ["cpp-final", "cpp-lto", "rust-lto"] {
+        run.pass(name).indirect_calls = 0;
     }
     run
 }
@@ -163,6 +194,22 @@ const REFUTATIONS: &[(&str, Change)] = &[
     ("header-faster-than-footer", |run| run.time("cached-log", &[])),
     ("class-id-trade", |run| run.set("c-class-id.object-bytes", 24)),
     ("checked-cast-costs", |run| run.time("downcasts", &[("virtual-call", 5.0), ("any-hit", 5.0)])),
+
+    ("enum-tenfold", |run| run.time("shapes-even-16000", &[("rust-enum", 2.5)])),
+    ("enum-always-faster", |run| run.time("interpreter-tree-256", &[("rust-enum", 10.5)])),
+    ("enum-saves-memory", |run| run.heap("shapes-rare-large-1000", "rust-dyn", 99)),
+    ("sorting-pointers-helps", |run| run.time("shapes-even-1000000", &[("rust-sorted", 12.0)])),
+    ("vector-per-type-fastest", |run| run.time("shapes-even-1000", &[("rust-vectors", 2.0), ("rust-by-type", 2.0)])),
+    ("inlining-is-the-cost", |run| run.time("callbacks-call-small-4096", &[("cpp-template", 1.0), ("rust-impl-fn", 4.0)])),
+    ("std-function-slow-call", |run| run.time("callbacks-call-small-4096", &[("cpp-std-function", 12.0)])),
+    ("function-ref-saves-allocation", |run| run.time("callbacks-make-large-4096", &[])),
+    ("final-is-faster", |run| run.time("devirtualise-one-type-1000", &[("cpp-leaf-final", 5.0)])),
+    ("lto-devirtualises", |run| run.pass("rust-lto").indirect_calls = 1000),
+    ("pgo-devirtualises", |run| run.time("devirtualise-two-types-16000", &[("cpp-pgo", 5.0)])),
+    ("fat-optimises-better", |run| run.pass("c-inline").indirect_calls = 0),
+    ("extra-load-hidden-chained", |run| run.time("list-two-types-4096", &[("c-embedded", 11.5)])),
+    ("thin-error-faster", |run| run.time("errors-never-4096", &[])),
+    ("boxed-future-costs", |run| run.time("async-ready-4096", &[("rust-boxed-future", 25.0)])),
 ];
 
 fn with_verdict(record: &Record, verdict: Verdict) -> Vec<&'static str> {
@@ -237,9 +284,10 @@ fn a_control_that_fails_leaves_its_claim_undecided() {
     let mut run = as_told();
     *run.steps("cpp-virtual/self-call") = run.steps("cpp-virtual/final").clone();
     run.set("cpp.finished-object-reaches-override", 0);
+    run.pass("cpp-virtual").indirect_calls = 0;
     assert_eq!(
         with_verdict(&run, Verdict::Inconclusive),
-        ["final-removes-self-dispatch", "constructor-sees-own-class"]
+        ["final-removes-self-dispatch", "constructor-sees-own-class", "lto-devirtualises"]
     );
 }
 
@@ -281,4 +329,28 @@ fn a_claim_on_cpp_names_the_abi() {
         ["vptr-first", "final-removes-self-dispatch", "rust-upcast-free"].map(names_abi),
         [true, true, false]
     );
+}
+
+#[test]
+fn a_claim_on_a_study_gives_each_size_and_the_compiler() {
+    let mut run = as_told();
+    run.time("shapes-even-1000000", &[("rust-sorted", 30.0)]);
+    let judged = judged(&run, "sorting-pointers-helps");
+    assert!(
+        judged.statement().ends_with("true of 1,000 shapes and 16,000 shapes, but not of 1,000,000 shapes.)")
+    );
+    let evidence = judged.outcome.evidence.join("; ");
+    for part in ["shapes-even-1000: rust-sorted ÷ rust-dyn = 0.500", "built by rustc"] {
+        assert!(evidence.contains(part), "{evidence}");
+    }
+}
+
+#[test]
+fn equal_counts_refute_a_speed_up_that_a_shared_core_leaves_open() {
+    let mut run = as_told();
+    run.time("devirtualise-one-type-1000", &[("cpp-leaf-final", 5.0)]);
+    set_core(run.scenario_mut("devirtualise-one-type-1000"), SHARED);
+    assert_eq!(judged(&run, "final-is-faster").outcome.verdict, Verdict::Inconclusive);
+    *run.pass("cpp-final") = *run.pass("cpp-virtual");
+    assert_eq!(judged(&run, "final-is-faster").outcome.verdict, Verdict::Refuted);
 }

@@ -9,6 +9,9 @@ use crate::record::study::{Design, Study, Variant};
 use crate::record::{Case, Entry};
 use crate::units::{count, listed};
 
+/// A ratio of heaps that is worth a mention, either way round.
+pub const MUCH_MEMORY: f64 = 1.5;
+
 /// The first design is divided by the second.
 #[derive(Clone, Copy)]
 pub struct Duel(pub Variant, pub Design, pub Design);
@@ -20,7 +23,7 @@ pub struct Bout<'a> {
     pub names: [&'a str; 2],
     pub entries: [&'a Entry; 2],
     /// Empty where each design has one build.
-    build: &'a str,
+    pub build: &'a str,
 }
 
 impl Duel {
@@ -91,13 +94,8 @@ impl Bout<'_> {
         self.step.scenario.size.unwrap_or(1)
     }
 
-    fn items(&self) -> String {
+    pub fn items(&self) -> String {
         self.duel.variant().items(self.size())
-    }
-
-    /// "256 nodes", and the build if there are several.
-    pub fn place(&self) -> String {
-        self.items() + self.build
     }
 
     pub fn compare(&self) -> Result<Comparison, String> {
@@ -133,8 +131,10 @@ impl Bout<'_> {
                 }
             }),
             _ => match self.memory().ok()? {
-                ratio @ 1.5.. => Some(format!("takes {ratio:.1} times the memory")),
-                ratio @ ..0.67 => Some(format!("takes {:.0}% of the memory", ratio * 100.0)),
+                ratio @ MUCH_MEMORY.. => Some(format!("takes {ratio:.1} times the memory")),
+                ratio if ratio < MUCH_MEMORY.recip() => {
+                    Some(format!("takes {:.0}% of the memory", ratio * 100.0))
+                }
                 _ => None,
             },
         }

@@ -11,7 +11,7 @@ use super::Evidence;
 use super::race::Race;
 use super::wording::opening;
 use crate::record::study::{Design, Study, Variant};
-pub use duel::{Bout, Duel};
+pub use duel::{Bout, Duel, MUCH_MEMORY};
 
 /// A study that the run has, in whole or in part.
 pub struct Studied<'a> {
@@ -31,6 +31,10 @@ impl<'a> Studied<'a> {
             Self { study, variants, evidence }
         });
         studied.filter(|studied| !studied.variants.is_empty()).collect()
+    }
+
+    pub fn is_timed(&self) -> bool {
+        self.variants.iter().flat_map(|(_, race)| race.steps).any(|step| step.processes > 0)
     }
 
     /// For each variant, a phrase that says what was done, and the sentences on it.
@@ -55,7 +59,7 @@ impl<'a> Studied<'a> {
     }
 }
 
-/// The comparisons that a variant's sentences make. The main job runs the first.
+/// The comparisons that a variant's sentences make.
 fn pairs(variant: Variant) -> &'static [[Design; 2]] {
     use Design::*;
     use Variant::*;

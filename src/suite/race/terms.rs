@@ -28,9 +28,9 @@ impl Terms {
     };
 
     /// A study has several times a race's builds and sizes, and must end within a minute.
-    pub fn of_study(is_close: bool) -> Self {
+    pub fn of_study(links: usize) -> Self {
         Self {
-            links: if is_close { Self::RACE.links } else { 16 },
+            links,
             time_for_a_size: Duration::from_secs(2),
             largest_counted: 100_000,
             counted_together: 16,
