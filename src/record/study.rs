@@ -135,8 +135,8 @@ impl Variant {
             }
             Self::ListOneType => (List, "following a shuffled list of one type"),
             Self::ListTwoTypes => (List, "following a shuffled list of two types at random"),
-            Self::ErrorsNever => (Errors, "passing a Result up four frames when nothing fails"),
-            Self::ErrorsOften => (Errors, "passing a Result up four frames when half the calls fail"),
+            Self::ErrorsNever => (Errors, "passing a Result up four frames with no failures"),
+            Self::ErrorsOften => (Errors, "passing a Result up four frames with half the calls failing"),
             Self::AsyncReady => (Async, "calling a method whose answer is ready at once"),
         }
     }
@@ -148,7 +148,7 @@ impl Design {
         match self {
             Self::CEmbedded => "a thin pointer in C",
             Self::CFat => "a fat pointer in C",
-            Self::CInline => "a function pointer in the object",
+            Self::CInline => "a function pointer kept in the object",
             Self::CppByType => "allocating the objects by type",
             Self::CppFinal => "final behind a base pointer",
             Self::CppFunctionRef => "function_ref",

@@ -49,3 +49,11 @@ pub fn fill_holes() {
         (0..CACHED_BLOCKS).for_each(|_| take(bytes));
     }
 }
+
+/// Makes the next block start in this quarter of a cache line. That decides which objects straddle two lines, and
+/// would otherwise be the same in every process, and change with the version of this program.
+pub fn start_in_quarter(quarter: usize) {
+    // SAFETY: malloc takes any size. With its header, this one takes three quarters.
+    let take = |_| black_box(unsafe { libc::malloc(40) }) as usize;
+    (0..4).map(take).find(|block| (block / 16 + 3) % 4 == quarter % 4);
+}

@@ -21,8 +21,8 @@ public:
     uint64_t operator()(uint32_t value) const { return invoke(callable, value); }
 };
 
-// This stands for a function in a library, which isn't compiled anew for each caller.
-[[gnu::noinline]]
+// This stands for a function in a library. Being weak, it can't be inlined or copied for one caller.
+[[gnu::weak]]
 uint64_t sum_over(const uint32_t *first, const uint32_t *last, function_ref callback) {
     uint64_t sum = 0;
     for (; first != last; first++) sum += callback(*first);

@@ -10,8 +10,8 @@ using Key = std::array<uint64_t, CAPTURED_WORDS>;
 
 using Callback = uint64_t (*)(const void *context, uint32_t value);
 
-// This stands for a function in a library, which isn't compiled anew for each caller.
-[[gnu::noinline]]
+// This stands for a function in a library. Being weak, it can't be inlined or copied for one caller.
+[[gnu::weak]]
 uint64_t sum_over(const uint32_t *first, const uint32_t *last, Callback callback, const void *context) {
     uint64_t sum = 0;
     for (; first != last; first++) sum += callback(context, *first);

@@ -9,8 +9,8 @@ constexpr size_t CALLS_OF_EACH_CALLBACK = 4096;
 constexpr size_t CAPTURED_WORDS = 1;
 using Key = std::array<uint64_t, CAPTURED_WORDS>;
 
-// This stands for a function in a library, which isn't compiled anew for each caller.
-[[gnu::noinline]]
+// This stands for a function in a library. Being weak, it can't be inlined or copied for one caller.
+[[gnu::weak]]
 uint64_t sum_over(const uint32_t *first, const uint32_t *last, const std::function<uint64_t(uint32_t)> &callback) {
     uint64_t sum = 0;
     for (; first != last; first++) sum += callback(*first);

@@ -19,10 +19,11 @@ impl Change {
         let cases = cases.sorted_by(|a, b| a.1.ratio.value.total_cmp(&b.1.ratio.value)).collect_vec();
         let with = |speed| cases.iter().filter(move |(_, comparison)| comparison.speed == speed);
         if let [(bout, comparison)] = cases[..] {
+            let said = format!("{change} is {} {}", relation(comparison), bout.duel.2.words());
             return Some(format!(
-                "{change} was tried in one case, {}: {}.",
-                place(bout),
-                told(bout, comparison)
+                "{} {}. No other case was tried.",
+                comparison.core.label(said),
+                place(bout)
             ));
         }
 

@@ -249,7 +249,11 @@ fn title(bout: &Bout) -> String {
 
 /// The ratio of times must lie in `range`.
 fn time(range: RangeInclusive<f64>) -> impl Fn(&Bout) -> Decision {
-    move |bout| Ok(timed(bout.step, &title(bout), [bout.compare()?; 2], &range))
+    move |bout| {
+        let mut outcome = timed(bout.step, &title(bout), [bout.compare()?; 2], &range);
+        outcome.evidence.extend(bout.lack_of_dispatch().map(String::from));
+        Ok(outcome)
+    }
 }
 
 /// Where the timer can't call twins the same, the counts still show that nothing changed.

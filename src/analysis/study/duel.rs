@@ -7,7 +7,7 @@ use crate::analysis::wording::margin;
 use crate::analysis::{Comparison, Evidence, Speed, Summary};
 use crate::record::study::{Design, Study, Variant};
 use crate::record::{Case, Entry};
-use crate::units::{count, listed};
+use crate::units::listed;
 
 /// A ratio of heaps that is worth a mention, either way round.
 pub const MUCH_MEMORY: f64 = 1.5;
@@ -72,12 +72,9 @@ impl Duel {
 fn told<'a>(bouts: impl Iterator<Item = &'a Bout<'a>>) -> Option<String> {
     let timed = bouts.filter_map(|bout| Some((bout, speed(&bout.trusted()?)))).collect_vec();
     let (first, _) = timed.first()?;
-    let alike = timed.chunk_by(|a, b| a.1 == b.1 && a.0.step.core.is_shared() == b.0.step.core.is_shared());
-    let times = listed(alike.map(|alike| {
-        let (last, speed) = &alike[alike.len() - 1];
-        let earlier = alike[..alike.len() - 1].iter().map(|(bout, _)| count(bout.size()));
-        last.step.core.label(format!("{speed} at {}", listed(earlier.chain([last.items()]))))
-    }));
+    let size = |(bout, _): &(&Bout, String)| bout.step.core.label(bout.items());
+    let alike = timed.chunk_by(|a, b| a.1 == b.1);
+    let times = listed(alike.map(|alike| format!("{} at {}", alike[0].1, listed(alike.iter().map(size)))));
     Some([times].into_iter().chain(first.besides_time()).join(", and "))
 }
 
@@ -119,18 +116,24 @@ impl Bout<'_> {
         Ok([ours?, theirs?].map(|pass| pass.indirect_calls as f64 / self.size() as f64))
     }
 
+    /// Says so if the build has left neither design any dispatch to pay for. The errors never had any.
+    pub fn lack_of_dispatch(&self) -> Option<&'static str> {
+        let lacks = matches!(self.indirect_calls(), Ok([..RARE_CALLS, ..RARE_CALLS]));
+        (lacks && self.duel.variant().study() != Study::Errors).then_some("neither makes indirect calls")
+    }
+
     /// What else the study asks about.
     fn besides_time(&self) -> Option<String> {
-        match self.duel.variant().study() {
-            Study::Devirtualise => Some(match self.indirect_calls().ok()? {
-                [..RARE_CALLS, ..RARE_CALLS] => "neither makes indirect calls".into(),
+        match (self.lack_of_dispatch(), self.duel.variant().study()) {
+            (Some(lack), _) => Some(lack.into()),
+            (None, Study::Devirtualise) => Some(match self.indirect_calls().ok()? {
                 [..RARE_CALLS, _] => "makes no indirect calls".into(),
                 [ours, theirs] if (ours - theirs).abs() < RARE_CALLS => "makes as many indirect calls".into(),
                 [ours, theirs] => {
                     format!("makes {ours:.2} indirect calls for each object, against {theirs:.2}")
                 }
             }),
-            _ => match self.memory().ok()? {
+            (None, _) => match self.memory().ok()? {
                 ratio @ MUCH_MEMORY.. => Some(format!("takes {ratio:.1} times the memory")),
                 ratio if ratio < MUCH_MEMORY.recip() => {
                     Some(format!("takes {:.0}% of the memory", ratio * 100.0))

@@ -30,7 +30,7 @@ fn a_sentence_gives_each_size_and_joins_those_that_agree() {
     run.time("interpreter-tree-2000", &[("rust-enum", 5.0)]);
     run.time("interpreter-tree-16000", &[("rust-enum", 5.0)]);
     let said = said(&run, Study::Interpreter);
-    let start = "Against Box<dyn>, an enum is 50% slower at 256 nodes, 2.0 times faster at 2,000 and 16,000 nodes and ";
+    let start = "Against Box<dyn>, an enum is 50% slower at 256 nodes, 2.0 times faster at 2,000 nodes and 16,000 nodes and ";
     assert!(said.starts_with(start) && said.ends_with("at 1,000,000 nodes."), "{said}");
 }
 
