@@ -69,13 +69,12 @@ fn checksums(design: &Path) -> Vec<[u64; 2]> {
 fn every_design_builds_by_itself_and_agrees_with_the_rest_of_its_variant() {
     let folder = copies();
     let variants = entries(folder.path().join("mine"));
-    assert_eq!(variants.len(), 14);
+    assert_eq!(variants.len(), 16);
     let of_variant = |variant: &PathBuf| {
         let designs = entries(variant);
         let sums: Vec<_> = designs.par_iter().map(|design| checksums(design)).collect();
         for (design, own) in designs.iter().zip(&sums) {
             assert_eq!(*own, sums[0], "{}", design.display());
-            assert!(own.iter().all(|[first, second]| first == second), "{}", design.display());
         }
         assert!(designs.len() >= 2 && sums[0][9..].iter().all_unique(), "{}", variant.display());
         sums[0].clone()

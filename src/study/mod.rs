@@ -5,6 +5,7 @@ mod table;
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::Result;
 use itertools::Itertools;
@@ -22,6 +23,8 @@ pub struct Lineup {
     pub deciding: &'static [Design],
     pub sizes: &'static [u64],
     pub links: usize,
+    /// Fewer links are timed if they would take longer than this.
+    pub time_for_a_size: Duration,
 }
 
 #[derive(Clone)]

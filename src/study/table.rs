@@ -1,5 +1,7 @@
 //! Which programs each variant has.
 
+use std::time::Duration;
+
 use super::{Lineup, Program};
 use crate::record::Language::{C, Cpp, Rust};
 use crate::record::study::Design::*;
@@ -25,6 +27,7 @@ pub fn lineup(variant: Variant) -> Lineup {
         programs.into_iter().map(|program| program.with(constant, value)).collect::<Vec<_>>()
     };
     let made_each_time = || with(callbacks(), "CALLS_OF_EACH_CALLBACK", 1);
+    let mixed_lists = || with(lists(), "TYPES", 2);
     let (programs, sizes, deciding): (_, &[_], &[_]) = match variant {
         InterpreterTree => (interpreters(), &[256, 2000, 16_000, 1_000_000], &[RustDyn, RustEnum]),
         ShapesEven => (
@@ -53,19 +56,22 @@ pub fn lineup(variant: Variant) -> Lineup {
             &[CppVirtual, CppFinal, CppLto, CppLeaf, CppLeafFinal, RustDyn, RustLto, CFat, CInline],
         ),
         DevirtualiseTwoTypes => (two_types(), &[16_000, 200_000], &[CppVirtual, CppPgo, CppLto, CppLtoPgo]),
-        ListOneType => (lists(), &[256, 1_000_000], &[CFat, CEmbedded]),
-        ListTwoTypes => (with(lists(), "TYPES", 2), &[4096, 1_000_000], &[CFat, CEmbedded]),
+        ListCached => (lists(), &[4096], &[CFat, CEmbedded]),
+        ListCachedMixed => (with(mixed_lists(), "NODES", 4096), &[4096], &[CFat, CEmbedded]),
+        ListUncached => (with(lists(), "NODES", 2_000_000), &[16_384], &[CFat, CEmbedded]),
+        ListUncachedMixed => (with(mixed_lists(), "NODES", 2_000_000), &[16_384], &[CFat, CEmbedded]),
         ErrorsNever => (errors(), &[4096], &[RustDynError, RustThinError]),
         ErrorsOften => (with(errors(), "FAILURES_IN_100", 50), &[4096, 200_000], &[]),
         AsyncReady => (futures(), &[4096], &[RustDynCall, RustBoxedFuture]),
     };
     // A link can move a time by a fifth, so it takes many to see a difference of a few percent.
-    let links = match variant {
-        ErrorsNever => 144,
-        CallbacksCallSmall | ListOneType | ListTwoTypes => 48,
-        _ => 16,
+    let (links, seconds) = match variant {
+        ErrorsNever | ListCached | ListCachedMixed => (144, 3),
+        CallbacksCallSmall => (48, 2),
+        ListUncached | ListUncachedMixed => (16, 9),
+        _ => (16, 2),
     };
-    Lineup { programs, deciding, sizes, links }
+    Lineup { programs, deciding, sizes, links, time_for_a_size: Duration::from_secs(seconds) }
 }
 
 fn interpreters() -> Vec<Program> {

@@ -100,7 +100,7 @@ impl Studies {
             sizes: part.sizes.clone(),
             timeout: self.timeout,
             seed: self.seed,
-            terms: Terms::of_study(part.lineup.links),
+            terms: Terms::of_study(&part.lineup),
         };
         let finished = |mut plan: Plan| {
             if plan.scenario.rivals.is_empty() {

@@ -2,7 +2,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-enum { TYPES = 1 };
+enum { NODES = 256, TYPES = 1 };
 
 struct node;
 struct node_methods {
@@ -33,28 +33,38 @@ static uint64_t next_random(uint64_t *seed) {
     return *seed >> 33;
 }
 
+// The list is a ring. A pass makes `size` calls, and starts where the last one stopped.
+struct walk {
+    const struct node *node;
+    uint64_t calls;
+};
+
 void *race_setup(uint64_t size, uint64_t seed) {
-    struct node **nodes = malloc(size * sizeof *nodes);
-    for (uint64_t i = 0; i < size; i++) {
+    struct node **nodes = malloc(NODES * sizeof *nodes);
+    for (uint64_t i = 0; i < NODES; i++) {
         uint64_t value = next_random(&seed);
         nodes[i] = malloc(sizeof(struct node));
         *nodes[i] = (struct node){.methods = &METHODS[value % TYPES], .value = value};
     }
     // The list's order isn't that of the addresses, as after many insertions.
-    for (uint64_t i = size - 1; i > 0; i--) {
+    for (uint64_t i = NODES - 1; i > 0; i--) {
         uint64_t other = next_random(&seed) % (i + 1);
         struct node *moved = nodes[i];
         nodes[i] = nodes[other];
         nodes[other] = moved;
     }
-    for (uint64_t i = 1; i < size; i++) nodes[i]->next = nodes[i - 1];
-    struct node *head = nodes[size - 1];
+    for (uint64_t i = 0; i < NODES; i++) nodes[i]->next = nodes[(i + 1) % NODES];
+    struct walk *walk = malloc(sizeof *walk);
+    *walk = (struct walk){nodes[0], size};
     free(nodes);
-    return head;
+    return walk;
 }
 
 uint64_t race_run(void *state) {
+    struct walk *walk = state;
+    const struct node *node = walk->node;
     uint64_t total = 0;
-    for (const struct node *node = state; node;) node = node->methods->step(node, &total);
+    for (uint64_t left = walk->calls; left > 0; left--) node = node->methods->step(node, &total);
+    walk->node = node;
     return total;
 }

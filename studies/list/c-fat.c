@@ -2,7 +2,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-enum { TYPES = 1 };
+enum { NODES = 256, TYPES = 1 };
 
 struct node;
 struct handle {
@@ -36,29 +36,38 @@ static uint64_t next_random(uint64_t *seed) {
     return *seed >> 33;
 }
 
+// The list is a ring. A pass makes `size` calls, and starts where the last one stopped.
+struct walk {
+    struct handle node;
+    uint64_t calls;
+};
+
 void *race_setup(uint64_t size, uint64_t seed) {
-    struct handle *nodes = malloc(size * sizeof *nodes);
-    for (uint64_t i = 0; i < size; i++) {
+    struct handle *nodes = malloc(NODES * sizeof *nodes);
+    for (uint64_t i = 0; i < NODES; i++) {
         uint64_t value = next_random(&seed);
         nodes[i] = (struct handle){malloc(sizeof(struct node)), &METHODS[value % TYPES]};
         *nodes[i].self = (struct node){.value = value};
     }
     // The list's order isn't that of the addresses, as after many insertions.
-    for (uint64_t i = size - 1; i > 0; i--) {
+    for (uint64_t i = NODES - 1; i > 0; i--) {
         uint64_t other = next_random(&seed) % (i + 1);
         struct handle moved = nodes[i];
         nodes[i] = nodes[other];
         nodes[other] = moved;
     }
-    for (uint64_t i = 1; i < size; i++) nodes[i].self->next = nodes[i - 1];
-    struct handle *head = malloc(sizeof *head);
-    *head = nodes[size - 1];
+    for (uint64_t i = 0; i < NODES; i++) nodes[i].self->next = nodes[(i + 1) % NODES];
+    struct walk *walk = malloc(sizeof *walk);
+    *walk = (struct walk){nodes[0], size};
     free(nodes);
-    return head;
+    return walk;
 }
 
 uint64_t race_run(void *state) {
+    struct walk *walk = state;
+    struct handle node = walk->node;
     uint64_t total = 0;
-    for (struct handle node = *(struct handle *)state; node.self;) node = node.methods->step(node.self, &total);
+    for (uint64_t left = walk->calls; left > 0; left--) node = node.methods->step(node.self, &total);
+    walk->node = node;
     return total;
 }

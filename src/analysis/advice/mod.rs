@@ -35,7 +35,12 @@ const TOPICS: &[Topic] = {
             changes: &[
                 Change(
                     "Where each call returns the next object, a fat pointer",
-                    &[Duel(ListOneType, CFat, CEmbedded), Duel(ListTwoTypes, CFat, CEmbedded)],
+                    &[
+                        Duel(ListCached, CFat, CEmbedded),
+                        Duel(ListCachedMixed, CFat, CEmbedded),
+                        Duel(ListUncached, CFat, CEmbedded),
+                        Duel(ListUncachedMixed, CFat, CEmbedded),
+                    ],
                 ),
                 Change(
                     "Where the caller knows the type, a fat pointer",
@@ -43,7 +48,7 @@ const TOPICS: &[Topic] = {
                 ),
             ],
             study: Study::List,
-            race: "mine/list-two-types/c-fat.c mine/list-two-types/c-embedded.c",
+            race: "mine/list-cached-mixed/c-fat.c mine/list-cached-mixed/c-embedded.c",
         },
         Topic {
             question: "An enum, or boxes?",

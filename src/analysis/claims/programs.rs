@@ -180,10 +180,20 @@ pub const CLAIMS: &[Claim] = &[
         id: "extra-load-hidden-chained",
         statement: "The embedded pointer's extra load costs under 10% when each call returns the next object, in a short list and a long one.",
         source: Source::Inference,
-        needs: &[Case::Study(ListOneType), Case::Study(ListTwoTypes)],
+        needs: &[
+            Case::Study(ListCached),
+            Case::Study(ListCachedMixed),
+            Case::Study(ListUncached),
+            Case::Study(ListUncachedMixed),
+        ],
         exhibits: &[Exhibit::Study(Study::List)],
         decide: |evidence| {
-            let lists = [("one type", ListOneType), ("two types", ListTwoTypes)];
+            let lists = [
+                ("a short list of one type", ListCached),
+                ("a short list of two types", ListCachedMixed),
+                ("a long list of one type", ListUncached),
+                ("a long list of two types", ListUncachedMixed),
+            ];
             every(evidence, &lists.map(|(name, list)| (name, Duel(list, CEmbedded, CFat))), time(0.0..=1.1))
         },
     },

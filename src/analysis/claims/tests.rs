@@ -207,7 +207,7 @@ const REFUTATIONS: &[(&str, Change)] = &[
     ("lto-devirtualises", |run| run.pass("rust-lto").indirect_calls = 1000),
     ("pgo-devirtualises", |run| run.time("devirtualise-two-types-16000", &[("cpp-pgo", 5.0)])),
     ("fat-optimises-better", |run| run.pass("c-inline").indirect_calls = 0),
-    ("extra-load-hidden-chained", |run| run.time("list-two-types-4096", &[("c-embedded", 11.5)])),
+    ("extra-load-hidden-chained", |run| run.time("list-cached-mixed-4096", &[("c-embedded", 11.5)])),
     ("thin-error-faster", |run| run.time("errors-never-4096", &[])),
     ("boxed-future-costs", |run| run.time("async-ready-4096", &[("rust-boxed-future", 25.0)])),
 ];

@@ -94,7 +94,7 @@ fn pairs(variant: Variant) -> &'static [[Design; 2]] {
             [CFat, CInline],
         ],
         DevirtualiseTwoTypes => &[[CppPgo, CppVirtual], [CppLtoPgo, CppLto], [RustLtoPgo, RustLto]],
-        ListOneType | ListTwoTypes => &[[CEmbedded, CFat]],
+        ListCached | ListCachedMixed | ListUncached | ListUncachedMixed => &[[CEmbedded, CFat]],
         ErrorsNever | ErrorsOften => &[[RustThinError, RustDynError], [RustEnumError, RustDynError]],
         AsyncReady => &[[RustBoxedFuture, RustDynCall], [RustAsyncFn, RustDynCall]],
     }

@@ -1,7 +1,6 @@
 //! Counts one pass of a rival at each size: under callgrind, or failing that with the tracer.
 
 use std::thread;
-use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
@@ -10,10 +9,6 @@ use crate::platform;
 use crate::record::{Built, LEAST_WORK, MANY_ITEMS, Pass, Reading};
 use crate::rival::Rehearsal;
 use crate::suite::worker::{self, Solo};
-use crate::units::items;
-
-/// Callgrind takes some 50 times as long, over the set-up too.
-const LONGEST_SIMULATED: Duration = Duration::from_millis(300);
 
 #[derive(Clone)]
 pub struct Counted {
@@ -57,16 +52,10 @@ fn simulate(counters: &[Counter]) -> Result<Vec<Vec<Pass>>> {
 }
 
 impl Counter<'_> {
-    fn largest(&self) -> u64 {
-        self.terms.largest_counted.max(self.sizes[0])
-    }
-
     /// How many of its sizes callgrind gets.
     fn brief(&self) -> usize {
-        let is_brief = |&(&size, each): &(&u64, &Rehearsal)| {
-            size <= self.largest() && each.start_time + each.pass_time <= LONGEST_SIMULATED
-        };
-        self.sizes.iter().zip(self.rehearsals).take_while(is_brief).count()
+        let is_brief = |each: &&Rehearsal| each.start_time + each.pass_time <= self.terms.longest_simulated;
+        self.rehearsals.iter().take_while(is_brief).count()
     }
 
     fn count(&self, simulated: Result<Vec<Pass>>) -> Vec<Counted> {
@@ -88,9 +77,6 @@ impl Counter<'_> {
     fn passes(&self, simulated: Result<Vec<Pass>>) -> Vec<Reading<Pass>> {
         let pass = |(step, (&size, rehearsal)): (usize, (&u64, &Rehearsal))| {
             let reason = match &simulated {
-                _ if size > self.largest() => {
-                    format!("a study counts no more than {}", items(self.largest()))
-                }
                 _ if step >= self.brief() => {
                     "the set-up and a pass take too long to run under callgrind".into()
                 }

@@ -2,13 +2,15 @@
 
 use std::time::Duration;
 
+use crate::study::Lineup;
+
 #[derive(Clone, Copy)]
 pub struct Terms {
     pub links: usize,
     /// Slow rivals get fewer links, so that a size takes about this long on a quiet machine.
     pub time_for_a_size: Duration,
-    /// Only the first size is counted if it is larger than this.
-    pub largest_counted: u64,
+    /// Callgrind takes some 50 times as long, over the set-up too.
+    pub longest_simulated: Duration,
     /// The most builds that share one run of callgrind, which takes longer to start than to count.
     pub counted_together: usize,
     /// Without callgrind, a longer pass isn't counted. The tracer takes some 10,000 times as long.
@@ -21,18 +23,18 @@ impl Terms {
     pub const RACE: Self = Self {
         links: 48,
         time_for_a_size: Duration::from_secs(5),
-        largest_counted: u64::MAX,
+        longest_simulated: Duration::from_millis(300),
         counted_together: 1,
         longest_traced: Duration::from_micros(500),
         skips_failures: false,
     };
 
     /// A study has several times a race's builds and sizes, and must end within a minute.
-    pub fn of_study(links: usize) -> Self {
+    pub fn of_study(lineup: &Lineup) -> Self {
         Self {
-            links,
-            time_for_a_size: Duration::from_secs(2),
-            largest_counted: 100_000,
+            links: lineup.links,
+            time_for_a_size: lineup.time_for_a_size,
+            longest_simulated: Duration::from_millis(10),
             counted_together: 16,
             longest_traced: Duration::from_micros(15),
             skips_failures: true,
