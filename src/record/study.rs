@@ -113,10 +113,10 @@ impl Variant {
     /// "16,000 shapes".
     pub fn items(self, size: u64) -> String {
         let noun = match self.study() {
-            Study::Interpreter => "node",
+            Study::Interpreter | Study::List => "node",
             Study::Shapes => "shape",
             Study::Devirtualise => "object",
-            Study::Callbacks | Study::List | Study::Errors | Study::Async => "call",
+            Study::Callbacks | Study::Errors | Study::Async => "call",
         };
         counted(count(size), noun)
     }
@@ -135,10 +135,10 @@ impl Variant {
             Self::DevirtualiseTwoTypes => {
                 (Devirtualise, "calling an interface where one of two types has 90%")
             }
-            Self::ListCached => (List, "following a list of 256 nodes of one type"),
-            Self::ListCachedMixed => (List, "following a list of 4,096 nodes of two types at random"),
-            Self::ListUncached => (List, "following a list of 2 million scattered nodes of one type"),
-            Self::ListUncachedMixed => (List, "following a list of 2 million scattered nodes of two types"),
+            Self::ListCached => (List, "following a shuffled list of one type"),
+            Self::ListCachedMixed => (List, "following a shuffled list of two types at random"),
+            Self::ListUncached => (List, "following lists of one type, scattered over 128 MB"),
+            Self::ListUncachedMixed => (List, "following lists of two types, scattered over 128 MB"),
             Self::ErrorsNever => (Errors, "passing a Result up four frames with no failures"),
             Self::ErrorsOften => (Errors, "passing a Result up four frames with half the calls failing"),
             Self::AsyncReady => (Async, "calling a method whose answer is ready at once"),

@@ -56,18 +56,18 @@ pub fn lineup(variant: Variant) -> Lineup {
             &[CppVirtual, CppFinal, CppLto, CppLeaf, CppLeafFinal, RustDyn, RustLto, CFat, CInline],
         ),
         DevirtualiseTwoTypes => (two_types(), &[16_000, 200_000], &[CppVirtual, CppPgo, CppLto, CppLtoPgo]),
-        ListCached => (lists(), &[4096], &[CFat, CEmbedded]),
-        ListCachedMixed => (with(mixed_lists(), "NODES", 4096), &[4096], &[CFat, CEmbedded]),
-        ListUncached => (with(lists(), "NODES", 2_000_000), &[16_384], &[CFat, CEmbedded]),
-        ListUncachedMixed => (with(mixed_lists(), "NODES", 2_000_000), &[16_384], &[CFat, CEmbedded]),
+        ListCached => (lists(), &[256], &[CFat, CEmbedded]),
+        ListCachedMixed => (mixed_lists(), &[4096], &[CFat, CEmbedded]),
+        ListUncached => (with(lists(), "LEAST_NODES", 2_000_000), &[16_384], &[CFat, CEmbedded]),
+        ListUncachedMixed => (with(mixed_lists(), "LEAST_NODES", 2_000_000), &[16_384], &[CFat, CEmbedded]),
         ErrorsNever => (errors(), &[4096], &[RustDynError, RustThinError]),
         ErrorsOften => (with(errors(), "FAILURES_IN_100", 50), &[4096, 200_000], &[]),
         AsyncReady => (futures(), &[4096], &[RustDynCall, RustBoxedFuture]),
     };
     // A link can move a time by a fifth, so it takes many to see a difference of a few percent.
     let (links, seconds) = match variant {
-        ErrorsNever | ListCached | ListCachedMixed => (144, 3),
-        CallbacksCallSmall => (48, 2),
+        ErrorsNever => (144, 3),
+        CallbacksCallSmall | ListCached | ListCachedMixed => (48, 2),
         ListUncached | ListUncachedMixed => (16, 9),
         _ => (16, 2),
     };

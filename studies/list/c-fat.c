@@ -2,7 +2,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-enum { NODES = 256, TYPES = 1 };
+enum { TYPES = 1, LEAST_NODES = 1 };
 
 struct node;
 struct handle {
@@ -36,38 +36,41 @@ static uint64_t next_random(uint64_t *seed) {
     return *seed >> 33;
 }
 
-// The list is a ring. A pass makes `size` calls, and starts where the last one stopped.
-struct walk {
-    struct handle node;
-    uint64_t calls;
+// There are enough lists of `size` nodes to make LEAST_NODES, and each pass walks the next one.
+struct lists {
+    uint64_t count, turn;
+    struct handle heads[];
 };
 
 void *race_setup(uint64_t size, uint64_t seed) {
-    struct handle *nodes = malloc(NODES * sizeof *nodes);
-    for (uint64_t i = 0; i < NODES; i++) {
+    uint64_t list_count = (LEAST_NODES + size - 1) / size, count = list_count * size;
+    struct handle *nodes = malloc(count * sizeof *nodes);
+    for (uint64_t i = 0; i < count; i++) {
         uint64_t value = next_random(&seed);
         nodes[i] = (struct handle){malloc(sizeof(struct node)), &METHODS[value % TYPES]};
         *nodes[i].self = (struct node){.value = value};
     }
-    // The list's order isn't that of the addresses, as after many insertions.
-    for (uint64_t i = NODES - 1; i > 0; i--) {
+    // A list's order isn't that of the addresses, as after many insertions.
+    for (uint64_t i = count - 1; i > 0; i--) {
         uint64_t other = next_random(&seed) % (i + 1);
         struct handle moved = nodes[i];
         nodes[i] = nodes[other];
         nodes[other] = moved;
     }
-    for (uint64_t i = 0; i < NODES; i++) nodes[i].self->next = nodes[(i + 1) % NODES];
-    struct walk *walk = malloc(sizeof *walk);
-    *walk = (struct walk){nodes[0], size};
+    struct lists *lists = calloc(1, sizeof *lists + list_count * sizeof *lists->heads);
+    lists->count = list_count;
+    for (uint64_t i = 0; i < count; i++) {
+        nodes[i].self->next = lists->heads[i / size];
+        lists->heads[i / size] = nodes[i];
+    }
     free(nodes);
-    return walk;
+    return lists;
 }
 
 uint64_t race_run(void *state) {
-    struct walk *walk = state;
-    struct handle node = walk->node;
+    struct lists *lists = state;
+    struct handle head = lists->heads[lists->turn++ % lists->count];
     uint64_t total = 0;
-    for (uint64_t left = walk->calls; left > 0; left--) node = node.methods->step(node.self, &total);
-    walk->node = node;
+    for (struct handle node = head; node.self;) node = node.methods->step(node.self, &total);
     return total;
 }

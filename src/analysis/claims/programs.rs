@@ -178,7 +178,7 @@ pub const CLAIMS: &[Claim] = &[
     },
     Claim {
         id: "extra-load-hidden-chained",
-        statement: "The embedded pointer's extra load costs under 10% when each call returns the next object, in a short list and a long one.",
+        statement: "The embedded pointer's extra load costs under 10% when each call returns the next object, in a small list and in 128 MB of lists.",
         source: Source::Inference,
         needs: &[
             Case::Study(ListCached),
@@ -189,10 +189,10 @@ pub const CLAIMS: &[Claim] = &[
         exhibits: &[Exhibit::Study(Study::List)],
         decide: |evidence| {
             let lists = [
-                ("a short list of one type", ListCached),
-                ("a short list of two types", ListCachedMixed),
-                ("a long list of one type", ListUncached),
-                ("a long list of two types", ListUncachedMixed),
+                ("one type in a small list", ListCached),
+                ("two types in a small list", ListCachedMixed),
+                ("one type in 128 MB of lists", ListUncached),
+                ("two types in 128 MB of lists", ListUncachedMixed),
             ];
             every(evidence, &lists.map(|(name, list)| (name, Duel(list, CEmbedded, CFat))), time(0.0..=1.1))
         },
