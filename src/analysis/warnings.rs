@@ -4,8 +4,8 @@ use itertools::Itertools;
 
 use super::conditions::{Reach, SHARED_CORE};
 use super::{CoreState, Evidence, SelfCheck, defeat, guard};
-use crate::record::Machine;
-use crate::units::{bytes, items, listed};
+use crate::record::{Machine, Scope};
+use crate::units::{bytes, listed};
 
 pub fn of(evidence: &Evidence) -> Vec<String> {
     let record = evidence.record;
@@ -106,8 +106,12 @@ fn sharing(evidence: &Evidence) -> Option<String> {
     }
     let long = evidence.summaries.iter().filter(|summary| summary.core == CoreState::TooLong);
     if !states.contains(&CoreState::Shared) && long.clone().all(|summary| summary.scenario.size.is_some()) {
-        let long = listed(long.filter_map(|summary| summary.scenario.size).sorted().dedup().map(items));
-        let lead = if evidence.record.scope.is_raced() { "At" } else { "In the studies, at" };
+        let (lead, long) = match evidence.record.scope {
+            Scope::Race => ("At", listed(long.map(|each| &each.scenario.description))),
+            Scope::Study => ("In", listed(long.map(|each| &each.scenario.name))),
+            // It would open every report from a busy machine, so the section on the studies says it.
+            _ => return None,
+        };
         return (!long.is_empty()).then(|| {
             format!(
                 "{lead} {long}, another thread shared the core, and a pass is too long to wait for a quiet moment. The \

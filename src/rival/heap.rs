@@ -50,7 +50,7 @@ pub fn fill_holes() {
     }
 }
 
-/// Makes the next block start in this quarter of a cache line. That decides which objects straddle two lines, and
+/// Moves the top of the heap to this quarter of a cache line. That decides which objects straddle two lines, and
 /// would otherwise be the same in every process, and change with the version of this program.
 pub fn start_in_quarter(quarter: usize) {
     // SAFETY: malloc takes any size. With its header, this one takes three quarters.

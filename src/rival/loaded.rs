@@ -79,10 +79,9 @@ impl Loaded {
         let Table { set_up, pass } = unsafe { **library.get::<*const Table>(TABLE)? };
         library.into_raw();
 
-        let private_before = private_bytes();
         heap::fill_holes();
         heap::start_in_quarter(link);
-        let heap_before = heap::bytes_in_use();
+        let (private_before, heap_before) = (private_bytes(), heap::bytes_in_use());
         let state = beacon::during(rival, Stage::SettingUp, || unsafe { vb_set_up(set_up, size, seed) });
         let heap_bytes =
             heap::bytes_in_use().zip(heap_before).map(|(after, before)| after.saturating_sub(before));
