@@ -38,7 +38,8 @@ fn the_readme_shows_the_reference_run() {
     };
     let table = first("|").lines().map(unlinked).join("\n");
     let map = first("![").replace("(plots/", "(reports/reference/plots/");
-    let expected = [&table, first("- "), &map, first("A full run")].join("\n\n");
+    let studied = blocks().skip_while(|block| !block.starts_with("In real programs")).take(2).join("\n\n");
+    let expected = [&table, first("- "), &map, &studied, first("A full run")].join("\n\n");
 
     const MARK: &str = "<!-- generated from reports/reference -->";
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("README.md");

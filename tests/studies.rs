@@ -77,10 +77,11 @@ fn every_design_builds_by_itself_and_agrees_with_the_rest_of_its_variant() {
             assert_eq!(*own, sums[0], "{}", design.display());
         }
         assert!(designs.len() >= 2 && sums[0][9..].iter().all_unique(), "{}", variant.display());
-        sums[0].clone()
+        let name = variant.file_name().unwrap().to_str().unwrap();
+        (name.split('-').next().map(String::from), sums[0].clone())
     };
     let sums: Vec<_> = variants.par_iter().map(of_variant).collect();
-    // Making a callback afresh is the one change that leaves the answer alone.
+    // Within a study, making a callback afresh is the one change that leaves the answer alone.
     assert_eq!(sums.iter().unique().count(), variants.len() - 2);
 }
 

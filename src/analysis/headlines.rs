@@ -25,9 +25,14 @@ const STUDIED: &[Duel] = &[
 
 pub fn of(evidence: &Evidence, claims: &[Judgement]) -> Vec<String> {
     let timed = [cost_of_a_call(evidence), used_object(evidence), ignored_object(evidence)];
-    let studied =
-        STUDIED.chunk_by(|a, b| a.variant() == b.variant()).map(|duels| of_variant(evidence, duels));
-    timed.into_iter().chain(studied).flatten().chain(refuted_claims(claims)).collect()
+    timed.into_iter().flatten().chain(refuted_claims(claims)).collect()
+}
+
+pub fn of_studies(evidence: &Evidence) -> Vec<String> {
+    STUDIED
+        .chunk_by(|a, b| a.variant() == b.variant())
+        .filter_map(|duels| of_variant(evidence, duels))
+        .collect()
 }
 
 fn of_variant(evidence: &Evidence, duels: &[Duel]) -> Option<String> {
@@ -110,13 +115,14 @@ mod tests {
     #[test]
     fn a_timer_in_doubt_gives_no_advice_and_no_timed_headline() {
         let mut run = level_run();
-        assert_eq!(Findings::of(&run).headlines.len(), 9);
+        assert_eq!(Findings::of(&run).headlines.len(), 4);
+        assert_eq!(Findings::of(&run).studied.len(), 5);
         assert!(
             Findings::of(&run).headlines[0].contains("10.0 at a typical one. It is as fast as a direct call")
         );
         set_cycles(run.selfcheck.as_mut().unwrap(), &[]);
         let findings = Findings::of(&run);
-        assert_eq!((findings.advice.len(), findings.headlines.len()), (0, 1));
+        assert_eq!((findings.advice.len(), findings.headlines.len(), findings.studied.len()), (0, 1, 0));
         assert!(findings.warnings[0].contains("failed its self-check"));
     }
 }

@@ -46,6 +46,8 @@ pub struct Findings<'a> {
     pub claims: Vec<Judgement>,
     pub map: Vec<map::Cell>,
     pub headlines: Vec<String>,
+    /// The headlines of the studies.
+    pub studied: Vec<String>,
     pub advice: Vec<Advice>,
 }
 
@@ -59,6 +61,7 @@ impl<'a> Findings<'a> {
             core: warnings::core(&evidence),
             table: table::rows(&evidence),
             headlines: headlines::of(&evidence, &claims),
+            studied: headlines::of_studies(&evidence),
             advice: advice::of(&evidence, &map),
             claims,
             map,

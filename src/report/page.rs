@@ -13,7 +13,7 @@ use crate::analysis::claims::Judgement;
 use crate::analysis::race::Race;
 use crate::analysis::study::Studied;
 use crate::analysis::sweep::Sweep;
-use crate::analysis::{Advice, Chart, Exhibit, Findings};
+use crate::analysis::{Advice, Chart, CoreState, Exhibit, Findings};
 use crate::record::{Case, Listing, Operation, Scope};
 use crate::units::listed;
 
@@ -141,6 +141,10 @@ impl Page<'_> {
         }
         out.list(&self.findings.headlines);
         out.raw(SECTIONS.map(|title| link(title, title)).join(" · "));
+        if !self.findings.studied.is_empty() {
+            out.raw("In real programs, with the optimiser left alone:");
+            out.list(&self.findings.studied);
+        }
     }
 
     fn custom(&self, out: &mut Markdown) {
@@ -158,6 +162,7 @@ impl Page<'_> {
 
     fn choices(&self, out: &mut Markdown, studies: &[Studied]) {
         out.heading(2, "What to use");
+        self.plots(out, Section::Map);
         out.raw(match self.findings.advice.as_slice() {
             [] => "This run gives no advice. That takes a whole run, in which the timer passes its self-check.",
             _ => {
@@ -173,7 +178,6 @@ impl Page<'_> {
             out.list(points);
             out.raw(format!("To test your own code: `vtable-bench study {study} --copy mine`, and then `vtable-bench race {race}`"));
         }
-        self.plots(out, Section::Map);
         if let Some(grid) = choices::grid(&self.findings.evidence) {
             out.heading(3, "The language, or the layout?");
             out.raw(
@@ -200,6 +204,12 @@ impl Page<'_> {
         });
         if studies.iter().any(Studied::is_timed) {
             out.paragraph(study::LEARNING);
+        }
+        if studies.iter().flat_map(Studied::steps).any(|step| step.core == CoreState::TooLong) {
+            out.raw(
+                "A long pass can't wait for a core to itself. Where its figures are marked \"shared core\", they hold \
+                 for a busy machine, and may differ on a quiet one.",
+            );
         }
         studies.iter().for_each(|studied| study::section(studied, 3, self.plots, out));
     }

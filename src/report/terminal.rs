@@ -59,7 +59,8 @@ pub fn run(findings: &Findings) -> String {
     }
     blocks.extend(claims(findings, whole));
     if whole {
-        blocks.push(findings.headlines.iter().map(|headline| wrap("", headline)).join("\n"));
+        let headlines = [&findings.studied, &findings.headlines].into_iter().filter(|each| !each.is_empty());
+        blocks.extend(headlines.map(|each| each.iter().map(|headline| wrap("", headline)).join("\n")));
     }
     blocks.join("\n\n")
 }

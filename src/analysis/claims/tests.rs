@@ -195,7 +195,7 @@ const REFUTATIONS: &[(&str, Change)] = &[
     ("class-id-trade", |run| run.set("c-class-id.object-bytes", 24)),
     ("checked-cast-costs", |run| run.time("downcasts", &[("virtual-call", 5.0), ("any-hit", 5.0)])),
 
-    ("enum-tenfold", |run| run.time("shapes-even-16000", &[("rust-enum", 2.5)])),
+    ("enum-tenfold", |run| run.time("shapes-even-1000", &[("rust-enum", 2.5)])),
     ("enum-always-faster", |run| run.time("interpreter-tree-256", &[("rust-enum", 10.5)])),
     ("enum-saves-memory", |run| run.heap("shapes-rare-large-1000", "rust-dyn", 99)),
     ("sorting-pointers-helps", |run| run.time("shapes-even-1000000", &[("rust-sorted", 12.0)])),

@@ -7,9 +7,9 @@ mod tests;
 use itertools::Itertools;
 use strum::IntoEnumIterator;
 
-use super::Evidence;
 use super::race::Race;
 use super::wording::opening;
+use super::{Evidence, Summary};
 use crate::record::study::{Design, Study, Variant};
 pub use duel::{Bout, Duel, MUCH_MEMORY};
 
@@ -33,8 +33,12 @@ impl<'a> Studied<'a> {
         studied.filter(|studied| !studied.variants.is_empty()).collect()
     }
 
+    pub fn steps(&self) -> impl Iterator<Item = &Summary<'a>> {
+        self.variants.iter().flat_map(|(_, race)| race.steps)
+    }
+
     pub fn is_timed(&self) -> bool {
-        self.variants.iter().flat_map(|(_, race)| race.steps).any(|step| step.processes > 0)
+        self.steps().any(|step| step.processes > 0)
     }
 
     /// For each variant, a phrase that says what was done, and the sentences on it.

@@ -27,11 +27,13 @@ fn each_variant_has_the_designs_that_are_compared_and_that_the_main_job_runs() {
 fn a_sentence_gives_each_size_and_joins_those_that_agree() {
     let mut run = level_run();
     run.time("interpreter-tree-256", &[("rust-enum", 15.0)]);
-    run.time("interpreter-tree-2000", &[("rust-enum", 5.0)]);
+    run.time("interpreter-tree-2000", &[("rust-enum", 15.0)]);
     run.time("interpreter-tree-16000", &[("rust-enum", 5.0)]);
-    let said = said(&run, Study::Interpreter);
-    let start = "Against Box<dyn>, an enum is 50% slower at 256 nodes, 2.0 times faster at 2,000 nodes and 16,000 nodes and ";
-    assert!(said.starts_with(start) && said.ends_with("at 1,000,000 nodes."), "{said}");
+    assert_eq!(
+        said(&run, Study::Interpreter),
+        "Against Box<dyn>, an enum is 50% slower at 256 nodes and 2,000 nodes, 2.0 times faster at 16,000 nodes and \
+         not clearly faster or slower at 1,000,000 nodes."
+    );
 }
 
 #[test]

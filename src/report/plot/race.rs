@@ -32,11 +32,9 @@ pub fn cycles(race: &Race) -> Result<Option<Picture>> {
 
 /// Its variants and sizes can be a hundred times apart, so the scale is logarithmic.
 pub fn study(record: &Record, studied: &Studied) -> Result<Option<Picture>> {
-    let races = || studied.variants.iter().map(|(_, race)| race);
-    let place = |name: &str| {
-        races().flat_map(Race::builds).map(|(each, _)| each).unique().position(|each| each == name)
-    };
-    let groups = races().flat_map(|race| race.steps).map(|step| group(step, place));
+    let names =
+        studied.steps().flat_map(|step| &step.rivals).map(|each| &each.rival.name).unique().collect_vec();
+    let groups = studied.steps().map(|step| group(step, |name| names.iter().position(|each| *each == name)));
     Rows::new((Scale::Log, "cycles an item: lower is faster (log scale)"), groups)
         .draw(record, Caption::new(&format!("The {} study: the cost of each design", studied.study), TIMED))
 }
