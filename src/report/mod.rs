@@ -1,5 +1,6 @@
 //! Renderers. They show findings, and compute no statistics.
 
+mod advice;
 mod choices;
 pub mod comparison;
 mod csv;

@@ -8,12 +8,12 @@ use super::markdown::{Markdown, escape, link};
 use super::plot::{self, Plot, Section};
 use super::tables::{self, Table};
 use super::terminal::tally;
-use super::{choices, listing, race, selfcheck, study};
+use super::{advice, choices, listing, race, selfcheck, study};
 use crate::analysis::claims::Judgement;
 use crate::analysis::race::Race;
 use crate::analysis::study::Studied;
 use crate::analysis::sweep::Sweep;
-use crate::analysis::{Advice, Chart, CoreState, Exhibit, Findings};
+use crate::analysis::{Chart, Exhibit, Findings};
 use crate::record::{Case, Listing, Operation, Scope};
 use crate::units::listed;
 
@@ -60,7 +60,7 @@ pub fn markdown(findings: &Findings, plots: &[Plot]) -> String {
     } else {
         page.answer(&mut out);
         page.choices(&mut out, &studies);
-        page.studies(&mut out, &studies);
+        study::overview(&studies, plots, &mut out);
         out.heading(2, "Plots");
         page.plots(&mut out, Section::Evidence);
         page.missing_plots(&mut out);
@@ -163,21 +163,7 @@ impl Page<'_> {
     fn choices(&self, out: &mut Markdown, studies: &[Studied]) {
         out.heading(2, "What to use");
         self.plots(out, Section::Map);
-        out.raw(match self.findings.advice.as_slice() {
-            [] => "This run gives no advice. That takes a whole run, in which the timer passes its self-check.",
-            _ => {
-                "This advice is for the machine and the compilers above. A *case* is one program at one size. Where \
-                 yours differs, the commands copy a study's files into a folder called `mine`, for you to edit and race."
-            }
-        });
-        if !self.findings.advice.is_empty() && studies.iter().all(|studied| !studied.is_timed()) {
-            out.raw("This run timed no study, so it has no advice on enums, sorting, callbacks or compiler flags.");
-        }
-        for Advice { question, points, study, race } in &self.findings.advice {
-            out.heading(3, question);
-            out.list(points);
-            out.raw(format!("To test your own code: `vtable-bench study {study} --copy mine`, and then `vtable-bench race {race}`"));
-        }
+        advice::write(&self.findings.advice, studies, out);
         if let Some(grid) = choices::grid(&self.findings.evidence) {
             out.heading(3, "The language, or the layout?");
             out.raw(
@@ -191,27 +177,6 @@ impl Page<'_> {
             out.heading(3, "How the alternatives store their objects");
             out.list(tables::storage_notes(summary));
         }
-    }
-
-    fn studies(&self, out: &mut Markdown, studies: &[Studied]) {
-        out.heading(2, "Studies");
-        out.raw(match studies {
-            [] => "This run has none. `vtable-bench study` lists them.",
-            _ => {
-                "These are small, natural programs, built with the optimiser left alone, and timed at the typical \
-                 placement. This run has only the designs that a claim needs, and `vtable-bench study NAME` has them all."
-            }
-        });
-        if studies.iter().any(Studied::is_timed) {
-            out.paragraph(study::LEARNING);
-        }
-        if studies.iter().flat_map(Studied::steps).any(|step| step.core == CoreState::TooLong) {
-            out.raw(
-                "A long pass can't wait for a core to itself. Where its figures are marked \"shared core\", they hold \
-                 for a busy machine, and may differ on a quiet one.",
-            );
-        }
-        studies.iter().for_each(|studied| study::section(studied, 3, self.plots, out));
     }
 
     fn plots(&self, out: &mut Markdown, section: Section) {

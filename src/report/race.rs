@@ -103,6 +103,7 @@ pub fn page(findings: &Findings, race: &Race, plots: &[Plot], out: &mut Markdown
     figures_and_method(findings, &notes(race), out);
 }
 
+/// Of a race or of a study.
 pub fn figures_and_method(findings: &Findings, notes: &[String], out: &mut Markdown) {
     out.heading(2, "Figures");
     out.paragraph(KEY);

@@ -9,11 +9,11 @@ use super::text::{table, wrap};
 use super::{race, selfcheck};
 use crate::analysis::race::Race;
 use crate::analysis::study::Studied;
-use crate::analysis::{Findings, Summary};
+use crate::analysis::{CoreState, Findings, Summary};
 use crate::record::study::Variant;
 
 const LONGEST_BAR: f64 = 14.0;
-pub const LEARNING: &str = "In a study, every pass meets the same items, so a branch predictor can learn a short \
+const LEARNING: &str = "In a study, every pass meets the same items, so a branch predictor can learn a short \
     sequence by heart, which your program may never let it do. A larger size shows the cost without that.";
 
 pub fn notes(studies: &[Studied]) -> Vec<String> {
@@ -69,4 +69,26 @@ pub fn section(studied: &Studied, level: usize, plots: &[Plot], out: &mut Markdo
         out.list(sentences);
     }
     plots.iter().filter(|plot| plot.name == plot::study_name(studied.study)).for_each(|plot| out.image(plot));
+}
+
+/// The main job's section.
+pub fn overview(studies: &[Studied], plots: &[Plot], out: &mut Markdown) {
+    out.heading(2, "Studies");
+    out.raw(match studies {
+        [] => "This run has none. `vtable-bench study` lists them.",
+        _ => {
+            "These are small, natural programs, built with the optimiser left alone, and timed at the typical \
+             placement. This run has only the designs that a claim needs, and `vtable-bench study NAME` has them all."
+        }
+    });
+    if studies.iter().any(Studied::is_timed) {
+        out.paragraph(LEARNING);
+    }
+    if studies.iter().flat_map(Studied::steps).any(|step| step.core == CoreState::TooLong) {
+        out.raw(
+            "A long pass can't wait for a core to itself. Where its figures are marked \"shared core\", they hold \
+             for a busy machine, and may differ on a quiet one.",
+        );
+    }
+    studies.iter().for_each(|studied| section(studied, 3, plots, out));
 }

@@ -84,6 +84,7 @@ impl Studies {
                     }
                     Err(error) => plans.extend(part.unmeasured(&format!("{error:#}"))),
                 }
+                child::check_signals()?;
                 progress.step();
             }
             super::run_since(start, &progress, plans, scope, machine, self.seed)
