@@ -79,8 +79,7 @@ fn idle_rivals(evidence: &Evidence) -> impl Iterator<Item = String> {
 }
 
 fn unbuilt_designs(evidence: &Evidence) -> Vec<String> {
-    let studied = evidence.record.scenarios.iter().filter(|scenario| scenario.variant().is_some());
-    let skipped = studied.flat_map(|scenario| &scenario.skipped);
+    let skipped = evidence.record.studied().flat_map(|scenario| &scenario.skipped);
     let warning = |reason: &String| {
         let names =
             listed(skipped.clone().filter(|each| each.reason == *reason).map(|each| &each.name).unique());

@@ -26,10 +26,10 @@ pub fn run(arguments: Run) -> Result<String> {
     let (mut plans, mut others): (Vec<_>, Vec<_>) =
         catalogue::plans(&machine, arguments.quick).into_iter().partition(is_wanted);
     // A claim speaks of all the sizes of a variant, so they run together.
-    let parts = Part::of_main_job().filter(|part| part.unmeasured(TOO_QUICK).iter().any(is_wanted));
-    let parts = parts.collect_vec();
+    let (parts, other_parts): (Vec<_>, Vec<_>) =
+        Part::of_main_job().partition(|part| part.unmeasured(TOO_QUICK).iter().any(is_wanted));
     if plans.is_empty() && parts.is_empty() && claims.is_empty() {
-        others.extend(Part::of_main_job().flat_map(|part| part.unmeasured(TOO_QUICK)));
+        others.extend(other_parts.iter().flat_map(|part| part.unmeasured(TOO_QUICK)));
         return Err(nothing_matches(wanted, &others).into());
     }
     if arguments.list || arguments.quick {

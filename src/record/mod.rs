@@ -84,6 +84,11 @@ impl Record {
         self.scenarios.iter().chain(&self.selfcheck).chain(&self.uncached_selfcheck)
     }
 
+    /// The scenarios that are parts of a study.
+    pub fn studied(&self) -> impl Iterator<Item = &Scenario> + Clone {
+        self.scenarios.iter().filter(|scenario| scenario.variant().is_some())
+    }
+
     /// The name and the build of each rival that was compiled for the run.
     pub fn builds(&self) -> impl Iterator<Item = (&str, &Built)> {
         self.scenarios.iter().flat_map(Scenario::builds).unique_by(|(name, _)| *name)

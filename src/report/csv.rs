@@ -1,7 +1,6 @@
 //! The three CSV files.
 
 use anyhow::Result;
-use itertools::Itertools;
 
 use crate::analysis::{Findings, Interval};
 use crate::units::plain;
@@ -45,7 +44,7 @@ pub fn comparisons(findings: &Findings) -> Result<String> {
 
 pub fn claims(findings: &Findings) -> Result<String> {
     let rows = findings.claims.iter().map(|judged| {
-        let evidence = judged.grounds().join("; ");
+        let evidence = judged.grounds_in_a_line();
         [judged.claim.id.into(), judged.outcome.verdict.to_string(), text(&evidence)]
     });
     write(CLAIMS_HEADER, rows)

@@ -20,7 +20,7 @@ pub fn document(findings: &Findings) -> String {
         }
     };
     let claims = findings.claims.iter().filter(|judged| judged.selected).map(|judged| {
-        let (verdict, evidence) = (judged.outcome.verdict.to_string(), judged.grounds().join("; "));
+        let (verdict, evidence) = (judged.outcome.verdict.to_string(), judged.grounds_in_a_line());
         json!({ "claim": judged.claim.id, "verdict": verdict, "evidence": evidence })
     });
     let document = json!({

@@ -202,10 +202,8 @@ pub fn context(record: &Record) -> Vec<(String, String)> {
         ));
         pairs.push((format!("Source of {name} (SHA-256)"), format!("{:.16}", built.hash)));
     }
-    let studied = record.scenarios.iter().filter(|scenario| scenario.variant().is_some());
-    let studied =
-        studied.flat_map(Scenario::builds).map(|(_, built)| (built.language, built)).into_group_map();
-    for (language, builds) in studied.into_iter().sorted_by_key(|(language, _)| *language) {
+    let studied = record.studied().flat_map(Scenario::builds).map(|(_, built)| (built.language, built));
+    for (language, builds) in studied.into_group_map().into_iter().sorted_by_key(|(language, _)| *language) {
         let commands = builds.iter().map(|built| format!("{}: {}", built.command, built.compiler));
         pairs.push((format!("{language} in the studies"), commands.unique().join("; ")));
     }

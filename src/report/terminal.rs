@@ -87,7 +87,7 @@ fn part(title: &str, claims: &[&Judgement], brief: bool) -> String {
         } else {
             for judged in judged {
                 lines.push(wrap(&lead(verdict), &format!("{}: {}", judged.claim.id, judged.statement())));
-                let evidence = judged.grounds().join("; ");
+                let evidence = judged.grounds_in_a_line();
                 lines.extend((!brief).then(|| wrap(&" ".repeat(lead(verdict).len()), &evidence)));
             }
         }

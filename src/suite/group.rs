@@ -84,11 +84,10 @@ impl Group<'_> {
     /// The self-check needs all of its own to pass on a shared core, and a race enough for an interval.
     pub fn has_shown_sharing(&self, free_pace: Option<Pace>) -> bool {
         let missed = self.started.saturating_sub(self.own_processes(free_pace));
-        let lacks_links = matches!(self.contest(), Contest::Race(_)) && missed < 2 * ENOUGH_LINKS;
+        let least = if matches!(self.contest(), Contest::Race(_)) { 2 * ENOUGH_LINKS } else { 5 };
         *self.contest() != Contest::SelfCheck
-            && !lacks_links
             && self.is_made_up()
-            && missed >= (self.effort.processes / 3).max(5)
+            && missed >= (self.effort.processes / 3).max(least)
     }
 
     fn counts(&self, free_pace: Option<Pace>) -> impl Iterator<Item = [usize; 2]> {

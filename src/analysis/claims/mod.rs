@@ -12,6 +12,8 @@ mod source;
 #[cfg(test)]
 mod tests;
 
+use itertools::Itertools;
+
 use super::{Evidence, Exhibit};
 use crate::record::{Case, Scenario, Scope};
 pub use outcome::{Outcome, Verdict};
@@ -62,6 +64,10 @@ impl Judgement {
     /// The evidence, and then the source.
     pub fn grounds(&self) -> impl Iterator<Item = &String> {
         self.outcome.evidence.iter().chain(&self.source)
+    }
+
+    pub fn grounds_in_a_line(&self) -> String {
+        self.grounds().join("; ")
     }
 
     /// The claim, so that no one reads "refuted" without the part that is true.

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::Race;
 use crate::analysis::conditions::{SHARED_CORE, SHARING_COULD_TURN_IT};
-use crate::analysis::wording::margin;
+use crate::analysis::wording::{margin, opening};
 use crate::analysis::{Comparison, Speed, Summary};
 use crate::units::{count, figure, items, listed};
 
@@ -43,7 +43,7 @@ impl Race<'_> {
             if changes.is_empty() { changes } else { format!(", so the lead changes hands {changes}") };
         match ends.first().map(|end| &end.outcome) {
             // A rival's name keeps its letter case.
-            Some(Outcome::Unclear(_) | Outcome::NoVerdict) => format!("T{}{lead}.", &clauses[1..]),
+            Some(Outcome::Unclear(_) | Outcome::NoVerdict) => format!("{}{lead}.", opening(&clauses)),
             _ => format!("{clauses}{lead}."),
         }
     }
