@@ -1,12 +1,12 @@
 //! What the benches in this package need. It is no part of the public interface.
 
-use crate::measure::runner::Runner;
-use crate::measure::subject::Task;
-use crate::mechanism::abi::PLACEMENTS;
-use crate::record::{CORE, Method, Workload};
-use crate::suite::contest::Contest;
+use crate::timing::data::{CORE, Method, Workload};
+use crate::timing::instruments::runner::Runner;
+use crate::timing::instruments::subject::Task;
+use crate::timing::logger::abi::PLACEMENTS;
+use crate::timing::schedule::Builtin;
 
-pub const WORKER: &str = crate::suite::worker::COMMAND;
+pub const WORKER: &str = crate::timing::schedule::WORKER;
 pub const MECHANISMS: [&str; 4] = CORE;
 pub const METHODS: [&str; 3] = ["name", "log", "info"];
 
@@ -24,7 +24,7 @@ impl Case {
     /// A mechanism on the default workload.
     pub fn new(mechanism: &str, method: &str) -> Self {
         let task = <Method as clap::ValueEnum>::from_str(method, false).expect("it is a method").into();
-        let contest = Contest::Loggers { workload: Workload::DEFAULT, mechanisms: vec![mechanism.into()] };
+        let contest = Builtin::Loggers { workload: Workload::DEFAULT, mechanisms: vec![mechanism.into()] };
         let mut runner = contest.build(1).expect("a small fixture fits").remove(0);
         runner.batch_calls = Self::CALLS;
         runner.warm_up(task, 0);
@@ -33,9 +33,9 @@ impl Case {
 
     /// One of the self-check's rivals: `original`, `twin` or `planted`.
     pub fn of_selfcheck(rival: &str) -> Self {
-        let runners = Contest::SelfCheck.build(1).expect("a small fixture fits");
+        let runners = Builtin::SelfCheck.build(1).expect("a small fixture fits");
         let runner = runners.into_iter().find(|runner| runner.name == rival).expect("it is a rival");
-        Self { runner, task: Contest::SelfCheck.task(), placement: 0 }
+        Self { runner, task: Builtin::SelfCheck.task(), placement: 0 }
     }
 
     /// Moves to the placement that is quickest in a short trial. Any fixed one would favour
@@ -63,5 +63,5 @@ impl Case {
 
 /// Whether the code under test was optimised, so that its times mean something.
 pub fn optimised() -> bool {
-    crate::mechanism::native::OPTIMISED
+    crate::timing::logger::native::OPTIMISED
 }

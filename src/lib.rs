@@ -16,22 +16,20 @@ compile_error!(
      loads code. Build it with RUSTFLAGS=\"-Ctarget-feature=-crt-static\", or for a glibc target."
 );
 
-mod analysis;
 #[doc(hidden)]
 pub mod bench;
 mod cli;
-mod measure;
-mod mechanism;
-mod platform;
+mod compare;
+mod core;
+mod output;
 mod profile;
+mod race;
 mod record;
-mod report;
-mod rival;
-mod study;
 mod suite;
-mod symbol;
-mod units;
-mod workload;
+mod system;
+#[cfg(test)]
+mod testing;
+mod timing;
 
 // build.rs compiles the Rust under test by itself. This shows it to clippy and rustfmt.
 #[cfg(clippy)]

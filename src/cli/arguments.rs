@@ -7,12 +7,13 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand};
 
 use super::values;
-use crate::record::study;
-use crate::record::{
-    Language, MAX_COUNT, MAX_TYPES, MAX_WORK, Method, Mix, Parameter, Shares, Spacing, Visit, Workload,
+use crate::core::Language;
+use crate::race::collect::rival::Compiler;
+use crate::suite::data;
+use crate::timing::data::{
+    MAX_COUNT, MAX_TYPES, MAX_WORK, Method, Mix, Parameter, Shares, Spacing, Visit, Workload,
 };
-use crate::rival::Compiler;
-use crate::suite::worker;
+use crate::timing::schedule::WORKER;
 
 pub const USUAL_TIMEOUT: Duration = Duration::from_secs(10);
 const RIVAL: &str = "\
@@ -111,8 +112,11 @@ pub enum Command {
         #[command(flatten)]
         seed: Seed,
     },
-    #[command(name = worker::COMMAND, hide = true)]
-    Worker,
+    #[command(name = WORKER, hide = true)]
+    Worker {
+        #[arg(long)]
+        rivals: bool,
+    },
 }
 
 #[derive(Args)]
@@ -229,7 +233,7 @@ pub struct Race {
 pub struct Study {
     /// Without one, this lists the studies
     #[arg(ignore_case = true)]
-    pub name: Option<study::Study>,
+    pub name: Option<data::Study>,
     /// Write its files to this folder, as the start of a race of your own, and time nothing
     #[arg(long, value_name = "DIR", requires = "name", conflicts_with = "RaceFlags")]
     pub copy: Option<PathBuf>,

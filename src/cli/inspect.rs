@@ -2,13 +2,14 @@
 
 use anyhow::{Result, anyhow};
 use itertools::Itertools;
+use strum::IntoEnumIterator;
 
 use super::{Misuse, values};
-use crate::mechanism::{Mechanism, layout};
-use crate::record::{CORE, Listing, Load, Method, RUST_DYN, Style, Workload};
-use crate::report::tables::Table;
-use crate::report::{diagram, listing, text};
-use crate::workload::{family_for, tracing};
+use crate::output::{self, Table, wrap};
+use crate::suite::collect::layout;
+use crate::suite::show::{diagram, listing};
+use crate::timing::data::{CORE, Listing, Load, Method, RUST_DYN, Style, Workload};
+use crate::timing::logger::{Mechanism, family_for, tracing};
 
 const GUESSES: &str = "Where types are met in random order, the processor can guess wrong at each indirect branch, and at \
     each test of the type. To time that:";
@@ -50,25 +51,32 @@ pub fn explain(name: Option<&str>, method: Method, types: u64) -> Result<String>
             format!("{} + {} = {}", call.loads(Load::Handle), call.dispatch_loads(), call.loads_to_method());
         loads.row([name.into(), call.dispatch_loads().to_string(), from_array]);
     }
-    blocks.push(text::table(&loads));
+    blocks.push(output::table(&loads));
     blocks.push(format!("> marks {}, where there are any.", listing::counted_steps(method.into()).0));
     if types > 1 {
         let rivals = name.map(|name| format!(" --mechanisms {}", [name, RUST_DYN].iter().unique().join(",")));
         let command =
             format!("vtable-bench measure --types {types} --method {method}{}", rivals.unwrap_or_default());
-        blocks.push(format!("{}\n  {command}", text::wrap("", GUESSES)));
+        blocks.push(format!("{}\n  {command}", wrap("", GUESSES)));
     }
     Ok(blocks.join("\n\n"))
 }
 
 /// One listing for each length of path that the types take.
 fn paths(calls: &[Listing], method: Method) -> Vec<String> {
-    let totals = calls.iter().map(listing::totals).collect_vec();
-    let path = |(first, own): (usize, &String)| {
+    let tally = |call: &Listing| {
+        (
+            call.steps.len(),
+            call.counts().indirect_branches as u64,
+            Load::iter().map(|label| call.loads(label)).collect_vec(),
+        )
+    };
+    let totals = calls.iter().map(tally).collect_vec();
+    let path = |(first, own): (usize, &_)| {
         let lines = listing::lines(&calls[first], method.into()).iter().join("\n");
         let alike = totals.iter().filter(|each| *each == own).count();
         let share = (calls.len() > 1).then(|| format!(", for {alike} of the {} types", calls.len()));
-        format!("{lines}\n= {own}{}", share.unwrap_or_default())
+        format!("{lines}\n= {}{}", listing::totals(&calls[first]), share.unwrap_or_default())
     };
     totals.iter().enumerate().unique_by(|(_, own)| *own).map(path).collect()
 }
@@ -78,7 +86,7 @@ pub fn layout(name: Option<&str>) -> Result<String> {
     let Some(name) = name.map(values::name) else {
         let mut table = Table::new(["name", "what `layout NAME` draws"]);
         diagrams.iter().for_each(|diagram| table.row([&diagram.name, &diagram.title]));
-        return Ok(text::table(&table));
+        return Ok(output::table(&table));
     };
     let found = diagrams.iter().find(|diagram| diagram.name == name).ok_or_else(|| {
         let names = diagrams.iter().map(|diagram| &diagram.name).join(", ");

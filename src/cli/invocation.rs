@@ -7,8 +7,7 @@ use clap::{Arg, ArgMatches, CommandFactory};
 use itertools::Itertools;
 
 use super::arguments::Arguments;
-use crate::record::SUITE;
-use crate::record::privacy::without_folders;
+use crate::core::{SUITE, without_folders};
 
 /// These change what is shown or where it goes, and not what is measured.
 const OF_THE_OUTPUT: [&str; 4] = ["out", "json", "claims", "bench"];

@@ -11,6 +11,8 @@ mod run;
 mod selfcheck;
 mod stored;
 mod study;
+#[cfg(test)]
+mod tests;
 mod values;
 mod variables;
 
@@ -20,9 +22,9 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{ArgMatches, CommandFactory, FromArgMatches};
 
-use crate::platform;
-use crate::report::text;
-use crate::suite::worker;
+use crate::output::{harmless, wrap};
+use crate::system;
+use crate::timing::schedule;
 use arguments::{Arguments, Command};
 
 /// A command line that parses, and still makes no sense.
@@ -44,7 +46,7 @@ pub fn main() -> ExitCode {
     match execute(arguments.command.unwrap_or(Command::Run(arguments.run)), &matches).and_then(print) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            platform::tell(&text::harmless(&format!("error: {error:#}")));
+            system::tell(&harmless(&format!("error: {error:#}")));
             ExitCode::from(if error.is::<Misuse>() { 2 } else { 1 })
         }
     }
@@ -54,8 +56,8 @@ pub fn main() -> ExitCode {
 fn execute(command: Command, matches: &ArgMatches) -> Result<String> {
     let typed = || invocation::of(matches);
     // The code that a worker times must have the usual allocator.
-    if !matches!(command, Command::Worker) {
-        platform::share_one_heap();
+    if !matches!(command, Command::Worker { .. }) {
+        system::share_one_heap();
     }
     if matches!(
         command,
@@ -79,7 +81,8 @@ fn execute(command: Command, matches: &ArgMatches) -> Result<String> {
         Command::Report { run, out, form } => stored::report(&run, out, form),
         Command::Compare { first, second, out, json } => stored::compare([&first, &second], out, json),
         Command::Selfcheck { trials, seed } => selfcheck::selfcheck(trials, seed.value),
-        Command::Worker => worker::serve(),
+        Command::Worker { rivals: true } => crate::race::collect::serve(),
+        Command::Worker { rivals: false } => schedule::serve(),
     }
 }
 
@@ -91,5 +94,5 @@ fn print(text: String) -> Result<()> {
 }
 
 fn warn(warning: &str) {
-    platform::tell(&text::wrap("warning: ", &text::harmless(warning)));
+    system::tell(&wrap("warning: ", &harmless(warning)));
 }

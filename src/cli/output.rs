@@ -1,14 +1,42 @@
 //! Where a run's findings go: to its folder, and to the terminal.
 
+use std::path::Path;
+
 use anyhow::Result;
 
 use super::arguments::Form;
 use super::warn;
-use crate::analysis::Findings;
-use crate::platform;
-use crate::record::{Record, Scope};
-use crate::report::folder::{self, Folder};
-use crate::report::{self, json, terminal};
+use crate::compare::show::Findings;
+use crate::core::{Build, Machine};
+use crate::output::{self, File, Folder, Known, MARKDOWN, PAGE, RECORD, Report, Sheet, Turn};
+use crate::profile::show::SITES;
+use crate::record::{Data, Record};
+use crate::suite::judge::Evidence;
+use crate::suite::show::{MainJob, Measured, Studying};
+use crate::timing::show::TIMED_SHEETS;
+use crate::{profile, race, system};
+
+static KNOWN: Known = Known { sheets: &[TIMED_SHEETS, &[SITES]], is_record: Record::is_stored_in };
+
+pub fn findings(record: &Record) -> Box<dyn Findings + '_> {
+    let context = record.context();
+    match &record.data {
+        Data::Run(data) => Box::new(MainJob::of(context, data)),
+        Data::Measure(data) => Box::new(Measured(Evidence::of_measure(context, data))),
+        Data::Study(data) => Box::new(Studying::of(context, data)),
+        Data::Race(data) => Box::new(race::judge::Judged::of(context, data)),
+        Data::Profile(data) => Box::new(profile::judge::Judged::of(context, data)),
+    }
+}
+
+/// A folder that can take these files.
+pub fn folder(
+    path: &Path,
+    names: impl IntoIterator<Item = &'static str>,
+    held: Option<Turn>,
+) -> Result<Folder> {
+    Folder::prepare(path, &Vec::from_iter(names), &KNOWN, held)
+}
 
 pub struct Output {
     pub folder: Option<Folder>,
@@ -16,36 +44,40 @@ pub struct Output {
 }
 
 impl Output {
+    /// For a run that is yet to be taken.
+    pub fn new(out: Option<&Path>, sheets: &[Sheet], form: Form) -> Result<Self> {
+        let names = [RECORD].into_iter().chain(sheets.iter().map(|sheet| sheet.name)).chain([MARKDOWN, PAGE]);
+        Ok(Self { folder: out.map(|out| folder(out, names, None)).transpose()?, form })
+    }
+
     /// As [`Self::publish`], for a run that the `typed` command has just taken.
-    pub fn publish_new(self, record: Record, typed: String) -> Result<String> {
-        self.publish(&Record { command: Some(typed), ..record }.as_stored()?)
+    pub fn publish_new(self, typed: String, machine: Machine, seed: u64, data: Data) -> Result<String> {
+        let record = Record::new(Some(typed), machine, Build::this(), seed, data).as_stored()?;
+        self.publish(&record, &*findings(&record))
     }
 
     /// Gives the warnings, writes the run's folder if there is one, and returns what to print.
-    pub fn publish(self, record: &Record) -> Result<String> {
-        let findings = Findings::of(record);
-        findings.warnings.iter().for_each(|warning| warn(warning));
-        let text = if self.form.json {
-            json::document(&findings)
-        } else {
-            terminal::run(&findings, self.form.claims)
-        };
+    pub fn publish(self, record: &Record, report: &dyn Report) -> Result<String> {
+        let about = report.about();
+        about.warnings.iter().for_each(|warning| warn(warning));
+        let text = if self.form.json { output::json(report, &about) } else { report.text(self.form.claims) };
         let Some(folder) = self.folder else { return Ok(text) };
-        match report::files(&findings).and_then(|files| folder.replace(files, &record.scope)) {
-            Ok(warning) => warning.iter().for_each(|warning| warn(warning)),
-            Err(error) => {
-                // The figures have taken long to get, and this is their last way out.
-                platform::tell(&text);
-                return Err(error);
-            }
-        }
-        let [markdown, page] = [folder::MARKDOWN, folder::PAGE].map(|name| folder.path(name));
+        let worth_keeping = |path: &Path| match Record::open(path) {
+            Ok(earlier) => (!record.data.supersedes(&earlier.data)).then(|| earlier.data.to_string()),
+            Err(_) => Some("a run that this version can't open".into()),
+        };
+        let written = output::files(report, &about).and_then(|mut files| {
+            files.push(File::new(RECORD, serde_json::to_string(record)? + "\n"));
+            folder.replace(files, worth_keeping)
+        });
+        // The figures have taken long to get, and this is their last way out.
+        written.inspect_err(|_| system::tell(&text))?.iter().for_each(|warning| warn(warning));
+        let [markdown, page] = [MARKDOWN, PAGE].map(|name| folder.path(name));
         let path = format!("Report: {} and {}", page.display(), markdown.display());
-        Ok(match record.scope {
+        Ok(match report.ends_with_its_answer() {
             _ if self.form.json => text,
-            // These end with who won.
-            Scope::Custom | Scope::Race | Scope::Study => format!("{path}\n\n{text}"),
-            Scope::Catalogue { .. } | Scope::Profile => format!("{text}\n\n{path}"),
+            true => format!("{path}\n\n{text}"),
+            false => format!("{text}\n\n{path}"),
         })
     }
 }

@@ -6,26 +6,28 @@ use itertools::Itertools;
 use super::arguments::{self, Form};
 use super::output::Output;
 use super::print;
-use crate::analysis::profile::gap;
-use crate::profile::{self, Request};
-use crate::record::profile::{Ending, Gap, Profile};
-use crate::report::folder::{Folder, PROFILE_FILES};
-use crate::{platform, suite};
+use crate::core::Ending;
+use crate::profile::collect::{self, Request};
+use crate::profile::data::{Gap, Profile};
+use crate::profile::show::{SITES, gap};
+use crate::record::Data;
+use crate::system;
 
 pub fn profile(arguments: arguments::Profile, typed: String) -> Result<String> {
     ensure!(cfg!(target_os = "linux"), "a profile needs Linux, and valgrind");
     let request = Request { words: arguments.command, is_timed: arguments.time, is_diverted: arguments.json };
-    let ready = profile::prepare(&request)?;
-    let folder = arguments.out.map(|out| Folder::prepare(&out, PROFILE_FILES)).transpose()?;
+    let ready = collect::prepare(&request)?;
+    let output = Output::new(arguments.out.as_deref(), &[SITES], Form::json_if(arguments.json))?;
     let profile = ready.take()?;
     let outcome = check_valgrind(&profile);
     if profile.programs.is_empty() {
         return outcome.and_then(|()| bail!(why_nothing(&profile)));
     }
 
-    platform::tell("Timing this machine's prices, for a few seconds.\n");
-    let record = suite::prices::of(profile, platform::machine())?;
-    let text = Output { folder, form: Form::json_if(arguments.json) }.publish_new(record, typed)?;
+    system::tell("Timing this machine's prices, for a few seconds.\n");
+    let (mut machine, seed) = (system::machine(), 1);
+    let data = collect::price(profile, &mut machine, seed)?;
+    let text = output.publish_new(typed, machine, seed, Data::Profile(data))?;
     match outcome {
         Ok(()) => Ok(text),
         Err(error) => print(text).and(Err(error)),

@@ -6,11 +6,14 @@ use itertools::Itertools;
 use super::arguments::{self, Form, RaceFlags};
 use super::output::Output;
 use super::{Misuse, variables, warn};
-use crate::platform;
-use crate::record::{Language, MANY_ITEMS, MOST_RIVALS, Record};
-use crate::report::folder::{Folder, RUN_FILES};
-use crate::rival::{Compiler, Source, recipes};
-use crate::suite::race::{Race, Terms};
+use crate::core::{Language, Machine};
+use crate::race::collect::rival::{Compiler, Source, recipes};
+use crate::race::collect::{Request, Terms};
+use crate::record::Data;
+use crate::system;
+use crate::timing::data::MOST_RIVALS;
+use crate::timing::judge::MANY_ITEMS;
+use crate::timing::show::TIMED_SHEETS;
 
 const MOST_SIZES: usize = 16;
 
@@ -23,8 +26,8 @@ pub fn race(arguments::Race { rivals, flags }: arguments::Race, typed: String) -
     let compilers = flags.compilers(&sources.iter().map(|source| source.language).collect_vec());
     let recipes = recipes(&sources, &compilers, flags.pgo);
     check_builds(recipes.len())?;
-    let race = Race { recipes, sizes, timeout: flags.timeout, seed: flags.seed, terms: Terms::RACE };
-    flags.publish(typed, || race.run(platform::machine()))
+    let race = Request { recipes, sizes, timeout: flags.timeout, seed: flags.seed, terms: Terms::RACE };
+    flags.publish(typed, |machine| race.run(machine).map(Data::Race))
 }
 
 pub fn check_builds(builds: usize) -> Result<(), Misuse> {
@@ -53,8 +56,10 @@ impl RaceFlags {
     }
 
     /// Runs the race once its folder is known to be fit, and returns what to print.
-    pub fn publish(&self, typed: String, run: impl FnOnce() -> Result<Record>) -> Result<String> {
-        let folder = self.out.as_ref().map(|out| Folder::prepare(out, RUN_FILES)).transpose()?;
-        Output { folder, form: Form::json_if(self.json) }.publish_new(run()?, typed)
+    pub fn publish(&self, typed: String, run: impl FnOnce(&mut Machine) -> Result<Data>) -> Result<String> {
+        let (output, mut machine) =
+            (Output::new(self.out.as_deref(), TIMED_SHEETS, Form::json_if(self.json))?, system::machine());
+        let data = run(&mut machine)?;
+        output.publish_new(typed, machine, self.seed, data)
     }
 }

@@ -5,17 +5,17 @@ use std::time::Instant;
 use anyhow::Result;
 use itertools::Itertools;
 
-use crate::analysis::{SelfCheck, Summary};
-use crate::report::selfcheck;
-use crate::suite::Progress;
-use crate::{platform, suite};
+use crate::system::{self, Progress};
+use crate::timing::judge::{SelfCheck, Summary};
+use crate::timing::schedule;
+use crate::timing::show::selfcheck;
 
 pub fn selfcheck(trials: u64, seed: u64) -> Result<String> {
-    let (mut machine, start) = (platform::machine(), Instant::now());
+    let (mut machine, start) = (system::machine(), Instant::now());
     let progress = Progress::new(false);
     progress.stage("checking the timer".into(), trials as usize);
     let trial = |index| {
-        let scenarios = suite::selfcheck(&mut machine, seed.wrapping_add(index))?;
+        let scenarios = schedule::selfcheck(&mut machine, seed.wrapping_add(index))?;
         let [cached, uncached] = scenarios.each_ref().map(|scenario| Some(Summary::of(scenario, &machine)));
         progress.step();
         anyhow::Ok(SelfCheck::of(cached, Some(uncached)))

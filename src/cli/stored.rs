@@ -5,13 +5,10 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::arguments::Form;
-use super::output::Output;
-use crate::analysis::Findings;
+use super::output::{Output, findings, folder};
+use crate::compare::show::{COMPARISON_FILES, COMPARISON_PAGE, SideBySide};
+use crate::output::{MARKDOWN, PAGE, RECORD, Turn};
 use crate::record::Record;
-use crate::report::comparison::Comparison;
-use crate::report::folder::{
-    COMPARISON_FILES, COMPARISON_PAGE, Folder, PROFILE_FILES, RECORD, RUN_FILES, Turn,
-};
 
 fn record_path(run: &Path) -> PathBuf {
     if run.is_dir() { run.join(RECORD) } else { run.into() }
@@ -29,18 +26,19 @@ pub fn report(run: &Path, out: Option<PathBuf>, form: Form) -> Result<String> {
     let in_place = path.canonicalize().is_ok_and(|path| out.join(RECORD).canonicalize().ok() == Some(path));
     let turn = in_place.then(|| Turn::wait_for(&out));
     let record = Record::open(&path)?;
-    let files = if record.profile.is_some() { PROFILE_FILES } else { RUN_FILES };
-    let names: Vec<_> = files.iter().copied().filter(|&name| !in_place || name != RECORD).collect();
-    Output { folder: Some(Folder::prepare_with(turn, &out, &names)?), form }.publish(&record)
+    let findings = findings(&record);
+    let sheets = findings.sheets().into_iter().map(|filled| filled.sheet.name);
+    let names = (!in_place).then_some(RECORD).into_iter().chain(sheets).chain([MARKDOWN, PAGE]);
+    Output { folder: Some(folder(&out, names, turn)?), form }.publish(&record, &*findings)
 }
 
 pub fn compare(runs: [&Path; 2], out: Option<PathBuf>, json: bool) -> Result<String> {
     let records = [Record::open(&record_path(runs[0]))?, Record::open(&record_path(runs[1]))?];
-    let findings = records.each_ref().map(Findings::of);
-    let comparison = Comparison::of(findings.each_ref());
+    let findings = records.each_ref().map(findings);
+    let comparison = SideBySide::of(findings.each_ref().map(Box::as_ref));
     let text = if json { comparison.json() } else { comparison.text() };
     let Some(out) = out else { return Ok(text) };
-    let folder = Folder::prepare(&out, COMPARISON_FILES)?;
+    let folder = folder(&out, COMPARISON_FILES, None)?;
     folder.add(comparison.files()?)?;
     Ok(if json { text } else { format!("{text}\n\nReport: {}", folder.path(COMPARISON_PAGE).display()) })
 }

@@ -8,12 +8,12 @@ use strum::IntoEnumIterator;
 
 use super::arguments::{self, RaceFlags};
 use super::race::check_builds;
-use crate::record::Scope;
-use crate::record::study::Study;
-use crate::report::text;
-use crate::study::Program;
-use crate::suite::study::{Part, Studies, both_compilers};
-use crate::{platform, study};
+use crate::output::{harmless, wrap};
+use crate::record::Data;
+use crate::suite::collect::programs::{self, Program, lineup};
+use crate::suite::collect::studies::{Part, Studies, both_compilers};
+use crate::suite::collect::{self};
+use crate::suite::data::Study;
 
 pub fn study(arguments: arguments::Study, typed: String) -> Result<String> {
     match (arguments.name, arguments.copy) {
@@ -25,10 +25,10 @@ pub fn study(arguments: arguments::Study, typed: String) -> Result<String> {
 
 fn list() -> String {
     let entry = |study: Study| {
-        let programs = study.variants().flat_map(|variant| study::lineup(variant).programs);
+        let programs = study.variants().flat_map(|variant| lineup(variant).programs);
         let designs = programs.map(|program| program.design.to_string()).unique().join(", ");
         let details = [("variants", study.variants().join(", ")), ("designs", designs)];
-        let details = details.map(|(title, names)| text::wrap(&format!("{:14}{title}: ", ""), &names));
+        let details = details.map(|(title, names)| wrap(&format!("{:14}{title}: ", ""), &names));
         format!("{study:14}{}\n{}\n", study.question(), details.join("\n"))
     };
     Study::iter().map(entry).join("")
@@ -36,11 +36,11 @@ fn list() -> String {
 }
 
 fn copy(study: Study, folder: &Path) -> Result<String> {
-    let copied = study::copy(study, folder)?
+    let copied = programs::copy(study, folder)?
         .into_iter()
         .map(|(variant, commands)| format!("# {variant}: {}\n{}", variant.setting(), commands.join("\n")));
     let advice = "# Put your own types and work into these files, and then race them.";
-    Ok(text::harmless(&[advice.into()].into_iter().chain(copied).join("\n\n")))
+    Ok(harmless(&[advice.into()].into_iter().chain(copied).join("\n\n")))
 }
 
 fn run(study: Study, flags: &RaceFlags, typed: String) -> Result<String> {
@@ -63,5 +63,5 @@ fn run(study: Study, flags: &RaceFlags, typed: String) -> Result<String> {
         )?;
     }
     let studies = Studies { parts, compilers, pgo: flags.pgo, timeout: flags.timeout, seed: flags.seed };
-    flags.publish(typed, || studies.run(Vec::new(), Scope::Study, platform::machine()))
+    flags.publish(typed, |machine| collect::study(&studies, machine).map(Data::Study))
 }

@@ -3,10 +3,10 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use crate::mechanism::Mechanism;
-use crate::record::{Language, MAX_COUNT, MAX_STRIDE, Shares, Spacing};
-use crate::rival::Compiler;
-use crate::units;
+use crate::core::{self, Language};
+use crate::race::collect::rival::Compiler;
+use crate::timing::data::{MAX_COUNT, MAX_STRIDE, Shares, Spacing};
+use crate::timing::logger::Mechanism;
 
 const SUFFIXES: [(&str, f64); 6] =
     [("ki", 1024.0), ("mi", 1_048_576.0), ("gi", 1_073_741_824.0), ("k", 1e3), ("m", 1e6), ("g", 1e9)];
@@ -32,7 +32,7 @@ pub fn count(range: RangeInclusive<u64>) -> impl Fn(&str) -> Result<u64, String>
         if (value - whole).abs() < 1e-6 && (*range.start() as f64..=*range.end() as f64).contains(&whole) {
             return Ok(whole as u64);
         }
-        Err(format!("it must be a whole number from {} to {}", range.start(), units::count(*range.end())))
+        Err(format!("it must be a whole number from {} to {}", range.start(), core::count(*range.end())))
     }
 }
 
@@ -82,7 +82,7 @@ pub fn compiler(language: Language) -> impl Fn(&str) -> Result<Compiler, String>
 }
 
 pub fn spacing(text: &str) -> Result<Spacing, String> {
-    let choices = format!("use packed, malloc, or a multiple of 8 bytes up to {}", units::bytes(MAX_STRIDE));
+    let choices = format!("use packed, malloc, or a multiple of 8 bytes up to {}", core::bytes(MAX_STRIDE));
     let text = text.trim().to_lowercase();
     match text.trim_end_matches('b') {
         "packed" => Ok(Spacing::Packed),

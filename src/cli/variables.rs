@@ -2,8 +2,8 @@
 
 use std::env;
 
-use crate::record::Language;
-use crate::rival::Compiler;
+use crate::core::Language;
+use crate::race::collect::rival::Compiler;
 
 /// Each with its value when this program was built.
 const AT_BUILD_TIME: [(&str, Option<&str>); 3] = [

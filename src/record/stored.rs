@@ -5,12 +5,12 @@ use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use itertools::Itertools;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::{Design, FORMAT, Language, Record, SUITE, Scenario, Scope, Style, privacy, tame};
-use crate::units::bytes;
+use super::tame::{as_written, tamed};
+use super::{FORMAT, Record, migrations};
+use crate::core::{SUITE, bytes, remove_paths};
 
 /// Several times a full run with hardware counters.
 const LARGEST_FILE: u64 = 16 << 20;
@@ -28,19 +28,10 @@ impl Record {
         read(path).is_ok_and(|json| text_of_record(&json).is_ok())
     }
 
-    /// What a stored run was asked for, without the work of opening it.
-    pub fn scope_of(path: &Path) -> Result<Scope> {
-        #[derive(Deserialize)]
-        struct Part {
-            scope: Scope,
-        }
-        Ok(serde_json::from_str::<Part>(text_of_record(&read(path)?)?)?.scope)
-    }
-
     /// The record as it will open again, so that a run and its redrawing show the same.
     pub fn as_stored(&self) -> Result<Self> {
         let mut json = serde_json::to_value(self)?;
-        privacy::remove_paths(&mut json);
+        remove_paths(&mut json);
         Self::parse(&serde_json::to_vec(&json)?)
     }
 
@@ -51,51 +42,16 @@ impl Record {
             format: u64,
         }
         let text = text_of_record(json)?;
-        match serde_json::from_str(text).map_or(0, |part: Part| part.format) {
+        let record = match serde_json::from_str(text).map_or(0, |part: Part| part.format) {
             0 => bail!("it gives no valid format number"),
             format if format > u64::from(FORMAT) => {
                 bail!("it has the newer format {format}, and this version reads {FORMAT}: upgrade {SUITE}")
             }
-            _ => {}
-        }
-        let whole = || {
-            let mut record = tame::read(text)?;
-            record.migrate()?;
-            sort_steps(&mut record.scenarios);
-            record.check_shape().map(|()| record)
+            format if format < u64::from(FORMAT) => migrations::read(text),
+            _ => as_written(text),
         };
-        whole().context("it is damaged")
-    }
-
-    /// Supplies what an older format lacks, apart from the fields that have defaults.
-    fn migrate(&mut self) -> Result<()> {
-        use Language::*;
-        use Style::*;
-        if self.format < 3 {
-            let mechanisms = [
-                ("c-embedded", C, Embedded),
-                ("c-fat", C, Fat),
-                ("cpp-virtual", Cpp, Embedded),
-                ("rust-dyn", Rust, Fat),
-                ("rust-thin", Rust, Embedded),
-                ("cpp-fat", Cpp, Fat),
-                ("c-inline", C, OtherModel),
-                ("c-table-driven", C, OtherModel),
-                ("c-footer", C, OtherModel),
-                ("c-class-id", C, OtherModel),
-                ("rust-enum", Rust, ClosedSet),
-                ("cpp-variant", Cpp, ClosedSet),
-                ("c-switch", C, ClosedSet),
-                ("rust-generic", Rust, PerType),
-                ("c-direct", C, Direct),
-            ];
-            self.mechanisms = mechanisms
-                .map(|(name, language, style)| Design { name: name.into(), language, style })
-                .into();
-        }
-        self.format = FORMAT;
-        ensure!(!self.mechanisms.is_empty(), "missing field `mechanisms`, at its top level");
-        Ok(())
+        let record = record.and_then(tamed).and_then(|mut record| record.data.settle().map(|()| record));
+        record.context("it is damaged")
     }
 }
 
@@ -131,25 +87,4 @@ fn text_of_record(json: &[u8]) -> Result<&str> {
     let is_ours = serde_json::from_str(text).is_ok_and(|part: Part| part.suite == SUITE);
     ensure!(is_ours, "it is some other JSON, and not a record of {SUITE}");
     Ok(text)
-}
-
-/// Analysis takes the last step of a series for the largest. Each series keeps its places among the others.
-fn sort_steps(scenarios: &mut Vec<Scenario>) {
-    let series_and_step = |scenario: &Scenario| match (&scenario.sweep, scenario.size) {
-        (Some(sweep), _) => Some((Some(sweep.series.clone()), sweep.value)),
-        (None, size) => Some((None, size? as f64)),
-    };
-    let steps = scenarios.iter().enumerate().filter_map(|(place, scenario)| {
-        series_and_step(scenario).map(|(series, step)| (series, (place, step)))
-    });
-    let mut places = (0..scenarios.len()).collect_vec();
-    for series in steps.into_group_map().into_values() {
-        for (&(place, _), &(from, _)) in
-            series.iter().zip(series.iter().sorted_by(|a, b| a.1.total_cmp(&b.1)))
-        {
-            places[from] = place;
-        }
-    }
-    let placed = places.into_iter().zip(scenarios.drain(..)).sorted_by_key(|&(place, _)| place);
-    scenarios.extend(placed.map(|(_, scenario)| scenario));
 }

@@ -1,31 +1,36 @@
 //! Keeps each of a record's texts to one visible line, and each number in bounds, so that no renderer has to.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::mem::take;
 
 use anyhow::Result;
+use serde::de::DeserializeOwned;
 use serde_json::ser::{CharEscape, CompactFormatter, Formatter, Serializer};
 
-use super::Record;
+use super::{Data, Record};
 
 /// No size, count or time comes near this, and sums and ratios of such numbers stay finite.
 const LARGEST_NUMBER: f64 = 1e15;
 
 /// Writing the record out and reading it back reaches every field, and only those that this version knows.
-pub fn read(text: &str) -> Result<Record> {
-    let mut record = as_written(text)?;
+pub fn tamed(mut record: Record) -> Result<Record> {
     // A demo's bytes are compared and never shown, and a seed is any number.
-    let (demos, seed) = (take(&mut record.layout.demos), take(&mut record.seed));
+    let (demos, seed) = (demos_of(&mut record).map(take), take(&mut record.seed));
     let mut json = Vec::new();
     serde_path_to_error::serialize(&record, &mut Serializer::with_formatter(&mut json, Tame))?;
     drop(record);
     let mut tamed = Record { seed, ..as_written(str::from_utf8(&json)?)? };
-    tamed.layout.demos = demos;
+    demos_of(&mut tamed).zip(demos).into_iter().for_each(|(place, demos)| *place = demos);
     Ok(tamed)
 }
 
+fn demos_of(record: &mut Record) -> Option<&mut BTreeMap<String, String>> {
+    if let Data::Run(run) = &mut record.data { Some(&mut run.layout.demos) } else { None }
+}
+
 /// An error says which field is at fault.
-fn as_written(text: &str) -> Result<Record> {
+pub fn as_written<T: DeserializeOwned>(text: &str) -> Result<T> {
     Ok(serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(text))?)
 }
 

@@ -6,30 +6,34 @@ use itertools::Itertools;
 use super::Misuse;
 use super::arguments::{Form, Measure};
 use super::output::Output;
-use crate::mechanism::Mechanism;
-use crate::record::{C_DIRECT, C_PAIR, CORE, Case, Parameter, Scope, Workload};
-use crate::report::folder::{Folder, RUN_FILES};
-use crate::suite::{Effort, Plan, sweep};
-use crate::workload::check_spacing;
-use crate::{platform, suite};
+use crate::record::Data;
+use crate::suite::collect::{self, sweep};
+use crate::suite::data::Case;
+use crate::system;
+use crate::timing::data::{C_DIRECT, C_PAIR, CORE, Parameter, Workload};
+use crate::timing::logger::{Mechanism, check_spacing};
+use crate::timing::schedule::{Builtin, Effort, Plan};
+use crate::timing::show::TIMED_SHEETS;
 
 pub fn measure(arguments: Measure, typed: String) -> Result<String> {
-    let machine = platform::machine();
+    let mut machine = system::machine();
     let cache_bytes = machine.last_cache_bytes();
     let plans = plans(&arguments, cache_bytes).map_err(Misuse)?;
     // A sweep goes as far as memory lets it, and says where it stopped.
     plans[0]
-        .check_memory(platform::available_memory(), cache_bytes)
+        .check_memory(system::available_memory(), cache_bytes)
         .map_err(|reason| anyhow!("{reason}: use fewer objects, handles or mechanisms"))?;
-    let timed = |plan: Plan| {
+    let timed = |plan: Plan<Builtin>| {
         let effort = Effort::least_for(&plan, cache_bytes);
         plan.timed(effort)
     };
 
-    let folder = arguments.out.map(|out| Folder::prepare(&out, RUN_FILES)).transpose()?;
-    let record =
-        suite::run(plans.into_iter().map(timed).collect(), Scope::Custom, machine, arguments.seed.value)?;
-    Output { folder, form: Form::json_if(arguments.json) }.publish_new(record, typed)
+    let (output, seed) = (
+        Output::new(arguments.out.as_deref(), TIMED_SHEETS, Form::json_if(arguments.json))?,
+        arguments.seed.value,
+    );
+    let data = collect::measure(plans.into_iter().map(timed).collect(), &mut machine, seed)?;
+    output.publish_new(typed, machine, seed, Data::Measure(data))
 }
 
 fn mechanisms(arguments: &Measure) -> Vec<&'static str> {
@@ -47,7 +51,7 @@ fn mechanisms(arguments: &Measure) -> Vec<&'static str> {
 }
 
 /// At least one plan, or the reason that there is none.
-fn plans(arguments: &Measure, cache_bytes: u64) -> Result<Vec<Plan>, String> {
+fn plans(arguments: &Measure, cache_bytes: u64) -> Result<Vec<Plan<Builtin>>, String> {
     let (workload, mechanisms) = (arguments.workload(), mechanisms(arguments));
     workload.check()?;
     let plans = match arguments.sweep {
@@ -77,7 +81,7 @@ fn plans(arguments: &Measure, cache_bytes: u64) -> Result<Vec<Plan>, String> {
     Ok(able)
 }
 
-fn checked_plan(name: &str, workload: Workload, mechanisms: &[&str]) -> Result<Plan, String> {
+fn checked_plan(name: &str, workload: Workload, mechanisms: &[&str]) -> Result<Plan<Builtin>, String> {
     workload.check()?;
     mechanisms.iter().try_for_each(|name| check_spacing(Mechanism::named(name), &workload))?;
     Ok(Plan::loggers(name, workload, mechanisms))

@@ -5,15 +5,16 @@ use clap::Parser;
 use fastrand::Rng;
 use itertools::Itertools;
 
-use crate::analysis::sweep::Sweep;
-use crate::analysis::testing::{SHARED, level_run, processes, set_core, set_cycles};
-use crate::analysis::{Evidence, Interval};
 use crate::cli::arguments::{Arguments, Command};
-use crate::record::{Reading, Record, Scope};
-use crate::report::measure;
+use crate::core::{Interval, Reading};
+use crate::suite::data::Custom;
+use crate::suite::judge::{Evidence, Sweep};
+use crate::suite::show::measure;
+use crate::testing::{Made, SHARED, processes, set_core, set_cycles, sound};
+use crate::timing::logger::Mechanism;
 
 /// The real steps and sizes of a sweep, with times that are drawn at random.
-fn record(flags: &str, rng: &mut Rng) -> Option<Record> {
+fn record(flags: &str, rng: &mut Rng) -> Option<Made<Custom>> {
     let words = ["vtable-bench", "measure"].into_iter().chain(flags.split(' '));
     let Some(Command::Measure(arguments)) = Arguments::parse_from(words).command else { unreachable!() };
     let mut scenarios =
@@ -33,7 +34,7 @@ fn record(flags: &str, rng: &mut Rng) -> Option<Record> {
             _ => {}
         }
     }
-    Some(Record { scope: Scope::Custom, scenarios, ..level_run() })
+    Some(sound(|session| Custom { session, mechanisms: Vec::new(), scenarios }))
 }
 
 fn number(text: &str) -> f64 {
@@ -157,7 +158,7 @@ fn every_sentence_on_a_sweep_follows_from_its_table() {
         "--sweep objects --objects 65k --types 3",
         "--sweep types --mechanisms c-direct,rust-dyn,cpp-virtual",
     ];
-    let names = crate::mechanism::Mechanism::names().collect_vec();
+    let names = Mechanism::names().collect_vec();
     let generated = (0..150).map(|_| {
         let parameter = rng.choice(["objects", "handles", "handles", "types", "work"]).unwrap();
         let flags = ["--types 3", "--objects 100", "--handles 3000", "--spacing malloc", "--spacing 4096"];
@@ -168,7 +169,7 @@ fn every_sentence_on_a_sweep_follows_from_its_table() {
     let mut checked = 0;
     for flags in known.map(String::from).into_iter().chain(generated).collect_vec() {
         let Some(record) = record(&flags, &mut rng) else { continue };
-        let evidence = Evidence::new(&record);
+        let evidence = Evidence::of_measure(record.context(), &record);
         let sweep = Sweep::of(&evidence).unwrap();
         let paragraphs =
             sweep.sentences().into_iter().filter(|each| each.to_lowercase().contains("break-even"));
@@ -183,7 +184,7 @@ fn every_sentence_on_a_sweep_follows_from_its_table() {
 fn said_of(flags: &str) -> String {
     let mut record = record(flags, &mut Rng::with_seed(1)).unwrap();
     record.scenarios.iter_mut().for_each(|scenario| set_cycles(scenario, &[]));
-    let evidence = Evidence::new(&record);
+    let evidence = Evidence::of_measure(record.context(), &record);
     let sweep = Sweep::of(&evidence).unwrap();
     [sweep.sentences(), measure::sweep(&sweep).header].concat().join("\n")
 }

@@ -1,0 +1,172 @@
+//! What changed between two runs. Only ratios are compared, since times belong to their machine.
+
+use crate::core::Verdict;
+use crate::timing::data::Scenario;
+use crate::timing::judge::{Comparison, Summary, Timings};
+
+/// Each flag, with its value.
+pub type Flags = Vec<(&'static str, String)>;
+
+/// What is compared of one run.
+pub struct Side<'a> {
+    pub timings: &'a Timings<'a>,
+    /// Those that decide which scenarios it has.
+    pub flags: Flags,
+    pub verdicts: Vec<(&'static str, Verdict)>,
+    pub is_quick: bool,
+    /// Whether a scenario's name stands for any workload that the user asks for.
+    pub is_custom: bool,
+}
+
+impl<'a> Side<'a> {
+    pub fn new(timings: &'a Timings<'a>, flags: Flags) -> Self {
+        Self { timings, flags, verdicts: Vec::new(), is_quick: false, is_custom: false }
+    }
+}
+
+pub struct Changes<'a> {
+    pub shared_scenarios: usize,
+    /// The scenarios that each run has and the other hasn't.
+    pub unshared: [usize; 2],
+    /// What the runs were asked for, where that differs.
+    pub settings: Vec<Setting<'a>>,
+    /// Of those that both runs measured.
+    pub claims: Vec<(&'static str, [Verdict; 2])>,
+    pub ratios: Vec<Ratio<'a>>,
+    /// Whether each run's timer is to blame for a ratio that isn't judged.
+    pub is_doubted: [bool; 2],
+}
+
+pub struct Setting<'a> {
+    /// `None` for a whole run.
+    pub scenario: Option<&'a str>,
+    pub flag: &'static str,
+    pub values: [String; 2],
+}
+
+/// One ratio that both runs measured.
+pub struct Ratio<'a> {
+    pub scenario: &'a str,
+    pub name: &'a str,
+    pub baseline: &'a str,
+    pub runs: [Comparison; 2],
+    /// By more than both intervals and a shared core explain, and than the 5% that one machine drifts.
+    /// `None` where a run's timer can't vouch for it.
+    pub moved: Option<bool>,
+}
+
+impl Ratio<'_> {
+    /// The larger estimate over the smaller.
+    pub fn shift(&self) -> f64 {
+        let [first, second] = self.runs.map(|run| run.ratio.value);
+        first.max(second) / first.min(second)
+    }
+}
+
+impl<'a> Changes<'a> {
+    pub fn between(runs: &[Side<'a>; 2]) -> Self {
+        let [first, second] = runs.each_ref().map(|run| run.timings);
+        // The catalogue scales a scenario to each machine's cache, and it stays the same scenario.
+        let catalogued = runs.iter().all(|run| !run.is_custom);
+        let counterpart = |ours: &'a Summary| {
+            let theirs = second.named(&ours.scenario.name).ok()?;
+            let [old, new] =
+                [ours, theirs].map(|run| run.scenario.workload.map(|workload| workload.normalised()));
+            (catalogued || old == new).then_some([ours, theirs])
+        };
+        let shared: Vec<_> = first.summaries.iter().filter_map(counterpart).collect();
+        let settings = shared.iter().flat_map(|pair| sizes(pair.map(|run| run.scenario)));
+        let claims =
+            runs[0].verdicts.iter().zip(&runs[1].verdicts).map(|(&(id, old), &(_, new))| (id, [old, new]));
+        let claims = claims.filter(|(_, verdicts)| !verdicts.contains(&Verdict::Unmeasured));
+        Self {
+            shared_scenarios: shared.len(),
+            unshared: [first, second].map(|run| run.summaries.len().saturating_sub(shared.len())),
+            claims: claims.collect(),
+            settings: differing(None, runs.each_ref().map(|run| run.flags.clone())).chain(settings).collect(),
+            ratios: shared.iter().copied().flat_map(ratios).collect(),
+            is_doubted: [0, 1].map(|run| shared.iter().any(|pair| pair[run].doubt.is_some())),
+        }
+    }
+
+    /// The claims whose verdict changed.
+    pub fn verdicts(&self) -> impl Iterator<Item = &(&'static str, [Verdict; 2])> {
+        self.claims.iter().filter(|(_, [old, new])| old != new)
+    }
+
+    pub fn has_unclear_verdict(&self) -> bool {
+        self.verdicts().any(|(_, verdicts)| verdicts.contains(&Verdict::Inconclusive))
+    }
+}
+
+pub fn workload_flags(scenario: &Scenario) -> Flags {
+    scenario.workload.into_iter().flat_map(|workload| workload.normalised().flags()).collect()
+}
+
+fn sizes(pair: [&Scenario; 2]) -> impl Iterator<Item = Setting<'_>> {
+    differing(Some(&pair[0].name), pair.map(workload_flags))
+}
+
+fn differing(scenario: Option<&str>, [first, second]: [Flags; 2]) -> impl Iterator<Item = Setting<'_>> {
+    let value = |flags: &Flags, wanted| {
+        flags.iter().find(|(flag, _)| *flag == wanted).map(|(_, value)| value.clone())
+    };
+    // By default, the handles only follow the objects.
+    let has_one_each =
+        [&first, &second].iter().all(|flags| value(flags, "--handles") == value(flags, "--objects"));
+    first.into_iter().filter(move |(flag, _)| !has_one_each || *flag != "--handles").filter_map(
+        move |(flag, old)| {
+            let new = value(&second, flag).filter(|new| *new != old)?;
+            Some(Setting { scenario, flag, values: [old, new] })
+        },
+    )
+}
+
+fn ratios<'a>([first, second]: [&'a Summary; 2]) -> impl Iterator<Item = Ratio<'a>> {
+    let (scenario, baseline) = (&first.scenario.name, &first.scenario.baseline);
+    first.comparisons().filter_map(move |(name, old)| {
+        let new = second.compare(name, baseline).ok()?;
+        let ratio = Ratio { scenario, name, baseline, runs: [old, new], moved: None };
+        let is_sound = first.doubt.is_none() && second.doubt.is_none();
+        Some(Ratio { moved: is_sound.then(|| old.is_apart_from(&new) && ratio.shift() > 1.05), ..ratio })
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::compare::show::Findings;
+    use crate::testing::{Made, level_run};
+    use crate::timing::data::CORE;
+
+    /// The claims whose verdict changed, the rivals whose ratio moved, and the unshared scenarios.
+    fn changes_after(change: impl Fn(&mut Made)) -> (Vec<&'static str>, Vec<String>, [usize; 2]) {
+        let (old, mut new) = (level_run(), level_run());
+        change(&mut new);
+        let runs = [old.findings(), new.findings()];
+        let changes = Changes::between(&runs.each_ref().map(Findings::side));
+        let moved =
+            changes.ratios.iter().filter(|ratio| ratio.moved == Some(true)).map(|ratio| ratio.name.into());
+        (changes.verdicts().map(|(id, _)| *id).collect(), moved.collect(), changes.unshared)
+    }
+
+    #[test]
+    fn a_ratio_moves_only_beyond_five_percent() {
+        assert_eq!(
+            changes_after(|run| run.time("printing", &[("c-embedded", 10.4)])),
+            (vec![], vec![], [0, 0])
+        );
+        assert_eq!(
+            changes_after(|run| run.time("printing", &[("c-embedded", 10.7)])),
+            (vec!["dispatch-lost-in-real-work"], vec!["c-embedded".into()], [0, 0])
+        );
+    }
+
+    #[test]
+    fn a_slower_machine_and_a_missing_scenario_change_nothing() {
+        let slower = |run: &mut Made| run.time("printing", &CORE.map(|name| (name, 30.0)));
+        assert_eq!(changes_after(slower), (vec![], vec![], [0, 0]));
+        let shorter = |run: &mut Made| run.scenarios.retain(|scenario| scenario.name != "printing");
+        assert_eq!(changes_after(shorter), (vec![], vec![], [1, 0]));
+    }
+}

@@ -1,0 +1,227 @@
+//! A race, on the terminal and as a page.
+
+mod conclusion;
+mod notes;
+mod plot;
+
+use anyhow::Result;
+use itertools::Itertools;
+use serde_json::{Value, json};
+
+use super::judge::{Judged, Raced, builds};
+use crate::compare::judge::{Flags, Side};
+use crate::compare::show::Findings;
+use crate::core::{Machine, bytes, counted, figure, listed};
+use crate::output::{About, Document, Filled, Report, Table, address, conditions, paragraphs, table, wrap};
+use crate::timing::data::Metric;
+use crate::timing::judge::{Contender, Source, Summary};
+use crate::timing::show::while_shared;
+use conclusion::conclusion;
+use notes::race_notes;
+pub use notes::{caveats, idle_warnings};
+pub use plot::{PLOT_KEY, group};
+
+pub const LINKS_KEY: &str = "Times and counts are for one item. Speed depends on where the linker puts each function, so each \
+    rival is linked many times over. Cycles, ns and the verdict are for the typical link (the geometric mean), and \
+    \"best\" is for the quickest.";
+
+impl Report for Judged<'_> {
+    fn about(&self) -> About<'_> {
+        let steps = self.steps();
+        let facts = builds(&steps).flat_map(|(name, built)| {
+            let profile = if built.is_package { ", in Cargo's release profile" } else { "" };
+            let training = if built.is_trained { ", trained on itself" } else { "" };
+            [
+                (
+                    format!("Build of {name}"),
+                    format!("{}{profile}{training}: {}", built.command, built.compiler),
+                ),
+                (format!("Source of {name} (SHA-256)"), format!("{:.16}", built.hash)),
+            ]
+        });
+        let sharing = self
+            .timings
+            .sharing(|long| Some(format!("At {}", listed(long.iter().map(|each| &each.description)))));
+        self.timings.about(
+            "Which is faster?",
+            [Vec::from_iter(sharing), idle_warnings(&steps)],
+            facts.collect(),
+        )
+    }
+
+    fn text(&self, _: bool) -> String {
+        let steps = self.steps();
+        let tables = steps.iter().map(|step| format!("{}\n{}", heading(step), table(&figures(step))));
+        let small_print =
+            [LINKS_KEY.into()].into_iter().chain(self.timings.check()).chain(race_notes(&steps));
+        tables.chain([paragraphs(small_print), wrap("", &conclusion(self))]).join("\n\n")
+    }
+
+    fn json(&self) -> Value {
+        let steps = self.steps();
+        let mut document = self.timings.json(vec![conclusion(self)], race_notes(&steps), Vec::new());
+        let winner = |step: &Raced| step.ranking().and_then(|ranking| ranking.winner()).map(String::from);
+        document["winners"] = steps
+            .iter()
+            .map(|step| json!({ "scenario": step.scenario.name, "winner": winner(step) }))
+            .collect();
+        document
+    }
+
+    fn sheets(&self) -> Vec<Filled> {
+        self.timings.sheets(Vec::new())
+    }
+
+    fn page(&self, out: &mut Document) -> Result<()> {
+        let (steps, context) = (self.steps(), self.timings.context);
+        out.answer(&conclusion(self));
+        conditions(context, out);
+        out.open_pictures([("race", plot::cycles(&steps)?), ("race-ratios", plot::ratios(&steps)?)]);
+        figures_and_method(&steps, context.machine, &race_notes(&steps), out);
+        Ok(())
+    }
+}
+
+impl Findings for Judged<'_> {
+    fn side(&self) -> Side<'_> {
+        Side::new(&self.timings, size_flags(&self.steps()))
+    }
+}
+
+pub fn size_flags(steps: &[Raced]) -> Flags {
+    vec![("--size", steps.iter().map(|step| step.heat.size).sorted().dedup().join(","))]
+}
+
+pub fn heading(step: &Raced) -> String {
+    let links = step.heat.entries().map(|(_, entry)| entry.built.links).max();
+    let lead = step.scenario.series().map(|_| format!("{}: ", step.scenario.name)).unwrap_or_default();
+    match step.processes.min(links.unwrap_or(0)) {
+        0 => lead + &step.scenario.setting(),
+        links => format!("{lead}{}, over {}", step.scenario.setting(), counted(links, "link")),
+    }
+}
+
+pub fn figures(step: &Summary) -> Table {
+    let baseline = &step.scenario.baseline;
+    let (corner, ratio) = (step.core.corner(), "÷ baseline (95%)");
+    let titles = [
+        corner,
+        "cycles",
+        "best",
+        "ns",
+        "best",
+        ratio,
+        "verdict",
+        "instructions",
+        "indirect calls",
+        "heap",
+        "code",
+    ];
+    let mut table = Table::new(titles);
+    for contender in &step.rivals {
+        let name = &contender.rival.name;
+        let times = [Metric::Cycles, Metric::CyclesBest, Metric::Ns, Metric::NsBest]
+            .map(|metric| cell(contender, metric, small));
+        let verdict = match step.compare(name, baseline) {
+            Ok(_) if name == baseline => [String::new(), "baseline".into()],
+            Ok(comparison) => [comparison.ratio.to_string(), comparison.speed.to_string()],
+            Err(_) => [String::new(), "none".into()],
+        };
+        let counts =
+            [Metric::Instructions, Metric::IndirectCalls].map(|metric| cell(contender, metric, small));
+        let sizes = [Metric::HeapBytes, Metric::CodeBytes]
+            .map(|metric| cell(contender, metric, |size| bytes(size as u64)));
+        table.row([name.clone()].into_iter().chain(times).chain(verdict).chain(counts).chain(sizes));
+    }
+    table
+}
+
+/// An exact count comes before the hardware's. The notes say why one is missing.
+fn cell(contender: &Contender, metric: Metric, show: fn(f64) -> String) -> String {
+    let figures = contender.figures().into_iter().filter(|figure| figure.metric == metric);
+    let exact_first = figures.min_by_key(|figure| (figure.source == Source::Perf, figure.source));
+    exact_first.map_or("unmeasured".into(), |figure| show(figure.interval.value))
+}
+
+/// Vectorised code can take a small part of a cycle, and only a count of none may read as 0.
+pub fn small(value: f64) -> String {
+    match value {
+        0.0 => "0".into(),
+        ..0.001 => "<0.001".into(),
+        ..0.9995 => format!("{value:.3}"),
+        _ => figure(value),
+    }
+}
+
+/// Of a race or of a study.
+pub fn figures_and_method(steps: &[Raced], machine: &Machine, notes: &[String], out: &mut Document) {
+    out.section("Figures", "Figures");
+    out.paragraph(LINKS_KEY);
+    for series in steps.chunk_by(|a, b| a.scenario.series() == b.scenario.series()) {
+        out.at(&address::scenario(series[0].scenario.series().unwrap_or("race")), |out| {
+            for step in series.iter().filter(|step| !step.rivals.is_empty()) {
+                out.at(&address::scenario(&step.scenario.name), |out| {
+                    out.heading(&heading(step));
+                    out.table(&figures(step));
+                    while_shared(step, machine).inspect(|note| out.paragraph(note));
+                });
+            }
+        });
+    }
+    notes.iter().for_each(|note| out.paragraph(note));
+    out.section("Method", "Method and limits");
+    out.prose(include_str!("method.md").trim());
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::core::Reading;
+    use crate::race::data::{Entry, Race};
+    use crate::race::judge::Judged;
+    use crate::testing::{Made, SHARED, race, set_core, set_cycles};
+
+    fn said(run: &Made<Race>, key: &str) -> Value {
+        Judged::of(run.context(), run).json()[key].take()
+    }
+
+    #[test]
+    fn the_conclusion_and_the_winners_tell_the_same() {
+        let run =
+            race(&["a", "b"], &[(256, &[10.0, 15.0]), (16_000, &[12.0, 10.0]), (1_000_000, &[30.0, 10.0])]);
+        assert_eq!(
+            said(&run, "conclusion"),
+            "a wins at 256 items (50% faster than b); b wins at 16,000 items (20% faster than a) and at 1,000,000 items \
+             (3.0 times faster than a), so the lead changes hands between 256 and 16,000 items."
+        );
+        assert_eq!(said(&run, "winners")[1], json!({ "scenario": "race-16000", "winner": "b" }));
+        let mut run = race(&["a", "b", "c"], &[(9, &[20.0, 10.0, 10.1])]);
+        let tie =
+            "b and c tie for first place at 9 items (within 2%; a is 2.0 times slower than the quickest).";
+        assert_eq!(said(&run, "conclusion"), tie);
+        assert_eq!(said(&run, "winners"), json!([{ "scenario": "race-9", "winner": null }]));
+        set_core(&mut run.heats[0].scenario, SHARED);
+        assert!(said(&run, "conclusion").to_string().contains("the core was shared"));
+        set_cycles(run.session.selfcheck.as_mut().unwrap(), &[]);
+        assert!(said(&run, "conclusion").to_string().contains("no verdict, since the timer failed"));
+        let alone = said(&race(&["a"], &[(9, &[20.0])]), "conclusion");
+        assert_eq!(alone, "a runs unopposed at 9 items (20.0 cycles an item).");
+    }
+
+    #[test]
+    fn the_notes_follow_the_counts_and_the_builds() {
+        let mut run = race(&["a", "b"], &[(1000, &[10.0, 10.0])]);
+        assert_eq!(said(&run, "notes"), json!([]));
+        let Entry { pass: Reading::Measured(pass), built, .. } = &mut run.heats[0].entries[1] else {
+            panic!()
+        };
+        (pass.indirect_calls, built.command, built.is_shuffled, built.links) =
+            (0, "cc -O2 -O0".into(), false, 16);
+        let said = said(&run, "notes").to_string();
+        for phrase in
+            ["no indirect calls in b.", "command for b doesn't turn the optimiser on", "only 16 placements"]
+        {
+            assert!(said.contains(phrase), "{said}");
+        }
+    }
+}

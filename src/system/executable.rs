@@ -1,0 +1,224 @@
+//! The one reader of executables and libraries: their symbols, sections, relocations, lines and code.
+
+use std::cell::OnceCell;
+use std::collections::HashSet;
+use std::fs::File;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use addr2line::Loader;
+use anyhow::Result;
+use gimli::{BaseAddresses, CieOrFde, EhFrame, LittleEndian, UnwindSection};
+use itertools::Itertools;
+use memmap2::Mmap;
+use object::elf::{R_X86_64_GLOB_DAT, R_X86_64_JUMP_SLOT};
+use object::read::archive::ArchiveFile;
+use object::{Object, ObjectSection, ObjectSymbol, RelocationFlags, SectionKind, SymbolKind};
+
+/// Where a distribution installs the debug information that it splits from its programs.
+const DEBUG_FOLDER: &str = "/usr/lib/debug";
+
+pub struct Executable {
+    bytes: Mmap,
+    /// The file that has its symbols and its lines, which may be itself.
+    debug: (PathBuf, Mmap),
+    /// The addresses of each section of code, and where it starts in the file.
+    code: Vec<(Range<u64>, u64)>,
+    offset_tables: Vec<Range<u64>>,
+    imports: OnceCell<HashSet<u64>>,
+    functions: OnceCell<Vec<Range<u64>>>,
+    lines: OnceCell<Option<Loader>>,
+    pub is_x86_64: bool,
+    pub is_stripped: bool,
+}
+
+pub struct Symbol {
+    pub address: u64,
+    /// 0 where the file format keeps no sizes.
+    pub size: u64,
+    /// Where it ends, or failing that, where the next one starts.
+    pub end: u64,
+    pub mangled: String,
+    pub is_code: bool,
+}
+
+fn map(path: &Path) -> Result<Mmap> {
+    // SAFETY: a linker makes a new file rather than change this one.
+    Ok(unsafe { Mmap::map(&File::open(path)?) }?)
+}
+
+fn parsed(bytes: &Mmap) -> object::File<'_> {
+    object::File::parse(&**bytes).expect("it parsed when it was opened")
+}
+
+fn addresses(section: &object::Section) -> Range<u64> {
+    section.address()..section.address().saturating_add(section.size())
+}
+
+impl Executable {
+    pub fn open(path: &Path) -> Result<Self> {
+        Self::open_with(path, Path::new(DEBUG_FOLDER))
+    }
+
+    fn open_with(path: &Path, debug_folder: &Path) -> Result<Self> {
+        let bytes = map(path)?;
+        let file = object::File::parse(&*bytes)?;
+        let debug = match split_debug_file(path, &file, debug_folder) {
+            Some(debug) => debug,
+            None => (path.into(), map(path)?),
+        };
+        let code = file.sections().filter(|section| section.kind() == SectionKind::Text);
+        let tables = [".got", ".got.plt"].into_iter().filter_map(|name| file.section_by_name(name));
+        Ok(Self {
+            code: code.filter_map(|section| Some((addresses(&section), section.file_range()?.0))).collect(),
+            offset_tables: tables.map(|section| addresses(&section)).collect(),
+            imports: OnceCell::new(),
+            functions: OnceCell::new(),
+            lines: OnceCell::new(),
+            is_x86_64: file.architecture() == object::Architecture::X86_64,
+            is_stripped: object::File::parse(&*debug.1)?.symbol_table().is_none(),
+            debug,
+            bytes,
+        })
+    }
+
+    /// Those that it defines, by address.
+    pub fn symbols(&self) -> Vec<Symbol> {
+        let file = parsed(&self.debug.1);
+        let defined = file.symbols().filter(|each| each.is_definition() && each.kind() != SymbolKind::Tls);
+        let symbols = defined.map(|each| Symbol {
+            address: each.address(),
+            size: each.size(),
+            end: each.address().saturating_add(each.size()),
+            mangled: each.name().unwrap_or_default().into(),
+            is_code: each.kind() == SymbolKind::Text,
+        });
+        let mut symbols = symbols.sorted_by_key(|symbol| (symbol.address, symbol.size)).collect_vec();
+        if file.format() == object::BinaryFormat::MachO {
+            (1..symbols.len()).for_each(|index| symbols[index - 1].end = symbols[index].address);
+        }
+        symbols
+    }
+
+    /// The words that the dynamic loader fills in, each with its address.
+    pub fn relocations(&self) -> Vec<(u64, object::Relocation)> {
+        parsed(&self.bytes).dynamic_relocations().into_iter().flatten().collect()
+    }
+
+    /// A linker script may put the GOT in any section, and then only the relocations show it.
+    pub fn is_in_offset_table(&self, address: u64) -> bool {
+        let import = |(at, relocation): (u64, object::Relocation)| match relocation.flags() {
+            RelocationFlags::Elf { r_type: R_X86_64_GLOB_DAT | R_X86_64_JUMP_SLOT } => Some(at),
+            _ => None,
+        };
+        let imports = || self.relocations().into_iter().filter_map(import).collect();
+        self.offset_tables.iter().any(|table| table.contains(&address))
+            || self.imports.get_or_init(imports).contains(&address)
+    }
+
+    /// The file and the line of an instruction, and then those of each call that it was inlined into.
+    pub fn lines(&self, address: u64) -> impl Iterator<Item = (&str, u64)> {
+        let loader = self.lines.get_or_init(|| Loader::new(&self.debug.0).ok());
+        let mut frames = loader.as_ref().and_then(|loader| loader.find_frames(address).ok());
+        let places =
+            std::iter::from_fn(move || frames.as_mut()?.next().ok()?).filter_map(|frame| frame.location);
+        places.filter_map(|place| Some((place.file?, place.line?.into())))
+    }
+
+    /// To the end of its section.
+    pub fn code_from(&self, address: u64) -> Option<&[u8]> {
+        let (section, offset) = self.code.iter().find(|(section, _)| section.contains(&address))?;
+        let from_start = self.bytes.get(*offset as usize..)?;
+        from_start.get((address - section.start) as usize..(section.end - section.start) as usize)
+    }
+
+    /// From the unwinding tables, which stripping leaves.
+    pub fn function_at(&self, address: u64) -> Option<Range<u64>> {
+        let functions = self.functions.get_or_init(|| functions(&parsed(&self.bytes)).unwrap_or_default());
+        let after = functions.partition_point(|function| function.start <= address);
+        functions[..after].last().filter(|function| function.contains(&address)).cloned()
+    }
+}
+
+/// Looks where gdb does. A file that another build left there would give wrong lines, and so is passed over.
+fn split_debug_file(path: &Path, file: &object::File, debug_folder: &Path) -> Option<(PathBuf, Mmap)> {
+    if file.has_debug_symbols() {
+        return None;
+    }
+    let (id, link) = (file.build_id().ok()?, file.gnu_debuglink().ok()?);
+    let by_id = id.and_then(<[u8]>::split_first).map(|(first, rest)| {
+        debug_folder.join(format!(".build-id/{first:02x}/{:02x}.debug", rest.iter().format("")))
+    });
+    let by_name = link.and_then(|(name, _)| {
+        let (own, name) = (path.canonicalize().ok()?.with_file_name(""), str::from_utf8(name).ok()?);
+        let installed = debug_folder.join(own.strip_prefix("/").ok()?);
+        Some([own.join(name), own.join(".debug").join(name), installed.join(name)])
+    });
+    let mut candidates = by_id.into_iter().chain(by_name.into_iter().flatten()).filter(|each| each.is_file());
+    candidates.find_map(|path| {
+        let bytes = map(&path).ok()?;
+        let is_of_this_build = match (id, object::File::parse(&*bytes).ok()?.build_id().ok()?) {
+            (Some(ours), Some(theirs)) => ours == theirs,
+            _ => link?.1 == crc32fast::hash(&bytes),
+        };
+        is_of_this_build.then_some((path, bytes))
+    })
+}
+
+fn functions(file: &object::File) -> Option<Vec<Range<u64>>> {
+    let section = file.section_by_name(".eh_frame")?;
+    let mut frames = EhFrame::new(section.data().ok()?, LittleEndian);
+    frames.set_address_size(if file.is_64() { 8 } else { 4 });
+    let bases = BaseAddresses::default().set_eh_frame(section.address());
+    let (mut entries, mut functions) = (frames.entries(&bases), Vec::new());
+    while let Ok(Some(entry)) = entries.next() {
+        if let CieOrFde::Fde(partial) = entry
+            && let Ok(frame) = partial.parse(EhFrame::cie_from_offset)
+        {
+            functions.push(frame.initial_address()..frame.end_address());
+        }
+    }
+    functions.sort_by_key(|function| function.start);
+    Some(functions)
+}
+
+/// The mangled names of all that a static library's objects define or call.
+pub fn functions_of_archive(path: &Path) -> Result<Vec<String>> {
+    let (bytes, mut names) = (map(path)?, Vec::new());
+    for member in ArchiveFile::parse(&*bytes)?.members() {
+        let Ok(file) = object::File::parse(member?.data(&*bytes)?) else { continue };
+        let functions = file.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text);
+        names.extend(functions.flat_map(|symbol| symbol.name()).map(String::from));
+    }
+    Ok(names)
+}
+
+#[cfg(all(test, target_os = "linux", target_arch = "x86_64"))]
+mod tests {
+    use super::*;
+
+    /// The line of `main` in a program whose debug information `script` has put somewhere.
+    fn line_of_main(build_id: &str, script: &str) -> Option<u64> {
+        let folder = tempfile::tempdir().unwrap();
+        let script = format!(
+            "build() {{ printf \"$1int main() {{}}\" | cc -g -xc - -Wl,--build-id={build_id} -o $2; }}
+            build '\\n' app; objcopy --only-keep-debug app app.debug; strip app
+            objcopy --add-gnu-debuglink=app.debug app; mkdir -p .debug debug/.build-id/ab debug$PWD; {script}"
+        );
+        let shell = std::process::Command::new("sh").args(["-ec", &script]).current_dir(&folder).status();
+        assert!(shell.unwrap().success());
+        let app = Executable::open_with(&folder.path().join("app"), &folder.path().join("debug")).unwrap();
+        let main = app.symbols().into_iter().find(|symbol| symbol.mangled == "main")?;
+        assert_eq!(app.function_at(main.address), Some(main.address..main.end));
+        app.lines(main.address).next().map(|(_, line)| line)
+    }
+
+    #[test]
+    fn split_debug_information_is_found_by_its_link_or_its_build_id_unless_it_is_another_builds() {
+        for script in [":", "mv app.debug .debug", "mv app.debug debug$PWD"] {
+            assert_eq!(line_of_main("none", script), Some(2), "{script}");
+        }
+        assert_eq!(line_of_main("0xabcd0123", "mv app.debug debug/.build-id/ab/cd0123.debug"), Some(2));
+        assert_eq!(["none", "sha1"].map(|id| line_of_main(id, "build 'int a;' app.debug")), [None; 2]);
+    }
+}

@@ -1,0 +1,155 @@
+//! Runs a user's command as a shell would: on our terminal, and to its own end.
+
+use std::process::Command;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use itertools::Itertools;
+use nix::errno::Errno;
+use nix::sys::resource::{UsageWho, getrusage};
+use nix::sys::signal::{Signal, kill};
+use nix::sys::time::TimeValLike;
+use nix::unistd::Pid;
+use signal_hook::consts::SIGQUIT;
+use signal_hook::iterator::SignalsInfo;
+use signal_hook::iterator::exfiltrator::WithRawSiginfo;
+use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
+
+use super::child::ending_signals;
+use super::os;
+use crate::core::{Ending, Run};
+
+const BETWEEN_CHECKS: Duration = Duration::from_millis(30);
+/// What a command leaves behind is waited for until it does this little in this long, as a server would.
+const IDLE_WORK_SECONDS: f64 = 0.1;
+const IDLE_TIME: Duration = Duration::from_secs(3);
+/// Linux's code for a signal from the terminal, which the whole foreground has had.
+const FROM_THE_TERMINAL: i32 = 0x80;
+
+/// From its making, Ctrl-C and its like are for the command, and no longer end this program.
+pub struct Foreground {
+    signals: SignalsInfo<WithRawSiginfo>,
+    is_interrupted: bool,
+    /// Whether the last command left processes that we stopped waiting for.
+    pub has_leftovers: bool,
+}
+
+impl Foreground {
+    pub fn new() -> Result<Self> {
+        os::adopt_orphans()?;
+        let signals = SignalsInfo::new(ending_signals().chain([SIGQUIT]))?;
+        Ok(Self { signals, is_interrupted: false, has_leftovers: false })
+    }
+
+    /// `meanwhile` is called often.
+    pub fn run(&mut self, mut command: Command, mut meanwhile: impl FnMut()) -> Result<Run> {
+        let [user_before, system_before] = reaped_seconds()?;
+        let child =
+            command.spawn().with_context(|| format!("can't start {}", command.get_program().display()))?;
+        // It holds our copies of the child's pipes.
+        drop(command);
+        let (mut ending, mut leftovers) = (None, None);
+        while reap(child.id(), &mut ending)? {
+            self.pass_on_signals(ending.is_some());
+            if ending.is_some() && leftovers.get_or_insert_with(Leftovers::new).are_idle()? {
+                self.has_leftovers = true;
+                break;
+            }
+            meanwhile();
+            thread::sleep(BETWEEN_CHECKS);
+        }
+        self.is_interrupted |= self.signals.pending().count() > 0;
+        let [user, system] = reaped_seconds()?;
+        Ok(Run {
+            ending: ending.context("the command's exit status was lost, since SIGCHLD is ignored")?,
+            is_interrupted: self.is_interrupted,
+            user_seconds: user - user_before,
+            system_seconds: system - system_before,
+        })
+    }
+
+    fn pass_on_signals(&mut self, has_ended: bool) {
+        for caught in self.signals.pending() {
+            self.is_interrupted = true;
+            // A shell has its background jobs ignore Ctrl-C.
+            let signal =
+                if has_ended { Some(Signal::SIGTERM) } else { Signal::try_from(caught.si_signo).ok() };
+            if has_ended || caught.si_code != FROM_THE_TERMINAL {
+                // One that has just ended needs none.
+                descendants().into_iter().for_each(|(process, _)| _ = kill(process, signal));
+            }
+        }
+    }
+}
+
+/// Collects the children that have ended, and says whether any are left.
+fn reap(command: u32, ending: &mut Option<Ending>) -> Result<bool> {
+    loop {
+        let mut status = 0;
+        // SAFETY: it only writes the status. nix's own call fails on a real-time signal, and loses it.
+        match Errno::result(unsafe { libc::waitpid(-1, &mut status, libc::WNOHANG) }) {
+            Ok(0) => return Ok(true),
+            Ok(process) if process as u32 != command => {}
+            Ok(_) if libc::WIFEXITED(status) => *ending = Some(Ending::Exit(libc::WEXITSTATUS(status))),
+            Ok(_) => *ending = Some(Ending::Signal(libc::WTERMSIG(status))),
+            Err(Errno::ECHILD) => return Ok(false),
+            Err(error) => return Err(error.into()),
+        }
+    }
+}
+
+/// The user and the system time of the children that have ended, with that of theirs.
+fn reaped_seconds() -> Result<[f64; 2]> {
+    let usage = getrusage(UsageWho::RUSAGE_CHILDREN)?;
+    Ok([usage.user_time(), usage.system_time()].map(|time| time.num_microseconds() as f64 / 1e6))
+}
+
+/// Each with the seconds that it has run for.
+fn descendants() -> Vec<(Pid, f64)> {
+    let mut system = System::new();
+    let wanted = ProcessRefreshKind::nothing().with_cpu().without_tasks();
+    system.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted);
+    let mut children = system.processes().values().into_group_map_by(|process| process.parent());
+    let (mut found, mut parents) = (Vec::new(), vec![sysinfo::Pid::from_u32(std::process::id())]);
+    while let Some(parent) = parents.pop() {
+        for child in children.remove(&Some(parent)).unwrap_or_default() {
+            found.push((
+                Pid::from_raw(child.pid().as_u32() as i32),
+                child.accumulated_cpu_time() as f64 / 1e3,
+            ));
+            parents.push(child.pid());
+        }
+    }
+    found
+}
+
+/// The processes that outlive a command.
+struct Leftovers {
+    looked_at: Instant,
+    seconds: Option<f64>,
+    is_announced: bool,
+}
+
+impl Leftovers {
+    fn new() -> Self {
+        Self { looked_at: Instant::now(), seconds: None, is_announced: false }
+    }
+
+    fn are_idle(&mut self) -> Result<bool> {
+        if self.seconds.is_some() && self.looked_at.elapsed() < IDLE_TIME {
+            return Ok(false);
+        }
+        let running = descendants().into_iter().map(|(_, seconds)| seconds);
+        let seconds = running.chain(reaped_seconds()?).sum();
+        self.looked_at = Instant::now();
+        let Some(before) = self.seconds.replace(seconds) else { return Ok(false) };
+        let are_idle = (seconds - before).abs() < IDLE_WORK_SECONDS;
+        if !are_idle && !std::mem::replace(&mut self.is_announced, true) {
+            super::tell(
+                "The command has ended, and left processes at work. Waiting for them: Ctrl-C stops them.",
+            );
+        }
+        Ok(are_idle)
+    }
+}

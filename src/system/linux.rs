@@ -1,0 +1,153 @@
+use std::io;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use memmap2::{Advice, MmapRaw};
+use nix::sched::{CpuSet, sched_getaffinity, sched_getcpu, sched_setaffinity};
+use nix::sys::prctl;
+use nix::sys::signal::Signal;
+use nix::unistd::Pid;
+
+use super::cpus::Cpus;
+use super::{Place, read};
+
+pub fn place() -> Place {
+    let (cpus, mask) =
+        (Cpus::new(Path::new("/sys")), sched_getaffinity(Pid::from_raw(0)).unwrap_or_default());
+    let allowed: Vec<_> = (0..CpuSet::count()).filter(|&cpu| mask.is_set(cpu) == Ok(true)).collect();
+    let (cpu, spare_cpus) = sched_getcpu().ok().map(|current| cpus.choose(current, &allowed)).unzip();
+    Place {
+        cpu,
+        spare_cpus: spare_cpus.unwrap_or_default(),
+        kind: cpu.and_then(|cpu| cpus.kind(cpu)),
+        caches: cpus.data_caches(cpu.unwrap_or(0)),
+    }
+}
+
+pub fn pin(cpu: usize) -> nix::Result<()> {
+    let mut only = CpuSet::new();
+    only.set(cpu)?;
+    sched_setaffinity(Pid::from_raw(0), &only)
+}
+
+/// An x86 hypervisor may show a guest one thread of each core, and give the other to another guest.
+pub fn has_one_thread_a_core() -> bool {
+    let is_x86_guest = read("/proc/cpuinfo").is_none_or(|description| description.contains(" hypervisor"));
+    let has_siblings = match read("/sys/devices/system/cpu/smt/active") {
+        Some(active) => active != "0",
+        None => cfg!(target_arch = "x86_64"),
+    };
+    !is_x86_guest && !has_siblings
+}
+
+/// It leads to this very code, even once the file has been moved or rebuilt.
+pub fn this_program() -> io::Result<PathBuf> {
+    Ok("/proc/self/exe".into())
+}
+
+pub fn die_with_parent() -> nix::Result<()> {
+    prctl::set_pdeathsig(Signal::SIGKILL)
+}
+
+/// Makes a descendant whose parent ends our own child, so that we can wait for it.
+pub fn adopt_orphans() -> nix::Result<()> {
+    prctl::set_child_subreaper(true)
+}
+
+/// Asks for these pages now. A kernel before 5.14 refuses, and gives each at its first write.
+pub fn populate(memory: &MmapRaw, bytes: Range<usize>) {
+    memory.advise_range(Advice::PopulateWrite, bytes.start, bytes.len()).ok();
+}
+
+/// For memory of which only a little here and there is used.
+pub fn keep_pages_small(memory: &MmapRaw) {
+    // A kernel without huge pages refuses.
+    memory.advise(Advice::NoHugePage).ok();
+}
+
+/// The memory that a process has written to.
+pub fn private_bytes(process: u32) -> Option<u64> {
+    let status = read(format!("/proc/{process}/status"))?;
+    let kibibytes = status.lines().find_map(|line| line.strip_prefix("RssAnon:")?.strip_suffix("kB"))?;
+    Some(kibibytes.trim().parse::<u64>().ok()? * 1024)
+}
+
+/// The numbers that tell one generation from another, where a virtual machine blurs the name.
+pub fn cpu_model() -> Option<String> {
+    let description = read("/proc/cpuinfo")?;
+    let fields = description.lines().filter_map(|line| line.split_once(':'));
+    let field =
+        |wanted| fields.clone().find(|(name, _)| name.trim() == wanted).map(|(_, value)| value.trim());
+    Some(format!("family {}, model {}", field("cpu family")?, field("model")?))
+}
+
+pub fn huge_pages() -> Option<String> {
+    let choices = read("/sys/kernel/mm/transparent_hugepage/enabled")?;
+    Some(choices.split(['[', ']']).nth(1)?.into())
+}
+
+pub fn container_room() -> Option<u64> {
+    room_in_groups(&read("/proc/self/cgroup")?, Path::new("/sys/fs/cgroup"))
+}
+
+/// The least room under the limit of any control group that we are in, or of one above it.
+fn room_in_groups(membership: &str, root: &Path) -> Option<u64> {
+    let rooms = membership.lines().filter_map(|line| {
+        let (controllers, group) = line.split_once(':')?.1.split_once(":/")?;
+        let (root, limit, usage, reclaimable) = match controllers {
+            "" => (root.into(), "memory.max", "memory.current", "inactive_file "),
+            "memory" => (
+                root.join("memory"),
+                "memory.limit_in_bytes",
+                "memory.usage_in_bytes",
+                "total_inactive_file ",
+            ),
+            _ => return None,
+        };
+        let room = |group: &Path| {
+            let entry = |name| read(root.join(group).join(name));
+            let (limit, usage): (u64, u64) = (entry(limit)?.parse().ok()?, entry(usage)?.parse().ok()?);
+            let statistics = entry("memory.stat").unwrap_or_default();
+            let cached = statistics.lines().find_map(|line| line.strip_prefix(reclaimable)?.parse().ok());
+            Some(limit.saturating_sub(usage.saturating_sub(cached.unwrap_or(0))))
+        };
+        Path::new(group).ancestors().filter_map(room).min()
+    });
+    rooms.min()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    fn room(membership: &str, files: &[(&str, &str)]) -> Option<u64> {
+        let root = tempfile::tempdir().unwrap();
+        for (name, content) in files {
+            let path = root.path().join(name);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, content).unwrap();
+        }
+        room_in_groups(membership, root.path())
+    }
+
+    #[test]
+    fn a_limit_above_our_group_counts_and_file_cache_does_not() {
+        let files = [
+            ("a/b/memory.max", "max\n"),
+            ("a/b/memory.current", "100\n"),
+            ("a/memory.max", "1000\n"),
+            ("a/memory.current", "400\n"),
+            ("a/memory.stat", "anon 250\ninactive_file 150\n"),
+        ];
+        assert_eq!(room("0::/a/b", &files), Some(750));
+        assert_eq!(room("0::/elsewhere", &files), None);
+    }
+
+    #[test]
+    fn a_version_1_container_sees_its_group_at_the_root() {
+        let files = [("memory/memory.limit_in_bytes", "900"), ("memory/memory.usage_in_bytes", "1")];
+        assert_eq!(room("5:cpu:/docker/x\n4:memory:/docker/x", &files), Some(899));
+    }
+}

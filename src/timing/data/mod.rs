@@ -1,0 +1,48 @@
+//! What the instruments read, as a record stores it.
+
+mod counts;
+mod design;
+mod list;
+mod scenario;
+mod shares;
+mod workload;
+
+use serde::{Deserialize, Serialize};
+
+use crate::core::Reading;
+pub use counts::*;
+pub use design::*;
+pub use list::*;
+pub use scenario::*;
+pub use shares::*;
+pub use workload::*;
+
+/// What a run knows of its timer, beside the scenarios that it timed.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Session {
+    pub seconds: f64,
+    /// The part of that which went on batches that were lacking a free core.
+    pub waited_seconds: f64,
+    /// Which events the hardware could count.
+    pub counters: Vec<(Metric, Reading<()>)>,
+    pub checked: Checked,
+    /// `None` where nothing was timed.
+    pub selfcheck: Option<Scenario>,
+    /// The self-check's twins again, out of cache. `None` where nothing else was out of cache.
+    pub uncached_selfcheck: Option<Scenario>,
+}
+
+/// The parts of the self-check that a verdict must wait for.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Checked {
+    Wholly,
+    InCache,
+    Never,
+}
+
+impl Session {
+    pub fn check(&self) -> anyhow::Result<()> {
+        self.selfcheck.iter().chain(&self.uncached_selfcheck).try_for_each(Scenario::check)
+    }
+}

@@ -1,0 +1,206 @@
+//! One contest between rivals, with its raw samples.
+
+use anyhow::{Result, ensure};
+use clap::ValueEnum;
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+use strum::Display;
+
+use super::counts::{Metric, Simulated, Traced};
+use super::list::{MOST_RIVALS, at_most, sort_steps};
+use super::workload::Workload;
+use crate::core::{Pace, Reading};
+
+/// Fewer processes with the core give so wide an interval that a greater number without it say more.
+pub const ENOUGH_OWN: usize = 3;
+/// Fewer placements than this could all happen to favour one rival.
+pub const ENOUGH_LINKS: usize = 6;
+/// Far beyond any real run. It keeps a made-up one quick to draw.
+const MOST_PLACEMENTS: usize = 1000;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Scenario {
+    pub name: String,
+    pub description: String,
+    /// `None` for a contest of probes, and for a race.
+    pub workload: Option<Workload>,
+
+    pub sweep: Option<Sweep>,
+    pub baseline: String,
+    #[serde(deserialize_with = "at_most::<MOST_RIVALS, _, _>")]
+    pub rivals: Vec<Rival>,
+    pub skipped: Vec<Skipped>,
+    /// `None` where the scenario isn't meant to be timed.
+    pub timing: Option<Reading<Vec<Process>>>,
+}
+
+/// A scenario's place in a series of them.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Sweep {
+    pub series: String,
+    pub parameter: Parameter,
+    pub value: f64,
+}
+
+#[derive(Clone, Copy, PartialEq, Debug, Display, ValueEnum, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Parameter {
+    Objects,
+    // Its value is the handles for each object.
+    Handles,
+    Types,
+    Work,
+}
+
+/// An instrument that wasn't asked leaves `None`.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Rival {
+    pub name: String,
+    /// What a reader must know to compare it with the others.
+    pub note: Option<String>,
+    /// For an enum and its like, the types that it can hold.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub set_types: Option<u64>,
+    pub footprint: Option<Footprint>,
+    pub traced: Option<Reading<Traced>>,
+    pub simulated: Option<Reading<Simulated>>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
+pub struct Skipped {
+    pub name: String,
+    pub reason: String,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Footprint {
+    pub object_bytes: u64,
+    pub handle_bytes: u64,
+    pub total_bytes: u64,
+}
+
+/// What one fresh process timed with the core in one state. A process that met both gives two.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Process {
+    #[serde(default)]
+    pub core: Core,
+    /// In a race, which link of each rival it loaded. That is then its one placement.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub link: Option<usize>,
+    pub chain_cycles: u64,
+    /// The time for that many cycles, in each round.
+    pub chain_nanos: Vec<u64>,
+    /// What the hardware counted, if it counted anything.
+    pub events: Vec<Metric>,
+    /// In the order of the scenario's rivals.
+    pub rivals: Vec<Samples>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Samples {
+    /// The calls in one batch.
+    pub calls: u64,
+    /// The time of the batch that was kept, at the round's clock speed, by placement and then by round.
+    pub nanos: Vec<Vec<u64>>,
+    /// The count in one batch, by placement and then by the process's event. `None` where the counter never ran,
+    /// or the core was in another state.
+    pub events: Vec<Vec<Option<u64>>>,
+}
+
+impl Scenario {
+    /// None, if it wasn't timed.
+    pub fn processes(&self) -> &[Process] {
+        match &self.timing {
+            Some(Reading::Measured(processes)) => processes,
+            _ => &[],
+        }
+    }
+
+    /// What was run.
+    pub fn setting(&self) -> String {
+        self.workload.map_or_else(|| self.description.clone(), |workload| workload.to_string())
+    }
+
+    /// Makes this a step of the series that it is named for.
+    pub fn make_step(&mut self, parameter: Parameter, value: f64) {
+        let series = std::mem::take(&mut self.name);
+        self.name = step_name(&series, value);
+        self.sweep = Some(Sweep { series, parameter, value });
+    }
+
+    /// What judging takes for granted of one from a file, beyond its types.
+    pub fn check(&self) -> Result<()> {
+        let Some(Reading::Measured(processes)) = &self.timing else { return Ok(()) };
+        let name = &self.name;
+        ensure!(processes.len() >= 2, "in the scenario {name}: an interval needs two processes or more");
+        let placements =
+            |process: &Process| process.rivals.iter().map(|samples| samples.nanos.len()).collect_vec();
+        let whole = processes.iter().all(|process| is_whole(process, self.rivals.len()));
+        let whole = whole && processes.iter().map(placements).all_equal();
+        ensure!(whole, "in the scenario {name}: some times are missing, or are 0");
+        Ok(())
+    }
+
+    pub fn series(&self) -> Option<&str> {
+        self.sweep.as_ref().map(|sweep| sweep.series.as_str())
+    }
+
+    pub fn series_or_name(&self) -> &str {
+        self.series().unwrap_or(&self.name)
+    }
+}
+
+/// The state in which all of some times were taken. A pace is the median beside their batches.
+#[derive(Clone, Copy, Default, PartialEq, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Core {
+    /// The timer didn't look.
+    #[default]
+    Unknown,
+    /// The core has no second thread.
+    Single,
+    /// As far as the process knew. A later one may find the core wider, and this a false peak.
+    Free(Pace),
+    Shared {
+        pace: Pace,
+        /// The longest that the core stayed free in this process.
+        longest_quiet_nanos: u64,
+    },
+}
+
+impl Core {
+    pub fn is_own(self, free_pace: Option<Pace>) -> bool {
+        match self {
+            Self::Single => true,
+            Self::Free(pace) => pace.is_free(free_pace),
+            Self::Unknown | Self::Shared { .. } => false,
+        }
+    }
+}
+
+fn is_whole(process: &Process, rivals: usize) -> bool {
+    let rounds = process.chain_nanos.len();
+    let timed = |nanos: &Vec<u64>| nanos.len() == rounds && !nanos.contains(&0);
+    let every_batch = process.rivals.iter().all(|samples| {
+        samples.calls > 0
+            && (1..=MOST_PLACEMENTS).contains(&samples.nanos.len())
+            && samples.events.len() == samples.nanos.len()
+            && samples.nanos.iter().all(timed)
+    });
+    rounds >= 2
+        && process.chain_cycles > 0
+        && timed(&process.chain_nanos)
+        && process.rivals.len() == rivals
+        && every_batch
+}
+
+/// Puts scenarios from a file in order, and checks them.
+pub fn settle_scenarios(scenarios: &mut Vec<Scenario>) -> Result<()> {
+    sort_steps(scenarios, |each| each.sweep.as_ref().map(|sweep| (sweep.series.clone(), sweep.value)));
+    scenarios.iter().try_for_each(Scenario::check)
+}
+
+pub fn step_name(series: impl std::fmt::Display, value: f64) -> String {
+    format!("{series}-{value}")
+}

@@ -1,0 +1,14 @@
+//! Stands in for the stepper where there is none.
+
+use anyhow::{Result, bail};
+
+use super::Executed;
+use crate::timing::instruments::subject::Call;
+
+pub fn run(_: &Call, _: usize) -> Result<Vec<Executed>> {
+    bail!("the tracer works only on x86-64 Linux")
+}
+
+pub fn disassemble(address: u64) -> String {
+    format!("{address:#x}")
+}

@@ -1,0 +1,110 @@
+//! Runs plans in fresh processes, with the self-check among them.
+
+mod builtin;
+mod counts;
+mod group;
+mod own;
+mod plan;
+mod spread;
+mod worker;
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::data::{Checked, Scenario, Session};
+use super::instruments::counters;
+use crate::core::Machine;
+use crate::system::{Progress, child};
+pub use builtin::{Builtin, serve};
+use counts::count;
+pub use own::*;
+pub use plan::*;
+pub use spread::Budget;
+use spread::Schedule;
+pub use worker::*;
+
+#[cfg(test)]
+pub use group::groups;
+
+const SELFCHECK_PROCESSES: usize = 36;
+const UNCACHED_SELFCHECK: Effort = Effort { processes: 8, rounds: 4 };
+const TRIAL_LIMIT: Duration = Duration::from_millis(9500);
+
+/// How much of a run goes on the self-check.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Check {
+    Full,
+    /// For a job with less time. One that narrows its own intervals repeats the check for as long.
+    Short,
+    /// A race needs the free moments for its links, and reads the check in whichever state it met most.
+    WithoutWaiting,
+}
+
+/// One run of the timer.
+pub struct Sitting<'a> {
+    /// It gets what the workers find of the cores.
+    pub machine: &'a mut Machine,
+    pub seed: u64,
+    pub progress: Progress,
+    pub budget: Budget,
+    pub check: Check,
+}
+
+impl Sitting<'_> {
+    /// Counts and times the suite's `own` code, and times the `others` among it. Each plan keeps its samples.
+    pub fn run(self, own: &mut [Plan<Builtin>], others: Vec<&mut Plan<dyn Contest>>) -> Result<Session> {
+        self.progress.stage("tracing and counting".into(), 1);
+        count(own, self.seed, self.machine.pinned_cpu);
+        let counters = counters::available(self.machine);
+        let events = counters.iter().filter(|(_, opened)| opened.get().is_ok()).map(|(event, _)| *event);
+
+        let mut plans: Vec<_> =
+            own.iter_mut().map(|plan| plan as _).chain(others.into_iter().map(|plan| plan as _)).collect();
+        let mut checks = self.selfchecks(&plans);
+        plans.extend(checks.iter_mut().flatten().map(|plan| plan as &mut Plan<dyn Contest>));
+        let mut schedule = Schedule::new(self.machine, events.collect(), self.seed);
+        schedule.time(&mut plans, &self.budget, &self.progress)?;
+
+        let [selfcheck, uncached_selfcheck] = checks.map(|plan| Some(plan?.scenario));
+        let [seconds, waited_seconds] = [self.budget.start.elapsed(), schedule.waited]
+            .map(|time| (time.as_secs_f64() * 10.0).round() / 10.0);
+        Ok(Session {
+            seconds,
+            waited_seconds,
+            counters,
+            checked: Checked::Wholly,
+            selfcheck,
+            uncached_selfcheck,
+        })
+    }
+
+    /// As `run`, where all the plans are of the suite's own code.
+    pub fn run_own(self, mut plans: Vec<Plan<Builtin>>) -> Result<(Session, Vec<Scenario>)> {
+        let session = child::tidily(|| self.run(&mut plans, Vec::new()))?;
+        Ok((session, plans.into_iter().map(|plan| plan.scenario).collect()))
+    }
+
+    /// The self-check that these plans need: none if nothing is timed, and a second part if any is out of cache.
+    fn selfchecks(&self, plans: &[&mut Plan<dyn Contest>]) -> [Option<Plan<Builtin>>; 2] {
+        let (timed, cache) =
+            (plans.iter().filter(|plan| plan.effort.is_some()), self.machine.last_cache_bytes());
+        let processes = SELFCHECK_PROCESSES / if self.check == Check::Short { 3 } else { 1 };
+        let is_made_up = self.check != Check::WithoutWaiting;
+        let cached = timed.clone().next().map(|_| Plan::selfcheck(processes));
+        let uncached = timed.filter(|plan| !plan.contest.is_cached(cache)).find_map(|plan| plan.effort);
+        let uncached =
+            uncached.map(|effort| if is_made_up { effort } else { effort.min(UNCACHED_SELFCHECK) });
+        [cached, uncached.map(|effort| Plan::uncached_selfcheck(cache, effort))]
+            .map(|plan| Some(Plan { is_made_up, ..plan? }))
+    }
+}
+
+/// One trial of the self-check by itself, in cache and out.
+pub fn selfcheck(machine: &mut Machine, seed: u64) -> Result<[Scenario; 2]> {
+    let uncached = Plan::uncached_selfcheck(machine.last_cache_bytes(), UNCACHED_SELFCHECK);
+    let mut plans = [Plan::selfcheck(SELFCHECK_PROCESSES), uncached];
+    let (budget, both) = (Budget::from_now(TRIAL_LIMIT), &mut plans.each_mut().map(|plan| plan as _));
+    Schedule::new(machine, Vec::new(), seed).time(both, &budget, &Progress::hidden())?;
+    Ok(plans.map(|plan| plan.scenario))
+}
