@@ -25,12 +25,11 @@ fn main() -> ExitCode {
 
 fn build() -> Result<()> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
-    let watched = ["build", "csrc", "rsrc", "src", ".git/logs/HEAD"];
+    let watched = ["build", "csrc", "rsrc", "src", "timer", ".git/logs/HEAD"];
     for path in watched.iter().filter(|path| Path::new(path).exists()) {
         println!("cargo::rerun-if-changed={path}");
     }
-    // benches/counts.rs is its own gungraun runner.
-    println!("cargo::rustc-env=GUNGRAUN_RUNNER=/proc/self/exe");
+
     let set_aside = set_user_flags_aside();
     println!("cargo::rerun-if-env-changed=VTABLE_BENCH_CFLAGS");
     let extra_flags = shlex::split(&env::var("VTABLE_BENCH_CFLAGS").unwrap_or_default())
@@ -48,7 +47,8 @@ fn build() -> Result<()> {
         .with_max_len(1)
         .map(|(toolchain, unit)| toolchain.compile(unit, &out))
         .collect::<Result<Vec<_>>>()?;
-    cc::Build::new().cpp(true).objects(&objects).compile("under_test");
+    // The timer's crate calls into these too, and comes later in the link.
+    cc::Build::new().cpp(true).objects(&objects).link_lib_modifier("+whole-archive").compile("under_test");
 
     let weights = out.join("weights.json");
     let modified = |path: &Path| fs::metadata(path).and_then(|file| file.modified()).ok();
@@ -64,7 +64,7 @@ fn build() -> Result<()> {
         "compilers": [c.describe(), cpp.describe(), rust.describe()],
         "extra_flags": extra_flags,
         "set_aside": set_aside,
-        "harness_optimised": !matches!(env::var("OPT_LEVEL")?.as_str(), "0" | "1"),
+        "harness_optimised": env::var("PROFILE")? == "release",
     });
     write_record(&out.join("build.json"), &description)
 }

@@ -3,7 +3,6 @@
 //! The product is the `vtable-bench` command and the files that it writes. This library exists so
 //! that `cargo bench` can run the same code.
 
-#![allow(clippy::duplicate_mod, reason = "both sides compile abi.rs")]
 #![cfg_attr(
     not(test),
     deny(clippy::print_stdout, clippy::print_stderr, reason = "they panic on a closed pipe")

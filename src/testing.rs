@@ -3,14 +3,14 @@
 use std::ops::{Deref, DerefMut};
 use std::sync::LazyLock;
 
-use crate::core::{Build, Context, Language, Machine, Pace, Reading, items};
+use crate::core::{Build, Context, Language, Machine, Reading, items};
 use crate::race::data::{Built, Entry, Heat, Race};
 use crate::record::{Data, Record};
 use crate::suite::data::Catalogue;
 use crate::suite::judge::Evidence;
 use crate::suite::show::MainJob;
 use crate::timing::data::{
-    CHAIN_CYCLES, Core, KNOWN_ANSWERS, Metric, Pass, Process, Rival, Samples, Scenario, Session,
+    CHAIN_CYCLES, Core, KNOWN_ANSWERS, Metric, Pace, Pass, Process, Rival, Samples, Scenario, Session,
 };
 
 /// A scenario in which each rival always takes its cycles. The first is the baseline.

@@ -1,8 +1,6 @@
 //! The command line: what people type, right and wrong.
 
-mod common;
-
-use common::{Outcome, assert_says, contents, program};
+use crate::common::{Outcome, assert_says, contents, program};
 use tempfile::tempdir;
 
 #[test]

@@ -1,18 +1,14 @@
 //! The tracer and callgrind, and runs that have to do without something.
 #![cfg(all(target_os = "linux", target_arch = "x86_64"))]
 
-mod common;
-#[path = "common/surroundings.rs"]
-mod surroundings;
-
 use std::collections::HashMap;
 use std::process::Stdio;
 use std::time::Duration;
 use std::{fs, io, iter, thread};
 
-use common::{Outcome, Row, assert_says, claim, contents, is_installed, program, rows};
+use crate::common::surroundings::{confined, forbid, is_worker, wait_for_worker, write_script};
+use crate::common::{Outcome, Row, assert_says, claim, contents, is_installed, program, rows};
 use nix::sys::resource::{Resource, setrlimit};
-use surroundings::{confined, forbid, is_worker, wait_for_worker, write_script};
 use tempfile::tempdir;
 
 #[test]
@@ -113,7 +109,7 @@ fn batches_are_sized_from_the_clocks_real_tick_and_too_coarse_a_clock_times_noth
     };
     let coarse = record(500);
     assert_eq!(coarse["machine"]["clock_tick_nanos"], 500);
-    let processes = coarse["scenarios"][0]["timing"]["measured"].as_array().unwrap();
+    let processes = coarse["data"]["measure"]["scenarios"][0]["timing"]["measured"].as_array().unwrap();
     let calls = |rival: usize| {
         processes.iter().map(move |process| process["rivals"][rival]["calls"].as_u64().unwrap())
     };
@@ -121,7 +117,7 @@ fn batches_are_sized_from_the_clocks_real_tick_and_too_coarse_a_clock_times_noth
     assert!(calls(0).max() > Some(4096) && calls(1).max() > calls(0).min());
 
     assert_says(
-        record(1_000_000)["scenarios"][0]["timing"]["missing"].as_str().unwrap(),
+        record(1_000_000)["data"]["measure"]["scenarios"][0]["timing"]["missing"].as_str().unwrap(),
         &["every 1,000,000 ns"],
     );
 }

@@ -1,19 +1,15 @@
 //! Runs that meet trouble, and lose nothing.
 #![cfg(all(target_os = "linux", target_arch = "x86_64"))]
 
-mod common;
-#[path = "common/surroundings.rs"]
-mod surroundings;
-
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Command, Stdio};
 use std::{fs, io};
 
-use common::{Outcome, REFERENCE, assert_says, claim, contents, is_installed, program, rows};
+use crate::common::surroundings::{confined, wait_for_worker, write_script};
+use crate::common::{Outcome, REFERENCE, assert_says, claim, contents, is_installed, program, rows};
 use nix::sys::resource::{Resource, setrlimit};
 use nix::sys::signal::{SigHandler, Signal, kill, signal};
 use nix::unistd::Pid;
-use surroundings::{confined, wait_for_worker, write_script};
 use tempfile::tempdir;
 
 const PLAIN_RIVAL: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/rivals/plain.c");

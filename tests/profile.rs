@@ -1,14 +1,12 @@
 //! `profile`, on real programs under the real valgrind.
 #![cfg(all(target_os = "linux", target_arch = "x86_64"))]
 
-mod common;
-
 use std::fs;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 
-use common::{Outcome, Row, assert_says, contents, is_installed, program, rows};
+use crate::common::{Outcome, Row, assert_says, contents, is_installed, program, rows};
 use itertools::Itertools;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;

@@ -1,10 +1,8 @@
 //! Real runs, from the command line to the files. No test here asserts a time.
 
-mod common;
-
 use std::fs;
 
-use common::{Outcome, assert_checks_itself, assert_says, claim, contents, program, rows};
+use crate::common::{Outcome, assert_checks_itself, assert_says, claim, contents, program, rows};
 use itertools::Itertools;
 use tempfile::tempdir;
 

@@ -1,13 +1,13 @@
 //! Stored runs: the committed one, damaged ones, and two side by side.
 
-mod common;
-
+use std::collections::HashMap;
 use std::fs;
 use std::path::Path;
 
-use common::{Outcome, REFERENCE, assert_says, claim, contents, program, rows};
+use crate::common::{Outcome, RECORDS, REFERENCE, assert_says, claim, contents, program, rows};
 use itertools::Itertools;
 use pulldown_cmark::{Event, Parser};
+use serde_json::{Value, json};
 use tempfile::tempdir;
 
 fn reference_record() -> String {
@@ -51,7 +51,7 @@ fn the_readme_shows_the_reference_run() {
     if std::env::var_os("BLESS").is_some() {
         return fs::write(path, format!("{before}{MARK}\n\n{expected}\n\n{MARK}{after}")).unwrap();
     }
-    assert_eq!(shown.trim(), expected, "run `BLESS=1 cargo test --test stored`");
+    assert_eq!(shown.trim(), expected, "run `BLESS=1 cargo test stored`");
 }
 
 #[test]
@@ -78,32 +78,110 @@ fn a_record_of_format_1_opens_whole_with_the_cores_state_unknown() {
     assert_says(&files["measurements.csv"], &["cached-log,c-fat,cycles,timer,6.3058,", "cycles-typical"]);
     assert!(!files["measurements.csv"].contains("own-core") && !files["report.md"].contains("(shared core)"));
     assert_eq!(rows(folder.path().join("comparisons.csv")).len(), 156);
+    assert_is_whole(old, &files["results.json"]);
 
-    let times = |json: &str| {
-        let record: serde_json::Value = serde_json::from_str(json).unwrap();
-        let scenarios = record["scenarios"].as_array().unwrap().iter();
-        let processes = scenarios.filter_map(|scenario| scenario["timing"]["measured"].as_array()).flatten();
-        processes.map(|process| process["rivals"].clone()).collect_vec()
-    };
-    assert!(times(&files["results.json"]) == times(&fs::read_to_string(old).unwrap()));
     assert_says(program(&folder, "compare .").arg(REFERENCE).succeeds(), &["Both runs measured 68 claims"]);
 }
 
 #[test]
-fn records_of_formats_2_and_3_open_whole_with_their_figures_and_verdicts() {
+fn records_of_formats_2_and_3_open_with_their_figures_and_verdicts() {
     for format in [2, 3] {
         let folder = tempdir().unwrap();
-        let old = &format!("{}/tests/records/format-{format}.json", env!("CARGO_MANIFEST_DIR"));
-        program(&folder, "report --out .").arg(old).succeeds();
+        program(&folder, "report --out .").arg(format!("{RECORDS}/format-{format}.json")).succeeds();
         let files = contents(&folder);
         assert_says(&files["report.md"], &["takes 5.08 to", "Of 83 claims, 46 hold", "20 are refuted"]);
         assert_says(&files["plots/alternatives.svg"], &["rust-enum", "#009E73"]);
-        let parsed = |json: &str| serde_json::from_str::<serde_json::Value>(json).unwrap();
-        let (old, new) = (parsed(&fs::read_to_string(old).unwrap()), parsed(&files["results.json"]));
-        for (field, value) in old.as_object().unwrap().iter().filter(|(field, _)| *field != "format") {
-            assert!(new[field] == *value, "{field}");
-        }
+        assert_is_whole(&format!("{RECORDS}/format-{format}.json"), &files["results.json"]);
     }
+}
+
+/// Each value in a record, with the name of its field, as often as it stands there.
+fn values<'a>(name: &'a str, value: &'a Value, all: &mut HashMap<(&'a str, &'a Value), usize>) {
+    match value {
+        Value::Object(fields) => fields.iter().for_each(|(name, field)| values(name, field, all)),
+        Value::Array(items) if !items.iter().all(Value::is_number) => {
+            items.iter().for_each(|item| values(name, item, all))
+        }
+        _ => *all.entry((name, value)).or_default() += 1,
+    }
+}
+
+/// Only what format 5 says in another way may be gone, and what a command stored of the Logger and never used.
+fn assert_is_whole(old: &str, new: &str) {
+    let [mut old, new]: [Value; 2] =
+        [&fs::read_to_string(old).unwrap(), new].map(|json| serde_json::from_str(json).unwrap());
+    let unused: &[_] = match old["scope"].as_str() {
+        None => &[],
+        Some("custom") => &["layout", "listings"],
+        Some(_) => &["layout", "listings", "mechanisms"],
+    };
+    old.as_object_mut()
+        .unwrap()
+        .retain(|field, _| !["format", "scope"].contains(&&**field) && !unused.contains(&&**field));
+    let (mut had, mut has) = (HashMap::new(), HashMap::new());
+    values("", &old, &mut had);
+    values("", &new, &mut has);
+    had.retain(|value, times| has.get(value) < Some(times) && value.0 != "description");
+    assert!(had.is_empty(), "{had:?}");
+}
+
+/// The CSV files beside each record are those that its own release wrote.
+#[test]
+fn each_commands_record_of_format_4_opens_whole_with_the_same_figures_and_verdicts() {
+    for command in ["run", "measure", "study", "race", "profile"] {
+        let (old, new) = (format!("{RECORDS}/format-4/{command}"), tempdir().unwrap());
+        program(&new, "report --out .").arg(&old).succeeds();
+        let verdicts = |folder: &Path| {
+            rows(folder.join("claims.csv"))
+                .into_iter()
+                .map(|row| [row["claim"].clone(), row["verdict"].clone()])
+        };
+        let files = contents(&new);
+        for (name, expected) in contents(&old) {
+            match name.as_str() {
+                "results.json" => assert_is_whole(&format!("{old}/{name}"), &files[&name]),
+                "claims.csv" => assert!(verdicts(old.as_ref()).eq(verdicts(new.path())), "{command}"),
+                _ => assert!(files[&name] == expected, "{command}: {name}"),
+            }
+        }
+        let record: Value = serde_json::from_str(&files["results.json"]).unwrap();
+        assert!(record["format"] == 5 && record["data"][command].is_object());
+        assert_eq!(files["results.json"].contains("\"diagrams\""), command == "run");
+    }
+}
+
+#[test]
+fn a_script_gets_a_races_winners_and_a_profiles_verdict_as_data() {
+    let folder = tempdir().unwrap();
+    let json = |command| {
+        program(&folder, "report --json --out .").arg(format!("{RECORDS}/format-4/{command}")).json()
+    };
+    let winners =
+        [1000, 100_000].map(|size| json!({ "scenario": format!("race-{size}"), "winner": "grouped" }));
+    assert_eq!(json("race")["winners"], json!(winners));
+    assert_eq!(json("profile")["verdict"], "large");
+}
+
+#[test]
+fn an_earlier_releases_count_of_last_level_misses_is_believed_only_on_intel() {
+    let is_shown = |cpu: &str| {
+        let (folder, mut record) = (tempdir().unwrap(), released("measure"));
+        record["machine"]["cpu"] = cpu.into();
+        for process in record["scenarios"][0]["timing"]["measured"].as_array_mut().unwrap() {
+            process["events"] = json!(["llc-misses"]);
+            for samples in process["rivals"].as_array_mut().unwrap() {
+                samples["events"] = json!(vec![[7]; 8]);
+            }
+        }
+        fs::write(folder.path().join("results.json"), record.to_string()).unwrap();
+        program(&folder, "report .").succeeds();
+        contents(&folder)["measurements.csv"].contains("llc-misses,perf")
+    };
+    assert_eq!(["Intel(R) Xeon(R)", "AMD EPYC", "Neoverse-N1"].map(is_shown), [true, false, false]);
+}
+
+fn released(command: &str) -> Value {
+    serde_json::from_slice(&fs::read(format!("{RECORDS}/format-4/{command}/results.json")).unwrap()).unwrap()
 }
 
 #[test]
@@ -113,7 +191,8 @@ fn a_record_of_format_4_from_before_commands_were_stored_opens_whole() {
     let printed = program(&folder, "report --out .").arg(old).succeeds();
     assert_says(printed, &["7.0 to 10.6 times faster", "55 hold, 1 is inconclusive and 27 are refuted"]);
     let files = contents(&folder);
-    assert!(files["results.json"] == fs::read_to_string(old).unwrap());
+
+    assert_is_whole(old, &files["results.json"]);
     assert_says(&files["report.md"], &["vtable-bench run --seed 1"]);
 }
 
@@ -121,8 +200,8 @@ fn a_record_of_format_4_from_before_commands_were_stored_opens_whole() {
 fn the_reference_report_is_small_and_has_each_listing_once() {
     let files = contents(REFERENCE);
     assert!(files["index.html"].len() < 2_000_000);
-    let record: serde_json::Value = serde_json::from_str(&files["results.json"]).unwrap();
-    let listings = record["listings"]["measured"].as_array().unwrap().len();
+    let record: Value = serde_json::from_str(&files["results.json"]).unwrap();
+    let listings = record["data"]["run"]["listings"]["measured"].as_array().unwrap().len();
     assert_eq!(files["report.md"].matches("```text\n  the loop:").count(), listings);
     let addresses = |file: &str, start| {
         files[file].split(start).skip(1).map(|rest| rest.split('"').next().unwrap()).collect_vec()
@@ -133,7 +212,7 @@ fn the_reference_report_is_small_and_has_each_listing_once() {
 #[test]
 fn a_stored_race_opens_whole_with_its_figures_and_its_winner() {
     let folder = tempdir().unwrap();
-    let old = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/records/race.json");
+    let old = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/records/format-3-race.json");
     let printed = program(&folder, "report --out .").arg(old).succeeds();
     assert_says(printed, &["enum wins at 256 items (5.9 to 6.5 times faster than boxed)"]);
     let files = contents(&folder);
@@ -146,8 +225,7 @@ fn a_stored_race_opens_whole_with_its_figures_and_its_winner() {
 #[test]
 fn a_stored_profile_opens_whole_and_takes_the_place_of_a_run() {
     let folder = tempdir().unwrap();
-    let [race, profile] =
-        ["race", "profile"].map(|name| format!("{}/tests/records/{name}.json", env!("CARGO_MANIFEST_DIR")));
+    let [race, profile] = ["format-3-race", "format-4-profile"].map(|name| format!("{RECORDS}/{name}.json"));
     program(&folder, "report --out .").arg(&race).succeeds();
     let printed = program(&folder, "report --out .").arg(profile).succeeds();
     assert_says(
@@ -171,8 +249,8 @@ fn a_stored_profile_opens_whole_and_takes_the_place_of_a_run() {
 #[test]
 fn a_record_may_have_any_number_of_placements() {
     let (folder, mut record) =
-        (tempdir().unwrap(), serde_json::from_str::<serde_json::Value>(&reference_record()).unwrap());
-    for process in record["scenarios"][0]["timing"]["measured"].as_array_mut().unwrap() {
+        (tempdir().unwrap(), serde_json::from_str::<Value>(&reference_record()).unwrap());
+    for process in record["data"]["run"]["scenarios"][0]["timing"]["measured"].as_array_mut().unwrap() {
         for samples in process["rivals"].as_array_mut().unwrap() {
             ["nanos", "events"].iter().for_each(|field| samples[field].as_array_mut().unwrap().truncate(3));
         }
@@ -193,7 +271,7 @@ fn a_file_that_is_no_run_is_refused_with_its_cause() {
         ("", "empty"),
         ("scenario,mechanism", "isn't JSON"),
         ("[1, 2]", "some other JSON"),
-        (&record.replacen("\"format\":4", "\"format\":99", 1), "newer format 99"),
+        (&record.replacen("\"format\":5", "\"format\":99", 1), "newer format 99"),
         (&record.replacen("\"machine\"", "\"engine\"", 1), "missing field `machine`"),
         (&record.replacen("\"chain_nanos\":[", "\"chain_nanos\":[1,", 1), "some times are missing"),
         (&record.replacen("\"baseline\"", "\"base\"", 1), "selfcheck: missing field `baseline` at line 1"),
@@ -221,10 +299,11 @@ fn a_record_that_an_editor_saved_opens_and_is_left_as_it_is() {
 #[test]
 fn compare_names_what_differs_and_keeps_to_shared_scenarios() {
     let folder = tempdir().unwrap();
-    let mut other: serde_json::Value = serde_json::from_str(&reference_record()).unwrap();
+    let mut other: Value = serde_json::from_str(&reference_record()).unwrap();
     other["machine"]["kernel"] = "9.9".into();
-    other["layout"]["facts"]["c-fat.handle-bytes"] = 24.into();
-    other["scenarios"].as_array_mut().unwrap().truncate(3);
+    other["data"]["run"]["layout"]["facts"]["c-fat.handle-bytes"] = 24.into();
+    other["data"]["run"]["scenarios"].as_array_mut().unwrap().truncate(3);
+    other["data"]["run"]["studies"] = json!([]);
     fs::write(folder.path().join("other.json"), other.to_string()).unwrap();
 
     let printed = program(&folder, "compare other.json --out .").arg(REFERENCE).succeeds();
@@ -242,7 +321,7 @@ fn compare_names_what_differs_and_keeps_to_shared_scenarios() {
     assert!(contents(&folder).keys().eq(["compare.html", "compare.md", "other.json", "plots/compare.svg"]));
 }
 
-fn changed(change: impl FnOnce(&mut serde_json::Value)) -> String {
+fn changed(change: impl FnOnce(&mut Value)) -> String {
     let mut record = serde_json::from_str(&reference_record()).unwrap();
     change(&mut record);
     serde_json::to_string_pretty(&record).unwrap()
@@ -270,11 +349,12 @@ fn the_order_of_the_scenarios_changes_no_finding() {
         [files["claims.csv"].clone(), opening, files["comparisons.csv"].lines().sorted().join("\n")]
     };
     let as_stored = findings(reference_record());
-    let orders: [fn(&mut [serde_json::Value]); 2] =
-        [<[_]>::reverse, |all| fastrand::Rng::with_seed(2).shuffle(all)];
+    let orders: [fn(&mut [Value]); 2] = [<[_]>::reverse, |all| fastrand::Rng::with_seed(2).shuffle(all)];
     for reorder in orders {
         assert_eq!(
-            findings(changed(|record| reorder(record["scenarios"].as_array_mut().unwrap()))),
+            findings(changed(|record| ["scenarios", "studies"]
+                .iter()
+                .for_each(|list| reorder(record["data"]["run"][list].as_array_mut().unwrap())))),
             as_stored
         );
     }
@@ -283,11 +363,12 @@ fn the_order_of_the_scenarios_changes_no_finding() {
 #[test]
 fn compare_says_what_it_could_not_judge_and_how_the_runs_were_asked_for() {
     let folder = tempdir().unwrap();
-    let compared = |change: fn(&mut serde_json::Value)| {
+    let compared = |change: fn(&mut Value)| {
         fs::write(folder.path().join("other.json"), changed(change)).unwrap();
         program(&folder, "compare other.json").arg(REFERENCE).succeeds()
     };
-    let unchecked = compared(|record| record["selfcheck"]["rivals"][2]["name"] = "lost".into());
+    let unchecked =
+        compared(|record| record["data"]["run"]["session"]["selfcheck"]["rivals"][2]["name"] = "lost".into());
     assert_says(
         &unchecked,
         &["ratios can't be judged, since the timer failed its self-check in the first run"],
@@ -295,8 +376,8 @@ fn compare_says_what_it_could_not_judge_and_how_the_runs_were_asked_for() {
     assert!(!unchecked.contains("moved"), "{unchecked}");
 
     let resized = compared(|record| {
-        record["scope"]["catalogue"]["quick"] = true.into();
-        record["scenarios"][0]["workload"]["objects"] = 512.into();
+        record["data"]["run"]["quick"] = true.into();
+        record["data"]["run"]["scenarios"][0]["workload"]["objects"] = 512.into();
     });
     assert_says(
         resized,
@@ -314,15 +395,14 @@ fn compare_says_what_it_could_not_judge_and_how_the_runs_were_asked_for() {
 #[test]
 fn a_working_set_is_not_called_uncached_if_an_unreported_cache_could_hold_it() {
     let folder = tempdir().unwrap();
-    let record = changed(|record| {
-        record["machine"]["caches"].as_array_mut().unwrap().truncate(2);
-        let mut scenarios = record["scenarios"].as_array_mut().unwrap().iter_mut();
-        let uncached = scenarios.find(|scenario| scenario["name"] == "uncached-name").unwrap();
-        for rival in uncached["rivals"].as_array_mut().unwrap() {
-            rival["footprint"]["total_bytes"] = (5 << 20).into();
-        }
-    });
-    fs::write(folder.path().join("results.json"), record).unwrap();
+    let mut record = released("run");
+    record["machine"]["caches"].as_array_mut().unwrap().truncate(2);
+    let mut scenarios = record["scenarios"].as_array_mut().unwrap().iter_mut();
+    let uncached = scenarios.find(|scenario| scenario["name"] == "uncached-name").unwrap();
+    for rival in uncached["rivals"].as_array_mut().unwrap() {
+        rival["footprint"]["total_bytes"] = (5 << 20).into();
+    }
+    fs::write(folder.path().join("results.json"), record.to_string()).unwrap();
     program(&folder, "report .").succeeds();
     assert_says(
         claim(&folder, "fat-wins-untouched"),

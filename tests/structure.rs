@@ -4,8 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 
-mod common;
-
 /// Each imports only those before it. So `record` knows no code, and `measure` no Logger.
 const LAYERS: [&str; 15] = [
     "units",
@@ -27,7 +25,7 @@ const LAYERS: [&str; 15] = [
 
 /// Each module's path, with its source less its tests and comments.
 fn modules() -> BTreeMap<String, String> {
-    let files = common::contents(concat!(env!("CARGO_MANIFEST_DIR"), "/src")).into_iter();
+    let files = crate::common::contents(concat!(env!("CARGO_MANIFEST_DIR"), "/src")).into_iter();
     let module = |(path, source): (String, String)| {
         let path =
             path.strip_suffix(".rs").filter(|path| !path.ends_with("tests") && !path.ends_with("testing"))?;

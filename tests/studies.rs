@@ -1,14 +1,12 @@
 //! The studies, on real compilers. An emulated machine's would build for the wrong processor.
 #![cfg(all(target_os = "linux", target_arch = "x86_64"))]
 
-mod common;
-
 use std::ffi::c_void;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use common::{Outcome, REFERENCE, assert_says, claim, contents, program, rows};
+use crate::common::{Outcome, REFERENCE, assert_says, claim, contents, program, rows};
 use itertools::Itertools;
 use rayon::prelude::*;
 use tempfile::{TempDir, tempdir};
@@ -143,7 +141,7 @@ fn a_study_builds_with_lto_and_a_profile_and_is_drawn_again_byte_for_byte() {
 
     let run = folder.path().join("run");
     let calls = |scenario: &str, design: &str| {
-        let is_wanted = |row: &common::Row| {
+        let is_wanted = |row: &crate::common::Row| {
             ["scenario", "mechanism", "metric"].map(|column| &row[column])
                 == [scenario, design, "indirect-calls"]
         };

@@ -81,8 +81,8 @@ pub enum Note {
 /// Takes down what the compiler laid out: numbers for the claims, and blocks of memory to draw.
 #[repr(C)]
 pub struct Survey {
-    pub(super) context: *mut c_void,
-    pub(super) note: TakeNote,
+    pub context: *mut c_void,
+    pub note: TakeNote,
 }
 
 pub type TakeNote = unsafe extern "C" fn(*mut c_void, Note, *const c_char, *const c_void, i64);

@@ -17,7 +17,7 @@ use crate::suite::show::plot::chart;
 use crate::testing::{Made, SHARED, level_run, race, set_core, set_cycles};
 use crate::timing::data::{Mechanics, Operation, Style};
 
-const PROFILE: &str = include_str!("../../tests/records/profile.json");
+const PROFILE: &str = include_str!("../../tests/records/format-4-profile.json");
 
 /// Every file that `report` and `compare` write, and what they print. Each plot must be sound XML.
 fn draw(record: &Record) -> Vec<File> {

@@ -113,6 +113,7 @@ pub fn mechanism(text: &str) -> Result<&'static str, String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::timing::data::percentages;
 
     #[test]
     fn counts_may_be_typed_in_many_ways() {
@@ -142,7 +143,7 @@ mod tests {
     #[test]
     fn shares_are_proportions_however_they_are_written() {
         for text in ["80,10,10", "80%, 10%, 10%", "0.8,0.1,0.1", "8:1:1", "80/10/10", "8e1,1e1,1e1"] {
-            assert_eq!(shares(text).unwrap().to_string(), "80%, 10% and 10%", "{text}");
+            assert_eq!(percentages(shares(text).unwrap()), "80%, 10% and 10%", "{text}");
             assert_eq!(shares(text), shares("8,1,1"));
         }
         for text in ["", "80,,20", "100,0", "-1,-1", "nan", "inf,1", "1e9,1", "most", &["1"; 65].join(",")] {

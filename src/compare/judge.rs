@@ -1,7 +1,7 @@
 //! What changed between two runs. Only ratios are compared, since times belong to their machine.
 
 use crate::core::Verdict;
-use crate::timing::data::Scenario;
+use crate::timing::data::{Scenario, measure_flags};
 use crate::timing::judge::{Comparison, Summary, Timings};
 
 /// Each flag, with its value.
@@ -100,7 +100,7 @@ impl<'a> Changes<'a> {
 }
 
 pub fn workload_flags(scenario: &Scenario) -> Flags {
-    scenario.workload.into_iter().flat_map(|workload| workload.normalised().flags()).collect()
+    scenario.workload.into_iter().flat_map(|workload| measure_flags(&workload.normalised())).collect()
 }
 
 fn sizes(pair: [&Scenario; 2]) -> impl Iterator<Item = Setting<'_>> {

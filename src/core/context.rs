@@ -2,33 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 use strum::Display;
+use vtable_timer::data::Pace;
 
 /// The label of a figure that was timed while another thread ran on the core.
 pub const SHARED_CORE: &str = "shared core";
-/// A free core's width is one sharp peak.
-const LEAST_WIDTH: f64 = 0.95;
-/// Sharing costs a core two fifths of its jumps or more.
-const LEAST_JUMPS: f64 = 0.8;
-
-/// What a core gets through in a cycle. A busy second thread takes some of each, and a stalled one
-/// only jumps.
-#[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize)]
-pub struct Pace {
-    /// No-ops.
-    pub width: f64,
-    pub jumps: f64,
-}
-
-impl Pace {
-    pub fn reaches_width(self, width: f64) -> bool {
-        self.width >= width * LEAST_WIDTH
-    }
-
-    /// Until a free core's pace is known, none shows that a core is free.
-    pub fn is_free(self, free_pace: Option<Self>) -> bool {
-        free_pace.is_some_and(|free| self.reaches_width(free.width) && self.jumps >= free.jumps * LEAST_JUMPS)
-    }
-}
 
 /// What a feature sees of the record round its data.
 #[derive(Clone, Copy)]

@@ -1,9 +1,7 @@
 use std::io;
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use memmap2::{Advice, MmapRaw};
-use nix::sched::{CpuSet, sched_getaffinity, sched_getcpu, sched_setaffinity};
+use nix::sched::{CpuSet, sched_getaffinity, sched_getcpu};
 use nix::sys::prctl;
 use nix::sys::signal::Signal;
 use nix::unistd::Pid;
@@ -22,12 +20,6 @@ pub fn place() -> Place {
         kind: cpu.and_then(|cpu| cpus.kind(cpu)),
         caches: cpus.data_caches(cpu.unwrap_or(0)),
     }
-}
-
-pub fn pin(cpu: usize) -> nix::Result<()> {
-    let mut only = CpuSet::new();
-    only.set(cpu)?;
-    sched_setaffinity(Pid::from_raw(0), &only)
 }
 
 /// An x86 hypervisor may show a guest one thread of each core, and give the other to another guest.
@@ -52,17 +44,6 @@ pub fn die_with_parent() -> nix::Result<()> {
 /// Makes a descendant whose parent ends our own child, so that we can wait for it.
 pub fn adopt_orphans() -> nix::Result<()> {
     prctl::set_child_subreaper(true)
-}
-
-/// Asks for these pages now. A kernel before 5.14 refuses, and gives each at its first write.
-pub fn populate(memory: &MmapRaw, bytes: Range<usize>) {
-    memory.advise_range(Advice::PopulateWrite, bytes.start, bytes.len()).ok();
-}
-
-/// For memory of which only a little here and there is used.
-pub fn keep_pages_small(memory: &MmapRaw) {
-    // A kernel without huge pages refuses.
-    memory.advise(Advice::NoHugePage).ok();
 }
 
 /// The memory that a process has written to.

@@ -1,9 +1,6 @@
 use std::ffi::CStr;
-use std::ops::Range;
 use std::path::PathBuf;
 use std::{io, ptr};
-
-use memmap2::MmapRaw;
 
 use super::Place;
 use crate::core::Cache;
@@ -11,10 +8,6 @@ use crate::core::Cache;
 /// macOS doesn't let a thread choose its CPU.
 pub fn place() -> Place {
     Place { cpu: None, spare_cpus: Vec::new(), kind: None, caches: data_caches() }
-}
-
-pub fn pin(_: usize) -> nix::Result<()> {
-    Ok(())
 }
 
 /// True of Apple's own processors.
@@ -36,12 +29,6 @@ pub fn die_with_parent() -> nix::Result<()> {
 pub fn adopt_orphans() -> nix::Result<()> {
     Ok(())
 }
-
-/// macOS gives each page at its first write.
-pub fn populate(_: &MmapRaw, _: Range<usize>) {}
-
-/// macOS makes no huge pages unasked.
-pub fn keep_pages_small(_: &MmapRaw) {}
 
 /// Only a race asks, and that needs Linux.
 pub fn private_bytes(_: u32) -> Option<u64> {

@@ -2,7 +2,7 @@
 //! than both implementations give.
 
 pub mod child;
-pub mod clock;
+
 #[cfg(target_os = "linux")]
 mod cpus;
 mod executable;
@@ -21,7 +21,7 @@ use sysinfo::{CpuRefreshKind, System};
 
 use crate::core::{Cache, CoreKind, Machine};
 pub use executable::{Executable, Symbol, functions_of_archive};
-pub use os::{die_with_parent, keep_pages_small, pin, populate, private_bytes, this_program};
+pub use os::{die_with_parent, private_bytes, this_program};
 pub use progress::Progress;
 
 /// No-ops a cycle on a free core of Ice Lake-SP, Zen 3 (Milan), Zen 4 (Genoa) and Zen 5 (Turin). Only measured
@@ -66,7 +66,7 @@ pub fn machine() -> Machine {
         pinned_cpu: place.cpu,
         spare_cpus: place.spare_cpus,
         core_kind: place.kind,
-        clock_tick_nanos: Some(clock::tick_nanos()),
+        clock_tick_nanos: Some(vtable_timer::tick_nanos()),
         one_thread_a_core: os::has_one_thread_a_core(),
         known_width: known_width.map(|&(_, width)| width),
         free_pace: None,

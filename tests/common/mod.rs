@@ -1,7 +1,12 @@
 //! Runs the real program, as a user would.
-#![allow(dead_code, reason = "each test file uses a part of this")]
+#![cfg_attr(
+    not(all(target_os = "linux", target_arch = "x86_64")),
+    allow(dead_code, reason = "fewer tests run there")
+)]
 
 pub mod skip;
+#[cfg(target_os = "linux")]
+pub mod surroundings;
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs;
@@ -9,6 +14,8 @@ use std::path::Path;
 use std::process::Command;
 
 pub const REFERENCE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/reports/reference");
+
+pub const RECORDS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/records");
 
 /// The program, started in `folder` with the words of `arguments`.
 pub fn program(folder: impl AsRef<Path>, arguments: &str) -> Command {

@@ -1,5 +1,4 @@
 //! Gives the program surroundings in which things go wrong, on Linux.
-#![allow(dead_code, reason = "each test file uses a part of this")]
 
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;

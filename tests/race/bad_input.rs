@@ -6,7 +6,7 @@ use std::time::Duration;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
-use crate::Desk;
+use super::Desk;
 use crate::common::{Outcome, assert_says};
 
 #[test]

@@ -3,12 +3,17 @@
 use itertools::Itertools;
 use serde_json::Value;
 
-use crate::Desk;
+use super::Desk;
 use crate::common::{Outcome, assert_says, contents, is_installed, program, rows};
 
-fn builds(record: &Value) -> Vec<(&str, &Value)> {
-    let rivals = record["scenarios"][0]["rivals"].as_array().unwrap().iter();
-    rivals.map(|rival| (rival["name"].as_str().unwrap(), &rival["entry"]["built"])).collect()
+fn builds(heat: &Value) -> Vec<(&str, &Value)> {
+    let [rivals, entries] =
+        [&heat["scenario"]["rivals"], &heat["entries"]].map(|all| all.as_array().unwrap());
+    rivals
+        .iter()
+        .zip_eq(entries)
+        .map(|(rival, entry)| (rival["name"].as_str().unwrap(), &entry["built"]))
+        .collect()
 }
 
 #[test]
@@ -38,7 +43,7 @@ fn the_examples_of_the_docs_race_and_their_record_draws_again() {
     {
         assert!(files.values().all(|text| !text.contains(private)), "{private}");
     }
-    assert!(builds(&desk.record()).iter().map(|(_, built)| built["hash"].as_str().unwrap()).all_unique());
+    assert!(builds(&desk.heat()).iter().map(|(_, built)| built["hash"].as_str().unwrap()).all_unique());
 
     program(&desk.folder, "report out --out again").succeeds();
     assert!(contents(desk.path("again")) == files);
@@ -86,7 +91,7 @@ fn link_time_optimisation_keeps_its_placements_and_a_profile_is_used() {
     }
     let desk = Desk::new();
     desk.race("shapes.cpp --cxx 'g++ -O2 -flto' --pgo --size 256 --out out").succeeds();
-    let (record, names) = (desk.record(), ["shapes [g++ -O2 -flto]", "shapes [g++ -O2 -flto +pgo]"]);
+    let (record, names) = (desk.heat(), ["shapes [g++ -O2 -flto]", "shapes [g++ -O2 -flto +pgo]"]);
     assert_eq!(builds(&record).iter().map(|(name, _)| *name).collect_vec(), names);
     assert!(builds(&record).iter().all(|(_, built)| built["is_shuffled"] == true));
     let [plain, trained] = names.map(|name| desk.figure("race-256", name, "indirect-calls"));
@@ -111,7 +116,7 @@ fn without_its_tools_a_race_says_what_it_lacks_and_goes_on() {
         printed,
         &["Skipped sum [sh future-clang -O2 +pgo]", "apt install llvm-999", "only 16 placements"],
     );
-    assert_eq!(desk.record()["scenarios"][0]["rivals"][0]["entry"]["pass"]["measured"]["is_traced"], true);
+    assert_eq!(desk.heat()["entries"][0]["pass"]["measured"]["is_traced"], true);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use crate::Desk;
+use super::Desk;
 use crate::common::{Outcome, is_installed};
 
 const RIVALS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/rivals");
@@ -11,8 +11,7 @@ const RIVALS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/rivals");
 fn instructions(rival: &str, build: &str) -> [u64; 2] {
     let (desk, words) = (Desk::new(), shlex::split(build).unwrap());
     desk.race("--size 1000 --seed 5 --out out").arg(format!("{RIVALS}/{rival}")).succeeds();
-    let raced =
-        desk.record()["scenarios"][0]["rivals"][0]["entry"]["pass"]["measured"]["instructions"].as_u64();
+    let raced = desk.heat()["entries"][0]["pass"]["measured"]["instructions"].as_u64();
 
     Command::new(&words[0])
         .args(&words[1..])

@@ -10,7 +10,7 @@ use crate::record::Data;
 use crate::suite::collect::{self, sweep};
 use crate::suite::data::Case;
 use crate::system;
-use crate::timing::data::{C_DIRECT, C_PAIR, CORE, Parameter, Workload};
+use crate::timing::data::{C_DIRECT, C_PAIR, CORE, Parameter, Workload, check_flags};
 use crate::timing::logger::{Mechanism, check_spacing};
 use crate::timing::schedule::{Builtin, Effort, Plan};
 use crate::timing::show::TIMED_SHEETS;
@@ -53,7 +53,7 @@ fn mechanisms(arguments: &Measure) -> Vec<&'static str> {
 /// At least one plan, or the reason that there is none.
 fn plans(arguments: &Measure, cache_bytes: u64) -> Result<Vec<Plan<Builtin>>, String> {
     let (workload, mechanisms) = (arguments.workload(), mechanisms(arguments));
-    workload.check()?;
+    check_flags(&workload)?;
     let plans = match arguments.sweep {
         Some(Parameter::Types) if workload.shares.is_some() => {
             return Err("--shares fixes the number of types, so it can't go with --sweep types".into());
@@ -82,7 +82,7 @@ fn plans(arguments: &Measure, cache_bytes: u64) -> Result<Vec<Plan<Builtin>>, St
 }
 
 fn checked_plan(name: &str, workload: Workload, mechanisms: &[&str]) -> Result<Plan<Builtin>, String> {
-    workload.check()?;
+    check_flags(&workload)?;
     mechanisms.iter().try_for_each(|name| check_spacing(Mechanism::named(name), &workload))?;
     Ok(Plan::loggers(name, workload, mechanisms))
 }

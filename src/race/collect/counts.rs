@@ -9,7 +9,6 @@ use super::rival::Rehearsal;
 use super::terms::Terms;
 use crate::core::Reading;
 use crate::race::data::Built;
-use crate::system;
 use crate::timing::data::Pass;
 use crate::timing::judge::{LEAST_WORK, MANY_ITEMS};
 
@@ -95,7 +94,7 @@ impl Counter<'_> {
     fn trace(&self, size: u64) -> Option<Pass> {
         let on_one_cpu = || {
             // A step is much quicker when the tracer and its child share a CPU. It works without, too.
-            let _ = self.cpu.map(system::pin);
+            let _ = self.cpu.map(vtable_timer::pin);
             errand::trace(self.solo, size).ok()
         };
         thread::scope(|scope| scope.spawn(on_one_cpu).join().ok()?)

@@ -14,8 +14,9 @@ use super::rival::beacon::{self, Stage};
 use super::rival::{Field, Links, Loaded, Rehearsal};
 use crate::timing::data::Pass;
 use crate::timing::instruments::callgrind::Callgrind;
-use crate::timing::instruments::timer::{Job, Timed};
 use crate::timing::schedule::{VALGRIND_FAILED, Worker, answer, blame_valgrind, leave};
+use vtable_timer::Job;
+use vtable_timer::Timed;
 
 /// Only brief work is counted, but the instruments run it many times slower.
 const COUNTING_TIMEOUT: Duration = Duration::from_secs(40);
@@ -68,7 +69,7 @@ impl Errand {
 
     fn run(&self) -> Result<String> {
         Ok(match self {
-            Self::Time(field, job) => to_string(&job.run(|| field.load(job.seed))?),
+            Self::Time(field, job) => to_string(&job.run(&|| field.load(job.seed))?),
             Self::Count { builds, seed, .. } => to_string(&counted_passes(builds, *seed)?),
             Self::Solo(Solo { links, seed, .. }, part) => {
                 let load = |&size: &u64| Loaded::new(links, 0, 0, size, *seed);

@@ -18,8 +18,6 @@ use super::judge::summarise;
 use crate::core::{Machine, Reading, items, without_folders};
 use crate::system::{Progress, child, scratch};
 use crate::timing::data::{ENOUGH_LINKS, Rival, Scenario, Skipped};
-use crate::timing::instruments::rhythm::Rhythm;
-use crate::timing::instruments::timer::{Job, Timed};
 use crate::timing::judge::Summary;
 use crate::timing::schedule::{Budget, Check, Contest, Effort, Plan, Sitting};
 use counts::{Counted, Counter};
@@ -27,6 +25,9 @@ use errand::Solo;
 pub use errand::serve;
 use rival::{Field, Lane, Links, Recipe, Rehearsal, check_sums};
 pub use terms::Terms;
+use vtable_timer::Job;
+use vtable_timer::Rhythm;
+use vtable_timer::Timed;
 
 /// Links differ more than rounds do, so the time goes on processes.
 const ROUNDS: usize = 2;

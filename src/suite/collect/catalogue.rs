@@ -273,6 +273,7 @@ mod tests {
     use itertools::Itertools;
 
     use crate::testing::machine;
+    use crate::timing::data::described;
     use crate::timing::schedule::{Contest, groups};
 
     #[test]
@@ -291,7 +292,7 @@ mod tests {
             let workloads = groups(plans.iter_mut().map(|plan| plan as _))
                 .into_iter()
                 .filter_map(|group| group.scenario().workload);
-            let spelt = workloads.map(|workload| workload.normalised().to_string()).collect_vec();
+            let spelt = workloads.map(|workload| described(workload.normalised())).collect_vec();
             assert_eq!(spelt.iter().duplicates().collect_vec(), Vec::<&String>::new());
         }
     }

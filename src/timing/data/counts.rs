@@ -3,46 +3,7 @@
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter};
 
-use super::workload::Method;
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug, Display, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-#[strum(serialize_all = "kebab-case")]
-pub enum Metric {
-    Cycles,
-    Ns,
-    CyclesTypical,
-    CyclesBest,
-    NsBest,
-    OwnCore,
-    Instructions,
-    Loads,
-    IndirectBranches,
-    IndirectCalls,
-    #[strum(serialize = "l1d-misses")]
-    L1dMisses,
-    LlcMisses,
-    BranchMisses,
-    ObjectBytes,
-    HandleBytes,
-    TotalBytes,
-    HeapBytes,
-    CodeBytes,
-}
-
-impl Metric {
-    /// For the title of a column.
-    pub fn words(self) -> String {
-        match self {
-            Self::L1dMisses => "L1 misses".into(),
-            Self::LlcMisses => "last-cache misses".into(),
-            Self::ObjectBytes => "one object".into(),
-            Self::HandleBytes => "one handle".into(),
-            Self::TotalBytes => "total memory".into(),
-            _ => self.to_string().replace('-', " "),
-        }
-    }
-}
+use super::Method;
 
 /// The instructions of one call, from the top of the loop round to the top again.
 #[derive(Clone, Serialize, Deserialize)]

@@ -4,7 +4,7 @@ mod counts;
 mod design;
 mod list;
 mod scenario;
-mod shares;
+
 mod workload;
 
 use serde::{Deserialize, Serialize};
@@ -14,7 +14,7 @@ pub use counts::*;
 pub use design::*;
 pub use list::*;
 pub use scenario::*;
-pub use shares::*;
+pub use vtable_timer::data::*;
 pub use workload::*;
 
 /// What a run knows of its timer, beside the scenarios that it timed.

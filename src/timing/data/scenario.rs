@@ -6,10 +6,11 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
-use super::counts::{Metric, Simulated, Traced};
+use super::counts::{Simulated, Traced};
 use super::list::{MOST_RIVALS, at_most, sort_steps};
-use super::workload::Workload;
-use crate::core::{Pace, Reading};
+use super::workload::described;
+use super::{Process, Workload};
+use crate::core::Reading;
 
 /// Fewer processes with the core give so wide an interval that a greater number without it say more.
 pub const ENOUGH_OWN: usize = 3;
@@ -80,34 +81,6 @@ pub struct Footprint {
     pub total_bytes: u64,
 }
 
-/// What one fresh process timed with the core in one state. A process that met both gives two.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Process {
-    #[serde(default)]
-    pub core: Core,
-    /// In a race, which link of each rival it loaded. That is then its one placement.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub link: Option<usize>,
-    pub chain_cycles: u64,
-    /// The time for that many cycles, in each round.
-    pub chain_nanos: Vec<u64>,
-    /// What the hardware counted, if it counted anything.
-    pub events: Vec<Metric>,
-    /// In the order of the scenario's rivals.
-    pub rivals: Vec<Samples>,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Samples {
-    /// The calls in one batch.
-    pub calls: u64,
-    /// The time of the batch that was kept, at the round's clock speed, by placement and then by round.
-    pub nanos: Vec<Vec<u64>>,
-    /// The count in one batch, by placement and then by the process's event. `None` where the counter never ran,
-    /// or the core was in another state.
-    pub events: Vec<Vec<Option<u64>>>,
-}
-
 impl Scenario {
     /// None, if it wasn't timed.
     pub fn processes(&self) -> &[Process] {
@@ -119,7 +92,7 @@ impl Scenario {
 
     /// What was run.
     pub fn setting(&self) -> String {
-        self.workload.map_or_else(|| self.description.clone(), |workload| workload.to_string())
+        self.workload.map_or_else(|| self.description.clone(), described)
     }
 
     /// Makes this a step of the series that it is named for.
@@ -148,34 +121,6 @@ impl Scenario {
 
     pub fn series_or_name(&self) -> &str {
         self.series().unwrap_or(&self.name)
-    }
-}
-
-/// The state in which all of some times were taken. A pace is the median beside their batches.
-#[derive(Clone, Copy, Default, PartialEq, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Core {
-    /// The timer didn't look.
-    #[default]
-    Unknown,
-    /// The core has no second thread.
-    Single,
-    /// As far as the process knew. A later one may find the core wider, and this a false peak.
-    Free(Pace),
-    Shared {
-        pace: Pace,
-        /// The longest that the core stayed free in this process.
-        longest_quiet_nanos: u64,
-    },
-}
-
-impl Core {
-    pub fn is_own(self, free_pace: Option<Pace>) -> bool {
-        match self {
-            Self::Single => true,
-            Self::Free(pace) => pace.is_free(free_pace),
-            Self::Unknown | Self::Shared { .. } => false,
-        }
     }
 }
 

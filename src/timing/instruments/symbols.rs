@@ -2,9 +2,9 @@
 
 use std::sync::LazyLock;
 
-use super::native;
 use crate::core::{demangled, without_modules};
 use crate::system::{self, Executable, Symbol};
+use vtable_timer::native;
 
 /// By address, and empty in a stripped program.
 static SYMBOLS: LazyLock<Vec<Symbol>> = LazyLock::new(|| read().unwrap_or_default());

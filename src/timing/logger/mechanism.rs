@@ -1,9 +1,10 @@
 //! The table of mechanisms, and the way into their native code.
 
-use super::abi::{self, Family, LoggerType};
 use super::native;
 use crate::core::Language;
 use crate::timing::data::{Dispatch, Mechanics, Style};
+use vtable_timer::logger::abi;
+use vtable_timer::logger::abi::Family;
 
 pub struct Mechanism {
     pub name: &'static str,
@@ -92,7 +93,7 @@ impl Mechanism {
     /// What the demo prints, if the mechanism can hold its two types.
     pub fn demo(&self) -> Option<String> {
         let demo = self.native.demo?;
-        native::configure(0, false);
+        vtable_timer::native::configure(0, false);
         demo();
         Some(native::printed())
     }
@@ -105,12 +106,5 @@ impl From<abi::Dispatch> for Dispatch {
             abi::Dispatch::Direct => Self::Direct,
             abi::Dispatch::Inlined => Self::Inlined,
         }
-    }
-}
-
-impl Family {
-    pub fn logger_types(&self) -> &'static [LoggerType] {
-        // SAFETY: the harness exports a constant array with its length.
-        unsafe { std::slice::from_raw_parts(self.types, self.type_count) }
     }
 }

@@ -2,16 +2,12 @@
 
 use std::ffi::{CStr, c_char};
 
-use super::abi::{Describe, Probe, Survey};
+use vtable_timer::logger::abi::Describe;
+use vtable_timer::logger::abi::Probe;
+use vtable_timer::logger::abi::Survey;
 
 // SAFETY: these match their definitions in csrc and rsrc, and touch only the thread's own state.
 unsafe extern "C" {
-    /// Sets the steps of work for this thread, and empties its sink or mutes it.
-    #[link_name = "vb_configure"]
-    pub safe fn configure(work_steps: u32, muted: bool);
-    /// The bytes of log lines that this thread has formatted since it last asked.
-    #[link_name = "vb_take_line_bytes"]
-    pub safe fn take_line_bytes() -> u64;
     #[link_name = "vb_optimised"]
     pub safe static OPTIMISED: bool;
 

@@ -1,8 +1,8 @@
 //! The probes: kernels for one operation, with items of their own.
 
-use super::abi::Probe;
 use super::mechanism::MECHANISMS;
 use super::native;
+use vtable_timer::logger::abi::Probe;
 
 /// Every probe, by name. A mechanism's own are called `mechanism/operation`.
 pub fn all() -> impl Iterator<Item = (String, &'static Probe)> {
@@ -28,10 +28,4 @@ pub fn of_operation(operation: &str) -> impl Iterator<Item = (String, &'static P
     all().filter_map(move |(name, probe)| {
         Some((name.strip_suffix(operation)?.strip_suffix('/')?.into(), probe))
     })
-}
-
-impl Probe {
-    pub fn is_timed(&self) -> bool {
-        self.kernels.iter().all(Option::is_some)
-    }
 }

@@ -1,10 +1,12 @@
 //! How a mechanism holds a workload's objects, and the memory that takes.
 
-use super::abi::{Body, Family, Storage};
 use super::mechanism::Mechanism;
-use super::memory::malloc_stride;
 use crate::core::{count, counted};
 use crate::timing::data::{Dispatch, Footprint, Spacing, Visit, Workload};
+use vtable_timer::logger::abi::Body;
+use vtable_timer::logger::abi::Family;
+use vtable_timer::logger::abi::Storage;
+use vtable_timer::logger::malloc_stride;
 
 fn body_of(workload: &Workload) -> Body {
     match workload {

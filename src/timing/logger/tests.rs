@@ -2,11 +2,14 @@ use std::fs;
 use std::mem::offset_of;
 use std::path::Path;
 use std::process::Command;
+use vtable_timer::logger::Fixture;
 
 use itertools::Itertools;
 
-use super::abi::*;
 use super::mechanism::MECHANISMS;
+use super::storage::family_for;
+use crate::timing::data::Workload;
+use vtable_timer::logger::abi::*;
 
 const DEMO: &str = "Nya~ simple logger INFO: starts\ncounts: 1\n\
     Nya~ simple logger ERROR: error happens\ncounts: 2\n\
@@ -99,5 +102,14 @@ fn c_and_rust_declare_the_same_interface() {
     let in_c = printed_by(&format!("#include <stdio.h>\n#include {header:?}\nint main(void) {{ {prints} }}"));
     for (in_c, (it, value)) in in_c.lines().zip_eq(in_rust) {
         assert_eq!(in_c, format!("{it} = {value}"));
+    }
+}
+
+#[test]
+fn rivals_come_back_in_the_order_asked_for() {
+    let families = MECHANISMS.iter().flat_map(|each| family_for(each, &Workload::DEFAULT)).collect_vec();
+    for seed in 0..4 {
+        let fixtures = Fixture::rivals(&families, Workload::DEFAULT, seed).unwrap();
+        assert!(fixtures.iter().zip_eq(&families).all(|(got, &asked)| std::ptr::eq(got.family, asked)));
     }
 }

@@ -11,12 +11,16 @@ use crate::timing::data::{
     C_FAT, KNOWN_ANSWERS, PLANTED_PERCENT, SMALLEST_PAGE, Scenario, Simulated, Spacing, Workload,
 };
 use crate::timing::instruments::callgrind::Callgrind;
-use crate::timing::instruments::rhythm::Rhythm;
-use crate::timing::instruments::runner::Runner;
-use crate::timing::instruments::subject::Task;
-use crate::timing::instruments::timer::{Job, Timed};
 use crate::timing::judge::Summary;
-use crate::timing::logger::{Fixture, Mechanism, Order, Prepared, TWIN, family_for, footprint, probes};
+use crate::timing::logger::{Mechanism, TWIN, family_for, footprint, probes};
+use vtable_timer::Job;
+use vtable_timer::Rhythm;
+use vtable_timer::Runner;
+use vtable_timer::Task;
+use vtable_timer::Timed;
+use vtable_timer::logger::Fixture;
+use vtable_timer::logger::Order;
+use vtable_timer::logger::Prepared;
 
 /// Long enough to hide a fine clock, and short enough that rivals meet the same machine.
 const BATCH_CALLS: u64 = 4_000;
@@ -162,7 +166,7 @@ fn known_answers(seed: u64, calls: usize) -> Result<Vec<Runner>> {
 /// A worker's side. It returns only if it can't reply.
 pub fn serve() -> Result<String> {
     answer(|errand| match errand {
-        Errand::Time(contest, job) => Ok(to_string(&job.run(|| contest.build(job.seed))?)?),
+        Errand::Time(contest, job) => Ok(to_string(&job.run(&|| contest.build(job.seed))?)?),
         Errand::Simulate { contests, seed } => Ok(to_string(&counted_batches(&contests, seed)?)?),
     })?;
     leave()
@@ -198,13 +202,14 @@ mod tests {
     use super::*;
     use crate::core::Reading;
     use crate::timing::data::{Method, Metric, Mix, Visit};
-    use crate::timing::instruments::counters::Counter;
-    use crate::timing::instruments::timer::{Job, Patience};
-    use crate::timing::instruments::watch::Cores;
     use crate::timing::judge::{Source, Summary};
     use crate::timing::logger::MECHANISMS;
-    use crate::timing::logger::abi::PLACEMENTS;
     use crate::timing::schedule::Plan;
+    use vtable_timer::Cores;
+    use vtable_timer::Counter;
+    use vtable_timer::Job;
+    use vtable_timer::Patience;
+    use vtable_timer::logger::abi::PLACEMENTS;
 
     fn runners(workload: Workload, seed: u64) -> Vec<Runner> {
         let able = MECHANISMS.iter().filter(|mechanism| family_for(mechanism, &workload).is_ok());
@@ -243,7 +248,7 @@ mod tests {
                     }
                 }
                 runner.warm_up(Method::Log.into(), 0);
-                runner.verify().unwrap_or_else(|error| panic!("{workload}: {error}"));
+                runner.verify().unwrap_or_else(|error| panic!("{workload:?}: {error}"));
             }
         }
     }
@@ -288,19 +293,19 @@ mod tests {
             return crate::skip::skip(format!("no counter can be opened: {error}"));
         }
         let Plan { mut scenario, contest, .. } = Plan::loggers("custom", Workload::DEFAULT, &["c-fat"]);
-        let machine = Machine { pinned_cpu: None, one_thread_a_core: true, ..crate::system::machine() };
+        let machine = crate::system::machine();
         let job = Job {
             tasks: vec![contest.task()],
             events: vec![Metric::Ns; 5],
             rounds: 2,
             seed: 1,
-            cores: Cores::of(&machine),
+            cores: Cores { cpus: Vec::new(), one_thread: true, known_width: None, free_pace: None },
             patience: Patience::Share(1.0),
             rhythm: Rhythm::Private,
             last_cache_bytes: 1 << 20,
             tick_nanos: 1,
         };
-        let processes = (0..4).flat_map(|_| job.run(|| contest.build(1)).unwrap().processes.concat());
+        let processes = (0..4).flat_map(|_| job.run(&|| contest.build(1)).unwrap().processes.concat());
         let processes: Vec<_> = processes.collect();
         let mut counts = processes.iter().flat_map(|process| &process.rivals[0].events);
         assert!(counts.all(|counts| counts.len() == 5), "a process of two rounds counts every event");

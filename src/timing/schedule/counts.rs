@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::builtin::{Builtin, simulate};
 use super::plan::Plan;
 use crate::core::Reading;
-use crate::system::{self, child};
+use crate::system::child;
 use crate::timing::logger::{Mechanism, tracing};
 
 /// Traces every kernel that is to be timed or simulated, and simulates those that ask for it.
@@ -28,7 +28,7 @@ pub fn count(plans: &mut [Plan<Builtin>], seed: u64, cpu: Option<usize>) {
 
 fn trace_rivals(plans: &mut [Plan<Builtin>], cpu: Option<usize>) {
     // A step is much quicker when the tracer and its child share a CPU. It works without, too.
-    let _ = cpu.map(system::pin);
+    let _ = cpu.map(vtable_timer::pin);
     let mut tracer = tracing::Tracer::default();
     let traced = plans.iter_mut().filter(|plan| plan.effort.is_some() || plan.simulated);
     for plan in traced.take_while(|_| child::check_signals().is_ok()) {

@@ -2,17 +2,18 @@
 
 use std::cmp::Reverse;
 use std::time::{Duration, Instant};
+use vtable_timer::Timed;
 
 use anyhow::{Context, Result};
 use itertools::Itertools;
 
 use super::own::SELFCHECK;
 use super::plan::{Contest, Effort, Plan};
-use crate::core::{Machine, Pace, Reading};
-use crate::timing::data::{ENOUGH_LINKS, Process, Rival, Scenario, Workload};
-use crate::timing::instruments::subject::Task;
-use crate::timing::instruments::timer;
+use crate::core::{Machine, Reading};
+use crate::timing::data::{ENOUGH_LINKS, Pace, Process, Rival, Scenario, Workload};
 use crate::timing::judge::{Summary, is_blurred};
+use vtable_timer::Job;
+use vtable_timer::Task;
 
 pub struct Group<'a> {
     pub effort: Effort,
@@ -131,7 +132,7 @@ impl Group<'_> {
     }
 
     /// Runs one process, and gives each plan the samples of its own task and rivals.
-    pub fn run(&mut self, job: timer::Job) -> Result<timer::Timed> {
+    pub fn run(&mut self, job: Job) -> Result<Timed> {
         let (start, tasks) = (Instant::now(), job.tasks.clone());
         let link = self.contest().links().map(|links| self.next_link(links, job.cores.free_pace));
         let timed = self.contest().time(link.unwrap_or(0), job);

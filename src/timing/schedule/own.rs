@@ -4,6 +4,7 @@ use super::builtin::Builtin;
 use super::plan::{Effort, Plan};
 use crate::timing::data::{
     C_FAT, KNOWN_ANSWERS, Rival, Scenario, Skipped, Spacing, Style, UNCACHED_TWINS, Visit, Workload,
+    described,
 };
 use crate::timing::logger::{Mechanism, family_for, footprint, probes, storage_note};
 
@@ -37,7 +38,7 @@ impl Plan<Builtin> {
         let baseline = mechanisms.iter().find(|name| *name == C_FAT).or(mechanisms.first());
         let scenario = Scenario {
             name: name.to_string(),
-            description: workload.to_string(),
+            description: described(workload),
             workload: Some(workload),
             baseline: baseline.cloned().unwrap_or_default(),
             rivals,

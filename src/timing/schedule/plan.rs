@@ -5,10 +5,11 @@ use anyhow::Result;
 use crate::core::{Machine, Reading, bytes};
 use crate::system;
 use crate::timing::data::{Parameter, SMALLEST_PAGE, Scenario, Workload};
-use crate::timing::instruments::rhythm::Rhythm;
-use crate::timing::instruments::subject::Task;
-use crate::timing::instruments::timer::{Job, Timed};
 use crate::timing::judge::Summary;
+use vtable_timer::Job;
+use vtable_timer::Rhythm;
+use vtable_timer::Task;
+use vtable_timer::Timed;
 
 /// How long to time a scenario.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -13,9 +13,11 @@ use super::worker::Killed;
 use crate::core::{Machine, count};
 use crate::system::{self, Progress};
 use crate::timing::data::{ENOUGH_OWN, Metric};
-use crate::timing::instruments::timer::{COARSEST_TICK_NANOS, Job, Patience};
-use crate::timing::instruments::watch::Cores;
 use crate::timing::logger::native;
+use vtable_timer::COARSEST_TICK_NANOS;
+use vtable_timer::Cores;
+use vtable_timer::Job;
+use vtable_timer::Patience;
 
 /// Each is a line in a log.
 const MOST_STAGES: usize = 36;
@@ -65,7 +67,7 @@ pub struct Schedule<'a> {
 impl<'a> Schedule<'a> {
     pub fn new(machine: &'a mut Machine, events: Vec<Metric>, seed: u64) -> Self {
         Self {
-            cores: Cores::of(machine),
+            cores: cores_of(machine),
             machine,
             events,
             seeds: Rng::with_seed(seed),
@@ -198,7 +200,11 @@ impl<'a> Schedule<'a> {
         });
         match timed {
             Ok(timed) => {
-                timed.cores.update(self.machine);
+                self.machine.free_pace = timed.cores.free_pace;
+                if timed.cores.cpus.is_empty() {
+                    (self.machine.pinned_cpu, self.machine.spare_cpus, self.machine.core_kind) =
+                        Default::default();
+                }
                 self.cores = timed.cores;
                 self.waited += timed.waited;
             }
@@ -206,6 +212,16 @@ impl<'a> Schedule<'a> {
             Err(error) => return Err(error),
         }
         Ok(())
+    }
+}
+
+fn cores_of(machine: &Machine) -> Cores {
+    let Machine { one_thread_a_core: one_thread, known_width, free_pace, .. } = *machine;
+    Cores {
+        cpus: machine.pinned_cpu.iter().chain(&machine.spare_cpus).copied().collect(),
+        one_thread,
+        known_width,
+        free_pace,
     }
 }
 

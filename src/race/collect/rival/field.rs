@@ -10,8 +10,8 @@ use super::build::Links;
 use super::heap;
 use super::loaded::Loaded;
 use crate::core::listed;
-use crate::timing::instruments::rhythm::Rhythm;
-use crate::timing::instruments::runner::Runner;
+use vtable_timer::Rhythm;
+use vtable_timer::Runner;
 
 /// The rivals of a race at one size, as one process is to load them.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -14,10 +14,12 @@ use super::link::TABLE;
 use super::{heap, weigh};
 use crate::system;
 use crate::timing::data::Pass;
-use crate::timing::instruments::native::Kernel;
-use crate::timing::instruments::rhythm::SHORTEST_BATCH;
-use crate::timing::instruments::subject::{Call, Subject, Task};
 use crate::timing::instruments::trace;
+use vtable_timer::Call;
+use vtable_timer::SHORTEST_BATCH;
+use vtable_timer::Subject;
+use vtable_timer::Task;
+use vtable_timer::native::Kernel;
 
 /// A rehearsal looks this long for the time of a warm pass.
 const REHEARSAL: Duration = Duration::from_millis(3);

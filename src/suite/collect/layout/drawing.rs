@@ -3,8 +3,8 @@
 use super::declarations;
 use crate::suite::data::{Block, Cell, Diagram, PADDING, TYPE_INFORMATION, Target};
 use crate::timing::instruments::symbols;
-use crate::timing::logger::abi::Note;
 use crate::timing::logger::native;
+use vtable_timer::logger::abi::Note;
 
 const WORD: u64 = size_of::<usize>() as u64;
 

@@ -7,6 +7,7 @@ use crate::core::{bytes, exact, opening};
 use crate::output::{Document, Table, address};
 use crate::race::show::figures;
 use crate::suite::show::notes;
+use crate::timing::data::Metric;
 use crate::timing::judge::{Contender, Source, Summary};
 use crate::timing::show::{times, while_shared};
 
@@ -62,9 +63,9 @@ fn counts(summary: &Summary) -> Option<Table> {
         summary.rivals.iter().flat_map(Contender::figures).filter(|figure| figure.source != Source::Timer);
     let columns = figures.map(|figure| (figure.metric, figure.source)).sorted().dedup().collect_vec();
     let titles = columns.iter().map(|(metric, source)| match source {
-        Source::Perf => summary.core.label(format!("{}, by the hardware", metric.words())),
-        Source::Callgrind => format!("{}, simulated", metric.words()),
-        _ => metric.words(),
+        Source::Perf => summary.core.label(format!("{}, by the hardware", title(*metric))),
+        Source::Callgrind => format!("{}, simulated", title(*metric)),
+        _ => title(*metric),
     });
     let mut table = Table::new([String::new()].into_iter().chain(titles));
     for contender in &summary.rivals {
@@ -77,4 +78,16 @@ fn counts(summary: &Summary) -> Option<Table> {
         table.row([contender.rival.name.clone()].into_iter().chain(columns.iter().map(cell)));
     }
     (!columns.is_empty()).then_some(table)
+}
+
+/// For the title of a column.
+fn title(metric: Metric) -> String {
+    match metric {
+        Metric::L1dMisses => "L1 misses".into(),
+        Metric::LlcMisses => "last-cache misses".into(),
+        Metric::ObjectBytes => "one object".into(),
+        Metric::HandleBytes => "one handle".into(),
+        Metric::TotalBytes => "total memory".into(),
+        _ => metric.to_string().replace('-', " "),
+    }
 }

@@ -8,7 +8,7 @@ use crate::output::plot::{Caption, Line, Lines, Picture, Row, Rows, Scale};
 use crate::suite::data::Case;
 use crate::suite::judge::{Evidence, memory_crossover};
 use crate::suite::show::sweep::step_label;
-use crate::timing::data::{C_EMBEDDED, C_FAT, C_PAIR, CORE, Method, Mix, Style};
+use crate::timing::data::{C_EMBEDDED, C_FAT, C_PAIR, CORE, Method, Mix, Style, aside};
 use crate::timing::judge::Summary;
 
 pub const TIMED: &str = "Timed at the best placement, with 95% intervals. Lower is faster.";
@@ -77,7 +77,7 @@ pub fn working_set(evidence: &Evidence, method: Method) -> Result<Option<Picture
             timed_lines(evidence, &evidence.series(Case::WorkingSet(method)), point),
         )
     };
-    let title = format!("Cost against working set, calling {method}, {}", method.aside());
+    let title = format!("Cost against working set, calling {method}, {}", aside(method));
     chart.draw(Caption::new(&title, &format!("{TIMED} {SCATTERED}")))
 }
 

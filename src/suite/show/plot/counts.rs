@@ -11,6 +11,7 @@ use crate::suite::data::Case;
 use crate::suite::judge::Evidence;
 use crate::timing::data::{
     C_PAIR, CORE, Listing, Load, Method, Metric, Operation, SIMULATED_L1_BYTES, SIMULATED_LAST_CACHE_BYTES,
+    aside,
 };
 use crate::timing::judge::{Source, Summary};
 
@@ -56,7 +57,7 @@ pub fn misses(evidence: &Evidence, method: Method) -> Result<Option<Picture>> {
         });
         against_working_set("misses a call", lines)
     };
-    let title = format!("Cache misses against working set, calling {method}, {}", method.aside());
+    let title = format!("Cache misses against working set, calling {method}, {}", aside(method));
     let simulated = lines(Case::Simulated(method), Source::Callgrind);
     if simulated.lines.is_empty() {
         return lines(Case::WorkingSet(method), Source::Perf).draw(Caption::new(

@@ -11,7 +11,7 @@ use crate::output::plot::{
     BLUE, Canvas, Caption, GREY, LINE, MARGIN, Panel, Picture, Point, VERMILION, WIDTH, bold, faint, plain,
 };
 use crate::suite::judge::{Square, Winner};
-use crate::timing::data::Mix;
+use crate::timing::data::{Mix, aside};
 use crate::timing::judge::Comparison;
 
 const LEFT: i32 = 56;
@@ -38,7 +38,7 @@ pub fn draw(cells: &[Square]) -> Result<Option<Picture>> {
 }
 
 fn heading(cells: &[Square]) -> String {
-    format!("Calling {}, {}", cells[0].method, cells[0].method.aside())
+    format!("Calling {}, {}", cells[0].method, aside(cells[0].method))
 }
 
 fn figures(cells: &[Square]) -> Table {

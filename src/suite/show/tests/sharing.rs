@@ -2,12 +2,12 @@
 
 use itertools::Itertools;
 
-use crate::core::{Pace, Reading, Speed, Verdict};
+use crate::core::{Reading, Speed, Verdict};
 use crate::output::Report;
 use crate::suite::claims::Outcome;
 use crate::suite::show::answers;
 use crate::testing::{Made, SHARED, level_run, set_core};
-use crate::timing::data::{Core, Metric, Process, Scenario};
+use crate::timing::data::{Core, Metric, Pace, Process, Scenario};
 use crate::timing::judge::{CoreState, Source};
 
 /// A level run with `cached-log` as a busy Zen 3 host gave it, after `change` to each process.

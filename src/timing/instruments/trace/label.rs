@@ -2,7 +2,7 @@
 
 use super::{Executed, Read};
 use crate::timing::data::Load;
-use crate::timing::instruments::subject::Regions;
+use vtable_timer::Regions;
 
 pub fn loads(trace: &mut [Executed], regions: &Regions) {
     let reads = || trace.iter().filter_map(|executed| executed.read.as_ref());

@@ -14,8 +14,8 @@ use nix::unistd::{ForkResult, Pid, fork};
 use super::{Executed, Read};
 use crate::system;
 use crate::timing::data::{Kind, Load};
-use crate::timing::instruments::subject::Call;
 use crate::timing::instruments::symbols;
+use vtable_timer::Call;
 
 /// The kernel returns here, where there is no code.
 const FINISH: u64 = 0x1000;

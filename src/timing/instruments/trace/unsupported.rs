@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 
 use super::Executed;
-use crate::timing::instruments::subject::Call;
+use vtable_timer::Call;
 
 pub fn run(_: &Call, _: usize) -> Result<Vec<Executed>> {
     bail!("the tracer works only on x86-64 Linux")

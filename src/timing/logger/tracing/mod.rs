@@ -4,15 +4,15 @@ use std::collections::HashMap;
 
 use anyhow::{Error, Result};
 
-use super::abi::Family;
-use super::fixture::Fixture;
 use super::mechanism::Mechanism;
-use super::probe::Prepared;
 use super::probes;
 use super::storage::family_for;
 use crate::timing::data::{Listing, Method, Mix, Operation, Traced, Workload};
-use crate::timing::instruments::subject::Task;
 use crate::timing::instruments::trace::{ITEMS, listing, one_call, trace};
+use vtable_timer::Task;
+use vtable_timer::logger::Fixture;
+use vtable_timer::logger::Prepared;
+use vtable_timer::logger::abi::Family;
 
 /// The steps in one lap of `vb_work`.
 const WORK_LAP: u64 = 8;

@@ -4,14 +4,15 @@ use itertools::Itertools;
 
 use super::*;
 use crate::system;
-use crate::timing::data::{Dispatch, Load, Style};
+use crate::timing::data::{Dispatch, Load, Style, check_flags};
 use crate::timing::instruments::trace::counts;
 use crate::timing::judge::defeat;
 use crate::timing::logger::MECHANISMS;
 
 /// A workload for each family of kernels, with all of its types.
 fn workloads(family: &Family) -> impl Iterator<Item = Workload> {
-    use crate::timing::logger::abi::{Body, Storage};
+    use vtable_timer::logger::abi::Body;
+    use vtable_timer::logger::abi::Storage;
     let types = family.type_count as u64;
     let handles = Some(if family.storage == Storage::Handles { 512 } else { 256 });
     let (printing, work) = (family.body == Body::Printing, u64::from(family.body == Body::Busy));
@@ -19,16 +20,16 @@ fn workloads(family: &Family) -> impl Iterator<Item = Workload> {
     [Method::Name, Method::Log, Method::Info]
         .into_iter()
         .map(move |method| Workload { method, ..base })
-        .filter(|workload| workload.check().is_ok())
+        .filter(|workload| check_flags(workload).is_ok())
 }
 
 #[test]
 fn every_kernel_dispatches_as_expected_at_every_placement() {
     // A step is much quicker when the tracer and its child share a CPU.
-    system::pin(system::machine().pinned_cpu.unwrap()).unwrap();
+    vtable_timer::pin(system::machine().pinned_cpu.unwrap()).unwrap();
     for mechanism in MECHANISMS {
         for workload in mechanism.families().iter().flat_map(workloads) {
-            let case = format!("{}, {workload}", mechanism.name);
+            let case = format!("{}, {workload:?}", mechanism.name);
             let traced = logger(mechanism, &workload).unwrap();
             assert_eq!(defeat(&traced), None, "{case}");
 

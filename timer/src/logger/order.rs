@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use itertools::Itertools;
 
-use crate::timing::data::{Mix, Visit, Workload};
+use crate::data::{Mix, Visit, Workload};
 
 pub struct Order {
     pub object_types: Vec<u8>,
@@ -77,7 +77,7 @@ fn spread(counts: impl Iterator<Item = u64>) -> impl Iterator<Item = u8> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::timing::data::Shares;
+    use crate::data::Shares;
 
     fn targets(workload: Workload, seed: u64) -> Vec<(usize, usize)> {
         Order::new(&workload, seed).targets().collect()

@@ -8,9 +8,8 @@ use fastrand::Rng;
 use itertools::Itertools;
 use memmap2::{MmapOptions, MmapRaw};
 
-use crate::core::bytes;
+use crate::data::SMALLEST_PAGE;
 use crate::system;
-use crate::timing::data::SMALLEST_PAGE;
 
 /// A huge page: long enough to keep neighbouring pages together, as any large allocation does.
 const PIECE_BYTES: usize = 2 << 20;
@@ -29,7 +28,8 @@ impl Slots {
     pub fn spaced(count: usize, stride: usize) -> Result<Self> {
         let size = (count * stride).max(1);
         let memory = MmapOptions::new().len(size).no_reserve_swap().map_anon();
-        let memory = memory.with_context(|| format!("can't allocate {}", bytes(size as u64)))?.into();
+        let memory =
+            memory.with_context(|| format!("can't allocate {}", bytesize::ByteSize(size as u64)))?.into();
         if is_sparse(stride) {
             system::keep_pages_small(&memory);
         }

@@ -3,15 +3,13 @@
 
 mod bad_input;
 mod builds;
-#[path = "../common/mod.rs"]
-mod common;
 mod counts;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use common::{Row, program, rows};
+use crate::common::{Row, program, rows};
 use tempfile::{TempDir, tempdir};
 
 /// A user's folder, with the examples of the docs in it.
@@ -82,8 +80,10 @@ impl Desk {
         found.unwrap_or_else(|| panic!("{rival} has no {metric}"))["value"].parse().unwrap()
     }
 
-    fn record(&self) -> serde_json::Value {
-        serde_json::from_str(&self.read("out/results.json")).unwrap()
+    /// The first size's part of its record.
+    fn heat(&self) -> serde_json::Value {
+        let mut record: serde_json::Value = serde_json::from_str(&self.read("out/results.json")).unwrap();
+        record["data"]["race"]["heats"][0].take()
     }
 
     /// A `PATH` with only these tools.

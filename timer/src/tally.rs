@@ -5,8 +5,7 @@ use std::time::Duration;
 use itertools::Itertools;
 
 use super::watch::{Moment, SETTLING};
-use crate::core::Pace;
-use crate::timing::data::{Core, Metric, Process, Samples};
+use crate::data::{Core, Metric, Pace, Process, Samples};
 
 /// A round counts if every kernel has this many batches in one state.
 pub const ENOUGH_TRIES: usize = 4;

@@ -1,13 +1,10 @@
 //! Opens reports in headless Chromium. They run no script, so a page of our own frames them, and measures them.
 
-#[path = "../common/mod.rs"]
-mod common;
-
 use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use common::{Outcome, REFERENCE, program, rows};
+use crate::common::{Outcome, RECORDS, REFERENCE, program, rows};
 use serde_json::{Value, json};
 use tempfile::tempdir;
 
@@ -21,7 +18,7 @@ fn inspect(page: &Path, style: &str, call: &str) -> Option<Value> {
     let Some(browser) =
         ["chromium", "chromium-browser", "google-chrome"].iter().find_map(|name| which::which(name).ok())
     else {
-        common::skip::skip("Chromium isn't installed");
+        crate::common::skip::skip("Chromium isn't installed");
         return None;
     };
     let folder = tempdir().unwrap();
@@ -100,11 +97,13 @@ fn in_a_browser_the_printed_intervals_are_those_that_the_plots_draw() {
 #[test]
 fn in_a_browser_nothing_is_clipped_on_a_phone() {
     let folder = tempdir().unwrap();
-    let records = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/records");
+
     for name in ["race", "profile"] {
-        program(&folder, &format!("report --out {name}")).arg(format!("{records}/{name}.json")).succeeds();
+        program(&folder, &format!("report --out {name}"))
+            .arg(format!("{RECORDS}/format-4/{name}"))
+            .succeeds();
     }
-    program(&folder, "compare --out .").arg(format!("{records}/format-3.json")).arg(REFERENCE).succeeds();
+    program(&folder, "compare --out .").arg(format!("{RECORDS}/format-3.json")).arg(REFERENCE).succeeds();
     let pages =
         ["race/index.html", "profile/index.html", "compare.html"].map(|page| folder.path().join(page));
     for page in pages.into_iter().chain([Path::new(REFERENCE).join("index.html")]) {

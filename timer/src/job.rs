@@ -9,7 +9,7 @@ use fastrand::Rng;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::counters::Counter;
+use super::counter::Counter;
 use super::native;
 use super::rhythm::{LEAST_TRAINING, LONG_PASS, MOST_TRAINING, Rhythm};
 use super::runner::Runner;
@@ -17,7 +17,7 @@ use super::subject::Task;
 use super::tally::{Counted, ENOUGH_TRIES, Round, Tally, Try};
 use super::turns::{Turn, turns};
 use super::watch::{Cores, Moment, SETTLING, Watch};
-use crate::timing::data::{Metric, Process};
+use crate::data::{Metric, Process};
 
 /// A cache is warm once a lap takes at least this share of the time of the one before.
 const SETTLED: f64 = 0.98;
@@ -62,8 +62,9 @@ pub struct Timed {
 }
 
 impl Job {
-    /// The rivals are built once the process is on its CPU, so that their pages are near it.
-    pub fn run(&self, build: impl FnOnce() -> Result<Vec<Runner>>) -> Result<Timed> {
+    /// The rivals are built once the process is on its CPU, so that their pages are near it. This isn't generic, or it
+    /// would be compiled as its caller is.
+    pub fn run(&self, build: &dyn Fn() -> Result<Vec<Runner>>) -> Result<Timed> {
         let (start, watch) = (Instant::now(), Watch::start(self.cores.clone(), self.tick_nanos));
         let mut timer =
             Timer { watch, runners: build()?, rhythm: self.rhythm, rng: Rng::with_seed(self.seed) };

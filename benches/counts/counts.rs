@@ -2,6 +2,7 @@
 //! each run with the last. Each case makes 16,384 calls.
 
 #[cfg(target_os = "linux")]
+#[path = "../arguments/mod.rs"]
 mod arguments;
 
 #[cfg(target_os = "linux")]

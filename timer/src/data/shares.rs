@@ -1,11 +1,7 @@
 //! How the objects and the calls are divided among the types.
 
-use std::fmt;
-
 use itertools::Itertools;
 use serde::{Deserialize, Deserializer, Serialize, de};
-
-use crate::core::{listed, plain};
 
 pub const MAX_TYPES: u64 = 64;
 /// A share is kept in millionths.
@@ -32,6 +28,11 @@ impl Shares {
         self.0.len() as u64
     }
 
+    /// Each type's, as a fraction.
+    pub fn parts(self) -> impl Iterator<Item = f64> {
+        self.0.iter().map(move |&part| part as f64 / self.total() as f64)
+    }
+
     fn total(self) -> u64 {
         self.0.iter().sum()
     }
@@ -56,17 +57,5 @@ impl<'de> Deserialize<'de> for Shares {
         is_sound
             .then(|| Self(parts.leak()))
             .ok_or_else(|| de::Error::custom("a workload's shares are unsound"))
-    }
-}
-
-/// "80%, 10% and 10%".
-impl fmt::Display for Shares {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let percent = |&part: &u64| {
-            let percent = 100.0 * part as f64 / self.total() as f64;
-            plain(if (1.0..99.0).contains(&percent) { (percent * 10.0).round() / 10.0 } else { percent })
-                + "%"
-        };
-        f.write_str(&listed(self.0.iter().map(percent)))
     }
 }

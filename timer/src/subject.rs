@@ -62,7 +62,6 @@ impl Call<'_> {
     }
 
     /// Returns the checksum.
-    #[inline]
     pub fn run(&self, laps: usize) -> u64 {
         assert!(laps > 0, "a kernel needs a lap");
         // SAFETY: `new` was promised this.
@@ -71,7 +70,7 @@ impl Call<'_> {
 
     /// For an instrument that enters the kernel in its own way.
     #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
-    pub(super) fn parts(&self) -> (Kernel, *const c_void, usize) {
+    pub fn parts(&self) -> (Kernel, *const c_void, usize) {
         (self.kernel, self.items, self.count)
     }
 

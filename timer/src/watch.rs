@@ -10,8 +10,8 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::native;
-use crate::core::{Machine, Pace};
-use crate::system::{self, clock};
+use crate::data::Pace;
+use crate::{clock, system};
 
 /// How long a busy core gets before the next CPU is tried. A move itself disturbs both for a moment.
 const STAY: Duration = Duration::from_millis(3);
@@ -31,22 +31,13 @@ const CHAINS: usize = 8;
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Cores {
     /// The first is the one in use. There are none where a thread can't choose.
-    cpus: Vec<usize>,
-    one_thread: bool,
-    known_width: Option<f64>,
+    pub cpus: Vec<usize>,
+    pub one_thread: bool,
+    pub known_width: Option<f64>,
     pub free_pace: Option<Pace>,
 }
 
 impl Cores {
-    pub fn of(machine: &Machine) -> Self {
-        Self {
-            cpus: machine.pinned_cpu.iter().chain(&machine.spare_cpus).copied().collect(),
-            one_thread: machine.one_thread_a_core,
-            known_width: machine.known_width,
-            free_pace: machine.free_pace,
-        }
-    }
-
     /// A new peak must show the last one to be shared. Otherwise the luckiest look would set the standard.
     fn could_be_peak(&self, pace: Pace) -> bool {
         self.known_width.is_none_or(|known| pace.reaches_width(known))
@@ -68,14 +59,6 @@ impl Cores {
     fn pin(&mut self) {
         while self.cpus.first().is_some_and(|&cpu| system::pin(cpu).is_err()) {
             self.cpus.remove(0);
-        }
-    }
-
-    /// Notes what the workers have found.
-    pub fn update(&self, machine: &mut Machine) {
-        machine.free_pace = self.free_pace;
-        if self.cpus.is_empty() {
-            (machine.pinned_cpu, machine.spare_cpus, machine.core_kind) = (None, Vec::new(), None);
         }
     }
 }

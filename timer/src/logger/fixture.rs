@@ -9,13 +9,13 @@ use itertools::Itertools;
 
 use super::abi::{Family, PLACEMENTS, Span, Storage};
 use super::memory::{Slots, deal_pages};
-use super::native;
 use super::order::Order;
-use crate::timing::data::{Method, Mix, Spacing, Workload};
-use crate::timing::instruments::subject::{Call, Regions, Subject, Task};
+use crate::data::{Method, Mix, Spacing, Workload};
+use crate::native;
+use crate::subject::{Call, Regions, Subject, Task};
 
 pub struct Fixture {
-    family: &'static Family,
+    pub family: &'static Family,
     workload: Workload,
     order: Rc<Order>,
     objects: Slots,
@@ -161,21 +161,6 @@ impl Subject for Fixture {
         Regions {
             handles: self.handles.addresses(),
             objects: vec![self.objects.addresses(), self.sides.addresses()],
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::timing::logger::{MECHANISMS, family_for};
-
-    #[test]
-    fn rivals_come_back_in_the_order_asked_for() {
-        let families = MECHANISMS.iter().flat_map(|each| family_for(each, &Workload::DEFAULT)).collect_vec();
-        for seed in 0..4 {
-            let fixtures = Fixture::rivals(&families, Workload::DEFAULT, seed).unwrap();
-            assert!(fixtures.iter().zip_eq(&families).all(|(got, &asked)| std::ptr::eq(got.family, asked)));
         }
     }
 }

@@ -27,7 +27,6 @@ pub struct Batch<'a> {
 }
 
 impl Batch<'_> {
-    #[inline]
     pub fn run(self) {
         *self.returned = self.returned.wrapping_add(self.call.run(self.laps));
     }

@@ -6,8 +6,8 @@ use anyhow::Result;
 
 use super::abi::{PROBE_ITEMS, PROBE_OBJECT_BYTES, Probe};
 use super::memory::Slots;
-use super::native;
-use crate::timing::instruments::subject::{Call, Regions, Subject, Task};
+use crate::native;
+use crate::subject::{Call, Regions, Subject, Task};
 
 pub struct Prepared {
     probe: &'static Probe,
