@@ -1,10 +1,10 @@
 //! What the benches in this package need. It is no part of the public interface.
 
+use vtable_timer::logger::abi::PLACEMENTS;
+use vtable_timer::{Runner, Task};
+
 use crate::timing::data::{CORE, Method, Workload};
 use crate::timing::schedule::Builtin;
-use vtable_timer::Runner;
-use vtable_timer::Task;
-use vtable_timer::logger::abi::PLACEMENTS;
 
 pub const WORKER: &str = crate::timing::schedule::WORKER;
 pub const MECHANISMS: [&str; 4] = CORE;

@@ -7,7 +7,7 @@ use std::time::Duration;
 use std::{fs, io, iter, thread};
 
 use crate::common::surroundings::{confined, forbid, is_worker, wait_for_worker, write_script};
-use crate::common::{Outcome, Row, assert_says, claim, contents, is_installed, program, rows};
+use crate::common::{Outcome, Row, assert_says, claim, contents, is_installed, program, rows, unhurried};
 use nix::sys::resource::{Resource, setrlimit};
 use tempfile::tempdir;
 
@@ -99,9 +99,10 @@ fn batches_are_sized_from_the_clocks_real_tick_and_too_coarse_a_clock_times_noth
             concat!(env!("CARGO_MANIFEST_DIR"), "/tests/programs/coarse_clock.c"),
             folder.path().join("clock.so"),
         );
-        let flags = format!("-O2 -Wall -Wextra -Werror -shared -fPIC -DTICK_NANOS={tick}");
+        let flags =
+            format!("-O2 -Wall -Wextra -Werror -shared -fPIC -DTICK_NANOS={tick} -DONE_THREAD_A_CORE");
         std::process::Command::new("cc").args(flags.split(' ')).args([source, "-o"]).arg(&library).succeeds();
-        program(&folder, "measure --mechanisms c-fat,rust-generic --out run")
+        unhurried(&folder, "measure --mechanisms c-fat,rust-generic --out run")
             .env("LD_PRELOAD", library)
             .succeeds();
         serde_json::from_str::<serde_json::Value>(&contents(folder.path().join("run"))["results.json"])
@@ -137,7 +138,7 @@ fn a_scenario_that_outgrows_the_memory_limit_is_unmeasured() {
 
 #[test]
 fn the_threads_that_watch_workers_leave_room_under_a_memory_limit() {
-    let mut run = program(".", "measure --mechanisms c-fat").stdout(Stdio::null()).spawn().unwrap();
+    let mut run = unhurried(".", "measure --mechanisms c-fat").stdout(Stdio::null()).spawn().unwrap();
     let threads_and_kibibytes = || {
         thread::sleep(Duration::from_millis(10));
         let status = fs::read_to_string(format!("/proc/{}/status", run.id())).ok()?;

@@ -6,7 +6,9 @@ use std::process::{Child, Command, Stdio};
 use std::{fs, io};
 
 use crate::common::surroundings::{confined, wait_for_worker, write_script};
-use crate::common::{Outcome, REFERENCE, assert_says, claim, contents, is_installed, program, rows};
+use crate::common::{
+    Outcome, REFERENCE, assert_says, claim, contents, is_installed, program, rows, unhurried,
+};
 use nix::sys::resource::{Resource, setrlimit};
 use nix::sys::signal::{SigHandler, Signal, kill, signal};
 use nix::unistd::Pid;
@@ -68,7 +70,7 @@ fn a_worker_that_is_killed_costs_only_its_own_scenario() {
 #[test]
 fn a_run_under_nohup_outlives_its_terminal() {
     let ignore_hang_ups = || ignore(Signal::SIGHUP);
-    let mut run = start(&mut confined(program(".", "measure --mechanisms c-fat"), ignore_hang_ups));
+    let mut run = start(&mut confined(unhurried(".", "measure --mechanisms c-fat"), ignore_hang_ups));
     wait_for_worker(&mut run);
     send(&run, Signal::SIGHUP);
     assert!(run.wait().unwrap().success());

@@ -74,14 +74,33 @@ fn dispatch_is_told_from_jump_tables_and_imports_in_c_and_cpp() {
     assert_eq!(columns(site(&sites, "pie", "virtual_call")), ["2", "0.9", "0.2"]);
     assert_eq!(columns(site(&sites, "pie", "tail_call")), ["2", "0.5", "1"]);
     assert_eq!(columns(site(&sites, "pie", "chosen_once")), ["1", "1", "0"]);
-    let source = include_str!("programs/kinds.cpp");
-    let line = source.lines().position(|line| line.ends_with("the user's line")).unwrap() + 1;
-    assert!(site(&sites, "pie", "inlined_wrapper")["site"].ends_with(&format!(" kinds.cpp:{line}")));
+    assert!(site(&sites, "pie", "inlined_wrapper")["site"].ends_with(&users_line()));
     assert_says(printed, &["dynamic calls ran", "through jump tables", "Cache misses and lost inlining"]);
     assert_says(
         &contents(folder.path().join("out"))["report.md"],
         &["Square::area", "stripped+0x", "stripped from stripped"],
     );
+}
+
+#[test]
+fn a_stripped_program_gets_its_own_lines_from_its_debug_file_and_its_imports_from_its_relocations() {
+    let Some(folder) = built(&[("app", &format!("{CPP} -O2 -gdwarf-4 -fno-plt"))]) else { return };
+    let split =
+        "objcopy --only-keep-debug app app.debug && objcopy --strip-all --add-gnu-debuglink=app.debug app";
+    Command::new("sh").args(["-c", split]).current_dir(&folder).succeeds();
+    Command::new("objcopy")
+        .args(["--rename-section", ".got=.table", "app", "moved"])
+        .current_dir(&folder)
+        .succeeds();
+    let (_, sites) = profile(&folder, "./app; ./moved");
+    assert!(site(&sites, "app", "inlined_wrapper")["site"].ends_with(&users_line()));
+    assert_eq!(kinds(&sites, "moved", 1007), "import");
+}
+
+/// Where the call in an inlined `std::function` is to be shown.
+fn users_line() -> String {
+    let line = include_str!("programs/kinds.cpp").lines().position(|line| line.ends_with("the user's line"));
+    format!(" kinds.cpp:{}", line.unwrap() + 1)
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::common::{Outcome, assert_checks_itself, assert_says, claim, contents, program, rows};
+use crate::common::{Outcome, SELF_CHECK, assert_says, claim, contents, program, rows, unhurried};
 use itertools::Itertools;
 use tempfile::tempdir;
 
@@ -11,10 +11,9 @@ fn measure_compares_with_the_first_named_and_says_what_it_skips() {
     let folder = tempdir().unwrap();
     let arguments =
         "measure --types 3 --objects 3e2 --visit Shuffled --mechanisms rust-dyn,rust-enum,rust-generic";
-    assert_says(
-        assert_checks_itself(&mut program(&folder, arguments)),
-        &["against rust-dyn", "Skipped rust-generic", "may inline"],
-    );
+    let printed = unhurried(&folder, arguments).succeeds();
+    assert_says(&printed, &["against rust-dyn", "Skipped rust-generic", "may inline"]);
+    assert_says(printed, &SELF_CHECK);
     assert!(contents(&folder).is_empty());
 
     program(&folder, arguments).args(["--out", "."]).succeeds();
@@ -80,10 +79,9 @@ fn a_filtered_run_leaves_nothing_of_an_earlier_one_and_keeps_the_users_files() {
 #[test]
 fn a_timed_run_checks_itself_and_is_drawn_again_byte_for_byte() {
     let folder = tempdir().unwrap();
-    assert_says(
-        assert_checks_itself(&mut program(&folder, "printing --quick --out run")),
-        &["against c-fat"],
-    );
+    let printed = unhurried(&folder, "printing --quick --out run").succeeds();
+    assert_says(&printed, &["against c-fat"]);
+    assert_says(printed, &SELF_CHECK);
     program(&folder, "report run --out again").succeeds();
     let files = contents(folder.path().join("run"));
     assert!(files == contents(folder.path().join("again")));
@@ -93,12 +91,11 @@ fn a_timed_run_checks_itself_and_is_drawn_again_byte_for_byte() {
 }
 
 #[test]
-fn selfcheck_times_four_questions_and_passes_only_if_all_do() {
+fn selfcheck_times_four_questions() {
     let printed = program(".", "selfcheck").succeeds();
     assert_says(&printed, &["twin", "5% more work", "known chain", "out of cache"]);
-    let (table, ending) = printed.split_once("The timer ").unwrap();
+    let (table, _) = printed.split_once("The timer ").unwrap();
     assert_eq!(table.matches(" to ").count(), 4, "each question has an interval: {table}");
-    assert_eq!(ending.starts_with("passed"), table.matches(" passed").count() == 4, "{printed}");
 }
 
 #[test]

@@ -180,6 +180,21 @@ fn an_earlier_releases_count_of_last_level_misses_is_believed_only_on_intel() {
     assert_eq!(["Intel(R) Xeon(R)", "AMD EPYC", "Neoverse-N1"].map(is_shown), [true, false, false]);
 }
 
+#[test]
+fn a_failed_self_check_is_warned_of_and_a_passed_one_is_not() {
+    let said = |record: &Value| {
+        let folder = tempdir().unwrap();
+        fs::write(folder.path().join("results.json"), record.to_string()).unwrap();
+        let output = program(&folder, "report .").output().unwrap();
+        let has = |bytes: &[u8], phrase| String::from_utf8_lossy(bytes).contains(phrase);
+        (has(&output.stdout, "The timer passed its self-check"), has(&output.stderr, "verdicts are withheld"))
+    };
+    let mut record = released("measure");
+    assert_eq!(said(&record), (true, false));
+    record["selfcheck"]["rivals"].as_array_mut().unwrap().swap(1, 2);
+    assert_eq!(said(&record), (false, true));
+}
+
 fn released(command: &str) -> Value {
     serde_json::from_slice(&fs::read(format!("{RECORDS}/format-4/{command}/results.json")).unwrap()).unwrap()
 }
@@ -219,7 +234,7 @@ fn a_stored_race_opens_whole_with_its_figures_and_its_winner() {
     assert_says(&files["comparisons.csv"], &["race-2000,enum,boxed,0.1637,0.1564,0.1714,faster"]);
     assert_says(&files["measurements.csv"], &["race-256,boxed,heap-bytes,layout,12336,"]);
     let compared = program(&folder, "compare .").arg(old).succeeds();
-    assert!(compared.contains("Ratios") && !compared.contains("verdict changed"), "{compared}");
+    assert!(compared.contains("Of 2 ratios, 0 moved") && !compared.contains("verdict changed"), "{compared}");
 }
 
 #[test]

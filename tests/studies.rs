@@ -6,17 +6,25 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use crate::common::{Outcome, REFERENCE, assert_says, claim, contents, program, rows};
+use crate::common::{HURRY, Outcome, REFERENCE, assert_says, claim, contents, program, rows};
 use itertools::Itertools;
 use rayon::prelude::*;
 use tempfile::{TempDir, tempdir};
 
-const STUDIES: [&str; 7] = ["interpreter", "shapes", "callbacks", "devirtualise", "list", "errors", "async"];
+/// Each study that the program lists, with its variants.
+fn studies() -> Vec<(String, Vec<String>)> {
+    let list = String::from_utf8(program(".", "study").output().unwrap().stdout).unwrap();
+    let names = list.lines().take_while(|line| !line.is_empty()).filter_map(|line| line.split(' ').next());
+    let variants = list.split("variants:").skip(1).map(|rest| {
+        rest.split("designs:").next().unwrap().split(',').map(|name| name.trim().into()).collect()
+    });
+    names.filter(|name| !name.is_empty()).map(String::from).zip_eq(variants).collect()
+}
 
 /// A folder in which every study has been copied to `mine`.
 fn copies() -> TempDir {
     let folder = tempdir().unwrap();
-    for study in STUDIES {
+    for (study, _) in studies() {
         program(&folder, "study --copy mine").arg(study).succeeds();
     }
     folder
@@ -24,6 +32,10 @@ fn copies() -> TempDir {
 
 fn entries(folder: impl AsRef<Path>) -> Vec<PathBuf> {
     fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).sorted().collect()
+}
+
+fn name(path: impl AsRef<Path>) -> String {
+    path.as_ref().file_name().unwrap().to_str().unwrap().into()
 }
 
 /// Builds a design as it stands, with warnings as errors.
@@ -60,23 +72,32 @@ fn checksums(design: &Path) -> Vec<[u64; 2]> {
     let set_up = *unsafe { library.get::<extern "C" fn(u64, u64) -> *mut c_void>("race_setup") }.unwrap();
     let pass = *unsafe { library.get::<extern "C" fn(*mut c_void) -> u64>("race_run") }.unwrap();
     let cases = [1, 2, 3, 100, 5001].into_iter().cartesian_product([0, 7, u64::MAX]);
-    cases.map(|(size, seed)| set_up(size, seed)).map(|state| [pass(state), pass(state)]).collect()
+    // These build 2,000,000 nodes for every case, and their sources meet the rest in the cached variants.
+    let step = if name(design.parent().unwrap()).contains("uncached") { 7 } else { 1 };
+    cases
+        .step_by(step)
+        .map(|(size, seed)| set_up(size, seed))
+        .map(|state| [pass(state), pass(state)])
+        .collect()
 }
 
 #[test]
 fn every_design_builds_by_itself_and_agrees_with_the_rest_of_its_variant() {
     let folder = copies();
     let variants = entries(folder.path().join("mine"));
-    assert_eq!(variants.len(), 16);
+    assert!(variants.iter().map(name).eq(studies().into_iter().flat_map(|(_, variants)| variants).sorted()));
     let of_variant = |variant: &PathBuf| {
         let designs = entries(variant);
         let sums: Vec<_> = designs.par_iter().map(|design| checksums(design)).collect();
         for (design, own) in designs.iter().zip(&sums) {
             assert_eq!(*own, sums[0], "{}", design.display());
         }
-        assert!(designs.len() >= 2 && sums[0][9..].iter().all_unique(), "{}", variant.display());
-        let name = variant.file_name().unwrap().to_str().unwrap();
-        (name.split('-').next().map(String::from), sums[0].clone())
+        assert!(
+            designs.len() >= 2 && sums[0][sums[0].len() * 3 / 5..].iter().all_unique(),
+            "{}",
+            variant.display()
+        );
+        (name(variant).split('-').next().map(String::from), sums[0].clone())
     };
     let sums: Vec<_> = variants.par_iter().map(of_variant).collect();
     // Within a study, making a callback afresh is the one change that leaves the answer alone.
@@ -86,7 +107,8 @@ fn every_design_builds_by_itself_and_agrees_with_the_rest_of_its_variant() {
 #[test]
 fn the_list_has_every_study_and_a_wrong_command_line_names_the_cause() {
     let folder = tempdir().unwrap();
-    assert_says(program(&folder, "study").succeeds(), &STUDIES);
+    let sources = entries(concat!(env!("CARGO_MANIFEST_DIR"), "/studies"));
+    assert!(sources.iter().map(name).eq(studies().into_iter().map(|(study, _)| study).sorted()));
     for (arguments, phrases) in [
         ("study circles", &["circles", "shapes"][..]),
         ("study --copy mine", &["NAME"]),
@@ -117,7 +139,7 @@ fn the_command_that_a_copy_prints_races_it() {
     let printed = program(&folder, "study async").arg("--copy=-my $study").output().unwrap().stdout;
     let script = format!("vtable-bench() {{ \"$0\" \"$@\"; }}\n{}", String::from_utf8(printed).unwrap());
     let mut shell = Command::new("bash");
-    shell.current_dir(&folder).args(["-c", &script, env!("CARGO_BIN_EXE_vtable-bench")]);
+    shell.current_dir(&folder).env(HURRY, "1").args(["-c", &script, env!("CARGO_BIN_EXE_vtable-bench")]);
     assert_says(shell.succeeds(), &["4,096 items", "rust-dyn-call", "rust-boxed-future"]);
 }
 
@@ -125,7 +147,7 @@ fn the_command_that_a_copy_prints_races_it() {
 fn the_advice_names_files_that_a_copy_has() {
     let (folder, report) = (copies(), fs::read_to_string(Path::new(REFERENCE).join("report.md")).unwrap());
     let named = report.split([' ', '`', '\n']).filter(|word| word.starts_with("mine/")).collect_vec();
-    assert!(named.len() >= STUDIES.len());
+    assert!(named.len() >= studies().len());
     named.iter().for_each(|path| assert!(folder.path().join(path).exists(), "{path}"));
 }
 

@@ -108,8 +108,10 @@ fn a_strangers_text_stays_text_and_chooses_no_path() {
             "csv" => {
                 let rows: Vec<_> =
                     csv::Reader::from_reader(content.as_bytes()).into_records().flatten().collect();
+                // Only the main job and the studies judge claims.
                 assert!(
-                    !rows.is_empty() && rows.iter().flatten().all(|cell| !cell.starts_with('=')),
+                    (!rows.is_empty() || path == "claims.csv")
+                        && rows.iter().flatten().all(|cell| !cell.starts_with('=')),
                     "{path}"
                 );
             }

@@ -41,7 +41,7 @@ pub fn files(report: &dyn Report, about: &About) -> Result<Vec<File>> {
     report.page(&mut out)?;
     about.section(&mut out);
     out.glossary();
-    let sheets = report.sheets().into_iter().map(Filled::csv);
+    let sheets = report.sheets().into_iter().map(|filled| Ok(File::new(filled.sheet.name, filled.csv()?)));
     sheets.chain(out.files([MARKDOWN, PAGE])).collect()
 }
 

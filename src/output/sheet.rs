@@ -3,8 +3,6 @@
 use anyhow::Result;
 use serde_json::Value;
 
-use super::folder::File;
-
 /// A CSV file. A released column never changes.
 #[derive(Clone, Copy)]
 pub struct Sheet {
@@ -30,8 +28,8 @@ impl Filled {
         self.rows.into_iter().map(|row| self.sheet.header.split(',').zip(row).collect()).collect()
     }
 
-    pub(super) fn csv(self) -> Result<File> {
-        let Self { sheet: Sheet { name, header, decimals }, rows } = self;
+    pub(super) fn csv(self) -> Result<String> {
+        let Self { sheet: Sheet { header, decimals, .. }, rows } = self;
         let scale = 10f64.powi(decimals);
         let cell = |value: Value| match (value.as_str(), value.as_f64()) {
             // A spreadsheet would run text that starts like a formula.
@@ -44,6 +42,6 @@ impl Filled {
         let mut writer = csv::Writer::from_writer(Vec::new());
         writer.write_record(header.split(','))?;
         rows.into_iter().try_for_each(|row| writer.write_record(row.into_iter().map(cell)))?;
-        Ok(File::new(name, String::from_utf8(writer.into_inner()?)?))
+        Ok(String::from_utf8(writer.into_inner()?)?)
     }
 }

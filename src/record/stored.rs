@@ -7,6 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
 
 use super::tame::{as_written, tamed};
 use super::{FORMAT, Record, migrations};
@@ -25,7 +26,7 @@ impl Record {
 
     /// Whether the file is a record of any format, however it has been laid out since.
     pub fn is_stored_in(path: &Path) -> bool {
-        read(path).is_ok_and(|json| text_of_record(&json).is_ok())
+        read(path).is_ok_and(|json| text_and_format(&json).is_ok())
     }
 
     /// The record as it will open again, so that a run and its redrawing show the same.
@@ -37,12 +38,8 @@ impl Record {
 
     /// No step builds a tree of the JSON, which would take 80 times the room of a file of tiny objects.
     pub fn parse(json: &[u8]) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Part {
-            format: u64,
-        }
-        let text = text_of_record(json)?;
-        let record = match serde_json::from_str(text).map_or(0, |part: Part| part.format) {
+        let (text, format) = text_and_format(json)?;
+        let record = match format {
             0 => bail!("it gives no valid format number"),
             format if format > u64::from(FORMAT) => {
                 bail!("it has the newer format {format}, and this version reads {FORMAT}: upgrade {SUITE}")
@@ -72,19 +69,24 @@ fn read(path: &Path) -> Result<Vec<u8>> {
     Ok(json)
 }
 
-fn text_of_record(json: &[u8]) -> Result<&str> {
+/// The format is 0 if it isn't given.
+fn text_and_format(json: &[u8]) -> Result<(&str, u64)> {
     #[derive(Deserialize)]
-    struct Part {
+    struct Part<'a> {
         suite: String,
+        #[serde(borrow)]
+        format: Option<&'a RawValue>,
     }
     // An editor on Windows may have added a byte-order mark.
-    let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json);
-    serde_json::from_slice::<IgnoredAny>(json).map_err(|error| match error.is_eof() {
-        true => anyhow!("it is empty or truncated: {error}"),
-        false => anyhow!("it isn't JSON in UTF-8: {error}"),
-    })?;
-    let text = str::from_utf8(json).context("it isn't JSON in UTF-8")?;
-    let is_ours = serde_json::from_str(text).is_ok_and(|part: Part| part.suite == SUITE);
-    ensure!(is_ours, "it is some other JSON, and not a record of {SUITE}");
-    Ok(text)
+    let text = str::from_utf8(json).context("it isn't JSON in UTF-8")?.trim_start_matches('\u{feff}');
+    match serde_json::from_str(text) {
+        Ok(Part { suite, format }) if suite == SUITE => {
+            Ok((text, format.and_then(|raw| raw.get().parse().ok()).unwrap_or(0)))
+        }
+        _ => match serde_json::from_str::<IgnoredAny>(text) {
+            Ok(_) => bail!("it is some other JSON, and not a record of {SUITE}"),
+            Err(error) if error.is_eof() => bail!("it is empty or truncated: {error}"),
+            Err(error) => bail!("it isn't JSON in UTF-8: {error}"),
+        },
+    }
 }

@@ -1,5 +1,6 @@
 //! Keeps each of a record's texts to one visible line, and each number in bounds, so that no renderer has to.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::mem::take;
@@ -17,12 +18,13 @@ const LARGEST_NUMBER: f64 = 1e15;
 pub fn tamed(mut record: Record) -> Result<Record> {
     // A demo's bytes are compared and never shown, and a seed is any number.
     let (demos, seed) = (demos_of(&mut record).map(take), take(&mut record.seed));
-    let mut json = Vec::new();
-    serde_path_to_error::serialize(&record, &mut Serializer::with_formatter(&mut json, Tame))?;
-    drop(record);
-    let mut tamed = Record { seed, ..as_written(str::from_utf8(&json)?)? };
-    demos_of(&mut tamed).zip(demos).into_iter().for_each(|(place, demos)| *place = demos);
-    Ok(tamed)
+    let (mut json, has_changed) = (Vec::new(), Cell::new(false));
+    serde_path_to_error::serialize(&record, &mut Serializer::with_formatter(&mut json, Tame(&has_changed)))?;
+    if has_changed.get() {
+        record = as_written(str::from_utf8(&json)?)?;
+    }
+    demos_of(&mut record).zip(demos).into_iter().for_each(|(place, demos)| *place = demos);
+    Ok(Record { seed, ..record })
 }
 
 fn demos_of(record: &mut Record) -> Option<&mut BTreeMap<String, String>> {
@@ -34,17 +36,19 @@ pub fn as_written<T: DeserializeOwned>(text: &str) -> Result<T> {
     Ok(serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(text))?)
 }
 
-struct Tame;
+/// Notes whether it has changed any text.
+struct Tame<'a>(&'a Cell<bool>);
 
-impl Formatter for Tame {
+impl Formatter for Tame<'_> {
     fn write_string_fragment<W: ?Sized + Write>(&mut self, out: &mut W, text: &str) -> io::Result<()> {
+        self.0.set(self.0.get() || text.contains(is_invisible));
         out.write_all(text.replace(is_invisible, " ").as_bytes())
     }
 
     fn write_char_escape<W: ?Sized + Write>(&mut self, out: &mut W, escape: CharEscape) -> io::Result<()> {
         match escape {
             CharEscape::Quote | CharEscape::ReverseSolidus => CompactFormatter.write_char_escape(out, escape),
-            _ => out.write_all(b" "),
+            _ => out.write_all(b" ").inspect(|()| self.0.set(true)),
         }
     }
 

@@ -15,10 +15,18 @@ use std::process::Command;
 
 pub const REFERENCE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/reports/reference");
 
+pub const HURRY: &str = "VTABLE_BENCH_HURRY";
 pub const RECORDS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/records");
 
-/// The program, started in `folder` with the words of `arguments`.
+/// The program, started in `folder` with the words of `arguments`, and timing no more than a figure takes.
 pub fn program(folder: impl AsRef<Path>, arguments: &str) -> Command {
+    let mut command = unhurried(folder, arguments);
+    command.env(HURRY, "1");
+    command
+}
+
+/// The same, with the effort that users get.
+pub fn unhurried(folder: impl AsRef<Path>, arguments: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_vtable-bench"));
     command.current_dir(folder).args(arguments.split_whitespace());
     command
@@ -62,14 +70,9 @@ pub fn assert_says(text: impl AsRef<str>, phrases: &[&str]) {
     phrases.iter().for_each(|phrase| assert!(text.contains(phrase), "`{phrase}` isn't in: {text}"));
 }
 
-/// The self-check may fail on a busy machine, but every part of it must have been timed, and a failure warned of.
-pub fn assert_checks_itself(command: &mut Command) -> String {
-    let (printed, complaint) = finish(command, 0);
-    assert_says(&printed, &["a loop's identical twin took", "5% more work took", "25 cycles were timed as"]);
-    let has_passed = printed.contains("The timer passed its self-check");
-    assert_eq!(complaint.contains("verdicts are withheld"), !has_passed, "{complaint}");
-    printed
-}
+/// Whether it passes depends on the machine, so stored runs show what follows from that.
+pub const SELF_CHECK: [&str; 3] =
+    ["a loop's identical twin took", "5% more work took", "25 cycles were timed as"];
 
 pub type Row = HashMap<String, String>;
 

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use serde_json::Value;
 
 use super::Desk;
-use crate::common::{Outcome, assert_says, contents, is_installed, program, rows};
+use crate::common::{HURRY, Outcome, assert_says, contents, is_installed, program, rows};
 
 fn builds(heat: &Value) -> Vec<(&str, &Value)> {
     let [rivals, entries] =
@@ -19,7 +19,8 @@ fn builds(heat: &Value) -> Vec<(&str, &Value)> {
 #[test]
 fn the_examples_of_the_docs_race_and_their_record_draws_again() {
     let desk = Desk::new();
-    let printed = desk.race("boxed.rs enum.rs shapes.cpp --size 2k,256 --out out").succeeds();
+    let printed =
+        desk.race("boxed.rs enum.rs shapes.cpp --size 2k,256 --out out").env_remove(HURRY).succeeds();
     assert_says(&printed, &["256 items, over", "2,000 items, over", "There are no indirect calls in enum."]);
     desk.assert_tidy();
 
@@ -47,9 +48,9 @@ fn the_examples_of_the_docs_race_and_their_record_draws_again() {
 
     program(&desk.folder, "report out --out again").succeeds();
     assert!(contents(desk.path("again")) == files);
-    let compared = program(&desk.folder, "compare out again").succeeds();
-    let is_judged = !compared.contains("failed its self-check");
-    assert_says(compared, &[if is_judged { "Of 4 ratios, 0 moved" } else { "4 ratios can't be judged" }]);
+    let compared = program(&desk.folder, "compare out again --json").json();
+    let ratios = compared["comparisons"].as_array().unwrap();
+    assert!(ratios.len() == 4 && ratios.iter().all(|ratio| ratio["first"] == ratio["second"]));
 }
 
 #[test]
@@ -80,7 +81,7 @@ fn folders_packages_spaces_and_one_name_twice_all_work() {
     let document: Value = serde_json::from_str(&printed).unwrap();
     let comparison = &document["comparisons"][0];
     assert_eq!([&comparison["mechanism"], &comparison["baseline"]], ["b/shapes", "a/shapes"]);
-    assert!(document["conclusion"].is_string() && contents(desk.path("my code")) == before);
+    assert!(document["winners"][0]["scenario"] == "race-100" && contents(desk.path("my code")) == before);
     desk.assert_tidy();
 }
 

@@ -5,7 +5,6 @@ use itertools::Itertools;
 use crate::core::{percent, rough};
 use crate::profile::data::Site;
 use crate::profile::judge::{Pattern, Priced};
-use crate::suite::data::Study;
 use crate::timing::data::MAX_TYPES;
 
 pub struct Hint {
@@ -38,7 +37,7 @@ impl Priced<'_> {
             ),
             Pattern::OneTarget => (
                 "One target, so it is predicted. A concrete type, a final class or LTO can make it a direct call.".into(),
-                format!("study {}", Study::Devirtualise),
+                "study devirtualise".into(),
             ),
             Pattern::Dominant => {
                 let share = site.top_share().unwrap_or_default();

@@ -8,6 +8,7 @@ use nix::sys::resource::{Resource, setrlimit};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::to_string;
+use vtable_timer::{Job, Timed};
 
 use super::guard::Guard;
 use super::rival::beacon::{self, Stage};
@@ -15,8 +16,6 @@ use super::rival::{Field, Links, Loaded, Rehearsal};
 use crate::timing::data::Pass;
 use crate::timing::instruments::callgrind::Callgrind;
 use crate::timing::schedule::{VALGRIND_FAILED, Worker, answer, blame_valgrind, leave};
-use vtable_timer::Job;
-use vtable_timer::Timed;
 
 /// Only brief work is counted, but the instruments run it many times slower.
 const COUNTING_TIMEOUT: Duration = Duration::from_secs(40);

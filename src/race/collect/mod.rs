@@ -12,22 +12,20 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Error, Result};
 use itertools::{Either, Itertools};
 use rayon::prelude::*;
+use vtable_timer::{Job, Rhythm, Timed};
 
 use super::data::{Built, Entry, Heat, Race};
 use super::judge::summarise;
 use crate::core::{Machine, Reading, items, without_folders};
 use crate::system::{Progress, child, scratch};
-use crate::timing::data::{ENOUGH_LINKS, Rival, Scenario, Skipped};
+use crate::timing::data::{ENOUGH_LINKS, ENOUGH_OWN, Rival, Scenario, Skipped};
 use crate::timing::judge::Summary;
-use crate::timing::schedule::{Budget, Check, Contest, Effort, Plan, Sitting};
+use crate::timing::schedule::{Budget, Check, Contest, Effort, Plan, Sitting, is_hurried};
 use counts::{Counted, Counter};
 use errand::Solo;
 pub use errand::serve;
 use rival::{Field, Lane, Links, Recipe, Rehearsal, check_sums};
 pub use terms::Terms;
-use vtable_timer::Job;
-use vtable_timer::Rhythm;
-use vtable_timer::Timed;
 
 /// Links differ more than rounds do, so the time goes on processes.
 const ROUNDS: usize = 2;
@@ -146,9 +144,10 @@ impl Request<'_> {
             };
             self.sizes.iter().try_for_each(at)
         };
+        let links = if is_hurried() { ENOUGH_OWN } else { self.terms.links };
         let build = |(index, recipe): (usize, &Recipe)| {
             let skipped = |reason| Either::Right(Skipped { name: recipe.name.clone(), reason });
-            let built = recipe.build(&folder.join(index.to_string()), self.terms.links, self.seed, &train);
+            let built = recipe.build(&folder.join(index.to_string()), links, self.seed, &train);
             Ok(match built.map_err(scratch::or_lack_of_room) {
                 Ok(Ok((links, built))) => Either::Left(Entrant {
                     solo: self.solo(&links, self.seed),

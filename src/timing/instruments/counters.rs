@@ -1,6 +1,7 @@
 //! Which hardware counters this machine offers.
 
 use std::io::{self, ErrorKind};
+
 use vtable_timer::Counter;
 
 use crate::core::{Machine, Reading};

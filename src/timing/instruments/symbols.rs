@@ -2,9 +2,10 @@
 
 use std::sync::LazyLock;
 
+use vtable_timer::native;
+
 use crate::core::{demangled, without_modules};
 use crate::system::{self, Executable, Symbol};
-use vtable_timer::native;
 
 /// By address, and empty in a stripped program.
 static SYMBOLS: LazyLock<Vec<Symbol>> = LazyLock::new(|| read().unwrap_or_default());

@@ -1,10 +1,10 @@
 //! The table of mechanisms, and the way into their native code.
 
+use vtable_timer::logger::abi::{self, Family};
+
 use super::native;
 use crate::core::Language;
 use crate::timing::data::{Dispatch, Mechanics, Style};
-use vtable_timer::logger::abi;
-use vtable_timer::logger::abi::Family;
 
 pub struct Mechanism {
     pub name: &'static str,

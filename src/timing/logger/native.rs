@@ -2,9 +2,7 @@
 
 use std::ffi::{CStr, c_char};
 
-use vtable_timer::logger::abi::Describe;
-use vtable_timer::logger::abi::Probe;
-use vtable_timer::logger::abi::Survey;
+use vtable_timer::logger::abi::{Describe, Probe, Survey};
 
 // SAFETY: these match their definitions in csrc and rsrc, and touch only the thread's own state.
 unsafe extern "C" {

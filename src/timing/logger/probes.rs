@@ -1,8 +1,9 @@
 //! The probes: kernels for one operation, with items of their own.
 
+use vtable_timer::logger::abi::Probe;
+
 use super::mechanism::MECHANISMS;
 use super::native;
-use vtable_timer::logger::abi::Probe;
 
 /// Every probe, by name. A mechanism's own are called `mechanism/operation`.
 pub fn all() -> impl Iterator<Item = (String, &'static Probe)> {

@@ -1,12 +1,11 @@
 //! How a mechanism holds a workload's objects, and the memory that takes.
 
+use vtable_timer::logger::abi::{Body, Family, Storage};
+use vtable_timer::logger::malloc_stride;
+
 use super::mechanism::Mechanism;
 use crate::core::{count, counted};
 use crate::timing::data::{Dispatch, Footprint, Spacing, Visit, Workload};
-use vtable_timer::logger::abi::Body;
-use vtable_timer::logger::abi::Family;
-use vtable_timer::logger::abi::Storage;
-use vtable_timer::logger::malloc_stride;
 
 fn body_of(workload: &Workload) -> Body {
     match workload {

@@ -2,14 +2,14 @@ use std::fs;
 use std::mem::offset_of;
 use std::path::Path;
 use std::process::Command;
-use vtable_timer::logger::Fixture;
 
 use itertools::Itertools;
+use vtable_timer::logger::Fixture;
+use vtable_timer::logger::abi::*;
 
 use super::mechanism::MECHANISMS;
 use super::storage::family_for;
 use crate::timing::data::Workload;
-use vtable_timer::logger::abi::*;
 
 const DEMO: &str = "Nya~ simple logger INFO: starts\ncounts: 1\n\
     Nya~ simple logger ERROR: error happens\ncounts: 2\n\

@@ -3,6 +3,8 @@
 use anyhow::{Error, Result, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::to_string;
+use vtable_timer::logger::{Fixture, Order, Prepared};
+use vtable_timer::{Job, Rhythm, Runner, Task, Timed};
 
 use super::plan::Contest;
 use super::worker::{VALGRIND_FAILED, Worker, answer, blame_valgrind, leave};
@@ -13,14 +15,6 @@ use crate::timing::data::{
 use crate::timing::instruments::callgrind::Callgrind;
 use crate::timing::judge::Summary;
 use crate::timing::logger::{Mechanism, TWIN, family_for, footprint, probes};
-use vtable_timer::Job;
-use vtable_timer::Rhythm;
-use vtable_timer::Runner;
-use vtable_timer::Task;
-use vtable_timer::Timed;
-use vtable_timer::logger::Fixture;
-use vtable_timer::logger::Order;
-use vtable_timer::logger::Prepared;
 
 /// Long enough to hide a fine clock, and short enough that rivals meet the same machine.
 const BATCH_CALLS: u64 = 4_000;
@@ -199,17 +193,15 @@ pub(super) fn simulate(contests: Vec<Builtin>, rivals: usize, seed: u64) -> Resu
 
 #[cfg(test)]
 mod tests {
+    use vtable_timer::logger::abi::PLACEMENTS;
+    use vtable_timer::{Cores, Counter, Job, Patience};
+
     use super::*;
     use crate::core::Reading;
     use crate::timing::data::{Method, Metric, Mix, Visit};
     use crate::timing::judge::{Source, Summary};
     use crate::timing::logger::MECHANISMS;
     use crate::timing::schedule::Plan;
-    use vtable_timer::Cores;
-    use vtable_timer::Counter;
-    use vtable_timer::Job;
-    use vtable_timer::Patience;
-    use vtable_timer::logger::abi::PLACEMENTS;
 
     fn runners(workload: Workload, seed: u64) -> Vec<Runner> {
         let able = MECHANISMS.iter().filter(|mechanism| family_for(mechanism, &workload).is_ok());

@@ -2,18 +2,16 @@
 
 use std::cmp::Reverse;
 use std::time::{Duration, Instant};
-use vtable_timer::Timed;
 
 use anyhow::{Context, Result};
 use itertools::Itertools;
+use vtable_timer::{Job, Task, Timed};
 
 use super::own::SELFCHECK;
 use super::plan::{Contest, Effort, Plan};
 use crate::core::{Machine, Reading};
 use crate::timing::data::{ENOUGH_LINKS, Pace, Process, Rival, Scenario, Workload};
 use crate::timing::judge::{Summary, is_blurred};
-use vtable_timer::Job;
-use vtable_timer::Task;
 
 pub struct Group<'a> {
     pub effort: Effort,

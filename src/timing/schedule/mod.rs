@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::data::{Checked, Scenario, Session};
+use super::data::{Checked, ENOUGH_OWN, Scenario, Session};
 use super::instruments::counters;
 use crate::core::Machine;
 use crate::system::{Progress, child};
@@ -30,6 +30,12 @@ pub use group::groups;
 const SELFCHECK_PROCESSES: usize = 36;
 const UNCACHED_SELFCHECK: Effort = Effort { processes: 8, rounds: 4 };
 const TRIAL_LIMIT: Duration = Duration::from_millis(9500);
+
+/// The suite's own tests set this variable. A run then takes the fewest processes and links that give an interval, and
+/// doesn't wait for the core. Its figures are as true as ever, and looser.
+pub fn is_hurried() -> bool {
+    std::env::var_os("VTABLE_BENCH_HURRY").is_some()
+}
 
 /// How much of a run goes on the self-check.
 #[derive(Clone, Copy, PartialEq)]
@@ -63,8 +69,14 @@ impl Sitting<'_> {
             own.iter_mut().map(|plan| plan as _).chain(others.into_iter().map(|plan| plan as _)).collect();
         let mut checks = self.selfchecks(&plans);
         plans.extend(checks.iter_mut().flatten().map(|plan| plan as &mut Plan<dyn Contest>));
+        let mut budget = self.budget;
+        if is_hurried() {
+            budget = Budget::from_now(Duration::ZERO);
+            let efforts = plans.iter_mut().flat_map(|plan| &mut plan.effort);
+            efforts.for_each(|effort| *effort = Effort { processes: ENOUGH_OWN, rounds: 2 });
+        }
         let mut schedule = Schedule::new(self.machine, events.collect(), self.seed);
-        schedule.time(&mut plans, &self.budget, &self.progress)?;
+        schedule.time(&mut plans, &budget, &self.progress)?;
 
         let [selfcheck, uncached_selfcheck] = checks.map(|plan| Some(plan?.scenario));
         let [seconds, waited_seconds] = [self.budget.start.elapsed(), schedule.waited]

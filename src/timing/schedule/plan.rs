@@ -1,15 +1,12 @@
 //! A scenario that is yet to be measured.
 
 use anyhow::Result;
+use vtable_timer::{Job, Rhythm, Task, Timed};
 
 use crate::core::{Machine, Reading, bytes};
 use crate::system;
 use crate::timing::data::{Parameter, SMALLEST_PAGE, Scenario, Workload};
 use crate::timing::judge::Summary;
-use vtable_timer::Job;
-use vtable_timer::Rhythm;
-use vtable_timer::Task;
-use vtable_timer::Timed;
 
 /// How long to time a scenario.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

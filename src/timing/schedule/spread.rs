@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use fastrand::Rng;
+use vtable_timer::{COARSEST_TICK_NANOS, Cores, Job, Patience};
 
 use super::group::{Group, groups};
 use super::plan::{Contest, Plan};
@@ -14,10 +15,6 @@ use crate::core::{Machine, count};
 use crate::system::{self, Progress};
 use crate::timing::data::{ENOUGH_OWN, Metric};
 use crate::timing::logger::native;
-use vtable_timer::COARSEST_TICK_NANOS;
-use vtable_timer::Cores;
-use vtable_timer::Job;
-use vtable_timer::Patience;
 
 /// Each is a line in a log.
 const MOST_STAGES: usize = 36;

@@ -102,3 +102,21 @@ pub fn many(checks: &[SelfCheck], elapsed: Duration) -> String {
     }
     format!("{}\n\nA trial took {:.2} s.", output::table(&table), elapsed.as_secs_f64() / checks.len() as f64)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{machine, timed};
+    use crate::timing::data::KNOWN_ANSWERS;
+    use crate::timing::judge::Summary;
+
+    #[test]
+    fn the_timer_passes_only_if_every_question_does() {
+        let said = |chain| {
+            let scenario = timed("selfcheck", KNOWN_ANSWERS.into_iter().zip([6.0, 6.0, 6.3, chain]));
+            let said = one(&SelfCheck::of(Some(Summary::of(&scenario, &machine())), None));
+            (said.matches(" passed\n").count(), said.contains("The timer passed"))
+        };
+        assert_eq!([25.0, 30.0].map(said), [(3, true), (2, false)]);
+    }
+}

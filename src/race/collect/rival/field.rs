@@ -5,13 +5,12 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
+use vtable_timer::{Rhythm, Runner};
 
 use super::build::Links;
 use super::heap;
 use super::loaded::Loaded;
 use crate::core::listed;
-use vtable_timer::Rhythm;
-use vtable_timer::Runner;
 
 /// The rivals of a race at one size, as one process is to load them.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -7,6 +7,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Error, Result};
 use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
 use serde::{Deserialize, Serialize};
+use vtable_timer::native::Kernel;
+use vtable_timer::{Call, SHORTEST_BATCH, Subject, Task};
 
 use super::beacon::{self, Stage};
 use super::build::Links;
@@ -15,11 +17,6 @@ use super::{heap, weigh};
 use crate::system;
 use crate::timing::data::Pass;
 use crate::timing::instruments::trace;
-use vtable_timer::Call;
-use vtable_timer::SHORTEST_BATCH;
-use vtable_timer::Subject;
-use vtable_timer::Task;
-use vtable_timer::native::Kernel;
 
 /// A rehearsal looks this long for the time of a warm pass.
 const REHEARSAL: Duration = Duration::from_millis(3);

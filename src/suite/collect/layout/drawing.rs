@@ -1,10 +1,11 @@
 //! Turns blocks of live memory into a diagram: cells, padding, and where each pointer leads.
 
+use vtable_timer::logger::abi::Note;
+
 use super::declarations;
 use crate::suite::data::{Block, Cell, Diagram, PADDING, TYPE_INFORMATION, Target};
 use crate::timing::instruments::symbols;
 use crate::timing::logger::native;
-use vtable_timer::logger::abi::Note;
 
 const WORD: u64 = size_of::<usize>() as u64;
 

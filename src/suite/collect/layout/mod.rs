@@ -8,13 +8,13 @@ mod tests;
 use std::collections::BTreeMap;
 use std::ffi::{c_char, c_void};
 
+use vtable_timer::logger::abi::{Note, Survey};
+use vtable_timer::native::cycle_chain;
+
 use crate::suite::data::{Function, Layout};
 use crate::timing::instruments::symbols;
 use crate::timing::logger::{MECHANISMS, Mechanism, native};
 use drawing::Drawing;
-use vtable_timer::logger::abi::Note;
-use vtable_timer::logger::abi::Survey;
-use vtable_timer::native::cycle_chain;
 
 #[derive(Default)]
 struct Notebook {

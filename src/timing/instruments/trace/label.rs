@@ -1,8 +1,9 @@
 //! Says what each load read, from its real address and from what became of its value.
 
+use vtable_timer::Regions;
+
 use super::{Executed, Read};
 use crate::timing::data::Load;
-use vtable_timer::Regions;
 
 pub fn loads(trace: &mut [Executed], regions: &Regions) {
     let reads = || trace.iter().filter_map(|executed| executed.read.as_ref());

@@ -8,12 +8,10 @@ use std::hint::black_box;
 
 use anyhow::Result;
 use itertools::Itertools;
+use vtable_timer::{Call, Subject, Task};
 
 use super::symbols;
 use crate::timing::data::{Counts, Dispatch, Kind, Listing, Load, Pass, Placement, Step, Traced};
-use vtable_timer::Call;
-use vtable_timer::Subject;
-use vtable_timer::Task;
 
 /// One instruction, as the stepper saw it execute.
 pub struct Executed {

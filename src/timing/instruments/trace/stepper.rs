@@ -10,12 +10,12 @@ use nix::sys::ptrace;
 use nix::sys::signal::{Signal, kill, raise};
 use nix::sys::wait::{WaitStatus, waitpid};
 use nix::unistd::{ForkResult, Pid, fork};
+use vtable_timer::Call;
 
 use super::{Executed, Read};
 use crate::system;
 use crate::timing::data::{Kind, Load};
 use crate::timing::instruments::symbols;
-use vtable_timer::Call;
 
 /// The kernel returns here, where there is no code.
 const FINISH: u64 = 0x1000;

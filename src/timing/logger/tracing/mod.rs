@@ -3,16 +3,15 @@
 use std::collections::HashMap;
 
 use anyhow::{Error, Result};
+use vtable_timer::Task;
+use vtable_timer::logger::abi::Family;
+use vtable_timer::logger::{Fixture, Prepared};
 
 use super::mechanism::Mechanism;
 use super::probes;
 use super::storage::family_for;
 use crate::timing::data::{Listing, Method, Mix, Operation, Traced, Workload};
 use crate::timing::instruments::trace::{ITEMS, listing, one_call, trace};
-use vtable_timer::Task;
-use vtable_timer::logger::Fixture;
-use vtable_timer::logger::Prepared;
-use vtable_timer::logger::abi::Family;
 
 /// The steps in one lap of `vb_work`.
 const WORK_LAP: u64 = 8;

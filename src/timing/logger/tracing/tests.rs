@@ -1,8 +1,12 @@
 //! The tests of the generated code: every timed kernel executes what its timing is said to show.
 
+use std::sync::Mutex;
+use std::{iter, thread};
+
 use itertools::Itertools;
 
 use super::*;
+use crate::core::Machine;
 use crate::system;
 use crate::timing::data::{Dispatch, Load, Style, check_flags};
 use crate::timing::instruments::trace::counts;
@@ -11,8 +15,7 @@ use crate::timing::logger::MECHANISMS;
 
 /// A workload for each family of kernels, with all of its types.
 fn workloads(family: &Family) -> impl Iterator<Item = Workload> {
-    use vtable_timer::logger::abi::Body;
-    use vtable_timer::logger::abi::Storage;
+    use vtable_timer::logger::abi::{Body, Storage};
     let types = family.type_count as u64;
     let handles = Some(if family.storage == Storage::Handles { 512 } else { 256 });
     let (printing, work) = (family.body == Body::Printing, u64::from(family.body == Body::Busy));
@@ -25,25 +28,37 @@ fn workloads(family: &Family) -> impl Iterator<Item = Workload> {
 
 #[test]
 fn every_kernel_dispatches_as_expected_at_every_placement() {
-    // A step is much quicker when the tracer and its child share a CPU.
-    vtable_timer::pin(system::machine().pinned_cpu.unwrap()).unwrap();
-    for mechanism in MECHANISMS {
-        for workload in mechanism.families().iter().flat_map(workloads) {
-            let case = format!("{}, {workload:?}", mechanism.name);
-            let traced = logger(mechanism, &workload).unwrap();
-            assert_eq!(defeat(&traced), None, "{case}");
+    let Machine { pinned_cpu, spare_cpus, .. } = system::machine();
+    let waiting = Mutex::new(MECHANISMS.iter().rev());
+    let trace_on = |cpu| {
+        // A step is much quicker when the tracer and its child share a CPU.
+        vtable_timer::pin(cpu).unwrap();
+        iter::from_fn(|| waiting.lock().unwrap().next()).for_each(assert_dispatches);
+    };
+    thread::scope(|scope| {
+        [pinned_cpu.unwrap()]
+            .into_iter()
+            .chain(spare_cpus)
+            .for_each(|cpu| _ = scope.spawn(move || trace_on(cpu)))
+    });
+}
 
-            let shares_defaults = mechanism.style != Style::Fat && mechanism.name != "rust-thin";
-            let self_calls = usize::from(workload.method == Method::Info)
-                + usize::from(workload.printing && workload.method != Method::Name);
-            let expected = match mechanism.style.dispatch() {
-                Dispatch::Indirect if shares_defaults => 1 + self_calls,
-                Dispatch::Indirect => 1,
-                Dispatch::Direct => 0,
-                Dispatch::Inlined => continue,
-            };
-            assert!(traced.placements.iter().all(|placed| placed.indirect_branches == expected), "{case}");
-        }
+fn assert_dispatches(mechanism: &Mechanism) {
+    for workload in mechanism.families().iter().flat_map(workloads) {
+        let case = format!("{}, {workload:?}", mechanism.name);
+        let traced = logger(mechanism, &workload).unwrap();
+        assert_eq!(defeat(&traced), None, "{case}");
+
+        let shares_defaults = mechanism.style != Style::Fat && mechanism.name != "rust-thin";
+        let self_calls = usize::from(workload.method == Method::Info)
+            + usize::from(workload.printing && workload.method != Method::Name);
+        let expected = match mechanism.style.dispatch() {
+            Dispatch::Indirect if shares_defaults => 1 + self_calls,
+            Dispatch::Indirect => 1,
+            Dispatch::Direct => 0,
+            Dispatch::Inlined => continue,
+        };
+        assert!(traced.placements.iter().all(|placed| placed.indirect_branches == expected), "{case}");
     }
 }
 
