@@ -41,7 +41,7 @@ fn main() {
         // The harness starts the runner with its version, and the runner starts each case.
         Some(first) if first.starts_with("0.") && own.iter().any(|argument| argument == "--lib-bench") => {
             // A failing valgrind must not keep Cargo from the benches that follow.
-            if let Err(error) = gungraun_runner::runner::run::run() {
+            if let Err(error) = gungraun_runner::runner::run() {
                 eprintln!("counts: stopped, since gungraun failed: {error:#}");
             }
         }
