@@ -8,12 +8,11 @@ use clap::{Args, Parser, Subcommand};
 
 use super::values;
 use crate::core::Language;
-use crate::race::collect::rival::Compiler;
+use crate::race::collect::Compiler;
 use crate::suite::data;
 use crate::timing::data::{
     MAX_COUNT, MAX_TYPES, MAX_WORK, Method, Mix, Parameter, Shares, Spacing, Visit, Workload,
 };
-use crate::timing::schedule::WORKER;
 
 pub const USUAL_TIMEOUT: Duration = Duration::from_secs(10);
 const RIVAL: &str = "\
@@ -111,11 +110,6 @@ pub enum Command {
         trials: u64,
         #[command(flatten)]
         seed: Seed,
-    },
-    #[command(name = WORKER, hide = true)]
-    Worker {
-        #[arg(long)]
-        rivals: bool,
     },
 }
 

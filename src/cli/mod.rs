@@ -23,8 +23,9 @@ use anyhow::Result;
 use clap::{ArgMatches, CommandFactory, FromArgMatches};
 
 use crate::output::{harmless, wrap};
+use crate::race::collect::RIVALS;
 use crate::system;
-use crate::timing::schedule;
+use crate::timing::schedule::{self, WORKER};
 use arguments::{Arguments, Command};
 
 /// A command line that parses, and still makes no sense.
@@ -41,9 +42,14 @@ impl std::error::Error for Misuse {}
 
 /// Runs the `vtable-bench` command on this process's arguments.
 pub fn main() -> ExitCode {
-    let matches = Arguments::command().get_matches();
-    let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    match execute(arguments.command.unwrap_or(Command::Run(arguments.run)), &matches).and_then(print) {
+    // Hundreds of workers start in a run, some under valgrind, so they do without the parser.
+    let is = |place, word| std::env::args_os().nth(place).is_some_and(|argument| argument == word);
+    let outcome = match is(1, WORKER) {
+        true if is(2, RIVALS) => crate::race::collect::serve(),
+        true => schedule::serve(),
+        false => execute(&Arguments::command().get_matches()),
+    };
+    match outcome.and_then(print) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             system::tell(&harmless(&format!("error: {error:#}")));
@@ -53,12 +59,11 @@ pub fn main() -> ExitCode {
 }
 
 /// Returns what to print.
-fn execute(command: Command, matches: &ArgMatches) -> Result<String> {
+fn execute(matches: &ArgMatches) -> Result<String> {
+    let arguments = Arguments::from_arg_matches(matches).unwrap_or_else(|error| error.exit());
+    let command = arguments.command.unwrap_or(Command::Run(arguments.run));
     let typed = || invocation::of(matches);
-    // The code that a worker times must have the usual allocator.
-    if !matches!(command, Command::Worker { .. }) {
-        system::share_one_heap();
-    }
+    system::share_one_heap();
     if matches!(
         command,
         Command::Run(_)
@@ -81,8 +86,6 @@ fn execute(command: Command, matches: &ArgMatches) -> Result<String> {
         Command::Report { run, out, form } => stored::report(&run, out, form),
         Command::Compare { first, second, out, json } => stored::compare([&first, &second], out, json),
         Command::Selfcheck { trials, seed } => selfcheck::selfcheck(trials, seed.value),
-        Command::Worker { rivals: true } => crate::race::collect::serve(),
-        Command::Worker { rivals: false } => schedule::serve(),
     }
 }
 

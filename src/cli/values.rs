@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use crate::core::{self, Language};
-use crate::race::collect::rival::Compiler;
+use crate::race::collect::Compiler;
 use crate::timing::data::{MAX_COUNT, MAX_STRIDE, Shares, Spacing};
 use crate::timing::logger::Mechanism;
 

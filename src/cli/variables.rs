@@ -3,7 +3,7 @@
 use std::env;
 
 use crate::core::Language;
-use crate::race::collect::rival::Compiler;
+use crate::race::collect::Compiler;
 
 /// Each with its value when this program was built.
 const AT_BUILD_TIME: [(&str, Option<&str>); 3] = [

@@ -55,7 +55,7 @@ impl About<'_> {
         ];
         pairs.extend(machine.clock_tick_nanos.map(|tick| (CLOCK.into(), format!("ticks every {tick} ns"))));
         pairs.extend(self.builds.iter().cloned());
-        pairs.push(("Command".into(), command.unwrap_or("not stored by that release").into()));
+        pairs.push(("Command".into(), command.unwrap_or("not stored").into()));
         pairs.push(("Seed".into(), seed.to_string()));
         pairs
     }

@@ -41,8 +41,9 @@ struct Tame<'a>(&'a Cell<bool>);
 
 impl Formatter for Tame<'_> {
     fn write_string_fragment<W: ?Sized + Write>(&mut self, out: &mut W, text: &str) -> io::Result<()> {
-        self.0.set(self.0.get() || text.contains(is_invisible));
-        out.write_all(text.replace(is_invisible, " ").as_bytes())
+        let visible = text.replace(is_invisible, " ");
+        self.0.set(self.0.get() || visible != text);
+        out.write_all(visible.as_bytes())
     }
 
     fn write_char_escape<W: ?Sized + Write>(&mut self, out: &mut W, escape: CharEscape) -> io::Result<()> {

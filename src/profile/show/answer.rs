@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use nix::sys::signal::Signal;
 
-use super::wording::{calls, place};
+use super::site::{calls, place};
 use crate::core::{Ending, Run, count, counted, opening, percent, rough};
 use crate::profile::data::Kind;
 use crate::profile::judge::{

@@ -1,11 +1,10 @@
 //! A profile, on the terminal and as a page.
 
 mod answer;
-mod hint;
 mod notes;
 mod plot;
 mod rows;
-mod wording;
+mod site;
 
 use anyhow::Result;
 use itertools::Itertools;
@@ -22,7 +21,7 @@ use crate::output::{
 use crate::timing::show::{own_builds, own_code_warnings, times};
 pub use notes::gap;
 pub use rows::SITES;
-use wording::{place, targets};
+use site::{place, targets};
 
 const SITES_ON_THE_TERMINAL: usize = 8;
 const SITES_ON_THE_PAGE: usize = 20;

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::wording::calls;
+use super::site::calls;
 use crate::core::{count, figure, listed, percent, rough};
 use crate::profile::data::{Branches, Gap, Kind, Site, UNNAMED_CODE};
 use crate::profile::judge::{Priced, Prices};

@@ -5,7 +5,7 @@ use std::thread;
 use anyhow::{Result, ensure};
 
 use super::errand::{self, Solo};
-use super::rival::Rehearsal;
+use super::loaded::Rehearsal;
 use super::terms::Terms;
 use crate::core::Reading;
 use crate::race::data::Built;

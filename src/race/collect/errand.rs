@@ -10,13 +10,17 @@ use serde::{Deserialize, Serialize};
 use serde_json::to_string;
 use vtable_timer::{Job, Timed};
 
+use super::beacon::{self, Stage};
+use super::build::Links;
+use super::field::Field;
 use super::guard::Guard;
-use super::rival::beacon::{self, Stage};
-use super::rival::{Field, Links, Loaded, Rehearsal};
+use super::loaded::{Loaded, Rehearsal};
 use crate::timing::data::Pass;
 use crate::timing::instruments::callgrind::Callgrind;
 use crate::timing::schedule::{VALGRIND_FAILED, Worker, answer, blame_valgrind, leave};
 
+/// Tells such a worker from one that runs the suite's own code.
+pub const RIVALS: &str = "--rivals";
 /// Only brief work is counted, but the instruments run it many times slower.
 const COUNTING_TIMEOUT: Duration = Duration::from_secs(40);
 
@@ -61,7 +65,7 @@ impl Errand {
             }
         };
         let mut guard = Guard::new(names, timeout)?;
-        worker.command.arg("--rivals");
+        worker.command.arg(RIVALS);
         let request = (self, guard.beacon.path().to_owned());
         worker.send(&request, |id| guard.check(id))?.map_err(|output| guard.blame(&output))
     }

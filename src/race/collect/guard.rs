@@ -8,7 +8,7 @@ use anyhow::{Error, Result, anyhow, bail};
 use itertools::Itertools;
 use nix::sys::signal::Signal;
 
-use super::rival::beacon::{Beacon, Sighting};
+use super::beacon::{Beacon, Sighting};
 use crate::core::{bytes, listed};
 use crate::system;
 

@@ -1,10 +1,22 @@
 //! A race: builds the user's rivals, tries each alone, and makes a plan for each size.
 
+mod beacon;
+mod build;
+mod cargo;
 mod counts;
 mod errand;
+mod field;
 mod guard;
-pub mod rival;
+mod heap;
+mod link;
+mod loaded;
+mod names;
+mod native;
+mod profile;
+mod source;
 mod terms;
+mod toolchain;
+mod weigh;
 
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -21,11 +33,17 @@ use crate::system::{Progress, child, scratch};
 use crate::timing::data::{ENOUGH_LINKS, ENOUGH_OWN, Rival, Scenario, Skipped};
 use crate::timing::judge::Summary;
 use crate::timing::schedule::{Budget, Check, Contest, Effort, Plan, Sitting, is_hurried};
+use build::Links;
+pub use build::Recipe;
 use counts::{Counted, Counter};
 use errand::Solo;
-pub use errand::serve;
-use rival::{Field, Lane, Links, Recipe, Rehearsal, check_sums};
+pub use errand::{RIVALS, serve};
+use field::{Field, Lane, check_sums};
+use loaded::Rehearsal;
+pub use names::recipes;
+pub use source::Source;
 pub use terms::Terms;
+pub use toolchain::Compiler;
 
 /// Links differ more than rounds do, so the time goes on processes.
 const ROUNDS: usize = 2;

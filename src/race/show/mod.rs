@@ -1,8 +1,7 @@
 //! A race, on the terminal and as a page.
 
-mod conclusion;
-mod notes;
 mod plot;
+mod sentences;
 
 use anyhow::Result;
 use itertools::Itertools;
@@ -16,10 +15,9 @@ use crate::output::{About, Document, Filled, Report, Table, address, conditions,
 use crate::timing::data::Metric;
 use crate::timing::judge::{Contender, Source, Summary};
 use crate::timing::show::while_shared;
-use conclusion::conclusion;
-use notes::race_notes;
-pub use notes::{caveats, idle_warnings};
 pub use plot::{PLOT_KEY, group};
+pub use sentences::{caveats, idle_warnings};
+use sentences::{conclusion, race_notes};
 
 pub const LINKS_KEY: &str = "Times and counts are for one item. Speed depends on where the linker puts each function, so each \
     rival is linked many times over. Cycles, ns and the verdict are for the typical link (the geometric mean), and \

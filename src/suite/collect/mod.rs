@@ -2,7 +2,6 @@
 
 pub mod catalogue;
 pub mod layout;
-mod listings;
 pub mod programs;
 pub mod studies;
 pub mod sweep;
@@ -10,12 +9,13 @@ pub mod sweep;
 use std::time::Duration;
 
 use anyhow::Result;
+use itertools::Itertools;
 
 use super::data::{Catalogue, Custom, Layout, StudyRun};
-use crate::core::Machine;
+use crate::core::{Machine, Reading};
 use crate::system::{Progress, child};
-use crate::timing::data::{Footprint, Mechanics};
-use crate::timing::logger::{MECHANISMS, Mechanism};
+use crate::timing::data::{CORE, Footprint, Listing, Mechanics, Method, Operation, Workload};
+use crate::timing::logger::{MECHANISMS, Mechanism, probes, tracing};
 use crate::timing::schedule::{Budget, Builtin, Check, Plan, Sitting};
 use studies::Studies;
 
@@ -41,7 +41,7 @@ pub fn main_job(
     child::tidily(|| {
         let (_folders, mut heats) =
             if quick { (Vec::new(), studies.left_out()) } else { studies.build(machine, &progress)? };
-        let (layout, listings) = (layout::survey(), listings::listings());
+        let (layout, listings) = (layout::survey(), listings());
         for rival in plans.iter_mut().flat_map(|plan| &mut plan.scenario.rivals) {
             rival.footprint = rival.footprint.or_else(|| owner_footprint(&layout, &rival.name));
         }
@@ -82,4 +82,20 @@ fn owner_footprint(layout: &Layout, owner: &str) -> Option<Footprint> {
     let bytes = |part| Some(*layout.facts.get(&format!("owner.{owner}.{part}-bytes"))? as u64);
     let (object_bytes, handle_bytes) = (bytes("allocated")?, bytes("handle")?);
     Some(Footprint { object_bytes, handle_bytes, total_bytes: object_bytes + handle_bytes })
+}
+
+fn listings() -> Reading<Vec<Listing>> {
+    let call = |mechanism, method: Method| {
+        tracing::logger_listings(mechanism, method.into(), &Workload { method, ..Workload::DEFAULT })
+    };
+    let printing = Workload { printing: true, ..Workload::DEFAULT };
+    let core = CORE.map(Mechanism::named).into_iter().flat_map(|mechanism| {
+        let self_call = tracing::logger_listings(mechanism, Operation::SelfCall, &printing);
+        [call(mechanism, Method::Name), call(mechanism, Method::Info), self_call]
+    });
+    let calls = MECHANISMS.iter().map(|mechanism| call(mechanism, Method::Log));
+    // The timed probes are many and some are long, so only the classic calls are listed.
+    let listed = probes::all().filter(|(name, probe)| !probe.is_timed() || name.ends_with("/cross"));
+    let operations = listed.map(|(name, _)| tracing::probe_listing(&name));
+    Reading::of(calls.chain(core).flatten_ok().chain(operations).try_collect())
 }

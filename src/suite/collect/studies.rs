@@ -10,8 +10,7 @@ use tempfile::TempDir;
 
 use super::programs::{Lineup, Program, lineup};
 use crate::core::{Build, Language, Machine};
-use crate::race::collect::rival::{Compiler, Recipe, Source, recipes};
-use crate::race::collect::{Request, Starters, Terms};
+use crate::race::collect::{Compiler, Recipe, Request, Source, Starters, Terms, recipes};
 use crate::suite::data::Variant;
 use crate::system::{Progress, child, scratch};
 use crate::timing::data::Parameter;

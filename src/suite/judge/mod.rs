@@ -1,6 +1,5 @@
 //! What the scenarios show, as values.
 
-mod advice;
 mod duel;
 mod evidence;
 mod listing;
@@ -8,7 +7,6 @@ mod map;
 mod study;
 mod sweep;
 
-pub use advice::*;
 pub use duel::*;
 pub use evidence::*;
 pub use map::*;

@@ -2,7 +2,6 @@
 
 mod conditions;
 mod doubt;
-mod guard;
 mod pool;
 mod ranking;
 mod selfcheck;
@@ -13,7 +12,6 @@ use super::data::{Checked, Scenario, Session};
 use crate::core::{Context, Machine};
 pub use conditions::*;
 pub use doubt::*;
-pub use guard::*;
 pub use ranking::*;
 pub use selfcheck::*;
 pub use summary::*;

@@ -1,8 +1,7 @@
 //! A scenario's figures, and how each rival compares with another.
 
 use super::conditions::{ByState, CoreState, Reach, shifted};
-use super::doubt::{Doubt, Lack, Source};
-use super::guard::defeat;
+use super::doubt::{Doubt, Lack, Source, defeat};
 use super::timing::{At, Timing};
 use crate::core::{Interval, Machine, Reading, Speed};
 use crate::timing::data::{Footprint, Metric, Process, Rival, Scenario};

@@ -1,7 +1,6 @@
 //! Runs plans in fresh processes, with the self-check among them.
 
 mod builtin;
-mod counts;
 mod group;
 mod own;
 mod plan;
@@ -17,7 +16,6 @@ use super::instruments::counters;
 use crate::core::Machine;
 use crate::system::{Progress, child};
 pub use builtin::{Builtin, serve};
-use counts::count;
 pub use own::*;
 pub use plan::*;
 pub use spread::Budget;

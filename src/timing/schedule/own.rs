@@ -1,12 +1,18 @@
-//! Plans for the suite's own code.
+//! Plans for the suite's own code, and its counts.
 
-use super::builtin::Builtin;
+use std::thread;
+
+use itertools::Itertools;
+
+use super::builtin::{Builtin, simulate};
 use super::plan::{Effort, Plan};
+use crate::core::Reading;
+use crate::system::child;
 use crate::timing::data::{
     C_FAT, KNOWN_ANSWERS, Rival, Scenario, Skipped, Spacing, Style, UNCACHED_TWINS, Visit, Workload,
     described,
 };
-use crate::timing::logger::{Mechanism, family_for, footprint, probes, storage_note};
+use crate::timing::logger::{Mechanism, family_for, footprint, probes, storage_note, tracing};
 
 pub const SELFCHECK: &str = "selfcheck";
 pub const LINE_BYTES: u64 = 64;
@@ -83,5 +89,42 @@ impl Plan<Builtin> {
         let bytes = (2 * last_cache_bytes).min(LARGEST_FIXTURE.max(last_cache_bytes));
         let workload = Workload { objects: bytes / LINE_BYTES, ..SCATTERED };
         Self::loggers("uncached-selfcheck", workload, &UNCACHED_TWINS).timed(effort)
+    }
+}
+
+/// Traces every kernel that is to be timed or simulated, and simulates those that ask for it.
+/// Neither instrument takes a time, so they run side by side.
+pub fn count(plans: &mut [Plan<Builtin>], seed: u64, cpu: Option<usize>) {
+    let wanted = plans.iter().filter(|plan| plan.simulated);
+    let rivals = wanted.clone().map(|plan| plan.scenario.rivals.len()).sum();
+    let contests = wanted.map(|plan| plan.contest.clone()).collect_vec();
+    let simulated = thread::scope(|scope| {
+        scope.spawn(|| trace_rivals(plans, cpu));
+        (!contests.is_empty()).then(|| Reading::of(simulate(contests, rivals, seed)))
+    });
+    let rivals = plans.iter_mut().filter(|plan| plan.simulated).flat_map(|plan| &mut plan.scenario.rivals);
+    for (index, rival) in rivals.enumerate() {
+        rival.simulated = simulated.as_ref().map(|counts| counts.get().map(|counts| counts[index]).into());
+    }
+}
+
+fn trace_rivals(plans: &mut [Plan<Builtin>], cpu: Option<usize>) {
+    // A step is much quicker when the tracer and its child share a CPU. It works without, too.
+    let _ = cpu.map(vtable_timer::pin);
+    let mut tracer = tracing::Tracer::default();
+    let traced = plans.iter_mut().filter(|plan| plan.effort.is_some() || plan.simulated);
+    for plan in traced.take_while(|_| child::check_signals().is_ok()) {
+        for rival in &mut plan.scenario.rivals {
+            rival.traced = match &plan.contest {
+                Builtin::Loggers { workload, .. } => {
+                    Some(tracer.logger(Mechanism::named(&rival.name), workload))
+                }
+                Builtin::Probes { operation, .. } => {
+                    Some(tracing::probe(&format!("{}/{operation}", rival.name)))
+                }
+                Builtin::SelfCheck => None,
+            }
+            .map(Reading::of);
+        }
     }
 }

@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 use super::table::lineup;
 use super::{Lineup, Program};
-use crate::race::collect::rival::Compiler;
+use crate::race::collect::Compiler;
 use crate::suite::data::{Study, Variant};
 
 /// Writes a folder for each variant, and returns the commands that race them. It replaces no file.

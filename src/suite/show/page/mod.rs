@@ -3,17 +3,18 @@
 mod advice;
 mod claims;
 mod exhibits;
-mod opening;
 mod scenarios;
 mod studies;
 
+use itertools::Itertools;
+
+use super::answers::{self, Answer};
 use super::plot::Section;
 use crate::output::plot::Plot;
-use crate::output::{Document, conditions};
-use crate::suite::claims::Judgement;
+use crate::output::{Cell, Document, Table, conditions};
+use crate::suite::claims::{Exhibit, Judgement, table};
 use crate::suite::judge::{Evidence, Studied};
-use crate::timing::data::Mechanics;
-pub use opening::comparison_table;
+use crate::timing::data::{CORE, Mechanics};
 pub use studies::{LEARNING, conclusions};
 
 pub struct Page<'a> {
@@ -46,4 +47,60 @@ impl Page<'_> {
             summary.iter().for_each(|summary| out.define(name, &format!("{summary}.")));
         }
     }
+}
+
+const INTRODUCTION: &str = "A *dynamic call*, such as C++'s `virtual` or Rust's `dyn`, finds its method at run time in a \
+    *vtable*: the table of one type's methods. C++ keeps the pointer to that table in the object. Rust keeps it in the \
+    *handle*, which is what the caller holds. This report compares those two layouts, on one machine.";
+const DESIGNS: &str = "One small interface, a Logger, is built four ways. `c-embedded` and `cpp-virtual` embed the vtable \
+    pointer in the object, by hand in C and with `virtual` in C++. `c-fat` and `rust-dyn` have it in the handle, by hand \
+    in C and with `dyn` in Rust. Each cell was measured, and leads to its evidence.";
+
+impl Page<'_> {
+    fn opening(&self, out: &mut Document) {
+        out.assume(&["vtable", "handle", "thin pointer", "fat pointer", "word"]);
+        out.prose(INTRODUCTION);
+        out.group("opening", |out| {
+            self.plots_of(Section::Opening).for_each(|plot| out.at(&plot.address, |out| out.picture(plot)));
+            out.group("answers", |out| {
+                let answers = answers::of(self.evidence);
+                for Answer { question, text } in &answers {
+                    out.heading(question);
+                    out.paragraph(text);
+                }
+                if answers.is_empty() {
+                    out.prose(
+                        "This run has no timings to say which is faster. `vtable-bench run` takes them all.",
+                    );
+                }
+            });
+        });
+    }
+
+    fn comparison(&self, out: &mut Document) {
+        out.section("Table", "Four designs, side by side");
+        out.assume(&CORE);
+        let rows = table::rows(self.evidence);
+        out.group("comparison", |out| {
+            out.prose(DESIGNS);
+            out.table(&comparison_table(&rows, |exhibit| Some(self.find(exhibit)?.address)));
+        });
+        let cells = rows.iter().flat_map(|row| &row.cells);
+        for reason in cells.filter_map(|cell| cell.as_ref().err()).unique() {
+            out.paragraph(&format!("Some cells are unmeasured, since {reason}."));
+        }
+    }
+}
+
+/// `address_of` says where in the report an exhibit is, if it is there.
+pub fn comparison_table(rows: &[table::Row], address_of: impl Fn(Exhibit) -> Option<String>) -> Table {
+    let mut table = Table::new([""].into_iter().chain(CORE));
+    for row in rows {
+        let cells = row.cells.iter().zip(row.exhibits).map(|(cell, exhibit)| match cell {
+            Ok(text) => Cell { text: text.clone(), link: address_of(exhibit) },
+            Err(_) => "unmeasured".into(),
+        });
+        table.row([row.title.into()].into_iter().chain(cells));
+    }
+    table
 }

@@ -52,7 +52,7 @@ impl Page<'_> {
             false => [times(step), counts(step)],
         };
         shown.iter().flatten().for_each(|table| out.table(table));
-        while_shared(step, &self.evidence.context.machine).inspect(|note| out.paragraph(note));
+        while_shared(step, self.evidence.context.machine).inspect(|note| out.paragraph(note));
     }
 }
 

@@ -8,7 +8,6 @@ mod diagram;
 mod layouts;
 mod map;
 mod models;
-mod sweep;
 
 use anyhow::Result;
 use itertools::Itertools;
@@ -82,9 +81,9 @@ pub fn of_studies(evidence: &Evidence) -> Result<Vec<(Section, Plot)>> {
 pub fn of_measure(evidence: &Evidence, out: &mut Document) -> Result<()> {
     match Sweep::of(evidence) {
         Some(steps) => out.open_pictures([
-            ("sweep", sweep::cycles(evidence, &steps)?),
-            ("sweep-ratios", sweep::ratios(evidence, &steps)?),
-            ("sweep-memory", sweep::memory(evidence, &steps)?),
+            ("sweep", cost::swept_cycles(evidence, &steps)?),
+            ("sweep-ratios", cost::swept_ratios(evidence, &steps)?),
+            ("sweep-memory", cost::swept_memory(evidence, &steps)?),
         ]),
         None => out.open_pictures([
             ("scenarios", cost::scenarios(evidence)?),
