@@ -194,14 +194,10 @@ pub(super) fn simulate(contests: Vec<Builtin>, rivals: usize, seed: u64) -> Resu
 #[cfg(test)]
 mod tests {
     use vtable_timer::logger::abi::PLACEMENTS;
-    use vtable_timer::{Cores, Counter, Job, Patience};
 
     use super::*;
-    use crate::core::Reading;
-    use crate::timing::data::{Method, Metric, Mix, Visit};
-    use crate::timing::judge::{Source, Summary};
+    use crate::timing::data::{Method, Mix, Visit};
     use crate::timing::logger::MECHANISMS;
-    use crate::timing::schedule::Plan;
 
     fn runners(workload: Workload, seed: u64) -> Vec<Runner> {
         let able = MECHANISMS.iter().filter(|mechanism| family_for(mechanism, &workload).is_ok());
@@ -281,6 +277,13 @@ mod tests {
     #[cfg(target_os = "linux")]
     #[test]
     fn a_software_event_goes_from_the_timer_to_a_figure() {
+        use vtable_timer::{Cores, Counter, Job, Patience};
+
+        use crate::core::Reading;
+        use crate::timing::data::Metric;
+        use crate::timing::judge::{Source, Summary};
+        use crate::timing::schedule::Plan;
+
         if let Err(error) = Counter::open(Metric::Ns) {
             return crate::skip::skip(format!("no counter can be opened: {error}"));
         }

@@ -1,6 +1,5 @@
 use super::survey;
-use crate::suite::data::{Diagram, Layout, PADDING};
-use crate::testing::level_run;
+use crate::suite::data::{Diagram, PADDING};
 use crate::timing::data::CORE;
 
 fn cells(diagram: &Diagram, block: usize) -> Vec<(u64, &str)> {
@@ -61,12 +60,12 @@ fn every_demo_program_was_built_and_weighed() {
 #[test]
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 fn the_facts_and_diagrams_are_those_of_the_reference_run() {
-    let names = |layout: Layout| {
+    let names = |layout: crate::suite::data::Layout| {
         layout
             .facts
             .into_keys()
             .chain(layout.diagrams.into_iter().map(|diagram| diagram.name))
             .collect::<Vec<_>>()
     };
-    assert_eq!(names(survey()), names(level_run().data.layout));
+    assert_eq!(names(survey()), names(crate::testing::level_run().data.layout));
 }
