@@ -6,7 +6,7 @@ use std::{iter, thread};
 use itertools::Itertools;
 
 use super::*;
-use crate::core::Machine;
+use crate::core::{Language, Machine};
 use crate::system;
 use crate::timing::data::{Dispatch, Load, Style, check_flags};
 use crate::timing::instruments::trace::counts;
@@ -27,9 +27,18 @@ fn workloads(family: &Family) -> impl Iterator<Item = Workload> {
 }
 
 #[test]
-fn every_kernel_dispatches_as_expected_at_every_placement() {
+fn every_kernel_in_c_and_cpp_dispatches_as_expected_at_every_placement() {
+    assert_all_dispatch(&[Language::C, Language::Cpp]);
+}
+
+#[test]
+fn every_kernel_in_rust_dispatches_as_expected_at_every_placement() {
+    assert_all_dispatch(&[Language::Rust]);
+}
+
+fn assert_all_dispatch(languages: &[Language]) {
     let Machine { pinned_cpu, spare_cpus, .. } = system::machine();
-    let waiting = Mutex::new(MECHANISMS.iter().rev());
+    let waiting = Mutex::new(MECHANISMS.iter().rev().filter(|each| languages.contains(&each.language)));
     let trace_on = |cpu| {
         // A step is much quicker when the tracer and its child share a CPU.
         vtable_timer::pin(cpu).unwrap();
