@@ -9,7 +9,7 @@ use strum::Display;
 use super::counts::{Simulated, Traced};
 use super::list::{MOST_RIVALS, at_most, sort_steps};
 use super::workload::described;
-use super::{Process, Workload};
+use super::{Pace, Process, Workload};
 use crate::core::Reading;
 
 /// Fewer processes with the core give so wide an interval that a greater number without it say more.
@@ -88,6 +88,15 @@ impl Scenario {
             Some(Reading::Measured(processes)) => processes,
             _ => &[],
         }
+    }
+
+    /// The processes that had the core, and the others. A link that was timed again, to get the core, is still one
+    /// placement, and so counts once in each.
+    pub fn by_core(&self, free_pace: Option<Pace>) -> (Vec<&Process>, Vec<&Process>) {
+        let is_own = |process: &Process| process.core.is_own(free_pace);
+        let processes = self.processes().iter().enumerate();
+        let distinct = processes.unique_by(|(index, process)| (process.link.ok_or(*index), is_own(process)));
+        distinct.map(|(_, process)| process).partition(|process| is_own(process))
     }
 
     /// What was run.

@@ -35,11 +35,7 @@ pub struct ByState<'a> {
 
 impl<'a> ByState<'a> {
     pub fn of(scenario: &'a Scenario, machine: &Machine, is_linked: bool) -> Self {
-        let is_own = |process: &Process| process.core.is_own(machine.free_pace);
-        // A link that was timed again, to get the core, is still one placement.
-        let processes = scenario.processes().iter().enumerate();
-        let distinct = processes.unique_by(|(index, process)| (process.link.ok_or(*index), is_own(process)));
-        let (own, others) = distinct.map(|(_, process)| process).partition(|process| is_own(process));
+        let (own, others) = scenario.by_core(machine.free_pace);
         Self { own, others, enough: if is_linked { ENOUGH_LINKS } else { ENOUGH_OWN } }
     }
 

@@ -116,9 +116,8 @@ impl Group<'_> {
 
     fn counts(&self, free_pace: Option<Pace>) -> impl Iterator<Item = [usize; 2]> {
         self.plans.iter().map(move |plan| {
-            let processes = plan.scenario.processes();
-            let own = processes.iter().filter(|process| process.core.is_own(free_pace)).count();
-            [own, processes.len() - own]
+            let (own, others) = plan.scenario.by_core(free_pace);
+            [own.len(), others.len()]
         })
     }
 
@@ -165,7 +164,7 @@ impl Group<'_> {
 mod tests {
     use super::*;
     use crate::testing::processes;
-    use crate::timing::data::{Method, Mix, Workload};
+    use crate::timing::data::{Core, Method, Mix, Workload};
     use crate::timing::schedule::Builtin;
 
     #[test]
@@ -185,5 +184,20 @@ mod tests {
             plan.scenario.processes()[0].rivals.iter().map(|each| each.nanos[0][0]).collect_vec()
         };
         assert_eq!(plans.each_ref().map(times), [vec![30_000, 20_000], vec![10_000, 20_000, 30_000]]);
+    }
+
+    #[test]
+    fn a_link_that_was_timed_twice_gives_no_figure_by_itself() {
+        let has_figures = |links: [usize; 2]| {
+            let effort = Effort { processes: 3, rounds: 2 };
+            let mut plan = Plan::loggers("pair", Workload::DEFAULT, &["rust-dyn", "c-fat"]).timed(effort);
+            let [mut group] = groups([&mut plan as _].into_iter()).try_into().ok().unwrap();
+            let core = Core::Shared { pace: Pace { width: 2.3, jumps: 0.5 }, longest_quiet_nanos: 0 };
+            let shared = |(link, process)| Process { link: Some(link), core, ..process };
+            let timed = links.into_iter().zip(processes(2, |_, _, _| 1.0)).map(shared).collect();
+            group.share_out(&[Method::Log.into()], &[timed]);
+            group.has_figures(None)
+        };
+        assert_eq!([[0, 0], [0, 1]].map(has_figures), [false, true]);
     }
 }
