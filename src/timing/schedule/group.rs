@@ -123,8 +123,8 @@ impl Group<'_> {
 
     /// A race's links take turns, and each needs the core once.
     fn next_link(&self, links: usize, free_pace: Option<Pace>) -> usize {
-        let own = self.scenario().processes().iter().filter(|process| process.core.is_own(free_pace));
-        let is_lacking = |link: &usize| own.clone().all(|process| process.link != Some(*link));
+        let (own, _) = self.scenario().by_core(free_pace);
+        let is_lacking = |link: &usize| own.iter().all(|process| process.link != Some(*link));
         (0..links).map(|step| (self.started + step) % links).find(is_lacking).unwrap_or(0)
     }
 
