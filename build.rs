@@ -50,6 +50,8 @@ fn build() -> Result<()> {
     // The timer's crate calls into these too, and comes later in the link.
     cc::Build::new().cpp(true).objects(&objects).link_lib_modifier("+whole-archive").compile("under_test");
 
+    c.compile_driver(&extra_flags, &out)?;
+
     let weights = out.join("weights.json");
     let modified = |path: &Path| fs::metadata(path).and_then(|file| file.modified()).ok();
     let program = env::current_exe()?;

@@ -98,6 +98,15 @@ impl Toolchain {
         Ok(object)
     }
 
+    /// The `main` of a race's rivals. Their own compilers link it, so it gets no extra flag but those for warnings.
+    pub fn compile_driver(&self, extra_flags: &[String], out: &Path) -> Result<()> {
+        let mut command = Command::new(&self.program);
+        command.args(&self.flags[..self.flags.len() - extra_flags.len()]);
+        command.args(extra_flags.iter().filter(|flag| flag.starts_with("-W")));
+        command.args(words("-fno-lto -U_FORTIFY_SOURCE -Icsrc/harness -c src/race/collect/driver.c -o"));
+        stdout_of(command.arg(out.join("driver.o"))).map(drop)
+    }
+
     fn fingerprint(&self, unit: &Path) -> Result<String> {
         let included = match self.language {
             Language::C => "csrc/**/*.[ch]",

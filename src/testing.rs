@@ -10,7 +10,8 @@ use crate::suite::data::Catalogue;
 use crate::suite::judge::Evidence;
 use crate::suite::show::MainJob;
 use crate::timing::data::{
-    CHAIN_CYCLES, Core, KNOWN_ANSWERS, Metric, Pace, Pass, Process, Rival, Samples, Scenario, Session,
+    CHAIN_CYCLES, Core, ENOUGH_LINKS, KNOWN_ANSWERS, Metric, Pace, Pass, Process, Rival, Samples, Scenario,
+    Session,
 };
 
 /// A scenario in which each rival always takes its cycles. The first is the baseline.
@@ -109,7 +110,8 @@ pub fn race(names: &[&str], steps: &[(u64, &[f64])]) -> Made<Race> {
         compiler: "cc 1.0".into(),
         is_package: false,
         is_trained: false,
-        is_library_code: false,
+        is_library_code: None,
+        left_out: Vec::new(),
         links: 48,
         is_shuffled: true,
         code_bytes: Reading::Measured(100),
@@ -124,14 +126,21 @@ pub fn race(names: &[&str], steps: &[(u64, &[f64])]) -> Made<Race> {
             indirect_calls: size,
         };
         let (pass, heap_bytes) = (Reading::Measured(pass), Reading::Measured(64));
-        let entry = Entry { built: built.clone(), heap_bytes, memory_bytes: 64, pass, work: None };
+        let entry = Entry {
+            built: built.clone(),
+            heap_bytes,
+            memory_bytes: 64,
+            changes_state: false,
+            pass,
+            work: None,
+        };
 
         if let Some(Reading::Measured(processes)) = &mut scenario.timing {
             processes.iter_mut().enumerate().for_each(|(link, process)| process.link = Some(link));
         }
-        Heat { size, entries: vec![entry; names.len()], scenario }
+        Heat { size, entries: vec![entry; names.len()], scenario, is_fresh: false, aside: None }
     };
-    sound(|session| Race { session, heats: steps.iter().map(step).collect() })
+    sound(|session| Race { session, heats: steps.iter().map(step).collect(), has_constant_checksum: false })
 }
 
 /// The committed run's.
@@ -144,7 +153,7 @@ pub fn set_cycles(scenario: &mut Scenario, cycles: &[(&str, f64)]) {
     let of = |rival: usize| cycles.iter().find(|(name, _)| *name == scenario.rivals[rival].name);
     let mut processes =
         processes(scenario.rivals.len(), |rival, _, _| of(rival).map_or(10.0, |(_, cycles)| *cycles));
-    processes.truncate(2);
+    processes.truncate(if scenario.variant().is_some() { ENOUGH_LINKS } else { 2 });
     scenario.timing = Some(Reading::Measured(processes));
 }
 

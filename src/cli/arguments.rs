@@ -255,6 +255,12 @@ pub struct RaceFlags {
     /// How long a set-up or a pass may take
     #[arg(long, value_name = "SECONDS", value_parser = values::seconds, default_value = USUAL_TIMEOUT.as_secs().to_string())]
     pub timeout: Duration,
+    /// Go on timing until the answer is decided, for up to this long [default: 6 for each size, or a study's own]
+    #[arg(long, value_name = "SECONDS", value_parser = values::budget)]
+    pub budget: Option<Duration>,
+    /// Exit with 3 if a rival is clearly slower than the baseline by more than this
+    #[arg(long, value_name = "PERCENT", value_parser = values::percent)]
+    pub fail_if_slower: Option<f64>,
     /// Also write the record and a report to this folder
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,

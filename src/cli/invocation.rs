@@ -1,13 +1,13 @@
 //! The command that reproduces a run, for its record.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, CommandFactory};
 use itertools::Itertools;
 
 use super::arguments::Arguments;
-use crate::core::{SUITE, without_folders};
+use crate::core::{SUITE, public_command, public_path};
 
 /// These change what is shown or where it goes, and not what is measured.
 const OF_THE_OUTPUT: [&str; 4] = ["out", "json", "claims", "bench"];
@@ -34,6 +34,9 @@ pub fn of(matches: &ArgMatches) -> String {
         for values in uses(argument) {
             match argument.get_long() {
                 None => operands.extend(values),
+                Some(flag @ ("cc" | "cxx" | "rustc")) => {
+                    flags.extend([format!("--{flag}"), public_command(&values[0])])
+                }
                 Some(flag) if argument.get_action().takes_values() => {
                     flags.extend([format!("--{flag}"), values.join(",")])
                 }
@@ -44,23 +47,13 @@ pub fn of(matches: &ArgMatches) -> String {
     if name == "profile" && operands.len() > 1 {
         operands.splice(1.., [ARGUMENTS.into()]);
     }
-    let folders = folders(&operands);
+    let operands = operands.iter().map(|operand| public_path(Path::new(operand))).collect_vec();
     let words = match name == "profile" || operands.iter().any(|operand| operand.starts_with('-')) {
         true => [flags, vec!["--".into()], operands].concat(),
         false => [operands, flags].concat(),
     };
-    let words = words.iter().map(|word| quoted(&without_folders(word, &folders)));
+    let words = words.iter().map(|word| quoted(word));
     [SUITE.into(), name.into()].into_iter().chain(words).join(" ")
-}
-
-/// A path within the current folder is kept from there on, and any other loses its folder.
-fn folders(operands: &[String]) -> Vec<(PathBuf, &'static str)> {
-    let here = std::env::current_dir().ok();
-    let is_here =
-        |path: &Path| here.as_ref().is_some_and(|here| here.parent().is_some() && path.starts_with(here));
-    let elsewhere = operands.iter().map(Path::new).filter(|path| path.is_absolute() && !is_here(path));
-    let elsewhere = elsewhere.filter_map(Path::parent).map(|folder| (folder.into(), "…")).collect_vec();
-    elsewhere.into_iter().chain(here.map(|here| (here, "."))).collect()
 }
 
 fn quoted(word: &str) -> String {

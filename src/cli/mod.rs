@@ -23,7 +23,6 @@ use anyhow::Result;
 use clap::{ArgMatches, CommandFactory, FromArgMatches};
 
 use crate::output::{harmless, wrap};
-use crate::race::collect::RIVALS;
 use crate::system;
 use crate::timing::schedule::{self, WORKER};
 use arguments::{Arguments, Command};
@@ -43,9 +42,7 @@ impl std::error::Error for Misuse {}
 /// Runs the `vtable-bench` command on this process's arguments.
 pub fn main() -> ExitCode {
     // Hundreds of workers start in a run, some under valgrind, so they do without the parser.
-    let is = |place, word| std::env::args_os().nth(place).is_some_and(|argument| argument == word);
-    let outcome = match is(1, WORKER) {
-        true if is(2, RIVALS) => crate::race::collect::serve(),
+    let outcome = match std::env::args_os().nth(1).is_some_and(|argument| argument == WORKER) {
         true => schedule::serve(),
         false => execute(&Arguments::command().get_matches()),
     };
@@ -53,7 +50,11 @@ pub fn main() -> ExitCode {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             system::tell(&harmless(&format!("error: {error:#}")));
-            ExitCode::from(if error.is::<Misuse>() { 2 } else { 1 })
+            ExitCode::from(match error {
+                _ if error.is::<Misuse>() => 2,
+                _ if error.is::<race::TooSlow>() => 3,
+                _ => 1,
+            })
         }
     }
 }

@@ -63,7 +63,7 @@ impl Output {
         let text = if self.form.json { output::json(report, &about) } else { report.text(self.form.claims) };
         let Some(folder) = self.folder else { return Ok(text) };
         let worth_keeping = |path: &Path| match Record::open(path) {
-            Ok(earlier) => (!record.data.supersedes(&earlier.data)).then(|| earlier.data.to_string()),
+            Ok(earlier) => (!record.supersedes(&earlier)).then(|| earlier.data.to_string()),
             Err(_) => Some("a run that this version can't open".into()),
         };
         let written = output::files(report, &about).and_then(|mut files| {

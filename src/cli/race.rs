@@ -4,17 +4,31 @@ use anyhow::{Result, ensure};
 use itertools::Itertools;
 
 use super::arguments::{self, Form, RaceFlags};
-use super::output::Output;
-use super::{Misuse, variables, warn};
-use crate::core::{Language, Machine};
+use super::output::{Output, findings};
+use super::{Misuse, print, variables, warn};
+use crate::core::{Build, Language, Machine};
 use crate::race::collect::{Compiler, Request, Source, Terms, recipes};
-use crate::record::Data;
+use crate::race::show::against_limit;
+use crate::record::{Data, Record};
 use crate::system;
 use crate::timing::data::MOST_RIVALS;
 use crate::timing::judge::MANY_ITEMS;
+use crate::timing::schedule::Aim;
 use crate::timing::show::TIMED_SHEETS;
 
 const MOST_SIZES: usize = 16;
+
+/// What `--fail-if-slower` found.
+#[derive(Debug)]
+pub struct TooSlow(String);
+
+impl std::fmt::Display for TooSlow {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for TooSlow {}
 
 pub fn race(arguments::Race { rivals, flags }: arguments::Race, typed: String) -> Result<String> {
     ensure!(cfg!(target_os = "linux"), "a race needs Linux, and its linkers");
@@ -26,7 +40,7 @@ pub fn race(arguments::Race { rivals, flags }: arguments::Race, typed: String) -
     let recipes = recipes(&sources, &compilers, flags.pgo);
     check_builds(recipes.len())?;
     let race = Request { recipes, sizes, timeout: flags.timeout, seed: flags.seed, terms: Terms::RACE };
-    flags.publish(typed, |machine| race.run(machine).map(Data::Race))
+    flags.publish(typed, |machine| race.run(machine, flags.aim()).map(Data::Race))
 }
 
 pub fn check_builds(builds: usize) -> Result<(), Misuse> {
@@ -59,6 +73,17 @@ impl RaceFlags {
         let (output, mut machine) =
             (Output::new(self.out.as_deref(), TIMED_SHEETS, Form::json_if(self.json))?, system::machine());
         let data = run(&mut machine)?;
-        output.publish_new(typed, machine, self.seed, data)
+        let record = Record::new(Some(typed), machine, Build::this(), self.seed, data).as_stored()?;
+        let findings = findings(&record);
+        let text = output.publish(&record, &*findings)?;
+        let Some(percent) = self.fail_if_slower else { return Ok(text) };
+        let (slower, unclear) = against_limit(findings.side().timings, percent);
+        unclear.inspect(|warning| warn(warning));
+        let Some(slower) = slower else { return Ok(text) };
+        print(text).and(Err(TooSlow(slower).into()))
+    }
+
+    pub fn aim(&self) -> Aim {
+        Aim { budget: self.budget, limit: self.fail_if_slower.map(|percent| 1.0 + percent / 100.0) }
     }
 }

@@ -48,6 +48,9 @@ fn run(study: Study, flags: &RaceFlags, typed: String) -> Result<String> {
     let parts = study.variants().map(|variant| Part::whole(variant, &sizes)).collect_vec();
     let languages = |part: &Part| part.lineup.programs.iter().map(|program| program.language).collect_vec();
     let mut compilers = flags.compilers(&parts.iter().flat_map(languages).collect_vec());
+    for used in compilers.iter().filter(|each| parts.iter().flat_map(languages).contains(&each.language)) {
+        used.find()?;
+    }
     if study == Study::Devirtualise {
         let given = compilers.clone();
         compilers
@@ -63,5 +66,5 @@ fn run(study: Study, flags: &RaceFlags, typed: String) -> Result<String> {
         )?;
     }
     let studies = Studies { parts, compilers, pgo: flags.pgo, timeout: flags.timeout, seed: flags.seed };
-    flags.publish(typed, |machine| collect::study(&studies, machine).map(Data::Study))
+    flags.publish(typed, |machine| collect::study(&studies, machine, flags.aim()).map(Data::Study))
 }

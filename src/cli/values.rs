@@ -77,6 +77,19 @@ pub fn seconds(text: &str) -> Result<Duration, String> {
     time.ok_or_else(|| "it must be a number of seconds above 0, such as 10 or 0.5".into())
 }
 
+pub fn budget(text: &str) -> Result<Duration, String> {
+    const DAY: Duration = Duration::from_secs(86_400);
+    Some(seconds(text)?)
+        .filter(|&time| time <= DAY)
+        .ok_or("it must be at most 86400 seconds, which is a day".into())
+}
+
+pub fn percent(text: &str) -> Result<f64, String> {
+    let percent = text.trim().trim_end_matches('%').trim_end().parse().ok();
+    let percent = percent.filter(|percent: &f64| percent.is_finite() && *percent >= 0.0);
+    percent.ok_or_else(|| "it must be a percentage of 0 or more, such as 5 or 2.5%".into())
+}
+
 pub fn compiler(language: Language) -> impl Fn(&str) -> Result<Compiler, String> + Clone {
     move |text| Compiler::parse(language, text)
 }

@@ -2,6 +2,7 @@
 
 mod context;
 mod privacy;
+mod secrets;
 mod stats;
 mod symbol;
 mod units;
@@ -11,6 +12,7 @@ use strum::{Display, EnumIter, IntoStaticStr};
 
 pub use context::*;
 pub use privacy::*;
+pub use secrets::*;
 pub use stats::*;
 pub use symbol::*;
 pub use units::*;

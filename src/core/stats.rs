@@ -7,6 +7,9 @@ use itertools::Itertools;
 use statrs::distribution::{ContinuousCDF, StudentsT};
 use strum::Display;
 
+/// How often an interval may miss the truth.
+pub const RISK: f64 = 0.05;
+
 /// An estimate with its 95% interval.
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub struct Interval {
@@ -35,17 +38,17 @@ impl Interval {
     /// quarter is cut from each end. With five values or fewer, none is, and this is the plain t interval.
     pub fn of_mean(values: impl IntoIterator<Item = f64>) -> Self {
         let sorted = values.into_iter().sorted_by(f64::total_cmp).collect_vec();
-        Self::of_sorted(&sorted, (sorted.len() - 2) / 4)
+        Self::of_sorted(&sorted, (sorted.len() - 2) / 4, RISK)
     }
 
-    fn of_sorted(sorted: &[f64], cut: usize) -> Self {
+    fn of_sorted(sorted: &[f64], cut: usize, risk: f64) -> Self {
         let kept = &sorted[cut..sorted.len() - cut];
         let (count, value) = (kept.len() as f64, mean(kept.iter().copied()));
         let winsorised = sorted.iter().map(|each| each.clamp(kept[0], kept[kept.len() - 1]));
         let centre = mean(winsorised.clone());
         let squares: f64 = winsorised.map(|each| (each - centre).powi(2)).sum();
         let t = StudentsT::new(0.0, 1.0, count - 1.0).expect("there are two values or more");
-        let half_width = t.inverse_cdf(0.975) * (squares / (count * (count - 1.0))).sqrt();
+        let half_width = t.inverse_cdf(1.0 - risk / 2.0) * (squares / (count * (count - 1.0))).sqrt();
         Self { value, low: value - half_width, high: value + half_width }
     }
 
@@ -54,9 +57,9 @@ impl Interval {
         Self::of_mean(values.into_iter().map(f64::ln)).map(f64::exp)
     }
 
-    /// The same with nothing cut, for values whose extremes are as real as the rest.
-    pub fn of_all_positive(values: impl IntoIterator<Item = f64>) -> Self {
-        Self::of_sorted(&values.into_iter().map(f64::ln).sorted_by(f64::total_cmp).collect_vec(), 0)
+    /// The same with nothing cut, for values whose extremes are as real as the rest. It misses with this `risk`.
+    pub fn of_all_positive(values: impl IntoIterator<Item = f64>, risk: f64) -> Self {
+        Self::of_sorted(&values.into_iter().map(f64::ln).sorted_by(f64::total_cmp).collect_vec(), 0, risk)
             .map(f64::exp)
     }
 

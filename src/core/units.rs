@@ -83,6 +83,16 @@ pub fn rounded(value: f64, decimals: i32) -> f64 {
     (value * 10f64.powi(decimals)).round_ties_even() / 10f64.powi(decimals)
 }
 
+/// Vectorised code can take a small part of a cycle, and only a count of none may read as 0.
+pub fn small(value: f64) -> String {
+    match value {
+        0.0 => "0".into(),
+        ..0.001 => "<0.001".into(),
+        ..0.9995 => format!("{value:.3}"),
+        _ => figure(value),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -11,6 +11,8 @@ pub struct Race {
     pub session: Session,
     #[serde(deserialize_with = "few_scenarios")]
     pub heats: Vec<Heat>,
+    /// Whether every seed and size that was tried gave the same.
+    pub has_constant_checksum: bool,
 }
 
 /// A race at one size.
@@ -22,6 +24,11 @@ pub struct Heat {
     #[serde(deserialize_with = "at_most::<MOST_RIVALS, _, _>")]
     pub entries: Vec<Entry>,
     pub scenario: Scenario,
+    /// Whether each of its passes was the first on a fresh state. Otherwise they repeated on one.
+    pub is_fresh: bool,
+    /// The same rivals, with the other kind of passes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub aside: Option<Scenario>,
 }
 
 /// One build of a rival.
@@ -36,11 +43,17 @@ pub struct Built {
     pub is_package: bool,
     /// Whether it was optimised with a profile of itself.
     pub is_trained: bool,
-    /// Whether it had to be compiled as a library's code, and not as an executable's.
-    pub is_library_code: bool,
+    /// Only for a rival that a release loaded as a library: whether it had to be compiled as one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub is_library_code: Option<bool>,
+    /// The names of its folder's files that are programs of their own.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub left_out: Vec<String>,
+    /// The most that it can have.
     pub links: usize,
     /// Whether those have its functions in shuffled order, or only move them all together.
     pub is_shuffled: bool,
+    /// Its executable's code and data, less an empty rival's.
     pub code_bytes: Reading<u64>,
 }
 
@@ -48,10 +61,13 @@ pub struct Built {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Entry {
     pub built: Built,
-    /// What its set-up left allocated, with malloc's headers.
+    /// The memory that its set-up used, wherever that was.
     pub heap_bytes: Reading<u64>,
-    /// The heap, or if they are more, the pages that its set-up and a pass wrote to.
+    /// The same, with what a pass adds.
     pub memory_bytes: u64,
+    /// Whether its first pass left its memory other than it found it.
+    #[serde(default)]
+    pub changes_state: bool,
     pub pass: Reading<Pass>,
     /// The instructions in a pass over [`MANY_ITEMS`] or more, if they were counted.
     pub work: Option<u64>,
@@ -71,14 +87,27 @@ impl Heat {
 /// Puts heats from a file in order of size, and checks what judging takes for granted of them.
 pub fn settle_heats(heats: &mut Vec<Heat>) -> Result<()> {
     sort_steps(heats, |heat| Some((heat.scenario.series().map(String::from), heat.size as f64)));
-    heats.iter().try_for_each(|Heat { size, entries, scenario }| {
+    heats.iter().try_for_each(|Heat { size, entries, scenario, aside, .. }| {
         ensure!(*size > 0, "in the scenario {}: its size is 0", scenario.name);
         ensure!(
-            entries.len() == scenario.rivals.len(),
+            aside.iter().chain([scenario]).all(|each| each.rivals.len() == entries.len()),
             "in the scenario {}: a rival has no build",
             scenario.name
         );
-        scenario.check()
+        aside.iter().chain([scenario]).try_for_each(Scenario::check)
+    })
+}
+
+/// Whether `heats` have all that the `earlier` ones measured. A rival that has been edited since is the same one only
+/// if it was raced by the same command.
+pub fn are_taken_again(earlier: &[Heat], heats: &[Heat], is_same_command: bool) -> bool {
+    earlier.iter().all(|old| {
+        let alike = heats.iter().filter(|new| new.scenario.name == old.scenario.name);
+        old.builds().all(|(name, old)| {
+            let is_same =
+                |new: &Built| is_same_command || (&new.hash, &new.command) == (&old.hash, &old.command);
+            alike.clone().flat_map(Heat::builds).any(|(other, new)| other == name && is_same(new))
+        })
     })
 }
 

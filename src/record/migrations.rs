@@ -85,6 +85,8 @@ pub fn read(text: &str) -> Result<Record> {
             size,
             entries: rivals.into_iter().filter_map(|rival| rival.entry).collect(),
             scenario,
+            is_fresh: false,
+            aside: None,
         })
     });
     let is_raced = matches!(old.scope, Scope::Race | Scope::Study);
@@ -109,7 +111,7 @@ pub fn read(text: &str) -> Result<Record> {
         }
         Scope::Custom => Data::Measure(Custom { session, mechanisms, scenarios }),
         Scope::Study => Data::Study(StudyRun { session, heats }),
-        Scope::Race => Data::Race(Race { session, heats }),
+        Scope::Race => Data::Race(Race { session, heats, has_constant_checksum: false }),
         Scope::Profile => Data::Profile(Profiled {
             counts: old.profile.context("missing field `profile`")?,
             session,

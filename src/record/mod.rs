@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::core::{Build, Context, Machine, SUITE};
 use crate::profile::data::Profiled;
-use crate::race::data::Race;
+use crate::race::data::{Race, are_taken_again};
 use crate::suite::data::{Catalogue, Custom, StudyRun};
 
 /// A stored record must open in every later release. A change that old ones don't fit needs a new
@@ -46,6 +46,21 @@ impl Record {
         Self { suite: SUITE.into(), format: FORMAT, command, machine, build, seed, data }
     }
 
+    /// Whether whoever asks for this would expect to lose an `earlier` run in its folder.
+    pub fn supersedes(&self, earlier: &Self) -> bool {
+        let is_same_command = self.command == earlier.command;
+        match (&self.data, &earlier.data) {
+            (Data::Run(run), Data::Run(earlier)) => run.is_full() || !earlier.is_full(),
+            (Data::Race(race), Data::Race(earlier)) => {
+                are_taken_again(&earlier.heats, &race.heats, is_same_command)
+            }
+            (Data::Study(run), Data::Study(earlier)) => {
+                are_taken_again(&earlier.heats, &run.heats, is_same_command)
+            }
+            (data, earlier) => std::mem::discriminant(data) == std::mem::discriminant(earlier),
+        }
+    }
+
     pub fn context(&self) -> Context<'_> {
         let Self { machine, build, data, .. } = self;
         Context { kind: data, command: self.command.as_deref(), machine, build, seed: self.seed }
@@ -61,14 +76,6 @@ impl Data {
             Self::Study(data) => data.settle(),
             Self::Race(data) => data.settle(),
             Self::Profile(data) => data.settle(),
-        }
-    }
-
-    /// Whether whoever asks for this would expect to lose an `earlier` run in its folder.
-    pub fn supersedes(&self, earlier: &Self) -> bool {
-        match (self, earlier) {
-            (Self::Run(run), Self::Run(earlier)) => run.is_full() || !earlier.is_full(),
-            _ => std::mem::discriminant(self) == std::mem::discriminant(earlier),
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::io::{self, Read, Write};
 use std::os::unix::process::CommandExt;
-use std::process::{Command, Output, Stdio};
+use std::process::{Child, Command, Output, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock, mpsc};
 use std::thread::{self, Builder};
@@ -17,7 +17,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 const BETWEEN_CHECKS: Duration = Duration::from_millis(20);
 /// A program may print or complain without end, so only this much of the last of it is kept.
 const OUTPUT_BYTES: usize = 64 << 20;
-const COMPLAINT_BYTES: usize = 1 << 20;
+pub const COMPLAINT_BYTES: usize = 1 << 20;
 
 static CAUGHT_SIGNAL: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
 
@@ -48,14 +48,18 @@ pub fn check_signals() -> Result<()> {
     Ok(())
 }
 
-/// Gives the program `input`, and kills it if `check` fails. That is called often, with its process id.
-pub fn run(command: &mut Command, input: &[u8], mut check: impl FnMut(u32) -> Result<()>) -> Result<Output> {
-    check_signals()?;
-    command.process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+/// In a process group of its own. It is killed if this thread ends.
+pub fn start(command: &mut Command) -> io::Result<Child> {
     // SAFETY: the closure makes one system call, and allocates nothing.
-    unsafe { command.pre_exec(|| Ok(super::die_with_parent()?)) };
+    unsafe { command.process_group(0).pre_exec(|| Ok(super::die_with_parent()?)) }.spawn()
+}
+
+/// Gives the program `input`, and kills it if `check` fails. That is called often.
+pub fn run(command: &mut Command, input: &[u8], mut check: impl FnMut() -> Result<()>) -> Result<Output> {
+    check_signals()?;
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child =
-        command.spawn().with_context(|| format!("can't start {}", command.get_program().display()))?;
+        start(command).with_context(|| format!("can't start {}", command.get_program().display()))?;
     let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
     let ((mut stdin, stdout), stderr) = pipes.expect("they are piped");
     let (id, (sender, ended)) = (child.id(), mpsc::channel());
@@ -76,7 +80,7 @@ pub fn run(command: &mut Command, input: &[u8], mut check: impl FnMut(u32) -> Re
             if let Ok(status) = ended.recv_timeout(BETWEEN_CHECKS) {
                 break status.map_err(Into::into);
             }
-            if let Err(error) = check_signals().and_then(|()| check(id)) {
+            if let Err(error) = check_signals().and_then(|()| check()) {
                 break Err(error);
             }
         };
@@ -86,7 +90,7 @@ pub fn run(command: &mut Command, input: &[u8], mut check: impl FnMut(u32) -> Re
     })
 }
 
-fn last_of(mut pipe: impl Read, most_bytes: usize) -> io::Result<Vec<u8>> {
+pub fn last_of(mut pipe: impl Read, most_bytes: usize) -> io::Result<Vec<u8>> {
     let mut kept = VecDeque::new();
     while io::copy(&mut pipe.by_ref().take(1 << 16), &mut kept)? > 0 {
         kept.drain(..kept.len().saturating_sub(most_bytes));

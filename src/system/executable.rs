@@ -8,11 +8,13 @@ use std::path::{Path, PathBuf};
 
 use addr2line::Loader;
 use anyhow::Result;
-use gimli::{BaseAddresses, CieOrFde, EhFrame, LittleEndian, UnwindSection};
+use gimli::{
+    AttributeValue, BaseAddresses, CieOrFde, DwarfSections, EhFrame, EndianSlice, LittleEndian, UnitRef,
+    UnwindSection,
+};
 use itertools::Itertools;
 use memmap2::Mmap;
 use object::elf::{R_X86_64_GLOB_DAT, R_X86_64_JUMP_SLOT};
-use object::read::archive::ArchiveFile;
 use object::{Object, ObjectSection, ObjectSymbol, RelocationFlags, SectionKind, SymbolKind};
 
 /// Where a distribution installs the debug information that it splits from its programs.
@@ -100,6 +102,27 @@ impl Executable {
         symbols
     }
 
+    /// Of its code and data, as `size` adds them up. What starts as zeros takes no room in the file.
+    pub fn loaded_bytes(&self) -> u64 {
+        let file = parsed(&self.bytes);
+        let loaded = file.sections().filter(|section| section.address() != 0);
+        loaded.filter_map(|section| Some(section.file_range()?.1)).sum()
+    }
+
+    /// Of a C function. `None` unless its debug information tells.
+    pub fn returns_64_bit_integer(&self, function: &str) -> Option<bool> {
+        let file = parsed(&self.debug.1);
+        let section = |id: gimli::SectionId| {
+            file.section_by_name(id.name())
+                .map_or(Ok(Default::default()), |section| section.uncompressed_data())
+        };
+        let sections = DwarfSections::load(section).ok()?;
+        let dwarf = sections.borrow(|section| EndianSlice::new(section, LittleEndian));
+        let mut headers = dwarf.units();
+        let mut units = std::iter::from_fn(|| dwarf.unit(headers.next().ok()??).ok());
+        units.find_map(|unit| returns_64_bit_integer(unit.unit_ref(&dwarf), function))
+    }
+
     /// The words that the dynamic loader fills in, each with its address.
     pub fn relocations(&self) -> Vec<(u64, object::Relocation)> {
         parsed(&self.bytes).dynamic_relocations().into_iter().flatten().collect()
@@ -182,15 +205,37 @@ fn functions(file: &object::File) -> Option<Vec<Range<u64>>> {
     Some(functions)
 }
 
-/// The mangled names of all that a static library's objects define or call.
-pub fn functions_of_archive(path: &Path) -> Result<Vec<String>> {
-    let (bytes, mut names) = (map(path)?, Vec::new());
-    for member in ArchiveFile::parse(&*bytes)?.members() {
-        let Ok(file) = object::File::parse(member?.data(&*bytes)?) else { continue };
-        let functions = file.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text);
-        names.extend(functions.flat_map(|symbol| symbol.name()).map(String::from));
+/// `None` if the unit doesn't describe the function.
+fn returns_64_bit_integer(unit: UnitRef<EndianSlice<LittleEndian>>, function: &str) -> Option<bool> {
+    let (mut entries, mut entry) = (unit.entries(), None);
+    while entry.is_none() {
+        let next = entries.next_dfs().ok()??;
+        let name = |value| unit.attr_string(value).ok().map(|name| name.slice());
+        // A namesake in a C++ class or namespace has a mangled name.
+        let is_it = next.tag() == gimli::DW_TAG_subprogram
+            && next.attr_value(gimli::DW_AT_name).and_then(name) == Some(function.as_bytes())
+            && next.has_attr(gimli::DW_AT_external)
+            && !next.has_attr(gimli::DW_AT_linkage_name);
+        entry = is_it.then(|| next.clone());
     }
-    Ok(names)
+    // Through any typedef, qualifier or enum.
+    loop {
+        let Some(kind) = entry?.attr_value(gimli::DW_AT_type) else { return Some(false) };
+        let AttributeValue::UnitRef(offset) = kind else { return None };
+        let kind = unit.entry(offset).ok()?;
+        match (kind.attr_value(gimli::DW_AT_encoding), kind.tag()) {
+            (Some(AttributeValue::Encoding(encoding)), _) => {
+                let bytes = kind.attr_value(gimli::DW_AT_byte_size)?.udata_value()?;
+                return Some(
+                    bytes == 8 && [gimli::DW_ATE_signed, gimli::DW_ATE_unsigned].contains(&encoding),
+                );
+            }
+            (_, gimli::DW_TAG_typedef | gimli::DW_TAG_const_type | gimli::DW_TAG_enumeration_type) => {
+                entry = Some(kind)
+            }
+            _ => return Some(false),
+        }
+    }
 }
 
 #[cfg(all(test, target_os = "linux", target_arch = "x86_64"))]

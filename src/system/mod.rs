@@ -20,7 +20,7 @@ use nix::sys::signal::{SigSet, SigmaskHow};
 use sysinfo::{CpuRefreshKind, System};
 
 use crate::core::{Cache, CoreKind, Machine};
-pub use executable::{Executable, Symbol, functions_of_archive};
+pub use executable::{Executable, Symbol};
 pub use os::{die_with_parent, private_bytes, this_program};
 pub use progress::Progress;
 

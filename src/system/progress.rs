@@ -31,6 +31,10 @@ impl Progress {
         self.bar.set_position(0);
     }
 
+    pub fn reach(&self, step: u64) {
+        self.bar.set_position(step);
+    }
+
     pub fn step(&self) {
         self.bar.inc(1);
     }

@@ -29,7 +29,8 @@ pub struct Counter(perf_event::Counter);
 
 #[cfg(target_os = "linux")]
 impl Counter {
-    pub fn open(metric: Metric) -> io::Result<Self> {
+    /// For the thread with that id, or with 0, for this one.
+    pub fn open(metric: Metric, thread: i32) -> io::Result<Self> {
         use perf_event::events::{Cache, CacheOp, CacheResult, Event, Hardware, Software, WhichCache};
         let event: Event = match metric {
             Metric::Cycles => Hardware::CPU_CYCLES.into(),
@@ -43,7 +44,7 @@ impl Counter {
             Metric::Ns => Software::TASK_CLOCK.into(),
             _ => return Err(io::ErrorKind::Unsupported.into()),
         };
-        perf_event::Builder::new().kind(event).build().map(Self)
+        perf_event::Builder::new().observe_pid(thread).kind(event).build().map(Self)
     }
 
     /// The counter is on only during `action`, which runs whatever becomes of the count.
@@ -65,7 +66,7 @@ pub enum Counter {}
 
 #[cfg(not(target_os = "linux"))]
 impl Counter {
-    pub fn open(_: Metric) -> io::Result<Self> {
+    pub fn open(_: Metric, _: i32) -> io::Result<Self> {
         Err(io::Error::other("counters are read only on Linux"))
     }
 

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::counter::Counter;
 use super::native;
-use super::rhythm::{LEAST_TRAINING, LONG_PASS, MOST_TRAINING, Rhythm};
+use super::rhythm::{LONG_PASS, Rhythm};
 use super::runner::Runner;
 use super::subject::Task;
 use super::tally::{Counted, ENOUGH_TRIES, Round, Tally, Try};
@@ -22,11 +22,10 @@ use crate::data::{Metric, Process};
 /// A cache is warm once a lap takes at least this share of the time of the one before.
 const SETTLED: f64 = 0.98;
 const MOST_WARMING_LAPS: usize = 8;
-const MOST_MENDING_TURNS: usize = 4;
 /// How long a turn that has warmed the last cache holds on to a shared core, before another CPU is tried.
 const WARM_WAIT: Duration = Duration::from_millis(20);
 /// A tick of the clock is then half a percent of a batch.
-const TICKS_IN_BATCH: u64 = 200;
+pub const TICKS_IN_BATCH: u64 = 200;
 /// With a coarser clock, batches and looks would be too long for the run to end in good time.
 pub const COARSEST_TICK_NANOS: u64 = 2000;
 
@@ -51,6 +50,15 @@ pub enum Patience {
     /// This share of the time that it had taken until then.
     Share(f64),
     Fixed(Duration),
+}
+
+impl Patience {
+    pub(super) fn after(self, taken: Duration) -> Duration {
+        match self {
+            Self::Share(share) => taken.mul_f64(share),
+            Self::Fixed(patience) => patience,
+        }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -83,30 +91,19 @@ impl Job {
             }
         }
         let waiting = Instant::now();
-        let patience = match self.patience {
-            _ if !self.rhythm.can_wait() => Duration::ZERO,
-            Patience::Share(share) => start.elapsed().mul_f64(share),
-            Patience::Fixed(patience) => patience,
-        };
+        let patience = self.patience.after(start.elapsed());
         for round in 0..self.rounds {
             for (task, tally) in &mut tallies {
                 timer.fill(*task, &mut tally.rounds[round], waiting + patience);
             }
         }
         let waited = waiting.elapsed();
-        if matches!(self.rhythm, Rhythm::Passes(_)) && self.rhythm.can_wait() {
-            tallies.iter_mut().for_each(|(task, tally)| timer.mend(*task, tally));
-        }
         // A counter is read by a system call, which must come before no timed batch.
-        let events = &self.events[..self.events.len().min(self.rhythm.tries())];
-        tallies.iter_mut().for_each(|(task, tally)| tally.counted = timer.count(*task, events));
+        tallies.iter_mut().for_each(|(task, tally)| tally.counted = timer.count(*task, &self.events));
 
         timer.runners.iter().try_for_each(Runner::verify)?;
         let Watch { cores, longest_quiet, .. } = timer.watch;
-        let processes = tallies.iter().map(|(_, tally)| match self.rhythm.can_wait() {
-            true => tally.processes(cores.free_pace, longest_quiet),
-            false => Vec::from_iter(tally.unsorted(cores.free_pace)),
-        });
+        let processes = tallies.iter().map(|(_, tally)| tally.processes(cores.free_pace, longest_quiet));
         Ok(Timed { processes: processes.collect(), cores, waited })
     }
 
@@ -132,10 +129,6 @@ impl Timer {
         self.runners.iter().map(|runner| runner.subject.placements())
     }
 
-    fn look(&mut self) -> Moment {
-        if self.rhythm.can_wait() { self.watch.look() } else { self.watch.look_afresh() }
-    }
-
     /// Gives each rival as many more calls in a batch as the clock's tick calls for.
     fn lengthen_batches(&mut self, task: Task, tick_nanos: u64) {
         let least = (TICKS_IN_BATCH * tick_nanos) as f64;
@@ -155,7 +148,7 @@ impl Timer {
 
     /// One batch of each kernel for each event.
     fn count(&mut self, task: Task, events: &[Metric]) -> Counted {
-        let opened = events.iter().filter_map(|&event| Some((event, Counter::open(event).ok()?)));
+        let opened = events.iter().filter_map(|&event| Some((event, Counter::open(event, 0).ok()?)));
         let (events, mut counters): (Vec<_>, Vec<_>) = opened.unzip();
         let mut batches = Vec::new();
         for rival in (0..self.runners.len()).filter(|_| !events.is_empty()) {
@@ -163,10 +156,10 @@ impl Timer {
             for placement in 0..self.runners[rival].subject.placements() {
                 self.runners[rival].next_batch(task, placement).run();
                 let counted = counters.iter_mut().map(|counter| {
-                    let before = self.look();
+                    let before = self.watch.look();
                     let (batch, mut count) = (self.runners[rival].next_batch(task, placement), None);
                     let nanos = self.watch.nanos(|| count = counter.count(|| batch.run()));
-                    (Try { nanos, sides: [before, self.look()] }, count)
+                    (Try { nanos, sides: [before, self.watch.look()] }, count)
                 });
                 batches.push(counted.collect());
             }
@@ -185,19 +178,6 @@ impl Timer {
         }
     }
 
-    /// A turn of passes has all of a rival's batches, and so often meets only one state. Among many rivals, some
-    /// turn would meet the rarer one in nearly every process, which would then give no figure.
-    fn mend(&mut self, task: Task, tally: &mut Tally) {
-        for _ in 0..MOST_MENDING_TURNS {
-            let lacking = tally.least_lacking(self.watch.cores.free_pace);
-            for (round, tries) in tally.rounds.iter_mut().zip(lacking) {
-                if tries.iter().flatten().any(|&tries| tries > 0) {
-                    self.take_turns(task, round, &tries, None);
-                }
-            }
-        }
-    }
-
     /// With a deadline, each turn waits for a free core, and ends when it loses it.
     fn take_turns(&mut self, task: Task, round: &mut Round, tries: &[Vec<usize>], deadline: Option<Instant>) {
         // Short turns pair best, but in cache each starts with a lap, which is long for a large fixture.
@@ -206,18 +186,14 @@ impl Timer {
         let length = match self.rhythm {
             Rhythm::Private => (2 * lap).max(1),
             Rhythm::Last => (4 * lap).max(1),
-            Rhythm::Memory => self.placements().max().unwrap_or(1),
-            Rhythm::Passes(_) => self.rhythm.tries(),
+            Rhythm::Memory | Rhythm::Passes(_) => self.placements().max().unwrap_or(1),
         };
         // The other thread has just had the predictor, so a kernel's first try after a wait only trains it.
         let in_a_row = if deadline.is_some() { ENOUGH_TRIES } else { 1 };
         let mut last = None;
         for turn in turns(tries, in_a_row, length.max(in_a_row), &mut self.rng) {
             let Turn::Rival(rival, placements) = turn else {
-                // A turn of passes starts with this anyway.
-                if !matches!(self.rhythm, Rhythm::Passes(_)) {
-                    native::forget_branches();
-                }
+                native::forget_branches();
                 last = None;
                 continue;
             };
@@ -229,7 +205,7 @@ impl Timer {
             self.warm_up(rival, task, placements[0]);
             // The look after one turn serves the next, unless much has happened between them.
             let is_recent = deadline.is_none() && length == 1;
-            let mut before = last.filter(|_| is_recent).unwrap_or_else(|| self.look());
+            let mut before = last.filter(|_| is_recent).unwrap_or_else(|| self.watch.look());
             for placement in placements {
                 if let Some(deadline) = deadline
                     && before.quiet.is_none()
@@ -239,7 +215,7 @@ impl Timer {
                 }
                 let batch = self.runners[rival].next_batch(task, placement);
                 let nanos = self.watch.nanos(|| batch.run());
-                let after = self.look();
+                let after = self.watch.look();
                 round.tries[rival][placement].push(Try { nanos, sides: [before, after] });
                 (before, last) = (after, Some(after));
             }
@@ -250,7 +226,7 @@ impl Timer {
     /// quiet moments. So a turn that needs them waits by going on with its calls. Any other just ends.
     fn regain_core(&mut self, rival: usize, task: Task, placement: usize, by: Instant) -> Option<Moment> {
         let give_up = by.min(Instant::now() + WARM_WAIT);
-        while matches!(self.rhythm, Rhythm::Last | Rhythm::Passes(_)) && Instant::now() < give_up {
+        while self.rhythm == Rhythm::Last && Instant::now() < give_up {
             self.runners[rival].next_batch(task, placement).run();
             let moment = self.watch.look();
             if moment.quiet >= Some(SETTLING) {
@@ -270,26 +246,7 @@ impl Timer {
                 let laps = iter::repeat_with(lap).take(MOST_WARMING_LAPS);
                 laps.tuple_windows().find(|(earlier, later)| *later > earlier * SETTLED);
             }
-            Rhythm::Memory => {}
-            Rhythm::Passes(_) => self.train(rival, task, placement),
-        }
-    }
-
-    /// A predictor takes many passes to learn what it can of a sequence, and so these go on in ever longer
-    /// stretches until one is no quicker than the last. It first forgets the other rivals.
-    fn train(&mut self, rival: usize, task: Task, placement: usize) {
-        native::forget_branches();
-        let (start, mut earlier) = (Instant::now(), f64::INFINITY);
-        for batches in (0..).map(|power| 1 << power) {
-            let batch = |_| {
-                self.watch.look();
-                self.watch.nanos(|| self.runners[rival].next_batch(task, placement).run())
-            };
-            let quickest = (0..batches).map(batch).fold(f64::INFINITY, f64::min);
-            if start.elapsed() > if quickest > earlier * SETTLED { LEAST_TRAINING } else { MOST_TRAINING } {
-                break;
-            }
-            earlier = quickest;
+            Rhythm::Memory | Rhythm::Passes(_) => {}
         }
     }
 }

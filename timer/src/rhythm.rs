@@ -12,7 +12,8 @@ const TRIES: usize = 8;
 pub const LONG_PASS: Duration = Duration::from_millis(1);
 /// A batch of passes takes this long, which hides the clock.
 pub const SHORTEST_BATCH: Duration = Duration::from_micros(10);
-pub const LEAST_TRAINING: Duration = Duration::from_millis(1);
+/// By then, a clock that the last rival lowered has risen again.
+pub const LEAST_TRAINING: Duration = Duration::from_millis(2);
 /// A turn starts no more training of the predictor after this.
 pub const MOST_TRAINING: Duration = Duration::from_millis(30);
 
@@ -28,16 +29,12 @@ pub enum Rhythm {
 }
 
 impl Rhythm {
-    pub fn passes_in_batch(pass_time: Duration) -> usize {
-        SHORTEST_BATCH.as_nanos().div_ceil(pass_time.as_nanos().max(1)) as usize
-    }
-
     /// Whether a batch is short enough for a wait to find it a free core.
     pub fn can_wait(self) -> bool {
         !matches!(self, Self::Passes(time) if time >= LONG_PASS)
     }
 
-    pub(super) fn tries(self) -> usize {
+    pub fn tries(self) -> usize {
         match self {
             Self::Passes(time) if time > MOST_TRAINING => 1,
             _ if !self.can_wait() => 3,
@@ -46,12 +43,16 @@ impl Rhythm {
     }
 
     pub(super) fn keep(self) -> Keep {
-        if self == Self::Private { Keep::Quickest } else { Keep::Middle }
+        match self {
+            Self::Private => Keep::Quickest,
+            Self::Last | Self::Memory => Keep::Middle,
+            Self::Passes(_) => Keep::MiddleInSeconds,
+        }
     }
 
     /// Roughly what a turn takes, for a rival with this pass.
     pub fn turn_time(self, pass_time: Duration) -> Duration {
-        let training = (3 * pass_time).clamp(3 * LEAST_TRAINING, MOST_TRAINING.max(pass_time));
+        let training = (3 * pass_time).clamp(2 * LEAST_TRAINING, MOST_TRAINING.max(pass_time));
         training + pass_time.max(SHORTEST_BATCH) * self.tries() as u32
     }
 }

@@ -7,11 +7,25 @@ use std::ops::Range;
 use memmap2::MmapRaw;
 
 pub fn pin(cpu: usize) -> nix::Result<()> {
+    pin_thread(0, cpu)
+}
+
+pub fn pin_thread(thread: i32, cpu: usize) -> nix::Result<()> {
     #[cfg(target_os = "linux")]
     {
         let mut only = nix::sched::CpuSet::new();
         only.set(cpu)?;
-        nix::sched::sched_setaffinity(nix::unistd::Pid::from_raw(0), &only)?;
+        nix::sched::sched_setaffinity(nix::unistd::Pid::from_raw(thread), &only)?;
+    }
+    Ok(())
+}
+
+/// Lets a thread that a pinned one started run wherever the main thread may.
+pub fn unpin() -> nix::Result<()> {
+    #[cfg(target_os = "linux")]
+    {
+        use nix::{sched, unistd::Pid};
+        sched::sched_setaffinity(Pid::from_raw(0), &sched::sched_getaffinity(Pid::this())?)?;
     }
     Ok(())
 }

@@ -83,7 +83,7 @@ impl Round {
 
     /// The middle batch of each kernel, whatever the core's state.
     fn middle_of_all(&self) -> Option<Vec<Try>> {
-        self.tries.iter().flatten().map(|tries| Keep::Middle.choose(tries)).collect()
+        self.tries.iter().flatten().map(|tries| Keep::MiddleInSeconds.choose(tries)).collect()
     }
 }
 
@@ -98,15 +98,22 @@ pub enum Keep {
     Quickest,
     /// Where each batch meets other memory, the quickest has only been lucky.
     Middle,
+    /// The same, with its time as it was read. A user's code may lower the clock, and they wait in seconds.
+    MiddleInSeconds,
 }
 
 impl Keep {
     fn choose(self, tries: &[Try]) -> Option<Try> {
         let rank = match self {
             Self::Quickest => 0,
-            Self::Middle => (tries.len() - 1) / 2,
+            Self::Middle | Self::MiddleInSeconds => (tries.len() - 1) / 2,
         };
-        tries.iter().copied().sorted_by(|a, b| a.cycles().total_cmp(&b.cycles())).nth(rank)
+        tries.iter().copied().sorted_by(|a, b| self.nanos(a, 1.0).total_cmp(&self.nanos(b, 1.0))).nth(rank)
+    }
+
+    /// `cycle_nanos` is the round's clock speed.
+    fn nanos(self, batch: &Try, cycle_nanos: f64) -> f64 {
+        if matches!(self, Self::MiddleInSeconds) { batch.nanos } else { batch.cycles() * cycle_nanos }
     }
 }
 
@@ -190,7 +197,7 @@ impl Tally {
         let samples = |(placements, &calls): (&Vec<Vec<Try>>, &u64)| {
             let kernels = kernels.by_ref().take(placements.len()).map(|kernel: usize| {
                 let kept = rounds.iter().map(|round| round[kernel]);
-                let nanos = kept.zip(&speeds).map(|(each, speed)| whole(each.cycles() * speed));
+                let nanos = kept.zip(&speeds).map(|(each, speed)| whole(self.keep.nanos(&each, *speed)));
                 let counted = self.counted.batches.get(kernel).into_iter().flatten();
                 (
                     nanos.collect(),
@@ -280,6 +287,21 @@ mod tests {
     fn a_lucky_batch_stands_for_its_round_only_where_batches_are_alike() {
         let tries = [700.0, 300.0, 690.0, 710.0, 720.0].map(|nanos| batch(nanos, [FREE; 2]));
         assert_eq!([Keep::Quickest, Keep::Middle].map(|keep| kept(keep, &tries)[0].1), [300, 700]);
+    }
+
+    #[test]
+    fn a_rival_that_lowers_the_clock_is_slower_in_a_race() {
+        let ratio = |keep| {
+            let at = |cycle_nanos: f64| {
+                let side = Moment { cycle_nanos, pace: None, quiet: Some(Duration::MAX) };
+                vec![vec![Try { nanos: 30_000.0 * cycle_nanos, sides: [side; 2] }; ENOUGH_TRIES]]
+            };
+            let rounds = [(); 2].map(|()| Round { tries: vec![at(0.3), at(0.4)] }).into();
+            let tally = Tally { calls: vec![1; 2], rounds, counted: Counted::default(), keep };
+            let rivals = &tally.processes(None, Duration::ZERO)[0].rivals;
+            rivals[1].nanos[0][0] as f64 / rivals[0].nanos[0][0] as f64
+        };
+        assert_eq!([Keep::Middle, Keep::MiddleInSeconds].map(ratio), [1.0, 4.0 / 3.0]);
     }
 
     #[test]

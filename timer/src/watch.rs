@@ -25,7 +25,7 @@ const FREE_LAP_CYCLES: RangeInclusive<f64> = 0.95..=1.08;
 /// A free core's widths agree this closely.
 const SHARP_PEAK: f64 = 1.03;
 /// The clock speed is read from this many of the latest chains.
-const CHAINS: usize = 8;
+pub const CHAINS: usize = 8;
 
 /// What one worker hands on to the next.
 #[derive(Clone, Serialize, Deserialize)]
@@ -74,9 +74,26 @@ pub struct Moment {
 }
 
 impl Moment {
+    fn of_one_thread(cycle_nanos: f64) -> Self {
+        Self { cycle_nanos, pace: None, quiet: Some(Duration::MAX) }
+    }
+
     pub fn is_free(self, free_pace: Option<Pace>) -> bool {
         self.pace.is_none_or(|pace| pace.is_free(free_pace))
     }
+}
+
+/// A look that a rival's own process took. It matches `struct mark` in the race's driver.c.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct Mark {
+    /// Of the batch that had just ended, or 0 if none was timed.
+    pub batch_nanos: u64,
+    at_nanos: u64,
+    /// Each probe's steps and its nanoseconds. A chain that wasn't run has no steps.
+    chains: [[u64; 2]; CHAINS],
+    no_ops: [u64; 2],
+    jumps: [u64; 2],
 }
 
 pub struct Watch {
@@ -84,7 +101,7 @@ pub struct Watch {
     pub longest_quiet: Duration,
     clock_nanos: f64,
     /// About how many cycles each part of a look takes.
-    look_cycles: u64,
+    pub look_cycles: u64,
     /// The nanoseconds a cycle that the latest chains gave.
     chains: VecDeque<f64>,
     free_since: Option<Instant>,
@@ -113,16 +130,10 @@ impl Watch {
         (start.elapsed().as_nanos() as f64 - self.clock_nanos).max(1.0)
     }
 
-    /// A long batch evicts the chain's code and the clock's, so the one chain of a usual look would run slow.
-    pub fn look_afresh(&mut self) -> Moment {
-        self.chains.clear();
-        self.look()
-    }
-
     pub fn look(&mut self) -> Moment {
         let cycle_nanos = self.cycle_nanos();
         if self.cores.one_thread {
-            return Moment { cycle_nanos, pace: None, quiet: Some(Duration::MAX) };
+            return Moment::of_one_thread(cycle_nanos);
         }
         let (pace, now) = (self.pace(cycle_nanos), Instant::now());
         if now >= self.next_test && self.cores.could_be_peak(pace) {
@@ -131,6 +142,24 @@ impl Watch {
             self.cores.free_pace = peak.or(known.free_pace);
             self.next_test = Instant::now() + BETWEEN_TESTS;
         }
+        self.moment(cycle_nanos, pace, now)
+    }
+
+    /// A mark that was made on this CPU, in the turn that has just ended with `last`.
+    pub fn read(&mut self, mark: &Mark, last: &Mark, ended: Instant) -> Moment {
+        let step_nanos = |[steps, nanos]: [u64; 2]| nanos as f64 / steps as f64;
+        self.chains.extend(mark.chains.into_iter().filter(|&[steps, _]| steps > 0).map(step_nanos));
+        self.chains.drain(..self.chains.len().saturating_sub(CHAINS));
+        let cycle_nanos = self.lower_quartile();
+        if self.cores.one_thread {
+            return Moment::of_one_thread(cycle_nanos);
+        }
+        let [width, jumps] = [mark.no_ops, mark.jumps].map(|probe| cycle_nanos / step_nanos(probe));
+        let age = Duration::from_nanos(last.at_nanos.saturating_sub(mark.at_nanos));
+        self.moment(cycle_nanos, Pace { width, jumps }, ended - age)
+    }
+
+    fn moment(&mut self, cycle_nanos: f64, pace: Pace, now: Instant) -> Moment {
         self.free_since = pace.is_free(self.cores.free_pace).then(|| self.free_since.unwrap_or(now));
         let quiet = self.free_since.map(|since| now - since);
         self.longest_quiet = self.longest_quiet.max(quiet.unwrap_or_default());
@@ -146,6 +175,10 @@ impl Watch {
             let nanos = self.nanos(|| cycles = native::cycle_chain(self.look_cycles / 100));
             self.chains.push_back(nanos / cycles as f64);
         }
+        self.lower_quartile()
+    }
+
+    fn lower_quartile(&self) -> f64 {
         let mut chains: [_; CHAINS] = std::array::from_fn(|index| self.chains[index]);
         *chains.select_nth_unstable_by(CHAINS / 4, f64::total_cmp).1
     }

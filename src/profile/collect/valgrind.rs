@@ -61,7 +61,7 @@ impl Valgrind {
         let mut command = callgrind::command(PURPOSE)?;
         scratch::check_room()?;
         // The user's command may take any time, so a valgrind that hangs must be found out before.
-        LEASH.run(command.arg("--version"), &[], |_| Ok(()))?;
+        LEASH.run(command.arg("--version"), &[])?;
         Ok(Self { folder: scratch::folder()?, parts: Vec::new() })
     }
 

@@ -1,19 +1,29 @@
-//! From a source and a compiler to the links that a race loads.
+//! From a source and a compiler to the executables that a race runs.
 
+use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 
-use anyhow::{Context, Result};
-use serde::{Deserialize, Serialize};
+use anyhow::{Context, Result, ensure};
+use itertools::Itertools;
 
-use super::link::{self, AbsentFunction, Linker};
-use super::native::{self, EXECUTABLE_CODE, LIBRARY_CODE};
+use super::cargo::Package;
+use super::hash::hash;
+use super::link::{Compiled, Links, naming_absent_functions};
+use super::native::Native;
 use super::profile::{self, Profile};
+use super::rust::RustFile;
 use super::source::Source;
+use super::terms::Terms;
 use super::toolchain::{Compiler, Toolchain};
-use super::{cargo, weigh};
-use crate::core::Language;
+use crate::core::{Language, Reading};
 use crate::race::data::Built;
+use crate::system::Executable;
+
+/// The size of an empty rival, by the command that builds it. With LTO, that takes rustc seconds.
+type EmptyBytes = HashMap<Vec<String>, Arc<OnceLock<Option<u64>>>>;
+static EMPTY_BYTES: LazyLock<Mutex<EmptyBytes>> = LazyLock::new(Mutex::default);
 
 /// One build of a rival, yet to be made.
 pub struct Recipe<'a> {
@@ -25,167 +35,183 @@ pub struct Recipe<'a> {
     pub is_trained: bool,
 }
 
-/// A build's shared libraries, which differ only in where its functions are.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Links {
-    pub name: String,
-    folder: PathBuf,
-    pub(super) count: usize,
-}
+/// Runs a program that counts its own branches.
+type Train<'a> = &'a (dyn Fn(&Path) -> Result<()> + Sync);
 
-impl Links {
-    /// The numbers go round, for a build that has fewer than its rivals.
-    pub fn path(&self, link: usize) -> PathBuf {
-        link::path_of(&self.folder, link % self.count)
-    }
+enum Project<'a> {
+    /// With the files that are compiled.
+    Native(Native<'a>, Vec<PathBuf>),
+    Rust(RustFile<'a>),
+    Package(Package<'a>),
 }
-
-/// Runs a build that counts its own branches.
-type Train<'a> = &'a (dyn Fn(&Links) -> Result<()> + Sync);
 
 struct Builder<'a> {
     recipe: &'a Recipe<'a>,
-    toolchain: Toolchain,
-    /// What links: the rival's own compiler, or for Rust, the system's.
-    driver: Toolchain,
+    toolchain: &'a Toolchain,
+    project: Project<'a>,
+    terms: Terms,
     out: &'a Path,
-}
-
-/// A build that the user's own linker has accepted.
-struct Linked<'a> {
-    linker: Linker<'a>,
-    library: PathBuf,
-    is_library_code: bool,
 }
 
 impl Recipe<'_> {
     pub fn add_flag(&mut self, flag: &str) {
         self.compiler.flags.push(flag.into());
         self.command += &format!(" {flag}");
+        self.compiler.text += &format!(" {flag}");
     }
 
     /// `out` is a new folder. The inner error is the reason that a trained build is skipped.
-    pub fn build(&self, out: &Path, links: usize, seed: u64, train: Train) -> Result<Result<(Links, Built)>> {
+    pub fn build(&self, out: &Path, terms: Terms, seed: u64, train: Train) -> Result<Result<(Links, Built)>> {
         fs::create_dir(out)?;
         let failed = || format!("can't build {}", self.name);
-        let builder = Builder::new(self, out).with_context(failed)?;
-        let linked = match self.is_trained {
-            false => Ok(builder.link(&[]).with_context(failed)?),
+        let folder = if self.source.is_package() { self.source.folder() } else { Path::new(".") };
+        let toolchain = Toolchain::find(&self.compiler, folder, out).with_context(failed)?;
+        let builder = Builder::new(self, &toolchain, terms, out).with_context(failed)?;
+        let built = match self.is_trained {
+            false => Ok(builder.plain().with_context(failed)?),
             true => builder.trained(train)?,
         };
-        match linked {
-            Ok(linked) => builder.finish(linked, links, seed).with_context(failed).map(Ok),
+        match built {
+            Ok((compiled, empty_bytes)) => {
+                builder.finish(compiled, empty_bytes, seed).with_context(failed).map(Ok)
+            }
             Err(reason) => Ok(Err(reason)),
         }
     }
 }
 
 impl<'a> Builder<'a> {
-    fn new(recipe: &'a Recipe<'a>, out: &'a Path) -> Result<Self> {
-        let here = Path::new(".");
-        let folder = if recipe.source.is_package() { recipe.source.folder() } else { here };
-        let toolchain = Toolchain::find(&recipe.compiler, folder, out)?;
-        let driver = match recipe.source.language {
-            Language::Rust => Toolchain::find(&Compiler::usual(Language::C), here, out)
-                .ok()
-                .context("Rust is linked by `cc`, which doesn't run: install gcc")?,
-            _ => toolchain.clone(),
+    fn new(recipe: &'a Recipe<'a>, toolchain: &'a Toolchain, terms: Terms, out: &'a Path) -> Result<Self> {
+        let source = recipe.source;
+        let project = match source.language {
+            Language::Rust if source.is_package() => {
+                Project::Package(Package::open(toolchain, !terms.is_study, out)?)
+            }
+            Language::Rust => Project::Rust(RustFile::open(&source.path, toolchain, out)?),
+            Language::C | Language::Cpp => {
+                let native = Native { source, toolchain };
+                let files =
+                    source.files.iter().filter(|file| !native.is_other_program(file, out)).cloned().collect();
+                Project::Native(native, files)
+            }
         };
-        Ok(Self { recipe, toolchain, driver, out })
+        Ok(Self { recipe, toolchain, project, terms, out })
     }
 
-    fn is_rust(&self) -> bool {
-        self.recipe.source.language == Language::Rust
+    fn compile(&self, flags: &[String]) -> Result<Compiled> {
+        let compiled = match &self.project {
+            Project::Native(native, files) => native.build(files, flags, self.out),
+            Project::Rust(file) => file.build(flags, self.out),
+            Project::Package(package) => package.build(flags),
+        };
+        compiled.map_err(naming_absent_functions)
     }
 
-    fn link(&self, flags: &[String]) -> Result<Linked<'_>> {
-        match Linked::of(self.compile(flags, false)?, false) {
-            Err(error) if !self.is_rust() && !error.is::<AbsentFunction>() => {
-                Linked::of(self.compile(flags, true)?, true)
+    /// With the size of an empty rival.
+    fn plain(&self) -> Result<(Compiled, Option<u64>)> {
+        let (compiled, returns_64_bits) = match &self.project {
+            _ if self.terms.is_study => (self.compile(&[])?, None),
+            Project::Native(..) => {
+                let compiled = self.compile(&["-g".into()])?;
+                let program = Executable::open(&compiled.program)?;
+                (compiled, program.returns_64_bit_integer("race_run"))
             }
-            linked => linked,
-        }
-    }
-
-    /// rustc has only one kind of code.
-    fn compile(&self, flags: &[String], is_library_code: bool) -> Result<Linker<'_>> {
-        let (source, toolchain, out) = (self.recipe.source, &self.toolchain, self.out);
-        let mut compiled = match source.language {
-            Language::Rust if source.is_package() => cargo::package(toolchain, flags, out),
-            Language::Rust => native::rust(source, toolchain, flags, out),
-            _ => {
-                let kind_of_code = if is_library_code { LIBRARY_CODE } else { EXECUTABLE_CODE };
-                let flags: Vec<_> =
-                    kind_of_code.iter().map(|&flag| flag.into()).chain(flags.to_vec()).collect();
-                native::c_or_cpp(source, toolchain, &flags, out)
+            Project::Rust(file) => (self.compile(&[])?, file.returns_64_bits(&self.folder("outline")?)),
+            Project::Package(package) => {
+                let returns_64_bits = package.returns_64_bits();
+                (self.compile(&[])?, returns_64_bits)
             }
-        }?;
-        if flags.iter().any(|flag| flag.starts_with("-Cprofile-generate")) {
-            // Nothing else refers to the part of rustc's archive that writes the counts.
-            compiled.link_flags.push("-Wl,-u,__llvm_profile_runtime".into());
-        }
-        Ok(Linker { driver: &self.driver, compiled, out })
+        };
+        ensure!(
+            returns_64_bits != Some(false),
+            "its race_run doesn't return a 64-bit integer, so it has no checksum to compare: return a uint64_t, or in \
+             Rust a u64. For a floating-point result, return its bits"
+        );
+        Ok((compiled, self.empty_bytes(&[])))
     }
 
-    /// The outer error is the rival's own, and the inner one a tool's.
-    fn trained(&self, train: Train) -> Result<Result<Linked<'_>>> {
-        let counting = Profile::prepare(&self.toolchain, self.out).and_then(|profile| {
+    /// As `plain`. The outer error is the rival's own, and the inner one a tool's.
+    fn trained(&self, train: Train) -> Result<Result<(Compiled, Option<u64>)>> {
+        let counting = Profile::prepare(self.toolchain, self.out).and_then(|profile| {
             let remedy = "a build that counts its branches failed: install the compiler's profiling library \
                 (for clang, `apt install libclang-rt-dev`)";
-            Ok((self.link(&profile.flags_to_count()).context(remedy)?, profile))
+            let (linker, program) =
+                (self.compile(&profile.flags_to_count()).context(remedy)?.linker, self.out.join("counting"));
+            linker.link(None, &[], &program).context(remedy)?;
+            Ok((program, profile))
         });
         let (counting, profile) = match counting {
             Ok(counting) => counting,
             Err(reason) => return Ok(Err(reason)),
         };
-        let folder = counting.library.parent().expect("it is in a folder").into();
-        train(&Links { name: self.recipe.name.clone(), folder, count: 1 })?;
+        profile.forget();
+        train(&counting)?;
         let optimise = || {
             let flags = profile.flags_to_use()?;
-            // gcc's counts fit only the kind of code that they were taken on.
-            let linker = self.compile(&flags, counting.is_library_code)?;
-            profile::check_used(&linker.compiled.warnings)?;
-            Linked::of(linker, counting.is_library_code)
+            let compiled = self.compile(&flags)?;
+            profile::check_used(&compiled.warnings)?;
+            anyhow::Ok((compiled, self.empty_bytes(&flags)))
         };
         Ok(optimise()
             .context("its profile couldn't be used: check that the compiler's own tools are installed"))
     }
 
-    fn finish(
-        &self,
-        Linked { linker, library, is_library_code }: Linked,
-        links: usize,
-        seed: u64,
-    ) -> Result<(Links, Built)> {
-        let Recipe { name, source, command, is_trained, .. } = self.recipe;
-        let rustc = match self.is_rust() {
-            true => Ok(self.toolchain.clone()),
-            false => Toolchain::find(&Compiler::usual(Language::Rust), Path::new("."), self.out),
+    fn folder(&self, name: &str) -> Result<PathBuf> {
+        let folder = self.out.join(name);
+        Ok(fs::create_dir(&folder).map(|()| folder)?)
+    }
+
+    /// A package needs the `flags` that its dependencies were built with.
+    fn empty_bytes(&self, flags: &[String]) -> Option<u64> {
+        let weigh = || {
+            let out = self.folder("empty").ok()?;
+            let program = match &self.project {
+                Project::Native(native, _) => native.empty(&out),
+                Project::Rust(file) => file.empty(&out),
+                Project::Package(package) => package.empty(flags, &out),
+            };
+            Some(Executable::open(&program.ok()?).ok()?.loaded_bytes())
         };
-        let libraries = rustc.and_then(|rustc| rustc.rust_libraries()).ok();
+        if self.recipe.source.is_package() {
+            return weigh();
+        }
+        let Compiler { head, flags, .. } = &self.recipe.compiler;
+        let known = EMPTY_BYTES.lock().ok()?.entry([&head[..], flags].concat()).or_default().clone();
+        *known.get_or_init(weigh)
+    }
+
+    fn finish(&self, compiled: Compiled, empty_bytes: Option<u64>, seed: u64) -> Result<(Links, Built)> {
+        let Recipe { name, source, command, is_trained, .. } = self.recipe;
+        let rustc = match source.language {
+            Language::Rust => Ok(self.toolchain.clone()),
+            _ => Toolchain::find(&Compiler::usual(Language::Rust), Path::new("."), self.out),
+        };
         let lld =
-            libraries.as_ref().map(|folder| folder.join("../bin/gcc-ld")).filter(|folder| folder.is_dir());
-        let shuffled = lld.and_then(|lld| linker.shuffled(&lld, links, seed).ok());
-        let links = shuffled.map_or_else(|| linker.padded(), Ok)?;
-        let code_bytes = weigh::code_bytes(&library, libraries.as_deref().filter(|_| self.is_rust()));
+            rustc.and_then(|rustc| rustc.rust_libraries()).ok().map(|folder| folder.join("../bin/gcc-ld"));
+        let lld = lld.filter(|folder| folder.is_dir());
+        let links = Links::new(name, compiled.linker, lld, seed, self.terms.links, self.out);
+        links.make(0)?;
+
+        let bytes = Executable::open(&compiled.program)?.loaded_bytes();
+        let files = if let Project::Native(_, files) = &self.project { files } else { &source.files };
+        let left_out =
+            source.files.iter().filter(|file| !files.contains(file)).filter_map(|file| file.file_name());
         let built = Built {
             language: source.language,
-            hash: weigh::hash(&source.files, &linker.compiled.dependency_lists, self.out),
+            hash: hash(files, &compiled.dependency_lists, self.out),
             command: command.clone(),
             compiler: self.toolchain.version().into(),
             is_package: source.is_package(),
             is_trained: *is_trained,
-            is_library_code,
-            links,
-            is_shuffled: shuffled.is_some(),
-            code_bytes: code_bytes.map_err(|error| error.to_string()).into(),
+            is_library_code: None,
+            left_out: left_out.map(|name| name.to_string_lossy().into_owned()).collect_vec(),
+            links: links.count(),
+            is_shuffled: links.is_shuffled(),
+            code_bytes: match empty_bytes {
+                Some(empty) => Reading::Measured(bytes.saturating_sub(empty)),
+                None => Reading::Missing("its command can't build an empty rival to compare with".into()),
+            },
         };
-        Ok((Links { name: name.clone(), folder: self.out.into(), count: links }, built))
-    }
-}
-
-impl<'a> Linked<'a> {
-    fn of(mut linker: Linker<'a>, is_library_code: bool) -> Result<Self> {
-        Ok(Self { library: linker.first()?, linker, is_library_code })
+        Ok((links, built))
     }
 }

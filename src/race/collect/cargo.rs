@@ -1,70 +1,172 @@
-//! Builds a Cargo package's library with its dependencies, and leaves its folder as it was.
+//! Has Cargo build a package's library into a program, as `cargo build --release` would in its folder, and leaves
+//! that folder as it was.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::sync::Mutex;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
+use cargo_metadata::{Message, Metadata, MetadataCommand, Target};
 use itertools::Itertools;
-use serde_json::Value;
+use toml::{Table, Value};
 
-use super::native::{Compiled, archive, listing_libraries};
+use super::link::Compiled;
+use super::mirror::Mirror;
+use super::rust::{self, EMPTY};
+use super::source::MANIFEST;
 use super::toolchain::{Toolchain, run};
+use crate::core::listed;
 
-/// Cargo uses every CPU by itself, and two builds of one package would share a lock file.
+/// The programs that the package is given.
+const RIVAL: &str = "vb-rival";
+const NO_RIVAL: &str = "vb-empty";
+
+/// Cargo uses every CPU by itself.
 static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
 
-/// The package is in the toolchain's folder.
-pub fn package(toolchain: &Toolchain, flags: &[String], out: &Path) -> Result<Compiled> {
-    let _turn = ONE_AT_A_TIME.lock();
+pub struct Package<'a> {
+    /// It runs in the package's folder, where Cargo finds its configuration.
+    toolchain: &'a Toolchain,
+    name: String,
+    /// The copy that has our programs.
+    manifest: PathBuf,
+    workspace: PathBuf,
+    /// Whether the flags in the user's variables and in Cargo's configuration apply.
+    keeps_rustflags: bool,
+    out: &'a Path,
+}
+
+impl<'a> Package<'a> {
+    pub fn open(toolchain: &'a Toolchain, keeps_rustflags: bool, out: &'a Path) -> Result<Self> {
+        let said = run(cargo(toolchain)?.args(["metadata", "--no-deps", "--format-version=1"]))?;
+        let (metadata, original) = (MetadataCommand::parse(said.printed)?, toolchain.folder.join(MANIFEST));
+        let (name, library) = library(&metadata, &original)?;
+
+        let mut manifest: Table = fs::read_to_string(&original)?.trim_start_matches('\u{feff}').parse()?;
+        let rival = format!("extern crate {library};\nfn main() {{}}\n");
+        for (program, text) in [(RIVAL, rival.as_str()), (NO_RIVAL, EMPTY)] {
+            let file = out.join(program).with_extension("rs");
+            fs::write(&file, text)?;
+            let target = [("name", program.into()), ("path", file.display().to_string())];
+            let programs = manifest.entry("bin").or_insert(Value::Array(Vec::new())).as_array_mut();
+            let target = Table::from_iter(target.map(|(key, value)| (key.into(), value.into())));
+            programs.context("its `bin` isn't a list")?.push(target.into());
+        }
+        // A program can use only this kind of library.
+        if let Some(Value::Table(library)) = manifest.get_mut("lib") {
+            library.retain(|key, _| !["crate-type", "crate_type"].contains(&key));
+        }
+        let workspace = PathBuf::from(metadata.workspace_root);
+        let lock = workspace.join("Cargo.lock");
+        let files = [(&*original, Some(manifest.to_string().into())), (&lock, fs::read(&lock).ok())];
+        let manifest = Mirror::new(out.join("mirror"), &files)?.of(&original);
+        Ok(Self { toolchain, name, manifest, workspace, keeps_rustflags, out })
+    }
+
+    pub fn build(&self, flags: &[String]) -> Result<Compiled> {
+        self.program(RIVAL, flags, self.out)
+    }
+
+    pub fn empty(&self, flags: &[String], out: &Path) -> Result<PathBuf> {
+        Ok(self.program(NO_RIVAL, flags, out)?.program)
+    }
+
+    /// This must come before the build, whose library it could replace.
+    pub fn returns_64_bits(&self) -> Option<bool> {
+        let _turn = ONE_AT_A_TIME.lock();
+        run(self.rustc(&[]).ok()?.args(["--lib", "--"]).args(rust::to_outline(self.out))).ok()?;
+        rust::returns_64_bits(self.out)
+    }
+
+    fn program(&self, name: &str, flags: &[String], out: &Path) -> Result<Compiled> {
+        let _turn = ONE_AT_A_TIME.lock();
+        let mut command = self.rustc(flags)?;
+        let said = run(command.args(["--bin", name, "--", "--cap-lints=allow"]).args(rust::to_link(out)?))?;
+        let (mut program, mut linker) = (None, rust::linker(&self.workspace, out)?);
+        for message in Message::parse_stream(said.printed.as_bytes()).flatten() {
+            match message {
+                Message::CompilerArtifact(artifact) => program = artifact.executable.or(program),
+                // `cargo run` would find a shared library there too.
+                Message::BuildScriptExecuted(script) => {
+                    let paths = script.linked_paths.iter().map(|path| path.as_str());
+                    let folders = paths.map(|path| path.split_once('=').map_or(path, |(_, folder)| folder));
+                    linker.arguments.extend(folders.map(|folder| format!("-Wl,-rpath,{folder}")));
+                }
+                _ => {}
+            }
+        }
+        let program = PathBuf::from(program.context("Cargo built no program")?);
+        Ok(Compiled {
+            dependency_lists: vec![program.with_extension("d")],
+            program,
+            linker,
+            warnings: said.warnings,
+        })
+    }
+
+    /// `cargo rustc`, up to its choice of target.
+    fn rustc(&self, flags: &[String]) -> Result<Command> {
+        let (given, lto) = for_cargo(&self.toolchain.compiler.flags);
+        let mut command = cargo(self.toolchain)?;
+        command.args(["rustc", "--release", "--message-format=json-render-diagnostics", "--color=never"]);
+        command.args(["--package", &self.name, "--manifest-path"]).arg(&self.manifest);
+        // Cargo can't see these flags, and so wouldn't build again for others.
+        let target = self.out.join(format!("target-{:x}", crc32fast::hash(flags.concat().as_bytes())));
+        command.arg("--target-dir").arg(&target).env("CARGO_BUILD_BUILD_DIR", &target);
+        command.envs(lto.map(|lto| ("CARGO_PROFILE_RELEASE_LTO", lto)));
+        command.envs((!self.keeps_rustflags).then_some(("CARGO_ENCODED_RUSTFLAGS", "")));
+        if !(self.toolchain.compiler.is_cargos() && flags.is_empty()) {
+            // Any of Cargo's own ways to add flags would replace those of another.
+            let (script, rustc) = (target.with_extension("sh"), self.toolchain.bare());
+            let head =
+                [rustc.get_program()].into_iter().chain(rustc.get_args()).flat_map(|word| word.to_str());
+            let [head, flags] =
+                [shlex::try_join(head)?, shlex::try_join(given.iter().chain(flags).map(|flag| &**flag))?];
+            fs::write(&script, format!("#!/bin/sh\nexec {head} \"$@\" {flags}\n"))?;
+            fs::set_permissions(&script, PermissionsExt::from_mode(0o700))?;
+            command.env("RUSTC", script);
+        }
+        Ok(command)
+    }
+}
+
+fn cargo(toolchain: &Toolchain) -> Result<Command> {
     let program = which::which("cargo").ok().context("`cargo` wasn't found, and a package needs it")?;
-    let cargo = || {
-        let mut command = toolchain.tool(&program);
-        command.args(toolchain.compiler.head.iter().filter(|word| word.starts_with('+')));
-        command
-    };
-    let root = run(cargo().args(["locate-project", "--workspace", "--message-format=plain"]))?.printed;
-    let new_lock =
-        Some(Path::new(root.trim_end()).with_file_name("Cargo.lock")).filter(|lock| !lock.exists());
+    let mut command = toolchain.tool(&program);
+    command.args(toolchain.compiler.head.iter().filter(|word| word.starts_with('+')));
+    Ok(command)
+}
 
-    // Naming the target keeps the flags from build scripts.
-    let host = toolchain
-        .about
-        .lines()
-        .find_map(|line| line.strip_prefix("host: "))
-        .context("rustc names no host")?;
-    let (rustflags, lto) = for_cargo(&toolchain.compiler.flags);
-    let mut command = cargo();
-    command.args(["rustc", "--release", "--lib", "--crate-type=staticlib", "--target", host]);
-    command
-        .args(["--message-format=json-render-diagnostics", "--color=never", "--target-dir"])
-        .arg(out.join("target"));
-    command
-        .env("RUSTC", &toolchain.program)
-        .env("CARGO_ENCODED_RUSTFLAGS", rustflags.iter().chain(flags).join("\x1f"));
-    command.envs(lto.map(|lto| ("CARGO_PROFILE_RELEASE_LTO", lto)));
-    let said = run(listing_libraries(command.arg("--"), out));
-    // It isn't there if Cargo failed early.
-    let _ = new_lock.map(fs::remove_file);
-
-    let said = said?;
-    let messages =
-        said.printed.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()).collect_vec();
-    let all = |field: &'static str| {
-        messages
-            .iter()
-            .filter_map(move |message| message[field].as_array())
-            .flatten()
-            .filter_map(Value::as_str)
+/// The names of the package that has this `manifest`, and of its library.
+fn library(metadata: &Metadata, manifest: &Path) -> Result<(String, String)> {
+    let is_library = |target: &&Target| {
+        target.is_lib()
+            || target.is_rlib()
+            || target.is_dylib()
+            || target.is_cdylib()
+            || target.is_staticlib()
     };
-    let built =
-        PathBuf::from(all("filenames").rfind(|file| file.ends_with(".a")).context("Cargo built no library")?);
-    let mut compiled = archive(built.clone(), built.with_extension("d"), said.warnings, out)?;
-    let folders = all("linked_paths").map(|path| path.split_once('=').map_or(path, |(_, folder)| folder));
-    compiled
-        .link_flags
-        .extend(folders.flat_map(|folder| [format!("-L{folder}"), format!("-Wl,-rpath,{folder}")]));
-    Ok(compiled)
+    let library =
+        |package: &cargo_metadata::Package| Some(package.targets.iter().find(is_library)?.name.clone());
+    let Some(package) = metadata.packages.iter().find(|package| package.manifest_path == manifest) else {
+        let members = metadata.packages.iter().filter(|package| library(package).is_some());
+        let folders = members
+            .filter_map(|each| each.manifest_path.parent()?.strip_prefix(&metadata.workspace_root).ok());
+        bail!(
+            "it is a workspace's root, and no package: pass the folder of the member whose library has race_setup and \
+             race_run ({})",
+            Some(listed(folders))
+                .filter(|list| !list.is_empty())
+                .map_or("none has a library".into(), |list| {
+                    format!("those with a library are in {list}")
+                })
+        )
+    };
+    let remedy =
+        "the package has no library: put race_setup and race_run in its src/lib.rs, or pass one .rs file";
+    Ok((package.name.to_string(), library(package).context(remedy)?.replace('-', "_")))
 }
 
 /// The flags that every crate can be given, and the choice of LTO, which Cargo must make itself.

@@ -1,102 +1,133 @@
-//! Counts one pass of a rival at each size: under callgrind, or failing that with the tracer.
+//! Counts a rival's passes at one size: under callgrind, or failing that with the tracer.
 
+use std::collections::HashSet;
 use std::thread;
+use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 
-use super::errand::{self, Solo};
-use super::loaded::Rehearsal;
+use super::board::{Board, Order, Stage, Task};
+use super::process::Start;
+use super::rehearsal::Rehearsal;
 use super::terms::Terms;
 use crate::core::Reading;
-use crate::race::data::Built;
+use crate::system::Executable;
 use crate::timing::data::Pass;
+use crate::timing::instruments::callgrind::{Callgrind, LEASH};
+use crate::timing::instruments::trace;
 use crate::timing::judge::{LEAST_WORK, MANY_ITEMS};
+use crate::timing::schedule::{VALGRIND_FAILED, blame_valgrind};
+
+/// Only brief work is traced, but that runs it many times slower.
+const TRACING_TIMEOUT: Duration = Duration::from_secs(40);
+/// A few seconds of tracing.
+const MOST_STEPS: usize = 400_000;
+/// The passes before a late one would take this long without callgrind.
+const AGEING: Duration = Duration::from_millis(2);
+const MOST_AGEING_PASSES: u64 = 1000;
 
 #[derive(Clone)]
 pub struct Counted {
-    pub pass: Reading<Pass>,
+    /// The first pass, the second, and under callgrind a late one too if they change the state.
+    pub passes: Reading<Vec<Pass>>,
     pub work: Option<u64>,
 }
 
 #[derive(Clone, Copy)]
 pub struct Counter<'a> {
-    pub solo: &'a Solo,
-    pub built: &'a Built,
-    /// In rising order, with a rehearsal for each.
-    pub sizes: &'a [u64],
-    pub rehearsals: &'a [Rehearsal],
+    pub start: Start<'a>,
+    /// That of its build.
+    pub command: &'a str,
+    pub rehearsal: &'a Rehearsal,
+    pub seed: u64,
     pub cpu: Option<usize>,
     pub terms: Terms,
 }
 
-/// For each counter, a count at each size. If they fail together, each is tried alone.
-pub fn count(counters: &[Counter]) -> Vec<Vec<Counted>> {
-    match (counters, simulate(counters)) {
-        (_, Ok(passes)) => counters.iter().zip(passes).map(|(each, passes)| each.count(Ok(passes))).collect(),
-        ([alone], Err(error)) => vec![alone.count(Err(error))],
-        _ => counters.chunks(1).flat_map(count).collect(),
-    }
-}
-
-fn simulate(counters: &[Counter]) -> Result<Vec<Vec<Pass>>> {
-    let has_retpolines = |counter: &Counter| {
-        ["retpoline", "-mindirect-branch=thunk"].iter().any(|flag| counter.built.command.contains(flag))
-    };
-    ensure!(
-        !counters.iter().any(has_retpolines),
-        "callgrind takes a retpoline for a return, and the tracer couldn't count the pass"
-    );
-    let builds = counters.iter().map(|each| (each.solo.links.clone(), each.sizes[..each.brief()].into()));
-    match counters.iter().all(|each| each.brief() == 0) {
-        true => Ok(vec![Vec::new(); counters.len()]),
-        false => errand::count(builds.collect(), counters[0].solo.seed),
+impl Counted {
+    /// The one that stands for those that were timed.
+    pub fn pass(&self, is_fresh: bool) -> Reading<Pass> {
+        self.passes.get().map(|passes| passes[usize::from(!is_fresh)]).into()
     }
 }
 
 impl Counter<'_> {
-    /// How many of its sizes callgrind gets.
-    fn brief(&self) -> usize {
-        let is_brief = |each: &&Rehearsal| each.start_time + each.pass_time <= self.terms.longest_simulated;
-        self.rehearsals.iter().take_while(is_brief).count()
-    }
-
-    fn count(&self, simulated: Result<Vec<Pass>>) -> Vec<Counted> {
-        let passes = self.passes(simulated);
-        let instructions = |pass: &Reading<Pass>| Some(pass.get().ok()?.instructions);
-        let mut counted =
-            self.sizes.iter().zip(&passes).filter_map(|(&size, pass)| Some((size, instructions(pass)?)));
-        let large = counted.clone().find(|&(size, _)| size >= MANY_ITEMS).map(|(_, work)| work);
-        // A few items take few instructions, so only more of them can show that the work is gone.
-        let work = large.or_else(|| {
-            counted.find(|&(_, work)| work < LEAST_WORK)?;
-            let rehearsals = &[errand::rehearse(self.solo, MANY_ITEMS).ok()?];
-            let larger = Counter { sizes: &[MANY_ITEMS], rehearsals, ..*self };
-            instructions(&larger.passes(simulate(&[larger]).map(|passes| passes.concat()))[0])
-        });
-        passes.into_iter().map(|pass| Counted { pass, work }).collect()
-    }
-
-    fn passes(&self, simulated: Result<Vec<Pass>>) -> Vec<Reading<Pass>> {
-        let pass = |(step, (&size, rehearsal)): (usize, (&u64, &Rehearsal))| {
-            let reason = match &simulated {
-                _ if step >= self.brief() => {
-                    "the set-up and a pass take too long to run under callgrind".into()
-                }
-                Ok(passes) => return Reading::Measured(passes[step]),
-                Err(error) => error.to_string(),
-            };
-            let can_trace = rehearsal.pass_time <= self.terms.longest_traced;
-            can_trace.then(|| self.trace(size)).flatten().ok_or(reason).into()
+    pub fn count(&self) -> Counted {
+        let passes = self.passes();
+        let most = |passes: &Reading<Vec<Pass>>| {
+            // Any first pass may do a little more, as when it gives malloc its first block.
+            let passes = &passes.get().ok()?[usize::from(!self.rehearsal.changes_state)..];
+            passes.iter().map(|pass| pass.instructions).max()
         };
-        self.sizes.iter().zip(self.rehearsals).enumerate().map(pass).collect()
+        let work = most(&passes).and_then(|work| match work {
+            _ if self.start.size >= MANY_ITEMS => Some(work),
+            LEAST_WORK.. => None,
+            // A few items take few instructions, so only more of them can show that the work is gone.
+            _ => {
+                let start = Start { size: MANY_ITEMS, ..self.start };
+                let rehearsal = &Rehearsal::of(start, self.seed, !self.rehearsal.changes_state).ok()?;
+                most(&Counter { start, rehearsal, ..*self }.passes())
+            }
+        });
+        Counted { passes, work }
     }
 
-    fn trace(&self, size: u64) -> Option<Pass> {
-        let on_one_cpu = || {
+    fn passes(&self) -> Reading<Vec<Pass>> {
+        let Rehearsal { pass_time, first_pass_time, changes_state, .. } = *self.rehearsal;
+        let longest = if changes_state { pass_time.max(first_pass_time / 4) } else { pass_time };
+        let traced = || (longest <= self.terms.longest_traced).then(|| self.on_one_cpu()).flatten();
+        self.simulate().or_else(|error| traced().ok_or(error.to_string())).into()
+    }
+
+    fn simulate(&self) -> Result<Vec<Pass>> {
+        let (Rehearsal { pass_time, changes_state, .. }, Start { program, size, .. }) =
+            (self.rehearsal, self.start);
+        ensure!(
+            self.rehearsal.start_time() + *pass_time <= self.terms.longest_simulated,
+            "the set-up and a pass take too long to run under callgrind"
+        );
+        ensure!(
+            !["retpoline", "-mindirect-branch=thunk"].iter().any(|flag| self.command.contains(flag)),
+            "callgrind takes a retpoline for a return, and the tracer couldn't count the pass"
+        );
+        let ageing = (AGEING.div_duration_f64(*pass_time) as u64).min(MOST_AGEING_PASSES);
+        let passes = if *changes_state { ageing } else { 0 };
+        let board =
+            Board::new(Order { task: Task::Count, size, seed: self.seed, passes, ..Order::default() })?;
+        let (callgrind, mut command) = Callgrind::counting_branches(program)?;
+        // What went wrong could quote the rival, and a reason goes into the record.
+        LEASH
+            .run(command.arg(board.path()).env("LD_BIND_NOW", "1"), &[])
+            .and_then(|output| output.status.success().then_some(()).context(VALGRIND_FAILED))
+            .map_err(|error| blame_valgrind(error, |_| anyhow!(VALGRIND_FAILED)))?;
+        (0..2 + usize::from(passes > 0)).map(|dump| callgrind.pass(dump, program)).collect()
+    }
+
+    fn on_one_cpu(&self) -> Option<Vec<Pass>> {
+        let pinned = || {
             // A step is much quicker when the tracer and its child share a CPU. It works without, too.
             let _ = self.cpu.map(vtable_timer::pin);
-            errand::trace(self.solo, size).ok()
+            self.trace().ok()
         };
-        thread::scope(|scope| scope.spawn(on_one_cpu).join().ok()?)
+        thread::scope(|scope| scope.spawn(pinned).join().ok()?)
+    }
+
+    fn trace(&self) -> Result<Vec<Pass>> {
+        let symbols = Executable::open(self.start.program)?.symbols();
+        let own =
+            symbols.iter().find(|symbol| symbol.mangled == "race_run").context("race_run has no symbol")?;
+        let functions: HashSet<_> =
+            symbols.iter().filter(|each| each.is_code).map(|each| each.address).collect();
+        let start = Start { timeout: TRACING_TIMEOUT, ..self.start };
+        let mut process = start.spawn_with(|command| command.env("LD_BIND_NOW", "1"))?;
+        process.set_up(self.seed)?;
+        // A first pass that changes nothing is like the second, and steps are slow.
+        let traced = 1 + usize::from(self.rehearsal.changes_state);
+        let answer = process.run(2 - traced as u64)?;
+        process.board.post(Order::default(), Stage::Running);
+        let is_own =
+            |address: u64| functions.contains(&address.wrapping_sub(answer.pass).wrapping_add(own.address));
+        let passes = trace::whole_calls(process.id, [answer.pass, answer.state], traced, MOST_STEPS, is_own)?;
+        Ok(vec![passes[0], passes[traced - 1]])
     }
 }

@@ -1,81 +1,88 @@
-//! Watches a worker that runs the user's code. If no reply comes, says whose fault that is.
+//! Stops a rival that hangs or eats the memory, and says what became of one that ended.
 
-use std::os::unix::process::ExitStatusExt;
-use std::process::Output;
+use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
+use std::sync::{Arc, LazyLock};
+use std::thread::{Builder, JoinHandle};
 use std::time::{Duration, Instant};
 
-use anyhow::{Error, Result, anyhow, bail};
+use anyhow::{Context, Error, Result, anyhow, ensure};
 use itertools::Itertools;
-use nix::sys::signal::Signal;
+use nix::sys::signal::{Signal, killpg};
+use nix::sys::wait::WaitStatus;
+use nix::unistd::Pid;
 
-use super::beacon::{Beacon, Sighting};
-use crate::core::{bytes, listed};
-use crate::system;
+use super::board::{Board, Stage};
+use crate::core::bytes;
+use crate::system::{self, child};
 
+const BETWEEN_CHECKS: Duration = Duration::from_millis(50);
 /// Of what a rival wrote to standard error before it stopped.
 const LAST_LINES: usize = 12;
 const LONGEST_LINE: usize = 300;
 
-pub struct Guard {
-    names: Vec<String>,
-    timeout: Duration,
-    most_bytes: u64,
-    pub beacon: Beacon,
-    last_change: (Sighting, Instant),
-}
+/// The system would otherwise choose what to kill, after a long crawl.
+static MOST_BYTES: LazyLock<u64> = LazyLock::new(|| system::available_memory() / 10 * 9);
+
+#[derive(Default)]
+pub struct Guard(Option<(Sender<()>, JoinHandle<Result<()>>)>);
 
 impl Guard {
-    pub fn new(names: Vec<String>, timeout: Duration) -> Result<Self> {
-        // The system would otherwise choose what to kill, after a long crawl.
-        let (beacon, most_bytes) = (Beacon::new()?, system::available_memory() / 10 * 9);
-        Ok(Self { names, timeout, most_bytes, last_change: (beacon.look(), Instant::now()), beacon })
-    }
-
-    pub fn check(&mut self, worker: u32) -> Result<()> {
-        let sighting = self.beacon.look();
-        if sighting != self.last_change.0 {
-            self.last_change = (sighting, Instant::now());
-        }
-        let Some((name, stage)) = sighting.inside(&self.names) else { return Ok(()) };
-        if self.last_change.1.elapsed() > self.timeout {
-            let seconds = self.timeout.as_secs_f64();
-            bail!("{name} timed out after {seconds} s {stage}: use a smaller --size, or a longer --timeout")
-        }
-        if system::private_bytes(worker) > Some(self.most_bytes) {
-            bail!(
+    pub fn start(name: &str, id: Pid, board: Arc<Board>, timeout: Duration) -> Result<Self> {
+        let (name, most_bytes, (sender, stopped)) = (name.to_owned(), *MOST_BYTES, channel());
+        let mut last_change = (board.calls(), Instant::now());
+        let mut check = move || {
+            child::check_signals()?;
+            let Some(stage) = board.stage() else { return Ok(()) };
+            if board.calls() != last_change.0 {
+                last_change = (board.calls(), Instant::now());
+            }
+            ensure!(
+                last_change.1.elapsed() <= timeout,
+                "{name} timed out after {} s {stage}: use a smaller --size, or a longer --timeout",
+                timeout.as_secs_f64()
+            );
+            let used = system::private_bytes(id.as_raw() as u32).unwrap_or(0);
+            ensure!(
+                used <= most_bytes,
                 "{name} was stopped {stage}, as memory ran out at {}: use a smaller --size",
-                bytes(self.most_bytes)
-            )
-        }
-        Ok(())
+                bytes(used)
+            );
+            Ok(())
+        };
+        let watch = move || {
+            let _ = vtable_timer::unpin();
+            while stopped.recv_timeout(BETWEEN_CHECKS) == Err(RecvTimeoutError::Timeout) {
+                check().inspect_err(|_| _ = killpg(id, Signal::SIGKILL))?;
+            }
+            Ok(())
+        };
+        Ok(Self(Some((sender, Builder::new().spawn(watch).context("can't start a thread")?))))
     }
 
-    pub fn blame(&self, output: &Output) -> Error {
-        let complaint = String::from_utf8_lossy(&output.stderr);
-        let lines = complaint.trim_end().lines().collect_vec();
-        // A panic that reaches a C function causes another, with a backtrace that says nothing new.
-        let panic = lines.iter().position(|line| line.contains("panicked at"));
-        let (fate, said) = match (panic, output.status.signal()) {
-            (Some(first), Some(_)) => {
-                let message = lines[first..].iter().take_while(|line| {
-                    !["note: run with", "stack backtrace"].iter().any(|end| line.starts_with(end))
-                });
-                ("panicked".into(), message.take(LAST_LINES).collect_vec())
-            }
-            (_, signal) => {
-                let fate = match signal.map(Signal::try_from) {
-                    Some(Ok(signal)) => format!("crashed with {signal}"),
-                    Some(Err(_)) => format!("crashed ({})", output.status),
-                    None => format!("called exit({})", output.status.code().unwrap_or_default()),
-                };
-                (fate, lines.iter().tail(LAST_LINES).collect_vec())
-            }
-        };
-        let said = said.iter().map(|line| format!("\n{line:.LONGEST_LINE$}")).join("");
-        let said = if said.is_empty() { said } else { format!(", and said:{said}") };
-        match self.beacon.look().inside(&self.names) {
-            Some((name, stage)) => anyhow!("{name} {fate} {stage}{said}"),
-            None => anyhow!("the process that ran {} {fate} between two calls{said}", listed(&self.names)),
-        }
+    /// Why it killed the rival, if it did.
+    pub fn stop(&mut self) -> Option<Error> {
+        let (sender, thread) = self.0.take()?;
+        drop(sender);
+        thread.join().ok()?.err()
     }
+}
+
+pub fn blame(name: &str, stage: Option<Stage>, ending: Option<WaitStatus>, complaint: &str) -> Error {
+    let lines = complaint.trim_end().lines().collect_vec();
+    let last_lines = lines.iter().tail(LAST_LINES).collect_vec();
+    // A panic that reaches a C function causes another, with a backtrace that says nothing new.
+    let (fate, said) = match (ending, lines.iter().position(|line| line.contains("panicked at"))) {
+        (Some(WaitStatus::Exited(_, status)), _) => (format!("called exit({status})"), last_lines),
+        (_, Some(first)) => {
+            let message = lines[first..].iter().take_while(|line| {
+                !["note: run with", "stack backtrace"].iter().any(|end| line.starts_with(end))
+            });
+            ("panicked".into(), message.take(LAST_LINES).collect_vec())
+        }
+        (Some(WaitStatus::Signaled(_, signal, _)), _) => (format!("crashed with {signal}"), last_lines),
+        _ => ("crashed".into(), last_lines),
+    };
+    let said = said.iter().map(|line| format!("\n{line:.LONGEST_LINE$}")).join("");
+    let said = if said.is_empty() { said } else { format!(", and said:{said}") };
+    anyhow!("{name} {fate} {}{said}", stage.map_or("between two calls".into(), |stage| stage.to_string()))
 }

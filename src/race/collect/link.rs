@@ -1,130 +1,145 @@
-//! Links a compiled rival many times, since where its functions fall can matter more than what they do.
+//! Repeats a build's link many times, since where its functions fall can matter more than what they do.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Error, Result, anyhow};
+use anyhow::{Context, Error, Result, anyhow};
 use itertools::Itertools;
-use rayon::prelude::*;
 
-use super::native::Compiled;
 use super::toolchain::{Toolchain, run};
 use crate::core::listed;
 
+const DRIVER: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/driver.o"));
+/// The driver runs in place of `main`. Rust's stays in the file, as it does in the user's. Linkers name it differently.
+const AS_MAIN: &str = "-Wl,--wrap=main,-u,main,-u,__real_main";
+/// Beyond this, a record would grow large.
+const MOST_LINKS: usize = 2000;
 /// Padding can only move all the functions together, so more of these would show nothing new.
 const PADDED_LINKS: usize = 16;
 /// A cache line, and the usual alignment of a function.
 const PADDING_STEP: usize = 64 + 16;
-/// The one symbol that a link exports, so that no other can be shared or replaced. It holds the addresses
-/// of [`FUNCTIONS`], which works even if the user's flags hide those.
-pub const TABLE: &str = "vb_rival";
+/// Code and plain data. The order of any other section, such as that of the constructors, has a meaning.
+const SHUFFLED: [&str; 4] = [".text*", ".rodata*", ".data*", ".bss*"];
+/// Symbols are never loaded, and the counts need them.
+const STRIPPING: [&str; 3] = ["-s", "-Wl,-s", "-Wl,--strip-all"];
 const FUNCTIONS: [&str; 2] = ["race_setup", "race_run"];
 
-pub fn path_of(folder: &Path, link: usize) -> PathBuf {
-    folder.join(format!("{link}.so"))
+/// What makes a program of a rival's code. It follows that code in the link.
+pub fn driver_flags(out: &Path) -> Result<[String; 3]> {
+    let object = tempfile::Builder::new().suffix(".o").tempfile_in(out)?.into_temp_path().keep()?;
+    fs::write(&object, DRIVER)?;
+    Ok([object.display().to_string(), AS_MAIN.into(), "-lc".into()])
 }
 
-pub struct Linker<'a> {
+/// The command that links a rival, less its output.
+#[derive(Clone)]
+pub struct Linker {
     /// A C or C++ compiler.
-    pub driver: &'a Toolchain,
-    pub compiled: Compiled,
-    pub out: &'a Path,
+    pub driver: Toolchain,
+    pub arguments: Vec<String>,
 }
 
-impl Linker<'_> {
-    /// Links as the user's own command would. If that optimises, the later links start from its machine code.
-    pub fn first(&mut self) -> Result<PathBuf> {
-        fs::write(self.out.join("exports"), format!("{{ global: {TABLE}; local: *; }};"))?;
-        let folder = tempfile::tempdir_in(self.out)?.keep();
-        let uses_lto =
-            self.compiled.link_flags.iter().rfind(|flag| flag.starts_with("-flto") || *flag == "-fno-lto");
-        let keeping = match uses_lto {
-            Some(flag) if flag != "-fno-lto" && self.driver.is_llvm() => Some("-Wl,-plugin-opt=save-temps"),
-            Some(flag) if flag != "-fno-lto" => Some("-save-temps"),
-            _ => None,
-        };
-        let library = path_of(&folder, 0);
-        self.link(&self.table(0)?, keeping.as_slice(), &library).map_err(naming_absent_functions)?;
-
-        let kept: Vec<_> = fs::read_dir(&folder)?.map_ok(|entry| entry.path()).try_collect()?;
-        let is_machine_code = |file: &PathBuf| {
-            let name = file.file_name().unwrap_or_default().to_string_lossy();
-            name.ends_with(".ltrans.o") || name.ends_with(".debug.temp.o") || name.contains(".lto.o")
-        };
-        let optimised = kept.into_iter().filter(is_machine_code).sorted().collect_vec();
-        if !optimised.is_empty() {
-            self.compiled.objects = optimised;
-            self.compiled.link_flags.push("-fno-lto".into());
-        }
-        Ok(library)
+impl Linker {
+    /// `first` goes before the rival's objects, and `last` after all else.
+    pub fn link(&self, first: Option<&Path>, last: &[String], program: &Path) -> Result<()> {
+        let arguments = self.arguments.iter().filter(|word| !STRIPPING.contains(&word.as_str()));
+        run(self.driver.bare().args(first).args(arguments).args(last).arg("-o").arg(program)).map(drop)
     }
+}
 
-    /// `lld` is the folder of rustc's linker. Returns the number of links.
-    pub fn shuffled(&self, lld: &Path, links: usize, seed: u64) -> Result<usize> {
-        let (table, folder) = (self.table(0)?, format!("-B{}", lld.display()));
+/// A build's executables, which differ only in where its functions are. Each is made when it is first needed.
+pub struct Links {
+    pub name: String,
+    linker: Linker,
+    /// The folder of Rust's linker, where that can be used.
+    lld: Option<PathBuf>,
+    first_seed: usize,
+    /// So many stay, for the next size.
+    kept: usize,
+    out: PathBuf,
+}
+
+impl Links {
+    pub fn new(name: &str, linker: Linker, lld: Option<PathBuf>, seed: u64, kept: usize, out: &Path) -> Self {
         // lld takes 0 to mean a new order every time.
         let first_seed = fastrand::Rng::with_seed(seed).usize(1..1 << 30);
-        let link = |index: usize| {
-            let shuffle = format!(
-                "-Wl,--shuffle-sections=*={0},--randomize-section-padding={0},--threads=1",
-                first_seed + index
-            );
-            self.link(&table, &[&folder, "-fuse-ld=lld", &shuffle], &path_of(self.out, index))
-        };
-        (0..links).into_par_iter().try_for_each(link).map(|()| links)
+        let links = Self { name: name.into(), linker, lld, first_seed, kept, out: out.into() };
+        if links.make(0).is_ok() { links } else { Self { lld: None, ..links } }
     }
 
-    /// As [`Linker::shuffled`], for any linker.
-    pub fn padded(&self) -> Result<usize> {
-        let link = |index| self.link(&self.table(index * PADDING_STEP)?, &[], &path_of(self.out, index));
-        (0..PADDED_LINKS).into_par_iter().try_for_each(link).map(|()| PADDED_LINKS)
+    pub fn is_shuffled(&self) -> bool {
+        self.lld.is_some()
     }
 
-    /// An object with the table, and with padding in the section that linkers put first.
-    fn table(&self, padding: usize) -> Result<PathBuf> {
-        let source = self.out.join(format!("table-{padding}.s"));
+    pub fn count(&self) -> usize {
+        if self.is_shuffled() { MOST_LINKS } else { PADDED_LINKS }
+    }
+
+    /// The numbers go round, for a build that has fewer than its rivals.
+    pub fn path(&self, link: usize) -> PathBuf {
+        self.out.join(format!("link-{}", link % self.count()))
+    }
+
+    pub fn make(&self, link: usize) -> Result<PathBuf> {
+        let (program, mut flags) = (self.path(link), vec!["-Wl,--strip-debug".to_string()]);
+        if program.exists() {
+            return Ok(program);
+        }
+        let padding = self.lld.is_none().then(|| self.padding(link % PADDED_LINKS)).transpose()?;
+        if let Some(lld) = &self.lld {
+            let seed = self.first_seed + link;
+            flags.extend([format!("-B{}", lld.display()), "-fuse-ld=lld".into()]);
+            flags.extend(SHUFFLED.map(|sections| format!("-Wl,--shuffle-sections={sections}={seed}")));
+            // A profile would otherwise keep the hot functions together.
+            flags.push(format!(
+                "-Wl,--randomize-section-padding={seed},--no-call-graph-profile-sort,--threads=1"
+            ));
+        }
+        let linked = self.linker.link(padding.as_deref(), &flags, &program);
+        linked.map(|()| program).with_context(|| format!("can't build {}", self.name))
+    }
+
+    pub fn release(&self, link: usize) {
+        if link % self.count() >= self.kept {
+            // It goes with its folder in any case.
+            let _ = fs::remove_file(self.path(link));
+        }
+    }
+
+    /// An object with padding in the section that linkers put first.
+    fn padding(&self, steps: usize) -> Result<PathBuf> {
+        let source = self.out.join(format!("padding-{steps}.s"));
         let lines = [
-            format!(".section .text.unlikely,\"ax\",%progbits\npadding: .fill {padding}, 1, 0"),
-            format!(".data\n.p2align 3\n.globl {TABLE}\n{TABLE}: .quad {}, padding", FUNCTIONS.join(", ")),
+            format!(".section .text.unlikely,\"axR\",%progbits\n.fill {}, 1, 0", steps * PADDING_STEP),
             ".section .note.GNU-stack,\"\",%progbits\n".into(),
         ];
         fs::write(&source, lines.join("\n"))?;
         let object = source.with_extension("o");
-        run(self.driver.bare().arg("-c").arg(&source).arg("-o").arg(&object))?;
+        run(self.linker.driver.bare().arg("-c").arg(&source).arg("-o").arg(&object))?;
         Ok(object)
     }
-
-    fn link(&self, table: &Path, flags: &[&str], library: &Path) -> Result<()> {
-        let mut command = self.driver.bare();
-        // A library that the user's flags name must follow the objects that need it.
-        command.arg(table).args(&self.compiled.objects).args(&self.compiled.link_flags).args(flags);
-        command.args(["-shared", "-Wl,--gc-sections,--strip-debug,-z,defs,-z,now", "-Xlinker"]);
-        command.arg(format!("--version-script={}", self.out.join("exports").display()));
-        run(command.arg("-o").arg(library)).map(drop)
-    }
 }
 
-#[derive(Debug)]
-pub struct AbsentFunction(String);
-
-impl std::fmt::Display for AbsentFunction {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(
-            f,
-            "it doesn't export {}. A rival defines race_setup and race_run: not static, with extern \"C\" in C++, \
-             and as #[unsafe(no_mangle)] pub extern \"C\" fn in Rust",
-            self.0
-        )
-    }
-}
-
-fn naming_absent_functions(error: Error) -> Error {
+/// Puts a linker's complaint of the two functions in plain words.
+pub fn naming_absent_functions(error: Error) -> Error {
     let complaint = error.to_string();
     let undefined = complaint.lines().filter_map(|line| Some(line.split_once("undefined")?.1));
     let words =
         undefined.flat_map(|rest| rest.split(|c: char| !c.is_alphanumeric() && c != '_')).collect_vec();
     match listed(FUNCTIONS.iter().filter(|function| words.contains(function))) {
         absent if absent.is_empty() => error,
-        absent => anyhow!(AbsentFunction(absent)),
+        absent => anyhow!(
+            "it doesn't export {absent}. A rival defines race_setup and race_run: not static, with extern \"C\" in \
+             C++, and as #[unsafe(no_mangle)] pub extern \"C\" fn in Rust"
+        ),
     }
+}
+
+/// What the user's own tools made of a rival.
+pub struct Compiled {
+    pub program: PathBuf,
+    pub linker: Linker,
+    /// The files in which the compiler listed all that it read, as Make would.
+    pub dependency_lists: Vec<PathBuf>,
+    pub warnings: String,
 }

@@ -1,23 +1,22 @@
 //! Lists the builds of a race, and gives each the shortest name that tells it from the rest.
 
-use std::path::Component;
-
 use itertools::{Itertools, iproduct};
 
 use super::build::Recipe;
 use super::source::Source;
 use super::toolchain::Compiler;
-use crate::core::without_folders;
+use crate::core::{public_command, public_path};
 
 /// Each source with each compiler for its language, or with the usual one.
 pub fn recipes<'a>(sources: &'a [Source], compilers: &[Compiler], pgo: bool) -> Vec<Recipe<'a>> {
     let mut recipes = Vec::new();
-    let folders = sources.iter().map(|source| (source.folder().to_owned(), "…")).collect_vec();
     for (source, name) in sources.iter().zip(shortest(&sources.iter().map(choices).collect_vec())) {
         let given = compilers.iter().filter(|compiler| compiler.language == source.language).cloned();
-        let compilers = given.pad_using(1, |_| Compiler::usual(source.language)).collect_vec();
+        let usual =
+            || if source.is_package() { Compiler::cargos() } else { Compiler::usual(source.language) };
+        let compilers = given.pad_using(1, |_| usual()).collect_vec();
         for (compiler, is_trained) in iproduct!(&compilers, [false].into_iter().chain(pgo.then_some(true))) {
-            let command = without_folders(&compiler.text, &folders);
+            let command = public_command(&compiler.text);
             let build = format!(" [{command}{}]", if is_trained { " +pgo" } else { "" });
             let name = name.clone() + if compilers.len() > 1 || pgo { &build } else { "" };
             recipes.push(Recipe { name, source, compiler: compiler.clone(), command, is_trained });
@@ -32,12 +31,12 @@ pub fn recipes<'a>(sources: &'a [Source], compilers: &[Compiler], pgo: bool) -> 
     recipes
 }
 
-/// A source's names, from the shortest: without its extension, with it, and with more and more folders.
+/// A source's names, from the shortest: without its extension, with it, and with more and more of the folders
+/// that lie within the current one.
 fn choices(source: &Source) -> Vec<String> {
     let own = if source.path.is_dir() { source.path.file_name() } else { source.path.file_stem() };
-    let parts =
-        source.given.components().filter(|part| matches!(part, Component::Normal(_) | Component::ParentDir));
-    let parts = parts.map(|part| part.as_os_str().to_string_lossy()).collect_vec();
+    let path = public_path(&source.given);
+    let parts = path.split('/').filter(|part| !["", ".", "…"].contains(part)).collect_vec();
     let longer = (0..parts.len()).rev().map(|first| parts[first..].join("/"));
     [own.unwrap_or_default().to_string_lossy().into_owned()].into_iter().chain(longer).collect()
 }
@@ -75,14 +74,17 @@ mod tests {
         assert_eq!(names(&["a.c", "x/a.rs", "b.c"], &[], false), ["a.c", "a.rs", "b"]);
         assert_eq!(names(&["p/x/a.c", "p/y/a.c", "./a.c"], &[], false), ["x/a.c", "y/a.c", "a.c"]);
         assert_eq!(names(&["a.c", "./a.c"], &[], false), ["a", "a (2)"]);
+        assert_eq!(names(&["../private/a.c", "/srv/ann/a.c", "x/a.c"], &[], false), ["a", "a (2)", "x/a.c"]);
     }
 
     #[test]
     fn a_rival_with_several_builds_is_named_by_each() {
         assert_eq!(
             names(&["a.c", "b.rs"], &["gcc -O1", "gcc -I/nowhere/mine/h"], false),
-            ["a [gcc -O1]", "a [gcc -I…/h]", "b"]
+            ["a [gcc -O1]", "a [gcc -I…]", "b"]
         );
+        let hidden = names(&["a.c"], &["cc -DAPI_KEY=one", "cc -DAPI_KEY=two"], false);
+        assert_eq!(hidden, ["a [cc -DAPI_KEY=…]", "a [cc -DAPI_KEY=…] (2)"]);
         assert_eq!(names(&["a.c"], &[], true), ["a [cc -O2]", "a [cc -O2 +pgo]"]);
     }
 }

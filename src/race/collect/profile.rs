@@ -40,6 +40,12 @@ impl<'a> Profile<'a> {
         }
     }
 
+    /// A package's build scripts have counted their own branches by now.
+    pub fn forget(&self) {
+        // It is there only if they have.
+        let _ = std::fs::remove_dir_all(self.out.join("counts"));
+    }
+
     /// Gathers what the training wrote.
     pub fn flags_to_use(&self) -> Result<Vec<String>> {
         let is_counts =

@@ -4,26 +4,25 @@ use std::time::Duration;
 
 #[derive(Clone, Copy)]
 pub struct Terms {
+    /// Those that are planned. A race goes on from there until it is decided.
     pub links: usize,
     /// Slow rivals get fewer links, so that a size takes about this long on a quiet machine.
     pub time_for_a_size: Duration,
     /// Callgrind takes some 50 times as long, over the set-up too.
     pub longest_simulated: Duration,
-    /// The most builds that share one run of callgrind, which takes longer to start than to count.
-    pub counted_together: usize,
     /// Without callgrind, a longer pass isn't counted. The tracer takes some 10,000 times as long.
     pub longest_traced: Duration,
-    /// Whether a build that fails is left out, with the reason, and the rest go on.
-    pub skips_failures: bool,
+    /// A study's programs are known to be sound and to do the same work in every pass, and the user's Cargo flags are
+    /// none of theirs. One that can't be built is left out, with the reason.
+    pub is_study: bool,
 }
 
 impl Terms {
     pub const RACE: Self = Self {
-        links: 48,
-        time_for_a_size: Duration::from_secs(5),
+        links: 12,
+        time_for_a_size: Duration::from_secs(3),
         longest_simulated: Duration::from_millis(300),
-        counted_together: 1,
         longest_traced: Duration::from_micros(500),
-        skips_failures: false,
+        is_study: false,
     };
 }

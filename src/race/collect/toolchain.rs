@@ -11,6 +11,7 @@ use crate::system::child;
 
 /// A compiler's first errors are the ones that matter.
 const MOST_LINES: usize = 60;
+const CARGO: &str = "cargo build --release";
 
 #[derive(Clone)]
 pub struct Compiler {
@@ -40,6 +41,24 @@ impl Compiler {
         Self::parse(language, text).expect("it is a command")
     }
 
+    /// For a package whose user names no command. It adds nothing to what Cargo chooses.
+    pub fn cargos() -> Self {
+        Self { text: CARGO.into(), flags: Vec::new(), ..Self::usual(Language::Rust) }
+    }
+
+    pub fn is_cargos(&self) -> bool {
+        self.text == CARGO
+    }
+
+    /// Its program, in full.
+    pub fn find(&self) -> Result<PathBuf> {
+        let (name, language, flag) = (&self.head[0], self.language, self.flag());
+        let program = which::which(name).ok().with_context(|| {
+            format!("the {language} compiler `{name}` wasn't found: install it, or name another with {flag} in `race` or `study`")
+        })?;
+        Ok(std::path::absolute(program)?)
+    }
+
     /// The flag of ours that names it.
     pub fn flag(&self) -> &'static str {
         match self.language {
@@ -65,15 +84,11 @@ pub struct Toolchain {
 
 impl Toolchain {
     pub fn find(compiler: &Compiler, folder: &Path, temporary: &Path) -> Result<Self> {
-        let (name, language) = (&compiler.head[0], compiler.language);
-        let flag = compiler.flag();
-        let program = which::which(name).ok().with_context(|| {
-            format!("the {language} compiler `{name}` wasn't found: install it, or name another with {flag} in `race` or `study`")
-        })?;
-        let (program, folder, temporary) = (std::path::absolute(program)?, folder.into(), temporary.into());
+        let (program, folder, temporary) = (compiler.find()?, folder.into(), temporary.into());
         let mut toolchain =
             Self { compiler: compiler.clone(), program, about: String::new(), folder, temporary };
-        toolchain.about = toolchain.ask(if language == Language::Rust { "-vV" } else { "--version" })?;
+        toolchain.about =
+            toolchain.ask(if compiler.language == Language::Rust { "-vV" } else { "--version" })?;
         Ok(toolchain)
     }
 
@@ -117,7 +132,7 @@ pub struct Said {
 
 /// An error has the tool's own words.
 pub fn run(command: &mut Command) -> Result<Said> {
-    let output = child::run(command, &[], |_| Ok(()))?;
+    let output = child::run(command, &[], || Ok(()))?;
     let [printed, warnings] =
         [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
     if !output.status.success() {

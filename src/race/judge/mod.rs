@@ -11,7 +11,8 @@ use super::data::{Built, Entry, Heat, Race};
 use crate::core::{Context, Interval, Language, Machine};
 use crate::timing::data::{Metric, Scenario};
 use crate::timing::judge::{
-    Figure, LEAST_PASS_NANOS, LEAST_WORK, Lack, MANY_ITEMS, Ranking, Reach, Source, Summary, Timings,
+    Contender, Figure, LEAST_PASS_NANOS, LEAST_WORK, Lack, MANY_ITEMS, Ranking, Reach, Source, Summary,
+    Timings,
 };
 
 /// Under this many for each item, indirect calls are no part of the work on it.
@@ -19,7 +20,9 @@ pub const RARE_CALLS: f64 = 0.01;
 
 pub struct Judged<'a> {
     pub timings: Timings<'a>,
-    heats: &'a [Heat],
+    pub race: &'a Race,
+    /// Each heat's other kind of passes.
+    pub asides: Vec<Option<Summary<'a>>>,
 }
 
 /// A heat with its figures.
@@ -50,20 +53,57 @@ impl<'a> Raced<'a> {
 
     /// The rivals that don't visit their items.
     pub fn idle(self) -> impl Iterator<Item = Lack> {
-        let Heat { size, entries, scenario } = self.heat;
+        let Heat { size, entries, scenario, .. } = self.heat;
         entries.iter().enumerate().filter_map(|(rival, entry)| idleness(scenario, rival, entry, *size))
     }
 }
 
 impl<'a> Judged<'a> {
-    pub fn of(context: Context<'a>, Race { session, heats }: &'a Race) -> Self {
-        let summaries = heats.iter().map(|heat| heat.summary(context.machine)).collect();
-        Self { timings: Timings::new(context, session, summaries, Summary::in_commoner_state), heats }
+    pub fn of(context: Context<'a>, race: &'a Race) -> Self {
+        let (heats, machine) = (&race.heats, context.machine);
+        let summaries = heats.iter().map(|heat| heat.summary(machine)).collect();
+        let mut timings = Timings::new(context, &race.session, summaries, Summary::in_commoner_state);
+        let aside = |(heat, summary): (&'a Heat, &mut Summary)| {
+            let aside = Summary::of_links(heat.aside.as_ref()?, machine, summary.reach);
+            let metric = if heat.is_fresh { Metric::CyclesLater } else { Metric::CyclesFresh };
+            // A row of the files has no room to say that the core was in another state.
+            let is_alike = aside.core.is_shared() == summary.core.is_shared();
+            for (contender, other) in summary.rivals.iter_mut().zip(&aside.rivals).filter(|_| is_alike) {
+                let timing = other.timing.iter();
+                contender.further.extend(timing.map(|each| Figure {
+                    metric,
+                    source: Source::Timer,
+                    interval: each.cycles,
+                }));
+            }
+            Some(Summary { doubt: summary.doubt.clone(), ..aside })
+        };
+        let asides = heats.iter().zip(&mut timings.summaries).map(aside).collect();
+        Self { timings, race, asides }
+    }
+
+    /// The sizes at which passes that repeat give one winner, and fresh states clearly give another, or none.
+    pub fn upsets(&self) -> Vec<(u64, Ranking<'a>)> {
+        let upset = |(step, fresh): (Raced, &Option<Summary<'a>>)| {
+            let fresh = fresh.as_ref().filter(|_| !step.heat.is_fresh)?;
+            let (usual, ranking) = (step.ranking()?, Ranking::of(fresh, |name| step.timing(name).is_ok())?);
+            let winner =
+                ranking.winner().or(usual.winner()).filter(|_| ranking.winner() != usual.winner())?;
+            let is_turned = |other: &Contender| {
+                let [usual, fresh] =
+                    [step.summary, fresh].map(|each| each.compare(winner, &other.rival.name).ok());
+                usual
+                    .zip(fresh)
+                    .is_some_and(|(usual, fresh)| fresh.speed != usual.speed && fresh.is_apart_from(&usual))
+            };
+            step.rivals.iter().any(is_turned).then_some((step.heat.size, ranking))
+        };
+        self.steps().into_iter().zip(&self.asides).filter_map(upset).collect()
     }
 
     /// One for each size, rising.
     pub fn steps(&self) -> Vec<Raced<'_>> {
-        Raced::all(self.heats, &self.timings.summaries)
+        Raced::all(&self.race.heats, &self.timings.summaries)
     }
 
     /// The sizes between which one winner gives way to another.

@@ -10,24 +10,31 @@ use serde_json::{Value, json};
 use super::judge::{Judged, Raced, builds};
 use crate::compare::judge::{Flags, Side};
 use crate::compare::show::Findings;
-use crate::core::{Machine, bytes, counted, figure, listed};
+use crate::core::{Machine, bytes, counted, listed, small};
 use crate::output::{About, Document, Filled, Report, Table, address, conditions, paragraphs, table, wrap};
 use crate::timing::data::Metric;
 use crate::timing::judge::{Contender, Source, Summary};
 use crate::timing::show::while_shared;
 pub use plot::{PLOT_KEY, group};
-pub use sentences::{caveats, idle_warnings};
+pub use sentences::{against_limit, caveats, idle_warnings};
 use sentences::{conclusion, race_notes};
 
 pub const LINKS_KEY: &str = "Times and counts are for one item. Speed depends on where the linker puts each function, so each \
     rival is linked many times over. Cycles, ns and the verdict are for the typical link (the geometric mean), and \
     \"best\" is for the quickest.";
 
+const ASIDE_KEY: &str =
+    "\"Fresh\" is for first passes on new states, and \"later\" for passes that repeat on one.";
+
 impl Report for Judged<'_> {
     fn about(&self) -> About<'_> {
         let steps = self.steps();
         let facts = builds(&steps).flat_map(|(name, built)| {
-            let profile = if built.is_package { ", in Cargo's release profile" } else { "" };
+            let profile = if built.is_package && !built.command.starts_with("cargo ") {
+                ", in Cargo's release profile"
+            } else {
+                ""
+            };
             let training = if built.is_trained { ", trained on itself" } else { "" };
             [
                 (
@@ -50,8 +57,7 @@ impl Report for Judged<'_> {
     fn text(&self, _: bool) -> String {
         let steps = self.steps();
         let tables = steps.iter().map(|step| format!("{}\n{}", heading(step), table(&figures(step))));
-        let small_print =
-            [LINKS_KEY.into()].into_iter().chain(self.timings.check()).chain(race_notes(&steps));
+        let small_print = [key(&steps)].into_iter().chain(self.timings.check()).chain(race_notes(&steps));
         tables.chain([paragraphs(small_print), wrap("", &conclusion(self))]).join("\n\n")
     }
 
@@ -86,6 +92,11 @@ impl Findings for Judged<'_> {
     }
 }
 
+fn key(steps: &[Raced]) -> String {
+    let has_aside = steps.iter().any(|step| step.heat.aside.is_some());
+    [LINKS_KEY].into_iter().chain(has_aside.then_some(ASIDE_KEY)).join(" ")
+}
+
 pub fn size_flags(steps: &[Raced]) -> Flags {
     vec![("--size", steps.iter().map(|step| step.heat.size).sorted().dedup().join(","))]
 }
@@ -95,7 +106,10 @@ pub fn heading(step: &Raced) -> String {
     let lead = step.scenario.series().map(|_| format!("{}: ", step.scenario.name)).unwrap_or_default();
     match step.processes.min(links.unwrap_or(0)) {
         0 => lead + &step.scenario.setting(),
-        links => format!("{lead}{}, over {}", step.scenario.setting(), counted(links, "link")),
+        links => {
+            let states = if step.heat.is_fresh { " on fresh states" } else { "" };
+            format!("{lead}{}{states}, over {}", step.scenario.setting(), counted(links, "link"))
+        }
     }
 }
 
@@ -112,10 +126,13 @@ pub fn figures(step: &Summary) -> Table {
         "verdict",
         "instructions",
         "indirect calls",
-        "heap",
-        "code",
+        "memory",
+        "size",
     ];
-    let mut table = Table::new(titles);
+    let asides = [(Metric::CyclesFresh, "cycles, fresh"), (Metric::CyclesLater, "cycles, later")];
+    let figures = step.rivals.iter().flat_map(|each| &each.further);
+    let aside = asides.into_iter().find(|(metric, _)| figures.clone().any(|figure| figure.metric == *metric));
+    let mut table = Table::new(titles.into_iter().chain(aside.map(|(_, title)| title)));
     for contender in &step.rivals {
         let name = &contender.rival.name;
         let times = [Metric::Cycles, Metric::CyclesBest, Metric::Ns, Metric::NsBest]
@@ -129,7 +146,10 @@ pub fn figures(step: &Summary) -> Table {
             [Metric::Instructions, Metric::IndirectCalls].map(|metric| cell(contender, metric, small));
         let sizes = [Metric::HeapBytes, Metric::CodeBytes]
             .map(|metric| cell(contender, metric, |size| bytes(size as u64)));
-        table.row([name.clone()].into_iter().chain(times).chain(verdict).chain(counts).chain(sizes));
+        let aside = aside.map(|(metric, _)| cell(contender, metric, small));
+        table.row(
+            [name.clone()].into_iter().chain(times).chain(verdict).chain(counts).chain(sizes).chain(aside),
+        );
     }
     table
 }
@@ -141,20 +161,10 @@ fn cell(contender: &Contender, metric: Metric, show: fn(f64) -> String) -> Strin
     exact_first.map_or("unmeasured".into(), |figure| show(figure.interval.value))
 }
 
-/// Vectorised code can take a small part of a cycle, and only a count of none may read as 0.
-pub fn small(value: f64) -> String {
-    match value {
-        0.0 => "0".into(),
-        ..0.001 => "<0.001".into(),
-        ..0.9995 => format!("{value:.3}"),
-        _ => figure(value),
-    }
-}
-
 /// Of a race or of a study.
 pub fn figures_and_method(steps: &[Raced], machine: &Machine, notes: &[String], out: &mut Document) {
     out.section("Figures", "Figures");
-    out.paragraph(LINKS_KEY);
+    out.paragraph(&key(steps));
     for series in steps.chunk_by(|a, b| a.scenario.series() == b.scenario.series()) {
         out.at(&address::scenario(series[0].scenario.series().unwrap_or("race")), |out| {
             for step in series.iter().filter(|step| !step.rivals.is_empty()) {

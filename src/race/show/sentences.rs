@@ -2,13 +2,17 @@
 
 use itertools::Itertools;
 
-use crate::core::{count, counted, figure, items, listed, opening};
+use crate::core::{count, counted, figure, items, listed, opening, small};
 use crate::race::data::Built;
 use crate::race::judge::{Judged, Raced, builds, is_unoptimised, without_dispatch};
-use crate::timing::judge::{Finish, Ranking, margin};
-use crate::timing::show::omissions;
+use crate::timing::data::Scenario;
+use crate::timing::judge::{Comparison, Finish, Ranking, Timings, margin};
+use crate::timing::show::{omissions, takes};
 
 const MOST_NAMED: usize = 3;
+const LOADED_AS_LIBRARIES: &str = "The version that took this run loaded all rivals as libraries into one process, and \
+    repeated their passes on one state, which can name the wrong winner. Its memory is only malloc's, and its size only \
+    the rival's own functions. Take the run again before you cite it.";
 
 pub fn race_notes(steps: &[Raced]) -> Vec<String> {
     let (names, most): (Vec<_>, Vec<_>) = without_dispatch(steps).into_iter().unzip();
@@ -42,12 +46,7 @@ pub fn caveats(steps: &[Raced]) -> Vec<String> {
     let padded = builds(steps).filter(|(_, built)| !built.is_shuffled).map(|(_, built)| built.links).min();
     let of_builds = [
         named(&is_unoptimised, &|names| format!("The command for {names} doesn't turn the optimiser on.")),
-        named(&|built| built.is_library_code, &|names| {
-            format!(
-                "The code of {names} uses a library's data or thread-local variables, so it was compiled with \
-                     -fPIC, and may take an instruction more than an executable would to reach those."
-            )
-        }),
+        builds(steps).any(|(_, built)| built.is_library_code.is_some()).then(|| LOADED_AS_LIBRARIES.into()),
         named(&|built| !built.is_shuffled, &|names| {
             format!(
                 "Rust's linker, lld, couldn't be used for {names}. So there are only {}, which move all the \
@@ -59,8 +58,8 @@ pub fn caveats(steps: &[Raced]) -> Vec<String> {
     let readings = steps.iter().flat_map(|step| step.heat.entries()).flat_map(|(name, entry)| {
         let reasons = [
             ("Instructions and indirect calls", entry.pass.get().err()),
-            ("Heap bytes", entry.heap_bytes.get().err()),
-            ("Code bytes", entry.built.code_bytes.get().err()),
+            ("Bytes of memory", entry.heap_bytes.get().err()),
+            ("Sizes", entry.built.code_bytes.get().err()),
         ];
         reasons.into_iter().filter_map(move |(what, reason)| Some(((what, reason?), name)))
     });
@@ -71,7 +70,35 @@ pub fn caveats(steps: &[Raced]) -> Vec<String> {
         let place = if is_of_many { "where the tables say so".into() } else { format!("for {names}") };
         format!("{what} are unmeasured {place}, since {reason}.")
     });
-    of_builds.into_iter().flatten().chain(missing).collect()
+    let left_out = builds(steps).filter(|(_, built)| !built.left_out.is_empty()).map(|(name, built)| {
+        let verb = if built.left_out.len() > 1 { "define" } else { "defines" };
+        format!("Left out of {name}: {}, which {verb} main.", listed(&built.left_out))
+    });
+    of_builds.into_iter().flatten().chain(left_out).chain(missing).collect()
+}
+
+/// For `--fail-if-slower`: the rivals whose whole intervals lie above the limit, and those that may lie on either side.
+pub fn against_limit(timings: &Timings, percent: f64) -> (Option<String>, Option<String>) {
+    let all = timings.summaries.iter().flat_map(|step| {
+        let others = step.scenario.rivals.iter().filter(|rival| rival.name != step.scenario.baseline);
+        others.map(move |rival| (step, &rival.name, step.compare(&rival.name, &step.scenario.baseline).ok()))
+    });
+    let with = |is_within: Option<bool>| {
+        let placed =
+            |each: &Option<Comparison>| each.as_ref()?.bounds.lies_in(&(0.0..=1.0 + percent / 100.0));
+        let cases = all.clone().filter(|(.., each)| placed(each) == is_within).map(|(step, name, each)| {
+            let Scenario { name: scenario, baseline, .. } = step.scenario;
+            let time = each.map_or(format!("{name} has no ratio"), |each| takes([name, baseline], each));
+            format!("in {scenario}, {time}")
+        });
+        Some(cases.collect_vec().join("; ")).filter(|cases| !cases.is_empty())
+    };
+    (
+        with(Some(false))
+            .map(|cases| format!("a rival is over {percent}% slower than the baseline: {cases}")),
+        with(None)
+            .map(|cases| format!("The run doesn't show whether these are over {percent}% slower: {cases}.")),
+    )
 }
 
 /// How one size ended.
@@ -81,15 +108,57 @@ fn finish<'a>((_, ranking): &'a End) -> Option<&'a Finish<'a>> {
     ranking.as_ref().map(|ranking| &ranking.finish)
 }
 
-/// The race in one sentence.
+/// Who wins, and all that must be quoted with that.
 pub fn conclusion(race: &Judged) -> String {
+    let constant = race.race.has_constant_checksum.then(|| {
+        "The checksum is the same for every seed and size that was tried, so nothing shows that the rivals do the same \
+         work."
+            .into()
+    });
+    let upsets = race.upsets().into_iter().map(|(size, ranking)| (size, Some(ranking))).collect_vec();
+    let upsets = (!upsets.is_empty()).then(|| {
+        format!(
+            "That is for passes that meet the same items again and again, which a processor can learn. On fresh states, {}.",
+            clauses(&upsets)
+        )
+    });
+    [outcome(race)].into_iter().chain(fresh_states(race)).chain(upsets).chain(constant).join(" ")
+}
+
+fn fresh_states(race: &Judged) -> Option<String> {
+    let fresh = race.race.heats.iter().zip(&race.asides).filter(|(heat, _)| heat.is_fresh).collect_vec();
+    let changing = fresh.iter().flat_map(|(heat, _)| heat.entries()).filter(|(_, entry)| entry.changes_state);
+    let later = fresh.iter().filter_map(|(heat, later)| {
+        let later = later.as_ref()?;
+        let time = |(name, _)| Some(format!("{} in {name}", small(later.timing(name).ok()?.cycles.value)));
+        let times = Some(listed(heat.entries().filter_map(time))).filter(|times| !times.is_empty())?;
+        Some(later.core.label(if fresh.len() > 1 {
+            format!("{times} at {}", items(heat.size))
+        } else {
+            times
+        }))
+    });
+    let later = Some(later.collect_vec().join("; ")).filter(|times| !times.is_empty());
+    (!fresh.is_empty()).then(|| {
+        format!(
+            "A pass changes the state in {}, so the verdict at {} is from first passes on fresh states.{}",
+            listed(changing.map(|(name, _)| name).unique()),
+            listed(fresh.iter().map(|(heat, _)| items(heat.size))),
+            later.map_or(String::new(), |times| format!(
+                " Later passes on one state take, in cycles an item, {times}."
+            ))
+        )
+    })
+}
+
+fn outcome(race: &Judged) -> String {
     let steps = race.steps();
     let doubts: Option<Vec<_>> = steps.iter().map(|step| step.doubt.as_ref()).collect();
     if let Some([doubt, ..]) = doubts.as_deref() {
         return format!("There is no verdict, since {doubt}.");
     }
     let ends = steps.iter().map(|step| (step.heat.size, step.ranking())).collect_vec();
-    let clauses = ends.chunk_by(|a, b| finish(a) == finish(b)).map(clause).join("; ");
+    let clauses = clauses(&ends);
     let changes = race.changes_of_lead().into_iter();
     let changes = listed(changes.map(|[from, to]| format!("between {} and {}", count(from), items(to))));
     let lead = if changes.is_empty() { changes } else { format!(", so the lead changes hands {changes}") };
@@ -98,6 +167,10 @@ pub fn conclusion(race: &Judged) -> String {
         Some(Some(Finish::Unclear(_)) | None) => format!("{}{lead}.", opening(&clauses)),
         _ => format!("{clauses}{lead}."),
     }
+}
+
+fn clauses(ends: &[End]) -> String {
+    ends.chunk_by(|a, b| finish(a) == finish(b)).map(clause).join("; ")
 }
 
 /// For sizes that ended alike.

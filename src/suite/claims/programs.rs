@@ -52,7 +52,7 @@ pub const CLAIMS: &[Claim] = &[
                     bout.entries.map(|entry| entry.heap_bytes.get().map(|&heap| bytes(heap)));
                 let [name, other] = bout.words();
                 let seen =
-                    format!("At {}, {name} takes {} of heap, and {other} {}", bout.items(), ours?, theirs?);
+                    format!("At {}, {name} takes {} of memory, and {other} {}", bout.items(), ours?, theirs?);
                 holds_if(bout.memory()? < 1.0, seen)
             })
         },
@@ -279,7 +279,7 @@ fn sped_up(bout: &Bout) -> Decision {
     let [ours, theirs] =
         bout.entries.map(|entry| entry.pass.get().ok().zip(entry.built.code_bytes.get().ok()));
     if outcome.verdict == Verdict::Inconclusive && ours.is_some() && ours == theirs {
-        let same = "Both have as many bytes of code, and execute as many instructions and indirect calls";
+        let same = "Both are of one size, and execute as many instructions and indirect calls";
         return Ok(Outcome::new(Verdict::Refuted, times(bout, bout.compare()?)).note(same));
     }
     Ok(outcome)

@@ -8,7 +8,7 @@ pub mod sweep;
 
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use itertools::Itertools;
 
 use super::data::{Catalogue, Custom, Layout, StudyRun};
@@ -16,7 +16,7 @@ use crate::core::{Machine, Reading};
 use crate::system::{Progress, child};
 use crate::timing::data::{CORE, Footprint, Listing, Mechanics, Method, Operation, Workload};
 use crate::timing::logger::{MECHANISMS, Mechanism, probes, tracing};
-use crate::timing::schedule::{Budget, Builtin, Check, Plan, Sitting};
+use crate::timing::schedule::{Aim, Budget, Builtin, Check, Plan, Sitting};
 use studies::Studies;
 
 /// How long `measure` goes on narrowing the intervals of one workload, and of a whole sweep.
@@ -63,12 +63,27 @@ pub fn measure(plans: Vec<Plan<Builtin>>, machine: &mut Machine, seed: u64) -> R
     Ok(Custom { session, mechanisms: mechanisms(), scenarios })
 }
 
-pub fn study(studies: &Studies, machine: &mut Machine) -> Result<StudyRun> {
-    let (budget, progress) = (Budget::from_now(STUDY_LIMIT), Progress::new(false));
+/// Its links are fixed in number, unless the user gives a budget.
+pub fn study(studies: &Studies, machine: &mut Machine, aim: Aim) -> Result<StudyRun> {
+    let (mut budget, progress) = (Budget::from_now(STUDY_LIMIT), Progress::new(false));
     child::tidily(|| {
         let (_folders, mut heats) = studies.build(machine, &progress)?;
+        if heats.iter().all(|plan| plan.scenario.rivals.is_empty()) {
+            let reasons = heats.iter().filter_map(|plan| plan.scenario.timing.as_ref()?.get().err());
+            bail!("none of the study's designs could be built: {}", reasons.unique().join("; "));
+        }
+        let pursuit = aim.budget.map(|_| aim.counting_from_now(Duration::ZERO));
+        budget.limit = pursuit.as_ref().map_or(budget.limit, |pursuit| pursuit.end - budget.start);
         let sitting = Sitting { machine, seed: studies.seed, progress, budget, check: Check::WithoutWaiting };
-        let session = sitting.run(&mut [], heats.iter_mut().map(|plan| plan as _).collect())?;
+        let mut session = sitting.run(&mut [], heats.iter_mut().map(|plan| plan as _).collect())?;
+        if let Some(pursuit) = pursuit {
+            pursuit.follow(
+                heats.iter_mut().map(|plan| plan as _).collect(),
+                machine,
+                studies.seed,
+                &mut session,
+            )?;
+        }
         Ok(StudyRun { session, heats: heats.into_iter().map(Plan::into_heat).collect() })
     })
 }

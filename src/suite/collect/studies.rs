@@ -114,12 +114,12 @@ impl Studies {
                 links: part.lineup.links,
                 time_for_a_size: part.lineup.time_for_a_size,
                 longest_simulated: Duration::from_millis(10),
-                counted_together: 16,
                 longest_traced: Duration::from_micros(15),
-                skips_failures: true,
+                is_study: true,
             },
         };
-        let mut plans = race.plans(folder.path(), machine, &Progress::hidden())?;
+        let heats = race.prepare(folder.path(), machine, &Progress::hidden())?.heats;
+        let mut plans = heats.into_iter().map(|heat| heat.plan).collect_vec();
         for plan in plans.iter_mut().filter(|plan| plan.scenario.rivals.is_empty()) {
             plan.forgo(plan.scenario.skipped.iter().map(|each| &each.reason).unique().join("; "));
         }

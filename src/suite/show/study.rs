@@ -9,11 +9,11 @@ use super::plot;
 use super::verdicts::{claim_rows, selected, verdicts};
 use crate::compare::judge::Side;
 use crate::compare::show::Findings;
-use crate::core::{Context, listed};
+use crate::core::{Context, listed, small};
 use crate::output::{About, Document, Fact, Filled, Report, Table, conditions, paragraphs, table, wrap};
 use crate::race::judge::{Raced, builds};
 use crate::race::show::{
-    LINKS_KEY, caveats, figures, figures_and_method, heading, idle_warnings, size_flags, small,
+    LINKS_KEY, caveats, figures, figures_and_method, heading, idle_warnings, size_flags,
 };
 use crate::suite::claims::{self, Judgement};
 use crate::suite::data::{StudyRun, Variant};

@@ -7,6 +7,8 @@ mod scenario;
 
 mod workload;
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 use crate::core::Reading;
@@ -42,6 +44,17 @@ pub enum Checked {
 }
 
 impl Session {
+    /// Those that the hardware can count.
+    pub fn events(&self) -> Vec<Metric> {
+        self.counters.iter().filter(|(_, opened)| opened.get().is_ok()).map(|(event, _)| *event).collect()
+    }
+
+    pub fn add(&mut self, time: Duration, waited: Duration) {
+        let tenths = |seconds: f64, more: Duration| ((seconds + more.as_secs_f64()) * 10.0).round() / 10.0;
+        (self.seconds, self.waited_seconds) =
+            (tenths(self.seconds, time), tenths(self.waited_seconds, waited));
+    }
+
     pub fn check(&self) -> anyhow::Result<()> {
         self.selfcheck.iter().chain(&self.uncached_selfcheck).try_for_each(Scenario::check)
     }

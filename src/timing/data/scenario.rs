@@ -10,7 +10,7 @@ use super::counts::{Simulated, Traced};
 use super::list::{MOST_RIVALS, at_most, sort_steps};
 use super::workload::described;
 use super::{Pace, Process, Workload};
-use crate::core::Reading;
+use crate::core::{RISK, Reading};
 
 /// Fewer processes with the core give so wide an interval that a greater number without it say more.
 pub const ENOUGH_OWN: usize = 3;
@@ -33,6 +33,9 @@ pub struct Scenario {
     pub skipped: Vec<Skipped>,
     /// `None` where the scenario isn't meant to be timed.
     pub timing: Option<Reading<Vec<Process>>>,
+    /// Where its links were looked at again and again, the part of the 5% that the last look had.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub risk: Option<f64>,
 }
 
 /// A scenario's place in a series of them.
@@ -116,6 +119,10 @@ impl Scenario {
         let Some(Reading::Measured(processes)) = &self.timing else { return Ok(()) };
         let name = &self.name;
         ensure!(processes.len() >= 2, "in the scenario {name}: an interval needs two processes or more");
+        ensure!(
+            self.risk.is_none_or(|risk| (1e-9..=RISK).contains(&risk)),
+            "in the scenario {name}: its risk is unsound"
+        );
         let placements =
             |process: &Process| process.rivals.iter().map(|samples| samples.nanos.len()).collect_vec();
         let whole = processes.iter().all(|process| is_whole(process, self.rivals.len()));

@@ -12,7 +12,7 @@ const EVENTS: [Metric; 5] =
 
 /// Which events this machine lets us count.
 pub fn available(machine: &Machine) -> Vec<(Metric, Reading<()>)> {
-    let open = |event| match Counter::open(event) {
+    let open = |event| match Counter::open(event, 0) {
         Err(error) => Err(explain(&error)),
         Ok(_) if event == Metric::LlcMisses && !machine.counts_last_level_misses() => {
             Err("only on Intel is the system's event for cache misses the last level's".into())

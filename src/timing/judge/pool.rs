@@ -8,19 +8,27 @@ pub struct Pool {
     pub reach: Reach,
     /// A slow link is no outlier to trim, since a linker is as likely to give it as any other.
     pub is_of_links: bool,
+    /// How often an interval over links may miss.
+    pub risk: f64,
 }
 
 impl Pool {
     fn interval(self, by_process: impl Iterator<Item = f64>) -> Interval {
         if self.is_of_links {
-            Interval::of_all_positive(by_process)
+            Interval::of_all_positive(by_process, self.risk)
         } else {
             Interval::of_positive(by_process)
         }
     }
 
+    /// A link has two rounds. Only in logarithms is the middle of their ratios the ratio of their middles, whichever
+    /// rival is divided by the other.
+    pub fn of_rounds(self, rounds: impl Iterator<Item = f64>) -> f64 {
+        if self.is_of_links { median(rounds.map(f64::ln)).exp() } else { median(rounds) }
+    }
+
     pub fn time<'a>(self, processes: impl IntoIterator<Item = &'a Vec<f64>>) -> Interval {
-        let medians = processes.into_iter().map(|rounds| median(rounds.iter().copied()));
+        let medians = processes.into_iter().map(|rounds| self.of_rounds(rounds.iter().copied()));
         drifting_time(self.interval(medians), self.reach)
     }
 

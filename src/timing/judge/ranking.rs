@@ -23,6 +23,8 @@ pub struct Ranking<'a> {
     /// The quickest ÷ each of the rest.
     pub close: Vec<(&'a str, Comparison)>,
     pub is_shared: bool,
+    /// If they are too few for any verdict.
+    pub few_links: Option<usize>,
 }
 
 /// By how much one of two times is the longer, no more finely than it is shown.
@@ -68,6 +70,18 @@ impl<'a> Ranking<'a> {
             _ if !beaten.is_empty() => Finish::Winner(first),
             _ => Finish::Alone(first),
         };
-        Some(Self { finish, first, cycles, beaten, close, is_shared: step.core.is_shared() })
+        let few_links = step.has_few_links().then_some(step.processes);
+        Some(Self { finish, first, cycles, beaten, close, is_shared: step.core.is_shared(), few_links })
+    }
+}
+
+impl Summary<'_> {
+    /// Whether more links could add no verdict, nor put a rival's ratio to the baseline on one side of `limit`.
+    pub fn is_decided(&self, limit: Option<f64>) -> bool {
+        let is_placed =
+            |each: Comparison| limit.is_none_or(|limit| each.bounds.lies_in(&(0.0..=limit)).is_some());
+        self.comparisons().all(|(_, each)| each.speed != Speed::Inconclusive && is_placed(each))
+            && !Ranking::of(self, |_| true)
+                .is_some_and(|ranking| matches!(ranking.finish, Finish::Unclear(_)))
     }
 }

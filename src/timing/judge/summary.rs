@@ -3,8 +3,8 @@
 use super::conditions::{ByState, CoreState, Reach, shifted};
 use super::doubt::{Doubt, Lack, Source, defeat};
 use super::timing::{At, Timing};
-use crate::core::{Interval, Machine, Reading, Speed};
-use crate::timing::data::{Footprint, Metric, Process, Rival, Scenario};
+use crate::core::{Interval, Machine, RISK, Reading, Speed};
+use crate::timing::data::{ENOUGH_LINKS, Footprint, Metric, Process, Rival, Scenario};
 
 pub struct Summary<'a> {
     pub scenario: &'a Scenario,
@@ -111,8 +111,8 @@ impl<'a> Summary<'a> {
         (core, processes): (CoreState, Vec<&Process>),
     ) -> Self {
         let contender = |(index, rival)| {
-            let timing =
-                check_timed(scenario, rival, &processes).map(|()| Timing::of(&processes, index, reach));
+            let timing = check_timed(scenario, rival, &processes)
+                .map(|()| Timing::of(&processes, index, reach, scenario.risk.unwrap_or(RISK)));
             Contender { rival, timing, further: Vec::new(), core }
         };
         let rivals = scenario.rivals.iter().enumerate().map(contender).collect();
@@ -121,6 +121,11 @@ impl<'a> Summary<'a> {
 
     pub fn was_run(&self) -> bool {
         !self.scenario.processes().is_empty()
+    }
+
+    /// Whether they could all have happened to favour one rival.
+    pub fn has_few_links(&self) -> bool {
+        self.is_linked && self.processes < ENOUGH_LINKS
     }
 
     pub fn rival(&self, name: &str) -> Result<&Contender<'a>, Lack> {
@@ -154,8 +159,10 @@ impl<'a> Summary<'a> {
     /// Allows for the conditions in which `ratio` was timed. `in_step` is whether sharing leaves it alone.
     pub fn weigh(&self, ratio: Interval, in_step: bool) -> Comparison {
         let bounds = match self.core {
-            _ if self.doubt.is_some() => Interval { low: 0.0, high: f64::INFINITY, ..ratio },
-            CoreState::Shared if !in_step => shifted(ratio),
+            _ if self.doubt.is_some() || self.has_few_links() => {
+                Interval { low: 0.0, high: f64::INFINITY, ..ratio }
+            }
+            CoreState::Shared | CoreState::TooLong if !in_step => shifted(ratio),
             _ => ratio,
         };
         Comparison { ratio, bounds, speed: Speed::of(bounds), core: self.core }

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::conditions::Reach;
 use super::pool::Pool;
-use crate::core::{Interval, mean, median};
+use crate::core::{Interval, mean};
 use crate::timing::data::{Metric, Process};
 
 /// Which of a loop's placements a figure is for.
@@ -33,8 +33,8 @@ pub struct Timing {
 }
 
 impl Timing {
-    pub fn of(processes: &[&Process], rival: usize, reach: Reach) -> Self {
-        let pool = Pool { reach, is_of_links: processes[0].link.is_some() };
+    pub fn of(processes: &[&Process], rival: usize, reach: Reach, risk: f64) -> Self {
+        let pool = Pool { reach, is_of_links: processes[0].link.is_some(), risk };
         let cycles = processes.iter().map(|process| cycles_by_placement(process, rival)).collect_vec();
         let best = best_placements(&cycles);
         let at_best = cycles
@@ -72,7 +72,7 @@ impl Timing {
 
     fn ratios_by_process(&self, other: &Self, at: At) -> impl Iterator<Item = f64> {
         let paired = self.rounds[at as usize].iter().zip(&other.rounds[at as usize]);
-        paired.map(|(ours, theirs)| median(ours.iter().zip(theirs).map(|(a, b)| a / b)))
+        paired.map(|(ours, theirs)| self.pool.of_rounds(ours.iter().zip(theirs).map(|(a, b)| a / b)))
     }
 
     /// At the run's usual clock speed, which that link's process may not have had.
@@ -155,7 +155,7 @@ mod tests {
     use crate::testing::processes;
 
     fn timing(run: &[Process], rival: usize) -> Timing {
-        Timing::of(&run.iter().collect_vec(), rival, Reach::Nearest)
+        Timing::of(&run.iter().collect_vec(), rival, Reach::Nearest, crate::core::RISK)
     }
 
     #[test]

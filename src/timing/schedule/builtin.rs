@@ -284,7 +284,7 @@ mod tests {
         use crate::timing::judge::{Source, Summary};
         use crate::timing::schedule::Plan;
 
-        if let Err(error) = Counter::open(Metric::Ns) {
+        if let Err(error) = Counter::open(Metric::Ns, 0) {
             return crate::skip::skip(format!("no counter can be opened: {error}"));
         }
         let Plan { mut scenario, contest, .. } = Plan::loggers("custom", Workload::DEFAULT, &["c-fat"]);

@@ -35,8 +35,14 @@ pub fn groups<'a>(plans: impl Iterator<Item = &'a mut Plan<dyn Contest>>) -> Vec
             }
             None => groups.push(Group {
                 effort,
+                started: plan
+                    .scenario
+                    .processes()
+                    .iter()
+                    .filter_map(|each| Some(each.link? + 1))
+                    .max()
+                    .unwrap_or(0),
                 plans: vec![plan],
-                started: 0,
                 cost: Duration::ZERO,
                 vain_attempts: 0,
             }),
@@ -76,14 +82,23 @@ impl Group<'_> {
         self.counts(free_pace).map(|[own, _]| own).min().unwrap_or(0)
     }
 
-    /// Whether every plan has the two processes in one state that an interval needs.
+    /// Whether every plan has the two processes in one state that an interval needs, or the links that a winner does.
     pub fn has_figures(&self, free_pace: Option<Pace>) -> bool {
-        self.counts(free_pace).all(|[own, shared]| own.max(shared) >= 2)
+        let enough = self.contest().links().map_or(2, |_| ENOUGH_LINKS);
+        self.counts(free_pace).all(|[own, shared]| own.max(shared) >= enough)
+    }
+
+    pub fn summary(&self, machine: &Machine) -> Summary<'_> {
+        self.contest().summary(self.scenario(), machine)
+    }
+
+    pub fn set_risk(&mut self, risk: f64) {
+        self.plans[0].scenario.risk = Some(risk);
     }
 
     /// Whether only the sharing of the core keeps some two rivals from a verdict.
     pub fn has_withheld_verdict(&self, machine: &Machine) -> bool {
-        let summary = self.contest().summary(self.scenario(), machine);
+        let summary = self.summary(machine);
         let mut pairs = summary.scenario.rivals.iter().array_combinations();
         pairs.any(|[a, b]| summary.compare(&a.name, &b.name).is_ok_and(|each| each.is_withheld()))
     }

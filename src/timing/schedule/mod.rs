@@ -1,5 +1,6 @@
 //! Runs plans in fresh processes, with the self-check among them.
 
+mod aim;
 mod builtin;
 mod group;
 mod own;
@@ -11,10 +12,11 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::data::{Checked, ENOUGH_OWN, Scenario, Session};
+use super::data::{Checked, ENOUGH_LINKS, ENOUGH_OWN, Scenario, Session};
 use super::instruments::counters;
 use crate::core::Machine;
 use crate::system::{Progress, child};
+pub use aim::Aim;
 pub use builtin::{Builtin, serve};
 pub use own::*;
 pub use plan::*;
@@ -28,12 +30,6 @@ pub use group::groups;
 const SELFCHECK_PROCESSES: usize = 36;
 const UNCACHED_SELFCHECK: Effort = Effort { processes: 8, rounds: 4 };
 const TRIAL_LIMIT: Duration = Duration::from_millis(9500);
-
-/// The suite's own tests set this variable. A run then takes the fewest processes and links that give an interval, and
-/// doesn't wait for the core. Its figures are as true as ever, and looser.
-pub fn is_hurried() -> bool {
-    std::env::var_os("VTABLE_BENCH_HURRY").is_some()
-}
 
 /// How much of a run goes on the self-check.
 #[derive(Clone, Copy, PartialEq)]
@@ -60,8 +56,14 @@ impl Sitting<'_> {
     pub fn run(self, own: &mut [Plan<Builtin>], others: Vec<&mut Plan<dyn Contest>>) -> Result<Session> {
         self.progress.stage("tracing and counting".into(), 1);
         count(own, self.seed, self.machine.pinned_cpu);
-        let counters = counters::available(self.machine);
-        let events = counters.iter().filter(|(_, opened)| opened.get().is_ok()).map(|(event, _)| *event);
+        let mut session = Session {
+            seconds: 0.0,
+            waited_seconds: 0.0,
+            counters: counters::available(self.machine),
+            checked: Checked::Wholly,
+            selfcheck: None,
+            uncached_selfcheck: None,
+        };
 
         let mut plans: Vec<_> =
             own.iter_mut().map(|plan| plan as _).chain(others.into_iter().map(|plan| plan as _)).collect();
@@ -70,23 +72,17 @@ impl Sitting<'_> {
         let mut budget = self.budget;
         if is_hurried() {
             budget = Budget::from_now(Duration::ZERO);
-            let efforts = plans.iter_mut().flat_map(|plan| &mut plan.effort);
-            efforts.for_each(|effort| *effort = Effort { processes: ENOUGH_OWN, rounds: 2 });
+            for plan in &mut plans {
+                let processes = plan.contest.links().map_or(ENOUGH_OWN, |_| ENOUGH_LINKS);
+                plan.effort = plan.effort.map(|_| Effort { processes, rounds: 2 });
+            }
         }
-        let mut schedule = Schedule::new(self.machine, events.collect(), self.seed);
+        let mut schedule = Schedule::new(self.machine, session.events(), self.seed);
         schedule.time(&mut plans, &budget, &self.progress)?;
 
-        let [selfcheck, uncached_selfcheck] = checks.map(|plan| Some(plan?.scenario));
-        let [seconds, waited_seconds] = [self.budget.start.elapsed(), schedule.waited]
-            .map(|time| (time.as_secs_f64() * 10.0).round() / 10.0);
-        Ok(Session {
-            seconds,
-            waited_seconds,
-            counters,
-            checked: Checked::Wholly,
-            selfcheck,
-            uncached_selfcheck,
-        })
+        [session.selfcheck, session.uncached_selfcheck] = checks.map(|plan| Some(plan?.scenario));
+        session.add(self.budget.start.elapsed(), schedule.waited);
+        Ok(session)
     }
 
     /// As `run`, where all the plans are of the suite's own code.

@@ -27,7 +27,6 @@ const LEAST_WAIT: Duration = Duration::from_secs(9);
 const ATTEMPT: Duration = Duration::from_millis(1500);
 /// Many rivals or a large fixture can need more, so each failure lengthens the next, up to this multiple.
 const LONGEST_ATTEMPT: usize = 4;
-const ENOUGH_IN_OVERTIME: usize = 16;
 /// A self-check with this many processes or more is doubled no further.
 const MOST_CHECKS: usize = 72;
 
@@ -38,13 +37,11 @@ pub struct Budget {
     pub narrowing: Duration,
     /// No process waits for a free core beyond this time.
     pub limit: Duration,
-    /// Except for this much longer, where a verdict is all that the user came for, and sharing withholds it.
-    pub overtime: Duration,
 }
 
 impl Budget {
     pub fn from_now(limit: Duration) -> Self {
-        Self { start: Instant::now(), narrowing: Duration::ZERO, limit, overtime: Duration::ZERO }
+        Self { start: Instant::now(), narrowing: Duration::ZERO, limit }
     }
 
     fn end(&self) -> Instant {
@@ -54,7 +51,7 @@ impl Budget {
 
 pub struct Schedule<'a> {
     /// It gets what the workers find of the cores.
-    machine: &'a mut Machine,
+    pub machine: &'a mut Machine,
     events: Vec<Metric>,
     seeds: Rng,
     cores: Cores,
@@ -102,13 +99,6 @@ impl<'a> Schedule<'a> {
                 group.effort.processes *= 2;
                 self.make_up(std::slice::from_mut(group), limit, &Progress::hidden())?;
             }
-        }
-        if !budget.overtime.is_zero() {
-            groups.retain(|group| group.has_withheld_verdict(self.machine));
-            groups
-                .iter_mut()
-                .for_each(|group| group.effort.processes = group.effort.processes.min(ENOUGH_IN_OVERTIME));
-            self.make_up(&mut groups, Instant::now() + budget.overtime, progress)?;
         }
         for plan in plans.iter_mut().filter(|plan| plan.scenario.processes().len() < 2) {
             plan.forgo("the core kept changing between free and shared, so no round was of one kind".into());
@@ -170,12 +160,19 @@ impl<'a> Schedule<'a> {
             if !std::mem::replace(&mut announced, true) {
                 progress.stage(format!("waiting for a core to itself, for up to {} s", left.as_secs()), 1);
             }
-            let before = group.own_processes(pace);
             let attempt = ATTEMPT * (1 + group.vain_attempts).min(LONGEST_ATTEMPT) as u32;
             let patience = attempt.max(group.cost).min(left.saturating_sub(group.cost).max(group.cost));
-            self.run_process(group, 2, Patience::Fixed(patience))?;
-            group.vain_attempts += usize::from(group.own_processes(pace) == before);
+            self.attempt(group, Patience::Fixed(patience))?;
         }
+    }
+
+    /// One more process, which is to get the core.
+    pub fn attempt(&mut self, group: &mut Group, patience: Patience) -> Result<()> {
+        let pace = self.cores.free_pace;
+        let before = group.own_processes(pace);
+        self.run_process(group, 2, patience)?;
+        group.vain_attempts += usize::from(group.own_processes(pace) == before);
+        Ok(())
     }
 
     fn tick_nanos(&self) -> u64 {

@@ -23,11 +23,11 @@ type Reply = Result<String, String>;
 
 /// What starts a worker.
 pub struct Worker {
-    pub command: Command,
+    command: Command,
     is_under_valgrind: bool,
 }
 
-/// What became of a worker that ran only the suite's own code.
+/// What became of a worker.
 #[derive(Debug)]
 pub struct Killed;
 
@@ -49,36 +49,25 @@ impl Worker {
         Self { command: valgrind, is_under_valgrind: true }
     }
 
-    /// Its reply, or failing that, all that it left. `check` is as for [`child::run`].
-    pub fn send<T: DeserializeOwned>(
-        mut self,
-        errand: &impl Serialize,
-        check: impl FnMut(u32) -> Result<()>,
-    ) -> Result<Result<T, Output>> {
+    pub fn ask<T: DeserializeOwned>(mut self, errand: &impl Serialize) -> Result<T> {
         let errand = serde_json::to_vec(errand)?;
-        let output = match self.is_under_valgrind {
-            true => LEASH.run(&mut self.command, &errand, check),
-            false => child::run(&mut self.command, &errand, check),
+        let Output { status, stdout, stderr } = match self.is_under_valgrind {
+            true => LEASH.run(&mut self.command, &errand),
+            false => child::run(&mut self.command, &errand, || Ok(())),
         }?;
-        Ok(match serde_json::from_slice::<Reply>(&output.stdout) {
-            Ok(reply) if output.status.success() => Ok(serde_json::from_str(&reply.map_err(Error::msg)?)?),
-            _ => Err(output),
-        })
-    }
-
-    /// For an errand that runs only the suite's own code.
-    pub fn ask<T: DeserializeOwned>(self, errand: &impl Serialize) -> Result<T> {
-        self.send(errand, |_| Ok(()))?.or_else(|Output { status, stderr, .. }| {
-            let complaint = String::from_utf8_lossy(&stderr);
-            // valgrind's own chatter starts with dashes or equals signs.
-            let reason =
-                complaint.lines().find(|line| !line.trim().is_empty() && !line.starts_with(['-', '=']));
-            match status.signal() {
-                Some(libc::SIGKILL) => bail!(Killed),
-                _ if status.success() => bail!("it didn't run the worker"),
-                _ => bail!("a worker failed ({status}): {}", reason.unwrap_or("it gave no reason")),
-            }
-        })
+        if let Ok(reply) = serde_json::from_slice::<Reply>(&stdout)
+            && status.success()
+        {
+            return Ok(serde_json::from_str(&reply.map_err(Error::msg)?)?);
+        }
+        let complaint = String::from_utf8_lossy(&stderr);
+        // valgrind's own chatter starts with dashes or equals signs.
+        let reason = complaint.lines().find(|line| !line.trim().is_empty() && !line.starts_with(['-', '=']));
+        match status.signal() {
+            Some(libc::SIGKILL) => bail!(Killed),
+            _ if status.success() => bail!("it didn't run the worker"),
+            _ => bail!("a worker failed ({status}): {}", reason.unwrap_or("it gave no reason")),
+        }
     }
 }
 
@@ -93,7 +82,7 @@ pub fn answer<T: DeserializeOwned>(run: impl FnOnce(T) -> Result<String>) -> Res
 }
 
 pub fn leave() -> ! {
-    // SAFETY: this only skips the exit handlers, in which a rival could spend long freeing its state.
+    // SAFETY: this only skips the exit handlers, which have nothing to do that matters.
     unsafe { libc::_exit(0) }
 }
 
@@ -104,4 +93,10 @@ pub fn blame_valgrind(error: Error, otherwise: impl FnOnce(Error) -> Error) -> E
     } else {
         scratch::or_lack_of_room(otherwise(error))
     }
+}
+
+/// The suite's own tests set this variable. A run then takes the fewest processes and links that give an interval, and
+/// doesn't wait for the core. Its figures are as true as ever, and looser.
+pub fn is_hurried() -> bool {
+    std::env::var_os("VTABLE_BENCH_HURRY").is_some()
 }

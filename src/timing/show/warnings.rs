@@ -46,7 +46,8 @@ impl Timings<'_> {
         if shared.iter().all(|summary| summary.core == CoreState::TooLong && summary.is_linked) {
             return Some(format!(
                 "{}, another thread shared the core, and a pass is too long to wait for a quiet moment. The figures \
-                 there are marked \"{SHARED_CORE}\": they hold for a busy machine, and may differ on a quiet one.",
+                 there are marked \"{SHARED_CORE}\": they hold for a busy machine, and a verdict that sharing could turn is \
+                 inconclusive.",
                 place(shared.iter().map(|summary| summary.scenario).collect())?
             ));
         }

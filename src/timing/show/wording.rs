@@ -5,6 +5,7 @@ use std::fmt;
 use itertools::Itertools;
 
 use crate::core::{Interval, SHARED_CORE, Speed, count, counted, listed};
+use crate::timing::data::ENOUGH_LINKS;
 use crate::timing::judge::{
     Comparison, CoreState, Defeat, Finish, LEAST_PASS_NANOS, Lack, MANY_ITEMS, Margin, Ranking, margin,
 };
@@ -97,6 +98,9 @@ impl Ranking<'_> {
     pub fn gap(&self) -> Option<String> {
         match self.finish {
             Finish::Tie(_) => Some("within 2%".into()),
+            Finish::Unclear(_) if self.few_links.is_some() => {
+                Some(format!("a winner needs {ENOUGH_LINKS} links, and there are {}", self.few_links?))
+            }
             Finish::Unclear(_) => {
                 Some(format!("timed within {}", widest_gap(self.close.iter().map(|(_, each)| each.ratio))))
             }

@@ -8,7 +8,7 @@ use strum::Display;
 pub struct Process {
     #[serde(default)]
     pub core: Core,
-    /// In a race, which link of each rival it loaded. That is then its one placement.
+    /// In a race, which link of each rival ran, each in a process of its own. That is then its one placement.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub link: Option<usize>,
     pub chain_cycles: u64,
@@ -92,6 +92,8 @@ pub enum Metric {
     Ns,
     CyclesTypical,
     CyclesBest,
+    CyclesFresh,
+    CyclesLater,
     NsBest,
     OwnCore,
     Instructions,

@@ -35,6 +35,7 @@ pub fn simulated(dump: &str, calls: u64) -> Option<Simulated> {
 #[derive(Default)]
 struct Site {
     executed: u64,
+    repeats: u64,
     indirect_branches: u64,
     /// Callgrind takes a jump into another function for a call too.
     calls_to_own: u64,
@@ -50,6 +51,10 @@ pub fn pass(dump: &str, is_own: impl Fn(&str) -> bool) -> Option<Pass> {
             site.executed += step.executed;
             site.indirect_branches += step.indirect_branches;
         }
+        // Callgrind runs an instruction with a `rep` prefix again for each repeat.
+        for jump in function.jumps.iter().filter(|jump| jump.from == jump.to) {
+            sites.entry((function.object, jump.from)).or_default().repeats += jump.count;
+        }
         for call in function.calls.iter().filter(|call| is_own(call.object)) {
             sites.entry((function.object, call.from)).or_default().calls_to_own += call.count;
         }
@@ -57,7 +62,8 @@ pub fn pass(dump: &str, is_own: impl Fn(&str) -> bool) -> Option<Pass> {
     let total = |part: fn(&Site) -> u64| sites.values().map(part).sum();
     Some(Pass {
         is_traced: false,
-        instructions: Some(total(|site| site.executed)).filter(|&count| count > 0)?,
+        instructions: Some(total(|site| site.executed.saturating_sub(site.repeats)))
+            .filter(|&count| count > 0)?,
         indirect_branches: total(|site| site.indirect_branches),
         indirect_calls: total(|site| site.indirect_branches.min(site.calls_to_own)),
     })

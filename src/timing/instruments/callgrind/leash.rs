@@ -32,12 +32,7 @@ impl Leash {
     }
 
     /// As [`child::run`].
-    pub fn run(
-        &self,
-        command: &mut Command,
-        input: &[u8],
-        mut check: impl FnMut(u32) -> Result<()>,
-    ) -> Result<Output> {
+    pub fn run(&self, command: &mut Command, input: &[u8]) -> Result<Output> {
         let start = Instant::now();
         let in_time = || {
             self.has_hung.fetch_or(start.elapsed() > self.limit, Ordering::Relaxed);
@@ -45,7 +40,7 @@ impl Leash {
             Ok(())
         };
         in_time()?;
-        child::run(command, input, |process| in_time().and_then(|()| check(process)))
+        child::run(command, input, in_time)
     }
 }
 
@@ -55,7 +50,7 @@ mod tests {
 
     #[test]
     fn a_program_that_hangs_is_stopped_and_none_is_started_after_it() {
-        let run = |leash: &Leash, script| leash.run(Command::new("sh").args(["-c", script]), &[], |_| Ok(()));
+        let run = |leash: &Leash, script| leash.run(Command::new("sh").args(["-c", script]), &[]);
         assert_eq!(run(&Leash::new(LEASH.limit), "echo counted").unwrap().stdout, b"counted\n");
         let short = Leash::new(Duration::from_millis(50));
         assert!(run(&short, "trap '' TERM; sleep 1000 & wait").unwrap_err().is::<Hung>());

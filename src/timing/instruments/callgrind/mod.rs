@@ -50,7 +50,7 @@ fn this_program(folder: &Path) -> std::io::Result<PathBuf> {
     fs::copy(running, &copy).map(|_| copy)
 }
 
-/// One run of this program under callgrind, which leaves a dump for each counted call.
+/// One run of a program under callgrind, which leaves a dump for each counted call.
 pub struct Callgrind {
     dumps: TempDir,
 }
@@ -60,23 +60,26 @@ impl Callgrind {
     pub fn simulating_caches() -> Result<(Self, Command)> {
         let caches =
             [format!("--D1={SIMULATED_L1_BYTES},8,64"), format!("--LL={SIMULATED_LAST_CACHE_BYTES},16,64")];
-        Self::prepare("simulate the cache", &["--cache-sim=yes", "--I1=32768,8,64", &caches[0], &caches[1]])
+        let (callgrind, mut command) = Self::prepare("simulate the cache")?;
+        let program =
+            this_program(callgrind.dumps.path()).map_err(|error| scratch::or_lack_of_room(error.into()))?;
+        command.args(["--cache-sim=yes", "--I1=32768,8,64"]).args(caches).arg(program);
+        Ok((callgrind, command))
     }
 
     /// With the command to run.
-    pub fn counting_branches() -> Result<(Self, Command)> {
-        Self::prepare("count a long pass", &BY_INSTRUCTION)
+    pub fn counting_branches(program: &Path) -> Result<(Self, Command)> {
+        let (callgrind, mut command) = Self::prepare("count a long pass")?;
+        command.args(BY_INSTRUCTION).arg("--collect-jumps=yes").arg(program);
+        Ok((callgrind, command))
     }
 
-    fn prepare(purpose: &str, options: &[&str]) -> Result<(Self, Command)> {
+    fn prepare(purpose: &str) -> Result<(Self, Command)> {
         let (mut command, dumps) = (command(purpose)?, scratch::folder()?);
         command.args(["--quiet", "--zero-before=vb_counted_from", "--dump-before=vb_counted_to"]);
         // What it books on a PLT's caller is never set to zero.
         command.arg("--skip-plt=no");
         command.arg(file_option("callgrind-out-file", dumps.path(), "dump"));
-        command
-            .args(options)
-            .arg(this_program(dumps.path()).map_err(|error| scratch::or_lack_of_room(error.into()))?);
         Ok((Self { dumps }, command))
     }
 
@@ -97,9 +100,9 @@ impl Callgrind {
         calls.iter().enumerate().map(read).collect()
     }
 
-    /// `library` is the file with the subject's own functions.
-    pub fn pass(&self, index: usize, library: &Path) -> Result<Pass> {
-        let name = library.file_name().unwrap_or_default();
+    /// `program` is the file with the subject's own functions.
+    pub fn pass(&self, index: usize, program: &Path) -> Result<Pass> {
+        let name = program.file_name().unwrap_or_default();
         self.read(index, |dump| dump::pass(dump, |object| Path::new(object).ends_with(name)))
     }
 }

@@ -8,7 +8,8 @@ use std::hint::black_box;
 
 use anyhow::Result;
 use itertools::Itertools;
-use vtable_timer::{Call, Subject, Task};
+use nix::unistd::Pid;
+use vtable_timer::{Subject, Task};
 
 use super::symbols;
 use crate::timing::data::{Counts, Dispatch, Kind, Listing, Load, Pass, Placement, Step, Traced};
@@ -61,16 +62,25 @@ pub fn one_call(
     Ok(long.into_iter().skip(start).take(length).collect())
 }
 
-/// All that `call` executes. `is_own_function` tells the starts of the subject's functions.
-pub fn whole_call(call: &Call, most_steps: usize, is_own_function: impl Fn(u64) -> bool) -> Result<Pass> {
-    let executed = stepper::run(call, most_steps)?;
-    let targets = executed.iter().filter_map(|executed| executed.indirect_target);
-    Ok(Pass {
-        is_traced: true,
-        instructions: executed.len() as u64,
-        indirect_branches: targets.clone().count() as u64,
-        indirect_calls: targets.filter(|&target| is_own_function(target)).count() as u64,
-    })
+/// All that a stopped child of ours executes in some calls of a function, with its one argument. The child is then killed.
+/// `is_own_function` tells the starts of the subject's functions.
+pub fn whole_calls(
+    child: Pid,
+    function_and_argument: [u64; 2],
+    calls: usize,
+    most_steps: usize,
+    is_own_function: impl Fn(u64) -> bool,
+) -> Result<Vec<Pass>> {
+    let pass = |executed: &Vec<Executed>| {
+        let targets = executed.iter().filter_map(|executed| executed.indirect_target);
+        Pass {
+            is_traced: true,
+            instructions: executed.len() as u64,
+            indirect_branches: targets.clone().count() as u64,
+            indirect_calls: targets.filter(|&target| is_own_function(target)).count() as u64,
+        }
+    };
+    Ok(stepper::run_in(child, function_and_argument, calls, most_steps)?.iter().map(pass).collect())
 }
 
 /// The mean of some calls.

@@ -1,4 +1,6 @@
-//! Steps through one call of a kernel in a forked child, with ptrace, on x86-64 Linux.
+//! Steps through one call of a kernel in a child, with ptrace, on x86-64 Linux.
+
+use std::collections::HashMap;
 
 use anyhow::{Context, Result, bail, ensure};
 use iced_x86::{
@@ -21,10 +23,10 @@ use crate::timing::instruments::symbols;
 const FINISH: u64 = 0x1000;
 const STACK_BYTES: u64 = 1 << 16;
 
-/// A stopped copy of this process. It has the same code, and the same objects at the same places.
 struct Child(Pid);
 
 impl Child {
+    /// A stopped copy of this process. It has the same code, and the same objects at the same places.
     fn start() -> Result<Self> {
         // SAFETY: the child makes only system calls, and then runs only what the parent steps it through.
         let ForkResult::Parent { child } = unsafe { fork() }.context("the tracer can't start a process")?
@@ -51,9 +53,16 @@ impl Child {
                 WaitStatus::Stopped(_, Signal::SIGTRAP) => return Ok(ptrace::getregs(self.0)?),
                 // The terminal sends these to its whole process group, and nothing has executed.
                 WaitStatus::Stopped(_, Signal::SIGWINCH | Signal::SIGTSTP | Signal::SIGCONT) => {}
+                WaitStatus::PtraceEvent(..) => {}
                 status => bail!("a traced kernel stopped: {status:?}"),
             }
         }
+    }
+
+    /// An instruction takes 15 bytes at most.
+    fn decode(&self, address: u64) -> Instruction {
+        let code = [address, address + 8].map(|at| self.word(at).unwrap_or(0).to_le_bytes());
+        Decoder::with_ip(64, code.as_flattened(), address, DecoderOptions::NONE).decode()
     }
 
     fn word(&self, address: u64) -> Option<u64> {
@@ -68,22 +77,40 @@ impl Drop for Child {
 }
 
 pub fn run(call: &Call, most_steps: usize) -> Result<Vec<Executed>> {
-    let child = Child::start()?;
+    let (kernel, items, count) = call.parts();
+    step_through(&Child::start()?, [kernel as *const () as u64, items as u64, count as u64], most_steps)
+}
+
+/// Calls a function in a stopped child, so many times.
+pub fn run_in(
+    id: Pid,
+    [function, argument]: [u64; 2],
+    calls: usize,
+    most_steps: usize,
+) -> Result<Vec<Vec<Executed>>> {
+    let child = Child(id);
+    ptrace::seize(id, ptrace::Options::empty())?;
+    waitpid(id, None)?;
+    // The function may wait for the child's other threads.
+    kill(id, Signal::SIGCONT)?;
+    (0..calls).map(|_| step_through(&child, [function, argument, 0], most_steps)).collect()
+}
+
+fn step_through(child: &Child, [rip, rdi, rsi]: [u64; 3], most_steps: usize) -> Result<Vec<Executed>> {
     let stopped = ptrace::getregs(child.0)?;
     // Below the red zone, and aligned as it is after a call.
     let stack_top = ((stopped.rsp - 256) & !15) - 8;
     ptrace::write(child.0, stack_top as _, FINISH as _)?;
-    let (kernel, items, count) = call.parts();
-    let (rip, rdi, rsi) = (kernel as *const () as u64, items as u64, count as u64);
     // An `orig_rax` of -1 keeps the system from restarting the call that stopped the child.
     let mut before = Registers { rip, rdi, rsi, rdx: 1, rsp: stack_top, orig_rax: u64::MAX, ..stopped };
     ptrace::setregs(child.0, before)?;
 
     let mut info = InstructionInfoFactory::new();
     let (mut trace, mut returns) = (Vec::new(), vec![FINISH]);
+    let (mut steps, mut decoded) = (0..most_steps, HashMap::new());
     while before.rip != FINISH {
-        ensure!(trace.len() < most_steps, "a traced kernel ran past {most_steps} instructions");
-        let instruction = decode(before.rip);
+        ensure!(steps.next().is_some(), "a traced kernel ran past {most_steps} instructions");
+        let instruction = *decoded.entry(before.rip).or_insert_with(|| child.decode(before.rip));
         let reads = [OpAccess::Read, OpAccess::CondRead, OpAccess::ReadWrite, OpAccess::ReadCondWrite];
         let memory =
             info.info(&instruction).used_memory().iter().find(|memory| reads.contains(&memory.access()));
@@ -99,6 +126,11 @@ pub fn run(call: &Call, most_steps: usize) -> Result<Vec<Executed>> {
             })
         });
         let after = child.step()?;
+        // The processor stops after each repeat of an instruction with a `rep` prefix.
+        if after.rip == before.rip && instruction.is_string_instruction() {
+            before = after;
+            continue;
+        }
 
         let (kind, depth) = (kind_of(&instruction), returns.len().saturating_sub(1) as u8);
         let indirect = match kind {
@@ -122,7 +154,7 @@ pub fn run(call: &Call, most_steps: usize) -> Result<Vec<Executed>> {
 }
 
 fn decode(address: u64) -> Instruction {
-    // SAFETY: the child is about to execute this code, which we have too. The decoder reads no
+    // SAFETY: a copy of this process has executed this code. The decoder reads no
     // further than the instruction, which takes 15 bytes at most.
     let code = unsafe { std::slice::from_raw_parts(address as *const u8, 15) };
     Decoder::with_ip(64, code, address, DecoderOptions::NONE).decode()
