@@ -125,6 +125,19 @@ fn assert_is_whole(old: &str, new: &str) {
     assert!(had.is_empty(), "{had:?}");
 }
 
+/// That release let a shared core leave a long pass's verdict alone, and took a link's middle round without logarithms.
+const CORRECTED: [&str; 2] = ["extra-load-hidden-chained inconclusive", "thin-error-faster holds"];
+
+/// Whether the rows are of a race or a study, and differ only as that correction could make them.
+fn is_corrected(new: &str, old: &str) -> bool {
+    let raced = ["race", "interpreter", "shapes", "callbacks", "devirtualise", "list", "errors", "async"];
+    let is_near = |(new, old): (&str, &str)| match (new.parse::<f64>(), old.parse::<f64>()) {
+        (Ok(new), Ok(old)) => (new / old - 1.0).abs() < 0.05,
+        _ => new == old || [new, old].contains(&"inconclusive"),
+    };
+    raced.iter().any(|start| new.starts_with(start)) && new.split(',').zip_eq(old.split(',')).all(is_near)
+}
+
 /// The CSV files beside each record are those that its own release wrote.
 #[test]
 fn each_commands_record_of_format_4_opens_whole_with_the_same_figures_and_verdicts() {
@@ -140,8 +153,19 @@ fn each_commands_record_of_format_4_opens_whole_with_the_same_figures_and_verdic
         for (name, expected) in contents(&old) {
             match name.as_str() {
                 "results.json" => assert_is_whole(&format!("{old}/{name}"), &files[&name]),
-                "claims.csv" => assert!(verdicts(old.as_ref()).eq(verdicts(new.path())), "{command}"),
-                _ => assert!(files[&name] == expected, "{command}: {name}"),
+                "claims.csv" => {
+                    let both = verdicts(old.as_ref()).zip_eq(verdicts(new.path()));
+                    let turned =
+                        both.filter(|(old, new)| old != new).map(|(_, new)| new.join(" ")).collect_vec();
+                    assert_eq!(turned, if command == "run" { &CORRECTED[..] } else { &[] });
+                }
+                "sites.csv" => assert!(files[&name] == expected),
+                _ => {
+                    let lines = files[&name].lines().zip_eq(expected.lines());
+                    lines.for_each(|(new, old)| {
+                        assert!(new == old || is_corrected(new, old), "{new} was {old}")
+                    });
+                }
             }
         }
         let record: Value = serde_json::from_str(&files["results.json"]).unwrap();
@@ -204,7 +228,7 @@ fn a_record_of_format_4_from_before_commands_were_stored_opens_whole() {
     let folder = tempdir().unwrap();
     let old = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/records/format-4.json");
     let printed = program(&folder, "report --out .").arg(old).succeeds();
-    assert_says(printed, &["7.0 to 10.6 times faster", "55 hold, 1 is inconclusive and 27 are refuted"]);
+    assert_says(printed, &["7.0 to 10.6 times faster", "54 hold, 2 are inconclusive and 27 are refuted"]);
     let files = contents(&folder);
 
     assert_is_whole(old, &files["results.json"]);
@@ -229,9 +253,12 @@ fn a_stored_race_opens_whole_with_its_figures_and_its_winner() {
     let folder = tempdir().unwrap();
     let old = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/records/format-3-race.json");
     let printed = program(&folder, "report --out .").arg(old).succeeds();
-    assert_says(printed, &["enum wins at 256 items (5.9 to 6.5 times faster than boxed)"]);
+    assert_says(
+        printed,
+        &["enum wins at 256 items (5.9 to 6.5 times faster than boxed)", "loaded all rivals as libraries"],
+    );
     let files = contents(&folder);
-    assert_says(&files["comparisons.csv"], &["race-2000,enum,boxed,0.1637,0.1564,0.1714,faster"]);
+    assert_says(&files["comparisons.csv"], &["race-2000,enum,boxed,0.1633,0.156,0.1709,faster"]);
     assert_says(&files["measurements.csv"], &["race-256,boxed,heap-bytes,layout,12336,"]);
     let compared = program(&folder, "compare .").arg(old).succeeds();
     assert!(compared.contains("Of 2 ratios, 0 moved") && !compared.contains("verdict changed"), "{compared}");

@@ -154,12 +154,9 @@ fn the_advice_names_files_that_a_copy_has() {
 #[test]
 fn a_study_builds_with_lto_and_a_profile_and_is_drawn_again_byte_for_byte() {
     let folder = tempdir().unwrap();
-    let arguments = ["--cc", "gcc -O2", "--cxx", "g++ -O2", "--rustc", "absent-rustc"];
+    let arguments = ["--cc", "gcc -O2", "--cxx", "g++ -O2", "--rustc", "false"];
     let printed = program(&folder, "study devirtualise --size 500 --out run").args(arguments).succeeds();
-    assert_says(
-        printed,
-        &["devirtualise-two-types-500", "fat-optimises-better", "`absent-rustc` wasn't found"],
-    );
+    assert_says(printed, &["devirtualise-two-types-500", "fat-optimises-better", "false failed"]);
 
     let run = folder.path().join("run");
     let calls = |scenario: &str, design: &str| {
@@ -174,7 +171,7 @@ fn a_study_builds_with_lto_and_a_profile_and_is_drawn_again_byte_for_byte() {
     let designs = ["cpp-virtual", "cpp-final", "cpp-lto", "c-fat", "c-inline"];
     assert_eq!(designs.map(|design| calls("devirtualise-one-type-500", design)), [1.0, 1.0, 0.0, 0.0, 1.0]);
     assert!(calls("devirtualise-two-types-500", "cpp-lto-pgo") < 0.2);
-    assert_says(claim(&run, "lto-devirtualises"), &["unmeasured", "claim is true of C++", "install it"]);
+    assert_says(claim(&run, "lto-devirtualises"), &["unmeasured", "claim is true of C++", "false failed"]);
     assert_says(claim(&run, "enum-tenfold"), &["unmeasured"]);
 
     program(&folder, "report run --out again").succeeds();
@@ -186,19 +183,15 @@ fn a_study_builds_with_lto_and_a_profile_and_is_drawn_again_byte_for_byte() {
 }
 
 #[test]
-fn without_its_compiler_a_study_is_unmeasured_with_the_remedy() {
+fn without_its_compiler_a_study_fails_and_the_main_job_goes_on() {
     let folder = tempdir().unwrap();
-    let printed = program(&folder, "study list --json").env("PATH", "").succeeds();
-    let document: serde_json::Value = serde_json::from_str(&printed).unwrap();
-    assert_says(document["conclusion"].as_str().unwrap(), &["unmeasured", "`cc` wasn't found: install it"]);
-    assert_eq!(document["claims"][0]["verdict"], "unmeasured");
+    assert_says(program(&folder, "study list").env("PATH", "").fails(1), &["`cc` wasn't found: install it"]);
+    assert_says(program(&folder, "study shapes --cxx absent").fails(1), &["`absent` wasn't found"]);
+    let complaint = program(&folder, "study list --cc").arg("cc -Wfoo -Werror").fails(1);
+    assert_says(complaint, &["none of the study's designs could be built", "-Wfoo"]);
 
     program(&folder, "enum-saves-memory --out .").env("PATH", "").succeeds();
     assert_says(claim(&folder, "enum-saves-memory"), &["unmeasured", "install"]);
-    assert_says(
-        program(&folder, "study list --cc").arg("cc -Wfoo -Werror").succeeds(),
-        &["unmeasured", "-Wfoo"],
-    );
 }
 
 #[test]

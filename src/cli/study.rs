@@ -48,9 +48,6 @@ fn run(study: Study, flags: &RaceFlags, typed: String) -> Result<String> {
     let parts = study.variants().map(|variant| Part::whole(variant, &sizes)).collect_vec();
     let languages = |part: &Part| part.lineup.programs.iter().map(|program| program.language).collect_vec();
     let mut compilers = flags.compilers(&parts.iter().flat_map(languages).collect_vec());
-    for used in compilers.iter().filter(|each| parts.iter().flat_map(languages).contains(&each.language)) {
-        used.find()?;
-    }
     if study == Study::Devirtualise {
         let given = compilers.clone();
         compilers
@@ -64,6 +61,9 @@ fn run(study: Study, flags: &RaceFlags, typed: String) -> Result<String> {
         check_builds(
             part.lineup.programs.iter().map(|each| builds(each.language) << u8::from(twice(each))).sum(),
         )?;
+    }
+    for used in compilers.iter().filter(|each| parts.iter().flat_map(languages).contains(&each.language)) {
+        used.find()?;
     }
     let studies = Studies { parts, compilers, pgo: flags.pgo, timeout: flags.timeout, seed: flags.seed };
     flags.publish(typed, |machine| collect::study(&studies, machine, flags.aim()).map(Data::Study))

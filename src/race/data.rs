@@ -12,6 +12,7 @@ pub struct Race {
     #[serde(deserialize_with = "few_scenarios")]
     pub heats: Vec<Heat>,
     /// Whether every seed and size that was tried gave the same.
+    #[serde(default)]
     pub has_constant_checksum: bool,
 }
 
@@ -25,6 +26,7 @@ pub struct Heat {
     pub entries: Vec<Entry>,
     pub scenario: Scenario,
     /// Whether each of its passes was the first on a fresh state. Otherwise they repeated on one.
+    #[serde(default)]
     pub is_fresh: bool,
     /// The same rivals, with the other kind of passes.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -95,6 +95,8 @@ fn a_wrong_command_line_is_refused_before_anything_is_built() {
         ("enum.rs --size 0", 2, "from 1 to"),
         ("enum.rs --size 16,384", 2, "could mark thousands"),
         ("enum.rs --timeout 0", 2, "above 0"),
+        ("enum.rs --budget 1e9", 2, "at most 86400 seconds"),
+        ("enum.rs --fail-if-slower -5", 2, "a percentage of 0 or more"),
         (&"enum.rs ".repeat(33), 2, "at most 32 builds"),
     ] {
         assert_says(desk.race(arguments).fails(status), &[phrase]);

@@ -1,18 +1,20 @@
 //! `race`, on real compilers. An emulated machine's would build for the wrong processor.
 #![cfg(all(target_os = "linux", target_arch = "x86_64"))]
 
+mod alone;
 mod bad_input;
 mod builds;
 mod counts;
+mod work;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::common::{Row, program, rows};
+use crate::common::{Row, contents, program, rows};
 use tempfile::{TempDir, tempdir};
 
-/// A user's folder, with the examples of the docs in it.
+/// A user's folder, with the examples of the docs in it, and the `cases` that are easy to get wrong.
 struct Desk {
     folder: TempDir,
     temporary: TempDir,
@@ -26,6 +28,9 @@ impl Desk {
             if let Some(name) = code.lines().next().unwrap().strip_prefix("// ") {
                 desk.write(name, code);
             }
+        }
+        for (name, text) in contents(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/rivals/cases")) {
+            desk.write(&format!("cases/{name}"), &text);
         }
         desk
     }
@@ -103,7 +108,7 @@ impl Desk {
     fn processes_with_a_rival(&self) -> usize {
         let has_rival = |process: &Path| {
             let maps = fs::read_to_string(process.join("maps")).unwrap_or_default();
-            maps.contains(self.temporary.path().to_str().unwrap()) && maps.contains(".so")
+            maps.contains(self.temporary.path().to_str().unwrap()) && maps.contains("/link-")
         };
         fs::read_dir("/proc").unwrap().flatten().filter(|process| has_rival(&process.path())).count()
     }

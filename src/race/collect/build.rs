@@ -10,7 +10,7 @@ use itertools::Itertools;
 
 use super::cargo::Package;
 use super::hash::hash;
-use super::link::{Compiled, Links, naming_absent_functions};
+use super::link::{Compiled, Links, with_remedy};
 use super::native::Native;
 use super::profile::{self, Profile};
 use super::rust::RustFile;
@@ -104,7 +104,7 @@ impl<'a> Builder<'a> {
             Project::Rust(file) => file.build(flags, self.out),
             Project::Package(package) => package.build(flags),
         };
-        compiled.map_err(naming_absent_functions)
+        compiled.map_err(with_remedy)
     }
 
     /// With the size of an empty rival.

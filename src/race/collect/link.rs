@@ -120,9 +120,12 @@ impl Links {
     }
 }
 
-/// Puts a linker's complaint of the two functions in plain words.
-pub fn naming_absent_functions(error: Error) -> Error {
+/// Gives the remedy for a link that lacks a linker, or one of the two functions.
+pub fn with_remedy(error: Error) -> Error {
     let complaint = error.to_string();
+    if complaint.contains("linker `cc` not found") {
+        return anyhow!("Rust is linked by `cc`, which wasn't found: install gcc");
+    }
     let undefined = complaint.lines().filter_map(|line| Some(line.split_once("undefined")?.1));
     let words =
         undefined.flat_map(|rest| rest.split(|c: char| !c.is_alphanumeric() && c != '_')).collect_vec();

@@ -20,6 +20,8 @@ mod rust;
 mod source;
 mod starters;
 mod terms;
+#[cfg(all(test, target_os = "linux", target_arch = "x86_64"))]
+mod tests;
 mod toolchain;
 
 use std::path::{Path, PathBuf};

@@ -74,7 +74,10 @@ mod tests {
         assert_eq!(names(&["a.c", "x/a.rs", "b.c"], &[], false), ["a.c", "a.rs", "b"]);
         assert_eq!(names(&["p/x/a.c", "p/y/a.c", "./a.c"], &[], false), ["x/a.c", "y/a.c", "a.c"]);
         assert_eq!(names(&["a.c", "./a.c"], &[], false), ["a", "a (2)"]);
-        assert_eq!(names(&["../private/a.c", "/srv/ann/a.c", "x/a.c"], &[], false), ["a", "a (2)", "x/a.c"]);
+        assert_eq!(
+            names(&["../private/a.c", "/srv/ann/a.c", "x/a.c"], &[], false),
+            ["a.c", "a.c (2)", "x/a.c"]
+        );
     }
 
     #[test]

@@ -18,6 +18,9 @@ use crate::timing::judge::{
 /// Under this many for each item, indirect calls are no part of the work on it.
 pub const RARE_CALLS: f64 = 0.01;
 
+/// Where a fresh state's pages happen to lie in the caches can make or break a tie, by up to this factor.
+const NEW_MEMORY: f64 = 1.3;
+
 pub struct Judged<'a> {
     pub timings: Timings<'a>,
     pub race: &'a Race,
@@ -90,11 +93,12 @@ impl<'a> Judged<'a> {
             let winner =
                 ranking.winner().or(usual.winner()).filter(|_| ranking.winner() != usual.winner())?;
             let is_turned = |other: &Contender| {
-                let [usual, fresh] =
-                    [step.summary, fresh].map(|each| each.compare(winner, &other.rival.name).ok());
-                usual
-                    .zip(fresh)
-                    .is_some_and(|(usual, fresh)| fresh.speed != usual.speed && fresh.is_apart_from(&usual))
+                let compare = |summary: &Summary| summary.compare(winner, &other.rival.name).ok();
+                compare(step.summary).zip(compare(fresh)).is_some_and(|(usual, fresh)| {
+                    let is_reversed = usual.speed.has_a_winner() && fresh.speed.has_a_winner();
+                    let is_far = (fresh.ratio.value / usual.ratio.value).ln().abs() > NEW_MEMORY.ln();
+                    fresh.speed != usual.speed && fresh.is_apart_from(&usual) && (is_reversed || is_far)
+                })
             };
             step.rivals.iter().any(is_turned).then_some((step.heat.size, ranking))
         };

@@ -1,8 +1,8 @@
 use super::*;
 use crate::core::{Reading, Speed};
 use crate::testing::{Made, SHARED, processes, race, set_core, set_cycles};
-use crate::timing::data::Scenario;
-use crate::timing::judge::{Finish, Lack};
+use crate::timing::data::{Core, Process, Scenario};
+use crate::timing::judge::{CoreState, Finish, Lack};
 
 fn judged(run: &Made<Race>) -> Judged<'_> {
     Judged::of(run.context(), run)
@@ -80,6 +80,37 @@ fn every_link_counts_towards_the_typical_time_and_the_best_is_the_quickest() {
     assert!((timing.cycles.value - 8.0 * 0.5f64.powf(1.0 / 24.0)).abs() < 1e-9);
     let [cycles, nanos] = [timing.best_link, timing.best_link_nanos()].map(Option::unwrap);
     assert!((cycles.value - 4.0).abs() < 1e-9 && (nanos.value - 2.0).abs() < 1e-9);
+}
+
+#[test]
+fn five_links_name_no_winner_and_six_do() {
+    for (links, finish) in [(5, Finish::Unclear(vec!["a", "b"])), (6, Finish::Winner("a"))] {
+        let mut run = race(&["a", "b"], &[(9, &[10.0, 10.0])]);
+        time_links(&mut run.heats[0].scenario, links, |rival, _| [10.0, 30.0][rival]);
+        assert_ends(&run, Some(finish));
+    }
+}
+
+#[test]
+fn a_ratio_is_the_same_whichever_rival_is_divided_by_the_other() {
+    let mut run = race(&["a", "b"], &[(9, &[10.0, 10.0])]);
+    // Six rounds, of which half are uneven.
+    let uneven = processes(2, |rival, _, round| if (rival, round % 2) == (1, 0) { 40.0 } else { 10.0 });
+    let linked = uneven.into_iter().zip(0..).map(|(process, link)| Process { link: Some(link), ..process });
+    run.heats[0].scenario.timing = Some(Reading::Measured(linked.collect()));
+    let summary = run.heats[0].summary(&run.machine);
+    let ratio = |ours, theirs| summary.compare(ours, theirs).unwrap().ratio.value;
+    let times = summary.timing("b").unwrap().nanos.value / summary.timing("a").unwrap().nanos.value;
+    assert!([ratio("b", "a"), ratio("a", "b").recip(), times].iter().all(|each| (each - 2.0).abs() < 1e-9));
+}
+
+#[test]
+fn a_shared_core_withholds_the_winner_of_long_passes_too() {
+    let mut run = race(&["a", "b"], &[(9, &[100.0, 120.0])]);
+    let Core::Shared { pace, .. } = SHARED else { panic!() };
+    set_core(&mut run.heats[0].scenario, Core::Shared { pace, longest_quiet_nanos: 0 });
+    assert_eq!(run.heats[0].summary(&run.machine).core, CoreState::TooLong);
+    assert_ends(&run, Some(Finish::Unclear(vec!["a", "b"])));
 }
 
 #[test]

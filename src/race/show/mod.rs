@@ -217,6 +217,40 @@ mod tests {
     }
 
     #[test]
+    fn fresh_states_are_named_only_where_they_would_change_the_winner() {
+        let with_fresh = |usual: &[f64], fresh: &[f64]| {
+            let mut run = race(&["a", "b"], &[(9, usual), (9, fresh)]);
+            run.heats[0].aside = run.heats.pop().map(|heat| heat.scenario);
+            said(&run, "conclusion")
+                .as_str()
+                .unwrap()
+                .split_once("On fresh states, ")
+                .map(|(_, end)| end.to_owned())
+        };
+        assert_eq!(
+            with_fresh(&[10.0, 4.4], &[10.0, 15.0]).unwrap(),
+            "a wins at 9 items (50% faster than b)."
+        );
+        assert!(with_fresh(&[10.0, 4.4], &[10.0, 10.0]).unwrap().starts_with("a and b tie"));
+        assert_eq!(
+            [with_fresh(&[10.0, 4.4], &[10.0, 9.0]), with_fresh(&[10.0, 10.0], &[20.0, 22.0])],
+            [None, None]
+        );
+    }
+
+    #[test]
+    fn only_a_whole_interval_above_the_limit_fails_a_race() {
+        let mut run = race(&["a", "b"], &[(9, &[10.0, 12.0])]);
+        let found = |run: &Made<Race>, percent| {
+            let (slower, unclear) = against_limit(&Judged::of(run.context(), run).timings, percent);
+            [slower.is_some(), unclear.is_some()]
+        };
+        assert_eq!([found(&run, 19.0), found(&run, 21.0)], [[true, false], [false, false]]);
+        set_core(&mut run.heats[0].scenario, SHARED);
+        assert_eq!(found(&run, 19.0), [false, true]);
+    }
+
+    #[test]
     fn the_notes_follow_the_counts_and_the_builds() {
         let mut run = race(&["a", "b"], &[(1000, &[10.0, 10.0])]);
         assert_eq!(said(&run, "notes"), json!([]));

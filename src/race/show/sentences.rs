@@ -118,7 +118,7 @@ pub fn conclusion(race: &Judged) -> String {
     let upsets = race.upsets().into_iter().map(|(size, ranking)| (size, Some(ranking))).collect_vec();
     let upsets = (!upsets.is_empty()).then(|| {
         format!(
-            "That is for passes that meet the same items again and again, which a processor can learn. On fresh states, {}.",
+            "That is for passes that repeat on one state, whose branches a predictor can learn. On fresh states, {}.",
             clauses(&upsets)
         )
     });

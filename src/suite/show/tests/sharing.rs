@@ -111,7 +111,7 @@ fn the_layouts_stay_in_step_unless_a_shared_cache_holds_the_objects() {
 }
 
 #[test]
-fn work_too_long_for_any_quiet_moment_keeps_its_verdict_and_its_label() {
+fn work_too_long_for_any_quiet_moment_is_allowed_for_sharing_like_any_other() {
     let with_quiet_moments_of = |longest_quiet_nanos| {
         let mut run = level_run();
         // A batch of `virtual` takes 110 µs.
@@ -121,7 +121,7 @@ fn work_too_long_for_any_quiet_moment_keeps_its_verdict_and_its_label() {
         outcome(&run, "virtual-costs-ten-percent")
     };
     let outcomes = [50_000, 500_000].map(with_quiet_moments_of);
-    assert_eq!(outcomes.each_ref().map(|outcome| outcome.verdict), [Verdict::Holds, Verdict::Inconclusive]);
+    assert_eq!(outcomes.each_ref().map(|outcome| outcome.verdict), [Verdict::Inconclusive; 2]);
     assert!(outcomes.iter().all(|outcome| outcome.evidence.concat().contains("(shared core)")));
 }
 
