@@ -83,9 +83,10 @@ __attribute__((noinline)) static uint64_t run(struct driver *driver, uint64_t pa
     return nanos;
 }
 
-__attribute__((noinline)) static struct probe probe(struct driver *driver, uint64_t (*volatile code)(uint64_t), uint64_t laps) {
-    /* A batch may have evicted the probe's code, and fetching it would pass for sharing. */
-    code(1);
+__attribute__((noinline)) static struct probe probe(struct driver *driver, uint64_t (*volatile code)(uint64_t),
+                                                    uint64_t laps) {
+    /* A batch may have evicted the probe's code, and a long one its branches too. Fetching them would pass for sharing. */
+    code(driver->board->order.chains > 1 ? laps : 1);
     uint64_t start = now(), steps = code(laps);
     return (struct probe){steps, net(driver, now() - start, 1)};
 }
