@@ -1,5 +1,7 @@
 //! `race`: the user's own code, built and timed side by side.
 
+use std::time::Duration;
+
 use anyhow::{Result, ensure};
 use itertools::Itertools;
 
@@ -32,14 +34,17 @@ impl std::error::Error for TooSlow {}
 
 pub fn race(arguments::Race { rivals, flags }: arguments::Race, typed: String) -> Result<String> {
     ensure!(cfg!(target_os = "linux"), "a race needs Linux, and its linkers");
-    let sizes = flags.sizes()?.into_iter().pad_using(1, |_| MANY_ITEMS).collect();
+    let sizes = flags.sizes()?.into_iter().pad_using(1, |_| MANY_ITEMS).collect_vec();
     check_builds(rivals.len())?;
 
     let sources: Vec<_> = rivals.iter().map(|path| Source::find(path)).try_collect()?;
     let compilers = flags.compilers(&sources.iter().map(|source| source.language).collect_vec());
     let recipes = recipes(&sources, &compilers, flags.pgo);
     check_builds(recipes.len())?;
-    let race = Request { recipes, sizes, timeout: flags.timeout, seed: flags.seed, terms: Terms::RACE };
+    // The first links may take half of a budget.
+    let share = flags.budget.map_or(Duration::MAX, |budget| budget / (2 * sizes.len() as u32));
+    let terms = Terms { time_for_a_size: share.min(Terms::RACE.time_for_a_size), ..Terms::RACE };
+    let race = Request { recipes, sizes, timeout: flags.timeout, seed: flags.seed, terms };
     flags.publish(typed, |machine| race.run(machine, flags.aim()).map(Data::Race))
 }
 

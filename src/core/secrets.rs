@@ -27,7 +27,7 @@ const BEFORE_A_DEFINITION: [&str; 4] = ["-D", "--define-macro", "--cfg", "--defs
 const BEFORE_FLAGS: [&str; 7] =
     ["-Wp,", "-Wl,", "-Wa,", "-Clink-args=", "-Clink-arg=", "link-args=", "link-arg="];
 const SECRET_NAMES: [&str; 10] =
-    ["key", "token", "secret", "pass", "pwd", "pin", "auth", "cred", "salt", "user"];
+    ["key", "token", "secret", "pass", "pw", "pin", "auth", "cred", "salt", "user"];
 const LONGEST_NUMBER: usize = 8;
 const LONGEST_WORD: usize = 16;
 

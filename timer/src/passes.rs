@@ -46,7 +46,7 @@ struct Relay<'a> {
 
 impl Job {
     /// Pins this thread, and then `start`s the rivals, so that they have its CPU.
-    pub fn run_passes<'a>(&'a self, start: &dyn Fn() -> Result<Vec<Box<dyn Racer + 'a>>>) -> Result<Timed> {
+    pub fn run_passes<'a>(&self, start: &dyn Fn() -> Result<Vec<Box<dyn Racer + 'a>>>) -> Result<Timed> {
         let (began, watch) = (Instant::now(), Watch::start(self.cores.clone(), self.tick_nanos));
         let mut relay = Relay { job: self, watch, racers: start()?, rng: Rng::with_seed(self.seed) };
         let mut tally = Tally {

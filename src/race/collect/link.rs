@@ -86,6 +86,7 @@ impl Links {
             return Ok(program);
         }
         let padding = self.lld.is_none().then(|| self.padding(link % PADDED_LINKS)).transpose()?;
+        flags.extend(padding.is_some().then(|| "-Wl,-u,vb_padding".into()));
         if let Some(lld) = &self.lld {
             let seed = self.first_seed + link;
             flags.extend([format!("-B{}", lld.display()), "-fuse-ld=lld".into()]);
@@ -110,7 +111,10 @@ impl Links {
     fn padding(&self, steps: usize) -> Result<PathBuf> {
         let source = self.out.join(format!("padding-{steps}.s"));
         let lines = [
-            format!(".section .text.unlikely,\"axR\",%progbits\n.fill {}, 1, 0", steps * PADDING_STEP),
+            format!(
+                ".section .text.unlikely,\"ax\",%progbits\n.globl vb_padding\nvb_padding: .fill {}, 1, 0",
+                steps * PADDING_STEP
+            ),
             ".section .note.GNU-stack,\"\",%progbits\n".into(),
         ];
         fs::write(&source, lines.join("\n"))?;

@@ -24,6 +24,8 @@ use crate::timing::schedule::{Contest, Effort, Plan};
 const ROUNDS: usize = 2;
 /// Fresh states are many, so unless a pass changes them, they are made only if that is quick.
 const LONGEST_SET_UP: Duration = Duration::from_millis(10);
+/// Each pass on one is timed by itself, and the clock would blur a shorter.
+const SHORTEST_PASS: Duration = Duration::from_nanos(100);
 /// Enough to tell whether fresh states matter.
 const FRESH_LINKS: usize = 8;
 
@@ -89,7 +91,7 @@ impl Plan<Starters> {
 pub fn wants_fresh_states<'a>(mut rehearsals: impl Iterator<Item = &'a Rehearsal> + Clone) -> bool {
     rehearsals.clone().any(|each| each.changes_state)
         || (rehearsals.clone().any(|each| each.pass_time < LONG_PASS)
-            && rehearsals.all(|each| each.set_up_time <= LONGEST_SET_UP))
+            && rehearsals.all(|each| each.set_up_time <= LONGEST_SET_UP && each.pass_time >= SHORTEST_PASS))
 }
 
 impl Entered {

@@ -23,8 +23,11 @@ pub fn race_notes(steps: &[Raced]) -> Vec<String> {
             listed(names)
         )
     });
+    let is_open = steps.iter().any(|step| step.doubt.is_none() && !step.is_decided(None));
+    let open =
+        is_open.then(|| "A longer --budget takes more links, which may decide what is unclear.".into());
     let summaries = steps.iter().map(|step| step.summary).collect_vec();
-    omissions(&summaries).into_iter().chain(removed).chain(caveats(steps)).collect()
+    omissions(&summaries).into_iter().chain(removed).chain(open).chain(caveats(steps)).collect()
 }
 
 pub fn idle_warnings(steps: &[Raced]) -> Vec<String> {
