@@ -6,7 +6,7 @@ use anyhow::Result;
 use fastrand::Rng;
 use itertools::Itertools;
 
-use super::job::{Job, Timed};
+use super::job::{Job, Patience, Timed};
 use super::native;
 use super::tally::{Counted, Round, Tally, Try};
 use super::watch::{Mark, Watch};
@@ -56,11 +56,19 @@ impl Job {
             keep: self.rhythm.keep(),
         };
         let every_try = vec![vec![self.rhythm.tries()]; relay.racers.len()];
-        tally.rounds.iter_mut().try_for_each(|round| relay.take_turns(round, &every_try, None))?;
+        let can_wait = self.rhythm.can_wait();
+        let start_by = match self.patience {
+            Patience::Fixed(patience) if !can_wait => Some(Instant::now() + patience),
+            _ => None,
+        };
+        for round in &mut tally.rounds {
+            // No wait can keep the core for a long pass, but one that starts on a free core is likelier to.
+            start_by.inspect(|&deadline| _ = relay.watch.find_free_core(deadline));
+            relay.take_turns(round, &every_try, None)?;
+        }
 
         let waiting = Instant::now();
         let deadline = waiting + self.patience.after(began.elapsed());
-        let can_wait = self.rhythm.can_wait();
         tally.rounds.iter_mut().filter(|_| can_wait).try_for_each(|round| relay.fill(round, deadline))?;
         let waited = waiting.elapsed();
         if can_wait {

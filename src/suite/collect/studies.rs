@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use itertools::Itertools;
+use rayon::prelude::*;
 use strum::IntoEnumIterator;
 use tempfile::TempDir;
 
@@ -81,20 +82,21 @@ impl Studies {
         machine: &Machine,
         progress: &Progress,
     ) -> Result<(Vec<TempDir>, Vec<Plan<Starters>>)> {
+        if !self.parts.is_empty() {
+            progress.stage("building the studies".into(), self.parts.len());
+        }
+        let prepare = |part| (part, self.prepare(part, machine));
+        let prepared: Vec<_> = self.parts.par_iter().map(prepare).inspect(|_| progress.step()).collect();
+        child::check_signals()?;
         let (mut folders, mut plans) = (Vec::new(), Vec::new());
-        for (index, part) in self.parts.iter().enumerate() {
-            if index == 0 {
-                progress.stage("building the studies".into(), self.parts.len());
-            }
-            match self.prepare(part, machine) {
+        for (part, prepared) in prepared {
+            match prepared {
                 Ok((folder, prepared)) => {
                     folders.push(folder);
                     plans.extend(prepared);
                 }
                 Err(error) => plans.extend(part.unmeasured(&format!("{error:#}"))),
             }
-            child::check_signals()?;
-            progress.step();
         }
         Ok((folders, plans))
     }
