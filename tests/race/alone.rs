@@ -9,7 +9,7 @@ fn a_thread_a_large_free_and_a_floating_point_mode_stay_with_the_rival_that_has_
     let headers = "#include <assert.h>\n#include <malloc.h>\n#include <pthread.h>\n#include <sys/single_threaded.h>\n\
         #include <xmmintrin.h>\nvoid *spin(void *unused) { for (;;) __asm__ volatile(\"\"); return unused; }\n";
     let rude = "static pthread_t thread; static int has_begun;
-        if (!has_begun++) pthread_create(&thread, 0, spin, 0);
+        if (!has_begun++ && !pthread_create(&thread, 0, spin, 0) && !fork()) spin(0);
         void *volatile large = malloc(8 << 20); free(large); _mm_setcsr(_mm_getcsr() | 0x8040)";
     let fussy = "static void *volatile large; if (!large) large = malloc(1 << 20);
         assert(__libc_single_threaded && mallinfo2().hblks == 1 && !(_mm_getcsr() & 0x8040))";

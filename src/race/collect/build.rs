@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 
 use anyhow::{Context, Result, ensure};
-use itertools::Itertools;
 
 use super::cargo::Package;
 use super::hash::hash;
@@ -17,7 +16,7 @@ use super::rust::RustFile;
 use super::source::Source;
 use super::terms::Terms;
 use super::toolchain::{Compiler, Toolchain};
-use crate::core::{Language, Reading};
+use crate::core::{Language, Reading, listed};
 use crate::race::data::Built;
 use crate::system::Executable;
 
@@ -104,7 +103,19 @@ impl<'a> Builder<'a> {
             Project::Rust(file) => file.build(flags, self.out),
             Project::Package(package) => package.build(flags),
         };
-        compiled.map_err(with_remedy)
+        compiled.map_err(with_remedy).map_err(|error| match listed(self.left_out()) {
+            names if names.is_empty() => error,
+            names => error.context(format!("without its files that define main ({names})")),
+        })
+    }
+
+    fn files(&self) -> &[PathBuf] {
+        if let Project::Native(_, files) = &self.project { files } else { &self.recipe.source.files }
+    }
+
+    fn left_out(&self) -> Vec<String> {
+        let others = self.recipe.source.files.iter().filter(|file| !self.files().contains(file));
+        others.filter_map(|file| Some(file.file_name()?.to_string_lossy().into_owned())).collect()
     }
 
     /// With the size of an empty rival.
@@ -193,18 +204,15 @@ impl<'a> Builder<'a> {
         links.make(0)?;
 
         let bytes = Executable::open(&compiled.program)?.loaded_bytes();
-        let files = if let Project::Native(_, files) = &self.project { files } else { &source.files };
-        let left_out =
-            source.files.iter().filter(|file| !files.contains(file)).filter_map(|file| file.file_name());
         let built = Built {
             language: source.language,
-            hash: hash(files, &compiled.dependency_lists, self.out),
+            hash: hash(self.files(), &compiled.dependency_lists, self.out),
             command: command.clone(),
             compiler: self.toolchain.version().into(),
             is_package: source.is_package(),
             is_trained: *is_trained,
             is_library_code: None,
-            left_out: left_out.map(|name| name.to_string_lossy().into_owned()).collect_vec(),
+            left_out: self.left_out(),
             links: links.count(),
             is_shuffled: links.is_shuffled(),
             code_bytes: match empty_bytes {

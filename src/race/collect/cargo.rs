@@ -126,7 +126,8 @@ impl<'a> Package<'a> {
                 [shlex::try_join(head)?, shlex::try_join(given.iter().chain(flags).map(|flag| &**flag))?];
             fs::write(&script, format!("#!/bin/sh\nexec {head} \"$@\" {flags}\n"))?;
             fs::set_permissions(&script, PermissionsExt::from_mode(0o700))?;
-            command.env("RUSTC", script);
+            // A wrapper that caches builds couldn't see them either.
+            command.env("RUSTC", script).env("RUSTC_WRAPPER", "").env("RUSTC_WORKSPACE_WRAPPER", "");
         }
         Ok(command)
     }

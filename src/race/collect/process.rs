@@ -1,4 +1,4 @@
-//! A rival's executable, running with the user's rights. It is stopped, with all its threads, unless it has an order.
+//! A rival's executable, running with the user's rights. It is stopped, with all that it has started, unless it has an order.
 
 use std::fs;
 use std::io::{self, ErrorKind};
@@ -77,7 +77,7 @@ impl Start<'_> {
 impl Process {
     pub fn ask(&mut self, order: Order) -> Result<Answer> {
         self.board.post(Order { size: self.size, ..order }, Stage::Running);
-        kill(self.id, Signal::SIGCONT)?;
+        killpg(self.id, Signal::SIGCONT)?;
         self.wait(order.task).map(|()| self.board.answer())
     }
 
@@ -108,7 +108,11 @@ impl Process {
     fn wait(&mut self, task: Task) -> Result<()> {
         loop {
             match waitpid(self.id, Some(WaitPidFlag::WUNTRACED)) {
-                Ok(WaitStatus::Stopped(..)) if self.board.stage().is_none() => return child::check_signals(),
+                Ok(WaitStatus::Stopped(..)) if self.board.stage().is_none() => {
+                    // It may have started other processes.
+                    killpg(self.id, Signal::SIGSTOP)?;
+                    return child::check_signals();
+                }
                 Ok(WaitStatus::Stopped(..)) => kill(self.id, Signal::SIGCONT)?,
                 Ok(WaitStatus::Exited(_, 0)) if task == Task::End => return Ok(()),
                 ending => return Err(self.blame(ending.ok())),

@@ -82,9 +82,9 @@ pub fn linker(folder: &Path, out: &Path) -> Result<Linker> {
 }
 
 /// Has rustc write its functions out unoptimised. Debug information would show their types too, but can change the code.
-pub fn to_outline(out: &Path) -> [String; 4] {
+pub fn to_outline(out: &Path) -> [String; 5] {
     let emit = format!("--emit=llvm-ir={}", out.join(OUTLINE).display());
-    [emit, "-Copt-level=0".into(), "-Ccodegen-units=1".into(), "--cap-lints=allow".into()]
+    [&emit, "-Copt-level=0", "-Clto=off", "-Ccodegen-units=1", "--cap-lints=allow"].map(String::from)
 }
 
 /// Of `race_run`, if what it then wrote has that.

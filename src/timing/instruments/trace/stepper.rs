@@ -9,7 +9,7 @@ use iced_x86::{
 };
 use libc::user_regs_struct as Registers;
 use nix::sys::ptrace;
-use nix::sys::signal::{Signal, kill, raise};
+use nix::sys::signal::{Signal, kill, killpg, raise};
 use nix::sys::wait::{WaitStatus, waitpid};
 use nix::unistd::{ForkResult, Pid, fork};
 use vtable_timer::Call;
@@ -91,8 +91,8 @@ pub fn run_in(
     let child = Child(id);
     ptrace::seize(id, ptrace::Options::empty())?;
     waitpid(id, None)?;
-    // The function may wait for the child's other threads.
-    kill(id, Signal::SIGCONT)?;
+    // The function may wait for the child's other threads, or for its own children.
+    killpg(id, Signal::SIGCONT)?;
     (0..calls).map(|_| step_through(&child, [function, argument, 0], most_steps)).collect()
 }
 
