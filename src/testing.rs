@@ -91,6 +91,13 @@ pub fn level_run() -> Made {
         let record = Record::parse(include_bytes!("../reports/reference/results.json")).unwrap();
         let Record { machine, build, data: Data::Run(data), .. } = record else { panic!() };
         let mut record = Made { machine, build, data: *data };
+        // What fits a core's own caches decides an interval, and must not depend on where that run was taken.
+        record
+            .machine
+            .caches
+            .iter_mut()
+            .filter(|cache| cache.level == 2)
+            .for_each(|cache| cache.bytes = 1 << 20);
         let timed = record.every_scenario().filter(|scenario| scenario.timing.is_some());
         timed.for_each(|scenario| set_cycles(scenario, &[]));
         let [_, _, planted, chain] = KNOWN_ANSWERS;
