@@ -93,7 +93,7 @@ impl Findings for Judged<'_> {
 }
 
 fn key(steps: &[Raced]) -> String {
-    let has_aside = steps.iter().any(|step| step.heat.aside.is_some());
+    let has_aside = steps.iter().any(|step| aside_column(step).is_some());
     [LINKS_KEY].into_iter().chain(has_aside.then_some(ASIDE_KEY)).join(" ")
 }
 
@@ -113,6 +113,12 @@ pub fn heading(step: &Raced) -> String {
     }
 }
 
+fn aside_column(step: &Summary) -> Option<(Metric, &'static str)> {
+    let columns = [(Metric::CyclesFresh, "cycles, fresh"), (Metric::CyclesLater, "cycles, later")];
+    let figures = step.rivals.iter().flat_map(|each| &each.further);
+    columns.into_iter().find(|(metric, _)| figures.clone().any(|figure| figure.metric == *metric))
+}
+
 pub fn figures(step: &Summary) -> Table {
     let baseline = &step.scenario.baseline;
     let (corner, ratio) = (step.core.corner(), "÷ baseline (95%)");
@@ -129,9 +135,7 @@ pub fn figures(step: &Summary) -> Table {
         "memory",
         "size",
     ];
-    let asides = [(Metric::CyclesFresh, "cycles, fresh"), (Metric::CyclesLater, "cycles, later")];
-    let figures = step.rivals.iter().flat_map(|each| &each.further);
-    let aside = asides.into_iter().find(|(metric, _)| figures.clone().any(|figure| figure.metric == *metric));
+    let aside = aside_column(step);
     let mut table = Table::new(titles.into_iter().chain(aside.map(|(_, title)| title)));
     for contender in &step.rivals {
         let name = &contender.rival.name;
