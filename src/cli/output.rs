@@ -29,6 +29,11 @@ pub fn findings(record: &Record) -> Box<dyn Findings + '_> {
     }
 }
 
+/// Of a run that the `typed` command has just taken.
+pub fn new_record(typed: String, machine: Machine, seed: u64, data: Data) -> Result<Record> {
+    Record::new(Some(typed), machine, Build::this(), seed, data).as_stored()
+}
+
 /// A folder that can take these files.
 pub fn folder(
     path: &Path,
@@ -52,7 +57,7 @@ impl Output {
 
     /// As [`Self::publish`], for a run that the `typed` command has just taken.
     pub fn publish_new(self, typed: String, machine: Machine, seed: u64, data: Data) -> Result<String> {
-        let record = Record::new(Some(typed), machine, Build::this(), seed, data).as_stored()?;
+        let record = new_record(typed, machine, seed, data)?;
         self.publish(&record, &*findings(&record))
     }
 

@@ -6,12 +6,12 @@ use anyhow::{Result, ensure};
 use itertools::Itertools;
 
 use super::arguments::{self, Form, RaceFlags};
-use super::output::{Output, findings};
+use super::output::{Output, findings, new_record};
 use super::{Misuse, print, variables, warn};
-use crate::core::{Build, Language, Machine};
+use crate::core::{Language, Machine};
 use crate::race::collect::{Compiler, Request, Source, Terms, recipes};
 use crate::race::show::against_limit;
-use crate::record::{Data, Record};
+use crate::record::Data;
 use crate::system;
 use crate::timing::data::MOST_RIVALS;
 use crate::timing::judge::MANY_ITEMS;
@@ -78,7 +78,7 @@ impl RaceFlags {
         let (output, mut machine) =
             (Output::new(self.out.as_deref(), TIMED_SHEETS, Form::json_if(self.json))?, system::machine());
         let data = run(&mut machine)?;
-        let record = Record::new(Some(typed), machine, Build::this(), self.seed, data).as_stored()?;
+        let record = new_record(typed, machine, self.seed, data)?;
         let findings = findings(&record);
         let text = output.publish(&record, &*findings)?;
         let Some(percent) = self.fail_if_slower else { return Ok(text) };

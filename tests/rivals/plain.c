@@ -2,14 +2,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-void *race_setup(uint64_t size, uint64_t seed);
-uint64_t race_run(void *state);
-#ifdef __cplusplus
-}
-#endif
+#include "rival.h"
 
 int main(int count, char **arguments) {
     if (count != 4) return 2;

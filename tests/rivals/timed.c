@@ -5,14 +5,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-void *race_setup(uint64_t size, uint64_t seed);
-uint64_t race_run(void *state);
-#ifdef __cplusplus
-}
-#endif
+#include "rival.h"
 
 static double now(void) {
     struct timespec time;

@@ -18,7 +18,6 @@ use super::board::{MOST_BATCHES, Order, Task};
 use super::link::Links;
 use super::process::{Process, Start};
 use crate::core::listed;
-use crate::system;
 use crate::timing::data::Metric;
 
 /// After a longer batch, the few looks of a turn would have too few chains to read the clock from.
@@ -140,13 +139,13 @@ impl Running<'_> {
         self.kept = None;
         let mut process = self.start.spawn()?;
         let checksum = process.checksum(self.seed)?;
-        let bytes = private_bytes(&process);
+        let bytes = process.private_bytes();
         self.kept = Some((process, bytes));
         Ok(checksum)
     }
 
     fn repeated_turn(&mut self, order: Order, cpu: Option<usize>) -> Result<Vec<Mark>> {
-        if self.kept.as_ref().is_none_or(|(process, bytes)| private_bytes(process) > bytes + MOST_GROWTH) {
+        if self.kept.as_ref().is_none_or(|(process, bytes)| process.private_bytes() > bytes + MOST_GROWTH) {
             self.begin()?;
         }
         let chains = if self.batch_time() > LONGEST_WITH_ONE_CHAIN { CHAINS as u64 } else { 1 };
@@ -173,10 +172,6 @@ impl Running<'_> {
         })?;
         Ok(process.board.marks())
     }
-}
-
-fn private_bytes(process: &Process) -> u64 {
-    system::private_bytes(process.id.as_raw() as u32).unwrap_or(0)
 }
 
 impl Racer for Running<'_> {

@@ -17,7 +17,7 @@ use nix::unistd::Pid;
 
 use super::board::{Answer, Board, Order, Stage, Task};
 use super::guard::{self, Guard};
-use crate::system::child;
+use crate::system::{self, child};
 
 /// A rival at one size.
 #[derive(Clone, Copy)]
@@ -94,6 +94,10 @@ impl Process {
     pub fn checksum(&mut self, seed: u64) -> Result<u64> {
         self.set_up(seed)?;
         Ok(self.run(1)?.checksum)
+    }
+
+    pub fn private_bytes(&self) -> u64 {
+        system::private_bytes(self.id.as_raw() as u32).unwrap_or(0)
     }
 
     /// Moves all its threads.

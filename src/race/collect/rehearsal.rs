@@ -10,7 +10,6 @@ use super::board::{Order, Task};
 use super::memory::Snapshot;
 use super::process::Start;
 use crate::core::Reading;
-use crate::system;
 
 /// It looks this long for the time of a warm pass.
 const REHEARSAL: Duration = Duration::from_millis(3);
@@ -68,11 +67,10 @@ impl Rehearsal {
             (Ok(empty), Ok(later)) => Ok(later.used_since(empty)),
             (Err(error), _) | (_, Err(error)) => Err(error.to_string()),
         };
-        let resident = || system::private_bytes(process.id.as_raw() as u32).unwrap_or(0);
         Ok(Self {
             checksum: first.checksum,
             set_up_bytes: used(&built).into(),
-            memory_bytes: used(passed.as_ref().unwrap_or(&built)).unwrap_or_else(|_| resident()),
+            memory_bytes: used(passed.as_ref().unwrap_or(&built)).unwrap_or_else(|_| process.private_bytes()),
             changes_state: match (&built, &passed) {
                 (Ok(built), Some(Ok(passed))) => passed.differs_from(built),
                 _ => !is_steady,

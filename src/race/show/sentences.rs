@@ -87,8 +87,7 @@ pub fn against_limit(timings: &Timings, percent: f64) -> (Option<String>, Option
         others.map(move |rival| (step, &rival.name, step.compare(&rival.name, &step.scenario.baseline).ok()))
     });
     let with = |is_within: Option<bool>| {
-        let placed =
-            |each: &Option<Comparison>| each.as_ref()?.bounds.lies_in(&(0.0..=1.0 + percent / 100.0));
+        let placed = |each: &Option<Comparison>| each.as_ref()?.is_within(1.0 + percent / 100.0);
         let cases = all.clone().filter(|(.., each)| placed(each) == is_within).map(|(step, name, each)| {
             let Scenario { name: scenario, baseline, .. } = step.scenario;
             let time = each.map_or(format!("{name} has no ratio"), |each| takes([name, baseline], each));

@@ -78,8 +78,7 @@ impl<'a> Ranking<'a> {
 impl Summary<'_> {
     /// Whether more links could add no verdict, nor put a rival's ratio to the baseline on one side of `limit`.
     pub fn is_decided(&self, limit: Option<f64>) -> bool {
-        let is_placed =
-            |each: Comparison| limit.is_none_or(|limit| each.bounds.lies_in(&(0.0..=limit)).is_some());
+        let is_placed = |each: Comparison| limit.is_none_or(|limit| each.is_within(limit).is_some());
         self.comparisons().all(|(_, each)| each.speed != Speed::Inconclusive && is_placed(each))
             && !Ranking::of(self, |_| true)
                 .is_some_and(|ranking| matches!(ranking.finish, Finish::Unclear(_)))

@@ -43,6 +43,11 @@ impl Comparison {
         self.bounds.high.is_finite() && self.speed != Speed::of(self.ratio)
     }
 
+    /// Whether the ratio is at most `limit`, if its bounds lie on one side of that.
+    pub fn is_within(&self, limit: f64) -> Option<bool> {
+        self.bounds.lies_in(&(0.0..=limit))
+    }
+
     pub fn is_apart_from(&self, other: &Self) -> bool {
         self.bounds.lies_in(&(other.bounds.low..=other.bounds.high)) == Some(false)
     }

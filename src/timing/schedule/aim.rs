@@ -28,7 +28,7 @@ const OVERTIME: Duration = Duration::from_secs(20);
 const ENOUGH_IN_OVERTIME: usize = 16;
 
 /// What the user asks of a race.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub struct Aim {
     pub budget: Option<Duration>,
     /// A ratio to the baseline, on one side of which each rival must be shown to lie.
