@@ -16,7 +16,14 @@ use crate::timing::data::{
 
 pub const USUAL_TIMEOUT: Duration = Duration::from_secs(10);
 const RIVAL: &str = "\
-A rival defines two functions (extern \"C\" in C++):
+Two commands, two revisions, two builds, or the benchmarks of two revisions:
+  vtable-bench race --run './old scene.txt' --run './new scene.txt'
+  vtable-bench race --rev main --rev . --build 'cargo build --release' --run 'target/release/app input'
+  vtable-bench race --build 'make CXX=g++' --build 'make CXX=clang++' --run ./app
+  vtable-bench race --rev main --rev enum --build 'cargo bench --no-run' --run 'cargo bench'
+A copy lacks the files that git ignores: reach those as \"$VTABLE_BENCH_DIR/FILE\".
+
+A RIVAL defines two functions (extern \"C\" in C++):
   void *race_setup(uint64_t size, uint64_t seed);  // not timed: builds `size` items
   uint64_t race_run(void *state);                  // timed: one pass over them, returning a checksum
 or in Rust:
@@ -50,7 +57,7 @@ pub enum Command {
     /// Count the dynamic calls in your own program, and say whether they matter, and where
     #[command(after_help = PROFILE)]
     Profile(Profile),
-    /// Time your own C, C++ or Rust, with any compiler and flags, and name the winner
+    /// Time your own commands, builds, revisions or source files side by side, and name the winner
     #[command(after_help = RIVAL)]
     Race(Race),
     /// Race the designs of a real program: an interpreter, shapes, callbacks and more
@@ -216,10 +223,36 @@ pub struct Profile {
 #[command(allow_negative_numbers = true)]
 pub struct Race {
     /// A file, a folder of C or C++ files, or a Cargo package. The first is the baseline
-    #[arg(value_name = "RIVAL", required = true)]
+    #[arg(value_name = "RIVAL", required_unless_present = "Commands", conflicts_with = "Commands")]
     pub rivals: Vec<PathBuf>,
     #[command(flatten)]
     pub flags: RaceFlags,
+    #[command(flatten)]
+    pub commands: Commands,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Commands, in place of rivals")]
+#[group(requires = "runs", conflicts_with_all = ["sizes", "cc", "cxx", "rustc", "pgo"])]
+pub struct Commands {
+    /// What to time, as you would type it in a shell; repeat it for more. The first is the baseline
+    #[arg(long = "run", value_name = "CMD", value_parser = values::filled)]
+    pub runs: Vec<String>,
+    /// Build a copy of the project with this first; repeat it for more builds
+    #[arg(long = "build", value_name = "CMD", value_parser = values::filled)]
+    pub builds: Vec<String>,
+    /// The git revision to copy; repeat it for more [default: ., the working tree]
+    #[arg(long = "rev", value_name = "REV", value_parser = values::filled)]
+    pub revisions: Vec<String>,
+    /// A name for each rival in turn [default: its revision, or its program]
+    #[arg(long = "name", value_name = "NAME", value_parser = values::name_of_rival)]
+    pub names: Vec<String>,
+    /// Run this before each run, untimed
+    #[arg(long, value_name = "CMD", value_parser = values::filled)]
+    pub prepare: Option<String>,
+    /// Run the rivals in alternate slices of 2 ms, which cancels a busy machine's noise. For programs that only compute
+    #[arg(long)]
+    pub interleave: bool,
 }
 
 #[derive(Args)]
@@ -252,10 +285,10 @@ pub struct RaceFlags {
     /// Beside each build, add one that is optimised with a profile of the rival itself
     #[arg(long)]
     pub pgo: bool,
-    /// How long a set-up or a pass may take
-    #[arg(long, value_name = "SECONDS", value_parser = values::seconds, default_value = USUAL_TIMEOUT.as_secs().to_string())]
-    pub timeout: Duration,
-    /// Go on timing until the answer is decided, for up to this long [default: 6 for each size, or a study's own]
+    /// How long a set-up or a pass may take, or a run of a command [default: 10, and for a command no limit]
+    #[arg(long, value_name = "SECONDS", value_parser = values::seconds)]
+    pub timeout: Option<Duration>,
+    /// Go on timing until the answer is decided, for up to this long [default: 6 for each size, 60 for commands, or a study's own]
     #[arg(long, value_name = "SECONDS", value_parser = values::budget)]
     pub budget: Option<Duration>,
     /// Exit with 3 if a rival is clearly slower than the baseline by more than this

@@ -7,11 +7,11 @@ use clap::{Arg, ArgMatches, CommandFactory};
 use itertools::Itertools;
 
 use super::arguments::Arguments;
-use crate::core::{SUITE, public_command, public_path};
+use crate::core::{SUITE, public_command, public_path, public_program};
 
 /// These change what is shown or where it goes, and not what is measured.
 const OF_THE_OUTPUT: [&str; 4] = ["out", "json", "claims", "bench"];
-/// A profiled program's own may hold secrets.
+/// Those of the user's own programs may hold secrets.
 const ARGUMENTS: &str = "ARGUMENTS";
 
 pub fn of(matches: &ArgMatches) -> String {
@@ -36,6 +36,11 @@ pub fn of(matches: &ArgMatches) -> String {
                 None => operands.extend(values),
                 Some(flag @ ("cc" | "cxx" | "rustc")) => {
                     flags.extend([format!("--{flag}"), public_command(&values[0])])
+                }
+                Some(flag @ ("run" | "build" | "prepare")) => {
+                    let rest = if values[0].split_whitespace().count() > 1 { ARGUMENTS } else { "" };
+                    let line = format!("{} {rest}", public_program(&values[0]));
+                    flags.extend([format!("--{flag}"), line.trim_end().into()])
                 }
                 Some(flag) if argument.get_action().takes_values() => {
                     flags.extend([format!("--{flag}"), values.join(",")])

@@ -23,6 +23,7 @@ use anyhow::Result;
 use clap::{ArgMatches, CommandFactory, FromArgMatches};
 
 use crate::output::{harmless, wrap};
+use crate::race::collect::commands::catch;
 use crate::system;
 use crate::timing::schedule::{self, WORKER};
 use arguments::{Arguments, Command};
@@ -42,21 +43,20 @@ impl std::error::Error for Misuse {}
 /// Runs the `vtable-bench` command on this process's arguments.
 pub fn main() -> ExitCode {
     // Hundreds of workers start in a run, some under valgrind, so they do without the parser.
-    let outcome = match std::env::args_os().nth(1).is_some_and(|argument| argument == WORKER) {
-        true => schedule::serve(),
-        false => execute(&Arguments::command().get_matches()),
+    let printed = |text| print(text).map(|()| ExitCode::SUCCESS);
+    let outcome = match &std::env::args_os().skip(1).collect::<Vec<_>>()[..] {
+        [first, ..] if first == WORKER => schedule::serve().and_then(printed),
+        [first, words @ ..] if first == catch::LINKER => catch::link(words),
+        _ => execute(&Arguments::command().get_matches()).and_then(printed),
     };
-    match outcome.and_then(print) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            system::tell(&harmless(&format!("error: {error:#}")));
-            ExitCode::from(match error {
-                _ if error.is::<Misuse>() => 2,
-                _ if error.is::<race::TooSlow>() => 3,
-                _ => 1,
-            })
-        }
-    }
+    outcome.unwrap_or_else(|error| {
+        system::tell(&harmless(&format!("error: {error:#}")));
+        ExitCode::from(match error {
+            _ if error.is::<Misuse>() => 2,
+            _ if error.is::<race::TooSlow>() => 3,
+            _ => 1,
+        })
+    })
 }
 
 /// Returns what to print.

@@ -25,6 +25,7 @@ pub fn findings(record: &Record) -> Box<dyn Findings + '_> {
         Data::Measure(data) => Box::new(Measured(Evidence::of_measure(context, data))),
         Data::Study(data) => Box::new(Studying::of(context, data)),
         Data::Race(data) => Box::new(race::judge::Judged::of(context, data)),
+        Data::Commands(data) => Box::new(race::judge::commands::Judged::of(context, data)),
         Data::Profile(data) => Box::new(profile::judge::Judged::of(context, data)),
     }
 }

@@ -5,11 +5,12 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use itertools::Itertools;
 
-use super::arguments::{self, Form, RaceFlags};
+use super::arguments::{self, Form, RaceFlags, USUAL_TIMEOUT};
 use super::output::{Output, findings, new_record};
 use super::{Misuse, print, variables, warn};
-use crate::core::{Language, Machine};
-use crate::race::collect::{Compiler, Request, Source, Terms, recipes};
+use crate::core::{Language, Machine, counted};
+use crate::output::harmless;
+use crate::race::collect::{Compiler, Request, Source, Terms, commands, recipes};
 use crate::race::show::against_limit;
 use crate::record::Data;
 use crate::system;
@@ -32,8 +33,11 @@ impl std::fmt::Display for TooSlow {
 
 impl std::error::Error for TooSlow {}
 
-pub fn race(arguments::Race { rivals, flags }: arguments::Race, typed: String) -> Result<String> {
+pub fn race(arguments::Race { rivals, flags, commands }: arguments::Race, typed: String) -> Result<String> {
     ensure!(cfg!(target_os = "linux"), "a race needs Linux, and its linkers");
+    if rivals.is_empty() {
+        return race_commands(&commands, &flags, typed);
+    }
     let sizes = flags.sizes()?.into_iter().pad_using(1, |_| MANY_ITEMS).collect_vec();
     check_builds(rivals.len())?;
 
@@ -44,8 +48,34 @@ pub fn race(arguments::Race { rivals, flags }: arguments::Race, typed: String) -
     // The first links may take half of a budget.
     let share = flags.budget.map_or(Duration::MAX, |budget| budget / (2 * sizes.len() as u32));
     let terms = Terms { time_for_a_size: share.min(Terms::RACE.time_for_a_size), ..Terms::RACE };
-    let race = Request { recipes, sizes, timeout: flags.timeout, seed: flags.seed, terms };
+    let timeout = flags.timeout.unwrap_or(USUAL_TIMEOUT);
+    let race = Request { recipes, sizes, timeout, seed: flags.seed, terms };
     flags.publish(typed, |machine| race.run(machine, flags.aim()).map(Data::Race))
+}
+
+fn race_commands(asked: &arguments::Commands, flags: &RaceFlags, typed: String) -> Result<String> {
+    let arguments::Commands { runs, builds, revisions, names, prepare, interleave } = asked;
+    let copies = revisions.len().max(1) * builds.len().max(1);
+    ensure!(
+        copies == 1 || runs.len() == 1,
+        Misuse("several revisions or builds take one --run, which is the same for each".into())
+    );
+    check_builds(copies * runs.len())?;
+    let rivals = commands::rivals(revisions, builds, runs, names);
+    ensure!(
+        names.len() <= rivals.len(),
+        Misuse(format!("--name is given {} times, for {}", names.len(), counted(rivals.len(), "rival")))
+    );
+    // The report can't say which is which, since it holds no arguments.
+    for rival in
+        rivals.iter().filter(|_| names.is_empty() && rivals.iter().any(|each| each.name.ends_with(" (2)")))
+    {
+        let line = rival.build.as_ref().filter(|_| builds.len() > 1).unwrap_or(&rival.run);
+        system::tell(&harmless(&format!("{}: {line}", rival.name)));
+    }
+    let (prepare, timeout) = (prepare.as_deref(), flags.timeout);
+    let race = commands::Request { rivals, prepare, is_interleaved: *interleave, timeout, seed: flags.seed };
+    flags.publish(typed, |machine| race.run(machine, flags.aim()).map(Data::Commands))
 }
 
 pub fn check_builds(builds: usize) -> Result<(), Misuse> {

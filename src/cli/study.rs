@@ -6,7 +6,7 @@ use anyhow::Result;
 use itertools::Itertools;
 use strum::IntoEnumIterator;
 
-use super::arguments::{self, RaceFlags};
+use super::arguments::{self, RaceFlags, USUAL_TIMEOUT};
 use super::race::check_builds;
 use crate::output::{harmless, wrap};
 use crate::record::Data;
@@ -65,6 +65,7 @@ fn run(study: Study, flags: &RaceFlags, typed: String) -> Result<String> {
     for used in compilers.iter().filter(|each| parts.iter().flat_map(languages).contains(&each.language)) {
         used.find()?;
     }
-    let studies = Studies { parts, compilers, pgo: flags.pgo, timeout: flags.timeout, seed: flags.seed };
+    let timeout = flags.timeout.unwrap_or(USUAL_TIMEOUT);
+    let studies = Studies { parts, compilers, pgo: flags.pgo, timeout, seed: flags.seed };
     flags.publish(typed, |machine| collect::study(&studies, machine, flags.aim()).map(Data::Study))
 }

@@ -90,6 +90,15 @@ pub fn percent(text: &str) -> Result<f64, String> {
     percent.ok_or_else(|| "it must be a percentage of 0 or more, such as 5 or 2.5%".into())
 }
 
+pub fn filled(text: &str) -> Result<String, String> {
+    Some(text.trim().to_owned()).filter(|text| !text.is_empty()).ok_or("it is empty".into())
+}
+
+/// On one line, as a record will have it.
+pub fn name_of_rival(text: &str) -> Result<String, String> {
+    filled(&text.replace(char::is_control, " "))
+}
+
 pub fn compiler(language: Language) -> impl Fn(&str) -> Result<Compiler, String> + Clone {
     move |text| Compiler::parse(language, text)
 }

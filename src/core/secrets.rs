@@ -49,6 +49,33 @@ pub fn public_command(command: &str) -> String {
     if shown == words { command.into() } else { shown.iter().map(quoted).join(" ") }
 }
 
+/// The first word of a shell's `line` that names a program, if one plainly does.
+pub fn program_of(line: &str) -> Option<String> {
+    let line = line.trim_start();
+    if let Some((_, rest)) = line.strip_prefix("cd ").and_then(|rest| rest.split_once("&&")) {
+        return program_of(rest);
+    }
+    for word in shlex::Shlex::new(line) {
+        match word.split_once('=').filter(|(name, _)| !name.contains('/')) {
+            // The words that follow may belong to the variable's value.
+            Some((_, value)) if value.contains(['$', '`']) => break,
+            Some(_) => {}
+            None if ["env", "exec", "time"].contains(&word.as_str()) => {}
+            None => {
+                let program = word.split([';', '|', '&', '<', '>', '(', ')', '`', '{']).next()?;
+                return Some(program.into()).filter(|_| !program.is_empty() && !program.starts_with('-'));
+            }
+        }
+    }
+    None
+}
+
+/// All that a record may show of a shell's `line`: its program, without a folder.
+pub fn public_program(line: &str) -> String {
+    let name = program_of(line).and_then(|path| Some(Path::new(&path).file_name()?.to_str()?.into()));
+    name.unwrap_or("command".into())
+}
+
 /// `text`, which may quote a `command` or the values in it.
 pub fn without_secrets(text: &str, command: &str) -> String {
     let words = shlex::split(command).unwrap_or_default();
@@ -139,6 +166,18 @@ mod tests {
             assert_eq!(public_command(given), shown);
         }
         assert_eq!(without_secrets("error: 'sk_9x' undeclared", "cc -DKEY=sk_9x"), "error: '…' undeclared");
+    }
+
+    #[test]
+    fn a_line_keeps_only_its_program() {
+        for line in
+            ["./app x", "'/srv/ann lee/app' --key=x", "KEY=x env A=b app", "cd ann && ./app<key", "app;x"]
+        {
+            assert_eq!(public_program(line), "app", "{line}");
+        }
+        for line in ["KEY=$(cat ann key) ./app", "(ann)", "<key app", "env -u KEY app", "'ann", ""] {
+            assert_eq!(public_program(line), "command", "{line}");
+        }
     }
 
     #[test]

@@ -21,6 +21,18 @@ pub fn figure(value: f64) -> String {
     }
 }
 
+/// "12.3 ms".
+pub fn time(nanos: f64) -> String {
+    let (unit, name) = time_unit(nanos);
+    format!("{} {name}", small(nanos / unit))
+}
+
+/// The one that suits such a time, in nanoseconds and by name.
+pub fn time_unit(nanos: f64) -> (f64, &'static str) {
+    let larger = [(1e9, "s"), (1e6, "ms"), (1e3, "µs")];
+    larger.into_iter().find(|(unit, _)| nanos >= 0.9995 * unit).unwrap_or((1.0, "ns"))
+}
+
 /// As [`figure`], without decimals on a whole number.
 pub fn exact(value: f64) -> String {
     if value.fract() == 0.0 { format!("{value:.0}") } else { figure(value) }
@@ -105,6 +117,7 @@ mod tests {
         assert_eq!([counted(1, "load"), counted(0, "load")], ["1 load", "0 loads"]);
         assert_eq!([0.0123, 0.0999, 4.56, 1234.5].map(rough), ["0.012", "0.10", "4.6", "1,235"]);
         assert_eq!([1e-5, 0.034, 0.999, 1.0].map(percent), ["under 0.1%", "3.4%", "over 99%", "100%"]);
+        assert_eq!([0.25, 999.9, 12.34e6, 3e12].map(time), ["0.250 ns", "1.00 µs", "12.3 ms", "3000 s"]);
         assert_eq!([listed([1]), listed([1, 2, 3])], ["1", "1, 2 and 3"]);
     }
 }

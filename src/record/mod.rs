@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::core::{Build, Context, Machine, SUITE};
 use crate::profile::data::Profiled;
-use crate::race::data::{Race, are_taken_again};
+use crate::race::data::{Commands, Race, are_taken_again};
 use crate::suite::data::{Catalogue, Custom, StudyRun};
 
 /// A stored record must open in every later release. A change that old ones don't fit needs a new
@@ -38,6 +38,8 @@ pub enum Data {
     Measure(Custom),
     Study(StudyRun),
     Race(Race),
+    /// A race too.
+    Commands(Commands),
     Profile(Profiled),
 }
 
@@ -57,6 +59,8 @@ impl Record {
             (Data::Study(run), Data::Study(earlier)) => {
                 are_taken_again(&earlier.heats, &run.heats, is_same_command)
             }
+            // A record has too little of its commands to show that they were the same.
+            (Data::Commands(_), _) => false,
             (data, earlier) => std::mem::discriminant(data) == std::mem::discriminant(earlier),
         }
     }
@@ -75,6 +79,7 @@ impl Data {
             Self::Measure(data) => data.settle(),
             Self::Study(data) => data.settle(),
             Self::Race(data) => data.settle(),
+            Self::Commands(data) => data.settle(),
             Self::Profile(data) => data.settle(),
         }
     }
@@ -87,6 +92,7 @@ impl fmt::Display for Data {
             Self::Measure(_) => "a run of measure",
             Self::Study(_) => "a study",
             Self::Race(_) => "a race",
+            Self::Commands(_) => "a race of commands",
             Self::Profile(_) => "a profile",
         })
     }

@@ -109,6 +109,19 @@ impl Executable {
         loaded.filter_map(|section| Some(section.file_range()?.1)).sum()
     }
 
+    /// Of its code and data too, so stripping leaves it the same.
+    pub fn checksum(&self) -> u32 {
+        let (file, mut hasher) = (parsed(&self.bytes), crc32fast::Hasher::new());
+        let loaded = file.sections().filter(|section| section.address() != 0);
+        loaded.for_each(|section| hasher.update(section.data().unwrap_or_default()));
+        hasher.finalize()
+    }
+
+    /// Whether it is an object that gcc left for the link to compile.
+    pub fn is_for_gccs_lto(&self) -> bool {
+        parsed(&self.bytes).sections().any(|each| each.name().is_ok_and(|name| name.starts_with(".gnu.lto_")))
+    }
+
     /// Of a C function. `None` unless its debug information tells.
     pub fn returns_64_bit_integer(&self, function: &str) -> Option<bool> {
         let file = parsed(&self.debug.1);

@@ -1,7 +1,8 @@
-use std::io;
 use std::path::{Path, PathBuf};
+use std::{fs, io, iter};
 
 use nix::sched::{CpuSet, sched_getaffinity, sched_getcpu};
+use nix::sys::inotify::{AddWatchFlags, InitFlags, Inotify};
 use nix::sys::prctl;
 use nix::sys::signal::Signal;
 use nix::unistd::Pid;
@@ -53,6 +54,35 @@ pub fn private_bytes(process: u32) -> Option<u64> {
     Some(kibibytes.trim().parse::<u64>().ok()? * 1024)
 }
 
+/// How many threads of a process group are running, or would be if they had a CPU.
+pub fn busy_threads(group: Pid) -> usize {
+    let entries =
+        |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten().map(|each| each.path());
+    // A name may hold anything, so the fields are counted from its end.
+    let field = |task: &Path, place| {
+        Some(read(task.join("stat"))?.rsplit_once(") ")?.1.split(' ').nth(place)?.to_owned())
+    };
+    let members = entries(Path::new("/proc")).filter(|process| field(process, 2) == Some(group.to_string()));
+    let threads = members.flat_map(|process| entries(&process.join("task")));
+    threads.filter(|thread| field(thread, 0).as_deref() == Some("R")).count()
+}
+
+/// Those of `files` that any process ran or loaded while `action` went on.
+pub fn opened_during<'a>(files: &[&'a Path], action: impl FnOnce()) -> io::Result<Vec<&'a Path>> {
+    let watcher = Inotify::init(InitFlags::IN_NONBLOCK | InitFlags::IN_CLOEXEC);
+    // One event for each file is enough, and more could fill the queue.
+    let first_use = AddWatchFlags::IN_OPEN | AddWatchFlags::IN_ONESHOT;
+    let watches =
+        files.iter().map(|&file| watcher.as_ref().map_err(|&error| error)?.add_watch(file, first_use));
+    let watches: nix::Result<Vec<_>> = watches.collect();
+    action();
+    let (watcher, watches) = (watcher?, watches?);
+    let events = iter::from_fn(|| watcher.read_events().ok()).flatten();
+    let opened: Vec<_> =
+        events.filter(|event| event.mask.intersects(first_use)).map(|event| event.wd).collect();
+    Ok(files.iter().zip(watches).filter(|(_, watch)| opened.contains(watch)).map(|(file, _)| *file).collect())
+}
+
 /// The numbers that tell one generation from another, where a virtual machine blurs the name.
 pub fn cpu_model() -> Option<String> {
     let description = read("/proc/cpuinfo")?;
@@ -99,8 +129,6 @@ fn room_in_groups(membership: &str, root: &Path) -> Option<u64> {
 
 #[cfg(test)]
 mod tests {
-    use std::fs;
-
     use super::*;
 
     fn room(membership: &str, files: &[(&str, &str)]) -> Option<u64> {

@@ -1,5 +1,5 @@
 use std::ffi::CStr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::{io, ptr};
 
 use super::Place;
@@ -33,6 +33,16 @@ pub fn adopt_orphans() -> nix::Result<()> {
 /// Only a race asks, and that needs Linux.
 pub fn private_bytes(_: u32) -> Option<u64> {
     None
+}
+
+/// Likewise.
+pub fn busy_threads(_: nix::unistd::Pid) -> usize {
+    0
+}
+
+/// Likewise.
+pub fn opened_during<'a>(_: &[&'a Path], _: impl FnOnce()) -> io::Result<Vec<&'a Path>> {
+    Err(io::ErrorKind::Unsupported.into())
 }
 
 fn sysctl(name: &CStr) -> Option<u64> {

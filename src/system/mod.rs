@@ -12,6 +12,7 @@ pub mod foreground;
 mod os;
 mod progress;
 pub mod scratch;
+pub mod shell;
 
 use std::io::Write;
 
@@ -21,7 +22,7 @@ use sysinfo::{CpuRefreshKind, System};
 
 use crate::core::{Cache, CoreKind, Machine};
 pub use executable::{Executable, Symbol};
-pub use os::{die_with_parent, private_bytes, this_program};
+pub use os::{die_with_parent, opened_during, private_bytes, this_program};
 pub use progress::Progress;
 
 /// No-ops a cycle on a free core of Ice Lake-SP, Zen 3 (Milan), Zen 4 (Genoa) and Zen 5 (Turin). Only measured

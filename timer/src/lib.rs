@@ -26,4 +26,4 @@ pub use rhythm::{LEAST_TRAINING, LONG_PASS, MOST_TRAINING, Rhythm, SHORTEST_BATC
 pub use runner::Runner;
 pub use subject::*;
 pub use system::{pin, pin_thread, unpin};
-pub use watch::{CHAINS, Cores, Mark};
+pub use watch::{CHAINS, Cores, Mark, Moment, Watch};

@@ -10,7 +10,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::native;
-use crate::data::Pace;
+use crate::data::{Core, Pace};
 use crate::{clock, system};
 
 /// How long a busy core gets before the next CPU is tried. A move itself disturbs both for a moment.
@@ -203,6 +203,17 @@ impl Watch {
         let lap_cycles = nanos / cycle_nanos / laps.get() as f64;
         // A lap can't take under a cycle. If it seems to, the chain was slow, and would set the peak too high.
         Trial { pace: self.pace(cycle_nanos * lap_cycles.min(1.0)), lap_cycles }
+    }
+
+    /// The state in which nine in ten of these `looks` found the core, or a better one.
+    pub fn state(&self, looks: &[Moment]) -> Core {
+        let paces = looks.iter().filter_map(|look| look.pace);
+        let rank = |pace: &Pace| (pace.is_free(self.cores.free_pace), pace.width.to_bits());
+        match paces.sorted_by_key(rank).nth(looks.len() / 10) {
+            None => Core::Single,
+            Some(pace) if pace.is_free(self.cores.free_pace) => Core::Free(pace),
+            Some(pace) => Core::Shared { pace, longest_quiet_nanos: 0 },
+        }
     }
 
     /// Tries each CPU in turn until one is free. False if none was by `deadline`.

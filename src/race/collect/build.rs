@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::cargo::Package;
 use super::hash::hash;
-use super::link::{Compiled, Links, with_remedy};
+use super::link::{Compiled, Links, lld_folder, with_remedy};
 use super::native::Native;
 use super::profile::{self, Profile};
 use super::rust::RustFile;
@@ -197,10 +197,7 @@ impl<'a> Builder<'a> {
             Language::Rust => Ok(self.toolchain.clone()),
             _ => Toolchain::find(&Compiler::usual(Language::Rust), Path::new("."), self.out),
         };
-        let lld =
-            rustc.and_then(|rustc| rustc.rust_libraries()).ok().map(|folder| folder.join("../bin/gcc-ld"));
-        let lld = lld.filter(|folder| folder.is_dir());
-        let links = Links::new(name, compiled.linker, lld, seed, self.terms.links, self.out);
+        let links = Links::new(name, compiled.linker, lld_folder(rustc), seed, self.terms.links, self.out);
         links.make(0)?;
 
         let bytes = Executable::open(&compiled.program)?.loaded_bytes();

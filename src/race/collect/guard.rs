@@ -17,8 +17,8 @@ use crate::system::{self, child};
 
 const BETWEEN_CHECKS: Duration = Duration::from_millis(50);
 /// Of what a rival wrote to standard error before it stopped.
-const LAST_LINES: usize = 12;
-const LONGEST_LINE: usize = 300;
+pub const LAST_LINES: usize = 12;
+pub const LONGEST_LINE: usize = 300;
 
 /// The system would otherwise choose what to kill, after a long crawl.
 static MOST_BYTES: LazyLock<u64> = LazyLock::new(|| system::available_memory() / 10 * 9);

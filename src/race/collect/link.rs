@@ -31,6 +31,22 @@ pub fn driver_flags(out: &Path) -> Result<[String; 3]> {
     Ok([object.display().to_string(), AS_MAIN.into(), "-lc".into()])
 }
 
+/// The folder of the lld that comes with a Rust compiler.
+pub fn lld_folder(rustc: Result<Toolchain>) -> Option<PathBuf> {
+    let folder = rustc.ok()?.rust_libraries().ok()?.join("../bin/gcc-ld");
+    folder.is_dir().then_some(folder)
+}
+
+/// The flags with which lld gives each `link` of a race another placement.
+pub fn shuffling(seed: u64, link: usize) -> Vec<String> {
+    // lld takes 0 to mean a new order every time.
+    let seed = fastrand::Rng::with_seed(seed).usize(1..1 << 30) + link;
+    let shuffles = SHUFFLED.map(|sections| format!("--shuffle-sections={sections}={seed}"));
+    // A profile would otherwise keep the hot functions together.
+    let others = [format!("--randomize-section-padding={seed}"), "--no-call-graph-profile-sort".into()];
+    shuffles.into_iter().chain(others).collect()
+}
+
 /// The command that links a rival, less its output.
 #[derive(Clone)]
 pub struct Linker {
@@ -53,7 +69,7 @@ pub struct Links {
     linker: Linker,
     /// The folder of Rust's linker, where that can be used.
     lld: Option<PathBuf>,
-    first_seed: usize,
+    seed: u64,
     /// So many stay, for the next size.
     kept: usize,
     out: PathBuf,
@@ -61,9 +77,7 @@ pub struct Links {
 
 impl Links {
     pub fn new(name: &str, linker: Linker, lld: Option<PathBuf>, seed: u64, kept: usize, out: &Path) -> Self {
-        // lld takes 0 to mean a new order every time.
-        let first_seed = fastrand::Rng::with_seed(seed).usize(1..1 << 30);
-        let links = Self { name: name.into(), linker, lld, first_seed, kept, out: out.into() };
+        let links = Self { name: name.into(), linker, lld, seed, kept, out: out.into() };
         if links.make(0).is_ok() { links } else { Self { lld: None, ..links } }
     }
 
@@ -88,13 +102,8 @@ impl Links {
         let padding = self.lld.is_none().then(|| self.padding(link % PADDED_LINKS)).transpose()?;
         flags.extend(padding.is_some().then(|| "-Wl,-u,vb_padding".into()));
         if let Some(lld) = &self.lld {
-            let seed = self.first_seed + link;
             flags.extend([format!("-B{}", lld.display()), "-fuse-ld=lld".into()]);
-            flags.extend(SHUFFLED.map(|sections| format!("-Wl,--shuffle-sections={sections}={seed}")));
-            // A profile would otherwise keep the hot functions together.
-            flags.push(format!(
-                "-Wl,--randomize-section-padding={seed},--no-call-graph-profile-sort,--threads=1"
-            ));
+            flags.push(format!("-Wl,{},--threads=1", shuffling(self.seed, link).join(",")));
         }
         let linked = self.linker.link(padding.as_deref(), &flags, &program);
         linked.map(|()| program).with_context(|| format!("can't build {}", self.name))

@@ -3,6 +3,7 @@
 mod board;
 mod build;
 mod cargo;
+pub mod commands;
 mod counts;
 mod field;
 mod fresh;

@@ -1,5 +1,7 @@
 //! Lists the builds of a race, and gives each the shortest name that tells it from the rest.
 
+use std::collections::HashSet;
+
 use itertools::{Itertools, iproduct};
 
 use super::build::Recipe;
@@ -22,13 +24,17 @@ pub fn recipes<'a>(sources: &'a [Source], compilers: &[Compiler], pgo: bool) -> 
             recipes.push(Recipe { name, source, compiler: compiler.clone(), command, is_trained });
         }
     }
-    for index in 0..recipes.len() {
-        let name = &recipes[index].name;
-        let mut numbered = [name.clone()].into_iter().chain((2..).map(|number| format!("{name} ({number})")));
-        let free = numbered.find(|name| recipes[..index].iter().all(|earlier| earlier.name != *name));
-        recipes[index].name = free.expect("the numbers don't end");
-    }
+    number(recipes.iter_mut().map(|recipe| &mut recipe.name));
     recipes
+}
+
+/// Adds " (2)" and so on to each name that an earlier one has.
+pub fn number<'a>(names: impl Iterator<Item = &'a mut String>) {
+    let mut taken = HashSet::new();
+    for name in names {
+        let mut numbered = [name.clone()].into_iter().chain((2..).map(|number| format!("{name} ({number})")));
+        *name = numbered.find(|name| taken.insert(name.clone())).expect("the numbers don't end");
+    }
 }
 
 /// A source's names, from the shortest: without its extension, with it, and with more and more of the folders

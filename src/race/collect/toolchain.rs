@@ -137,11 +137,17 @@ pub fn run(command: &mut Command) -> Result<Said> {
         [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
     if !output.status.success() {
         let program = Path::new(command.get_program()).file_name().unwrap_or_default().display();
-        // Warnings and progress may come first, and fill the room.
-        let lines = warnings.trim_end().lines().map(|line| line.replace('\t', "    ")).collect_vec();
-        let first_error = lines.iter().position(|line| line.contains("error")).unwrap_or(0);
-        let shown = lines.iter().skip(first_error.saturating_sub(MOST_LINES / 3)).take(MOST_LINES);
-        bail!("{program} failed ({}):\n{}", output.status, shown.format("\n"));
+        bail!("{program} failed ({}):\n{}", output.status, first_errors(&warnings));
     }
     Ok(Said { printed, warnings })
+}
+
+/// Warnings and progress may come first in what a tool `said`, and fill the room.
+pub fn first_errors(said: &str) -> String {
+    let lines = said.trim_end().lines().map(|line| line.replace('\t', "    ")).collect_vec();
+    let is_error = |line: &String| line.split([' ', ':', '[']).any(|word| word.eq_ignore_ascii_case("error"));
+    let first_error = lines.iter().position(|line| is_error(line) || line.contains("undefined reference"));
+    let start =
+        first_error.map_or(lines.len().saturating_sub(MOST_LINES), |at| at.saturating_sub(MOST_LINES / 3));
+    lines.iter().skip(start).take(MOST_LINES).join("\n")
 }

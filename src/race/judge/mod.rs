@@ -1,5 +1,6 @@
 //! Who wins a race, and what the counts say of its rivals.
 
+pub mod commands;
 #[cfg(test)]
 mod tests;
 

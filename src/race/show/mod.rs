@@ -1,11 +1,13 @@
 //! A race, on the terminal and as a page.
 
+mod cells;
+mod commands;
 mod plot;
 mod sentences;
 
 use anyhow::Result;
 use itertools::Itertools;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::judge::{Judged, Raced, builds};
 use crate::compare::judge::{Flags, Side};
@@ -13,8 +15,9 @@ use crate::compare::show::Findings;
 use crate::core::{Machine, bytes, counted, listed, small};
 use crate::output::{About, Document, Filled, Report, Table, address, conditions, paragraphs, table, wrap};
 use crate::timing::data::Metric;
-use crate::timing::judge::{Contender, Source, Summary};
+use crate::timing::judge::Summary;
 use crate::timing::show::while_shared;
+use cells::{against_baseline, cell, with_winners};
 pub use plot::{PLOT_KEY, group};
 pub use sentences::{against_limit, caveats, idle_warnings};
 use sentences::{conclusion, race_notes};
@@ -62,14 +65,7 @@ impl Report for Judged<'_> {
     }
 
     fn json(&self) -> Value {
-        let steps = self.steps();
-        let mut document = self.timings.json(vec![conclusion(self)], race_notes(&steps), Vec::new());
-        let winner = |step: &Raced| step.ranking().and_then(|ranking| ranking.winner()).map(String::from);
-        document["winners"] = steps
-            .iter()
-            .map(|step| json!({ "scenario": step.scenario.name, "winner": winner(step) }))
-            .collect();
-        document
+        with_winners(&self.timings, conclusion(self), race_notes(&self.steps()))
     }
 
     fn sheets(&self) -> Vec<Filled> {
@@ -120,7 +116,6 @@ fn aside_column(step: &Summary) -> Option<(Metric, &'static str)> {
 }
 
 pub fn figures(step: &Summary) -> Table {
-    let baseline = &step.scenario.baseline;
     let (corner, ratio) = (step.core.corner(), "÷ baseline (95%)");
     let titles = [
         corner,
@@ -141,11 +136,7 @@ pub fn figures(step: &Summary) -> Table {
         let name = &contender.rival.name;
         let times = [Metric::Cycles, Metric::CyclesBest, Metric::Ns, Metric::NsBest]
             .map(|metric| cell(contender, metric, small));
-        let verdict = match step.compare(name, baseline) {
-            Ok(_) if name == baseline => [String::new(), "baseline".into()],
-            Ok(comparison) => [comparison.ratio.to_string(), comparison.speed.to_string()],
-            Err(_) => [String::new(), "none".into()],
-        };
+        let verdict = against_baseline(step, name);
         let counts =
             [Metric::Instructions, Metric::IndirectCalls].map(|metric| cell(contender, metric, small));
         let sizes = [Metric::HeapBytes, Metric::CodeBytes]
@@ -156,13 +147,6 @@ pub fn figures(step: &Summary) -> Table {
         );
     }
     table
-}
-
-/// An exact count comes before the hardware's. The notes say why one is missing.
-fn cell(contender: &Contender, metric: Metric, show: fn(f64) -> String) -> String {
-    let figures = contender.figures().into_iter().filter(|figure| figure.metric == metric);
-    let exact_first = figures.min_by_key(|figure| (figure.source == Source::Perf, figure.source));
-    exact_first.map_or("unmeasured".into(), |figure| show(figure.interval.value))
 }
 
 /// Of a race or of a study.
@@ -187,6 +171,8 @@ pub fn figures_and_method(steps: &[Raced], machine: &Machine, notes: &[String], 
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
     use crate::core::Reading;
     use crate::race::data::{Entry, Race};

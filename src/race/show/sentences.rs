@@ -6,7 +6,7 @@ use crate::core::{count, counted, figure, items, listed, opening, small};
 use crate::race::data::Built;
 use crate::race::judge::{Judged, Raced, builds, is_unoptimised, without_dispatch};
 use crate::timing::data::Scenario;
-use crate::timing::judge::{Comparison, Finish, Ranking, Timings, margin};
+use crate::timing::judge::{Comparison, Finish, Ranking, Summary, Timings, margin};
 use crate::timing::show::{omissions, takes};
 
 const MOST_NAMED: usize = 3;
@@ -23,11 +23,14 @@ pub fn race_notes(steps: &[Raced]) -> Vec<String> {
             listed(names)
         )
     });
-    let is_open = steps.iter().any(|step| step.doubt.is_none() && !step.is_decided(None));
-    let open =
-        is_open.then(|| "A longer --budget takes more links, which may decide what is unclear.".into());
     let summaries = steps.iter().map(|step| step.summary).collect_vec();
+    let open = if_undecided(&summaries, "links");
     omissions(&summaries).into_iter().chain(removed).chain(open).chain(caveats(steps)).collect()
+}
+
+pub fn if_undecided(steps: &[&Summary], more: &str) -> Option<String> {
+    let is_open = steps.iter().any(|step| step.doubt.is_none() && !step.is_decided(None));
+    is_open.then(|| format!("A longer --budget takes more {more}, which may decide what is unclear."))
 }
 
 pub fn idle_warnings(steps: &[Raced]) -> Vec<String> {
@@ -179,20 +182,24 @@ fn clauses(ends: &[End]) -> String {
 fn clause(ends: &[End]) -> String {
     let at = |(size, ranking): &End| match ranking {
         None => format!("at {}", items(*size)),
-        Some(ranking) => format!("at {} ({})", items(*size), figures(ranking)),
+        Some(ranking) => format!(
+            "at {} ({})",
+            items(*size),
+            figures(ranking, |cycles| format!("{} cycles an item", figure(cycles)))
+        ),
     };
     let outcome = finish(&ends[0]).map_or("there is no verdict".into(), Finish::words);
     format!("{outcome} {}", listed(ends.iter().map(at)))
 }
 
-/// What bears the outcome out.
-fn figures(ranking: &Ranking) -> String {
+/// What bears the outcome out. A rival that has no other to beat gets its own time, as `alone` words it.
+pub fn figures(ranking: &Ranking, alone: fn(f64) -> String) -> String {
     let next = ranking.beaten.first().map(|(name, each)| (name, margin(each.ratio)));
     let lead = match (ranking.gap(), next) {
         (Some(gap), Some((name, margin))) => format!("{gap}; {name} is {margin} slower than the quickest"),
         (Some(gap), None) => gap,
         (None, Some((name, margin))) => format!("{margin} faster than {name}"),
-        (None, None) => format!("{} cycles an item", figure(ranking.cycles)),
+        (None, None) => alone(ranking.cycles),
     };
     [lead].into_iter().chain(ranking.sharing()).join("; ")
 }

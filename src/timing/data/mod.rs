@@ -44,6 +44,19 @@ pub enum Checked {
 }
 
 impl Session {
+    /// For a run that uses no part of the timer which has a self-check.
+    pub fn without_checks() -> Self {
+        let (selfcheck, uncached_selfcheck, counters) = Default::default();
+        Self {
+            seconds: 0.0,
+            waited_seconds: 0.0,
+            counters,
+            checked: Checked::Never,
+            selfcheck,
+            uncached_selfcheck,
+        }
+    }
+
     /// Those that the hardware can count.
     pub fn events(&self) -> Vec<Metric> {
         self.counters.iter().filter(|(_, opened)| opened.get().is_ok()).map(|(event, _)| *event).collect()

@@ -36,6 +36,9 @@ pub struct Scenario {
     /// Where its links were looked at again and again, the part of the 5% that the last look had.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub risk: Option<f64>,
+    /// Where its times were read as a harness printed them, how far rounding may have moved a ratio's logarithm.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rounding: Option<f64>,
 }
 
 /// A scenario's place in a series of them.
@@ -116,16 +119,34 @@ impl Scenario {
 
     /// What judging takes for granted of one from a file, beyond its types.
     pub fn check(&self) -> Result<()> {
+        self.check_with(|process| {
+            let rounds = process.chain_nanos.len();
+            (rounds >= 2 && process.chain_cycles > 0 && !process.chain_nanos.contains(&0)).then_some(rounds)
+        })
+    }
+
+    /// Likewise, where whole commands were timed.
+    pub fn check_commands(&self) -> Result<()> {
+        self.check_with(|process| {
+            let rounds = process.rivals.first()?.nanos.first()?.len();
+            (rounds > 0 && process.chain_cycles == 0 && process.chain_nanos.is_empty()).then_some(rounds)
+        })
+    }
+
+    /// `rounds` counts a process's, if it is sound.
+    fn check_with(&self, rounds: fn(&Process) -> Option<usize>) -> Result<()> {
         let Some(Reading::Measured(processes)) = &self.timing else { return Ok(()) };
         let name = &self.name;
         ensure!(processes.len() >= 2, "in the scenario {name}: an interval needs two processes or more");
         ensure!(
-            self.risk.is_none_or(|risk| (1e-9..=RISK).contains(&risk)),
+            self.risk.is_none_or(|risk| (1e-9..=RISK).contains(&risk))
+                && self.rounding.is_none_or(|error| (0.0..=2.0).contains(&error)),
             "in the scenario {name}: its risk is unsound"
         );
         let placements =
             |process: &Process| process.rivals.iter().map(|samples| samples.nanos.len()).collect_vec();
-        let whole = processes.iter().all(|process| is_whole(process, self.rivals.len()));
+        let is_whole = |each| rounds(each).is_some_and(|rounds| is_whole(each, self.rivals.len(), rounds));
+        let whole = processes.iter().all(is_whole);
         let whole = whole && processes.iter().map(placements).all_equal();
         ensure!(whole, "in the scenario {name}: some times are missing, or are 0");
         Ok(())
@@ -140,8 +161,7 @@ impl Scenario {
     }
 }
 
-fn is_whole(process: &Process, rivals: usize) -> bool {
-    let rounds = process.chain_nanos.len();
+fn is_whole(process: &Process, rivals: usize, rounds: usize) -> bool {
     let timed = |nanos: &Vec<u64>| nanos.len() == rounds && !nanos.contains(&0);
     let every_batch = process.rivals.iter().all(|samples| {
         samples.calls > 0
@@ -149,11 +169,7 @@ fn is_whole(process: &Process, rivals: usize) -> bool {
             && samples.events.len() == samples.nanos.len()
             && samples.nanos.iter().all(timed)
     });
-    rounds >= 2
-        && process.chain_cycles > 0
-        && timed(&process.chain_nanos)
-        && process.rivals.len() == rivals
-        && every_batch
+    process.rivals.len() == rivals && every_batch
 }
 
 /// Puts scenarios from a file in order, and checks them.

@@ -48,6 +48,14 @@ impl<'a> ByState<'a> {
         }
     }
 
+    /// A command's run is too dear to leave out, unless enough others had the core.
+    pub fn own_or_all(self) -> (CoreState, Vec<&'a Process>) {
+        match self.own.len() >= self.enough {
+            true => (CoreState::Own, self.own),
+            false => Self { others: [&self.own[..], &self.others].concat(), ..self }.without_the_core(),
+        }
+    }
+
     pub fn commoner(self) -> (CoreState, Vec<&'a Process>) {
         Self { enough: usize::MAX, ..self }.best()
     }

@@ -51,6 +51,7 @@ pub enum Source {
     Perf,
     Callgrind,
     Layout,
+    System,
 }
 
 /// Why there is no figure.

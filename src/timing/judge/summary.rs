@@ -18,6 +18,8 @@ pub struct Summary<'a> {
     pub doubt: Option<Doubt>,
     /// Whether each process has one link, and so every figure is for the typical placement.
     pub is_linked: bool,
+    /// Whether its times are of whole commands, on the machine as they found it.
+    pub is_of_commands: bool,
 }
 
 pub struct Contender<'a> {
@@ -26,6 +28,7 @@ pub struct Contender<'a> {
     /// What only its feature knows how to read.
     pub further: Vec<Figure>,
     core: CoreState,
+    has_cycles: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -88,6 +91,12 @@ impl<'a> Summary<'a> {
         Self::in_state(scenario, reach, true, ByState::of(scenario, machine, true).best())
     }
 
+    /// Nothing tells how much of a command's memory it works on, so no reach widens these.
+    pub fn of_commands(scenario: &'a Scenario, machine: &Machine) -> Self {
+        let state = ByState::of(scenario, machine, true).own_or_all();
+        Self { is_of_commands: true, ..Self::in_state(scenario, Reach::Nearest, true, state) }
+    }
+
     /// In the state that more of its processes met. That is for a self-check that didn't wait to get the core, where a
     /// few processes would blur its answers.
     pub fn in_commoner_state(scenario: &'a Scenario, machine: &Machine) -> Self {
@@ -118,10 +127,20 @@ impl<'a> Summary<'a> {
         let contender = |(index, rival)| {
             let timing = check_timed(scenario, rival, &processes)
                 .map(|()| Timing::of(&processes, index, reach, scenario.risk.unwrap_or(RISK)));
-            Contender { rival, timing, further: Vec::new(), core }
+            let has_cycles = processes.iter().all(|process| process.chain_cycles > 0);
+            Contender { rival, timing, further: Vec::new(), core, has_cycles }
         };
         let rivals = scenario.rivals.iter().enumerate().map(contender).collect();
-        Self { scenario, rivals, core, reach, processes: processes.len(), doubt: None, is_linked }
+        Self {
+            scenario,
+            rivals,
+            core,
+            reach,
+            processes: processes.len(),
+            doubt: None,
+            is_linked,
+            is_of_commands: false,
+        }
     }
 
     pub fn was_run(&self) -> bool {
@@ -158,10 +177,12 @@ impl<'a> Summary<'a> {
 
     fn compare_at(&self, at: At, name: &str, baseline: &str) -> Result<Comparison, Lack> {
         let ratio = self.timing(name)?.ratio_to(self.timing(baseline)?, at);
-        Ok(self.weigh(ratio, !self.is_linked && self.reach.keeps_in_step(name, baseline)))
+        let ratio = self.scenario.rounding.map_or(ratio, |error| ratio.with_error(error));
+        let in_step = !self.is_linked && self.reach.keeps_in_step(name, baseline);
+        Ok(self.weigh(ratio, in_step || self.is_of_commands))
     }
 
-    /// Allows for the conditions in which `ratio` was timed. `in_step` is whether sharing leaves it alone.
+    /// Allows for the conditions in which `ratio` was timed. `in_step` is whether it stands whatever shared the core.
     pub fn weigh(&self, ratio: Interval, in_step: bool) -> Comparison {
         let bounds = match self.core {
             _ if self.doubt.is_some() || self.has_few_links() => {
@@ -246,6 +267,8 @@ impl Contender<'_> {
             add(Source::Layout, Metric::HandleBytes, Interval::exact(footprint.handle_bytes as f64));
             add(Source::Layout, Metric::TotalBytes, Interval::exact(footprint.total_bytes as f64));
         }
+        let in_cycles = [Metric::Cycles, Metric::CyclesTypical, Metric::CyclesBest];
+        figures.retain(|figure| self.has_cycles || !in_cycles.contains(&figure.metric));
         figures.extend(&self.further);
         figures
     }

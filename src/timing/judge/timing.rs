@@ -51,7 +51,7 @@ impl Timing {
             cycles: pool.time(&at_best),
             nanos: pool.time(&nanos.collect_vec()),
             typical: pool.time(&typical),
-            best_link: pool.is_of_links.then(|| pool.best_link(&at_best)),
+            best_link: (pool.is_of_links && processes[0].chain_cycles > 0).then(|| pool.best_link(&at_best)),
             placements: (0..cycles[0].len()).map(at_placement).collect(),
             counted: counted(processes, rival, &best),
             rounds: [at_best, typical],
@@ -93,7 +93,9 @@ fn over_placements(by_placement: &[Vec<f64>]) -> Vec<f64> {
 }
 
 fn nanos_per_cycle(process: &Process) -> impl Iterator<Item = f64> {
-    process.chain_nanos.iter().map(|&nanos| nanos as f64 / process.chain_cycles as f64)
+    let cycles = process.chain_nanos.iter().map(|&nanos| nanos as f64 / process.chain_cycles as f64);
+    // Without a chain, a nanosecond stands for a cycle.
+    cycles.chain(std::iter::repeat(1.0))
 }
 
 fn cycles_by_placement(process: &Process, rival: usize) -> Vec<Vec<f64>> {

@@ -17,7 +17,7 @@ use crate::timing::data::{ENOUGH_LINKS, Session};
 /// Each look at the links so far may mislead, and together they may do so only 5 times in 100. The last has most of
 /// that, and the rest share this much, each taking less than the one before.
 const EARLY_RISK: f64 = 0.01;
-const LAST_RISK: f64 = 0.04;
+pub const LAST_RISK: f64 = 0.04;
 /// Each look needs this many times the links of the one before.
 const GROWTH: f64 = 1.5;
 /// A link waits this long for a free core, and longer after each that didn't get one.
@@ -44,10 +44,28 @@ pub struct Pursuit {
 
 struct Open<'a> {
     group: Group<'a>,
-    looks: usize,
+    looks: Looks,
+    spent: Duration,
+}
+
+/// When a race looks at its result, to see whether it can stop.
+pub struct Looks {
+    taken: usize,
     /// The links that the next look needs, with the core and without.
     due: [usize; 2],
-    spent: Duration,
+}
+
+impl Looks {
+    pub fn starting_at(links: usize) -> Self {
+        Self { taken: 0, due: [links; 2] }
+    }
+
+    /// If so many links call for a look, how often that one may mislead.
+    pub fn take(&mut self, links: usize, is_shared: bool) -> Option<f64> {
+        let due = Some(&mut self.due[usize::from(is_shared)]).filter(|due| links >= **due)?;
+        (*due, self.taken) = ((links as f64 * GROWTH) as usize, self.taken + 1);
+        Some(early_risk(self.taken))
+    }
 }
 
 impl Aim {
@@ -112,18 +130,14 @@ impl<'a> Open<'a> {
     fn new(group: Group<'a>) -> Self {
         // A few of the planned links may have missed the core.
         let first = ENOUGH_LINKS.max(group.effort.processes * 2 / 3);
-        Self { group, looks: 0, due: [first; 2], spent: Duration::ZERO }
+        Self { group, looks: Looks::starting_at(first), spent: Duration::ZERO }
     }
 
     /// Takes a look, if one is due.
     fn is_decided(&mut self, machine: &Machine, limit: Option<f64>) -> bool {
         let summary = self.group.summary(machine);
-        let (links, due) = (summary.processes, &mut self.due[usize::from(summary.core.is_shared())]);
-        if links < *due {
-            return false;
-        }
-        (*due, self.looks) = ((links as f64 * GROWTH) as usize, self.looks + 1);
-        self.group.set_risk(early_risk(self.looks));
+        let Some(risk) = self.looks.take(summary.processes, summary.core.is_shared()) else { return false };
+        self.group.set_risk(risk);
         self.group.summary(machine).is_decided(limit)
     }
 }

@@ -16,12 +16,12 @@ use super::data::{Checked, ENOUGH_LINKS, ENOUGH_OWN, Scenario, Session};
 use super::instruments::counters;
 use crate::core::Machine;
 use crate::system::{Progress, child};
-pub use aim::Aim;
+pub use aim::{Aim, LAST_RISK, Looks};
 pub use builtin::{Builtin, serve};
 pub use own::*;
 pub use plan::*;
-pub use spread::Budget;
 use spread::Schedule;
+pub use spread::{Budget, cores_of};
 pub use worker::*;
 
 #[cfg(test)]
@@ -56,14 +56,8 @@ impl Sitting<'_> {
     pub fn run(self, own: &mut [Plan<Builtin>], others: Vec<&mut Plan<dyn Contest>>) -> Result<Session> {
         self.progress.stage("tracing and counting".into(), 1);
         count(own, self.seed, self.machine.pinned_cpu);
-        let mut session = Session {
-            seconds: 0.0,
-            waited_seconds: 0.0,
-            counters: counters::available(self.machine),
-            checked: Checked::Wholly,
-            selfcheck: None,
-            uncached_selfcheck: None,
-        };
+        let counters = counters::available(self.machine);
+        let mut session = Session { counters, checked: Checked::Wholly, ..Session::without_checks() };
 
         let mut plans: Vec<_> =
             own.iter_mut().map(|plan| plan as _).chain(others.into_iter().map(|plan| plan as _)).collect();

@@ -209,7 +209,7 @@ impl<'a> Schedule<'a> {
     }
 }
 
-fn cores_of(machine: &Machine) -> Cores {
+pub fn cores_of(machine: &Machine) -> Cores {
     let Machine { one_thread_a_core: one_thread, known_width, free_pace, .. } = *machine;
     Cores {
         cpus: machine.pinned_cpu.iter().chain(&machine.spare_cpus).copied().collect(),

@@ -11,6 +11,7 @@ pub struct Process {
     /// In a race, which link of each rival ran, each in a process of its own. That is then its one placement.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub link: Option<usize>,
+    /// 0 for whole runs of commands, which have no chain and are read in nanoseconds.
     pub chain_cycles: u64,
     /// The time for that many cycles, in each round.
     pub chain_nanos: Vec<u64>,
@@ -109,4 +110,6 @@ pub enum Metric {
     TotalBytes,
     HeapBytes,
     CodeBytes,
+    CpuNs,
+    PeakBytes,
 }

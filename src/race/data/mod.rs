@@ -1,10 +1,13 @@
 //! What a race knows of a rival that the user wrote. Nothing here holds its source, or says where that is.
 
+mod commands;
+
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::core::{Language, Reading};
 use crate::timing::data::{MOST_RIVALS, Pass, Scenario, Session, at_most, few_scenarios, sort_steps};
+pub use commands::*;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Race {

@@ -1,0 +1,155 @@
+//! Runs the rivals in pairs, with a new link for each where there can be one, until the race is decided.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use fastrand::Rng;
+use itertools::Itertools;
+use vtable_timer::Watch;
+
+use super::relink::Relinker;
+use super::rival::Rival;
+use super::runs::Runner;
+use super::tally::{Lap, Tally, benchmarks};
+use crate::core::{Machine, median};
+use crate::race::data::Runs;
+use crate::system::shell::Ran;
+use crate::timing::data::{Core, ENOUGH_LINKS};
+use crate::timing::judge::Summary;
+use crate::timing::schedule::{LAST_RISK, Looks, cores_of, is_hurried};
+
+/// Of the budget, the most that may go on anything but the user's commands.
+const OWN_SHARE: f64 = 0.09;
+/// A link is run again until its runs have taken this many times as long as its making.
+const RUNS_TO_LINKING: u32 = 16;
+/// Beyond these, a record would grow large.
+const MOST_LINKS: usize = 2000;
+const MOST_TIMES: usize = 80_000;
+
+pub struct Pairs<'a> {
+    pub rivals: &'a [Rival<'a>],
+    pub relinkers: Vec<&'a Relinker>,
+    pub runner: Runner<'a>,
+    pub tally: Tally,
+    /// Each rival's, the warm-up first.
+    pub runs: Vec<Vec<Seen>>,
+    pub is_interleaved: bool,
+    pub rng: Rng,
+}
+
+/// What is kept of a run.
+pub struct Seen {
+    cpu_nanos: u64,
+    peak_bytes: u64,
+    output: u32,
+    has_leftovers: bool,
+}
+
+impl Seen {
+    pub fn of(ran: &Ran) -> Self {
+        let (cpu_nanos, output) = ((ran.cpu.as_nanos() as u64).max(1), ran.stdout.checksum);
+        Self { cpu_nanos, peak_bytes: ran.peak_bytes.max(1), output, has_leftovers: ran.has_leftovers }
+    }
+}
+
+impl Pairs<'_> {
+    /// The budget lasts from `start` to `end`.
+    pub fn take(
+        &mut self,
+        machine: &mut Machine,
+        [start, end]: [Instant; 2],
+        limit: Option<f64>,
+    ) -> Result<()> {
+        let (budget, mut looks) = (end - start, Looks::starting_at(ENOUGH_LINKS));
+        let mut watch = None;
+        for link in 0..MOST_LINKS {
+            let began = Instant::now();
+            for relinker in &self.relinkers {
+                relinker.put_in_place(link).context("can't link a build again")?;
+            }
+            let linking =
+                if self.relinkers.is_empty() || is_hurried() { Duration::ZERO } else { began.elapsed() };
+            let enough = Instant::now() + (RUNS_TO_LINKING * linking).min(budget / (2 * ENOUGH_LINKS as u32));
+            let (mut rounds, mut moments) = (Vec::new(), Vec::new());
+            while rounds.is_empty() || (Instant::now() < enough && !self.is_full()) {
+                let mut order = (0..self.rivals.len()).collect_vec();
+                self.rng.shuffle(&mut order);
+                let ran = if self.is_interleaved {
+                    let tick = machine.clock_tick_nanos.unwrap_or(1);
+                    let watch = watch.get_or_insert_with(|| Watch::start(cores_of(machine), tick));
+                    let (ran, looks) =
+                        self.runner.interleave(self.rivals, &order, &self.expected(), watch)?;
+                    moments.extend(looks);
+                    ran
+                } else {
+                    let ran = order
+                        .iter()
+                        .map(|&place| self.runner.run(&self.rivals[place]).map(|ran| (place, ran)));
+                    let ran = ran.collect::<Result<Vec<_>>>()?.into_iter().sorted_by_key(|(place, _)| *place);
+                    ran.map(|(_, ran)| ran).collect()
+                };
+                rounds.push(ran.iter().enumerate().map(|(place, ran)| self.lap(place, ran)).collect());
+            }
+            self.tally.add(
+                link,
+                watch.as_ref().map_or(Core::Unknown, |watch| watch.state(&moments)),
+                &rounds,
+            )?;
+            machine.free_pace = watch.as_ref().and_then(|watch| watch.cores.free_pace);
+
+            if let Some(risk) = looks.take(link + 1, false) {
+                self.tally.share(risk);
+                if self
+                    .tally
+                    .scenarios
+                    .iter()
+                    .all(|each| Summary::of_commands(each, machine).is_decided(limit))
+                {
+                    return Ok(());
+                }
+            }
+            let is_spent = Instant::now() + began.elapsed() > end
+                || start.elapsed().saturating_sub(self.runner.spent) + linking > budget.mul_f64(OWN_SHARE);
+            if link + 1 >= ENOUGH_LINKS && (is_spent || self.is_full()) {
+                break;
+            }
+        }
+        self.tally.share(LAST_RISK);
+        Ok(())
+    }
+
+    fn lap(&mut self, place: usize, ran: &Ran) -> Lap {
+        self.runs[place].push(Seen::of(ran));
+        let found = self.tally.is_of_benchmarks.then(|| benchmarks(ran, &self.rivals[place].folder));
+        let time = if self.is_interleaved { ran.cpu } else { ran.elapsed };
+        Lap { nanos: time.as_nanos() as u64, benchmarks: found.unwrap_or_default() }
+    }
+
+    fn is_full(&self) -> bool {
+        self.runs[0].len() * self.runs.len() * self.tally.scenarios.len() >= MOST_TIMES
+    }
+
+    /// Each rival's time over the first's. The warm-up tells that only roughly.
+    fn expected(&self) -> Vec<f64> {
+        let ratio = |runs: &Vec<Seen>| {
+            let pairs = runs.iter().zip(&self.runs[0]).skip(usize::from(runs.len() > 1));
+            median(pairs.map(|(ours, first)| ours.cpu_nanos as f64 / first.cpu_nanos as f64))
+        };
+        self.runs.iter().map(ratio).collect()
+    }
+
+    /// For the record, which tells outputs apart and holds nothing of them.
+    pub fn summed_up(&self) -> Vec<Runs> {
+        let repeated = |runs: &Vec<Seen>| {
+            runs.iter().map(|run| run.output).all_equal_value().ok().filter(|_| runs.len() > 1)
+        };
+        let sum_up = |runs: &Vec<Seen>| Runs {
+            cpu_nanos: runs[1..].iter().map(|run| run.cpu_nanos).collect(),
+            peak_bytes: runs[1..].iter().map(|run| run.peak_bytes).collect(),
+            output: repeated(runs)
+                .and_then(|own| self.runs.iter().position(|other| repeated(other) == Some(own))),
+            has_leftovers: runs.iter().any(|run| run.has_leftovers),
+        };
+        self.runs.iter().map(sum_up).collect()
+    }
+}

@@ -1,0 +1,134 @@
+//! Runs the rivals once each: one after the other, or in alternate slices.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Error, Result, anyhow, ensure};
+use itertools::Itertools;
+use vtable_timer::{Moment, Watch};
+
+use super::rival::{HOME, Rival};
+use crate::race::collect::guard::{LAST_LINES, LONGEST_LINE};
+use crate::system::shell::{Job, Ran};
+
+const BETWEEN_CHECKS: Duration = Duration::from_millis(100);
+const SLICE: Duration = Duration::from_millis(2);
+/// What a shell exits with if it finds no such command.
+const NOT_FOUND: i32 = 127;
+
+pub struct Runner<'a> {
+    pub prepare: Option<&'a str>,
+    pub timeout: Option<Duration>,
+    /// Called often.
+    pub meanwhile: &'a (dyn Fn() + Sync),
+    /// On the user's commands.
+    pub spent: Duration,
+}
+
+impl Runner<'_> {
+    pub fn run(&mut self, rival: &Rival) -> Result<Ran> {
+        self.run_with(rival, BETWEEN_CHECKS, |_| {})
+    }
+
+    /// Also gives how many threads were at work, at moments all through the run.
+    pub fn run_and_count_threads(&mut self, rival: &Rival) -> Result<(Ran, Vec<usize>)> {
+        let mut threads = Vec::new();
+        let ran = self.run_with(rival, SLICE, |job| threads.push(job.busy_threads()))?;
+        // It may have ended while they were counted.
+        threads.pop();
+        Ok((ran, threads))
+    }
+
+    fn run_with(&mut self, rival: &Rival, pause: Duration, look: impl FnMut(&Job)) -> Result<Ran> {
+        let _prepared = self.prepare(rival)?;
+        let job = self.complete(rival, &rival.wanted.run, pause, look).context(rival.wanted.name.clone())?;
+        finish(job, rival, &rival.wanted.name)
+    }
+
+    /// What it leaves running, such as a server, lasts as long as its job.
+    fn prepare(&mut self, rival: &Rival) -> Result<Option<Job>> {
+        let (Some(line), name) = (self.prepare, format!("--prepare for {}", rival.wanted.name)) else {
+            return Ok(None);
+        };
+        match self.complete(rival, line, BETWEEN_CHECKS, |_| {}).context(name.clone())? {
+            job if job.has_succeeded() => Ok(Some(job)),
+            job => finish(job, rival, &name).map(|_| None),
+        }
+    }
+
+    fn complete(
+        &mut self,
+        rival: &Rival,
+        line: &str,
+        pause: Duration,
+        mut look: impl FnMut(&Job),
+    ) -> Result<Job> {
+        let (mut job, start) = (Job::start(rival.shell(line))?, Instant::now());
+        job.resume();
+        while !job.wait(pause.min(self.timeout.unwrap_or(pause)))? {
+            self.check(start.elapsed())?;
+            look(&job);
+        }
+        self.spent += start.elapsed();
+        Ok(job)
+    }
+
+    fn check(&self, taken: Duration) -> Result<()> {
+        (self.meanwhile)();
+        let timeout = self.timeout.unwrap_or(Duration::MAX);
+        ensure!(taken <= timeout, "it timed out after {} s: give a longer --timeout", timeout.as_secs_f64());
+        Ok(())
+    }
+
+    /// On the CPU that `watch` has pinned this thread to. The rival that has had the least of its `expected` time goes
+    /// next, so that all meet the same moments, and end together.
+    pub fn interleave(
+        &mut self,
+        rivals: &[Rival],
+        order: &[usize],
+        expected: &[f64],
+        watch: &mut Watch,
+    ) -> Result<(Vec<Ran>, Vec<Moment>)> {
+        let _prepared: Vec<_> = rivals.iter().map(|rival| self.prepare(rival)).try_collect()?;
+        let mut jobs: Vec<_> =
+            rivals.iter().map(|rival| Job::start(rival.shell(&rival.wanted.run))).try_collect()?;
+        let (mut going, mut had, mut looks) =
+            (order.to_vec(), vec![Duration::ZERO; rivals.len()], Vec::new());
+        let share = |had: &[Duration], rival: usize| had[rival].as_secs_f64() / expected[rival];
+        while let Some(&next) = going.iter().min_by(|&&a, &&b| share(&had, a).total_cmp(&share(&had, b))) {
+            looks.push(watch.look());
+            let (job, name, start) = (&mut jobs[next], &rivals[next].wanted.name, Instant::now());
+            job.resume();
+            let has_ended = job.wait(SLICE).context(name.clone())?;
+            job.pause();
+            had[next] += start.elapsed();
+            self.check(had[next]).context(name.clone())?;
+            if has_ended && !job.has_succeeded() {
+                return finish(jobs.swap_remove(next), &rivals[next], name).map(|_| Default::default());
+            }
+            going.retain(|&rival| rival != next || !has_ended);
+        }
+        self.spent += had.iter().sum();
+        let ran = jobs.into_iter().zip(rivals).map(|(job, rival)| finish(job, rival, &rival.wanted.name));
+        Ok((ran.try_collect()?, looks))
+    }
+}
+
+fn finish(job: Job, rival: &Rival, name: &str) -> Result<Ran> {
+    let ran = job.finish()?;
+    if ran.status.success() { Ok(ran) } else { Err(failure(&ran, rival, name)) }
+}
+
+fn failure(Ran { status, stdout, stderr, .. }: &Ran, rival: &Rival, name: &str) -> Error {
+    let streams = [stdout, stderr].map(|printed| console::strip_ansi_codes(printed.end.trim_end()));
+    let lines = streams.iter().flat_map(|text| text.lines().tail(LAST_LINES));
+    let said = lines.map(|line| format!("\n{:.LONGEST_LINE$}", line.replace('\t', "    "))).join("");
+    let fate = if status.code() == Some(NOT_FOUND) { "has a command that wasn't found" } else { "failed" };
+    let hint = rival.wanted.revision.as_ref().map(|_| {
+        format!("\nIt ran in a copy, without the files that git ignores. Reach those as \"${HOME}/FILE\".")
+    });
+    anyhow!(
+        "{name} {fate} ({status}){}{said}{}",
+        if said.is_empty() { "" } else { ":" },
+        hint.unwrap_or_default()
+    )
+}
