@@ -67,20 +67,20 @@ pub fn busy_threads(group: Pid) -> usize {
     threads.filter(|thread| field(thread, 0).as_deref() == Some("R")).count()
 }
 
-/// Those of `files` that any process ran or loaded while `action` went on.
-pub fn opened_during<'a>(files: &[&'a Path], action: impl FnOnce()) -> io::Result<Vec<&'a Path>> {
+/// Those of `files` that any process ran, loaded or read while `action` went on. Cargo merely opens many more.
+pub fn read_during<'a>(files: &[&'a Path], action: impl FnOnce()) -> io::Result<Vec<&'a Path>> {
     let watcher = Inotify::init(InitFlags::IN_NONBLOCK | InitFlags::IN_CLOEXEC);
     // One event for each file is enough, and more could fill the queue.
-    let first_use = AddWatchFlags::IN_OPEN | AddWatchFlags::IN_ONESHOT;
+    let first_use = AddWatchFlags::IN_ACCESS | AddWatchFlags::IN_ONESHOT;
     let watches =
         files.iter().map(|&file| watcher.as_ref().map_err(|&error| error)?.add_watch(file, first_use));
     let watches: nix::Result<Vec<_>> = watches.collect();
     action();
     let (watcher, watches) = (watcher?, watches?);
     let events = iter::from_fn(|| watcher.read_events().ok()).flatten();
-    let opened: Vec<_> =
+    let read: Vec<_> =
         events.filter(|event| event.mask.intersects(first_use)).map(|event| event.wd).collect();
-    Ok(files.iter().zip(watches).filter(|(_, watch)| opened.contains(watch)).map(|(file, _)| *file).collect())
+    Ok(files.iter().zip(watches).filter(|(_, watch)| read.contains(watch)).map(|(file, _)| *file).collect())
 }
 
 /// The numbers that tell one generation from another, where a virtual machine blurs the name.

@@ -41,7 +41,7 @@ pub fn busy_threads(_: nix::unistd::Pid) -> usize {
 }
 
 /// Likewise.
-pub fn opened_during<'a>(_: &[&'a Path], _: impl FnOnce()) -> io::Result<Vec<&'a Path>> {
+pub fn read_during<'a>(_: &[&'a Path], _: impl FnOnce()) -> io::Result<Vec<&'a Path>> {
     Err(io::ErrorKind::Unsupported.into())
 }
 

@@ -22,7 +22,7 @@ use sysinfo::{CpuRefreshKind, System};
 
 use crate::core::{Cache, CoreKind, Machine};
 pub use executable::{Executable, Symbol};
-pub use os::{die_with_parent, opened_during, private_bytes, this_program};
+pub use os::{die_with_parent, private_bytes, read_during, this_program};
 pub use progress::Progress;
 
 /// No-ops a cycle on a free core of Ice Lake-SP, Zen 3 (Milan), Zen 4 (Genoa) and Zen 5 (Turin). Only measured

@@ -13,6 +13,8 @@ use nix::unistd::Pid;
 
 use super::{child, foreground, os};
 
+/// Waking more often could disturb what is timed.
+pub const BETWEEN_CHECKS: Duration = Duration::from_millis(100);
 /// Of each stream, this much of the end is kept.
 const KEPT_BYTES: usize = 4 << 20;
 

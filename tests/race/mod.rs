@@ -4,14 +4,16 @@
 mod alone;
 mod bad_input;
 mod builds;
+mod commands;
 mod counts;
+mod revisions;
 mod work;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::common::{Row, contents, program, rows};
+use crate::common::{Outcome, Row, contents, program, rows};
 use tempfile::{TempDir, tempdir};
 
 /// A user's folder, with the examples of the docs in it, and the `cases` that are easy to get wrong.
@@ -100,9 +102,22 @@ impl Desk {
         self.path("bin")
     }
 
+    /// Runs `line` here, and returns what it printed.
+    fn shell(&self, line: &str) -> String {
+        let mut shell = Command::new("sh");
+        shell.args(["-ec", line]).current_dir(&self.folder).env("GIT_CONFIG_GLOBAL", "/dev/null");
+        let who = ["GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL"];
+        shell.envs(who.map(|variable| (variable, "ann"))).succeeds()
+    }
+
     fn assert_tidy(&self) {
         assert_eq!(fs::read_dir(&self.temporary).unwrap().count(), 0, "a temporary file is left");
         assert_eq!(self.processes_with_a_rival(), 0, "a process is left");
+        let is_ours = |process: &fs::DirEntry| {
+            let variables = fs::read_to_string(process.path().join("environ")).unwrap_or_default();
+            variables.contains(&format!("VTABLE_BENCH_DIR={}\0", self.folder.path().display()))
+        };
+        assert_eq!(fs::read_dir("/proc").unwrap().flatten().filter(is_ours).count(), 0, "a command is left");
     }
 
     fn processes_with_a_rival(&self) -> usize {

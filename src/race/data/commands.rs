@@ -39,11 +39,13 @@ pub struct Contestant {
 }
 
 /// An executable or a shared library.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Program {
     pub name: String,
     /// Of its code and data.
     pub bytes: u64,
+    /// Likewise, as its own build linked it.
+    pub checksum: u32,
 }
 
 /// The sections of code that each link moved.

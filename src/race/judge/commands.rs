@@ -40,6 +40,15 @@ impl<'a> Judged<'a> {
         if outputs.iter().all_equal() { Vec::new() } else { names }
     }
 
+    /// The first rivals whose builds made the very same executables.
+    pub fn twins(&self) -> Option<[&'a str; 2]> {
+        let built = self.contestants().filter(|(_, each)| each.pieces().is_some());
+        built
+            .array_combinations()
+            .find(|[a, b]| a.1.programs == b.1.programs)
+            .map(|pair| pair.map(|(name, _)| name))
+    }
+
     /// Whether some gap is small enough to be the doing of a link that was never varied.
     pub fn may_be_luck(&self) -> bool {
         let is_fixed =

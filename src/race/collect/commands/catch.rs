@@ -20,6 +20,8 @@ pub const SEARCH_PATH: &str = "COMPILER_PATH";
 /// gcc prefers the first to any other, even to one that it is told to use.
 const NAMES: [&str; 6] = ["real-ld", "ld", "ld.bfd", "ld.gold", "ld.lld", "ld.mold"];
 const NOTE: &str = "link.json";
+/// How the name of each object that LTO made starts.
+const COMPILED: &str = "compiled";
 
 /// A link that succeeded.
 #[derive(Serialize, Deserialize)]
@@ -130,18 +132,20 @@ fn keeping_lto(arguments: &[String], keep: &Path) -> Result<Option<String>> {
     let mut arguments = arguments.iter().filter(|word| !is_cache(word)).cloned().collect_vec();
     match arguments.iter_mut().find(|word| word.starts_with("-plugin-opt=") && word.ends_with("/lto-wrapper"))
     {
-        // gcc's prints the names of its objects.
+        // gcc's prints the names of its objects. lld ignores it only under this name.
         Some(word) => {
-            let (real, ours) = (quoted(Path::new(value(word)))?, keep.join("wrapper"));
-            let copy =
-                format!("while IFS= read -r file; do cp \"$file\" {}/lto$((n += 1)); done", quoted(keep)?);
+            let (real, ours) = (quoted(Path::new(value(word)))?, keep.join("lto-wrapper"));
+            let copy = format!(
+                "while IFS= read -r file; do cp \"$file\" {}/{COMPILED}$((n += 1)); done",
+                quoted(keep)?
+            );
             script(
                 &ours,
                 &format!("made=$({real} \"$@\") || exit\necho \"$made\" | {copy}\necho \"$made\""),
             )?;
             *word = format!("-plugin-opt={}", ours.display());
         }
-        None => arguments.push(format!("-plugin-opt=obj-path={}/lto", keep.display())),
+        None => arguments.push(format!("-plugin-opt=obj-path={}/{COMPILED}", keep.display())),
     }
     listed_in(&keep.join("arguments"), &arguments).map(Some)
 }
@@ -168,7 +172,7 @@ fn note(given: Vec<String>, is_lld: bool, trap: &Path, keep: &Path) -> Result<()
         }
     }
     let made = fs::read_dir(keep)?.flatten().filter(|file| file.metadata().is_ok_and(|file| file.len() > 0));
-    let made = made.filter(|file| file.file_name().to_string_lossy().starts_with("lto"));
+    let made = made.filter(|file| file.file_name().to_string_lossy().starts_with(COMPILED));
     let made =
         made.map(|file| file.path().display().to_string()).sorted_by_key(|name| (name.len(), name.clone()));
     if let made @ [_, ..] = &made.collect_vec()[..] {

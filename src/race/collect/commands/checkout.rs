@@ -10,8 +10,10 @@ use std::process::Command;
 use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use itertools::Itertools;
 use walkdir::WalkDir;
 
+use crate::core::{bytes, count};
 use crate::system::child;
 
 pub const WORKING_TREE: &str = ".";
@@ -19,6 +21,9 @@ pub const WORKING_TREE: &str = ".";
 pub const GIT_VARIABLES: [&str; 4] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"];
 /// How executables, objects, archives and LLVM's bitcode start.
 const BUILT: [&[u8]; 4] = [b"\x7fELF", b"!<ar", b"!<th", b"BC\xc0\xde"];
+/// A larger folder that isn't a repository is likelier to be a home than a project.
+const MOST_FILES: usize = 200_000;
+const MOST_BYTES: u64 = 4 << 30;
 
 /// The user's project: their repository, or without one, the current folder.
 pub struct Project {
@@ -64,17 +69,27 @@ impl Project {
         match (&self.repository, commit) {
             (Ok(repository), Some(commit)) => repository.check_out(commit, to),
             (Ok(repository), None) => repository.copy_tree(to),
-            (Err(_), _) => {
-                // The folder for temporary files may lie within this one.
-                let is_wanted =
-                    |path: &Path| !to.ancestors().take(4).any(|ours| ours == path) && !is_build_folder(path);
-                let entries = WalkDir::new(&self.root).min_depth(1).into_iter();
-                fs::create_dir_all(to)?;
-                entries
-                    .filter_entry(|entry| is_wanted(entry.path()))
-                    .try_for_each(|entry| copy_entry(&self.root, entry?.path().strip_prefix(&self.root)?, to))
-            }
+            (Err(_), _) => self.copy_folder(to),
         }
+    }
+
+    fn copy_folder(&self, to: &Path) -> Result<()> {
+        // The folder for temporary files may lie within this one.
+        let is_wanted =
+            |path: &Path| !to.ancestors().take(4).any(|ours| ours == path) && !is_build_folder(path);
+        let entries =
+            WalkDir::new(&self.root).min_depth(1).into_iter().filter_entry(|entry| is_wanted(entry.path()));
+        let entries: Vec<_> = entries.take(MOST_FILES + 1).map_ok(|entry| entry.into_path()).try_collect()?;
+        let size: u64 = entries.iter().flat_map(|path| path.symlink_metadata()).map(|file| file.len()).sum();
+        ensure!(
+            entries.len() <= MOST_FILES && size <= MOST_BYTES,
+            "outside a git repository, the whole current folder is copied, and it has over {} files or {}: race from \
+             the project's own folder",
+            count(MOST_FILES as u64),
+            bytes(MOST_BYTES)
+        );
+        fs::create_dir_all(to)?;
+        entries.iter().try_for_each(|path| copy_entry(&self.root, path.strip_prefix(&self.root)?, to))
     }
 }
 

@@ -29,10 +29,10 @@ const UNITS: [(&str, f64); 6] =
 const AGGREGATES: [&str; 4] = ["_median", "_mean", "_stddev", "_cv"];
 /// Other harnesses that run for a set time, by something that they print.
 const OTHERS: [(&str, &str); 5] = [
-    ("divan", "fastest       │ slowest"),
+    ("divan", "│ slowest"),
     ("nanobench", "op/s |    err% |"),
     ("Catch2", "samples       iterations    est"),
-    ("Go's harness", " ns/op"),
+    ("Go's harness", "\ngoarch: "),
     ("cargo-criterion", r#""reason":"benchmark-complete""#),
 ];
 
@@ -125,6 +125,7 @@ mod tests {
 
     #[test]
     fn a_program_that_merely_tells_times_is_no_harness() {
+        assert_eq!([other("12 ns/op"), other("goos: linux\ngoarch: amd64")], [None, Some("Go's harness")]);
         assert_eq!(read("render   10 ms   12 ms   300\ntime: 3 s\ntest a ... ok\n"), "");
     }
 }

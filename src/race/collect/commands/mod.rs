@@ -19,10 +19,11 @@ use super::link::lld_folder;
 use super::names::number;
 use super::toolchain::{Compiler, Toolchain};
 use crate::core::{Language, Machine, Reading, percent, program_of, public_program};
+use crate::output::harmless;
 use crate::race::data::{Commands, Contestant, Program};
 use crate::system::shell::{self, Ran};
 use crate::system::{self, Executable, Progress, child, scratch};
-use crate::timing::data::Session;
+use crate::timing::data::{ENOUGH_LINKS, Session};
 use crate::timing::schedule::Aim;
 use checkout::{Project, WORKING_TREE};
 use pairs::{Pairs, Seen};
@@ -92,15 +93,16 @@ impl Request<'_> {
 
         let (start, end) = (Instant::now(), aim.counting_from_now(USUAL_BUDGET).end);
         let meanwhile = || progress.reach(start.elapsed().as_millis() as u64);
-        let stage =
-            |title: &str| progress.stage(title.into(), end.duration_since(start).as_millis() as usize);
+        let stage = |title: &str, least: Duration| {
+            progress.stage(title.into(), least.max(end - start).as_millis() as usize)
+        };
         let mut runner = Runner {
             prepare: self.prepare,
             timeout: self.timeout,
             meanwhile: &meanwhile,
             spent: Duration::ZERO,
         };
-        stage("warming up");
+        stage("warming up", Duration::ZERO);
         let warm = |(rival, out): (&mut Rival, &PathBuf)| self.warm_up(rival, &mut runner, out);
         let warmed: Vec<_> = rivals.iter_mut().zip(&folders).map(warm).try_collect()?;
         let names = self.rivals.iter().map(|each| each.name.as_str()).collect_vec();
@@ -114,7 +116,7 @@ impl Request<'_> {
             is_interleaved: self.is_interleaved,
             rng: fastrand::Rng::with_seed(self.seed),
         };
-        stage("racing");
+        stage("racing", start.elapsed() * (1 + ENOUGH_LINKS as u32));
         match self.refusal(&warmed, pairs.tally.is_of_benchmarks)? {
             Some(reason) => pairs.tally.scenarios[0].timing = Some(Reading::Missing(reason)),
             None => pairs.take(machine, [start, end], aim.limit)?,
@@ -162,26 +164,30 @@ impl Request<'_> {
     fn warm_up(&self, rival: &mut Rival, runner: &mut Runner, out: &Path) -> Result<Warmed> {
         let (mut files, mut outcome) = (std::mem::take(&mut rival.linked), None);
         let places = files.iter().flat_map(|file| &file.places).map(PathBuf::as_path).collect_vec();
-        let opened = system::opened_during(&places, || outcome = Some(self.run_first(rival, runner)));
+        let used = system::read_during(&places, || outcome = Some(self.run_first(rival, runner)));
         let (ran, misfit) = outcome.context("a race needs Linux")??;
-        let opened = opened.map(|opened| opened.into_iter().map(PathBuf::from).collect_vec());
-        files.retain(|file| opened.iter().flatten().any(|place| file.places.contains(place)));
+        let used = used.map(|used| used.into_iter().map(PathBuf::from).collect_vec());
+        let has_linked = !files.is_empty();
+        files.retain(|file| used.iter().flatten().any(|place| file.places.contains(place)));
 
         let typed = || {
             let path = program_of(&rival.wanted.run).filter(|path| path.contains('/'))?;
-            let bytes = Executable::open(&rival.folder.join(path)).ok()?.loaded_bytes();
-            Some(Program { name: public_program(&rival.wanted.run), bytes })
+            let (name, file) =
+                (public_program(&rival.wanted.run), Executable::open(&rival.folder.join(path)).ok()?);
+            Some(Program { name, bytes: file.loaded_bytes(), checksum: file.checksum() })
         };
         let mut programs = files.iter().map(|file| file.program()).collect_vec();
         programs.extend(programs.is_empty().then(typed).flatten());
         let relink = || {
-            opened.context("the system wouldn't tell which files it runs")?;
-            ensure!(!files.is_empty(), "it runs no file that its build was seen to link");
+            used.context("the system wouldn't tell which files it runs")?;
+            ensure!(has_linked, "its build has no link that could be caught, or changed the file afterwards");
+            ensure!(!files.is_empty(), "its command runs none of the files that its build linked");
             let rustc = Toolchain::find(&Compiler::usual(Language::Rust), Path::new("."), out);
             let lld = lld_folder(rustc).context("Rust's linker, lld, wasn't found")?.join("ld.lld");
             let relinker = Relinker { lld, files, folder: out.into(), seed: self.seed };
             // Its words may name the user's symbols, so they stay out of the record.
-            let pieces = relinker.try_out().inspect_err(|error| system::tell(&format!("{error:#}")));
+            let pieces =
+                relinker.try_out().inspect_err(|error| system::tell(&harmless(&format!("{error:#}"))));
             Ok((pieces.ok().context("lld couldn't repeat its link")?, relinker))
         };
         let (shuffled, relinker) = match rival.wanted.build.as_ref().map(|_| relink()) {

@@ -57,7 +57,8 @@ impl Linked {
     /// Cargo's longer name for it ends in a hash.
     pub fn program(&self) -> Program {
         let names = self.places.iter().filter_map(|place| Some(place.file_name()?.to_string_lossy()));
-        Program { name: names.min_by_key(|name| name.len()).unwrap_or_default().into(), bytes: self.bytes }
+        let name = names.min_by_key(|name| name.len()).unwrap_or_default().into();
+        Program { name, bytes: self.bytes, checksum: self.link.checksum }
     }
 }
 

@@ -14,10 +14,11 @@ use super::catch::{self, SEARCH_PATH};
 use super::checkout::{GIT_VARIABLES, Project};
 use super::relink::Linked;
 use crate::race::collect::toolchain::{first_errors, run};
-use crate::system::{child, scratch, shell};
+use crate::system::scratch;
+use crate::system::shell::{self, BETWEEN_CHECKS, Job};
 
 /// For every command, the folder that the race was started in.
-pub const HOME: &str = "VTABLE_BENCH_DIR";
+const HOME: &str = "VTABLE_BENCH_DIR";
 const CARGOS_FOLDERS: [&str; 3] = ["CARGO_TARGET_DIR", "CARGO_BUILD_BUILD_DIR", "CARGO_BUILD_TARGET_DIR"];
 
 /// What the user asked for.
@@ -68,17 +69,17 @@ impl<'a> Rival<'a> {
         rival.variables.extend([(SEARCH_PATH, catch::set(&trap)?), ("TMPDIR", temporary.into())]);
         rival.keep_cargo_within(&copy);
         if let Some(line) = &wanted.build {
-            let mut build = Command::new("/bin/sh");
             // Some tools give their errors on the other stream.
-            rival.surround(build.arg("-c").arg(format!("exec >&2; {line}")));
-            let built = child::run(&mut build, &[], || {
+            let mut job = Job::start(rival.shell(&format!("exec >&2; {line}")))?;
+            job.resume();
+            while !job.wait(BETWEEN_CHECKS)? {
                 meanwhile();
-                Ok(())
-            })?;
+            }
+            let built = job.finish()?;
             if !built.status.success() {
                 scratch::check_room()?;
-                let said = first_errors(&console::strip_ansi_codes(&String::from_utf8_lossy(&built.stderr)));
-                bail!("the build of {name} failed ({}):\n{said}", built.status);
+                let said = first_errors(&console::strip_ansi_codes(&built.stderr.end));
+                bail!("the build of {name} failed ({}):\n{said}{}", built.status, rival.reminder());
             }
         }
         let links = catch::caught(&trap)?;
@@ -117,7 +118,15 @@ impl<'a> Rival<'a> {
         }
     }
 
-    /// For [`shell::Job::start`].
+    /// To follow the words of a command that failed.
+    pub fn reminder(&self) -> String {
+        let reminder = format!(
+            "\nThat ran in a copy, without the files that git ignores. Reach those as \"${HOME}/FILE\"."
+        );
+        self.wanted.revision.as_ref().map_or(String::new(), |_| reminder)
+    }
+
+    /// For [`Job::start`].
     pub fn shell(&self, line: &str) -> Command {
         let mut command = shell::command(line);
         self.surround(&mut command);

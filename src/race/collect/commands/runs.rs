@@ -6,11 +6,10 @@ use anyhow::{Context, Error, Result, anyhow, ensure};
 use itertools::Itertools;
 use vtable_timer::{Moment, Watch};
 
-use super::rival::{HOME, Rival};
+use super::rival::Rival;
 use crate::race::collect::guard::{LAST_LINES, LONGEST_LINE};
-use crate::system::shell::{Job, Ran};
+use crate::system::shell::{BETWEEN_CHECKS, Job, Ran};
 
-const BETWEEN_CHECKS: Duration = Duration::from_millis(100);
 const SLICE: Duration = Duration::from_millis(2);
 /// What a shell exits with if it finds no such command.
 const NOT_FOUND: i32 = 127;
@@ -64,12 +63,12 @@ impl Runner<'_> {
     ) -> Result<Job> {
         let (mut job, start) = (Job::start(rival.shell(line))?, Instant::now());
         job.resume();
-        while !job.wait(pause.min(self.timeout.unwrap_or(pause)))? {
+        while !job.wait(pause)? {
             self.check(start.elapsed())?;
             look(&job);
         }
         self.spent += start.elapsed();
-        Ok(job)
+        self.check(start.elapsed()).map(|()| job)
     }
 
     fn check(&self, taken: Duration) -> Result<()> {
@@ -123,12 +122,6 @@ fn failure(Ran { status, stdout, stderr, .. }: &Ran, rival: &Rival, name: &str) 
     let lines = streams.iter().flat_map(|text| text.lines().tail(LAST_LINES));
     let said = lines.map(|line| format!("\n{:.LONGEST_LINE$}", line.replace('\t', "    "))).join("");
     let fate = if status.code() == Some(NOT_FOUND) { "has a command that wasn't found" } else { "failed" };
-    let hint = rival.wanted.revision.as_ref().map(|_| {
-        format!("\nIt ran in a copy, without the files that git ignores. Reach those as \"${HOME}/FILE\".")
-    });
-    anyhow!(
-        "{name} {fate} ({status}){}{said}{}",
-        if said.is_empty() { "" } else { ":" },
-        hint.unwrap_or_default()
-    )
+    let colon = if said.is_empty() { "" } else { ":" };
+    anyhow!("{name} {fate} ({status}){colon}{said}{}", rival.reminder())
 }

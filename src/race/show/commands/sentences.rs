@@ -10,8 +10,8 @@ use crate::timing::data::Skipped;
 use crate::timing::judge::{Comparison, Finish, Ranking, margin};
 
 const MOST_NAMED: usize = 8;
-/// With so much of its code in one piece, a build has several functions in that.
-const LARGE_PIECE: f64 = 0.25;
+/// With so much of its code in one piece, a build likely has several functions in that.
+const LARGE_PIECE: f64 = 0.1;
 
 /// What each reading is of.
 pub fn unit(race: &Judged) -> &'static str {
@@ -43,7 +43,14 @@ pub fn conclusion(race: &Judged) -> String {
             if race.contestants().all(|(_, each)| each.shuffled.is_none()) { ": --build varies the link" } else { "" }
         )
     });
-    differing.into_iter().chain([outcome(race)]).chain(leftovers).chain(luck).join(" ")
+    let unvaried =
+        race.contestants().filter_map(|(name, each)| Some((each.shuffled.as_ref()?.get().err()?, name)));
+    let unvaried = unvaried
+        .into_group_map()
+        .into_iter()
+        .sorted()
+        .map(|(reason, names)| format!("For {}, the link wasn't varied, since {reason}.", listed(names)));
+    differing.into_iter().chain([outcome(race)]).chain(leftovers).chain(unvaried).chain(luck).join(" ")
 }
 
 fn outcome(race: &Judged) -> String {
@@ -100,24 +107,30 @@ pub fn notes(race: &Judged) -> Vec<String> {
     let skipped =
         race.race.skipped.iter().map(|Skipped { name, reason }| format!("Skipped {name}: {reason}."));
     let links = race.contestants().filter(|_| steps[0].was_run()).filter_map(|(name, each)| {
-        Some(match each.shuffled.as_ref()?.get() {
-            Err(reason) => format!("The link of {name} wasn't varied, since {reason}."),
-            Ok(&Pieces { count: pieces, bytes: all, largest_bytes }) => {
-                let largest = largest_bytes as f64 / all.max(1) as f64;
-                let files = each.programs.iter().map(|file| format!("{}, of {}", file.name, bytes(file.bytes)));
-                format!(
-                    "Each link of {name} ({}) shuffles its code in {} pieces, the largest of which is {} of it.{}",
-                    files.format("; "),
-                    count(pieces),
-                    percent(largest),
-                    if largest > LARGE_PIECE { " Functions in one piece keep their order: -ffunction-sections parts them." } else { "" }
-                )
-            }
-        })
+        let files = each.programs.iter().map(|file| format!("{} ({})", file.name, bytes(file.bytes)));
+        let pieces = each.pieces()?;
+        Some(format!(
+            "For {name}, each link shuffles the code of {} in {} pieces, of which the largest is {}.",
+            listed(files),
+            count(pieces.count),
+            percent(largest_share(pieces))
+        ))
     });
+    let is_coarse = race
+        .contestants()
+        .filter_map(|(_, each)| each.pieces())
+        .any(|each| largest_share(each) > LARGE_PIECE);
+    let coarse = (is_coarse && steps[0].was_run()).then(|| {
+        "Functions in one piece keep their order. In C and C++, -ffunction-sections parts them.".into()
+    });
+    let twins = race.twins().map(|[a, b]| format!("The builds of {a} and {b} made the same code and data."));
     let could_slice = !race.race.is_interleaved && !race.race.is_of_benchmarks;
     let open = if_undecided(&steps, &format!("{}s", unit(race))).map(|note| {
         note + if could_slice { " So may --interleave, for programs that only compute." } else { "" }
     });
-    skipped.chain(links).chain(open).collect()
+    skipped.chain(links).chain(coarse).chain(twins).chain(open).collect()
+}
+
+fn largest_share(pieces: Pieces) -> f64 {
+    pieces.largest_bytes as f64 / pieces.bytes.max(1) as f64
 }

@@ -1,0 +1,189 @@
+//! The user's own builds, of any revision, and the links that are caught in them.
+
+use itertools::Itertools;
+
+use super::Desk;
+use crate::common::{Outcome, assert_says, is_installed};
+
+/// It prints what shows its revision and its constructors' order, and notes where a function of its library lies.
+const APP: &str = r#"
+#include <cstdio>
+#include <cstdlib>
+#include <dlfcn.h>
+#include <string>
+const void *place();
+int version();
+extern std::string order;
+__attribute__((constructor(300))) static void last() { order += "b"; }
+int main(int, char **words) {
+    Dl_info file;
+    dladdr(place(), &file);
+    fprintf(fopen(words[1], "a"), "%d%s %zx\n", version(), order.c_str(), (char *)place() - (char *)file.dli_fbase);
+}"#;
+const LIBRARY: &str = r#"
+#include <string>
+__attribute__((init_priority(200))) std::string order = "a";
+static void inner() {}
+const void *place() { return (const void *)inner; }
+int version() { return 1; }
+"#;
+const MAKEFILE: &str = "app: app.o lib.o\n\t$(CXX) $^ -o $@\nCXXFLAGS = -O2\n";
+const RUN: &str = "--run './app $VTABLE_BENCH_DIR/log'";
+const EVERY_FILE: &str = "find . ! -name log ! -name . -printf '%p %T@ %s\\n' | sort";
+
+fn project() -> Desk {
+    let desk = Desk::new();
+    [("app.cpp", APP), ("lib.cpp", LIBRARY), ("Makefile", MAKEFILE)]
+        .iter()
+        .for_each(|(name, text)| desk.write(name, text));
+    desk
+}
+
+/// What the runs printed, if each of `rivals` had a function at several places.
+fn moved(desk: &Desk, log: &str, rivals: usize) -> String {
+    let log = desk.shell(&format!("cat {log}; rm {log}"));
+    let (printed, places): (Vec<_>, Vec<_>) = log.split(' ').tuples().unzip();
+    assert_eq!(places.len(), 7 * rivals);
+    assert!(places.iter().unique().count() > 2 + rivals, "{log}");
+    printed.iter().unique().sorted().join(" ")
+}
+
+#[test]
+fn links_are_caught_and_varied_with_each_compiler_linker_and_kind_of_lto() {
+    let desk = project();
+    let mut builds = vec![
+        "make".to_owned(),
+        "g++ -O2 app.cpp lib.cpp -o built && cp built app && strip app".into(),
+        "make CXX=\"g++ -g -flto -ffat-lto-objects\"".into(),
+        "g++ -O2 -flto -c *b.cpp app.cpp && gcc-ar rc lib.a lib.o && g++ -flto=2 app.o lib.a -o app && rm *.o *.a".into(),
+        "g++ -shared -fPIC lib.cpp -o libx.so && echo app.cpp -L. -lx -Wl,-rpath,. -o app >words && g++ @words".into(),
+    ];
+    if is_installed("clang++") && is_installed("ld.lld") {
+        let kinds = ["", "-flto", "-flto=thin -fuse-ld=lld -Wl,--thinlto-cache-dir=cache"];
+        builds.extend(kinds.map(|flags| format!("make CXX=\"clang++ {flags}\"")));
+    }
+    if is_installed("cmake") {
+        let lists = "cmake_minimum_required(VERSION 3.13)\nproject(p CXX)\nadd_library(x lib.cpp)\n\
+            add_executable(app app.cpp)\ntarget_link_libraries(app x)\n";
+        desk.write("CMakeLists.txt", lists);
+        builds.push(
+            "cmake -B b -DCMAKE_INTERPROCEDURAL_OPTIMIZATION=ON && cmake --build b && ln -s b/app".into(),
+        );
+    }
+    for build in builds {
+        assert_says(
+            desk.race(&format!("--build '{build}' {RUN}")).succeeds(),
+            &["over 6 links", "shuffles the code"],
+        );
+        assert_eq!(moved(&desk, "log", 1), "1ab", "{build}");
+    }
+    desk.assert_tidy();
+}
+
+#[test]
+fn revisions_are_copied_with_their_submodules_and_the_checkout_is_left_alone() {
+    let desk = project();
+    desk.shell(
+        "git init -q -b main inner; mv lib.cpp inner; git -C inner add .; git -C inner commit -qm 1
+         git init -q -b main top; mkdir top/sub; mv app.cpp Makefile top/sub; cd top; echo log >.gitignore
+         git -c protocol.file.allow=always submodule -q add ../inner sub/inner; echo VPATH=inner >>sub/Makefile
+         git add .; git commit -qm 1; git tag v1
+         sed -i 's/return 1/return 2/' sub/inner/lib.cpp; git -C sub/inner commit -qam 2; git commit -qam 2
+         make -sC sub
+         echo '#define NEW 3' >sub/inner/new.h; sed -i 's/return 2/return NEW/; 1i #include \"new.h\"' sub/inner/lib.cpp
+         touch sub/*.o sub/app",
+    );
+    let before = desk.shell(&format!("{EVERY_FILE} | grep -v '^./top/sub '"));
+    let mut race =
+        desk.race(&format!("--rev v1 --rev main --rev . --build 'git describe --tags && make' {RUN}"));
+    // As in a hook.
+    race.env("GIT_INDEX_FILE", desk.path("top/.git/index")).env("GIT_DIR", desk.path("top/.git"));
+    assert_says(race.current_dir(desk.path("top/sub")).succeeds(), &["v1", "main", "working tree"]);
+    assert_eq!(moved(&desk, "top/sub/log", 3), "1ab 2ab 3ab");
+    assert_eq!(desk.shell(&format!("{EVERY_FILE} | grep -v '^./top/sub '")), before);
+    desk.assert_tidy();
+}
+
+#[test]
+fn a_linked_worktree_of_a_shallow_clone_can_be_raced() {
+    let desk = project();
+    desk.shell(
+        "git init -q -b main; git add .; git commit -qm 1; git checkout -qb next; sed -i 's/return 1/return 2/' lib.cpp
+         git commit -qam 2; git clone -q --depth 1 --no-single-branch file://$PWD shallow
+         git -C shallow worktree add -q ../side",
+    );
+    desk.race(&format!("--rev origin/main --rev . --build make {RUN}"))
+        .current_dir(desk.path("side"))
+        .succeeds();
+    assert_eq!(moved(&desk, "side/log", 2), "1ab 2ab");
+}
+
+#[test]
+fn cargo_runs_each_new_link_and_keeps_out_of_the_users_target_folder() {
+    let desk = Desk::new();
+    let main = "fn main() { use std::io::Write; let log = std::env::var(\"VTABLE_BENCH_DIR\").unwrap() + \"/log\";\n\
+        let mut log = std::fs::File::options().create(true).append(true).open(log).unwrap();\n\
+        writeln!(log, \"rust {}\", main as fn() as usize % 4096).unwrap(); println!(\"test a ... bench: 100.5 ns/iter\"); }";
+    desk.write("p/src/main.rs", main);
+    desk.write("p/benches/b.rs", main);
+    desk.write("p/build.rs", "fn main() {}");
+    desk.write(
+        "p/Cargo.toml",
+        "[package]\nname = \"app\"\nedition = \"2024\"\n[[bench]]\nname = \"b\"\nharness = false\n",
+    );
+    let theirs = desk.path("theirs");
+    desk.write(
+        "p/.cargo/config.toml",
+        &format!("build.target-dir = {theirs:?}\nbuild.build-dir = {theirs:?}\n"),
+    );
+    for (build, run) in
+        [("build --release", "target/release/app"), ("build", "cargo run"), ("bench --no-run", "cargo bench")]
+    {
+        let mut race = desk.race(&format!("--build 'cargo {build}' --run '{run}'"));
+        race.current_dir(desk.path("p")).envs((build == "build").then_some(("CARGO_TARGET_DIR", &theirs)));
+        let said = race.succeeds();
+        assert!(said.contains("over 6 links") && !said.contains("build-script"), "{said}");
+        assert_eq!(moved(&desk, "p/log", 1), "rust", "{run}");
+    }
+    assert!(!theirs.exists() && !desk.path("p/target").exists());
+    desk.assert_tidy();
+}
+
+#[test]
+fn a_link_that_cant_be_varied_is_told_and_the_race_goes_on() {
+    let desk = project();
+    desk.shell("c++ -O0 app.cpp lib.cpp -o ready");
+    for (race, cause) in [
+        (format!("--build 'cp ready app' {RUN}"), "no link that could be caught"),
+        ("--build make --run './ready log'".into(), "runs none of the files that its build linked"),
+    ] {
+        assert_says(desk.race(&race).succeeds(), &["over 6 runs", "the link wasn't varied", cause]);
+    }
+    assert_says(
+        desk.race(&format!("--build make --build 'make app' {RUN}")).succeeds(),
+        &["made the same code"],
+    );
+}
+
+#[test]
+fn a_bad_revision_or_build_gets_its_cause_and_leaves_nothing() {
+    let desk = project();
+    let fails = |race: &str, phrases: &[&str]| {
+        assert_says(desk.race(race).fails(1), phrases);
+        desk.assert_tidy();
+    };
+    fails("--rev main --build make --run ./app", &["--rev main needs a git repository"]);
+    desk.shell("git init -q -b main; echo input >.gitignore; git add .; git commit -qm 1; touch input");
+    fails(
+        "--rev . --rev absent --build 'touch $VTABLE_BENCH_DIR/built' --run ./app",
+        &["`absent` is unknown"],
+    );
+    assert!(!desk.path("built").exists());
+    fails(
+        "--rev main --build 'make CXXFLAGS=-Dplace=1' --run ./app",
+        &["the build of main failed", "app.cpp:", "error"],
+    );
+    fails("--build true --run 'cat input'", &["input: No such file", "$VTABLE_BENCH_DIR/FILE"]);
+    let outside = "--build 'c++ app.cpp lib.cpp -o $VTABLE_BENCH_DIR/app'";
+    fails(&format!("{outside} {outside} --run true"), &["two builds wrote"]);
+}
