@@ -11,7 +11,8 @@ use anyhow::{Context, Result};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use crate::system::Executable;
+use crate::core::SUITE;
+use crate::system::{self, Executable};
 
 /// The hidden command that a stand-in starts this program with.
 pub const LINKER: &str = "__linker";
@@ -40,7 +41,10 @@ pub struct Caught {
 /// a link's inputs that lie in the folder above.
 pub fn set(trap: &Path) -> Result<OsString> {
     fs::create_dir(trap)?;
-    let start = [quoted(&env::current_exe()?)?, LINKER.into(), quoted(trap)?].join(" ");
+    // This program's own file may be moved or rebuilt meanwhile.
+    let program = trap.join(SUITE);
+    fs::copy(system::this_program()?, &program)?;
+    let start = [quoted(&program)?, LINKER.into(), quoted(trap)?].join(" ");
     NAMES.iter().try_for_each(|name| script(&trap.join(name), &format!("exec {start} {name} \"$@\"")))?;
     Ok(env::join_paths([trap.into()].into_iter().chain(folders(SEARCH_PATH)))?)
 }
