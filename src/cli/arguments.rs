@@ -250,7 +250,7 @@ pub struct Commands {
     /// Run this before each run, untimed
     #[arg(long, value_name = "CMD", value_parser = values::filled)]
     pub prepare: Option<String>,
-    /// Run the rivals in alternate slices of 2 ms, which cancels a busy machine's noise. For programs that only compute
+    /// Run the rivals in alternate slices of about 2 ms, which cancels a busy machine's noise. For programs that only compute
     #[arg(long)]
     pub interleave: bool,
 }

@@ -1,5 +1,5 @@
 // Walks a ring of shapes, which lie in shuffled order: ring BYTES STEPS
-// -DEXTRA=5 walks 5% further, and -DSWITCH picks each shape's code with a switch in place of a virtual call.
+// -DEXTRA=5 walks 5% further.
 #include <algorithm>
 #include <cstdint>
 #include <cstdio>
@@ -16,25 +16,12 @@
 struct alignas(64) Shape {
     const Shape *next;
     uint64_t side;
-    int corners;
     virtual uint64_t add(uint64_t sum) const = 0;
 };
 
 template <int CORNERS> struct Polygon final : Shape {
     uint64_t add(uint64_t sum) const override { return sum * CORNERS + side; }
 };
-
-static uint64_t add(const Shape *shape, uint64_t sum) {
-#ifdef SWITCH
-    switch (shape->corners) {
-    case 3: return static_cast<const Polygon<3> *>(shape)->add(sum);
-    case 5: return static_cast<const Polygon<5> *>(shape)->add(sum);
-    default: return static_cast<const Polygon<7> *>(shape)->add(sum);
-    }
-#else
-    return shape->add(sum);
-#endif
-}
 
 int main(int count, char **arguments) {
     if (count != 3) return 2;
@@ -52,8 +39,7 @@ int main(int count, char **arguments) {
         if (corners == 7) shape = new (shape) Polygon<7>;
         shape->next = &ring[order[(place + 1) % shapes]];
         shape->side = place;
-        shape->corners = corners;
     }
-    for (const Shape *shape = ring; steps--; shape = shape->next) sum = add(shape, sum);
+    for (const Shape *shape = ring; steps--; shape = shape->next) sum = shape->add(sum);
     printf("%llu\n", static_cast<unsigned long long>(sum));
 }

@@ -92,6 +92,22 @@ fn slices_are_only_for_commands_that_compute_on_one_cpu() {
 }
 
 #[test]
+fn slices_grow_for_a_rival_that_they_slow() {
+    let desk = Desk::new();
+    // Each turn starts with 3 ms of CPU time that gets no work done, as if it had to fill a cache.
+    let cold = "#include <signal.h>\n#include <time.h>\n#include <stdlib.h>\n\
+        static volatile clock_t lost, cost;\n\
+        static void fill(int number) { lost += cost; }\n\
+        int main(int count, char **words) { cost = atoi(words[1]); signal(SIGCONT, fill);\n\
+        while (clock() < 150000 + (lost < 150000 ? lost : 150000)); }";
+    desk.write("cold.c", cold);
+    desk.shell("cc cold.c -o cold");
+    let said = desk.race("--run './cold 0' --run './cold 3000' --interleave --json").json();
+    assert_says(said["notes"].to_string(), &["The slices were lengthened"]);
+    assert!(said["comparisons"][0]["ratio"].as_f64().unwrap() < 1.5, "short slices give 2");
+}
+
+#[test]
 fn a_harnesss_figures_are_raced_in_place_of_its_time() {
     let desk = Desk::new();
     let line = |name, nanos| format!("test {name} ... bench: {nanos} ns/iter (+/- 1)\n");

@@ -1,5 +1,7 @@
 //! What a race knows of the user's commands. Nothing here holds their arguments, their folders or their output.
 
+use std::time::Duration;
+
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
@@ -8,6 +10,8 @@ use crate::timing::data::{MOST_RIVALS, Scenario, Session, Skipped, at_most, few_
 
 /// The one scenario of commands that print no benchmarks.
 pub const WHOLE_RUN: &str = "race-run";
+/// The shortest turn of an interleaved rival.
+pub const SLICE: Duration = Duration::from_millis(2);
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Commands {
@@ -17,8 +21,8 @@ pub struct Commands {
     /// In the order of each scenario's rivals.
     #[serde(deserialize_with = "at_most::<MOST_RIVALS, _, _>")]
     pub contestants: Vec<Contestant>,
-    /// Whether the rivals ran in alternate slices, so that the scenario has their CPU time.
-    pub is_interleaved: bool,
+    /// If the rivals ran in alternate slices, so that the scenario has their CPU time.
+    pub slice_nanos: Option<u64>,
     /// Whether each scenario is a benchmark, with the times that its harness printed.
     pub is_of_benchmarks: bool,
     #[serde(deserialize_with = "few_scenarios")]
@@ -69,6 +73,10 @@ pub struct Runs {
 }
 
 impl Commands {
+    pub fn is_interleaved(&self) -> bool {
+        self.slice_nanos.is_some()
+    }
+
     pub fn settle(&mut self) -> Result<()> {
         ensure!(
             !self.scenarios.is_empty() && !self.contestants.is_empty(),

@@ -20,7 +20,7 @@ use super::names::number;
 use super::toolchain::{Compiler, Toolchain};
 use crate::core::{Language, Machine, Reading, percent, program_of, public_program};
 use crate::output::harmless;
-use crate::race::data::{Commands, Contestant, Program};
+use crate::race::data::{Commands, Contestant, Program, SLICE};
 use crate::system::shell::{self, Ran};
 use crate::system::{self, Executable, Progress, child, scratch};
 use crate::timing::data::{ENOUGH_LINKS, Session};
@@ -113,7 +113,7 @@ impl Request<'_> {
             runner,
             tally: Tally::new(&names, &first.collect_vec())?,
             runs: warmed.iter().map(|each| vec![Seen::of(&each.ran)]).collect(),
-            is_interleaved: self.is_interleaved,
+            slice: self.is_interleaved.then_some(SLICE),
             rng: fastrand::Rng::with_seed(self.seed),
         };
         stage("racing", start.elapsed() * (1 + ENOUGH_LINKS as u32));
@@ -131,7 +131,7 @@ impl Request<'_> {
             session,
             own_seconds: start.elapsed().saturating_sub(pairs.runner.spent).as_secs_f64(),
             contestants: warmed.iter().zip(pairs.summed_up()).map(with_runs).collect(),
-            is_interleaved: self.is_interleaved,
+            slice_nanos: pairs.slice.map(|slice| slice.as_nanos() as u64),
             is_of_benchmarks: pairs.tally.is_of_benchmarks,
             scenarios: pairs.tally.scenarios,
             skipped: pairs.tally.skipped,

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use fastrand::Rng;
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 use vtable_timer::Watch;
 
 use super::relink::Relinker;
@@ -12,7 +12,7 @@ use super::rival::Rival;
 use super::runs::Runner;
 use super::tally::{Lap, Tally, benchmarks};
 use crate::core::{Machine, median};
-use crate::race::data::Runs;
+use crate::race::data::{Runs, SLICE};
 use crate::system::shell::Ran;
 use crate::timing::data::{Core, ENOUGH_LINKS};
 use crate::timing::judge::Summary;
@@ -25,6 +25,9 @@ const RUNS_TO_LINKING: u32 = 16;
 /// Beyond these, a record would grow large.
 const MOST_LINKS: usize = 2000;
 const MOST_TIMES: usize = 80_000;
+/// A rival's time in slices over its time alone, beyond which the slices grow by this factor.
+const MOST_SLOWED: f64 = 1.15;
+const SLICE_GROWTH: u32 = 8;
 
 pub struct Pairs<'a> {
     pub rivals: &'a [Rival<'a>],
@@ -33,7 +36,8 @@ pub struct Pairs<'a> {
     pub tally: Tally,
     /// Each rival's, the warm-up first.
     pub runs: Vec<Vec<Seen>>,
-    pub is_interleaved: bool,
+    /// `None` for whole runs.
+    pub slice: Option<Duration>,
     pub rng: Rng,
 }
 
@@ -61,7 +65,9 @@ impl Pairs<'_> {
         limit: Option<f64>,
     ) -> Result<()> {
         let (budget, mut looks) = (end - start, Looks::starting_at(ENOUGH_LINKS));
-        let mut watch = None;
+        let tick = machine.clock_tick_nanos.unwrap_or(1);
+        let mut watch = self.slice.map(|_| Watch::start(cores_of(machine), tick));
+        self.slice = watch.as_mut().map(|watch| self.fit_slice(watch)).transpose()?;
         for link in 0..MOST_LINKS {
             let began = Instant::now();
             for relinker in &self.relinkers {
@@ -74,11 +80,9 @@ impl Pairs<'_> {
             while rounds.is_empty() || (Instant::now() < enough && !self.is_full()) {
                 let mut order = (0..self.rivals.len()).collect_vec();
                 self.rng.shuffle(&mut order);
-                let ran = if self.is_interleaved {
-                    let tick = machine.clock_tick_nanos.unwrap_or(1);
-                    let watch = watch.get_or_insert_with(|| Watch::start(cores_of(machine), tick));
+                let ran = if let Some((slice, watch)) = self.slice.zip(watch.as_mut()) {
                     let (ran, looks) =
-                        self.runner.interleave(self.rivals, &order, &self.expected(), watch)?;
+                        self.runner.interleave(self.rivals, &order, &self.expected(), slice, watch)?;
                     moments.extend(looks);
                     ran
                 } else {
@@ -118,10 +122,32 @@ impl Pairs<'_> {
         Ok(())
     }
 
+    /// A rival whose data leaves a cache between its turns slows down by a factor of its own, which would bias a ratio.
+    fn fit_slice(&mut self, watch: &mut Watch) -> Result<Duration> {
+        let mut alone = self.runs.iter().map(|runs| Duration::from_nanos(runs[0].cpu_nanos)).collect_vec();
+        let (order, mut slice) = ((0..alone.len()).collect_vec(), SLICE);
+        loop {
+            let (sliced, _) = self.runner.interleave(self.rivals, &order, &self.expected(), slice, watch)?;
+            let mut has_slowed = false;
+            for (rival, sliced, alone) in izip!(self.rivals, sliced, &mut alone) {
+                let is_slowed = |alone: Duration| sliced.cpu > alone.mul_f64(MOST_SLOWED).max(slice);
+                // The machine itself may have slowed since.
+                if !has_slowed && is_slowed(*alone) {
+                    *alone = self.runner.run(rival)?.cpu;
+                    has_slowed = is_slowed(*alone);
+                }
+            }
+            if !has_slowed {
+                return Ok(slice);
+            }
+            slice *= SLICE_GROWTH;
+        }
+    }
+
     fn lap(&mut self, place: usize, ran: &Ran) -> Lap {
         self.runs[place].push(Seen::of(ran));
         let found = self.tally.is_of_benchmarks.then(|| benchmarks(ran, &self.rivals[place].folder));
-        let time = if self.is_interleaved { ran.cpu } else { ran.elapsed };
+        let time = if self.slice.is_some() { ran.cpu } else { ran.elapsed };
         Lap { nanos: time.as_nanos() as u64, benchmarks: found.unwrap_or_default() }
     }
 

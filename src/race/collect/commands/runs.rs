@@ -8,9 +8,9 @@ use vtable_timer::{Moment, Watch};
 
 use super::rival::Rival;
 use crate::race::collect::guard::{LAST_LINES, LONGEST_LINE};
+use crate::race::data::SLICE;
 use crate::system::shell::{BETWEEN_CHECKS, Job, Ran};
 
-const SLICE: Duration = Duration::from_millis(2);
 /// What a shell exits with if it finds no such command.
 const NOT_FOUND: i32 = 127;
 
@@ -85,6 +85,7 @@ impl Runner<'_> {
         rivals: &[Rival],
         order: &[usize],
         expected: &[f64],
+        slice: Duration,
         watch: &mut Watch,
     ) -> Result<(Vec<Ran>, Vec<Moment>)> {
         let _prepared: Vec<_> = rivals.iter().map(|rival| self.prepare(rival)).try_collect()?;
@@ -97,7 +98,7 @@ impl Runner<'_> {
             looks.push(watch.look());
             let (job, name, start) = (&mut jobs[next], &rivals[next].wanted.name, Instant::now());
             job.resume();
-            let has_ended = job.wait(SLICE).context(name.clone())?;
+            let has_ended = job.wait(slice).context(name.clone())?;
             job.pause();
             had[next] += start.elapsed();
             self.check(had[next]).context(name.clone())?;

@@ -76,13 +76,13 @@ impl Report for Judged<'_> {
 
 impl Findings for Judged<'_> {
     fn side(&self) -> Side<'_> {
-        Side::new(&self.timings, vec![("--interleave", self.race.is_interleaved.to_string())])
+        Side::new(&self.timings, vec![("--interleave", self.race.is_interleaved().to_string())])
     }
 }
 
 impl Judged<'_> {
     fn heading(&self, step: &Summary) -> String {
-        let what = match (self.race.is_of_benchmarks, self.race.is_interleaved) {
+        let what = match (self.race.is_of_benchmarks, self.race.is_interleaved()) {
             (true, _) => "Time of an iteration, as the harness gives it",
             (_, true) => "CPU time of a run, in alternate slices",
             _ => "Elapsed time of a run",
@@ -95,7 +95,7 @@ impl Judged<'_> {
         let (steps, of_benchmarks) = (&self.timings.summaries, self.race.is_of_benchmarks);
         let size: fn(f64) -> String = |size| bytes(size as u64);
         let further = [
-            ("CPU time", Metric::CpuNs, time as _, !of_benchmarks && !self.race.is_interleaved),
+            ("CPU time", Metric::CpuNs, time as _, !of_benchmarks && !self.race.is_interleaved()),
             ("peak memory", Metric::PeakBytes, size, !of_benchmarks),
             ("size", Metric::CodeBytes, size, !of_benchmarks),
         ];

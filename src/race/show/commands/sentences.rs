@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use crate::core::{Speed, bytes, count, counted, listed, opening, percent, time};
-use crate::race::data::{Contestant, Pieces};
+use crate::race::data::{Contestant, Pieces, SLICE};
 use crate::race::judge::commands::{Judged, LINKERS_LUCK};
 use crate::race::show::sentences::{figures, if_undecided};
 use crate::timing::data::Skipped;
@@ -68,7 +68,8 @@ fn outcome(race: &Judged) -> String {
     // A rival's name keeps its letter case.
     let words = ranking.finish.words();
     let words = if matches!(ranking.finish, Finish::Unclear(_)) { opening(&words) } else { words };
-    let measure = if race.race.is_interleaved { "CPU time, run in alternate slices" } else { "elapsed time" };
+    let measure =
+        if race.race.is_interleaved() { "CPU time, run in alternate slices" } else { "elapsed time" };
     format!("{words} in {measure} ({}).", figures(&ranking, time))
 }
 
@@ -124,11 +125,17 @@ pub fn notes(race: &Judged) -> Vec<String> {
         "Functions in one piece keep their order. In C and C++, -ffunction-sections parts them.".into()
     });
     let twins = race.twins().map(|[a, b]| format!("The builds of {a} and {b} made the same code and data."));
-    let could_slice = !race.race.is_interleaved && !race.race.is_of_benchmarks;
+    let could_slice = !race.race.is_interleaved() && !race.race.is_of_benchmarks;
     let open = if_undecided(&steps, &format!("{}s", unit(race))).map(|note| {
         note + if could_slice { " So may --interleave, for programs that only compute." } else { "" }
     });
-    skipped.chain(links).chain(coarse).chain(twins).chain(open).collect()
+    let grown = race.race.slice_nanos.filter(|&nanos| nanos > SLICE.as_nanos() as u64).map(|nanos| {
+        format!(
+            "The slices were lengthened to {}, since a rival took longer in shorter ones than it does alone.",
+            time(nanos as f64)
+        )
+    });
+    skipped.chain(grown).chain(links).chain(coarse).chain(twins).chain(open).collect()
 }
 
 fn largest_share(pieces: Pieces) -> f64 {

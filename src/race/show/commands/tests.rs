@@ -29,7 +29,7 @@ fn commands(ratios: &[(&str, f64)]) -> Commands {
         session: Session::without_checks(),
         own_seconds: 0.0,
         contestants: vec![contestant; 2],
-        is_interleaved: false,
+        slice_nanos: None,
         is_of_benchmarks: ratios[0].0 != WHOLE_RUN,
         scenarios: ratios.iter().map(scenario).collect(),
         skipped: Vec::new(),
@@ -78,7 +78,7 @@ fn outputs_that_differ_come_first_if_each_repeats() {
 
 #[test]
 fn slices_on_a_shared_core_keep_their_verdict_and_say_so() {
-    let mut race = Commands { is_interleaved: true, ..commands(&[(WHOLE_RUN, 1.3)]) };
+    let mut race = Commands { slice_nanos: Some(2_000_000), ..commands(&[(WHOLE_RUN, 1.3)]) };
     let Some(Reading::Measured(pairs)) = &mut race.scenarios[0].timing else { panic!() };
     let shared = Core::Shared { pace: Pace { width: 2.0, jumps: 0.5 }, longest_quiet_nanos: 0 };
     pairs.iter_mut().zip([shared, Core::Single].repeat(4)).for_each(|(pair, core)| pair.core = core);
