@@ -145,6 +145,8 @@ fn cargo_runs_each_new_link_and_keeps_out_of_the_users_target_folder() {
         assert!(said.contains("over 6 links") && !said.contains("build-script"), "{said}");
         assert_eq!(moved(&desk, "p/log", 1), "rust", "{run}");
     }
+    let builds = "--build 'cargo build' --build 'RUSTFLAGS=-Copt-level=1 cargo build' --run 'cargo run'";
+    assert_says(desk.race(builds).current_dir(desk.path("p")).fails(1), &["--run builds cargo (2) again"]);
     assert!(!theirs.exists() && !desk.path("p/target").exists());
     desk.assert_tidy();
 }
@@ -184,6 +186,7 @@ fn a_bad_revision_or_build_gets_its_cause_and_leaves_nothing() {
         &["the build of main failed", "app.cpp:", "error"],
     );
     fails("--build true --run 'cat input'", &["input: No such file", "$VTABLE_BENCH_DIR/FILE"]);
+    fails("--build make --build 'make CXXFLAGS=-O0' --run 'make -B'", &["--run builds make (2) again"]);
     let outside = "--build 'c++ app.cpp lib.cpp -o $VTABLE_BENCH_DIR/app'";
     fails(&format!("{outside} {outside} --run true"), &["two builds wrote"]);
 }

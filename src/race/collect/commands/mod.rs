@@ -168,7 +168,15 @@ impl Request<'_> {
         let (ran, misfit) = outcome.context("a race needs Linux")??;
         let used = used.map(|used| used.into_iter().map(PathBuf::from).collect_vec());
         let has_linked = !files.is_empty();
-        files.retain(|file| used.iter().flatten().any(|place| file.places.contains(place)));
+        let later = rival.linked_since(out)?;
+        let is_remade = files.iter().any(|file| later.iter().any(|link| file.is_remade_by(link)));
+        files.retain(|file| !is_remade && used.iter().flatten().any(|place| file.places.contains(place)));
+        ensure!(
+            later.is_empty() || !files.is_empty() || self.rivals.iter().map(|each| &each.build).all_equal(),
+            "--run builds {} again in its own way, so the race wouldn't be between your builds: run the executable \
+             itself, or have each --build save its settings in a file, such as .cargo/config.toml",
+            rival.wanted.name
+        );
 
         let typed = || {
             let path = program_of(&rival.wanted.run).filter(|path| path.contains('/'))?;

@@ -15,6 +15,8 @@ use crate::race::collect::toolchain::run;
 use crate::race::data::{Pieces, Program};
 use crate::system::Executable;
 
+const CARGOS_HASH: usize = 16;
+
 /// A program or a shared library whose link was caught.
 pub struct Linked {
     link: Caught,
@@ -52,6 +54,16 @@ impl Linked {
             Some(Self { link, places, bytes: sizes[0] })
         };
         links.into_iter().filter_map(with_places).collect()
+    }
+
+    /// Whether the `other` link makes this program too. Cargo gives it another hash for other flags.
+    pub fn is_remade_by(&self, other: &Caught) -> bool {
+        let [ours, theirs] = [&self.link, other].map(|link| {
+            let name = link.output.file_name()?.to_str()?;
+            let hashed = name.rsplit_once('-').filter(|(_, hash)| hash.len() == CARGOS_HASH);
+            Some(hashed.map_or(name, |(name, _)| name))
+        });
+        ours == theirs
     }
 
     /// Cargo's longer name for it ends in a hash.

@@ -10,7 +10,7 @@ use cargo_metadata::MetadataCommand;
 use itertools::Itertools;
 use walkdir::WalkDir;
 
-use super::catch::{self, SEARCH_PATH};
+use super::catch::{self, Caught, SEARCH_PATH};
 use super::checkout::{GIT_VARIABLES, Project};
 use super::relink::Linked;
 use crate::race::collect::toolchain::{first_errors, run};
@@ -19,6 +19,7 @@ use crate::system::shell::{self, BETWEEN_CHECKS, Job};
 
 /// For every command, the folder that the race was started in.
 const HOME: &str = "VTABLE_BENCH_DIR";
+const TRAP: &str = "trap";
 const CARGOS_FOLDERS: [&str; 3] = ["CARGO_TARGET_DIR", "CARGO_BUILD_BUILD_DIR", "CARGO_BUILD_TARGET_DIR"];
 
 /// What the user asked for.
@@ -40,13 +41,16 @@ pub struct Rival<'a> {
     pub linked: Vec<Linked>,
     /// Likewise, anywhere else.
     pub strays: Vec<PathBuf>,
+    /// The checksums of all that it linked.
+    made: Vec<u32>,
 }
 
 impl<'a> Rival<'a> {
     pub fn ready(wanted: &'a Wanted) -> Result<Self> {
         let folder = std::env::current_dir().context("the current folder is gone")?;
         let variables = vec![(HOME, folder.clone().into())];
-        Ok(Self { wanted, commit: None, folder, variables, linked: Vec::new(), strays: Vec::new() })
+        let (linked, strays, made) = Default::default();
+        Ok(Self { wanted, commit: None, folder, variables, linked, strays, made })
     }
 
     /// `out` is a new folder, and `meanwhile` is called often.
@@ -64,7 +68,7 @@ impl<'a> Rival<'a> {
         let mut rival = Self { commit, folder, ..Self::ready(wanted)? };
         ensure!(rival.folder.is_dir(), "{name} has no folder {}", project.within.display());
 
-        let (trap, temporary) = (out.join("trap"), out.join("tmp"));
+        let (trap, temporary) = (out.join(TRAP), out.join("tmp"));
         fs::create_dir(&temporary)?;
         rival.variables.extend([(SEARCH_PATH, catch::set(&trap)?), ("TMPDIR", temporary.into())]);
         rival.keep_cargo_within(&copy);
@@ -86,7 +90,14 @@ impl<'a> Rival<'a> {
         let outputs = links.iter().map(|link| link.output.clone());
         rival.strays =
             outputs.filter(|output| !output.starts_with(out) && output.is_file()).unique().collect();
+        rival.made = links.iter().map(|link| link.checksum).collect();
         Ok(Self { linked: Linked::find(links, &copy), ..rival })
+    }
+
+    /// What its runs have linked, with other code than its build did.
+    pub fn linked_since(&self, out: &Path) -> Result<Vec<Caught>> {
+        let links = self.wanted.build.as_ref().map(|_| catch::caught(&out.join(TRAP))).transpose()?;
+        Ok(links.into_iter().flatten().filter(|link| !self.made.contains(&link.checksum)).collect())
     }
 
     /// A setting of the user's may send every build to one folder, which is theirs.
