@@ -1,5 +1,4 @@
 // Walks a ring of shapes, which lie in shuffled order: ring BYTES STEPS
-// -DEXTRA=5 walks 5% further.
 #include <algorithm>
 #include <cstdint>
 #include <cstdio>
@@ -8,10 +7,6 @@
 #include <numeric>
 #include <random>
 #include <vector>
-
-#ifndef EXTRA
-#define EXTRA 0
-#endif
 
 struct alignas(64) Shape {
     const Shape *next;
@@ -26,7 +21,7 @@ template <int CORNERS> struct Polygon final : Shape {
 int main(int count, char **arguments) {
     if (count != 3) return 2;
     size_t shapes = atof(arguments[1]) / sizeof(Shape);
-    uint64_t steps = atof(arguments[2]) * (100 + EXTRA) / 100, sum = 0;
+    uint64_t steps = atof(arguments[2]), sum = 0;
     auto ring = static_cast<Shape *>(aligned_alloc(alignof(Shape), shapes * sizeof(Shape)));
     std::vector<uint32_t> order(shapes);
     std::iota(order.begin(), order.end(), 0);
