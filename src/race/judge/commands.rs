@@ -8,7 +8,7 @@ use crate::timing::data::Metric;
 use crate::timing::judge::{Comparison, Figure, Source, Summary, Timings};
 
 /// The factor by which two links of one program may differ. docs/race.md has the runs.
-pub const LINKERS_LUCK: f64 = 1.25;
+pub const LINKERS_LUCK: f64 = 1.3;
 
 pub struct Judged<'a> {
     pub timings: Timings<'a>,

@@ -78,13 +78,13 @@ fn outputs_that_differ_come_first_if_each_repeats() {
 
 #[test]
 fn slices_on_a_shared_core_keep_their_verdict_and_say_so() {
-    let mut race = Commands { slice_nanos: Some(2_000_000), ..commands(&[(WHOLE_RUN, 1.3)]) };
+    let mut race = Commands { slice_nanos: Some(2_000_000), ..commands(&[(WHOLE_RUN, 1.4)]) };
     let Some(Reading::Measured(pairs)) = &mut race.scenarios[0].timing else { panic!() };
     let shared = Core::Shared { pace: Pace { width: 2.0, jumps: 0.5 }, longest_quiet_nanos: 0 };
     pairs.iter_mut().zip([shared, Core::Single].repeat(4)).for_each(|(pair, core)| pair.core = core);
     assert_eq!(
         conclusion(&race),
-        "old wins in CPU time, run in alternate slices (30% faster than new; shared core)."
+        "old wins in CPU time, run in alternate slices (40% faster than new; shared core)."
     );
 }
 
