@@ -118,7 +118,10 @@ fn one_module_reads_executables_and_only_the_envelope_and_the_commands_ask_for_a
             modules().into_iter().filter(|(_, source)| names.iter().any(|name| source.contains(name)));
         modules.map(|(path, _)| path).collect_vec()
     };
-    assert_eq!(users(&[" object::", "addr2line::", "gimli::"]), ["system/executable"]);
+    assert_eq!(
+        users(&[" object::", "addr2line::", "gimli::"]),
+        ["system/executable", "system/executable/frames"]
+    );
     assert!(users(&["Data::"]).iter().map(|path| layer(path)).dedup().eq(["cli", "record"]));
 }
 

@@ -31,9 +31,8 @@ or in Rust:
   #[unsafe(no_mangle)] pub extern \"C\" fn race_run(state: &mut State) -> u64
 The first race_run must return the same for all rivals. A race runs their code with your rights.";
 const PROFILE: &str = "\
-The command runs under valgrind's callgrind, some 50 times slower than usual, so give it a small input. \
-It needs no rebuild, though -g adds files and lines. For example:
-  vtable-bench profile --time -- ./my-program its arguments";
+The command runs once. It needs no root and no rebuild, though -g adds files and lines. For example:
+  vtable-bench profile -- ./my-program its arguments";
 
 /// Measures what dynamic dispatch costs in C, C++ and Rust, and judges the common claims about it.
 #[derive(Parser)]
@@ -54,7 +53,7 @@ pub enum Command {
     Run(Run),
     /// Measure one workload of your own
     Measure(Measure),
-    /// Count the dynamic calls in your own program, and say whether they matter, and where
+    /// Measure how much of your own program's time goes to dispatch, and where
     #[command(after_help = PROFILE)]
     Profile(Profile),
     /// Time your own commands, builds, revisions or source files side by side, and name the winner
@@ -205,9 +204,12 @@ pub struct Measure {
 
 #[derive(Args)]
 pub struct Profile {
-    /// Run the command a second time, natively and with its output hidden, to give the cost as a share of its CPU time
+    /// Sample where the time goes, at the command's own speed (the default)
     #[arg(long)]
-    pub time: bool,
+    time: bool,
+    /// Count each site's calls, targets and changes of target under callgrind, some 50 times slower
+    #[arg(long, conflicts_with = "time")]
+    pub count: bool,
     /// Also write the record, sites.csv and a page to this folder
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,

@@ -26,7 +26,8 @@ pub fn findings(record: &Record) -> Box<dyn Findings + '_> {
         Data::Study(data) => Box::new(Studying::of(context, data)),
         Data::Race(data) => Box::new(race::judge::Judged::of(context, data)),
         Data::Commands(data) => Box::new(race::judge::commands::Judged::of(context, data)),
-        Data::Profile(data) => Box::new(profile::judge::Judged::of(context, data)),
+        Data::Profile(data) => Box::new(profile::judge::counts::Judged::of(context, data)),
+        Data::Samples(data) => Box::new(profile::judge::Judged::of(context, data)),
     }
 }
 

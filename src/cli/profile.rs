@@ -1,49 +1,54 @@
 //! `profile`: whether dispatch matters in the user's own program, and where.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, anyhow, ensure};
 use itertools::Itertools;
 
 use super::arguments::{self, Form};
-use super::output::Output;
+use super::output::{Output, findings, new_record};
 use super::print;
-use crate::core::Ending;
-use crate::profile::collect::{self, Request};
-use crate::profile::data::{Gap, Profile};
-use crate::profile::show::{SITES, gap};
+use crate::core::Run;
+use crate::output::harmless;
+use crate::profile::collect::{Request, Valgrind, sample};
+use crate::profile::data::counts::{Counted, Gap, Profile};
+use crate::profile::show::{SITES, gap, race, race_of};
 use crate::record::Data;
 use crate::system;
 
 pub fn profile(arguments: arguments::Profile, typed: String) -> Result<String> {
-    ensure!(cfg!(target_os = "linux"), "a profile needs Linux, and valgrind");
-    let request = Request { words: arguments.command, is_timed: arguments.time, is_diverted: arguments.json };
-    let ready = collect::prepare(&request)?;
+    ensure!(cfg!(target_os = "linux"), "a profile needs Linux");
+    let words = arguments.command.iter().map(|word| word.to_string_lossy().into_owned()).collect_vec();
+    let request = Request::new(arguments.command, arguments.json)?;
+    let valgrind = arguments.count.then(Valgrind::prepare).transpose()?;
     let output = Output::new(arguments.out.as_deref(), &[SITES], Form::json_if(arguments.json))?;
-    let profile = ready.take()?;
-    let outcome = check_valgrind(&profile);
-    if profile.programs.is_empty() {
-        return outcome.and_then(|()| bail!(why_nothing(&profile)));
+    let machine = system::machine();
+    let (failure, data) = match valgrind {
+        None => sample(&request).map(|sampled| (failure(sampled.run, &[]), Data::Samples(sampled)))?,
+        Some(valgrind) => {
+            let counts = valgrind.count(&request)?;
+            ensure!(!counts.programs.is_empty(), why_nothing(&counts));
+            (
+                failure(counts.run, &counts.gaps),
+                Data::Profile(Counted { counts, session: None, prices: Vec::new() }),
+            )
+        }
+    };
+    let record = new_record(typed, machine, 1, data)?;
+    let mut text = output.publish(&record, &*findings(&record))?;
+    // The arguments may hold secrets, so only the terminal gets them.
+    if let Some(rest) = text.strip_suffix(&race(record.context())) {
+        text = format!("{rest}{}", harmless(&race_of(&words)));
     }
-
-    system::tell("Timing this machine's prices, for a few seconds.\n");
-    let (mut machine, seed) = (system::machine(), 1);
-    let data = collect::price(profile, &mut machine, seed)?;
-    let text = output.publish_new(typed, machine, seed, Data::Profile(data))?;
-    match outcome {
-        Ok(()) => Ok(text),
-        Err(error) => print(text).and(Err(error)),
+    match failure {
+        None => Ok(text),
+        Some(error) => print(text).and(Err(error)),
     }
 }
 
-/// A command's own failure is a result. One that valgrind brought about is an error.
-fn check_valgrind(profile: &Profile) -> Result<()> {
+fn failure(run: Run, gaps: &[Gap]) -> Option<anyhow::Error> {
     let is_valgrinds =
         |gap: &&Gap| !matches!(gap, Gap::Unfinished(_) | Gap::Inheriting(_) | Gap::Retpolines(_));
-    let causes = profile.gaps.iter().filter(is_valgrinds).map(gap).join(" ");
-    ensure!(
-        causes.is_empty() || profile.run.ending == Ending::Exit(0),
-        "the command didn't run to its end. {causes}"
-    );
-    Ok(())
+    let causes = gaps.iter().filter(is_valgrinds).map(|each| format!(". {}", gap(each))).join("");
+    run.mishap().filter(|_| run.has_failed()).map(|mishap| anyhow!("the command {mishap}{causes}"))
 }
 
 fn why_nothing(profile: &Profile) -> String {

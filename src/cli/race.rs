@@ -111,8 +111,10 @@ impl RaceFlags {
         let record = new_record(typed, machine, self.seed, data)?;
         let findings = findings(&record);
         let text = output.publish(&record, &*findings)?;
-        let Some(percent) = self.fail_if_slower else { return Ok(text) };
-        let (slower, unclear) = against_limit(findings.side().timings, percent);
+        let Some((timings, percent)) = findings.side().timings.zip(self.fail_if_slower) else {
+            return Ok(text);
+        };
+        let (slower, unclear) = against_limit(timings, percent);
         unclear.inspect(|warning| warn(warning));
         let Some(slower) = slower else { return Ok(text) };
         print(text).and(Err(TooSlow(slower).into()))

@@ -1,6 +1,9 @@
-//! What changed between two runs. Only ratios are compared, since times belong to their machine.
+//! What changed between two runs. Only ratios are judged, since times belong to their machine and their moment.
 
-use crate::core::Verdict;
+use indexmap::IndexMap;
+use itertools::Itertools;
+
+use crate::core::{Interval, Verdict};
 use crate::timing::data::{Scenario, measure_flags};
 use crate::timing::judge::{Comparison, Summary, Timings};
 
@@ -8,19 +11,36 @@ use crate::timing::judge::{Comparison, Summary, Timings};
 pub type Flags = Vec<(&'static str, String)>;
 
 /// What is compared of one run.
+#[derive(Default)]
 pub struct Side<'a> {
-    pub timings: &'a Timings<'a>,
+    pub timings: Option<&'a Timings<'a>>,
     /// Those that decide which scenarios it has.
     pub flags: Flags,
     pub verdicts: Vec<(&'static str, Verdict)>,
     pub is_quick: bool,
     /// Whether a scenario's name stands for any workload that the user asks for.
     pub is_custom: bool,
+    /// Of a sampled command, with its parts.
+    pub cpu_ms: Option<f64>,
+    pub times: Vec<Time>,
+}
+
+#[derive(Clone)]
+pub struct Time {
+    pub group: &'static str,
+    pub name: String,
+    /// What it has in common with its counterpart in another run.
+    pub key: String,
+    pub ms: Interval,
 }
 
 impl<'a> Side<'a> {
     pub fn new(timings: &'a Timings<'a>, flags: Flags) -> Self {
-        Self { timings, flags, verdicts: Vec::new(), is_quick: false, is_custom: false }
+        Self { timings: Some(timings), flags, ..Self::default() }
+    }
+
+    fn summaries(&self) -> &'a [Summary<'a>] {
+        self.timings.map_or(&[], |timings| &timings.summaries)
     }
 }
 
@@ -35,6 +55,10 @@ pub struct Changes<'a> {
     pub ratios: Vec<Ratio<'a>>,
     /// Whether each run's timer is to blame for a ratio that isn't judged.
     pub is_doubted: [bool; 2],
+    /// If both runs were sampled.
+    pub cpu_ms: Option<[f64; 2]>,
+    /// Each group's longest first. A run that doesn't list one has `None`.
+    pub times: Vec<(Time, [Option<Interval>; 2])>,
 }
 
 pub struct Setting<'a> {
@@ -65,27 +89,29 @@ impl Ratio<'_> {
 
 impl<'a> Changes<'a> {
     pub fn between(runs: &[Side<'a>; 2]) -> Self {
-        let [first, second] = runs.each_ref().map(|run| run.timings);
+        let [first, second] = runs.each_ref().map(Side::summaries);
         // The catalogue scales a scenario to each machine's cache, and it stays the same scenario.
         let catalogued = runs.iter().all(|run| !run.is_custom);
         let counterpart = |ours: &'a Summary| {
-            let theirs = second.named(&ours.scenario.name).ok()?;
+            let theirs = second.iter().find(|theirs| theirs.scenario.name == ours.scenario.name)?;
             let [old, new] =
                 [ours, theirs].map(|run| run.scenario.workload.map(|workload| workload.normalised()));
             (catalogued || old == new).then_some([ours, theirs])
         };
-        let shared: Vec<_> = first.summaries.iter().filter_map(counterpart).collect();
+        let shared: Vec<_> = first.iter().filter_map(counterpart).collect();
         let settings = shared.iter().flat_map(|pair| sizes(pair.map(|run| run.scenario)));
         let claims =
             runs[0].verdicts.iter().zip(&runs[1].verdicts).map(|(&(id, old), &(_, new))| (id, [old, new]));
         let claims = claims.filter(|(_, verdicts)| !verdicts.contains(&Verdict::Unmeasured));
         Self {
             shared_scenarios: shared.len(),
-            unshared: [first, second].map(|run| run.summaries.len().saturating_sub(shared.len())),
+            unshared: [first, second].map(|run| run.len().saturating_sub(shared.len())),
             claims: claims.collect(),
             settings: differing(None, runs.each_ref().map(|run| run.flags.clone())).chain(settings).collect(),
             ratios: shared.iter().copied().flat_map(ratios).collect(),
             is_doubted: [0, 1].map(|run| shared.iter().any(|pair| pair[run].doubt.is_some())),
+            cpu_ms: runs[0].cpu_ms.zip(runs[1].cpu_ms).map(Into::into),
+            times: times(runs),
         }
     }
 
@@ -97,6 +123,22 @@ impl<'a> Changes<'a> {
     pub fn has_unclear_verdict(&self) -> bool {
         self.verdicts().any(|(_, verdicts)| verdicts.contains(&Verdict::Inconclusive))
     }
+}
+
+fn times(runs: &[Side; 2]) -> Vec<(Time, [Option<Interval>; 2])> {
+    let mut both = IndexMap::<_, (Time, [Option<Interval>; 2])>::new();
+    for (which, run) in runs.iter().enumerate() {
+        for time in &run.times {
+            let (_, pair) = both.entry((time.group, &time.key)).or_insert((time.clone(), [None; 2]));
+            pair[which] = Some(pair[which].map_or(time.ms, |earlier| earlier.plus(time.ms)));
+        }
+    }
+    let longer = |pair: &[Option<Interval>; 2]| pair.iter().flatten().map(|ms| ms.value).fold(0.0, f64::max);
+    both.into_values()
+        .sorted_by(|(a, ours), (b, theirs)| {
+            a.group.cmp(b.group).then(longer(theirs).total_cmp(&longer(ours)))
+        })
+        .collect()
 }
 
 pub fn workload_flags(scenario: &Scenario) -> Flags {

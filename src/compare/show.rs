@@ -4,8 +4,8 @@ use anyhow::Result;
 use itertools::Itertools;
 use serde_json::json;
 
-use super::judge::{Changes, Ratio, Setting, Side};
-use crate::core::{Interval, counted, listed};
+use super::judge::{Changes, Ratio, Setting, Side, Time};
+use crate::core::{Interval, SUITE, counted, listed, rough};
 use crate::output::plot::{Caption, GREY, PINK, Picture, Plot, Row, Rows, Scale};
 use crate::output::{self, About, CLOCK, Document, File, Report, Table, code, wrap};
 use crate::timing::judge::CoreState;
@@ -13,6 +13,7 @@ use crate::timing::judge::CoreState;
 pub const COMPARISON_PAGE: &str = "compare.html";
 pub const COMPARISON_FILES: [&str; 2] = ["compare.md", COMPARISON_PAGE];
 
+const TIMES_OF_A_GROUP: usize = 12;
 const RUNS: [&str; 2] = ["first", "second"];
 const QUICK: &str = "A quick run has fewer processes, and so wider intervals, in which a change can hide.";
 const RESIZED: &str = "These scenarios had different sizes in the two runs, as the main job fits them to a machine's \
@@ -89,6 +90,12 @@ impl<'a> SideBySide<'a> {
             let [first, second] = verdicts.map(|verdict| verdict.to_string());
             json!({ "claim": id, "first": first, "second": second })
         });
+        let times =
+            self.changes.times.iter().filter(|_| self.changes.cpu_ms.is_some()).map(|(time, pair)| {
+                let [first, second] =
+                    pair.map(|ms| ms.map(|ms| json!({ "ms": ms.value, "low": ms.low, "high": ms.high })));
+                json!({ "group": time.group, "name": time.name, "first": first, "second": second })
+            });
         let runs = self
             .runs
             .each_ref()
@@ -100,6 +107,8 @@ impl<'a> SideBySide<'a> {
             "differences": self.differences().map(|(what, [first, second])| json!({ "what": what, "first": first, "second": second })).collect_vec(),
             "comparisons": self.changes.ratios.iter().map(ratio).collect_vec(),
             "claims": claims.collect_vec(),
+            "cpu-ms": self.changes.cpu_ms,
+            "times": times.collect_vec(),
         });
         format!("{document:#}")
     }
@@ -107,7 +116,25 @@ impl<'a> SideBySide<'a> {
     fn sections(&self) -> impl Iterator<Item = Section> {
         // Without a shared claim, "no verdict changed" would be read as speaking of the ratios.
         let verdicts = (!self.changes.claims.is_empty()).then(|| self.verdicts());
-        [Some(self.context()), self.settings(), Some(self.ratios()), verdicts].into_iter().flatten()
+        let figures = self.changes.cpu_ms.map_or_else(|| self.ratios(), |cpu_ms| self.times(cpu_ms));
+        [Some(self.context()), self.settings(), Some(figures), verdicts].into_iter().flatten()
+    }
+
+    fn times(&self, cpu_ms: [f64; 2]) -> Section {
+        let mut table = Table::new(["", "time at", "first, in ms", "second, in ms"]);
+        table.row(["all".into(), "the whole command".into()].into_iter().chain(cpu_ms.map(rough)));
+        let groups = self.changes.times.chunk_by(|(a, _), (b, _)| a.group == b.group);
+        for (Time { group, name, .. }, pair) in groups.flat_map(|group| group.iter().take(TIMES_OF_A_GROUP)) {
+            let shown =
+                |ms: Interval| format!("{} ({} to {})", rough(ms.value), rough(ms.low), rough(ms.high));
+            table.row(
+                [group.to_string(), name.clone()]
+                    .into_iter()
+                    .chain(pair.map(|ms| ms.map_or("not seen".into(), shown))),
+            );
+        }
+        let sentences = vec!["Brackets hold the sampling error alone. A site is matched by the text of its line, or else by its function.".into()];
+        Section { title: "Times", sentences, table }
     }
 
     /// In the machine, the build and the command.
@@ -191,6 +218,12 @@ impl<'a> SideBySide<'a> {
     }
 
     fn conclusion(&self) -> String {
+        if let Some([first, second]) = self.changes.cpu_ms.map(|both| both.map(rough)) {
+            return format!(
+                "The first run took {first} ms of CPU time, and the second {second} ms. One run of each can't show which \
+                 is faster, and nor can less time at a site, since its work may only have moved. `{SUITE} race` can."
+            );
+        }
         let Changes { ratios, is_doubted, .. } = &self.changes;
         let [unjudged, still, moved] = [None, Some(false), Some(true)]
             .map(|moved| ratios.iter().filter(|ratio| ratio.moved == moved).count());

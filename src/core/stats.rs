@@ -63,6 +63,22 @@ impl Interval {
             .map(f64::exp)
     }
 
+    /// `hits` out of `trials`, with Wilson's interval, which holds for none and for all too.
+    pub fn of_proportion(hits: f64, trials: f64) -> Self {
+        let (value, spread) = ((hits / trials).min(1.0), 1.96f64.powi(2) / trials);
+        let half_width = (spread * value * (1.0 - value) + spread * spread / 4.0).sqrt();
+        let [low, high] = [-half_width, half_width].map(|off| (value + spread / 2.0 + off) / (1.0 + spread));
+        Self { value, low: low.clamp(0.0, value), high: high.clamp(value, 1.0) }
+    }
+
+    /// The sum of two estimates whose errors are independent.
+    pub fn plus(self, other: Self) -> Self {
+        let (value, both) = (self.value + other.value, |end: fn(Self) -> f64| {
+            (end(self) - self.value).hypot(end(other) - other.value)
+        });
+        Self { value, low: value - both(|each| each.low), high: value + both(|each| each.high) }
+    }
+
     pub fn map(self, rising: impl Fn(f64) -> f64) -> Self {
         Self { value: rising(self.value), low: rising(self.low), high: rising(self.high) }
     }

@@ -35,7 +35,12 @@ pub fn processor(machine: &Machine) -> String {
 
 pub const CLOCK: &str = "Clock";
 
-impl About<'_> {
+impl<'a> About<'a> {
+    /// Of a run that built and timed nothing of ours.
+    pub fn plain(context: Context<'a>, title: &'static str, warnings: Vec<String>) -> Self {
+        Self { context, title, warnings, builds: Vec::new(), checks: Vec::new(), circumstances: Vec::new() }
+    }
+
     /// The machine, the build and the command.
     pub fn facts(&self) -> Vec<Fact> {
         let Context { machine, build, command, seed, .. } = self.context;

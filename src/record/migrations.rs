@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::tame::as_written;
 use super::{Data, Record};
 use crate::core::{Build, Language, Machine, Reading, SUITE};
-use crate::profile::data::{Profile, Profiled};
+use crate::profile::data::counts::{Counted, Profile};
 use crate::race::data::{Entry, Heat, Race};
 use crate::suite::data::{Catalogue, Custom, Layout, StudyRun};
 use crate::timing::data::{
@@ -112,9 +112,9 @@ pub fn read(text: &str) -> Result<Record> {
         Scope::Custom => Data::Measure(Custom { session, mechanisms, scenarios }),
         Scope::Study => Data::Study(StudyRun { session, heats }),
         Scope::Race => Data::Race(Race { session, heats, has_constant_checksum: false }),
-        Scope::Profile => Data::Profile(Profiled {
+        Scope::Profile => Data::Profile(Counted {
             counts: old.profile.context("missing field `profile`")?,
-            session,
+            session: Some(session),
             prices: scenarios,
         }),
     };

@@ -10,7 +10,8 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::core::{Build, Context, Machine, SUITE};
-use crate::profile::data::Profiled;
+use crate::profile::data::counts::Counted;
+use crate::profile::data::samples::Sampled;
 use crate::race::data::{Commands, Race, are_taken_again};
 use crate::suite::data::{Catalogue, Custom, StudyRun};
 
@@ -40,7 +41,9 @@ pub enum Data {
     Race(Race),
     /// A race too.
     Commands(Commands),
-    Profile(Profiled),
+    Profile(Counted),
+    /// A profile too.
+    Samples(Sampled),
 }
 
 impl Record {
@@ -81,6 +84,7 @@ impl Data {
             Self::Race(data) => data.settle(),
             Self::Commands(data) => data.settle(),
             Self::Profile(data) => data.settle(),
+            Self::Samples(data) => data.settle(),
         }
     }
 }
@@ -93,7 +97,8 @@ impl fmt::Display for Data {
             Self::Study(_) => "a study",
             Self::Race(_) => "a race",
             Self::Commands(_) => "a race of commands",
-            Self::Profile(_) => "a profile",
+            Self::Profile(_) => "a counted profile",
+            Self::Samples(_) => "a sampled profile",
         })
     }
 }

@@ -23,12 +23,15 @@ static CAUGHT_SIGNAL: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
 
 /// Ctrl-C and its like. Catching a hang-up would undo `nohup`.
 pub fn ending_signals() -> impl Iterator<Item = i32> {
+    [SIGINT, SIGTERM].into_iter().chain((!is_ignored(SIGHUP)).then_some(SIGHUP))
+}
+
+pub fn is_ignored(signal: i32) -> bool {
     // SAFETY: all zeros is a valid action, and the call only writes the present one over it.
-    let is_under_nohup = unsafe {
+    unsafe {
         let mut action: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(SIGHUP, std::ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
-    };
-    [SIGINT, SIGTERM].into_iter().chain((!is_under_nohup).then_some(SIGHUP))
+        libc::sigaction(signal, std::ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+    }
 }
 
 /// Has Ctrl-C and its like make [`run`] fail, so that `action` can clear up before they end the program.

@@ -1,7 +1,6 @@
 //! Runs a user's command as a shell would: on our terminal, and to its own end.
 
 use std::process::Command;
-use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
@@ -11,72 +10,90 @@ use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::signal::{Signal, kill};
 use nix::sys::time::TimeValLike;
 use nix::unistd::Pid;
-use signal_hook::consts::SIGQUIT;
+use signal_hook::consts::{SIGALRM, SIGQUIT, SIGUSR1, SIGUSR2};
 use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithRawSiginfo;
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
-use super::child::ending_signals;
+use super::child::{ending_signals, is_ignored};
 use super::os;
 use crate::core::{Ending, Run};
 
-const BETWEEN_CHECKS: Duration = Duration::from_millis(30);
 /// What a command leaves behind is waited for until it does this little in this long, as a server would.
 const IDLE_WORK_SECONDS: f64 = 0.1;
 const IDLE_TIME: Duration = Duration::from_secs(3);
 /// Linux's code for a signal from the terminal, which the whole foreground has had.
 const FROM_THE_TERMINAL: i32 = 0x80;
 
+/// These ask something of the command alone, and don't interrupt it.
+const REQUESTS: [i32; 3] = [SIGUSR1, SIGUSR2, SIGALRM];
+
+/// What looks on while a command runs.
+pub trait Watcher {
+    fn started(&mut self, _command: Pid) -> Result<()> {
+        Ok(())
+    }
+
+    /// A child or a traced thread has stopped or ended, with this status.
+    fn changed(&mut self, _thread: Pid, _status: i32) {}
+
+    /// Does its work, and waits for a moment.
+    fn pause(&mut self);
+}
+
 /// From its making, Ctrl-C and its like are for the command, and no longer end this program.
 pub struct Foreground {
     signals: SignalsInfo<WithRawSiginfo>,
     is_interrupted: bool,
-    /// Whether the last command left processes that we stopped waiting for.
+    /// Whether the command left processes that we stopped waiting for.
     pub has_leftovers: bool,
 }
 
 impl Foreground {
     pub fn new() -> Result<Self> {
         os::adopt_orphans()?;
-        let signals = SignalsInfo::new(ending_signals().chain([SIGQUIT]))?;
-        Ok(Self { signals, is_interrupted: false, has_leftovers: false })
+        // The command is to inherit those that are ignored.
+        let caught = ending_signals().chain([SIGQUIT]).chain(REQUESTS).filter(|&signal| !is_ignored(signal));
+        Ok(Self { signals: SignalsInfo::new(caught)?, is_interrupted: false, has_leftovers: false })
     }
 
-    /// `meanwhile` is called often.
-    pub fn run(&mut self, mut command: Command, mut meanwhile: impl FnMut()) -> Result<Run> {
+    pub fn run(&mut self, mut command: Command, watcher: &mut dyn Watcher) -> Result<Run> {
         let [user_before, system_before] = reaped_seconds()?;
         let child =
             command.spawn().with_context(|| format!("can't start {}", command.get_program().display()))?;
-        // It holds our copies of the child's pipes.
-        drop(command);
-        let (mut ending, mut leftovers) = (None, None);
-        while reap(child.id(), &mut ending)? {
-            self.pass_on_signals(ending.is_some());
+        let (child, mut ending, mut leftovers) = (Pid::from_raw(child.id() as i32), None, None);
+        watcher.started(child)?;
+        while reap(child, &mut ending, watcher)? {
+            self.pass_on_signals(ending.is_none().then_some(child));
             if ending.is_some() && leftovers.get_or_insert_with(Leftovers::new).are_idle()? {
                 self.has_leftovers = true;
                 break;
             }
-            meanwhile();
-            thread::sleep(BETWEEN_CHECKS);
+            watcher.pause();
         }
-        self.is_interrupted |= self.signals.pending().count() > 0;
+        self.is_interrupted |= self.signals.pending().any(|caught| !REQUESTS.contains(&caught.si_signo));
         let [user, system] = reaped_seconds()?;
+        let unreaped = self.has_leftovers.then(descendants).into_iter().flatten().map(|(_, seconds)| seconds);
         Ok(Run {
             ending: ending.context("the command's exit status was lost, since SIGCHLD is ignored")?,
             is_interrupted: self.is_interrupted,
-            user_seconds: user - user_before,
+            user_seconds: user - user_before + unreaped.sum::<f64>(),
             system_seconds: system - system_before,
         })
     }
 
-    fn pass_on_signals(&mut self, has_ended: bool) {
+    /// `command` is `None` once it has ended. A process that has just ended needs no signal.
+    fn pass_on_signals(&mut self, command: Option<Pid>) {
         for caught in self.signals.pending() {
+            let signal = Signal::try_from(caught.si_signo).ok();
+            if REQUESTS.contains(&caught.si_signo) {
+                command.inspect(|&command| _ = kill(command, signal));
+                continue;
+            }
             self.is_interrupted = true;
-            // A shell has its background jobs ignore Ctrl-C.
-            let signal =
-                if has_ended { Some(Signal::SIGTERM) } else { Signal::try_from(caught.si_signo).ok() };
-            if has_ended || caught.si_code != FROM_THE_TERMINAL {
-                // One that has just ended needs none.
+            if command.is_none() || caught.si_code != FROM_THE_TERMINAL {
+                // A shell has its background jobs ignore Ctrl-C.
+                let signal = command.map_or(Some(Signal::SIGTERM), |_| signal);
                 descendants().into_iter().for_each(|(process, _)| _ = kill(process, signal));
             }
         }
@@ -84,17 +101,21 @@ impl Foreground {
 }
 
 /// Collects the children that have ended, and says whether any are left.
-fn reap(command: u32, ending: &mut Option<Ending>) -> Result<bool> {
+fn reap(command: Pid, ending: &mut Option<Ending>, watcher: &mut dyn Watcher) -> Result<bool> {
     loop {
         let mut status = 0;
         // SAFETY: it only writes the status. nix's own call fails on a real-time signal, and loses it.
-        match Errno::result(unsafe { libc::waitpid(-1, &mut status, libc::WNOHANG) }) {
+        let process = match Errno::result(unsafe { libc::waitpid(-1, &mut status, libc::WNOHANG) }) {
             Ok(0) => return Ok(true),
-            Ok(process) if process as u32 != command => {}
-            Ok(_) if libc::WIFEXITED(status) => *ending = Some(Ending::Exit(libc::WEXITSTATUS(status))),
-            Ok(_) => *ending = Some(Ending::Signal(libc::WTERMSIG(status))),
+            Ok(process) => Pid::from_raw(process),
             Err(Errno::ECHILD) => return Ok(false),
             Err(error) => return Err(error.into()),
+        };
+        watcher.changed(process, status);
+        if process == command && libc::WIFEXITED(status) {
+            *ending = Some(Ending::Exit(libc::WEXITSTATUS(status)));
+        } else if process == command && libc::WIFSIGNALED(status) {
+            *ending = Some(Ending::Signal(libc::WTERMSIG(status)));
         }
     }
 }

@@ -1,6 +1,8 @@
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::{fs, io, iter};
 
+use itertools::Itertools;
 use nix::sched::{CpuSet, sched_getaffinity, sched_getcpu};
 use nix::sys::inotify::{AddWatchFlags, InitFlags, Inotify};
 use nix::sys::prctl;
@@ -52,6 +54,29 @@ pub fn private_bytes(process: u32) -> Option<u64> {
     let status = read(format!("/proc/{process}/status"))?;
     let kibibytes = status.lines().find_map(|line| line.strip_prefix("RssAnon:")?.strip_suffix("kB"))?;
     Some(kibibytes.trim().parse::<u64>().ok()? * 1024)
+}
+
+/// A part of a file in a process's memory. Memory without a file has the inode 0.
+#[derive(Clone, PartialEq)]
+pub struct Mapping {
+    pub addresses: Range<u64>,
+    pub offset: u64,
+    pub inode: u64,
+    pub path: PathBuf,
+}
+
+/// Those that can be run, by address. There are none if the process has gone.
+pub fn code_mappings(process: Pid) -> Vec<Mapping> {
+    let mapping = |line: &str| {
+        let (addresses, rights, offset, _device, inode, path) = line.splitn(6, ' ').collect_tuple()?;
+        let ((start, end), hex) = (addresses.split_once('-')?, |text| u64::from_str_radix(text, 16).ok());
+        let (addresses, offset, inode) = (hex(start)?..hex(end)?, hex(offset)?, inode.parse().ok()?);
+        rights.contains('x').then(|| Mapping { addresses, offset, inode, path: path.trim_start().into() })
+    };
+    String::from_utf8_lossy(&fs::read(format!("/proc/{process}/maps")).unwrap_or_default())
+        .lines()
+        .filter_map(mapping)
+        .collect()
 }
 
 /// How many threads of a process group are running, or would be if they had a CPU.

@@ -31,20 +31,23 @@ pub struct Counter(perf_event::Counter);
 impl Counter {
     /// For the thread with that id, or with 0, for this one.
     pub fn open(metric: Metric, thread: i32) -> io::Result<Self> {
-        use perf_event::events::{Cache, CacheOp, CacheResult, Event, Hardware, Software, WhichCache};
-        let event: Event = match metric {
-            Metric::Cycles => Hardware::CPU_CYCLES.into(),
-            Metric::Instructions => Hardware::INSTRUCTIONS.into(),
-            Metric::BranchMisses => Hardware::BRANCH_MISSES.into(),
-            Metric::L1dMisses => {
-                Cache { which: WhichCache::L1D, operation: CacheOp::READ, result: CacheResult::MISS }.into()
-            }
-            Metric::LlcMisses => Hardware::CACHE_MISSES.into(),
+        use perf_event::Builder;
+        use perf_event::events::{Cache, CacheId, CacheOp, CacheResult, Hardware, Software};
+        let mut builder = match metric {
+            Metric::Cycles => Builder::new(Hardware::CPU_CYCLES),
+            Metric::Instructions => Builder::new(Hardware::INSTRUCTIONS),
+            Metric::BranchMisses => Builder::new(Hardware::BRANCH_MISSES),
+            Metric::L1dMisses => Builder::new(Cache {
+                which: CacheId::L1D,
+                operation: CacheOp::READ,
+                result: CacheResult::MISS,
+            }),
+            Metric::LlcMisses => Builder::new(Hardware::CACHE_MISSES),
             // A software event, which takes the same path on a machine that has no counters.
-            Metric::Ns => Software::TASK_CLOCK.into(),
+            Metric::Ns => Builder::new(Software::TASK_CLOCK),
             _ => return Err(io::ErrorKind::Unsupported.into()),
         };
-        perf_event::Builder::new().observe_pid(thread).kind(event).build().map(Self)
+        builder.observe_pid(thread).build().map(Self)
     }
 
     /// The counter is on only during `action`, which runs whatever becomes of the count.

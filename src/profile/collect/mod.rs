@@ -1,79 +1,64 @@
-//! Counts the indirect branches of a user's own command, and tells what kind each is.
+//! Runs a user's own command once, and samples it or counts its indirect branches.
 
-mod bodies;
-mod counts;
+mod count;
 mod flow;
-mod job;
-mod kind;
-mod prices;
-mod sites;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod sample;
 mod source;
-mod valgrind;
 
 use std::ffi::OsString;
+use std::io;
 use std::path::Path;
+use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
-use super::data::Profile;
-use crate::core::Reading;
-use crate::system::{scratch, tell};
-use counts::Programs;
-use job::Job;
-pub use prices::price;
-use valgrind::Valgrind;
+pub use count::Valgrind;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+pub use sample::sample;
+
+#[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
+pub fn sample(_: &Request) -> Result<super::data::samples::Sampled> {
+    bail!("only x86-64 code can be sampled: add --count to count the calls")
+}
 
 pub struct Request {
     /// The program and its arguments.
-    pub words: Vec<OsString>,
-    /// Whether to run it again, natively.
-    pub is_timed: bool,
+    words: Vec<OsString>,
     /// Whether its standard output goes to standard error.
-    pub is_diverted: bool,
+    is_diverted: bool,
 }
 
-/// A command that exists, with the valgrind to run it.
-pub struct Ready<'a> {
-    request: &'a Request,
-    valgrind: Valgrind,
-}
+impl Request {
+    pub fn new(words: Vec<OsString>, is_diverted: bool) -> Result<Self> {
+        check_runnable(Path::new(&words[0]))?;
+        Ok(Self { words, is_diverted })
+    }
 
-pub fn prepare(request: &Request) -> Result<Ready<'_>> {
-    job::check_runnable(Path::new(&request.words[0]))?;
-    Ok(Ready { request, valgrind: Valgrind::prepare()? })
-}
-
-impl Ready<'_> {
-    /// It has no programs if valgrind gathered nothing.
-    pub fn take(self) -> Result<Profile> {
-        let (Self { request, mut valgrind }, mut programs) = (self, Programs::default());
-        let mut job = Job::new(request)?;
-        let again = if request.is_timed { ", and then once more natively" } else { "" };
-        tell(&format!(
-            "Running it under callgrind, some 50 times slower than usual{again}. Ctrl-C stops it early."
-        ));
-        let run = job.run_under(valgrind.command()?, || valgrind.set_parts_aside())?;
-        let mut gaps = valgrind.read(|dump| programs.add(dump));
-        if !gaps.is_empty() {
-            scratch::check_room()?;
+    fn command(&self, tool: Option<Command>) -> Command {
+        let first = usize::from(tool.is_none());
+        let mut command = tool.unwrap_or_else(|| Command::new(&self.words[0]));
+        command.args(&self.words[first..]);
+        if self.is_diverted {
+            command.stdout(io::stderr());
         }
-        // Before a second run can build the program again.
-        let (programs, sites, unseen) = sites::of(&programs);
-        gaps.extend(unseen);
+        command
+    }
+}
 
-        let unfit = match job.has_leftovers() {
-            true => Some("the first run left processes running"),
-            false if run.is_interrupted => Some("the first run was interrupted"),
-            false => programs.is_empty().then_some("nothing was counted"),
-        };
-        if job.has_leftovers() {
-            valgrind.leave_folder();
+fn check_runnable(program: &Path) -> Result<()> {
+    let (name, is_path) = (program.display(), program.as_os_str().as_encoded_bytes().contains(&b'/'));
+    match () {
+        _ if which::which(program).is_ok() => Ok(()),
+        _ if program.is_dir() => bail!("{name} is a folder: name the program that was built from it"),
+        _ if program.exists() && is_path => {
+            bail!("{name} isn't executable: build it, or `chmod +x` a script")
         }
-        let native = request.is_timed.then(|| match unfit {
-            Some(reason) => Reading::Missing(reason.into()),
-            // The rest of an error may have the program's path.
-            None => job.run_natively().map_err(|error| error.root_cause().to_string()).into(),
-        });
-        Ok(Profile { run, native, programs, sites, gaps })
+        _ if program.exists() => bail!("{name} isn't on the PATH: write ./{name} for the one in this folder"),
+        _ if name.to_string().contains(' ') => {
+            bail!("there is no program `{name}`: give its arguments as separate words")
+        }
+        _ if is_path => bail!("there is no program {name}: check the path, or build it first"),
+        _ => bail!("{name} isn't on the PATH: check its spelling, or give its path"),
     }
 }

@@ -1,26 +1,53 @@
-//! Finds the line that a user can change, and names its file without a home path.
+//! Names code as a user knows it: by the line that they can change, and by files without a home path.
 
-use std::env;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::{env, fs};
 
-use super::counts::file_name;
+use regex_lite::Regex;
+
 use crate::core::cut;
 use crate::profile::data::LONGEST_NAME;
 use crate::system::Executable;
 
 /// Parts of the paths of the standard libraries' sources.
 const STANDARD: [&str; 4] = ["/include/c++/", "/rustc/", "/rustlib/", "/rust/deps/"];
+const LARGEST_SOURCE: u64 = 32 << 20;
 
-/// Callgrind gives the innermost line. Where `std::function` or `Box<dyn Fn>` was inlined, that is the library's.
+/// Where `std::function` or `Box<dyn Fn>` was inlined, the innermost line is the library's.
 pub fn own_line(binary: &Executable, address: u64) -> Option<(String, u64)> {
     let (file, line) =
         binary.lines(address).find(|(file, _)| !STANDARD.iter().any(|part| file.contains(part)))?;
     Some((file.into(), line))
 }
 
+pub fn file_name(path: &str) -> &str {
+    Path::new(path).file_name().and_then(|name| name.to_str()).unwrap_or(path)
+}
+
+pub fn is_loader(path: &str) -> bool {
+    file_name(path).starts_with("ld-") && file_name(path).contains(".so")
+}
+
+/// Gives the second and later programs of one name a number.
+#[derive(Default)]
+pub struct Namesakes(HashMap<String, u32>);
+
+impl Namesakes {
+    pub fn numbered(&mut self, name: String) -> String {
+        match *self.0.entry(name.clone()).and_modify(|number| *number += 1).or_insert(1) {
+            1 => name,
+            number => format!("{name} ({number})"),
+        }
+    }
+}
+
 pub struct Sources {
     /// The current folder, unless a path from there could have a user's name in it.
     project: Option<PathBuf>,
+    texts: HashMap<String, Option<Vec<String>>>,
+    /// A string, to the end of the line if it isn't closed, or a comment.
+    prose: Regex,
 }
 
 impl Default for Sources {
@@ -30,7 +57,11 @@ impl Default for Sources {
             let above_ours = home.iter().flat_map(|home| home.ancestors().skip(1));
             above_ours.chain(Path::new("/home").ancestors()).any(|above| above == folder)
         };
-        Self { project: env::current_dir().ok().filter(|folder| !is_above_homes(folder)) }
+        Self {
+            project: env::current_dir().ok().filter(|folder| !is_above_homes(folder)),
+            texts: HashMap::new(),
+            prose: Regex::new(r#"'\\?"'|(R|r#+)".*|"(\\.|[^"])*"?|//.*|/\*.*?(\*/|$)"#).expect("it is valid"),
+        }
     }
 }
 
@@ -41,5 +72,22 @@ impl Sources {
             self.project.as_ref().and_then(|project| Path::new(file).strip_prefix(project).ok()?.to_str());
         let path = within.filter(|path| !path.contains("..")).unwrap_or(file_name(file));
         format!("{}:{line}", cut(path, LONGEST_NAME / 2))
+    }
+
+    /// `None` if the file has changed since the build. A string or a comment may hold a secret, and is left out.
+    pub fn text(&mut self, binary: &Executable, file: &str, line: u64) -> Option<String> {
+        let found =
+            fs::metadata(file).ok().filter(|found| found.is_file() && found.len() <= LARGEST_SOURCE)?;
+        (found.modified().ok()? <= binary.metadata.modified().ok()?).then_some(())?;
+        let read =
+            || Some(String::from_utf8_lossy(&fs::read(file).ok()?).lines().map(String::from).collect());
+        let text =
+            self.texts.entry(file.into()).or_insert_with(read).as_ref()?.get(line.checked_sub(1)? as usize)?;
+        let bare = self.prose.replace_all(text, |found: &regex_lite::Captures| match &found[0] {
+            quote if quote.starts_with('\'') => quote.to_owned(),
+            comment if comment.starts_with('/') => String::new(),
+            _ => "\"…\"".into(),
+        });
+        Some(cut(bare.trim(), LONGEST_NAME))
     }
 }

@@ -1,78 +1,138 @@
-//! A profile: what a command's dynamic calls cost at this machine's prices, and which sites cost most.
+//! From a profile's samples to shares of the time, a range for the gain, and a verdict.
 
-mod pattern;
-mod prices;
+pub mod counts;
+mod gain;
 #[cfg(test)]
 mod tests;
-mod verdict;
+
+use std::cmp::Reverse;
 
 use itertools::Itertools;
+use strum::IntoStaticStr;
 
-use super::data::{Branches, Kind, Profile, Profiled, Site};
-use crate::core::Context;
-use crate::timing::judge::{Lack, Summary, Timings};
-pub use pattern::Pattern;
-pub use prices::{Cost, Prices};
-pub use verdict::*;
+use super::data::Kind;
+use super::data::samples::{Hits, Sampled, Site};
+use crate::core::{Context, Ending, Interval, Run};
+pub use gain::Gain;
 
-/// A site with less than this part of both the calls and the cost isn't worth a reader's time.
-const LEAST_PART: f64 = 0.001;
-/// Nor is one with fewer calls, such as the C library makes as any program starts.
-const LEAST_CALLS: u64 = 100;
+/// What the range is for.
+pub const KINDS: [Kind; 3] = [Kind::Dispatch, Kind::Cast, Kind::Switch];
+pub const LEAST_SAMPLES: f64 = 200.0;
+const NEGLIGIBLE: f64 = 0.02;
+const SMALL: f64 = 0.05;
+/// With less than this part of the time at all sites, the dearest line is no place to start.
+const LEAST_LEAD: f64 = 0.1;
+/// Of the time outside the kernel. The kernel tells the two apart only to within a few of its ticks.
+const LEAST_COVERED: f64 = 0.7;
+const TICKS_MS: f64 = 50.0;
 
-pub struct Priced<'a> {
-    pub profile: &'a Profile,
-    pub prices: Result<Prices, Lack>,
-    /// The dearest first, within each kind.
-    pub sites: Vec<&'a Site>,
+/// The names are those of the JSON, and never change.
+#[derive(Clone, Copy, PartialEq, Debug, IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Verdict {
+    Failed,
+    /// Some of the command was neither sampled nor counted.
+    Incomplete,
+    TooFewSamples,
+    /// Its calls were counted.
+    Untimed,
+    Negligible,
+    Small,
+    /// It would be one of those, but for code that couldn't be read.
+    Unclear,
+    Large,
+}
+
+impl Run {
+    /// Ctrl-C is how a server's profile ends.
+    pub fn has_failed(&self) -> bool {
+        !self.is_interrupted && self.ending != Ending::Exit(0)
+    }
 }
 
 pub struct Judged<'a> {
-    pub timings: Timings<'a>,
-    pub priced: Priced<'a>,
+    pub context: Context<'a>,
+    pub sampled: &'a Sampled,
+    /// The dearest first.
+    pub lines: Vec<Line<'a>>,
+    /// The samples that all the CPU time would have given, the kernel's too.
+    pub whole: f64,
+}
+
+/// The sites of one kind on one line of source, or a site that has no line.
+pub struct Line<'a> {
+    /// The dearest first.
+    pub sites: Vec<&'a Site>,
+    pub hits: Hits,
 }
 
 impl<'a> Judged<'a> {
-    pub fn of(context: Context<'a>, Profiled { counts, session, prices }: &'a Profiled) -> Self {
-        let summaries = prices.iter().map(|scenario| Summary::of(scenario, context.machine)).collect();
-        let timings = Timings::new(context, session, summaries, Summary::of);
-        Self { priced: Priced::at(counts, Prices::of(&timings)), timings }
-    }
-}
-
-impl<'a> Priced<'a> {
-    pub fn at(profile: &'a Profile, prices: Result<Prices, Lack>) -> Self {
-        let weight = |site: &Site| match &prices {
-            Ok(prices) => prices.cycles(site.branches).high,
-            Err(_) => site.branches.calls as f64,
-        };
-        let sites =
-            profile.sites.iter().sorted_by(|a, b| a.kind.cmp(&b.kind).then(weight(b).total_cmp(&weight(a))));
-        Self { profile, sites: sites.collect(), prices }
-    }
-
-    pub fn milliseconds(&self, branches: Branches) -> Option<Cost> {
-        Some(self.prices.as_ref().ok()?.milliseconds(branches))
+    pub fn of(context: Context<'a>, sampled: &'a Sampled) -> Self {
+        let known = sampled.sites.iter().filter(|site| KINDS.contains(&site.kind));
+        let by_line = known.sorted_by_key(|site| Reverse(site.hits.own())).into_group_map_by(|&site| {
+            (
+                site.kind,
+                &site.program,
+                &site.line,
+                &site.source,
+                site.line.is_none().then_some((&site.object, site.address)),
+            )
+        });
+        let lines = by_line.into_iter().sorted_by_key(|(key, _)| *key);
+        let lines = lines.map(|(_, sites)| Line { hits: sites.iter().map(|site| site.hits).sum(), sites });
+        let lines = lines.filter(|line| line.hits.own() > 0).sorted_by_key(|line| Reverse(line.hits.own()));
+        let cpu_ms = (sampled.run.user_seconds + sampled.run.system_seconds) * 1e3;
+        let whole = (cpu_ms / sampled.sample_ms).max(sampled.samples() as f64).max(1.0);
+        Self { context, sampled, lines: lines.collect(), whole }
     }
 
-    /// The site's part of what all the dynamic calls may cost.
-    pub fn part_of_cost(&self, site: &Site) -> Option<f64> {
-        let [own, all] =
-            [site.branches, self.profile.of_kind(Kind::Dispatch)].map(|each| self.milliseconds(each));
-        Some(own?.high / all?.high).filter(|part| part.is_finite())
+    pub fn cpu_ms(&self) -> f64 {
+        self.whole * self.sampled.sample_ms
     }
 
-    /// The sites of dispatch that deserve a hint, the dearest first.
-    pub fn top_sites(&self) -> impl Iterator<Item = &'a Site> {
-        let least_calls = LEAST_PART * self.profile.of_kind(Kind::Dispatch).calls as f64;
-        let matters = move |site: &&Site| {
-            site.branches.calls as f64 >= least_calls
-                || self.part_of_cost(site).is_some_and(|part| part >= LEAST_PART)
-        };
-        let dispatch = self.sites.iter().copied().filter(|site| site.kind == Kind::Dispatch);
-        dispatch
-            .clone()
-            .take(1)
-            .chain(dispatch.skip(1).filter(|site| site.branches.calls >= LEAST_CALLS).filter(matters))
+    /// Of the CPU time.
+    pub fn share(&self, samples: u64) -> Interval {
+        Interval::of_proportion(samples as f64, self.whole)
+    }
+
+    pub fn milliseconds(&self, samples: u64) -> Interval {
+        self.share(samples).map(|share| share * self.cpu_ms())
+    }
+
+    /// The kernel's, and those of any process that couldn't be sampled.
+    pub fn unseen(&self) -> u64 {
+        self.whole as u64 - self.sampled.samples()
+    }
+
+    /// Whether much of the time outside the kernel gave no samples.
+    pub fn is_incomplete(&self) -> bool {
+        let sampled_ms = self.sampled.samples() as f64 * self.sampled.sample_ms;
+        sampled_ms < LEAST_COVERED * self.sampled.run.user_seconds * 1e3 - TICKS_MS
+    }
+
+    fn withheld(&self) -> Option<Verdict> {
+        match () {
+            _ if self.sampled.run.has_failed() => Some(Verdict::Failed),
+            _ if self.is_incomplete() => Some(Verdict::Incomplete),
+            _ => (self.whole < LEAST_SAMPLES).then_some(Verdict::TooFewSamples),
+        }
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        let high = self.gain().map_or(1.0, |gain| gain.high);
+        let with_unread = high + self.share(self.sampled.of_kind(Kind::Unknown).own()).value;
+        self.withheld().unwrap_or(match (high, with_unread) {
+            (_, ..NEGLIGIBLE) => Verdict::Negligible,
+            (_, ..SMALL) => Verdict::Small,
+            (..SMALL, _) => Verdict::Unclear,
+            _ => Verdict::Large,
+        })
+    }
+
+    /// The dearest line's part of the time at all sites, and whether that makes it a place to start.
+    pub fn lead(&self) -> Option<(&Line<'a>, f64, bool)> {
+        let (line, all) = (self.lines.first()?, KINDS.map(|kind| self.sampled.of_kind(kind).own()));
+        let part = (line.hits.own() as f64 / all.iter().sum::<u64>() as f64).min(1.0);
+        Some((line, part, part >= LEAST_LEAD))
     }
 }

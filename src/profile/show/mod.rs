@@ -1,157 +1,166 @@
-//! A profile, on the terminal and as a page.
+//! A profile, on the terminal and as a page. Here is what samples and counts have in common.
 
-mod answer;
-mod notes;
-mod plot;
-mod rows;
-mod site;
+mod counts;
+mod samples;
 
-use anyhow::Result;
+use std::fmt;
+
 use itertools::Itertools;
-use serde_json::Value;
+use nix::sys::signal::Signal;
+use serde_json::{Value, json};
 
-use super::data::{Kind, Program, Site};
-use super::judge::{Judged, Priced};
-use crate::compare::judge::Side;
-use crate::compare::show::Findings;
-use crate::core::{count, opening, rough};
-use crate::output::{
-    About, Document, Filled, Report, Table, address, conditions, escape, paragraphs, table, wrap,
-};
-use crate::timing::show::{own_builds, own_code_warnings, times};
-pub use notes::gap;
-pub use rows::SITES;
-use site::{place, targets};
+use super::data::{Location, UNNAMED_CODE};
+use super::judge::Verdict;
+use crate::core::{Context, Ending, Run, SUITE, listed, shortened};
+use crate::output::{Document, Sheet, wrap};
+pub use counts::gap;
 
-const SITES_ON_THE_TERMINAL: usize = 8;
+const NAME_WIDTH: usize = 64;
+const SITES_ON_THE_TERMINAL: usize = 6;
 const SITES_ON_THE_PAGE: usize = 20;
+const TITLE: &str = "Does dispatch matter here?";
+const RACE: &str =
+    "Only a race shows whether a change helps. This one sets your working tree against your last commit";
 
-/// One line may have several sites, and one library's site may be in several programs.
-fn title(priced: &Priced, site: &Site, shown: &[&Site]) -> String {
-    let has_twin = shown
+pub const SITES: Sheet = Sheet {
+    name: "sites.csv",
+    header: "program,site,function,kind,calls,targets,top-share,changes,callee-instructions,low-ms,high-ms",
+    decimals: 9,
+};
+
+impl Location<'_> {
+    fn address(self) -> String {
+        format!("{}+{:#x}", self.object, self.address)
+    }
+
+    /// What tells a site from every other of its program, and then its line.
+    fn id(self) -> String {
+        [self.address().as_str()].into_iter().chain(self.line).join(" ")
+    }
+
+    fn function_or_address(self) -> String {
+        self.function.map_or_else(|| self.address(), String::from)
+    }
+
+    fn short_name(self) -> String {
+        shortened(&self.function_or_address(), NAME_WIDTH)
+    }
+}
+
+/// "file:line, in function", with an address where the line isn't known.
+impl fmt::Display for Location<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.line.map_or_else(|| self.address(), String::from))?;
+        self.function.map_or(Ok(()), |function| write!(f, ", in {}", shortened(function, NAME_WIDTH)))
+    }
+}
+
+/// How to get the names and the lines that these sites and their targets lack.
+fn naming_notes<'a>(sites: &[Location<'a>], targets: impl Iterator<Item = Location<'a>>) -> Vec<String> {
+    let lacking = |objects: Vec<&str>| {
+        Some(listed(objects.into_iter().filter(|&object| object != UNNAMED_CODE).unique()))
+            .filter(|all| !all.is_empty())
+    };
+    let unnamed = sites
         .iter()
-        .any(|other| site.line.is_some() && other.line == site.line && other.address != site.address);
-    let address = has_twin.then(|| format!("{:#x}", site.address));
-    let program = (priced.profile.programs.len() > 1).then(|| site.program.clone());
-    let details = Some(program.into_iter().chain(address).join(", ")).filter(|details| !details.is_empty());
-    let cost = priced.milliseconds(site.branches).map(|cost| format!(": {cost} ms"));
-    let details = details.map(|details| format!(" ({details})"));
-    format!("{}{}{}", place(site), details.unwrap_or_default(), cost.unwrap_or_default())
+        .copied()
+        .chain(targets)
+        .filter(|at| at.function.is_none())
+        .map(|at| at.object)
+        .collect_vec();
+    let unlined = sites.iter().filter(|at| at.line.is_none() && !unnamed.contains(&at.object));
+    let lines = lacking(unlined.map(|at| at.object).collect())
+        .map(|objects| format!("For files and lines, build {objects} with -g (in Cargo, set debug = true)."));
+    let names = lacking(unnamed).map(|objects| {
+        format!(
+            "Addresses stand for the names that were stripped from {objects}. To get names, build without -s or \
+             strip (in Cargo, set strip = false), or install the package's debug symbols."
+        )
+    });
+    names.into_iter().chain(lines).collect()
 }
 
-/// The dearest first.
-fn programs(priced: &Priced) -> Table {
-    let titles = [
-        "program",
-        "starts",
-        "instructions",
-        "dynamic calls",
-        "in 1,000",
-        "cost in ms",
-        "jump tables",
-        "PLT and GOT",
-    ];
-    let cost = |program: &Program| priced.milliseconds(program.of_kind(Kind::Dispatch));
-    let high = |program: &Program| cost(program).map_or(0.0, |cost| cost.high);
-    let mut table = Table::new(titles);
-    for program in priced.profile.programs.iter().sorted_by(|a, b| high(b).total_cmp(&high(a))) {
-        let [dispatch, switch, import] =
-            [Kind::Dispatch, Kind::Switch, Kind::Import].map(|kind| program.of_kind(kind).calls);
-        table.row([
-            program.name.clone(),
-            count(program.starts),
-            count(program.instructions),
-            count(dispatch),
-            rough(dispatch as f64 * 1e3 / program.instructions as f64),
-            cost(program).map_or("unmeasured".into(), |cost| cost.to_string()),
-            count(switch),
-            count(import),
-        ]);
-    }
-    table
-}
-
-impl Report for Judged<'_> {
-    fn about(&self) -> About<'_> {
-        // The prices allow for a shared core, and say so.
-        let warnings = [self.priced.profile.gaps.iter().map(gap).collect(), own_code_warnings(&self.timings)];
-        self.timings.about("Does dispatch matter here?", warnings, own_builds(self.timings.context.build))
-    }
-
-    fn text(&self, _: bool) -> String {
-        let priced = &self.priced;
-        let shown = priced.top_sites().take(SITES_ON_THE_TERMINAL).collect_vec();
-        let site = |(index, site): (usize, &&Site)| {
-            let hint = priced.hint(site);
-            let targets = targets(site).into_iter().map(|(name, share)| format!("   {share:>10}  {name}"));
-            let opening = [
-                wrap(&format!("{}. ", index + 1), &title(priced, site, &shown)),
-                wrap("   ", &site.figures()),
-            ];
-            let ending = [wrap("   ", &hint.text), format!("   Model it: {}", hint.command)];
-            opening.into_iter().chain(targets).chain(ending).join("\n")
+impl Run {
+    /// `None` if it ran to a good end.
+    pub fn mishap(&self) -> Option<String> {
+        let status = self.ending.status();
+        let signal = |number| {
+            format!(
+                "signal {number}{}",
+                Signal::try_from(number).map(|name| format!(" ({name})")).unwrap_or_default()
+            )
         };
-        let programs = (priced.profile.programs.len() > 1).then(|| table(&programs(priced)));
-        let notes = paragraphs(priced.notes(&shown));
-        let opening = [wrap("", &priced.answer()), wrap("", &priced.advice())];
-        opening
-            .into_iter()
-            .chain(programs)
-            .chain(shown.iter().enumerate().map(site))
-            .chain([notes])
-            .join("\n\n")
-    }
-
-    fn json(&self) -> Value {
-        rows::document(&self.priced)
-    }
-
-    fn sheets(&self) -> Vec<Filled> {
-        vec![rows::sites(&self.priced)]
-    }
-
-    fn page(&self, out: &mut Document) -> Result<()> {
-        let priced = &self.priced;
-        out.paragraph(&priced.answer());
-        out.answer(&priced.advice());
-        conditions(self.timings.context, out);
-        out.open_pictures([("sites", plot::sites(priced)?)]);
-        let shown = priced.top_sites().take(SITES_ON_THE_PAGE).collect_vec();
-        priced.notes(&shown).iter().for_each(|note| out.paragraph(note));
-        out.section("Programs", "Programs");
-        out.table(&programs(priced));
-        if !shown.is_empty() {
-            out.section("Sites", "The sites that cost most");
-        }
-        for (index, site) in shown.iter().enumerate() {
-            out.heading(&format!("{}. {}", index + 1, title(priced, site, &shown)));
-            out.paragraph(&site.figures());
-            out.list(targets(site).into_iter().map(|(name, share)| format!("{share}: {name}")));
-            let hint = priced.hint(site);
-            out.prose(format!("{} Model it with `{}`.", escape(&hint.text), hint.command));
-        }
-        out.section("Method", "Method and limits");
-        out.prose(include_str!("method.md").trim());
-        out.section("Prices", "The timings behind the prices");
-        for summary in &self.timings.summaries {
-            out.fold(
-                &address::scenario(&summary.scenario.name),
-                &opening(&summary.scenario.setting()),
-                |out| {
-                    times(summary).inspect(|table| out.table(table));
-                },
-            );
-        }
-        Ok(())
-    }
-
-    fn ends_with_its_answer(&self) -> bool {
-        false
+        Some(match (self.is_interrupted, self.ending) {
+            (false, Ending::Exit(0)) => return None,
+            (false, Ending::Exit(_)) => format!("failed, with exit status {status}"),
+            (true, Ending::Exit(_)) => format!("was interrupted, and ended with exit status {status}"),
+            (false, Ending::Signal(number)) => {
+                format!("was killed by {}, with exit status {status}", signal(number))
+            }
+            (true, Ending::Signal(number)) => {
+                format!("was interrupted by {}, with exit status {status}", signal(number))
+            }
+        })
     }
 }
 
-impl Findings for Judged<'_> {
-    fn side(&self) -> Side<'_> {
-        Side::new(&self.timings, Vec::new())
-    }
+/// The race that would test a change to the program of these words.
+pub fn race_of(words: &[String]) -> String {
+    let cargos =
+        |folder| words.first().is_some_and(|program| program.trim_start_matches("./").starts_with(folder));
+    let build = match () {
+        _ if cargos("target/release/") => "'cargo build --release'",
+        _ if cargos("target/debug/") => "'cargo build'",
+        _ => "BUILD",
+    };
+    let line = shlex::try_join(words.iter().map(String::as_str)).ok().filter(|line| !line.is_empty());
+    let line = line.and_then(|line| Some(shlex::try_quote(&line).ok()?.into_owned()));
+    format!("{SUITE} race --rev HEAD --rev . --build {build} --run {}", line.as_deref().unwrap_or("COMMAND"))
+}
+
+/// As [`race_of`], for the command as a record has it.
+pub fn race(context: Context) -> String {
+    let words = context.command.and_then(shlex::split).unwrap_or_default();
+    race_of(&words.into_iter().skip_while(|word| word != "--").skip(1).collect_vec())
+}
+
+fn invitation(race: &str) -> String {
+    format!(
+        "{RACE}{}:",
+        if race.contains("--build BUILD") { ", once your build command replaces BUILD" } else { "" }
+    )
+}
+
+fn ending(context: Context) -> String {
+    format!("{}\n  {}", wrap("", &invitation(&race(context))), race(context))
+}
+
+fn last_section(context: Context, out: &mut Document) {
+    out.section("Race", "Test a change");
+    out.paragraph(&invitation(&race(context)));
+    out.code(&race(context));
+}
+
+/// The keys that every profile has, with `null` for those that `own` doesn't give.
+fn document(context: Context, run: Run, verdict: Verdict, own: Value) -> Value {
+    let is_partial = run.is_interrupted || run.has_failed();
+    let common = json!({
+        "verdict": <&str>::from(verdict),
+        "provisos": Vec::from_iter(is_partial.then_some("part-is-typical")),
+        "exit-status": run.ending.status(),
+        "interrupted": run.is_interrupted,
+        "race": race(context),
+    });
+    with_keys(common, own, &["cpu-ms", "low-share", "high-share", "prices", "samples", "shares", "functions"])
+}
+
+const TOTALS: [&str; 8] =
+    ["instructions", "dispatch", "switch", "import", "unknown", "per-1000-instructions", "low-ms", "high-ms"];
+
+/// The keys of both objects, and `null` for any other of `released`.
+fn with_keys(first: Value, second: Value, released: &[&str]) -> Value {
+    let given = [first, second]
+        .into_iter()
+        .filter_map(|object| serde_json::from_value::<serde_json::Map<_, _>>(object).ok());
+    released.iter().map(|&key| (key.to_owned(), Value::Null)).chain(given.flatten()).collect()
 }

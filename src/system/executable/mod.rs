@@ -1,34 +1,43 @@
 //! The one reader of executables and libraries: their symbols, sections, relocations, lines and code.
 
+mod frames;
+
 use std::cell::OnceCell;
 use std::collections::HashSet;
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::ops::Range;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use addr2line::Loader;
 use anyhow::Result;
-use gimli::{
-    AttributeValue, BaseAddresses, CieOrFde, DwarfSections, EhFrame, EndianSlice, LittleEndian, UnitRef,
-    UnwindSection,
-};
+use gimli::{AttributeValue, DwarfSections, EndianSlice, LittleEndian, UnitRef};
 use itertools::Itertools;
 use memmap2::Mmap;
 use object::elf::{R_X86_64_GLOB_DAT, R_X86_64_JUMP_SLOT};
 use object::{Object, ObjectSection, ObjectSymbol, RelocationFlags, SectionKind, SymbolKind};
 
+pub use frames::Frame;
+use frames::Frames;
+
 /// Where a distribution installs the debug information that it splits from its programs.
 const DEBUG_FOLDER: &str = "/usr/lib/debug";
 
 pub struct Executable {
+    pub path: PathBuf,
+    /// As it was when it was opened.
+    pub metadata: Metadata,
     bytes: Mmap,
     /// The file that has its symbols and its lines, which may be itself.
     debug: (PathBuf, Mmap),
     /// The addresses of each section of code, and where it starts in the file.
     code: Vec<(Range<u64>, u64)>,
+    constants: Vec<(Range<u64>, u64)>,
+    /// The sections of the PLT.
+    stubs: Vec<Range<u64>>,
     offset_tables: Vec<Range<u64>>,
     imports: OnceCell<HashSet<u64>>,
-    functions: OnceCell<Vec<Range<u64>>>,
+    frames: OnceCell<Frames>,
     lines: OnceCell<Option<Loader>>,
     pub is_x86_64: bool,
     pub is_stripped: bool,
@@ -69,13 +78,22 @@ impl Executable {
             Some(debug) => debug,
             None => (path.into(), map(path)?),
         };
-        let code = file.sections().filter(|section| section.kind() == SectionKind::Text);
-        let tables = [".got", ".got.plt"].into_iter().filter_map(|name| file.section_by_name(name));
+        let of_kind = |kind| {
+            let sections = file.sections().filter(|section| section.kind() == kind);
+            sections.filter_map(|section| Some((addresses(&section), section.file_range()?.0))).collect()
+        };
+        let named = |names: &[&str]| {
+            names.iter().filter_map(|name| file.section_by_name(name)).map(|each| addresses(&each)).collect()
+        };
         Ok(Self {
-            code: code.filter_map(|section| Some((addresses(&section), section.file_range()?.0))).collect(),
-            offset_tables: tables.map(|section| addresses(&section)).collect(),
+            path: path.into(),
+            metadata: path.metadata()?,
+            code: of_kind(SectionKind::Text),
+            constants: of_kind(SectionKind::ReadOnlyData),
+            stubs: named(&[".plt", ".plt.got", ".plt.sec", ".iplt"]),
+            offset_tables: named(&[".got", ".got.plt"]),
             imports: OnceCell::new(),
-            functions: OnceCell::new(),
+            frames: OnceCell::new(),
             lines: OnceCell::new(),
             is_x86_64: file.architecture() == object::Architecture::X86_64,
             is_stripped: object::File::parse(&*debug.1)?.symbol_table().is_none(),
@@ -84,10 +102,22 @@ impl Executable {
         })
     }
 
-    /// Those that it defines, by address.
+    /// Whether its path leads to the same file still, with the same content.
+    pub fn is_in_place(&self) -> bool {
+        let version = |file: &Metadata| (file.ino(), file.size(), file.mtime(), file.mtime_nsec());
+        self.path.metadata().is_ok_and(|now| version(&now) == version(&self.metadata))
+    }
+
+    /// `cp` writes into the old file, which then can't be read any more. A linker makes a new one.
+    pub fn is_overwritten(&self) -> bool {
+        self.path.metadata().is_ok_and(|now| now.ino() == self.metadata.ino()) && !self.is_in_place()
+    }
+
+    /// Those that it defines, by address. A stripped file still has those that it exports.
     pub fn symbols(&self) -> Vec<Symbol> {
-        let file = parsed(&self.debug.1);
-        let defined = file.symbols().filter(|each| each.is_definition() && each.kind() != SymbolKind::Tls);
+        let file = parsed(if self.is_stripped { &self.bytes } else { &self.debug.1 });
+        let all = if self.is_stripped { file.dynamic_symbols() } else { file.symbols() };
+        let defined = all.filter(|each| each.is_definition() && each.kind() != SymbolKind::Tls);
         let symbols = defined.map(|each| Symbol {
             address: each.address(),
             size: each.size(),
@@ -154,7 +184,8 @@ impl Executable {
 
     /// The file and the line of an instruction, and then those of each call that it was inlined into.
     pub fn lines(&self, address: u64) -> impl Iterator<Item = (&str, u64)> {
-        let loader = self.lines.get_or_init(|| Loader::new(&self.debug.0).ok());
+        let loader =
+            self.lines.get_or_init(|| self.is_in_place().then(|| Loader::new(&self.debug.0).ok())?);
         let mut frames = loader.as_ref().and_then(|loader| loader.find_frames(address).ok());
         let places =
             std::iter::from_fn(move || frames.as_mut()?.next().ok()?).filter_map(|frame| frame.location);
@@ -163,16 +194,30 @@ impl Executable {
 
     /// To the end of its section.
     pub fn code_from(&self, address: u64) -> Option<&[u8]> {
-        let (section, offset) = self.code.iter().find(|(section, _)| section.contains(&address))?;
+        self.bytes_from(&self.code, address)
+    }
+
+    /// Likewise.
+    pub fn constants_from(&self, address: u64) -> Option<&[u8]> {
+        self.bytes_from(&self.constants, address)
+    }
+
+    fn bytes_from(&self, sections: &[(Range<u64>, u64)], address: u64) -> Option<&[u8]> {
+        let (section, offset) = sections.iter().find(|(section, _)| section.contains(&address))?;
         let from_start = self.bytes.get(*offset as usize..)?;
         from_start.get((address - section.start) as usize..(section.end - section.start) as usize)
     }
 
-    /// From the unwinding tables, which stripping leaves.
-    pub fn function_at(&self, address: u64) -> Option<Range<u64>> {
-        let functions = self.functions.get_or_init(|| functions(&parsed(&self.bytes)).unwrap_or_default());
-        let after = functions.partition_point(|function| function.start <= address);
-        functions[..after].last().filter(|function| function.contains(&address)).cloned()
+    /// Of the code that lies this far into the file.
+    pub fn address_of(&self, offset: u64) -> Option<u64> {
+        self.code.iter().find_map(|(section, start)| {
+            section.start.checked_add(offset.checked_sub(*start)?).filter(|address| section.contains(address))
+        })
+    }
+
+    /// The section of the PLT that has this address.
+    pub fn stubs_at(&self, address: u64) -> Option<Range<u64>> {
+        self.stubs.iter().find(|stubs| stubs.contains(&address)).cloned()
     }
 }
 
@@ -199,23 +244,6 @@ fn split_debug_file(path: &Path, file: &object::File, debug_folder: &Path) -> Op
         };
         is_of_this_build.then_some((path, bytes))
     })
-}
-
-fn functions(file: &object::File) -> Option<Vec<Range<u64>>> {
-    let section = file.section_by_name(".eh_frame")?;
-    let mut frames = EhFrame::new(section.data().ok()?, LittleEndian);
-    frames.set_address_size(if file.is_64() { 8 } else { 4 });
-    let bases = BaseAddresses::default().set_eh_frame(section.address());
-    let (mut entries, mut functions) = (frames.entries(&bases), Vec::new());
-    while let Ok(Some(entry)) = entries.next() {
-        if let CieOrFde::Fde(partial) = entry
-            && let Ok(frame) = partial.parse(EhFrame::cie_from_offset)
-        {
-            functions.push(frame.initial_address()..frame.end_address());
-        }
-    }
-    functions.sort_by_key(|function| function.start);
-    Some(functions)
 }
 
 /// `None` if the unit doesn't describe the function.

@@ -1,13 +1,13 @@
 //! Adds up the dumps of each program.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::path::Path;
 
 use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
 
 use super::bodies::Bodies;
-use crate::profile::data::Branches;
+use crate::profile::collect::source::file_name;
+use crate::profile::data::counts::Branches;
 use crate::timing::instruments::callgrind::format::{Dump, Function, UNKNOWN};
 
 /// A retpoline calls a place that is at most this many bytes ahead.
@@ -78,10 +78,6 @@ impl Programs {
             counts.add(&function);
         }
     }
-}
-
-pub fn file_name(path: &str) -> &str {
-    Path::new(path).file_name().and_then(|name| name.to_str()).unwrap_or(path)
 }
 
 fn is_library(path: &str) -> bool {

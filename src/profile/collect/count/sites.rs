@@ -7,19 +7,14 @@ use std::path::Path;
 use itertools::Itertools;
 
 use super::bodies::Cycles;
-use super::counts::{Branch, Counts, Edge, Place, Programs, file_name};
+use super::counts::{Branch, Counts, Edge, Place, Programs};
 use super::kind::Classifier;
-use super::source::{Sources, own_line};
 use crate::core::{cut, demangled, shortened};
-use crate::profile::data::{
-    Branches, Callee, Gap, Kind, LONGEST_NAME, MOST_SITES_OF_A_KIND, MOST_TARGETS, Program, Site, Target,
-    UNNAMED_CODE,
-};
+use crate::profile::collect::source::{Namesakes, Sources, file_name, own_line};
+use crate::profile::data::counts::{Callee, Gap, Program, Site, Target};
+use crate::profile::data::{Kind, LONGEST_NAME, MOST_SITES_OF_A_KIND, MOST_TARGETS, UNNAMED_CODE};
 use crate::system::Executable;
 use crate::timing::instruments::callgrind::format::UNKNOWN;
-
-/// Roughly what a change of target costs in predicted calls. It only chooses which sites to keep.
-const WEIGHT_OF_A_CHANGE: u64 = 16;
 
 struct Classified<'a> {
     name: String,
@@ -33,14 +28,10 @@ pub fn of(programs: &Programs) -> (Vec<Program>, Vec<Site>, Option<Gap>) {
     let paths = programs.counts.values().flat_map(|counts| &counts.objects).filter(|&path| path != UNKNOWN);
     let binaries: HashMap<_, _> =
         paths.unique().filter_map(|path| Some((path, Executable::open(Path::new(path)).ok()?))).collect();
-    let mut namesakes = HashMap::<_, u32>::new();
+    let mut namesakes = Namesakes::default();
     let ran = programs.counts.iter().filter(|(_, counts)| counts.instructions > 0);
     let classified = ran.sorted_by_key(|(path, _)| *path).map(|(path, counts)| {
-        let name = object_name(path);
-        let name = match *namesakes.entry(name.clone()).and_modify(|number| *number += 1).or_insert(1) {
-            1 => name,
-            number => format!("{name} ({number})"),
-        };
+        let name = namesakes.numbered(object_name(path));
         Classified::new(name, counts, counts.objects.iter().map(|path| binaries.get(path)).collect())
     });
     let classified = classified.collect_vec();
@@ -48,13 +39,7 @@ pub fn of(programs: &Programs) -> (Vec<Program>, Vec<Site>, Option<Gap>) {
     let all =
         classified.iter().flat_map(|program| program.branches.iter().map(move |branch| (program, branch)));
     let busiest_first = all.sorted_by_cached_key(|(program, (kind, place, branch))| {
-        let Branches { calls, changes, .. } = branch.branches();
-        (
-            *kind,
-            Reverse(calls + WEIGHT_OF_A_CHANGE * changes),
-            &program.counts.objects[place.object],
-            place.address,
-        )
+        (*kind, Reverse(branch.branches().calls), &program.counts.objects[place.object], place.address)
     });
     let by_kind = busiest_first.chunk_by(|(_, (kind, ..))| *kind);
     let kept = by_kind.into_iter().flat_map(|(_, branches)| branches.take(MOST_SITES_OF_A_KIND));

@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 
-use iced_x86::{FlowControl, Instruction, OpKind};
+use iced_x86::{FlowControl, Instruction, OpKind, Register};
 
-use super::counts::{Branch, Counts, Edge, Place, file_name};
-use super::flow::{Flow, decode, offset_table_entry};
+use super::counts::{Branch, Counts, Edge, Place};
+use crate::profile::collect::flow::{Flow, decode};
+use crate::profile::collect::source::is_loader;
 use crate::profile::data::Kind;
 use crate::system::Executable;
 use crate::timing::instruments::callgrind::format::UNKNOWN;
@@ -57,8 +58,7 @@ impl<'a> Classifier<'a> {
     }
 
     fn is_loader(&self, place: Place) -> bool {
-        let name = file_name(&self.counts.objects[place.object]);
-        name.starts_with("ld-") && name.contains(".so")
+        is_loader(&self.counts.objects[place.object])
     }
 
     /// Callgrind knows no object for code outside `.text`, and marks only one of the PLT's three sections.
@@ -78,10 +78,12 @@ impl<'a> Classifier<'a> {
         binary: &'a Executable,
         instruction: &Instruction,
     ) -> bool {
-        if instruction.op0_kind() != OpKind::Register {
-            return offset_table_entry(instruction, binary).is_some();
+        if instruction.is_ip_rel_memory_operand() {
+            return binary.is_in_offset_table(instruction.ip_rel_memory_address());
         }
-        let Some(function) = binary.function_at(place.address).filter(|_| branch.targets.len() == 1) else {
+        let may_be_fixed = branch.targets.len() == 1
+            && (instruction.op0_kind() == OpKind::Register || instruction.memory_index() != Register::None);
+        let Some(function) = binary.function_at(place.address).filter(|_| may_be_fixed) else {
             return false;
         };
         self.flow.take_if(|(object, flow)| (*object, &flow.function) != (place.object, &function));
@@ -98,8 +100,9 @@ impl<'a> Classifier<'a> {
                 _ => self.counts.calls.get(&at).map(|_| instruction.next_ip()).into_iter().collect(),
             }
         };
-        let (_, flow) = self.flow.get_or_insert_with(|| (place.object, Flow::of(binary, function, seen)));
-        flow.is_constant(place.address, instruction.op0_register())
+        let (_, flow) =
+            self.flow.get_or_insert_with(|| (place.object, Flow::observed(binary, function, seen)));
+        flow.index_of(place.address).is_some_and(|index| flow.is_fixed(index))
     }
 
     /// One target could be dispatch or the GOT.

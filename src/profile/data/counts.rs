@@ -1,37 +1,25 @@
-//! The indirect branches of a user's own command. Nothing here holds its arguments or a home path.
+//! How often each indirect branch ran, and where it went.
 
 use std::collections::BTreeMap;
 use std::iter::Sum;
 
 use anyhow::{Result, ensure};
-use itertools::Itertools;
 use serde::{Deserialize, Serialize};
-use strum::{Display, EnumIter};
 
+use super::{Kind, Location, MOST_TARGETS, check_crowding};
 use crate::core::{Reading, Run};
 use crate::timing::data::{Scenario, Session, few_scenarios, settle_scenarios};
 
-/// These keep the record of any command within the size that opens again.
-pub const MOST_SITES_OF_A_KIND: usize = 2500;
-pub const MOST_TARGETS: usize = 5;
-pub const LONGEST_NAME: usize = 160;
-
-/// The object of code whose file callgrind doesn't know: a JIT's, or what lies outside a file's `.text`.
-pub const UNNAMED_CODE: &str = "unnamed code";
-
-/// The types in the scenarios that price a site with several targets.
-pub const MIXED_TYPES: u64 = 4;
-
-/// The scenarios that give the prices: one type, sorted types, mixed types, and a body with no room to spare.
-pub const PRICES: [&str; 4] = ["price-one-type", "price-sorted", "price-mixed", "price-body"];
 /// Far beyond any real run. It keeps a made-up one quick to draw.
 const MOST_PROGRAMS: usize = 5000;
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Profiled {
+pub struct Counted {
     pub counts: Profile,
-    pub session: Session,
-    #[serde(deserialize_with = "few_scenarios")]
+    /// Only a record of format 4 has this, and the timings of a model that follow.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub session: Option<Session>,
+    #[serde(default, deserialize_with = "few_scenarios", skip_serializing_if = "Vec::is_empty")]
     pub prices: Vec<Scenario>,
 }
 
@@ -39,7 +27,7 @@ pub struct Profiled {
 pub struct Profile {
     /// The run under callgrind.
     pub run: Run,
-    /// The second run, if it was asked for.
+    /// A second run without it, which only a record of format 4 may have.
     pub native: Option<Reading<Run>>,
     pub programs: Vec<Program>,
     /// The busiest of each kind.
@@ -54,21 +42,6 @@ pub struct Program {
     pub starts: u64,
     pub instructions: u64,
     pub branches: BTreeMap<Kind, Branches>,
-}
-
-#[derive(
-    Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug, Display, EnumIter, Serialize, Deserialize,
-)]
-#[serde(rename_all = "kebab-case")]
-#[strum(serialize_all = "kebab-case")]
-pub enum Kind {
-    /// A call or a tail call through a vtable or a function pointer.
-    Dispatch,
-    /// A jump table, or a computed goto.
-    Switch,
-    /// Through the PLT or the GOT, or the dynamic loader's own.
-    Import,
-    Unknown,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Debug, Serialize, Deserialize)]
@@ -158,10 +131,28 @@ impl Profile {
     }
 }
 
-impl Profiled {
+impl Site {
+    pub fn location(&self) -> Location<'_> {
+        let Self { object, address, function, line, .. } = self;
+        Location { object, address: *address, function: function.as_deref(), line: line.as_deref() }
+    }
+}
+
+impl Target {
+    pub fn location(&self) -> Location<'_> {
+        Location {
+            object: &self.object,
+            address: self.address,
+            function: self.function.as_deref(),
+            line: None,
+        }
+    }
+}
+
+impl Counted {
     /// Checks what judging takes for granted of one from a file.
     pub fn settle(&mut self) -> Result<()> {
-        self.session.check()?;
+        self.session.iter().try_for_each(Session::check)?;
         settle_scenarios(&mut self.prices)?;
         check_profile(&self.counts)
     }
@@ -172,13 +163,7 @@ fn check_profile(profile: &Profile) -> Result<()> {
         (1..=MOST_PROGRAMS).contains(&profile.programs.len()),
         "it must have 1 to {MOST_PROGRAMS} programs"
     );
-    let crowded = profile
-        .sites
-        .iter()
-        .counts_by(|site| site.kind)
-        .into_values()
-        .any(|sites| sites > MOST_SITES_OF_A_KIND);
-    ensure!(!crowded, "it has over {MOST_SITES_OF_A_KIND} sites of one kind");
+    check_crowding(profile.sites.iter().map(|site| site.kind))?;
     let is_sound =
         |branches: &Branches| branches.calls > 0 && branches.changes + branches.repeats <= branches.calls;
     for program in &profile.programs {

@@ -4,16 +4,20 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::thread;
+use std::time::Duration;
 
 use anyhow::Result;
 use tempfile::TempDir;
 
-use crate::profile::data::Gap;
+use crate::profile::data::counts::Gap;
+use crate::system::foreground::Watcher;
 use crate::system::{scratch, tell};
 use crate::timing::instruments::callgrind::format::Dump;
 use crate::timing::instruments::callgrind::{self, BY_INSTRUCTION, LEASH, file_option};
 
-const PURPOSE: &str = "profile a program";
+const PURPOSE: &str = "count a program's calls";
+const BETWEEN_CHECKS: Duration = Duration::from_millis(30);
 const OPTIONS: [&str; 6] = [
     "--trace-children=yes",
     "--collect-jumps=yes",
@@ -85,7 +89,7 @@ impl Valgrind {
 
     /// After `exec`, a process numbers its parts from 1 again, and would write over the earlier ones. Valgrind
     /// takes many times longer to start than the pause between calls of this.
-    pub fn set_parts_aside(&mut self) {
+    fn set_parts_aside(&mut self) {
         for name in self.files() {
             let Some((process, _)) = name.split_once(".dump.") else { continue };
             let aside = self.folder.path().join(self.parts.len().to_string());
@@ -127,6 +131,13 @@ impl Valgrind {
     pub fn leave_folder(self) {
         let folder = self.folder.keep();
         tell(&format!("Processes are still running under valgrind, and will write to {}.", folder.display()));
+    }
+}
+
+impl Watcher for Valgrind {
+    fn pause(&mut self) {
+        self.set_parts_aside();
+        thread::sleep(BETWEEN_CHECKS);
     }
 }
 

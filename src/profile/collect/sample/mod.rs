@@ -1,0 +1,67 @@
+//! Looks at a command thousands of times a second, at its own speed, and charges each look to a site or a function.
+
+mod clock;
+mod code;
+mod object;
+mod processes;
+mod sites;
+mod tally;
+#[cfg(test)]
+mod tests;
+mod tracer;
+
+use std::sync::mpsc;
+use std::thread;
+use std::time::Instant;
+
+use anyhow::{Context, Result, anyhow};
+
+use super::Request;
+use crate::profile::data::samples::Sampled;
+use crate::system::foreground::Foreground;
+use clock::Clock;
+use tally::Tally;
+use tracer::Tracer;
+
+/// Enough for the seconds that a large file's symbols take to read, in 32 MiB.
+const WAITING_EVENTS: usize = 30_000;
+
+pub fn sample(request: &Request) -> Result<Sampled> {
+    let (mut foreground, mut command) = (Foreground::new()?, request.command(None));
+    let (sender, events) = mpsc::sync_channel(WAITING_EVENTS);
+    let mut tally = Tally::default();
+    let analyst = thread::Builder::new().spawn(move || {
+        events.into_iter().for_each(|event| tally.add(event));
+        (tally.lost, sites::of(tally))
+    })?;
+    let start = Instant::now();
+    let (run, period_ms) = match Clock::open(sender.clone()) {
+        Ok(mut clock) => (foreground.run(command, &mut clock)?, Ok(clock.close())),
+        Err(refusal) => {
+            let mut tracer = Tracer::prepare(&mut command, sender.clone())?;
+            let context = format!(
+                "perf_event_open was refused ({refusal}), and ptrace failed too. --count needs neither"
+            );
+            (foreground.run(command, &mut tracer).context(context)?, Err(refusal.to_string()))
+        }
+    };
+    let elapsed_seconds = start.elapsed().as_secs_f64();
+    drop(sender);
+    let (lost, (programs, sites, functions)) =
+        analyst.join().map_err(|_| anyhow!("the samples couldn't be read"))?;
+    let samples = programs.iter().map(|program| program.samples).sum::<u64>().max(1) as f64;
+    let sample_ms = match period_ms {
+        Ok(period) => period * (1.0 + lost as f64 / samples),
+        Err(_) => (run.user_seconds * 1e3 / samples).max(0.001),
+    };
+    Ok(Sampled {
+        run,
+        elapsed_seconds,
+        refusal: period_ms.err(),
+        sample_ms,
+        lost,
+        programs,
+        sites,
+        functions,
+    })
+}

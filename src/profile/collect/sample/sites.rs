@@ -1,0 +1,77 @@
+//! Turns a tally into the record's totals, its busiest sites and its busiest functions, with their names and lines.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
+
+use itertools::Itertools;
+
+use super::object::{Object, Place};
+use super::tally::Tally;
+use crate::core::{demangled, shortened};
+use crate::profile::collect::source::{Namesakes, Sources, own_line};
+use crate::profile::data::samples::{Function, MOST_FUNCTIONS, Program, Site};
+use crate::profile::data::{Kind, LONGEST_NAME, MOST_SITES_OF_A_KIND, MOST_TARGETS};
+
+pub fn of(mut tally: Tally) -> (Vec<Program>, Vec<Site>, Vec<Function>) {
+    tally.settle();
+    let (objects, mut namesakes, mut sources) =
+        (&tally.processes.objects, Namesakes::default(), Sources::default());
+    let program = |(&object, &samples): (&usize, &u64)| {
+        (
+            object,
+            Program {
+                name: namesakes.numbered(objects[object].name.clone()),
+                samples,
+                hits: BTreeMap::new(),
+            },
+        )
+    };
+    let mut programs: BTreeMap<_, _> = tally.programs.iter().sorted().map(program).collect();
+    for (key, charged) in &tally.sites {
+        programs
+            .entry(key.program)
+            .and_modify(|program| *program.hits.entry(key.kind).or_default() += charged.hits);
+    }
+
+    let busiest_first = tally
+        .sites
+        .iter()
+        .sorted_by_key(|&(key, it)| (key.kind, Reverse((it.hits.own(), it.hits.body)), key));
+    let by_kind = busiest_first.chunk_by(|(key, _)| key.kind);
+    let sites =
+        by_kind.into_iter().flat_map(|(_, sites)| sites.take(MOST_SITES_OF_A_KIND)).map(|(key, charged)| {
+            let (object, address) = (&objects[key.place.object], key.place.address);
+            let binary = object.binary().filter(|_| key.kind != Kind::Unknown);
+            let innermost = || binary?.lines(address).next().map(|(file, line)| (file.into(), line));
+            let line = binary.and_then(|binary| own_line(binary, address)).or_else(innermost);
+            Site {
+                program: programs[&key.program].name.clone(),
+                object: object.name.clone(),
+                address,
+                function: binary.and_then(|_| name(object, address)),
+                line: line.as_ref().map(|(file, line)| sources.shown(file, *line)),
+                source: binary.zip(line).and_then(|(binary, (file, line))| sources.text(binary, &file, line)),
+                kind: key.kind,
+                hits: charged.hits,
+                targets: charged.targets.len() as u64,
+                busiest: busiest(objects, &charged.targets, MOST_TARGETS),
+            }
+        });
+    let sites = sites.collect();
+    (programs.into_values().collect(), sites, busiest(objects, &tally.functions, MOST_FUNCTIONS))
+}
+
+fn busiest(objects: &[Object], functions: &HashMap<Place, u64>, most: usize) -> Vec<Function> {
+    let met = functions.iter().filter(|(_, samples)| **samples > 0);
+    let function = |(&Place { object, address }, &samples)| {
+        let object: &Object = &objects[object];
+        Function { name: name(object, address), object: object.name.clone(), address, samples }
+    };
+    met.sorted_by_key(|&(place, samples)| (Reverse(samples), place)).take(most).map(function).collect()
+}
+
+fn name(object: &Object, address: u64) -> Option<String> {
+    let stubs = object.binary().and_then(|binary| binary.stubs_at(address));
+    let named = || Some(shortened(&demangled(object.symbol(address)?), LONGEST_NAME));
+    stubs.map(|_| format!("the PLT of {}", object.name)).or_else(named)
+}

@@ -1,0 +1,184 @@
+//! Charges each sample to a site or a function as it comes, so that none has to be kept.
+
+use std::collections::HashMap;
+
+use itertools::Itertools;
+
+use super::code::Call;
+use super::object::{Place, Point, Role};
+use super::processes::{Event, Processes, Sample};
+use crate::profile::data::Kind;
+use crate::profile::data::samples::Hits;
+
+/// How many functions may lie between a call and the tail call that it leads to.
+const LONGEST_CHAIN: usize = 8;
+
+/// A program is known by its executable's object.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct SiteKey {
+    pub kind: Kind,
+    pub program: usize,
+    pub place: Place,
+}
+
+#[derive(Default)]
+pub struct Charged {
+    pub hits: Hits,
+    pub targets: HashMap<Place, u64>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Caller {
+    program: usize,
+    object: usize,
+    call: Call,
+    /// The call itself, unless that is in a wrapper.
+    asker: Place,
+}
+
+#[derive(Default)]
+pub struct Tally {
+    pub processes: Processes,
+    pub lost: u64,
+    pub programs: HashMap<usize, u64>,
+    pub sites: HashMap<SiteKey, Charged>,
+    /// The samples that are no site's own.
+    pub functions: HashMap<Place, u64>,
+    /// The functions that ran under each call. Only all of them together show a tail call.
+    callees: HashMap<Caller, HashMap<Place, (Role, Hits)>>,
+}
+
+impl Tally {
+    pub fn add(&mut self, event: Event) {
+        match event {
+            Event::Sample(sample) => self.charge(&sample),
+            Event::Lost(samples) => self.lost += samples,
+            _ => self.processes.follow(event),
+        }
+    }
+
+    fn charge(&mut self, sample: &Sample) {
+        let (program, points) = self.processes.unwind(sample);
+        let (here, callers) = (points[0], &points[1..]);
+        *self.programs.entry(program).or_default() += 1;
+        if let Some(cast) = points.iter().rposition(|point| point.role == Role::Cast) {
+            let place = self.asker(&points[cast + 1..]).unwrap_or(points[cast].function);
+            return self.site(Kind::Cast, program, place).hits.at += 1;
+        }
+        match here.role {
+            Role::Unreadable => return self.site(Kind::Unknown, program, here.function).hits.at += 1,
+            Role::System => return *self.functions.entry(here.function).or_default() += 1,
+            _ => {}
+        }
+        let mut hits = Hits::default();
+        let code = (here.role != Role::Retpoline)
+            .then(|| self.processes.objects[here.function.object].code(here.function.address));
+        match code.as_ref().and_then(|code| code.spots.get(&here.address)) {
+            Some(spot) => {
+                let asker = (here.role == Role::Wrapper).then(|| self.asker(callers)).flatten();
+                let site = self.site(
+                    spot.kind,
+                    program,
+                    asker.unwrap_or(Place { address: spot.site, ..here.function }),
+                );
+                *if spot.is_landing { &mut site.hits.entry } else { &mut site.hits.at } += 1;
+            }
+            None if code.as_ref().is_none_or(|code| here.address < code.body) => hits.entry = 1,
+            None => hits.body = 1,
+        }
+        if let Some(call) =
+            code.as_ref().and_then(|code| code.calls.get(&here.address)).filter(|call| call.is_dynamic)
+        {
+            self.site(Kind::Dispatch, program, Place { address: call.address, ..here.function }).hits.back +=
+                1;
+        }
+        let caller = callers.first().and_then(|caller| {
+            let (object, call) = (caller.function.object, self.call(caller)?);
+            let asker = self.asker(callers).unwrap_or(Place { object, address: call.address });
+            Some(Caller { program, object, call, asker })
+        });
+        match caller {
+            Some(caller) => {
+                let callees = self.callees.entry(caller).or_default();
+                callees.entry(here.function).or_insert((here.role, Hits::default())).1 += hits
+            }
+            None => *self.functions.entry(here.function).or_default() += hits.entry + hits.body,
+        }
+    }
+
+    fn site(&mut self, kind: Kind, program: usize, place: Place) -> &mut Charged {
+        self.sites.entry(SiteKey { kind, program, place }).or_default()
+    }
+
+    fn call(&mut self, caller: &Point) -> Option<Call> {
+        let code = self.processes.objects[caller.function.object].code(caller.function.address);
+        code.calls.get(&caller.address).copied()
+    }
+
+    /// The innermost of these calls that isn't in a wrapper.
+    fn asker(&mut self, callers: &[Point]) -> Option<Place> {
+        let caller = callers.iter().find(|caller| caller.role != Role::Wrapper)?;
+        Some(Place { address: self.call(caller)?.address, ..caller.function })
+    }
+
+    /// Charges the callees' samples, once there are no more.
+    pub fn settle(&mut self) {
+        for (caller, callees) in std::mem::take(&mut self.callees) {
+            let functions =
+                callees.iter().filter(|(_, (role, _))| *role != Role::Retpoline).map(|(&place, _)| place);
+            let dynamic = match caller.call.is_dynamic {
+                true => Some((caller.asker, Vec::new())),
+                false => self.tail_call(&caller, &functions.sorted().collect_vec()),
+            };
+            for (callee, (role, hits)) in callees {
+                let site = dynamic.as_ref().filter(|(_, direct)| !direct.contains(&callee));
+                let rest = hits.body + if site.is_some() { 0 } else { hits.entry };
+                *self.functions.entry(callee).or_default() += rest;
+                let Some(&(place, _)) = site else { continue };
+                let site = self.site(Kind::Dispatch, caller.program, place);
+                site.hits += hits;
+                if role != Role::Retpoline {
+                    *site.targets.entry(callee).or_default() += hits.entry + hits.body;
+                }
+            }
+        }
+        // Inlined, `downcast_ref` is a dynamic call that shows itself only by its target.
+        let casts = self.sites.keys().filter(|key| key.kind == Kind::Cast).copied().collect_vec();
+        for key in casts {
+            let call = self.sites.remove(&SiteKey { kind: Kind::Dispatch, ..key }).unwrap_or_default();
+            self.site(key.kind, key.program, key.place).hits.at += call.hits.own();
+        }
+    }
+
+    /// The dynamic tail call that a fixed call leads to, and those of its `callees` that it reaches without that.
+    fn tail_call(&mut self, caller: &Caller, callees: &[Place]) -> Option<(Place, Vec<Place>)> {
+        let named = caller.call.target.map(|address| Place { object: caller.object, address });
+        // A call to an import names no function, so its callee is one that was met.
+        let firsts = named.as_ref().map_or(callees, std::slice::from_ref);
+        let chains = firsts.iter().map(|&first| self.chain(first)).collect_vec();
+        let mut code = |function: &Place| self.processes.objects[function.object].code(function.address);
+        let (last, address) =
+            chains.iter().flatten().find_map(|function| Some((*function, code(function).tail_call?)))?;
+        let mut direct = chains.into_iter().filter(|chain| chain.contains(&last)).concat();
+        if direct.iter().any(|function| code(function).jumps_to_an_import) {
+            direct.extend(callees.iter().filter(|callee| callee.object != last.object));
+        }
+        let is_wrapper = self.processes.objects[last.object].role(last.address) == Role::Wrapper;
+        Some((if is_wrapper { caller.asker } else { Place { address, ..last } }, direct))
+    }
+
+    /// A function, and those that it goes on to by direct jumps.
+    fn chain(&mut self, first: Place) -> Vec<Place> {
+        let mut chain = vec![first];
+        for next in 0..LONGEST_CHAIN {
+            let Some(function) = chain.get(next) else { break };
+            let code = self.processes.objects[first.object].code(function.address);
+            chain = chain
+                .into_iter()
+                .chain(code.sequels.iter().map(|&address| Place { address, ..first }))
+                .unique()
+                .collect();
+        }
+        chain
+    }
+}
