@@ -120,6 +120,10 @@ impl<'a> Flow<'a> {
         self.instructions.binary_search_by_key(&address, Instruction::ip).ok()
     }
 
+    pub fn is_branched_to(&self, index: usize) -> bool {
+        self.sources.get(index).is_some_and(|sources| sources.iter().any(|source| source + 1 != index))
+    }
+
     /// Whether the linker, and not the program, chose where this call or jump goes.
     pub fn is_fixed(&mut self, index: usize) -> bool {
         let instruction = self.instructions[index];

@@ -40,11 +40,10 @@ pub struct Program {
 /// Samples, by where they fell. Each is in one place only.
 #[derive(Clone, Copy, Default, PartialEq, Debug, Serialize, Deserialize)]
 pub struct Hits {
-    /// At a call or a jump, after the loads that it waits for, or anywhere in a cast.
-    pub at: u64,
-    /// On the first two instructions that it leads to.
-    pub entry: u64,
-    pub back: u64,
+    /// A site's own, where it may have waited for memory: at its branch, just after a load, or anywhere in a cast.
+    pub waiting: u64,
+    /// Its others: on the first two instructions that it leads to, and on the one that it returns to.
+    pub turning: u64,
     /// In the rest of a call's targets, and not in what they call.
     pub body: u64,
 }
@@ -65,6 +64,8 @@ pub struct Site {
     pub hits: Hits,
     /// Those that a sample fell in.
     pub targets: u64,
+    /// Their samples, with those on their first instructions.
+    pub in_targets: u64,
     pub busiest: Vec<Function>,
 }
 
@@ -80,18 +81,15 @@ pub struct Function {
 impl Hits {
     /// Those that are the site's own.
     pub fn own(self) -> u64 {
-        self.at + self.entry
+        self.waiting + self.turning
     }
 }
 
 impl AddAssign for Hits {
     fn add_assign(&mut self, more: Self) {
-        *self = Self {
-            at: self.at + more.at,
-            entry: self.entry + more.entry,
-            back: self.back + more.back,
-            body: self.body + more.body,
-        }
+        self.waiting += more.waiting;
+        self.turning += more.turning;
+        self.body += more.body;
     }
 }
 
@@ -147,7 +145,8 @@ impl Sampled {
                 .iter()
                 .all(|each| each.hits.values().map(all).sum::<u128>() <= each.samples.into())
             && self.sites.iter().map(|site| all(&site.hits)).sum::<u128>() <= samples
-            && self.sites.iter().all(|site| in_functions(&site.busiest) <= all(&site.hits))
+            && self.sites.iter().all(|site| in_functions(&site.busiest) <= site.in_targets.into())
+            && self.sites.iter().all(|site| u128::from(site.in_targets) <= all(&site.hits))
             && in_functions(&self.functions) <= samples;
         ensure!(is_whole, "its samples don't add up");
         Ok(())

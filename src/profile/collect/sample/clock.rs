@@ -13,11 +13,13 @@ use crate::system::Mapping;
 use crate::system::foreground::Watcher;
 
 /// A prime, so that it keeps step with no other timer.
-const PERIOD_NANOS: u64 = 333_331;
+const PERIOD_NANOS: u64 = 499_979;
 /// The kernel's numbers for the frame, stack and instruction pointers.
 const REGISTERS: u64 = 1 << 6 | 1 << 7 | 1 << 8;
-/// For each CPU. It is all that a user may lock by default, and lasts 150 ms.
+/// For each CPU. It is all that a user may lock by default, and lasts 0.2 s.
 const RING_BYTES: usize = 512 << 10;
+/// The flag of a process that has a new name since it runs a new program.
+const MISC_EXEC: u16 = 1 << 13;
 const BETWEEN_READINGS: Duration = Duration::from_millis(10);
 
 pub struct Clock {
@@ -98,6 +100,3 @@ fn event(record: &perf_event::Record) -> Option<(u64, Event)> {
     // Every record but a sample ends with its time.
     Some((u64::from_ne_bytes(*record.to_contiguous().last_chunk()?), event))
 }
-
-/// The flag of a process that has a new name since it runs a new program.
-const MISC_EXEC: u16 = 1 << 13;

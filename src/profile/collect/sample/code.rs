@@ -7,6 +7,7 @@ use itertools::Itertools;
 
 use crate::profile::collect::flow::{Flow, decode};
 use crate::profile::data::Kind;
+use crate::profile::data::samples::Hits;
 use crate::system::{Executable, Frame};
 
 /// A sample falls a little after the instruction that was waited for.
@@ -14,11 +15,14 @@ const SKID: usize = 2;
 /// How far before a branch its target may be loaded, in instructions.
 const REACH: usize = 8;
 const MOST_CASES: usize = 4096;
+pub const WAITING: Hits = Hits { waiting: 1, turning: 0, body: 0 };
+pub const TURNING: Hits = Hits { waiting: 0, turning: 1, body: 0 };
+pub const BODY: Hits = Hits { waiting: 0, turning: 0, body: 1 };
 
 #[derive(Default)]
 pub struct Code {
-    /// Where its first instructions end.
-    pub body: u64,
+    /// Its first instructions, each with what a sample there counts as.
+    pub entry: Vec<(u64, Hits)>,
     /// The instructions whose samples are a site's.
     pub spots: HashMap<u64, Spot>,
     /// By where each returns to.
@@ -34,8 +38,7 @@ pub struct Code {
 pub struct Spot {
     pub kind: Kind,
     pub site: u64,
-    /// Whether a jump table leads here.
-    pub is_landing: bool,
+    pub hit: Hits,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -51,7 +54,8 @@ impl Code {
         let (mut flow, orphans) =
             Flow::guessed(binary, binary.function_at(start).filter(|_| binary.stubs_at(start).is_none())?);
         let (mut code, mut jumps) = (Self::default(), Vec::new());
-        code.body = opening(&flow, 0).last()?.next_ip();
+        // A function may start with a loop.
+        code.entry = opening(&flow, 0).filter(|_| !flow.is_branched_to(0)).collect();
         for (index, each) in flow.instructions.clone().into_iter().enumerate() {
             let target = (each.op0_kind() == OpKind::NearBranch64).then(|| each.near_branch_target());
             let is_call = each.mnemonic() == Mnemonic::Call;
@@ -69,7 +73,7 @@ impl Code {
                 jumps.push((index, table(&mut flow, index)));
             } else if is_call && inlined.is_none() {
                 code.calls.insert(each.next_ip(), Call { address: each.ip(), is_dynamic, target: named });
-                is_dynamic.then(|| code.mark(&mut flow, index, Kind::Dispatch, each.ip()));
+                is_dynamic.then(|| code.mark_call(&mut flow, index));
             } else if is_dynamic {
                 code.mark_tail_call(&mut flow, index);
             } else if each.is_jmp_near_indirect() || target.is_some_and(|to| !flow.function.contains(&to)) {
@@ -110,9 +114,17 @@ impl Code {
             }
         }
         for (site, cases) in tables.into_values().chain(untabled.map(|site| (site, orphans))) {
-            for landing in cases.into_iter().flat_map(|case| opening(flow, case)) {
-                self.spots.entry(landing.ip()).or_insert(Spot { kind: Kind::Switch, site, is_landing: true });
+            for (landing, hit) in cases.into_iter().flat_map(|case| opening(flow, case)) {
+                self.spots.entry(landing).or_insert(Spot { kind: Kind::Switch, site, hit });
             }
+        }
+    }
+
+    fn mark_call(&mut self, flow: &mut Flow, index: usize) {
+        let call = flow.instructions[index];
+        self.mark(flow, index, Kind::Dispatch, call.ip());
+        if !flow.is_branched_to(index + 1) {
+            self.spots.insert(call.next_ip(), Spot { kind: Kind::Dispatch, site: call.ip(), hit: TURNING });
         }
     }
 
@@ -140,16 +152,23 @@ impl Code {
                     if instruction.op1_kind() == OpKind::Memory { instruction.memory_base() } else { wanted };
             }
         }
-        let spot = Spot { kind, site, is_landing: false };
+        let spot = Spot { kind, site, hit: WAITING };
         self.spots.extend(flow.instructions[first..=index].iter().map(|each| (each.ip(), spot)));
     }
 }
 
-/// The instructions at which a branch to this one is paid for.
-fn opening<'a>(flow: &'a Flow, index: usize) -> impl Iterator<Item = &'a Instruction> {
-    let from = flow.instructions.get(index..).unwrap_or_default();
+/// The instructions at which a branch to this one is paid for, until another path joins them.
+fn opening(flow: &Flow, first: usize) -> impl Iterator<Item = (u64, Hits)> {
+    let from = flow.instructions.get(first..).unwrap_or_default();
     let marks = from.iter().take_while(|each| each.mnemonic() == Mnemonic::Endbr64).count();
-    from.iter().take(marks + SKID).take_while_inclusive(|each| each.flow_control() == FlowControl::Next)
+    let goes_on = move |&step: &usize| {
+        step == 0
+            || (from[step - 1].flow_control() == FlowControl::Next && !flow.is_branched_to(first + step))
+    };
+    let is_load =
+        |each: &Instruction| each.mnemonic() != Mnemonic::Lea && each.op_kinds().contains(&OpKind::Memory);
+    let hit = move |step: usize| if step > 0 && is_load(&from[step - 1]) { WAITING } else { TURNING };
+    (0..from.len().min(marks + SKID)).take_while(goes_on).map(move |step| (from[step].ip(), hit(step)))
 }
 
 fn is_frameless(binary: &Executable, instruction: &Instruction) -> bool {

@@ -89,8 +89,10 @@ impl Object {
         let read =
             || self.binary().iter().flat_map(|binary| binary.symbols()).filter(|each| each.is_code).collect();
         let symbols = self.symbols.get_or_init(read);
-        let nearest = symbols[..symbols.partition_point(|symbol| symbol.address <= address)].last()?;
-        (address == nearest.address || address < nearest.end).then_some(&nearest.mangled)
+        let below = &symbols[..symbols.partition_point(|symbol| symbol.address <= address)];
+        let aliases = below.chunk_by(|a, b| a.address == b.address).next_back()?.iter();
+        let own = aliases.filter(|symbol| address == symbol.address || address < symbol.end);
+        own.map(|symbol| symbol.mangled.as_str()).min_by_key(|name| name.len())
     }
 
     pub fn point(&mut self, offset: u64, is_return: bool) -> Point {

@@ -54,6 +54,7 @@ pub fn of(mut tally: Tally) -> (Vec<Program>, Vec<Site>, Vec<Function>) {
                 kind: key.kind,
                 hits: charged.hits,
                 targets: charged.targets.len() as u64,
+                in_targets: charged.targets.values().sum(),
                 busiest: busiest(objects, &charged.targets, MOST_TARGETS),
             }
         });

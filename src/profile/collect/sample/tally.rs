@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 
-use super::code::Call;
+use super::code::{BODY, Call, TURNING, WAITING};
 use super::object::{Place, Point, Role};
 use super::processes::{Event, Processes, Sample};
 use crate::profile::data::Kind;
@@ -63,35 +63,25 @@ impl Tally {
         *self.programs.entry(program).or_default() += 1;
         if let Some(cast) = points.iter().rposition(|point| point.role == Role::Cast) {
             let place = self.asker(&points[cast + 1..]).unwrap_or(points[cast].function);
-            return self.site(Kind::Cast, program, place).hits.at += 1;
+            return self.site(Kind::Cast, program, place).hits += WAITING;
         }
         match here.role {
-            Role::Unreadable => return self.site(Kind::Unknown, program, here.function).hits.at += 1,
+            Role::Unreadable => return self.site(Kind::Unknown, program, here.function).hits += WAITING,
             Role::System => return *self.functions.entry(here.function).or_default() += 1,
             _ => {}
         }
-        let mut hits = Hits::default();
-        let code = (here.role != Role::Retpoline)
-            .then(|| self.processes.objects[here.function.object].code(here.function.address));
-        match code.as_ref().and_then(|code| code.spots.get(&here.address)) {
+        let code = self.processes.objects[here.function.object].code(here.function.address);
+        let entry = code.entry.iter().find(|(address, _)| *address == here.address);
+        let hits = match code.spots.get(&here.address) {
+            _ if here.role == Role::Retpoline => TURNING,
             Some(spot) => {
                 let asker = (here.role == Role::Wrapper).then(|| self.asker(callers)).flatten();
-                let site = self.site(
-                    spot.kind,
-                    program,
-                    asker.unwrap_or(Place { address: spot.site, ..here.function }),
-                );
-                *if spot.is_landing { &mut site.hits.entry } else { &mut site.hits.at } += 1;
+                let place = asker.unwrap_or(Place { address: spot.site, ..here.function });
+                self.site(spot.kind, program, place).hits += spot.hit;
+                Hits::default()
             }
-            None if code.as_ref().is_none_or(|code| here.address < code.body) => hits.entry = 1,
-            None => hits.body = 1,
-        }
-        if let Some(call) =
-            code.as_ref().and_then(|code| code.calls.get(&here.address)).filter(|call| call.is_dynamic)
-        {
-            self.site(Kind::Dispatch, program, Place { address: call.address, ..here.function }).hits.back +=
-                1;
-        }
+            None => entry.map_or(BODY, |(_, hit)| *hit),
+        };
         let caller = callers.first().and_then(|caller| {
             let (object, call) = (caller.function.object, self.call(caller)?);
             let asker = self.asker(callers).unwrap_or(Place { object, address: call.address });
@@ -102,7 +92,7 @@ impl Tally {
                 let callees = self.callees.entry(caller).or_default();
                 callees.entry(here.function).or_insert((here.role, Hits::default())).1 += hits
             }
-            None => *self.functions.entry(here.function).or_default() += hits.entry + hits.body,
+            None => *self.functions.entry(here.function).or_default() += hits.own() + hits.body,
         }
     }
 
@@ -132,13 +122,13 @@ impl Tally {
             };
             for (callee, (role, hits)) in callees {
                 let site = dynamic.as_ref().filter(|(_, direct)| !direct.contains(&callee));
-                let rest = hits.body + if site.is_some() { 0 } else { hits.entry };
+                let rest = hits.body + if site.is_some() { 0 } else { hits.own() };
                 *self.functions.entry(callee).or_default() += rest;
                 let Some(&(place, _)) = site else { continue };
                 let site = self.site(Kind::Dispatch, caller.program, place);
                 site.hits += hits;
                 if role != Role::Retpoline {
-                    *site.targets.entry(callee).or_default() += hits.entry + hits.body;
+                    *site.targets.entry(callee).or_default() += hits.own() + hits.body;
                 }
             }
         }
@@ -146,7 +136,7 @@ impl Tally {
         let casts = self.sites.keys().filter(|key| key.kind == Kind::Cast).copied().collect_vec();
         for key in casts {
             let call = self.sites.remove(&SiteKey { kind: Kind::Dispatch, ..key }).unwrap_or_default();
-            self.site(key.kind, key.program, key.place).hits.at += call.hits.own();
+            self.site(key.kind, key.program, key.place).hits.waiting += call.hits.own();
         }
     }
 

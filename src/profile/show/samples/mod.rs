@@ -29,6 +29,10 @@ impl Judged<'_> {
         &self.lines[..worthy.clamp(1, most).min(self.lines.len())]
     }
 
+    fn worthy_rest(&self, most: usize) -> impl Iterator<Item = (String, u64)> {
+        self.rest().take(most).filter(|&(_, samples)| self.share(samples).value >= LEAST_SHARE)
+    }
+
     /// The busiest first.
     fn programs(&self) -> Table {
         let mut table = Table::new(
@@ -60,7 +64,7 @@ impl Judged<'_> {
             let (_, colour) = colours.clone().find(|(kind, _)| *kind == line.sites[0].kind)?;
             Some(bar(format!("{number}. {}", line.sites[0].location()), colour, line.hits.own()))
         });
-        let rest = self.rest().take(BARS).map(|(name, samples)| bar(name, GREY, samples));
+        let rest = self.worthy_rest(BARS).map(|(name, samples)| bar(name, GREY, samples));
         let groups = [
             ("Each kind".into(), kinds.collect()),
             ("The dearest lines".into(), lines.collect()),
@@ -89,7 +93,7 @@ impl Report for Judged<'_> {
         let shown = self.shown(SITES_ON_THE_TERMINAL);
         let programs = (self.sampled.programs.len() > 1).then(|| table(&self.programs()));
         let rest = (self.sampled.samples() > 0)
-            .then(|| format!("{REST}:\n{}", self.rest().take(SITES_ON_THE_TERMINAL).map(listed).join("\n")));
+            .then(|| format!("{REST}:\n{}", self.worthy_rest(SITES_ON_THE_TERMINAL).map(listed).join("\n")));
         let opening = [wrap("", &self.answer()), wrap("", &self.advice())].into_iter().chain(programs);
         let all = opening
             .chain(shown.iter().zip(1..).map(line))
@@ -130,7 +134,7 @@ impl Report for Judged<'_> {
             times("target", self.targets(line), out);
         }
         out.section("The rest", REST);
-        times("function", self.rest().take(SITES_ON_THE_PAGE).collect(), out);
+        times("function", self.worthy_rest(SITES_ON_THE_PAGE).collect(), out);
         out.section("Programs", "Programs");
         out.table(&self.programs());
         out.section("Method", "Method and limits");

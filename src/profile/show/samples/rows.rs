@@ -67,8 +67,7 @@ impl Judged<'_> {
             with_keys(own, time(program.samples), &["starts"])
         };
         let site = |(site, row): (&Site, Value)| {
-            let in_targets = (site.kind == Kind::Dispatch)
-                .then(|| self.milliseconds(site.hits.entry + site.hits.body).value);
+            let in_targets = (site.kind == Kind::Dispatch).then(|| self.milliseconds(site.in_targets).value);
             let commonest = site.busiest.iter().map(function).collect_vec();
             let own = json!({ "source": site.source, "commonest": commonest, "targets-ms": in_targets });
             with_keys(with_keys(row, own, &[]), time(site.hits.own()), &["hint", "command"])

@@ -75,7 +75,7 @@ impl Judged<'_> {
             Verdict::Incomplete => "there is no verdict, since much of the command wasn't sampled.".into(),
             Verdict::TooFewSamples | Verdict::Untimed => format!(
                 "that is too few for a verdict. Give it an input that takes a second or more: the least is {}.",
-                time(LEAST_SAMPLES * self.sampled.sample_ms.max(0.3) * 1e6)
+                time(LEAST_SAMPLES * self.sampled.sample_ms.max(0.5) * 1e6)
             ),
             Verdict::Negligible => format!("{gain}: look elsewhere.{}", elsewhere.unwrap_or_default()),
             Verdict::Small => format!("{gain}, which is little.{}", elsewhere.unwrap_or_default()),
@@ -131,9 +131,7 @@ impl Judged<'_> {
             .into_iter()
             .sorted_by_key(|(name, samples)| (Reverse(*samples), name.clone()));
         let named = named.take(4).collect_vec();
-        let is_partial = |site: &&Site| site.targets > site.busiest.len() as u64;
-        let listed = line.sites.iter().flat_map(|site| &site.busiest).map(|target| target.samples).sum();
-        let all = if line.sites.iter().any(is_partial) { line.hits.entry + line.hits.body } else { listed };
+        let all: u64 = line.sites.iter().map(|site| site.in_targets).sum();
         let rest = all.saturating_sub(named.iter().map(|(_, samples)| samples).sum());
         named.into_iter().chain((rest > 0).then(|| ("the others".into(), rest))).collect()
     }
