@@ -126,7 +126,7 @@ fn a_tmpdir_that_cannot_be_used_is_named_as_the_cause_and_stays_out_of_the_recor
     program(&folder, "simulated-name --quick --out .").env("TMPDIR", &absent).succeeds();
     assert_says(claim(&folder, "fat-skips-object"), &["unmeasured", "doesn't exist: set TMPDIR"]);
     assert!(!contents(&folder)["results.json"].contains("ann-lee"));
-    for command in ["profile true".into(), format!("race {PLAIN_RIVAL}")] {
+    for command in ["profile --count true".into(), format!("race {PLAIN_RIVAL}")] {
         assert_says(program(&folder, &command).env("TMPDIR", &absent).fails(1), &["set TMPDIR"]);
     }
 
@@ -153,7 +153,10 @@ fn a_relative_tmpdir_serves_even_a_command_that_changes_its_folder() {
     fs::create_dir(folder.path().join("room")).unwrap();
     program(&folder, "simulated-name --quick --out .").env("TMPDIR", "room").succeeds();
     assert!(claim(&folder, "fat-skips-object").starts_with("holds"));
-    program(&folder, "profile --out . -- sh -c").arg("cd / && /bin/true").env("TMPDIR", "room").succeeds();
+    program(&folder, "profile --count --out . -- sh -c")
+        .arg("cd / && /bin/true")
+        .env("TMPDIR", "room")
+        .succeeds();
     assert!(rows(folder.path().join("sites.csv")).iter().any(|site| site["program"] == "true"));
 }
 

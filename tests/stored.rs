@@ -159,7 +159,13 @@ fn each_commands_record_of_format_4_opens_whole_with_the_same_figures_and_verdic
                         both.filter(|(old, new)| old != new).map(|(_, new)| new.join(" ")).collect_vec();
                     assert_eq!(turned, if command == "run" { &CORRECTED[..] } else { &[] });
                 }
-                "sites.csv" => assert!(files[&name] == expected),
+                // The last two columns came from a model, which also gave the order.
+                "sites.csv" => {
+                    let counts = |csv: &str| {
+                        csv.lines().map(|line| line.rsplitn(3, ',').last().unwrap().to_owned()).sorted()
+                    };
+                    assert!(counts(&files[&name]).eq(counts(&expected)));
+                }
                 _ => {
                     let lines = files[&name].lines().zip_eq(expected.lines());
                     lines.for_each(|(new, old)| {
@@ -183,7 +189,11 @@ fn a_script_gets_a_races_winners_and_a_profiles_verdict_as_data() {
     let winners =
         [1000, 100_000].map(|size| json!({ "scenario": format!("race-{size}"), "winner": "grouped" }));
     assert_eq!(json("race")["winners"], json!(winners));
-    assert_eq!(json("profile")["verdict"], "large");
+    assert_eq!(json("profile")["verdict"], "untimed");
+    assert_eq!(
+        program(&folder, "report --json --out .").arg(format!("{RECORDS}/sampled.json")).json()["verdict"],
+        "large"
+    );
 }
 
 #[test]
@@ -272,7 +282,7 @@ fn a_stored_profile_opens_whole_and_takes_the_place_of_a_run() {
     let printed = program(&folder, "report --out .").arg(profile).succeeds();
     assert_says(
         printed,
-        &["48,000,013 dynamic calls ran", "0 to 288 ms", "start at shapes.cpp:76, in race_run"],
+        &["48,000,013 dynamic calls ran", "ms of CPU time", "1. shapes.cpp:76, in race_run"],
     );
     let files = contents(&folder);
     assert!(files.keys().eq([
@@ -283,9 +293,33 @@ fn a_stored_profile_opens_whole_and_takes_the_place_of_a_run() {
         "results.json",
         "sites.csv"
     ]));
+    assert_says(&files["report.md"], &["The timings behind the prices", "cpp-virtual"]);
     assert_says(&files["sites.csv"], &[" shapes.cpp:76,race_run,dispatch,48000000,4,"]);
     program(&folder, "report --out .").arg(race).succeeds();
     assert!(!folder.path().join("sites.csv").exists());
+}
+
+#[test]
+fn two_sampled_profiles_are_compared_by_time_and_a_smaller_share_is_no_gain() {
+    let (folder, first) = (tempdir().unwrap(), format!("{RECORDS}/sampled.json"));
+    let mut slower: Value = serde_json::from_str(&fs::read_to_string(&first).unwrap()).unwrap();
+    // The same work at a line that has moved, and a second more in the kernel.
+    let sampled = &mut slower["data"]["samples"];
+    sampled["run"]["system_seconds"] = json!(sampled["run"]["system_seconds"].as_f64().unwrap() + 1.0);
+    sampled["sites"][0]["line"] = json!("db/dbformat.cc:99");
+    fs::write(folder.path().join("slower.json"), slower.to_string()).unwrap();
+
+    let document = program(&folder, "compare --json").args([&first, "slower.json"]).json();
+    let site = document["times"].as_array().unwrap().iter().find(|time| time["group"] == "site").unwrap();
+    let ms = |time: &Value| time.as_f64().unwrap().round();
+    assert!(
+        ms(&site["first"]["ms"]) > 0.0 && ms(&site["first"]["ms"]) == ms(&site["second"]["ms"]),
+        "{site}"
+    );
+    assert_eq!(ms(&document["cpu-ms"][0]) + 1000.0, ms(&document["cpu-ms"][1]));
+    let printed = program(&folder, "compare").args([&first, "slower.json"]).succeeds();
+    assert_says(&printed, &["db/dbformat.cc:52", "can't show which is faster"]);
+    assert!(!printed.contains('%') && !printed.contains("gain"), "{printed}");
 }
 
 #[test]

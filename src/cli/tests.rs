@@ -17,7 +17,11 @@ use crate::suite::show::plot::chart;
 use crate::testing::{Made, SHARED, level_run, race, set_core, set_cycles};
 use crate::timing::data::{Mechanics, Operation, Style};
 
-const PROFILE: &str = include_str!("../../tests/records/format-4-profile.json");
+/// Each with the place of its sites.
+const PROFILES: [(&str, &str); 2] = [
+    (include_str!("../../tests/records/format-4-profile.json"), "/profile"),
+    (include_str!("../../tests/records/sampled.json"), "/data/samples"),
+];
 
 /// Every file that `report` and `compare` write, and what they print. Each plot must be sound XML.
 fn draw(record: &Record) -> Vec<File> {
@@ -92,14 +96,16 @@ fn a_strangers_text_stays_text_and_chooses_no_path() {
     let raced =
         race(&[TEXT, &long], &[(1, &[5.0, 6.0]), (2, &[6.0, 5.0])]).record(Data::Race).as_stored().unwrap();
     let stored = Record::parse(json.to_string().as_bytes()).unwrap();
-    let mut profiled: Value = serde_json::from_str(PROFILE).unwrap();
-    each_field(&mut profiled["profile"], &mut |name, field| {
-        if ["name", "program", "object", "function", "line"].contains(&name) {
-            *field = TEXT.into();
-        }
+    let profiled = PROFILES.map(|(json, own)| {
+        let mut profiled: Value = serde_json::from_str(json).unwrap();
+        each_field(profiled.pointer_mut(own).unwrap(), &mut |name, field| {
+            if ["name", "program", "object", "function", "line", "source", "refusal"].contains(&name) {
+                *field = TEXT.into();
+            }
+        });
+        Record::parse(profiled.to_string().as_bytes()).unwrap()
     });
-    let profiled = Record::parse(profiled.to_string().as_bytes()).unwrap();
-    for File { path, content } in [stored, raced, profiled].iter().flat_map(draw) {
+    for File { path, content } in [stored, raced].iter().chain(&profiled).flat_map(draw) {
         assert!(!path.contains("..") && !content.contains(['\x1b', '\u{202e}']), "{path}");
         match path.rsplit('.').next().unwrap() {
             "html" | "svg" => {
@@ -274,11 +280,15 @@ fn a_damaged_record_is_refused_or_drawn_and_never_panics() {
 
 #[test]
 fn a_damaged_profile_is_refused_or_drawn_and_never_panics() {
-    let (whole, mut rng) = (serde_json::from_str::<Value>(PROFILE).unwrap(), fastrand::Rng::with_seed(3));
-    let damaged = |_| {
-        let mut json = whole.clone();
-        json["profile"]["sites"].as_array_mut().unwrap().truncate(3);
-        each_field(&mut json["profile"], &mut |_, field| match field {
+    let mut rng = fastrand::Rng::with_seed(3);
+    let wholes = PROFILES.map(|(json, own)| (serde_json::from_str::<Value>(json).unwrap(), own));
+    let damaged = |round: usize| {
+        let (mut json, own) = wholes[round % 2].clone();
+        let own = json.pointer_mut(own).unwrap();
+        for list in ["sites", "functions"] {
+            own[list].as_array_mut().into_iter().for_each(|list| list.truncate(3));
+        }
+        each_field(own, &mut |_, field| match field {
             _ if rng.u32(..25) > 0 => {}
             Value::Number(_) => *field = json!(rng.choice([0, 1, 10u64.pow(15)])),
             Value::Array(items) => items.clear(),
@@ -290,9 +300,9 @@ fn a_damaged_profile_is_refused_or_drawn_and_never_panics() {
             output::files(&*findings, &findings.about()).unwrap().into_iter().map(|file| file.content);
         Some(findings.text(false) + &findings.json().to_string() + &String::from_iter(files))
     };
-    let drawn: Vec<_> = (0..200).filter_map(damaged).collect();
+    let drawn: Vec<_> = (0..400).filter_map(damaged).collect();
     assert!(
-        (20..200).contains(&drawn.len()) && drawn.iter().all(|text| !text.contains("NaN")),
+        (40..400).contains(&drawn.len()) && drawn.iter().all(|text| !text.contains("NaN")),
         "{}",
         drawn.len()
     );

@@ -103,9 +103,10 @@ fn in_a_browser_nothing_is_clipped_on_a_phone() {
             .arg(format!("{RECORDS}/format-4/{name}"))
             .succeeds();
     }
+    program(&folder, "report --out sampled").arg(format!("{RECORDS}/sampled.json")).succeeds();
     program(&folder, "compare --out .").arg(format!("{RECORDS}/format-3.json")).arg(REFERENCE).succeeds();
-    let pages =
-        ["race/index.html", "profile/index.html", "compare.html"].map(|page| folder.path().join(page));
+    let pages = ["race/index.html", "sampled/index.html", "profile/index.html", "compare.html"]
+        .map(|page| folder.path().join(page));
     for page in pages.into_iter().chain([Path::new(REFERENCE).join("index.html")]) {
         let Some(clipped) = inspect(&page, DARK_PHONE, "clipped()") else { return };
         assert_eq!(clipped, json!([]), "{}", page.display());

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 extern char **environ;
@@ -16,6 +17,11 @@ static void (*volatile method)(void) = nothing;
 __attribute__((noinline)) static void *dispatch(void *count) {
     for (long left = (long)count; left; left--) method();
     return NULL;
+}
+
+static void *spin(void *unused) {
+    for (clock_t start = clock(); clock() - start < CLOCKS_PER_SEC / 3;) dispatch((void *)100000);
+    return unused;
 }
 
 int main(int count, char **arguments) {
@@ -43,6 +49,9 @@ int main(int count, char **arguments) {
         } else if (!strcmp(word, "say")) {
             printf("said %s\n", arguments[++next]);
             fflush(stdout);
+        } else if (!strcmp(word, "spin")) {
+            pthread_create(&thread, NULL, spin, NULL);
+            pthread_join(thread, NULL);
         } else if (!strcmp(word, "pause")) {
             pause();
         } else if (!strcmp(word, "avx-512")) {

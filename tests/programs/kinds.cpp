@@ -1,6 +1,7 @@
-// Each kind of indirect branch, a number of times that no other has.
+// Each kind of indirect branch, a number of times that no other has. With an argument, it goes on for half a second.
 #include <cstdlib>
 #include <cstring>
+#include <ctime>
 #include <functional>
 
 #define APART [[gnu::noinline]]
@@ -49,7 +50,11 @@ APART void jump_table(int code) {
     }
 }
 
-int main(int count, char **arguments) {
+APART void cast(const Shape *shape) {
+    if (dynamic_cast<const Circle *>(shape)) sink = 1; // the user's cast
+}
+
+APART void each_kind(int count, char **arguments) {
     for (int lap = 0; lap < 1000; lap++) virtual_call(shapes[lap % 10 == 5]);
     for (int lap = 0; lap < 1002; lap++) sink = tail_call(shapes[lap % 2]);
     for (int lap = 0; lap < 1003; lap++) table_tail_call(lap % 2);
@@ -58,4 +63,11 @@ int main(int count, char **arguments) {
     for (int lap = 0; lap < 1005; lap++) inlined_wrapper(callbacks[lap % 2]);
     for (int lap = 0; lap < 1006; lap++) jump_table(lap % 6);
     for (int lap = 0; lap < 1007; lap++) sink = strcspn(arguments[0] + lap % 2, "ab");
+}
+
+int main(int count, char **arguments) {
+    do {
+        each_kind(count, arguments);
+        for (int lap = 0; lap < 99; lap++) cast(shapes[lap % 2]);
+    } while (count > 1 && clock() < CLOCKS_PER_SEC / 2);
 }

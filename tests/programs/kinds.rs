@@ -1,5 +1,6 @@
-//! Each kind of indirect branch, a number of times that no other has.
+//! Each kind of indirect branch, a number of times that no other has. With an argument, it goes on for half a second.
 
+use std::any::Any;
 use std::hint::black_box;
 
 trait Shape {
@@ -53,7 +54,12 @@ fn imports(laps: u64) {
     }
 }
 
-fn main() {
+#[inline(never)]
+fn cast(value: &dyn Any) -> u8 {
+    *value.downcast_ref().unwrap_or(&0) // the user's cast
+}
+
+fn each_kind() {
     let shapes: [&dyn Shape; 2] = black_box([&1u8, &2u32]);
     for lap in 0..black_box(1002) {
         black_box(tail_call(shapes[lap % 2]));
@@ -63,4 +69,17 @@ fn main() {
         black_box(jump_table(black_box(lap % 6), lap));
     }
     imports(black_box(1007));
+}
+
+fn main() {
+    unsafe extern "C" {
+        safe fn clock() -> i64;
+    }
+    each_kind();
+    while std::env::args().len() > 1 && clock() < 500_000 {
+        each_kind();
+        for _ in 0..black_box(1000) {
+            black_box(cast(black_box(&1u8)));
+        }
+    }
 }

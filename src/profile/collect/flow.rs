@@ -13,9 +13,8 @@ use itertools::Itertools;
 
 use crate::system::Executable;
 
-const KEPT_BY_A_CALL: [Register; 6] =
-    [Register::RBX, Register::RBP, Register::R12, Register::R13, Register::R14, Register::R15];
-
+/// Code reads any other after a call only if its compiler knows that the callee keeps it.
+const RESULTS: [Register; 2] = [Register::RAX, Register::RDX];
 /// The address of a far function is a sum of three constants.
 const DEEPEST_SUM: u8 = 4;
 
@@ -221,7 +220,7 @@ impl<'a> Flow<'a> {
     pub fn changes(&mut self, index: usize, register: Register) -> bool {
         let instruction = &self.instructions[index];
         if instruction.mnemonic() == Mnemonic::Call {
-            return !KEPT_BY_A_CALL.contains(&register);
+            return RESULTS.contains(&register);
         }
         let mut used = self.effects.info(instruction).used_registers().iter();
         used.any(|each| each.register().full_register() == register && is_write(each.access()))

@@ -47,7 +47,7 @@ impl Part {
             Kind::Dispatch if self.may_be_mispredicted => {
                 [0.75 * avoidable, (own + 0.4 * body).clamp(inlined, MOST_OF_A_SAMPLE * own)]
             }
-            Kind::Dispatch => [0.55 * avoidable, inlined],
+            Kind::Dispatch => [0.55 * avoidable, (own + body).clamp(inlined, 2.0 * own)],
             Kind::Cast => [0.4 * own, 1.1 * own],
             // Whatever takes its place has to choose a case too.
             _ => [0.0, own],

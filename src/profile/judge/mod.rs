@@ -43,6 +43,13 @@ pub enum Verdict {
     Large,
 }
 
+/// A change that has been seen to help a real program.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum Remedy {
+    InlineTheTarget,
+    ComputedGoto,
+}
+
 impl Run {
     /// Ctrl-C is how a server's profile ends.
     pub fn has_failed(&self) -> bool {
@@ -56,7 +63,10 @@ pub struct Judged<'a> {
     /// The dearest first.
     pub lines: Vec<Line<'a>>,
     /// The samples that all the CPU time would have given, the kernel's too.
-    pub whole: f64,
+    whole: f64,
+    pub cpu_ms: f64,
+    /// Whether much of the time outside the kernel gave no samples.
+    pub is_incomplete: bool,
 }
 
 /// The sites of one kind on one line of source, or a site that has no line.
@@ -81,13 +91,15 @@ impl<'a> Judged<'a> {
         let lines = by_line.into_iter().sorted_by_key(|(key, _)| *key);
         let lines = lines.map(|(_, sites)| Line { hits: sites.iter().map(|site| site.hits).sum(), sites });
         let lines = lines.filter(|line| line.hits.own() > 0).sorted_by_key(|line| Reverse(line.hits.own()));
-        let cpu_ms = (sampled.run.user_seconds + sampled.run.system_seconds) * 1e3;
-        let whole = (cpu_ms / sampled.sample_ms).max(sampled.samples() as f64).max(1.0);
-        Self { context, sampled, lines: lines.collect(), whole }
-    }
-
-    pub fn cpu_ms(&self) -> f64 {
-        self.whole * self.sampled.sample_ms
+        let [user_ms, system_ms] =
+            [sampled.run.user_seconds, sampled.run.system_seconds].map(|time| time * 1e3);
+        let (samples, sampled_ms) = (sampled.samples() as f64, sampled.samples() as f64 * sampled.sample_ms);
+        let (cpu_ms, is_incomplete) =
+            ((user_ms + system_ms).max(sampled_ms), sampled_ms < LEAST_COVERED * user_ms - TICKS_MS);
+        // A few are always missed, such as at each thread's start, and the others stand for them.
+        let missed_ms = if is_incomplete { 0.0 } else { (user_ms - sampled_ms).max(0.0) };
+        let whole = (cpu_ms / (sampled.sample_ms + missed_ms / samples.max(1.0))).max(samples).max(1.0);
+        Self { context, sampled, lines: lines.collect(), cpu_ms, whole, is_incomplete }
     }
 
     /// Of the CPU time.
@@ -96,7 +108,7 @@ impl<'a> Judged<'a> {
     }
 
     pub fn milliseconds(&self, samples: u64) -> Interval {
-        self.share(samples).map(|share| share * self.cpu_ms())
+        self.share(samples).map(|share| share * self.cpu_ms)
     }
 
     /// The kernel's, and those of any process that couldn't be sampled.
@@ -104,16 +116,10 @@ impl<'a> Judged<'a> {
         self.whole as u64 - self.sampled.samples()
     }
 
-    /// Whether much of the time outside the kernel gave no samples.
-    pub fn is_incomplete(&self) -> bool {
-        let sampled_ms = self.sampled.samples() as f64 * self.sampled.sample_ms;
-        sampled_ms < LEAST_COVERED * self.sampled.run.user_seconds * 1e3 - TICKS_MS
-    }
-
     fn withheld(&self) -> Option<Verdict> {
         match () {
             _ if self.sampled.run.has_failed() => Some(Verdict::Failed),
-            _ if self.is_incomplete() => Some(Verdict::Incomplete),
+            _ if self.is_incomplete => Some(Verdict::Incomplete),
             _ => (self.whole < LEAST_SAMPLES).then_some(Verdict::TooFewSamples),
         }
     }
@@ -127,6 +133,23 @@ impl<'a> Judged<'a> {
             (..SMALL, _) => Verdict::Unclear,
             _ => Verdict::Large,
         })
+    }
+
+    pub fn remedy(&self, sites: &[&Site]) -> Option<Remedy> {
+        let gain = self.gain_at(sites)?;
+        let has_one_target = |site: &&Site| {
+            site.targets == 1 && site.busiest.iter().all(|target| target.object == site.object)
+        };
+        let is_c = sites[0].line.as_ref().is_some_and(|line| !line.contains(".rs:"));
+        match sites[0].kind {
+            Kind::Dispatch if gain.low > 0.0 && sites.iter().all(has_one_target) => {
+                Some(Remedy::InlineTheTarget)
+            }
+            Kind::Switch if is_c && self.share(sites[0].hits.own()).low >= SMALL => {
+                Some(Remedy::ComputedGoto)
+            }
+            _ => None,
+        }
     }
 
     /// The dearest line's part of the time at all sites, and whether that makes it a place to start.

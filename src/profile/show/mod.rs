@@ -113,8 +113,16 @@ pub fn race_of(words: &[String]) -> String {
         _ if cargos("target/debug/") => "'cargo build'",
         _ => "BUILD",
     };
-    let line = shlex::try_join(words.iter().map(String::as_str)).ok().filter(|line| !line.is_empty());
-    let line = line.and_then(|line| Some(shlex::try_quote(&line).ok()?.into_owned()));
+    let quoted = |word: &str| shlex::try_quote(word).map(String::from).ok();
+    // shlex would quote every flag with a value.
+    let is_plain = |word: &str| {
+        word.starts_with('-') && quoted(&word.replace(['=', ','], "")).is_some_and(|it| it.starts_with('-'))
+    };
+    let line = words
+        .iter()
+        .filter_map(|word| if is_plain(word) { Some(word.clone()) } else { quoted(word) })
+        .join(" ");
+    let line = quoted(&line).filter(|_| !words.is_empty());
     format!("{SUITE} race --rev HEAD --rev . --build {build} --run {}", line.as_deref().unwrap_or("COMMAND"))
 }
 

@@ -51,8 +51,10 @@ pub struct Call {
 
 impl Code {
     pub fn of(binary: &Executable, start: u64) -> Option<Self> {
+        let is_function =
+            |address| binary.stubs_at(address).is_none() && binary.function_at(address).is_some();
         let (mut flow, orphans) =
-            Flow::guessed(binary, binary.function_at(start).filter(|_| binary.stubs_at(start).is_none())?);
+            Flow::guessed(binary, binary.function_at(start).filter(|_| is_function(start))?);
         let (mut code, mut jumps) = (Self::default(), Vec::new());
         // A function may start with a loop.
         code.entry = opening(&flow, 0).filter(|_| !flow.is_branched_to(0)).collect();
@@ -68,7 +70,7 @@ impl Code {
                     (each.is_call_near_indirect() || each.is_jmp_near_indirect()) && !flow.is_fixed(index)
                 }
             };
-            let named = target.filter(|&target| thunk.is_none() && binary.stubs_at(target).is_none());
+            let named = target.filter(|&target| thunk.is_none() && is_function(target));
             if is_dynamic && each.is_jmp_near_indirect() {
                 jumps.push((index, table(&mut flow, index)));
             } else if is_call && inlined.is_none() {

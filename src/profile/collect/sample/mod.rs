@@ -50,10 +50,7 @@ pub fn sample(request: &Request) -> Result<Sampled> {
     let (lost, (programs, sites, functions)) =
         analyst.join().map_err(|_| anyhow!("the samples couldn't be read"))?;
     let samples = programs.iter().map(|program| program.samples).sum::<u64>().max(1) as f64;
-    let sample_ms = match period_ms {
-        Ok(period) => period * (1.0 + lost as f64 / samples),
-        Err(_) => (run.user_seconds * 1e3 / samples).max(0.001),
-    };
+    let sample_ms = period_ms.clone().unwrap_or((run.user_seconds * 1e3 / samples).max(0.5));
     Ok(Sampled {
         run,
         elapsed_seconds,

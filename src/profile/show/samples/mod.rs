@@ -163,7 +163,7 @@ impl Findings for Judged<'_> {
         });
         let rest = self.rest().map(|(name, samples)| time("the rest", name, None, samples));
         Side {
-            cpu_ms: Some(self.cpu_ms()),
+            cpu_ms: Some(self.cpu_ms),
             times: kinds.into_iter().chain(lines).chain(rest).collect(),
             ..Side::default()
         }

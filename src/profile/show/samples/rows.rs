@@ -6,14 +6,14 @@ use serde_json::{Value, json};
 use crate::output::Filled;
 use crate::profile::data::Kind;
 use crate::profile::data::samples::{Function, Hits, Program, Site};
-use crate::profile::judge::{Gain, Judged, KINDS};
+use crate::profile::judge::{Gain, Judged, KINDS, Remedy};
 use crate::profile::show::{SITES, TOTALS, document, with_keys};
 
 impl Judged<'_> {
     /// Its low end and its high one.
     fn gain_ms(&self, gain: Option<Gain>) -> [Value; 2] {
         [gain.map(|gain| gain.low), gain.map(|gain| gain.high)]
-            .map(|end| json!(end.map(|end| end * self.cpu_ms())))
+            .map(|end| json!(end.map(|end| end * self.cpu_ms)))
     }
 
     fn sites(&self) -> impl Iterator<Item = &Site> {
@@ -44,7 +44,7 @@ impl Judged<'_> {
     pub(super) fn document(&self) -> Value {
         let time = |samples| {
             let share = self.share(samples);
-            json!({ "samples": samples, "ms": share.value * self.cpu_ms(), "share": share.value, "share-interval": [share.low, share.high] })
+            json!({ "samples": samples, "ms": share.value * self.cpu_ms, "share": share.value, "share-interval": [share.low, share.high] })
         };
         let shares = |of_kind: &dyn Fn(Kind) -> Hits| {
             Value::from_iter(
@@ -69,8 +69,9 @@ impl Judged<'_> {
         let site = |(site, row): (&Site, Value)| {
             let in_targets = (site.kind == Kind::Dispatch).then(|| self.milliseconds(site.in_targets).value);
             let commonest = site.busiest.iter().map(function).collect_vec();
-            let own = json!({ "source": site.source, "commonest": commonest, "targets-ms": in_targets });
-            with_keys(with_keys(row, own, &[]), time(site.hits.own()), &["hint", "command"])
+            let hint = self.remedy(&[site]).map(Remedy::words);
+            let own = json!({ "hint": hint, "source": site.source, "commonest": commonest, "targets-ms": in_targets });
+            with_keys(with_keys(row, own, &[]), time(site.hits.own()), &["command"])
         };
         let (gain, [low, high]) = (self.gain(), self.gain_ms(self.gain()));
         let own = json!({
@@ -78,7 +79,7 @@ impl Judged<'_> {
             "conclusion": format!("{} {}", self.answer(), self.advice()),
             "notes": self.notes(self.shown(usize::MAX)),
             "totals": with_keys(json!({ "low-ms": low }), json!({ "high-ms": high }), &TOTALS),
-            "cpu-ms": self.cpu_ms(),
+            "cpu-ms": self.cpu_ms,
             "samples": self.sampled.samples(),
             "shares": shares(&|kind| self.sampled.of_kind(kind)),
             "low-share": gain.map(|gain| gain.low),

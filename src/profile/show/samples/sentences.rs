@@ -7,11 +7,13 @@ use itertools::Itertools;
 use crate::core::{Interval, count, counted, listed, opening, percent, rough, time};
 use crate::profile::data::Kind;
 use crate::profile::data::samples::{Function, Site};
-use crate::profile::judge::{Gain, Judged, KINDS, LEAST_SAMPLES, Line, Verdict};
+use crate::profile::judge::{Gain, Judged, KINDS, LEAST_SAMPLES, Line, Remedy, Verdict};
 use crate::profile::show::naming_notes;
 
 /// The part of a run that a command may wait for before that is worth a note.
 const MUCH_WAITING: f64 = 0.5;
+/// A site with this many times more samples that wait is said to.
+const MOSTLY: u64 = 10;
 
 impl Kind {
     pub(super) fn noun(self) -> &'static str {
@@ -20,6 +22,19 @@ impl Kind {
             Self::Cast => "cast",
             Self::Switch => "jump table",
             Self::Import | Self::Unknown => "branch",
+        }
+    }
+}
+
+impl Remedy {
+    pub(super) fn words(self) -> &'static str {
+        match self {
+            Self::InlineTheTarget => {
+                "Only one target was seen. If its code can be inlined here, try testing for that type and calling it by name."
+            }
+            Self::ComputedGoto => {
+                "If this is the one switch of an interpreter's loop, try a computed goto at the end of each case."
+            }
         }
     }
 }
@@ -47,7 +62,7 @@ impl Judged<'_> {
         let share = |kind: Kind| {
             format!("{}s {}", kind.noun(), with_error(self.share(self.sampled.of_kind(kind).own())))
         };
-        let (cpu, samples) = (time(self.cpu_ms() * 1e6), counted(count(self.sampled.samples()), "sample"));
+        let (cpu, samples) = (time(self.cpu_ms * 1e6), counted(count(self.sampled.samples()), "sample"));
         let shares = listed(KINDS.map(share)).replacen("calls", "calls took", 1);
         match self.sampled.samples() {
             0 => format!("The command took {cpu} of CPU time, and gave no samples."),
@@ -75,7 +90,7 @@ impl Judged<'_> {
             Verdict::Incomplete => "there is no verdict, since much of the command wasn't sampled.".into(),
             Verdict::TooFewSamples | Verdict::Untimed => format!(
                 "that is too few for a verdict. Give it an input that takes a second or more: the least is {}.",
-                time(LEAST_SAMPLES * self.sampled.sample_ms.max(0.5) * 1e6)
+                time(LEAST_SAMPLES * self.sampled.sample_ms * 1e6)
             ),
             Verdict::Negligible => format!("{gain}: look elsewhere.{}", elsewhere.unwrap_or_default()),
             Verdict::Small => format!("{gain}, which is little.{}", elsewhere.unwrap_or_default()),
@@ -113,9 +128,17 @@ impl Judged<'_> {
         let gain = self
             .gain_at(&line.sites)
             .map(|gain| format!("Removing it could gain {}.", between(gain.low, gain.high)));
+        let waits = (line.sites[0].kind == Kind::Dispatch && line.hits.waiting >= MOSTLY * line.hits.turning.max(1))
+            .then(|| "Nearly all of its time follows a load, so it may be waiting for the object, as a rewrite would too.".into());
         let targets =
             (!self.targets(line).is_empty()).then(|| "The time in its targets, less what they call:".into());
-        [took].into_iter().chain(gain).chain(targets).join(" ")
+        [took]
+            .into_iter()
+            .chain(gain)
+            .chain(waits)
+            .chain(self.remedy(&line.sites).map(|remedy| remedy.words().into()))
+            .chain(targets)
+            .join(" ")
     }
 
     /// Each of the busiest with its samples, and then the rest together.
@@ -144,7 +167,7 @@ impl Judged<'_> {
         };
         let unread = self.sampled.sites.iter().filter(|site| site.kind == Kind::Unknown);
         let unread = unread.map(|site| (format!("{}, unread", site.object), site.hits.own()));
-        let unseen = if self.is_incomplete() { "the kernel, and what wasn't sampled" } else { "the kernel" };
+        let unseen = if self.is_incomplete { "the kernel, and what wasn't sampled" } else { "the kernel" };
         let all =
             self.sampled.functions.iter().map(named).chain(unread).chain([(unseen.into(), self.unseen())]);
         all.filter(|(_, samples)| *samples > 0).sorted_by_key(|(_, samples)| Reverse(*samples))
@@ -156,15 +179,13 @@ impl Judged<'_> {
             .run
             .mishap()
             .map(|mishap| format!("The command {mishap}: these are its samples until then."));
-        let incomplete = self.is_incomplete().then(|| {
+        let incomplete = self.is_incomplete.then(|| {
             let [seen, spent] = [sampled.samples() as f64 * sampled.sample_ms * 1e6, sampled.run.user_seconds * 1e9].map(time);
-            format!("The samples cover {seen} of the {spent} that it spent outside the kernel. A setuid program such as sudo can't be sampled: put that in front of vtable-bench.")
+            format!("The samples cover {seen} of the {spent} that it spent outside the kernel. A thread that runs for under a \
+                 millisecond may give none. Nor does a setuid program such as sudo: put that in front of vtable-bench.")
         });
         let lost = (sampled.lost * 100 > sampled.samples()).then(|| {
-            format!(
-                "{} came faster than they could be read. The shares take the others to be typical.",
-                counted(count(sampled.lost), "sample")
-            )
+            format!("{} came faster than they could be read.", counted(count(sampled.lost), "sample"))
         });
         mishap.into_iter().chain(incomplete).chain(lost).collect()
     }
@@ -175,13 +196,12 @@ impl Judged<'_> {
             format!("It was sampled by ptrace, which slows it more and gives fewer samples, since perf_event_open was refused: {reason}.")
         });
         let elapsed_ms = self.sampled.elapsed_seconds * 1e3;
-        let waited =
-            (self.gain().is_some() && self.cpu_ms() < elapsed_ms * (1.0 - MUCH_WAITING)).then(|| {
-                format!(
-                    "The run lasted {}. For most of that it waited, which is in no share.",
-                    time(elapsed_ms * 1e6)
-                )
-            });
+        let waited = (self.gain().is_some() && self.cpu_ms < elapsed_ms * (1.0 - MUCH_WAITING)).then(|| {
+            format!(
+                "The run lasted {}. For most of that it waited, which is in no share.",
+                time(elapsed_ms * 1e6)
+            )
+        });
         let unread = self
             .sampled
             .sites

@@ -59,7 +59,7 @@ pub fn your_own_program(out: &mut Document) {
         "These figures come from small programs. For yours, `profile` says whether dispatch matters in it, and where. \
          `race` then builds two designs that you write, times them in the same way, and names the winner.",
     );
-    out.code("vtable-bench profile --time -- ./my-program\nvtable-bench study shapes --copy mine\nvtable-bench race old.rs new.rs");
+    out.code("vtable-bench profile -- ./my-program\nvtable-bench study shapes --copy mine\nvtable-bench race old.rs new.rs");
 }
 
 /// Cycles for two layouts by three languages. `None` if the run timed none of them.

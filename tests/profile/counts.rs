@@ -1,38 +1,21 @@
-//! `profile`, on real programs under the real valgrind.
-#![cfg(all(target_os = "linux", target_arch = "x86_64"))]
+//! `profile --count`, under the real valgrind.
 
-use std::fs;
-use std::io::{BufRead, BufReader, Read, Write};
-use std::os::unix::process::CommandExt;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
+use super::{C, CPP, RUST, line_of, signalled};
 use crate::common::{Outcome, Row, assert_says, contents, is_installed, program, rows};
 use itertools::Itertools;
-use nix::sys::signal::{Signal, kill};
-use nix::unistd::Pid;
-use serde_json::Value;
-use tempfile::{TempDir, tempdir};
+use nix::sys::signal::Signal;
+use tempfile::TempDir;
 
-const C: &str = "cc -O2 -Wall -Wextra -Werror -pthread family.c";
-const CPP: &str = "c++ -Wall -Wextra -Werror kinds.cpp";
-const RUST: &str = "rustc --edition 2024 -Dwarnings kinds.rs";
-
-/// A folder with each program built in it, from a name and a command. `None` without valgrind.
+/// `None` without valgrind.
 fn built(programs: &[(&str, &str)]) -> Option<TempDir> {
-    let folder = is_installed("valgrind").then(|| tempdir().unwrap())?;
-    for (name, source) in contents(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/programs")) {
-        fs::write(folder.path().join(name), source).unwrap();
-    }
-    for (name, command) in programs {
-        let (compiler, flags) = command.split_once(' ').unwrap();
-        Command::new(compiler).current_dir(&folder).args(flags.split(' ')).args(["-o", name]).succeeds();
-    }
-    Some(folder)
+    is_installed("valgrind").then(|| super::built(programs))
 }
 
 /// What it prints, and the rows of sites.csv.
 fn profile(folder: &TempDir, script: &str) -> (String, Vec<Row>) {
-    let printed = program(folder, "profile --out out -- sh -c").arg(script).succeeds();
+    let printed = program(folder, "profile --count --out out -- sh -c").arg(script).succeeds();
     (printed, rows(folder.path().join("out/sites.csv")))
 }
 
@@ -55,13 +38,19 @@ fn dispatch_is_told_from_jump_tables_and_imports_in_c_and_cpp() {
         ("fixed", "-O2 -fno-pie -no-pie -fno-plt"),
         ("marked", "-O2 -fcf-protection -Wl,-z,ibtplt"),
         ("debug", "-O0"),
+        ("far", "-O2 -mcmodel=large"),
     ];
     let commands = flags.map(|(name, flags)| (name, format!("{CPP} {flags}")));
     let Some(folder) = built(&commands.each_ref().map(|(name, command)| (*name, command.as_str()))) else {
         return;
     };
     let (printed, sites) = profile(&folder, &flags.map(|(name, _)| format!("./{name}")).join("; "));
-    for (name, _) in flags {
+    // There, each direct call is to a register.
+    assert_eq!(
+        [1004, 1006, 1007].map(|calls| kinds(&sites, "far", calls).contains("dispatch")),
+        [true, false, false]
+    );
+    for (name, _) in &flags[..5] {
         let found = [1000, 1002, 1003, 1004, 1005, 1006, 1007].map(|calls| kinds(&sites, name, calls));
         assert_eq!(
             found,
@@ -74,8 +63,11 @@ fn dispatch_is_told_from_jump_tables_and_imports_in_c_and_cpp() {
     assert_eq!(columns(site(&sites, "pie", "virtual_call")), ["2", "0.9", "0.2"]);
     assert_eq!(columns(site(&sites, "pie", "tail_call")), ["2", "0.5", "1"]);
     assert_eq!(columns(site(&sites, "pie", "chosen_once")), ["1", "1", "0"]);
-    assert!(site(&sites, "pie", "inlined_wrapper")["site"].ends_with(&users_line()));
-    assert_says(printed, &["dynamic calls ran", "through jump tables", "Cache misses and lost inlining"]);
+    assert!(
+        site(&sites, "pie", "inlined_wrapper")["site"].ends_with(&line_of("kinds.cpp", "the user's line"))
+    );
+    assert_says(printed, &["dynamic calls ran", "through jump tables", "without --count", "race --rev HEAD"]);
+    assert!(sites.iter().all(|site| site["low-ms"].is_empty() && site["high-ms"].is_empty()));
     assert_says(
         &contents(folder.path().join("out"))["report.md"],
         &["Square::area", "stripped+0x", "stripped from stripped"],
@@ -93,14 +85,10 @@ fn a_stripped_program_gets_its_own_lines_from_its_debug_file_and_its_imports_fro
         .current_dir(&folder)
         .succeeds();
     let (_, sites) = profile(&folder, "./app; ./moved");
-    assert!(site(&sites, "app", "inlined_wrapper")["site"].ends_with(&users_line()));
+    assert!(
+        site(&sites, "app", "inlined_wrapper")["site"].ends_with(&line_of("kinds.cpp", "the user's line"))
+    );
     assert_eq!(kinds(&sites, "moved", 1007), "import");
-}
-
-/// Where the call in an inlined `std::function` is to be shown.
-fn users_line() -> String {
-    let line = include_str!("programs/kinds.cpp").lines().position(|line| line.ends_with("the user's line"));
-    format!(" kinds.cpp:{}", line.unwrap() + 1)
 }
 
 #[test]
@@ -146,7 +134,7 @@ fn what_cannot_be_counted_is_said_and_withholds_the_verdict() {
     let script = r#"./bare 7001 fork; ./thunk 900; ./inline 80; sh -c 'sh -c "kill -9 $$"; :' | cat"#;
     let (printed, sites) = profile(&folder, script);
     assert_eq!(kinds(&sites, "bare", 7001), "dispatch");
-    assert_says(printed, &["no verdict on the whole command"]);
+    assert_says(printed, &["Some more weren't counted"]);
     let page = &contents(folder.path().join("out"))["report.md"];
     assert_says(
         page,
@@ -155,85 +143,39 @@ fn what_cannot_be_counted_is_said_and_withholds_the_verdict() {
 }
 
 #[test]
-fn input_output_and_arguments_pass_through_and_stay_out_of_the_record() {
-    let name = "=1+1 <b>[x](y)\x1b";
-    let Some(folder) = built(&[(name, &format!("{C} -gdwarf-4"))]) else { return };
-    let secret = "s3cret %p 'x'\nfn=(1) --time out of memory";
-    let mut command = program(&folder, "profile --time --json --out out --");
-    command.arg(folder.path().join(name)).args(["read", "say", secret]);
-    let mut child =
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    child.stdin.take().unwrap().write_all(b"12345").unwrap();
-    let output = child.wait_with_output().unwrap();
-    let complaint = String::from_utf8(output.stderr).unwrap();
-    assert_eq!(complaint.matches(&format!("said {secret}\n")).count(), 1, "{complaint}");
-    assert_says(complaint, &["50 times slower"]);
-
-    let document: Value = serde_json::from_slice(&output.stdout).unwrap();
-    let top = &document["sites"][0];
-    assert!(top["calls"] == 12345 && top["command"] == "vtable-bench study devirtualise", "{top}");
-    assert!(!document["warnings"].to_string().contains("Valgrind"));
-    // Without its input, the second run would have failed.
-    assert!(document["exit-status"] == 0 && document["cpu-ms"].is_number(), "{}", document["conclusion"]);
-
-    let files = contents(folder.path().join("out"));
-    assert!(files.keys().eq(["index.html", "plots/sites.svg", "report.md", "results.json", "sites.csv"]));
-    let leaks = ["s3cret", "\x1b", folder.path().to_str().unwrap()];
-    assert!(files.values().all(|content| leaks.iter().all(|leak| !content.contains(leak))));
-    assert!(!files["index.html"].contains("<b>") && !files["sites.csv"].contains("\n=1+1"));
-    program(&folder, "report out --out again").succeeds();
-    assert!(contents(folder.path().join("again")) == files);
-}
-
-#[test]
 fn a_command_that_fails_shows_what_was_gathered() {
     let Some(folder) = built(&[("family", C)]) else { return };
-    let printed = program(&folder, "profile ./family say hello 5000 fail").succeeds();
-    assert!(printed.starts_with("said hello"), "{printed}");
-    assert_says(printed, &["5,000 calls to 1 target", "failed, with exit status 3"]);
+    for (mishap, cause) in
+        [("fail", "failed, with exit status 3"), ("avx-512", "an instruction that it can't run")]
+    {
+        let output = program(&folder, "profile --count ./family 5000").arg(mishap).output().unwrap();
+        assert_eq!(output.status.code(), Some(1));
+        assert_says(String::from_utf8_lossy(&output.stdout), &["5,000 calls to 1 target"]);
+        assert_says(String::from_utf8_lossy(&output.stderr), &[cause]);
+    }
+    assert_says(
+        program(&folder, "profile --count ./family").env("PATH", "").fails(1),
+        &["apt install valgrind"],
+    );
 }
 
 #[test]
 fn an_interrupted_command_shows_what_was_gathered() {
     let Some(folder) = built(&[("family", C)]) else { return };
-    let mut command = program(&folder, "profile --time -- sh -c");
-    command
-        .arg("./family 5000 say ready pause; :")
-        .process_group(0)
-        .stdout(Stdio::piped())
-        .stderr(Stdio::null());
-    let (mut child, mut printed) = (command.spawn().unwrap(), String::new());
-    let mut output = BufReader::new(child.stdout.take().unwrap());
-    output.read_line(&mut printed).unwrap();
-    kill(Pid::from_raw(child.id() as i32), Signal::SIGINT).unwrap();
-    output.read_to_string(&mut printed).unwrap();
-    assert!(child.wait().unwrap().success());
-    let phrases =
-        ["5,000 calls to 1 target", "(SIGINT), with exit status 130", "the first run was interrupted"];
-    assert_says(printed.split_whitespace().join(" "), &phrases);
+    let mut command = program(&folder, "profile --count -- sh -c");
+    command.arg("./family 5000 say ready pause; :");
+    assert_says(
+        signalled(command, Signal::SIGINT),
+        &["5,000 calls to 1 target", "(SIGINT), with exit status 130"],
+    );
 }
 
 #[test]
-fn what_cannot_run_gets_its_cause_and_its_remedy() {
+fn the_document_has_the_counts_and_no_argument() {
     let Some(folder) = built(&[("family", C)]) else { return };
-    for (command, cause) in [
-        ("./absent", "build it first"),
-        ("absent", "isn't on the PATH"),
-        ("family", "write ./family"),
-        ("./family.c", "isn't executable"),
-        (".", "is a folder"),
-    ] {
-        assert_says(program(&folder, "profile --out out --").arg(command).fails(1), &[cause]);
-    }
-    assert_says(program(&folder, "profile -- ./family").env("PATH", "").fails(1), &["apt install valgrind"]);
-    assert_says(program(&folder, "profile --time").fails(2), &["COMMAND"]);
-    assert!(!folder.path().join("out").exists());
-
-    let output = program(&folder, "profile -- ./family 5000 avx-512").output().unwrap();
-    assert_eq!(output.status.code(), Some(1));
-    assert_says(String::from_utf8_lossy(&output.stdout), &["5,000 calls to 1 target"]);
-    assert_says(
-        String::from_utf8_lossy(&output.stderr),
-        &["an instruction that it can't run", "-march=native"],
-    );
+    let secret = "s3cret %p 'x'\nfn=(1) --time out of memory";
+    let document = program(&folder, "profile --count --json ./family 12345 say").arg(secret).json();
+    assert!(document["sites"][0]["calls"] == 12345 && document["verdict"] == "untimed", "{document}");
+    assert!(document["warnings"] == serde_json::json!([]) && !document.to_string().contains("s3cret"));
+    assert!(["cpu-ms", "high-share", "prices"].iter().all(|key| document.get(key).unwrap().is_null()));
 }
