@@ -20,6 +20,8 @@ pub struct Side<'a> {
     pub is_quick: bool,
     /// Whether a scenario's name stands for any workload that the user asks for.
     pub is_custom: bool,
+    /// Why it has little to compare.
+    pub note: Option<&'static str>,
     /// Of a sampled command, with its parts.
     pub cpu_ms: Option<f64>,
     pub times: Vec<Time>,

@@ -27,6 +27,7 @@ pub trait Findings: Report {
 pub struct SideBySide<'a> {
     runs: [About<'a>; 2],
     is_quick: [bool; 2],
+    note: Option<&'static str>,
     changes: Changes<'a>,
 }
 
@@ -43,6 +44,7 @@ impl<'a> SideBySide<'a> {
         Self {
             runs: runs.map(|run| run.about()),
             changes: Changes::between(&sides),
+            note: sides[0].note.or(sides[1].note),
             is_quick: sides.map(|side| side.is_quick),
         }
     }
@@ -239,7 +241,7 @@ impl<'a> SideBySide<'a> {
             format!("{unjudged} can't be judged, since the timer failed its self-check in {runs} run.")
         });
         let none = ratios.is_empty().then(|| "No ratio was timed in both runs.".into());
-        [judged, doubted, none].into_iter().flatten().join(" ")
+        [judged, doubted, none, self.note.map(String::from)].into_iter().flatten().join(" ")
     }
 }
 

@@ -1,5 +1,6 @@
 //! Runs a user's command as a shell would: on our terminal, and to its own end.
 
+use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
@@ -59,8 +60,10 @@ impl Foreground {
 
     pub fn run(&mut self, mut command: Command, watcher: &mut dyn Watcher) -> Result<Run> {
         let [user_before, system_before] = reaped_seconds()?;
-        let child =
-            command.spawn().with_context(|| format!("can't start {}", command.get_program().display()))?;
+        // SAFETY: the closure does nothing. With one, a script that lacks `#!` is run by `sh`, as a shell has it.
+        let child = unsafe { command.pre_exec(|| Ok(())) }.spawn();
+        let name = command.get_program().display();
+        let child = child.with_context(|| format!("can't start {name}, or the interpreter that it names"))?;
         let (child, mut ending, mut leftovers) = (Pid::from_raw(child.id() as i32), None, None);
         watcher.started(child)?;
         while reap(child, &mut ending, watcher)? {

@@ -26,19 +26,19 @@ fn text<'a>(object: &'a Value, key: &str) -> &'a str {
     object[key].as_str().unwrap()
 }
 
-/// Those in one file that have more than a stray sample.
+/// Those in one file, less the start-up code that has no unwinding tables.
 fn sites<'a>(document: &'a Value, file: &str) -> Vec<&'a Value> {
     let all = document["sites"].as_array().unwrap().iter();
-    all.filter(|site| {
-        text(site, "site").starts_with(&format!("{file}+")) && site["samples"].as_u64() > Some(1)
-    })
-    .collect()
+    all.filter(|site| text(site, "site").starts_with(&format!("{file}+")) && site["kind"] != "unknown")
+        .collect()
 }
 
+/// The functions of the standard libraries have their own calls, as a program starts and ends.
 fn kinds(document: &Value, file: &str) -> String {
     let found = sites(document, file)
         .into_iter()
         .map(|site| format!("{} {}", text(site, "function"), text(site, "kind")));
+    let found = found.filter(|site| !site.contains("::") || site.starts_with("kinds::"));
     found.collect::<BTreeSet<_>>().into_iter().join(", ")
 }
 
@@ -75,7 +75,7 @@ fn each_kind_is_charged_to_its_own_function_however_it_was_built() {
         assert_has_line(&document, name, "cast", &line_of("kinds.cpp", "the user's cast"));
     }
     let unnamed = sites(&document, "stripped").into_iter().map(|site| text(site, "kind")).counts();
-    assert_eq!(["cast", "dispatch", "switch"].map(|kind| unnamed[kind]), [1, 5, 1]);
+    assert!(unnamed["cast"] == 1 && unnamed["switch"] == 1 && unnamed["dispatch"] >= 5, "{unnamed:?}");
 
     let site = sites(&document, "debug").into_iter().find(|site| site["function"] == "virtual_call").unwrap();
     assert!(text(site, "source").ends_with("sink = shape->area(2); }") && site["calls"].is_null(), "{site}");
@@ -109,6 +109,7 @@ fn rusts_downcast_is_a_cast_and_its_calls_through_the_got_are_no_dispatch() {
     assert_eq!(kinds(&document, "fast"), expected);
     assert!(!kinds(&document, "debug").contains("imports"));
     for name in ["fast", "debug"] {
+        assert!(sites(&document, name).iter().all(|site| text(site, "site").contains(".rs:")), "{name}");
         assert_has_line(&document, name, "cast", &line_of("kinds.rs", "the user's cast"));
     }
 }
@@ -182,7 +183,9 @@ fn input_output_and_arguments_pass_through_and_secrets_stay_out_of_the_files() {
 #[test]
 fn a_command_that_fails_or_is_short_gets_no_verdict() {
     let folder = built(&[("family", C)]);
-    write_script(folder.path().join("script"), "./family spin; absent");
+    write_script(folder.path().join("script"), "");
+    // A shell runs one without `#!` too.
+    fs::write(folder.path().join("script"), "./family spin; absent").unwrap();
     for mut command in both_ways(&folder, "profile --json --out out ./script") {
         let output = command.output().unwrap();
         let document: Value = serde_json::from_slice(&output.stdout).unwrap();

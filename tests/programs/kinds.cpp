@@ -54,12 +54,13 @@ APART void cast(const Shape *shape) {
     if (dynamic_cast<const Circle *>(shape)) sink = 1; // the user's cast
 }
 
+const std::function<int(int)> callbacks[] = {[](int n) { return n + 1; }, [](int n) { return n - 1; }};
+
 APART void each_kind(int count, char **arguments) {
     for (int lap = 0; lap < 1000; lap++) virtual_call(shapes[lap % 10 == 5]);
     for (int lap = 0; lap < 1002; lap++) sink = tail_call(shapes[lap % 2]);
     for (int lap = 0; lap < 1003; lap++) table_tail_call(lap % 2);
     chosen_once(count > 9);
-    std::function<int(int)> callbacks[] = {[](int n) { return n + 1; }, [](int n) { return n - 1; }};
     for (int lap = 0; lap < 1005; lap++) inlined_wrapper(callbacks[lap % 2]);
     for (int lap = 0; lap < 1006; lap++) jump_table(lap % 6);
     for (int lap = 0; lap < 1007; lap++) sink = strcspn(arguments[0] + lap % 2, "ab");

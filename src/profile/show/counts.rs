@@ -5,12 +5,12 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::{
-    SITES, SITES_ON_THE_PAGE, SITES_ON_THE_TERMINAL, TITLE, TOTALS, document, ending, last_section,
+    BARS, SITES, SITES_ON_THE_PAGE, SITES_ON_THE_TERMINAL, TITLE, TOTALS, document, ending, last_section,
     naming_notes, with_keys,
 };
 use crate::compare::judge::Side;
 use crate::compare::show::Findings;
-use crate::core::{Interval, count, counted, listed, opening, percent, rough};
+use crate::core::{Context, Interval, count, counted, listed, opening, percent, rough};
 use crate::output::plot::{BLUE, Caption, Picture, Row, Rows, Scale, VERMILION};
 use crate::output::{About, Document, Filled, Report, Table, address, conditions, paragraphs, table, wrap};
 use crate::profile::data::Kind;
@@ -27,7 +27,7 @@ pub fn gap(gap: &Gap) -> String {
     match *gap {
         Gap::UnknownInstruction => {
             "Valgrind met an instruction that it can't run, most often one of AVX-512. Build \
-            without -march=native or -Ctarget-cpu=native: x86-64-v3 is the most that it runs."
+            without -march=native or -Ctarget-cpu=native: x86-64-v3 is the most that it runs. Or leave out --count."
                 .into()
         }
         Gap::UnreadableDebugInformation => {
@@ -59,7 +59,7 @@ pub fn gap(gap: &Gap) -> String {
             processes(number)
         ),
         Gap::Retpolines(number) => format!(
-            "{} went through retpolines, which cost more, and which callgrind can't follow. Profile a build without them.",
+            "{} went through retpolines, which cost more, and which callgrind can't follow. Count a build without them, or leave out --count.",
             calls(number)
         ),
     }
@@ -174,22 +174,21 @@ impl Judged<'_> {
     }
 
     fn plot(&self, shown: &[&Site]) -> Result<Option<Picture>> {
-        let row = |(index, site): (usize, &&Site)| {
+        let all = self.profile.of_kind(Kind::Dispatch).calls.max(1) as f64;
+        let row = |(site, number): (&&Site, usize)| {
             let Branches { calls, changes, .. } = site.branches;
-            let parts = vec![(BLUE, (calls - changes) as f64), (VERMILION, changes as f64)];
+            let [calls, changes] = [calls, changes].map(|number| number as f64 * 100.0 / all);
+            let parts = vec![(BLUE, calls - changes), (VERMILION, changes)];
             Row {
-                label: format!("{}. {}", index + 1, site.location()),
-                total: Interval::exact(calls as f64),
+                label: format!("{number}. {}", site.location().label()),
+                total: Interval::exact(calls),
                 parts,
             }
         };
-        let rows = Rows::new(
-            (Scale::Linear, "calls"),
-            [("Sites".into(), shown.iter().take(12).enumerate().map(row).collect())],
-        );
+        let rows = [("Sites".into(), shown.iter().zip(1..=BARS).map(row).collect())];
         let legend = vec![(BLUE, "to the same target as the last".into()), (VERMILION, "to another".into())];
-        Rows { legend, ..rows }
-            .draw(Caption::new("The busiest sites", "Dynamic calls, as callgrind counted them."))
+        Rows { legend, ..Rows::new((Scale::Linear, "% of the dynamic calls"), rows) }
+            .draw(Caption::new("Where the calls come from", "As callgrind counted them."))
     }
 }
 
@@ -274,7 +273,11 @@ impl Report for Judged<'_> {
     fn page(&self, out: &mut Document) -> Result<()> {
         let shown = self.top_sites().take(SITES_ON_THE_PAGE).collect_vec();
         out.answer(&self.answer());
-        conditions(self.context, out);
+        // The command that took the prices now takes samples.
+        conditions(
+            Context { command: self.context.command.filter(|_| self.timings.is_none()), ..self.context },
+            out,
+        );
         out.open_pictures([("sites", self.plot(&shown)?)]);
         self.notes(&shown).iter().for_each(|note| out.paragraph(note));
         out.section("Programs", "Programs");
@@ -303,6 +306,6 @@ impl Report for Judged<'_> {
 
 impl Findings for Judged<'_> {
     fn side(&self) -> Side<'_> {
-        Side { timings: self.timings.as_ref(), ..Side::default() }
+        Side { timings: self.timings.as_ref(), note: Some(UNTIMED), ..Side::default() }
     }
 }

@@ -18,6 +18,7 @@ pub use counts::gap;
 const NAME_WIDTH: usize = 64;
 const SITES_ON_THE_TERMINAL: usize = 6;
 const SITES_ON_THE_PAGE: usize = 20;
+const BARS: usize = 8;
 const TITLE: &str = "Does dispatch matter here?";
 const RACE: &str =
     "Only a race shows whether a change helps. This one sets your working tree against your last commit";
@@ -40,6 +41,11 @@ impl Location<'_> {
 
     fn function_or_address(self) -> String {
         self.function.map_or_else(|| self.address(), String::from)
+    }
+
+    /// A plot has no room for both.
+    fn label(self) -> String {
+        self.line.map_or_else(|| self.function_or_address(), String::from)
     }
 
     fn short_name(self) -> String {

@@ -11,10 +11,10 @@ mod tests;
 mod tracer;
 
 use std::sync::mpsc;
-use std::thread;
 use std::time::Instant;
+use std::{io, thread};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, anyhow};
 
 use super::Request;
 use crate::profile::data::samples::Sampled;
@@ -39,10 +39,11 @@ pub fn sample(request: &Request) -> Result<Sampled> {
         Ok(mut clock) => (foreground.run(command, &mut clock)?, Ok(clock.close())),
         Err(refusal) => {
             let mut tracer = Tracer::prepare(&mut command, sender.clone())?;
-            let context = format!(
-                "perf_event_open was refused ({refusal}), and ptrace failed too. --count needs neither"
-            );
-            (foreground.run(command, &mut tracer).context(context)?, Err(refusal.to_string()))
+            let run = foreground.run(command, &mut tracer).map_err(|error| match error.downcast_ref::<io::Error>() {
+                Some(cause) if cause.kind() == io::ErrorKind::NotFound => error,
+                _ => anyhow!("can't sample by perf_event_open ({refusal}), nor by ptrace ({}). --count needs neither", error.root_cause()),
+            });
+            (run?, Err(refusal.to_string()))
         }
     };
     let elapsed_seconds = start.elapsed().as_secs_f64();

@@ -11,6 +11,9 @@ use crate::core::{demangled, shortened};
 use crate::profile::collect::source::{Namesakes, Sources, own_line};
 use crate::profile::data::samples::{Function, MOST_FUNCTIONS, Program, Site};
 use crate::profile::data::{Kind, LONGEST_NAME, MOST_SITES_OF_A_KIND, MOST_TARGETS};
+use crate::system::Executable;
+
+const NEAR_BYTES: u64 = 64;
 
 pub fn of(mut tally: Tally) -> (Vec<Program>, Vec<Site>, Vec<Function>) {
     tally.settle();
@@ -42,8 +45,7 @@ pub fn of(mut tally: Tally) -> (Vec<Program>, Vec<Site>, Vec<Function>) {
         by_kind.into_iter().flat_map(|(_, sites)| sites.take(MOST_SITES_OF_A_KIND)).map(|(key, charged)| {
             let (object, address) = (&objects[key.place.object], key.place.address);
             let binary = object.binary().filter(|_| key.kind != Kind::Unknown);
-            let innermost = || binary?.lines(address).next().map(|(file, line)| (file.into(), line));
-            let line = binary.and_then(|binary| own_line(binary, address)).or_else(innermost);
+            let line = binary.and_then(|binary| line(binary, address));
             Site {
                 program: programs[&key.program].name.clone(),
                 object: object.name.clone(),
@@ -60,6 +62,14 @@ pub fn of(mut tally: Tally) -> (Vec<Program>, Vec<Site>, Vec<Function>) {
         });
     let sites = sites.collect();
     (programs.into_values().collect(), sites, busiest(objects, &tally.functions, MOST_FUNCTIONS))
+}
+
+/// LLVM gives a jump table's jump no line, so it gets that of the nearest code before it.
+fn line(binary: &Executable, address: u64) -> Option<(String, u64)> {
+    let start = binary.function_at(address)?.start.max(address.saturating_sub(NEAR_BYTES));
+    let (address, (file, line)) =
+        (start..=address).rev().find_map(|at| Some((at, binary.lines(at).next()?)))?;
+    own_line(binary, address).or(Some((file.into(), line)))
 }
 
 fn busiest(objects: &[Object], functions: &HashMap<Place, u64>, most: usize) -> Vec<Function> {

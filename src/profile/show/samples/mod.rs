@@ -7,7 +7,7 @@ use anyhow::Result;
 use itertools::Itertools;
 use serde_json::Value;
 
-use super::{SITES_ON_THE_PAGE, SITES_ON_THE_TERMINAL, TITLE, ending, last_section};
+use super::{BARS, SITES_ON_THE_PAGE, SITES_ON_THE_TERMINAL, TITLE, ending, last_section};
 use crate::compare::judge::{Side, Time};
 use crate::compare::show::Findings;
 use crate::core::{percent, rough};
@@ -18,7 +18,6 @@ use sentences::with_error;
 
 /// A line with less of the CPU time isn't worth a reader's, unless it is the dearest.
 const LEAST_SHARE: f64 = 0.001;
-const BARS: usize = 8;
 const REST: &str = "Where the rest of the time goes";
 
 impl Judged<'_> {
@@ -62,7 +61,7 @@ impl Judged<'_> {
             .map(|(kind, colour)| bar(format!("{}s", kind.noun()), colour, self.sampled.of_kind(kind).own()));
         let lines = self.shown(BARS).iter().zip(1..).filter_map(|(line, number)| {
             let (_, colour) = colours.clone().find(|(kind, _)| *kind == line.sites[0].kind)?;
-            Some(bar(format!("{number}. {}", line.sites[0].location()), colour, line.hits.own()))
+            Some(bar(format!("{number}. {}", line.sites[0].location().label()), colour, line.hits.own()))
         });
         let rest = self.worthy_rest(BARS).map(|(name, samples)| bar(name, GREY, samples));
         let groups = [

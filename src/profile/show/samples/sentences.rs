@@ -66,6 +66,7 @@ impl Judged<'_> {
         let shares = listed(KINDS.map(share)).replacen("calls", "calls took", 1);
         match self.sampled.samples() {
             0 => format!("The command took {cpu} of CPU time, and gave no samples."),
+            _ if self.is_incomplete => format!("Of {cpu} of CPU time, as far as {samples} show, {shares}."),
             _ => format!("Of {cpu} of CPU time, {shares}, in {samples}."),
         }
     }
@@ -88,10 +89,11 @@ impl Judged<'_> {
         opening(&match self.verdict() {
             Verdict::Failed => "there is no verdict, since the command failed.".into(),
             Verdict::Incomplete => "there is no verdict, since much of the command wasn't sampled.".into(),
-            Verdict::TooFewSamples | Verdict::Untimed => format!(
-                "that is too few for a verdict. Give it an input that takes a second or more: the least is {}.",
-                time(LEAST_SAMPLES * self.sampled.sample_ms * 1e6)
-            ),
+            Verdict::TooFewSamples | Verdict::Untimed => {
+                format!(
+                    "that is too few for a verdict, which takes about {LEAST_SAMPLES}. Give it more work."
+                )
+            }
             Verdict::Negligible => format!("{gain}: look elsewhere.{}", elsewhere.unwrap_or_default()),
             Verdict::Small => format!("{gain}, which is little.{}", elsewhere.unwrap_or_default()),
             Verdict::Unclear => {
