@@ -7,6 +7,10 @@
     not(test),
     deny(clippy::print_stdout, clippy::print_stderr, reason = "they panic on a closed pipe")
 )]
+#![cfg_attr(
+    not(all(target_os = "linux", target_arch = "x86_64")),
+    allow(dead_code, unused_imports, reason = "nothing is sampled there")
+)]
 
 // build.rs can't tell: Cargo leaves musl's default out of the features that it is given.
 #[cfg(target_feature = "crt-static")]

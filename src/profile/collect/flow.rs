@@ -17,6 +17,8 @@ use crate::system::Executable;
 const RESULTS: [Register; 2] = [Register::RAX, Register::RDX];
 /// The address of a far function is a sum of three constants.
 const DEEPEST_SUM: u8 = 4;
+/// An interpreter may have thousands, each of which could lead to any case.
+const MOST_JUMPS: usize = 64;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Holder {
@@ -110,7 +112,12 @@ impl<'a> Flow<'a> {
             was_padding = is_unreached && matches!(instruction.mnemonic(), Mnemonic::Nop | Mnemonic::Int3);
             orphans.extend((is_unreached && !was_padding).then_some(index));
         }
-        let jumps = flow.instructions.iter().positions(Instruction::is_jmp_near_indirect).collect_vec();
+        let jumps = flow
+            .instructions
+            .iter()
+            .positions(Instruction::is_jmp_near_indirect)
+            .take(MOST_JUMPS)
+            .collect_vec();
         orphans.iter().for_each(|&orphan| flow.sources[orphan].clone_from(&jumps));
         (flow, orphans)
     }

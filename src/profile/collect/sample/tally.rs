@@ -153,6 +153,8 @@ impl Tally {
         if direct.iter().any(|function| code(function).jumps_to_an_import) {
             direct.extend(callees.iter().filter(|callee| callee.object != last.object));
         }
+        // Such a one may have come first, and gone on to the tail call.
+        direct.extend(firsts.iter().filter(|first| code(first).jumps_to_an_import));
         let is_wrapper = self.processes.objects[last.object].role(last.address) == Role::Wrapper;
         Some((if is_wrapper { caller.asker } else { Place { address, ..last } }, direct))
     }
