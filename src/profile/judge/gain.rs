@@ -7,7 +7,7 @@ use crate::profile::data::Kind;
 use crate::profile::data::samples::{Hits, Site};
 
 /// With fewer samples of their own, sites are taken together, since chance decides how each one's fall.
-const TELLING_SAMPLES: u64 = 10;
+pub const TELLING_SAMPLES: u64 = 10;
 /// The most that the rule makes of one sample.
 const MOST_OF_A_SAMPLE: f64 = 5.0;
 /// Moving the code can undo a smaller gain.

@@ -14,10 +14,11 @@ use super::data::Kind;
 use super::data::samples::{Hits, Sampled, Site};
 use crate::core::{Context, Ending, Interval, Run};
 pub use gain::Gain;
+use gain::TELLING_SAMPLES;
 
 /// What the range is for.
 pub const KINDS: [Kind; 3] = [Kind::Dispatch, Kind::Cast, Kind::Switch];
-pub const LEAST_SAMPLES: f64 = 200.0;
+const LEAST_SAMPLES: f64 = 200.0;
 const NEGLIGIBLE: f64 = 0.02;
 const SMALL: f64 = 0.05;
 /// With less than this part of the time at all sites, the dearest line is no place to start.
@@ -67,6 +68,7 @@ pub struct Judged<'a> {
     pub cpu_ms: f64,
     /// Whether much of the time outside the kernel gave no samples.
     pub is_incomplete: bool,
+    is_too_short: bool,
 }
 
 /// The sites of one kind on one line of source, or a site that has no line.
@@ -99,7 +101,15 @@ impl<'a> Judged<'a> {
         // A few are always missed, such as at each thread's start, and the others stand for them.
         let missed_ms = if is_incomplete { 0.0 } else { (user_ms - sampled_ms).max(0.0) };
         let whole = (cpu_ms / (sampled.sample_ms + missed_ms / samples.max(1.0))).max(samples).max(1.0);
-        Self { context, sampled, lines: lines.collect(), cpu_ms, whole, is_incomplete }
+        let (lines, is_too_short) = (lines.collect(), whole < LEAST_SAMPLES);
+        let mut judged = Self { context, sampled, lines, cpu_ms, whole, is_incomplete, is_too_short };
+        // The sampling error alone mustn't make dispatch matter.
+        judged.is_too_short |= judged.at_sites() < TELLING_SAMPLES && judged.verdict() == Verdict::Large;
+        judged
+    }
+
+    fn at_sites(&self) -> u64 {
+        KINDS.iter().map(|&kind| self.sampled.of_kind(kind).own()).sum()
     }
 
     /// Of the CPU time.
@@ -120,7 +130,7 @@ impl<'a> Judged<'a> {
         match () {
             _ if self.sampled.run.has_failed() => Some(Verdict::Failed),
             _ if self.is_incomplete => Some(Verdict::Incomplete),
-            _ => (self.whole < LEAST_SAMPLES).then_some(Verdict::TooFewSamples),
+            _ => self.is_too_short.then_some(Verdict::TooFewSamples),
         }
     }
 
@@ -154,8 +164,8 @@ impl<'a> Judged<'a> {
 
     /// The dearest line's part of the time at all sites, and whether that makes it a place to start.
     pub fn lead(&self) -> Option<(&Line<'a>, f64, bool)> {
-        let (line, all) = (self.lines.first()?, KINDS.map(|kind| self.sampled.of_kind(kind).own()));
-        let part = (line.hits.own() as f64 / all.iter().sum::<u64>() as f64).min(1.0);
+        let line = self.lines.first()?;
+        let part = (line.hits.own() as f64 / self.at_sites() as f64).min(1.0);
         Some((line, part, part >= LEAST_LEAD))
     }
 }

@@ -130,4 +130,9 @@ fn only_a_whole_run_that_is_long_enough_gets_a_verdict() {
     );
     // No sample in so few is no proof.
     assert_finds(&after(|it| (it.run.user_seconds, it.programs[0].samples) = (0.5, 500)), Small, "0 to 3.8%");
+    for (sites, verdict) in [(0, TooFewSamples), (5, TooFewSamples), (100, Large)] {
+        let mut short = sampled(vec![site(Kind::Dispatch, [0, sites, 100], 4)]);
+        (short.run.user_seconds, short.programs[0].samples) = (0.25, 250);
+        assert_finds(&short, verdict, "in 250 samples");
+    }
 }

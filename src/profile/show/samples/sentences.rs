@@ -7,7 +7,7 @@ use itertools::Itertools;
 use crate::core::{Interval, count, counted, listed, opening, percent, rough, time};
 use crate::profile::data::Kind;
 use crate::profile::data::samples::{Function, Site};
-use crate::profile::judge::{Gain, Judged, KINDS, LEAST_SAMPLES, Line, Remedy, Verdict};
+use crate::profile::judge::{Gain, Judged, KINDS, Line, Remedy, Verdict};
 use crate::profile::show::naming_notes;
 
 /// The part of a run that a command may wait for before that is worth a note.
@@ -90,9 +90,7 @@ impl Judged<'_> {
             Verdict::Failed => "there is no verdict, since the command failed.".into(),
             Verdict::Incomplete => "there is no verdict, since much of the command wasn't sampled.".into(),
             Verdict::TooFewSamples | Verdict::Untimed => {
-                format!(
-                    "that is too few for a verdict, which takes about {LEAST_SAMPLES}. Give it more work."
-                )
+                "that is too few for a verdict. Give it more work.".into()
             }
             Verdict::Negligible => format!("{gain}: look elsewhere.{}", elsewhere.unwrap_or_default()),
             Verdict::Small => format!("{gain}, which is little.{}", elsewhere.unwrap_or_default()),
