@@ -1,4 +1,4 @@
-// Each kind of indirect branch, a number of times that no other has. With an argument, it goes on for half a second.
+// Each kind of indirect branch, a number of times that no other has. With an argument, it goes on for a second.
 #include <cstdlib>
 #include <cstring>
 #include <ctime>
@@ -70,5 +70,5 @@ int main(int count, char **arguments) {
     do {
         each_kind(count, arguments);
         for (int lap = 0; lap < 99; lap++) cast(shapes[lap % 2]);
-    } while (count > 1 && clock() < CLOCKS_PER_SEC / 2);
+    } while (count > 1 && clock() < CLOCKS_PER_SEC);
 }

@@ -1,4 +1,4 @@
-//! Each kind of indirect branch, a number of times that no other has. With an argument, it goes on for half a second.
+//! Each kind of indirect branch, a number of times that no other has. With an argument, it goes on for a second.
 
 use std::any::Any;
 use std::hint::black_box;
@@ -76,7 +76,7 @@ fn main() {
         safe fn clock() -> i64;
     }
     each_kind();
-    while std::env::args().len() > 1 && clock() < 500_000 {
+    while std::env::args().len() > 1 && clock() < 1_000_000 {
         each_kind();
         for _ in 0..black_box(1000) {
             black_box(cast(black_box(&1u8)));

@@ -18,7 +18,7 @@ use gain::TELLING_SAMPLES;
 
 /// What the range is for.
 pub const KINDS: [Kind; 3] = [Kind::Dispatch, Kind::Cast, Kind::Switch];
-const LEAST_SAMPLES: f64 = 200.0;
+const LEAST_SAMPLES: f64 = 100.0;
 const NEGLIGIBLE: f64 = 0.02;
 const SMALL: f64 = 0.05;
 /// With less than this part of the time at all sites, the dearest line is no place to start.

@@ -124,15 +124,17 @@ fn only_a_whole_run_that_is_long_enough_gets_a_verdict() {
     );
     assert_finds(&after(|it| it.run.user_seconds = 12.0), Negligible, "parse than to anything else: 40%");
     assert_finds(
-        &after(|it| (it.run.user_seconds, it.programs[0].samples) = (0.1, 100)),
+        &after(|it| (it.run.user_seconds, it.programs[0].samples) = (0.05, 50)),
         TooFewSamples,
         "too few",
     );
     // No sample in so few is no proof.
     assert_finds(&after(|it| (it.run.user_seconds, it.programs[0].samples) = (0.5, 500)), Small, "0 to 3.8%");
-    for (sites, verdict) in [(0, TooFewSamples), (5, TooFewSamples), (100, Large)] {
-        let mut short = sampled(vec![site(Kind::Dispatch, [0, sites, 100], 4)]);
-        (short.run.user_seconds, short.programs[0].samples) = (0.25, 250);
-        assert_finds(&short, verdict, "in 250 samples");
+    for (own, all, verdict) in
+        [(0, 250, TooFewSamples), (5, 250, TooFewSamples), (30, 250, Large), (30, 80, TooFewSamples)]
+    {
+        let mut short = sampled(vec![site(Kind::Dispatch, [0, own, 50], 4)]);
+        (short.run.user_seconds, short.programs[0].samples) = (all as f64 / 1e3, all);
+        assert_finds(&short, verdict, &format!("in {all} samples"));
     }
 }

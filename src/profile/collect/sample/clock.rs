@@ -12,11 +12,11 @@ use super::processes::{Event, STACK_BYTES, Sample};
 use crate::system::Mapping;
 use crate::system::foreground::Watcher;
 
-/// A prime, so that it keeps step with no other timer.
-const PERIOD_NANOS: u64 = 499_979;
+/// A prime, so that it keeps step with no other timer. In a virtual machine, twice the rate costs over 5%.
+const PERIOD_NANOS: u64 = 999_983;
 /// The kernel's numbers for the frame, stack and instruction pointers.
 const REGISTERS: u64 = 1 << 6 | 1 << 7 | 1 << 8;
-/// For each CPU. It is all that a user may lock by default, and lasts 0.2 s.
+/// For each CPU. It is all that a user may lock by default, and lasts 0.4 s.
 const RING_BYTES: usize = 512 << 10;
 /// The flag of a process that has a new name since it runs a new program.
 const MISC_EXEC: u16 = 1 << 13;

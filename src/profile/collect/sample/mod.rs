@@ -1,4 +1,4 @@
-//! Looks at a command thousands of times a second, at its own speed, and charges each look to a site or a function.
+//! Looks at a command a thousand times a second, at its own speed, and charges each look to a site or a function.
 
 mod clock;
 mod code;

@@ -193,7 +193,9 @@ impl Judged<'_> {
     /// For a reader who is shown these lines.
     pub fn notes(&self, shown: &[Line]) -> Vec<String> {
         let traced = self.sampled.refusal.as_ref().map(|reason| {
-            format!("It was sampled by ptrace, which slows it more and gives fewer samples, since perf_event_open was refused: {reason}.")
+            format!(
+                "It was sampled by ptrace, which slows it more, since perf_event_open was refused: {reason}."
+            )
         });
         let elapsed_ms = self.sampled.elapsed_seconds * 1e3;
         let waited = (self.gain().is_some() && self.cpu_ms < elapsed_ms * (1.0 - MUCH_WAITING)).then(|| {
