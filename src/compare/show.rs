@@ -5,7 +5,7 @@ use itertools::Itertools;
 use serde_json::json;
 
 use super::judge::{Changes, Ratio, Setting, Side, Time};
-use crate::core::{Interval, SUITE, counted, listed, rough};
+use crate::core::{Interval, counted, listed, rough};
 use crate::output::plot::{Caption, GREY, PINK, Picture, Plot, Row, Rows, Scale};
 use crate::output::{self, About, CLOCK, Document, File, Report, Table, code, wrap};
 use crate::timing::judge::CoreState;
@@ -223,7 +223,7 @@ impl<'a> SideBySide<'a> {
         if let Some([first, second]) = self.changes.cpu_ms.map(|both| both.map(rough)) {
             return format!(
                 "The first run took {first} ms of CPU time, and the second {second} ms. One run of each can't show which \
-                 is faster, and nor can less time at a site, since its work may only have moved. `{SUITE} race` can."
+                 is faster, and nor can less time at a site, since its work may only have moved. A race can."
             );
         }
         let Changes { ratios, is_doubted, .. } = &self.changes;
