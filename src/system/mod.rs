@@ -21,7 +21,7 @@ use nix::sys::signal::{SigSet, SigmaskHow};
 use sysinfo::{CpuRefreshKind, System};
 
 use crate::core::{Cache, CoreKind, Machine};
-pub use executable::{Executable, Frame, Symbol};
+pub use executable::{Executable, Frame, Import, Symbol};
 #[cfg(target_os = "linux")]
 pub use os::{Mapping, code_mappings};
 pub use os::{die_with_parent, private_bytes, read_during, this_program};

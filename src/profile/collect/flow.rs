@@ -130,13 +130,13 @@ impl<'a> Flow<'a> {
         self.sources.get(index).is_some_and(|sources| sources.iter().any(|source| source + 1 != index))
     }
 
-    /// Whether the linker, and not the program, chose where this call or jump goes.
-    pub fn is_fixed(&mut self, index: usize) -> bool {
+    /// The address or the entry of the GOT that this call or jump goes by, if the linker chose it and not the program.
+    pub fn fixed(&mut self, index: usize) -> Option<u64> {
         let instruction = self.instructions[index];
         match (instruction.op0_kind(), slot(&instruction)) {
-            (OpKind::Register, _) => self.constant(index, instruction.op0_register()).is_some(),
-            (_, Some(slot)) => self.is_far && self.held(index, slot).is_some(),
-            (_, None) => self.offset_table_entry(index).is_some(),
+            (OpKind::Register, _) => self.constant(index, instruction.op0_register()),
+            (_, Some(slot)) => self.is_far.then(|| self.held(index, slot))?,
+            (_, None) => self.offset_table_entry(index),
         }
     }
 

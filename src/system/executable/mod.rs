@@ -3,7 +3,7 @@
 mod frames;
 
 use std::cell::OnceCell;
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::fs::{File, Metadata};
 use std::ops::Range;
 use std::os::unix::fs::MetadataExt;
@@ -14,8 +14,11 @@ use anyhow::Result;
 use gimli::{AttributeValue, DwarfSections, EndianSlice, LittleEndian, UnitRef};
 use itertools::Itertools;
 use memmap2::Mmap;
-use object::elf::{R_X86_64_GLOB_DAT, R_X86_64_JUMP_SLOT};
-use object::{Object, ObjectSection, ObjectSymbol, RelocationFlags, SectionKind, SymbolKind};
+use object::elf::{R_X86_64_GLOB_DAT, R_X86_64_JUMP_SLOT, R_X86_64_RELATIVE};
+use object::{
+    Object, ObjectSection, ObjectSymbol, ObjectSymbolTable, RelocationFlags, RelocationTarget, SectionKind,
+    SymbolKind,
+};
 
 pub use frames::Frame;
 use frames::Frames;
@@ -36,7 +39,7 @@ pub struct Executable {
     /// The sections of the PLT.
     stubs: Vec<Range<u64>>,
     offset_tables: Vec<Range<u64>>,
-    imports: OnceCell<HashSet<u64>>,
+    imports: OnceCell<HashMap<u64, Import>>,
     frames: OnceCell<Frames>,
     lines: OnceCell<Option<Loader>>,
     pub is_x86_64: bool,
@@ -51,6 +54,13 @@ pub struct Symbol {
     pub end: u64,
     pub mangled: String,
     pub is_code: bool,
+}
+
+/// What an entry of the GOT will hold.
+pub enum Import {
+    /// An address in the same file.
+    Own(u64),
+    Named(String),
 }
 
 fn map(path: &Path) -> Result<Mmap> {
@@ -173,13 +183,39 @@ impl Executable {
 
     /// A linker script may put the GOT in any section, and then only the relocations show it.
     pub fn is_in_offset_table(&self, address: u64) -> bool {
-        let import = |(at, relocation): (u64, object::Relocation)| match relocation.flags() {
-            RelocationFlags::Elf { r_type: R_X86_64_GLOB_DAT | R_X86_64_JUMP_SLOT } => Some(at),
-            _ => None,
-        };
-        let imports = || self.relocations().into_iter().filter_map(import).collect();
+        self.is_in_offset_section(address) || self.import_at(address).is_some()
+    }
+
+    fn is_in_offset_section(&self, address: u64) -> bool {
         self.offset_tables.iter().any(|table| table.contains(&address))
-            || self.imports.get_or_init(imports).contains(&address)
+    }
+
+    pub fn import_at(&self, address: u64) -> Option<&Import> {
+        let read = || {
+            let file = parsed(&self.bytes);
+            let name = |target| {
+                let RelocationTarget::Symbol(index) = target else { return None };
+                file.dynamic_symbol_table()?.symbol_by_index(index).ok()?.name().ok()
+            };
+            let import = |(at, relocation): (u64, object::Relocation)| match relocation.flags() {
+                RelocationFlags::Elf { r_type: R_X86_64_GLOB_DAT | R_X86_64_JUMP_SLOT } => {
+                    Some((at, Import::Named(name(relocation.target()).unwrap_or_default().into())))
+                }
+                RelocationFlags::Elf { r_type: R_X86_64_RELATIVE } if self.is_in_offset_section(at) => {
+                    Some((at, Import::Own(relocation.addend() as u64)))
+                }
+                _ => None,
+            };
+            self.relocations().into_iter().filter_map(import).collect()
+        };
+        self.imports.get_or_init(read).get(&address)
+    }
+
+    /// The names that other files can import, each with its address.
+    pub fn exports(&self) -> Vec<(&str, u64)> {
+        let file = parsed(&self.bytes);
+        let defined = file.dynamic_symbols().filter(ObjectSymbol::is_definition);
+        defined.filter_map(|symbol| Some((symbol.name().ok()?, symbol.address()))).collect()
     }
 
     /// The file and the line of an instruction, and then those of each call that it was inlined into.

@@ -102,7 +102,7 @@ impl<'a> Classifier<'a> {
         };
         let (_, flow) =
             self.flow.get_or_insert_with(|| (place.object, Flow::observed(binary, function, seen)));
-        flow.index_of(place.address).is_some_and(|index| flow.is_fixed(index))
+        flow.index_of(place.address).is_some_and(|index| flow.fixed(index).is_some())
     }
 
     /// One target could be dispatch or the GOT.

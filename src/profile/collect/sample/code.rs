@@ -29,9 +29,8 @@ pub struct Code {
     pub calls: HashMap<u64, Call>,
     /// Its first dynamic tail call.
     pub tail_call: Option<u64>,
-    /// The other functions that it jumps to directly.
+    /// What its fixed jumps to other functions name.
     pub sequels: Vec<u64>,
-    pub jumps_to_an_import: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -44,17 +43,14 @@ pub struct Spot {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Call {
     pub address: u64,
-    pub is_dynamic: bool,
-    /// `None` unless the instruction names a function of this file.
-    pub target: Option<u64>,
+    /// The function, stub or entry of the GOT that it names. A dynamic call has none.
+    pub fixed: Option<u64>,
 }
 
 impl Code {
     pub fn of(binary: &Executable, start: u64) -> Option<Self> {
-        let is_function =
-            |address| binary.stubs_at(address).is_none() && binary.function_at(address).is_some();
-        let (mut flow, orphans) =
-            Flow::guessed(binary, binary.function_at(start).filter(|_| is_function(start))?);
+        let function = binary.function_at(start).filter(|_| binary.stubs_at(start).is_none())?;
+        let (mut flow, orphans) = Flow::guessed(binary, function);
         let (mut code, mut jumps) = (Self::default(), Vec::new());
         // A function may start with a loop.
         code.entry = opening(&flow, 0).filter(|_| !flow.is_branched_to(0)).collect();
@@ -64,23 +60,24 @@ impl Code {
             // A retpoline's own call stands for a jump, where it is inlined as one.
             let inlined = target.filter(|_| is_call).and_then(|target| returned_to(binary, target));
             let thunk = target.and_then(|target| retpoline_register(binary, target));
-            let is_dynamic = match thunk.or(inlined.filter(|_| is_frameless(binary, &each))) {
-                Some(register) => flow.constant(index, register).is_none(),
-                None => {
-                    (each.is_call_near_indirect() || each.is_jmp_near_indirect()) && !flow.is_fixed(index)
-                }
+            let register = thunk.or(inlined.filter(|_| is_frameless(binary, &each)));
+            let is_indirect =
+                register.is_some() || each.is_call_near_indirect() || each.is_jmp_near_indirect();
+            let fixed = match register {
+                Some(register) => flow.constant(index, register),
+                None if is_indirect => flow.fixed(index),
+                None => target,
             };
-            let named = target.filter(|&target| thunk.is_none() && is_function(target));
+            let is_dynamic = is_indirect && fixed.is_none();
             if is_dynamic && each.is_jmp_near_indirect() {
                 jumps.push((index, table(&mut flow, index)));
             } else if is_call && inlined.is_none() {
-                code.calls.insert(each.next_ip(), Call { address: each.ip(), is_dynamic, target: named });
+                code.calls.insert(each.next_ip(), Call { address: each.ip(), fixed });
                 is_dynamic.then(|| code.mark_call(&mut flow, index));
             } else if is_dynamic {
                 code.mark_tail_call(&mut flow, index);
             } else if each.is_jmp_near_indirect() || target.is_some_and(|to| !flow.function.contains(&to)) {
-                code.sequels.extend(named.and_then(|to| Some(binary.function_at(to)?.start)));
-                code.jumps_to_an_import |= named.is_none();
+                code.sequels.extend(fixed);
             }
         }
         code.mark_jumps(binary, &mut flow, &jumps, orphans);

@@ -2,6 +2,7 @@
 
 mod clock;
 mod code;
+mod linker;
 mod object;
 mod processes;
 mod sites;

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use itertools::Itertools;
 
 use super::code::{BODY, Call, TURNING, WAITING};
+use super::linker::Linker;
 use super::object::{Place, Point, Role};
 use super::processes::{Event, Processes, Sample};
 use crate::profile::data::Kind;
@@ -113,12 +114,17 @@ impl Tally {
 
     /// Charges the callees' samples, once there are no more.
     pub fn settle(&mut self) {
+        let linker = Linker::new(&self.processes.objects);
         for (caller, callees) in std::mem::take(&mut self.callees) {
             let functions =
                 callees.iter().filter(|(_, (role, _))| *role != Role::Retpoline).map(|(&place, _)| place);
-            let dynamic = match caller.call.is_dynamic {
-                true => Some((caller.asker, Vec::new())),
-                false => self.tail_call(&caller, &functions.sorted().collect_vec()),
+            let dynamic = match caller.call.fixed {
+                None => Some((caller.asker, Vec::new())),
+                Some(address) => {
+                    let named =
+                        linker.function(&self.processes.objects, Place { object: caller.object, address });
+                    self.tail_call(&linker, caller.asker, named, &functions.sorted().collect_vec())
+                }
             };
             for (callee, (role, hits)) in callees {
                 let site = dynamic.as_ref().filter(|(_, direct)| !direct.contains(&callee));
@@ -141,36 +147,47 @@ impl Tally {
     }
 
     /// The dynamic tail call that a fixed call leads to, and those of its `callees` that it reaches without that.
-    fn tail_call(&mut self, caller: &Caller, callees: &[Place]) -> Option<(Place, Vec<Place>)> {
-        let named = caller.call.target.map(|address| Place { object: caller.object, address });
-        // A call to an import names no function, so its callee is one that was met.
+    fn tail_call(
+        &mut self,
+        linker: &Linker,
+        asker: Place,
+        named: Option<Place>,
+        callees: &[Place],
+    ) -> Option<(Place, Vec<Place>)> {
+        // If the linker can't tell its callee, that is one that was met.
         let firsts = named.as_ref().map_or(callees, std::slice::from_ref);
-        let chains = firsts.iter().map(|&first| self.chain(first)).collect_vec();
+        let chains = firsts.iter().map(|&first| self.chain(linker, first)).collect_vec();
         let mut code = |function: &Place| self.processes.objects[function.object].code(function.address);
         let (last, address) =
             chains.iter().flatten().find_map(|function| Some((*function, code(function).tail_call?)))?;
         let mut direct = chains.into_iter().filter(|chain| chain.contains(&last)).concat();
-        if direct.iter().any(|function| code(function).jumps_to_an_import) {
+        let mut jumps_out_of_sight = |function: &Place| self.sequels(linker, *function).contains(&None);
+        if direct.iter().any(&mut jumps_out_of_sight) {
             direct.extend(callees.iter().filter(|callee| callee.object != last.object));
         }
         // Such a one may have come first, and gone on to the tail call.
-        direct.extend(firsts.iter().filter(|first| code(first).jumps_to_an_import));
+        direct.extend(firsts.iter().copied().filter(jumps_out_of_sight));
         let is_wrapper = self.processes.objects[last.object].role(last.address) == Role::Wrapper;
-        Some((if is_wrapper { caller.asker } else { Place { address, ..last } }, direct))
+        Some((if is_wrapper { asker } else { Place { address, ..last } }, direct))
     }
 
-    /// A function, and those that it goes on to by direct jumps.
-    fn chain(&mut self, first: Place) -> Vec<Place> {
+    /// A function, and those that it goes on to by fixed jumps.
+    fn chain(&mut self, linker: &Linker, first: Place) -> Vec<Place> {
         let mut chain = vec![first];
         for next in 0..LONGEST_CHAIN {
-            let Some(function) = chain.get(next) else { break };
-            let code = self.processes.objects[first.object].code(function.address);
+            let Some(&function) = chain.get(next) else { break };
             chain = chain
                 .into_iter()
-                .chain(code.sequels.iter().map(|&address| Place { address, ..first }))
+                .chain(self.sequels(linker, function).into_iter().flatten())
                 .unique()
                 .collect();
         }
         chain
+    }
+
+    fn sequels(&mut self, linker: &Linker, function: Place) -> Vec<Option<Place>> {
+        let code = self.processes.objects[function.object].code(function.address);
+        let sequel = |&address| linker.function(&self.processes.objects, Place { address, ..function });
+        code.sequels.iter().map(sequel).collect()
     }
 }

@@ -11,13 +11,18 @@ use super::{Tally, sites};
 use crate::profile::data::samples::Site;
 use crate::system::Mapping;
 
-const SOURCE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/programs/sites.s");
+const PROGRAMS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/programs");
 
-#[test]
-fn a_sample_is_charged_to_the_site_that_it_waited_for() {
+#[track_caller]
+fn assert_charges(build: &str, cases: &[(&str, &str)]) {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("sites");
-    let built = Command::new("cc").args(["-no-pie", "-nostdlib", "-emain", SOURCE, "-o"]).arg(&path).status();
+    let built = Command::new("cc")
+        .args(build.split(' '))
+        .args(["-nostdlib", "-o"])
+        .arg(&path)
+        .current_dir(PROGRAMS)
+        .status();
     assert!(built.unwrap().success());
     let listing = String::from_utf8(Command::new("nm").arg(&path).output().unwrap().stdout).unwrap();
     let symbols = listing.lines().filter_map(|line| line.split(' ').collect_tuple());
@@ -55,7 +60,14 @@ fn a_sample_is_charged_to_the_site_that_it_waited_for() {
         let hits = |site: &Site| [site.hits.waiting, site.hits.turning, site.hits.body];
         sites.iter().map(|site| format!("{} {} {:?}", site.kind, label(site.address), hits(site))).join(", ")
     };
-    for (samples, expected) in [
+    for (samples, expected) in cases {
+        assert_eq!(charged(samples), *expected, "{samples}, by {build}");
+    }
+}
+
+#[test]
+fn a_sample_is_charged_to_the_site_that_it_waited_for() {
+    let cases = [
         ("virtual, argument, after_virtual, main, idle", "dispatch virtual [2, 1, 0]"),
         ("method after_virtual, loaded after_virtual, body after_virtual", "dispatch virtual [1, 1, 1]"),
         ("pushed main after_virtual", "dispatch virtual [0, 1, 0]"),
@@ -69,7 +81,21 @@ fn a_sample_is_charged_to_the_site_that_it_waited_for() {
         ("first_jump, first_case, second_case", "switch first_jump [1, 1, 0], switch long_case [0, 1, 0]"),
         ("goto, label", "switch goto [1, 1, 0]"),
         ("bare after_virtual", "unknown - [1, 0, 0]"),
-    ] {
-        assert_eq!(charged(samples), expected, "{samples}");
+    ];
+    assert_charges("sites.s -no-pie -emain", &cases);
+}
+
+#[test]
+fn a_tail_call_behind_an_import_is_found_with_no_sample_in_its_function() {
+    let cases = [
+        ("method after_stub", "dispatch tail [0, 1, 0]"),
+        ("method after_entry", "dispatch tail [0, 1, 0]"),
+        ("method after_register", "dispatch tail [0, 1, 0]"),
+        ("method after_relay", "dispatch tail [0, 1, 0]"),
+        ("method after_own", "dispatch tail [0, 1, 0]"),
+        ("sequel after_stub, sequel after_relay, method after_missing", ""),
+    ];
+    for stubs in ["lazy", "ibtplt"] {
+        assert_charges(&format!("imports.s -shared -Wl,--no-relax,-z,{stubs}"), &cases);
     }
 }
