@@ -8,11 +8,11 @@ use super::output::{Output, findings, new_record};
 use super::print;
 use crate::core::{Machine, Run};
 use crate::output::harmless;
-use crate::profile::collect::{Request, Valgrind, sample};
+use crate::profile::collect::{Valgrind, sample};
 use crate::profile::data::counts::{Counted, Gap, Profile};
 use crate::profile::show::{SITES, gap, race, race_of};
 use crate::record::Data;
-use crate::system;
+use crate::system::{self, Request};
 
 pub fn profile(arguments: arguments::Profile, typed: String) -> Result<String> {
     ensure!(cfg!(target_os = "linux"), "a profile needs Linux");

@@ -1,10 +1,11 @@
 //! The conditions of a run, in words.
 
 use itertools::Itertools;
+use nix::sys::signal::Signal;
 
 use super::document::{Document, code, escape};
 use super::text::Table;
-use crate::core::{Context, Machine, bytes, opening};
+use crate::core::{Context, Ending, Machine, Run, bytes, opening};
 
 /// A title and its value.
 pub type Fact = (String, String);
@@ -73,6 +74,30 @@ impl<'a> About<'a> {
         let mut table = Table::new(["", "This run"]);
         self.facts().iter().chain(&self.circumstances).for_each(|(title, value)| table.row([title, value]));
         out.group("context", |out| out.table(&table));
+    }
+}
+
+impl Run {
+    /// `None` if it ran to a good end.
+    pub fn mishap(&self) -> Option<String> {
+        let status = self.ending.status();
+        let signal = |number| {
+            format!(
+                "signal {number}{}",
+                Signal::try_from(number).map(|name| format!(" ({name})")).unwrap_or_default()
+            )
+        };
+        Some(match (self.is_interrupted, self.ending) {
+            (false, Ending::Exit(0)) => return None,
+            (false, Ending::Exit(_)) => format!("failed, with exit status {status}"),
+            (true, Ending::Exit(_)) => format!("was interrupted, and ended with exit status {status}"),
+            (false, Ending::Signal(number)) => {
+                format!("was killed by {}, with exit status {status}", signal(number))
+            }
+            (true, Ending::Signal(number)) => {
+                format!("was interrupted by {}, with exit status {status}", signal(number))
+            }
+        })
     }
 }
 

@@ -65,18 +65,22 @@ pub struct Mapping {
     pub path: PathBuf,
 }
 
-/// Those that can be run, by address. There are none if the process has gone.
-pub fn code_mappings(process: Pid) -> Vec<Mapping> {
+/// By address, each with its rights, such as `rw-p`. There are none if the process has gone.
+pub fn mappings(process: Pid) -> Vec<(Mapping, String)> {
     let mapping = |line: &str| {
         let (addresses, rights, offset, _device, inode, path) = line.splitn(6, ' ').collect_tuple()?;
         let ((start, end), hex) = (addresses.split_once('-')?, |text| u64::from_str_radix(text, 16).ok());
         let (addresses, offset, inode) = (hex(start)?..hex(end)?, hex(offset)?, inode.parse().ok()?);
-        rights.contains('x').then(|| Mapping { addresses, offset, inode, path: path.trim_start().into() })
+        Some((Mapping { addresses, offset, inode, path: path.trim_start().into() }, rights.into()))
     };
     String::from_utf8_lossy(&fs::read(format!("/proc/{process}/maps")).unwrap_or_default())
         .lines()
         .filter_map(mapping)
         .collect()
+}
+
+pub fn code_mappings(process: Pid) -> Vec<Mapping> {
+    mappings(process).into_iter().filter(|(_, rights)| rights.contains('x')).map(|(code, _)| code).collect()
 }
 
 /// How many threads of a process group are running, or would be if they had a CPU.

@@ -11,8 +11,11 @@ pub mod foreground;
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
 mod os;
 mod progress;
+mod request;
 pub mod scratch;
 pub mod shell;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+pub mod tracing;
 
 use std::io::Write;
 
@@ -21,11 +24,12 @@ use nix::sys::signal::{SigSet, SigmaskHow};
 use sysinfo::{CpuRefreshKind, System};
 
 use crate::core::{Cache, CoreKind, Machine};
-pub use executable::{Executable, Frame, Import, Symbol};
+pub use executable::{Described, Executable, Frame, Image, Import, Symbol, Word};
 #[cfg(target_os = "linux")]
-pub use os::{Mapping, code_mappings};
+pub use os::{Mapping, code_mappings, mappings};
 pub use os::{die_with_parent, private_bytes, read_during, this_program};
 pub use progress::Progress;
+pub use request::Request;
 
 /// No-ops a cycle on a free core of Ice Lake-SP, Zen 3 (Milan), Zen 4 (Genoa) and Zen 5 (Turin). Only measured
 /// models belong here, since too high a figure would call every core shared.

@@ -6,59 +6,12 @@ mod flow;
 mod sample;
 mod source;
 
-use std::ffi::OsString;
-use std::io;
-use std::path::Path;
-use std::process::Command;
-
-use anyhow::{Result, bail};
-
+use crate::system::Request;
 pub use count::Valgrind;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 pub use sample::sample;
 
 #[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
-pub fn sample(_: &Request) -> Result<super::data::samples::Sampled> {
-    bail!("only x86-64 code can be sampled: add --count to count the calls")
-}
-
-pub struct Request {
-    /// The program and its arguments.
-    words: Vec<OsString>,
-    /// Whether its standard output goes to standard error.
-    is_diverted: bool,
-}
-
-impl Request {
-    pub fn new(words: Vec<OsString>, is_diverted: bool) -> Result<Self> {
-        check_runnable(Path::new(&words[0]))?;
-        Ok(Self { words, is_diverted })
-    }
-
-    fn command(&self, tool: Option<Command>) -> Command {
-        let first = usize::from(tool.is_none());
-        let mut command = tool.unwrap_or_else(|| Command::new(&self.words[0]));
-        command.args(&self.words[first..]);
-        if self.is_diverted {
-            command.stdout(io::stderr());
-        }
-        command
-    }
-}
-
-fn check_runnable(program: &Path) -> Result<()> {
-    let (name, is_path) = (program.display(), program.as_os_str().as_encoded_bytes().contains(&b'/'));
-    match () {
-        _ if which::which(program).is_ok() => Ok(()),
-        _ if program.is_dir() => bail!("{name} is a folder: name the program that was built from it"),
-        _ if program.exists() && is_path => {
-            bail!("{name} isn't executable: build it, or `chmod +x` a script")
-        }
-        _ if program.exists() => bail!("{name} isn't on the PATH: write ./{name} for the one in this folder"),
-        _ if name.to_string().contains(' ') => {
-            bail!("there is no program `{name}`: give its arguments as separate words")
-        }
-        _ if is_path => bail!("there is no program {name}: check the path, or build it first"),
-        _ => bail!("{name} isn't on the PATH: check its spelling, or give its path"),
-    }
+pub fn sample(_: &Request) -> anyhow::Result<super::data::samples::Sampled> {
+    anyhow::bail!("only x86-64 code can be sampled: add --count to count the calls")
 }

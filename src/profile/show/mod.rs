@@ -6,12 +6,11 @@ mod samples;
 use std::fmt;
 
 use itertools::Itertools;
-use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 
 use super::data::{Location, UNNAMED_CODE};
 use super::judge::Verdict;
-use crate::core::{Context, Ending, Run, SUITE, listed, shortened};
+use crate::core::{Context, Run, SUITE, listed, shortened};
 use crate::output::{Document, Sheet, wrap};
 pub use counts::gap;
 
@@ -84,30 +83,6 @@ fn naming_notes<'a>(sites: &[Location<'a>], targets: impl Iterator<Item = Locati
         )
     });
     names.into_iter().chain(lines).collect()
-}
-
-impl Run {
-    /// `None` if it ran to a good end.
-    pub fn mishap(&self) -> Option<String> {
-        let status = self.ending.status();
-        let signal = |number| {
-            format!(
-                "signal {number}{}",
-                Signal::try_from(number).map(|name| format!(" ({name})")).unwrap_or_default()
-            )
-        };
-        Some(match (self.is_interrupted, self.ending) {
-            (false, Ending::Exit(0)) => return None,
-            (false, Ending::Exit(_)) => format!("failed, with exit status {status}"),
-            (true, Ending::Exit(_)) => format!("was interrupted, and ended with exit status {status}"),
-            (false, Ending::Signal(number)) => {
-                format!("was killed by {}, with exit status {status}", signal(number))
-            }
-            (true, Ending::Signal(number)) => {
-                format!("was interrupted by {}, with exit status {status}", signal(number))
-            }
-        })
-    }
 }
 
 /// The race that would test a change to the program of these words.

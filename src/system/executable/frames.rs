@@ -63,6 +63,11 @@ impl Executable {
         self.frames.get_or_init(|| Frames::of(&parsed(&self.bytes)).unwrap_or_default())
     }
 
+    /// By address.
+    pub fn functions(&self) -> impl Iterator<Item = Range<u64>> {
+        self.frames().functions.iter().map(|(function, _)| function.clone())
+    }
+
     pub fn function_at(&self, address: u64) -> Option<Range<u64>> {
         Some(self.frames().at(address)?.0.clone())
     }

@@ -1,6 +1,8 @@
 //! The one reader of executables and libraries: their symbols, sections, relocations, lines and code.
 
+mod debug;
 mod frames;
+mod image;
 
 use std::cell::OnceCell;
 use std::collections::HashMap;
@@ -11,7 +13,6 @@ use std::path::{Path, PathBuf};
 
 use addr2line::Loader;
 use anyhow::Result;
-use gimli::{AttributeValue, DwarfSections, EndianSlice, LittleEndian, UnitRef};
 use itertools::Itertools;
 use memmap2::Mmap;
 use object::elf::{R_X86_64_GLOB_DAT, R_X86_64_JUMP_SLOT, R_X86_64_RELATIVE};
@@ -20,8 +21,10 @@ use object::{
     SymbolKind,
 };
 
+pub use debug::Described;
 pub use frames::Frame;
 use frames::Frames;
+pub use image::{Image, Word};
 
 /// Where a distribution installs the debug information that it splits from its programs.
 const DEBUG_FOLDER: &str = "/usr/lib/debug";
@@ -162,20 +165,6 @@ impl Executable {
         parsed(&self.bytes).sections().any(|each| each.name().is_ok_and(|name| name.starts_with(".gnu.lto_")))
     }
 
-    /// Of a C function. `None` unless its debug information tells.
-    pub fn returns_64_bit_integer(&self, function: &str) -> Option<bool> {
-        let file = parsed(&self.debug.1);
-        let section = |id: gimli::SectionId| {
-            file.section_by_name(id.name())
-                .map_or(Ok(Default::default()), |section| section.uncompressed_data())
-        };
-        let sections = DwarfSections::load(section).ok()?;
-        let dwarf = sections.borrow(|section| EndianSlice::new(section, LittleEndian));
-        let mut headers = dwarf.units();
-        let mut units = std::iter::from_fn(|| dwarf.unit(headers.next().ok()??).ok());
-        units.find_map(|unit| returns_64_bit_integer(unit.unit_ref(&dwarf), function))
-    }
-
     /// The words that the dynamic loader fills in, each with its address.
     pub fn relocations(&self) -> Vec<(u64, object::Relocation)> {
         parsed(&self.bytes).dynamic_relocations().into_iter().flatten().collect()
@@ -280,39 +269,6 @@ fn split_debug_file(path: &Path, file: &object::File, debug_folder: &Path) -> Op
         };
         is_of_this_build.then_some((path, bytes))
     })
-}
-
-/// `None` if the unit doesn't describe the function.
-fn returns_64_bit_integer(unit: UnitRef<EndianSlice<LittleEndian>>, function: &str) -> Option<bool> {
-    let (mut entries, mut entry) = (unit.entries(), None);
-    while entry.is_none() {
-        let next = entries.next_dfs().ok()??;
-        let name = |value| unit.attr_string(value).ok().map(|name| name.slice());
-        // A namesake in a C++ class or namespace has a mangled name.
-        let is_it = next.tag() == gimli::DW_TAG_subprogram
-            && next.attr_value(gimli::DW_AT_name).and_then(name) == Some(function.as_bytes())
-            && next.has_attr(gimli::DW_AT_external)
-            && !next.has_attr(gimli::DW_AT_linkage_name);
-        entry = is_it.then(|| next.clone());
-    }
-    // Through any typedef, qualifier or enum.
-    loop {
-        let Some(kind) = entry?.attr_value(gimli::DW_AT_type) else { return Some(false) };
-        let AttributeValue::UnitRef(offset) = kind else { return None };
-        let kind = unit.entry(offset).ok()?;
-        match (kind.attr_value(gimli::DW_AT_encoding), kind.tag()) {
-            (Some(AttributeValue::Encoding(encoding)), _) => {
-                let bytes = kind.attr_value(gimli::DW_AT_byte_size)?.udata_value()?;
-                return Some(
-                    bytes == 8 && [gimli::DW_ATE_signed, gimli::DW_ATE_unsigned].contains(&encoding),
-                );
-            }
-            (_, gimli::DW_TAG_typedef | gimli::DW_TAG_const_type | gimli::DW_TAG_enumeration_type) => {
-                entry = Some(kind)
-            }
-            _ => return Some(false),
-        }
-    }
 }
 
 #[cfg(all(test, target_os = "linux", target_arch = "x86_64"))]

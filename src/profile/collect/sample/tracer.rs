@@ -21,13 +21,11 @@ use nix::unistd::Pid;
 
 use super::processes::{Event, STACK_BYTES, Sample};
 use crate::system::foreground::Watcher;
-use crate::system::{Mapping, code_mappings};
+use crate::system::{Mapping, code_mappings, tracing};
 
 const PERIOD_MS: u8 = 1;
 /// A library may have taken another's place.
 const MAPPINGS_LAST: Duration = Duration::from_millis(100);
-/// The kernel's own ERESTARTNOHAND: it makes the system call again, unless a signal's handler runs first.
-const RESTART: i64 = 514;
 
 pub struct Tracer {
     events: SyncSender<Event>,
@@ -51,13 +49,9 @@ impl Tracer {
     }
 
     fn sample(&mut self, thread: Pid) -> Option<()> {
-        let (mut registers, process) = (ptrace::getregs(thread).ok()?, thread.as_raw() as u32);
-        // It was in a system call, which mustn't fail for our sake.
-        if registers.orig_rax as i64 >= 0 {
-            (registers.rax as i64 == -i64::from(libc::EINTR) && registers.orig_rax != libc::SYS_close as u64)
-                .then_some(())?;
-            registers.rax = -RESTART as u64;
-            return ptrace::setregs(thread, registers).ok();
+        let (registers, process) = (ptrace::getregs(thread).ok()?, thread.as_raw() as u32);
+        if tracing::is_in_system_call(&registers) {
+            return tracing::repeat_broken_call(thread, registers);
         }
         let is_known = |(read_at, mappings): &(Instant, Vec<Mapping>)| {
             read_at.elapsed() < MAPPINGS_LAST
@@ -110,21 +104,12 @@ impl Watcher for Tracer {
             return self.forget(thread);
         }
         let was_asked = self.threads.insert(thread, false) == Some(true);
-        let (request, signal) = match (status >> 16, libc::WSTOPSIG(status)) {
-            (0, signal) => (libc::PTRACE_CONT, signal),
-            (libc::PTRACE_EVENT_STOP, libc::SIGTRAP) => {
-                was_asked.then(|| self.sample(thread));
-                (libc::PTRACE_CONT, 0)
-            }
-            // It stays stopped, as by Ctrl-Z, until it is told to go on.
-            (libc::PTRACE_EVENT_STOP, _) => (libc::PTRACE_LISTEN, 0),
-            (event, _) => {
-                (event == libc::PTRACE_EVENT_EXEC).then(|| self.forget(thread));
-                (libc::PTRACE_CONT, 0)
-            }
-        };
-        // SAFETY: neither request touches our memory. nix has no way to pass on a real-time signal.
-        unsafe { libc::ptrace(request, thread.as_raw(), 0usize, signal as usize) };
+        match (status >> 16, libc::WSTOPSIG(status)) {
+            (libc::PTRACE_EVENT_STOP, libc::SIGTRAP) if was_asked => _ = self.sample(thread),
+            (libc::PTRACE_EVENT_EXEC, _) => self.forget(thread),
+            _ => {}
+        }
+        tracing::resume(thread, status);
     }
 
     fn pause(&mut self) {
