@@ -33,6 +33,7 @@ mod system;
 #[cfg(test)]
 mod testing;
 mod timing;
+mod weigh;
 
 // build.rs compiles the Rust under test by itself. This shows it to clippy and rustfmt.
 #[cfg(clippy)]

@@ -11,7 +11,7 @@ const LAYERS: [&[&str]; 9] = [
     &["output"],
     &["timing"],
     &["compare"],
-    &["race", "profile"],
+    &["race", "profile", "weigh"],
     &["suite"],
     &["record"],
     &["bench", "cli"],
@@ -78,7 +78,7 @@ fn a_layer_imports_only_those_before_it() {
 fn each_feature_has_its_four_stages() {
     let modules = modules();
     for (feature, stage) in
-        ["race", "profile", "suite"].iter().cartesian_product(["data", "collect", "judge", "show"])
+        ["race", "profile", "weigh", "suite"].iter().cartesian_product(["data", "collect", "judge", "show"])
     {
         assert!(modules.contains_key(&format!("{feature}/{stage}")), "{feature} has no {stage}");
     }
@@ -120,7 +120,7 @@ fn one_module_reads_executables_and_only_the_envelope_and_the_commands_ask_for_a
     };
     assert_eq!(
         users(&[" object::", "addr2line::", "gimli::"]),
-        ["system/executable", "system/executable/frames"]
+        ["", "/debug", "/frames", "/image"].map(|part| format!("system/executable{part}"))
     );
     assert!(users(&["Data::"]).iter().map(|path| layer(path)).dedup().eq(["cli", "record"]));
 }

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{ArgGroup, Args, Parser, Subcommand};
 
 use super::values;
 use crate::core::Language;
@@ -33,6 +33,11 @@ The first race_run must return the same for all rivals. A race runs their code w
 const PROFILE: &str = "\
 The command runs once. It needs no root and no rebuild, though -g adds files and lines. For example:
   vtable-bench profile -- ./my-program its arguments";
+const WEIGH: &str = "\
+It needs no root and no rebuild:
+  vtable-bench weigh target/release/app    # the file's vtables
+  vtable-bench weigh -- ./app input        # and its objects and handles, when its memory is highest
+  vtable-bench weigh --pid 1234            # the same of a running process, now";
 
 /// Measures what dynamic dispatch costs in C, C++ and Rust, and judges the common claims about it.
 #[derive(Parser)]
@@ -56,6 +61,9 @@ pub enum Command {
     /// Measure how much of your own program's time goes to dispatch, and where
     #[command(after_help = PROFILE)]
     Profile(Profile),
+    /// Measure what vtables cost your own program in size and memory, and what the other layout would
+    #[command(after_help = WEIGH)]
+    Weigh(Weigh),
     /// Time your own commands, builds, revisions or source files side by side, and name the winner
     #[command(after_help = RIVAL)]
     Race(Race),
@@ -218,6 +226,28 @@ pub struct Profile {
     pub json: bool,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true)]
+    pub command: Vec<OsString>,
+}
+
+#[derive(Args)]
+#[command(group = ArgGroup::new("subject").required(true).args(["file", "pid", "command"]))]
+pub struct Weigh {
+    /// An executable or a shared library
+    pub file: Option<PathBuf>,
+    /// A running process, which is stopped for a moment
+    #[arg(long, value_parser = clap::value_parser!(i32).range(1..), allow_negative_numbers = true)]
+    pub pid: Option<i32>,
+    /// Weigh the command this long after its start, and not at its peak
+    #[arg(long, value_name = "SECONDS", value_parser = values::seconds, conflicts_with_all = ["file", "pid"], allow_negative_numbers = true)]
+    pub at: Option<Duration>,
+    /// Also write the record, types.csv and a page to this folder
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// Print one JSON document in place of the text. A command's standard output then goes to standard error
+    #[arg(long)]
+    pub json: bool,
+    /// A program to run, and its arguments
+    #[arg(last = true)]
     pub command: Vec<OsString>,
 }
 

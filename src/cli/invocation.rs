@@ -49,11 +49,12 @@ pub fn of(matches: &ArgMatches) -> String {
             }
         }
     }
-    if name == "profile" && operands.len() > 1 {
+    let has_command = matches.try_contains_id("command").unwrap_or(false);
+    if has_command && operands.len() > 1 {
         operands.splice(1.., [ARGUMENTS.into()]);
     }
     let operands = operands.iter().map(|operand| public_path(Path::new(operand))).collect_vec();
-    let words = match name == "profile" || operands.iter().any(|operand| operand.starts_with('-')) {
+    let words = match has_command || operands.iter().any(|operand| operand.starts_with('-')) {
         true => [flags, vec!["--".into()], operands].concat(),
         false => [operands, flags].concat(),
     };
@@ -88,6 +89,8 @@ mod tests {
             ),
             ("study shapes --size 1k", "study shapes --size 1k"),
             ("run -- -log", "run -- -log"),
+            ("weigh app --json", "weigh app"),
+            ("weigh --at=2 -- ./app --password x", "weigh --at 2 -- ./app ARGUMENTS"),
         ] {
             assert_eq!(stored(typed), format!("{SUITE} {expected}"));
             assert_eq!(stored(expected), stored(typed));

@@ -15,6 +15,7 @@ mod study;
 mod tests;
 mod values;
 mod variables;
+mod weigh;
 
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
@@ -40,6 +41,16 @@ impl std::fmt::Display for Misuse {
 
 impl std::error::Error for Misuse {}
 
+/// The exit status of the user's command, which becomes ours, and what to say of it.
+#[derive(Debug)]
+struct Status(u8, String);
+
+impl std::fmt::Display for Status {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(&self.1)
+    }
+}
+
 /// Runs the `vtable-bench` command on this process's arguments.
 pub fn main() -> ExitCode {
     // Hundreds of workers start in a run, some under valgrind, so they do without the parser.
@@ -54,7 +65,7 @@ pub fn main() -> ExitCode {
         ExitCode::from(match error {
             _ if error.is::<Misuse>() => 2,
             _ if error.is::<race::TooSlow>() => 3,
-            _ => 1,
+            _ => error.downcast_ref().map_or(1, |Status(status, _)| *status),
         })
     })
 }
@@ -79,6 +90,7 @@ fn execute(matches: &ArgMatches) -> Result<String> {
         Command::Run(arguments) => run::run(arguments, typed()),
         Command::Measure(arguments) => measure::measure(arguments, typed()),
         Command::Profile(arguments) => profile::profile(arguments, typed()),
+        Command::Weigh(arguments) => weigh::weigh(arguments, typed()),
         Command::Race(arguments) => race::race(arguments, typed()),
         Command::Study(arguments) => study::study(arguments, typed()),
         Command::Demo { mechanism } => inspect::demo(mechanism),

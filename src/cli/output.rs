@@ -14,9 +14,10 @@ use crate::record::{Data, Record};
 use crate::suite::judge::Evidence;
 use crate::suite::show::{MainJob, Measured, Studying};
 use crate::timing::show::TIMED_SHEETS;
-use crate::{profile, race, system};
+use crate::weigh::show::TYPES;
+use crate::{profile, race, system, weigh};
 
-static KNOWN: Known = Known { sheets: &[TIMED_SHEETS, &[SITES]], is_record: Record::is_stored_in };
+static KNOWN: Known = Known { sheets: &[TIMED_SHEETS, &[SITES, TYPES]], is_record: Record::is_stored_in };
 
 pub fn findings(record: &Record) -> Box<dyn Findings + '_> {
     let context = record.context();
@@ -28,6 +29,7 @@ pub fn findings(record: &Record) -> Box<dyn Findings + '_> {
         Data::Commands(data) => Box::new(race::judge::commands::Judged::of(context, data)),
         Data::Profile(data) => Box::new(profile::judge::counts::Judged::of(context, data)),
         Data::Samples(data) => Box::new(profile::judge::Judged::of(context, data)),
+        Data::Weigh(data) => Box::new(weigh::judge::Judged::of(context, data)),
     }
 }
 

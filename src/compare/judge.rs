@@ -25,6 +25,23 @@ pub struct Side<'a> {
     /// Of a sampled command, with its parts.
     pub cpu_ms: Option<f64>,
     pub times: Vec<Time>,
+    /// Of a weighed program.
+    pub amounts: Vec<Amount<'a>>,
+}
+
+/// What an amount is of, unless it is of one type.
+pub const WHOLE: &str = "the whole program";
+
+pub struct Amount<'a> {
+    pub name: &'a str,
+    pub measure: &'static str,
+    pub value: u64,
+}
+
+pub struct Growth<'a> {
+    pub name: &'a str,
+    pub measure: &'static str,
+    pub values: [u64; 2],
 }
 
 #[derive(Clone)]
@@ -61,6 +78,8 @@ pub struct Changes<'a> {
     pub cpu_ms: Option<[f64; 2]>,
     /// Each group's longest first. A run that doesn't list one has `None`.
     pub times: Vec<(Time, [Option<Interval>; 2])>,
+    /// The totals that both runs have, and then what changed of each type, the most first.
+    pub growths: Vec<Growth<'a>>,
 }
 
 pub struct Setting<'a> {
@@ -114,6 +133,7 @@ impl<'a> Changes<'a> {
             is_doubted: [0, 1].map(|run| shared.iter().any(|pair| pair[run].doubt.is_some())),
             cpu_ms: runs[0].cpu_ms.zip(runs[1].cpu_ms).map(Into::into),
             times: times(runs),
+            growths: growths(runs),
         }
     }
 
@@ -140,6 +160,22 @@ fn times(runs: &[Side; 2]) -> Vec<(Time, [Option<Interval>; 2])> {
         .sorted_by(|(a, ours), (b, theirs)| {
             a.group.cmp(b.group).then(longer(theirs).total_cmp(&longer(ours)))
         })
+        .collect()
+}
+
+fn growths<'a>(runs: &[Side<'a>; 2]) -> Vec<Growth<'a>> {
+    let measures = runs.each_ref().map(|run| run.amounts.iter().map(|it| it.measure).unique().collect_vec());
+    let mut both = IndexMap::<_, [u64; 2]>::new();
+    for (which, run) in runs.iter().enumerate() {
+        for amount in run.amounts.iter().filter(|amount| measures[1 - which].contains(&amount.measure)) {
+            let sum = &mut both.entry((amount.name, amount.measure)).or_default()[which];
+            *sum = sum.saturating_add(amount.value);
+        }
+    }
+    let growths = both.into_iter().map(|((name, measure), values)| Growth { name, measure, values });
+    let changed = growths.filter(|each| each.name == WHOLE || each.values[0] != each.values[1]);
+    changed
+        .sorted_by_key(|it| (it.name != WHOLE).then(|| (it.measure, !it.values[0].abs_diff(it.values[1]))))
         .collect()
 }
 

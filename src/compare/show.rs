@@ -4,8 +4,8 @@ use anyhow::Result;
 use itertools::Itertools;
 use serde_json::json;
 
-use super::judge::{Changes, Ratio, Setting, Side, Time};
-use crate::core::{Interval, counted, listed, rough};
+use super::judge::{Changes, Growth, Ratio, Setting, Side, Time, WHOLE};
+use crate::core::{Interval, count, counted, listed, rough, shortened};
 use crate::output::plot::{Caption, GREY, PINK, Picture, Plot, Row, Rows, Scale};
 use crate::output::{self, About, CLOCK, Document, File, Report, Table, code, wrap};
 use crate::timing::judge::CoreState;
@@ -14,6 +14,9 @@ pub const COMPARISON_PAGE: &str = "compare.html";
 pub const COMPARISON_FILES: [&str; 2] = ["compare.md", COMPARISON_PAGE];
 
 const TIMES_OF_A_GROUP: usize = 12;
+const TYPES_OF_A_MEASURE: usize = 5;
+const HEADLINES: [(&str, &str); 4] =
+    [("vtables", "vtables"), ("vtable-bytes", "their bytes"), ("objects", "objects"), ("handles", "handles")];
 const RUNS: [&str; 2] = ["first", "second"];
 const QUICK: &str = "A quick run has fewer processes, and so wider intervals, in which a change can hide.";
 const RESIZED: &str = "These scenarios had different sizes in the two runs, as the main job fits them to a machine's \
@@ -111,6 +114,9 @@ impl<'a> SideBySide<'a> {
             "claims": claims.collect_vec(),
             "cpu-ms": self.changes.cpu_ms,
             "times": times.collect_vec(),
+            "weights": self.changes.growths.iter().map(|Growth { name, measure, values: [first, second] }| {
+                json!({ "type": (*name != WHOLE).then_some(name), "measure": measure, "first": first, "second": second })
+            }).collect_vec(),
         });
         format!("{document:#}")
     }
@@ -118,7 +124,11 @@ impl<'a> SideBySide<'a> {
     fn sections(&self) -> impl Iterator<Item = Section> {
         // Without a shared claim, "no verdict changed" would be read as speaking of the ratios.
         let verdicts = (!self.changes.claims.is_empty()).then(|| self.verdicts());
-        let figures = self.changes.cpu_ms.map_or_else(|| self.ratios(), |cpu_ms| self.times(cpu_ms));
+        let figures = match self.changes.cpu_ms {
+            Some(cpu_ms) => self.times(cpu_ms),
+            None if self.changes.growths.is_empty() => self.ratios(),
+            None => self.growths(),
+        };
         [Some(self.context()), self.settings(), Some(figures), verdicts].into_iter().flatten()
     }
 
@@ -137,6 +147,22 @@ impl<'a> SideBySide<'a> {
         }
         let sentences = vec!["Brackets hold the sampling error alone. A site is matched by the text of its line, or else by its function.".into()];
         Section { title: "Times", sentences, table }
+    }
+
+    fn growths(&self) -> Section {
+        let mut table = Table::new(["of", "measure", RUNS[0], RUNS[1], "change"]);
+        let groups = self.changes.growths.chunk_by(|a, b| a.name != WHOLE && a.measure == b.measure);
+        for &Growth { name, measure, values: [old, new] } in
+            groups.flat_map(|it| it.iter().take(TYPES_OF_A_MEASURE))
+        {
+            let sign = if new > old { "+" } else { "−" };
+            let change =
+                if old == new { "none".into() } else { format!("{sign}{}", count(old.abs_diff(new))) };
+            table.row([shortened(name, 60), measure.into(), count(old), count(new), change]);
+        }
+        let sentences =
+            vec!["The totals, and then the types that changed most. Types are matched by name.".into()];
+        Section { title: "What grew", sentences, table }
     }
 
     /// In the machine, the build and the command.
@@ -225,6 +251,22 @@ impl<'a> SideBySide<'a> {
                 "The first run took {first} ms of CPU time, and the second {second} ms. One run of each can't show which \
                  is faster, and nor can less time at a site, since its work may only have moved. A race can."
             );
+        }
+        let totals = self.changes.growths.iter().filter(|growth| growth.name == WHOLE);
+        let went = totals.filter_map(|&Growth { measure, values: [old, new], .. }| {
+            let (_, noun) = HEADLINES.iter().find(|(headline, _)| *headline == measure)?;
+            Some(match old == new {
+                true => format!("{noun} stayed at {}", count(old)),
+                false => format!(
+                    "{noun} {} from {} to {}",
+                    if new > old { "grew" } else { "fell" },
+                    count(old),
+                    count(new)
+                ),
+            })
+        });
+        if !self.changes.growths.is_empty() {
+            return format!("From the first run to the second, {}.", listed(went));
         }
         let Changes { ratios, is_doubted, .. } = &self.changes;
         let [unjudged, still, moved] = [None, Some(false), Some(true)]

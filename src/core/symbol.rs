@@ -44,7 +44,7 @@ pub fn shortened(name: &str, width: usize) -> String {
 }
 
 /// With `<…>` for the arguments of templates and generics that lie deeper than this.
-fn to_depth(name: &str, most: usize) -> String {
+pub fn to_depth(name: &str, most: usize) -> String {
     let (mut short, mut depth) = (String::new(), 0usize);
     for (index, character) in name.char_indices() {
         let before = &name[..index];

@@ -14,6 +14,7 @@ use crate::profile::data::counts::Counted;
 use crate::profile::data::samples::Sampled;
 use crate::race::data::{Commands, Race, are_taken_again};
 use crate::suite::data::{Catalogue, Custom, StudyRun};
+use crate::weigh::data::Weighed;
 
 /// A stored record must open in every later release. A change that old ones don't fit needs a new
 /// number here, and a migration.
@@ -44,6 +45,7 @@ pub enum Data {
     Profile(Counted),
     /// A profile too.
     Samples(Sampled),
+    Weigh(Weighed),
 }
 
 impl Record {
@@ -85,6 +87,7 @@ impl Data {
             Self::Commands(data) => data.settle(),
             Self::Profile(data) => data.settle(),
             Self::Samples(data) => data.settle(),
+            Self::Weigh(data) => data.settle(),
         }
     }
 }
@@ -99,6 +102,7 @@ impl fmt::Display for Data {
             Self::Commands(_) => "a race of commands",
             Self::Profile(_) => "a counted profile",
             Self::Samples(_) => "a sampled profile",
+            Self::Weigh(_) => "a weighing",
         })
     }
 }

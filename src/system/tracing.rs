@@ -76,7 +76,7 @@ impl Stopped {
     }
 
     fn add(&mut self, thread: Pid) -> Result<()> {
-        let seized = ptrace::seize(thread, Options::empty());
+        let seized = ptrace::seize(thread, Options::PTRACE_O_TRACEEXIT);
         if ptrace::interrupt(thread).is_err() {
             return match status(thread, "TracerPid").filter(|tracer| tracer != "0") {
                 _ if !is_alive(thread) => Ok(()),
@@ -84,20 +84,24 @@ impl Stopped {
                 None => Ok(seized?),
             };
         }
-        // SAFETY: all zeros are a valid `siginfo_t`, and the call only fills it in. It leaves an exit to be collected.
-        let event = unsafe {
-            let (mut event, flags) =
-                (std::mem::zeroed(), libc::WSTOPPED | libc::WEXITED | libc::WNOWAIT | libc::__WALL);
-            while Errno::result(libc::waitid(libc::P_PID, thread.as_raw() as u32, &mut event, flags))
-                == Err(Errno::EINTR)
-            {}
-            event.si_status()
-        };
+        let is_stopped_already = seized.is_err() && ptrace::getregs(thread).is_ok();
+        let event = if is_stopped_already { 0 } else { next_stop(thread) };
         let Ok(registers) = ptrace::getregs(thread) else { return Ok(()) };
         repeat_broken_call(thread, registers);
         self.threads.push((thread, registers));
         self.seized.extend(seized.ok().map(|()| (thread, if event >> 8 == 0 { event } else { 0 })));
         Ok(())
+    }
+}
+
+/// Leaves it, or the thread's end, for the next wait too.
+fn next_stop(thread: Pid) -> i32 {
+    let (id, flags) = (thread.as_raw() as u32, libc::WSTOPPED | libc::WEXITED | libc::WNOWAIT | libc::__WALL);
+    // SAFETY: all zeros are a valid `siginfo_t`, and the call only fills it in.
+    unsafe {
+        let mut event = std::mem::zeroed();
+        while Errno::result(libc::waitid(libc::P_PID, id, &mut event, flags)) == Err(Errno::EINTR) {}
+        event.si_status()
     }
 }
 

@@ -28,6 +28,12 @@ pub enum Word<'a> {
     Import(&'a str),
 }
 
+impl Word<'_> {
+    pub fn address(self) -> Option<u64> {
+        if let Self::Address(address) = self { Some(address) } else { None }
+    }
+}
+
 pub struct Section<'a> {
     pub addresses: Range<u64>,
     /// Empty if it starts as zeros.
@@ -35,6 +41,7 @@ pub struct Section<'a> {
     pub is_code: bool,
     /// Whether it is for data that never changes once it is loaded.
     pub is_constant: bool,
+    is_offset_table: bool,
 }
 
 pub struct Image<'a> {
@@ -73,6 +80,7 @@ impl Executable {
                 bytes,
                 is_code,
                 is_constant,
+                is_offset_table: name.starts_with(".got"),
             }));
         }
         sections.sort_by_key(|section| section.addresses.start);
@@ -137,6 +145,10 @@ impl<'a> Image<'a> {
 
     pub fn is_code(&self, address: u64) -> bool {
         self.section(address).is_some_and(|section| section.is_code)
+    }
+
+    pub fn is_offset_table(&self, address: u64) -> bool {
+        self.section(address).is_some_and(|section| section.is_offset_table)
     }
 
     /// To the end of its section.

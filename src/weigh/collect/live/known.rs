@@ -1,0 +1,183 @@
+//! The types of all the files that a process has loaded, and the addresses by which they are known there.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use anyhow::{Context, Result, ensure};
+use itertools::Itertools;
+use nix::unistd::Pid;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::core::Language;
+use crate::system::{Executable, Mapping};
+use crate::weigh::collect::file::{self, Class, Contents};
+use crate::weigh::data::WORD;
+
+/// The blocks in which libstdc++ and libc++ count a `shared_ptr`'s owners, each with the bytes of its counts.
+const CONTROL_BLOCKS: [(&str, u64); 4] =
+    [("std::_Sp_counted_", 16), ("_Sp_counted_", 16), ("std::__1::__shared_ptr_", 24), ("__shared_ptr_", 24)];
+
+pub struct Module {
+    /// `None` for a library that has neither C++ nor Rust.
+    pub contents: Option<Contents>,
+    addresses: Range<u64>,
+    code_shift: u64,
+}
+
+/// Each file is read once. `None` for one that can't be.
+#[derive(Default)]
+pub struct Files(HashMap<(PathBuf, u64), Option<Rc<Module>>>);
+
+/// A process's files, with the program first, and how far each has been moved.
+#[derive(Default)]
+pub struct Loaded {
+    pub modules: Vec<(Rc<Module>, u64)>,
+    pub unread: Vec<String>,
+}
+
+fn name(mapping: &Mapping) -> String {
+    mapping.path.file_name().unwrap_or_default().to_string_lossy().trim_end_matches(" (deleted)").into()
+}
+
+fn module(process: Pid, mapping: &Mapping, is_program: bool) -> Result<Rc<Module>> {
+    // These lead to the file even in a container, and the first two even if it has been replaced.
+    let Range { start, end } = mapping.addresses;
+    let paths =
+        ["exe".into(), format!("map_files/{start:x}-{end:x}"), format!("root{}", mapping.path.display())];
+    let paths = paths
+        .iter()
+        .skip(usize::from(!is_program))
+        .map(|path| PathBuf::from(format!("/proc/{process}/{path}")));
+    let mut opened =
+        [mapping.path.clone()].into_iter().chain(paths).filter_map(|path| Executable::open(&path).ok());
+    let is_it = |it: &Executable| {
+        std::os::unix::fs::MetadataExt::ino(&it.metadata) == mapping.inode || it.path != mapping.path
+    };
+    let executable = opened.find(is_it).context("its file can't be opened")?;
+    let image = executable.image()?;
+    let (first, last) = image.sections.first().zip(image.sections.last()).context("it is empty")?;
+    let (addresses, code_shift) = (first.addresses.start..last.addresses.end, image.code_shift);
+    let is_wanted = is_program || image.may_have_cpp || image.may_have_rust;
+    Ok(Rc::new(Module {
+        contents: is_wanted.then(|| file::read(&executable, image, &name(mapping))),
+        addresses,
+        code_shift,
+    }))
+}
+
+impl Files {
+    pub fn load(&mut self, process: Pid, mappings: &[(Mapping, String)]) -> Result<Loaded> {
+        let program = std::fs::read_link(format!("/proc/{process}/exe"))?;
+        let code = mappings
+            .iter()
+            .filter(|(it, rights)| rights.contains('x') && rights.ends_with('p') && it.inode != 0);
+        let code = code.map(|(mapping, _)| mapping).unique_by(|mapping| (&mapping.path, mapping.inode));
+        let mut loaded = Loaded::default();
+        for mapping in code.sorted_by_key(|mapping| mapping.path != program) {
+            let (key, is_program) = ((mapping.path.clone(), mapping.inode), mapping.path == program);
+            if !self.0.contains_key(&key) {
+                let read = module(process, mapping, is_program).with_context(|| name(mapping));
+                self.0.insert(key.clone(), if is_program { Some(read?) } else { read.ok() });
+            }
+            match &self.0[&key] {
+                Some(module) => {
+                    let shift =
+                        mapping.addresses.start.wrapping_sub(mapping.offset).wrapping_sub(module.code_shift);
+                    loaded.modules.push((module.clone(), shift))
+                }
+                None => loaded.unread.push(name(mapping)),
+            }
+        }
+        ensure!(
+            loaded.modules.first().is_some_and(|(it, _)| it.contents.is_some()),
+            "its program isn't loaded"
+        );
+        Ok(loaded)
+    }
+}
+
+impl Loaded {
+    /// Each with how far its file has been moved.
+    pub fn classes(&self) -> impl Iterator<Item = (&Class, u64)> {
+        let files =
+            self.modules.iter().filter_map(|(module, shift)| Some((module.contents.as_ref()?, *shift)));
+        files.flat_map(|(contents, shift)| contents.classes.iter().map(move |class| (class, shift)))
+    }
+
+    pub fn statics(&self) -> Vec<Range<u64>> {
+        let moved = |(module, shift): &(Rc<Module>, u64)| {
+            module.addresses.start.wrapping_add(*shift) & !0xfff..module.addresses.end.wrapping_add(*shift)
+        };
+        self.modules.iter().map(moved).collect()
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Kind {
+    pub is_rust: bool,
+    pub size: Option<u64>,
+    pub alignment: u64,
+    /// The vtable pointers in one object.
+    pub pointers: u64,
+    /// The bytes of its counts, if it is a `shared_ptr`'s block.
+    pub counts: Option<u64>,
+}
+
+/// What a vtable's address tells.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Point {
+    /// Its place among [`Loaded::classes`].
+    pub kind: usize,
+    /// How far into a C++ object the address is held.
+    pub offset: u64,
+}
+
+#[derive(Default)]
+pub struct Known {
+    pub kinds: Vec<Kind>,
+    points: FxHashMap<u64, Point>,
+    /// The objects among the constants.
+    pub constants: FxHashSet<u64>,
+}
+
+impl Known {
+    pub fn of(loaded: &Loaded) -> Self {
+        let originals = loaded.classes().zip(0..).filter(|((class, _), _)| !class.is_copy);
+        let originals: HashMap<_, _> =
+            originals.map(|((class, _), kind)| (&class.row.name, (class, kind))).collect();
+        let mut known = Self::default();
+        for ((class, shift), kind) in loaded.classes().zip(0..) {
+            let (name, is_rust) = (&class.row.name, class.row.language == Language::Rust);
+            let (original, kind) =
+                originals.get(name).copied().filter(|_| class.is_copy).unwrap_or((class, kind));
+            let moved = class.address.wrapping_sub(original.address).wrapping_add(shift);
+            // Type information is counted with the file.
+            let points = original.points.iter().filter(|_| !name.starts_with("__cxxabiv1::"));
+            known
+                .points
+                .extend(points.map(|&(point, offset)| (point.wrapping_add(moved), Point { kind, offset })));
+            known.kinds.push(Kind {
+                is_rust,
+                size: class.row.size,
+                alignment: class.alignment.max(if is_rust { 1 } else { WORD }),
+                pointers: if is_rust {
+                    0
+                } else {
+                    class.points.iter().map(|point| point.1).unique().count() as u64
+                },
+                counts: CONTROL_BLOCKS.iter().find(|(start, _)| name.starts_with(start)).map(|block| block.1),
+            });
+        }
+        for (module, shift) in &loaded.modules {
+            let constants = module.contents.iter().flat_map(|contents| &contents.constants);
+            known.constants.extend(constants.map(|address| address.wrapping_add(*shift)));
+        }
+        known
+    }
+
+    pub fn point(&self, word: u64) -> Option<Point> {
+        (word.is_multiple_of(WORD) && word >> 12 != 0).then(|| self.points.get(&word).copied())?
+    }
+}

@@ -1,0 +1,216 @@
+//! The private memory that a stopped process has in use, as numbered words. It is read in pieces, and never kept.
+
+use std::fs::File;
+use std::io::IoSliceMut;
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
+
+use anyhow::{Context, Result, ensure};
+use nix::sys::uio::{RemoteIoVec, process_vm_readv};
+use nix::unistd::Pid;
+
+use crate::core::bytes;
+use crate::system::Mapping;
+use crate::weigh::data::WORD;
+
+pub const PAGE: u64 = 4096;
+/// So that a word's number fits in 32 bits.
+const MOST_BYTES: u64 = 32 << 30;
+/// A larger mapping is a sanitizer's shadow or the like, whose pages would take minutes to list.
+const LARGEST_MAPPING: u64 = 4 * MOST_BYTES;
+const BATCH_WORDS: usize = 1 << 13;
+/// The words on each side of one that a visitor sees.
+const AROUND: usize = 3;
+
+pub struct Memory {
+    thread: Pid,
+    spans: Vec<Span>,
+    pub words: usize,
+}
+
+/// Pages that follow each other in one mapping.
+struct Span {
+    addresses: Range<u64>,
+    first: usize,
+    is_writable: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct At<'a> {
+    pub index: usize,
+    pub address: u64,
+    pub is_writable: bool,
+    window: &'a [u64; 2 * AROUND + 1],
+}
+
+impl At<'_> {
+    pub fn word(self, away: isize) -> u64 {
+        self.window[AROUND.wrapping_add_signed(away)]
+    }
+}
+
+impl Memory {
+    /// Of the `statics`, every writable page counts, even one that is still the file's.
+    pub fn of(thread: Pid, mappings: &[(Mapping, String)], statics: &[Range<u64>]) -> Result<Self> {
+        let [present, swapped, of_file] = [63, 62, 61].map(|bit| 1u64 << bit);
+        let pages = File::open(format!("/proc/{thread}/pagemap")).context("can't list its pages")?;
+        let (mut memory, mut entries) =
+            (Self { thread, spans: Vec::new(), words: 0 }, vec![0u64; BATCH_WORDS]);
+        for (Mapping { addresses, inode, .. }, rights) in mappings {
+            if !["rw-p", "r--p", "rwxp"].contains(&rights.as_str())
+                || addresses.end - addresses.start > LARGEST_MAPPING
+            {
+                continue;
+            }
+            let is_writable = rights.contains('w');
+            let is_data =
+                is_writable && *inode != 0 && statics.iter().any(|file| file.contains(&addresses.start));
+            for start in addresses.clone().step_by(BATCH_WORDS * PAGE as usize) {
+                let entries = &mut entries[..BATCH_WORDS.min(((addresses.end - start) / PAGE) as usize)];
+                pages.read_exact_at(bytemuck::cast_slice_mut(entries), start / PAGE * WORD)?;
+                for (page, &entry) in (start..).step_by(PAGE as usize).zip(&*entries) {
+                    if is_data || entry & (present | swapped) != 0 && entry & of_file == 0 {
+                        memory.add(page, page > addresses.start, is_writable);
+                    }
+                }
+            }
+            ensure!(
+                memory.words as u64 * WORD <= MOST_BYTES,
+                "it uses over the limit of {}",
+                bytes(MOST_BYTES)
+            );
+        }
+        Ok(memory)
+    }
+
+    fn add(&mut self, page: u64, may_join: bool, is_writable: bool) {
+        match self.spans.last_mut() {
+            Some(span) if may_join && span.addresses.end == page => span.addresses.end += PAGE,
+            _ => self.spans.push(Span { addresses: page..page + PAGE, first: self.words, is_writable }),
+        }
+        self.words += (PAGE / WORD) as usize;
+    }
+
+    fn span_from(&self, address: u64) -> Option<&Span> {
+        self.spans.get(self.spans.partition_point(|span| span.addresses.end <= address))
+    }
+
+    /// Of the word that starts here.
+    pub fn index(&self, address: u64) -> Option<usize> {
+        let span = (address.is_multiple_of(WORD) && address >= PAGE).then(|| self.span_from(address))??;
+        Some(span.first + (address.checked_sub(span.addresses.start)? / WORD) as usize)
+    }
+
+    pub fn indices(&self, addresses: Range<u64>) -> Range<usize> {
+        let from = |address: u64| {
+            let within =
+                |span: &Span| span.first + (address.saturating_sub(span.addresses.start) / WORD) as usize;
+            self.span_from(address).map_or(self.words, within)
+        };
+        from(addresses.start)..from(addresses.end.max(addresses.start))
+    }
+
+    pub fn address(&self, index: usize) -> u64 {
+        let span = &self.spans[self.spans.partition_point(|span| span.first <= index) - 1];
+        span.addresses.start + (index - span.first) as u64 * WORD
+    }
+
+    /// What can't be read, such as a device's memory, is zeros.
+    fn read(&self, address: u64, words: &mut [u64]) {
+        let bytes: &mut [u8] = bytemuck::cast_slice_mut(words);
+        let remote = RemoteIoVec { base: address as usize, len: bytes.len() };
+        let read = process_vm_readv(self.thread, &mut [IoSliceMut::new(bytes)], &[remote]).unwrap_or(0);
+        bytes[read..].fill(0);
+    }
+
+    pub fn words_at<const N: usize>(&self, address: u64) -> [u64; N] {
+        let mut words = [0; N];
+        self.index(address).inspect(|_| self.read(address, &mut words));
+        words
+    }
+
+    /// Whether the process is still there, and may be read.
+    pub fn check(&self) -> nix::Result<()> {
+        let remote =
+            RemoteIoVec { base: self.spans.last().map_or(0, |span| span.addresses.start) as usize, len: 1 };
+        process_vm_readv(self.thread, &mut [IoSliceMut::new(&mut [0])], &[remote]).map(drop)
+    }
+
+    /// Visits every word, in order.
+    pub fn scan(&self, mut visit: impl FnMut(At)) {
+        const MARGIN: u64 = AROUND as u64 * WORD;
+        let mut buffer = vec![0; BATCH_WORDS + 2 * AROUND];
+        for &Span { ref addresses, first, is_writable } in &self.spans {
+            for start in addresses.clone().step_by(BATCH_WORDS * WORD as usize) {
+                let words = BATCH_WORDS.min(((addresses.end - start) / WORD) as usize);
+                let buffer = &mut buffer[..words + 2 * AROUND];
+                let before = if start == addresses.start { 0 } else { AROUND };
+                let after = if start + words as u64 * WORD == addresses.end { 0 } else { AROUND };
+                buffer[..AROUND].fill(0);
+                buffer[AROUND + words..].fill(0);
+                self.read(
+                    start - MARGIN.min(before as u64 * WORD),
+                    &mut buffer[AROUND - before..AROUND + words + after],
+                );
+                let first = first + ((start - addresses.start) / WORD) as usize;
+                for (step, window) in buffer.array_windows().enumerate() {
+                    visit(At {
+                        index: first + step,
+                        address: start + step as u64 * WORD,
+                        is_writable,
+                        window,
+                    });
+                }
+            }
+        }
+    }
+
+    /// Reads words at rising addresses. A page that was never used is zeros.
+    pub fn reader(&self) -> impl FnMut(u64) -> u64 {
+        let (mut buffer, mut held) = (vec![0; BATCH_WORDS], 0..0);
+        move |address| {
+            if !held.contains(&address) {
+                let Some(span) = self.span_from(address).filter(|span| span.addresses.start <= address)
+                else {
+                    return 0;
+                };
+                held = address..span.addresses.end.min(address + BATCH_WORDS as u64 * WORD);
+                self.read(address, &mut buffer[..(held.end - address).div_ceil(WORD) as usize]);
+            }
+            buffer[((address - held.start) / WORD) as usize]
+        }
+    }
+}
+
+/// A value for some of the words, in little more room than the values take.
+pub struct Sparse<T>(Vec<([u64; 8], Vec<T>)>);
+
+impl<T: Copy> Sparse<T> {
+    pub fn new(memory: &Memory) -> Self {
+        Self(vec![Default::default(); memory.words / 512])
+    }
+
+    pub fn contains(&self, index: usize) -> bool {
+        self.0.get(index / 512).is_some_and(|(bits, _)| bits[index % 512 / 64] >> (index % 64) & 1 == 1)
+    }
+
+    fn rank(&self, index: usize) -> usize {
+        let (bits, part) = (&self.0[index / 512].0, index % 512 / 64);
+        let before = bits[..part].iter().map(|bits| bits.count_ones()).sum::<u32>();
+        (before + (bits[part] & !(u64::MAX << (index % 64))).count_ones()) as usize
+    }
+
+    pub fn get(&self, index: usize) -> Option<T> {
+        self.contains(index).then(|| self.0[index / 512].1[self.rank(index)])
+    }
+
+    /// A word keeps its first value.
+    pub fn insert(&mut self, index: usize, value: T) {
+        if !self.contains(index) {
+            let rank = self.rank(index);
+            let (bits, values) = &mut self.0[index / 512];
+            bits[index % 512 / 64] |= 1 << (index % 64);
+            values.insert(rank, value);
+        }
+    }
+}

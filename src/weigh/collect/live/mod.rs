@@ -1,0 +1,49 @@
+//! The objects and handles in a process at one moment.
+
+mod heap;
+mod known;
+mod memory;
+mod objects;
+mod peak;
+mod reach;
+mod snapshot;
+mod spare;
+mod tally;
+
+use std::io;
+
+use anyhow::{Result, anyhow, ensure};
+use nix::errno::Errno;
+use nix::unistd::Pid;
+
+use crate::system::{self, tracing};
+use crate::weigh::data::Weighed;
+use known::Files;
+pub use peak::command;
+use snapshot::Snapshot;
+
+pub fn process(id: i32) -> Result<Weighed> {
+    let (process, mut files) = (Pid::from_raw(id), Files::default());
+    let mut weigh = || {
+        ensure!(process != Pid::this(), "it is this program itself");
+        let thread = *tracing::threads(process).first().ok_or(Errno::ESRCH)?;
+        ensure!(tracing::status(thread, "VmSize").is_some(), "it is a thread of the kernel");
+        // Its files are read while it still runs.
+        files.load(thread, &system::mappings(thread))?;
+        Snapshot::take(process, &mut files)
+    };
+    let snapshot = weigh().map_err(|error| explained(error).context(format!("can't weigh process {id}")))?;
+    Ok(snapshot.weighed())
+}
+
+fn explained(error: anyhow::Error) -> anyhow::Error {
+    let of_file = error.downcast_ref::<io::Error>().and_then(io::Error::raw_os_error).map(Errno::from_raw);
+    match of_file.or(error.downcast_ref().copied()) {
+        Some(Errno::ESRCH | Errno::ENOENT) => anyhow!("there is no such process, or it has ended"),
+        Some(Errno::EPERM | Errno::EACCES) => anyhow!(
+            "it may not be read. Run as its user or with sudo, or start it with `weigh -- COMMAND`. Your own processes \
+             need `sysctl kernel.yama.ptrace_scope=0` on some systems, and a container needs --cap-add=SYS_PTRACE"
+        ),
+        _ => error,
+    }
+}

@@ -1,0 +1,173 @@
+//! Finds objects: C++'s by the vtable pointers in them, and Rust's by the handles that point at them.
+
+use std::ops::Range;
+
+use anyhow::{Result, ensure};
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
+
+use super::heap::Heap;
+use super::known::{Known, Point};
+use super::memory::{At, PAGE, Sparse};
+use crate::weigh::data::{WORD, block_bytes};
+
+/// Of an `Rc` or an `Arc`, which come before its value.
+const RUST_COUNTS: u64 = 16;
+
+pub struct Objects<'a> {
+    pub heap: Heap<'a>,
+    pub known: &'a Known,
+    /// What may be read, by address.
+    mapped: Vec<Range<u64>>,
+    /// At each object, and at each further vtable pointer in it, a place in `points`.
+    marks: Sparse<u16>,
+    points: IndexSet<Point, FxBuildHasher>,
+    /// For each kind, its size or else the most that it can be.
+    rooms: Vec<Option<u64>>,
+    pub has_foreign: bool,
+}
+
+pub struct Handle {
+    pub kind: usize,
+    /// Where its object starts.
+    pub object: u64,
+}
+
+pub struct Object {
+    pub kind: usize,
+    pub addresses: Range<u64>,
+    /// The bytes of counts that it starts with.
+    pub counts: u64,
+}
+
+impl<'a> Objects<'a> {
+    pub fn find(heap: Heap<'a>, known: &'a Known, mapped: Vec<Range<u64>>) -> Result<Self> {
+        let (memory, rooms) = (heap.memory, known.kinds.iter().map(|kind| kind.size).collect());
+        let (marks, points) = (Sparse::new(memory), IndexSet::default());
+        let mut objects = Self { heap, known, mapped, marks, points, rooms, has_foreign: false };
+        // Where each kind was last seen, and how far that was from the time before.
+        let mut steps = vec![(0, 0); known.kinds.len()];
+        memory.scan(|at| {
+            if !objects.heap.used.contains(at.index) {
+                return;
+            }
+            if let Some(Handle { kind, object }) =
+                objects.rust_handle(at).filter(|it| objects.size(it.kind) > 0)
+            {
+                memory.index(object).inspect(|&index| objects.mark(index, Point { kind, offset: 0 }));
+            } else if let Some(point) = known.point(at.word(0)).filter(|&point| objects.is_pointer(at, point))
+            {
+                objects.mark(at.index, point);
+                if point.offset == 0 && known.kinds[point.kind].size.is_none() {
+                    objects.narrow(point.kind, at.address, &mut steps[point.kind]);
+                }
+            }
+        });
+        ensure!(objects.points.len() <= 1 << 16, "it has objects of over the limit of 65,536 types");
+        Ok(objects)
+    }
+
+    fn mark(&mut self, index: usize, point: Point) {
+        self.marks.insert(index, self.points.insert_full(point).0 as u16);
+        self.has_foreign |= self.heap.foreign.contains(index);
+    }
+
+    fn point_at(&self, index: usize) -> Option<Point> {
+        self.marks
+            .get(index)
+            .map(|mark| self.points[usize::from(mark)])
+            .filter(|_| self.heap.used.contains(index))
+    }
+
+    /// Of the object that starts here.
+    pub fn kind_at(&self, address: u64) -> Option<usize> {
+        self.point_at(self.heap.memory.index(address)?)
+            .filter(|point| point.offset == 0)
+            .map(|point| point.kind)
+    }
+
+    /// Whether this vtable's address is a living C++ object's pointer to it.
+    fn is_pointer(&self, at: At, Point { kind, offset }: Point) -> bool {
+        let kind_before = |bytes: u64| self.kind_at(at.address.wrapping_sub(bytes));
+        if self.known.kinds[kind].is_rust || !at.is_writable && !self.known.constants.contains(&at.address) {
+            return false;
+        } else if offset != 0 {
+            return kind_before(offset) == Some(kind);
+        }
+        // A `weak_ptr` keeps the block of an object that has been destroyed.
+        let follows = |counts| {
+            kind_before(counts).is_some_and(|before| self.known.kinds[before].counts == Some(counts))
+        };
+        let is_destroyed = at.word(-1) as u32 == 0 && follows(16) || at.word(-2) == u64::MAX && follows(24);
+        // Part of a block may never have been written since it was an object's own, whose header is then there too.
+        let was_boxed = |size| {
+            at.word(-1) & !5 == block_bytes(size)
+                && at.address.is_multiple_of(16)
+                && kind_before(size) != Some(kind)
+        };
+        let is_left_over = || {
+            self.heap.chunk_bytes(at.address).is_none() && self.known.kinds[kind].size.is_some_and(was_boxed)
+        };
+        !is_destroyed && (self.heap.foreign.contains(at.index) || !is_left_over())
+    }
+
+    /// An object is no larger than its block, or than the step along an array of them.
+    fn narrow(&mut self, kind: usize, address: u64, (last, step): &mut (u64, u64)) {
+        let block = self.block(address).map(|(start, chunk)| start + chunk - WORD - address);
+        let stride = Some(address - *last).filter(|stride| stride == step && *stride <= PAGE);
+        (*last, *step) = (address, address - *last);
+        self.rooms[kind] = [self.rooms[kind], block, stride].into_iter().flatten().min();
+    }
+
+    /// The start and the chunk of the block that has nothing before this address, or only a `shared_ptr`'s counts.
+    pub fn block(&self, address: u64) -> Option<(u64, u64)> {
+        let is_shared =
+            |start| self.kind_at(start).is_some_and(|kind| self.known.kinds[kind].counts.is_some());
+        let starts = [0, 16, 24].into_iter().map(|counts| address.wrapping_sub(counts));
+        starts
+            .filter(|&start| start == address || is_shared(start))
+            .find_map(|start| Some((start, self.heap.chunk_bytes(start)?)))
+    }
+
+    pub fn size(&self, kind: usize) -> u64 {
+        self.rooms[kind].unwrap_or(0).max(self.known.kinds[kind].pointers * WORD)
+    }
+
+    pub fn object(&self, at: At) -> Option<Object> {
+        let kind = self.point_at(at.index).filter(|point| point.offset == 0)?.kind;
+        let size = self.size(kind);
+        let has_counts = self.known.kinds[kind].is_rust
+            && at.word(0) < 1 << 32
+            && (1..1 << 32).contains(&at.word(1))
+            && self.heap.chunk_bytes(at.address) >= Some(block_bytes(RUST_COUNTS + size));
+        let counts = if has_counts { RUST_COUNTS } else { 0 };
+        Some(Object { kind, addresses: at.address..at.address + counts + size, counts })
+    }
+
+    /// For a word that is in use.
+    pub fn handle(&self, at: At) -> Option<Handle> {
+        self.rust_handle(at).or_else(|| {
+            let Point { kind, offset } = self.point_at(self.heap.memory.index(at.word(0))?)?;
+            let is_cpp = !self.known.kinds[kind].is_rust && self.known.kinds[kind].counts.is_none();
+            is_cpp.then(|| Handle { kind, object: at.word(0) - offset })
+        })
+    }
+
+    fn rust_handle(&self, at: At) -> Option<Handle> {
+        let kind = self.known.point(at.word(1)).filter(|point| self.known.kinds[point.kind].is_rust)?.kind;
+        let (object, alignment, size) = (at.word(0), self.known.kinds[kind].alignment, self.size(kind));
+        let is_alive = match self.heap.memory.index(object & !(WORD - 1)) {
+            // A box of nothing points nowhere.
+            _ if size == 0 && object == alignment => true,
+            Some(index) => {
+                self.heap.used.contains(index)
+                    && self.heap.chunk_bytes(object).is_none_or(|chunk| chunk > size)
+            }
+            None => self
+                .mapped
+                .get(self.mapped.partition_point(|it| it.end <= object))
+                .is_some_and(|it| it.contains(&object)),
+        };
+        (is_alive && object.is_multiple_of(alignment)).then_some(Handle { kind, object })
+    }
+}

@@ -1,0 +1,194 @@
+//! Runs a command, and weighs its largest process when that one's memory is highest.
+//!
+//! Nothing tells that a peak has come until it has gone. So the process is weighed whenever it has grown and then
+//! pauses, now and then while it stays that large, and as it exits.
+
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, anyhow};
+use nix::sys::ptrace::{self, Options};
+use nix::unistd::Pid;
+
+use super::explained;
+use super::known::Files;
+use super::snapshot::{Snapshot, resident_bytes};
+use crate::core::{Run, time};
+use crate::system::foreground::{Foreground, Watcher, descendants};
+use crate::system::{Request, tracing};
+use crate::weigh::data::{Watched, Weighed};
+
+const PERIOD: Duration = Duration::from_micros(500);
+/// For each byte, how long a process that has doubled must pause. One that has grown by less must pause longer.
+const PAUSE_SECONDS: f64 = 15e-12;
+/// Sizes that differ by less are the same.
+const SAME_SHARE: f64 = 0.02;
+const SAME_BYTES: u64 = 64 << 10;
+/// Listing processes, and weighing one that hasn't grown, each take under one part in this many of the time.
+const THRIFT: u32 = 20;
+/// A command that ends sooner has barely started.
+const SHORTEST_RUN: Duration = Duration::from_millis(10);
+
+#[derive(Default)]
+struct Scales {
+    files: Files,
+    at: Option<Duration>,
+    start: Option<Instant>,
+    stopped: Duration,
+    stops: u64,
+    processes: Vec<Pid>,
+    /// This and the other times are the command's own, which stands still while it is stopped.
+    next_listing: Duration,
+    /// The largest process's own memory, and since when it hasn't grown.
+    level: (u64, Duration),
+    peak: u64,
+    /// What the latest weighing found, and when another is due if nothing grows.
+    latest: Option<u64>,
+    next_weighing: (Duration, Duration),
+    /// With its worth and its time.
+    best: Option<(Snapshot, u64, Duration)>,
+    followed: Vec<Pid>,
+    error: Option<anyhow::Error>,
+}
+
+/// The run is given even if nothing could be weighed.
+pub fn command(request: &Request, at: Option<Duration>) -> Result<(Run, Result<Weighed>)> {
+    let mut scales = Scales { at, ..Scales::default() };
+    let run = Foreground::new()?.run(request.command(None), &mut scales)?;
+    let ran = scales.now();
+    let is_empty =
+        |snapshot: &Snapshot| snapshot.lives.iter().all(|live| live.boxed.is_empty() && live.foreign == 0);
+    let is_early = |snapshot: &Snapshot| {
+        at.is_none() && (ran < SHORTEST_RUN || ran < 10 * SHORTEST_RUN && is_empty(snapshot))
+    };
+    let Some((mut snapshot, _, when)) = scales.best.filter(|(snapshot, ..)| !is_early(snapshot)) else {
+        let remedy = if at.is_some() {
+            "choose an earlier --at"
+        } else {
+            "give it more work, or weigh its file alone"
+        };
+        let too_soon =
+            anyhow!("it ended after {}, before it could be weighed: {remedy}", time(ran.as_nanos() as f64));
+        return Ok((run, Err(scales.error.unwrap_or(too_soon).context("can't weigh the command"))));
+    };
+    let peak = snapshot.process.resident_bytes + scales.peak.saturating_sub(snapshot.own_bytes);
+    let (seconds, peak_bytes) = (when.as_secs_f64(), at.is_none().then_some(peak));
+    snapshot.process.command = Some(Watched { run, seconds, peak_bytes, stops: scales.stops });
+    snapshot.process.stopped_seconds = scales.stopped.as_secs_f64();
+    Ok((run, Ok(snapshot.weighed())))
+}
+
+fn is_above(bytes: u64, other: u64) -> bool {
+    bytes > other + SAME_BYTES.max((other as f64 * SAME_SHARE) as u64)
+}
+
+impl Scales {
+    fn now(&self) -> Duration {
+        self.start.map_or(Duration::ZERO, |start| start.elapsed().saturating_sub(self.stopped))
+    }
+
+    fn weighed_bytes(&self) -> u64 {
+        self.best.as_ref().map_or(0, |(best, ..)| best.own_bytes)
+    }
+
+    fn largest(&mut self) -> Option<(Pid, u64)> {
+        if self.now() >= self.next_listing {
+            let start = Instant::now();
+            self.processes = descendants().into_iter().map(|(process, _)| process).collect();
+            self.next_listing = self.now() + start.elapsed() * THRIFT;
+        }
+        let sizes = self.processes.iter().filter_map(|&process| Some((process, resident_bytes(process)?.1)));
+        // A parent comes before the children that are its copies.
+        sizes.rev().max_by_key(|&(_, bytes)| bytes).filter(|&(_, bytes)| bytes > 0)
+    }
+
+    fn is_due(&self, bytes: u64) -> bool {
+        let (now, weighed) = (self.now(), self.weighed_bytes());
+        let growth = bytes.saturating_sub(weighed) as f64 / bytes as f64;
+        let has_paused = (now - self.level.1).as_secs_f64() * growth >= bytes as f64 * PAUSE_SECONDS;
+        let may_stop = growth > 0.25 || self.stopped < now / 4 + Duration::from_secs(1);
+        match self.at {
+            Some(at) => now >= at && self.best.is_none() && self.error.is_none(),
+            None if now < SHORTEST_RUN / 2 => false,
+            None if self.error.is_some() && now < self.next_weighing.0 => false,
+            None if is_above(bytes, weighed) => has_paused && may_stop,
+            None => !is_above(weighed, bytes) && now >= self.next_weighing.0,
+        }
+    }
+
+    fn weigh(&mut self, process: Pid, is_exiting: bool) {
+        let (now, start) = (self.now(), Instant::now());
+        let taken = Snapshot::take(process, &mut self.files);
+        (self.stopped, self.stops) = (self.stopped + start.elapsed(), self.stops + 1);
+        let has_grown = taken.as_ref().is_ok_and(|it| is_above(it.own_bytes, self.weighed_bytes()));
+        let cost = taken.as_ref().map_or(Duration::ZERO, |snapshot| snapshot.cost);
+        let wait = if has_grown { Duration::ZERO } else { 2 * self.next_weighing.1 }
+            .max(cost * THRIFT)
+            .max(5 * SHORTEST_RUN);
+        self.next_weighing = (now + wait, wait);
+        let snapshot = match taken {
+            Ok(snapshot) => snapshot,
+            Err(error) => {
+                return self.error =
+                    (!tracing::threads(process).is_empty() && !is_exiting).then(|| explained(error));
+            }
+        };
+        // Of moments with the same memory, the fuller is better, and so is one that lasted.
+        let objects = snapshot.lives.iter().map(|live| live.objects.max(live.handles)).sum::<u64>();
+        let has_lasted =
+            self.latest.replace(objects).is_some_and(|before| before.abs_diff(objects) <= objects / 100);
+        let worth = objects * if has_lasted && !has_grown { 4 } else { 1 };
+        let best = self.best.as_ref().map_or(0, |&(_, worth, _)| worth);
+        let is_better = match is_exiting {
+            // Its destructors may have run.
+            true => snapshot.process.free_bytes < snapshot.own_bytes / 4 && 4 * objects >= best,
+            false => has_grown || worth >= best,
+        };
+        self.error = None;
+        self.best = is_better.then_some((snapshot, worth, now)).or(self.best.take());
+    }
+
+    /// So that it waits as it exits. A sanitizer, whose memory is vast, traces its own program then.
+    fn follow(&mut self, process: Pid, bytes: u64) {
+        if self.at.is_none() && bytes > 1 << 20 && !self.followed.contains(&process) {
+            self.followed.push(process);
+            let size = tracing::status(process, "VmSize")
+                .and_then(|size| size.trim_end_matches(" kB").parse::<u64>().ok());
+            size.filter(|&kib| kib < 8 << 30)
+                .inspect(|_| _ = ptrace::seize(process, Options::PTRACE_O_TRACEEXIT));
+        }
+    }
+}
+
+impl Watcher for Scales {
+    fn started(&mut self, command: Pid) -> Result<()> {
+        (self.start, self.processes, self.next_listing) = (Some(Instant::now()), vec![command], SHORTEST_RUN);
+        Ok(())
+    }
+
+    fn changed(&mut self, thread: Pid, status: i32) {
+        if !libc::WIFSTOPPED(status) {
+            return;
+        }
+        let bytes = resident_bytes(thread).map_or(0, |(_, own)| own);
+        self.peak = self.peak.max(bytes);
+        if status >> 16 == libc::PTRACE_EVENT_EXIT && is_above(bytes, self.weighed_bytes()) {
+            self.weigh(thread, true);
+        }
+        _ = ptrace::getregs(thread).map(|registers| tracing::repeat_broken_call(thread, registers));
+        tracing::resume(thread, status);
+    }
+
+    fn pause(&mut self) {
+        if let Some((process, bytes)) = self.largest() {
+            let has_grown = bytes > self.level.0;
+            self.level = (bytes, if has_grown { self.now() } else { self.level.1 });
+            self.peak = self.peak.max(bytes);
+            self.follow(process, bytes);
+            if (self.at.is_some() || !has_grown) && self.is_due(bytes) {
+                return self.weigh(process, false);
+            }
+        }
+        thread::sleep(PERIOD);
+    }
+}

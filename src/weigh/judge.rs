@@ -1,0 +1,104 @@
+//! What each type's objects and handles take now, and what they would in the other layout.
+
+use itertools::Itertools;
+
+use super::data::{Live, Tables, Type, Weighed, block_bytes};
+use crate::core::{Context, Interval, Language};
+
+const WORD: f64 = super::data::WORD as f64;
+
+pub struct Judged<'a> {
+    pub context: Context<'a>,
+    pub weighed: &'a Weighed,
+    pub tables: Tables,
+    /// Of the types that have objects or handles, the heaviest first.
+    pub loads: Vec<Load<'a>>,
+}
+
+pub struct Load<'a> {
+    pub of: &'a Type,
+    pub live: &'a Live,
+    /// In vtable pointers, or in handles' second words.
+    pub pointer_bytes: f64,
+    /// Its objects and its handles, as they are.
+    pub bytes: f64,
+    /// What the other layout would add, which is a range where a size or an allocator isn't known.
+    pub change: Interval,
+}
+
+impl<'a> Load<'a> {
+    pub fn of(of: &'a Type) -> Option<Self> {
+        let (live, is_fat) = (of.live.as_ref()?, of.language == Language::Rust);
+        let (objects, room, free_handles) =
+            (live.objects as f64, live.room as f64, (live.handles - live.held) as f64);
+        let boxed = || live.boxed.iter().map(|(&counts, &objects)| (counts as f64, objects as f64));
+        let rounding = |size: f64| {
+            let each = |counts: f64| block_bytes((counts + size).min(1e15) as u64) as f64 - counts - size;
+            boxed().map(|(counts, objects)| objects * each(counts)).sum::<f64>()
+        };
+        // A Rust object would gain one pointer, and lose a word of each handle in it. C++'s would do the reverse.
+        let (sign, pointers) = if is_fat { (1.0, 1.0) } else { (-1.0, live.pointers as f64) };
+        let alignment = WORD.max(live.alignment as f64);
+        let grown = |size: f64, pointers: f64| {
+            ((size + sign * WORD * (pointers - live.fields as f64)).max(0.0) / alignment).ceil() * alignment
+        };
+        let members = (live.member_pointers as f64 / objects.max(1.0)).round();
+        let change = |size: f64| {
+            let of_objects = objects * (grown(size, pointers) - size)
+                + rounding(grown(size, pointers + members))
+                - rounding(size);
+            of_objects - sign * WORD * free_handles
+        };
+        // A block tells its object's size only to within a word.
+        let sizes = [room, if of.size.is_some() { room } else { (room - WORD).max(WORD * pointers) }];
+        let [low, high] = sizes.map(change).into_iter().sorted_by(f64::total_cmp).collect_array()?;
+        // Another allocator's steps may swallow the difference, or double it.
+        let unknown = live.foreign as f64 * (grown(room, pointers) - room).abs();
+        Some(Self {
+            of,
+            live,
+            pointer_bytes: WORD * if is_fat { live.handles as f64 } else { objects * pointers },
+            bytes: (objects * room - live.member_bytes as f64).max(0.0)
+                + rounding(room)
+                + free_handles * WORD * if is_fat { 2.0 } else { 1.0 },
+            change: Interval { value: (low + high) / 2.0, low: low - unknown, high: high + unknown },
+        })
+    }
+
+    pub fn is_fat(&self) -> bool {
+        self.of.language == Language::Rust
+    }
+
+    /// The bytes with thin handles, and with fat ones.
+    pub fn layouts(&self) -> [Interval; 2] {
+        let (now, other) =
+            (Interval::exact(self.bytes), self.change.map(|change| (self.bytes + change).max(0.0)));
+        if self.is_fat() { [other, now] } else { [now, other] }
+    }
+}
+
+impl<'a> Judged<'a> {
+    pub fn of(context: Context<'a>, weighed: &'a Weighed) -> Self {
+        let tables =
+            weighed.types.iter().filter_map(|each| each.tables).fold(Tables::default(), Tables::plus);
+        let loads = weighed.types.iter().filter_map(Load::of).sorted_by(|a, b| b.bytes.total_cmp(&a.bytes));
+        Self { context, weighed, tables, loads: loads.collect() }
+    }
+
+    pub fn total(&self, of: impl Fn(&Load) -> f64) -> f64 {
+        self.loads.iter().map(of).fold(0.0, |sum, each| sum + each)
+    }
+
+    /// With every type in the other layout.
+    pub fn change(&self) -> Interval {
+        let total = |end: fn(Interval) -> f64| self.total(|load| end(load.change));
+        Interval { value: total(|it| it.value), low: total(|it| it.low), high: total(|it| it.high) }
+    }
+
+    /// Whether nearly all its vtable pointers are in handles, or nearly none. `None` if both layouts matter.
+    pub fn is_fat(&self) -> Option<bool> {
+        let fat = self.total(|load| if load.is_fat() { load.pointer_bytes } else { 0.0 });
+        let share = fat / self.total(|load| load.pointer_bytes);
+        Some(share > 0.5).filter(|_| !(0.05..0.95).contains(&share))
+    }
+}

@@ -1,0 +1,119 @@
+//! The tables and the plots.
+
+use anyhow::Result;
+use itertools::Itertools;
+
+use super::sentences::{difference, size};
+use crate::core::{Interval, bytes, count, rough, shortened};
+use crate::output::Table;
+use crate::output::plot::{BLUE, Caption, Line, Lines, Picture, Row, Rows, Scale, by_place};
+use crate::weigh::data::Type;
+use crate::weigh::judge::{Judged, Load};
+
+const NAME_WIDTH: usize = 48;
+const PLOTTED: usize = 8;
+
+impl Judged<'_> {
+    fn label(&self, of: &Type) -> String {
+        let library = if of.tables.is_none() { format!(", in {}", of.program) } else { String::new() };
+        shortened(&of.name, NAME_WIDTH) + &library
+    }
+
+    pub(super) fn objects(&self, most: usize) -> Table {
+        let mut table =
+            Table::new(["type", "objects", "bytes each", "handles", "takes", "in the other layout"]);
+        for Load { of, live, bytes, change, .. } in self.loads.iter().take(most) {
+            let each = of.size.map_or_else(|| format!("about {}", count(live.room)), count);
+            table.row([
+                self.label(of),
+                count(live.objects),
+                each,
+                count(live.handles),
+                size(*bytes),
+                difference(*change),
+            ]);
+        }
+        table
+    }
+
+    /// Each with its number, where it has one, and its bytes.
+    fn parts(&self) -> impl Iterator<Item = (&str, Option<u64>, u64)> {
+        let (file, tables) = (&self.weighed.file, self.tables);
+        let parts = [
+            ("vtables", Some(tables.vtables), tables.bytes),
+            ("duplicates among them", Some(tables.duplicates), file.duplicate_bytes),
+            ("their relocations", Some(tables.relocations), tables.relocation_bytes),
+            ("RTTI", None, file.rtti_bytes),
+            ("construction tables", None, file.construction_bytes),
+            ("code that only vtables keep alive", None, file.kept_code_bytes),
+            ("what 32-bit relative vtables would save", None, file.relative_saving_bytes),
+        ];
+        parts.into_iter().filter(|&(_, number, bytes)| bytes > 0 || number > Some(0))
+    }
+
+    pub(super) fn costs(&self) -> Table {
+        let mut table = Table::new(["in the file", "number", "size"]);
+        for (part, number, size) in self.parts() {
+            let slots = if part == "vtables" {
+                format!(", with {} slots", count(self.tables.slots))
+            } else {
+                String::new()
+            };
+            table.row([part.into(), number.map(count).unwrap_or_default() + &slots, bytes(size)]);
+        }
+        table
+    }
+
+    pub(super) fn vtables(&self, most: usize) -> Table {
+        let mut table = Table::new(["type", "vtables", "slots", "size", "relocations", "its methods"]);
+        let types = self.weighed.types.iter().filter_map(|of| Some((of, of.tables?)));
+        for (of, it) in types.sorted_by_key(|(_, it)| !it.bytes.saturating_add(it.code_bytes)).take(most) {
+            table.row([
+                self.label(of),
+                count(it.vtables),
+                count(it.slots),
+                bytes(it.bytes),
+                count(it.relocations),
+                bytes(it.code_bytes),
+            ]);
+        }
+        table
+    }
+
+    pub(super) fn repeated(&self, most: usize) -> Table {
+        let mut table = Table::new(["compiled again for each type", "copies", "size of all"]);
+        for method in self.weighed.file.repeated.iter().take(most) {
+            table.row([shortened(&method.name, NAME_WIDTH), count(method.copies), bytes(method.bytes)]);
+        }
+        table
+    }
+
+    pub(super) fn file_plot(&self) -> Result<Option<Picture>> {
+        let rows =
+            self.parts().map(|(part, _, bytes)| Row::new(part, BLUE, Interval::exact(bytes as f64 / 1024.0)));
+        let subtitle = format!("Its code and data take {} in all.", bytes(self.weighed.file.loaded_bytes));
+        Rows::new((Scale::Linear, "KiB"), [(self.weighed.file.name.clone(), rows.collect())])
+            .draw(Caption::new("What vtables take in the file", &subtitle))
+    }
+
+    pub(super) fn layouts_plot(&self) -> Result<Option<Picture>> {
+        let point = |(place, load): (usize, &Load)| {
+            let [thin, fat] = load.layouts();
+            let ratio = Interval {
+                value: fat.value / thin.value,
+                low: fat.low / thin.high,
+                high: fat.high / thin.low,
+            };
+            let handles =
+                (load.live.objects > 0).then(|| load.live.handles as f64 / load.live.objects as f64);
+            let handles = handles.map(|each| format!(", handles each: {}", rough(each))).unwrap_or_default();
+            Line::new(&(shortened(&load.of.name, 30) + &handles), by_place(place), [(load.bytes, ratio)])
+        };
+        let has_ratio = |load: &&Load| load.layouts().iter().all(|layout| layout.low > 0.0);
+        let points = self.loads.iter().filter(has_ratio).take(PLOTTED).enumerate().map(point);
+        let chart = Lines::new((Scale::Bytes, "its objects and handles"), (Scale::Log, "fat ÷ thin"), points);
+        let subtitle = "The heaviest types. Above the line, a vtable pointer in each object takes less. Below it, one in each handle does.";
+        Lines { x_label: size, y_marks: vec![(1.0, "the layouts tie".into())], ..chart }
+            .draw(Caption::new("Which layout is smaller?", subtitle))
+    }
+}
