@@ -27,7 +27,7 @@ macro_rules! shapes {
 }
 shapes!(Circle 2 1, Counted 1 2, Atomic 3 3, Borrowed 4 4, Queued 5 5, Freed 2 6, Global 6 7, Empty 0 8);
 
-struct Node(Option<[Box<dyn Shape>; 2]>);
+struct Node([Option<Box<dyn Shape>>; 2]);
 
 impl Shape for Node {
     fn area(&self) -> u64 {
@@ -36,7 +36,7 @@ impl Shape for Node {
 }
 
 fn tree(depth: u32) -> Box<dyn Shape> {
-    Box::new(Node((depth > 1).then(|| [tree(depth - 1), tree(depth - 1)])))
+    Box::new(Node([(); 2].map(|()| (depth > 1).then(|| tree(depth - 1)))))
 }
 
 static GLOBAL: Global = Global([1; 6]);

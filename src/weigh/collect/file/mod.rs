@@ -21,11 +21,16 @@ use source::{Source, Vtable};
 /// Under clang's relative ABI, a class's RTTI is reached through a pointer, which has its relocation.
 const RTTI_PROXY_BYTES: u64 = 32;
 
+/// An allocator takes at least this much at a time.
+pub const SMALLEST_ARENA: u64 = 32 << 10;
+
 pub struct Contents {
     pub file: File,
     pub classes: Vec<Class>,
     /// Where its constants hold a vtable's address, and are objects rather than parts of the code.
     pub constants: Vec<u64>,
+    /// Its large variables, if it replaces `operator new`.
+    pub arenas: Option<Vec<Range<u64>>>,
 }
 
 /// A type, with what it takes to know its objects.
@@ -91,7 +96,13 @@ pub fn read(executable: &Executable, image: Image, name: &str) -> Contents {
     let points: HashSet<_> =
         classes.iter().flat_map(|class| &class.points).map(|point| Word::Address(point.0)).collect();
     let holders = source.pointers.iter().filter(|(_, word)| points.contains(word)).map(|&(at, _)| at);
-    Contents { file, constants: holders.filter(is_variable).collect(), classes }
+    let defines = |name| source.symbols.iter().any(|symbol| symbol.mangled == name);
+    let large =
+        source.symbols.iter().filter(|it| !it.is_code && it.size >= SMALLEST_ARENA && source.is_whole(it));
+    // The C++ library has the usual one.
+    let arenas =
+        (defines("_Znwm") && !defines("__cxa_throw")).then(|| large.map(|it| it.address..it.end).collect());
+    Contents { file, constants: holders.filter(is_variable).collect(), classes, arenas }
 }
 
 fn length(addresses: &Range<u64>) -> u64 {

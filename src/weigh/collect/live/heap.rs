@@ -6,9 +6,11 @@ use fixedbitset::FixedBitSet;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::memory::{Memory, PAGE, Sparse};
+use super::marks::prefetch;
+use super::memory::{Memory, PAGE};
 use crate::system::Mapping;
-use crate::weigh::data::WORD;
+use crate::weigh::collect::file::SMALLEST_ARENA;
+use crate::weigh::data::{WORD, block_bytes};
 
 /// A chunk starts two words before its block. The second has its size, with these flags.
 const HEADER: u64 = 2 * WORD;
@@ -23,6 +25,8 @@ const CACHES: [(u64, u64); 3] = [(0x250, 8), (0x290, 16), (0x300, 19)];
 const FAST_LISTS: usize = 10;
 const TOP_IN_ARENA: u64 = 96;
 const LARGEST_FAST_CHUNK: u64 = 16 + 16 * FAST_LISTS as u64;
+/// The words whose links are listed together.
+const LINKS_APART: usize = 512;
 
 pub struct Heap<'a> {
     pub memory: &'a Memory,
@@ -45,7 +49,7 @@ struct Lists {
     /// Where each arena has its pointer to its top chunk.
     tops: Vec<u64>,
     /// What each small block's first word leads to, if it reads as a link. There may be millions to follow.
-    links: Sparse<u32>,
+    links: Vec<Vec<(u32, u32)>>,
 }
 
 impl<'a> Heap<'a> {
@@ -60,7 +64,11 @@ impl<'a> Heap<'a> {
         used.insert_range(..);
         let mut heap =
             Self { memory, used, foreign, headers, large: Default::default(), free_bytes: 0, is_torn: false };
-        let mut lists = Lists { caches: Vec::new(), tops: Vec::new(), links: Sparse::new(memory) };
+        let mut lists = Lists {
+            caches: Vec::new(),
+            tops: Vec::new(),
+            links: vec![Vec::new(); memory.words.div_ceil(LINKS_APART)],
+        };
         let writable = mappings.iter().filter(|(_, rights)| rights.contains('w')).map(|(mapping, _)| mapping);
         writable
             .clone()
@@ -170,7 +178,7 @@ impl<'a> Heap<'a> {
             if header & PREVIOUS_IN_USE == 0 && next(end, header).is_some() {
                 self.used.remove_range(memory.indices(block..end + WORD));
             } else if let Some((link, index)) = link.and_then(|link| Some((link, memory.index(block)?))) {
-                lists.links.insert(index, link as u32);
+                lists.links[index / LINKS_APART].push((index as u32, link as u32));
             }
             lists
                 .caches
@@ -205,7 +213,10 @@ impl<'a> Heap<'a> {
             let block = link + before;
             let is_link =
                 |&link: &u64| link == 0 || self.chunk_bytes(link.wrapping_add(before)) == Some(size);
-            let noted = memory.index(block).and_then(|index| lists.links.get(index));
+            let noted = memory.index(block).and_then(|index| {
+                let near = &lists.links[index / LINKS_APART];
+                Some(near[near.binary_search_by_key(&(index as u32), |link| link.0).ok()?].1)
+            });
             let next = noted.map(|next| memory.address(next as usize)).filter(is_link).or_else(|| {
                 let [word] = memory.words_at(block);
                 [word ^ block >> 12, word].into_iter().find(is_link)
@@ -216,7 +227,33 @@ impl<'a> Heap<'a> {
         }
     }
 
+    /// Gives up what is known of these, and of every large block, since another allocator may have carved them up.
+    pub fn distrust(&mut self, arenas: &[Range<u64>]) {
+        let large = self.large.iter().filter(|&(_, &size)| size >= SMALLEST_ARENA);
+        for arena in large.map(|(&block, size)| block..block + size - WORD).chain(arenas.iter().cloned()) {
+            self.foreign.insert_range(self.memory.indices(arena));
+        }
+    }
+
+    #[inline]
+    pub fn prefetch(&self, index: usize) {
+        [&self.used, &self.headers, &self.foreign]
+            .iter()
+            .for_each(|bits| prefetch(&bits.as_slice()[index / 64]));
+    }
+
+    /// The chunk of the block that starts here, if malloc would give such a one for this much.
+    pub fn suited(&self, block: u64, asked: u64) -> Option<u64> {
+        // This spares a look at a random place in the bitmaps.
+        let chunk = (asked < PAGE || self.large.contains_key(&block)).then(|| self.chunk_bytes(block))??;
+        // It splits off no scrap, and maps whole pages.
+        let slack = if chunk.is_multiple_of(PAGE) { PAGE } else { HEADER };
+        (asked <= chunk && (block_bytes(asked)..=block_bytes(asked) + slack).contains(&chunk))
+            .then_some(chunk)
+    }
+
     /// With its header, if a block that is in use starts here.
+    #[inline]
     pub fn chunk_bytes(&self, block: u64) -> Option<u64> {
         let header = block.is_multiple_of(HEADER).then(|| self.memory.index(block.wrapping_sub(WORD)))??;
         (self.headers.contains(header) && self.used.contains(header + 1)).then_some(())?;

@@ -1,6 +1,6 @@
 //! The types of all the files that a process has loaded, and the addresses by which they are known there.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -8,7 +8,7 @@ use std::rc::Rc;
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 use nix::unistd::Pid;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use crate::core::Language;
 use crate::system::{Executable, Mapping};
@@ -137,9 +137,12 @@ pub struct Point {
 #[derive(Default)]
 pub struct Known {
     pub kinds: Vec<Kind>,
+    pub has_rust: bool,
     points: FxHashMap<u64, Point>,
     /// The objects among the constants.
-    pub constants: FxHashSet<u64>,
+    pub constants: BTreeSet<u64>,
+    /// The program's large variables, if it has an `operator new` of its own.
+    pub arenas: Option<Vec<Range<u64>>>,
 }
 
 impl Known {
@@ -158,6 +161,7 @@ impl Known {
             known
                 .points
                 .extend(points.map(|&(point, offset)| (point.wrapping_add(moved), Point { kind, offset })));
+            known.has_rust |= is_rust;
             known.kinds.push(Kind {
                 is_rust,
                 size: class.row.size,
@@ -174,9 +178,21 @@ impl Known {
             let constants = module.contents.iter().flat_map(|contents| &contents.constants);
             known.constants.extend(constants.map(|address| address.wrapping_add(*shift)));
         }
-        known
+        let (program, shift) = &loaded.modules[0];
+        let moved = |arena: &Range<u64>| arena.start.wrapping_add(*shift)..arena.end.wrapping_add(*shift);
+        let arenas = program.contents.as_ref().and_then(|contents| contents.arenas.as_ref());
+        Self { arenas: arenas.map(|arenas| arenas.iter().map(moved).collect()), ..known }
     }
 
+    #[inline]
+    pub fn rust_kind(&self, word: u64) -> Option<usize> {
+        self.has_rust
+            .then(|| self.point(word))?
+            .map(|point| point.kind)
+            .filter(|&kind| self.kinds[kind].is_rust)
+    }
+
+    #[inline]
     pub fn point(&self, word: u64) -> Option<Point> {
         (word.is_multiple_of(WORD) && word >> 12 != 0).then(|| self.points.get(&word).copied())?
     }

@@ -1,5 +1,7 @@
 //! The private memory that a stopped process has in use, as numbered words. It is read in pieces, and never kept.
 
+use std::cell::Cell;
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::IoSliceMut;
 use std::ops::Range;
@@ -20,12 +22,14 @@ const MOST_BYTES: u64 = 32 << 30;
 const LARGEST_MAPPING: u64 = 4 * MOST_BYTES;
 const BATCH_WORDS: usize = 1 << 13;
 /// The words on each side of one that a visitor sees.
-const AROUND: usize = 3;
+pub const AROUND: usize = 24;
 
 pub struct Memory {
     thread: Pid,
     spans: Vec<Span>,
     pub words: usize,
+    /// The span of the latest look-up, which is most often that of the next.
+    latest: Cell<usize>,
 }
 
 /// Pages that follow each other in one mapping.
@@ -44,18 +48,24 @@ pub struct At<'a> {
 }
 
 impl At<'_> {
+    #[inline]
     pub fn word(self, away: isize) -> u64 {
         self.window[AROUND.wrapping_add_signed(away)]
     }
 }
 
 impl Memory {
-    /// Of the `statics`, every writable page counts, even one that is still the file's.
-    pub fn of(thread: Pid, mappings: &[(Mapping, String)], statics: &[Range<u64>]) -> Result<Self> {
+    /// Some pages count even while they are still a file's: the writable ones of `statics`, and those with `constants`.
+    pub fn of(
+        thread: Pid,
+        mappings: &[(Mapping, String)],
+        statics: &[Range<u64>],
+        constants: &BTreeSet<u64>,
+    ) -> Result<Self> {
         let [present, swapped, of_file] = [63, 62, 61].map(|bit| 1u64 << bit);
         let pages = File::open(format!("/proc/{thread}/pagemap")).context("can't list its pages")?;
         let (mut memory, mut entries) =
-            (Self { thread, spans: Vec::new(), words: 0 }, vec![0u64; BATCH_WORDS]);
+            (Self { thread, spans: Vec::new(), words: 0, latest: Cell::new(0) }, vec![0u64; BATCH_WORDS]);
         for (Mapping { addresses, inode, .. }, rights) in mappings {
             if !["rw-p", "r--p", "rwxp"].contains(&rights.as_str())
                 || addresses.end - addresses.start > LARGEST_MAPPING
@@ -69,7 +79,9 @@ impl Memory {
                 let entries = &mut entries[..BATCH_WORDS.min(((addresses.end - start) / PAGE) as usize)];
                 pages.read_exact_at(bytemuck::cast_slice_mut(entries), start / PAGE * WORD)?;
                 for (page, &entry) in (start..).step_by(PAGE as usize).zip(&*entries) {
-                    if is_data || entry & (present | swapped) != 0 && entry & of_file == 0 {
+                    let is_own = entry & (present | swapped) != 0 && entry & of_file == 0;
+                    if is_own || is_data || *inode != 0 && constants.range(page..page + PAGE).next().is_some()
+                    {
                         memory.add(page, page > addresses.start, is_writable);
                     }
                 }
@@ -91,11 +103,16 @@ impl Memory {
         self.words += (PAGE / WORD) as usize;
     }
 
+    #[inline]
     fn span_from(&self, address: u64) -> Option<&Span> {
-        self.spans.get(self.spans.partition_point(|span| span.addresses.end <= address))
+        self.spans.get(self.latest.get()).filter(|span| span.addresses.contains(&address)).or_else(|| {
+            self.latest.set(self.spans.partition_point(|span| span.addresses.end <= address));
+            self.spans.get(self.latest.get())
+        })
     }
 
     /// Of the word that starts here.
+    #[inline]
     pub fn index(&self, address: u64) -> Option<usize> {
         let span = (address.is_multiple_of(WORD) && address >= PAGE).then(|| self.span_from(address))??;
         Some(span.first + (address.checked_sub(span.addresses.start)? / WORD) as usize)
@@ -138,7 +155,6 @@ impl Memory {
 
     /// Visits every word, in order.
     pub fn scan(&self, mut visit: impl FnMut(At)) {
-        const MARGIN: u64 = AROUND as u64 * WORD;
         let mut buffer = vec![0; BATCH_WORDS + 2 * AROUND];
         for &Span { ref addresses, first, is_writable } in &self.spans {
             for start in addresses.clone().step_by(BATCH_WORDS * WORD as usize) {
@@ -148,10 +164,7 @@ impl Memory {
                 let after = if start + words as u64 * WORD == addresses.end { 0 } else { AROUND };
                 buffer[..AROUND].fill(0);
                 buffer[AROUND + words..].fill(0);
-                self.read(
-                    start - MARGIN.min(before as u64 * WORD),
-                    &mut buffer[AROUND - before..AROUND + words + after],
-                );
+                self.read(start - before as u64 * WORD, &mut buffer[AROUND - before..AROUND + words + after]);
                 let first = first + ((start - addresses.start) / WORD) as usize;
                 for (step, window) in buffer.array_windows().enumerate() {
                     visit(At {
@@ -178,39 +191,6 @@ impl Memory {
                 self.read(address, &mut buffer[..(held.end - address).div_ceil(WORD) as usize]);
             }
             buffer[((address - held.start) / WORD) as usize]
-        }
-    }
-}
-
-/// A value for some of the words, in little more room than the values take.
-pub struct Sparse<T>(Vec<([u64; 8], Vec<T>)>);
-
-impl<T: Copy> Sparse<T> {
-    pub fn new(memory: &Memory) -> Self {
-        Self(vec![Default::default(); memory.words / 512])
-    }
-
-    pub fn contains(&self, index: usize) -> bool {
-        self.0.get(index / 512).is_some_and(|(bits, _)| bits[index % 512 / 64] >> (index % 64) & 1 == 1)
-    }
-
-    fn rank(&self, index: usize) -> usize {
-        let (bits, part) = (&self.0[index / 512].0, index % 512 / 64);
-        let before = bits[..part].iter().map(|bits| bits.count_ones()).sum::<u32>();
-        (before + (bits[part] & !(u64::MAX << (index % 64))).count_ones()) as usize
-    }
-
-    pub fn get(&self, index: usize) -> Option<T> {
-        self.contains(index).then(|| self.0[index / 512].1[self.rank(index)])
-    }
-
-    /// A word keeps its first value.
-    pub fn insert(&mut self, index: usize, value: T) {
-        if !self.contains(index) {
-            let rank = self.rank(index);
-            let (bits, values) = &mut self.0[index / 512];
-            bits[index % 512 / 64] |= 1 << (index % 64);
-            values.insert(rank, value);
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod heap;
 mod known;
+mod marks;
 mod memory;
 mod objects;
 mod peak;

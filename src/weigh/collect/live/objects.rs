@@ -2,13 +2,12 @@
 
 use std::ops::Range;
 
-use anyhow::{Result, ensure};
-use indexmap::IndexSet;
-use rustc_hash::FxBuildHasher;
+use anyhow::Result;
 
 use super::heap::Heap;
 use super::known::{Known, Point};
-use super::memory::{At, PAGE, Sparse};
+use super::marks::Marks;
+use super::memory::{AROUND, At, PAGE};
 use crate::weigh::data::{WORD, block_bytes};
 
 /// Of an `Rc` or an `Arc`, which come before its value.
@@ -17,11 +16,10 @@ const RUST_COUNTS: u64 = 16;
 pub struct Objects<'a> {
     pub heap: Heap<'a>,
     pub known: &'a Known,
-    /// What may be read, by address.
+    /// Files' data, by address.
     mapped: Vec<Range<u64>>,
-    /// At each object, and at each further vtable pointer in it, a place in `points`.
-    marks: Sparse<u16>,
-    points: IndexSet<Point, FxBuildHasher>,
+    /// At each object, and at each further vtable pointer in it.
+    marks: Marks,
     /// For each kind, its size or else the most that it can be.
     rooms: Vec<Option<u64>>,
     pub has_foreign: bool,
@@ -42,46 +40,86 @@ pub struct Object {
 
 impl<'a> Objects<'a> {
     pub fn find(heap: Heap<'a>, known: &'a Known, mapped: Vec<Range<u64>>) -> Result<Self> {
-        let (memory, rooms) = (heap.memory, known.kinds.iter().map(|kind| kind.size).collect());
-        let (marks, points) = (Sparse::new(memory), IndexSet::default());
-        let mut objects = Self { heap, known, mapped, marks, points, rooms, has_foreign: false };
-        // Where each kind was last seen, and how far that was from the time before.
-        let mut steps = vec![(0, 0); known.kinds.len()];
-        memory.scan(|at| {
-            if !objects.heap.used.contains(at.index) {
-                return;
-            }
-            if let Some(Handle { kind, object }) =
-                objects.rust_handle(at).filter(|it| objects.size(it.kind) > 0)
-            {
-                memory.index(object).inspect(|&index| objects.mark(index, Point { kind, offset: 0 }));
-            } else if let Some(point) = known.point(at.word(0)).filter(|&point| objects.is_pointer(at, point))
-            {
-                objects.mark(at.index, point);
-                if point.offset == 0 && known.kinds[point.kind].size.is_none() {
-                    objects.narrow(point.kind, at.address, &mut steps[point.kind]);
-                }
-            }
-        });
-        ensure!(objects.points.len() <= 1 << 16, "it has objects of over the limit of 65,536 types");
+        let (marks, rooms) =
+            (Marks::new(heap.memory.words)?, known.kinds.iter().map(|kind| kind.size).collect());
+        let mut objects = Self { heap, known, mapped, marks, rooms, has_foreign: false };
+        let boxed = objects.search();
+        if let Some(arenas) = known.arenas.as_ref().filter(|_| 100 * boxed < objects.marks.count) {
+            objects.heap.distrust(arenas);
+            objects.has_foreign = true;
+        }
         Ok(objects)
     }
 
+    /// Now that fewer words are in use. Returns how many fewer objects it finds.
+    pub fn find_again(&mut self) -> u64 {
+        let before = self.marks.count;
+        self.marks.clear();
+        self.search();
+        before.saturating_sub(self.marks.count) as u64
+    }
+
+    /// Returns how many came from malloc, if the program has its own `operator new`.
+    fn search(&mut self) -> usize {
+        let mut boxed = 0;
+        // Where each kind was last seen, and how far that was from the time before.
+        let (known, memory, mut steps) = (self.known, self.heap.memory, vec![(0, 0); self.rooms.len()]);
+        memory.scan(|at| {
+            if !self.heap.used.contains(at.index) {
+                return;
+            } else if known.has_rust {
+                self.prefetch(at);
+            }
+            if let Some(Handle { kind, object }) = self.rust_handle(at).filter(|it| self.size(it.kind) > 0) {
+                // Of two types at one address, a stale handle may give the one that doesn't fit the block.
+                let fits = |kind| self.heap.chunk_bytes(object) == Some(block_bytes(self.size(kind)));
+                let is_news =
+                    self.kind_at(object).is_none_or(|known| known != kind && fits(kind) && !fits(known));
+                memory
+                    .index(object)
+                    .filter(|_| is_news)
+                    .inspect(|&index| self.mark(index, Point { kind, offset: 0 }));
+            } else if let Some(point) = known.point(at.word(0)).filter(|&point| self.is_pointer(at, point)) {
+                self.mark(at.index, point);
+                boxed += usize::from(known.arenas.is_some() && self.block(at.address).is_some());
+                if point.offset == 0 && known.kinds[point.kind].size.is_none() {
+                    self.narrow(point.kind, at.address, &mut steps[point.kind]);
+                }
+            }
+        });
+        boxed
+    }
+
     fn mark(&mut self, index: usize, point: Point) {
-        self.marks.insert(index, self.points.insert_full(point).0 as u16);
+        self.marks.insert(index, point);
         self.has_foreign |= self.heap.foreign.contains(index);
     }
 
-    fn point_at(&self, index: usize) -> Option<Point> {
-        self.marks
-            .get(index)
-            .map(|mark| self.points[usize::from(mark)])
-            .filter(|_| self.heap.used.contains(index))
+    /// Visits each word that is in use.
+    pub fn scan(&self, mut visit: impl FnMut(At)) {
+        self.heap.memory.scan(|at| {
+            if self.heap.used.contains(at.index) {
+                self.prefetch(at);
+                visit(at)
+            }
+        })
+    }
+
+    /// For what a word a little further on points at.
+    #[inline]
+    fn prefetch(&self, at: At) {
+        if let Some(index) = self.heap.memory.index(at.word(AROUND as isize)) {
+            self.marks.prefetch(index);
+            if self.known.has_rust {
+                self.heap.prefetch(index);
+            }
+        }
     }
 
     /// Of the object that starts here.
     pub fn kind_at(&self, address: u64) -> Option<usize> {
-        self.point_at(self.heap.memory.index(address)?)
+        self.marks
+            .get(self.heap.memory.index(address)?)
             .filter(|point| point.offset == 0)
             .map(|point| point.kind)
     }
@@ -129,12 +167,14 @@ impl<'a> Objects<'a> {
             .find_map(|start| Some((start, self.heap.chunk_bytes(start)?)))
     }
 
+    #[inline]
     pub fn size(&self, kind: usize) -> u64 {
         self.rooms[kind].unwrap_or(0).max(self.known.kinds[kind].pointers * WORD)
     }
 
+    #[inline]
     pub fn object(&self, at: At) -> Option<Object> {
-        let kind = self.point_at(at.index).filter(|point| point.offset == 0)?.kind;
+        let kind = self.marks.get(at.index).filter(|point| point.offset == 0)?.kind;
         let size = self.size(kind);
         let has_counts = self.known.kinds[kind].is_rust
             && at.word(0) < 1 << 32
@@ -145,23 +185,27 @@ impl<'a> Objects<'a> {
     }
 
     /// For a word that is in use.
+    #[inline]
     pub fn handle(&self, at: At) -> Option<Handle> {
         self.rust_handle(at).or_else(|| {
-            let Point { kind, offset } = self.point_at(self.heap.memory.index(at.word(0))?)?;
+            let Point { kind, offset } = self.marks.get(self.heap.memory.index(at.word(0))?)?;
             let is_cpp = !self.known.kinds[kind].is_rust && self.known.kinds[kind].counts.is_none();
             is_cpp.then(|| Handle { kind, object: at.word(0) - offset })
         })
     }
 
+    #[inline]
     fn rust_handle(&self, at: At) -> Option<Handle> {
-        let kind = self.known.point(at.word(1)).filter(|point| self.known.kinds[point.kind].is_rust)?.kind;
+        let kind = self.known.rust_kind(at.word(1))?;
         let (object, alignment, size) = (at.word(0), self.known.kinds[kind].alignment, self.size(kind));
         let is_alive = match self.heap.memory.index(object & !(WORD - 1)) {
             // A box of nothing points nowhere.
             _ if size == 0 && object == alignment => true,
+            Some(index) if self.marks.get(index).is_some_and(|point| point.kind == kind) => true,
             Some(index) => {
                 self.heap.used.contains(index)
-                    && self.heap.chunk_bytes(object).is_none_or(|chunk| chunk > size)
+                    && (size < block_bytes(0)
+                        || self.heap.chunk_bytes(object).is_none_or(|chunk| chunk > size))
             }
             None => self
                 .mapped

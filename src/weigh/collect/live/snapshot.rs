@@ -12,7 +12,8 @@ use super::heap::Heap;
 use super::known::{Files, Known, Loaded};
 use super::memory::{Memory, PAGE};
 use super::objects::Objects;
-use super::{reach, spare, tally};
+use super::tally::Tally;
+use super::{reach, spare};
 use crate::system::{self, tracing};
 use crate::weigh::collect::within_limit;
 use crate::weigh::data::{Live, Process, Type, WORD, Weighed};
@@ -71,17 +72,19 @@ impl Snapshot {
             Some(registers.rsp.saturating_sub(below).max(mapping.addresses.start)..mapping.addresses.end)
         });
         let stacks = stacks.collect_vec();
-        let memory = Memory::of(thread, &mappings, &statics)?;
+        let memory = Memory::of(thread, &mappings, &statics, &known.constants)?;
         let mut heap = Heap::of(&memory, &mappings, &statics, &stacks);
         if heap.is_torn && !is_last_try {
             return Ok(None);
         }
-        let (free_bytes, foreign_bytes) = (heap.free_bytes, heap.foreign.count_ones(..) as u64 * WORD);
-        let has_rust = known.kinds.iter().any(|kind| kind.is_rust);
-        spare::leave_out(&mut heap, has_rust, |address| stacks.iter().any(|stack| stack.contains(&address)));
-        let readable = mappings.iter().filter(|(_, rights)| rights.starts_with('r') && !rights.contains('x'));
-        let mut objects =
-            Objects::find(heap, &known, readable.map(|(it, _)| it.addresses.clone()).collect())?;
+        spare::leave_out(&mut heap, known.has_rust, |address| {
+            stacks.iter().any(|stack| stack.contains(&address))
+        });
+        let is_static = |address| statics.iter().any(|file| file.contains(address));
+        let data = mappings.iter().filter(|(it, rights)| {
+            !rights.contains('x') && (it.inode != 0 || is_static(&it.addresses.start))
+        });
+        let mut objects = Objects::find(heap, &known, data.map(|(it, _)| it.addresses.clone()).collect())?;
         let registers = stopped.threads.iter().flat_map(|(_, it)| {
             [
                 it.rax, it.rbx, it.rcx, it.rdx, it.rsi, it.rdi, it.rbp, it.r8, it.r9, it.r12, it.r13, it.r14,
@@ -93,14 +96,14 @@ impl Snapshot {
         } else {
             0
         };
-        let (lives, control_blocks) = tally::tally(&objects);
+        let Tally { lives, control_blocks, .. } = Tally::of(&objects);
         memory.check()?;
         let libraries = loaded.modules.iter().skip(1).filter_map(|(module, _)| module.contents.as_ref());
         let tables = libraries.flat_map(|contents| &contents.classes).filter_map(|class| class.row.tables);
         let process = Process {
             resident_bytes,
-            free_bytes,
-            foreign_bytes,
+            free_bytes: objects.heap.free_bytes,
+            foreign_bytes: objects.heap.foreign.count_ones(..) as u64 * WORD,
             unreached,
             control_blocks,
             library_vtables: tables.map(|tables| tables.vtables).sum(),

@@ -4,43 +4,44 @@ use rustc_hash::FxHashMap;
 
 use super::heap::Heap;
 use super::memory::{At, PAGE};
-use crate::weigh::data::{WORD, block_bytes};
+use crate::weigh::data::WORD;
 
 /// libstdc++'s `deque` has iterators that read as empty vectors of this size.
 const DEQUE_BLOCK: std::ops::RangeInclusive<u64> = 257..=512;
 
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Filled {
+    /// If not, the bytes are the most that any reading of the header gives.
+    is_sure: bool,
+    bytes: u64,
+}
+
 /// Marks spare room as dead, and the headers of C++'s vectors too, since they point at no object as a handle does.
 pub fn leave_out(heap: &mut Heap, has_rust: bool, is_on_stack: impl Fn(u64) -> bool) {
-    let (memory, mut filled) = (heap.memory, FxHashMap::<u64, u64>::default());
+    let (memory, mut filled) = (heap.memory, FxHashMap::<u64, Filled>::default());
     memory.scan(|at| {
         let start = at.word(0);
         if start < PAGE || !heap.used.contains(at.index) {
             return;
         }
-        let bytes = match cpp(heap, at) {
+        let found = match cpp(heap, at) {
             Some(bytes) => {
                 heap.used.remove_range(at.index..memory.words.min(at.index + 3));
-                Some(bytes)
+                Some(Filled { is_sure: true, bytes })
             }
             // Among a stack's loose words, a length of 0 is too likely by chance.
-            None if has_rust => rust(heap, at).filter(|&bytes| bytes > 0 || !is_on_stack(at.address)),
+            None if has_rust => rust(heap, at).filter(|it| it.bytes > 0 || !is_on_stack(at.address)),
             None => None,
         };
         // A stack may have an older copy of a header.
-        bytes.inspect(|&bytes| {
-            _ = filled.entry(start).and_modify(|most| *most = bytes.max(*most)).or_insert(bytes)
-        });
+        if let Some(found) = found {
+            filled.entry(start).and_modify(|best| *best = found.max(*best)).or_insert(found);
+        }
     });
-    for (start, bytes) in filled {
+    for (start, Filled { bytes, .. }) in filled {
         let end = start + heap.chunk_bytes(start).unwrap_or(WORD) - WORD;
         heap.used.remove_range(memory.indices((start + bytes).next_multiple_of(WORD)..end));
     }
-}
-
-/// Whether malloc would give such a chunk for this much. It splits off no scrap, and maps whole pages.
-fn suits(chunk: u64, asked: u64) -> bool {
-    let slack = if chunk.is_multiple_of(PAGE) { PAGE } else { 16 };
-    asked <= chunk && (block_bytes(asked)..=block_bytes(asked) + slack).contains(&chunk)
 }
 
 /// The bytes in use, of a start, an end and the end of the room.
@@ -50,17 +51,26 @@ fn cpp(heap: &Heap, at: At) -> Option<u64> {
         let [block] = heap.memory.words_at(at.word(3));
         block == at.word(0)
     };
-    (bytes <= room && room > 0 && !is_deque && suits(heap.chunk_bytes(at.word(0))?, room)).then_some(bytes)
+    (bytes <= room && room > 0 && !is_deque && heap.suited(at.word(0), room).is_some()).then_some(bytes)
 }
 
-/// The same of a capacity, a start and a length.
-fn rust(heap: &Heap, at: At) -> Option<u64> {
+/// The size of an item, if a capacity, a start and a length lie round the word that is this far away.
+fn rust_item(heap: &Heap, at: At, away: isize) -> Option<u64> {
+    let capacity = Some(at.word(away - 1))
+        .filter(|&capacity| (2..1 << 35).contains(&capacity) && at.word(away + 1) <= capacity)?;
+    let chunk = heap.chunk_bytes(at.word(away))?;
+    let most = (chunk - WORD) / capacity;
+    [most / WORD * WORD, most]
+        .into_iter()
+        .find(|&item| item > 0 && heap.suited(at.word(away), item * capacity).is_some())
+}
+
+fn rust(heap: &Heap, at: At) -> Option<Filled> {
     let (capacity, length) = (at.word(-1), at.word(1));
-    let chunk = (capacity > 1 && length <= capacity).then(|| heap.chunk_bytes(at.word(0)))??;
-    let items = (2..=(chunk - WORD) / capacity / WORD).map(|words| words * WORD);
-    let item =
-        items.rev().take(1).find(|&item| suits(chunk, item * capacity) && (item == 16 || capacity >= 16))?;
+    // Most sizes suit some small capacity.
+    let item = rust_item(heap, at, 0).filter(|&item| item == 16 || item > 16 && capacity >= 16)?;
     // A `VecDeque` has its first item's place there, and then its length. The next vector's capacity is no such thing.
-    let more = Some(at.word(2)).filter(|&more| more <= capacity && heap.chunk_bytes(at.word(3)).is_none());
-    Some(capacity.min(length + more.unwrap_or(0)) * item)
+    let more =
+        Some(at.word(2)).filter(|&more| more <= capacity && rust_item(heap, at, 3).is_none()).unwrap_or(0);
+    Some(Filled { is_sure: more == 0, bytes: capacity.min(length + more) * item })
 }

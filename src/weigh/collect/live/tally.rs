@@ -1,84 +1,109 @@
 //! Counts each type's objects and handles, and how they lie in blocks and in each other.
 
+use std::ops::Range;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::objects::{Object, Objects};
-use crate::weigh::data::{Live, block_bytes};
+use super::known::Kind;
+use super::objects::{Handle, Object, Objects};
+use crate::weigh::data::{Live, WORD, block_bytes};
 
 /// A place in a type is a field if one object in this many has a handle there. The rest are null.
 const RAREST_FIELD: u64 = 16;
 
-/// For each kind, with the number of `shared_ptr`s' blocks.
-pub fn tally(objects: &Objects) -> (Vec<Live>, u64) {
-    let (heap, kinds) = (&objects.heap, &objects.known.kinds);
-    let (mut lives, mut control_blocks) = (vec![Live::default(); kinds.len()], 0);
-    let (mut places, mut elsewhere) = (FxHashMap::<(usize, u64), u64>::default(), FxHashSet::default());
-    // The objects that the scan is within, and the word in which a `shared_ptr`'s block keeps what to delete.
-    let (mut open, mut owned) = (Vec::<Object>::new(), 0);
-    heap.memory.scan(|at| {
-        if !heap.used.contains(at.index) {
-            return;
-        }
-        while open.pop_if(|object| object.addresses.end <= at.address).is_some() {}
-        if let Some(object) = objects.object(at) {
-            let (kind, size) = (object.kind, objects.size(object.kind));
-            if let Some(counts) = kinds[kind].counts {
-                (control_blocks, owned) = (control_blocks + 1, at.address + counts);
+#[derive(Default)]
+pub struct Tally {
+    /// For each kind.
+    pub lives: Vec<Live>,
+    pub control_blocks: u64,
+    /// The handles at each distance from the end of each kind.
+    places: FxHashMap<(usize, u64), u64>,
+    /// Rust's objects that start at no word of the memory, such as constants.
+    elsewhere: FxHashSet<u64>,
+    /// Those that the scan is within, the outermost first.
+    open: Vec<Object>,
+    /// Where the latest `shared_ptr`'s block keeps what to delete.
+    owned: u64,
+    /// What malloc added to the latest object's block, which still holds what was there before.
+    slack: Range<u64>,
+}
+
+impl Tally {
+    pub fn of(objects: &Objects) -> Self {
+        let live = |(index, kind): (usize, &Kind)| Live {
+            room: objects.size(index),
+            alignment: kind.alignment,
+            pointers: kind.pointers,
+            ..Live::default()
+        };
+        let mut tally =
+            Self { lives: objects.known.kinds.iter().enumerate().map(live).collect(), ..Self::default() };
+        objects.scan(|at| {
+            if tally.slack.contains(&at.address) {
                 return;
             }
-            // A reference may be borrowed from an `Rc`.
-            let is_counted =
-                |outer: &Object| outer.kind == kind && outer.addresses.start + outer.counts == at.address;
-            if !open.last().is_some_and(is_counted) {
-                open.retain(|outer| outer.kind != kind && object.addresses.end <= outer.addresses.end);
-                lives[kind].objects += 1;
-                if let Some((outermost, outer)) = open.first().zip(open.last()) {
-                    lives[outermost.kind].member_pointers += kinds[kind].pointers.max(1);
-                    lives[outer.kind].member_bytes += size;
-                } else if heap.foreign.contains(at.index) {
-                    lives[kind].foreign += 1;
-                } else if let Some((start, chunk)) = objects.block(at.address)
-                    && chunk <= block_bytes(object.addresses.end - start) + 16
-                    && objects
-                        .kind_at(object.addresses.end)
-                        .is_none_or(|_| start + chunk <= object.addresses.end + 8)
-                {
-                    *lives[kind].boxed.entry(at.address - start + object.counts).or_default() += 1;
-                }
-                open.push(object);
+            while tally.open.pop_if(|object| object.addresses.end <= at.address).is_some() {}
+            if let Some(object) = objects.object(at) {
+                tally.add_object(objects, object, objects.heap.foreign.contains(at.index));
             }
+            if let Some(handle) = objects.handle(at) {
+                tally.add_handle(objects, handle, at.address);
+            }
+        });
+        for (&(kind, _), handles) in &tally.places {
+            tally.lives[kind].fields += u64::from(handles * RAREST_FIELD >= tally.lives[kind].objects);
         }
-        let is_own = |object| open.iter().any(|outer| outer.addresses.start == object);
-        if let Some(handle) =
-            objects.handle(at).filter(|handle| at.address != owned && !is_own(handle.object))
+        tally
+    }
+
+    fn add_object(&mut self, objects: &Objects, object: Object, is_foreign: bool) {
+        let (kind, Range { start, end }) = (object.kind, object.addresses.clone());
+        // A reference may be borrowed from an `Rc`.
+        if self
+            .open
+            .last()
+            .is_some_and(|outer| outer.kind == kind && outer.addresses.start + outer.counts == start)
         {
-            let live = &mut lives[handle.kind];
-            live.handles += 1;
-            // Rust's constants have no word of their own here, and nor have objects that are smaller than one.
-            if objects.size(handle.kind) > 0
-                && kinds[handle.kind].is_rust
-                && heap.memory.index(handle.object).is_none()
-            {
-                live.objects += u64::from(elsewhere.insert(handle.object));
-            }
-            if let Some(outer) = open.last() {
-                live.held += 1;
-                *places
-                    .entry((
-                        outer.kind,
-                        at.address
-                            - outer.addresses.start
-                            - outer.counts.min(at.address - outer.addresses.start),
-                    ))
-                    .or_default() += 1;
-            }
+            return;
         }
-    });
-    for ((kind, _), handles) in places {
-        lives[kind].fields += u64::from(handles * RAREST_FIELD >= lives[kind].objects);
+        let is_alone = |&(block, chunk): &(u64, u64)| {
+            let mut rest = (end.next_multiple_of(WORD)..block + chunk - WORD).step_by(WORD as usize);
+            chunk <= block_bytes(end - block) + 16 && rest.all(|address| objects.kind_at(address).is_none())
+        };
+        self.open.retain(|outer| outer.kind != kind && end <= outer.addresses.end);
+        let block = self.open.is_empty().then(|| objects.block(start).filter(is_alone)).flatten();
+        if let Some((block, chunk)) = block {
+            self.slack = end..block + chunk - WORD;
+        }
+        if let Some(counts) = objects.known.kinds[kind].counts {
+            (self.control_blocks, self.owned) = (self.control_blocks + 1, start + counts);
+            return;
+        }
+        if let Some((outermost, outer)) = self.open.first().zip(self.open.last()) {
+            self.lives[outermost.kind].member_pointers += self.lives[kind].pointers.max(1);
+            self.lives[outer.kind].member_bytes += end - start;
+        }
+        let live = &mut self.lives[kind];
+        live.objects += 1;
+        live.foreign += u64::from(is_foreign);
+        if let Some((block, _)) = block {
+            *live.boxed.entry(start - block + object.counts).or_default() += 1;
+        }
+        self.open.push(object);
     }
-    for (index, (live, kind)) in lives.iter_mut().zip(kinds).enumerate() {
-        (live.room, live.alignment, live.pointers) = (objects.size(index), kind.alignment, kind.pointers);
+
+    fn add_handle(&mut self, objects: &Objects, Handle { kind, object }: Handle, address: u64) {
+        if address == self.owned || self.open.last().is_some_and(|outer| outer.addresses.start == object) {
+            return;
+        }
+        let live = &mut self.lives[kind];
+        live.handles += 1;
+        if objects.known.kinds[kind].is_rust && live.room > 0 && objects.heap.memory.index(object).is_none() {
+            live.objects += u64::from(self.elsewhere.insert(object));
+        }
+        if let Some(outer) = self.open.last() {
+            live.held += 1;
+            *self.places.entry((outer.kind, outer.addresses.end - address)).or_default() += 1;
+        }
     }
-    (lives, control_blocks)
 }
