@@ -11,3 +11,4 @@ mod runs;
 mod stored;
 mod structure;
 mod studies;
+mod weigh;

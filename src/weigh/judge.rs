@@ -95,6 +95,13 @@ impl<'a> Judged<'a> {
         Interval { value: total(|it| it.value), low: total(|it| it.low), high: total(|it| it.high) }
     }
 
+    /// Whether over a hundredth of what looked like objects lay where nothing marks what is free.
+    pub fn is_estimate(&self) -> bool {
+        let unreached = self.weighed.process.as_ref().map_or(0, |process| process.unreached) as f64;
+        self.total(|load| load.live.foreign as f64) + unreached
+            > 0.01 * self.total(|load| load.live.objects as f64)
+    }
+
     /// Whether nearly all its vtable pointers are in handles, or nearly none. `None` if both layouts matter.
     pub fn is_fat(&self) -> Option<bool> {
         let fat = self.total(|load| if load.is_fat() { load.pointer_bytes } else { 0.0 });

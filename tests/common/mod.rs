@@ -13,6 +13,8 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
+use tempfile::{TempDir, tempdir};
+
 pub const REFERENCE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/reports/reference");
 
 pub const HURRY: &str = "VTABLE_BENCH_HURRY";
@@ -100,6 +102,19 @@ pub fn contents(folder: impl AsRef<Path>) -> BTreeMap<String, String> {
         }
     }
     files
+}
+
+/// A folder with each program built in it, from a name and a command.
+pub fn built(programs: &[(&str, &str)]) -> TempDir {
+    let folder = tempdir().unwrap();
+    for (name, source) in contents(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/programs")) {
+        fs::write(folder.path().join(name), source).unwrap();
+    }
+    for (name, command) in programs {
+        let (compiler, flags) = command.split_once(' ').unwrap();
+        Command::new(compiler).current_dir(&folder).args(flags.split(' ')).args(["-o", name]).succeeds();
+    }
+    folder
 }
 
 /// If not, says that the test is skipped.

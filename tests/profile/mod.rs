@@ -8,29 +8,15 @@ use std::fs;
 use std::io::{BufRead, BufReader, Read};
 use std::process::{Command, Stdio};
 
+use crate::common::built;
 use crate::common::surroundings::confined;
-use crate::common::{Outcome, contents};
 use itertools::Itertools;
 use nix::sys::signal::{self, SigHandler, Signal, kill};
 use nix::unistd::Pid;
-use tempfile::{TempDir, tempdir};
 
 const C: &str = "cc -O2 -Wall -Wextra -Werror -pthread family.c";
 const CPP: &str = "c++ -Wall -Wextra -Werror kinds.cpp";
 const RUST: &str = "rustc --edition 2024 -Dwarnings kinds.rs";
-
-/// A folder with each program built in it, from a name and a command.
-fn built(programs: &[(&str, &str)]) -> TempDir {
-    let folder = tempdir().unwrap();
-    for (name, source) in contents(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/programs")) {
-        fs::write(folder.path().join(name), source).unwrap();
-    }
-    for (name, command) in programs {
-        let (compiler, flags) = command.split_once(' ').unwrap();
-        Command::new(compiler).current_dir(&folder).args(flags.split(' ')).args(["-o", name]).succeeds();
-    }
-    folder
-}
 
 /// How a site ends that is on the line with this comment.
 fn line_of(file: &str, comment: &str) -> String {

@@ -65,9 +65,10 @@ impl Judged<'_> {
         };
         let (spent, change) = (self.total(|load| load.pointer_bytes), self.change());
         let most = change.low.abs().max(change.high.abs()) / resident;
+        let about = if self.is_estimate() { "an estimated " } else { "" };
         let bound = if difference(change).starts_with("from") { "at most " } else { "" };
         format!(
-            "{moment}, {name} spent {} on {place} {owners}, which is {} of its {}; {other} it would take {} ({bound}{}), after malloc's rounding.",
+            "{moment}, {name} spent {about}{} on {place} {owners}, which is {} of its {}; {other} it would take {} ({bound}{}), after malloc's rounding.",
             size(spent),
             percent(spent / resident),
             size(resident),
@@ -108,11 +109,11 @@ impl Judged<'_> {
                 "These objects and handles took {}, and malloc had {} free. The other {} belongs to no type here: it is other data, code and stacks.",
                 size(typed), bytes(process.free_bytes), size(rest),
             )),
-            (has(Language::Cpp) && foreign == 0).then(|| "C++'s objects are exact, but for any that were destroyed in memory that is still in use.".into()),
+            (has(Language::Cpp) && !self.is_estimate()).then(|| "C++'s objects on the heap are exact, but for any that were destroyed in a block that is still in use. A stack may add a few.".into()),
             has(Language::Rust).then(|| "Rust's objects are those that a `dyn` handle points to. Others of the same types can't be seen.".into()),
             (!self.loads.is_empty()).then(|| "Handles are an upper bound: a stale one in a container counts, and in C++ so does a pointer to the concrete type.".into()),
-            (foreign + process.unreached > 0).then(|| format!(
-                "{} lay in the {} that glibc's malloc doesn't manage, where nothing marks what is free and the rounding isn't known. That count is an estimate: it leaves out {} more that nothing reachable pointed to.",
+            (self.is_estimate()).then(|| format!(
+                "{} lay in the {} that glibc's malloc doesn't manage, where nothing marks what is free and the rounding isn't known. Left out are {} more that nothing reachable pointed to. The counts are estimates, and stale handles may swell them.",
                 many(foreign, "object"), bytes(process.foreign_bytes), count(process.unreached),
             )),
             (sizeless > 0.01 * self.total(|load| load.live.objects as f64)).then(|| format!(

@@ -11,6 +11,7 @@ use crate::system::{Image, Word};
 /// From a C++ vtable's start to where its objects point, unless it has virtual bases.
 const VTABLE_HEAD: u64 = 16;
 
+#[derive(Default)]
 pub struct Code {
     /// By address, and never overlapping. Code that no function claims makes pieces of its own.
     functions: Vec<Range<u64>>,
@@ -18,6 +19,9 @@ pub struct Code {
     links: Vec<Vec<u32>>,
     /// The data that code or other data has the address of, in order.
     pub taken: Vec<u64>,
+    /// Of that, what code loads the address of, and what it indexes as an array.
+    mentioned: Vec<u64>,
+    indexed: Vec<u64>,
 }
 
 pub fn instructions<'a>(image: &Image<'a>, code: Range<u64>) -> impl Iterator<Item = Instruction> + 'a {
@@ -29,19 +33,37 @@ pub fn instructions<'a>(image: &Image<'a>, code: Range<u64>) -> impl Iterator<It
 impl Code {
     pub fn of(image: &Image, functions: impl Iterator<Item = Range<u64>>, pointers: &[(u64, Word)]) -> Self {
         let sections = image.sections.iter().filter(|each| each.is_code).map(|each| each.addresses.clone());
-        let cuts = functions.chain(sections).flat_map(|range| [range.start, range.end]).sorted_unstable();
+        let known = functions.sorted_unstable_by_key(|function| function.start).collect_vec();
+        let pointed = pointers.iter().filter_map(|(_, word)| word.address());
+        // Where neither symbols nor unwinding tables tell of functions, the pointers to them must.
+        let is_unclaimed = |&at: &u64| {
+            known[..known.partition_point(|it| it.start <= at)].last().is_none_or(|it| it.end <= at)
+        };
+        let unclaimed = pointed.clone().filter(|&at| image.is_code(at)).filter(is_unclaimed);
+        let ends = known.iter().cloned().chain(sections).flat_map(|range| [range.start, range.end]);
+        let cuts = ends.chain(unclaimed).sorted_unstable();
         let pieces = cuts.dedup().tuple_windows().filter(|&(start, _)| image.is_code(start));
         let functions = pieces.map(|(start, end)| start..end).collect();
-        let mut code = Self { functions, links: Vec::new(), taken: Vec::new() };
+        let mut code = Self { functions, ..Self::default() };
         let sorted = |function: &Range<u64>| {
+            let [mentioned, indexed] = mentions(image, function.clone());
             let (links, data): (Vec<_>, Vec<_>) =
-                mentions(image, function.clone()).into_iter().partition(|&address| image.is_code(address));
+                mentioned.into_iter().partition(|&address| image.is_code(address));
             let links = links.into_iter().filter_map(|address| Some(code.index(address)? as u32));
-            (links.collect(), data)
+            (links.collect(), (data, indexed))
         };
-        let (links, data): (_, Vec<Vec<u64>>) = code.functions.par_iter().map(sorted).unzip();
-        let pointed = pointers.iter().filter_map(|(_, word)| word.address());
-        code.taken = data.into_iter().flatten().chain(pointed).sorted_unstable().dedup().collect();
+        let (links, (data, indexed)): (_, (Vec<_>, Vec<_>)) = code.functions.par_iter().map(sorted).unzip();
+        [code.mentioned, code.indexed] =
+            [data, indexed].map(|all| all.into_iter().flatten().sorted_unstable().dedup().collect());
+        code.taken = code
+            .mentioned
+            .iter()
+            .chain(&code.indexed)
+            .copied()
+            .chain(pointed)
+            .sorted_unstable()
+            .dedup()
+            .collect();
         Self { links, ..code }
     }
 
@@ -57,6 +79,14 @@ impl Code {
 
     pub fn is_taken(&self, address: u64) -> bool {
         self.taken.binary_search(&address).is_ok()
+    }
+
+    pub fn is_mentioned(&self, address: u64) -> bool {
+        self.mentioned.binary_search(&address).is_ok()
+    }
+
+    pub fn is_indexed(&self, address: u64) -> bool {
+        self.indexed.binary_search(&address).is_ok()
     }
 
     /// Of the functions that `more` leads to, and `roots` doesn't.
@@ -77,7 +107,9 @@ impl Code {
     }
 }
 
-fn mentions(image: &Image, function: Range<u64>) -> Vec<u64> {
+/// The addresses that it loads or goes to, and those that it indexes.
+fn mentions(image: &Image, function: Range<u64>) -> [Vec<u64>; 2] {
+    let mut indexed = Vec::new();
     // Code often takes a vtable's start, and adds the rest later.
     let (mut found, mut loaded) = (Vec::new(), [0; 16]);
     for each in instructions(image, function.clone()) {
@@ -102,6 +134,9 @@ fn mentions(image: &Image, function: Range<u64>) -> Vec<u64> {
             }
             _ => None,
         };
+        let is_indexed =
+            image.is_fixed && each.memory_index() != Register::None && image.section(at).is_some();
+        indexed.extend(is_indexed.then_some(at));
         if let Some(number) = number(each.op0_register()) {
             loaded[number] = address.unwrap_or(0);
         }
@@ -109,5 +144,5 @@ fn mentions(image: &Image, function: Range<u64>) -> Vec<u64> {
     }
     found.sort_unstable();
     found.dedup();
-    found
+    [found, indexed]
 }

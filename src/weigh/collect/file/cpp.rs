@@ -123,7 +123,9 @@ fn add_by_shape<'a>(
         .iter()
         .filter_map(|&(at, rtti)| Some((at + WORD, Some(classes.get(&rtti.address()?)?))));
     let without =
-        source.code.taken.iter().filter(|&&at| at >= WORD && word(at - WORD) == Some(Word::Number(0)));
+        source.code.taken.iter().filter(|&&at| {
+            at >= WORD && !source.code.is_indexed(at) && word(at - WORD) == Some(Word::Number(0))
+        });
     let heads = with_rtti.chain(without.map(|&point| (point, None))).filter(|&(point, _)| {
         point >= 2 * WORD
             && point % WORD == 0
@@ -136,9 +138,15 @@ fn add_by_shape<'a>(
         let named_end = vtables.range(..point).next_back().map_or(0, |(_, vtable)| vtable.addresses.end);
         let Some(addresses) = extent(source, point, last_end.max(named_end)) else { continue };
         last_end = addresses.end;
-        // The tables for building a class's descendants have its RTTI too, but its virtual bases lie further off.
-        let base =
-            if addresses.start + 2 * WORD < point { offset(word(point - 3 * WORD)).unwrap_or(0) } else { 0 };
+        // The tables for building a class's descendants have its RTTI too. But no constructor of its own uses them, and
+        // its virtual bases lie further off there.
+        let has_many_bases = class.is_some_and(|class| class.parts[0].end - class.parts[0].start > 3 * WORD);
+        let before = offset(word(point.saturating_sub(3 * WORD)))
+            .filter(|_| has_many_bases || addresses.start + 2 * WORD < point);
+        if before.is_some() && ![point, addresses.start].iter().any(|&at| source.code.is_mentioned(at)) {
+            continue;
+        }
+        let base = before.unwrap_or(0);
         let key = class.map_or(point, |class| class.parts[0].start);
         if shaped.get(&key).is_none_or(|&(nearest, _)| base < nearest) {
             shaped.insert(key, (base, vtable(source, addresses, class.map(|class| class.name.clone()))));
@@ -153,7 +161,7 @@ fn extent(source: &Source, point: u64, floor: u64) -> Option<Range<u64>> {
     let slots = |start| source.end_of_slots(start, |word| source.is_function(word));
     let (mut start, mut end) = (Some(point - 2 * WORD).filter(|&start| start >= floor)?, slots(point));
     (end > point).then_some(())?;
-    let mut has_bases = false;
+    let mut has_virtual_bases = false;
     loop {
         let mut numbers =
             (end..).step_by(WORD as usize).take_while(|&at| offset(word(at)).is_some()).take(1 << 10);
@@ -165,9 +173,14 @@ fn extent(source: &Source, point: u64, floor: u64) -> Option<Range<u64>> {
                     || word(next).is_some_and(|word| source.is_function(word)))
         };
         let Some(head) = numbers.find(is_head) else { break };
-        (end, has_bases) = (slots(head + 2 * WORD), true);
+        has_virtual_bases |= head > end
+            || offset(word(start.saturating_sub(WORD))).is_some_and(|base| Some(-base) == offset(word(head)));
+        end = slots(head + 2 * WORD);
     }
-    while has_bases && start >= floor + WORD && offset(word(start - WORD)) > Some(0) {
+    while has_virtual_bases
+        && start >= floor.max(point.saturating_sub(1 << 12)) + WORD
+        && offset(word(start - WORD)) >= Some(0)
+    {
         start -= WORD;
     }
     Some(start..end)

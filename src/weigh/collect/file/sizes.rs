@@ -1,10 +1,11 @@
 //! The size of a C++ class, which its deleting destructor passes to `operator delete`.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use iced_x86::{Instruction, Mnemonic, OpKind, Register};
 use itertools::Itertools;
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 
 use super::code::instructions;
 use super::source::{Source, Vtable};
@@ -32,8 +33,11 @@ pub fn fill_in(source: &Source, vtables: &mut [Vtable]) {
 
 /// Follows `this` through registers and the stack, in the order that the code lies.
 fn deleted_size(source: &Source, function: u64) -> Option<u64> {
-    let (mut holders, mut second) = (HashSet::from([(Register::RDI, None)]), None);
+    let (mut holders, mut second) = (FxHashSet::from_iter([(Register::RDI, None)]), None);
     for each in instructions(&source.image, source.code.function(function)).take(LONGEST_DESTRUCTOR) {
+        if holders.is_empty() {
+            break;
+        }
         let place = |operand| match each.op_kind(operand) {
             OpKind::Register => Some((each.op_register(operand).full_register(), None)),
             OpKind::Memory => Some((each.memory_base(), Some(each.memory_displacement64()))),

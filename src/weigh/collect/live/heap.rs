@@ -6,7 +6,6 @@ use fixedbitset::FixedBitSet;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::marks::prefetch;
 use super::memory::{Memory, PAGE};
 use crate::system::Mapping;
 use crate::weigh::collect::file::SMALLEST_ARENA;
@@ -25,6 +24,8 @@ const CACHES: [(u64, u64); 3] = [(0x250, 8), (0x290, 16), (0x300, 19)];
 const FAST_LISTS: usize = 10;
 const TOP_IN_ARENA: u64 = 96;
 const LARGEST_FAST_CHUNK: u64 = 16 + 16 * FAST_LISTS as u64;
+/// A pointer that is taken for a link mostly comes out further off.
+const FURTHEST_LINK: u64 = 1 << 32;
 /// The words whose links are listed together.
 const LINKS_APART: usize = 512;
 
@@ -172,8 +173,10 @@ impl<'a> Heap<'a> {
                 self.used.remove_range(memory.indices(block..end));
                 break Some(std::mem::replace(&mut chunk, end));
             }
-            let link =
-                (size <= LARGEST_FAST_CHUNK).then(|| memory.index(word(block) ^ block >> 12)).flatten();
+            let link = (size <= LARGEST_FAST_CHUNK)
+                .then(|| word(block) ^ block >> 12)
+                .filter(|link| link.abs_diff(block) < FURTHEST_LINK)
+                .and_then(|link| memory.index(link));
             header = word(end + WORD);
             if header & PREVIOUS_IN_USE == 0 && next(end, header).is_some() {
                 self.used.remove_range(memory.indices(block..end + WORD));
@@ -235,13 +238,6 @@ impl<'a> Heap<'a> {
         }
     }
 
-    #[inline]
-    pub fn prefetch(&self, index: usize) {
-        [&self.used, &self.headers, &self.foreign]
-            .iter()
-            .for_each(|bits| prefetch(&bits.as_slice()[index / 64]));
-    }
-
     /// The chunk of the block that starts here, if malloc would give such a one for this much.
     pub fn suited(&self, block: u64, asked: u64) -> Option<u64> {
         // This spares a look at a random place in the bitmaps.
@@ -257,7 +253,7 @@ impl<'a> Heap<'a> {
     pub fn chunk_bytes(&self, block: u64) -> Option<u64> {
         let header = block.is_multiple_of(HEADER).then(|| self.memory.index(block.wrapping_sub(WORD)))??;
         (self.headers.contains(header) && self.used.contains(header + 1)).then_some(())?;
-        let small = || (1..PAGE / WORD).find(|&words| self.headers.contains(header + words as usize));
-        self.large.get(&block).copied().or_else(|| Some(small()? * WORD))
+        let small = || (1..PAGE / HEADER).find(|&pairs| self.headers.contains(header + 2 * pairs as usize));
+        self.large.get(&block).copied().or_else(|| Some(small()? * HEADER))
     }
 }

@@ -1,6 +1,5 @@
 //! The private memory that a stopped process has in use, as numbered words. It is read in pieces, and never kept.
 
-use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::IoSliceMut;
@@ -10,6 +9,7 @@ use std::os::unix::fs::FileExt;
 use anyhow::{Context, Result, ensure};
 use nix::sys::uio::{RemoteIoVec, process_vm_readv};
 use nix::unistd::Pid;
+use rayon::prelude::*;
 
 use crate::core::bytes;
 use crate::system::Mapping;
@@ -21,6 +21,8 @@ const MOST_BYTES: u64 = 32 << 30;
 /// A larger mapping is a sanitizer's shadow or the like, whose pages would take minutes to list.
 const LARGEST_MAPPING: u64 = 4 * MOST_BYTES;
 const BATCH_WORDS: usize = 1 << 13;
+const SMALLEST_PART: usize = 1 << 20;
+const MOST_PARTS: usize = 16;
 /// The words on each side of one that a visitor sees.
 pub const AROUND: usize = 24;
 
@@ -28,11 +30,12 @@ pub struct Memory {
     thread: Pid,
     spans: Vec<Span>,
     pub words: usize,
-    /// The span of the latest look-up, which is most often that of the next.
-    latest: Cell<usize>,
+    /// The spans that most pointers lead to, which are few.
+    large: Vec<Span>,
 }
 
 /// Pages that follow each other in one mapping.
+#[derive(Clone)]
 struct Span {
     addresses: Range<u64>,
     first: usize,
@@ -65,7 +68,7 @@ impl Memory {
         let [present, swapped, of_file] = [63, 62, 61].map(|bit| 1u64 << bit);
         let pages = File::open(format!("/proc/{thread}/pagemap")).context("can't list its pages")?;
         let (mut memory, mut entries) =
-            (Self { thread, spans: Vec::new(), words: 0, latest: Cell::new(0) }, vec![0u64; BATCH_WORDS]);
+            (Self { thread, spans: Vec::new(), words: 0, large: Vec::new() }, vec![0u64; BATCH_WORDS]);
         for (Mapping { addresses, inode, .. }, rights) in mappings {
             if !["rw-p", "r--p", "rwxp"].contains(&rights.as_str())
                 || addresses.end - addresses.start > LARGEST_MAPPING
@@ -92,7 +95,8 @@ impl Memory {
                 bytes(MOST_BYTES)
             );
         }
-        Ok(memory)
+        let large = memory.spans.iter().filter(|span| span.addresses.end - span.addresses.start >= 1 << 20);
+        Ok(Self { large: large.cloned().collect(), ..memory })
     }
 
     fn add(&mut self, page: u64, may_join: bool, is_writable: bool) {
@@ -104,11 +108,17 @@ impl Memory {
     }
 
     #[inline]
+    fn large_span(&self, address: u64) -> Option<&Span> {
+        let before = self.large.partition_point(|span| span.addresses.end <= address);
+        self.large.get(before).filter(|span| span.addresses.start <= address)
+    }
+
+    #[inline]
     fn span_from(&self, address: u64) -> Option<&Span> {
-        self.spans.get(self.latest.get()).filter(|span| span.addresses.contains(&address)).or_else(|| {
-            self.latest.set(self.spans.partition_point(|span| span.addresses.end <= address));
-            self.spans.get(self.latest.get())
-        })
+        match self.large_span(address) {
+            None => self.spans.get(self.spans.partition_point(|span| span.addresses.end <= address)),
+            large => large,
+        }
     }
 
     /// Of the word that starts here.
@@ -116,6 +126,13 @@ impl Memory {
     pub fn index(&self, address: u64) -> Option<usize> {
         let span = (address.is_multiple_of(WORD) && address >= PAGE).then(|| self.span_from(address))??;
         Some(span.first + (address.checked_sub(span.addresses.start)? / WORD) as usize)
+    }
+
+    /// Quickly, and only in a large span.
+    #[inline]
+    pub fn likely_index(&self, address: u64) -> Option<usize> {
+        let span = (address >= PAGE).then(|| self.large_span(address))??;
+        Some(span.first + ((address - span.addresses.start) / WORD) as usize)
     }
 
     pub fn indices(&self, addresses: Range<u64>) -> Range<usize> {
@@ -153,27 +170,44 @@ impl Memory {
         process_vm_readv(self.thread, &mut [IoSliceMut::new(&mut [0])], &[remote]).map(drop)
     }
 
+    fn batches(&self) -> Vec<(&Span, u64)> {
+        let starts = |span: &Span| span.addresses.clone().step_by(BATCH_WORDS * WORD as usize);
+        self.spans.iter().flat_map(|span| starts(span).map(move |start| (span, start))).collect()
+    }
+
     /// Visits every word, in order.
-    pub fn scan(&self, mut visit: impl FnMut(At)) {
+    pub fn scan(&self, visit: impl FnMut(At)) {
+        self.scan_batches(&self.batches(), visit)
+    }
+
+    /// The same, but a large memory is cut in a few parts, each with a thread and a state of its own.
+    pub fn scan_parts<T: Send>(
+        &self,
+        new: impl Fn() -> T + Sync,
+        visit: impl Fn(&mut T, At) + Sync,
+    ) -> Vec<T> {
+        let (batches, parts) = (self.batches(), (self.words / SMALLEST_PART).clamp(1, MOST_PARTS));
+        let scan = |batches| {
+            let mut state = new();
+            self.scan_batches(batches, |at| visit(&mut state, at));
+            state
+        };
+        batches.par_chunks(batches.len().div_ceil(parts).max(1)).map(scan).collect()
+    }
+
+    fn scan_batches(&self, batches: &[(&Span, u64)], mut visit: impl FnMut(At)) {
         let mut buffer = vec![0; BATCH_WORDS + 2 * AROUND];
-        for &Span { ref addresses, first, is_writable } in &self.spans {
-            for start in addresses.clone().step_by(BATCH_WORDS * WORD as usize) {
-                let words = BATCH_WORDS.min(((addresses.end - start) / WORD) as usize);
-                let buffer = &mut buffer[..words + 2 * AROUND];
-                let before = if start == addresses.start { 0 } else { AROUND };
-                let after = if start + words as u64 * WORD == addresses.end { 0 } else { AROUND };
-                buffer[..AROUND].fill(0);
-                buffer[AROUND + words..].fill(0);
-                self.read(start - before as u64 * WORD, &mut buffer[AROUND - before..AROUND + words + after]);
-                let first = first + ((start - addresses.start) / WORD) as usize;
-                for (step, window) in buffer.array_windows().enumerate() {
-                    visit(At {
-                        index: first + step,
-                        address: start + step as u64 * WORD,
-                        is_writable,
-                        window,
-                    });
-                }
+        for &(&Span { ref addresses, first, is_writable }, start) in batches {
+            let words = BATCH_WORDS.min(((addresses.end - start) / WORD) as usize);
+            let buffer = &mut buffer[..words + 2 * AROUND];
+            let before = if start == addresses.start { 0 } else { AROUND };
+            let after = if start + words as u64 * WORD == addresses.end { 0 } else { AROUND };
+            buffer[..AROUND].fill(0);
+            buffer[AROUND + words..].fill(0);
+            self.read(start - before as u64 * WORD, &mut buffer[AROUND - before..AROUND + words + after]);
+            let first = first + ((start - addresses.start) / WORD) as usize;
+            for (step, window) in buffer.array_windows().enumerate() {
+                visit(At { index: first + step, address: start + step as u64 * WORD, is_writable, window });
             }
         }
     }

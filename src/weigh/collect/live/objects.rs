@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::heap::Heap;
 use super::known::{Known, Point};
-use super::marks::Marks;
+use super::marks::{Marks, prefetch};
 use super::memory::{AROUND, At, PAGE};
 use crate::weigh::data::{WORD, block_bytes};
 
@@ -22,13 +22,14 @@ pub struct Objects<'a> {
     marks: Marks,
     /// For each kind, its size or else the most that it can be.
     rooms: Vec<Option<u64>>,
-    pub has_foreign: bool,
 }
 
 pub struct Handle {
     pub kind: usize,
     /// Where its object starts.
     pub object: u64,
+    /// Of that word. A Rust object may start at none, as a constant does, or one that is smaller than a word.
+    pub index: Option<usize>,
 }
 
 pub struct Object {
@@ -42,11 +43,10 @@ impl<'a> Objects<'a> {
     pub fn find(heap: Heap<'a>, known: &'a Known, mapped: Vec<Range<u64>>) -> Result<Self> {
         let (marks, rooms) =
             (Marks::new(heap.memory.words)?, known.kinds.iter().map(|kind| kind.size).collect());
-        let mut objects = Self { heap, known, mapped, marks, rooms, has_foreign: false };
+        let mut objects = Self { heap, known, mapped, marks, rooms };
         let boxed = objects.search();
         if let Some(arenas) = known.arenas.as_ref().filter(|_| 100 * boxed < objects.marks.count) {
             objects.heap.distrust(arenas);
-            objects.has_foreign = true;
         }
         Ok(objects)
     }
@@ -65,22 +65,24 @@ impl<'a> Objects<'a> {
         // Where each kind was last seen, and how far that was from the time before.
         let (known, memory, mut steps) = (self.known, self.heap.memory, vec![(0, 0); self.rooms.len()]);
         memory.scan(|at| {
-            if !self.heap.used.contains(at.index) {
-                return;
-            } else if known.has_rust {
-                self.prefetch(at);
+            if let Some(index) = self.coming(at).filter(|_| known.has_rust) {
+                self.marks.prefetch(index);
+                prefetch(&self.heap.used.as_slice()[index / 64]);
             }
-            if let Some(Handle { kind, object }) = self.rust_handle(at).filter(|it| self.size(it.kind) > 0) {
+            if !self.may_point(at) || !self.heap.used.contains(at.index) {
+                return;
+            }
+            if let Some(Handle { kind, object, index }) = self.rust_handle(at) {
                 // Of two types at one address, a stale handle may give the one that doesn't fit the block.
                 let fits = |kind| self.heap.chunk_bytes(object) == Some(block_bytes(self.size(kind)));
-                let is_news =
-                    self.kind_at(object).is_none_or(|known| known != kind && fits(kind) && !fits(known));
-                memory
-                    .index(object)
-                    .filter(|_| is_news)
-                    .inspect(|&index| self.mark(index, Point { kind, offset: 0 }));
+                let is_better = |known: Point| known.kind != kind && fits(kind) && !fits(known.kind);
+                if let Some(index) =
+                    index.filter(|&index| self.size(kind) > 0 && self.marks.get(index).is_none_or(is_better))
+                {
+                    self.marks.insert(index, Point { kind, offset: 0 });
+                }
             } else if let Some(point) = known.point(at.word(0)).filter(|&point| self.is_pointer(at, point)) {
-                self.mark(at.index, point);
+                self.marks.insert(at.index, point);
                 boxed += usize::from(known.arenas.is_some() && self.block(at.address).is_some());
                 if point.offset == 0 && known.kinds[point.kind].size.is_none() {
                     self.narrow(point.kind, at.address, &mut steps[point.kind]);
@@ -90,33 +92,36 @@ impl<'a> Objects<'a> {
         boxed
     }
 
-    fn mark(&mut self, index: usize, point: Point) {
-        self.marks.insert(index, point);
-        self.has_foreign |= self.heap.foreign.contains(index);
-    }
-
-    /// Visits each word that is in use.
-    pub fn scan(&self, mut visit: impl FnMut(At)) {
-        self.heap.memory.scan(|at| {
-            if self.heap.used.contains(at.index) {
-                self.prefetch(at);
-                visit(at)
-            }
-        })
-    }
-
-    /// For what a word a little further on points at.
     #[inline]
-    fn prefetch(&self, at: At) {
-        if let Some(index) = self.heap.memory.index(at.word(AROUND as isize)) {
-            self.marks.prefetch(index);
-            if self.known.has_rust {
-                self.heap.prefetch(index);
-            }
-        }
+    pub fn is_plain(&self, index: usize) -> bool {
+        self.marks.get(index).is_none()
+    }
+
+    pub fn has_foreign(&self) -> bool {
+        self.heap.foreign.ones().any(|index| !self.is_plain(index))
+    }
+
+    /// Whether a word is in use, and may be an object or a handle. It is to be asked of each word in turn.
+    #[inline]
+    pub fn is_of_note(&self, at: At) -> bool {
+        self.coming(at).inspect(|&index| self.marks.prefetch(index));
+        (self.may_point(at) || !self.is_plain(at.index)) && self.heap.used.contains(at.index)
+    }
+
+    /// A Rust handle's first word may be a small number.
+    #[inline]
+    fn may_point(&self, at: At) -> bool {
+        at.word(0) >= PAGE || self.known.has_rust && at.word(0) != 0 && at.word(1) >= PAGE
+    }
+
+    /// What a word a little further on points at, which is worth fetching now.
+    #[inline]
+    fn coming(&self, at: At) -> Option<usize> {
+        self.heap.memory.likely_index(at.word(AROUND as isize))
     }
 
     /// Of the object that starts here.
+    #[inline]
     pub fn kind_at(&self, address: u64) -> Option<usize> {
         self.marks
             .get(self.heap.memory.index(address)?)
@@ -187,10 +192,17 @@ impl<'a> Objects<'a> {
     /// For a word that is in use.
     #[inline]
     pub fn handle(&self, at: At) -> Option<Handle> {
-        self.rust_handle(at).or_else(|| {
-            let Point { kind, offset } = self.marks.get(self.heap.memory.index(at.word(0))?)?;
-            let is_cpp = !self.known.kinds[kind].is_rust && self.known.kinds[kind].counts.is_none();
-            is_cpp.then(|| Handle { kind, object: at.word(0) - offset })
+        if let Some(handle) = self.rust_handle(at) {
+            return Some(handle);
+        }
+        // A C++ object starts with no handle.
+        self.marks.get(at.index).is_none_or(|point| self.known.kinds[point.kind].is_rust).then_some(())?;
+        let Point { kind, offset } = self.marks.get(self.heap.memory.index(at.word(0))?)?;
+        let (is_cpp, object) = (!self.known.kinds[kind].is_rust, at.word(0) - offset);
+        (is_cpp && self.known.kinds[kind].counts.is_none()).then(|| Handle {
+            kind,
+            object,
+            index: self.heap.memory.index(object),
         })
     }
 
@@ -198,7 +210,8 @@ impl<'a> Objects<'a> {
     fn rust_handle(&self, at: At) -> Option<Handle> {
         let kind = self.known.rust_kind(at.word(1))?;
         let (object, alignment, size) = (at.word(0), self.known.kinds[kind].alignment, self.size(kind));
-        let is_alive = match self.heap.memory.index(object & !(WORD - 1)) {
+        let index = self.heap.memory.index(object & !(WORD - 1));
+        let is_alive = match index {
             // A box of nothing points nowhere.
             _ if size == 0 && object == alignment => true,
             Some(index) if self.marks.get(index).is_some_and(|point| point.kind == kind) => true,
@@ -212,6 +225,7 @@ impl<'a> Objects<'a> {
                 .get(self.mapped.partition_point(|it| it.end <= object))
                 .is_some_and(|it| it.contains(&object)),
         };
-        (is_alive && object.is_multiple_of(alignment)).then_some(Handle { kind, object })
+        let index = index.filter(|_| object.is_multiple_of(WORD));
+        (is_alive && object & (alignment - 1) == 0).then_some(Handle { kind, object, index })
     }
 }

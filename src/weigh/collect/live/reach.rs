@@ -40,8 +40,11 @@ pub fn leave_out_unreached(objects: &mut Objects, registers: &[u64]) -> u64 {
     roots.extend(registers.iter().filter_map(|&word| memory.index(word)));
     let (reached, mut unreached) = (reached(objects, roots, &pointed), forgotten);
     dead.clear();
-    objects.scan(|at| {
-        if let Some(object) = objects.object(at).filter(|_| objects.heap.foreign.contains(at.index)) {
+    memory.scan(|at| {
+        if let Some(object) = objects
+            .object(at)
+            .filter(|_| objects.heap.foreign.contains(at.index) && objects.heap.used.contains(at.index))
+        {
             let is_dead = !reached.contains(at.index);
             unreached += u64::from(is_dead);
             dead.set_range(memory.indices(object.addresses), is_dead);
@@ -181,18 +184,22 @@ fn dead_handles(objects: &Objects, signs: &Signs) -> FixedBitSet {
 fn reached(objects: &Objects, mut roots: FixedBitSet, pointed: &FixedBitSet) -> FixedBitSet {
     let (heap, kinds) = (&objects.heap, &objects.known.kinds);
     let (mut links, mut outer, mut is_cpp) = (Vec::<(u32, u32)>::new(), 0..0, false);
-    objects.scan(|at| {
+    heap.memory.scan(|at| {
+        if !objects.is_of_note(at) {
+            return;
+        }
         let is_inside = outer.contains(&at.index) && is_cpp;
         match objects.object(at).filter(|_| heap.foreign.contains(at.index)) {
             Some(_) if is_inside => links.push((outer.start as u32, at.index as u32)),
             Some(object) => {
                 (outer, is_cpp) = (heap.memory.indices(object.addresses), !kinds[object.kind].is_rust)
             }
-            // An intrusive list points into its objects' middles.
-            None if is_inside && pointed.contains(at.index) && objects.known.point(at.word(0)).is_none() => {
-                roots.insert(outer.start)
-            }
             None => {}
+        }
+        // An intrusive list points into its objects' middles.
+        let is_middle = |index| index > at.index && pointed.contains(index) && objects.is_plain(index);
+        if is_cpp && outer.start == at.index && outer.clone().any(is_middle) {
+            roots.insert(outer.start);
         }
         let counts = || objects.kind_at(at.word(0)).and_then(|kind| kinds[kind].counts).map(|_| at.word(0));
         let target = objects.handle(at).map(|handle| handle.object).or_else(counts);

@@ -91,7 +91,7 @@ impl Snapshot {
                 it.r15,
             ]
         });
-        let unreached = if objects.has_foreign {
+        let unreached = if objects.has_foreign() {
             reach::leave_out_unreached(&mut objects, &registers.collect_vec())
         } else {
             0

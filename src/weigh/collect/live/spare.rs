@@ -1,6 +1,8 @@
 //! A vector's spare room still holds what was once there. Its header tells where that starts.
 
-use rustc_hash::FxHashMap;
+use std::cmp::Reverse;
+
+use itertools::Itertools;
 
 use super::heap::Heap;
 use super::memory::{At, PAGE};
@@ -17,28 +19,26 @@ struct Filled {
 }
 
 /// Marks spare room as dead, and the headers of C++'s vectors too, since they point at no object as a handle does.
-pub fn leave_out(heap: &mut Heap, has_rust: bool, is_on_stack: impl Fn(u64) -> bool) {
-    let (memory, mut filled) = (heap.memory, FxHashMap::<u64, Filled>::default());
-    memory.scan(|at| {
-        let start = at.word(0);
-        if start < PAGE || !heap.used.contains(at.index) {
-            return;
-        }
-        let found = match cpp(heap, at) {
-            Some(bytes) => {
-                heap.used.remove_range(at.index..memory.words.min(at.index + 3));
-                Some(Filled { is_sure: true, bytes })
-            }
+pub fn leave_out(heap: &mut Heap, has_rust: bool, is_on_stack: impl Fn(u64) -> bool + Sync) {
+    let memory = heap.memory;
+    let parts = memory.scan_parts(Vec::new, |found, at| {
+        if at.word(0) >= PAGE && heap.used.contains(at.index) {
+            let cpp = cpp(heap, at).map(|bytes| (Filled { is_sure: true, bytes }, 3u8));
             // Among a stack's loose words, a length of 0 is too likely by chance.
-            None if has_rust => rust(heap, at).filter(|it| it.bytes > 0 || !is_on_stack(at.address)),
-            None => None,
-        };
-        // A stack may have an older copy of a header.
-        if let Some(found) = found {
-            filled.entry(start).and_modify(|best| *best = found.max(*best)).or_insert(found);
+            let rust = || rust(heap, at).filter(|it| it.bytes > 0 || !is_on_stack(at.address));
+            if let Some((filled, words)) = cpp.or_else(|| Some((has_rust.then(rust)??, 0))) {
+                found.push((at.word(0), filled, at.index as u32, words));
+            }
         }
     });
-    for (start, Filled { bytes, .. }) in filled {
+    let mut found = parts.into_iter().concat();
+    found.iter().for_each(|&(_, _, at, words)| {
+        heap.used.remove_range(at as usize..memory.words.min(at as usize + words as usize))
+    });
+    // A stack may have an older copy of a header.
+    found.sort_unstable_by_key(|&(start, filled, ..)| Reverse((start, filled)));
+    found.dedup_by_key(|&mut (start, ..)| start);
+    for (start, Filled { bytes, .. }, ..) in found {
         let end = start + heap.chunk_bytes(start).unwrap_or(WORD) - WORD;
         heap.used.remove_range(memory.indices((start + bytes).next_multiple_of(WORD)..end));
     }

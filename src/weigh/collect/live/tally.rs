@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::known::Kind;
 use super::objects::{Handle, Object, Objects};
@@ -18,8 +18,8 @@ pub struct Tally {
     pub control_blocks: u64,
     /// The handles at each distance from the end of each kind.
     places: FxHashMap<(usize, u64), u64>,
-    /// Rust's objects that start at no word of the memory, such as constants.
-    elsewhere: FxHashSet<u64>,
+    /// The kind of each object that starts at no word of the memory.
+    elsewhere: FxHashMap<u64, usize>,
     /// Those that the scan is within, the outermost first.
     open: Vec<Object>,
     /// Where the latest `shared_ptr`'s block keeps what to delete.
@@ -36,10 +36,10 @@ impl Tally {
             pointers: kind.pointers,
             ..Live::default()
         };
-        let mut tally =
-            Self { lives: objects.known.kinds.iter().enumerate().map(live).collect(), ..Self::default() };
-        objects.scan(|at| {
-            if tally.slack.contains(&at.address) {
+        let new =
+            || Self { lives: objects.known.kinds.iter().enumerate().map(live).collect(), ..Self::default() };
+        let parts = objects.heap.memory.scan_parts(new, |tally, at| {
+            if !objects.is_of_note(at) || tally.slack.contains(&at.address) {
                 return;
             }
             while tally.open.pop_if(|object| object.addresses.end <= at.address).is_some() {}
@@ -47,13 +47,33 @@ impl Tally {
                 tally.add_object(objects, object, objects.heap.foreign.contains(at.index));
             }
             if let Some(handle) = objects.handle(at) {
-                tally.add_handle(objects, handle, at.address);
+                tally.add_handle(handle, at.address);
             }
         });
-        for (&(kind, _), handles) in &tally.places {
-            tally.lives[kind].fields += u64::from(handles * RAREST_FIELD >= tally.lives[kind].objects);
+        let mut all = parts.into_iter().fold(new(), Self::plus);
+        all.elsewhere.values().for_each(|&kind| all.lives[kind].objects += 1);
+        for (&(kind, _), handles) in &all.places {
+            all.lives[kind].fields += u64::from(handles * RAREST_FIELD >= all.lives[kind].objects);
         }
-        tally
+        all
+    }
+
+    fn plus(mut self, other: Self) -> Self {
+        for (live, more) in self.lives.iter_mut().zip(other.lives) {
+            more.boxed
+                .into_iter()
+                .for_each(|(counts, objects)| *live.boxed.entry(counts).or_default() += objects);
+            (live.objects, live.foreign) = (live.objects + more.objects, live.foreign + more.foreign);
+            (live.handles, live.held) = (live.handles + more.handles, live.held + more.held);
+            live.member_bytes += more.member_bytes;
+            live.member_pointers += more.member_pointers;
+        }
+        other
+            .places
+            .into_iter()
+            .for_each(|(place, handles)| *self.places.entry(place).or_default() += handles);
+        self.elsewhere.extend(other.elsewhere);
+        Self { control_blocks: self.control_blocks + other.control_blocks, ..self }
     }
 
     fn add_object(&mut self, objects: &Objects, object: Object, is_foreign: bool) {
@@ -92,14 +112,14 @@ impl Tally {
         self.open.push(object);
     }
 
-    fn add_handle(&mut self, objects: &Objects, Handle { kind, object }: Handle, address: u64) {
+    fn add_handle(&mut self, Handle { kind, object, index }: Handle, address: u64) {
         if address == self.owned || self.open.last().is_some_and(|outer| outer.addresses.start == object) {
             return;
         }
         let live = &mut self.lives[kind];
         live.handles += 1;
-        if objects.known.kinds[kind].is_rust && live.room > 0 && objects.heap.memory.index(object).is_none() {
-            live.objects += u64::from(self.elsewhere.insert(object));
+        if index.is_none() && live.room > 0 {
+            self.elsewhere.insert(object, kind);
         }
         if let Some(outer) = self.open.last() {
             live.held += 1;
