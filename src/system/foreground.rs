@@ -130,7 +130,7 @@ fn reaped_seconds() -> Result<[f64; 2]> {
 }
 
 /// Each with the seconds that it has run for.
-pub fn descendants() -> Vec<(Pid, f64)> {
+pub(super) fn descendants() -> Vec<(Pid, f64)> {
     let mut system = System::new();
     let wanted = ProcessRefreshKind::nothing().with_cpu().without_tasks();
     system.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted);

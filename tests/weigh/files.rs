@@ -109,6 +109,16 @@ fn rusts_vtables_are_those_in_the_compilers_own_output() {
             || shape.starts_with("[24 x i8], ptr")
                 && content.starts_with(&format!("[24 x i8] c\"{}", "\\00".repeat(8)))
     });
+    // The linker drops one that only dead code used, with its functions. One may lose its name to a twin.
+    let linked = printed(&folder, "nm zoo");
+    let vtables = vtables.filter(|(_, content)| {
+        content
+            .split("ptr @")
+            .skip(1)
+            .filter(|rest| !linked.contains(rest.split([',', ' ']).next().unwrap().trim_matches('"')))
+            .count()
+            < 2
+    });
     let words = vtables
         .map(|(shape, _)| (shape.matches("ptr").count() + if shape.starts_with('[') { 3 } else { 2 }) as u64);
     let (words, weighed) = (words.collect_vec(), weigh(&folder, "zoo"));

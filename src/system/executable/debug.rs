@@ -50,6 +50,7 @@ impl Executable {
     pub fn described(&self) -> Option<Described> {
         self.with_dwarf(|dwarf| {
             let headers = dwarf.units().map_while(Result::ok).collect_vec();
+            headers.first()?;
             let with_unit = |mut described: Described, header| {
                 // What came before any damage still holds.
                 _ = dwarf.unit(header).and_then(|unit| described.add(unit.unit_ref(dwarf)));

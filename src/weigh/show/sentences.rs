@@ -14,16 +14,20 @@ fn many(number: u64, noun: &str) -> String {
     counted(count(number), noun)
 }
 
+/// A few objects of unknown size don't make one.
+fn is_range(change: Interval) -> bool {
+    change.high - change.low > 0.02 * change.value.abs()
+}
+
 /// "3 MiB more", or "from 1 KiB less to 2 KiB more".
 pub fn difference(change: Interval) -> String {
     let one = |change: f64| match change {
         0.0 => "the same".into(),
         _ => format!("{} {}", size(change), if change < 0.0 { "less" } else { "more" }),
     };
-    // A few objects of unknown size don't make a range.
-    match change.high - change.low <= 0.02 * change.value.abs() {
-        true => one(change.value),
-        false => format!("from {} to {}", one(change.low), one(change.high)),
+    match is_range(change) {
+        false => one(change.value),
+        true => format!("from {} to {}", one(change.low), one(change.high)),
     }
 }
 
@@ -61,14 +65,20 @@ impl Judged<'_> {
         let owners = if self.is_fat() == Some(true) {
             format!("{handles} to {objects}")
         } else {
-            format!("{objects} with {handles}")
+            format!("{objects} with up to {handles}")
         };
         let (spent, change) = (self.total(|load| load.pointer_bytes), self.change());
         let most = change.low.abs().max(change.high.abs()) / resident;
         let about = if self.is_estimate() { "an estimated " } else { "" };
-        let bound = if difference(change).starts_with("from") { "at most " } else { "" };
+        // In C++, a pointer that is counted as a handle might stay thin.
+        let (bound, share) = match change.value {
+            _ if is_range(change) => ("", "at most "),
+            value if self.is_fat() != Some(false) || value == 0.0 => ("", ""),
+            ..0.0 => ("at least ", ""),
+            _ => ("up to ", ""),
+        };
         format!(
-            "{moment}, {name} spent {about}{} on {place} {owners}, which is {} of its {}; {other} it would take {} ({bound}{}), after malloc's rounding.",
+            "{moment}, {name} spent {about}{} on {place} {owners}, which is {} of its {}; {other} it would take {bound}{} ({share}{}), after malloc's rounding.",
             size(spent),
             percent(spent / resident),
             size(resident),

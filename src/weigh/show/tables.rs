@@ -7,7 +7,7 @@ use super::sentences::{difference, size};
 use crate::core::{Interval, bytes, count, rough, shortened};
 use crate::output::Table;
 use crate::output::plot::{BLUE, Caption, Line, Lines, Picture, Row, Rows, Scale, by_place};
-use crate::weigh::data::Type;
+use crate::weigh::data::{Type, WORD};
 use crate::weigh::judge::{Judged, Load};
 
 const NAME_WIDTH: usize = 48;
@@ -23,7 +23,14 @@ impl Judged<'_> {
         let mut table =
             Table::new(["type", "objects", "bytes each", "handles", "takes", "in the other layout"]);
         for Load { of, live, bytes, change, .. } in self.loads.iter().take(most) {
-            let each = of.size.map_or_else(|| format!("about {}", count(live.room)), count);
+            let each = match of.size {
+                Some(size) => count(size),
+                None => format!(
+                    "at {} {}",
+                    if live.room / WORD > live.pointers { "most" } else { "least" },
+                    count(live.room)
+                ),
+            };
             table.row([
                 self.label(of),
                 count(live.objects),

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
-use std::path::PathBuf;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::{Context, Result, ensure};
@@ -37,11 +38,11 @@ pub struct Loaded {
     pub unread: Vec<String>,
 }
 
-fn name(mapping: &Mapping) -> String {
-    mapping.path.file_name().unwrap_or_default().to_string_lossy().trim_end_matches(" (deleted)").into()
+fn name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().trim_end_matches(" (deleted)").into()
 }
 
-fn module(process: Pid, mapping: &Mapping, is_program: bool) -> Result<Rc<Module>> {
+fn open(process: Pid, mapping: &Mapping, is_program: bool) -> Result<Executable> {
     // These lead to the file even in a container, and the first two even if it has been replaced.
     let Range { start, end } = mapping.addresses;
     let paths =
@@ -52,22 +53,31 @@ fn module(process: Pid, mapping: &Mapping, is_program: bool) -> Result<Rc<Module
         .map(|path| PathBuf::from(format!("/proc/{process}/{path}")));
     let mut opened =
         [mapping.path.clone()].into_iter().chain(paths).filter_map(|path| Executable::open(&path).ok());
-    let is_it = |it: &Executable| {
-        std::os::unix::fs::MetadataExt::ino(&it.metadata) == mapping.inode || it.path != mapping.path
-    };
-    let executable = opened.find(is_it).context("its file can't be opened")?;
+    let is_it = |it: &Executable| it.metadata.ino() == mapping.inode || it.path != mapping.path;
+    opened.find(is_it).context("its file can't be opened")
+}
+
+fn module(executable: Executable, name: &str, is_program: bool) -> Result<Rc<Module>> {
     let image = executable.image()?;
     let (first, last) = image.sections.first().zip(image.sections.last()).context("it is empty")?;
     let (addresses, code_shift) = (first.addresses.start..last.addresses.end, image.code_shift);
     let is_wanted = is_program || image.may_have_cpp || image.may_have_rust;
     Ok(Rc::new(Module {
-        contents: is_wanted.then(|| file::read(&executable, image, &name(mapping))),
+        contents: is_wanted.then(|| file::read(&executable, image, name)),
         addresses,
         code_shift,
     }))
 }
 
 impl Files {
+    /// So that a program needn't be stopped while its own file is read.
+    pub fn with(program: &Path) -> Option<Self> {
+        let path = which::which(program).ok()?.canonicalize().ok()?;
+        let executable = Executable::open(&path).ok()?;
+        let (inode, read) = (executable.metadata.ino(), module(executable, &name(&path), true).ok()?);
+        Some(Self(HashMap::from([((path, inode), Some(read))])))
+    }
+
     pub fn load(&mut self, process: Pid, mappings: &[(Mapping, String)]) -> Result<Loaded> {
         let program = std::fs::read_link(format!("/proc/{process}/exe"))?;
         let code = mappings
@@ -78,7 +88,9 @@ impl Files {
         for mapping in code.sorted_by_key(|mapping| mapping.path != program) {
             let (key, is_program) = ((mapping.path.clone(), mapping.inode), mapping.path == program);
             if !self.0.contains_key(&key) {
-                let read = module(process, mapping, is_program).with_context(|| name(mapping));
+                let read = open(process, mapping, is_program)
+                    .and_then(|file| module(file, &name(&mapping.path), is_program))
+                    .with_context(|| name(&mapping.path));
                 self.0.insert(key.clone(), if is_program { Some(read?) } else { read.ok() });
             }
             match &self.0[&key] {
@@ -87,7 +99,7 @@ impl Files {
                         mapping.addresses.start.wrapping_sub(mapping.offset).wrapping_sub(module.code_shift);
                     loaded.modules.push((module.clone(), shift))
                 }
-                None => loaded.unread.push(name(mapping)),
+                None => loaded.unread.push(name(&mapping.path)),
             }
         }
         ensure!(

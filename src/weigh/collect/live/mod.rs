@@ -7,6 +7,7 @@ mod memory;
 mod objects;
 mod peak;
 mod reach;
+mod room;
 mod snapshot;
 mod spare;
 mod tally;

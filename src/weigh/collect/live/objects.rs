@@ -8,6 +8,7 @@ use super::heap::Heap;
 use super::known::{Known, Point};
 use super::marks::{Marks, prefetch};
 use super::memory::{AROUND, At, PAGE};
+use super::room::Room;
 use crate::weigh::data::{WORD, block_bytes};
 
 /// Of an `Rc` or an `Arc`, which come before its value.
@@ -62,8 +63,8 @@ impl<'a> Objects<'a> {
     /// Returns how many came from malloc, if the program has its own `operator new`.
     fn search(&mut self) -> usize {
         let mut boxed = 0;
-        // Where each kind was last seen, and how far that was from the time before.
-        let (known, memory, mut steps) = (self.known, self.heap.memory, vec![(0, 0); self.rooms.len()]);
+        let (known, memory) = (self.known, self.heap.memory);
+        let (mut rooms, mut latest) = (vec![Room::default(); known.kinds.len()], None::<usize>);
         memory.scan(|at| {
             if let Some(index) = self.coming(at).filter(|_| known.has_rust) {
                 self.marks.prefetch(index);
@@ -84,11 +85,16 @@ impl<'a> Objects<'a> {
             } else if let Some(point) = known.point(at.word(0)).filter(|&point| self.is_pointer(at, point)) {
                 self.marks.insert(at.index, point);
                 boxed += usize::from(known.arenas.is_some() && self.block(at.address).is_some());
+                if point.offset == 0 {
+                    latest.take().inspect(|&kind| rooms[kind].follow(at.address));
+                }
                 if point.offset == 0 && known.kinds[point.kind].size.is_none() {
-                    self.narrow(point.kind, at.address, &mut steps[point.kind]);
+                    let rest = self.block(at.address).map(|(start, chunk)| start + chunk - WORD - at.address);
+                    rooms[*latest.insert(point.kind)].add(at.address, rest);
                 }
             }
         });
+        self.rooms = known.kinds.iter().zip(rooms).map(|(kind, room)| kind.size.or(room.most())).collect();
         boxed
     }
 
@@ -152,14 +158,6 @@ impl<'a> Objects<'a> {
             self.heap.chunk_bytes(at.address).is_none() && self.known.kinds[kind].size.is_some_and(was_boxed)
         };
         !is_destroyed && (self.heap.foreign.contains(at.index) || !is_left_over())
-    }
-
-    /// An object is no larger than its block, or than the step along an array of them.
-    fn narrow(&mut self, kind: usize, address: u64, (last, step): &mut (u64, u64)) {
-        let block = self.block(address).map(|(start, chunk)| start + chunk - WORD - address);
-        let stride = Some(address - *last).filter(|stride| stride == step && *stride <= PAGE);
-        (*last, *step) = (address, address - *last);
-        self.rooms[kind] = [self.rooms[kind], block, stride].into_iter().flatten().min();
     }
 
     /// The start and the chunk of the block that has nothing before this address, or only a `shared_ptr`'s counts.

@@ -3,10 +3,11 @@
 //! Nothing tells that a peak has come until it has gone. So the process is weighed whenever it has grown and then
 //! pauses, now and then while it stays that large, and as it exits.
 
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{fs, thread};
 
 use anyhow::{Result, anyhow};
+use itertools::Itertools;
 use nix::sys::ptrace::{self, Options};
 use nix::unistd::Pid;
 
@@ -14,7 +15,7 @@ use super::explained;
 use super::known::Files;
 use super::snapshot::{Snapshot, resident_bytes};
 use crate::core::{Run, time};
-use crate::system::foreground::{Foreground, Watcher, descendants};
+use crate::system::foreground::{Foreground, Watcher};
 use crate::system::{Request, tracing};
 use crate::weigh::data::{Watched, Weighed};
 
@@ -33,6 +34,7 @@ const SHORTEST_RUN: Duration = Duration::from_millis(10);
 struct Scales {
     files: Files,
     at: Option<Duration>,
+    command: Option<Pid>,
     start: Option<Instant>,
     stopped: Duration,
     stops: u64,
@@ -53,7 +55,8 @@ struct Scales {
 
 /// The run is given even if nothing could be weighed.
 pub fn command(request: &Request, at: Option<Duration>) -> Result<(Run, Result<Weighed>)> {
-    let mut scales = Scales { at, ..Scales::default() };
+    let mut scales =
+        Scales { at, files: Files::with(request.words[0].as_ref()).unwrap_or_default(), ..Scales::default() };
     let run = Foreground::new()?.run(request.command(None), &mut scales)?;
     let ran = scales.now();
     let is_empty =
@@ -78,6 +81,15 @@ pub fn command(request: &Request, at: Option<Duration>) -> Result<(Run, Result<W
     Ok((run, Ok(snapshot.weighed())))
 }
 
+/// Each before its own children. Asking the kernel about every process would take longer than many of them live.
+fn descendants(process: Pid) -> Vec<Pid> {
+    let threads = fs::read_dir(format!("/proc/{process}/task")).into_iter().flatten().flatten();
+    let lists: String =
+        threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok()).collect();
+    let children = lists.split_whitespace().filter_map(|child| Some(Pid::from_raw(child.parse().ok()?)));
+    children.flat_map(|child| [child].into_iter().chain(descendants(child))).collect()
+}
+
 fn is_above(bytes: u64, other: u64) -> bool {
     bytes > other + SAME_BYTES.max((other as f64 * SAME_SHARE) as u64)
 }
@@ -94,7 +106,7 @@ impl Scales {
     fn largest(&mut self) -> Option<(Pid, u64)> {
         if self.now() >= self.next_listing {
             let start = Instant::now();
-            self.processes = descendants().into_iter().map(|(process, _)| process).collect();
+            self.processes = self.command.into_iter().chain(descendants(Pid::this())).unique().collect();
             self.next_listing = self.now() + start.elapsed() * THRIFT;
         }
         let sizes = self.processes.iter().filter_map(|&process| Some((process, resident_bytes(process)?.1)));
@@ -162,7 +174,7 @@ impl Scales {
 
 impl Watcher for Scales {
     fn started(&mut self, command: Pid) -> Result<()> {
-        (self.start, self.processes, self.next_listing) = (Some(Instant::now()), vec![command], SHORTEST_RUN);
+        (self.start, self.command) = (Some(Instant::now()), Some(command));
         Ok(())
     }
 

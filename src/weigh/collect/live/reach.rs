@@ -13,6 +13,7 @@ use crate::weigh::data::WORD;
 
 /// This many handles in a row are an array of their own, and not part of some struct.
 const SHORTEST_TABLE: u64 = 64;
+const SHORTEST_OUTGROWN: usize = 1000;
 /// The most words from an array's start to its first pointer, or from one to the next.
 const LONGEST_GAP: usize = 16;
 
@@ -27,6 +28,8 @@ struct Signs {
     claimed: FixedBitSet,
     /// Beyond it.
     spare: FixedBitSet,
+    /// The words of the largest.
+    longest: usize,
 }
 
 /// Marks the others as dead, and returns how many they were.
@@ -80,12 +83,13 @@ impl Signs {
             headers.extend(cpp.map(|_| at.index..memory.words.min(at.index + 3)));
         });
         headers.into_iter().for_each(|header| objects.heap.used.remove_range(header));
+        let longest = vectors.values().map(|&(_, room)| (room / WORD) as usize).max().unwrap_or(0);
         for (start, (filled, room)) in vectors {
             claimed.insert_range(memory.indices(start..start + filled));
             spare.insert_range(memory.indices(start + filled..start + room));
         }
         spare.difference_with(&claimed);
-        Self { pointed, claimed, spare }
+        Self { pointed, claimed, spare, longest }
     }
 }
 
@@ -145,17 +149,28 @@ fn cpp_vector(objects: &Objects, at: At) -> Option<(u64, u64)> {
     is_vector.then_some((filled, room))
 }
 
-/// Those in spare room, and the long runs that nothing leads to, as a vector leaves behind each time that it grows.
+/// Those in spare room, in long runs that nothing leads to, and in the arrays that a vector has outgrown.
 fn dead_handles(objects: &Objects, signs: &Signs) -> FixedBitSet {
     let (heap, mut dead) = (&objects.heap, FixedBitSet::with_capacity(objects.heap.memory.words));
     let (mut run, mut handles, mut last, mut is_alive) = (0..0, 0, 0, false);
     // The latest word that was pointed at.
-    let mut entrance = None;
+    let (mut entrance, mut unbroken) = (None, 0);
     heap.memory.scan(|at| {
         let (word, index) = (at.word(0), at.index);
         let is_pointer =
             heap.foreign.contains(index) && POINTERS.contains(&word) && objects.object(at).is_none();
         let is_handle = is_pointer && objects.handle(at).is_some();
+        // An old pointer may still lead to such an array, but it is full, and its length is a power of two. A `deque`'s
+        // blocks may lie in such a row too, but each is pointed at.
+        let length = std::mem::replace(&mut unbroken, 0);
+        if is_pointer && !signs.claimed.contains(index) {
+            unbroken = length + 1;
+        } else if (SHORTEST_OUTGROWN..=signs.longest / 2).contains(&length)
+            && (length.is_power_of_two() || (length + 1).is_power_of_two())
+            && signs.pointed.count_ones(index - length..index) <= 1 + length / 2048
+        {
+            dead.insert_range(index - length..index);
+        }
         if is_handle && signs.spare.contains(index) {
             return dead.insert(index);
         }
