@@ -62,7 +62,7 @@ pub enum Command {
     #[command(after_help = PROFILE)]
     Profile(Profile),
     /// Measure what vtables cost your own program in size and memory, and what the other layout would
-    #[command(after_help = WEIGH)]
+    #[command(after_help = WEIGH, override_usage = "vtable-bench weigh [OPTIONS] <FILE | --pid PID | -- COMMAND...>")]
     Weigh(Weigh),
     /// Time your own commands, builds, revisions or source files side by side, and name the winner
     #[command(after_help = RIVAL)]

@@ -147,6 +147,22 @@ impl Weighed {
     }
 }
 
+impl Type {
+    /// If it is a block in which libstdc++ or libc++ counts a `shared_ptr`'s owners: the bytes before what it owns.
+    pub fn counts(&self) -> Option<u64> {
+        let name = self.name.trim_start_matches("std::").trim_start_matches("__1::");
+        [("_Sp_counted_", 16), ("__shared_ptr_", 24)]
+            .into_iter()
+            .find(|it| name.starts_with(it.0))
+            .map(|it| it.1)
+    }
+
+    /// Its objects are counted with the file.
+    pub fn is_rtti(&self) -> bool {
+        self.name.starts_with("__cxxabiv1::")
+    }
+}
+
 impl Tables {
     pub fn plus(self, other: Self) -> Self {
         Self {

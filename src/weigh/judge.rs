@@ -50,7 +50,14 @@ impl<'a> Load<'a> {
             of_objects - sign * WORD * free_handles
         };
         // A block tells its object's size only to within a word.
-        let sizes = [room, if of.size.is_some() { room } else { (room - WORD).max(WORD * pointers) }];
+        let sizes = [
+            room,
+            if of.size.is_some() {
+                room
+            } else {
+                (room - WORD).max(WORD * (pointers + live.fields as f64)).min(room)
+            },
+        ];
         let [low, high] = sizes.map(change).into_iter().sorted_by(f64::total_cmp).collect_array()?;
         // Another allocator's steps may swallow the difference, or double it.
         let unknown = live.foreign as f64 * (grown(room, pointers) - room).abs();

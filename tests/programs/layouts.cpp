@@ -1,8 +1,10 @@
 // The same objects and handles in either layout: with `virtual`, or with -DFAT, as plain structs behind handles that
 // carry their table. WORDS is each object's own data, and HANDLES how many point to it. With -DTREE they point to
 // each other, and with -DPACKED they lie in a vector. It waits for its input to end.
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <random>
 #include <vector>
 
 #ifdef FAT
@@ -65,6 +67,7 @@ int main(int, char **words) {
 #endif
     for (long index = 0; index < count * (HANDLES > 0); index++) handles.insert(handles.end(), HANDLES, make(index));
     handles.push_back(tree(HANDLES > 0 ? 1 : count));
+    std::shuffle(handles.begin(), handles.end(), std::mt19937(1));
     std::printf("%ld\n\n", handles.back().area());
     std::fflush(stdout);
     while (std::getchar() != EOF) {}

@@ -28,6 +28,7 @@ fn handle<const WORDS: usize>() -> &'static (fn(&Thing<WORDS>) -> u64, Thing<WOR
 fn hold<const WORDS: usize>(objects: usize, each: usize) {
     let mut handles = Vec::with_capacity(objects * each);
     (0..objects).for_each(|_| handles.extend(std::iter::repeat_n(handle::<WORDS>(), each)));
+    (1..handles.len()).for_each(|at| handles.swap(at, (at.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 20) % at));
     #[cfg(not(thin))]
     println!("{}\n", black_box(&handles)[0].area());
     #[cfg(thin)]

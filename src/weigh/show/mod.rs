@@ -11,6 +11,7 @@ use super::data::{Type, UNNAMED};
 use super::judge::{Judged, Load};
 use crate::compare::judge::{Amount, Side, WHOLE};
 use crate::compare::show::Findings;
+use crate::core::Language;
 use crate::output::{About, Document, Filled, Report, Sheet, Table, conditions, paragraphs, table, wrap};
 
 const ON_THE_TERMINAL: usize = 8;
@@ -34,7 +35,7 @@ impl Judged<'_> {
 
     fn rows(&self) -> Filled {
         TYPES.with(self.weighed.types.iter().map(|of @ Type { program, name, tables, .. }| {
-            let is_counted = of.language != crate::core::Language::C;
+            let is_counted = of.language != Language::C && of.counts().is_none() && !of.is_rtti();
             let [objects, handles, thin, fat] =
                 self.counts(Load::of(of).as_ref()).map(|it| json!(it.filter(|_| is_counted)));
             let columns =

@@ -4,7 +4,7 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::sentences::{difference, size};
-use crate::core::{Interval, bytes, count, rough, shortened};
+use crate::core::{Interval, bytes, count, shortened};
 use crate::output::Table;
 use crate::output::plot::{BLUE, Caption, Line, Lines, Picture, Row, Rows, Scale, by_place};
 use crate::weigh::data::{Type, WORD};
@@ -111,16 +111,18 @@ impl Judged<'_> {
                 low: fat.low / thin.high,
                 high: fat.high / thin.low,
             };
-            let handles =
-                (load.live.objects > 0).then(|| load.live.handles as f64 / load.live.objects as f64);
-            let handles = handles.map(|each| format!(", handles each: {}", rough(each))).unwrap_or_default();
-            Line::new(&(shortened(&load.of.name, 30) + &handles), by_place(place), [(load.bytes, ratio)])
+            let label = format!("{}. {}, {}", place + 1, shortened(&load.of.name, 38), size(load.bytes));
+            Line::new(&label, by_place(place), [(place as f64 + 1.0, ratio)])
         };
         let has_ratio = |load: &&Load| load.layouts().iter().all(|layout| layout.low > 0.0);
         let points = self.loads.iter().filter(has_ratio).take(PLOTTED).enumerate().map(point);
-        let chart = Lines::new((Scale::Bytes, "its objects and handles"), (Scale::Log, "fat ÷ thin"), points);
-        let subtitle = "The heaviest types. Above the line, a vtable pointer in each object takes less. Below it, one in each handle does.";
-        Lines { x_label: size, y_marks: vec![(1.0, "the layouts tie".into())], ..chart }
+        let chart = Lines::new(
+            (Scale::Linear, "the types, heaviest first"),
+            (Scale::Log, "fat bytes ÷ thin"),
+            points,
+        );
+        let subtitle = "Each type's objects and handles. Above the line, a vtable pointer in each object takes less. Below it, one in each handle does.";
+        Lines { y_marks: vec![(1.0, "the layouts tie".into())], ..chart }
             .draw(Caption::new("Which layout is smaller?", subtitle))
     }
 }

@@ -16,10 +16,6 @@ use crate::system::{Executable, Mapping};
 use crate::weigh::collect::file::{self, Class, Contents};
 use crate::weigh::data::WORD;
 
-/// The blocks in which libstdc++ and libc++ count a `shared_ptr`'s owners, each with the bytes of its counts.
-const CONTROL_BLOCKS: [(&str, u64); 4] =
-    [("std::_Sp_counted_", 16), ("_Sp_counted_", 16), ("std::__1::__shared_ptr_", 24), ("__shared_ptr_", 24)];
-
 pub struct Module {
     /// `None` for a library that has neither C++ nor Rust.
     pub contents: Option<Contents>,
@@ -168,8 +164,7 @@ impl Known {
             let (original, kind) =
                 originals.get(name).copied().filter(|_| class.is_copy).unwrap_or((class, kind));
             let moved = class.address.wrapping_sub(original.address).wrapping_add(shift);
-            // Type information is counted with the file.
-            let points = original.points.iter().filter(|_| !name.starts_with("__cxxabiv1::"));
+            let points = original.points.iter().filter(|_| !class.row.is_rtti());
             known
                 .points
                 .extend(points.map(|&(point, offset)| (point.wrapping_add(moved), Point { kind, offset })));
@@ -183,7 +178,7 @@ impl Known {
                 } else {
                     class.points.iter().map(|point| point.1).unique().count() as u64
                 },
-                counts: CONTROL_BLOCKS.iter().find(|(start, _)| name.starts_with(start)).map(|block| block.1),
+                counts: class.row.counts(),
             });
         }
         for (module, shift) in &loaded.modules {

@@ -103,8 +103,14 @@ impl<'a> Objects<'a> {
         self.marks.get(index).is_none()
     }
 
+    /// Enough to matter. A thread that has ended may leave a few on its stack.
     pub fn has_foreign(&self) -> bool {
-        self.heap.foreign.ones().any(|index| !self.is_plain(index))
+        self.heap
+            .foreign
+            .ones()
+            .filter(|&index| !self.is_plain(index))
+            .nth(self.marks.count / 10_000)
+            .is_some()
     }
 
     /// Whether a word is in use, and may be an object or a handle. It is to be asked of each word in turn.
