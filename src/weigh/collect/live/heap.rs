@@ -253,7 +253,10 @@ impl<'a> Heap<'a> {
     pub fn chunk_bytes(&self, block: u64) -> Option<u64> {
         let header = block.is_multiple_of(HEADER).then(|| self.memory.index(block.wrapping_sub(WORD)))??;
         (self.headers.contains(header) && self.used.contains(header + 1)).then_some(())?;
-        let small = || (1..PAGE / HEADER).find(|&pairs| self.headers.contains(header + 2 * pairs as usize));
-        self.large.get(&block).copied().or_else(|| Some(small()? * HEADER))
+        let pairs = (1..PAGE / HEADER).find(|&pairs| self.headers.contains(header + 2 * pairs as usize));
+        let size = pairs.map(|pairs| pairs * HEADER);
+        // Beyond this page, there may be some that have no words here.
+        let is_sure = size.is_some_and(|size| block % PAGE + size < PAGE && !block.is_multiple_of(PAGE));
+        if is_sure { size } else { self.large.get(&block).copied().or(size) }
     }
 }

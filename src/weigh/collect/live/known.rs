@@ -191,7 +191,7 @@ impl Known {
         Self { arenas: arenas.map(|arenas| arenas.iter().map(moved).collect()), ..known }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn rust_kind(&self, word: u64) -> Option<usize> {
         self.has_rust
             .then(|| self.point(word))?

@@ -52,12 +52,22 @@ impl Marks {
     }
 
     #[inline]
+    pub fn contains(&self, index: usize) -> bool {
+        self.codes[index] != 0
+    }
+
+    #[inline(always)]
     pub fn get(&self, index: usize) -> Option<Point> {
         match self.codes[index] {
             0 => None,
-            CROWDED => self.crowded.get(&index).copied(),
+            CROWDED => self.get_crowded(index),
             code => Some(self.lists[index / REGION][usize::from(code - 1)]),
         }
+    }
+
+    #[cold]
+    fn get_crowded(&self, index: usize) -> Option<Point> {
+        self.crowded.get(&index).copied()
     }
 
     #[inline]

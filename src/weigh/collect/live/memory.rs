@@ -107,13 +107,13 @@ impl Memory {
         self.words += (PAGE / WORD) as usize;
     }
 
-    #[inline]
+    #[inline(always)]
     fn large_span(&self, address: u64) -> Option<&Span> {
         let before = self.large.partition_point(|span| span.addresses.end <= address);
         self.large.get(before).filter(|span| span.addresses.start <= address)
     }
 
-    #[inline]
+    #[inline(always)]
     fn span_from(&self, address: u64) -> Option<&Span> {
         match self.large_span(address) {
             None => self.spans.get(self.spans.partition_point(|span| span.addresses.end <= address)),
@@ -122,7 +122,7 @@ impl Memory {
     }
 
     /// Of the word that starts here.
-    #[inline]
+    #[inline(always)]
     pub fn index(&self, address: u64) -> Option<usize> {
         let span = (address.is_multiple_of(WORD) && address >= PAGE).then(|| self.span_from(address))??;
         Some(span.first + (address.checked_sub(span.addresses.start)? / WORD) as usize)

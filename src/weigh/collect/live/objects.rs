@@ -29,7 +29,7 @@ pub struct Handle {
     pub kind: usize,
     /// Where its object starts.
     pub object: u64,
-    /// Of that word. A Rust object may start at none, as a constant does, or one that is smaller than a word.
+    /// Of the word that it points at. A Rust object may start at none, as a constant does, or one that is smaller than a word.
     pub index: Option<usize>,
 }
 
@@ -66,14 +66,14 @@ impl<'a> Objects<'a> {
         let (known, memory) = (self.known, self.heap.memory);
         let (mut rooms, mut latest) = (vec![Room::default(); known.kinds.len()], None::<usize>);
         memory.scan(|at| {
-            if let Some(index) = self.coming(at).filter(|_| known.has_rust) {
-                self.marks.prefetch(index);
-                prefetch(&self.heap.used.as_slice()[index / 64]);
-            }
             if !self.may_point(at) || !self.heap.used.contains(at.index) {
                 return;
             }
             if let Some(Handle { kind, object, index }) = self.rust_handle(at) {
+                if let Some(index) = self.coming(at) {
+                    self.marks.prefetch(index);
+                    prefetch(&self.heap.used.as_slice()[index / 64]);
+                }
                 // Of two types at one address, a stale handle may give the one that doesn't fit the block.
                 let fits = |kind| self.heap.chunk_bytes(object) == Some(block_bytes(self.size(kind)));
                 let is_better = |known: Point| known.kind != kind && fits(kind) && !fits(known.kind);
@@ -100,7 +100,7 @@ impl<'a> Objects<'a> {
 
     #[inline]
     pub fn is_plain(&self, index: usize) -> bool {
-        self.marks.get(index).is_none()
+        !self.marks.contains(index)
     }
 
     /// Enough to matter. A thread that has ended may leave a few on its stack.
@@ -113,15 +113,14 @@ impl<'a> Objects<'a> {
             .is_some()
     }
 
-    /// Whether a word is in use, and may be an object or a handle. It is to be asked of each word in turn.
-    #[inline]
+    /// Whether a word is in use, and may be an object or a handle.
+    #[inline(always)]
     pub fn is_of_note(&self, at: At) -> bool {
-        self.coming(at).inspect(|&index| self.marks.prefetch(index));
         (self.may_point(at) || !self.is_plain(at.index)) && self.heap.used.contains(at.index)
     }
 
     /// A Rust handle's first word may be a small number.
-    #[inline]
+    #[inline(always)]
     fn may_point(&self, at: At) -> bool {
         at.word(0) >= PAGE || self.known.has_rust && at.word(0) != 0 && at.word(1) >= PAGE
     }
@@ -181,7 +180,7 @@ impl<'a> Objects<'a> {
         self.rooms[kind].unwrap_or(0).max(self.known.kinds[kind].pointers * WORD)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn object(&self, at: At) -> Option<Object> {
         let kind = self.marks.get(at.index).filter(|point| point.offset == 0)?.kind;
         let size = self.size(kind);
@@ -194,23 +193,29 @@ impl<'a> Objects<'a> {
     }
 
     /// For a word that is in use.
-    #[inline]
+    #[inline(always)]
     pub fn handle(&self, at: At) -> Option<Handle> {
+        // A C++ object starts with no handle.
+        if !self.may_point(at)
+            || self.marks.get(at.index).is_some_and(|point| !self.known.kinds[point.kind].is_rust)
+        {
+            return None;
+        }
+        self.coming(at).inspect(|&index| self.marks.prefetch(index));
         if let Some(handle) = self.rust_handle(at) {
             return Some(handle);
         }
-        // A C++ object starts with no handle.
-        self.marks.get(at.index).is_none_or(|point| self.known.kinds[point.kind].is_rust).then_some(())?;
-        let Point { kind, offset } = self.marks.get(self.heap.memory.index(at.word(0))?)?;
+        let index = self.heap.memory.index(at.word(0))?;
+        let Point { kind, offset } = self.marks.get(index)?;
         let (is_cpp, object) = (!self.known.kinds[kind].is_rust, at.word(0) - offset);
         (is_cpp && self.known.kinds[kind].counts.is_none()).then(|| Handle {
             kind,
             object,
-            index: self.heap.memory.index(object),
+            index: Some(index),
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn rust_handle(&self, at: At) -> Option<Handle> {
         let kind = self.known.rust_kind(at.word(1))?;
         let (object, alignment, size) = (at.word(0), self.known.kinds[kind].alignment, self.size(kind));
