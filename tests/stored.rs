@@ -323,6 +323,25 @@ fn two_sampled_profiles_are_compared_by_time_and_a_smaller_share_is_no_gain() {
 }
 
 #[test]
+fn a_stored_weighing_is_judged_again_and_compared_by_type() {
+    let (folder, first) = (tempdir().unwrap(), format!("{RECORDS}/weighed.json"));
+    let mut fewer: Value = serde_json::from_str(&fs::read_to_string(&first).unwrap()).unwrap();
+    let types = fewer["data"]["weigh"]["types"].as_array_mut().unwrap();
+    for live in types.iter_mut().map(|each| &mut each["live"]).filter(|live| !live.is_null()) {
+        live["handles"] = live["held"].clone();
+    }
+    fs::write(folder.path().join("fewer.json"), fewer.to_string()).unwrap();
+    assert_says(
+        program(&folder, "report --out .").arg(&first).succeeds(),
+        &["At its peak", "it would take up to"],
+    );
+    assert_says(program(&folder, "report fewer.json").succeeds(), &["it would take at least", "KiB less ("]);
+    let compared = program(&folder, "compare --json").args([&first, "fewer.json"]).json();
+    let circle = json!({ "type": "Circle", "measure": "handles", "first": 20_000, "second": 0 });
+    assert!(compared["weights"].as_array().unwrap().contains(&circle));
+}
+
+#[test]
 fn a_record_may_have_any_number_of_placements() {
     let (folder, mut record) =
         (tempdir().unwrap(), serde_json::from_str::<Value>(&reference_record()).unwrap());

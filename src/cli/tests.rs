@@ -17,8 +17,9 @@ use crate::suite::show::plot::chart;
 use crate::testing::{Made, SHARED, level_run, race, set_core, set_cycles};
 use crate::timing::data::{Mechanics, Operation, Style};
 
-/// Each with the place of its sites.
-const PROFILES: [(&str, &str); 2] = [
+/// Records of users' own programs, each with the place of its data.
+const PROFILES: [(&str, &str); 3] = [
+    (include_str!("../../tests/records/weighed.json"), "/data/weigh"),
     (include_str!("../../tests/records/format-4-profile.json"), "/profile"),
     (include_str!("../../tests/records/sampled.json"), "/data/samples"),
 ];
@@ -283,9 +284,9 @@ fn a_damaged_profile_is_refused_or_drawn_and_never_panics() {
     let mut rng = fastrand::Rng::with_seed(3);
     let wholes = PROFILES.map(|(json, own)| (serde_json::from_str::<Value>(json).unwrap(), own));
     let damaged = |round: usize| {
-        let (mut json, own) = wholes[round % 2].clone();
+        let (mut json, own) = wholes[round % 3].clone();
         let own = json.pointer_mut(own).unwrap();
-        for list in ["sites", "functions"] {
+        for list in ["sites", "functions", "types"] {
             own[list].as_array_mut().into_iter().for_each(|list| list.truncate(3));
         }
         each_field(own, &mut |_, field| match field {
@@ -300,9 +301,9 @@ fn a_damaged_profile_is_refused_or_drawn_and_never_panics() {
             output::files(&*findings, &findings.about()).unwrap().into_iter().map(|file| file.content);
         Some(findings.text(false) + &findings.json().to_string() + &String::from_iter(files))
     };
-    let drawn: Vec<_> = (0..400).filter_map(damaged).collect();
+    let drawn: Vec<_> = (0..600).filter_map(damaged).collect();
     assert!(
-        (40..400).contains(&drawn.len()) && drawn.iter().all(|text| !text.contains("NaN")),
+        (60..600).contains(&drawn.len()) && drawn.iter().all(|text| !text.contains("NaN")),
         "{}",
         drawn.len()
     );

@@ -33,7 +33,7 @@ impl<'a> Load<'a> {
             (live.objects as f64, live.room as f64, (live.handles - live.held) as f64);
         let boxed = || live.boxed.iter().map(|(&counts, &objects)| (counts as f64, objects as f64));
         let rounding = |size: f64| {
-            let each = |counts: f64| block_bytes((counts + size).min(1e15) as u64) as f64 - counts - size;
+            let each = |counts: f64| block_bytes((counts + size).min(1e15) as u64) as f64 - size;
             boxed().map(|(counts, objects)| objects * each(counts)).sum::<f64>()
         };
         // A Rust object would gain one pointer, and lose a word of each handle in it. C++'s would do the reverse.
@@ -114,5 +114,49 @@ impl<'a> Judged<'a> {
         let fat = self.total(|load| if load.is_fat() { load.pointer_bytes } else { 0.0 });
         let share = fat / self.total(|load| load.pointer_bytes);
         Some(share > 0.5).filter(|_| !(0.05..0.95).contains(&share))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The bytes with thin handles and with fat ones, of 100 objects.
+    fn layouts(language: Language, size: Option<u64>, live: Live) -> [[f64; 2]; 2] {
+        let pointers = u64::from(language == Language::Cpp);
+        let live = Some(Live { objects: 100, pointers, room: size.unwrap_or(live.room), ..live });
+        let of = Type { program: String::new(), name: String::new(), language, size, tables: None, live };
+        Load::of(&of).unwrap().layouts().map(|bytes| [bytes.low, bytes.high])
+    }
+
+    fn boxed(counts: u64, handles: u64) -> Live {
+        Live { boxed: [(counts, 100)].into(), handles, ..Live::default() }
+    }
+
+    #[test]
+    fn the_smaller_layout_turns_with_the_rounding_and_the_handles() {
+        for (language, size, live, expected) in [
+            (Language::Cpp, 24, boxed(0, 100), [4000.0, 4800.0]),
+            (Language::Cpp, 32, boxed(0, 100), [5600.0, 4800.0]),
+            (Language::Cpp, 32, boxed(0, 300), [7200.0, 8000.0]),
+            (Language::Cpp, 16, Live::default(), [1600.0, 800.0]),
+            (Language::Cpp, 24, Live { held: 99, fields: 2, ..boxed(0, 100) }, [3208.0, 4816.0]),
+            (Language::Rust, 8, boxed(0, 100), [4000.0, 4800.0]),
+            (Language::Rust, 8, boxed(16, 100), [5600.0, 4800.0]),
+            (Language::Rust, 16, Live { alignment: 16, handles: 100, ..Live::default() }, [4000.0, 3200.0]),
+        ] {
+            assert_eq!(
+                layouts(language, Some(size), live),
+                expected.map(|bytes| [bytes; 2]),
+                "{language}, {size}"
+            );
+        }
+    }
+
+    #[test]
+    fn an_unknown_size_or_allocator_gives_a_range() {
+        assert_eq!(layouts(Language::Cpp, None, Live { room: 40, ..boxed(0, 100) })[1], [4800.0, 6400.0]);
+        let foreign = Live { foreign: 100, ..Live::default() };
+        assert_eq!(layouts(Language::Cpp, Some(24), foreign)[1], [800.0, 2400.0]);
     }
 }

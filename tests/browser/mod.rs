@@ -104,9 +104,11 @@ fn in_a_browser_nothing_is_clipped_on_a_phone() {
             .succeeds();
     }
     program(&folder, "report --out sampled").arg(format!("{RECORDS}/sampled.json")).succeeds();
+    program(&folder, "report --out weighed").arg(format!("{RECORDS}/weighed.json")).succeeds();
     program(&folder, "compare --out .").arg(format!("{RECORDS}/format-3.json")).arg(REFERENCE).succeeds();
-    let pages = ["race/index.html", "sampled/index.html", "profile/index.html", "compare.html"]
-        .map(|page| folder.path().join(page));
+    let pages =
+        ["race/index.html", "sampled/index.html", "weighed/index.html", "profile/index.html", "compare.html"]
+            .map(|page| folder.path().join(page));
     for page in pages.into_iter().chain([Path::new(REFERENCE).join("index.html")]) {
         let Some(clipped) = inspect(&page, DARK_PHONE, "clipped()") else { return };
         assert_eq!(clipped, json!([]), "{}", page.display());

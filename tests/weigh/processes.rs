@@ -221,6 +221,8 @@ fn a_command_is_weighed_at_its_peak_and_keeps_its_input_output_and_status() {
     let compared = program(&folder, "compare peak leak").succeeds();
     assert_says(compared, &["What grew", "Circle objects", "vtables stayed at", "objects grew from 50,"]);
 
+    let (_, printed, _) = run("", &["sh", "-c", "./tenant peak 50000; exec ./tenant peak 2000"]);
+    assert_says(printed, &["the vtable pointers of 2,0"]);
     let (_, printed, _) = run("--at 0.25", &["./tenant", "peak", "1000"]);
     assert_says(printed, &["ms into its run, tenant spent"]);
     for (flags, words, expected) in
@@ -230,6 +232,20 @@ fn a_command_is_weighed_at_its_peak_and_keeps_its_input_output_and_status() {
         assert_eq!(status, expected, "{complaint}");
         assert_says(complaint, &["before it could be weighed"]);
     }
+}
+
+#[test]
+fn a_sanitizer_can_still_trace_its_own_program() {
+    let folder = built(&[("tenant", &format!("{} -fsanitize=address", TENANT.1))]);
+    let mut command = program(&folder, "weigh -- ./tenant peak 20000");
+    // Some kernels place things where an older sanitizer can't start at all.
+    let unshuffled = || {
+        // SAFETY: the call only sets a flag of the process.
+        unsafe { libc::personality(libc::ADDR_NO_RANDOMIZE as _) };
+        Ok(())
+    };
+    command.stdin(Stdio::null());
+    assert_eq!(confined(command, unshuffled).output().unwrap().status.code(), Some(7));
 }
 
 #[test]

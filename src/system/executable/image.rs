@@ -59,6 +59,12 @@ pub struct Image<'a> {
 }
 
 impl Executable {
+    pub fn mentions(&self, section: &str, text: &str) -> bool {
+        let file = parsed(&self.bytes);
+        let bytes = file.section_by_name(section).and_then(|section| section.data().ok());
+        bytes.is_some_and(|bytes| memchr::memmem::find(bytes, text.as_bytes()).is_some())
+    }
+
     pub fn image(&self) -> Result<Image<'_>> {
         let file = parsed(&self.bytes);
         ensure!(self.is_x86_64, "it is for {:?}, and only x86-64 is supported", file.architecture());
@@ -96,10 +102,6 @@ impl Executable {
             .any(|section| (section.is_code || section.is_constant) && !section.bytes.is_empty());
         ensure!(has_content, "it holds neither code nor constants: if it is a debug file, name its program");
 
-        let mentions = |names: &[&str], text: &str| {
-            let mut data = names.iter().filter_map(|name| file.section_by_name(name)?.data().ok());
-            data.any(|bytes| memchr::memmem::find(bytes, text.as_bytes()).is_some())
-        };
         let code = file.segments().find(|segment| segment.permissions().executable());
         let mut image = Image {
             sections,
@@ -107,8 +109,8 @@ impl Executable {
             is_fixed: file.kind() == ObjectKind::Executable,
             entry: file.entry(),
             code_shift: code.map_or(0, |code| code.address().wrapping_sub(code.file_range().0)),
-            may_have_rust: mentions(&[".comment"], "rustc") || mentions(&[".rodata"], "library/core/src"),
-            may_have_cpp: mentions(&[".dynstr"], "\0_Z") || mentions(&[".rodata"], "__cxxabiv1"),
+            may_have_rust: self.mentions(".comment", "rustc") || self.mentions(".rodata", "library/core/src"),
+            may_have_cpp: self.mentions(".dynstr", "\0_Z") || self.mentions(".rodata", "__cxxabiv1"),
         };
 
         let symbols = file.dynamic_symbol_table();

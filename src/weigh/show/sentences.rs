@@ -115,7 +115,7 @@ impl Judged<'_> {
         let sizeless = self.total(|load| if load.of.size.is_none() { load.live.objects as f64 } else { 0.0 });
         let stops = process.command.map_or(1, |command| command.stops);
         let notes = [
-            Some(format!(
+            (!self.loads.is_empty()).then(|| format!(
                 "These objects and handles took {}, and malloc had {} free. The other {} belongs to no type here: it is other data, code and stacks.",
                 size(typed), bytes(process.free_bytes), size(rest),
             )),
@@ -168,7 +168,7 @@ impl Judged<'_> {
                 "Its peak of {} was too brief to weigh. The figures are from a moment with {} of that.",
                 bytes(peak), percent(resident / peak as f64),
             )),
-            peak.filter(|_| process.free_bytes as f64 > 0.25 * resident).map(|_| format!(
+            peak.filter(|_| process.free_bytes as f64 > 0.1 * resident).map(|_| format!(
                 "By then malloc had {} of its memory free, so it may have had more objects at another moment, which --at can choose.",
                 percent(process.free_bytes as f64 / resident),
             )),

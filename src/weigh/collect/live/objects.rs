@@ -208,7 +208,7 @@ impl<'a> Objects<'a> {
         let index = self.heap.memory.index(at.word(0))?;
         let Point { kind, offset } = self.marks.get(index)?;
         let (is_cpp, object) = (!self.known.kinds[kind].is_rust, at.word(0) - offset);
-        (is_cpp && self.known.kinds[kind].counts.is_none()).then(|| Handle {
+        (is_cpp && self.known.kinds[kind].counts.is_none()).then_some(Handle {
             kind,
             object,
             index: Some(index),

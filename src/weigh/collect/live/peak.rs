@@ -3,6 +3,8 @@
 //! Nothing tells that a peak has come until it has gone. So the process is weighed whenever it has grown and then
 //! pauses, now and then while it stays that large, and as it exits.
 
+use std::collections::HashSet;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
@@ -16,7 +18,7 @@ use super::known::Files;
 use super::snapshot::{Snapshot, resident_bytes};
 use crate::core::{Run, time};
 use crate::system::foreground::{Foreground, Watcher};
-use crate::system::{Request, tracing};
+use crate::system::{self, Executable, Mapping, Request, tracing};
 use crate::weigh::data::{Watched, Weighed};
 
 const PERIOD: Duration = Duration::from_micros(500);
@@ -25,7 +27,7 @@ const PAUSE_SECONDS: f64 = 15e-12;
 /// Sizes that differ by less are the same.
 const SAME_SHARE: f64 = 0.02;
 const SAME_BYTES: u64 = 64 << 10;
-/// Listing processes, and weighing one that hasn't grown, each take under one part in this many of the time.
+/// Listing processes takes one part in this many of the time.
 const THRIFT: u32 = 20;
 /// A command that ends sooner has barely started.
 const SHORTEST_RUN: Duration = Duration::from_millis(10);
@@ -35,6 +37,7 @@ struct Scales {
     files: Files,
     at: Option<Duration>,
     command: Option<Pid>,
+    program: Option<PathBuf>,
     start: Option<Instant>,
     stopped: Duration,
     stops: u64,
@@ -44,12 +47,14 @@ struct Scales {
     /// The largest process's own memory, and since when it hasn't grown.
     level: (u64, Duration),
     peak: u64,
+    /// The most that it had when it was weighed.
+    weighed_bytes: u64,
     /// What the latest weighing found, and when another is due if nothing grows.
     latest: Option<u64>,
     next_weighing: (Duration, Duration),
     /// With its worth and its time.
     best: Option<(Snapshot, u64, Duration)>,
-    followed: Vec<Pid>,
+    followed: HashSet<Pid>,
     error: Option<anyhow::Error>,
 }
 
@@ -99,8 +104,13 @@ impl Scales {
         self.start.map_or(Duration::ZERO, |start| start.elapsed().saturating_sub(self.stopped))
     }
 
-    fn weighed_bytes(&self) -> u64 {
-        self.best.as_ref().map_or(0, |(best, ..)| best.own_bytes)
+    /// What came before the command's latest program only led up to it, as `cargo run` does.
+    fn forget_launcher(&mut self) {
+        let program = self.command.and_then(|command| fs::read_link(format!("/proc/{command}/exe")).ok());
+        let Some(program) = program.filter(|path| self.at.is_none() && path.exists()) else { return };
+        if self.program.replace(program.clone()).is_some_and(|earlier| earlier != program) {
+            (self.best, self.peak, self.weighed_bytes) = (None, 0, 0);
+        }
     }
 
     fn largest(&mut self) -> Option<(Pid, u64)> {
@@ -115,7 +125,7 @@ impl Scales {
     }
 
     fn is_due(&self, bytes: u64) -> bool {
-        let (now, weighed) = (self.now(), self.weighed_bytes());
+        let (now, weighed) = (self.now(), self.weighed_bytes);
         let growth = bytes.saturating_sub(weighed) as f64 / bytes as f64;
         let has_paused = (now - self.level.1).as_secs_f64() * growth >= bytes as f64 * PAUSE_SECONDS;
         let may_stop = growth > 0.25 || self.stopped < now / 4 + Duration::from_secs(1);
@@ -129,15 +139,16 @@ impl Scales {
     }
 
     fn weigh(&mut self, process: Pid, is_exiting: bool) {
-        let (now, start) = (self.now(), Instant::now());
+        let is_asleep =
+            |&thread: &Pid| tracing::status(thread, "State").is_some_and(|state| state.starts_with('S'));
+        let (now, is_idle, start) =
+            (self.now(), tracing::threads(process).iter().all(is_asleep), Instant::now());
         let taken = Snapshot::take(process, &mut self.files);
         (self.stopped, self.stops) = (self.stopped + start.elapsed(), self.stops + 1);
-        let has_grown = taken.as_ref().is_ok_and(|it| is_above(it.own_bytes, self.weighed_bytes()));
-        let cost = taken.as_ref().map_or(Duration::ZERO, |snapshot| snapshot.cost);
-        let wait = if has_grown { Duration::ZERO } else { 2 * self.next_weighing.1 }
-            .max(cost * THRIFT)
-            .max(5 * SHORTEST_RUN);
-        self.next_weighing = (now + wait, wait);
+        let (bytes, cost) = taken.as_ref().map_or((0, Duration::ZERO), |it| (it.own_bytes, it.cost));
+        let has_grown = is_above(bytes, self.weighed_bytes);
+        let wait = if has_grown { 4 * cost } else { 2 * self.next_weighing.1 }.max(5 * SHORTEST_RUN);
+        (self.next_weighing, self.weighed_bytes) = ((now + wait, wait), self.weighed_bytes.max(bytes));
         let snapshot = match taken {
             Ok(snapshot) => snapshot,
             Err(error) => {
@@ -145,29 +156,34 @@ impl Scales {
                     (!tracing::threads(process).is_empty() && !is_exiting).then(|| explained(error));
             }
         };
-        // Of moments with the same memory, the fuller is better, and so is one that lasted.
+        // Freeing seldom makes a process smaller. Of moments with no more in use, the fuller is better, and so is one
+        // that lasted.
         let objects = snapshot.lives.iter().map(|live| live.objects.max(live.handles)).sum::<u64>();
-        let has_lasted =
+        let is_as_before =
             self.latest.replace(objects).is_some_and(|before| before.abs_diff(objects) <= objects / 100);
-        let worth = objects * if has_lasted && !has_grown { 4 } else { 1 };
-        let best = self.best.as_ref().map_or(0, |&(_, worth, _)| worth);
-        let is_better = match is_exiting {
-            // Its destructors may have run.
-            true => snapshot.process.free_bytes < snapshot.own_bytes / 4 && 4 * objects >= best,
-            false => has_grown || worth >= best,
-        };
+        let worth = objects * if is_idle || is_as_before && !has_grown { 4 } else { 1 };
+        let in_use = |snapshot: &Snapshot| snapshot.own_bytes.saturating_sub(snapshot.process.free_bytes);
+        let is_better = self.best.as_ref().is_none_or(|(best, its_worth, _)| {
+            worth >= *its_worth || has_grown && in_use(&snapshot) > in_use(best)
+        });
+        let has_destroyed = is_exiting && snapshot.process.free_bytes > bytes / 4;
         self.error = None;
-        self.best = is_better.then_some((snapshot, worth, now)).or(self.best.take());
+        self.best = (is_better && !has_destroyed).then_some((snapshot, worth, now)).or(self.best.take());
     }
 
-    /// So that it waits as it exits. A sanitizer, whose memory is vast, traces its own program then.
+    /// So that it waits as it exits. A sanitizer has to trace its own program then.
     fn follow(&mut self, process: Pid, bytes: u64) {
-        if self.at.is_none() && bytes > 1 << 20 && !self.followed.contains(&process) {
-            self.followed.push(process);
-            let size = tracing::status(process, "VmSize")
-                .and_then(|size| size.trim_end_matches(" kB").parse::<u64>().ok());
-            size.filter(|&kib| kib < 8 << 30)
-                .inspect(|_| _ = ptrace::seize(process, Options::PTRACE_O_TRACEEXIT));
+        if self.at.is_some() || bytes < 1 << 20 || !self.followed.insert(process) {
+            return;
+        }
+        let is_sanitizer = |(it, _): &(Mapping, String)| {
+            ["libasan", "liblsan", "libclang_rt"].iter().any(|name| it.path.to_string_lossy().contains(name))
+        };
+        let program = Executable::open(format!("/proc/{process}/exe").as_ref());
+        if program.is_ok_and(|program| !program.mentions(".rodata", "LeakSanitizer"))
+            && !system::mappings(process).iter().any(is_sanitizer)
+        {
+            _ = ptrace::seize(process, Options::PTRACE_O_TRACEEXIT | Options::PTRACE_O_TRACEEXEC);
         }
     }
 }
@@ -184,14 +200,19 @@ impl Watcher for Scales {
         }
         let bytes = resident_bytes(thread).map_or(0, |(_, own)| own);
         self.peak = self.peak.max(bytes);
-        if status >> 16 == libc::PTRACE_EVENT_EXIT && is_above(bytes, self.weighed_bytes()) {
+        if status >> 16 == libc::PTRACE_EVENT_EXIT && is_above(bytes, self.weighed_bytes) {
             self.weigh(thread, true);
+        }
+        // Its new program is judged afresh.
+        if status >> 16 == libc::PTRACE_EVENT_EXEC && self.followed.remove(&thread) {
+            return ptrace::detach(thread, None).unwrap_or(());
         }
         _ = ptrace::getregs(thread).map(|registers| tracing::repeat_broken_call(thread, registers));
         tracing::resume(thread, status);
     }
 
     fn pause(&mut self) {
+        self.forget_launcher();
         if let Some((process, bytes)) = self.largest() {
             let has_grown = bytes > self.level.0;
             self.level = (bytes, if has_grown { self.now() } else { self.level.1 });
