@@ -41,6 +41,8 @@ struct Scales {
     start: Option<Instant>,
     stopped: Duration,
     stops: u64,
+    /// Of those stops, less the reading of files.
+    cost: Duration,
     processes: Vec<Pid>,
     /// This and the other times are the command's own, which stands still while it is stopped.
     next_listing: Duration,
@@ -128,7 +130,7 @@ impl Scales {
         let (now, weighed) = (self.now(), self.weighed_bytes);
         let growth = bytes.saturating_sub(weighed) as f64 / bytes as f64;
         let has_paused = (now - self.level.1).as_secs_f64() * growth >= bytes as f64 * PAUSE_SECONDS;
-        let may_stop = growth > 0.25 || self.stopped < now / 4 + Duration::from_secs(1);
+        let may_stop = growth > 0.25 || self.cost < now / 4 + Duration::from_secs(1);
         match self.at {
             Some(at) => now >= at && self.best.is_none() && self.error.is_none(),
             None if now < SHORTEST_RUN / 2 => false,
@@ -146,6 +148,7 @@ impl Scales {
         let taken = Snapshot::take(process, &mut self.files);
         (self.stopped, self.stops) = (self.stopped + start.elapsed(), self.stops + 1);
         let (bytes, cost) = taken.as_ref().map_or((0, Duration::ZERO), |it| (it.own_bytes, it.cost));
+        self.cost += cost;
         let has_grown = is_above(bytes, self.weighed_bytes);
         let wait = if has_grown { 4 * cost } else { 2 * self.next_weighing.1 }.max(5 * SHORTEST_RUN);
         (self.next_weighing, self.weighed_bytes) = ((now + wait, wait), self.weighed_bytes.max(bytes));
