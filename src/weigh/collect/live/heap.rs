@@ -183,9 +183,12 @@ impl<'a> Heap<'a> {
             } else if let Some((link, index)) = link.and_then(|link| Some((link, memory.index(block)?))) {
                 lists.links[index / LINKS_APART].push((index as u32, link as u32));
             }
-            lists
-                .caches
-                .extend(CACHES.iter().find(|cache| cache.0 == size).map(|cache| block + cache.1 * WORD));
+            lists.caches.extend(
+                CACHES
+                    .iter()
+                    .find(|cache| (cache.0..=cache.0 + HEADER).contains(&size))
+                    .map(|cache| block + cache.1 * WORD),
+            );
             chunk = end;
         };
         self.foreign.remove_range(memory.indices(heap.start..chunk));
