@@ -1,6 +1,7 @@
 // A process that is awkward to weigh, in the way that its first argument names. Most print an empty line once they are
 // ready, and go on until their input ends.
 #include <sys/epoll.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -72,6 +73,16 @@ int main(int, char **words) {
     const long number = std::atol(words[2]);
     if (way == "halved") {
         grow(2 * number), shapes.resize(number), stay();
+    } else if (way == "coroutine") {
+        // It waits on a stack that lies just above its objects.
+        static struct {
+            alignas(Circle) char objects[1000 * sizeof(Circle)], stack[1 << 16];
+        } statics;
+        for (long i = 0; i < 1000; i++) new (statics.objects + i * sizeof(Circle)) Circle;
+        static ucontext_t outer, inner;
+        getcontext(&inner);
+        inner.uc_stack = {statics.stack, 0, sizeof statics.stack}, inner.uc_link = &outer;
+        makecontext(&inner, stay, 0), swapcontext(&outer, &inner);
     } else if (way == "busy") {
         grow(number);
         std::atomic<bool> is_over{false};

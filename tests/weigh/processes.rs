@@ -146,6 +146,14 @@ fn under_another_allocator_what_nothing_points_to_is_left_out() {
 }
 
 #[test]
+fn what_lies_below_a_coroutines_stack_is_alive() {
+    let folder = built(&[TENANT]);
+    let tenant = Running::new(&folder, "tenant coroutine 0");
+    assert_near(row(&tenant.weigh(), "Circle")["objects"].as_u64().unwrap(), 1000, 0.0, 2, "objects");
+    tenant.ends_well();
+}
+
+#[test]
 fn a_process_goes_on_as_it_was_even_if_its_weighing_is_killed() {
     let folder = built(&[TENANT]);
     let tenant = Running::new(&folder, "tenant busy 50000");

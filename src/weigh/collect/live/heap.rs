@@ -44,6 +44,12 @@ pub struct Heap<'a> {
     pub is_torn: bool,
 }
 
+pub struct Stack {
+    pub addresses: Range<u64>,
+    /// What lies below this is dead.
+    pub top: u64,
+}
+
 /// The freed blocks that wait in these lists are still marked as in use.
 struct Lists {
     caches: Vec<u64>,
@@ -54,12 +60,11 @@ struct Lists {
 }
 
 impl<'a> Heap<'a> {
-    /// `stacks` have the parts in use.
     pub fn of(
         memory: &'a Memory,
         mappings: &[(Mapping, String)],
         statics: &[Range<u64>],
-        stacks: &[Range<u64>],
+        stacks: &[Stack],
     ) -> Self {
         let [mut used, foreign, headers] = [(); 3].map(|()| FixedBitSet::with_capacity(memory.words));
         used.insert_range(..);
@@ -74,7 +79,7 @@ impl<'a> Heap<'a> {
         writable
             .clone()
             .for_each(|mapping| heap.foreign.insert_range(memory.indices(mapping.addresses.clone())));
-        for known in statics.iter().chain(stacks) {
+        for known in statics.iter().chain(stacks.iter().map(|stack| &stack.addresses)) {
             heap.foreign.remove_range(memory.indices(known.clone()));
         }
 
@@ -93,18 +98,9 @@ impl<'a> Heap<'a> {
         }
         heap.free_listed(&lists);
         heap.free_bytes = heap.used.count_zeroes(..) as u64 * WORD;
-        for stack in stacks {
-            let mapping = mappings.iter().find(|(mapping, _)| mapping.addresses.contains(&stack.start));
-            let below =
-                memory.indices(mapping.map_or(0, |(mapping, _)| mapping.addresses.start)..stack.start);
-            // A coroutine's stack may lie among other things.
-            if mapping.is_some_and(|(mapping, _)| mapping.addresses.end == stack.end)
-                && !heap.headers.contains_any_in_range(below.clone())
-            {
-                heap.used.remove_range(below.clone());
-                heap.foreign.remove_range(below);
-            }
-        }
+        stacks
+            .iter()
+            .for_each(|stack| heap.used.remove_range(memory.indices(stack.addresses.start..stack.top)));
         heap
     }
 

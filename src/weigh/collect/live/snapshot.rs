@@ -8,13 +8,13 @@ use itertools::Itertools;
 use nix::errno::Errno;
 use nix::unistd::Pid;
 
-use super::heap::Heap;
+use super::heap::{Heap, Stack};
 use super::known::{Files, Known, Loaded};
 use super::memory::{Memory, PAGE};
 use super::objects::Objects;
 use super::tally::Tally;
 use super::{reach, spare};
-use crate::system::{self, tracing};
+use crate::system::{self, Mapping, tracing};
 use crate::weigh::collect::within_limit;
 use crate::weigh::data::{Live, Process, Type, WORD, Weighed};
 
@@ -40,13 +40,23 @@ pub fn resident_bytes(process: Pid) -> Option<(u64, u64)> {
     Some((all * PAGE, all.saturating_sub(shared) * PAGE))
 }
 
+/// `None` unless it is a mapping of its own, above a guard. A coroutine's may lie among other things.
+fn stack(mappings: &[(Mapping, String)], registers: &libc::user_regs_struct) -> Option<Stack> {
+    let is_it = |(_, (mapping, _)): &(_, &(Mapping, _))| mapping.addresses.contains(&registers.rsp);
+    let ((guard, rights), (mapping, _)) = mappings.iter().tuple_windows().find(is_it)?;
+    let is_guarded = guard.addresses.end == mapping.addresses.start && rights.starts_with("---");
+    let top = registers.rsp.saturating_sub(if tracing::is_in_system_call(registers) { 0 } else { RED_ZONE });
+    (is_guarded || mapping.path.as_os_str() == "[stack]")
+        .then(|| Stack { addresses: mapping.addresses.clone(), top })
+}
+
 impl Snapshot {
     pub fn take(process: Pid, files: &mut Files) -> Result<Self> {
-        let mut stopped_seconds = 0.0;
-        for tries in 1.. {
+        let (mut stopped_seconds, mut tries) = (0.0, 1);
+        loop {
             let start = Instant::now();
             let taken = Self::try_to_take(process, files, tries == TRIES)?;
-            stopped_seconds += start.elapsed().as_secs_f64();
+            (stopped_seconds, tries) = (stopped_seconds + start.elapsed().as_secs_f64(), tries + 1);
             match taken {
                 Some(taken) => {
                     return Ok(Self { process: Process { stopped_seconds, ..taken.process }, ..taken });
@@ -54,7 +64,6 @@ impl Snapshot {
                 None => thread::sleep(Duration::from_micros(200)),
             }
         }
-        unreachable!("the last try gives what it has")
     }
 
     /// `None` if it was caught in the middle of a change to its heap.
@@ -65,20 +74,15 @@ impl Snapshot {
         let mappings = system::mappings(thread);
         let loaded = files.load(thread, &mappings)?;
         let (start, known, statics) = (Instant::now(), Known::of(&loaded), loaded.statics());
-        let stacks = stopped.threads.iter().filter_map(|(_, registers)| {
-            let (mapping, _) =
-                mappings.iter().find(|(mapping, _)| mapping.addresses.contains(&registers.rsp))?;
-            let below = if tracing::is_in_system_call(registers) { 0 } else { RED_ZONE };
-            Some(registers.rsp.saturating_sub(below).max(mapping.addresses.start)..mapping.addresses.end)
-        });
-        let stacks = stacks.collect_vec();
+        let stacks =
+            stopped.threads.iter().filter_map(|(_, registers)| stack(&mappings, registers)).collect_vec();
         let memory = Memory::of(thread, &mappings, &statics, &known.constants)?;
         let mut heap = Heap::of(&memory, &mappings, &statics, &stacks);
         if heap.is_torn && !is_last_try {
             return Ok(None);
         }
         spare::leave_out(&mut heap, known.has_rust, |address| {
-            stacks.iter().any(|stack| stack.contains(&address))
+            stacks.iter().any(|stack| stack.addresses.contains(&address))
         });
         let is_static = |address| statics.iter().any(|file| file.contains(address));
         let data = mappings.iter().filter(|(it, rights)| {
