@@ -98,7 +98,7 @@ int main(int, char **words) {
         shapes.resize(number / 10), shapes.shrink_to_fit(), usleep(200'000);
         return 7;
     } else if (way == "leak") {
-        usleep(20'000), grow(number), std::_Exit(0);
+        grow(number / 2), usleep(300'000), grow(number), std::_Exit(0);
     } else if (way == "scribble") {
         grow(2000), scribble(number);
     }

@@ -229,8 +229,8 @@ fn a_command_is_weighed_at_its_peak_and_keeps_its_input_output_and_status() {
     let compared = program(&folder, "compare peak leak").succeeds();
     assert_says(compared, &["What grew", "Circle objects", "vtables stayed at", "objects grew from 50,"]);
 
-    let (_, printed, _) = run("", &["sh", "-c", "./tenant peak 50000; exec ./tenant peak 2000"]);
-    assert_says(printed, &["the vtable pointers of 2,0"]);
+    let (_, printed, _) = run("", &["sh", "-c", "./tenant peak 50000; exec ./tenant peak 5000"]);
+    assert_says(printed, &["the vtable pointers of 5,0"]);
     let (_, printed, _) = run("--at 0.25", &["./tenant", "peak", "1000"]);
     assert_says(printed, &["ms into its run, tenant spent"]);
     for (flags, words, expected) in

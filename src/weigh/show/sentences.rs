@@ -63,19 +63,20 @@ impl Judged<'_> {
             None => ("vtable pointers for", "with each type in the other layout,"),
         };
         let owners = if self.is_fat() == Some(true) {
-            format!("{handles} to {objects}")
+            format!("up to {handles} for {objects}")
         } else {
             format!("{objects} with up to {handles}")
         };
         let (spent, change) = (self.total(|load| load.pointer_bytes), self.change());
         let most = change.low.abs().max(change.high.abs()) / resident;
         let about = if self.is_estimate() { "an estimated " } else { "" };
-        // In C++, a pointer that is counted as a handle might stay thin.
-        let (bound, share) = match change.value {
+        // Handles may be too many, and each speaks for thin ones.
+        let (bound, share) = match self.is_fat() {
             _ if is_range(change) => ("", "at most "),
-            value if self.is_fat() != Some(false) || value == 0.0 => ("", ""),
-            ..0.0 => ("at least ", ""),
-            _ => ("up to ", ""),
+            Some(is_fat) if change.value != 0.0 => {
+                (if is_fat == (change.value < 0.0) { "up to " } else { "at least " }, "")
+            }
+            _ => ("", ""),
         };
         format!(
             "{moment}, {name} spent {about}{} on {place} {owners}, which is {} of its {}; {other} it would take {bound}{} ({share}{}), after malloc's rounding.",
