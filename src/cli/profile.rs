@@ -6,7 +6,7 @@ use itertools::Itertools;
 use super::arguments::{self, Form};
 use super::output::{Output, findings, new_record};
 use super::print;
-use crate::core::{Machine, Run};
+use crate::core::Run;
 use crate::output::harmless;
 use crate::profile::collect::{Valgrind, sample};
 use crate::profile::data::counts::{Counted, Gap, Profile};
@@ -20,8 +20,7 @@ pub fn profile(arguments: arguments::Profile, typed: String) -> Result<String> {
     let request = Request::new(arguments.command, arguments.json)?;
     let valgrind = arguments.count.then(Valgrind::prepare).transpose()?;
     let output = Output::new(arguments.out.as_deref(), &[SITES], Form::json_if(arguments.json))?;
-    // The command runs on any CPU.
-    let machine = Machine { pinned_cpu: None, spare_cpus: Vec::new(), core_kind: None, ..system::machine() };
+    let machine = system::unpinned_machine();
     let (failure, data) = match valgrind {
         None => sample(&request).map(|sampled| (failure(sampled.run, &[]), Data::Samples(sampled)))?,
         Some(valgrind) => {

@@ -5,7 +5,6 @@ use anyhow::{Result, anyhow};
 use super::arguments::{self, Form};
 use super::output::Output;
 use super::{Status, print};
-use crate::core::Machine;
 use crate::record::Data;
 use crate::system::{self, Request};
 use crate::weigh::collect;
@@ -21,7 +20,7 @@ pub fn weigh(arguments: arguments::Weigh, typed: String) -> Result<String> {
         (.., Some(request)) => collect::command(&request, at).map(|(run, weighed)| (Some(run), weighed))?,
         _ => unreachable!("one of them is required"),
     };
-    let machine = Machine { pinned_cpu: None, spare_cpus: Vec::new(), core_kind: None, ..system::machine() };
+    let machine = system::unpinned_machine();
     let text = weighed.and_then(|weighed| output.publish_new(typed, machine, 1, Data::Weigh(weighed)));
     let failure =
         run.filter(|run| run.ending.status() != 0).and_then(|run| Some((run.ending.status(), run.mishap()?)));

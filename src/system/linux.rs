@@ -49,11 +49,18 @@ pub fn adopt_orphans() -> nix::Result<()> {
     prctl::set_child_subreaper(true)
 }
 
+/// A line of a thread's status, such as `State`.
+pub fn status(thread: Pid, name: &str) -> Option<String> {
+    let status = fs::read(format!("/proc/{thread}/status")).ok()?;
+    String::from_utf8_lossy(&status)
+        .lines()
+        .find_map(|line| Some(line.strip_prefix(name)?.strip_prefix(':')?.trim().into()))
+}
+
 /// The memory that a process has written to.
 pub fn private_bytes(process: u32) -> Option<u64> {
-    let status = read(format!("/proc/{process}/status"))?;
-    let kibibytes = status.lines().find_map(|line| line.strip_prefix("RssAnon:")?.strip_suffix("kB"))?;
-    Some(kibibytes.trim().parse::<u64>().ok()? * 1024)
+    let kibibytes = status(Pid::from_raw(process as i32), "RssAnon")?;
+    Some(kibibytes.strip_suffix("kB")?.trim().parse::<u64>().ok()? * 1024)
 }
 
 /// A part of a file in a process's memory. Memory without a file has the inode 0.

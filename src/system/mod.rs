@@ -10,6 +10,7 @@ pub mod foreground;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
 mod os;
+pub mod pagemap;
 mod progress;
 mod request;
 pub mod scratch;
@@ -21,12 +22,13 @@ use std::io::Write;
 
 use nix::sys::resource::{Resource, getrlimit};
 use nix::sys::signal::{SigSet, SigmaskHow};
+use nix::unistd::Pid;
 use sysinfo::{CpuRefreshKind, System};
 
 use crate::core::{Cache, CoreKind, Machine};
-pub use executable::{Described, Executable, Frame, Image, Import, Symbol, Word};
+pub use executable::{Described, Executable, Frame, Image, Import, Symbol, Word, decode};
 #[cfg(target_os = "linux")]
-pub use os::{Mapping, code_mappings, mappings};
+pub use os::{Mapping, code_mappings, mappings, status};
 pub use os::{die_with_parent, private_bytes, read_during, this_program};
 pub use progress::Progress;
 pub use request::Request;
@@ -58,6 +60,17 @@ fn read(path: impl AsRef<std::path::Path>) -> Option<String> {
 }
 
 /// Describes the machine, and chooses the CPUs that workers will run on.
+/// Those that have ended too, until they are waited for.
+pub fn threads(process: Pid) -> impl Iterator<Item = Pid> {
+    let entries = std::fs::read_dir(format!("/proc/{process}/task")).into_iter().flatten().flatten();
+    entries.filter_map(|entry| Some(Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)))
+}
+
+/// For a user's program, which runs on any CPU.
+pub fn unpinned_machine() -> Machine {
+    Machine { pinned_cpu: None, spare_cpus: Vec::new(), core_kind: None, ..machine() }
+}
+
 pub fn machine() -> Machine {
     let mut system = System::new();
     system.refresh_cpu_list(CpuRefreshKind::nothing());

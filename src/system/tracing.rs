@@ -2,13 +2,14 @@
 //! the kernel lets them go.
 
 use std::collections::HashSet;
-use std::fs;
 
 use anyhow::{Result, bail, ensure};
 use libc::user_regs_struct as Registers;
 use nix::errno::Errno;
 use nix::sys::ptrace::{self, Options};
 use nix::unistd::Pid;
+
+use super::status;
 
 /// The kernel's own ERESTARTNOHAND: it makes the system call again, unless a signal's handler runs first.
 const RESTART: i64 = 514;
@@ -34,19 +35,9 @@ pub fn resume(thread: Pid, status: i32) {
     unsafe { libc::ptrace(request, thread.as_raw(), 0usize, signal as usize) };
 }
 
-/// A line of a thread's status, such as `State`.
-pub fn status(thread: Pid, name: &str) -> Option<String> {
-    let status = fs::read(format!("/proc/{thread}/status")).ok()?;
-    String::from_utf8_lossy(&status)
-        .lines()
-        .find_map(|line| Some(line.strip_prefix(name)?.strip_prefix(':')?.trim().into()))
-}
-
 /// Those that haven't ended.
 pub fn threads(process: Pid) -> Vec<Pid> {
-    let entries = fs::read_dir(format!("/proc/{process}/task")).into_iter().flatten().flatten();
-    let threads = entries.filter_map(|entry| Some(Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)));
-    threads.filter(|&thread| is_alive(thread)).collect()
+    super::threads(process).filter(|&thread| is_alive(thread)).collect()
 }
 
 fn is_alive(thread: Pid) -> bool {

@@ -6,12 +6,11 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use iced_x86::{
-    Code, Decoder, DecoderOptions, FlowControl, Instruction, InstructionInfoFactory, Mnemonic, OpAccess,
-    OpKind, Register,
+    Code, FlowControl, Instruction, InstructionInfoFactory, Mnemonic, OpAccess, OpKind, Register,
 };
 use itertools::Itertools;
 
-use crate::system::Executable;
+use crate::system::{Executable, decode};
 
 /// Code reads any other after a call only if its compiler knows that the callee keeps it.
 const RESULTS: [Register; 2] = [Register::RAX, Register::RDX];
@@ -52,10 +51,6 @@ enum Effect {
     /// An address, or that of an entry in the GOT.
     Constant(u64),
     Other,
-}
-
-pub fn decode(code: &[u8], address: u64) -> impl Iterator<Item = Instruction> {
-    Decoder::with_ip(64, code, address, DecoderOptions::NONE).into_iter()
 }
 
 impl<'a> Flow<'a> {

@@ -10,12 +10,8 @@ use itertools::Itertools;
 use super::board::{Order, Task};
 use super::process::Process;
 use crate::system::page_bytes;
+use crate::system::pagemap::{EXCLUSIVE, OF_A_FILE, PRESENT, SWAPPED};
 
-/// Bits of a page's entry in /proc/PID/pagemap.
-const PRESENT: u64 = 1 << 63;
-const SWAPPED: u64 = 1 << 62;
-const OF_A_FILE: u64 = 1 << 61;
-const EXCLUSIVE: u64 = 1 << 56;
 const ENTRIES_IN_A_READ: u64 = 4096;
 /// A sanitizer reserves terabytes, and uses a page here and there.
 const MOST_EMPTY_READS: usize = 1024;

@@ -1,6 +1,5 @@
 //! A rival's executable, running with the user's rights. It is stopped, with all that it has started, unless it has an order.
 
-use std::fs;
 use std::io::{self, ErrorKind};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
@@ -102,10 +101,9 @@ impl Process {
 
     /// Moves all its threads.
     pub fn pin(&self, cpu: usize) {
-        let threads = fs::read_dir(format!("/proc/{}/task", self.id)).into_iter().flatten().flatten();
-        for thread in threads.filter_map(|entry| entry.file_name().to_str()?.parse().ok()) {
+        for thread in system::threads(self.id) {
             // The timer has just gone there itself.
-            let _ = vtable_timer::pin_thread(thread, cpu);
+            let _ = vtable_timer::pin_thread(thread.as_raw(), cpu);
         }
     }
 

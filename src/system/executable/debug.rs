@@ -159,9 +159,11 @@ fn returns_64_bit_integer(unit: Unit, function: &str) -> Option<bool> {
     }
     // Through any typedef, qualifier or enum.
     loop {
-        let Some(kind) = entry?.attr_value(gimli::DW_AT_type) else { return Some(false) };
-        let AttributeValue::UnitRef(offset) = kind else { return None };
-        let kind = unit.entry(offset).ok()?;
+        let typed = entry?;
+        if !typed.has_attr(gimli::DW_AT_type) {
+            return Some(false);
+        }
+        let kind = linked(unit, &typed, gimli::DW_AT_type)?;
         match (kind.attr_value(gimli::DW_AT_encoding), kind.tag()) {
             (Some(AttributeValue::Encoding(encoding)), _) => {
                 let bytes = kind.attr_value(gimli::DW_AT_byte_size)?.udata_value()?;

@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 
 use addr2line::Loader;
 use anyhow::Result;
+use iced_x86::{Decoder, DecoderOptions, Instruction};
 use itertools::Itertools;
 use memmap2::Mmap;
 use object::elf::{R_X86_64_GLOB_DAT, R_X86_64_JUMP_SLOT, R_X86_64_RELATIVE};
@@ -64,6 +65,11 @@ pub enum Import {
     /// An address in the same file.
     Own(u64),
     Named(String),
+}
+
+/// As x86-64 code that starts at this address.
+pub fn decode(code: &[u8], address: u64) -> impl Iterator<Item = Instruction> {
+    Decoder::with_ip(64, code, address, DecoderOptions::NONE).into_iter()
 }
 
 fn map(path: &Path) -> Result<Mmap> {

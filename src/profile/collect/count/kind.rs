@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use iced_x86::{FlowControl, Instruction, OpKind, Register};
 
 use super::counts::{Branch, Counts, Edge, Place};
-use crate::profile::collect::flow::{Flow, decode};
+use crate::profile::collect::flow::Flow;
 use crate::profile::collect::source::is_loader;
 use crate::profile::data::Kind;
-use crate::system::Executable;
+use crate::system::{Executable, decode};
 use crate::timing::instruments::callgrind::format::UNKNOWN;
 
 const STUB_BYTES: u64 = 16;

@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, HashMap};
 use iced_x86::{FlowControl, Instruction, Mnemonic, OpKind, Register};
 use itertools::Itertools;
 
-use crate::profile::collect::flow::{Flow, decode};
+use crate::profile::collect::flow::Flow;
 use crate::profile::data::Kind;
 use crate::profile::data::samples::Hits;
-use crate::system::{Executable, Frame};
+use crate::system::{Executable, Frame, decode};
 
 /// A sample falls a little after the instruction that was waited for.
 const SKID: usize = 2;

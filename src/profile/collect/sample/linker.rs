@@ -6,8 +6,7 @@ use iced_x86::FlowControl;
 use itertools::Itertools;
 
 use super::object::{Object, Place};
-use crate::profile::collect::flow::decode;
-use crate::system::{Executable, Import};
+use crate::system::{Executable, Import, decode};
 
 pub struct Linker {
     exports: HashMap<String, Vec<Place>>,

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use iced_x86::{Decoder, DecoderOptions, Instruction, Mnemonic, OpKind, Register};
+use iced_x86::{Instruction, Mnemonic, OpKind, Register};
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use crate::system::{Image, Word};
+use crate::system::{Image, Word, decode};
 
 /// From a C++ vtable's start to where its objects point, unless it has virtual bases.
 const VTABLE_HEAD: u64 = 16;
@@ -27,7 +27,7 @@ pub struct Code {
 pub fn instructions<'a>(image: &Image<'a>, code: Range<u64>) -> impl Iterator<Item = Instruction> + 'a {
     let bytes = image.bytes_from(code.start);
     let bytes = bytes.get(..(code.end - code.start) as usize).unwrap_or(bytes);
-    Decoder::with_ip(64, bytes, code.start, DecoderOptions::NONE).into_iter()
+    decode(bytes, code.start)
 }
 
 impl Code {

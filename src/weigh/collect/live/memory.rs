@@ -13,6 +13,7 @@ use rayon::prelude::*;
 
 use crate::core::bytes;
 use crate::system::Mapping;
+use crate::system::pagemap::{OF_A_FILE, PRESENT, SWAPPED};
 use crate::weigh::data::WORD;
 
 pub const PAGE: u64 = 4096;
@@ -65,7 +66,6 @@ impl Memory {
         statics: &[Range<u64>],
         constants: &BTreeSet<u64>,
     ) -> Result<Self> {
-        let [present, swapped, of_file] = [63, 62, 61].map(|bit| 1u64 << bit);
         let pages = File::open(format!("/proc/{thread}/pagemap")).context("can't list its pages")?;
         let (mut memory, mut entries) =
             (Self { thread, spans: Vec::new(), words: 0, large: Vec::new() }, vec![0u64; BATCH_WORDS]);
@@ -82,7 +82,7 @@ impl Memory {
                 let entries = &mut entries[..BATCH_WORDS.min(((addresses.end - start) / PAGE) as usize)];
                 pages.read_exact_at(bytemuck::cast_slice_mut(entries), start / PAGE * WORD)?;
                 for (page, &entry) in (start..).step_by(PAGE as usize).zip(&*entries) {
-                    let is_own = entry & (present | swapped) != 0 && entry & of_file == 0;
+                    let is_own = entry & (PRESENT | SWAPPED) != 0 && entry & OF_A_FILE == 0;
                     if is_own || is_data || *inode != 0 && constants.range(page..page + PAGE).next().is_some()
                     {
                         memory.add(page, page > addresses.start, is_writable);

@@ -29,7 +29,7 @@ pub fn process(id: i32) -> Result<Weighed> {
     let mut weigh = || {
         ensure!(process != Pid::this(), "it is this program itself");
         let thread = *tracing::threads(process).first().ok_or(Errno::ESRCH)?;
-        ensure!(tracing::status(thread, "VmSize").is_some(), "it is a thread of the kernel");
+        ensure!(system::status(thread, "VmSize").is_some(), "it is a thread of the kernel");
         // Its files are read while it still runs.
         files.load(thread, &system::mappings(thread))?;
         Snapshot::take(process, &mut files)

@@ -90,9 +90,8 @@ pub fn command(request: &Request, at: Option<Duration>) -> Result<(Run, Result<W
 
 /// Each before its own children. Asking the kernel about every process would take longer than many of them live.
 fn descendants(process: Pid) -> Vec<Pid> {
-    let threads = fs::read_dir(format!("/proc/{process}/task")).into_iter().flatten().flatten();
-    let lists: String =
-        threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok()).collect();
+    let list = |thread| fs::read_to_string(format!("/proc/{process}/task/{thread}/children")).ok();
+    let lists: String = system::threads(process).filter_map(list).collect();
     let children = lists.split_whitespace().filter_map(|child| Some(Pid::from_raw(child.parse().ok()?)));
     children.flat_map(|child| [child].into_iter().chain(descendants(child))).collect()
 }
@@ -142,7 +141,7 @@ impl Scales {
 
     fn weigh(&mut self, process: Pid, is_exiting: bool) {
         let is_asleep =
-            |&thread: &Pid| tracing::status(thread, "State").is_some_and(|state| state.starts_with('S'));
+            |&thread: &Pid| system::status(thread, "State").is_some_and(|state| state.starts_with('S'));
         let (now, is_idle, start) =
             (self.now(), tracing::threads(process).iter().all(is_asleep), Instant::now());
         let taken = Snapshot::take(process, &mut self.files);
