@@ -245,13 +245,7 @@ impl<'a> SideBySide<'a> {
         Section { title: "Ratios", sentences: vec![scope], table }
     }
 
-    fn conclusion(&self) -> String {
-        if let Some([first, second]) = self.changes.cpu_ms.map(|both| both.map(rough)) {
-            return format!(
-                "The first run took {first} ms of CPU time, and the second {second} ms. One run of each can't show which \
-                 is faster, and nor can less time at a site, since its work may only have moved. A race can."
-            );
-        }
+    fn headline_growths(&self) -> String {
         let totals = self.changes.growths.iter().filter(|growth| growth.name == WHOLE);
         let went = totals.filter_map(|&Growth { measure, values: [old, new], .. }| {
             let (_, noun) = HEADLINES.iter().find(|(headline, _)| *headline == measure)?;
@@ -265,8 +259,18 @@ impl<'a> SideBySide<'a> {
                 ),
             })
         });
+        format!("From the first run to the second, {}.", listed(went))
+    }
+
+    fn conclusion(&self) -> String {
+        if let Some([first, second]) = self.changes.cpu_ms.map(|both| both.map(rough)) {
+            return format!(
+                "The first run took {first} ms of CPU time, and the second {second} ms. One run of each can't show which \
+                 is faster, and nor can less time at a site, since its work may only have moved. A race can."
+            );
+        }
         if !self.changes.growths.is_empty() {
-            return format!("From the first run to the second, {}.", listed(went));
+            return self.headline_growths();
         }
         let Changes { ratios, is_doubted, .. } = &self.changes;
         let [unjudged, still, moved] = [None, Some(false), Some(true)]

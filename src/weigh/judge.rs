@@ -102,6 +102,12 @@ impl<'a> Judged<'a> {
         Interval { value: total(|it| it.value), low: total(|it| it.low), high: total(|it| it.high) }
     }
 
+    /// The command's peak, if what was weighed fell a tenth short of it.
+    pub fn missed_peak(&self) -> Option<u64> {
+        let process = self.weighed.process.as_ref()?;
+        process.command?.peak_bytes.filter(|&peak| (process.resident_bytes as f64) < 0.9 * peak as f64)
+    }
+
     /// Whether over a hundredth of what looked like objects lay where nothing marks what is free.
     pub fn is_estimate(&self) -> bool {
         let unreached = self.weighed.process.as_ref().map_or(0, |process| process.unreached) as f64;

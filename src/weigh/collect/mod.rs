@@ -34,9 +34,9 @@ pub fn file(path: &Path) -> Result<Weighed> {
     let read = || {
         let executable = open(path)?;
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let contents = file::read(&executable, executable.image()?, &name);
+        let (contents, file) = file::program(&executable, executable.image()?, &name);
         let types = contents.classes.into_iter().map(|class| class.row).collect();
-        anyhow::Ok(Weighed { file: contents.file, types: within_limit(types), process: None })
+        anyhow::Ok(Weighed { file, types: within_limit(types), process: None })
     };
     read().with_context(|| format!("can't weigh {}", path.display()))
 }

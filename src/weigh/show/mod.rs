@@ -153,12 +153,13 @@ impl Findings for Judged<'_> {
         let types = self.weighed.types.iter().flat_map(|of| {
             // A nameless type's address changes with every build.
             let name = if of.name.starts_with(UNNAMED) { UNNAMED } else { &of.name };
-            let [objects, handles, ..] = self.counts(Load::of(of).as_ref());
+            let load = Load::of(of);
+            let [objects, handles, ..] = self.counts(load.as_ref());
             let tables = [
                 ("vtable-bytes", of.tables.map(|it| it.bytes)),
                 ("code-bytes", of.tables.map(|it| it.code_bytes)),
             ];
-            let taken = ("memory-bytes", Load::of(of).map(|load| load.bytes as u64));
+            let taken = ("memory-bytes", load.map(|load| load.bytes as u64));
             tables
                 .into_iter()
                 .chain([("objects", objects), ("handles", handles), taken])

@@ -43,9 +43,7 @@ impl Judged<'_> {
         let (name, resident) = (&self.weighed.file.name, process.resident_bytes as f64);
         let moment = match process.command {
             None => "When it was weighed".into(),
-            Some(Watched { peak_bytes: Some(peak), .. }) if resident >= 0.9 * peak as f64 => {
-                "At its peak".into()
-            }
+            Some(Watched { peak_bytes: Some(_), .. }) if self.missed_peak().is_none() => "At its peak".into(),
             Some(Watched { seconds, .. }) => format!("{} into its run", time(seconds * 1e9)),
         };
         if self.loads.is_empty() {
@@ -165,7 +163,7 @@ impl Judged<'_> {
             (process.resident_bytes as f64, process.command.and_then(|command| command.peak_bytes));
         let warnings = [
             process.command.and_then(|command| command.run.mishap()).map(|mishap| format!("The command {mishap}.")),
-            peak.filter(|&peak| resident < 0.9 * peak as f64).map(|peak| format!(
+            self.missed_peak().map(|peak| format!(
                 "Its peak of {} was too brief to weigh. The figures are from a moment with {} of that.",
                 bytes(peak), percent(resident / peak as f64),
             )),

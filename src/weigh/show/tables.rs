@@ -44,29 +44,27 @@ impl Judged<'_> {
     }
 
     /// Each with its number, where it has one, and its bytes.
-    fn parts(&self) -> impl Iterator<Item = (&str, Option<u64>, u64)> {
+    fn parts(&self) -> impl Iterator<Item = (&str, Option<String>, u64)> {
         let (file, tables) = (&self.weighed.file, self.tables);
+        let number = |number: u64| (number > 0).then(|| count(number));
+        let with_slots =
+            number(tables.vtables).map(|vtables| format!("{vtables}, with {} slots", count(tables.slots)));
         let parts = [
-            ("vtables", Some(tables.vtables), tables.bytes),
-            ("duplicates among them", Some(tables.duplicates), file.duplicate_bytes),
-            ("their relocations", Some(tables.relocations), tables.relocation_bytes),
+            ("vtables", with_slots, tables.bytes),
+            ("duplicates among them", number(tables.duplicates), file.duplicate_bytes),
+            ("their relocations", number(tables.relocations), tables.relocation_bytes),
             ("RTTI", None, file.rtti_bytes),
             ("construction tables", None, file.construction_bytes),
             ("code that only vtables keep alive", None, file.kept_code_bytes),
             ("what 32-bit relative vtables would save", None, file.relative_saving_bytes),
         ];
-        parts.into_iter().filter(|&(_, number, bytes)| bytes > 0 || number > Some(0))
+        parts.into_iter().filter(|(_, number, bytes)| *bytes > 0 || number.is_some())
     }
 
     pub(super) fn costs(&self) -> Table {
         let mut table = Table::new(["in the file", "number", "size"]);
         for (part, number, size) in self.parts() {
-            let slots = if part == "vtables" {
-                format!(", with {} slots", count(self.tables.slots))
-            } else {
-                String::new()
-            };
-            table.row([part.into(), number.map(count).unwrap_or_default() + &slots, bytes(size)]);
+            table.row([part.into(), number.unwrap_or_default(), bytes(size)]);
         }
         table
     }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::rust::split;
+use super::rust::{split, type_and_trait};
 use super::source::{Source, Vtable};
 use crate::core::{Language, demangled, shortened, to_depth};
 use crate::weigh::data::{LONGEST_NAME, Repeated};
@@ -51,10 +51,7 @@ pub fn repeated(source: &Source, vtables: &[Vtable]) -> Vec<Repeated> {
         let generic = match language {
             Language::Rust if mangled.starts_with("_RNvY") => {
                 let (path, method) = split(&name, "::")?;
-                format!(
-                    "{}::{method}",
-                    to_depth(split(path.strip_prefix('<')?.strip_suffix('>')?, " as ")?.1, 0)
-                )
+                format!("{}::{method}", to_depth(type_and_trait(path)?.1, 0))
             }
             Language::Rust => to_depth(&name, usize::from(name.starts_with('<') || name.contains("<impl "))),
             _ => {

@@ -25,7 +25,6 @@ const RTTI_PROXY_BYTES: u64 = 32;
 pub const SMALLEST_ARENA: u64 = 32 << 10;
 
 pub struct Contents {
-    pub file: File,
     pub classes: Vec<Class>,
     /// Where its constants hold a vtable's address, and are objects rather than parts of the code.
     pub constants: Vec<u64>,
@@ -45,28 +44,25 @@ pub struct Class {
     pub is_copy: bool,
 }
 
-pub fn read(executable: &Executable, image: Image, name: &str) -> Contents {
+/// Only what it takes to know a library's objects, since their process may be waiting.
+pub fn library(executable: &Executable, image: Image, name: &str) -> Contents {
     let source = Source::of(executable, image);
-    let cpp::Classes { mut vtables, rtti } = cpp::classes(&source);
-    sizes::fill_in(&source, &mut vtables);
-    vtables.extend(rust::vtables(&source));
-    vtables.extend(c_tables(&source));
+    let (vtables, _) = vtables(&source);
+    let class = |vtables: &Vec<&Vtable>| {
+        class(&source, vtables, name, Tables { vtables: vtables.len() as u64, ..Tables::default() })
+    };
+    contents(&source, by_type(&source, &vtables).iter().map(class).collect())
+}
 
-    let content = |vtable: &Vtable| source.words(vtable.addresses.clone()).collect_vec();
-    let firsts = vtables.iter().unique_by(|vtable| content(vtable));
+/// The same, with what its vtables cost.
+pub fn program(executable: &Executable, image: Image, name: &str) -> (Contents, File) {
+    let source = Source::of(executable, image);
+    let (vtables, rtti) = vtables(&source);
+    let firsts = vtables.iter().unique_by(|vtable| content(&source, vtable));
     let firsts: HashSet<_> = firsts.map(|vtable| vtable.addresses.start).collect();
     let is_duplicate =
         |vtable: &Vtable| !vtable.slots.is_empty() && !firsts.contains(&vtable.addresses.start);
-    let mut types = IndexMap::<_, Vec<_>>::new();
-    for vtable in &vtables {
-        // Two C++ classes may have the same nameless vtable, but Rust's tells its type's size too.
-        let unnamed = vtable.name.is_none().then(|| match vtable.language {
-            Language::Rust => content(vtable),
-            _ => vec![Word::Address(vtable.addresses.start)],
-        });
-        types.entry((vtable.language, &vtable.name, vtable.size, unnamed)).or_default().push(vtable);
-    }
-    let types = types.into_values().collect_vec();
+    let types = by_type(&source, &vtables);
     let classes = types.iter().zip(methods::own_bytes(&source, &types)).map(|(vtables, code_bytes)| {
         let each = vtables.iter().map(|vtable| tables(&source, vtable, is_duplicate(vtable)));
         class(&source, vtables, name, each.fold(Tables { code_bytes, ..Tables::default() }, Tables::plus))
@@ -92,6 +88,36 @@ pub fn read(executable: &Executable, image: Image, name: &str) -> Contents {
         relative_saving_bytes: relative.sum::<i64>().max(0) as u64,
         repeated: methods::repeated(&source, &vtables),
     };
+    (contents(&source, classes), file)
+}
+
+/// With C++'s type information.
+fn vtables<'a>(source: &Source<'a>) -> (Vec<Vtable<'a>>, Vec<Range<u64>>) {
+    let cpp::Classes { mut vtables, rtti } = cpp::classes(source);
+    sizes::fill_in(source, &mut vtables);
+    vtables.extend(rust::vtables(source));
+    vtables.extend(c_tables(source));
+    (vtables, rtti)
+}
+
+fn content<'a>(source: &Source<'a>, vtable: &Vtable) -> Vec<Word<'a>> {
+    source.words(vtable.addresses.clone()).collect()
+}
+
+fn by_type<'a, 'b>(source: &Source, vtables: &'b [Vtable<'a>]) -> Vec<Vec<&'b Vtable<'a>>> {
+    let mut types = IndexMap::<_, Vec<_>>::new();
+    for vtable in vtables {
+        // Two C++ classes may have the same nameless vtable, but Rust's tells its type's size too.
+        let unnamed = vtable.name.is_none().then(|| match vtable.language {
+            Language::Rust => content(source, vtable),
+            _ => vec![Word::Address(vtable.addresses.start)],
+        });
+        types.entry((vtable.language, &vtable.name, vtable.size, unnamed)).or_default().push(vtable);
+    }
+    types.into_values().collect()
+}
+
+fn contents(source: &Source, classes: Vec<Class>) -> Contents {
     let is_variable = |&at: &u64| source.symbol_over(at).is_some_and(|it| !it.mangled.starts_with("_ZT"));
     let points: HashSet<_> =
         classes.iter().flat_map(|class| &class.points).map(|point| Word::Address(point.0)).collect();
@@ -102,7 +128,7 @@ pub fn read(executable: &Executable, image: Image, name: &str) -> Contents {
     // The C++ library has the usual one.
     let arenas =
         (defines("_Znwm") && !defines("__cxa_throw")).then(|| large.map(|it| it.address..it.end).collect());
-    Contents { file, constants: holders.filter(is_variable).collect(), classes, arenas }
+    Contents { constants: holders.filter(is_variable).collect(), classes, arenas }
 }
 
 fn length(addresses: &Range<u64>) -> u64 {

@@ -68,9 +68,7 @@ fn vtable_at<'a>(source: &Source<'a>, start: u64) -> Option<Vtable<'a>> {
 /// Of its type and of its trait.
 fn names(source: &Source, vtable: &Vtable, weights: &HashMap<u64, f64>) -> (Option<String>, Option<String>) {
     let described = source.described.as_ref().and_then(|all| all.rust_vtables.get(&vtable.addresses.start));
-    if let Some((name, interface)) =
-        described.and_then(|name| split(name.strip_prefix('<')?.strip_suffix('>')?, " as "))
-    {
+    if let Some((name, interface)) = described.and_then(|name| type_and_trait(name)) {
         return (Some(name.into()), Some(interface.into()).filter(|_| interface != "_"));
     }
     let clues =
@@ -102,13 +100,18 @@ fn clue(function: &str) -> (Option<String>, Option<String>) {
         (Some(function.clone()), None)
     } else if let Some(pair) = inside(path, "<impl ").as_deref().and_then(|it| split(it, " for ")) {
         both((pair.1, pair.0))
-    } else if let Some(pair) = path.strip_prefix('<').and_then(|it| split(it.strip_suffix('>')?, " as ")) {
+    } else if let Some(pair) = type_and_trait(path) {
         both(pair)
     } else {
         // A default method. Modules start in lower case.
         let is_trait = path.rsplit("::").next().is_some_and(|name| name.starts_with(char::is_uppercase));
         (None, is_trait.then(|| path.into()))
     }
+}
+
+/// Of `<Circle as Shape>`.
+pub fn type_and_trait(path: &str) -> Option<(&str, &str)> {
+    split(path.strip_prefix('<')?.strip_suffix('>')?, " as ")
 }
 
 /// At the last `separator` that is within no angle brackets.

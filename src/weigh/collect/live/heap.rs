@@ -237,14 +237,15 @@ impl<'a> Heap<'a> {
         }
     }
 
-    /// The chunk of the block that starts here, if malloc would give such a one for this much.
-    pub fn suited(&self, block: u64, asked: u64) -> Option<u64> {
-        // This spares a look at a random place in the bitmaps.
-        let chunk = (asked < PAGE || self.large.contains_key(&block)).then(|| self.chunk_bytes(block))??;
-        // It splits off no scrap, and maps whole pages.
-        let slack = if chunk.is_multiple_of(PAGE) { PAGE } else { HEADER };
-        (asked <= chunk && (block_bytes(asked)..=block_bytes(asked) + slack).contains(&chunk))
-            .then_some(chunk)
+    /// Whether a block starts here that malloc would give for this much.
+    pub fn suits(&self, block: u64, asked: u64) -> bool {
+        let fits = |chunk: u64| {
+            // It splits off no scrap, and maps whole pages.
+            let slack = if chunk.is_multiple_of(PAGE) { PAGE } else { HEADER };
+            asked <= chunk && (block_bytes(asked)..=block_bytes(asked) + slack).contains(&chunk)
+        };
+        // The first test spares a look at a random place in the bitmaps.
+        (asked < PAGE || self.large.contains_key(&block)) && self.chunk_bytes(block).is_some_and(fits)
     }
 
     /// With its header, if a block that is in use starts here.

@@ -14,18 +14,20 @@ use rustc_hash::FxHashMap;
 use crate::core::Language;
 use crate::system::{Executable, Mapping};
 use crate::weigh::collect::file::{self, Class, Contents};
-use crate::weigh::data::WORD;
+use crate::weigh::data::{File, WORD};
 
 pub struct Module {
     /// `None` for a library that has neither C++ nor Rust.
     pub contents: Option<Contents>,
+    /// `None` for a library.
+    pub file: Option<File>,
     addresses: Range<u64>,
     code_shift: u64,
 }
 
-/// Each file is read once. `None` for one that can't be.
+/// Each file is read once, by its path, its inode and whether it is the program. `None` for one that can't be.
 #[derive(Default)]
-pub struct Files(HashMap<(PathBuf, u64), Option<Rc<Module>>>);
+pub struct Files(HashMap<(PathBuf, u64, bool), Option<Rc<Module>>>);
 
 /// A process's files, with the program first, and how far each has been moved.
 #[derive(Default)]
@@ -57,12 +59,12 @@ fn module(executable: Executable, name: &str, is_program: bool) -> Result<Rc<Mod
     let image = executable.image()?;
     let (first, last) = image.sections.first().zip(image.sections.last()).context("it is empty")?;
     let (addresses, code_shift) = (first.addresses.start..last.addresses.end, image.code_shift);
-    let is_wanted = is_program || image.may_have_cpp || image.may_have_rust;
-    Ok(Rc::new(Module {
-        contents: is_wanted.then(|| file::read(&executable, image, name)),
-        addresses,
-        code_shift,
-    }))
+    let (contents, file) = if is_program {
+        Some(file::program(&executable, image, name)).unzip()
+    } else {
+        ((image.may_have_cpp || image.may_have_rust).then(|| file::library(&executable, image, name)), None)
+    };
+    Ok(Rc::new(Module { contents, file, addresses, code_shift }))
 }
 
 impl Files {
@@ -71,7 +73,7 @@ impl Files {
         let path = which::which(program).ok()?.canonicalize().ok()?;
         let executable = Executable::open(&path).ok()?;
         let (inode, read) = (executable.metadata.ino(), module(executable, &name(&path), true).ok()?);
-        Some(Self(HashMap::from([((path, inode), Some(read))])))
+        Some(Self(HashMap::from([((path, inode, true), Some(read))])))
     }
 
     pub fn load(&mut self, process: Pid, mappings: &[(Mapping, String)]) -> Result<Loaded> {
@@ -82,7 +84,8 @@ impl Files {
         let code = code.map(|(mapping, _)| mapping).unique_by(|mapping| (&mapping.path, mapping.inode));
         let mut loaded = Loaded::default();
         for mapping in code.sorted_by_key(|mapping| mapping.path != program) {
-            let (key, is_program) = ((mapping.path.clone(), mapping.inode), mapping.path == program);
+            let is_program = mapping.path == program;
+            let key = (mapping.path.clone(), mapping.inode, is_program);
             if !self.0.contains_key(&key) {
                 let read = open(process, mapping, is_program)
                     .and_then(|file| module(file, &name(&mapping.path), is_program))
@@ -98,10 +101,7 @@ impl Files {
                 None => loaded.unread.push(name(&mapping.path)),
             }
         }
-        ensure!(
-            loaded.modules.first().is_some_and(|(it, _)| it.contents.is_some()),
-            "its program isn't loaded"
-        );
+        ensure!(loaded.modules.first().is_some_and(|(it, _)| it.file.is_some()), "its program isn't loaded");
         Ok(loaded)
     }
 }
@@ -134,7 +134,7 @@ pub struct Kind {
 }
 
 /// What a vtable's address tells.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Point {
     /// Its place among [`Loaded::classes`].
     pub kind: usize,
@@ -172,7 +172,7 @@ impl Known {
             known.kinds.push(Kind {
                 is_rust,
                 size: class.row.size,
-                alignment: class.alignment.max(if is_rust { 1 } else { WORD }),
+                alignment: class.alignment,
                 pointers: if is_rust {
                     0
                 } else {

@@ -107,9 +107,13 @@ impl Scales {
 
     /// What came before the command's latest program only led up to it, as `cargo run` does.
     fn forget_launcher(&mut self) {
-        let program = self.command.and_then(|command| fs::read_link(format!("/proc/{command}/exe")).ok());
-        let Some(program) = program.filter(|path| self.at.is_none() && path.exists()) else { return };
-        if self.program.replace(program.clone()).is_some_and(|earlier| earlier != program) {
+        let command = self.command.filter(|_| self.at.is_none());
+        let program = command.and_then(|command| fs::read_link(format!("/proc/{command}/exe")).ok());
+        let Some(program) = program.filter(|path| self.program.as_ref() != Some(path) && path.exists())
+        else {
+            return;
+        };
+        if self.program.replace(program).is_some() {
             (self.best, self.peak, self.weighed_bytes) = (None, 0, 0);
         }
     }

@@ -118,17 +118,15 @@ impl Snapshot {
     }
 
     pub fn weighed(self) -> Weighed {
-        let program = self.loaded.modules[0].0.contents.as_ref().expect("a program is always read");
+        let program = &self.loaded.modules[0].0;
+        let (contents, file) =
+            program.contents.as_ref().zip(program.file.clone()).expect("a program is always read");
         let types =
             self.loaded.classes().zip(self.lives).enumerate().filter_map(|(index, ((class, _), live))| {
                 let live = Some(live).filter(|live| live.objects + live.handles > 0);
-                let tables = class.row.tables.filter(|_| index < program.classes.len());
+                let tables = class.row.tables.filter(|_| index < contents.classes.len());
                 (live.is_some() || tables.is_some()).then(|| Type { tables, live, ..class.row.clone() })
             });
-        Weighed {
-            file: program.file.clone(),
-            types: within_limit(types.collect()),
-            process: Some(self.process),
-        }
+        Weighed { file, types: within_limit(types.collect()), process: Some(self.process) }
     }
 }

@@ -51,7 +51,7 @@ fn cpp(heap: &Heap, at: At) -> Option<u64> {
         let [block] = heap.memory.words_at(at.word(3));
         block == at.word(0)
     };
-    (bytes <= room && room > 0 && !is_deque && heap.suited(at.word(0), room).is_some()).then_some(bytes)
+    (bytes <= room && room > 0 && !is_deque && heap.suits(at.word(0), room)).then_some(bytes)
 }
 
 /// The size of an item, if a capacity, a start and a length lie round the word that is this far away.
@@ -62,7 +62,7 @@ fn rust_item(heap: &Heap, at: At, away: isize) -> Option<u64> {
     let most = (chunk - WORD) / capacity;
     [most / WORD * WORD, most]
         .into_iter()
-        .find(|&item| item > 0 && heap.suited(at.word(away), item * capacity).is_some())
+        .find(|&item| item > 0 && heap.suits(at.word(away), item * capacity))
 }
 
 fn rust(heap: &Heap, at: At) -> Option<Filled> {
