@@ -30,6 +30,12 @@ static std::size_t taken;
 void *operator new(std::size_t size) { return arena + (taken += (size + 15) / 16 * 16) - (size + 15) / 16 * 16; }
 void operator delete(void *) noexcept {}
 void operator delete(void *, std::size_t) noexcept {}
+
+// Its block is large enough to be taken for an arena.
+struct Huge : Circle {
+    char bytes[40000] = {};
+};
+Shape *volatile huge = new (std::malloc(sizeof(Huge))) Huge;
 #endif
 
 static std::vector<std::unique_ptr<Shape>> shapes;

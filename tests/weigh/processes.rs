@@ -141,6 +141,7 @@ fn under_another_allocator_what_nothing_points_to_is_left_out() {
             column,
         );
     }
+    assert_eq!(row(&weighed, "Huge")["objects"], 1);
     assert_says(weighed.to_string(), &["spent an estimated", "nothing reachable pointed to"]);
     tenant.ends_well();
 }

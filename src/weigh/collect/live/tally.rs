@@ -105,7 +105,7 @@ impl Tally {
         }
         let live = &mut self.lives[kind];
         live.objects += 1;
-        live.foreign += u64::from(is_foreign);
+        live.foreign += u64::from(is_foreign && block.is_none());
         if let Some((block, _)) = block {
             *live.boxed.entry(start - block + object.counts).or_default() += 1;
         }
