@@ -79,7 +79,8 @@ fn each_kind_is_charged_to_its_own_function_however_it_was_built() {
 
     let site = sites(&document, "debug").into_iter().find(|site| site["function"] == "virtual_call").unwrap();
     assert!(text(site, "source").ends_with("sink = shape->area(2); }") && site["calls"].is_null(), "{site}");
-    assert_eq!(site["commonest"][0]["function"], "Square::area");
+    let targets = site["commonest"].as_array().unwrap().iter().map(|target| text(target, "function"));
+    assert_eq!(targets.sorted().collect_vec(), ["Circle::area", "Square::area"]);
     assert!(
         document["verdict"] == "large" && document["low-share"].as_f64() < document["high-share"].as_f64()
     );
@@ -94,9 +95,8 @@ fn a_retpoline_is_a_dynamic_call_at_its_own_site() {
     let folder = built(&[("thunk", &command("thunk")), ("inline", &command("thunk-inline"))]);
     let document = profile(&folder, "./thunk long; ./inline long");
     for name in ["thunk", "inline"] {
-        // Its cast takes too little of so slow a program, and it has no jump table.
-        let expected = CALLS.replace("cast cast, ", "").replace("jump_table switch, ", "");
-        assert_eq!(kinds(&document, name).replace("cast cast, ", ""), expected, "{name}");
+        // With retpolines, gcc makes no jump table.
+        assert_eq!(kinds(&document, name), CALLS.replace("jump_table switch, ", ""), "{name}");
     }
 }
 

@@ -1,4 +1,4 @@
-//! Each kind of indirect branch, a number of times that no other has. With an argument, it goes on for a second.
+//! Each kind of indirect branch, a number of times that no other has. With an argument, each gets the same time.
 
 use std::any::Any;
 use std::hint::black_box;
@@ -71,15 +71,31 @@ fn each_kind() {
     imports(black_box(1007));
 }
 
-fn main() {
+/// A branch that is always predicted can run for a second and get no sample, so each step chooses at random.
+fn for_a_while<T>(step: impl Fn(usize) -> T) {
     unsafe extern "C" {
         safe fn clock() -> i64;
     }
-    each_kind();
-    while std::env::args().len() > 1 && clock() < 1_000_000 {
-        each_kind();
-        for _ in 0..black_box(1000) {
-            black_box(cast(black_box(&1u8)));
+    let (start, mut state) = (clock(), 1usize);
+    while clock() - start < 200_000 {
+        for _ in 0..10_000 {
+            state = state.wrapping_mul(6364136223846793005).wrapping_add(1);
+            black_box(step(state >> 33));
         }
     }
+}
+
+fn each_kind_for_a_while() {
+    let shapes: [&dyn Shape; 2] = black_box([&1u8, &2u32]);
+    let callbacks: [&dyn Fn(u64) -> u64; 2] = black_box([&|sum| sum + 1, &|sum| sum + 2]);
+    let values: [&dyn Any; 2] = black_box([&1u8, &2u32]);
+    for_a_while(|any| tail_call(shapes[any % 2]));
+    for_a_while(|any| hoisted(callbacks[any % 2], black_box(2)));
+    for_a_while(|any| jump_table(black_box(any as u64 % 6), any as u64));
+    for_a_while(|_| imports(black_box(2)));
+    for_a_while(|any| cast(values[any % 2]));
+}
+
+fn main() {
+    if std::env::args().len() > 1 { each_kind_for_a_while() } else { each_kind() }
 }
