@@ -59,7 +59,6 @@ fn read(path: impl AsRef<std::path::Path>) -> Option<String> {
     Some(std::fs::read_to_string(path).ok()?.trim().into())
 }
 
-/// Describes the machine, and chooses the CPUs that workers will run on.
 /// Those that have ended too, until they are waited for.
 pub fn threads(process: Pid) -> impl Iterator<Item = Pid> {
     let entries = std::fs::read_dir(format!("/proc/{process}/task")).into_iter().flatten().flatten();
@@ -71,6 +70,7 @@ pub fn unpinned_machine() -> Machine {
     Machine { pinned_cpu: None, spare_cpus: Vec::new(), core_kind: None, ..machine() }
 }
 
+/// Describes the machine, and chooses the CPUs that workers will run on.
 pub fn machine() -> Machine {
     let mut system = System::new();
     system.refresh_cpu_list(CpuRefreshKind::nothing());
