@@ -81,6 +81,10 @@ fn each_kind_is_charged_to_its_own_function_however_it_was_built() {
     assert!(text(site, "source").ends_with("sink = shape->area(2); }") && site["calls"].is_null(), "{site}");
     let targets = site["commonest"].as_array().unwrap().iter().map(|target| text(target, "function"));
     assert_eq!(targets.sorted().collect_vec(), ["Circle::area", "Square::area"]);
+    for site in document["sites"].as_array().unwrap() {
+        let targets = site["commonest"].as_array().unwrap().iter();
+        assert!(targets.rev().is_sorted_by_key(|target| target["samples"].as_u64().unwrap()), "{site}");
+    }
     assert!(
         document["verdict"] == "large" && document["low-share"].as_f64() < document["high-share"].as_f64()
     );
