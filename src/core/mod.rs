@@ -2,6 +2,7 @@
 
 mod context;
 mod privacy;
+mod ranges;
 mod secrets;
 mod stats;
 mod symbol;
@@ -12,6 +13,7 @@ use strum::{Display, EnumIter, IntoStaticStr};
 
 pub use context::*;
 pub use privacy::*;
+pub use ranges::*;
 pub use secrets::*;
 pub use stats::*;
 pub use symbol::*;

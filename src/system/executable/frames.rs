@@ -9,6 +9,7 @@ use gimli::{
 use object::{Object, ObjectSection};
 
 use super::{Executable, parsed};
+use crate::core::item_over;
 
 /// The stack at one x86-64 instruction. Its top is where the caller's stack pointer was, above the return address.
 #[derive(Clone, Copy, PartialEq)]
@@ -53,8 +54,7 @@ impl Frames {
     }
 
     fn at(&self, address: u64) -> Option<&(Range<u64>, usize)> {
-        let after = self.functions.partition_point(|(function, _)| function.start <= address);
-        self.functions[..after].last().filter(|(function, _)| function.contains(&address))
+        item_over(&self.functions, address, |(function, _)| function.clone())
     }
 }
 

@@ -12,6 +12,7 @@ use object::{
 };
 
 use super::{Executable, addresses, parsed};
+use crate::core::item_over;
 
 /// All of a process's addresses lie below this, so sums of a few can't overflow.
 const ADDRESSES: u64 = 1 << 47;
@@ -141,8 +142,7 @@ impl Executable {
 
 impl<'a> Image<'a> {
     pub fn section(&self, address: u64) -> Option<&Section<'a>> {
-        let before = self.sections.partition_point(|section| section.addresses.end <= address);
-        self.sections.get(before).filter(|section| section.addresses.contains(&address))
+        item_over(&self.sections, address, |section| section.addresses.clone())
     }
 
     pub fn is_code(&self, address: u64) -> bool {

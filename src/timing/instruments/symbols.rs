@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use vtable_timer::native;
 
-use crate::core::{demangled, without_modules};
+use crate::core::{demangled, item_over, without_modules};
 use crate::system::{self, Executable, Symbol};
 
 /// By address, and empty in a stripped program.
@@ -28,8 +28,7 @@ pub fn is_stripped() -> bool {
 }
 
 pub fn containing(address: u64) -> Option<&'static Symbol> {
-    let after = SYMBOLS.partition_point(|symbol| symbol.address <= address);
-    SYMBOLS[..after].last().filter(|symbol| address < symbol.end)
+    item_over(&SYMBOLS, address, |symbol| symbol.address..symbol.end)
 }
 
 impl Symbol {

@@ -6,6 +6,7 @@ use iced_x86::{Instruction, Mnemonic, OpKind, Register};
 use itertools::Itertools;
 use rayon::prelude::*;
 
+use crate::core::index_over;
 use crate::system::{Image, Word, decode};
 
 /// From a C++ vtable's start to where its objects point, unless it has virtual bases.
@@ -36,9 +37,7 @@ impl Code {
         let known = functions.sorted_unstable_by_key(|function| function.start).collect_vec();
         let pointed = pointers.iter().filter_map(|(_, word)| word.address());
         // Where neither symbols nor unwinding tables tell of functions, the pointers to them must.
-        let is_unclaimed = |&at: &u64| {
-            known[..known.partition_point(|it| it.start <= at)].last().is_none_or(|it| it.end <= at)
-        };
+        let is_unclaimed = |&at: &u64| index_over(&known, at, Range::clone).is_none();
         let unclaimed = pointed.clone().filter(|&at| image.is_code(at)).filter(is_unclaimed);
         let ends = known.iter().cloned().chain(sections).flat_map(|range| [range.start, range.end]);
         let cuts = ends.chain(unclaimed).sorted_unstable();
@@ -68,8 +67,7 @@ impl Code {
     }
 
     fn index(&self, address: u64) -> Option<usize> {
-        let index = self.functions.partition_point(|function| function.end <= address);
-        self.functions.get(index)?.contains(&address).then_some(index)
+        index_over(&self.functions, address, Range::clone)
     }
 
     /// From this address to its function's end.

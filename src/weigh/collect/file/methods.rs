@@ -1,13 +1,14 @@
 //! The code that vtables lead to.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::rust::{split, type_and_trait};
 use super::source::{Source, Vtable};
-use crate::core::{Language, demangled, shortened, to_depth};
+use crate::core::{Language, demangled, index_over, shortened, to_depth};
 use crate::weigh::data::{LONGEST_NAME, Repeated};
 
 const MOST_REPEATED: usize = 100;
@@ -36,8 +37,7 @@ pub fn kept_bytes(source: &Source, vtables: &[Vtable], exports: impl Iterator<It
     let tables = vtables.iter().map(|vtable| vtable.addresses.clone());
     let construction = source.named(&["_ZTC"]).into_iter().map(|symbol| symbol.address..symbol.end);
     let tables = tables.chain(construction).sorted_by_key(|table| table.start).collect_vec();
-    let is_slot =
-        |at| tables.get(tables.partition_point(|table| table.end <= at)).is_some_and(|it| it.contains(&at));
+    let is_slot = |at| index_over(&tables, at, Range::clone).is_some();
     let others = source.pointers.iter().filter(|&&(at, _)| !is_slot(at) && !source.image.is_offset_table(at));
     let roots = others.filter_map(|(_, word)| word.address()).chain(exports).chain([source.image.entry]);
     source.code.bytes_kept(roots, vtables.iter().flat_map(Vtable::functions))

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::code::Code;
-use crate::core::{Language, demangled};
+use crate::core::{Language, demangled, item_over};
 use crate::system::{Described, Executable, Image, Symbol, Word};
 use crate::weigh::data::WORD;
 
@@ -62,8 +62,7 @@ impl<'a> Source<'a> {
     }
 
     pub fn symbol_over(&self, address: u64) -> Option<&Symbol> {
-        let after = self.symbols.partition_point(|symbol| symbol.address <= address);
-        self.symbols[..after].last().filter(|symbol| address < symbol.end)
+        item_over(&self.symbols, address, |symbol| symbol.address..symbol.end)
     }
 
     /// Those of data that start so, and lie within a section and beyond each other.

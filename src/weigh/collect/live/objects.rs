@@ -9,6 +9,7 @@ use super::known::{Known, Point};
 use super::marks::{Marks, prefetch};
 use super::memory::{AROUND, At, PAGE};
 use super::room::Room;
+use crate::core::index_over;
 use crate::weigh::data::{WORD, block_bytes};
 
 /// Of an `Rc` or an `Arc`, which come before its value.
@@ -229,10 +230,7 @@ impl<'a> Objects<'a> {
                     && (size < block_bytes(0)
                         || self.heap.chunk_bytes(object).is_none_or(|chunk| chunk > size))
             }
-            None => self
-                .mapped
-                .get(self.mapped.partition_point(|it| it.end <= object))
-                .is_some_and(|it| it.contains(&object)),
+            None => index_over(&self.mapped, object, Range::clone).is_some(),
         };
         let index = index.filter(|_| object.is_multiple_of(WORD));
         (is_alive && object & (alignment - 1) == 0).then_some(Handle { kind, object, index })
