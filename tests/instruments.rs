@@ -6,7 +6,7 @@ use std::process::Stdio;
 use std::time::Duration;
 use std::{fs, io, iter, thread};
 
-use crate::common::surroundings::{confined, forbid, is_worker, wait_for_worker, write_script};
+use crate::common::surroundings::{confined, forbid, is_worker, main_process, wait_for_worker, write_script};
 use crate::common::{Outcome, Row, assert_says, claim, contents, is_installed, program, rows, unhurried};
 use nix::sys::resource::{Resource, setrlimit};
 use tempfile::tempdir;
@@ -139,9 +139,10 @@ fn a_scenario_that_outgrows_the_memory_limit_is_unmeasured() {
 #[test]
 fn the_threads_that_watch_workers_leave_room_under_a_memory_limit() {
     let mut run = unhurried(".", "measure --mechanisms c-fat").stdout(Stdio::null()).spawn().unwrap();
+    let main_process = main_process(&mut run);
     let threads_and_kibibytes = || {
         thread::sleep(Duration::from_millis(10));
-        let status = fs::read_to_string(format!("/proc/{}/status", run.id())).ok()?;
+        let status = fs::read_to_string(format!("/proc/{main_process}/status")).ok()?;
         let field = |name| status.split_once(name)?.1.split_whitespace().next()?.parse::<u64>().ok();
         field("Threads:").zip(field("VmSize:"))
     };

@@ -26,6 +26,7 @@ use clap::{ArgMatches, CommandFactory, FromArgMatches};
 use crate::output::{harmless, wrap};
 use crate::race::collect::commands::catch;
 use crate::system;
+use crate::system::supervisor::keeper;
 use crate::timing::schedule::{self, WORKER};
 use arguments::{Arguments, Command};
 
@@ -76,6 +77,16 @@ fn execute(matches: &ArgMatches) -> Result<String> {
     let command = arguments.command.unwrap_or(Command::Run(arguments.run));
     let typed = || invocation::of(matches);
     system::share_one_heap();
+    if matches!(
+        command,
+        Command::Run(_)
+            | Command::Measure(_)
+            | Command::Race(_)
+            | Command::Study(_)
+            | Command::Selfcheck { .. }
+    ) {
+        keeper::start()?;
+    }
     if matches!(
         command,
         Command::Run(_)

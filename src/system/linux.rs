@@ -1,3 +1,4 @@
+use std::ffi::CStr;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::{fs, io, iter};
@@ -8,9 +9,11 @@ use nix::sys::inotify::{AddWatchFlags, InitFlags, Inotify};
 use nix::sys::prctl;
 use nix::sys::signal::Signal;
 use nix::unistd::Pid;
+use procfs::process::Process;
+use procfs::{CpuInfo, Current, ProcessCGroup};
 
 use super::cpus::Cpus;
-use super::{Place, read};
+use super::{Place, ProcessSummary, read};
 
 pub fn place() -> Place {
     let (cpus, mask) =
@@ -27,7 +30,8 @@ pub fn place() -> Place {
 
 /// An x86 hypervisor may show a guest one thread of each core, and give the other to another guest.
 pub fn has_one_thread_a_core() -> bool {
-    let is_x86_guest = read("/proc/cpuinfo").is_none_or(|description| description.contains(" hypervisor"));
+    let has_hypervisor = |cpus: CpuInfo| cpus.flags(0).is_some_and(|flags| flags.contains(&"hypervisor"));
+    let is_x86_guest = CpuInfo::current().map_or(true, has_hypervisor);
     let has_siblings = match read("/sys/devices/system/cpu/smt/active") {
         Some(active) => active != "0",
         None => cfg!(target_arch = "x86_64"),
@@ -49,6 +53,29 @@ pub fn adopt_orphans() -> nix::Result<()> {
     prctl::set_child_subreaper(true)
 }
 
+/// Changes the name that `ps` shows and `pkill` matches.
+pub fn rename_process(name: &CStr) {
+    let _ = prctl::set_name(name);
+}
+
+pub fn all_processes() -> Vec<ProcessSummary> {
+    let ticks_per_second = procfs::ticks_per_second() as f64;
+    let summarise = |process: Process| {
+        let stat = process.stat().ok()?;
+        Some(ProcessSummary {
+            id: Pid::from_raw(stat.pid),
+            parent: Pid::from_raw(stat.ppid),
+            cpu_seconds: (stat.utime + stat.stime) as f64 / ticks_per_second,
+        })
+    };
+    readable_processes().filter_map(summarise).collect()
+}
+
+/// A process that ends while it is being listed is left out.
+fn readable_processes() -> impl Iterator<Item = Process> {
+    procfs::process::all_processes().into_iter().flatten().flatten()
+}
+
 /// A line of a thread's status, such as `State`.
 pub fn status(thread: Pid, name: &str) -> Option<String> {
     let status = fs::read(format!("/proc/{thread}/status")).ok()?;
@@ -59,8 +86,8 @@ pub fn status(thread: Pid, name: &str) -> Option<String> {
 
 /// The memory that a process has written to.
 pub fn private_bytes(process: u32) -> Option<u64> {
-    let kibibytes = status(Pid::from_raw(process as i32), "RssAnon")?;
-    Some(kibibytes.strip_suffix("kB")?.trim().parse::<u64>().ok()? * 1024)
+    let pages = Process::new(process as i32).ok()?.statm().ok()?;
+    Some(pages.resident.saturating_sub(pages.shared) * procfs::page_size())
 }
 
 /// A part of a file in a process's memory. Memory without a file has the inode 0.
@@ -92,15 +119,9 @@ pub fn code_mappings(process: Pid) -> Vec<Mapping> {
 
 /// How many threads of a process group are running, or would be if they had a CPU.
 pub fn busy_threads(group: Pid) -> usize {
-    let entries =
-        |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten().map(|each| each.path());
-    // A name may hold anything, so the fields are counted from its end.
-    let field = |task: &Path, place| {
-        Some(read(task.join("stat"))?.rsplit_once(") ")?.1.split(' ').nth(place)?.to_owned())
-    };
-    let members = entries(Path::new("/proc")).filter(|process| field(process, 2) == Some(group.to_string()));
-    let threads = members.flat_map(|process| entries(&process.join("task")));
-    threads.filter(|thread| field(thread, 0).as_deref() == Some("R")).count()
+    let is_member = |process: &Process| process.stat().is_ok_and(|stat| stat.pgrp == group.as_raw());
+    let threads = readable_processes().filter(is_member).flat_map(|process| process.tasks()).flatten();
+    threads.flatten().filter(|thread| thread.stat().is_ok_and(|stat| stat.state == 'R')).count()
 }
 
 /// Those of `files` that any process ran, loaded or read while `action` went on. Cargo merely opens many more.
@@ -121,11 +142,8 @@ pub fn read_during<'a>(files: &[&'a Path], action: impl FnOnce()) -> io::Result<
 
 /// The numbers that tell one generation from another, where a virtual machine blurs the name.
 pub fn cpu_model() -> Option<String> {
-    let description = read("/proc/cpuinfo")?;
-    let fields = description.lines().filter_map(|line| line.split_once(':'));
-    let field =
-        |wanted| fields.clone().find(|(name, _)| name.trim() == wanted).map(|(_, value)| value.trim());
-    Some(format!("family {}, model {}", field("cpu family")?, field("model")?))
+    let cpus = CpuInfo::current().ok()?;
+    Some(format!("family {}, model {}", cpus.get_field(0, "cpu family")?, cpus.get_field(0, "model")?))
 }
 
 pub fn huge_pages() -> Option<String> {
@@ -134,14 +152,15 @@ pub fn huge_pages() -> Option<String> {
 }
 
 pub fn container_room() -> Option<u64> {
-    room_in_groups(&read("/proc/self/cgroup")?, Path::new("/sys/fs/cgroup"))
+    let membership = Process::myself().ok()?.cgroups().ok()?;
+    room_in_groups(&membership.0, Path::new("/sys/fs/cgroup"))
 }
 
 /// The least room under the limit of any control group that we are in, or of one above it.
-fn room_in_groups(membership: &str, root: &Path) -> Option<u64> {
-    let rooms = membership.lines().filter_map(|line| {
-        let (controllers, group) = line.split_once(':')?.1.split_once(":/")?;
-        let (root, limit, usage, reclaimable) = match controllers {
+fn room_in_groups(membership: &[ProcessCGroup], root: &Path) -> Option<u64> {
+    let rooms = membership.iter().filter_map(|cgroup| {
+        let group = cgroup.pathname.strip_prefix('/')?;
+        let (root, limit, usage, reclaimable) = match cgroup.controllers.join(",").as_str() {
             "" => (root.into(), "memory.max", "memory.current", "inactive_file "),
             "memory" => (
                 root.join("memory"),
@@ -165,6 +184,8 @@ fn room_in_groups(membership: &str, root: &Path) -> Option<u64> {
 
 #[cfg(test)]
 mod tests {
+    use procfs::{FromRead, ProcessCGroups};
+
     use super::*;
 
     fn room(membership: &str, files: &[(&str, &str)]) -> Option<u64> {
@@ -174,7 +195,8 @@ mod tests {
             fs::create_dir_all(path.parent().unwrap()).unwrap();
             fs::write(path, content).unwrap();
         }
-        room_in_groups(membership, root.path())
+        let membership = ProcessCGroups::from_read(membership.as_bytes()).unwrap();
+        room_in_groups(&membership.0, root.path())
     }
 
     #[test]

@@ -2,7 +2,7 @@ use std::ffi::CStr;
 use std::path::{Path, PathBuf};
 use std::{io, ptr};
 
-use super::Place;
+use super::{Place, ProcessSummary};
 use crate::core::Cache;
 
 /// macOS doesn't let a thread choose its CPU.
@@ -25,9 +25,17 @@ pub fn die_with_parent() -> nix::Result<()> {
     Ok(())
 }
 
-/// Only a profile asks, and that needs Linux.
+/// macOS gives every orphan to launchd.
 pub fn adopt_orphans() -> nix::Result<()> {
     Ok(())
+}
+
+/// A process on macOS keeps the name of its file.
+pub fn rename_process(_: &CStr) {}
+
+/// Only the suite's own workers are started on macOS, and those never need to be searched for.
+pub fn all_processes() -> Vec<ProcessSummary> {
+    Vec::new()
 }
 
 /// Only a race asks, and that needs Linux.

@@ -1,12 +1,9 @@
 //! All that the suite asks of the operating system. Timing, layout and the report need no more
 //! than both implementations give.
 
-pub mod child;
-
 #[cfg(target_os = "linux")]
 mod cpus;
 mod executable;
-pub mod foreground;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
 mod os;
@@ -14,11 +11,12 @@ pub mod pagemap;
 mod progress;
 mod request;
 pub mod scratch;
-pub mod shell;
+pub mod supervisor;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 pub mod tracing;
 
-use std::io::Write;
+use std::io::{self, Write};
+use std::thread::{self, JoinHandle};
 
 use nix::sys::resource::{Resource, getrlimit};
 use nix::sys::signal::{SigSet, SigmaskHow};
@@ -29,7 +27,7 @@ use crate::core::{Cache, CoreKind, Machine};
 pub use executable::{Described, Executable, Frame, Image, Import, Symbol, Word, decode};
 #[cfg(target_os = "linux")]
 pub use os::{Mapping, code_mappings, mappings, status};
-pub use os::{die_with_parent, private_bytes, read_during, this_program};
+pub use os::{private_bytes, read_during, this_program};
 pub use progress::Progress;
 pub use request::Request;
 
@@ -51,6 +49,14 @@ struct Place {
     spare_cpus: Vec<usize>,
     kind: Option<CoreKind>,
     caches: Vec<Cache>,
+}
+
+/// What the supervisor needs to know of a process.
+struct ProcessSummary {
+    id: Pid,
+    parent: Pid,
+    /// The user and system time that it has taken so far.
+    cpu_seconds: f64,
 }
 
 /// What a file of /proc or /sys says.
@@ -125,6 +131,19 @@ pub fn share_one_heap() {
 /// A line on standard error. A run goes on when no one is reading that any more.
 pub fn tell(line: &str) {
     let _ = writeln!(std::io::stderr(), "{line}");
+}
+
+/// Starts a thread that may run on any CPU. A new thread otherwise inherits its parent's pinning,
+/// and would take time from whatever is being timed on that CPU.
+pub fn spawn_unpinned<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> io::Result<JoinHandle<T>> {
+    let unpinned = || {
+        let _ = vtable_timer::unpin();
+        work()
+    };
+    let spawned = thread::Builder::new().spawn(unpinned);
+    spawned.map_err(|error| io::Error::new(error.kind(), format!("can't start a thread: {error}")))
 }
 
 /// Runs `action` with Ctrl-C and its like put off until it is done.

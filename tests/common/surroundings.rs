@@ -8,6 +8,7 @@ use std::time::Duration;
 use std::{fs, io, thread};
 
 use nix::unistd::Pid;
+use procfs::process::Process;
 
 /// Refuses one system call, as a container's seccomp profile does.
 pub fn forbid(call: libc::c_long) -> io::Result<()> {
@@ -27,6 +28,16 @@ pub fn forbid(call: libc::c_long) -> io::Result<()> {
     Ok(())
 }
 
+/// Takes every capability from the programs that this process starts. If the tests run as root, those
+/// programs then have only an ordinary user's rights, and can still read the toolchain in root's home.
+pub fn drop_privileges() -> io::Result<()> {
+    for capability in 0..64 {
+        // SAFETY: the call only changes a flag of the process. It fails harmlessly for an ordinary user.
+        unsafe { libc::prctl(libc::PR_CAPBSET_DROP, capability) };
+    }
+    Ok(())
+}
+
 pub fn confined(mut command: Command, confine: fn() -> io::Result<()>) -> Command {
     // SAFETY: each `confine` makes only system calls.
     unsafe { command.pre_exec(confine) };
@@ -42,14 +53,29 @@ pub fn is_worker(process: Pid) -> bool {
     fs::read_to_string(format!("/proc/{process}/cmdline")).is_ok_and(|line| line.contains("__worker"))
 }
 
+/// Returns the process that does the work of `run`, below its stand-in and its keeper.
+pub fn main_process(run: &mut Child) -> Pid {
+    let stand_in = Pid::from_raw(run.id() as i32);
+    wait_until(run, || first_child(first_child(stand_in)?))
+}
+
 pub fn wait_for_worker(run: &mut Child) -> Pid {
-    let children = format!("/proc/{0}/task/{0}/children", run.id());
+    let main_process = main_process(run);
+    wait_until(run, || first_child(main_process).filter(|&child| is_worker(child)))
+}
+
+pub fn first_child(process: Pid) -> Option<Pid> {
+    let children = Process::new(process.as_raw()).ok()?.task_main_thread().ok()?.children().ok()?;
+    Some(Pid::from_raw(*children.first()? as i32))
+}
+
+/// Calls `find` until it finds something. The test fails if `run` ends first.
+pub fn wait_until<T>(run: &mut Child, mut find: impl FnMut() -> Option<T>) -> T {
     loop {
-        assert!(run.try_wait().unwrap().is_none(), "no worker was seen");
-        let child = fs::read_to_string(&children).unwrap().trim().parse().map(Pid::from_raw);
-        match child {
-            Ok(child) if is_worker(child) => return child,
-            _ => thread::sleep(Duration::from_millis(2)),
+        if let Some(found) = find() {
+            return found;
         }
+        assert!(run.try_wait().unwrap().is_none(), "the program ended too soon");
+        thread::sleep(Duration::from_millis(2));
     }
 }

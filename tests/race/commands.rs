@@ -1,11 +1,6 @@
 //! Commands that are ready to run, and the harnesses that they may be.
 
-use std::process::Stdio;
-use std::time::Duration;
-
 use itertools::Itertools;
-use nix::sys::signal::{Signal, kill};
-use nix::unistd::Pid;
 use serde_json::json;
 
 use super::Desk;
@@ -193,21 +188,4 @@ fn what_a_run_leaves_running_is_stopped_and_told() {
         &["sleep left running"],
     );
     desk.assert_tidy();
-}
-
-#[test]
-fn ctrl_c_leaves_no_process_and_no_folder() {
-    let forever = "'touch $VTABLE_BENCH_DIR/begun; setsid sleep 999 & sleep 999'";
-    let sliced =
-        "--run true --interleave --run 'test -e once || exec touch once; touch begun; while :; do :; done'";
-    for race in [format!("--run {forever}"), format!("--build {forever} --run true"), sliced.into()] {
-        let desk = Desk::new();
-        let mut child = desk.race(&race).stderr(Stdio::null()).spawn().unwrap();
-        while !desk.path("begun").exists() && child.try_wait().unwrap().is_none() {
-            std::thread::sleep(Duration::from_millis(10));
-        }
-        kill(Pid::from_raw(child.id() as i32), Signal::SIGINT).unwrap();
-        assert_eq!(child.wait().unwrap().code(), None);
-        desk.assert_tidy();
-    }
 }

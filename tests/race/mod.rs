@@ -7,6 +7,7 @@ mod builds;
 mod commands;
 mod counts;
 mod revisions;
+mod supervision;
 mod work;
 
 use std::fs;
@@ -20,11 +21,14 @@ use tempfile::{TempDir, tempdir};
 struct Desk {
     folder: TempDir,
     temporary: TempDir,
+    /// A folder outside the project, in which its commands may write. They know it as `$NOTES`.
+    notes: TempDir,
 }
 
 impl Desk {
     fn new() -> Self {
-        let desk = Self { folder: tempdir().unwrap(), temporary: tempdir().unwrap() };
+        let desk =
+            Self { folder: tempdir().unwrap(), temporary: tempdir().unwrap(), notes: tempdir().unwrap() };
         for name in ["boxed.rs", "enum.rs", "shapes.cpp"] {
             let example = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/example").join(name);
             fs::copy(example, desk.path(name)).unwrap();
@@ -41,6 +45,10 @@ impl Desk {
 
     fn read(&self, name: &str) -> String {
         fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    fn note(&self, name: &str) -> String {
+        fs::read_to_string(self.notes.path().join(name)).unwrap()
     }
 
     fn write(&self, name: &str, text: &str) {
@@ -72,6 +80,7 @@ impl Desk {
     fn race(&self, arguments: &str) -> Command {
         let mut command = program(&self.folder, "race");
         command.args(shlex::split(arguments).unwrap()).env("TMPDIR", self.temporary.path());
+        command.env("NOTES", self.notes.path());
         command
     }
 

@@ -1,19 +1,21 @@
 //! Stops a rival that hangs or eats the memory, and says what became of one that ended.
 
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
 use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
 use std::sync::{Arc, LazyLock};
-use std::thread::{Builder, JoinHandle};
-use std::time::{Duration, Instant};
+use std::thread::JoinHandle;
+use std::time::Duration;
 
-use anyhow::{Context, Error, Result, anyhow, ensure};
+use anyhow::{Error, Result, anyhow, ensure};
 use itertools::Itertools;
 use nix::sys::signal::{Signal, killpg};
-use nix::sys::wait::WaitStatus;
 use nix::unistd::Pid;
 
 use super::board::{Board, Stage};
 use crate::core::bytes;
-use crate::system::{self, child};
+use crate::system::supervisor::Stopwatch;
+use crate::system::{self, spawn_unpinned};
 
 const BETWEEN_CHECKS: Duration = Duration::from_millis(50);
 /// Of what a rival wrote to standard error before it stopped.
@@ -23,21 +25,21 @@ pub const LONGEST_LINE: usize = 300;
 /// The system would otherwise choose what to kill, after a long crawl.
 static MOST_BYTES: LazyLock<u64> = LazyLock::new(|| system::available_memory() / 10 * 9);
 
-#[derive(Default)]
 pub struct Guard(Option<(Sender<()>, JoinHandle<Result<()>>)>);
 
 impl Guard {
     pub fn start(name: &str, id: Pid, board: Arc<Board>, timeout: Duration) -> Result<Self> {
         let (name, most_bytes, (sender, stopped)) = (name.to_owned(), *MOST_BYTES, channel());
-        let mut last_change = (board.calls(), Instant::now());
+        let mut calls = board.calls();
+        let mut since_last_call = Stopwatch::start();
         let mut check = move || {
-            child::check_signals()?;
             let Some(stage) = board.stage() else { return Ok(()) };
-            if board.calls() != last_change.0 {
-                last_change = (board.calls(), Instant::now());
+            if board.calls() != calls {
+                calls = board.calls();
+                since_last_call = Stopwatch::start();
             }
             ensure!(
-                last_change.1.elapsed() <= timeout,
+                since_last_call.elapsed() <= timeout,
                 "{name} timed out after {} s {stage}: use a smaller --size, or a longer --timeout",
                 timeout.as_secs_f64()
             );
@@ -50,13 +52,12 @@ impl Guard {
             Ok(())
         };
         let watch = move || {
-            let _ = vtable_timer::unpin();
             while stopped.recv_timeout(BETWEEN_CHECKS) == Err(RecvTimeoutError::Timeout) {
                 check().inspect_err(|_| _ = killpg(id, Signal::SIGKILL))?;
             }
             Ok(())
         };
-        Ok(Self(Some((sender, Builder::new().spawn(watch).context("can't start a thread")?))))
+        Ok(Self(Some((sender, spawn_unpinned(watch)?))))
     }
 
     /// Why it killed the rival, if it did.
@@ -67,19 +68,22 @@ impl Guard {
     }
 }
 
-pub fn blame(name: &str, stage: Option<Stage>, ending: Option<WaitStatus>, complaint: &str) -> Error {
+pub fn blame(name: &str, stage: Option<Stage>, ending: Option<ExitStatus>, complaint: &str) -> Error {
     let lines = complaint.trim_end().lines().collect_vec();
     let last_lines = lines.iter().tail(LAST_LINES).collect_vec();
     // A panic that reaches a C function causes another, with a backtrace that says nothing new.
-    let (fate, said) = match (ending, lines.iter().position(|line| line.contains("panicked at"))) {
-        (Some(WaitStatus::Exited(_, status)), _) => (format!("called exit({status})"), last_lines),
-        (_, Some(first)) => {
+    let panic = lines.iter().position(|line| line.contains("panicked at"));
+    let exit_code = ending.and_then(|status| status.code());
+    let signal = ending.and_then(|status| Signal::try_from(status.signal()?).ok());
+    let (fate, said) = match (exit_code, panic, signal) {
+        (Some(code), ..) => (format!("called exit({code})"), last_lines),
+        (_, Some(first), _) => {
             let message = lines[first..].iter().take_while(|line| {
                 !["note: run with", "stack backtrace"].iter().any(|end| line.starts_with(end))
             });
             ("panicked".into(), message.take(LAST_LINES).collect_vec())
         }
-        (Some(WaitStatus::Signaled(_, signal, _)), _) => (format!("crashed with {signal}"), last_lines),
+        (.., Some(signal)) => (format!("crashed with {signal}"), last_lines),
         _ => ("crashed".into(), last_lines),
     };
     let said = said.iter().map(|line| format!("\n{line:.LONGEST_LINE$}")).join("");

@@ -35,7 +35,7 @@ use rayon::prelude::*;
 
 use super::data::{Built, Race};
 use crate::core::{Machine, items, without_folders, without_secrets};
-use crate::system::{Progress, child, scratch};
+use crate::system::{Progress, scratch};
 use crate::timing::data::{ENOUGH_LINKS, Skipped};
 use crate::timing::schedule::{Aim, Budget, Check, Sitting, is_hurried};
 pub use build::Recipe;
@@ -79,29 +79,26 @@ pub struct Prepared {
 impl Request<'_> {
     pub fn run(&self, machine: &mut Machine, aim: Aim) -> Result<Race> {
         let (start, progress) = (Instant::now(), Progress::new(false));
-        child::tidily(|| {
-            let folder = scratch::folder()?;
-            let Prepared { mut heats, has_constant_checksum } =
-                self.prepare(folder.path(), machine, &progress)?;
-            let pursuit = aim.counting_from_now(USUAL_TIME * self.sizes.len() as u32);
-            let budget = Budget { start, ..Budget::from_now(pursuit.end - start) };
-            let sitting =
-                Sitting { machine, seed: self.seed, progress, budget, check: Check::WithoutWaiting };
-            let plans = heats.iter_mut().flat_map(|heat| [&mut heat.plan].into_iter().chain(&mut heat.aside));
-            let mut session = sitting.run(&mut [], plans.map(|plan| plan as _).collect())?;
+        let folder = scratch::folder()?;
+        let Prepared { mut heats, has_constant_checksum } =
+            self.prepare(folder.path(), machine, &progress)?;
+        let pursuit = aim.counting_from_now(USUAL_TIME * self.sizes.len() as u32);
+        let budget = Budget { start, ..Budget::from_now(pursuit.end - start) };
+        let sitting = Sitting { machine, seed: self.seed, progress, budget, check: Check::WithoutWaiting };
+        let plans = heats.iter_mut().flat_map(|heat| [&mut heat.plan].into_iter().chain(&mut heat.aside));
+        let mut session = sitting.run(&mut [], plans.map(|plan| plan as _).collect())?;
 
-            heats.iter_mut().for_each(|heat| heat.choose(machine));
-            pursuit.follow(
-                heats.iter_mut().map(|heat| &mut heat.plan as _).collect(),
-                machine,
-                self.seed,
-                &mut session,
-            )?;
-            Ok(Race {
-                session,
-                heats: heats.into_iter().map(Entered::into_heat).collect(),
-                has_constant_checksum,
-            })
+        heats.iter_mut().for_each(|heat| heat.choose(machine));
+        pursuit.follow(
+            heats.iter_mut().map(|heat| &mut heat.plan as _).collect(),
+            machine,
+            self.seed,
+            &mut session,
+        )?;
+        Ok(Race {
+            session,
+            heats: heats.into_iter().map(Entered::into_heat).collect(),
+            has_constant_checksum,
         })
     }
 

@@ -1,22 +1,21 @@
 //! A rival's executable, running with the user's rights. It is stopped, with all that it has started, unless it has an order.
 
-use std::io::{self, ErrorKind};
-use std::os::unix::process::CommandExt;
+use std::io::ErrorKind;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 use std::sync::Arc;
-use std::thread::{Builder, JoinHandle};
 use std::time::Duration;
 
-use anyhow::{Context, Error, Result, anyhow};
+use anyhow::{Error, Result, anyhow};
 use nix::sys::resource::{Resource, setrlimit};
-use nix::sys::signal::{Signal, kill, killpg};
-use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
+use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
 use super::board::{Answer, Board, Order, Stage, Task};
 use super::guard::{self, Guard};
-use crate::system::{self, child};
+use crate::system;
+use crate::system::supervisor::{Capture, Child, STDERR_BYTES};
 
 /// A rival at one size.
 #[derive(Clone, Copy)]
@@ -36,8 +35,9 @@ pub struct Process {
     name: String,
     size: u64,
     guard: Guard,
-    /// All that it wrote to standard error, once it has ended.
-    complaint: Option<JoinHandle<io::Result<Vec<u8>>>>,
+    stderr: Option<Capture>,
+    /// Dropping this kills the rival without running its exit handlers, which could spend long freeing its state.
+    child: Child,
 }
 
 impl Start<'_> {
@@ -51,23 +51,20 @@ impl Start<'_> {
         command.arg(board.path()).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped());
         // SAFETY: the closure makes one system call, so that a crash leaves no file behind.
         unsafe { command.pre_exec(|| Ok(setrlimit(Resource::RLIMIT_CORE, 0, 0)?)) };
-        let mut child = child::start(adjust(&mut command)).map_err(|error| match error.kind() {
+        let mut child = Child::spawn(adjust(&mut command)).map_err(|error| match error.kind() {
             ErrorKind::PermissionDenied => {
-                anyhow!("TMPDIR is mounted noexec, and must be set to another folder")
+                anyhow!(
+                    "can't start {}: TMPDIR is mounted noexec, and must be set to another folder",
+                    self.name
+                )
             }
-            _ => error.into(),
-        });
-        let child = child.as_mut().map_err(|error| anyhow!("can't start {}: {error}", self.name))?;
-        let (id, stderr) = (Pid::from_raw(child.id() as i32), child.stderr.take().expect("it is piped"));
-        let (name, guard) = (self.name.into(), Guard::default());
-        let mut process = Process { id, board, name, size: self.size, guard, complaint: None };
-        let listen = move || {
-            // Otherwise it would take its time from the rival that prints.
-            let _ = vtable_timer::unpin();
-            child::last_of(stderr, child::COMPLAINT_BYTES)
-        };
-        process.complaint = Some(Builder::new().spawn(listen).context("can't start a thread")?);
-        process.guard = Guard::start(self.name, id, process.board.clone(), self.timeout)?;
+            _ => anyhow!("can't start {}: {error}", self.name),
+        })?;
+        let id = child.id();
+        let stderr = Some(Capture::start(child.stderr.take().expect("it is piped"), STDERR_BYTES)?);
+        let guard = Guard::start(self.name, id, board.clone(), self.timeout)?;
+        let mut process =
+            Process { id, board, name: self.name.into(), size: self.size, guard, stderr, child };
         process.wait(Task::Nothing)?;
         Ok(process)
     }
@@ -76,7 +73,7 @@ impl Start<'_> {
 impl Process {
     pub fn ask(&mut self, order: Order) -> Result<Answer> {
         self.board.post(Order { size: self.size, ..order }, Stage::Running);
-        killpg(self.id, Signal::SIGCONT)?;
+        self.child.signal(Signal::SIGCONT);
         self.wait(order.task).map(|()| self.board.answer())
     }
 
@@ -109,34 +106,36 @@ impl Process {
 
     fn wait(&mut self, task: Task) -> Result<()> {
         loop {
-            match waitpid(self.id, Some(WaitPidFlag::WUNTRACED)) {
-                Ok(WaitStatus::Stopped(..)) if self.board.stage().is_none() => {
-                    // It may have started other processes.
-                    killpg(self.id, Signal::SIGSTOP)?;
-                    return child::check_signals();
-                }
-                Ok(WaitStatus::Stopped(..)) => kill(self.id, Signal::SIGCONT)?,
-                Ok(WaitStatus::Exited(_, 0)) if task == Task::End => return Ok(()),
-                ending => return Err(self.blame(ending.ok())),
+            let status = self.child.wait();
+            if status.is_some_and(|status| status.success()) && task == Task::End {
+                return Ok(());
             }
+            if status.is_none_or(|status| status.stopped_signal().is_none()) {
+                return Err(self.blame(status));
+            }
+            if self.board.stage().is_none() {
+                // The rival has stopped itself, and this stops any processes that it has started.
+                self.child.signal(Signal::SIGSTOP);
+                return Ok(());
+            }
+            // Something else has stopped the rival in the middle of its task.
+            kill(self.id, Signal::SIGCONT)?;
         }
     }
 
-    fn blame(&mut self, ending: Option<WaitStatus>) -> Error {
-        let _ = killpg(self.id, Signal::SIGKILL);
-        self.guard.stop().unwrap_or_else(|| {
-            let complaint =
-                self.complaint.take().and_then(|thread| thread.join().ok()?.ok()).unwrap_or_default();
-            guard::blame(&self.name, self.board.stage(), ending, &String::from_utf8_lossy(&complaint))
-        })
+    fn blame(&mut self, ending: Option<ExitStatus>) -> Error {
+        self.child.signal(Signal::SIGKILL);
+        if let Some(reason) = self.guard.stop() {
+            return reason;
+        }
+        let printed = self.stderr.take().and_then(|stderr| stderr.finish().ok()).unwrap_or_default();
+        guard::blame(&self.name, self.board.stage(), ending, &printed.text())
     }
 }
 
-/// Its exit handlers don't run, since they could spend long freeing its state.
 impl Drop for Process {
+    /// The guard must stop watching before the rival's process id is freed.
     fn drop(&mut self) {
         self.guard.stop();
-        // These fail if it has ended already.
-        let _ = (killpg(self.id, Signal::SIGKILL), waitpid(self.id, None));
     }
 }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail};
 use itertools::Itertools;
 
 use crate::core::Language;
-use crate::system::child;
+use crate::system::supervisor;
 
 /// A compiler's first errors are the ones that matter.
 const MOST_LINES: usize = 60;
@@ -132,7 +132,7 @@ pub struct Said {
 
 /// An error has the tool's own words.
 pub fn run(command: &mut Command) -> Result<Said> {
-    let output = child::run(command, &[], || Ok(()))?;
+    let output = supervisor::run(command, &[], || Ok(()))?;
     let [printed, warnings] =
         [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
     if !output.status.success() {

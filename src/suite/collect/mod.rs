@@ -13,7 +13,7 @@ use itertools::Itertools;
 
 use super::data::{Catalogue, Custom, Layout, StudyRun};
 use crate::core::{Machine, Reading};
-use crate::system::{Progress, child};
+use crate::system::Progress;
 use crate::timing::data::{CORE, Footprint, Listing, Mechanics, Method, Operation, Workload};
 use crate::timing::logger::{MECHANISMS, Mechanism, probes, tracing};
 use crate::timing::schedule::{Aim, Budget, Builtin, Check, Plan, Sitting};
@@ -38,20 +38,18 @@ pub fn main_job(
 ) -> Result<Catalogue> {
     let (budget, progress) =
         (Budget::from_now(if quick { QUICK_LIMIT } else { FULL_LIMIT }), Progress::new(true));
-    child::tidily(|| {
-        let (_folders, mut heats) =
-            if quick { (Vec::new(), studies.left_out()) } else { studies.build(machine, &progress)? };
-        let (layout, listings) = (layout::survey(), listings());
-        for rival in plans.iter_mut().flat_map(|plan| &mut plan.scenario.rivals) {
-            rival.footprint = rival.footprint.or_else(|| owner_footprint(&layout, &rival.name));
-        }
-        let sitting = Sitting { machine, seed: studies.seed, progress, budget, check: Check::Full };
-        let session = sitting.run(&mut plans, heats.iter_mut().map(|plan| plan as _).collect())?;
-        let scenarios = plans.into_iter().map(|plan| plan.scenario).collect();
-        let studies = heats.into_iter().map(Plan::into_heat).collect();
-        let (mechanisms, set_aside) = (mechanisms(), Vec::new());
-        Ok(Catalogue { quick, filter, session, mechanisms, layout, listings, scenarios, studies, set_aside })
-    })
+    let (_folders, mut heats) =
+        if quick { (Vec::new(), studies.left_out()) } else { studies.build(machine, &progress)? };
+    let (layout, listings) = (layout::survey(), listings());
+    for rival in plans.iter_mut().flat_map(|plan| &mut plan.scenario.rivals) {
+        rival.footprint = rival.footprint.or_else(|| owner_footprint(&layout, &rival.name));
+    }
+    let sitting = Sitting { machine, seed: studies.seed, progress, budget, check: Check::Full };
+    let session = sitting.run(&mut plans, heats.iter_mut().map(|plan| plan as _).collect())?;
+    let scenarios = plans.into_iter().map(|plan| plan.scenario).collect();
+    let studies = heats.into_iter().map(Plan::into_heat).collect();
+    let (mechanisms, set_aside) = (mechanisms(), Vec::new());
+    Ok(Catalogue { quick, filter, session, mechanisms, layout, listings, scenarios, studies, set_aside })
 }
 
 pub fn measure(plans: Vec<Plan<Builtin>>, machine: &mut Machine, seed: u64) -> Result<Custom> {
@@ -66,26 +64,24 @@ pub fn measure(plans: Vec<Plan<Builtin>>, machine: &mut Machine, seed: u64) -> R
 /// Its links are fixed in number, unless the user gives a budget.
 pub fn study(studies: &Studies, machine: &mut Machine, aim: Aim) -> Result<StudyRun> {
     let (mut budget, progress) = (Budget::from_now(STUDY_LIMIT), Progress::new(false));
-    child::tidily(|| {
-        let (_folders, mut heats) = studies.build(machine, &progress)?;
-        if heats.iter().all(|plan| plan.scenario.rivals.is_empty()) {
-            let reasons = heats.iter().filter_map(|plan| plan.scenario.timing.as_ref()?.get().err());
-            bail!("none of the study's designs could be built: {}", reasons.unique().join("; "));
-        }
-        let pursuit = aim.budget.map(|_| aim.counting_from_now(Duration::ZERO));
-        budget.limit = pursuit.as_ref().map_or(budget.limit, |pursuit| pursuit.end - budget.start);
-        let sitting = Sitting { machine, seed: studies.seed, progress, budget, check: Check::WithoutWaiting };
-        let mut session = sitting.run(&mut [], heats.iter_mut().map(|plan| plan as _).collect())?;
-        if let Some(pursuit) = pursuit {
-            pursuit.follow(
-                heats.iter_mut().map(|plan| plan as _).collect(),
-                machine,
-                studies.seed,
-                &mut session,
-            )?;
-        }
-        Ok(StudyRun { session, heats: heats.into_iter().map(Plan::into_heat).collect() })
-    })
+    let (_folders, mut heats) = studies.build(machine, &progress)?;
+    if heats.iter().all(|plan| plan.scenario.rivals.is_empty()) {
+        let reasons = heats.iter().filter_map(|plan| plan.scenario.timing.as_ref()?.get().err());
+        bail!("none of the study's designs could be built: {}", reasons.unique().join("; "));
+    }
+    let pursuit = aim.budget.map(|_| aim.counting_from_now(Duration::ZERO));
+    budget.limit = pursuit.as_ref().map_or(budget.limit, |pursuit| pursuit.end - budget.start);
+    let sitting = Sitting { machine, seed: studies.seed, progress, budget, check: Check::WithoutWaiting };
+    let mut session = sitting.run(&mut [], heats.iter_mut().map(|plan| plan as _).collect())?;
+    if let Some(pursuit) = pursuit {
+        pursuit.follow(
+            heats.iter_mut().map(|plan| plan as _).collect(),
+            machine,
+            studies.seed,
+            &mut session,
+        )?;
+    }
+    Ok(StudyRun { session, heats: heats.into_iter().map(Plan::into_heat).collect() })
 }
 
 fn mechanisms() -> Vec<Mechanics> {

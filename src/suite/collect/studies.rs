@@ -13,7 +13,7 @@ use super::programs::{Lineup, Program, lineup};
 use crate::core::{Build, Language, Machine};
 use crate::race::collect::{Compiler, Recipe, Request, Source, Starters, Terms, recipes};
 use crate::suite::data::Variant;
-use crate::system::{Progress, child, scratch};
+use crate::system::{Progress, scratch};
 use crate::timing::data::Parameter;
 use crate::timing::schedule::Plan;
 
@@ -87,7 +87,6 @@ impl Studies {
         }
         let prepare = |part| (part, self.prepare(part, machine));
         let prepared: Vec<_> = self.parts.par_iter().map(prepare).inspect(|_| progress.step()).collect();
-        child::check_signals()?;
         let (mut folders, mut plans) = (Vec::new(), Vec::new());
         for (part, prepared) in prepared {
             match prepared {

@@ -15,7 +15,7 @@ use anyhow::Result;
 use super::data::{Checked, ENOUGH_LINKS, ENOUGH_OWN, Scenario, Session};
 use super::instruments::counters;
 use crate::core::Machine;
-use crate::system::{Progress, child};
+use crate::system::Progress;
 pub use aim::{Aim, LAST_RISK, Looks};
 pub use builtin::{Builtin, serve};
 pub use own::*;
@@ -81,7 +81,7 @@ impl Sitting<'_> {
 
     /// As `run`, where all the plans are of the suite's own code.
     pub fn run_own(self, mut plans: Vec<Plan<Builtin>>) -> Result<(Session, Vec<Scenario>)> {
-        let session = child::tidily(|| self.run(&mut plans, Vec::new()))?;
+        let session = self.run(&mut plans, Vec::new())?;
         Ok((session, plans.into_iter().map(|plan| plan.scenario).collect()))
     }
 

@@ -7,7 +7,6 @@ use itertools::Itertools;
 use super::builtin::{Builtin, simulate};
 use super::plan::{Effort, Plan};
 use crate::core::Reading;
-use crate::system::child;
 use crate::timing::data::{
     C_FAT, KNOWN_ANSWERS, Rival, Scenario, Skipped, Spacing, Style, UNCACHED_TWINS, Visit, Workload,
     described,
@@ -113,7 +112,7 @@ fn trace_rivals(plans: &mut [Plan<Builtin>], cpu: Option<usize>) {
     let _ = cpu.map(vtable_timer::pin);
     let mut tracer = tracing::Tracer::default();
     let traced = plans.iter_mut().filter(|plan| plan.effort.is_some() || plan.simulated);
-    for plan in traced.take_while(|_| child::check_signals().is_ok()) {
+    for plan in traced {
         for rival in &mut plan.scenario.rivals {
             rival.traced = match &plan.contest {
                 Builtin::Loggers { workload, .. } => {

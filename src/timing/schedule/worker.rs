@@ -10,7 +10,7 @@ use nix::unistd::{dup, dup2_stdout};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::system::{self, child, scratch};
+use crate::system::{self, scratch, supervisor};
 use crate::timing::instruments::callgrind::{Hung, LEASH};
 
 /// The hidden command that a worker is started with.
@@ -53,7 +53,7 @@ impl Worker {
         let errand = serde_json::to_vec(errand)?;
         let Output { status, stdout, stderr } = match self.is_under_valgrind {
             true => LEASH.run(&mut self.command, &errand),
-            false => child::run(&mut self.command, &errand, || Ok(())),
+            false => supervisor::run(&mut self.command, &errand, || Ok(())),
         }?;
         if let Ok(reply) = serde_json::from_slice::<Reply>(&stdout)
             && status.success()

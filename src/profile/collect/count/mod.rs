@@ -10,7 +10,7 @@ use anyhow::Result;
 
 use super::Request;
 use crate::profile::data::counts::Profile;
-use crate::system::foreground::Foreground;
+use crate::system::supervisor::foreground::Foreground;
 use crate::system::{scratch, tell};
 use counts::Programs;
 pub use valgrind::Valgrind;

@@ -11,7 +11,7 @@ use anyhow::Result;
 use tempfile::TempDir;
 
 use crate::profile::data::counts::Gap;
-use crate::system::foreground::Watcher;
+use crate::system::supervisor::foreground::Watcher;
 use crate::system::{scratch, tell};
 use crate::timing::instruments::callgrind::format::Dump;
 use crate::timing::instruments::callgrind::{self, BY_INSTRUCTION, LEASH, file_option};

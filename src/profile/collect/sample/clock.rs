@@ -10,7 +10,7 @@ use perf_event::{Builder, SampleFlag, Sampler};
 
 use super::processes::{Event, STACK_BYTES, Sample};
 use crate::system::Mapping;
-use crate::system::foreground::Watcher;
+use crate::system::supervisor::foreground::Watcher;
 
 /// A prime, so that it keeps step with no other timer. In a virtual machine, twice the rate costs over 5%.
 const PERIOD_NANOS: u64 = 999_983;

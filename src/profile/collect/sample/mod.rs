@@ -19,7 +19,7 @@ use anyhow::{Result, anyhow};
 
 use super::Request;
 use crate::profile::data::samples::Sampled;
-use crate::system::foreground::Foreground;
+use crate::system::supervisor::foreground::Foreground;
 use clock::Clock;
 use tally::Tally;
 use tracer::Tracer;

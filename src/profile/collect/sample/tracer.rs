@@ -20,7 +20,7 @@ use nix::sys::wait::{WaitPidFlag, waitpid};
 use nix::unistd::Pid;
 
 use super::processes::{Event, STACK_BYTES, Sample};
-use crate::system::foreground::Watcher;
+use crate::system::supervisor::foreground::Watcher;
 use crate::system::{Mapping, code_mappings, tracing};
 
 const PERIOD_MS: u8 = 1;

@@ -14,7 +14,7 @@ use itertools::Itertools;
 use walkdir::WalkDir;
 
 use crate::core::{bytes, count};
-use crate::system::child;
+use crate::system::supervisor;
 
 pub const WORKING_TREE: &str = ".";
 /// A hook has these set, and they would lead git from a copy back to the user's own repository.
@@ -186,7 +186,6 @@ fn copy_entry(root: &Path, name: &Path, to_root: &Path) -> Result<()> {
     // git still lists a file that has been deleted.
     let Ok(entry) = from.symlink_metadata() else { return Ok(()) };
     let copy = || {
-        child::check_signals()?;
         fs::create_dir_all(if entry.is_dir() { &to } else { to.parent().unwrap_or(to_root) })?;
         if entry.is_symlink() {
             let target = from.canonicalize().or_else(|_| from.read_link())?;
@@ -230,7 +229,7 @@ fn git(folder: &Path, arguments: &[&str]) -> Result<Vec<u8>> {
 }
 
 fn answer(command: &mut Command) -> Result<Vec<u8>> {
-    let output = child::run(command, &[], || Ok(()))?;
+    let output = supervisor::run(command, &[], || Ok(()))?;
     ensure!(output.status.success(), "git said: {}", String::from_utf8_lossy(&output.stderr).trim());
     Ok(output.stdout)
 }

@@ -21,8 +21,8 @@ use super::toolchain::{Compiler, Toolchain};
 use crate::core::{Language, Machine, Reading, percent, program_of, public_program};
 use crate::output::harmless;
 use crate::race::data::{Commands, Contestant, Program, SLICE};
-use crate::system::shell::{self, Ran};
-use crate::system::{self, Executable, Progress, child, scratch};
+use crate::system::supervisor::shell::Ran;
+use crate::system::{self, Executable, Progress, scratch};
 use crate::timing::data::{ENOUGH_LINKS, Session};
 use crate::timing::schedule::Aim;
 use checkout::{Project, WORKING_TREE};
@@ -75,14 +75,11 @@ pub fn rivals(revisions: &[String], builds: &[String], runs: &[String], names: &
 
 impl Request<'_> {
     pub fn run(&self, machine: &mut Machine, aim: Aim) -> Result<Commands> {
-        child::tidily(|| {
-            let folder = scratch::folder()?;
-            // The watch on the core pins the thread that it runs on.
-            let race = || self.race(&folder.path().canonicalize()?, machine, aim);
-            let raced = std::thread::scope(|scope| scope.spawn(race).join());
-            shell::end_orphans();
-            raced.expect("a race doesn't panic")
-        })
+        let folder = scratch::named_folder("race")?;
+        // The watch on the core pins the thread that it runs on.
+        let race = || self.race(&folder, machine, aim);
+        let raced = std::thread::scope(|scope| scope.spawn(race).join());
+        raced.expect("a race doesn't panic")
     }
 
     fn race(&self, folder: &Path, machine: &mut Machine, aim: Aim) -> Result<Commands> {
@@ -228,7 +225,7 @@ impl Request<'_> {
             "these commands time their own benchmarks, and would count each other's slices: leave --interleave out"
         );
         let reason = |(Wanted { name, .. }, Warmed { ran, misfit, .. }): (&Wanted, &Warmed)| {
-            let unread = harness::other(&ran.stdout.end).map(|harness| {
+            let unread = harness::other(&ran.stdout.text()).map(|harness| {
                 format!(
                     "{name} prints benchmarks as {harness} does, so it runs for a set time, and only the figures of \
                      Google Benchmark, criterion and libtest can be read"

@@ -13,7 +13,7 @@ use super::runs::Runner;
 use super::tally::{Lap, Tally, benchmarks};
 use crate::core::{Machine, median};
 use crate::race::data::{Runs, SLICE};
-use crate::system::shell::Ran;
+use crate::system::supervisor::shell::Ran;
 use crate::timing::data::{Core, ENOUGH_LINKS};
 use crate::timing::judge::Summary;
 use crate::timing::schedule::{LAST_RISK, Looks, cores_of, is_hurried};

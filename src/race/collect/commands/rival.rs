@@ -15,7 +15,7 @@ use super::checkout::{GIT_VARIABLES, Project};
 use super::relink::Linked;
 use crate::race::collect::toolchain::{first_errors, run};
 use crate::system::scratch;
-use crate::system::shell::{self, BETWEEN_CHECKS, Job};
+use crate::system::supervisor::shell::{self, BETWEEN_CHECKS, Job};
 
 /// For every command, the folder that the race was started in.
 const HOME: &str = "VTABLE_BENCH_DIR";
@@ -82,7 +82,7 @@ impl<'a> Rival<'a> {
             let built = job.finish()?;
             if !built.status.success() {
                 scratch::check_room()?;
-                let said = first_errors(&console::strip_ansi_codes(&built.stderr.end));
+                let said = first_errors(&console::strip_ansi_codes(&built.stderr.text()));
                 bail!("the build of {name} failed ({}):\n{said}{}", built.status, rival.reminder());
             }
         }

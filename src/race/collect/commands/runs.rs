@@ -1,6 +1,6 @@
 //! Runs the rivals once each: one after the other, or in alternate slices.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Error, Result, anyhow, ensure};
 use itertools::Itertools;
@@ -9,7 +9,8 @@ use vtable_timer::{Moment, Watch};
 use super::rival::Rival;
 use crate::race::collect::guard::{LAST_LINES, LONGEST_LINE};
 use crate::race::data::SLICE;
-use crate::system::shell::{BETWEEN_CHECKS, Job, Ran};
+use crate::system::supervisor::shell::{BETWEEN_CHECKS, Job, Ran};
+use crate::system::supervisor::{Stopwatch, suspensions};
 
 /// What a shell exits with if it finds no such command.
 const NOT_FOUND: i32 = 127;
@@ -25,7 +26,7 @@ pub struct Runner<'a> {
 
 impl Runner<'_> {
     pub fn run(&mut self, rival: &Rival) -> Result<Ran> {
-        self.run_with(rival, BETWEEN_CHECKS, |_| {})
+        without_suspension(|| self.run_with(rival, BETWEEN_CHECKS, |_| {}))
     }
 
     /// Also gives how many threads were at work, at moments all through the run.
@@ -61,14 +62,15 @@ impl Runner<'_> {
         pause: Duration,
         mut look: impl FnMut(&Job),
     ) -> Result<Job> {
-        let (mut job, start) = (Job::start(rival.shell(line))?, Instant::now());
+        let mut job = Job::start(rival.shell(line))?;
+        let mut stopwatch = Stopwatch::start();
         job.resume();
         while !job.wait(pause)? {
-            self.check(start.elapsed())?;
+            self.check(stopwatch.elapsed())?;
             look(&job);
         }
-        self.spent += start.elapsed();
-        self.check(start.elapsed()).map(|()| job)
+        self.spent += stopwatch.elapsed();
+        self.check(stopwatch.elapsed()).map(|()| job)
     }
 
     fn check(&self, taken: Duration) -> Result<()> {
@@ -96,11 +98,13 @@ impl Runner<'_> {
         let share = |had: &[Duration], rival: usize| had[rival].as_secs_f64() / expected[rival];
         while let Some(&next) = going.iter().min_by(|&&a, &&b| share(&had, a).total_cmp(&share(&had, b))) {
             looks.push(watch.look());
-            let (job, name, start) = (&mut jobs[next], &rivals[next].wanted.name, Instant::now());
+            let job = &mut jobs[next];
+            let name = &rivals[next].wanted.name;
+            let mut stopwatch = Stopwatch::start();
             job.resume();
             let has_ended = job.wait(slice).context(name.clone())?;
             job.pause();
-            had[next] += start.elapsed();
+            had[next] += stopwatch.elapsed();
             self.check(had[next]).context(name.clone())?;
             if has_ended && !job.has_succeeded() {
                 return finish(jobs.swap_remove(next), &rivals[next], name).map(|_| Default::default());
@@ -113,13 +117,25 @@ impl Runner<'_> {
     }
 }
 
+/// Calls `run` until this program isn't suspended during the call. A suspension would count as elapsed time.
+fn without_suspension<T>(mut run: impl FnMut() -> Result<T>) -> Result<T> {
+    loop {
+        let before = suspensions();
+        let outcome = run()?;
+        if suspensions() == before {
+            return Ok(outcome);
+        }
+    }
+}
+
 fn finish(job: Job, rival: &Rival, name: &str) -> Result<Ran> {
     let ran = job.finish()?;
     if ran.status.success() { Ok(ran) } else { Err(failure(&ran, rival, name)) }
 }
 
 fn failure(Ran { status, stdout, stderr, .. }: &Ran, rival: &Rival, name: &str) -> Error {
-    let streams = [stdout, stderr].map(|printed| console::strip_ansi_codes(printed.end.trim_end()));
+    let streams =
+        [stdout, stderr].map(|printed| console::strip_ansi_codes(printed.text().trim_end()).into_owned());
     let lines = streams.iter().flat_map(|text| text.lines().tail(LAST_LINES));
     let said = lines.map(|line| format!("\n{:.LONGEST_LINE$}", line.replace('\t', "    "))).join("");
     let fate = if status.code() == Some(NOT_FOUND) { "has a command that wasn't found" } else { "failed" };

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::harness::{self, Reported};
 use crate::core::{Reading, listed, without_folders};
 use crate::race::data::WHOLE_RUN;
-use crate::system::shell::Ran;
+use crate::system::supervisor::shell::Ran;
 use crate::timing::data::{Core, MOST_SCENARIOS, Process, Rival, Samples, Scenario, Skipped};
 
 /// A benchmark's time is stored for so many iterations, since it may be a fraction of a nanosecond.
@@ -30,7 +30,8 @@ pub struct Tally {
 
 /// Those that a command printed, when it ran in `folder`.
 pub fn benchmarks(ran: &Ran, folder: &std::path::Path) -> IndexMap<String, Reported> {
-    let found = [&ran.stdout, &ran.stderr].into_iter().flat_map(|printed| harness::benchmarks(&printed.end));
+    let found =
+        [&ran.stdout, &ran.stderr].into_iter().flat_map(|printed| harness::benchmarks(&printed.text()));
     let folders =
         [folder.into()].into_iter().chain(std::env::current_dir()).map(|each| (each, ".")).collect_vec();
     found.map(|(name, each)| (without_folders(&name, &folders), each)).collect()

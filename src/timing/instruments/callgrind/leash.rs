@@ -2,11 +2,11 @@
 
 use std::process::{Command, Output};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
-use crate::system::child;
+use crate::system::supervisor::{self, Stopwatch};
 
 /// Over ten times what the longest job takes, and under two minutes.
 pub static LEASH: Leash = Leash::new(Duration::from_secs(110));
@@ -31,16 +31,16 @@ impl Leash {
         Self { limit, has_hung: AtomicBool::new(false) }
     }
 
-    /// As [`child::run`].
+    /// As [`supervisor::run`].
     pub fn run(&self, command: &mut Command, input: &[u8]) -> Result<Output> {
-        let start = Instant::now();
-        let in_time = || {
-            self.has_hung.fetch_or(start.elapsed() > self.limit, Ordering::Relaxed);
+        let mut stopwatch = Stopwatch::start();
+        let mut in_time = || {
+            self.has_hung.fetch_or(stopwatch.elapsed() > self.limit, Ordering::Relaxed);
             ensure!(!self.has_hung.load(Ordering::Relaxed), Hung(self.limit));
             Ok(())
         };
         in_time()?;
-        child::run(command, input, in_time)
+        supervisor::run(command, input, in_time)
     }
 }
 

@@ -7,6 +7,7 @@ mod stepper;
 use std::hint::black_box;
 
 use anyhow::Result;
+use iced_x86::Instruction;
 use itertools::Itertools;
 use nix::unistd::Pid;
 use vtable_timer::{Subject, Task};
@@ -17,6 +18,7 @@ use crate::timing::data::{Counts, Dispatch, Kind, Listing, Load, Pass, Placement
 /// One instruction, as the stepper saw it execute.
 pub struct Executed {
     address: u64,
+    instruction: Instruction,
     kind: Kind,
     depth: u8,
     /// Where an indirect branch went.
@@ -62,7 +64,7 @@ pub fn one_call(
     Ok(long.into_iter().skip(start).take(length).collect())
 }
 
-/// All that a stopped child of ours executes in some calls of a function, with its one argument. The child is then killed.
+/// All that a stopped child of ours executes in some calls of a function, with its one argument. The child can't go on afterwards.
 /// `is_own_function` tells the starts of the subject's functions.
 pub fn whole_calls(
     child: Pid,
@@ -124,13 +126,13 @@ pub fn listing(name: String, subject: &mut dyn Subject, task: Task, kind: usize)
     let call = one_call(subject, task, 0, kind * ITEMS)?;
     // A kernel may call its loop, and not hold it.
     let loop_depth = call.first().map_or(0, |first| first.depth);
-    let step = |Executed { address, kind, depth, indirect_target, read }| Step {
+    let step = |Executed { address, instruction, kind, depth, indirect_target, read }| Step {
         function: match symbols::containing(address) {
             _ if depth == loop_depth => "the loop".into(),
             Some(symbol) => symbol.name(),
             None => "unnamed code".into(),
         },
-        text: stepper::disassemble(address),
+        text: stepper::disassemble(&instruction),
         kind,
         depth: depth.saturating_sub(loop_depth),
         indirect: indirect_target.is_some(),

@@ -1,6 +1,7 @@
 //! Steps through one call of a kernel in a child, with ptrace, on x86-64 Linux.
 
 use std::collections::HashMap;
+use std::os::unix::process::ExitStatusExt;
 
 use anyhow::{Context, Result, bail, ensure};
 use iced_x86::{
@@ -9,13 +10,13 @@ use iced_x86::{
 };
 use libc::user_regs_struct as Registers;
 use nix::sys::ptrace;
-use nix::sys::signal::{Signal, kill, killpg, raise};
+use nix::sys::signal::{Signal, killpg, raise};
 use nix::sys::wait::{WaitStatus, waitpid};
-use nix::unistd::{ForkResult, Pid, fork};
+use nix::unistd::Pid;
 use vtable_timer::Call;
 
 use super::{Executed, Read};
-use crate::system;
+use crate::system::supervisor::Child;
 use crate::timing::data::{Kind, Load};
 use crate::timing::instruments::symbols;
 
@@ -23,37 +24,30 @@ use crate::timing::instruments::symbols;
 const FINISH: u64 = 0x1000;
 const STACK_BYTES: u64 = 1 << 16;
 
-struct Child(Pid);
+/// A stopped child that this thread traces.
+struct Tracee(Pid);
 
-impl Child {
-    /// A stopped copy of this process. It has the same code, and the same objects at the same places.
-    fn start() -> Result<Self> {
-        // SAFETY: the child makes only system calls, and then runs only what the parent steps it through.
-        let ForkResult::Parent { child } = unsafe { fork() }.context("the tracer can't start a process")?
-        else {
-            let _ = system::die_with_parent()
-                .and_then(|()| ptrace::traceme())
-                .and_then(|()| raise(Signal::SIGSTOP));
-            // SAFETY: this skips the parent's exit handlers.
-            unsafe { libc::_exit(1) }
-        };
-        match waitpid(child, None)? {
-            WaitStatus::Stopped(..) => Ok(Self(child)),
-            _ => bail!(
-                "ptrace is forbidden here: leave any debugger, give the container --cap-add=SYS_PTRACE, \
-                 or set kernel.yama.ptrace_scope to 1"
-            ),
-        }
-    }
+/// Starts a stopped copy of this process. It has the same code, and the same objects at the same places.
+fn start_copy() -> Result<Child> {
+    let stop = || ptrace::traceme().and_then(|()| raise(Signal::SIGSTOP));
+    // SAFETY: the copy makes only system calls, and then runs only what the parent steps it through.
+    let copy = unsafe { Child::fork(stop) }.context("the tracer can't start a process")?;
+    ensure!(
+        copy.wait().is_some_and(|status| status.stopped_signal().is_some()),
+        "ptrace is forbidden here: leave any debugger, give the container --cap-add=SYS_PTRACE, \
+         or set kernel.yama.ptrace_scope to 1"
+    );
+    Ok(copy)
+}
 
+impl Tracee {
     fn step(&self) -> Result<Registers> {
         loop {
             ptrace::step(self.0, None)?;
             match waitpid(self.0, None)? {
                 WaitStatus::Stopped(_, Signal::SIGTRAP) => return Ok(ptrace::getregs(self.0)?),
-                // The terminal sends these to its whole process group, and nothing has executed.
-                WaitStatus::Stopped(_, Signal::SIGWINCH | Signal::SIGTSTP | Signal::SIGCONT) => {}
-                WaitStatus::PtraceEvent(..) => {}
+                // These report job control, and no instruction has executed.
+                WaitStatus::Stopped(_, Signal::SIGCONT) | WaitStatus::PtraceEvent(..) => {}
                 status => bail!("a traced loop stopped: {status:?}"),
             }
         }
@@ -70,15 +64,10 @@ impl Child {
     }
 }
 
-impl Drop for Child {
-    fn drop(&mut self) {
-        let _ = kill(self.0, Signal::SIGKILL).and_then(|()| waitpid(self.0, None));
-    }
-}
-
 pub fn run(call: &Call, most_steps: usize) -> Result<Vec<Executed>> {
     let (kernel, items, count) = call.parts();
-    step_through(&Child::start()?, [kernel as *const () as u64, items as u64, count as u64], most_steps)
+    let copy = start_copy()?;
+    step_through(&Tracee(copy.id()), [kernel as *const () as u64, items as u64, count as u64], most_steps)
 }
 
 /// Calls a function in a stopped child, so many times.
@@ -88,7 +77,7 @@ pub fn run_in(
     calls: usize,
     most_steps: usize,
 ) -> Result<Vec<Vec<Executed>>> {
-    let child = Child(id);
+    let child = Tracee(id);
     ptrace::seize(id, ptrace::Options::empty())?;
     waitpid(id, None)?;
     // The function may wait for the child's other threads, or for its own children.
@@ -96,7 +85,7 @@ pub fn run_in(
     (0..calls).map(|_| step_through(&child, [function, argument, 0], most_steps)).collect()
 }
 
-fn step_through(child: &Child, [rip, rdi, rsi]: [u64; 3], most_steps: usize) -> Result<Vec<Executed>> {
+fn step_through(child: &Tracee, [rip, rdi, rsi]: [u64; 3], most_steps: usize) -> Result<Vec<Executed>> {
     let stopped = ptrace::getregs(child.0)?;
     // Below the red zone, and aligned as it is after a call.
     let stack_top = ((stopped.rsp - 256) & !15) - 8;
@@ -143,6 +132,7 @@ fn step_through(child: &Child, [rip, rdi, rsi]: [u64; 3], most_steps: usize) -> 
         returns.extend((kind == Kind::Call).then(|| instruction.next_ip()));
         trace.push(Executed {
             address: before.rip,
+            instruction,
             kind,
             depth,
             indirect_target: indirect.then_some(after.rip),
@@ -151,13 +141,6 @@ fn step_through(child: &Child, [rip, rdi, rsi]: [u64; 3], most_steps: usize) -> 
         before = after;
     }
     Ok(trace)
-}
-
-fn decode(address: u64) -> Instruction {
-    // SAFETY: a copy of this process has executed this code. The decoder reads no
-    // further than the instruction, which takes 15 bytes at most.
-    let code = unsafe { std::slice::from_raw_parts(address as *const u8, 15) };
-    Decoder::with_ip(64, code, address, DecoderOptions::NONE).decode()
 }
 
 fn kind_of(instruction: &Instruction) -> Kind {
@@ -220,7 +203,7 @@ impl SymbolResolver for Names {
     }
 }
 
-pub fn disassemble(address: u64) -> String {
+pub fn disassemble(instruction: &Instruction) -> String {
     let mut formatter = IntelFormatter::with_options(Some(Box::new(Names)), None);
     let options = formatter.options_mut();
     options.set_first_operand_char_index(6);
@@ -230,6 +213,6 @@ pub fn disassemble(address: u64) -> String {
     options.set_uppercase_hex(false);
     options.set_show_branch_size(false);
     let mut text = String::new();
-    formatter.format(&decode(address), &mut text);
+    formatter.format(instruction, &mut text);
     text
 }

@@ -1,6 +1,7 @@
 //! Stands in for the stepper where there is none.
 
 use anyhow::{Result, bail};
+use iced_x86::Instruction;
 use nix::unistd::Pid;
 use vtable_timer::Call;
 
@@ -16,6 +17,6 @@ pub fn run_in(_: Pid, _: [u64; 2], _: usize, _: usize) -> Result<Vec<Vec<Execute
     bail!(UNSUPPORTED)
 }
 
-pub fn disassemble(address: u64) -> String {
-    format!("{address:#x}")
+pub fn disassemble(instruction: &Instruction) -> String {
+    format!("{:#x}", instruction.ip())
 }

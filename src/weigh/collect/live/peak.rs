@@ -17,7 +17,7 @@ use super::explained;
 use super::known::Files;
 use super::snapshot::{Snapshot, resident_bytes};
 use crate::core::{Run, time};
-use crate::system::foreground::{Foreground, Watcher};
+use crate::system::supervisor::foreground::{Foreground, Watcher};
 use crate::system::{self, Executable, Mapping, Request, tracing};
 use crate::weigh::data::{Watched, Weighed};
 

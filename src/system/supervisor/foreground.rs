@@ -5,29 +5,22 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use itertools::Itertools;
 use nix::errno::Errno;
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::signal::{Signal, kill};
 use nix::sys::time::TimeValLike;
 use nix::unistd::Pid;
-use signal_hook::consts::{SIGALRM, SIGQUIT, SIGUSR1, SIGUSR2};
 use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithRawSiginfo;
-use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
-use super::child::{ending_signals, is_ignored};
-use super::os;
+use super::signals::{ENDING, FROM_THE_TERMINAL, REQUESTS, is_ignored};
+use super::tree::descendants;
 use crate::core::{Ending, Run};
+use crate::system::{os, tell};
 
 /// What a command leaves behind is waited for until it does this little in this long, as a server would.
 const IDLE_WORK_SECONDS: f64 = 0.1;
 const IDLE_TIME: Duration = Duration::from_secs(3);
-/// Linux's code for a signal from the terminal, which the whole foreground has had.
-const FROM_THE_TERMINAL: i32 = 0x80;
-
-/// These ask something of the command alone, and don't interrupt it.
-const REQUESTS: [i32; 3] = [SIGUSR1, SIGUSR2, SIGALRM];
 
 /// What looks on while a command runs.
 pub trait Watcher {
@@ -54,7 +47,7 @@ impl Foreground {
     pub fn new() -> Result<Self> {
         os::adopt_orphans()?;
         // The command is to inherit those that are ignored.
-        let caught = ending_signals().chain([SIGQUIT]).chain(REQUESTS).filter(|&signal| !is_ignored(signal));
+        let caught = ENDING.into_iter().chain(REQUESTS).filter(|&signal| !is_ignored(signal));
         Ok(Self { signals: SignalsInfo::new(caught)?, is_interrupted: false, has_leftovers: false })
     }
 
@@ -76,7 +69,8 @@ impl Foreground {
         }
         self.is_interrupted |= self.signals.pending().any(|caught| !REQUESTS.contains(&caught.si_signo));
         let [user, system] = reaped_seconds()?;
-        let unreaped = self.has_leftovers.then(descendants).into_iter().flatten().map(|(_, seconds)| seconds);
+        let unreaped =
+            self.has_leftovers.then(descendants).into_iter().flatten().map(|process| process.cpu_seconds);
         Ok(Run {
             ending: ending.context("the command's exit status was lost, since SIGCHLD is ignored")?,
             is_interrupted: self.is_interrupted,
@@ -97,7 +91,7 @@ impl Foreground {
             if command.is_none() || caught.si_code != FROM_THE_TERMINAL {
                 // A shell has its background jobs ignore Ctrl-C.
                 let signal = command.map_or(Some(Signal::SIGTERM), |_| signal);
-                descendants().into_iter().for_each(|(process, _)| _ = kill(process, signal));
+                descendants().into_iter().for_each(|process| _ = kill(process.id, signal));
             }
         }
     }
@@ -129,25 +123,6 @@ fn reaped_seconds() -> Result<[f64; 2]> {
     Ok([usage.user_time(), usage.system_time()].map(|time| time.num_microseconds() as f64 / 1e6))
 }
 
-/// Each with the seconds that it has run for.
-pub(super) fn descendants() -> Vec<(Pid, f64)> {
-    let mut system = System::new();
-    let wanted = ProcessRefreshKind::nothing().with_cpu().without_tasks();
-    system.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted);
-    let mut children = system.processes().values().into_group_map_by(|process| process.parent());
-    let (mut found, mut parents) = (Vec::new(), vec![sysinfo::Pid::from_u32(std::process::id())]);
-    while let Some(parent) = parents.pop() {
-        for child in children.remove(&Some(parent)).unwrap_or_default() {
-            found.push((
-                Pid::from_raw(child.pid().as_u32() as i32),
-                child.accumulated_cpu_time() as f64 / 1e3,
-            ));
-            parents.push(child.pid());
-        }
-    }
-    found
-}
-
 /// The processes that outlive a command.
 struct Leftovers {
     looked_at: Instant,
@@ -164,15 +139,13 @@ impl Leftovers {
         if self.seconds.is_some() && self.looked_at.elapsed() < IDLE_TIME {
             return Ok(false);
         }
-        let running = descendants().into_iter().map(|(_, seconds)| seconds);
+        let running = descendants().into_iter().map(|process| process.cpu_seconds);
         let seconds = running.chain(reaped_seconds()?).sum();
         self.looked_at = Instant::now();
         let Some(before) = self.seconds.replace(seconds) else { return Ok(false) };
         let are_idle = (seconds - before).abs() < IDLE_WORK_SECONDS;
         if !are_idle && !std::mem::replace(&mut self.is_announced, true) {
-            super::tell(
-                "The command has ended, and left processes at work. Waiting for them: Ctrl-C stops them.",
-            );
+            tell("The command has ended, and left processes at work. Waiting for them: Ctrl-C stops them.");
         }
         Ok(are_idle)
     }
