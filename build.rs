@@ -11,7 +11,7 @@ use std::{env, fs};
 
 use rayon::prelude::*;
 use serde_json::{Value, json};
-use toolchain::{Language, Result, Toolchain, stdout_of};
+use toolchain::{Language, RUST_ABI, Result, Toolchain, stdout_of};
 
 fn main() -> ExitCode {
     match build() {
@@ -35,6 +35,7 @@ fn build() -> Result<()> {
     let extra_flags = shlex::split(&env::var("VTABLE_BENCH_CFLAGS").unwrap_or_default())
         .ok_or("VTABLE_BENCH_CFLAGS has an unclosed quote")?;
 
+    fetch_abi(&out)?;
     let c = Toolchain::find(Language::C, &extra_flags)?;
     let cpp = Toolchain::find(Language::Cpp, &extra_flags)?;
     let rust = Toolchain::find(Language::Rust, &[])?;
@@ -69,6 +70,13 @@ fn build() -> Result<()> {
         "harness_optimised": env::var("PROFILE")? == "release",
     });
     write_record(&out.join("build.json"), &description)
+}
+
+/// Puts the timer's `abi.rs` where rsrc/harness/mod.rs includes it from. timer/build.rs supplies the path.
+fn fetch_abi(out: &Path) -> Result<()> {
+    let published = env::var_os("DEP_VTABLE_TIMER_ABI").ok_or("vtable-timer didn't publish its abi.rs")?;
+    fs::copy(published, out.join(RUST_ABI))?;
+    Ok(())
 }
 
 /// Writes a part of the record, which must not name the user's home.

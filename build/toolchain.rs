@@ -32,6 +32,9 @@ const RUST_FLAGS: &str = "--edition=2024 -Copt-level=2 -Cpanic=abort -Clto=fat -
     -Cllvm-args=-align-all-functions=6 -Cllvm-args=-align-loops=1 \
     -Cllvm-args=-unroll-runtime=false";
 
+/// The one source of the Rust under test that is in `OUT_DIR`, and not in `rsrc`.
+pub const RUST_ABI: &str = "abi.rs";
+
 pub struct Toolchain {
     language: Language,
     pub program: PathBuf,
@@ -77,7 +80,7 @@ impl Toolchain {
     pub fn compile(&self, unit: &Path, out: &Path) -> Result<PathBuf> {
         let object = object_of(unit, out);
         let stamp = object.with_extension("hash");
-        let fingerprint = self.fingerprint(unit)?;
+        let fingerprint = self.fingerprint(unit, out)?;
         if fs::read_to_string(&stamp).is_ok_and(|stored| stored == fingerprint) {
             return Ok(object);
         }
@@ -107,7 +110,7 @@ impl Toolchain {
         stdout_of(command.arg(out.join("driver.o"))).map(drop)
     }
 
-    fn fingerprint(&self, unit: &Path) -> Result<String> {
+    fn fingerprint(&self, unit: &Path, out: &Path) -> Result<String> {
         let included = match self.language {
             Language::C => "csrc/**/*.[ch]",
             Language::Cpp => "csrc/**/*.h*",
@@ -117,6 +120,9 @@ impl Toolchain {
         (&self.program, &self.flags, &self.version).hash(&mut hasher);
         for file in files(included).chain([unit.into()]) {
             fs::read(file)?.hash(&mut hasher);
+        }
+        if self.language == Language::Rust {
+            fs::read(out.join(RUST_ABI))?.hash(&mut hasher);
         }
         Ok(hasher.finish().to_string())
     }

@@ -1,4 +1,4 @@
-/* What native code shows to the suite. rsrc/harness/abi.rs declares the same in Rust. */
+/* What native code shows to the suite. timer/src/logger/abi.rs declares the same in Rust. */
 #pragma once
 #include "machine.h"
 #include "shared.h"

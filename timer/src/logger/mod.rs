@@ -1,7 +1,6 @@
 //! The Logger's mechanisms and the probes as subjects: their objects and handles, and the checksums
 //! that prove that the calls were made.
 
-#[path = "../../../rsrc/harness/abi.rs"]
 pub mod abi;
 mod fixture;
 mod memory;

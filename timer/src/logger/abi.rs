@@ -1,7 +1,8 @@
-//! What native code shows to the suite. csrc/harness/abi.h declares the same in C, and a test
-//! holds the two together.
-//! The suite and the Rust under test both compile this file, and each uses its own half.
-#![allow(dead_code)]
+// The types through which native code shows itself to the suite. csrc/harness/abi.h declares the same
+// in C, and a test holds the two together.
+//
+// The Rust under test compiles this file too, with `include!` in rsrc/harness/mod.rs. It may therefore
+// use only `core`, and can have no inner attribute or `//!` comment.
 
 use core::ffi::{c_char, c_void};
 
