@@ -2,6 +2,7 @@
 
 mod count;
 mod flow;
+mod redact;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod sample;
 mod source;

@@ -4,8 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use regex_lite::Regex;
-
+use super::redact;
 use crate::core::cut;
 use crate::profile::data::LONGEST_NAME;
 use crate::system::Executable;
@@ -45,9 +44,8 @@ impl Namesakes {
 pub struct Sources {
     /// The current folder, unless a path from there could have a user's name in it.
     project: Option<PathBuf>,
-    texts: HashMap<String, Option<Vec<String>>>,
-    /// A string, to the end of the line if it isn't closed, or a comment.
-    prose: Regex,
+    /// The lines of each file that has been read, or `None` for a file that can't be shown.
+    redacted_lines: HashMap<String, Option<Vec<String>>>,
 }
 
 impl Default for Sources {
@@ -59,8 +57,7 @@ impl Default for Sources {
         };
         Self {
             project: env::current_dir().ok().filter(|folder| !is_above_homes(folder)),
-            texts: HashMap::new(),
-            prose: Regex::new(r#"'\\?"'|(R|r#+)".*|"(\\.|[^"])*"?|//.*|/\*.*?(\*/|$)"#).expect("it is valid"),
+            redacted_lines: HashMap::new(),
         }
     }
 }
@@ -74,20 +71,18 @@ impl Sources {
         format!("{}:{line}", cut(path, LONGEST_NAME / 2))
     }
 
-    /// `None` if the file has changed since the build. A string or a comment may hold a secret, and is left out.
+    /// Returns a line of source without its strings and comments, which may hold secrets.
+    ///
+    /// It returns `None` if the file has changed since the build, or can't be redacted safely.
     pub fn text(&mut self, binary: &Executable, file: &str, line: u64) -> Option<String> {
-        let found =
-            fs::metadata(file).ok().filter(|found| found.is_file() && found.len() <= LARGEST_SOURCE)?;
-        (found.modified().ok()? <= binary.metadata.modified().ok()?).then_some(())?;
-        let read =
-            || Some(String::from_utf8_lossy(&fs::read(file).ok()?).lines().map(String::from).collect());
-        let text =
-            self.texts.entry(file.into()).or_insert_with(read).as_ref()?.get(line.checked_sub(1)? as usize)?;
-        let bare = self.prose.replace_all(text, |found: &regex_lite::Captures| match &found[0] {
-            quote if quote.starts_with('\'') => quote.to_owned(),
-            comment if comment.starts_with('/') => String::new(),
-            _ => "\"…\"".into(),
-        });
-        Some(cut(bare.trim(), LONGEST_NAME))
+        let metadata = fs::metadata(file).ok()?;
+        let has_changed = metadata.modified().ok()? > binary.metadata.modified().ok()?;
+        if has_changed || !metadata.is_file() || metadata.len() > LARGEST_SOURCE {
+            return None;
+        }
+        let read = || redact::source_lines(file, &fs::read(file).ok()?);
+        let lines = self.redacted_lines.entry(file.into()).or_insert_with(read).as_ref()?;
+        let text = lines.get(line.checked_sub(1)? as usize)?;
+        Some(cut(text, LONGEST_NAME))
     }
 }

@@ -9,7 +9,8 @@ use itertools::Itertools;
 use super::bodies::Cycles;
 use super::counts::{Branch, Counts, Edge, Place, Programs};
 use super::kind::Classifier;
-use crate::core::{cut, demangled, shortened};
+use crate::core::cut;
+use crate::profile::collect::redact::function_name;
 use crate::profile::collect::source::{Namesakes, Sources, file_name, own_line};
 use crate::profile::data::counts::{Callee, Gap, Program, Site, Target};
 use crate::profile::data::{Kind, LONGEST_NAME, MOST_SITES_OF_A_KIND, MOST_TARGETS, UNNAMED_CODE};
@@ -119,7 +120,7 @@ impl<'a> Classified<'a> {
     }
 
     fn name_of(&self, function: usize) -> Option<String> {
-        Some(shortened(&demangled(self.counts.symbol(function)?), LONGEST_NAME))
+        self.counts.symbol(function).map(function_name)
     }
 
     /// Callgrind doesn't see a jump into a function that has no symbol, and keeps the name of the one that jumped.

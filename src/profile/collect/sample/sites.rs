@@ -7,10 +7,10 @@ use itertools::Itertools;
 
 use super::object::{Object, Place};
 use super::tally::Tally;
-use crate::core::{demangled, shortened};
+use crate::profile::collect::redact::function_name;
 use crate::profile::collect::source::{Namesakes, Sources, own_line};
 use crate::profile::data::samples::{Function, MOST_FUNCTIONS, Program, Site};
-use crate::profile::data::{Kind, LONGEST_NAME, MOST_SITES_OF_A_KIND, MOST_TARGETS};
+use crate::profile::data::{Kind, MOST_SITES_OF_A_KIND, MOST_TARGETS};
 use crate::system::Executable;
 
 const NEAR_BYTES: u64 = 64;
@@ -83,6 +83,6 @@ fn busiest(objects: &[Object], functions: &HashMap<Place, u64>, most: usize) -> 
 
 fn name(object: &Object, address: u64) -> Option<String> {
     let stubs = object.binary().and_then(|binary| binary.stubs_at(address));
-    let named = || Some(shortened(&demangled(object.symbol(address)?), LONGEST_NAME));
+    let named = || object.symbol(address).map(function_name);
     stubs.map(|_| format!("the PLT of {}", object.name)).or_else(named)
 }

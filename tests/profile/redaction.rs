@@ -1,0 +1,48 @@
+//! No part of a string or a comment reaches a profile's files.
+
+use std::collections::BTreeSet;
+
+use tempfile::TempDir;
+
+use crate::common::{Outcome, built, contents, is_installed, program};
+
+const STRINGS: (&str, &str) = ("strings", "c++ -O2 -gdwarf-4 -w strings.cpp");
+
+/// Checks that the files in `out` name the target of the calls, and hold the secret in neither of its forms.
+fn assert_files_keep_the_secret(folder: &TempDir) {
+    let files = contents(folder.path().join("out"));
+    assert!(files["results.json"].contains(r#"Spelled<\"…\">::call"#));
+    for (name, text) in files {
+        assert!(!text.contains("SEKRET"), "{name} has a string or a comment");
+        assert!(!text.contains("(char)"), "{name} has a string's character codes");
+    }
+}
+
+#[test]
+fn a_sampled_profile_shows_each_line_without_its_strings_and_comments() {
+    let folder = built(&[STRINGS]);
+    let document = program(&folder, "profile --json --out out -- ./strings long").json();
+    let sites = document["sites"].as_array().unwrap();
+    let shown: BTreeSet<_> = sites.iter().filter_map(|site| site["source"].as_str()).collect();
+    for line in [
+        r#"REPEAT sum = method->call(sum + 1, R"…");"#,
+        r#"REPEAT sum = method->call(sum + 2, "…");"#,
+        r#"REPEAT sum = method->call(sum + 1'000 + '"', "…");"#,
+        r#""…"; REPEAT sum = method->call(sum + 3, text);"#,
+        r#""…"; REPEAT sum = method->call(sum + 4, text);"#,
+        r#"REPEAT sum = method->call(sum + 5, "…");"#,
+    ] {
+        assert!(shown.contains(line), "`{line}` isn't in {shown:#?}");
+    }
+    assert_files_keep_the_secret(&folder);
+}
+
+#[test]
+fn a_counted_profile_has_no_string_in_its_names() {
+    if !is_installed("valgrind") {
+        return;
+    }
+    let folder = built(&[STRINGS]);
+    program(&folder, "profile --count --out out -- ./strings").succeeds();
+    assert_files_keep_the_secret(&folder);
+}
