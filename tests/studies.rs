@@ -41,7 +41,11 @@ fn name(path: impl AsRef<Path>) -> String {
 /// Builds a design as it stands, with warnings as errors.
 fn library(design: &Path, out: &Path) -> PathBuf {
     let native = |variable, usual: &str| {
-        let mut command = Command::new(env::var(variable).unwrap_or(usual.into()));
+        // The variable may name a wrapper before the compiler, as in `ccache gcc`.
+        let compiler = env::var(variable).unwrap_or(usual.into());
+        let mut words = compiler.split_whitespace();
+        let mut command = Command::new(words.next().unwrap());
+        command.args(words);
         command
             .args(["-O2", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC", "-o"])
             .arg(out.join("librace.so"));

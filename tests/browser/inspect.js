@@ -4,6 +4,14 @@ const all = (selector, within = view().document) => [...within.querySelectorAll(
 const box = element => element.getBoundingClientRect();
 const openAll = isOpen => all("details").forEach(part => (part.open = isOpen));
 
+// Checks that the plots' text gets Arial's widths, as it does from Helvetica and Liberation Sans.
+function hasArialMetrics() {
+  const ARIAL_WIDTH_OF_MI = 833 + 222;
+  const canvas = document.createElement("canvas").getContext("2d");
+  canvas.font = "1000px Helvetica, Arial, sans-serif";
+  return Math.abs(canvas.measureText("Mi").width - ARIAL_WIDTH_OF_MI) < 2;
+}
+
 function overview() {
   const style = selector => view().getComputedStyle(all(selector)[0]);
   const ids = all("[id]").map(element => element.id);

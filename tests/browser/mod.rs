@@ -1,9 +1,11 @@
 //! Opens reports in headless Chromium. They run no script, so a page of our own frames them, and measures them.
 
-use std::fs;
 use std::path::Path;
 use std::process::Command;
+use std::sync::LazyLock;
+use std::{fs, io};
 
+use crate::common::skip::skip;
 use crate::common::{Outcome, RECORDS, REFERENCE, program, rows};
 use serde_json::{Value, json};
 use tempfile::tempdir;
@@ -13,12 +15,35 @@ const FLAGS: &str = "--headless --disable-gpu --disable-quic --no-first-run --di
 const LAPTOP: &str = "width: 1280px; height: 800px";
 const DARK_PHONE: &str = "width: 390px; height: 750px; color-scheme: dark";
 
+/// The first browser that can show a local page. A name on `PATH` isn't enough: Ubuntu's is a stub for a snap, which
+/// can't read the temporary folder, and a container may refuse the sandbox to an ordinary user.
+static BROWSER: LazyLock<Option<&str>> = LazyLock::new(|| {
+    let can_show_a_page = |browser: &&str| {
+        let folder = tempdir().unwrap();
+        let page = folder.path().join("probe.html");
+        fs::write(&page, "<body><script>document.body.textContent = 6 * 7</script>").unwrap();
+        dump_dom(browser, &page).is_ok_and(|dom| dom.contains("<body>42"))
+    };
+    ["chromium", "chromium-browser", "google-chrome"].into_iter().find(can_show_a_page)
+});
+
+/// Returns the page's HTML after its scripts have run. The browser keeps its profile beside the page.
+fn dump_dom(browser: &str, page: &Path) -> io::Result<String> {
+    // SAFETY: the call has no preconditions.
+    let is_root = unsafe { libc::geteuid() } == 0;
+    let output = Command::new(browser)
+        .args(FLAGS.split_whitespace())
+        .args(is_root.then_some("--no-sandbox"))
+        .arg(format!("--user-data-dir={}", page.with_file_name("profile").display()))
+        .arg(page)
+        .output()?;
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
 /// What `call`, to a function of inspect.js, returns for the page in a frame of this `style`. `None` without a browser.
 fn inspect(page: &Path, style: &str, call: &str) -> Option<Value> {
-    let Some(browser) =
-        ["chromium", "chromium-browser", "google-chrome"].iter().find_map(|name| which::which(name).ok())
-    else {
-        crate::common::skip::skip("Chromium isn't installed");
+    let Some(browser) = *BROWSER else {
+        skip("no Chromium that can show a local page is installed");
         return None;
     };
     let folder = tempdir().unwrap();
@@ -29,16 +54,7 @@ fn inspect(page: &Path, style: &str, call: &str) -> Option<Value> {
         include_str!("inspect.js")
     );
     fs::write(folder.path().join("inspector.html"), inspector).unwrap();
-    // SAFETY: the call has no preconditions.
-    let is_root = unsafe { libc::geteuid() } == 0;
-    let output = Command::new(browser)
-        .args(FLAGS.split_whitespace())
-        .args(is_root.then_some("--no-sandbox"))
-        .arg(format!("--user-data-dir={}", folder.path().join("profile").display()))
-        .arg(folder.path().join("inspector.html"))
-        .output()
-        .unwrap();
-    let dom = String::from_utf8(output.stdout).unwrap();
+    let dom = dump_dom(browser, &folder.path().join("inspector.html")).unwrap();
     let body = dom.split_once("<body>").and_then(|(_, rest)| rest.split_once("</body>")).expect(&dom).0;
     Some(serde_json::from_str(body).expect("the script ran"))
 }
@@ -97,6 +113,10 @@ fn in_a_browser_the_printed_intervals_are_those_that_the_plots_draw() {
 
 #[test]
 fn in_a_browser_nothing_is_clipped_or_overlaps_and_no_number_breaks() {
+    let Some(has_font) = reference(LAPTOP, "hasArialMetrics()") else { return };
+    if has_font == false {
+        return skip("the plots are laid out for Arial's widths, and no such font is installed");
+    }
     let folder = tempdir().unwrap();
     let records = [
         "format-4/race",

@@ -1,12 +1,13 @@
 //! Runs the real program, as a user would.
 #![cfg_attr(
     not(all(target_os = "linux", target_arch = "x86_64")),
-    allow(dead_code, reason = "fewer tests run there")
+    allow(dead_code, unused_imports, reason = "fewer tests run there")
 )]
 
 pub mod skip;
 #[cfg(target_os = "linux")]
 pub mod surroundings;
+pub mod tools;
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs;
@@ -14,6 +15,7 @@ use std::path::Path;
 use std::process::Command;
 
 use tempfile::{TempDir, tempdir};
+pub use tools::is_installed;
 
 pub const REFERENCE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/reports/reference");
 
@@ -115,9 +117,4 @@ pub fn built(programs: &[(&str, &str)]) -> TempDir {
         Command::new(compiler).current_dir(&folder).args(flags.split(' ')).args(["-o", name]).succeeds();
     }
     folder
-}
-
-/// If not, says that the test is skipped.
-pub fn is_installed(tool: &str) -> bool {
-    which::which(tool).inspect_err(|_| skip::skip(format!("{tool} isn't installed"))).is_ok()
 }

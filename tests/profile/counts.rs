@@ -3,6 +3,7 @@
 use std::process::Command;
 
 use super::{C, CPP, RUST, line_of, signalled};
+use crate::common::tools::can_build;
 use crate::common::{Outcome, Row, assert_says, contents, is_installed, program, rows};
 use itertools::Itertools;
 use nix::sys::signal::Signal;
@@ -129,7 +130,10 @@ fn what_cannot_be_counted_is_said_and_withholds_the_verdict() {
     ]
     .map(|flags| format!("g{C} {flags}"));
     let programs = [("bare", &*bare), ("thunk", &thunk), ("inline", &inline)];
-    let Some(folder) = is_installed("gcc").then(|| built(&programs)).flatten() else { return };
+    if !can_build("gcc -static") {
+        return;
+    }
+    let Some(folder) = built(&programs) else { return };
     // `cat` waits for the killer, which outlives the shell that it kills.
     let script = r#"./bare 7001 fork; ./thunk 900; ./inline 80; sh -c 'sh -c "kill -9 $$"; :' | cat"#;
     let (printed, sites) = profile(&folder, script);

@@ -1,7 +1,8 @@
 //! A rival is the executable that its user would have built, and no other rival reaches into its process.
 
 use super::Desk;
-use crate::common::{Outcome, assert_says, is_installed};
+use crate::common::tools::{can_build, has_rusts_lld};
+use crate::common::{Outcome, assert_says};
 
 #[test]
 fn a_thread_a_large_free_and_a_floating_point_mode_stay_with_the_rival_that_has_them() {
@@ -41,9 +42,6 @@ fn constructors_keep_their_order_and_a_replaced_new_serves_the_standard_library(
 
 #[test]
 fn the_users_flags_decide_what_kind_of_executable_it_is() {
-    if !is_installed("clang++") {
-        return;
-    }
     let desk = Desk::new();
     let start = "#include <cassert>\n#include <fstream>\n#include <string>
         #if defined __PIC__ && !defined __PIE__\n#define IS_PIC 1\n#else\n#define IS_PIC 0\n#endif
@@ -57,15 +55,18 @@ fn the_users_flags_decide_what_kind_of_executable_it_is() {
     let shapes = desk.read("shapes.cpp").replace("auto shapes =", "assert(CHECK); auto shapes =");
     desk.write("shapes.cpp", &(start.to_owned() + &shapes));
     let mut race = desk.race("shapes.cpp --size 100");
-    for build in [
-        "c++ -fPIC -s -DCHECK=IS_PIC",
-        "c++ -fno-pie -DCHECK=IS_FIXED",
-        "c++ -static -DCHECK=!HAS_LIBC",
-        "clang++ -stdlib=libc++ -DCHECK=HAS_LIBCXX",
-    ] {
-        race.args(["--cxx", build]);
+    race.args(["--cxx", "c++ -fPIC -s -DCHECK=IS_PIC"]);
+    race.args(["--cxx", "c++ -fno-pie -DCHECK=IS_FIXED"]);
+    // These two need libraries that are packaged apart from the compiler.
+    for (compiler, check) in [("c++ -static", "!HAS_LIBC"), ("clang++ -stdlib=libc++", "HAS_LIBCXX")] {
+        if can_build(compiler) {
+            race.arg("--cxx").arg(format!("{compiler} -DCHECK={check}"));
+        }
     }
-    assert!(!race.succeeds().contains("placements"), "each can be shuffled");
+    let printed = race.succeeds();
+    if has_rusts_lld() {
+        assert!(!printed.contains("placements"), "each can be shuffled");
+    }
 }
 
 #[test]

@@ -4,7 +4,8 @@ use itertools::Itertools;
 use serde_json::Value;
 
 use super::Desk;
-use crate::common::{HURRY, Outcome, assert_says, contents, is_installed, program, rows};
+use crate::common::tools::{can_build, has_rusts_lld, real_path, works};
+use crate::common::{HURRY, Outcome, assert_says, contents, program, rows};
 
 fn builds(heat: &Value) -> Vec<(&str, &Value)> {
     let [rivals, entries] =
@@ -87,7 +88,7 @@ fn folders_packages_spaces_and_one_name_twice_all_work() {
 
 #[test]
 fn link_time_optimisation_keeps_its_placements_and_a_profile_is_used() {
-    if !is_installed("g++") {
+    if !can_build("g++ -flto -fprofile-generate") || !has_rusts_lld() {
         return;
     }
     let desk = Desk::new();
@@ -101,7 +102,10 @@ fn link_time_optimisation_keeps_its_placements_and_a_profile_is_used() {
 
 #[test]
 fn a_profile_that_is_trained_at_several_sizes_still_knows_a_calls_targets() {
-    if !is_installed("clang++") {
+    // The instrumented program needs compiler-rt, and its counts need the llvm-profdata of the same LLVM.
+    let has_matching_profdata = r#"major=$(clang++ -dumpversion | cut -d. -f1)
+        "$(clang++ -print-prog-name=llvm-profdata)" merge --version | grep "LLVM version $major\.""#;
+    if !can_build("clang++ -fprofile-generate") || !works(has_matching_profdata) {
         return;
     }
     let desk = Desk::new();
@@ -111,13 +115,13 @@ fn a_profile_that_is_trained_at_several_sizes_still_knows_a_calls_targets() {
 
 #[test]
 fn without_its_tools_a_race_says_what_it_lacks_and_goes_on() {
-    if !is_installed("clang") {
+    if !can_build("clang") {
         return;
     }
     let desk = Desk::new();
     desk.write_sum("sum.c", "");
     // It has no llvm-profdata of its own, and this PATH has neither that, nor rustc's linker, nor valgrind.
-    let clang = which::which("clang").unwrap();
+    let clang = real_path("clang");
     let script =
         format!("case $1 in --version) echo clang version 999;; *) exec {} \"$@\";; esac", clang.display());
     desk.write("future-clang", &script);

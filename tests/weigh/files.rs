@@ -6,7 +6,8 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::{CPP, LIBRARY, RUST, assert_near, row, total};
-use crate::common::{Outcome, assert_says, built, is_installed, program};
+use crate::common::tools::works;
+use crate::common::{Outcome, assert_says, built, program};
 
 fn weigh(folder: impl AsRef<Path>, file: &str) -> Value {
     program(folder, &format!("weigh --json {file}")).json()
@@ -167,7 +168,7 @@ fn cs_tables_and_their_duplicates_come_from_debug_information() {
 
 #[test]
 fn relative_vtables_save_what_clangs_do() {
-    if !is_installed("clang++") {
+    if !works("clang++ -shared -fPIC -fexperimental-relative-c++-abi-vtables main.cpp") {
         return;
     }
     let folder = tempfile::tempdir().unwrap();

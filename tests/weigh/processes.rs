@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use super::{CPP, LIBRARY, RUST, assert_near, row, total};
 use crate::common::surroundings::confined;
+use crate::common::tools::{can_build, works};
 use crate::common::{Outcome, assert_says, built, contents, program, rows};
 
 const TENANT: (&str, &str) =
@@ -245,6 +246,10 @@ fn a_command_is_weighed_at_its_peak_and_keeps_its_input_output_and_status() {
 
 #[test]
 fn a_sanitizer_can_still_trace_its_own_program() {
+    // The probe only links, since the program may not start with ASLR on.
+    if !works("c++ -fsanitize=address main.cpp") {
+        return;
+    }
     let folder = built(&[("tenant", &format!("{} -fsanitize=address", TENANT.1))]);
     let mut command = program(&folder, "weigh -- ./tenant peak 20000");
     // Some kernels place things where an older sanitizer can't start at all.
@@ -270,6 +275,9 @@ fn a_process_that_has_gone_or_is_held_by_another_gets_its_reason() {
 
 #[test]
 fn memory_that_has_been_scribbled_on_is_weighed_all_the_same() {
+    if !can_build("c++ -static-libstdc++ -static-libgcc") {
+        return;
+    }
     let folder =
         built(&[("tenant", &format!("{} -static-libstdc++ -static-libgcc -Wl,--gc-sections", TENANT.1))]);
     for seed in 0..std::env::var("VTABLE_BENCH_MUTATIONS").map_or(12, |rounds| rounds.parse().unwrap()) {
