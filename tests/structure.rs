@@ -120,7 +120,7 @@ fn one_module_reads_executables_and_only_the_envelope_and_the_commands_ask_for_a
     };
     assert_eq!(
         users(&[" object::", "addr2line::", "gimli::"]),
-        ["", "/debug", "/frames", "/image"].map(|part| format!("system/executable{part}"))
+        ["", "/debug", "/fingerprint", "/frames", "/image"].map(|part| format!("system/executable{part}"))
     );
     assert!(users(&["Data::"]).iter().map(|path| layer(path)).dedup().eq(["cli", "record"]));
 }

@@ -24,7 +24,6 @@ use anyhow::Result;
 use clap::{ArgMatches, CommandFactory, FromArgMatches};
 
 use crate::output::{harmless, wrap};
-use crate::race::collect::commands::catch;
 use crate::system;
 use crate::system::supervisor::keeper;
 use crate::timing::schedule::{self, WORKER};
@@ -58,7 +57,6 @@ pub fn main() -> ExitCode {
     let printed = |text| print(text).map(|()| ExitCode::SUCCESS);
     let outcome = match &std::env::args_os().skip(1).collect::<Vec<_>>()[..] {
         [first, ..] if first == WORKER => schedule::serve().and_then(printed),
-        [first, words @ ..] if first == catch::LINKER => catch::link(words),
         _ => execute(&Arguments::command().get_matches()).and_then(printed),
     };
     outcome.unwrap_or_else(|error| {

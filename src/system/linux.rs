@@ -13,7 +13,7 @@ use procfs::process::Process;
 use procfs::{CpuInfo, Current, ProcessCGroup};
 
 use super::cpus::Cpus;
-use super::{Place, ProcessSummary, read};
+use super::{Invocation, Place, ProcessSummary, read};
 
 pub fn place() -> Place {
     let (cpus, mask) =
@@ -69,6 +69,22 @@ pub fn all_processes() -> Vec<ProcessSummary> {
         })
     };
     readable_processes().filter_map(summarise).collect()
+}
+
+/// Describes the process that `thread` belongs to, if `is_wanted` accepts the file name that it was started by.
+pub fn invocation(thread: Pid, is_wanted: impl Fn(&str) -> bool) -> Option<Invocation> {
+    let process = Process::new(thread.as_raw()).ok()?;
+    let words = process.cmdline().ok()?;
+    if !is_wanted(words.first()?.rsplit('/').next()?) {
+        return None;
+    }
+    Some(Invocation {
+        process: Pid::from_raw(process.status().ok()?.tgid),
+        executable: process.exe().ok()?,
+        words,
+        folder: process.cwd().ok()?,
+        variables: process.environ().ok()?,
+    })
 }
 
 /// A process that ends while it is being listed is left out.

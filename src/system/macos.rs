@@ -2,7 +2,7 @@ use std::ffi::CStr;
 use std::path::{Path, PathBuf};
 use std::{io, ptr};
 
-use super::{Place, ProcessSummary};
+use super::{Invocation, Place, ProcessSummary};
 use crate::core::Cache;
 
 /// macOS doesn't let a thread choose its CPU.
@@ -40,6 +40,11 @@ pub fn all_processes() -> Vec<ProcessSummary> {
 
 /// Only a race asks, and that needs Linux.
 pub fn private_bytes(_: u32) -> Option<u64> {
+    None
+}
+
+/// Only a race asks, and that needs Linux.
+pub fn invocation(_: nix::unistd::Pid, _: impl Fn(&str) -> bool) -> Option<Invocation> {
     None
 }
 

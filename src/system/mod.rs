@@ -1,6 +1,7 @@
 //! All that the suite asks of the operating system. Timing, layout and the report need no more
 //! than both implementations give.
 
+pub mod audit;
 #[cfg(target_os = "linux")]
 mod cpus;
 mod executable;
@@ -15,7 +16,10 @@ pub mod supervisor;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 pub mod tracing;
 
+use std::collections::HashMap;
+use std::ffi::OsString;
 use std::io::{self, Write};
+use std::path::PathBuf;
 use std::thread::{self, JoinHandle};
 
 use nix::sys::resource::{Resource, getrlimit};
@@ -27,7 +31,7 @@ use crate::core::{Cache, CoreKind, Machine};
 pub use executable::{Described, Executable, Frame, Image, Import, Symbol, Word, decode};
 #[cfg(target_os = "linux")]
 pub use os::{Mapping, code_mappings, mappings, status};
-pub use os::{private_bytes, read_during, this_program};
+pub use os::{invocation, private_bytes, read_during, this_program};
 pub use progress::Progress;
 pub use request::Request;
 
@@ -49,6 +53,17 @@ struct Place {
     spare_cpus: Vec<usize>,
     kind: Option<CoreKind>,
     caches: Vec<Cache>,
+}
+
+/// How a running program was started.
+#[derive(Clone)]
+pub struct Invocation {
+    pub process: Pid,
+    pub executable: PathBuf,
+    /// The name that it was started by, and then its arguments.
+    pub words: Vec<String>,
+    pub folder: PathBuf,
+    pub variables: HashMap<OsString, OsString>,
 }
 
 /// What the supervisor needs to know of a process.

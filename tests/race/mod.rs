@@ -7,6 +7,7 @@ mod builds;
 mod commands;
 mod counts;
 mod revisions;
+mod sealed;
 mod supervision;
 mod work;
 
@@ -14,6 +15,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use crate::common::tools::real_path;
 use crate::common::{Outcome, Row, contents, program, rows};
 use tempfile::{TempDir, tempdir};
 
@@ -104,7 +106,7 @@ impl Desk {
     fn only(&self, tools: &[&str]) -> PathBuf {
         fs::create_dir(self.path("bin")).unwrap();
         for tool in tools {
-            std::os::unix::fs::symlink(which::which(tool).unwrap(), self.path("bin").join(tool)).unwrap();
+            std::os::unix::fs::symlink(real_path(tool), self.path("bin").join(tool)).unwrap();
         }
         self.path("bin")
     }
@@ -113,6 +115,7 @@ impl Desk {
     fn shell(&self, line: &str) -> String {
         let mut shell = Command::new("sh");
         shell.args(["-ec", line]).current_dir(&self.folder).env("GIT_CONFIG_GLOBAL", "/dev/null");
+        shell.env("NOTES", self.notes.path());
         let who = ["GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL"];
         shell.envs(who.map(|variable| (variable, "ann"))).succeeds()
     }

@@ -1,6 +1,7 @@
 //! The one reader of executables and libraries: their symbols, sections, relocations, lines and code.
 
 mod debug;
+mod fingerprint;
 mod frames;
 mod image;
 

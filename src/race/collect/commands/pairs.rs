@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use fastrand::Rng;
 use itertools::{Itertools, izip};
-use vtable_timer::Watch;
+use vtable_timer::{Moment, Watch};
 
-use super::relink::Relinker;
+use super::fidelity::Relinked;
 use super::rival::Rival;
 use super::runs::Runner;
 use super::tally::{Lap, Tally, benchmarks};
@@ -29,16 +29,22 @@ const MOST_TIMES: usize = 80_000;
 const MOST_SLOWED: f64 = 1.15;
 const SLICE_GROWTH: u32 = 8;
 
-pub struct Pairs<'a> {
+pub struct Pairs<'a, 'r> {
     pub rivals: &'a [Rival<'a>],
-    pub relinkers: Vec<&'a Relinker>,
-    pub runner: Runner<'a>,
+    pub relinked: Vec<Relinked<'a>>,
+    pub runner: &'a mut Runner<'r>,
     pub tally: Tally,
     /// Each rival's, the warm-up first.
     pub runs: Vec<Vec<Seen>>,
     /// `None` for whole runs.
     pub slice: Option<Duration>,
     pub rng: Rng,
+}
+
+pub enum Ending {
+    Finished,
+    /// The rival at this place didn't behave as its original once it was relinked. The original is back in place.
+    Misbehaved(usize),
 }
 
 /// What is kept of a run.
@@ -56,42 +62,33 @@ impl Seen {
     }
 }
 
-impl Pairs<'_> {
+impl Pairs<'_, '_> {
     /// The budget lasts from `start` to `end`.
     pub fn take(
         &mut self,
         machine: &mut Machine,
         [start, end]: [Instant; 2],
         limit: Option<f64>,
-    ) -> Result<()> {
+    ) -> Result<Ending> {
         let (budget, mut looks) = (end - start, Looks::starting_at(ENOUGH_LINKS));
         let tick = machine.clock_tick_nanos.unwrap_or(1);
         let mut watch = self.slice.map(|_| Watch::start(cores_of(machine), tick));
         self.slice = watch.as_mut().map(|watch| self.fit_slice(watch)).transpose()?;
         for link in 0..MOST_LINKS {
             let began = Instant::now();
-            for relinker in &self.relinkers {
-                relinker.put_in_place(link).context("can't link a build again")?;
+            for relinked in &self.relinked {
+                relinked.relinker.put_in_place(link).context("can't link a build again")?;
             }
             let linking =
-                if self.relinkers.is_empty() || is_hurried() { Duration::ZERO } else { began.elapsed() };
+                if self.relinked.is_empty() || is_hurried() { Duration::ZERO } else { began.elapsed() };
             let enough = Instant::now() + (RUNS_TO_LINKING * linking).min(budget / (2 * ENOUGH_LINKS as u32));
             let (mut rounds, mut moments) = (Vec::new(), Vec::new());
             while rounds.is_empty() || (Instant::now() < enough && !self.is_full()) {
-                let mut order = (0..self.rivals.len()).collect_vec();
-                self.rng.shuffle(&mut order);
-                let ran = if let Some((slice, watch)) = self.slice.zip(watch.as_mut()) {
-                    let (ran, looks) =
-                        self.runner.interleave(self.rivals, &order, &self.expected(), slice, watch)?;
-                    moments.extend(looks);
-                    ran
-                } else {
-                    let ran = order
-                        .iter()
-                        .map(|&place| self.runner.run(&self.rivals[place]).map(|ran| (place, ran)));
-                    let ran = ran.collect::<Result<Vec<_>>>()?.into_iter().sorted_by_key(|(place, _)| *place);
-                    ran.map(|(_, ran)| ran).collect()
-                };
+                let round = self.round(watch.as_mut(), &mut moments);
+                if let Some(place) = self.find_misbehaving_link(link, &round)? {
+                    return Ok(Ending::Misbehaved(place));
+                }
+                let ran = round?;
                 rounds.push(ran.iter().enumerate().map(|(place, ran)| self.lap(place, ran)).collect());
             }
             self.tally.add(
@@ -109,7 +106,7 @@ impl Pairs<'_> {
                     .iter()
                     .all(|each| Summary::of_commands(each, machine).is_decided(limit))
                 {
-                    return Ok(());
+                    return Ok(Ending::Finished);
                 }
             }
             let is_spent = Instant::now() + began.elapsed() > end
@@ -119,7 +116,36 @@ impl Pairs<'_> {
             }
         }
         self.tally.share(LAST_RISK);
-        Ok(())
+        Ok(Ending::Finished)
+    }
+
+    /// Runs each rival once, in shuffled order, and returns the runs in the rivals' own order.
+    fn round(&mut self, watch: Option<&mut Watch>, moments: &mut Vec<Moment>) -> Result<Vec<Ran>> {
+        let mut order = (0..self.rivals.len()).collect_vec();
+        self.rng.shuffle(&mut order);
+        if let Some((slice, watch)) = self.slice.zip(watch) {
+            let (ran, looks) = self.runner.interleave(self.rivals, &order, &self.expected(), slice, watch)?;
+            moments.extend(looks);
+            return Ok(ran);
+        }
+        let mut ran = Vec::new();
+        for place in order {
+            ran.push((place, self.runner.run(&self.rivals[place])?));
+        }
+        Ok(ran.into_iter().sorted_by_key(|(place, _)| *place).map(|(_, ran)| ran).collect())
+    }
+
+    /// Returns the place of a rival whose link is the reason that a `round` failed, or printed something new.
+    fn find_misbehaving_link(&mut self, link: usize, round: &Result<Vec<Ran>>) -> Result<Option<usize>> {
+        for relinked in &mut self.relinked {
+            let place = relinked.place;
+            let is_as_expected =
+                round.as_ref().is_ok_and(|ran| relinked.is_expected(ran[place].stdout.checksum));
+            if !is_as_expected && relinked.misbehaves(&self.rivals[place], link, self.runner)? {
+                return Ok(Some(place));
+            }
+        }
+        Ok(None)
     }
 
     /// A rival whose data leaves a cache between its turns slows down by a factor of its own, which would bias a ratio.
@@ -146,7 +172,7 @@ impl Pairs<'_> {
 
     fn lap(&mut self, place: usize, ran: &Ran) -> Lap {
         self.runs[place].push(Seen::of(ran));
-        let found = self.tally.is_of_benchmarks.then(|| benchmarks(ran, &self.rivals[place].folder));
+        let found = self.tally.is_of_benchmarks.then(|| benchmarks(ran, self.rivals[place].folder()));
         let time = if self.slice.is_some() { ran.cpu } else { ran.elapsed };
         Lap { nanos: time.as_nanos() as u64, benchmarks: found.unwrap_or_default() }
     }

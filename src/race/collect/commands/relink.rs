@@ -1,83 +1,140 @@
-//! Links a build's executables again, shuffled, and puts them where its command will run them.
+//! Links a build's executables again with their code shuffled, and puts them where its command will run them.
+//!
+//! A relinked file must be the same program. So a file is relinked only if repeating its link gives
+//! just what the build left, and the originals are kept, to be put back if a relinked one misbehaves.
 
+use std::collections::HashMap;
 use std::fs::{self, File};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Error, Result, anyhow, ensure};
 use itertools::Itertools;
 use walkdir::WalkDir;
 
-use super::catch::{Caught, listed_in};
+use super::catch::Caught;
+use super::paths::library_name;
+use super::repeat::{repeat, response_file};
+use crate::output::harmless;
 use crate::race::collect::link::shuffling;
 use crate::race::collect::toolchain::run;
 use crate::race::data::{Pieces, Program};
-use crate::system::Executable;
+use crate::system::{self, Executable};
 
+/// The length of the hash that Cargo adds to a file's name.
 const CARGOS_HASH: usize = 16;
+/// GNU's linkers allow these things by themselves, and lld has to be told to.
+const LENIENT: [&str; 4] =
+    ["--undefined-version", "-znostart-stop-gc", "--allow-shlib-undefined", "--no-fatal-warnings"];
 
 /// A program or a shared library whose link was caught.
 pub struct Linked {
-    link: Caught,
-    /// Every name that it has in the copy. A build may have copied it since, or stripped it.
+    caught: Caught,
+    /// Every name that it has in the copy. The build may have copied it since the link, or stripped it.
     pub places: Vec<PathBuf>,
-    bytes: u64,
 }
 
 pub struct Relinker {
-    pub lld: PathBuf,
-    pub files: Vec<Linked>,
-    /// For the new ones, until they take their places.
-    pub folder: PathBuf,
-    pub seed: u64,
+    lld: PathBuf,
+    files: Vec<Relinkable>,
+    /// Where each new file is made, before it takes its place.
+    folder: PathBuf,
+    seed: u64,
+    /// How finely the code can be moved.
+    pub pieces: Pieces,
+}
+
+struct Relinkable {
+    /// The folder that the build's linker ran in.
+    working_folder: PathBuf,
+    /// The arguments for lld.
+    arguments: Vec<String>,
+    places: Vec<Place>,
+}
+
+struct Place {
+    path: PathBuf,
+    /// A second name of the file that the build left at `path`.
+    original: PathBuf,
 }
 
 impl Linked {
-    /// Those of the `links` whose code and data are still to be found in `copy`.
-    pub fn find(links: Vec<Caught>, copy: &Path) -> Vec<Self> {
-        let files =
-            WalkDir::new(copy).into_iter().filter_entry(|entry| entry.file_name() != ".git").flatten();
-        let may_run = |file: &walkdir::DirEntry| {
-            file.path()
-                .symlink_metadata()
-                .is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
-                || (file.file_type().is_file() && file.file_name().to_string_lossy().contains(".so"))
-        };
-        let opened = files.filter(may_run).filter_map(|file| {
-            let executable = Executable::open(file.path()).ok()?;
-            Some((executable.checksum(), (file.into_path(), executable.loaded_bytes())))
-        });
-        let mut found = opened.into_group_map();
-        let with_places = |link: Caught| {
-            let (places, sizes): (Vec<_>, Vec<_>) = found.remove(&link.checksum)?.into_iter().unzip();
-            Some(Self { link, places, bytes: sizes[0] })
-        };
-        links.into_iter().filter_map(with_places).collect()
+    /// Finds where the output of each link now is, within `folder`.
+    pub fn find(links: Vec<Caught>, folder: &Path) -> Vec<Self> {
+        let entries = WalkDir::new(folder).into_iter().filter_entry(|entry| entry.file_name() != ".git");
+        let mut by_checksum: HashMap<u32, Vec<PathBuf>> = HashMap::new();
+        for entry in entries.flatten().filter(may_be_run) {
+            if let Ok(executable) = Executable::open(entry.path()) {
+                by_checksum.entry(executable.checksum()).or_default().push(entry.into_path());
+            }
+        }
+
+        // Where several links made one file, the last one counts.
+        let mut found = Vec::new();
+        let mut unmatched = Vec::new();
+        for caught in links.into_iter().rev() {
+            match by_checksum.remove(&caught.checksum) {
+                Some(places) => found.push(Self { caught, places }),
+                None => unmatched.push(caught),
+            }
+        }
+        // The build has patched these since their link, so they can only be known by their paths.
+        for caught in unmatched {
+            let output = caught.link.output.clone();
+            let is_taken = found.iter().any(|file| file.places.contains(&output));
+            if output.starts_with(folder) && !is_taken && Executable::open(&output).is_ok() {
+                found.push(Self { caught, places: vec![output] });
+            }
+        }
+        found.reverse();
+        found
     }
 
     /// Whether the `other` link makes this program too. Cargo gives it another hash for other flags.
     pub fn is_remade_by(&self, other: &Caught) -> bool {
-        let [ours, theirs] = [&self.link, other].map(|link| {
-            let name = link.output.file_name()?.to_str()?;
+        let [ours, theirs] = [&self.caught, other].map(|caught| {
+            let name = caught.link.output.file_name()?.to_str()?;
             let hashed = name.rsplit_once('-').filter(|(_, hash)| hash.len() == CARGOS_HASH);
             Some(hashed.map_or(name, |(name, _)| name))
         });
         ours == theirs
     }
 
-    /// Cargo's longer name for it ends in a hash.
-    pub fn program(&self) -> Program {
+    pub fn program(&self) -> Option<Program> {
+        let executable = Executable::open(&self.places[0]).ok()?;
+        Some(Program { name: self.name(), bytes: executable.loaded_bytes(), checksum: executable.checksum() })
+    }
+
+    /// Returns its shortest name, since Cargo's longer one ends in a hash.
+    fn name(&self) -> String {
         let names = self.places.iter().filter_map(|place| Some(place.file_name()?.to_string_lossy()));
-        let name = names.min_by_key(|name| name.len()).unwrap_or_default().into();
-        Program { name, bytes: self.bytes, checksum: self.link.checksum }
+        names.min_by_key(|name| name.len()).unwrap_or_default().into()
     }
 }
 
+fn may_be_run(entry: &walkdir::DirEntry) -> bool {
+    let is_executable = || entry.path().metadata().is_ok_and(|file| file.permissions().mode() & 0o111 != 0);
+    entry.file_type().is_file() && (library_name(entry.path()).is_some() || is_executable())
+}
+
 impl Relinker {
-    /// Makes a first link, which shows how finely the code can be moved.
-    pub fn try_out(&self) -> Result<Pieces> {
-        let (map, mut sizes) = (self.folder.join("map"), Vec::new());
+    /// The error says why the files can't be relinked. It goes into the record, and so holds no path.
+    pub fn new(lld: PathBuf, linked: &[Linked], folder: &Path, seed: u64) -> Result<Self> {
+        let mut files = Vec::new();
+        for (number, file) in linked.iter().enumerate() {
+            files.push(Relinkable::new(file, &folder.join(format!("link-{number}")))?);
+        }
+        let pieces = Pieces { count: 0, bytes: 0, largest_bytes: 0 };
+        let mut relinker = Self { lld, files, folder: folder.into(), seed, pieces };
+        relinker.pieces = relinker.count_pieces().map_err(told_as("lld couldn't repeat its link"))?;
+        Ok(relinker)
+    }
+
+    /// Makes a first link, and reads the sections of code from its map.
+    fn count_pieces(&self) -> Result<Pieces> {
+        let map = self.folder.join("map");
+        let mut sizes = Vec::new();
         for file in &self.files {
             self.make(file, 0, &map)?;
             let lines = String::from_utf8_lossy(&fs::read(&map)?).into_owned();
@@ -91,30 +148,74 @@ impl Relinker {
         Ok(Pieces { count: sizes.len() as u64, bytes: sizes.iter().sum(), largest_bytes })
     }
 
+    /// Replaces the files by those of the link order with this number.
     pub fn put_in_place(&self, link: usize) -> Result<()> {
         for file in &self.files {
             let made = self.make(file, link, Path::new("/dev/null"))?;
+            let originals: Vec<_> =
+                file.places.iter().map(|place| place.original.metadata()).try_collect()?;
+            let times: Vec<_> = originals.iter().map(fs::Metadata::modified).try_collect()?;
             // The command may be Cargo or Make, which must find nothing to build again.
-            let times: Vec<_> = file.places.iter().map(|place| place.metadata()?.modified()).try_collect()?;
             File::open(&made)?.set_modified(times.into_iter().max().context("it has no place")?)?;
             for place in &file.places {
-                fs::remove_file(place).and_then(|()| fs::hard_link(&made, place))?;
+                replace(&place.path, &made)?;
             }
             fs::remove_file(made)?;
         }
         Ok(())
     }
 
-    fn make(&self, Linked { link: caught, .. }: &Linked, link: usize, map: &Path) -> Result<PathBuf> {
+    pub fn restore_originals(&self) -> Result<()> {
+        let mut places = self.files.iter().flat_map(|file| &file.places);
+        places.try_for_each(|place| replace(&place.path, &place.original))
+    }
+
+    fn make(&self, file: &Relinkable, link: usize, map: &Path) -> Result<PathBuf> {
         let made = self.folder.join("linked");
         let mut command = Command::new(&self.lld);
-        command
-            .current_dir(&caught.folder)
-            .arg(listed_in(&self.folder.join("arguments"), &caught.arguments)?);
-        // GNU's linkers allow these by themselves.
-        let lenient =
-            ["--undefined-version", "-znostart-stop-gc", "--allow-shlib-undefined", "--no-fatal-warnings"];
-        command.args(lenient.iter().filter(|_| !caught.is_lld)).args(shuffling(self.seed, link));
-        run(command.args(["--strip-debug", "-Map"]).arg(map).arg("-o").arg(&made)).map(|_| made)
+        command.current_dir(&file.working_folder);
+        command.arg(response_file(&self.folder.join("arguments"), &file.arguments)?);
+        command.args(shuffling(self.seed, link));
+        run(command.args(["--strip-debug", "-Map"]).arg(map).arg("-o").arg(&made))?;
+        Ok(made)
+    }
+}
+
+impl Relinkable {
+    fn new(file: &Linked, folder: &Path) -> Result<Self> {
+        let link = &file.caught.link;
+        let repeated = repeat(link, folder).map_err(told_as("its link couldn't be repeated"))?;
+        let mut places = Vec::new();
+        for (number, path) in file.places.iter().enumerate() {
+            let fingerprint = Executable::open(path).ok().and_then(|executable| executable.fingerprint());
+            ensure!(
+                fingerprint.is_some() && fingerprint == repeated.fingerprint,
+                "its build changed {} or an input of it after linking",
+                file.name()
+            );
+            let original = folder.join(format!("original-{number}"));
+            fs::hard_link(path, &original)?;
+            places.push(Place { path: path.clone(), original });
+        }
+
+        let mut arguments = repeated.arguments;
+        if !link.linker.executable.file_name().is_some_and(|name| name.to_string_lossy().contains("lld")) {
+            arguments.extend(LENIENT.map(String::from));
+        }
+        Ok(Self { working_folder: link.linker.folder.clone(), arguments, places })
+    }
+}
+
+/// Makes `place` another name of `file`.
+fn replace(place: &Path, file: &Path) -> Result<()> {
+    fs::remove_file(place)?;
+    Ok(fs::hard_link(file, place)?)
+}
+
+/// A linker's own words may name the user's symbols. They go to the terminal, and only `reason` to the record.
+fn told_as(reason: &'static str) -> impl Fn(Error) -> Error {
+    move |error| {
+        system::tell(&harmless(&format!("{error:#}")));
+        anyhow!(reason)
     }
 }

@@ -40,7 +40,8 @@ impl Runner<'_> {
 
     fn run_with(&mut self, rival: &Rival, pause: Duration, look: impl FnMut(&Job)) -> Result<Ran> {
         let _prepared = self.prepare(rival)?;
-        let job = self.complete(rival, &rival.wanted.run, pause, look).context(rival.wanted.name.clone())?;
+        let job =
+            self.complete(rival.start(&rival.wanted.run)?, pause, look).context(rival.wanted.name.clone())?;
         finish(job, rival, &rival.wanted.name)
     }
 
@@ -49,20 +50,13 @@ impl Runner<'_> {
         let (Some(line), name) = (self.prepare, format!("--prepare for {}", rival.wanted.name)) else {
             return Ok(None);
         };
-        match self.complete(rival, line, BETWEEN_CHECKS, |_| {}).context(name.clone())? {
+        match self.complete(rival.start_preparation(line)?, BETWEEN_CHECKS, |_| {}).context(name.clone())? {
             job if job.has_succeeded() => Ok(Some(job)),
             job => finish(job, rival, &name).map(|_| None),
         }
     }
 
-    fn complete(
-        &mut self,
-        rival: &Rival,
-        line: &str,
-        pause: Duration,
-        mut look: impl FnMut(&Job),
-    ) -> Result<Job> {
-        let mut job = Job::start(rival.shell(line))?;
+    fn complete(&mut self, mut job: Job, pause: Duration, mut look: impl FnMut(&Job)) -> Result<Job> {
         let mut stopwatch = Stopwatch::start();
         job.resume();
         while !job.wait(pause)? {
@@ -91,8 +85,7 @@ impl Runner<'_> {
         watch: &mut Watch,
     ) -> Result<(Vec<Ran>, Vec<Moment>)> {
         let _prepared: Vec<_> = rivals.iter().map(|rival| self.prepare(rival)).try_collect()?;
-        let mut jobs: Vec<_> =
-            rivals.iter().map(|rival| Job::start(rival.shell(&rival.wanted.run))).try_collect()?;
+        let mut jobs: Vec<_> = rivals.iter().map(|rival| rival.start(&rival.wanted.run)).try_collect()?;
         let (mut going, mut had, mut looks) =
             (order.to_vec(), vec![Duration::ZERO; rivals.len()], Vec::new());
         let share = |had: &[Duration], rival: usize| had[rival].as_secs_f64() / expected[rival];
@@ -130,15 +123,16 @@ fn without_suspension<T>(mut run: impl FnMut() -> Result<T>) -> Result<T> {
 
 fn finish(job: Job, rival: &Rival, name: &str) -> Result<Ran> {
     let ran = job.finish()?;
-    if ran.status.success() { Ok(ran) } else { Err(failure(&ran, rival, name)) }
+    let explanation = rival.review(&ran, name)?;
+    if ran.status.success() { Ok(ran) } else { Err(failure(&ran, name, &explanation)) }
 }
 
-fn failure(Ran { status, stdout, stderr, .. }: &Ran, rival: &Rival, name: &str) -> Error {
+fn failure(Ran { status, stdout, stderr, .. }: &Ran, name: &str, explanation: &str) -> Error {
     let streams =
         [stdout, stderr].map(|printed| console::strip_ansi_codes(printed.text().trim_end()).into_owned());
     let lines = streams.iter().flat_map(|text| text.lines().tail(LAST_LINES));
     let said = lines.map(|line| format!("\n{:.LONGEST_LINE$}", line.replace('\t', "    "))).join("");
     let fate = if status.code() == Some(NOT_FOUND) { "has a command that wasn't found" } else { "failed" };
     let colon = if said.is_empty() { "" } else { ":" };
-    anyhow!("{name} {fate} ({status}){colon}{said}{}", rival.reminder())
+    anyhow!("{name} {fate} ({status}){colon}{said}{explanation}")
 }

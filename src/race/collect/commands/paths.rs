@@ -1,0 +1,113 @@
+//! Where a path really leads, and what kind of file is there.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Component, Path, PathBuf};
+
+/// Linux gives up on a path after this many symbolic links. See path_resolution(7).
+const MOST_LINKS: usize = 40;
+
+/// How ELF files, archives, thin archives and LLVM's bitcode start.
+const COMPILED: [&[u8]; 4] = [b"\x7fELF", b"!<arch>", b"!<thin>", b"BC\xc0\xde"];
+
+const SOURCE_EXTENSIONS: &str = "c cc cpp cxx c++ h hh hpp hxx inc inl ipp s S rs go zig java class jar py pyc rb pl pm lua js mjs cjs wasm sh";
+
+pub struct Resolved {
+    /// The path without any `..` or symbolic link.
+    pub path: PathBuf,
+    /// The symbolic links that were followed, in order.
+    pub links: Vec<PathBuf>,
+}
+
+/// Resolves an absolute path as the kernel would. Unlike `canonicalize`, it doesn't need the file to exist.
+pub fn resolve(path: &Path, follows_last_link: bool) -> Resolved {
+    let mut resolved = Resolved { path: PathBuf::new(), links: Vec::new() };
+    resolved.walk(path, follows_last_link);
+    resolved
+}
+
+impl Resolved {
+    fn walk(&mut self, path: &Path, follows_last_link: bool) {
+        let mut components = path.components().peekable();
+        while let Some(component) = components.next() {
+            match component {
+                Component::CurDir => continue,
+                Component::ParentDir => _ = self.path.pop(),
+                _ => self.path.push(component),
+            }
+            let may_follow = follows_last_link || components.peek().is_some();
+            if may_follow
+                && self.links.len() < MOST_LINKS
+                && let Ok(target) = self.path.read_link()
+            {
+                self.links.push(self.path.clone());
+                self.path.pop();
+                self.walk(&target, true);
+            }
+        }
+    }
+}
+
+/// Whether `folder` is tagged as a cache, as Cargo's `target` is. See <https://bford.info/cachedir/>.
+pub fn is_cache_folder(folder: &Path) -> bool {
+    folder.join("CACHEDIR.TAG").exists()
+}
+
+/// Whether `file` is an executable, a library or an object.
+pub fn is_compiled(file: &Path) -> bool {
+    starts_with(file, &COMPILED)
+}
+
+/// Whether `file` is part of a program, compiled or not, as opposed to its input or output.
+pub fn is_code(file: &Path) -> bool {
+    let is_source =
+        SOURCE_EXTENSIONS.split(' ').any(|extension| file.extension() == Some(extension.as_ref()));
+    (is_source && file.is_file()) || is_compiled(file) || starts_with(file, &[b"#!"])
+}
+
+/// Whether `file` is a regular file whose content starts with one of `beginnings`.
+pub fn starts_with(file: &Path, beginnings: &[&[u8]]) -> bool {
+    let longest = beginnings.iter().map(|beginning| beginning.len()).max().unwrap_or(0);
+    let mut start = Vec::new();
+    // Opening a named pipe would block.
+    file.is_file()
+        && File::open(file).and_then(|file| file.take(longest as u64).read_to_end(&mut start)).is_ok()
+        && beginnings.iter().any(|beginning| start.starts_with(beginning))
+}
+
+/// Returns `libz` for `libz.so.1.3`, and `None` for a file that isn't named as a shared library is.
+pub fn library_name(file: &Path) -> Option<&str> {
+    let (name, version) = file.file_name()?.to_str()?.rsplit_once(".so")?;
+    version.chars().all(|character| character == '.' || character.is_ascii_digit()).then_some(name)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+    use std::os::unix::fs::symlink;
+
+    use super::*;
+
+    #[test]
+    fn a_path_is_resolved_as_the_kernel_resolves_it() {
+        let folder = tempfile::tempdir().unwrap();
+        let top = folder.path().canonicalize().unwrap();
+        fs::create_dir_all(top.join("a/b")).unwrap();
+        symlink("a/b", top.join("short")).unwrap();
+        symlink(top.join("absent"), top.join("a/dangling")).unwrap();
+        symlink("circle", top.join("circle")).unwrap();
+
+        let through_links = top.join("short/./../dangling");
+        assert_eq!(resolve(&through_links, false).path, top.join("a/dangling"));
+        let resolved = resolve(&through_links, true);
+        assert_eq!(resolved.path, top.join("absent"));
+        assert_eq!(resolved.links, [top.join("short"), top.join("a/dangling")]);
+        assert_eq!(resolve(&top.join("circle"), true).links.len(), MOST_LINKS);
+    }
+
+    #[test]
+    fn a_library_is_named_without_its_version() {
+        let names = ["lib/libz.so.1.3", "libz.so", "a.sort", "app"].map(|name| library_name(Path::new(name)));
+        assert_eq!(names, [Some("libz"), Some("libz"), None, None]);
+    }
+}

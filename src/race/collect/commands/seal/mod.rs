@@ -1,0 +1,244 @@
+//! Keeps a rival's commands from changing the user's files, and notes every file that they use.
+//!
+//! Each build and run is audited (see `system::audit`). A change to the checkout, to its `.git` or
+//! to a folder that it links to is refused before it happens. Reading is never refused, since
+//! inputs may rightly come from the checkout. It goes into a [`Trail`] instead, from which
+//! `own_code` finds out afterwards whether a rival used code that isn't its own.
+
+pub mod missing;
+pub mod own_code;
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use anyhow::{Result, bail};
+use indexmap::IndexSet;
+use nix::errno::Errno;
+use nix::unistd::Pid;
+
+use super::catch::{Catcher, Caught};
+use super::copy::Shadow;
+use super::paths::{library_name, resolve};
+use crate::system;
+use crate::system::audit::{Access, Action, Auditor};
+
+/// This compiler cache has a server do the compiling, which may have been started outside the race.
+const SCCACHE: &str = "sccache";
+/// The flags of gcc, clang and rustc that the path of an output follows.
+const OUTPUT_FLAGS: [&str; 3] = ["-o", "-MF", "--out-dir"];
+
+pub struct Seal {
+    pub shadow: Shadow,
+    /// The rival's own folder, which holds its shadow and its temporary files.
+    pub own_folder: PathBuf,
+    protected: Arc<HashSet<PathBuf>>,
+    state: Mutex<State>,
+}
+
+struct State {
+    trail: Trail,
+    catcher: Catcher,
+    /// The program that each process has most recently started.
+    programs: HashMap<Pid, PathBuf>,
+    /// The real folders that a command has entered through an outward link. They can only be read.
+    entered: HashSet<PathBuf>,
+}
+
+/// What some commands did with files. Every path is free of symbolic links.
+#[derive(Default)]
+pub struct Trail {
+    /// The files that were read or executed.
+    pub read: BTreeSet<PathBuf>,
+    /// The programs that were started, in order.
+    pub executed: IndexSet<PathBuf>,
+    /// The shared libraries that a program in the rival's own folder opened.
+    pub libraries: BTreeSet<PathBuf>,
+    pub written: BTreeSet<PathBuf>,
+    /// The real paths of the files that were looked for in the shadow, and exist only outside it.
+    pub missing: IndexSet<PathBuf>,
+    /// How many system calls asked to change a file.
+    pub changes: u64,
+    refusals: Vec<Refusal>,
+}
+
+struct Refusal {
+    path: PathBuf,
+    /// Whether programs are known to do without this change, as Python does without its `.pyc` files.
+    is_optional: bool,
+}
+
+impl Seal {
+    pub fn new(shadow: Shadow, own_folder: &Path, protected: Arc<HashSet<PathBuf>>) -> Self {
+        let state = State {
+            trail: Trail::default(),
+            catcher: Catcher::new(own_folder),
+            programs: HashMap::new(),
+            entered: HashSet::new(),
+        };
+        Self { shadow, own_folder: own_folder.into(), protected, state: Mutex::new(state) }
+    }
+
+    /// Lets `inspect` see what has been done since the trail was last taken.
+    pub fn with_trail<T>(&self, inspect: impl FnOnce(&Trail) -> T) -> T {
+        inspect(&self.state().trail)
+    }
+
+    /// Returns what has been done since the previous call.
+    pub fn take_trail(&self) -> Trail {
+        let mut state = self.state();
+        state.programs.clear();
+        std::mem::take(&mut state.trail)
+    }
+
+    /// Returns the links that have been made since the previous call.
+    pub fn take_links(&self) -> Vec<Caught> {
+        self.state().catcher.take()
+    }
+
+    /// Whether a real path is the checkout's, git's, or in a folder that the checkout links to.
+    pub fn is_protected(&self, path: &Path) -> bool {
+        !path.starts_with(&self.own_folder) && path.ancestors().any(|above| self.protected.contains(above))
+    }
+
+    /// Fails if `who` was refused a change. A command that didn't get its way can't be trusted to have
+    /// done its work, whatever its exit status.
+    pub fn check_refusals(&self, trail: &Trail, who: &str) -> Result<()> {
+        let Some(Refusal { path, .. }) = trail.refusals.iter().find(|each| !each.is_optional) else {
+            return Ok(());
+        };
+        let place = match path.starts_with(&self.shadow.checkout) {
+            true => "your checkout",
+            false => "a folder that your checkout or its copy links to",
+        };
+        bail!(
+            "{who} tried to change {}, which is in {place}. The race refused that, and the file is as it was.\n\
+             Each rival has its own copy of the checkout, and starts in that. Use a relative path to write there, or \
+             an absolute one to write somewhere else.",
+            path.display()
+        )
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().expect("auditing doesn't panic")
+    }
+
+    fn audit_use(&self, state: &mut State, access: &Access) {
+        let path = resolve(&access.path, access.follows_link).path;
+        state.catcher.observe(access, &path);
+        let Ok(metadata) = path.metadata() else {
+            let real = self.shadow.real_path(&path).filter(|real| real.exists());
+            return state.trail.missing.extend(real);
+        };
+        if !metadata.is_file() {
+            return;
+        }
+        let is_own = |program: &PathBuf| program.starts_with(&self.own_folder);
+        if access.action == Action::Execute {
+            state.programs.insert(access.thread, path.clone());
+            state.trail.executed.insert(path.clone());
+        } else if library_name(&path).is_some() && state.programs.get(&access.thread).is_some_and(is_own) {
+            state.trail.libraries.insert(path.clone());
+        }
+        state.trail.read.insert(path);
+    }
+
+    /// Once a process is in a real folder, its relative paths no longer pass through the shadow. So a
+    /// folder behind an outward link is copied before it is entered.
+    fn audit_entry(&self, state: &mut State, access: &Access) {
+        if self.shadow.make_private(&access.path, false).is_ok() {
+            let folder = resolve(&access.path, false).path;
+            if let Some(real) =
+                self.shadow.real_path(&folder).filter(|_| self.shadow.is_outward_link(&folder))
+            {
+                let _ = self.shadow.import(&real);
+            }
+        }
+        let resolved = resolve(&access.path, true);
+        if resolved.links.iter().any(|link| self.shadow.is_outward_link(link)) {
+            state.entered.insert(resolved.path);
+        }
+        self.audit_use(state, access);
+    }
+
+    fn audit_change(&self, state: &mut State, access: &Access) -> Result<(), Errno> {
+        let mut resolved = resolve(&access.path, access.follows_link);
+        if access.action != Action::HardLink
+            && resolved.links.iter().any(|it| self.shadow.is_outward_link(it))
+        {
+            // If this fails, the path still leads out of the shadow, and is refused below.
+            let _ = self.shadow.make_private(&access.path, access.follows_link);
+            resolved = resolve(&access.path, access.follows_link);
+        }
+        let path = resolved.path;
+        let is_shared = !path.starts_with(&self.own_folder)
+            && (self.is_protected(&path)
+                || resolved.links.iter().any(|link| link.starts_with(&self.own_folder))
+                || path.ancestors().any(|above| state.entered.contains(above))
+                || (access.action == Action::Remove && self.shadow.checkout.starts_with(&path)));
+
+        if is_shared && would_change(access.action, &path) {
+            if access.action == Action::HardLink {
+                // This is the error for a link between two file systems, on which tools copy the file instead.
+                return Err(Errno::EXDEV);
+            }
+            let is_optional = path.iter().any(|folder| folder == "__pycache__" || folder == ".git")
+                || (access.action == Action::Update && path.exists());
+            state.trail.refusals.push(Refusal { path, is_optional });
+            return Err(Errno::EROFS);
+        }
+        state.catcher.observe(access, &path);
+        if matches!(access.action, Action::Write | Action::Update | Action::Create) && !is_shared {
+            state.trail.written.insert(path);
+        }
+        Ok(())
+    }
+
+    /// sccache's server isn't audited if the user started it. So the client's arguments are audited in its place.
+    fn audit_sccache(&self, state: &mut State, thread: Pid) -> Result<(), Errno> {
+        let Some(client) = system::invocation(thread, |_| true) else { return Ok(()) };
+        for [before, word] in client.words.array_windows() {
+            let is_output = OUTPUT_FLAGS.contains(&before.as_str());
+            let action = if is_output { Action::Write } else { Action::Read };
+            let access = Access { thread, path: client.folder.join(word), follows_link: true, action };
+            match is_output {
+                true => self.audit_change(state, &access)?,
+                false => self.audit_use(state, &access),
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Auditor for Seal {
+    fn audit(&self, access: &Access) -> Result<(), Errno> {
+        let state = &mut *self.state();
+        if state.programs.get(&access.thread).is_some_and(|program| program.ends_with(SCCACHE)) {
+            // This is its first call, in which it loads a library. If that fails, it never starts.
+            self.audit_sccache(state, access.thread)?;
+            state.programs.remove(&access.thread);
+        }
+        match access.action {
+            Action::Read | Action::Execute => self.audit_use(state, access),
+            Action::Enter => self.audit_entry(state, access),
+            _ => {
+                state.trail.changes += 1;
+                self.audit_change(state, access)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Whether a system call would really change a file. `mkdir -p` and `rm -f` often wouldn't.
+fn would_change(action: Action, path: &Path) -> bool {
+    let Ok(existing) = path.symlink_metadata() else {
+        return matches!(action, Action::Write | Action::Update | Action::Create);
+    };
+    match action {
+        Action::Create => false,
+        // Writing to a device or a pipe is harmless.
+        Action::Write | Action::Update => existing.is_file() || existing.is_dir() || existing.is_symlink(),
+        _ => true,
+    }
+}

@@ -1,0 +1,184 @@
+//! A rival's sealed copy of the project, through the three stages of a race: build, warm-up and timed runs.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::{Arc, LazyLock};
+
+use anyhow::{Result, ensure};
+use itertools::Itertools;
+use regex_lite::{Captures, Regex};
+
+use super::catch::Caught;
+use super::copy::{Project, Shadow};
+use super::environment::Environment;
+use super::paths::resolve;
+use super::relink::Linked;
+use super::seal::Seal;
+use super::seal::missing::{self, Failure};
+use super::seal::own_code::{self, SharedFiles};
+use crate::system::audit::{self, Scope};
+use crate::system::supervisor::shell::{self, Ran};
+
+/// Matches a word of a command that starts with `../`.
+static UPWARD_PATH: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?<before>(?:^|[\s=<>"'])(?:-[A-Za-z])?)(?<path>\.\./[^\s"';|&<>()]*)"#)
+        .expect("it is valid")
+});
+
+#[derive(Clone, Copy, PartialEq)]
+enum Stage {
+    Build,
+    WarmUp,
+    Timed,
+}
+
+pub struct Workspace {
+    /// `None` for the working tree.
+    pub commit: Option<String>,
+    /// The executables and libraries that its build linked.
+    pub linked: Vec<Linked>,
+    pub shared_files: SharedFiles,
+    seal: Arc<Seal>,
+    environment: Environment,
+    stage: Stage,
+    /// The commands that have to be spelt differently here, by how the user typed them.
+    respelt: HashMap<String, String>,
+    /// The checksums of all that its build linked.
+    checksums: HashSet<u32>,
+}
+
+impl Workspace {
+    /// `own_folder` holds the `shadow`, and everything else of this rival's.
+    pub fn new(
+        project: &Project,
+        commit: Option<String>,
+        shadow: Shadow,
+        own_folder: &Path,
+        protected: Arc<HashSet<PathBuf>>,
+    ) -> Result<Self> {
+        let folder = shadow.path_of(&project.current);
+        ensure!(
+            folder.is_dir(),
+            "it has no folder {}",
+            project.current.strip_prefix(&project.root)?.display()
+        );
+        let seal = Arc::new(Seal::new(shadow, own_folder, protected));
+        Ok(Self {
+            commit,
+            linked: Vec::new(),
+            shared_files: SharedFiles::default(),
+            environment: Environment::new(&seal, folder)?,
+            seal,
+            stage: Stage::Build,
+            respelt: HashMap::new(),
+            checksums: HashSet::new(),
+        })
+    }
+
+    /// Returns the folder that its commands start in.
+    pub fn folder(&self) -> &Path {
+        &self.environment.folder
+    }
+
+    /// Copies what `line` names outside the checkout, such as `../data`.
+    ///
+    /// An outward link would do for most programs, but `find`, `tar` and `du` don't follow a link that they
+    /// are given. They do if its name ends in a slash, so a folder that is too large to copy gets one.
+    pub fn import_paths_in(&mut self, line: &str) -> Result<()> {
+        let shadow = &self.seal.shadow;
+        let mut large_folders = HashSet::new();
+        for found in UPWARD_PATH.captures_iter(line) {
+            let word = found.name("path").expect("the pattern has it").as_str();
+            let real_folder = shadow.real_path(self.folder()).expect("the copy is in its shadow");
+            let real = resolve(&real_folder.join(word), false).path;
+            if real.exists() && !real.starts_with(&shadow.checkout) && !shadow.import(&real)? && real.is_dir()
+            {
+                large_folders.insert(word);
+            }
+        }
+        let respelt = UPWARD_PATH.replace_all(line, |found: &Captures| {
+            let slash = if large_folders.contains(&found["path"]) { "/" } else { "" };
+            format!("{}{slash}", &found[0])
+        });
+        self.respelt.insert(line.into(), respelt.into());
+        Ok(())
+    }
+
+    /// Returns a command that runs `line` in the copy, under the seal.
+    pub fn command(&self, line: &str) -> Result<Command> {
+        let mut command = self.unsealed_command(line);
+        // The warm-up has shown what a run reads, and auditing every read would slow a timed run.
+        let scope = if self.stage == Stage::Timed { Scope::Changes } else { Scope::Everything };
+        audit::attach(&mut command, scope, self.seal.clone())?;
+        Ok(command)
+    }
+
+    pub fn unsealed_command(&self, line: &str) -> Command {
+        let line = self.respelt.get(line).map_or(line, String::as_str);
+        let mut command = match self.stage {
+            // Some tools print their errors on standard output.
+            Stage::Build => shell::command(&format!("exec >&2; {line}")),
+            _ => shell::command(line),
+        };
+        self.environment.apply(&mut command);
+        command
+    }
+
+    /// Call this after each command. It fails if the command tried to change the user's files.
+    ///
+    /// For a command that failed, it returns the lines to add to the message.
+    pub fn review(&self, ran: &Ran, who: &str) -> Result<String> {
+        let explanation = self.seal.with_trail(|trail| {
+            self.seal.check_refusals(trail, who)?;
+            if ran.status.success() {
+                return Ok(String::new());
+            }
+            let output = format!("{}\n{}", ran.stdout.text(), ran.stderr.text());
+            let is_build = self.stage == Stage::Build;
+            Ok(missing::explain(
+                &self.seal,
+                &Failure { trail, output: &output, folder: self.folder(), is_build },
+            ))
+        });
+        if self.stage == Stage::Timed {
+            self.seal.take_trail();
+        }
+        explanation
+    }
+
+    /// Fails if the build used code that isn't the rival's own.
+    pub fn finish_build(&mut self, who: &str) -> Result<()> {
+        let trail = self.seal.take_trail();
+        own_code::check_build(&self.seal, &trail, who)?;
+        self.shared_files = SharedFiles::of_build(&self.seal, &trail);
+
+        let links = self.seal.take_links();
+        self.checksums = links.iter().map(|caught| caught.checksum).collect();
+        self.linked = Linked::find(links, self.seal.shadow.top());
+        self.stage = Stage::WarmUp;
+        Ok(())
+    }
+
+    /// Fails if the warm-up ran code that isn't the rival's own. Where `copies_differ`, it must have used its copy.
+    ///
+    /// Returns the links that the warm-up made, if they have other code than the build's.
+    pub fn finish_warm_up(&mut self, copies_differ: bool, who: &str) -> Result<Vec<Caught>> {
+        let trail = self.seal.take_trail();
+        own_code::check_run(&self.seal, &trail, &self.linked_paths(), who)?;
+        if copies_differ {
+            own_code::check_run_is_own(&self.seal, &trail, &self.shared_files, who)?;
+        }
+        self.shared_files.add_reads(&trail);
+        self.stage = Stage::Timed;
+
+        let mut links = self.seal.take_links();
+        links.retain(|caught| !self.checksums.contains(&caught.checksum));
+        Ok(links)
+    }
+
+    /// Returns every path at which the build left an executable or a library that it linked.
+    pub fn linked_paths(&self) -> Vec<&Path> {
+        self.linked.iter().flat_map(|file| &file.places).map(PathBuf::as_path).collect_vec()
+    }
+}
