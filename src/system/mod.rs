@@ -2,6 +2,7 @@
 //! than both implementations give.
 
 pub mod audit;
+mod confinement;
 #[cfg(target_os = "linux")]
 mod cpus;
 mod executable;
@@ -28,6 +29,7 @@ use nix::unistd::Pid;
 use sysinfo::{CpuRefreshKind, System};
 
 use crate::core::{Cache, CoreKind, Machine};
+pub use confinement::Confinement;
 pub use executable::{Described, Executable, Frame, Image, Import, Symbol, Word, decode};
 #[cfg(target_os = "linux")]
 pub use os::{Mapping, code_mappings, mappings, status};

@@ -7,6 +7,7 @@ use std::process::{Command, Stdio};
 use itertools::Itertools;
 
 use super::Desk;
+use crate::common::skip::skip;
 use crate::common::surroundings::{confined, drop_privileges, forbid};
 use crate::common::{Outcome, assert_says, is_installed};
 
@@ -211,7 +212,39 @@ fn objects_that_two_builds_share_get_an_error_that_names_them() {
         let Some(project) = Project::new(makefile, "") else { return };
         let error = project.error(&mut project.race(&format!("{BOTH} --build make --run ./app")));
         assert_says(error, &[&format!("share {}/job.o", project.desk.notes.path().display())]);
+        assert!(!project.desk.notes.path().join("job.o").exists(), "the user's next build would link it");
     }
+
+    let Some(project) = Project::new(rebuilt, "make -s; cp $NOTES/job.o ignored.o") else { return };
+    let error = project.error(&mut project.race(&format!("{BOTH} --build make --run ./app")));
+    assert_says(error, &[&format!("tried to change {}/job.o", project.desk.notes.path().display())]);
+    project.shell("cmp $NOTES/job.o ignored.o");
+}
+
+#[test]
+fn a_run_that_changes_many_files_is_guarded_by_the_kernel_and_not_audited() {
+    let Some(project) = Project::new(PLAIN, "") else { return };
+    let changes = "for file in $(seq 2000); do : >file; done; ./app";
+    let filters = "grep Seccomp_filters /proc/self/status >>$NOTES/filters";
+    let race = || project.race(&format!("--build make --run '{changes}; {filters}'"));
+    let error = project.error(&mut confined(race(), || forbid(libc::SYS_landlock_create_ruleset)));
+    assert_says(error, &["changes so many files", "lacks the Landlock"]);
+
+    // SAFETY: with these arguments, the call only returns the version of Landlock.
+    if unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, 0, 0, 1) } < 3 {
+        return skip("this system lacks the Landlock of Linux 6.2");
+    }
+    project.shell("rm $NOTES/filters");
+    assert_eq!(project.versions(&mut race()), "2");
+    assert_eq!(
+        project.shell("uniq -c $NOTES/filters | awk '{ print $1 }'"),
+        "1 6",
+        "only the warm-up is audited"
+    );
+
+    let third_run = "echo >>runs; test $(wc -l <runs) -lt 3 || echo >CHECKOUT/new";
+    let error = project.error(&mut project.race(&format!("--build make --run '{changes}; {third_run}'")));
+    assert_says(error, &[&project.path("project/new"), "Permission denied"]);
 }
 
 #[test]

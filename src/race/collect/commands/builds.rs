@@ -82,9 +82,10 @@ fn build(rival: &mut Rival, meanwhile: impl Fn()) -> Result<()> {
 pub fn check_no_code_is_shared(rivals: &[Rival]) -> Result<()> {
     let built =
         rivals.iter().filter_map(|rival| Some((&rival.wanted.name, &rival.workspace.as_ref()?.shared_files)));
-    for pair in built.permutations(2) {
+    for pair in built.clone().permutations(2) {
         let [(name, files), (other_name, other_files)] = pair[..] else { unreachable!("it is a pair") };
         if let Some(file) = files.shared_with(other_files) {
+            built.for_each(|(_, files)| files.remove_objects());
             bail!(
                 "{name} and {other_name} share {}, which the build of {other_name} wrote, so they may be running the \
                  same code.\nEach rival has its own copy of the checkout. Have the build write there, by a relative \

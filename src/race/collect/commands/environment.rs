@@ -12,9 +12,8 @@ use itertools::Itertools;
 use walkdir::WalkDir;
 
 use super::copy::GIT_VARIABLES;
-use super::paths::resolve;
+use super::paths::{CACHES, resolve};
 use super::seal::Seal;
-use super::seal::own_code::CACHES;
 use crate::race::collect::toolchain::run;
 use crate::system::audit::{self, Scope};
 

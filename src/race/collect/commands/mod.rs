@@ -106,6 +106,7 @@ impl Request<'_> {
             warmed.push(warm_up.run(rival, &mut runner, own_folder)?);
         }
         builds::check_no_code_is_shared(&rivals)?;
+        warm_up::choose_guard(&mut rivals, &warmed)?;
 
         stage("racing", start.elapsed() * (1 + ENOUGH_LINKS as u32));
         let pairs = loop {

@@ -1,5 +1,6 @@
 //! Where a path really leads, and what kind of file is there.
 
+use std::env;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Component, Path, PathBuf};
@@ -11,6 +12,22 @@ const MOST_LINKS: usize = 40;
 const COMPILED: [&[u8]; 4] = [b"\x7fELF", b"!<arch>", b"!<thin>", b"BC\xc0\xde"];
 
 const SOURCE_EXTENSIONS: &str = "c cc cpp cxx c++ h hh hpp hxx inc inl ipp s S rs go zig java class jar py pyc rb pl pm lua js mjs cjs wasm sh";
+
+/// The variables that move a tool's cache, each with the cache's usual place in the user's home.
+pub const CACHES: [(&str, &str); 10] = [
+    ("XDG_CACHE_HOME", ".cache"),
+    ("CCACHE_DIR", ".ccache"),
+    ("SCCACHE_DIR", ".cache/sccache"),
+    ("CARGO_HOME", ".cargo"),
+    ("RUSTUP_HOME", ".rustup"),
+    ("CONAN_HOME", ".conan2"),
+    ("CPM_SOURCE_CACHE", ".cache/CPM"),
+    ("GOCACHE", ".cache/go-build"),
+    ("GOMODCACHE", "go/pkg/mod"),
+    ("GRADLE_USER_HOME", ".gradle"),
+];
+/// More caches in the user's home.
+const OTHER_CACHES: [&str; 5] = [".conan", ".hunter", ".m2", ".npm", ".nuget"];
 
 pub struct Resolved {
     /// The path without any `..` or symbolic link.
@@ -51,6 +68,25 @@ impl Resolved {
 /// Whether `folder` is tagged as a cache, as Cargo's `target` is. See <https://bford.info/cachedir/>.
 pub fn is_cache_folder(folder: &Path) -> bool {
     folder.join("CACHEDIR.TAG").exists()
+}
+
+/// Whether `file` belongs to a compiler's or a package manager's cache, which all the rivals may share.
+pub fn is_in_cache(file: &Path) -> bool {
+    let home = env::home_dir().unwrap_or_default();
+    let movable =
+        CACHES.map(|(variable, usual)| env::var_os(variable).map_or(home.join(usual), PathBuf::from));
+    let caches = movable.into_iter().chain(OTHER_CACHES.map(|usual| home.join(usual)));
+    let is_in = |cache: PathBuf| {
+        // `cargo install` puts the project's own program in ~/.cargo/bin.
+        cache
+            .canonicalize()
+            .is_ok_and(|cache| file.starts_with(&cache) && !file.starts_with(cache.join("bin")))
+    };
+    file.iter().any(|folder| folder == "__pycache__") || caches.into_iter().any(is_in)
+}
+
+pub fn is_object(file: &Path) -> bool {
+    file.extension().is_some_and(|extension| extension == "o")
 }
 
 /// Whether `file` is an executable, a library or an object.

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Arc, LazyLock};
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use itertools::Itertools;
@@ -14,9 +15,10 @@ use super::copy::{Project, Shadow};
 use super::environment::Environment;
 use super::paths::resolve;
 use super::relink::Linked;
-use super::seal::Seal;
 use super::seal::missing::{self, Failure};
 use super::seal::own_code::{self, SharedFiles};
+use super::seal::{Seal, Trail};
+use crate::system::Confinement;
 use crate::system::audit::{self, Scope};
 use crate::system::supervisor::shell::{self, Ran};
 
@@ -25,6 +27,11 @@ static UPWARD_PATH: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?<before>(?:^|[\s=<>"'])(?:-[A-Za-z])?)(?<path>\.\./[^\s"';|&<>()]*)"#)
         .expect("it is valid")
 });
+
+/// Roughly what the audit adds to one system call, at most.
+const AUDIT_TIME: Duration = Duration::from_micros(30);
+/// So few changes take less time than starting the shell does.
+const FEW_CHANGES: u32 = 10;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Stage {
@@ -46,6 +53,10 @@ pub struct Workspace {
     respelt: HashMap<String, String>,
     /// The checksums of all that its build linked.
     checksums: HashSet<u32>,
+    /// What the warm-up did with files.
+    warm_up: Trail,
+    /// If this is set, it guards the timed runs in place of the audit.
+    confinement: Option<Confinement>,
 }
 
 impl Workspace {
@@ -73,6 +84,8 @@ impl Workspace {
             stage: Stage::Build,
             respelt: HashMap::new(),
             checksums: HashSet::new(),
+            warm_up: Trail::default(),
+            confinement: None,
         })
     }
 
@@ -108,6 +121,12 @@ impl Workspace {
     /// Returns a command that runs `line` in the copy, under the seal.
     pub fn command(&self, line: &str) -> Result<Command> {
         let mut command = self.unsealed_command(line);
+        if let Some(confinement) = &self.confinement {
+            confinement.apply(&mut command);
+            return Ok(command);
+        }
+        // The count is then this command's alone, and leaves out the preparation before it.
+        self.seal.take_count_of_changes();
         // The warm-up has shown what a run reads, and auditing every read would slow a timed run.
         let scope = if self.stage == Stage::Timed { Scope::Changes } else { Scope::Everything };
         audit::attach(&mut command, scope, self.seal.clone())?;
@@ -156,6 +175,7 @@ impl Workspace {
         let links = self.seal.take_links();
         self.checksums = links.iter().map(|caught| caught.checksum).collect();
         self.linked = Linked::find(links, self.seal.shadow.top());
+        self.seal.end_build();
         self.stage = Stage::WarmUp;
         Ok(())
     }
@@ -170,11 +190,30 @@ impl Workspace {
             own_code::check_run_is_own(&self.seal, &trail, &self.shared_files, who)?;
         }
         self.shared_files.add_reads(&trail);
+        self.warm_up = trail;
         self.stage = Stage::Timed;
 
         let mut links = self.seal.take_links();
         links.retain(|caught| !self.checksums.contains(&caught.checksum));
         Ok(links)
+    }
+
+    /// Estimates the time that auditing the changes of the latest run adds, as a share of the run's own.
+    pub fn audit_share(&self, ran: &Ran) -> f64 {
+        let changes = self.seal.take_count_of_changes().saturating_sub(FEW_CHANGES);
+        // The elapsed time includes the audit, and the CPU time may be that of many threads.
+        let own_time = ran.cpu.min(ran.elapsed).max(AUDIT_TIME);
+        (AUDIT_TIME * changes).div_duration_f64(own_time)
+    }
+
+    /// Returns a Landlock ruleset that lets a run write only where the warm-up did.
+    pub fn confinement(&self) -> Result<Confinement> {
+        Confinement::new(&self.seal.writable_places(&self.warm_up)?)
+    }
+
+    /// Has the timed runs guarded by `confinement`, in place of the audit.
+    pub fn confine(&mut self, confinement: Confinement) {
+        self.confinement = Some(confinement);
     }
 
     /// Returns every path at which the build left an executable or a library that it linked.

@@ -15,7 +15,7 @@ use anyhow::{Result, ensure};
 use itertools::Itertools;
 
 use super::files::{self, Limit};
-use crate::race::collect::commands::paths::{is_cache_folder, resolve};
+use crate::race::collect::commands::paths::{is_cache_folder, is_object, resolve};
 
 /// A larger file or folder outside the checkout is shared by all the rivals, and can only be read.
 const LARGEST_IMPORT: Limit = Limit { files: 20_000, bytes: 256 << 20 };
@@ -135,7 +135,7 @@ impl Shadow {
         let names_checkout = |cache: String| cache.contains(&*self.checkout.to_string_lossy());
         let has_objects = || {
             let entries = walkdir::WalkDir::new(folder).into_iter().take(LARGEST_IMPORT.files);
-            entries.flatten().any(|entry| entry.path().extension().is_some_and(|extension| extension == "o"))
+            entries.flatten().any(|entry| is_object(entry.path()))
         };
         is_cache_folder(folder)
             || fs::read_to_string(folder.join("CMakeCache.txt")).is_ok_and(names_checkout)

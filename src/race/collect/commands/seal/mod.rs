@@ -10,7 +10,8 @@ pub mod own_code;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
+use std::time::SystemTime;
 
 use anyhow::{Result, bail};
 use indexmap::IndexSet;
@@ -19,7 +20,7 @@ use nix::unistd::Pid;
 
 use super::catch::{Catcher, Caught};
 use super::copy::Shadow;
-use super::paths::{library_name, resolve};
+use super::paths::{is_in_cache, is_object, library_name, resolve};
 use crate::system;
 use crate::system::audit::{Access, Action, Auditor};
 
@@ -27,6 +28,9 @@ use crate::system::audit::{Access, Action, Auditor};
 const SCCACHE: &str = "sccache";
 /// The flags of gcc, clang and rustc that the path of an output follows.
 const OUTPUT_FLAGS: [&str; 3] = ["-o", "-MF", "--out-dir"];
+
+/// This is set when the first rival is sealed, before any is built.
+static RACE_STARTED: LazyLock<SystemTime> = LazyLock::new(SystemTime::now);
 
 pub struct Seal {
     pub shadow: Shadow,
@@ -43,6 +47,9 @@ struct State {
     programs: HashMap<Pid, PathBuf>,
     /// The real folders that a command has entered through an outward link. They can only be read.
     entered: HashSet<PathBuf>,
+    /// How many system calls have asked to change a file.
+    changes: u32,
+    is_building: bool,
 }
 
 /// What some commands did with files. Every path is free of symbolic links.
@@ -57,8 +64,8 @@ pub struct Trail {
     pub written: BTreeSet<PathBuf>,
     /// The real paths of the files that were looked for in the shadow, and exist only outside it.
     pub missing: IndexSet<PathBuf>,
-    /// How many system calls asked to change a file.
-    pub changes: u64,
+    /// The files outside the rival's own folder that were written, deleted or otherwise changed.
+    pub changed_outside: BTreeSet<PathBuf>,
     refusals: Vec<Refusal>,
 }
 
@@ -70,11 +77,14 @@ struct Refusal {
 
 impl Seal {
     pub fn new(shadow: Shadow, own_folder: &Path, protected: Arc<HashSet<PathBuf>>) -> Self {
+        LazyLock::force(&RACE_STARTED);
         let state = State {
             trail: Trail::default(),
             catcher: Catcher::new(own_folder),
             programs: HashMap::new(),
             entered: HashSet::new(),
+            changes: 0,
+            is_building: true,
         };
         Self { shadow, own_folder: own_folder.into(), protected, state: Mutex::new(state) }
     }
@@ -89,6 +99,31 @@ impl Seal {
         let mut state = self.state();
         state.programs.clear();
         std::mem::take(&mut state.trail)
+    }
+
+    pub fn end_build(&self) {
+        self.state().is_building = false;
+    }
+
+    /// Returns how many changes have been audited since the previous call.
+    pub fn take_count_of_changes(&self) -> u32 {
+        std::mem::take(&mut self.state().changes)
+    }
+
+    /// Returns the places in which a run like that of the `trail` must be allowed to write.
+    pub fn writable_places(&self, trail: &Trail) -> Result<Vec<PathBuf>> {
+        let mut places = BTreeSet::from([self.own_folder.clone(), PathBuf::from("/dev")]);
+        for file in &trail.changed_outside {
+            let folder = file.ancestors().skip(1).find(|folder| folder.is_dir()).unwrap_or(file);
+            if !self.protected.iter().any(|path| path.starts_with(folder)) {
+                places.insert(folder.into());
+            } else if file.is_file() {
+                places.insert(file.clone());
+            } else {
+                bail!("it makes files in {}, which also holds your checkout", folder.display());
+            }
+        }
+        Ok(places.into_iter().collect())
     }
 
     /// Returns the links that have been made since the previous call.
@@ -107,14 +142,11 @@ impl Seal {
         let Some(Refusal { path, .. }) = trail.refusals.iter().find(|each| !each.is_optional) else {
             return Ok(());
         };
-        let place = match path.starts_with(&self.shadow.checkout) {
-            true => "your checkout",
-            false => "a folder that your checkout or its copy links to",
-        };
+        let place =
+            if path.starts_with(&self.shadow.checkout) { "your checkout" } else { "one of your own folders" };
         bail!(
             "{who} tried to change {}, which is in {place}. The race refused that, and the file is as it was.\n\
-             Each rival has its own copy of the checkout, and starts in that. Use a relative path to write there, or \
-             an absolute one to write somewhere else.",
+             Each rival has its own copy of the checkout, and starts in that. Use a relative path to write there.",
             path.display()
         )
     }
@@ -175,6 +207,7 @@ impl Seal {
             && (self.is_protected(&path)
                 || resolved.links.iter().any(|link| link.starts_with(&self.own_folder))
                 || path.ancestors().any(|above| state.entered.contains(above))
+                || (state.is_building && is_users_object(&path))
                 || (access.action == Action::Remove && self.shadow.checkout.starts_with(&path)));
 
         if is_shared && would_change(access.action, &path) {
@@ -188,7 +221,13 @@ impl Seal {
             return Err(Errno::EROFS);
         }
         state.catcher.observe(access, &path);
-        if matches!(access.action, Action::Write | Action::Update | Action::Create) && !is_shared {
+        if is_shared {
+            return Ok(());
+        }
+        if !path.starts_with(&self.own_folder) && would_change(access.action, &path) {
+            state.trail.changed_outside.insert(path.clone());
+        }
+        if matches!(access.action, Action::Write | Action::Update | Action::Create) {
             state.trail.written.insert(path);
         }
         Ok(())
@@ -222,12 +261,22 @@ impl Auditor for Seal {
             Action::Read | Action::Execute => self.audit_use(state, access),
             Action::Enter => self.audit_entry(state, access),
             _ => {
-                state.trail.changes += 1;
+                state.changes = state.changes.saturating_add(1);
                 self.audit_change(state, access)?;
             }
         }
         Ok(())
     }
+}
+
+/// Whether `file` is an object that the user compiled before the race.
+///
+/// If a rival replaced it, the user's next build would take the rival's for up to date, and link that.
+fn is_users_object(file: &Path) -> bool {
+    let is_older = |modified| modified < *RACE_STARTED;
+    is_object(file)
+        && file.metadata().and_then(|file| file.modified()).is_ok_and(is_older)
+        && !is_in_cache(file)
 }
 
 /// Whether a system call would really change a file. `mkdir -p` and `rm -f` often wouldn't.

@@ -5,30 +5,14 @@
 //! installed copy of the project, or from a file that another rival's build wrote.
 
 use std::collections::BTreeSet;
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use anyhow::{Result, bail};
 
 use super::{Seal, Trail};
 use crate::core::listed;
-use crate::race::collect::commands::paths::{is_code, is_compiled, library_name};
-
-/// The variables that move a tool's cache, each with the cache's usual place in the user's home.
-pub const CACHES: [(&str, &str); 10] = [
-    ("XDG_CACHE_HOME", ".cache"),
-    ("CCACHE_DIR", ".ccache"),
-    ("SCCACHE_DIR", ".cache/sccache"),
-    ("CARGO_HOME", ".cargo"),
-    ("RUSTUP_HOME", ".rustup"),
-    ("CONAN_HOME", ".conan2"),
-    ("CPM_SOURCE_CACHE", ".cache/CPM"),
-    ("GOCACHE", ".cache/go-build"),
-    ("GOMODCACHE", "go/pkg/mod"),
-    ("GRADLE_USER_HOME", ".gradle"),
-];
-/// More caches in the user's home.
-const OTHER_CACHES: [&str; 5] = [".conan", ".hunter", ".m2", ".npm", ".nuget"];
+use crate::race::collect::commands::paths::{is_code, is_compiled, is_in_cache, is_object, library_name};
 
 const MOST_NAMED: usize = 5;
 
@@ -55,6 +39,13 @@ impl SharedFiles {
         self.read.extend(trail.read.iter().filter(|file| !file.starts_with(&self.own_folder)).cloned());
     }
 
+    /// Deletes the objects that the build made outside its copy. The user's next build could otherwise link them.
+    pub fn remove_objects(&self) {
+        for object in self.built.iter().filter(|file| is_object(file) && !is_in_cache(file)) {
+            let _ = fs::remove_file(object);
+        }
+    }
+
     /// Finds code that the build of the `other` rival made, and that this one uses or makes too.
     pub fn shared_with<'a>(&'a self, other: &'a Self) -> Option<&'a Path> {
         let overwritten = self.built.intersection(&other.built);
@@ -63,20 +54,6 @@ impl SharedFiles {
         let others_own = self.read.iter().filter(|file| file.starts_with(&other.own_folder));
         overwritten.chain(borrowed).chain(others_own).map(PathBuf::as_path).find(|file| is_code(file))
     }
-}
-
-fn is_in_cache(file: &Path) -> bool {
-    let home = env::home_dir().unwrap_or_default();
-    let movable =
-        CACHES.map(|(variable, usual)| env::var_os(variable).map_or(home.join(usual), PathBuf::from));
-    let caches = movable.into_iter().chain(OTHER_CACHES.map(|usual| home.join(usual)));
-    let is_in = |cache: PathBuf| {
-        // `cargo install` puts the project's own program in ~/.cargo/bin.
-        cache
-            .canonicalize()
-            .is_ok_and(|cache| file.starts_with(&cache) && !file.starts_with(cache.join("bin")))
-    };
-    file.iter().any(|folder| folder == "__pycache__") || caches.into_iter().any(is_in)
 }
 
 /// Fails if a build read the checkout's version of a file that differs in the rival's own revision.
