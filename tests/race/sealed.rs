@@ -256,6 +256,7 @@ fn a_path_above_the_checkout_can_be_read_and_a_write_there_stays_in_the_copy() {
         ("true", "cat ../data/in.txt >>$LOG", "7"),
         ("true", "find ../data -type f | xargs cat >>$LOG", "7"),
         ("true", "sh script", "7"),
+        ("true", "up=..; cp main.c $up/out/; rm -r $up/data/; echo gone >>$LOG; mkdir $up/data", "gone"),
         ("make", "cd ..; cd out; rm -f old; ./app", "2"),
     ] {
         let race = format!("--build '{build}' --run '{run}'");
@@ -267,6 +268,8 @@ fn a_path_above_the_checkout_can_be_read_and_a_write_there_stays_in_the_copy() {
     assert_eq!(project.versions(&mut project.race(race)), "7");
     let error = project.error(&mut project.race("--build true --run 'echo >>../data/large'"));
     assert_says(error, &[&format!("tried to change {}, ", project.path("data/large"))]);
+    let error = project.error(&mut project.race("--build true --run 'rm -r ../data'"));
+    assert_says(error, &[&format!("tried to change {}/", project.path("data"))]);
 }
 
 #[test]

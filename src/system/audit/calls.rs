@@ -7,7 +7,7 @@ use super::Action;
 /// Linux 6.6 added this call, with the same number on every processor.
 const SYS_FCHMODAT2: c_long = 452;
 
-/// One file that a system call uses. The numbers here are places among the call's arguments.
+/// An operand is a file that a system call uses. Each `usize` below is the index of one of the call's arguments.
 #[derive(Clone, Copy)]
 pub struct Operand {
     pub call: c_long,
@@ -18,11 +18,11 @@ pub struct Operand {
 /// How a call names the file.
 #[derive(Clone, Copy)]
 pub enum Name {
-    /// By a path from the current folder.
+    /// The argument is a path from the current folder.
     Path(usize),
-    /// By the descriptor of a folder, and a path from there in the next argument.
+    /// The argument is the descriptor of a folder, and the next one is a path from there.
     At(usize),
-    /// By a descriptor of the file itself.
+    /// The argument is a descriptor of the file itself.
     Descriptor(usize),
 }
 
@@ -45,7 +45,7 @@ pub fn operands() -> impl Iterator<Item = Operand> {
     rows.map(|&(call, name, effect)| Operand { call, name, effect })
 }
 
-use Action::{ChangeMetadata, Create, Enter, Execute, HardLink, Remove, Write};
+use Action::{ChangeMetadata, Create, Execute, HardLink, Read, Remove, Write};
 use Effect::{ByFlag, OnLink, OnTarget, Open, OpenHow};
 use Name::{At, Descriptor, Path};
 
@@ -54,7 +54,7 @@ const EVERYWHERE: &[(c_long, Name, Effect)] = &[
     (libc::SYS_openat2, At(0), OpenHow(2)),
     (libc::SYS_execve, Path(0), OnTarget(Execute)),
     (libc::SYS_execveat, At(0), OnTarget(Execute)),
-    (libc::SYS_chdir, Path(0), OnTarget(Enter)),
+    (libc::SYS_chdir, Path(0), OnTarget(Read)),
     (libc::SYS_truncate, Path(0), OnTarget(Write)),
     (libc::SYS_mkdirat, At(0), OnLink(Create)),
     (libc::SYS_mknodat, At(0), OnLink(Create)),

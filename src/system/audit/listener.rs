@@ -1,4 +1,8 @@
 //! Receives the system calls that the filter holds, and asks the auditor about each.
+//!
+//! The filter has to be installed in the child, between its fork and its exec. That gives the child a
+//! descriptor to listen on, which it sends to us over a socket. Each notification holds only the call's
+//! raw arguments, so a path is read from the caller's memory, and made absolute with /proc.
 
 use std::ffi::OsStr;
 use std::fs;

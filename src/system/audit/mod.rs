@@ -41,10 +41,9 @@ pub enum Scope {
 /// What a system call is about to do to a file.
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Action {
+    /// Opens it for reading, or makes it the current folder.
     Read,
     Execute,
-    /// Makes it the current folder.
-    Enter,
     /// Opens it for writing, or puts another file in its place.
     Write,
     /// Opens it for both reading and writing, and keeps what it holds, as a database does.
@@ -75,7 +74,7 @@ pub trait Auditor: Send + Sync {
 
 impl Action {
     pub fn is_change(self) -> bool {
-        !matches!(self, Self::Read | Self::Execute | Self::Enter)
+        !matches!(self, Self::Read | Self::Execute)
     }
 }
 

@@ -1,4 +1,8 @@
 //! One child process, together with the process group that it leads.
+//!
+//! A group of its own keeps the terminal's signals from the child, and lets one signal reach all that it
+//! has started. Waiting goes through `wait4`, and not `std::process::Child`, since callers need to hear
+//! of stops, and to know the resources that a process used.
 
 use std::io::{self, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};

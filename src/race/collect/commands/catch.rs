@@ -32,10 +32,10 @@ pub struct Catcher {
     kept: usize,
 }
 
-/// One run of a linker.
+/// A link is one run of a linker.
 pub struct Link {
     pub linker: Invocation,
-    /// Its arguments, with each `@file` expanded, and without the output.
+    /// The linker's arguments, with each `@file` expanded, and without the output.
     arguments: Vec<String>,
     pub output: PathBuf,
     kept: Vec<KeptInput>,

@@ -17,7 +17,7 @@ use super::seal::Seal;
 use crate::race::collect::toolchain::run;
 use crate::system::audit::{self, Scope};
 
-/// These list the folders in which a tool searches for code.
+/// Each of these variables lists the folders in which a tool searches for code.
 const SEARCH_PATHS: [&str; 12] = [
     "PATH",
     "LD_LIBRARY_PATH",

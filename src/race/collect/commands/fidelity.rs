@@ -16,7 +16,7 @@ const TRIALS: usize = 3;
 
 /// A rival whose link order is varied.
 pub struct Relinked<'a> {
-    /// Its place among the rivals.
+    /// The rival's index among all the rivals.
     pub place: usize,
     pub relinker: &'a Relinker,
     /// The checksum of what the original prints, or `None` if that varies by itself.

@@ -50,10 +50,11 @@ struct Relinkable {
     working_folder: PathBuf,
     /// The arguments for lld.
     arguments: Vec<String>,
-    places: Vec<Place>,
+    places: Vec<Destination>,
 }
 
-struct Place {
+/// A path at which a relinked file is put.
+struct Destination {
     path: PathBuf,
     /// A second name of the file that the build left at `path`.
     original: PathBuf,
@@ -195,7 +196,7 @@ impl Relinkable {
             );
             let original = folder.join(format!("original-{number}"));
             fs::hard_link(path, &original)?;
-            places.push(Place { path: path.clone(), original });
+            places.push(Destination { path: path.clone(), original });
         }
 
         let mut arguments = repeated.arguments;

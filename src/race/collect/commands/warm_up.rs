@@ -1,4 +1,7 @@
 //! A rival's first run, which shows which of its build's files it uses, and whether slices could time it.
+//!
+//! A build may link many files, such as tests and examples. Only those that the first run really reads
+//! are relinked. The same run shows whether the rival keeps to its own code, and how many files it changes.
 
 use std::path::{Path, PathBuf};
 
@@ -16,7 +19,7 @@ use crate::race::data::{Contestant, Program};
 use crate::system::supervisor::shell::Ran;
 use crate::system::{self, Executable};
 
-/// Of its run, the most that an interleaved rival may spend in other ways than computing on one CPU.
+/// The largest share of its run that an interleaved rival may spend waiting, or on several CPUs.
 const MOST_UNCHARGED: f64 = 0.1;
 /// The audit adds much the same time to each rival, which brings their ratio nearer to 1. It is avoided
 /// beyond this share of a run's time.
@@ -143,7 +146,8 @@ fn typed_program(rival: &Rival) -> Option<Program> {
     })
 }
 
-/// From how many of a command's `threads` were at work, at some moments.
+/// Says why slices would time a command wrongly, if they would. `threads` holds how many of its threads
+/// were at work, at moments all through its run.
 fn misfit(threads: &[usize]) -> Option<String> {
     let share = |is: fn(&&usize) -> bool| {
         // A short run has few moments, and in one or two a shell may be handing over.

@@ -1,4 +1,8 @@
 //! A rival's sealed copy of the project, through the three stages of a race: build, warm-up and timed runs.
+//!
+//! The stage decides how closely a command is watched. The build and the warm-up are audited in full,
+//! and each ends with a check that the rival used only its own code. A timed run has only its changes
+//! audited, or is confined by Landlock if even that would slow it.
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -30,7 +34,7 @@ static UPWARD_PATH: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Roughly what the audit adds to one system call, at most.
 const AUDIT_TIME: Duration = Duration::from_micros(30);
-/// So few changes take less time than starting the shell does.
+/// Auditing this many changes takes less time than starting a program does, so they aren't counted.
 const FEW_CHANGES: u32 = 10;
 
 #[derive(Clone, Copy, PartialEq)]

@@ -31,7 +31,7 @@ impl Leash {
         Self { limit, has_hung: AtomicBool::new(false) }
     }
 
-    /// As [`supervisor::run`].
+    /// Calls [`supervisor::run`], and fails once the limit has passed.
     pub fn run(&self, command: &mut Command, input: &[u8]) -> Result<Output> {
         let mut stopwatch = Stopwatch::start();
         let mut in_time = || {

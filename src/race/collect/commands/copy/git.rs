@@ -24,7 +24,7 @@ pub const GIT_VARIABLES: [&str; 6] = [
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
 ];
 
-/// Without these, git could write to the user's repository, or leave a process running.
+/// Without these settings, git could write to the user's repository, or leave a process running.
 const HARMLESS_SETTINGS: [&str; 5] = [
     "core.hooksPath=/dev/null",
     "core.fsmonitor=false",
@@ -211,6 +211,7 @@ fn answer(command: &mut Command) -> Result<Vec<u8>> {
 
 fn answer_to(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
     let output = supervisor::run(command, input, || Ok(()))?;
-    ensure!(output.status.success(), "git said: {}", String::from_utf8_lossy(&output.stderr).trim());
+    let complaint = String::from_utf8_lossy(&output.stderr).replace('\t', "    ");
+    ensure!(output.status.success(), "git said: {}", complaint.trim());
     Ok(output.stdout)
 }

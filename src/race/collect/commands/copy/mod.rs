@@ -97,13 +97,18 @@ impl Project {
 
     /// Returns what a race must never change: the checkout, git's folders, and all that the checkout links to.
     pub fn protected_paths(&self) -> Result<HashSet<PathBuf>> {
-        let mut protected = HashSet::from([self.root.clone()]);
-        if let Ok(repository) = &self.repository {
-            protected.extend(repository.git_folders()?);
-        }
-
         let temporary = scratch::root()?.canonicalize()?;
         let home = std::env::home_dir().unwrap_or_default();
+        let mut protected = HashSet::from([self.root.clone()]);
+        match &self.repository {
+            Ok(repository) => protected.extend(repository.git_folders()?),
+            // The folder may still lie in a checkout, which git ignores it in, or refuses to open.
+            Err(_) => {
+                let checkout = self.root.ancestors().find(|folder| folder.join(".git").exists());
+                protected.extend(checkout.filter(|folder| !home.starts_with(folder)).map(PathBuf::from));
+            }
+        }
+
         let is_searched = |entry: &walkdir::DirEntry| {
             !entry.file_type().is_dir() || (entry.path() != temporary && !is_cache_folder(entry.path()))
         };

@@ -20,7 +20,7 @@ use nix::unistd::Pid;
 
 use super::catch::{Catcher, Caught};
 use super::copy::Shadow;
-use super::paths::{is_in_cache, is_object, library_name, resolve};
+use super::paths::{Resolved, is_in_cache, is_object, library_name, resolve};
 use crate::system;
 use crate::system::audit::{Access, Action, Auditor};
 
@@ -45,8 +45,10 @@ struct State {
     catcher: Catcher,
     /// The program that each process has most recently started.
     programs: HashMap<Pid, PathBuf>,
-    /// The real folders that a command has entered through an outward link. They can only be read.
-    entered: HashSet<PathBuf>,
+    /// The targets of the outward links that were found to be too large to copy.
+    too_large: HashSet<PathBuf>,
+    /// The real folders that a command has opened through one of those links.
+    read_only: HashSet<PathBuf>,
     /// How many system calls have asked to change a file.
     changes: u32,
     is_building: bool,
@@ -82,7 +84,8 @@ impl Seal {
             trail: Trail::default(),
             catcher: Catcher::new(own_folder),
             programs: HashMap::new(),
-            entered: HashSet::new(),
+            too_large: HashSet::new(),
+            read_only: HashSet::new(),
             changes: 0,
             is_building: true,
         };
@@ -156,12 +159,16 @@ impl Seal {
     }
 
     fn audit_use(&self, state: &mut State, access: &Access) {
-        let path = resolve(&access.path, access.follows_link).path;
+        let resolved = resolve(&access.path, access.follows_link);
+        let path = resolved.path.clone();
         state.catcher.observe(access, &path);
         let Ok(metadata) = path.metadata() else {
             let real = self.shadow.real_path(&path).filter(|real| real.exists());
             return state.trail.missing.extend(real);
         };
+        if metadata.is_dir() {
+            return self.audit_folder(state, resolved);
+        }
         if !metadata.is_file() {
             return;
         }
@@ -175,22 +182,17 @@ impl Seal {
         state.trail.read.insert(path);
     }
 
-    /// Once a process is in a real folder, its relative paths no longer pass through the shadow. So a
-    /// folder behind an outward link is copied before it is entered.
-    fn audit_entry(&self, state: &mut State, access: &Access) {
-        if self.shadow.make_private(&access.path, false).is_ok() {
-            let folder = resolve(&access.path, false).path;
-            if let Some(real) =
-                self.shadow.real_path(&folder).filter(|_| self.shadow.is_outward_link(&folder))
-            {
-                let _ = self.shadow.import(&real);
-            }
+    /// A process that has opened or entered a real folder can name the files in it without passing through
+    /// the shadow. So a folder behind an outward link is copied first, or else becomes read-only.
+    fn audit_folder(&self, state: &mut State, folder: Resolved) {
+        let Some(link) = folder.links.into_iter().find(|link| self.shadow.is_outward_link(link)) else {
+            return;
+        };
+        let real = self.shadow.real_path(&link).expect("an outward link is in the shadow");
+        if state.too_large.contains(&real) || !self.shadow.import(&real).unwrap_or(false) {
+            state.too_large.insert(real);
+            state.read_only.insert(folder.path);
         }
-        let resolved = resolve(&access.path, true);
-        if resolved.links.iter().any(|link| self.shadow.is_outward_link(link)) {
-            state.entered.insert(resolved.path);
-        }
-        self.audit_use(state, access);
     }
 
     fn audit_change(&self, state: &mut State, access: &Access) -> Result<(), Errno> {
@@ -202,15 +204,9 @@ impl Seal {
             let _ = self.shadow.make_private(&access.path, access.follows_link);
             resolved = resolve(&access.path, access.follows_link);
         }
+        let is_users = self.is_users(state, access.action, &resolved);
         let path = resolved.path;
-        let is_shared = !path.starts_with(&self.own_folder)
-            && (self.is_protected(&path)
-                || resolved.links.iter().any(|link| link.starts_with(&self.own_folder))
-                || path.ancestors().any(|above| state.entered.contains(above))
-                || (state.is_building && is_users_object(&path))
-                || (access.action == Action::Remove && self.shadow.checkout.starts_with(&path)));
-
-        if is_shared && would_change(access.action, &path) {
+        if is_users && would_change(access.action, &path) {
             if access.action == Action::HardLink {
                 // This is the error for a link between two file systems, on which tools copy the file instead.
                 return Err(Errno::EXDEV);
@@ -221,7 +217,7 @@ impl Seal {
             return Err(Errno::EROFS);
         }
         state.catcher.observe(access, &path);
-        if is_shared {
+        if is_users {
             return Ok(());
         }
         if !path.starts_with(&self.own_folder) && would_change(access.action, &path) {
@@ -231,6 +227,22 @@ impl Seal {
             state.trail.written.insert(path);
         }
         Ok(())
+    }
+
+    /// Whether a file is one of the user's, which a command mustn't apply `action` to.
+    fn is_users(&self, state: &State, action: Action, file: &Resolved) -> bool {
+        let path = &file.path;
+        if path.starts_with(&self.own_folder) {
+            return false;
+        }
+        let is_behind_link_in_copy = file.links.iter().any(|link| link.starts_with(&self.own_folder));
+        let is_read_only = path.ancestors().any(|above| state.read_only.contains(above));
+        let moves_checkout = action == Action::Remove && self.shadow.checkout.starts_with(path);
+        self.is_protected(path)
+            || is_behind_link_in_copy
+            || is_read_only
+            || moves_checkout
+            || (state.is_building && is_users_object(path))
     }
 
     /// sccache's server isn't audited if the user started it. So the client's arguments are audited in its place.
@@ -259,7 +271,6 @@ impl Auditor for Seal {
         }
         match access.action {
             Action::Read | Action::Execute => self.audit_use(state, access),
-            Action::Enter => self.audit_entry(state, access),
             _ => {
                 state.changes = state.changes.saturating_add(1);
                 self.audit_change(state, access)?;
