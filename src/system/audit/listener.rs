@@ -161,7 +161,8 @@ fn absolute_path(thread: Pid, folder: i32, address: u64) -> Option<PathBuf> {
     if path.is_absolute() {
         return Some(path);
     }
-    Some(path_of_descriptor(thread, folder)?.join(path))
+    let folder = path_of_descriptor(thread, folder)?;
+    Some(if path.as_os_str().is_empty() { folder } else { folder.join(path) })
 }
 
 /// Returns `None` for a pipe or a socket.

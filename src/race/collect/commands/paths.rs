@@ -39,7 +39,10 @@ pub struct Resolved {
 /// Resolves an absolute path as the kernel would. Unlike `canonicalize`, it doesn't need the file to exist.
 pub fn resolve(path: &Path, follows_last_link: bool) -> Resolved {
     let mut resolved = Resolved { path: PathBuf::new(), links: Vec::new() };
-    resolved.walk(path, follows_last_link);
+    // A slash after the last name makes the kernel follow it in any case.
+    let ends_in_slash =
+        ["/", "/."].iter().any(|end| path.as_os_str().as_encoded_bytes().ends_with(end.as_bytes()));
+    resolved.walk(path, follows_last_link || ends_in_slash);
     resolved
 }
 
@@ -138,6 +141,7 @@ mod tests {
         let resolved = resolve(&through_links, true);
         assert_eq!(resolved.path, top.join("absent"));
         assert_eq!(resolved.links, [top.join("short"), top.join("a/dangling")]);
+        assert_eq!(resolve(&top.join("short/"), false).path, top.join("a/b"));
         assert_eq!(resolve(&top.join("circle"), true).links.len(), MOST_LINKS);
     }
 

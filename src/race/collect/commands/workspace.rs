@@ -108,7 +108,7 @@ impl Workspace {
         for found in UPWARD_PATH.captures_iter(line) {
             let word = found.name("path").expect("the pattern has it").as_str();
             let real_folder = shadow.real_path(self.folder()).expect("the copy is in its shadow");
-            let real = resolve(&real_folder.join(word), false).path;
+            let real = resolve(&real_folder.join(word.trim_end_matches('/')), false).path;
             if real.exists() && !real.starts_with(&shadow.checkout) && !shadow.import(&real)? && real.is_dir()
             {
                 large_folders.insert(word);
