@@ -28,7 +28,7 @@ pub fn start() -> Result<()> {
     };
 
     setpgid(Pid::this(), Pid::this())?;
-    os::rename_process(c"vtable-keeper");
+    os::rename_process(c"vb-keeper");
     let main_process = relay.child;
     thread::Builder::new().spawn(move || {
         stand_in.wait_for_end();
