@@ -2,13 +2,14 @@
 //!
 //! The program in these tests appends its version to a log, so the log shows what each rival ran.
 
-use std::process::{Command, Stdio};
+use std::net::{TcpListener, TcpStream};
+use std::process::Command;
 
 use itertools::Itertools;
 
 use super::Desk;
 use crate::common::skip::skip;
-use crate::common::surroundings::{confined, drop_privileges, forbid};
+use crate::common::surroundings::{confined, drop_privileges, forbid, wait_until};
 use crate::common::{Outcome, assert_says, is_installed};
 
 const MAIN: &str = r#"
@@ -187,7 +188,7 @@ fn code_from_the_checkout_or_from_an_installed_copy_gets_an_error_that_names_it(
         ("cc main.c CHECKOUT/job.c -o app", "./app", "project/job.c"),
     ] {
         let error = project.error(&mut project.race(&format!("{BOTH} --build '{build}' --run '{run}'")));
-        assert_says(error, &[&format!("main used {}, ", project.path(path))]);
+        assert_says(error, &[&format!("main used {} in place of its own", project.path(path))]);
     }
 
     project.shell("cc main.c job.c -o ../installed/renamed");
@@ -201,6 +202,41 @@ fn code_from_the_checkout_or_from_an_installed_copy_gets_an_error_that_names_it(
     project.shell("echo 'cat $1 && ./app' >driver.sh; echo changed >>.gitignore; rm $NOTES/log");
     let run = "sh $VTABLE_BENCH_DIR/driver.sh CHECKOUT/.gitignore";
     assert_eq!(project.versions(&mut project.race(&format!("{BOTH} --build make --run '{run}'"))), "1 2");
+}
+
+#[test]
+fn an_installed_library_header_or_script_that_hides_the_rivals_own_gets_an_error_that_names_it() {
+    let set_up = "mkdir ../installed; cp job.c ../installed; cc -c job.c; ar rc ../installed/libjob.a job.o";
+    let Some(project) = Project::new(PLAIN, set_up) else { return };
+    let library = "cc -c job.c && ar rc libjob.a job.o && cc main.c -LCHECKOUT/../installed -L. -ljob -o app";
+    let header = r##"echo "#include <job.c>" | cc -I../installed -I. main.c -xc - -o app"##;
+    for (build, run, path) in [
+        (library, "./app", "installed/libjob.a"),
+        (header, "./app", "installed/job.c"),
+        ("true", "cat main.c CHECKOUT/../installed/job.c", "installed/job.c"),
+    ] {
+        let error = project.error(&mut project.race(&format!("{BOTH} --build '{build}' --run '{run}'")));
+        assert_says(error, &[&format!("main used {} in place of its own", project.path(path))]);
+    }
+
+    // Another project's file of the same name is no version of this one's.
+    project.shell("echo '/* Something else. */' >../installed/job.c; rm $NOTES/log");
+    let race = format!("{BOTH} --build true --run 'cat main.c ../installed/job.c; echo ran >>$LOG'");
+    assert_eq!(project.versions(&mut project.race(&race)), "ran");
+
+    let race = format!("{BOTH} --build 'cc main.c $VTABLE_BENCH_DIR/job.c -o app' --run ./app");
+    assert_eq!(project.versions(&mut project.race(&race)), "2", "the user has asked for that file");
+
+    project.shell("make -s; cp app ../installed");
+    let error = project.error(&mut project.race("--build 'make && cp app CHECKOUT/../installed' --run true"));
+    assert_says(error, &[&format!("tried to change {}, ", project.path("installed/app"))]);
+}
+
+#[test]
+fn a_race_can_start_in_a_build_folder_that_git_ignores() {
+    let Some(project) = Project::new(PLAIN, "mkdir build") else { return };
+    let mut race = project.race(&format!("{BOTH} --build 'cc ../*.c -o app' --run ./app"));
+    assert_eq!(project.versions(race.current_dir(project.path("project/build"))), "1 2");
 }
 
 #[test]
@@ -225,7 +261,8 @@ fn objects_that_two_builds_share_get_an_error_that_names_them() {
 fn a_run_that_changes_many_files_is_guarded_by_the_kernel_and_not_audited() {
     let Some(project) = Project::new(PLAIN, "") else { return };
     let changes = "for file in $(seq 2000); do : >file; done; ./app";
-    let filters = "grep Seccomp_filters /proc/self/status >>$NOTES/filters";
+    // Unlike Landlock, the audit refuses a change with the error "Read-only file system".
+    let filters = "(echo >CHECKOUT/.git/probe) 2>&1 | grep -c Read-only >>$NOTES/filters; true";
     let race = || project.race(&format!("--build make --run '{changes}; {filters}'"));
     let error = project.error(&mut confined(race(), || forbid(libc::SYS_landlock_create_ruleset)));
     assert_says(error, &["changes so many files", "lacks the Landlock"]);
@@ -245,6 +282,9 @@ fn a_run_that_changes_many_files_is_guarded_by_the_kernel_and_not_audited() {
     let third_run = "echo >>runs; test $(wc -l <runs) -lt 3 || echo >CHECKOUT/new";
     let error = project.error(&mut project.race(&format!("--build make --run '{changes}; {third_run}'")));
     assert_says(error, &[&project.path("project/new"), "Permission denied"]);
+    let third_run = third_run.replace("echo >CHECKOUT/new", "chmod 0 CHECKOUT/job.c");
+    let error = project.error(&mut project.race(&format!("--build make --run '{changes}; {third_run}'")));
+    assert_says(error, &[&format!("tried to change {}, ", project.path("project/job.c"))]);
 }
 
 #[test]
@@ -274,13 +314,17 @@ fn a_path_above_the_checkout_can_be_read_and_a_write_there_stays_in_the_copy() {
 
 #[test]
 fn a_failure_names_the_file_that_the_copy_lacks_and_otherwise_blames_none() {
-    let Some(project) = Project::new(PLAIN, "make -s; touch ignored.txt ignored.h new.txt") else { return };
+    let Some(project) = Project::new(PLAIN, "make -s; mkdir ignored; touch ignored.txt ignored.h new.txt")
+    else {
+        return;
+    };
     for (race, name) in [
         ("--build make --run 'cat ignored.txt'", "ignored.txt"),
         ("--build make --run 'cat ignored.txt 2>/dev/null'", "ignored.txt"),
         ("--build 'cc -include ignored.h main.c job.c' --run true", "ignored.h"),
         ("--build 'echo app: ignored.h >>Makefile; make' --run true", "ignored.h"),
         ("--build true --run ./app", "app"),
+        ("--build make --run './app >ignored/out'", "ignored"),
         ("--rev main --build make --run 'cat new.txt'", "new.txt"),
     ] {
         assert_says(project.error(&mut project.race(race)), &[&format!("lacks {name}.")]);
@@ -373,25 +417,20 @@ fn sccache_has_its_hits_and_the_users_server_is_not_asked_to_write_in_the_checko
         return;
     }
     let Some(project) = Project::new(&cached_makefile("sccache", "-g"), LOGGING_COMPILER) else { return };
-    let free_port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    let free_port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
     let cache = project.desk.notes.path().join("cache").display().to_string();
     let variables = [("SCCACHE_DIR", cache), ("SCCACHE_SERVER_PORT", free_port.to_string())];
-    let [first, second] = project.compiles(&variables)[..] else { unreachable!() };
-    assert!(first >= 3 && second == 0, "{first}, {second}");
+    // The server is started directly, since the client of sccache 0.4 can miss the news that it is ready.
+    let mut server = Command::new("sccache");
+    server.envs(variables.clone()).env("SCCACHE_START_SERVER", "1").env("SCCACHE_NO_DAEMON", "1");
+    let mut server = server.env("SCCACHE_IDLE_TIMEOUT", "120").spawn().unwrap();
+    wait_until(&mut server, || TcpStream::connect(("127.0.0.1", free_port)).ok());
 
-    let server = |order| {
-        Command::new("sccache")
-            .arg(order)
-            .envs(variables.clone())
-            .env("SCCACHE_IDLE_TIMEOUT", "60")
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .status()
-    };
-    assert!(server("--start-server").unwrap().success());
+    let compiles = project.compiles(&variables);
     let mut race = project.race("--build 'sccache cc -c job.c -o CHECKOUT/job.o' --run true");
-    let error = project.error(race.envs(variables.clone()));
-    server("--stop-server").unwrap();
+    let error = project.error(race.envs(variables));
+    server.kill().and_then(|()| server.wait()).unwrap();
+    assert!(compiles[0] >= 3 && compiles[1] == 0, "{compiles:?}");
     assert_says(error, &[&format!("tried to change {}, ", project.path("project/job.o"))]);
 }
 

@@ -40,6 +40,12 @@ pub enum Effect {
     ByFlag(Action, usize),
 }
 
+impl Effect {
+    pub fn is_on_metadata(self) -> bool {
+        matches!(self, OnTarget(ChangeMetadata) | OnLink(ChangeMetadata) | ByFlag(ChangeMetadata, _))
+    }
+}
+
 pub fn operands() -> impl Iterator<Item = Operand> {
     let rows = EVERYWHERE.iter().chain(LEGACY);
     rows.map(|&(call, name, effect)| Operand { call, name, effect })

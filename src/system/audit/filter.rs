@@ -30,6 +30,7 @@ impl Filter {
         for operand in calls::operands().unique_by(|operand| operand.call) {
             let steps = match operand.effect {
                 _ if scope == Scope::Everything => vec![notify],
+                effect if scope == Scope::Metadata && !effect.is_on_metadata() => continue,
                 Effect::OnTarget(action) if !action.is_change() => continue,
                 Effect::Open(place) => {
                     // Both processors are little-endian, so an argument starts with its low half.

@@ -36,6 +36,8 @@ pub enum Scope {
     Everything,
     /// Only the calls that may change a file.
     Changes,
+    /// Only the calls whose action is [`Action::ChangeMetadata`].
+    Metadata,
 }
 
 /// What a system call is about to do to a file.

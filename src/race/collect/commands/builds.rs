@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 use itertools::Itertools;
 
-use super::copy::Project;
+use super::copy::{Project, WORKING_TREE};
 use super::rival::{Rival, Wanted};
 use super::workspace::Workspace;
 use crate::race::collect::toolchain::first_errors;
@@ -28,7 +28,7 @@ pub fn build_all<'a>(
         "a race of builds has to watch what they do with your files, and this system won't let it. Build each rival \
          yourself, and race them with --run alone. The cause",
     )?;
-    let project = Project::here()?;
+    let project = Project::here(revisions.iter().any(|revision| *revision != WORKING_TREE))?;
     let commits: Vec<_> = revisions.iter().map(|revision| project.commit(revision)).try_collect()?;
 
     let mut rivals = Vec::new();
@@ -81,7 +81,7 @@ fn build(rival: &mut Rival, meanwhile: impl Fn()) -> Result<()> {
 /// Fails if one rival's build wrote code outside its copy that another rival uses, or replaces.
 pub fn check_no_code_is_shared(rivals: &[Rival]) -> Result<()> {
     let built =
-        rivals.iter().filter_map(|rival| Some((&rival.wanted.name, &rival.workspace.as_ref()?.shared_files)));
+        rivals.iter().filter_map(|rival| Some((&rival.wanted.name, &rival.workspace.as_ref()?.files_used)));
     for pair in built.clone().permutations(2) {
         let [(name, files), (other_name, other_files)] = pair[..] else { unreachable!("it is a pair") };
         if let Some(file) = files.shared_with(other_files) {
@@ -92,6 +92,20 @@ pub fn check_no_code_is_shared(rivals: &[Rival]) -> Result<()> {
                  path.",
                 file.display()
             );
+        }
+    }
+    Ok(())
+}
+
+/// Fails if a rival read an installed header or script of the project, in place of its own.
+pub fn check_no_source_is_installed(rivals: &[Rival]) -> Result<()> {
+    let all =
+        rivals.iter().flat_map(|rival| &rival.workspace).map(|workspace| &workspace.files_used).collect_vec();
+    for rival in rivals {
+        if let Some(workspace) = &rival.workspace
+            && let Some(file) = workspace.files_used.installed_source(&all)
+        {
+            bail!(workspace.in_place_of_own(&rival.wanted.name, file));
         }
     }
     Ok(())

@@ -14,6 +14,7 @@ mod rival;
 mod runs;
 mod seal;
 mod tally;
+mod timed_guard;
 mod warm_up;
 mod workspace;
 
@@ -106,7 +107,8 @@ impl Request<'_> {
             warmed.push(warm_up.run(rival, &mut runner, own_folder)?);
         }
         builds::check_no_code_is_shared(&rivals)?;
-        warm_up::choose_guard(&mut rivals, &warmed)?;
+        builds::check_no_source_is_installed(&rivals)?;
+        timed_guard::choose(&mut rivals, &warmed)?;
 
         stage("racing", start.elapsed() * (1 + ENOUGH_LINKS as u32));
         let pairs = loop {

@@ -1,7 +1,7 @@
 //! Where a path really leads, and what kind of file is there.
 
 use std::env;
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 
@@ -11,7 +11,10 @@ const MOST_LINKS: usize = 40;
 /// How ELF files, archives, thin archives and LLVM's bitcode start.
 const COMPILED: [&[u8]; 4] = [b"\x7fELF", b"!<arch>", b"!<thin>", b"BC\xc0\xde"];
 
-const SOURCE_EXTENSIONS: &str = "c cc cpp cxx c++ h hh hpp hxx inc inl ipp s S rs go zig java class jar py pyc rb pl pm lua js mjs cjs wasm sh";
+/// The extensions of source files, and of bytecode.
+const SOURCE_EXTENSIONS: &str = "c cc cpp cxx c++ h hh hpp hxx inc inl ipp tcc s S rs go zig swift cu f90 hs ml \
+    java kt scala groovy clj class jar cs dll py pyc pyx rb pl pm lua tcl php js mjs cjs ts wasm \
+    sh bash zsh awk sed jq r R jl el scm lisp ex exs erl beam";
 
 /// The variables that move a tool's cache, each with the cache's usual place in the user's home.
 pub const CACHES: [(&str, &str); 10] = [
@@ -114,6 +117,23 @@ pub fn starts_with(file: &Path, beginnings: &[&[u8]]) -> bool {
         && beginnings.iter().any(|beginning| start.starts_with(beginning))
 }
 
+/// Returns the file that `file` stands for. Python reads only `__pycache__/NAME.TAG.pyc` where that is up to
+/// date, and this returns `NAME.py` for it. Any other file stands for itself.
+pub fn source_of(file: &Path) -> PathBuf {
+    let python_source = || {
+        let cache = file.parent().filter(|folder| folder.ends_with("__pycache__"))?;
+        let (name, _tag) = file.file_name()?.to_str()?.split_once('.')?;
+        Some(cache.with_file_name(format!("{name}.py")))
+    };
+    python_source().unwrap_or_else(|| file.into())
+}
+
+pub fn have_same_content(first: &Path, second: &Path) -> bool {
+    let size = |file: &Path| file.metadata().map(|metadata| metadata.len()).ok();
+    let is_one_file = second.canonicalize().is_ok_and(|second| second == first);
+    is_one_file || (size(first) == size(second) && fs::read(first).ok() == fs::read(second).ok())
+}
+
 /// Returns `libz` for `libz.so.1.3`, and `None` for a file that isn't named as a shared library is.
 pub fn library_name(file: &Path) -> Option<&str> {
     let (name, version) = file.file_name()?.to_str()?.rsplit_once(".so")?;
@@ -122,7 +142,6 @@ pub fn library_name(file: &Path) -> Option<&str> {
 
 #[cfg(test)]
 mod tests {
-    use std::fs;
     use std::os::unix::fs::symlink;
 
     use super::*;

@@ -5,13 +5,12 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 
 use super::relink::{Linked, Relinker};
 use super::rival::Rival;
 use super::runs::Runner;
-use super::workspace::Workspace;
 use crate::core::{Language, Reading, percent, program_of, public_program};
 use crate::race::collect::link::lld_folder;
 use crate::race::collect::toolchain::{Compiler, Toolchain};
@@ -21,11 +20,6 @@ use crate::system::{self, Executable};
 
 /// The largest share of its run that an interleaved rival may spend waiting, or on several CPUs.
 const MOST_UNCHARGED: f64 = 0.1;
-/// The audit adds much the same time to each rival, which brings their ratio nearer to 1. It is avoided
-/// beyond this share of a run's time.
-const NOTICEABLE_AUDIT: f64 = 0.01;
-/// Where the audit can't be avoided, the race is refused beyond this share. It makes a gap of 5% one of 4.5%.
-const TOLERABLE_AUDIT: f64 = 0.1;
 
 /// What all the warm-ups of a race have in common.
 pub struct WarmUp {
@@ -103,30 +97,6 @@ impl WarmUp {
             (_, Some(_)) => try_once(),
             fit => Ok(fit),
         }
-    }
-}
-
-/// Switches all the rivals to Landlock if the audit would slow any of them, so that all are timed alike.
-pub fn choose_guard(rivals: &mut [Rival], warmed: &[Warmed]) -> Result<()> {
-    let shares = rivals.iter().zip(warmed).filter_map(|(rival, warmed)| {
-        Some((rival.workspace.as_ref()?.audit_share(&warmed.ran), &rival.wanted.name))
-    });
-    let slowest = shares.max_by(|(first, _), (second, _)| first.total_cmp(second));
-    let Some((share, name)) = slowest.filter(|(share, _)| *share > NOTICEABLE_AUDIT) else { return Ok(()) };
-
-    let workspaces = rivals.iter().flat_map(|rival| &rival.workspace);
-    match workspaces.map(Workspace::confinement).collect::<Result<Vec<_>>>() {
-        Ok(confinements) => {
-            let workspaces = rivals.iter_mut().flat_map(|rival| &mut rival.workspace);
-            workspaces.zip(confinements).for_each(|(workspace, confinement)| workspace.confine(confinement));
-            Ok(())
-        }
-        Err(_) if share <= TOLERABLE_AUDIT => Ok(()),
-        Err(cause) => bail!(
-            "{name} changes so many files that watching each change would distort its time. The kernel can't \
-             guard your checkout in place of that, since {cause}.\n\
-             Build each rival yourself, and race them with --run alone."
-        ),
     }
 }
 

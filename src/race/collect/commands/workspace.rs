@@ -8,7 +8,6 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Arc, LazyLock};
-use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use itertools::Itertools;
@@ -17,11 +16,12 @@ use regex_lite::{Captures, Regex};
 use super::catch::Caught;
 use super::copy::{Project, Shadow};
 use super::environment::Environment;
-use super::paths::resolve;
+use super::paths::{is_compiled, resolve};
 use super::relink::Linked;
+use super::seal::between_rivals::FilesUsed;
 use super::seal::missing::{self, Failure};
-use super::seal::own_code::{self, SharedFiles};
-use super::seal::{Seal, Trail};
+use super::seal::own_code;
+use super::seal::{ChangeCounts, Seal, Trail};
 use crate::system::Confinement;
 use crate::system::audit::{self, Scope};
 use crate::system::supervisor::shell::{self, Ran};
@@ -32,10 +32,10 @@ static UPWARD_PATH: LazyLock<Regex> = LazyLock::new(|| {
         .expect("it is valid")
 });
 
-/// Roughly what the audit adds to one system call, at most.
-const AUDIT_TIME: Duration = Duration::from_micros(30);
-/// Auditing this many changes takes less time than starting a program does, so they aren't counted.
-const FEW_CHANGES: u32 = 10;
+/// Matches a word of a command that names a file by `$VTABLE_BENCH_DIR`.
+static NAMED_PATH: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"\$\{?VTABLE_BENCH_DIR\}?"?/(?<path>[^\s"';|&<>()]+)"#).expect("it is valid")
+});
 
 #[derive(Clone, Copy, PartialEq)]
 enum Stage {
@@ -49,7 +49,7 @@ pub struct Workspace {
     pub commit: Option<String>,
     /// The executables and libraries that its build linked.
     pub linked: Vec<Linked>,
-    pub shared_files: SharedFiles,
+    pub files_used: FilesUsed,
     seal: Arc<Seal>,
     environment: Environment,
     stage: Stage,
@@ -59,7 +59,10 @@ pub struct Workspace {
     checksums: HashSet<u32>,
     /// What the warm-up did with files.
     warm_up: Trail,
-    /// If this is set, it guards the timed runs in place of the audit.
+    /// The real paths of the files that its commands name by `$VTABLE_BENCH_DIR`.
+    named_files: HashSet<PathBuf>,
+    /// Which system calls of its next command are audited.
+    audited: Option<Scope>,
     confinement: Option<Confinement>,
 }
 
@@ -73,22 +76,22 @@ impl Workspace {
         protected: Arc<HashSet<PathBuf>>,
     ) -> Result<Self> {
         let folder = shadow.path_of(&project.current);
-        ensure!(
-            folder.is_dir(),
-            "it has no folder {}",
-            project.current.strip_prefix(&project.root)?.display()
-        );
+        // The user may be in a build folder, which no copy has.
+        ensure!(resolve(&folder, true).path.starts_with(shadow.top()), "the current folder is a link in it");
+        std::fs::create_dir_all(&folder)?;
         let seal = Arc::new(Seal::new(shadow, own_folder, protected));
         Ok(Self {
             commit,
             linked: Vec::new(),
-            shared_files: SharedFiles::default(),
+            files_used: FilesUsed::default(),
             environment: Environment::new(&seal, folder)?,
             seal,
             stage: Stage::Build,
             respelt: HashMap::new(),
             checksums: HashSet::new(),
             warm_up: Trail::default(),
+            named_files: HashSet::new(),
+            audited: Some(Scope::Everything),
             confinement: None,
         })
     }
@@ -98,16 +101,20 @@ impl Workspace {
         &self.environment.folder
     }
 
-    /// Copies what `line` names outside the checkout, such as `../data`.
+    /// Notes which of the user's files `line` names, and copies those outside the checkout, such as `../data`.
     ///
     /// An outward link would do for most programs, but `find`, `tar` and `du` don't follow a link that they
     /// are given. They do if its name ends in a slash, so a folder that is too large to copy gets one.
     pub fn import_paths_in(&mut self, line: &str) -> Result<()> {
         let shadow = &self.seal.shadow;
+        let real_folder = shadow.real_path(self.folder()).expect("the copy is in its shadow");
+        for found in NAMED_PATH.captures_iter(line) {
+            self.named_files.insert(resolve(&real_folder.join(&found["path"]), true).path);
+        }
+
         let mut large_folders = HashSet::new();
         for found in UPWARD_PATH.captures_iter(line) {
             let word = found.name("path").expect("the pattern has it").as_str();
-            let real_folder = shadow.real_path(self.folder()).expect("the copy is in its shadow");
             let real = resolve(&real_folder.join(word.trim_end_matches('/')), false).path;
             if real.exists() && !real.starts_with(&shadow.checkout) && !shadow.import(&real)? && real.is_dir()
             {
@@ -125,15 +132,14 @@ impl Workspace {
     /// Returns a command that runs `line` in the copy, under the seal.
     pub fn command(&self, line: &str) -> Result<Command> {
         let mut command = self.unsealed_command(line);
-        if let Some(confinement) = &self.confinement {
-            confinement.apply(&mut command);
-            return Ok(command);
-        }
         // The count is then this command's alone, and leaves out the preparation before it.
         self.seal.take_count_of_changes();
-        // The warm-up has shown what a run reads, and auditing every read would slow a timed run.
-        let scope = if self.stage == Stage::Timed { Scope::Changes } else { Scope::Everything };
-        audit::attach(&mut command, scope, self.seal.clone())?;
+        if let Some(confinement) = &self.confinement {
+            confinement.apply(&mut command);
+        }
+        if let Some(scope) = self.audited {
+            audit::attach(&mut command, scope, self.seal.clone())?;
+        }
         Ok(command)
     }
 
@@ -172,9 +178,9 @@ impl Workspace {
 
     /// Fails if the build used code that isn't the rival's own.
     pub fn finish_build(&mut self, who: &str) -> Result<()> {
-        let trail = self.seal.take_trail();
+        let trail = self.take_trail();
         own_code::check_build(&self.seal, &trail, who)?;
-        self.shared_files = SharedFiles::of_build(&self.seal, &trail);
+        self.files_used = FilesUsed::of_build(&self.seal, &trail);
 
         let links = self.seal.take_links();
         self.checksums = links.iter().map(|caught| caught.checksum).collect();
@@ -188,26 +194,35 @@ impl Workspace {
     ///
     /// Returns the links that the warm-up made, if they have other code than the build's.
     pub fn finish_warm_up(&mut self, copies_differ: bool, who: &str) -> Result<Vec<Caught>> {
-        let trail = self.seal.take_trail();
-        own_code::check_run(&self.seal, &trail, &self.linked_paths(), who)?;
+        let trail = self.take_trail();
+        own_code::check_run(&self.seal, &trail, &self.files_used, &self.linked_paths(), who)?;
         if copies_differ {
-            own_code::check_run_is_own(&self.seal, &trail, &self.shared_files, who)?;
+            own_code::check_run_is_own(&self.seal, &trail, &self.files_used, who)?;
         }
-        self.shared_files.add_reads(&trail);
+        self.files_used.add_reads(&trail);
         self.warm_up = trail;
         self.stage = Stage::Timed;
+        // The warm-up has shown what a run reads, and auditing every read would slow a timed run.
+        self.audited = Some(Scope::Changes);
 
         let mut links = self.seal.take_links();
         links.retain(|caught| !self.checksums.contains(&caught.checksum));
         Ok(links)
     }
 
-    /// Estimates the time that auditing the changes of the latest run adds, as a share of the run's own.
-    pub fn audit_share(&self, ran: &Ran) -> f64 {
-        let changes = self.seal.take_count_of_changes().saturating_sub(FEW_CHANGES);
-        // The elapsed time includes the audit, and the CPU time may be that of many threads.
-        let own_time = ran.cpu.min(ran.elapsed).max(AUDIT_TIME);
-        (AUDIT_TIME * changes).div_duration_f64(own_time)
+    /// Takes the trail, less the source files that the user has chosen to give every rival.
+    fn take_trail(&self) -> Trail {
+        let mut trail = self.seal.take_trail();
+        trail.read.retain(|file| !self.named_files.contains(file) || is_compiled(file));
+        trail
+    }
+
+    pub fn in_place_of_own(&self, who: &str, file: &Path) -> String {
+        own_code::in_place_of_own(who, &self.seal, file)
+    }
+
+    pub fn changes_of_latest_run(&self) -> ChangeCounts {
+        self.seal.take_count_of_changes()
     }
 
     /// Returns a Landlock ruleset that lets a run write only where the warm-up did.
@@ -215,8 +230,9 @@ impl Workspace {
         Confinement::new(&self.seal.writable_places(&self.warm_up)?)
     }
 
-    /// Has the timed runs guarded by `confinement`, in place of the audit.
-    pub fn confine(&mut self, confinement: Confinement) {
+    /// Has the timed runs guarded by `confinement`, with only the calls of one scope `still_audited`.
+    pub fn confine(&mut self, confinement: Confinement, still_audited: Option<Scope>) {
+        self.audited = still_audited;
         self.confinement = Some(confinement);
     }
 

@@ -47,8 +47,6 @@ impl Repository {
     /// This is where git applies `safe.directory`. Later commands name the repository outright.
     pub fn around(folder: &Path) -> Result<Self> {
         let tree = path(answer(git_in(folder).args(["rev-parse", "--show-toplevel"]))?.trim_ascii_end());
-        let is_ignored = answer(git_in(folder).args(["check-ignore", "--quiet", "."])).is_ok();
-        ensure!(!is_ignored, "git ignores the current folder");
         let git_folder = answer(git_in(folder).args(["rev-parse", "--absolute-git-dir"]))?;
         Ok(Self { git_folder: path(git_folder.trim_ascii_end()), tree })
     }
@@ -187,6 +185,10 @@ impl Repository {
         }
         Ok(())
     }
+}
+
+pub fn is_ignored(folder: &Path) -> bool {
+    answer(git_in(folder).args(["check-ignore", "--quiet", "."])).is_ok()
 }
 
 fn path(bytes: &[u8]) -> PathBuf {

@@ -40,9 +40,13 @@ pub struct Project {
 }
 
 impl Project {
-    pub fn here() -> Result<Self> {
+    /// A folder that git ignores is a project of its own, unless the race `needs_history`, or it is a build folder.
+    pub fn here(needs_history: bool) -> Result<Self> {
         let current = std::env::current_dir().context("the current folder is gone")?;
-        let repository = Repository::around(&current).map_err(|error| format!("{error:#}"));
+        let mut repository = Repository::around(&current).map_err(|error| format!("{error:#}"));
+        if !needs_history && git::is_ignored(&current) && !files::is_left_by_build_system(&current) {
+            repository = Err("git ignores the current folder".into());
+        }
         let root = repository.as_ref().map_or(&current, |repository| &repository.tree).clone();
         Ok(Self { root, current, repository })
     }

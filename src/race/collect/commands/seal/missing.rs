@@ -9,8 +9,16 @@ use crate::core::listed;
 use crate::race::collect::commands::paths::resolve;
 
 /// How common tools say that a file is missing, in lower case.
-const COMPLAINTS: [&str; 6] =
-    ["no such file", "not found", "no rule to make", "not exist", "cannot find", "could not find"];
+const COMPLAINTS: [&str; 8] = [
+    "no such file",
+    "not found",
+    "no rule to make",
+    "not exist",
+    "cannot find",
+    "could not find",
+    "nonexistent",
+    "not a directory",
+];
 const MOST_NAMED: usize = 3;
 
 /// A command that failed.
@@ -34,9 +42,12 @@ pub fn explain(seal: &Seal, failure: &Failure) -> String {
         lines += &format!(
             "\nThat ran in a copy of your checkout, which lacks {}. A copy of a revision has only that revision's \
              files. A copy of the working tree leaves out what git ignores, and what CMake or Cargo generated.\n\
-             Have --build make such a file, or read your own as \"$VTABLE_BENCH_DIR/FILE\".",
+             Have --build make such a file, or name your own in the command as \"$VTABLE_BENCH_DIR/FILE\".",
             listed(names)
         );
+    }
+    if failure.output.contains("could not load cache") {
+        lines += "\nA copy has no folder that CMake has configured. Have --build configure one, as with `cmake -B build`.";
     }
     // Git's own refusals are routine: it tries to refresh the time of each object that it borrows.
     let mut refused = failure.trail.refusals.iter().map(|refusal| &refusal.path);
@@ -59,7 +70,10 @@ fn missing_files(seal: &Seal, failure: &Failure) -> Vec<PathBuf> {
     let complained_of = complaints(failure.output).flat_map(words).filter_map(|word| {
         // This is Make's word for the file that it found none of.
         let word = if word == "makefile" { "Makefile" } else { word };
-        seal.shadow.real_path(&resolve(&failure.folder.join(word), true).path)
+        let path = resolve(&failure.folder.join(word), true).path;
+        // An output can't be made in a folder that is missing.
+        let real = seal.shadow.real_path(&path)?;
+        Some(real.ancestors().find(|real| real.exists())?.to_owned())
     });
 
     let mut files = complained_of.filter(is_missing).chain(named).unique().collect_vec();

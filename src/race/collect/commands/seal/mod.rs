@@ -5,6 +5,7 @@
 //! inputs may rightly come from the checkout. It goes into a [`Trail`] instead, from which
 //! `own_code` finds out afterwards whether a rival used code that isn't its own.
 
+pub mod between_rivals;
 pub mod missing;
 pub mod own_code;
 
@@ -20,7 +21,7 @@ use nix::unistd::Pid;
 
 use super::catch::{Catcher, Caught};
 use super::copy::Shadow;
-use super::paths::{Resolved, is_in_cache, is_object, library_name, resolve};
+use super::paths::{Resolved, is_code, is_in_cache, library_name, resolve};
 use crate::system;
 use crate::system::audit::{Access, Action, Auditor};
 
@@ -49,8 +50,7 @@ struct State {
     too_large: HashSet<PathBuf>,
     /// The real folders that a command has opened through one of those links.
     read_only: HashSet<PathBuf>,
-    /// How many system calls have asked to change a file.
-    changes: u32,
+    changes: ChangeCounts,
     is_building: bool,
 }
 
@@ -71,6 +71,14 @@ pub struct Trail {
     refusals: Vec<Refusal>,
 }
 
+/// How many system calls have asked to change a file.
+#[derive(Clone, Copy, Default)]
+pub struct ChangeCounts {
+    pub all: u64,
+    /// Those that change only a file's permissions, owner, times or attributes.
+    pub metadata: u64,
+}
+
 struct Refusal {
     path: PathBuf,
     /// Whether programs are known to do without this change, as Python does without its `.pyc` files.
@@ -86,7 +94,7 @@ impl Seal {
             programs: HashMap::new(),
             too_large: HashSet::new(),
             read_only: HashSet::new(),
-            changes: 0,
+            changes: ChangeCounts::default(),
             is_building: true,
         };
         Self { shadow, own_folder: own_folder.into(), protected, state: Mutex::new(state) }
@@ -109,7 +117,7 @@ impl Seal {
     }
 
     /// Returns how many changes have been audited since the previous call.
-    pub fn take_count_of_changes(&self) -> u32 {
+    pub fn take_count_of_changes(&self) -> ChangeCounts {
         std::mem::take(&mut self.state().changes)
     }
 
@@ -145,11 +153,18 @@ impl Seal {
         let Some(Refusal { path, .. }) = trail.refusals.iter().find(|each| !each.is_optional) else {
             return Ok(());
         };
-        let place =
-            if path.starts_with(&self.shadow.checkout) { "your checkout" } else { "one of your own folders" };
+        let reason = if path.starts_with(&self.shadow.checkout) {
+            "is in your checkout"
+        } else if self.is_protected(path) {
+            "your checkout links to"
+        } else if is_users_code(path) {
+            "is code that you had before the race"
+        } else {
+            "lies outside its copy, and was too large to copy or behind a symbolic link"
+        };
         bail!(
-            "{who} tried to change {}, which is in {place}. The race refused that, and the file is as it was.\n\
-             Each rival has its own copy of the checkout, and starts in that. Use a relative path to write there.",
+            "{who} tried to change {}, which {reason}. The race refused that, and the file is as it was.\n\
+             Each rival starts in its own copy of the checkout. Have it write within that, by a relative path.",
             path.display()
         )
     }
@@ -242,7 +257,7 @@ impl Seal {
             || is_behind_link_in_copy
             || is_read_only
             || moves_checkout
-            || (state.is_building && is_users_object(path))
+            || (state.is_building && is_users_code(path))
     }
 
     /// sccache's server isn't audited if the user started it. So the client's arguments are audited in its place.
@@ -272,7 +287,8 @@ impl Auditor for Seal {
         match access.action {
             Action::Read | Action::Execute => self.audit_use(state, access),
             _ => {
-                state.changes = state.changes.saturating_add(1);
+                state.changes.all += 1;
+                state.changes.metadata += u64::from(access.action == Action::ChangeMetadata);
                 self.audit_change(state, access)?;
             }
         }
@@ -280,13 +296,13 @@ impl Auditor for Seal {
     }
 }
 
-/// Whether `file` is an object that the user compiled before the race.
+/// Whether `file` is code that was there before the race, such as an installed program or the user's own object.
 ///
-/// If a rival replaced it, the user's next build would take the rival's for up to date, and link that.
-fn is_users_object(file: &Path) -> bool {
+/// If a build replaced it, the user would be left with a rival's version.
+fn is_users_code(file: &Path) -> bool {
     let is_older = |modified| modified < *RACE_STARTED;
-    is_object(file)
-        && file.metadata().and_then(|file| file.modified()).is_ok_and(is_older)
+    file.metadata().and_then(|file| file.modified()).is_ok_and(is_older)
+        && is_code(file)
         && !is_in_cache(file)
 }
 

@@ -1,62 +1,25 @@
 //! Checks that each rival is built from its own revision's code, and runs that code.
 //!
-//! If two rivals ran the same code by accident, any regression would come out as a tie. That can
-//! happen in three ways, and each has a check here: code comes from the user's checkout, from an
-//! installed copy of the project, or from a file that another rival's build wrote.
+//! If two rivals ran the same code by accident, any regression would come out as a tie. The checks
+//! here find code that came from the user's checkout, and installed copies of what the build makes.
+//! Those that need several rivals' trails are in `between_rivals`.
 
-use std::collections::BTreeSet;
-use std::fs;
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
+use super::between_rivals::FilesUsed;
 use super::{Seal, Trail};
 use crate::core::listed;
-use crate::race::collect::commands::paths::{is_code, is_compiled, is_in_cache, is_object, library_name};
+use crate::race::collect::commands::paths::{
+    have_same_content, is_code, is_compiled, library_name, source_of,
+};
 
 const MOST_NAMED: usize = 5;
 
-/// What one rival did with the files outside its copy.
-#[derive(Default)]
-pub struct SharedFiles {
-    /// The files that its build wrote.
-    built: BTreeSet<PathBuf>,
-    /// The files that its build or its run read.
-    read: BTreeSet<PathBuf>,
-    own_folder: PathBuf,
-}
-
-impl SharedFiles {
-    pub fn of_build(seal: &Seal, trail: &Trail) -> Self {
-        let copy = seal.shadow.copy();
-        let mut files = Self { own_folder: seal.own_folder.clone(), ..Self::default() };
-        files.built.extend(trail.written.iter().filter(|file| !file.starts_with(&copy)).cloned());
-        files.add_reads(trail);
-        files
-    }
-
-    pub fn add_reads(&mut self, trail: &Trail) {
-        self.read.extend(trail.read.iter().filter(|file| !file.starts_with(&self.own_folder)).cloned());
-    }
-
-    /// Deletes the objects that the build made outside its copy. The user's next build could otherwise link them.
-    pub fn remove_objects(&self) {
-        for object in self.built.iter().filter(|file| is_object(file) && !is_in_cache(file)) {
-            let _ = fs::remove_file(object);
-        }
-    }
-
-    /// Finds code that the build of the `other` rival made, and that this one uses or makes too.
-    pub fn shared_with<'a>(&'a self, other: &'a Self) -> Option<&'a Path> {
-        let overwritten = self.built.intersection(&other.built);
-        // A cache names each file by its content, so a rival that finds one there has found its own.
-        let borrowed = self.read.intersection(&other.built).filter(|file| !is_in_cache(file));
-        let others_own = self.read.iter().filter(|file| file.starts_with(&other.own_folder));
-        overwritten.chain(borrowed).chain(others_own).map(PathBuf::as_path).find(|file| is_code(file))
-    }
-}
-
-/// Fails if a build read the checkout's version of a file that differs in the rival's own revision.
+/// Fails if a build read the checkout's version of a file that differs in the rival's own revision, or
+/// linked an installed copy of a static library that it makes.
 pub fn check_build(seal: &Seal, trail: &Trail, who: &str) -> Result<()> {
     for file in trail.read.iter().filter(|file| seal.is_protected(file)) {
         // A build may fetch an ignored file such as Cargo.lock, and then change its own copy of that.
@@ -65,20 +28,33 @@ pub fn check_build(seal: &Seal, trail: &Trail, who: &str) -> Result<()> {
             check_against_own_version(seal, file, who)?;
         }
     }
+
+    let is_archive = |file: &&PathBuf| file.extension().is_some_and(|extension| extension == "a");
+    let copy = seal.shadow.copy();
+    let made = trail.written.iter().filter(is_archive).filter(|archive| archive.starts_with(&copy));
+    let names_made: HashSet<_> = made.map(|archive| archive.file_name()).collect();
+    for archive in trail.read.iter().filter(is_archive) {
+        let is_own = archive.starts_with(&copy) || trail.written.contains(archive);
+        // A build may copy a prebuilt library into its own folder.
+        let was_copied =
+            || trail.written.iter().filter(is_archive).any(|own| have_same_content(archive, own));
+        if !is_own && names_made.contains(&archive.file_name()) && !was_copied() {
+            bail!(in_place_of_own(who, seal, archive));
+        }
+    }
     Ok(())
 }
 
 /// Fails if a run used the checkout's code, or an installed copy, in place of the rival's own.
 ///
 /// `linked` lists the executables and libraries that the rival's build made.
-pub fn check_run(seal: &Seal, trail: &Trail, linked: &[&Path], who: &str) -> Result<()> {
+pub fn check_run(seal: &Seal, trail: &Trail, used: &FilesUsed, linked: &[&Path], who: &str) -> Result<()> {
     let mut from_checkout = trail.read.iter().filter(|file| seal.is_protected(file) && is_code(file));
     for file in from_checkout.clone() {
         check_against_own_version(seal, file, who)?;
     }
 
-    let copy = seal.shadow.copy();
-    let is_own = |file: &Path| file.starts_with(&copy) || linked.contains(&file);
+    let is_own = |file: &Path| used.is_own(file) || linked.contains(&file);
     let used_own = linked.iter().filter(|file| trail.read.contains(**file)).collect::<Vec<_>>();
     for library in trail.libraries.iter().filter(|library| !is_own(library)) {
         let is_namesake = |own: &Path| library_name(own) == library_name(library);
@@ -95,8 +71,7 @@ pub fn check_run(seal: &Seal, trail: &Trail, linked: &[&Path], who: &str) -> Res
         }
     }
 
-    let runs_own_code =
-        !used_own.is_empty() || trail.read.iter().any(|it| it.starts_with(&copy) && is_code(it));
+    let runs_own_code = !used_own.is_empty() || trail.read.iter().any(|it| is_own(it) && is_code(it));
     match from_checkout.next() {
         Some(file) if !runs_own_code => bail!(in_place_of_own(who, seal, file)),
         _ => Ok(()),
@@ -104,10 +79,8 @@ pub fn check_run(seal: &Seal, trail: &Trail, linked: &[&Path], who: &str) -> Res
 }
 
 /// Fails if a run can't depend on which rival it is, since it read no file of the rival's copy or of its build.
-pub fn check_run_is_own(seal: &Seal, trail: &Trail, shared: &SharedFiles, who: &str) -> Result<()> {
-    let copy = seal.shadow.copy();
-    let is_own = |file: &PathBuf| file.starts_with(&copy) || shared.built.contains(file);
-    if trail.read.iter().any(is_own) {
+pub fn check_run_is_own(seal: &Seal, trail: &Trail, used: &FilesUsed, who: &str) -> Result<()> {
+    if trail.read.iter().any(|file| used.is_own(file)) {
         return Ok(());
     }
     let programs = trail.executed.iter().map(|program| as_user_knows_it(seal, program));
@@ -120,7 +93,7 @@ pub fn check_run_is_own(seal: &Seal, trail: &Trail, shared: &SharedFiles, who: &
 
 /// A file that the rival has no version of passes. It may be a tool or a library that git ignores.
 fn check_against_own_version(seal: &Seal, file: &Path, who: &str) -> Result<()> {
-    let file = python_source(file).unwrap_or_else(|| file.into());
+    let file = source_of(file);
     let own = seal.shadow.path_of(&file);
     let is_gits = file.iter().any(|folder| folder == ".git");
     if !is_gits && own.is_file() && file.is_file() && !have_same_content(&file, &own) {
@@ -129,29 +102,17 @@ fn check_against_own_version(seal: &Seal, file: &Path, who: &str) -> Result<()> 
     Ok(())
 }
 
-/// Python reads only `__pycache__/NAME.TAG.pyc` where that is up to date. This returns `NAME.py`.
-fn python_source(file: &Path) -> Option<PathBuf> {
-    let cache = file.parent().filter(|folder| folder.ends_with("__pycache__"))?;
-    let (name, _tag) = file.file_name()?.to_str()?.split_once('.')?;
-    Some(cache.with_file_name(format!("{name}.py")))
-}
-
-fn have_same_content(first: &Path, second: &Path) -> bool {
-    let size = |file: &Path| file.metadata().map(|metadata| metadata.len()).ok();
-    let is_one_file = second.canonicalize().is_ok_and(|second| second == first);
-    is_one_file || (size(first) == size(second) && fs::read(first).ok() == fs::read(second).ok())
-}
-
 /// Returns the real path of a file, which may have been imported into the shadow.
 fn as_user_knows_it(seal: &Seal, file: &Path) -> String {
     seal.shadow.real_path(file).as_deref().unwrap_or(file).display().to_string()
 }
 
-fn in_place_of_own(who: &str, seal: &Seal, file: &Path) -> String {
+pub fn in_place_of_own(who: &str, seal: &Seal, file: &Path) -> String {
     format!(
-        "{who} used {}, which isn't that rival's own code, so the race has no verdict.\n\
-         Each rival has its own copy of the checkout, and starts in that. Look for that path in your commands, \
-         variables and build files, and make it relative.",
+        "{who} used {} in place of its own code, so the race has no verdict.\n\
+         Each rival starts in its own copy of the checkout, and should reach its code by relative paths. Check your \
+         commands and build files, variables such as LD_LIBRARY_PATH, and installed versions of the project.\n\
+         To give every rival one source file on purpose, name it in the command as \"$VTABLE_BENCH_DIR/FILE\".",
         as_user_knows_it(seal, file)
     )
 }
