@@ -25,7 +25,7 @@ use clap::{ArgMatches, CommandFactory, FromArgMatches};
 
 use crate::output::{harmless, wrap};
 use crate::system;
-use crate::system::supervisor::keeper;
+use crate::system::supervisor::{keeper, presence};
 use crate::timing::schedule::{self, WORKER};
 use arguments::{Arguments, Command};
 
@@ -54,18 +54,19 @@ impl std::fmt::Display for Status {
 /// Runs the `vtable-bench` command on this process's arguments.
 pub fn main() -> ExitCode {
     // Hundreds of workers start in a run, some under valgrind, so they do without the parser.
-    let printed = |text| print(text).map(|()| ExitCode::SUCCESS);
+    let printed = |text| print(text).map(|()| presence::exit(0));
     let outcome = match &std::env::args_os().skip(1).collect::<Vec<_>>()[..] {
         [first, ..] if first == WORKER => schedule::serve().and_then(printed),
         _ => execute(&Arguments::command().get_matches()).and_then(printed),
     };
     outcome.unwrap_or_else(|error| {
         system::tell(&harmless(&format!("error: {error:#}")));
-        ExitCode::from(match error {
+        let code = match error {
             _ if error.is::<Misuse>() => 2,
             _ if error.is::<race::TooSlow>() => 3,
             _ => error.downcast_ref().map_or(1, |Status(status, _)| *status),
-        })
+        };
+        presence::exit(code)
     })
 }
 

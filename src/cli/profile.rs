@@ -12,10 +12,15 @@ use crate::profile::collect::{Valgrind, sample};
 use crate::profile::data::counts::{Counted, Gap, Profile};
 use crate::profile::show::{SITES, gap, race, race_of};
 use crate::record::Data;
+use crate::system::supervisor::presence;
 use crate::system::{self, Request};
 
 pub fn profile(arguments: arguments::Profile, typed: String) -> Result<String> {
     ensure!(cfg!(target_os = "linux"), "a profile needs Linux");
+    // Whether the samples will need ptrace isn't known until it is too late to fork.
+    if !arguments.count {
+        presence::start()?;
+    }
     let words = arguments.command.iter().map(|word| word.to_string_lossy().into_owned()).collect_vec();
     let request = Request::new(arguments.command, arguments.json)?;
     let valgrind = arguments.count.then(Valgrind::prepare).transpose()?;

@@ -6,12 +6,18 @@ use super::arguments::{self, Form};
 use super::output::Output;
 use super::{Status, print};
 use crate::record::Data;
+use crate::system::supervisor::presence;
 use crate::system::{self, Request};
 use crate::weigh::collect;
 use crate::weigh::show::TYPES;
 
 pub fn weigh(arguments: arguments::Weigh, typed: String) -> Result<String> {
     let arguments::Weigh { file, pid, at, out, json, command } = arguments;
+    if pid.is_some() {
+        presence::start_outside_job()?;
+    } else if !command.is_empty() {
+        presence::start()?;
+    }
     let request = (!command.is_empty()).then(|| Request::new(command, json)).transpose()?;
     let output = Output::new(out.as_deref(), &[TYPES], Form::json_if(json))?;
     let (run, weighed) = match (file, pid, request) {

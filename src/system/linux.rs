@@ -1,9 +1,7 @@
 use std::ffi::CStr;
-use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::{fs, io, iter};
+use std::{io, iter};
 
-use itertools::Itertools;
 use nix::sched::{CpuSet, sched_getaffinity, sched_getcpu};
 use nix::sys::inotify::{AddWatchFlags, InitFlags, Inotify};
 use nix::sys::prctl;
@@ -13,6 +11,8 @@ use procfs::process::Process;
 use procfs::{CpuInfo, Current, ProcessCGroup};
 
 use super::cpus::Cpus;
+pub use super::proc::threads;
+pub use super::written::written_memory;
 use super::{Invocation, Place, ProcessSummary, read};
 
 pub fn place() -> Place {
@@ -92,45 +92,10 @@ fn readable_processes() -> impl Iterator<Item = Process> {
     procfs::process::all_processes().into_iter().flatten().flatten()
 }
 
-/// A line of a thread's status, such as `State`.
-pub fn status(thread: Pid, name: &str) -> Option<String> {
-    let status = fs::read(format!("/proc/{thread}/status")).ok()?;
-    String::from_utf8_lossy(&status)
-        .lines()
-        .find_map(|line| Some(line.strip_prefix(name)?.strip_prefix(':')?.trim().into()))
-}
-
 /// The memory that a process has written to.
 pub fn private_bytes(process: u32) -> Option<u64> {
     let pages = Process::new(process as i32).ok()?.statm().ok()?;
     Some(pages.resident.saturating_sub(pages.shared) * procfs::page_size())
-}
-
-/// A part of a file in a process's memory. Memory without a file has the inode 0.
-#[derive(Clone, PartialEq)]
-pub struct Mapping {
-    pub addresses: Range<u64>,
-    pub offset: u64,
-    pub inode: u64,
-    pub path: PathBuf,
-}
-
-/// By address, each with its rights, such as `rw-p`. There are none if the process has gone.
-pub fn mappings(process: Pid) -> Vec<(Mapping, String)> {
-    let mapping = |line: &str| {
-        let (addresses, rights, offset, _device, inode, path) = line.splitn(6, ' ').collect_tuple()?;
-        let ((start, end), hex) = (addresses.split_once('-')?, |text| u64::from_str_radix(text, 16).ok());
-        let (addresses, offset, inode) = (hex(start)?..hex(end)?, hex(offset)?, inode.parse().ok()?);
-        Some((Mapping { addresses, offset, inode, path: path.trim_start().into() }, rights.into()))
-    };
-    String::from_utf8_lossy(&fs::read(format!("/proc/{process}/maps")).unwrap_or_default())
-        .lines()
-        .filter_map(mapping)
-        .collect()
-}
-
-pub fn code_mappings(process: Pid) -> Vec<Mapping> {
-    mappings(process).into_iter().filter(|(_, rights)| rights.contains('x')).map(|(code, _)| code).collect()
 }
 
 /// How many threads of a process group are running, or would be if they had a CPU.
@@ -200,6 +165,8 @@ fn room_in_groups(membership: &[ProcessCGroup], root: &Path) -> Option<u64> {
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use procfs::{FromRead, ProcessCGroups};
 
     use super::*;

@@ -49,6 +49,16 @@ pub fn invocation(_: nix::unistd::Pid, _: impl Fn(&str) -> bool) -> Option<Invoc
 }
 
 /// Likewise.
+pub fn threads(_: nix::unistd::Pid) -> Vec<nix::unistd::Pid> {
+    Vec::new()
+}
+
+/// Likewise.
+pub fn written_memory(_: nix::unistd::Pid, _: &std::ffi::OsStr) -> anyhow::Result<super::WrittenMemory> {
+    anyhow::bail!("there is no /proc")
+}
+
+/// Likewise.
 pub fn busy_threads(_: nix::unistd::Pid) -> usize {
     0
 }

@@ -9,13 +9,20 @@ mod executable;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
 mod os;
+#[cfg(target_os = "linux")]
+#[cfg_attr(not(target_arch = "x86_64"), allow(dead_code, reason = "no process is weighed there"))]
 pub mod pagemap;
+#[cfg(target_os = "linux")]
+#[cfg_attr(not(target_arch = "x86_64"), allow(dead_code, reason = "no process is traced there"))]
+pub mod proc;
 mod progress;
 mod request;
 pub mod scratch;
 pub mod supervisor;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 pub mod tracing;
+#[cfg(target_os = "linux")]
+mod written;
 
 use std::collections::HashMap;
 use std::ffi::OsString;
@@ -31,9 +38,7 @@ use sysinfo::{CpuRefreshKind, System};
 use crate::core::{Cache, CoreKind, Machine};
 pub use confinement::Confinement;
 pub use executable::{Described, Executable, Frame, Image, Import, Symbol, Word, decode};
-#[cfg(target_os = "linux")]
-pub use os::{Mapping, code_mappings, mappings, status};
-pub use os::{invocation, private_bytes, read_during, this_program};
+pub use os::{invocation, private_bytes, read_during, this_program, threads, written_memory};
 pub use progress::Progress;
 pub use request::Request;
 
@@ -48,6 +53,16 @@ const KNOWN_WIDTHS: [(&str, f64); 4] = [
 
 /// Half of what 47 bits can address, which leaves the program its own.
 const MOST_ADDRESSES: u64 = 1 << 46;
+
+/// The pages that a process has written to, apart from its stack.
+#[derive(Default)]
+pub struct WrittenMemory {
+    /// Each page's checksum, by its number.
+    pub checksums: HashMap<u64, u32>,
+    /// The size of those in malloc's main heap.
+    pub heap_bytes: u64,
+    pub other_bytes: u64,
+}
 
 /// Where the timer is to run.
 struct Place {
@@ -80,12 +95,6 @@ struct ProcessSummary {
 #[cfg(target_os = "linux")]
 fn read(path: impl AsRef<std::path::Path>) -> Option<String> {
     Some(std::fs::read_to_string(path).ok()?.trim().into())
-}
-
-/// Those that have ended too, until they are waited for.
-pub fn threads(process: Pid) -> impl Iterator<Item = Pid> {
-    let entries = std::fs::read_dir(format!("/proc/{process}/task")).into_iter().flatten().flatten();
-    entries.filter_map(|entry| Some(Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)))
 }
 
 /// For a user's program, which runs on any CPU.

@@ -1,6 +1,6 @@
 //! Runs a user's command as a shell would: on our terminal, and to its own end.
 
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
@@ -13,6 +13,7 @@ use nix::unistd::Pid;
 use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithRawSiginfo;
 
+use super::child::wait_for;
 use super::signals::{ENDING, FROM_THE_TERMINAL, REQUESTS, is_ignored};
 use super::tree::descendants;
 use crate::core::{Ending, Run};
@@ -27,9 +28,6 @@ pub trait Watcher {
     fn started(&mut self, _command: Pid) -> Result<()> {
         Ok(())
     }
-
-    /// A child or a traced thread has stopped or ended, with this status.
-    fn changed(&mut self, _thread: Pid, _status: i32) {}
 
     /// Does its work, and waits for a moment.
     fn pause(&mut self);
@@ -59,7 +57,7 @@ impl Foreground {
         let child = child.with_context(|| format!("can't start {name}, or the interpreter that it names"))?;
         let (child, mut ending, mut leftovers) = (Pid::from_raw(child.id() as i32), None, None);
         watcher.started(child)?;
-        while reap(child, &mut ending, watcher)? {
+        while reap(child, &mut ending)? {
             self.pass_on_signals(ending.is_none().then_some(child));
             if ending.is_some() && leftovers.get_or_insert_with(Leftovers::new).are_idle()? {
                 self.has_leftovers = true;
@@ -98,21 +96,30 @@ impl Foreground {
 }
 
 /// Collects the children that have ended, and says whether any are left.
-fn reap(command: Pid, ending: &mut Option<Ending>, watcher: &mut dyn Watcher) -> Result<bool> {
+///
+/// Any wait also reports the stops of traced threads, and those are for their tracer to collect.
+/// So this peeks first.
+fn reap(command: Pid, ending: &mut Option<Ending>) -> Result<bool> {
     loop {
-        let mut status = 0;
-        // SAFETY: it only writes the status. nix's own call fails on a real-time signal, and loses it.
-        let process = match Errno::result(unsafe { libc::waitpid(-1, &mut status, libc::WNOHANG) }) {
-            Ok(0) => return Ok(true),
-            Ok(process) => Pid::from_raw(process),
+        // SAFETY: all zeros is a valid `siginfo_t`.
+        let mut next: libc::siginfo_t = unsafe { std::mem::zeroed() };
+        let options = libc::WEXITED | libc::WNOHANG | libc::WNOWAIT;
+        // SAFETY: the call only fills in `next`. nix's own fails on a real-time signal.
+        match Errno::result(unsafe { libc::waitid(libc::P_ALL, 0, &mut next, options) }) {
+            Ok(_) => {}
             Err(Errno::ECHILD) => return Ok(false),
             Err(error) => return Err(error.into()),
-        };
-        watcher.changed(process, status);
-        if process == command && libc::WIFEXITED(status) {
-            *ending = Some(Ending::Exit(libc::WEXITSTATUS(status)));
-        } else if process == command && libc::WIFSIGNALED(status) {
-            *ending = Some(Ending::Signal(libc::WTERMSIG(status)));
+        }
+        if !matches!(next.si_code, libc::CLD_EXITED | libc::CLD_KILLED | libc::CLD_DUMPED) {
+            return Ok(true);
+        }
+        // SAFETY: the report of a child's end names the child.
+        let process = Pid::from_raw(unsafe { next.si_pid() });
+        // A tracer may have collected its tracee meanwhile, but it never collects the command.
+        let Some(change) = wait_for(process, libc::WNOHANG) else { continue };
+        if process == command {
+            let by_signal = change.status.signal().map(Ending::Signal);
+            *ending = change.status.code().map(Ending::Exit).or(by_signal);
         }
     }
 }

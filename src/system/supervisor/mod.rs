@@ -18,12 +18,18 @@
 //! such as a compiler, and [`shell::Job`] for a line that the user typed.
 //!
 //! A command that is profiled or weighed has other needs. It is the user's own, so it keeps the
-//! terminal, and nothing of it is killed. [`foreground`] runs it.
+//! terminal, and nothing of it is killed. [`foreground`] runs it, and [`presence`] makes sure that
+//! our own death or suspension does it no harm.
 
 mod capture;
 mod child;
 pub mod foreground;
 pub mod keeper;
+#[cfg_attr(
+    not(all(target_os = "linux", target_arch = "x86_64")),
+    allow(dead_code, reason = "nothing is traced")
+)]
+pub mod presence;
 pub mod shell;
 mod signals;
 pub mod stand_in;

@@ -4,10 +4,11 @@
 //! status of the work. But when the stand-in is killed, the child lives on, and can put things in
 //! order before it ends too.
 
-use std::io::Read;
+use std::io::{Read, Write};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
+use std::thread;
 
 use anyhow::{Context, Result};
 use nix::sys::signal::{SigSet, SigmaskHow, Signal, kill, raise};
@@ -32,19 +33,35 @@ impl StandIn {
     ///
     /// The stand-in calls `clean_up` once the child has ended.
     pub fn split(clean_up: impl FnOnce()) -> Result<Self> {
-        let (_stand_ins_end, childs_end) = UnixStream::pair()?;
+        let (stand_ins_end, childs_end) = UnixStream::pair()?;
         let Some(relay) = Relay::fork()? else { return Ok(Self(childs_end)) };
         drop(childs_end);
+        let listener = stand_ins_end.try_clone()?;
+        // Without this thread, the stand-in merely stays until the child has ended.
+        let _ = thread::Builder::new().spawn(move || end_when_dismissed(listener));
         let suspend = || _ = raise(Signal::SIGSTOP);
         let status = relay.run(suspend);
         clean_up();
         signals::end_like(status)
     }
 
+    /// Makes the stand-in end now, with `status`, while the child goes on. It doesn't clean up.
+    pub fn dismiss(&self, status: ExitStatus) {
+        // A stand-in that has been killed needs no dismissal.
+        let _ = (&self.0).write_all(&status.into_raw().to_ne_bytes());
+    }
+
     /// Blocks until the stand-in has ended.
     pub fn wait_for_end(&self) {
         // The stand-in writes nothing, so this returns only when its end of the socket closes.
         let _ = (&self.0).read_to_end(&mut Vec::new());
+    }
+}
+
+fn end_when_dismissed(mut socket: UnixStream) {
+    let mut status = [0; size_of::<i32>()];
+    if socket.read_exact(&mut status).is_ok() {
+        signals::end_like(ExitStatus::from_raw(i32::from_ne_bytes(status)));
     }
 }
 

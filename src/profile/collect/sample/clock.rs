@@ -7,9 +7,10 @@ use std::{fs, io, thread};
 use perf_event::data::Record;
 use perf_event::events::Software;
 use perf_event::{Builder, SampleFlag, Sampler};
+use procfs::process::MMPermissions;
 
 use super::processes::{Event, STACK_BYTES, Sample};
-use crate::system::Mapping;
+use crate::system::proc::Mapping;
 use crate::system::supervisor::foreground::Watcher;
 
 /// A prime, so that it keeps step with no other timer. In a virtual machine, twice the rate costs over 5%.
@@ -89,7 +90,12 @@ fn event(record: &perf_event::Record) -> Option<(u64, Event)> {
         }
         Record::Mmap2(map) => {
             let (addresses, path) = (map.addr..map.addr + map.len, map.filename_os().into());
-            Event::Mapped(map.pid, Mapping { addresses, offset: map.pgoff, inode: map.ino()?, path })
+            // The kernel reports only the mappings of code.
+            let permissions = MMPermissions::EXECUTE;
+            Event::Mapped(
+                map.pid,
+                Mapping { addresses, permissions, offset: map.pgoff, inode: map.ino()?, path },
+            )
         }
         Record::Comm(named) if record.misc() & MISC_EXEC != 0 => Event::Replaced(named.pid),
         Record::Fork(task) => Event::Started { process: task.pid, parent: task.ppid },

@@ -22,7 +22,7 @@ use crate::profile::data::samples::Sampled;
 use crate::system::supervisor::foreground::Foreground;
 use clock::Clock;
 use tally::Tally;
-use tracer::Tracer;
+use tracer::TracedCommand;
 
 /// Enough for the seconds that a large file's symbols take to read, in 32 MiB.
 const WAITING_EVENTS: usize = 30_000;
@@ -39,7 +39,7 @@ pub fn sample(request: &Request) -> Result<Sampled> {
     let (run, period_ms) = match Clock::open(sender.clone()) {
         Ok(mut clock) => (foreground.run(command, &mut clock)?, Ok(clock.close())),
         Err(refusal) => {
-            let mut tracer = Tracer::prepare(&mut command, sender.clone())?;
+            let mut tracer = TracedCommand::prepare(&mut command, sender.clone());
             let run = foreground.run(command, &mut tracer).map_err(|error| match error.downcast_ref::<io::Error>() {
                 Some(cause) if cause.kind() == io::ErrorKind::NotFound => error,
                 _ => anyhow!("can't sample by perf_event_open ({refusal}), nor by ptrace ({}). --count needs neither", error.root_cause()),

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::time::SystemTime;
 
 use super::object::{Object, Point};
-use crate::system::Mapping;
+use crate::system::proc::Mapping;
 
 /// It holds the frames of a `dynamic_cast` through several bases.
 pub const STACK_BYTES: usize = 1024;

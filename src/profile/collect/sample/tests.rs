@@ -9,7 +9,7 @@ use itertools::Itertools;
 use super::processes::{Event, Sample};
 use super::{Tally, sites};
 use crate::profile::data::samples::Site;
-use crate::system::Mapping;
+use crate::system::proc::Mapping;
 
 const PROGRAMS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/programs");
 
@@ -31,6 +31,7 @@ fn assert_charges(build: &str, cases: &[(&str, &str)]) {
     let start = labels["main"] & !0xfff;
     let mapping = Mapping {
         addresses: start..start + 0x1000,
+        permissions: procfs::process::MMPermissions::EXECUTE,
         offset: 0x1000,
         inode: path.metadata().unwrap().ino(),
         path,

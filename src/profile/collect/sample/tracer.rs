@@ -1,129 +1,127 @@
 //! Takes the samples by stopping each running thread with ptrace, where the kernel won't take them.
 
 use std::collections::HashMap;
-use std::fs::{self, File};
-use std::io::Read;
-use std::os::fd::AsFd;
 use std::os::unix::fs::FileExt;
-use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::sync::mpsc::SyncSender;
+use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use itertools::Itertools;
-use nix::poll::{PollFd, PollFlags, poll};
-use nix::sys::ptrace::{self, Options};
+use nix::sys::ptrace;
 use nix::sys::signal::{Signal, kill};
 use nix::sys::wait::{WaitPidFlag, waitpid};
 use nix::unistd::Pid;
 
 use super::processes::{Event, STACK_BYTES, Sample};
+use crate::system::proc::{self, Mapping};
 use crate::system::supervisor::foreground::Watcher;
-use crate::system::{Mapping, code_mappings, tracing};
+use crate::system::supervisor::presence::Duty;
+use crate::system::tracing::{Registers, Sampler, Tracer};
 
-const PERIOD_MS: u8 = 1;
-/// A library may have taken another's place.
+/// The tracer has a thread of its own, so the main one only checks this often whether the command has ended.
+const PAUSE: Duration = Duration::from_millis(5);
+/// Mappings are read again after this long, since a library may have taken another's place.
 const MAPPINGS_LAST: Duration = Duration::from_millis(100);
 
-pub struct Tracer {
+/// Traces a command from its first instruction.
+pub struct TracedCommand {
     events: SyncSender<Event>,
-    /// It can be read once a thread has stopped.
-    bell: UnixStream,
-    /// Each with whether it has been told to stop.
-    threads: HashMap<Pid, bool>,
-    /// By thread, which spares knowing each one's process.
-    mappings: HashMap<Pid, (Instant, Vec<Mapping>)>,
-    asked_at: Instant,
+    tracer: Option<Tracer>,
 }
 
-impl Tracer {
-    pub fn prepare(command: &mut Command, events: SyncSender<Event>) -> Result<Self> {
+/// Turns the stops of a traced command into the events that the kernel's sampler would have sent.
+struct Recorder {
+    events: SyncSender<Event>,
+    /// They are kept by thread, which spares knowing each one's process.
+    code: HashMap<Pid, KnownCode>,
+}
+
+/// The executable mappings that have been reported for one thread.
+struct KnownCode {
+    read_at: Instant,
+    mappings: Vec<Mapping>,
+}
+
+impl TracedCommand {
+    /// Makes `command` stop before its first instruction.
+    pub fn prepare(command: &mut Command, events: SyncSender<Event>) -> Self {
         // SAFETY: the closure makes one system call, and allocates nothing.
         unsafe { command.pre_exec(|| Ok(ptrace::traceme()?)) };
-        let (bell, ringer) = UnixStream::pair()?;
-        bell.set_nonblocking(true)?;
-        signal_hook::low_level::pipe::register(libc::SIGCHLD, ringer)?;
-        Ok(Self { events, bell, threads: HashMap::new(), mappings: HashMap::new(), asked_at: Instant::now() })
-    }
-
-    fn sample(&mut self, thread: Pid) -> Option<()> {
-        let (registers, process) = (ptrace::getregs(thread).ok()?, thread.as_raw() as u32);
-        if tracing::is_in_system_call(&registers) {
-            return tracing::repeat_broken_call(thread, registers);
-        }
-        let is_known = |(read_at, mappings): &(Instant, Vec<Mapping>)| {
-            read_at.elapsed() < MAPPINGS_LAST
-                && mappings.iter().any(|each| each.addresses.contains(&registers.rip))
-        };
-        if !self.mappings.get(&thread).is_some_and(is_known) {
-            let mappings = code_mappings(thread);
-            let earlier = self.mappings.insert(thread, (Instant::now(), mappings.clone()));
-            let is_new =
-                |mapping: &Mapping| earlier.as_ref().is_none_or(|(_, earlier)| !earlier.contains(mapping));
-            // The first names the program.
-            let program = fs::read_link(format!("/proc/{thread}/exe")).unwrap_or_default();
-            mappings
-                .into_iter()
-                .filter(is_new)
-                .sorted_by_key(|each| each.path != program)
-                .try_for_each(|each| self.events.send(Event::Mapped(process, each)).ok())?;
-        }
-        let mut top = vec![0; STACK_BYTES];
-        let read = File::open(format!("/proc/{thread}/mem"))
-            .and_then(|memory| memory.read_at(&mut top, registers.rsp));
-        top.truncate(read.unwrap_or(0));
-        let sample =
-            Sample { process, instruction: registers.rip, stack: registers.rsp, frame: registers.rbp, top };
-        self.events.send(Event::Sample(sample)).ok()
-    }
-
-    fn forget(&mut self, thread: Pid) {
-        self.mappings.remove(&thread);
-        _ = self.events.send(Event::Ended(thread.as_raw() as u32));
+        Self { events, tracer: None }
     }
 }
 
-impl Watcher for Tracer {
-    /// It has stopped before its first instruction. Only a seized thread can be stopped without a signal.
+impl Watcher for TracedCommand {
+    /// Only a seized thread can be stopped without a signal. So the command is suspended, let go, and seized afresh.
     fn started(&mut self, command: Pid) -> Result<()> {
+        let _must_resume_it = Duty::begin();
         waitpid(command, None)?;
         ptrace::detach(command, Signal::SIGSTOP)?;
         waitpid(command, Some(WaitPidFlag::WUNTRACED))?;
-        let children =
-            Options::PTRACE_O_TRACECLONE | Options::PTRACE_O_TRACEFORK | Options::PTRACE_O_TRACEVFORK;
-        let seized = ptrace::seize(command, children | Options::PTRACE_O_TRACEEXEC);
-        kill(command, if seized.is_ok() { Signal::SIGCONT } else { Signal::SIGKILL })?;
-        Ok(seized?)
-    }
-
-    fn changed(&mut self, thread: Pid, status: i32) {
-        if !libc::WIFSTOPPED(status) {
-            self.threads.remove(&thread);
-            return self.forget(thread);
-        }
-        let was_asked = self.threads.insert(thread, false) == Some(true);
-        match (status >> 16, libc::WSTOPSIG(status)) {
-            (libc::PTRACE_EVENT_STOP, libc::SIGTRAP) if was_asked => _ = self.sample(thread),
-            (libc::PTRACE_EVENT_EXEC, _) => self.forget(thread),
-            _ => {}
-        }
-        tracing::resume(thread, status);
+        let tracer = Tracer::sample(command, Recorder { events: self.events.clone(), code: HashMap::new() });
+        kill(command, if tracer.is_ok() { Signal::SIGCONT } else { Signal::SIGKILL })?;
+        self.tracer = Some(tracer?);
+        Ok(())
     }
 
     fn pause(&mut self) {
-        if self.asked_at.elapsed() >= Duration::from_millis(PERIOD_MS.into()) {
-            self.asked_at = Instant::now();
-            for (&thread, is_asked) in self.threads.iter_mut().filter(|(_, is_asked)| !**is_asked) {
-                let state =
-                    fs::read_to_string(format!("/proc/{thread}/task/{thread}/stat")).unwrap_or_default();
-                let is_running = state.rsplit_once(") ").is_some_and(|(_, fields)| fields.starts_with('R'));
-                *is_asked = is_running && ptrace::interrupt(thread).is_ok();
-            }
-        }
-        // Either fails only when there is nothing to wait for, or to read.
-        _ = poll(&mut [PollFd::new(self.bell.as_fd(), PollFlags::POLLIN)], PERIOD_MS);
-        _ = self.bell.read(&mut [0; 256]);
+        thread::sleep(PAUSE);
     }
+}
+
+impl Recorder {
+    /// The command goes on, whatever has become of the reader.
+    fn send(&self, event: Event) {
+        _ = self.events.send(event);
+    }
+
+    fn report_new_code(&mut self, thread: Pid) {
+        let mut mappings = proc::mappings(thread);
+        mappings.retain(Mapping::is_executable);
+        // The first mapping that is reported names the program.
+        let program = proc::program(thread).unwrap_or_default();
+        mappings.sort_by_key(|mapping| mapping.path != program);
+        let reported = self.code.remove(&thread).map_or(Vec::new(), |known| known.mappings);
+        for mapping in mappings.iter().filter(|mapping| !reported.contains(mapping)) {
+            self.send(Event::Mapped(thread.as_raw() as u32, mapping.clone()));
+        }
+        self.code.insert(thread, KnownCode { read_at: Instant::now(), mappings });
+    }
+}
+
+impl Sampler for Recorder {
+    fn sample(&mut self, thread: Pid, registers: &Registers) {
+        if !self.code.get(&thread).is_some_and(|known| known.covers(registers.rip)) {
+            self.report_new_code(thread);
+        }
+        self.send(Event::Sample(Sample {
+            process: thread.as_raw() as u32,
+            instruction: registers.rip,
+            stack: registers.rsp,
+            frame: registers.rbp,
+            top: read_stack(thread, registers.rsp).unwrap_or_default(),
+        }));
+    }
+
+    fn forget(&mut self, thread: Pid) {
+        self.code.remove(&thread);
+        self.send(Event::Ended(thread.as_raw() as u32));
+    }
+}
+
+impl KnownCode {
+    fn covers(&self, address: u64) -> bool {
+        let is_fresh = self.read_at.elapsed() < MAPPINGS_LAST;
+        is_fresh && self.mappings.iter().any(|mapping| mapping.addresses.contains(&address))
+    }
+}
+
+fn read_stack(thread: Pid, stack_pointer: u64) -> Option<Vec<u8>> {
+    let memory = proc::process(thread).ok()?.mem().ok()?;
+    let mut top = vec![0; STACK_BYTES];
+    let length = memory.read_at(&mut top, stack_pointer).ok()?;
+    top.truncate(length);
+    Some(top)
 }

@@ -64,7 +64,7 @@ impl Catcher {
         let is_touched = |link: &mut Link| {
             let is_affected =
                 link.output == path || (access.action == Action::Remove && link.output.starts_with(path));
-            is_affected && !system::threads(link.linker.process).any(|thread| thread == access.thread)
+            is_affected && !system::threads(link.linker.process).contains(&access.thread)
         };
         self.caught.extend(self.pending.extract_if(.., is_touched).filter_map(Caught::of));
 

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::memory::{Memory, PAGE};
-use crate::system::Mapping;
+use crate::system::proc::Mapping;
 use crate::weigh::collect::file::SMALLEST_ARENA;
 use crate::weigh::data::{WORD, block_bytes};
 
@@ -60,12 +60,7 @@ struct Lists {
 }
 
 impl<'a> Heap<'a> {
-    pub fn of(
-        memory: &'a Memory,
-        mappings: &[(Mapping, String)],
-        statics: &[Range<u64>],
-        stacks: &[Stack],
-    ) -> Self {
+    pub fn of(memory: &'a Memory, mappings: &[Mapping], statics: &[Range<u64>], stacks: &[Stack]) -> Self {
         let [mut used, foreign, headers] = [(); 3].map(|()| FixedBitSet::with_capacity(memory.words));
         used.insert_range(..);
         let mut heap =
@@ -75,7 +70,7 @@ impl<'a> Heap<'a> {
             tops: Vec::new(),
             links: vec![Vec::new(); memory.words.div_ceil(LINKS_APART)],
         };
-        let writable = mappings.iter().filter(|(_, rights)| rights.contains('w')).map(|(mapping, _)| mapping);
+        let writable = mappings.iter().filter(|mapping| mapping.is_writable());
         writable
             .clone()
             .for_each(|mapping| heap.foreign.insert_range(memory.indices(mapping.addresses.clone())));

@@ -12,7 +12,8 @@ use nix::unistd::Pid;
 use rustc_hash::FxHashMap;
 
 use crate::core::Language;
-use crate::system::{Executable, Mapping};
+use crate::system::Executable;
+use crate::system::proc::{self, Mapping};
 use crate::weigh::collect::file::{self, Class, Contents};
 use crate::weigh::data::{File, WORD};
 
@@ -43,12 +44,14 @@ fn name(path: &Path) -> String {
 fn open(process: Pid, mapping: &Mapping, is_program: bool) -> Result<Executable> {
     // These lead to the file even in a container, and the first two even if it has been replaced.
     let Range { start, end } = mapping.addresses;
-    let paths =
-        ["exe".into(), format!("map_files/{start:x}-{end:x}"), format!("root{}", mapping.path.display())];
-    let paths = paths
-        .iter()
-        .skip(usize::from(!is_program))
-        .map(|path| PathBuf::from(format!("/proc/{process}/{path}")));
+    let folder = PathBuf::from(format!("/proc/{process}"));
+    let below_root = mapping.path.strip_prefix("/").unwrap_or(&mapping.path);
+    let paths = [
+        folder.join("exe"),
+        folder.join(format!("map_files/{start:x}-{end:x}")),
+        folder.join("root").join(below_root),
+    ];
+    let paths = paths.into_iter().skip(usize::from(!is_program));
     let mut opened =
         [mapping.path.clone()].into_iter().chain(paths).filter_map(|path| Executable::open(&path).ok());
     let is_it = |it: &Executable| it.metadata.ino() == mapping.inode || it.path != mapping.path;
@@ -76,12 +79,12 @@ impl Files {
         Some(Self(HashMap::from([((path, inode, true), Some(read))])))
     }
 
-    pub fn load(&mut self, process: Pid, mappings: &[(Mapping, String)]) -> Result<Loaded> {
-        let program = std::fs::read_link(format!("/proc/{process}/exe"))?;
+    pub fn load(&mut self, process: Pid, mappings: &[Mapping]) -> Result<Loaded> {
+        let program = proc::program(process)?;
         let code = mappings
             .iter()
-            .filter(|(it, rights)| rights.contains('x') && rights.ends_with('p') && it.inode != 0);
-        let code = code.map(|(mapping, _)| mapping).unique_by(|mapping| (&mapping.path, mapping.inode));
+            .filter(|mapping| mapping.is_executable() && mapping.is_private() && mapping.inode != 0);
+        let code = code.unique_by(|mapping| (&mapping.path, mapping.inode));
         let mut loaded = Loaded::default();
         for mapping in code.sorted_by_key(|mapping| mapping.path != program) {
             let is_program = mapping.path == program;

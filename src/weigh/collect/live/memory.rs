@@ -1,10 +1,8 @@
 //! The private memory that a stopped process has in use, as numbered words. It is read in pieces, and never kept.
 
 use std::collections::BTreeSet;
-use std::fs::File;
 use std::io::IoSliceMut;
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
 
 use anyhow::{Context, Result, ensure};
 use nix::sys::uio::{RemoteIoVec, process_vm_readv};
@@ -12,8 +10,8 @@ use nix::unistd::Pid;
 use rayon::prelude::*;
 
 use crate::core::bytes;
-use crate::system::Mapping;
-use crate::system::pagemap::{OF_A_FILE, PRESENT, SWAPPED};
+use crate::system::pagemap::PageMap;
+use crate::system::proc::Mapping;
 use crate::weigh::data::WORD;
 
 pub const PAGE: u64 = 4096;
@@ -62,27 +60,26 @@ impl Memory {
     /// Some pages count even while they are still a file's: the writable ones of `statics`, and those with `constants`.
     pub fn of(
         thread: Pid,
-        mappings: &[(Mapping, String)],
+        mappings: &[Mapping],
         statics: &[Range<u64>],
         constants: &BTreeSet<u64>,
     ) -> Result<Self> {
-        let pages = File::open(format!("/proc/{thread}/pagemap")).context("can't list its pages")?;
-        let (mut memory, mut entries) =
-            (Self { thread, spans: Vec::new(), words: 0, large: Vec::new() }, vec![0u64; BATCH_WORDS]);
-        for (Mapping { addresses, inode, .. }, rights) in mappings {
-            if !["rw-p", "r--p", "rwxp"].contains(&rights.as_str())
-                || addresses.end - addresses.start > LARGEST_MAPPING
-            {
+        let mut pages = PageMap::open(thread).context("can't list its pages")?;
+        let mut memory = Self { thread, spans: Vec::new(), words: 0, large: Vec::new() };
+        for mapping in mappings {
+            let Mapping { addresses, inode, .. } = mapping;
+            let is_writable = mapping.is_writable();
+            let is_code = mapping.is_executable() && !is_writable;
+            let is_private_data = mapping.is_private() && mapping.is_readable() && !is_code;
+            if !is_private_data || addresses.end - addresses.start > LARGEST_MAPPING {
                 continue;
             }
-            let is_writable = rights.contains('w');
             let is_data =
                 is_writable && *inode != 0 && statics.iter().any(|file| file.contains(&addresses.start));
             for start in addresses.clone().step_by(BATCH_WORDS * PAGE as usize) {
-                let entries = &mut entries[..BATCH_WORDS.min(((addresses.end - start) / PAGE) as usize)];
-                pages.read_exact_at(bytemuck::cast_slice_mut(entries), start / PAGE * WORD)?;
-                for (page, &entry) in (start..).step_by(PAGE as usize).zip(&*entries) {
-                    let is_own = entry & (PRESENT | SWAPPED) != 0 && entry & OF_A_FILE == 0;
+                let count = BATCH_WORDS.min(((addresses.end - start) / PAGE) as usize);
+                for (page, entry) in (start..).step_by(PAGE as usize).zip(pages.read(start / PAGE, count)?) {
+                    let is_own = entry.is_anonymous();
                     if is_own || is_data || *inode != 0 && constants.range(page..page + PAGE).next().is_some()
                     {
                         memory.add(page, page > addresses.start, is_writable);

@@ -3,22 +3,23 @@
 //! Nothing tells that a peak has come until it has gone. So the process is weighed whenever it has grown and then
 //! pauses, now and then while it stays that large, and as it exits.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::path::PathBuf;
+use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
-use std::{fs, thread};
 
 use anyhow::{Result, anyhow};
 use itertools::Itertools;
-use nix::sys::ptrace::{self, Options};
 use nix::unistd::Pid;
 
 use super::explained;
 use super::known::Files;
-use super::snapshot::{Snapshot, resident_bytes};
+use super::snapshot::Snapshot;
 use crate::core::{Run, time};
+use crate::system::proc::{self, Mapping};
 use crate::system::supervisor::foreground::{Foreground, Watcher};
-use crate::system::{self, Executable, Mapping, Request, tracing};
+use crate::system::tracing::{Notice, Tracer, live_threads};
+use crate::system::{Executable, Request};
 use crate::weigh::data::{Watched, Weighed};
 
 const PERIOD: Duration = Duration::from_micros(500);
@@ -31,6 +32,8 @@ const SAME_BYTES: u64 = 64 << 10;
 const THRIFT: u32 = 20;
 /// A command that ends sooner has barely started.
 const SHORTEST_RUN: Duration = Duration::from_millis(10);
+/// A process whose tracer has left because of its signals is followed again after this long.
+const UNFOLLOWED_TIME: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 struct Scales {
@@ -56,8 +59,24 @@ struct Scales {
     next_weighing: (Duration, Duration),
     /// With its worth and its time.
     best: Option<(Snapshot, u64, Duration)>,
-    followed: HashSet<Pid>,
+    /// For each process that has been considered for following, the time at which it is to be considered again.
+    reconsider_at: HashMap<Pid, Duration>,
+    tracers: HashMap<Pid, Tracer>,
+    notices: Notices,
     error: Option<anyhow::Error>,
+}
+
+/// The channel by which the tracers report on the processes that they follow.
+struct Notices {
+    sender: Sender<Notice>,
+    receiver: Receiver<Notice>,
+}
+
+impl Default for Notices {
+    fn default() -> Self {
+        let (sender, receiver) = mpsc::channel();
+        Self { sender, receiver }
+    }
 }
 
 /// The run is given even if nothing could be weighed.
@@ -65,6 +84,7 @@ pub fn command(request: &Request, at: Option<Duration>) -> Result<(Run, Result<W
     let mut scales =
         Scales { at, files: Files::with(request.words[0].as_ref()).unwrap_or_default(), ..Scales::default() };
     let run = Foreground::new()?.run(request.command(None), &mut scales)?;
+    scales.tracers.clear();
     let ran = scales.now();
     let is_empty =
         |snapshot: &Snapshot| snapshot.lives.iter().all(|live| live.boxed.is_empty() && live.foreign == 0);
@@ -90,10 +110,12 @@ pub fn command(request: &Request, at: Option<Duration>) -> Result<(Run, Result<W
 
 /// Each before its own children. Asking the kernel about every process would take longer than many of them live.
 fn descendants(process: Pid) -> Vec<Pid> {
-    let list = |thread| fs::read_to_string(format!("/proc/{process}/task/{thread}/children")).ok();
-    let lists: String = system::threads(process).filter_map(list).collect();
-    let children = lists.split_whitespace().filter_map(|child| Some(Pid::from_raw(child.parse().ok()?)));
+    let children = proc::children(process).into_iter();
     children.flat_map(|child| [child].into_iter().chain(descendants(child))).collect()
+}
+
+fn is_asleep(thread: Pid) -> bool {
+    proc::thread(thread).and_then(|folder| folder.stat()).is_ok_and(|stat| stat.state == 'S')
 }
 
 fn is_above(bytes: u64, other: u64) -> bool {
@@ -108,7 +130,7 @@ impl Scales {
     /// What came before the command's latest program only led up to it, as `cargo run` does.
     fn forget_launcher(&mut self) {
         let command = self.command.filter(|_| self.at.is_none());
-        let program = command.and_then(|command| fs::read_link(format!("/proc/{command}/exe")).ok());
+        let program = command.and_then(|command| proc::program(command).ok());
         let Some(program) = program.filter(|path| self.program.as_ref() != Some(path) && path.exists())
         else {
             return;
@@ -122,9 +144,14 @@ impl Scales {
         if self.now() >= self.next_listing {
             let start = Instant::now();
             self.processes = self.command.into_iter().chain(descendants(Pid::this())).unique().collect();
+            self.tracers.retain(|process, _| self.processes.contains(process));
+            self.reconsider_at.retain(|process, _| self.processes.contains(process));
             self.next_listing = self.now() + start.elapsed() * THRIFT;
         }
-        let sizes = self.processes.iter().filter_map(|&process| Some((process, resident_bytes(process)?.1)));
+        let sizes = self
+            .processes
+            .iter()
+            .filter_map(|&process| Some((process, proc::resident(process)?.anonymous_bytes)));
         // A parent comes before the children that are its copies.
         sizes.rev().max_by_key(|&(_, bytes)| bytes).filter(|&(_, bytes)| bytes > 0)
     }
@@ -144,11 +171,11 @@ impl Scales {
     }
 
     fn weigh(&mut self, process: Pid, is_exiting: bool) {
-        let is_asleep =
-            |&thread: &Pid| system::status(thread, "State").is_some_and(|state| state.starts_with('S'));
-        let (now, is_idle, start) =
-            (self.now(), tracing::threads(process).iter().all(is_asleep), Instant::now());
-        let taken = Snapshot::take(process, &mut self.files);
+        let now = self.now();
+        let is_idle = live_threads(process).into_iter().all(is_asleep);
+        let start = Instant::now();
+        let tracer = self.tracers.entry(process).or_insert_with(|| Tracer::new(process));
+        let taken = Snapshot::take(tracer, &mut self.files);
         (self.stopped, self.stops) = (self.stopped + start.elapsed(), self.stops + 1);
         let (bytes, cost) = taken.as_ref().map_or((0, Duration::ZERO), |it| (it.own_bytes, it.cost));
         self.cost += cost;
@@ -159,7 +186,7 @@ impl Scales {
             Ok(snapshot) => snapshot,
             Err(error) => {
                 return self.error =
-                    (!tracing::threads(process).is_empty() && !is_exiting).then(|| explained(error));
+                    (!live_threads(process).is_empty() && !is_exiting).then(|| explained(error));
             }
         };
         // Freeing seldom makes a process smaller. Of moments with no more in use, the fuller is better, and so is one
@@ -179,17 +206,43 @@ impl Scales {
 
     /// So that it waits as it exits. A sanitizer has to trace its own program then.
     fn follow(&mut self, process: Pid, bytes: u64) {
-        if self.at.is_some() || bytes < 1 << 20 || !self.followed.insert(process) {
+        if self.at.is_some()
+            || bytes < 1 << 20
+            || self.reconsider_at.get(&process).is_some_and(|&time| time > self.now())
+        {
             return;
         }
-        let is_sanitizer = |(it, _): &(Mapping, String)| {
+        self.reconsider_at.insert(process, Duration::MAX);
+        let is_sanitizer = |it: &Mapping| {
             ["libasan", "liblsan", "libclang_rt"].iter().any(|name| it.path.to_string_lossy().contains(name))
         };
         let program = Executable::open(format!("/proc/{process}/exe").as_ref());
         if program.is_ok_and(|program| !program.mentions(".rodata", "LeakSanitizer"))
-            && !system::mappings(process).iter().any(is_sanitizer)
+            && !proc::mappings(process).iter().any(is_sanitizer)
         {
-            _ = ptrace::seize(process, Options::PTRACE_O_TRACEEXIT | Options::PTRACE_O_TRACEEXEC);
+            let tracer = self.tracers.entry(process).or_insert_with(|| Tracer::new(process));
+            // If the process can't be traced, weighing it will say why.
+            _ = tracer.follow(self.notices.sender.clone());
+        }
+    }
+
+    fn heed(&mut self, notice: Notice) {
+        match notice {
+            Notice::Exiting(process) => {
+                let bytes = proc::resident(process).map_or(0, |resident| resident.anonymous_bytes);
+                self.peak = self.peak.max(bytes);
+                if is_above(bytes, self.weighed_bytes) {
+                    self.weigh(process, true);
+                }
+                self.tracers.remove(&process);
+            }
+            // Its new program is judged afresh.
+            Notice::Replaced(process) => {
+                self.reconsider_at.remove(&process);
+            }
+            Notice::Signalled(process) => {
+                self.reconsider_at.insert(process, self.now() + UNFOLLOWED_TIME);
+            }
         }
     }
 }
@@ -200,24 +253,10 @@ impl Watcher for Scales {
         Ok(())
     }
 
-    fn changed(&mut self, thread: Pid, status: i32) {
-        if !libc::WIFSTOPPED(status) {
-            return;
-        }
-        let bytes = resident_bytes(thread).map_or(0, |(_, own)| own);
-        self.peak = self.peak.max(bytes);
-        if status >> 16 == libc::PTRACE_EVENT_EXIT && is_above(bytes, self.weighed_bytes) {
-            self.weigh(thread, true);
-        }
-        // Its new program is judged afresh.
-        if status >> 16 == libc::PTRACE_EVENT_EXEC && self.followed.remove(&thread) {
-            return ptrace::detach(thread, None).unwrap_or(());
-        }
-        _ = ptrace::getregs(thread).map(|registers| tracing::repeat_broken_call(thread, registers));
-        tracing::resume(thread, status);
-    }
-
     fn pause(&mut self) {
+        while let Ok(notice) = self.notices.receiver.try_recv() {
+            self.heed(notice);
+        }
         self.forget_launcher();
         if let Some((process, bytes)) = self.largest() {
             let has_grown = bytes > self.level.0;
@@ -228,6 +267,8 @@ impl Watcher for Scales {
                 return self.weigh(process, false);
             }
         }
-        thread::sleep(PERIOD);
+        if let Ok(notice) = self.notices.receiver.recv_timeout(PERIOD) {
+            self.heed(notice);
+        }
     }
 }

@@ -1,26 +1,28 @@
-//! Stops a process, counts, and lets it go on.
+//! Holds a process still, counts, and lets it go on.
 
+use std::thread;
 use std::time::{Duration, Instant};
-use std::{fs, thread};
 
 use anyhow::Result;
 use itertools::Itertools;
 use nix::errno::Errno;
-use nix::unistd::Pid;
 
 use super::heap::{Heap, Stack};
 use super::known::{Files, Known, Loaded};
-use super::memory::{Memory, PAGE};
+use super::memory::Memory;
 use super::objects::Objects;
 use super::tally::Tally;
 use super::{reach, spare};
-use crate::system::{self, Mapping, tracing};
+use crate::system::proc::{self, Mapping};
+use crate::system::tracing::{HeldThread, HoldState, Tracer};
 use crate::weigh::collect::within_limit;
 use crate::weigh::data::{Live, Process, Type, WORD, Weighed};
 
-/// A function that calls none may use this much below the stack pointer.
-const RED_ZONE: u64 = 128;
-const TRIES: usize = 4;
+/// A process that is caught in the middle of a change to its heap runs for a moment, and is counted again.
+const MOST_TORN_COUNTS: usize = 3;
+const TIME_TO_MEND_HEAP: Duration = Duration::from_micros(200);
+/// So is one in which a sleeping thread has woken during the count. After this many, the next count stands.
+const MOST_DISTURBED_COUNTS: usize = 2;
 
 pub struct Snapshot {
     loaded: Loaded,
@@ -33,49 +35,55 @@ pub struct Snapshot {
     pub cost: Duration,
 }
 
-/// All that is resident, and what of that is no file's.
-pub fn resident_bytes(process: Pid) -> Option<(u64, u64)> {
-    let pages = fs::read_to_string(format!("/proc/{process}/statm")).ok()?;
-    let (_, all, shared) = pages.split(' ').filter_map(|pages| pages.parse::<u64>().ok()).next_tuple()?;
-    Some((all * PAGE, all.saturating_sub(shared) * PAGE))
-}
-
 /// `None` unless it is a mapping of its own, above a guard. A coroutine's may lie among other things.
-fn stack(mappings: &[(Mapping, String)], registers: &libc::user_regs_struct) -> Option<Stack> {
-    let is_it = |(_, (mapping, _)): &(_, &(Mapping, _))| mapping.addresses.contains(&registers.rsp);
-    let ((guard, rights), (mapping, _)) = mappings.iter().tuple_windows().find(is_it)?;
-    let is_guarded = guard.addresses.end == mapping.addresses.start && rights.starts_with("---");
-    let top = registers.rsp.saturating_sub(if tracing::is_in_system_call(registers) { 0 } else { RED_ZONE });
+fn stack(mappings: &[Mapping], thread: &HeldThread) -> Option<Stack> {
+    let mut neighbours = mappings.iter().tuple_windows::<(_, _)>();
+    let (guard, mapping) =
+        neighbours.find(|(_, mapping)| mapping.addresses.contains(&thread.stack_pointer))?;
+    let is_guarded = guard.addresses.end == mapping.addresses.start && !guard.is_readable();
     (is_guarded || mapping.path.as_os_str() == "[stack]")
-        .then(|| Stack { addresses: mapping.addresses.clone(), top })
+        .then(|| Stack { addresses: mapping.addresses.clone(), top: thread.stack_top })
 }
 
 impl Snapshot {
-    pub fn take(process: Pid, files: &mut Files) -> Result<Self> {
-        let (mut stopped_seconds, mut tries) = (0.0, 1);
+    pub fn take(tracer: &mut Tracer, files: &mut Files) -> Result<Self> {
+        let mut stopped = Duration::ZERO;
+        let mut torn_counts = 0;
+        let mut disturbed_counts = 0;
+        let mut held = tracer.hold()?;
         loop {
             let start = Instant::now();
-            let taken = Self::try_to_take(process, files, tries == TRIES)?;
-            (stopped_seconds, tries) = (stopped_seconds + start.elapsed().as_secs_f64(), tries + 1);
-            match taken {
-                Some(taken) => {
-                    return Ok(Self { process: Process { stopped_seconds, ..taken.process }, ..taken });
+            let counted = Self::count(&held.threads, files, torn_counts == MOST_TORN_COUNTS);
+            stopped += start.elapsed();
+            match held.state() {
+                HoldState::Released => held.renew()?,
+                HoldState::Disturbed if disturbed_counts < MOST_DISTURBED_COUNTS => {
+                    disturbed_counts += 1;
+                    held.renew()?;
                 }
-                None => thread::sleep(Duration::from_micros(200)),
+                HoldState::Intact | HoldState::Disturbed => {
+                    if let Some(mut snapshot) = counted? {
+                        snapshot.process.stopped_seconds = stopped.as_secs_f64();
+                        return Ok(snapshot);
+                    }
+                    torn_counts += 1;
+                    drop(held);
+                    thread::sleep(TIME_TO_MEND_HEAP);
+                    held = tracer.hold()?;
+                }
             }
         }
     }
 
-    /// `None` if it was caught in the middle of a change to its heap.
-    fn try_to_take(process: Pid, files: &mut Files, is_last_try: bool) -> Result<Option<Self>> {
-        let stopped = tracing::Stopped::new(process)?;
-        let thread = stopped.threads[0].0;
-        let (resident_bytes, own_bytes) = resident_bytes(thread).filter(|it| it.0 > 0).ok_or(Errno::ESRCH)?;
-        let mappings = system::mappings(thread);
+    /// Returns `None` if the process was caught in the middle of a change to its heap.
+    fn count(threads: &[HeldThread], files: &mut Files, is_last_try: bool) -> Result<Option<Self>> {
+        let thread = threads[0].id;
+        let resident =
+            proc::resident(thread).filter(|resident| resident.total_bytes > 0).ok_or(Errno::ESRCH)?;
+        let mappings = proc::mappings(thread);
         let loaded = files.load(thread, &mappings)?;
         let (start, known, statics) = (Instant::now(), Known::of(&loaded), loaded.statics());
-        let stacks =
-            stopped.threads.iter().filter_map(|(_, registers)| stack(&mappings, registers)).collect_vec();
+        let stacks = threads.iter().filter_map(|thread| stack(&mappings, thread)).collect_vec();
         let memory = Memory::of(thread, &mappings, &statics, &known.constants)?;
         let mut heap = Heap::of(&memory, &mappings, &statics, &stacks);
         if heap.is_torn && !is_last_try {
@@ -85,16 +93,11 @@ impl Snapshot {
             stacks.iter().any(|stack| stack.addresses.contains(&address))
         });
         let is_static = |address| statics.iter().any(|file| file.contains(address));
-        let data = mappings.iter().filter(|(it, rights)| {
-            !rights.contains('x') && (it.inode != 0 || is_static(&it.addresses.start))
-        });
-        let mut objects = Objects::find(heap, &known, data.map(|(it, _)| it.addresses.clone()).collect())?;
-        let registers = stopped.threads.iter().flat_map(|(_, it)| {
-            [
-                it.rax, it.rbx, it.rcx, it.rdx, it.rsi, it.rdi, it.rbp, it.r8, it.r9, it.r12, it.r13, it.r14,
-                it.r15,
-            ]
-        });
+        let data = mappings
+            .iter()
+            .filter(|it| !it.is_executable() && (it.inode != 0 || is_static(&it.addresses.start)));
+        let mut objects = Objects::find(heap, &known, data.map(|it| it.addresses.clone()).collect())?;
+        let registers = threads.iter().flat_map(|thread| thread.registers.iter().copied());
         let unreached = if objects.has_foreign() {
             reach::leave_out_unreached(&mut objects, &registers.collect_vec())
         } else {
@@ -105,7 +108,7 @@ impl Snapshot {
         let libraries = loaded.modules.iter().skip(1).filter_map(|(module, _)| module.contents.as_ref());
         let tables = libraries.flat_map(|contents| &contents.classes).filter_map(|class| class.row.tables);
         let process = Process {
-            resident_bytes,
+            resident_bytes: resident.total_bytes,
             free_bytes: objects.heap.free_bytes,
             foreign_bytes: objects.heap.foreign.count_ones(..) as u64 * WORD,
             unreached,
@@ -114,7 +117,7 @@ impl Snapshot {
             unread: loaded.unread.clone(),
             ..Process::default()
         };
-        Ok(Some(Self { loaded, lives, process, own_bytes, cost: start.elapsed() }))
+        Ok(Some(Self { loaded, lives, process, own_bytes: resident.anonymous_bytes, cost: start.elapsed() }))
     }
 
     pub fn weighed(self) -> Weighed {
