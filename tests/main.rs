@@ -12,4 +12,5 @@ mod runs;
 mod stored;
 mod structure;
 mod studies;
+mod watching;
 mod weigh;
