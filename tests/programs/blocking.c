@@ -43,7 +43,10 @@ enum {
     STEPS = 16,
     STEP_MS = 4,
     TIMEOUT_MS = 80,
-    NOISE_MS = 5,
+    NOISE_MS = 20,
+    /* When all the cases run at once, their noise ends after this long. On a busy machine it would otherwise come faster
+     * than a tracer can serve it, and no thread would get any further. */
+    SHORT_NOISE_MS = 200,
     /* A timeout that each signal restarts lasts until the noise ends. So does a call that is wrongly continued. */
     PATIENCE_MS = 30000,
     /* `weigh` counts a process whenever it has grown and then pauses. */
@@ -91,12 +94,12 @@ static void end_child(pid_t child) {
 }
 
 /* Starts a child that keeps sending a signal to this process, or to this very thread if each case has its own. */
-static pid_t start_signaller(int signal, int period_ms) {
+static pid_t start_signaller(int signal, int period_ms, int duration_ms) {
     pid_t process = getpid();
     pid_t thread = syscall(SYS_gettid);
     pid_t child = start_child(-1);
     if (child != 0) return child;
-    for (double end = now_ms() + PATIENCE_MS; now_ms() < end;) {
+    for (double end = now_ms() + duration_ms; now_ms() < end;) {
         pause_ms(period_ms);
         if (is_together) syscall(SYS_tgkill, process, thread, signal);
         else kill(process, signal);
@@ -168,7 +171,7 @@ static long checked_call(long number, const long given[6]) {
 }
 
 static long watched_call(long number, const long arguments[6]) {
-    pid_t noise = is_noisy ? start_signaller(SIGWINCH, NOISE_MS) : 0;
+    pid_t noise = is_noisy ? start_signaller(SIGWINCH, NOISE_MS, is_together ? SHORT_NOISE_MS : PATIENCE_MS) : 0;
     void *growth = mmap(NULL, GROWTH_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     memset(growth, 1, GROWTH_BYTES);
     double start = now_ms();
@@ -553,7 +556,7 @@ static long be_interrupted(int victim, int unused) {
     int epoll = epoll_create1(0);
     struct epoll_event event;
     signals_handled = 0;
-    pid_t signaller = start_signaller(SIGUSR1, TIMEOUT_MS);
+    pid_t signaller = start_signaller(SIGUSR1, TIMEOUT_MS, PATIENCE_MS);
     long result = 0;
     if (victim == ENDLESS_EPOLL) result = CALL(epoll_wait, epoll, AT(&event), 1, -1);
     if (victim == LONG_EPOLL) result = CALL(epoll_wait, epoll, AT(&event), 1, PATIENCE_MS);

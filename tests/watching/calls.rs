@@ -77,7 +77,9 @@ fn calls_keep_their_results_while_a_process_is_weighed_again_and_again() {
             // A weighing fails if the process ends first, or if an earlier one is still repairing a call.
             let weighing = program(&folder, &format!("weigh --pid {}", process.id())).output().unwrap();
             let complaint = String::from_utf8_lossy(&weighing.stderr);
-            let is_excused = complaint.contains("it has ended") || complaint.contains("an earlier");
+            let is_excused = process.try_wait().unwrap().is_some()
+                || complaint.contains("it has ended")
+                || complaint.contains("an earlier");
             assert!(weighing.status.success() || is_excused, "{complaint}");
         }
         output.read_to_string(&mut printed).unwrap();
