@@ -24,7 +24,7 @@ use signal_hook::iterator::Signals;
 
 use super::signals::{ENDING, REQUESTS, end_like, is_ignored};
 use super::stand_in::StandIn;
-use crate::system::spawn_unpinned;
+use crate::system::{os, spawn_unpinned};
 
 /// Most duties end within milliseconds. The stand-in waits this long for them, so that no tracer usually outlives it.
 const USUAL_DUTY: Duration = Duration::from_millis(200);
@@ -69,6 +69,8 @@ impl Drop for Duty {
 pub fn start() -> Result<()> {
     let stand_in = StandIn::split(|| {})?;
     let stand_in = STAND_IN.get_or_init(|| stand_in);
+    // `pkill vtable` then reaches only the stand-in, and the child can finish its duties.
+    os::rename_process(c"vb-watcher");
     if !is_ignored(libc::SIGTSTP) {
         register_usize(libc::SIGTSTP, SUSPENDED.clone(), 1)?;
         register_usize(libc::SIGCONT, SUSPENDED.clone(), 0)?;
