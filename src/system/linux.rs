@@ -1,3 +1,5 @@
+//! What the suite asks of Linux about the machine and its processes. `macos.rs` has the same functions.
+
 use std::ffi::CStr;
 use std::path::{Path, PathBuf};
 use std::{io, iter};

@@ -48,22 +48,22 @@ pub fn invocation(_: nix::unistd::Pid, _: impl Fn(&str) -> bool) -> Option<Invoc
     None
 }
 
-/// Likewise.
+/// Only a race asks, and that needs Linux.
 pub fn threads(_: nix::unistd::Pid) -> Vec<nix::unistd::Pid> {
     Vec::new()
 }
 
-/// Likewise.
+/// Only a race asks, and that needs Linux.
 pub fn written_memory(_: nix::unistd::Pid, _: &std::ffi::OsStr) -> anyhow::Result<super::WrittenMemory> {
     anyhow::bail!("there is no /proc")
 }
 
-/// Likewise.
+/// Only a race asks, and that needs Linux.
 pub fn busy_threads(_: nix::unistd::Pid) -> usize {
     0
 }
 
-/// Likewise.
+/// Only a race asks, and that needs Linux.
 pub fn read_during<'a>(_: &[&'a Path], _: impl FnOnce()) -> io::Result<Vec<&'a Path>> {
     Err(io::ErrorKind::Unsupported.into())
 }

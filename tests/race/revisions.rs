@@ -161,6 +161,13 @@ fn cargo_runs_each_new_link_and_keeps_out_of_the_users_target_folder() {
     let builds = "--build 'cargo build' --build 'RUSTFLAGS=-Copt-level=1 cargo build' --run 'cargo run'";
     assert_says(desk.race(builds).current_dir(desk.path("p")).fails(1), &["--run builds cargo (2) again"]);
     assert!(!theirs.exists() && !desk.path("p/target").exists());
+
+    desk.shell("cd p; rm -r .cargo; cargo build -q --target-dir ../disk; ln -s ../disk target");
+    let before = desk.shell(EVERY_FILE);
+    let mut race = desk.race("--build 'ls target >$NOTES/found; cargo build' --run target/debug/app");
+    race.current_dir(desk.path("p")).succeeds();
+    assert_eq!(desk.note("found"), "", "a rival gets an empty target folder");
+    assert_eq!(desk.shell(EVERY_FILE), before);
     desk.assert_tidy();
 }
 

@@ -119,6 +119,10 @@ fn what_cmake_generated_in_the_checkout_is_left_out() {
     for build in ["cmake . && make", "cmake -G Ninja -B b && ninja -C b && cp b/app ."] {
         assert_eq!(project.versions(&mut project.race(&format!("--build '{build}' --run ./app"))), "2");
     }
+
+    project.shell("rm -r CMakeCache.txt CMakeFiles; cmake -B ../disk >/dev/null; ln -s ../disk b");
+    let race = "--build 'cmake -B b && cmake --build b' --run b/app";
+    assert_eq!(project.versions(&mut project.race(race)), "2");
 }
 
 #[test]
@@ -303,7 +307,8 @@ fn a_path_above_the_checkout_can_be_read_and_a_write_there_stays_in_the_copy() {
         assert_eq!(project.versions(&mut project.race(&race)), logged, "{run}");
     }
 
-    project.shell("truncate -s 1G ../data/large");
+    // A dependency that has been built, or a virtual environment, is no build folder of this project's.
+    project.shell("truncate -s 1G ../data/large; touch ../data/built.o ../data/CACHEDIR.TAG");
     let race = "--build true --run 'find ../data -name in.txt | xargs cat >>$LOG'";
     assert_eq!(project.versions(&mut project.race(race)), "7");
     let error = project.error(&mut project.race("--build true --run 'echo >>../data/large'"));

@@ -43,7 +43,7 @@ static DUTIES: AtomicUsize = AtomicUsize::new(0);
 pub enum Presence {
     Present,
     Suspended,
-    /// It has been killed, or has given its answer.
+    /// The program has been killed, or has given its answer.
     Gone,
 }
 

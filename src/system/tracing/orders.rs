@@ -19,11 +19,11 @@ pub trait Sampler: Send {
 
 /// Why a process is traced between holds.
 pub enum Purpose {
-    /// It isn't: the engine leaves as soon as it can.
+    /// The process needn't be traced, so the engine leaves as soon as it can.
     None,
-    /// It is stopped as it exits, until its tracer is dropped. A `Notice` says when that ends.
+    /// The process is stopped as it exits, until its tracer is dropped. A `Notice` says when that ends.
     Follow(Sender<Notice>),
-    /// Its running threads are sampled, and so are those of its descendants.
+    /// The process's running threads are sampled, and so are those of its descendants.
     Sample(Box<dyn Sampler>),
 }
 

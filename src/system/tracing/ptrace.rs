@@ -20,16 +20,16 @@ const SYSTEM_CALL_TRAP: i32 = libc::SIGTRAP | 0x80;
 pub enum Stop {
     /// We interrupted it, it has just been created, or its process got `SIGCONT`.
     Interrupt,
-    /// Its process is suspended, as by Ctrl-Z.
+    /// The thread's process is suspended, as by Ctrl-Z.
     Group,
-    /// It is about to take this signal.
+    /// The thread is about to take this signal.
     Signal(i32),
-    /// It is entering or leaving a system call.
+    /// The thread is entering or leaving a system call.
     SystemCall,
-    /// It has created a thread or a process, which is traced too.
+    /// The thread has created a thread or a process, which is traced too.
     Clone,
     Exec,
-    /// It is about to end, and still has its memory.
+    /// The thread is about to end, and still has its memory.
     Exit,
 }
 
@@ -46,7 +46,7 @@ pub struct Event {
 pub enum Resume {
     Freely = libc::PTRACE_CONT as _,
     UntilSystemCall = libc::PTRACE_SYSCALL as _,
-    /// It stays suspended until its process gets `SIGCONT`.
+    /// The thread stays suspended until its process gets `SIGCONT`.
     Suspended = libc::PTRACE_LISTEN as _,
     Untraced = libc::PTRACE_DETACH as _,
 }

@@ -43,7 +43,7 @@ pub struct Repair {
 pub enum Outcome {
     Unfinished,
     Finished,
-    /// It is finished, and may have raised a `SIGPIPE` that the program mustn't get.
+    /// The call is finished, and may have raised a `SIGPIPE` that the program mustn't get.
     FinishedWithSigpipe,
 }
 

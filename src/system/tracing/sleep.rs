@@ -31,7 +31,7 @@ pub struct Sleep {
     pub since: Instant,
     /// The thread's `run_count`, which stays the same for as long as this sleep lasts.
     pub run_count: u64,
-    /// Its voluntary context switches. They are read only for a call that may need a repair.
+    /// The thread's voluntary context switches. They are read only for a call that may need a repair.
     voluntary_switches: Option<u64>,
 }
 

@@ -33,7 +33,7 @@ pub struct Tracee {
     pub is_sample_due: bool,
     /// Whether it has gone on from its `Exit` stop, and so will never stop again.
     pub is_exiting: bool,
-    /// Its latest sleep, and whether it has been seen running since.
+    /// The thread's latest sleep, and whether it has been seen running since.
     sleep: Option<Sleep>,
     has_woken: bool,
     /// Whether we have decided that this sleep needs no escort.

@@ -15,7 +15,7 @@
 use super::span::{Doubtful, Span, SpanKind, is_word_character};
 use crate::core::Language;
 
-/// These and the limit on a delimiter are from <https://eel.is/c++draft/lex.string>.
+/// These prefixes and the limit on a delimiter are from <https://eel.is/c++draft/lex.string>.
 const RAW_STRING_PREFIXES: [&str; 5] = ["R", "LR", "uR", "UR", "u8R"];
 const LONGEST_RAW_DELIMITER: usize = 16;
 

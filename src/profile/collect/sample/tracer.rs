@@ -34,7 +34,7 @@ pub struct TracedCommand {
 /// Turns the stops of a traced command into the events that the kernel's sampler would have sent.
 struct Recorder {
     events: SyncSender<Event>,
-    /// They are kept by thread, which spares knowing each one's process.
+    /// The mappings are kept by thread, which spares knowing each one's process.
     code: HashMap<Pid, KnownCode>,
 }
 

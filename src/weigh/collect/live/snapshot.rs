@@ -21,7 +21,7 @@ use crate::weigh::data::{Live, Process, Type, WORD, Weighed};
 /// A process that is caught in the middle of a change to its heap runs for a moment, and is counted again.
 const MOST_TORN_COUNTS: usize = 3;
 const TIME_TO_MEND_HEAP: Duration = Duration::from_micros(200);
-/// So is one in which a sleeping thread has woken during the count. After this many, the next count stands.
+/// A count is also repeated if a sleeping thread woke during it. After this many, the next count stands.
 const MOST_DISTURBED_COUNTS: usize = 2;
 
 pub struct Snapshot {

@@ -15,7 +15,7 @@ use anyhow::{Result, ensure};
 use itertools::Itertools;
 
 use super::files::{self, Limit};
-use crate::race::collect::commands::paths::{is_cache_folder, is_object, resolve};
+use crate::race::collect::commands::paths::resolve;
 
 /// A larger file or folder outside the checkout is shared by all the rivals, and can only be read.
 const LARGEST_IMPORT: Limit = Limit { files: 20_000, bytes: 256 << 20 };
@@ -95,14 +95,13 @@ impl Shadow {
             symlink(self.path_of(&source), &path)?;
             return Ok(true);
         }
-        // A folder that can't be listed in full can't be copied either.
-        let names = files::list(&source, LARGEST_IMPORT, |_| true).ok().flatten();
-        if self.is_users_build_folder(&source, names.is_none()) {
+        if self.is_users_build_folder(&source) {
             fs::remove_file(&path)?;
             fs::create_dir(&path)?;
             return Ok(true);
         }
-        let Some(names) = names else { return Ok(false) };
+        // A folder that can't be listed in full can't be copied either.
+        let Ok(Some(names)) = files::list(&source, LARGEST_IMPORT, |_| true) else { return Ok(false) };
         fs::remove_file(&path)?;
         for name in names {
             let within = |folder: &Path| folder.components().chain(name.components()).collect::<PathBuf>();
@@ -131,15 +130,13 @@ impl Shadow {
     }
 
     /// Whether the user builds the checkout in `folder`. A rival then gets an empty one in its place.
-    fn is_users_build_folder(&self, folder: &Path, is_too_large: bool) -> bool {
-        let names_checkout = |cache: String| cache.contains(&*self.checkout.to_string_lossy());
-        let has_objects = || {
-            let entries = walkdir::WalkDir::new(folder).into_iter().take(LARGEST_IMPORT.files);
-            entries.flatten().any(|entry| is_object(entry.path()))
-        };
-        is_cache_folder(folder)
-            || fs::read_to_string(folder.join("CMakeCache.txt")).is_ok_and(names_checkout)
-            || (is_too_large && has_objects())
+    fn is_users_build_folder(&self, folder: &Path) -> bool {
+        let read = |name: &str| fs::read_to_string(folder.join(name)).unwrap_or_default();
+        let cache = read("CMakeCache.txt");
+        let sources = cache.lines().find_map(|line| line.strip_prefix("CMAKE_HOME_DIRECTORY:INTERNAL="));
+        let is_cmakes =
+            sources.is_some_and(|path| resolve(Path::new(path), true).path.starts_with(&self.checkout));
+        is_cmakes || read("CACHEDIR.TAG").contains("created by cargo")
     }
 
     /// Replaces an outward link to a folder by a private folder that holds an outward link for each entry.
