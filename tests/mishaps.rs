@@ -5,7 +5,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Command, Stdio};
 use std::{fs, io};
 
-use crate::common::surroundings::{confined, wait_for_worker, write_script};
+use crate::common::surroundings::{confined, heed_signals, wait_for_worker, write_script};
 use crate::common::{
     Outcome, REFERENCE, assert_says, claim, contents, is_installed, program, rows, unhurried,
 };
@@ -80,7 +80,7 @@ fn a_run_under_nohup_outlives_its_terminal() {
 fn ctrl_c_leaves_no_temporary_folder() {
     let (folder, temporary) = (tempdir().unwrap(), tempdir().unwrap());
     write_script(folder.path().join("valgrind"), "/bin/sleep 100");
-    let mut command = program(&folder, "simulated-name --quick");
+    let mut command = confined(program(&folder, "simulated-name --quick"), heed_signals);
     let mut run = start(command.env("PATH", folder.path()).env("TMPDIR", temporary.path()));
     wait_for_worker(&mut run);
     assert_eq!(fs::read_dir(&temporary).unwrap().count(), 1);

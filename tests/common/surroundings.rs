@@ -7,6 +7,7 @@ use std::process::{Child, Command};
 use std::time::Duration;
 use std::{fs, io, thread};
 
+use nix::sys::signal::{SigHandler, Signal, signal};
 use nix::unistd::Pid;
 use procfs::process::Process;
 
@@ -34,6 +35,15 @@ pub fn drop_privileges() -> io::Result<()> {
     for capability in 0..64 {
         // SAFETY: the call only changes a flag of the process. It fails harmlessly for an ordinary user.
         unsafe { libc::prctl(libc::PR_CAPBSET_DROP, capability) };
+    }
+    Ok(())
+}
+
+/// Undoes the ignoring of signals that the tests inherit when they run under `nohup`, or as a background job.
+pub fn heed_signals() -> io::Result<()> {
+    for heeded in [Signal::SIGINT, Signal::SIGQUIT, Signal::SIGHUP] {
+        // SAFETY: no handler is set.
+        unsafe { signal(heeded, SigHandler::SigDfl) }?;
     }
     Ok(())
 }

@@ -10,9 +10,9 @@ use std::io::{BufRead, BufReader, Read};
 use std::process::{Command, Stdio};
 
 use crate::common::built;
-use crate::common::surroundings::confined;
+use crate::common::surroundings::{confined, heed_signals};
 use itertools::Itertools;
-use nix::sys::signal::{self, SigHandler, Signal, kill};
+use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
 const C: &str = "cc -O2 -Wall -Wextra -Werror -pthread family.c";
@@ -27,9 +27,8 @@ fn line_of(file: &str, comment: &str) -> String {
 
 /// Sends the signal once the command has printed a line, and returns the rest of what a profile that succeeds prints.
 fn signalled(command: Command, signal: Signal) -> String {
-    // SAFETY: it installs no handler. A script's background jobs inherit an ignored Ctrl-C.
-    let heeding = || Ok(unsafe { signal::signal(Signal::SIGINT, SigHandler::SigDfl) }.map(drop)?);
-    let mut child = confined(command, heeding).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    let mut child =
+        confined(command, heed_signals).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
     let (mut output, mut printed) = (BufReader::new(child.stdout.take().unwrap()), String::new());
     output.read_line(&mut String::new()).unwrap();
     kill(Pid::from_raw(child.id() as i32), signal).unwrap();

@@ -10,7 +10,7 @@ use nix::unistd::Pid;
 
 use super::Desk;
 use crate::common::surroundings::{
-    confined, drop_privileges, first_child, main_process, wait_until, write_script,
+    confined, drop_privileges, first_child, heed_signals, main_process, wait_until, write_script,
 };
 use crate::common::{Outcome, assert_says};
 
@@ -20,7 +20,7 @@ const FOREVER: &str =
 
 /// Starts a race as a shell starts a job, and waits until one of its commands has made `$NOTES/begun`.
 fn start(desk: &Desk, arguments: &str) -> Child {
-    let mut command = desk.race(arguments);
+    let mut command = confined(desk.race(arguments), heed_signals);
     let mut race = command.process_group(0).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     wait_until(&mut race, || desk.notes.path().join("begun").exists().then_some(()));
     race
