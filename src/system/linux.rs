@@ -15,7 +15,7 @@ use procfs::{CpuInfo, Current, ProcessCGroup};
 use super::cpus::Cpus;
 pub use super::proc::threads;
 pub use super::written::written_memory;
-use super::{Invocation, Place, ProcessSummary, read};
+use super::{Invocation, Place, ProcessSummary, proc, read};
 
 pub fn place() -> Place {
     let (cpus, mask) =
@@ -75,13 +75,13 @@ pub fn all_processes() -> Vec<ProcessSummary> {
 
 /// Describes the process that `thread` belongs to, if `is_wanted` accepts the file name that it was started by.
 pub fn invocation(thread: Pid, is_wanted: impl Fn(&str) -> bool) -> Option<Invocation> {
-    let process = Process::new(thread.as_raw()).ok()?;
+    let process = proc::process(thread).ok()?;
     let words = process.cmdline().ok()?;
     if !is_wanted(words.first()?.rsplit('/').next()?) {
         return None;
     }
     Some(Invocation {
-        process: Pid::from_raw(process.status().ok()?.tgid),
+        process: Pid::from_raw(proc::status(thread)?.tgid),
         executable: process.exe().ok()?,
         words,
         folder: process.cwd().ok()?,
@@ -96,8 +96,7 @@ fn readable_processes() -> impl Iterator<Item = Process> {
 
 /// The memory that a process has written to.
 pub fn private_bytes(process: u32) -> Option<u64> {
-    let pages = Process::new(process as i32).ok()?.statm().ok()?;
-    Some(pages.resident.saturating_sub(pages.shared) * procfs::page_size())
+    Some(proc::resident(Pid::from_raw(process as i32))?.anonymous_bytes)
 }
 
 /// How many threads of a process group are running, or would be if they had a CPU.

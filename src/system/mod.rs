@@ -73,7 +73,6 @@ struct Place {
 }
 
 /// How a running program was started.
-#[derive(Clone)]
 pub struct Invocation {
     pub process: Pid,
     pub executable: PathBuf,

@@ -24,7 +24,7 @@ pub struct PageMap {
     entries: Vec<u64>,
 }
 
-/// One page's entry.
+/// The entry of one page, whose bits say where the page is and who shares it.
 #[derive(Clone, Copy)]
 pub struct Page(u64);
 

@@ -112,6 +112,11 @@ pub fn status(id: Pid) -> Option<Status> {
     parse_escaped(id, "status").ok()
 }
 
+/// Returns a thread's state as `ps` shows it, such as `R` for running or `S` for asleep.
+pub fn state(id: Pid) -> Option<char> {
+    Some(thread(id).ok()?.stat().ok()?.state)
+}
+
 /// Returns the path of the program that a process runs.
 pub fn program(id: Pid) -> ProcResult<PathBuf> {
     process(id)?.exe()

@@ -64,6 +64,11 @@ pub fn root() -> Result<PathBuf> {
     std::path::absolute(named.unwrap_or("/tmp".into())).map_err(unusable)
 }
 
+/// Returns the same folder as [`root`], by a path that has no symbolic link.
+pub fn real_root() -> Result<PathBuf> {
+    root()?.canonicalize().map_err(unusable)
+}
+
 /// Makes a folder whose path is the same from one run to the next. The keeper deletes it.
 pub fn named_folder(name: &str) -> Result<PathBuf> {
     let folder = root()?.join(name);

@@ -63,9 +63,13 @@ pub fn is_worker(process: Pid) -> bool {
     fs::read_to_string(format!("/proc/{process}/cmdline")).is_ok_and(|line| line.contains("__worker"))
 }
 
+pub fn id(process: &Child) -> Pid {
+    Pid::from_raw(process.id() as i32)
+}
+
 /// Returns the process that does the work of `run`, below its stand-in and its keeper.
 pub fn main_process(run: &mut Child) -> Pid {
-    let stand_in = Pid::from_raw(run.id() as i32);
+    let stand_in = id(run);
     wait_until(run, || first_child(first_child(stand_in)?))
 }
 

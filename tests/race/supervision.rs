@@ -10,7 +10,7 @@ use nix::unistd::Pid;
 
 use super::Desk;
 use crate::common::surroundings::{
-    confined, drop_privileges, first_child, heed_signals, main_process, wait_until, write_script,
+    confined, drop_privileges, first_child, heed_signals, id, main_process, wait_until, write_script,
 };
 use crate::common::{Outcome, assert_says};
 
@@ -24,10 +24,6 @@ fn start(desk: &Desk, arguments: &str) -> Child {
     let mut race = command.process_group(0).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     wait_until(&mut race, || desk.notes.path().join("begun").exists().then_some(()));
     race
-}
-
-fn id(race: &Child) -> Pid {
-    Pid::from_raw(race.id() as i32)
 }
 
 fn assert_daemon_is_gone(desk: &Desk) {

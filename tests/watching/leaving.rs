@@ -7,11 +7,11 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use nix::sys::signal::{Signal, kill, killpg};
-use nix::unistd::Pid;
 use procfs::process::{Process, Status};
 use tempfile::TempDir;
 
 use super::STALLED;
+use crate::common::surroundings::id;
 use crate::common::{Outcome, built, program};
 
 /// Each wait here takes a second at most, unless there is a fault, and then it never ends.
@@ -25,10 +25,6 @@ struct Stalled {
 
 fn status(process: &Child) -> Status {
     Process::new(process.id() as i32).unwrap().status().unwrap()
-}
-
-fn id(process: &Child) -> Pid {
-    Pid::from_raw(process.id() as i32)
 }
 
 #[track_caller]

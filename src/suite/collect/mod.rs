@@ -40,7 +40,8 @@ pub fn main_job(
         (Budget::from_now(if quick { QUICK_LIMIT } else { FULL_LIMIT }), Progress::new(true));
     let (_folders, mut heats) =
         if quick { (Vec::new(), studies.left_out()) } else { studies.build(machine, &progress)? };
-    let (layout, listings) = (layout::survey(), listings());
+    let layout = layout::survey();
+    let listings = listings();
     for rival in plans.iter_mut().flat_map(|plan| &mut plan.scenario.rivals) {
         rival.footprint = rival.footprint.or_else(|| owner_footprint(&layout, &rival.name));
     }
@@ -48,7 +49,8 @@ pub fn main_job(
     let session = sitting.run(&mut plans, heats.iter_mut().map(|plan| plan as _).collect())?;
     let scenarios = plans.into_iter().map(|plan| plan.scenario).collect();
     let studies = heats.into_iter().map(Plan::into_heat).collect();
-    let (mechanisms, set_aside) = (mechanisms(), Vec::new());
+    let mechanisms = mechanisms();
+    let set_aside = Vec::new();
     Ok(Catalogue { quick, filter, session, mechanisms, layout, listings, scenarios, studies, set_aside })
 }
 

@@ -19,8 +19,7 @@ pub fn live_threads(process: Pid) -> Vec<Pid> {
 }
 
 fn is_alive(thread: Pid) -> bool {
-    let stat = proc::thread(thread).and_then(|folder| folder.stat());
-    stat.is_ok_and(|stat| !matches!(stat.state, 'Z' | 'X'))
+    proc::state(thread).is_some_and(|state| !matches!(state, 'Z' | 'X'))
 }
 
 /// Returns the process that a thread belongs to. The two likely answers are tried first, since /proc is much slower.

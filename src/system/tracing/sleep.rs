@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use nix::sched::{CpuSet, sched_getaffinity, sched_setaffinity};
 use nix::unistd::{Pid, gettid};
 use procfs::FromRead;
-use procfs::process::{Process, Schedstat, Status, Syscall};
+use procfs::process::{Schedstat, Status, Syscall};
 
 use super::call::Call;
 use super::waits::always_restarts;
@@ -24,7 +24,7 @@ pub enum Activity {
     Other,
 }
 
-/// One stay of a thread in an interruptible wait.
+/// A sleep lasts from when a thread blocks in an interruptible system call until it next runs.
 pub struct Sleep {
     pub call: Call,
     pub stack_pointer: u64,
@@ -58,7 +58,7 @@ impl Activity {
                 Self::of_blocked(thread, call, stack_pointer, run_count).unwrap_or(Self::Other)
             }
             // A process that isn't dumpable shows its calls to root alone.
-            Err(_) if is_running(&folder) => Self::Running,
+            Err(_) if proc::state(thread) == Some('R') => Self::Running,
             _ => Self::Other,
         }
     }
@@ -77,10 +77,6 @@ impl Activity {
         }
         Some(Self::Asleep(sleep))
     }
-}
-
-fn is_running(folder: &Process) -> bool {
-    folder.stat().is_ok_and(|stat| stat.state == 'R')
 }
 
 impl Sleep {

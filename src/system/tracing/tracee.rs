@@ -1,4 +1,8 @@
 //! The state of one traced thread, and what to do at each of its stops so that the program doesn't notice them.
+//!
+//! A stop is one of two kinds. Either the program wouldn't have had it alone, and an interrupted system call then gets a
+//! `Repair`. Or it is for a real signal, and the interruption stands. A call under repair is said to be escorted: the
+//! tracer follows it with `PTRACE_SYSCALL` until it ends.
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
@@ -16,7 +20,7 @@ use super::transfer::Transfer;
 use super::waits::{Timeout, Wait, always_restarts, reads_pipe};
 use crate::system::proc;
 
-/// A wait with no longer a timeout would end during most holds and spoil them, so its thread is stopped at once.
+/// A wait whose timeout is at most this long would end during most holds and spoil them. Its thread is stopped at once.
 const SHORT_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// The threads of one tracer, by their ids.

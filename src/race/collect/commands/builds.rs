@@ -13,7 +13,7 @@ use crate::race::collect::toolchain::first_errors;
 use crate::system::supervisor::shell::BETWEEN_CHECKS;
 use crate::system::{Progress, audit, scratch};
 
-/// Each rival gets the one of `folders` that is at its own place.
+/// `folders` holds each rival's own folder, in the order of `wanted`.
 pub fn build_all<'a>(
     wanted: &'a [Wanted],
     prepare: Option<&str>,

@@ -14,7 +14,8 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
-use super::paths::{library_name, resolve};
+use super::file_kinds::library_name;
+use super::paths::resolve;
 use crate::system::audit::{Access, Action};
 use crate::system::{self, Executable, Invocation};
 

@@ -12,7 +12,8 @@ use itertools::Itertools;
 use walkdir::WalkDir;
 
 use super::copy::GIT_VARIABLES;
-use super::paths::{CACHES, resolve};
+use super::file_kinds::CACHES;
+use super::paths::resolve;
 use super::seal::Seal;
 use crate::race::collect::toolchain::run;
 use crate::system::audit::{self, Scope};

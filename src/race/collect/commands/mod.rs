@@ -5,6 +5,7 @@ mod catch;
 mod copy;
 mod environment;
 mod fidelity;
+mod file_kinds;
 mod harness;
 mod pairs;
 mod paths;

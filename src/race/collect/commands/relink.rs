@@ -11,10 +11,10 @@ use std::process::Command;
 
 use anyhow::{Context, Error, Result, anyhow, ensure};
 use itertools::Itertools;
-use walkdir::WalkDir;
 
 use super::catch::Caught;
-use super::paths::library_name;
+use super::file_kinds::library_name;
+use super::paths::walk_without_git;
 use super::repeat::{repeat, response_file};
 use crate::output::harmless;
 use crate::race::collect::link::shuffling;
@@ -63,7 +63,7 @@ struct Destination {
 impl Linked {
     /// Finds where the output of each link now is, within `folder`.
     pub fn find(links: Vec<Caught>, folder: &Path) -> Vec<Self> {
-        let entries = WalkDir::new(folder).into_iter().filter_entry(|entry| entry.file_name() != ".git");
+        let entries = walk_without_git(folder);
         let mut by_checksum: HashMap<u32, Vec<PathBuf>> = HashMap::new();
         for entry in entries.flatten().filter(may_be_run) {
             if let Ok(executable) = Executable::open(entry.path()) {

@@ -14,7 +14,7 @@ use anyhow::{Context, Result};
 use itertools::Itertools;
 
 use super::catch::{Link, value};
-use super::paths::starts_with;
+use super::file_kinds::{LLVM_BITCODE, starts_with};
 use crate::race::collect::toolchain::run;
 use crate::system::Executable;
 
@@ -132,5 +132,5 @@ fn is_for_lto(word: &str) -> bool {
 
 /// Whether `file` is an object that the compiler left for the linker to compile.
 fn is_uncompiled(file: &Path) -> bool {
-    starts_with(file, &[b"BC\xc0\xde"]) || Executable::open(file).is_ok_and(|object| object.is_for_gccs_lto())
+    starts_with(file, &[LLVM_BITCODE]) || Executable::open(file).is_ok_and(|object| object.is_for_gccs_lto())
 }

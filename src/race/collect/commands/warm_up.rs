@@ -11,6 +11,7 @@ use itertools::Itertools;
 use super::relink::{Linked, Relinker};
 use super::rival::Rival;
 use super::runs::Runner;
+use super::workspace::Workspace;
 use crate::core::{Language, Reading, percent, program_of, public_program};
 use crate::race::collect::link::lld_folder;
 use crate::race::collect::toolchain::{Compiler, Toolchain};
@@ -54,36 +55,54 @@ impl WarmUp {
             Contestant { commit: None, programs: Vec::new(), shuffled: None, runs: Default::default() };
         let mut relinker = None;
         if let Some(workspace) = &mut rival.workspace {
-            let later_links = workspace.finish_warm_up(self.builds_differ || self.revisions_differ, name)?;
-            let mut files = std::mem::take(&mut workspace.linked);
-            let has_linked = !files.is_empty();
-            let is_remade = files.iter().any(|file| later_links.iter().any(|link| file.is_remade_by(link)));
-            files.retain(|file| !is_remade && used.iter().flatten().any(|place| file.places.contains(place)));
-            ensure!(
-                later_links.is_empty() || !files.is_empty() || !self.builds_differ,
-                "--run builds {name} again in its own way, so the race wouldn't be between your builds: run the \
-                 executable itself, or have each --build save its settings in a file, such as .cargo/config.toml"
-            );
+            let has_linked = !workspace.linked.is_empty();
+            let files = self.take_files_run(workspace, used.as_deref().unwrap_or_default(), name)?;
             contestant.commit = workspace.commit.clone();
             contestant.programs = files.iter().filter_map(Linked::program).collect();
 
             if rival.wanted.build.is_some() {
-                let relink = || {
-                    used.context("the system wouldn't tell which files it runs")?;
-                    ensure!(has_linked, "its build has no link that could be caught");
-                    ensure!(!files.is_empty(), "its command runs none of the files that its build linked");
-                    Relinker::new(find_lld(own_folder)?, &files, own_folder, self.seed)
-                };
-                contestant.shuffled = Some(match relink() {
-                    Ok(made) => Reading::Measured(relinker.insert(made).pieces),
+                let made = self.relinker(&files, used.is_ok(), has_linked, own_folder);
+                contestant.shuffled = Some(match &made {
+                    Ok(relinker) => Reading::Measured(relinker.pieces),
                     Err(reason) => Reading::Missing(reason.to_string()),
                 });
+                relinker = made.ok();
             }
         }
         if contestant.programs.is_empty() {
             contestant.programs.extend(typed_program(rival));
         }
         Ok(Warmed { ran, misfit, contestant, relinker })
+    }
+
+    /// Ends the warm-up, and returns those of the build's linked files that are at one of the `used` paths.
+    ///
+    /// It returns none if the run linked one of them afresh, since it would then undo any relinking.
+    fn take_files_run(&self, workspace: &mut Workspace, used: &[PathBuf], name: &str) -> Result<Vec<Linked>> {
+        let later_links = workspace.finish_warm_up(self.builds_differ || self.revisions_differ, name)?;
+        let mut files = std::mem::take(&mut workspace.linked);
+        let is_remade = files.iter().any(|file| later_links.iter().any(|link| file.is_remade_by(link)));
+        files.retain(|file| !is_remade && used.iter().any(|place| file.places.contains(place)));
+        ensure!(
+            later_links.is_empty() || !files.is_empty() || !self.builds_differ,
+            "--run builds {name} again in its own way, so the race wouldn't be between your builds: run the \
+             executable itself, or have each --build save its settings in a file, such as .cargo/config.toml"
+        );
+        Ok(files)
+    }
+
+    /// The error says why the rival's link order can't be varied.
+    fn relinker(
+        &self,
+        files: &[Linked],
+        is_use_known: bool,
+        has_linked: bool,
+        folder: &Path,
+    ) -> Result<Relinker> {
+        ensure!(is_use_known, "the system wouldn't tell which files it runs");
+        ensure!(has_linked, "its build has no link that could be caught");
+        ensure!(!files.is_empty(), "its command runs none of the files that its build linked");
+        Relinker::new(find_lld(folder)?, files, folder, self.seed)
     }
 
     fn run_first(&self, rival: &Rival, runner: &mut Runner) -> Result<(Ran, Option<String>)> {

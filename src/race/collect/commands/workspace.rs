@@ -16,7 +16,8 @@ use regex_lite::{Captures, Regex};
 use super::catch::Caught;
 use super::copy::{Project, Shadow};
 use super::environment::Environment;
-use super::paths::{is_compiled, resolve};
+use super::file_kinds::is_compiled;
+use super::paths::resolve;
 use super::relink::Linked;
 use super::seal::between_rivals::FilesUsed;
 use super::seal::missing::{self, Failure};
@@ -28,8 +29,7 @@ use crate::system::supervisor::shell::{self, Ran};
 
 /// Matches a word of a command that starts with `../`.
 static UPWARD_PATH: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?<before>(?:^|[\s=<>"'])(?:-[A-Za-z])?)(?<path>\.\./[^\s"';|&<>()]*)"#)
-        .expect("it is valid")
+    Regex::new(r#"(?:^|[\s=<>"'])(?:-[A-Za-z])?(?<path>\.\./[^\s"';|&<>()]*)"#).expect("it is valid")
 });
 
 /// Matches a word of a command that names a file by `$VTABLE_BENCH_DIR`.
@@ -53,7 +53,7 @@ pub struct Workspace {
     seal: Arc<Seal>,
     environment: Environment,
     stage: Stage,
-    /// The commands that have to be spelt differently here, by how the user typed them.
+    /// Maps each command, as the user typed it, to the form that `import_paths_in` has given it.
     respelt: HashMap<String, String>,
     /// The checksums of all that its build linked.
     checksums: HashSet<u32>,
@@ -76,8 +76,11 @@ impl Workspace {
         protected: Arc<HashSet<PathBuf>>,
     ) -> Result<Self> {
         let folder = shadow.path_of(&project.current);
+        ensure!(
+            resolve(&folder, true).path.starts_with(shadow.top()),
+            "in that revision, the current folder is a symbolic link that leads out of the checkout"
+        );
         // The user may be in a build folder, which no copy has.
-        ensure!(resolve(&folder, true).path.starts_with(shadow.top()), "the current folder is a link in it");
         std::fs::create_dir_all(&folder)?;
         let seal = Arc::new(Seal::new(shadow, own_folder, protected));
         Ok(Self {

@@ -59,7 +59,7 @@ struct Scales {
     next_weighing: (Duration, Duration),
     /// With its worth and its time.
     best: Option<(Snapshot, u64, Duration)>,
-    /// For each process that has been considered for following, the time at which it is to be considered again.
+    /// When `follow` may next try to trace each process. One that is traced already is never tried again.
     reconsider_at: HashMap<Pid, Duration>,
     tracers: HashMap<Pid, Tracer>,
     notices: Notices,
@@ -112,10 +112,6 @@ pub fn command(request: &Request, at: Option<Duration>) -> Result<(Run, Result<W
 fn descendants(process: Pid) -> Vec<Pid> {
     let children = proc::children(process).into_iter();
     children.flat_map(|child| [child].into_iter().chain(descendants(child))).collect()
-}
-
-fn is_asleep(thread: Pid) -> bool {
-    proc::thread(thread).and_then(|folder| folder.stat()).is_ok_and(|stat| stat.state == 'S')
 }
 
 fn is_above(bytes: u64, other: u64) -> bool {
@@ -172,7 +168,7 @@ impl Scales {
 
     fn weigh(&mut self, process: Pid, is_exiting: bool) {
         let now = self.now();
-        let is_idle = live_threads(process).into_iter().all(is_asleep);
+        let is_idle = live_threads(process).into_iter().all(|thread| proc::state(thread) == Some('S'));
         let start = Instant::now();
         let tracer = self.tracers.entry(process).or_insert_with(|| Tracer::new(process));
         let taken = Snapshot::take(tracer, &mut self.files);

@@ -9,7 +9,8 @@ use anyhow::{Context, Result};
 use itertools::Itertools;
 use walkdir::WalkDir;
 
-use crate::race::collect::commands::paths::{is_cache_folder, is_compiled, starts_with};
+use crate::race::collect::commands::file_kinds::{is_cache_folder, is_compiled, starts_with};
+use crate::race::collect::commands::paths::walk_without_git;
 
 /// The time given to what an earlier build left. Some tools take the epoch itself to mean "no file".
 const LONG_AGO: Duration = Duration::from_secs(86_400);
@@ -74,7 +75,7 @@ pub fn copy_entry(from: &Path, to: &Path) -> Result<()> {
 /// Their order is kept, so that a generated file is out of date only if it was so before.
 pub fn make_recent(folder: &Path) -> Result<()> {
     let mut files = Vec::new();
-    for entry in WalkDir::new(folder).into_iter().filter_entry(|entry| entry.file_name() != ".git") {
+    for entry in walk_without_git(folder) {
         let entry = entry?;
         let modified = entry.metadata()?.modified()?;
         if entry.file_type().is_file() && modified > UNIX_EPOCH + LONG_AGO {

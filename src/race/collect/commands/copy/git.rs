@@ -164,7 +164,7 @@ impl Repository {
         let listing = ["ls-files", "-z", "--cached", "--others", "--exclude-standard", "--deduplicate"];
         let names = answer(self.git(&self.tree).args(listing))?;
         // The folder for temporary files may lie within the checkout.
-        let temporary = scratch::root()?.canonicalize()?;
+        let temporary = scratch::real_root()?;
         for name in names.split(|&byte| byte == 0).filter(|name| !name.is_empty()).map(path) {
             let file = self.tree.join(&name);
             if file.starts_with(&temporary) {

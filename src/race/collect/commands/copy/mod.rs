@@ -16,7 +16,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, ensure};
 use walkdir::WalkDir;
 
-use super::paths::{is_cache_folder, resolve};
+use super::file_kinds::is_cache_folder;
+use super::paths::resolve;
 use crate::core::{bytes, count};
 use crate::system::scratch;
 use files::Limit;
@@ -83,7 +84,7 @@ impl Project {
 
     fn copy_folder(&self, copy: &Path) -> Result<()> {
         // The folder for temporary files may lie within the project.
-        let temporary = scratch::root()?.canonicalize()?;
+        let temporary = scratch::real_root()?;
         let is_wanted = |path: &Path| path != temporary && !files::is_left_by_build_system(path);
         let names = files::list(&self.root, LARGEST_FOLDER, is_wanted)?;
         ensure!(
@@ -101,7 +102,7 @@ impl Project {
 
     /// Returns what a race must never change: the checkout, git's folders, and all that the checkout links to.
     pub fn protected_paths(&self) -> Result<HashSet<PathBuf>> {
-        let temporary = scratch::root()?.canonicalize()?;
+        let temporary = scratch::real_root()?;
         let home = std::env::home_dir().unwrap_or_default();
         let mut protected = HashSet::from([self.root.clone()]);
         match &self.repository {

@@ -7,11 +7,10 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use itertools::Itertools;
 use regex_lite::{Captures, Regex};
-use walkdir::WalkDir;
 
 use super::files::set_modified;
 use super::shadow::Shadow;
-use crate::race::collect::commands::paths::resolve;
+use crate::race::collect::commands::paths::{resolve, walk_without_git};
 
 /// The files in which `configure` and its like record where the project is. Paths in any other file
 /// are left alone, since those may be the program's data.
@@ -22,8 +21,7 @@ const BUILD_FILE_EXTENSIONS: [&str; 8] = ["mk", "mak", "make", "cmake", "ninja",
 pub fn links_and_build_files(shadow: &Shadow) -> Result<()> {
     let copy = shadow.copy();
     let absolute_paths = absolute_paths_in(&shadow.checkout)?;
-    let entries: Vec<_> =
-        WalkDir::new(&copy).into_iter().filter_entry(|entry| entry.file_name() != ".git").try_collect()?;
+    let entries: Vec<_> = walk_without_git(&copy).try_collect()?;
     for entry in entries {
         let path = entry.path();
         let relocated = if entry.path_is_symlink() {

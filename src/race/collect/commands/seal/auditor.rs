@@ -10,7 +10,8 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
 use super::{Refusal, Seal, State, is_users_code};
-use crate::race::collect::commands::paths::{Resolved, library_name, resolve};
+use crate::race::collect::commands::file_kinds::library_name;
+use crate::race::collect::commands::paths::{Resolved, resolve};
 use crate::system;
 use crate::system::audit::{Access, Action, Auditor};
 

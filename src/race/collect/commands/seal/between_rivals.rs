@@ -8,12 +8,11 @@ use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use walkdir::WalkDir;
-
 use super::{Seal, Trail};
-use crate::race::collect::commands::paths::{
+use crate::race::collect::commands::file_kinds::{
     have_same_content, is_code, is_compiled, is_in_cache, is_object, source_of,
 };
+use crate::race::collect::commands::paths::walk_without_git;
 
 /// The files that one rival's build and warm-up used.
 #[derive(Default)]
@@ -71,7 +70,7 @@ impl FilesUsed {
             outside.entry(file.file_name()?).or_default().push(file);
         }
 
-        let entries = WalkDir::new(&self.copy).into_iter().filter_entry(|entry| entry.file_name() != ".git");
+        let entries = walk_without_git(&self.copy);
         for own in entries.flatten() {
             let Some(namesakes) = outside.get(own.file_name()) else { continue };
             let own = own.path();

@@ -21,7 +21,7 @@ use nix::unistd::Pid;
 
 use super::catch::{Catcher, Caught};
 use super::copy::Shadow;
-use super::paths::{is_code, is_in_cache};
+use super::file_kinds::{is_code, is_in_cache};
 
 /// This is set when the first rival is sealed, before any is built.
 static RACE_STARTED: LazyLock<SystemTime> = LazyLock::new(SystemTime::now);

@@ -12,7 +12,7 @@ use anyhow::{Result, bail};
 use super::between_rivals::FilesUsed;
 use super::{Seal, Trail};
 use crate::core::listed;
-use crate::race::collect::commands::paths::{
+use crate::race::collect::commands::file_kinds::{
     have_same_content, is_code, is_compiled, library_name, source_of,
 };
 
