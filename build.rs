@@ -25,7 +25,7 @@ fn main() -> ExitCode {
 
 fn build() -> Result<()> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
-    let watched = ["build", "csrc", "rsrc", "src", "timer", ".git/logs/HEAD"];
+    let watched = ["build", "csrc", "rsrc", "src", "crates", ".git/logs/HEAD"];
     for path in watched.iter().filter(|path| Path::new(path).exists()) {
         println!("cargo::rerun-if-changed={path}");
     }
@@ -72,7 +72,7 @@ fn build() -> Result<()> {
     write_record(&out.join("build.json"), &description)
 }
 
-/// Puts the timer's `abi.rs` where rsrc/harness/mod.rs includes it from. timer/build.rs supplies the path.
+/// Puts the timer's `abi.rs` where rsrc/harness/mod.rs includes it from. crates/timer/build.rs supplies the path.
 fn fetch_abi(out: &Path) -> Result<()> {
     let published = env::var_os("DEP_VTABLE_TIMER_ABI").ok_or("vtable-timer didn't publish its abi.rs")?;
     fs::copy(published, out.join(RUST_ABI))?;

@@ -35,6 +35,9 @@ const RUST_FLAGS: &str = "--edition=2024 -Copt-level=2 -Cpanic=abort -Clto=fat -
 /// The one source of the Rust under test that is in `OUT_DIR`, and not in `rsrc`.
 pub const RUST_ABI: &str = "abi.rs";
 
+/// The `main` of the rivals in a race. It is in `csrc`, but is not linked into this program.
+const RACE_DRIVER: &str = "csrc/driver/main.c";
+
 pub struct Toolchain {
     language: Language,
     pub program: PathBuf,
@@ -70,6 +73,7 @@ impl Toolchain {
             Language::Cpp => "csrc/**/*.cpp",
             Language::Rust => "rsrc/lib.rs",
         })
+        .filter(|unit| unit != Path::new(RACE_DRIVER))
         // A lesson is a program of its own, and comes in through its namesake in csrc/stamped.
         .filter(|unit| {
             !unit.strip_prefix("csrc").is_ok_and(|name| Path::new("csrc/stamped").join(name).exists())
@@ -106,7 +110,8 @@ impl Toolchain {
         let mut command = Command::new(&self.program);
         command.args(&self.flags[..self.flags.len() - extra_flags.len()]);
         command.args(extra_flags.iter().filter(|flag| flag.starts_with("-W")));
-        command.args(words("-fno-lto -U_FORTIFY_SOURCE -Icsrc/harness -c src/race/collect/driver.c -o"));
+        command.args(words("-fno-lto -U_FORTIFY_SOURCE -Icsrc/harness -c"));
+        command.args([RACE_DRIVER, "-o"]);
         stdout_of(command.arg(out.join("driver.o"))).map(drop)
     }
 
