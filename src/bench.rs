@@ -3,10 +3,10 @@
 use vtable_timer::logger::abi::PLACEMENTS;
 use vtable_timer::{Runner, Task};
 
-use crate::timing::data::{CORE, Method, Workload};
-use crate::timing::schedule::Builtin;
+use vtable_timing::data::{CORE, Method, Workload};
+use vtable_timing::schedule::Builtin;
 
-pub const WORKER: &str = crate::timing::schedule::WORKER;
+pub const WORKER: &str = vtable_timing::schedule::WORKER;
 pub const MECHANISMS: [&str; 4] = CORE;
 pub const METHODS: [&str; 3] = ["name", "log", "info"];
 
@@ -63,5 +63,5 @@ impl Case {
 
 /// Whether the code under test was optimised, so that its times mean something.
 pub fn optimised() -> bool {
-    crate::timing::logger::native::OPTIMISED
+    vtable_timing::logger::native::OPTIMISED
 }

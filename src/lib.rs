@@ -21,19 +21,14 @@ compile_error!(
 
 #[doc(hidden)]
 pub mod bench;
+mod built;
 mod cli;
-mod compare;
-mod core;
-mod output;
-mod profile;
-mod race;
+#[cfg(test)]
+mod native_tests;
 mod record;
 mod suite;
-mod system;
 #[cfg(test)]
 mod testing;
-mod timing;
-mod weigh;
 
 // build.rs compiles the Rust under test by itself. This shows it to clippy and rustfmt.
 #[cfg(clippy)]

@@ -7,10 +7,10 @@ use std::time::Duration;
 use clap::{ArgGroup, Args, Parser, Subcommand};
 
 use super::values;
-use crate::core::Language;
-use crate::race::collect::Compiler;
 use crate::suite::data;
-use crate::timing::data::{
+use vtable_core::Language;
+use vtable_race::collect::Compiler;
+use vtable_timing::data::{
     MAX_COUNT, MAX_TYPES, MAX_WORK, Method, Mix, Parameter, Shares, Spacing, Visit, Workload,
 };
 

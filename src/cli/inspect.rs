@@ -5,11 +5,11 @@ use itertools::Itertools;
 use strum::IntoEnumIterator;
 
 use super::{Misuse, values};
-use crate::output::{self, Table, wrap};
 use crate::suite::collect::layout;
 use crate::suite::show::{diagram, listing};
-use crate::timing::data::{CORE, Listing, Load, Method, RUST_DYN, Style, Workload};
-use crate::timing::logger::{Mechanism, family_for, tracing};
+use vtable_report::{Table, wrap};
+use vtable_timing::data::{CORE, Listing, Load, Method, RUST_DYN, Style, Workload};
+use vtable_timing::logger::{Mechanism, family_for, tracing};
 
 const GUESSES: &str = "Where types are met in random order, the processor can guess wrong at each indirect branch, and at \
     each test of the type. To time that:";
@@ -51,7 +51,7 @@ pub fn explain(name: Option<&str>, method: Method, types: u64) -> Result<String>
             format!("{} + {} = {}", call.loads(Load::Handle), call.dispatch_loads(), call.loads_to_method());
         loads.row([name.into(), call.dispatch_loads().to_string(), from_array]);
     }
-    blocks.push(output::table(&loads));
+    blocks.push(vtable_report::table(&loads));
     blocks.push(format!("> marks {}, where there are any.", listing::counted_steps(method.into()).0));
     if types > 1 {
         let rivals = name.map(|name| format!(" --mechanisms {}", [name, RUST_DYN].iter().unique().join(",")));
@@ -86,7 +86,7 @@ pub fn layout(name: Option<&str>) -> Result<String> {
     let Some(name) = name.map(values::name) else {
         let mut table = Table::new(["name", "what `layout NAME` draws"]);
         diagrams.iter().for_each(|diagram| table.row([&diagram.name, &diagram.title]));
-        return Ok(output::table(&table));
+        return Ok(vtable_report::table(&table));
     };
     let found = diagrams.iter().find(|diagram| diagram.name == name).ok_or_else(|| {
         let names = diagrams.iter().map(|diagram| &diagram.name).join(", ");

@@ -7,7 +7,7 @@ use clap::{Arg, ArgMatches, CommandFactory};
 use itertools::Itertools;
 
 use super::arguments::Arguments;
-use crate::core::{SUITE, public_command, public_path, public_program};
+use vtable_core::{SUITE, public_command, public_path, public_program};
 
 /// These change what is shown or where it goes, and not what is measured.
 const OF_THE_OUTPUT: [&str; 4] = ["out", "json", "claims", "bench"];

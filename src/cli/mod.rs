@@ -23,11 +23,10 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{ArgMatches, CommandFactory, FromArgMatches};
 
-use crate::output::{harmless, wrap};
-use crate::system;
-use crate::system::supervisor::{keeper, presence};
-use crate::timing::schedule::{self, WORKER};
 use arguments::{Arguments, Command};
+use vtable_report::{harmless, wrap};
+use vtable_system::supervisor::{keeper, presence};
+use vtable_timing::schedule::{self, WORKER};
 
 /// A command line that parses, and still makes no sense.
 #[derive(Debug)]
@@ -60,7 +59,7 @@ pub fn main() -> ExitCode {
         _ => execute(&Arguments::command().get_matches()).and_then(printed),
     };
     outcome.unwrap_or_else(|error| {
-        system::tell(&harmless(&format!("error: {error:#}")));
+        vtable_system::tell(&harmless(&format!("error: {error:#}")));
         let code = match error {
             _ if error.is::<Misuse>() => 2,
             _ if error.is::<race::TooSlow>() => 3,
@@ -75,7 +74,7 @@ fn execute(matches: &ArgMatches) -> Result<String> {
     let arguments = Arguments::from_arg_matches(matches).unwrap_or_else(|error| error.exit());
     let command = arguments.command.unwrap_or(Command::Run(arguments.run));
     let typed = || invocation::of(matches);
-    system::share_one_heap();
+    vtable_system::share_one_heap();
     if matches!(
         command,
         Command::Run(_)
@@ -120,5 +119,5 @@ fn print(text: String) -> Result<()> {
 }
 
 fn warn(warning: &str) {
-    system::tell(&wrap("warning: ", &harmless(warning)));
+    vtable_system::tell(&wrap("warning: ", &harmless(warning)));
 }

@@ -6,16 +6,16 @@ use anyhow::Result;
 
 use super::arguments::Form;
 use super::warn;
-use crate::compare::show::Findings;
-use crate::core::{Build, Machine};
-use crate::output::{self, File, Folder, Known, MARKDOWN, PAGE, RECORD, Report, Sheet, Turn};
-use crate::profile::show::SITES;
+use crate::built::this_build;
 use crate::record::{Data, Record};
 use crate::suite::judge::Evidence;
 use crate::suite::show::{MainJob, Measured, Studying};
-use crate::timing::show::TIMED_SHEETS;
-use crate::weigh::show::TYPES;
-use crate::{profile, race, system, weigh};
+use vtable_compare::show::Findings;
+use vtable_core::Machine;
+use vtable_profile::show::SITES;
+use vtable_report::{File, Folder, Known, MARKDOWN, PAGE, RECORD, Report, Sheet, Turn};
+use vtable_timing::show::TIMED_SHEETS;
+use vtable_weigh::show::TYPES;
 
 static KNOWN: Known = Known { sheets: &[TIMED_SHEETS, &[SITES, TYPES]], is_record: Record::is_stored_in };
 
@@ -25,17 +25,17 @@ pub fn findings(record: &Record) -> Box<dyn Findings + '_> {
         Data::Run(data) => Box::new(MainJob::of(context, data)),
         Data::Measure(data) => Box::new(Measured(Evidence::of_measure(context, data))),
         Data::Study(data) => Box::new(Studying::of(context, data)),
-        Data::Race(data) => Box::new(race::judge::Judged::of(context, data)),
-        Data::Commands(data) => Box::new(race::judge::commands::Judged::of(context, data)),
-        Data::Profile(data) => Box::new(profile::judge::counts::Judged::of(context, data)),
-        Data::Samples(data) => Box::new(profile::judge::Judged::of(context, data)),
-        Data::Weigh(data) => Box::new(weigh::judge::Judged::of(context, data)),
+        Data::Race(data) => Box::new(vtable_race::judge::Judged::of(context, data)),
+        Data::Commands(data) => Box::new(vtable_race::judge::commands::Judged::of(context, data)),
+        Data::Profile(data) => Box::new(vtable_profile::judge::counts::Judged::of(context, data)),
+        Data::Samples(data) => Box::new(vtable_profile::judge::Judged::of(context, data)),
+        Data::Weigh(data) => Box::new(vtable_weigh::judge::Judged::of(context, data)),
     }
 }
 
 /// Of a run that the `typed` command has just taken.
 pub fn new_record(typed: String, machine: Machine, seed: u64, data: Data) -> Result<Record> {
-    Record::new(Some(typed), machine, Build::this(), seed, data).as_stored()
+    Record::new(Some(typed), machine, this_build(), seed, data).as_stored()
 }
 
 /// A folder that can take these files.
@@ -69,18 +69,19 @@ impl Output {
     pub fn publish(self, record: &Record, report: &dyn Report) -> Result<String> {
         let about = report.about();
         about.warnings.iter().for_each(|warning| warn(warning));
-        let text = if self.form.json { output::json(report, &about) } else { report.text(self.form.claims) };
+        let text =
+            if self.form.json { vtable_report::json(report, &about) } else { report.text(self.form.claims) };
         let Some(folder) = self.folder else { return Ok(text) };
         let worth_keeping = |path: &Path| match Record::open(path) {
             Ok(earlier) => (!record.supersedes(&earlier)).then(|| earlier.data.to_string()),
             Err(_) => Some("a run that this version can't open".into()),
         };
-        let written = output::files(report, &about).and_then(|mut files| {
+        let written = vtable_report::files(report, &about).and_then(|mut files| {
             files.push(File::new(RECORD, serde_json::to_string(record)? + "\n"));
             folder.replace(files, worth_keeping)
         });
         // The figures have taken long to get, and this is their last way out.
-        written.inspect_err(|_| system::tell(&text))?.iter().for_each(|warning| warn(warning));
+        written.inspect_err(|_| vtable_system::tell(&text))?.iter().for_each(|warning| warn(warning));
         let [markdown, page] = [MARKDOWN, PAGE].map(|name| folder.path(name));
         let path = format!("Report: {} and {}", page.display(), markdown.display());
         Ok(match report.ends_with_its_answer() {

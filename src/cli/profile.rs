@@ -6,14 +6,14 @@ use itertools::Itertools;
 use super::arguments::{self, Form};
 use super::output::{Output, findings, new_record};
 use super::print;
-use crate::core::Run;
-use crate::output::harmless;
-use crate::profile::collect::{Valgrind, sample};
-use crate::profile::data::counts::{Counted, Gap, Profile};
-use crate::profile::show::{SITES, gap, race, race_of};
 use crate::record::Data;
-use crate::system::supervisor::presence;
-use crate::system::{self, Request};
+use vtable_core::Run;
+use vtable_profile::collect::{Valgrind, sample};
+use vtable_profile::data::counts::{Counted, Gap, Profile};
+use vtable_profile::show::{SITES, gap, race, race_of};
+use vtable_report::harmless;
+use vtable_system::Request;
+use vtable_system::supervisor::presence;
 
 pub fn profile(arguments: arguments::Profile, typed: String) -> Result<String> {
     ensure!(cfg!(target_os = "linux"), "a profile needs Linux");
@@ -25,7 +25,7 @@ pub fn profile(arguments: arguments::Profile, typed: String) -> Result<String> {
     let request = Request::new(arguments.command, arguments.json)?;
     let valgrind = arguments.count.then(Valgrind::prepare).transpose()?;
     let output = Output::new(arguments.out.as_deref(), &[SITES], Form::json_if(arguments.json))?;
-    let machine = system::unpinned_machine();
+    let machine = vtable_system::unpinned_machine();
     let (failure, data) = match valgrind {
         None => sample(&request).map(|sampled| (failure(sampled.run, &[]), Data::Samples(sampled)))?,
         Some(valgrind) => {

@@ -8,16 +8,17 @@ use itertools::Itertools;
 use super::arguments::{self, Form, RaceFlags, USUAL_TIMEOUT};
 use super::output::{Output, findings, new_record};
 use super::{Misuse, print, variables, warn};
-use crate::core::{Language, Machine, counted};
-use crate::output::harmless;
-use crate::race::collect::{Compiler, Request, Source, Terms, commands, recipes};
-use crate::race::show::against_limit;
+use crate::built::RACE_DRIVER;
 use crate::record::Data;
-use crate::system;
-use crate::timing::data::MOST_RIVALS;
-use crate::timing::judge::MANY_ITEMS;
-use crate::timing::schedule::Aim;
-use crate::timing::show::TIMED_SHEETS;
+use vtable_core::{Language, Machine};
+use vtable_race::collect::{Compiler, Request, Source, Terms, commands, recipes};
+use vtable_race::show::against_limit;
+use vtable_report::harmless;
+use vtable_stats::counted;
+use vtable_timing::data::MOST_RIVALS;
+use vtable_timing::judge::MANY_ITEMS;
+use vtable_timing::schedule::Aim;
+use vtable_timing::show::TIMED_SHEETS;
 
 const MOST_SIZES: usize = 16;
 
@@ -49,7 +50,7 @@ pub fn race(arguments::Race { rivals, flags, commands }: arguments::Race, typed:
     let share = flags.budget.map_or(Duration::MAX, |budget| budget / (2 * sizes.len() as u32));
     let terms = Terms { time_for_a_size: share.min(Terms::RACE.time_for_a_size), ..Terms::RACE };
     let timeout = flags.timeout.unwrap_or(USUAL_TIMEOUT);
-    let race = Request { recipes, sizes, timeout, seed: flags.seed, terms };
+    let race = Request { recipes, sizes, timeout, seed: flags.seed, terms, driver: RACE_DRIVER };
     flags.publish(typed, |machine| race.run(machine, flags.aim()).map(Data::Race))
 }
 
@@ -71,7 +72,7 @@ fn race_commands(asked: &arguments::Commands, flags: &RaceFlags, typed: String) 
         rivals.iter().filter(|_| names.is_empty() && rivals.iter().any(|each| each.name.ends_with(" (2)")))
     {
         let line = rival.build.as_ref().filter(|_| builds.len() > 1).unwrap_or(&rival.run);
-        system::tell(&harmless(&format!("{}: {line}", rival.name)));
+        vtable_system::tell(&harmless(&format!("{}: {line}", rival.name)));
     }
     let (prepare, timeout) = (prepare.as_deref(), flags.timeout);
     let race = commands::Request { rivals, prepare, is_interleaved: *interleave, timeout, seed: flags.seed };
@@ -105,8 +106,10 @@ impl RaceFlags {
 
     /// Runs the race once its folder is known to be fit, and returns what to print.
     pub fn publish(&self, typed: String, run: impl FnOnce(&mut Machine) -> Result<Data>) -> Result<String> {
-        let (output, mut machine) =
-            (Output::new(self.out.as_deref(), TIMED_SHEETS, Form::json_if(self.json))?, system::machine());
+        let (output, mut machine) = (
+            Output::new(self.out.as_deref(), TIMED_SHEETS, Form::json_if(self.json))?,
+            vtable_system::machine(),
+        );
         let data = run(&mut machine)?;
         let record = new_record(typed, machine, self.seed, data)?;
         let findings = findings(&record);

@@ -6,17 +6,16 @@ use itertools::Itertools;
 use super::arguments::{Run, USUAL_TIMEOUT};
 use super::output::Output;
 use super::{Misuse, values};
-use crate::output::{EVIDENCE, wrap};
 use crate::record::Data;
 use crate::suite::claims;
 use crate::suite::collect::studies::{Part, Studies, own_compilers};
 use crate::suite::collect::{self, catalogue};
-use crate::system;
-use crate::timing::data::Scenario;
-use crate::timing::show::TIMED_SHEETS;
+use vtable_report::{EVIDENCE, wrap};
+use vtable_timing::data::Scenario;
+use vtable_timing::show::TIMED_SHEETS;
 
 pub fn run(arguments: Run, typed: String) -> Result<String> {
-    let mut machine = system::machine();
+    let mut machine = vtable_system::machine();
     let filter = arguments.filter.as_deref().map(values::name).filter(|filter| !filter.is_empty());
     let wanted = filter.as_deref().unwrap_or_default();
     let claims = claims::all().filter(|claim| claim.id.contains(wanted)).collect_vec();

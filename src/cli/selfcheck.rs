@@ -5,13 +5,13 @@ use std::time::Instant;
 use anyhow::Result;
 use itertools::Itertools;
 
-use crate::system::{self, Progress};
-use crate::timing::judge::{SelfCheck, Summary};
-use crate::timing::schedule;
-use crate::timing::show::selfcheck;
+use vtable_system::Progress;
+use vtable_timing::judge::{SelfCheck, Summary};
+use vtable_timing::schedule;
+use vtable_timing::show::selfcheck;
 
 pub fn selfcheck(trials: u64, seed: u64) -> Result<String> {
-    let (mut machine, start) = (system::machine(), Instant::now());
+    let (mut machine, start) = (vtable_system::machine(), Instant::now());
     let progress = Progress::new(false);
     progress.stage("checking the timer".into(), trials as usize);
     let trial = |index| {

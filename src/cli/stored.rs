@@ -6,9 +6,9 @@ use anyhow::Result;
 
 use super::arguments::Form;
 use super::output::{Output, findings, folder};
-use crate::compare::show::{COMPARISON_FILES, COMPARISON_PAGE, SideBySide};
-use crate::output::{MARKDOWN, PAGE, RECORD, Turn};
 use crate::record::Record;
+use vtable_compare::show::{COMPARISON_FILES, COMPARISON_PAGE, SideBySide};
+use vtable_report::{MARKDOWN, PAGE, RECORD, Turn};
 
 fn record_path(run: &Path) -> PathBuf {
     if run.is_dir() { run.join(RECORD) } else { run.into() }

@@ -8,12 +8,12 @@ use strum::IntoEnumIterator;
 
 use super::arguments::{self, RaceFlags, USUAL_TIMEOUT};
 use super::race::check_builds;
-use crate::output::{harmless, wrap};
 use crate::record::Data;
 use crate::suite::collect::programs::{self, Program, lineup};
 use crate::suite::collect::studies::{Part, Studies, both_compilers};
 use crate::suite::collect::{self};
 use crate::suite::data::Study;
+use vtable_report::{harmless, wrap};
 
 pub fn study(arguments: arguments::Study, typed: String) -> Result<String> {
     match (arguments.name, arguments.copy) {

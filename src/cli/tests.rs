@@ -7,15 +7,17 @@ use serde_json::{Value, json};
 use strum::IntoEnumIterator;
 
 use super::output::findings;
-use crate::compare::show::SideBySide;
-use crate::core::Language;
-use crate::output::{self, File, Report};
-use crate::race::data::Race;
 use crate::record::{Data, Record};
 use crate::suite::claims::{self, Chart, Exhibit};
 use crate::suite::show::plot::chart;
-use crate::testing::{Made, SHARED, level_run, race, set_core, set_cycles};
-use crate::timing::data::{Mechanics, Operation, Style};
+use crate::testing::{MadeRun, level_run, record_of, set_cycles};
+use vtable_compare::show::SideBySide;
+use vtable_core::Language;
+use vtable_race::data::Race;
+use vtable_race::testing::race;
+use vtable_report::{File, Report};
+use vtable_timing::data::{Mechanics, Operation, Style};
+use vtable_timing::testing::{SHARED, set_core};
 
 /// Records of users' own programs, each with the place of its data.
 const PROFILES: [(&str, &str); 3] = [
@@ -29,7 +31,7 @@ fn draw(record: &Record) -> Vec<File> {
     let level = level_run();
     let (findings, other) = (findings(record), level.findings());
     let comparison = SideBySide::of([&*findings, &other]);
-    let mut drawn = output::files(&*findings, &findings.about()).unwrap();
+    let mut drawn = vtable_report::files(&*findings, &findings.about()).unwrap();
     drawn.extend(comparison.files().unwrap());
     drawn.push(File::new("terminal", findings.text(true) + &comparison.text()));
     for plot in drawn.iter().filter(|file| file.path.ends_with(".svg")) {
@@ -39,13 +41,13 @@ fn draw(record: &Record) -> Vec<File> {
     drawn
 }
 
-fn stored(run: &Made) -> Record {
-    run.record(|run| Data::Run(run.into()))
+fn stored(run: &MadeRun) -> Record {
+    record_of(run, |run| Data::Run(run.into()))
 }
 
 /// Each plot of a main job, by its name.
-fn plots(run: &Made) -> BTreeMap<String, String> {
-    let files = output::files(&run.findings(), &run.findings().about()).unwrap().into_iter();
+fn plots(run: &MadeRun) -> BTreeMap<String, String> {
+    let files = vtable_report::files(&run.findings(), &run.findings().about()).unwrap().into_iter();
     files
         .filter_map(|file| Some((file.path.strip_prefix("plots/")?.replace(".svg", ""), file.content)))
         .collect()
@@ -94,8 +96,9 @@ fn a_strangers_text_stays_text_and_chooses_no_path() {
     });
 
     let long = TEXT.repeat(3);
-    let raced =
-        race(&[TEXT, &long], &[(1, &[5.0, 6.0]), (2, &[6.0, 5.0])]).record(Data::Race).as_stored().unwrap();
+    let raced = record_of(&race(&[TEXT, &long], &[(1, &[5.0, 6.0]), (2, &[6.0, 5.0])]), Data::Race)
+        .as_stored()
+        .unwrap();
     let stored = Record::parse(json.to_string().as_bytes()).unwrap();
     let profiled = PROFILES.map(|(json, own)| {
         let mut profiled: Value = serde_json::from_str(json).unwrap();
@@ -162,7 +165,7 @@ fn a_race_with_parts_missing_is_drawn() {
         let mut record = race(&["a", "b"], &[(1, &[5.0, 6.0]), (2, &[6.0, 5.0])]);
         change(&mut record);
         assert!(
-            draw(&record.record(Data::Race).as_stored().unwrap())
+            draw(&record_of(&record, Data::Race).as_stored().unwrap())
                 .iter()
                 .any(|file| file.path == "index.html")
         );
@@ -178,11 +181,7 @@ fn a_whole_run_has_every_exhibit_and_any_other_says_what_it_lacks() {
     }
     for claim in claims::all() {
         for case in claim.needs {
-            assert!(
-                record.every_scenario().any(|scenario| scenario.answers_to(*case)),
-                "{}: {case}",
-                claim.id
-            );
+            assert!(record.every_scenario().any(|scenario| case.includes(scenario)), "{}: {case}", claim.id);
         }
         for exhibit in claim.exhibits {
             let Exhibit::Diagram(name, _) = exhibit else { continue };
@@ -237,7 +236,7 @@ fn each_claim_shows_plots_of_its_own_scenarios() {
 
 #[test]
 fn a_shared_cores_figure_says_so_wherever_it_appears() {
-    let labelled = |run: &Made| {
+    let labelled = |run: &MadeRun| {
         let files = draw(&stored(run)).into_iter();
         let says_so = |file: &File| {
             let text = file.content.split("Method and limits").next().unwrap();
@@ -304,7 +303,7 @@ fn a_damaged_profile_is_refused_or_drawn_and_never_panics() {
         let record = Record::parse(json.to_string().as_bytes()).ok()?;
         let findings = findings(&record);
         let files =
-            output::files(&*findings, &findings.about()).unwrap().into_iter().map(|file| file.content);
+            vtable_report::files(&*findings, &findings.about()).unwrap().into_iter().map(|file| file.content);
         Some(findings.text(false) + &findings.json().to_string() + &String::from_iter(files))
     };
     let drawn: Vec<_> = (0..600).filter_map(damaged).collect();

@@ -3,10 +3,10 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use crate::core::{self, Language};
-use crate::race::collect::Compiler;
-use crate::timing::data::{MAX_COUNT, MAX_STRIDE, Shares, Spacing};
-use crate::timing::logger::Mechanism;
+use vtable_core::Language;
+use vtable_race::collect::Compiler;
+use vtable_timing::data::{MAX_COUNT, MAX_STRIDE, Shares, Spacing};
+use vtable_timing::logger::Mechanism;
 
 const SUFFIXES: [(&str, f64); 6] =
     [("ki", 1024.0), ("mi", 1_048_576.0), ("gi", 1_073_741_824.0), ("k", 1e3), ("m", 1e6), ("g", 1e9)];
@@ -32,7 +32,11 @@ pub fn count(range: RangeInclusive<u64>) -> impl Fn(&str) -> Result<u64, String>
         if (value - whole).abs() < 1e-6 && (*range.start() as f64..=*range.end() as f64).contains(&whole) {
             return Ok(whole as u64);
         }
-        Err(format!("it must be a whole number from {} to {}", range.start(), core::count(*range.end())))
+        Err(format!(
+            "it must be a whole number from {} to {}",
+            range.start(),
+            vtable_stats::count(*range.end())
+        ))
     }
 }
 
@@ -104,7 +108,8 @@ pub fn compiler(language: Language) -> impl Fn(&str) -> Result<Compiler, String>
 }
 
 pub fn spacing(text: &str) -> Result<Spacing, String> {
-    let choices = format!("use packed, malloc, or a multiple of 8 bytes up to {}", core::bytes(MAX_STRIDE));
+    let choices =
+        format!("use packed, malloc, or a multiple of 8 bytes up to {}", vtable_stats::bytes(MAX_STRIDE));
     let text = text.trim().to_lowercase();
     match text.trim_end_matches('b') {
         "packed" => Ok(Spacing::Packed),
@@ -135,7 +140,7 @@ pub fn mechanism(text: &str) -> Result<&'static str, String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::timing::data::percentages;
+    use vtable_timing::data::percentages;
 
     #[test]
     fn counts_may_be_typed_in_many_ways() {

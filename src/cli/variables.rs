@@ -2,8 +2,8 @@
 
 use std::env;
 
-use crate::core::Language;
-use crate::race::collect::Compiler;
+use vtable_core::Language;
+use vtable_race::collect::Compiler;
 
 /// Each with its value when this program was built.
 const AT_BUILD_TIME: [(&str, Option<&str>); 3] = [

@@ -6,10 +6,10 @@ use super::arguments::{self, Form};
 use super::output::Output;
 use super::{Status, print};
 use crate::record::Data;
-use crate::system::supervisor::presence;
-use crate::system::{self, Request};
-use crate::weigh::collect;
-use crate::weigh::show::TYPES;
+use vtable_system::Request;
+use vtable_system::supervisor::presence;
+use vtable_weigh::collect;
+use vtable_weigh::show::TYPES;
 
 pub fn weigh(arguments: arguments::Weigh, typed: String) -> Result<String> {
     let arguments::Weigh { file, pid, at, out, json, command } = arguments;
@@ -26,7 +26,7 @@ pub fn weigh(arguments: arguments::Weigh, typed: String) -> Result<String> {
         (.., Some(request)) => collect::command(&request, at).map(|(run, weighed)| (Some(run), weighed))?,
         _ => unreachable!("one of them is required"),
     };
-    let machine = system::unpinned_machine();
+    let machine = vtable_system::unpinned_machine();
     let text = weighed.and_then(|weighed| output.publish_new(typed, machine, 1, Data::Weigh(weighed)));
     let failure =
         run.filter(|run| run.ending.status() != 0).and_then(|run| Some((run.ending.status(), run.mishap()?)));

@@ -7,15 +7,15 @@ use serde::Deserialize;
 
 use super::tame::as_written;
 use super::{Data, Record};
-use crate::core::{Build, Language, Machine, Reading, SUITE};
-use crate::profile::data::counts::{Counted, Profile};
-use crate::race::data::{Entry, Heat, Race};
-use crate::suite::data::{Catalogue, Custom, Layout, StudyRun};
-use crate::timing::data::{
+use crate::suite::data::{Catalogue, Custom, Layout, StudyRun, Variant};
+use vtable_core::{Build, Language, Machine, Reading, SUITE};
+use vtable_profile::data::counts::{Counted, Profile};
+use vtable_race::data::{Entry, Heat, Race};
+use vtable_timing::data::{
     Checked, Core, Listing, MOST_RIVALS, Mechanics, Metric, Process, Scenario, Session, Skipped, Style,
     at_most, few_scenarios,
 };
-use crate::timing::judge::Reach;
+use vtable_timing::judge::Reach;
 
 #[derive(Deserialize)]
 struct Flat {
@@ -80,7 +80,8 @@ pub fn read(text: &str) -> Result<Record> {
     let both = old.scenarios.into_iter().zip(as_written::<Races>(text)?.scenarios);
     let (scenarios, heats): (Vec<_>, _) = both.partition_map(|(mut scenario, Size { size, rivals })| {
         let Some(size) = size else { return Either::Left(scenario) };
-        scenario.description = scenario.variant().map_or(scenario.description, |variant| variant.at(size));
+        scenario.description =
+            Variant::of_scenario(&scenario).map_or(scenario.description, |variant| variant.at(size));
         Either::Right(Heat {
             size,
             entries: rivals.into_iter().filter_map(|rival| rival.entry).collect(),

@@ -9,12 +9,12 @@ use std::fmt;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::core::{Build, Context, Machine, SUITE};
-use crate::profile::data::counts::Counted;
-use crate::profile::data::samples::Sampled;
-use crate::race::data::{Commands, Race, are_taken_again};
 use crate::suite::data::{Catalogue, Custom, StudyRun};
-use crate::weigh::data::Weighed;
+use vtable_core::{Build, Context, Machine, SUITE};
+use vtable_profile::data::counts::Counted;
+use vtable_profile::data::samples::Sampled;
+use vtable_race::data::{Commands, Race, are_taken_again};
+use vtable_weigh::data::Weighed;
 
 /// A stored record must open in every later release. A change that old ones don't fit needs a new
 /// number here, and a migration.

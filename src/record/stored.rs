@@ -11,7 +11,8 @@ use serde_json::value::RawValue;
 
 use super::tame::{as_written, tamed};
 use super::{FORMAT, Record, migrations};
-use crate::core::{SUITE, bytes, remove_paths};
+use vtable_core::{SUITE, remove_paths};
+use vtable_stats::bytes;
 
 /// Several times a full run with hardware counters.
 const LARGEST_FILE: u64 = 16 << 20;

@@ -9,19 +9,18 @@ use super::output::Output;
 use crate::record::Data;
 use crate::suite::collect::{self, sweep};
 use crate::suite::data::Case;
-use crate::system;
-use crate::timing::data::{C_DIRECT, C_PAIR, CORE, Parameter, Workload, check_flags};
-use crate::timing::logger::{Mechanism, check_spacing};
-use crate::timing::schedule::{Builtin, Effort, Plan};
-use crate::timing::show::TIMED_SHEETS;
+use vtable_timing::data::{C_DIRECT, C_PAIR, CORE, Parameter, Workload, check_flags};
+use vtable_timing::logger::{Mechanism, check_spacing};
+use vtable_timing::schedule::{Builtin, Effort, Plan};
+use vtable_timing::show::TIMED_SHEETS;
 
 pub fn measure(arguments: Measure, typed: String) -> Result<String> {
-    let mut machine = system::machine();
+    let mut machine = vtable_system::machine();
     let cache_bytes = machine.last_cache_bytes();
     let plans = plans(&arguments, cache_bytes).map_err(Misuse)?;
     // A sweep goes as far as memory lets it, and says where it stopped.
     plans[0]
-        .check_memory(system::available_memory(), cache_bytes)
+        .check_memory(vtable_system::available_memory(), cache_bytes)
         .map_err(|reason| anyhow!("{reason}: use fewer objects, handles or mechanisms"))?;
     let timed = |plan: Plan<Builtin>| {
         let effort = Effort::least_for(&plan, cache_bytes);

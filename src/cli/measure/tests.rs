@@ -6,13 +6,15 @@ use fastrand::Rng;
 use itertools::Itertools;
 
 use crate::cli::arguments::{Arguments, Command};
-use crate::core::{Interval, Reading};
-use crate::output::Report;
 use crate::suite::data::Custom;
 use crate::suite::judge::{Evidence, Sweep};
 use crate::suite::show::measure;
-use crate::testing::{Made, SHARED, processes, set_core, set_cycles, sound};
-use crate::timing::logger::Mechanism;
+use crate::testing::set_cycles;
+use vtable_core::Reading;
+use vtable_report::Report;
+use vtable_stats::Interval;
+use vtable_timing::logger::Mechanism;
+use vtable_timing::testing::{Made, SHARED, processes, set_core, sound};
 
 /// The real steps and sizes of a sweep, with times that are drawn at random.
 fn record(flags: &str, rng: &mut Rng) -> Option<Made<Custom>> {

@@ -7,10 +7,10 @@ use super::exhibit::Chart;
 use super::exhibit::Exhibit::Plot;
 use super::outcome::*;
 use super::source::{Ground, Source};
-use crate::core::{FASTER, SLOWER, bytes};
 use crate::suite::data::Case;
 use crate::suite::judge::Evidence;
-use crate::timing::data::{C_EMBEDDED, C_FAT, C_PAIR, CORE, CPP_VIRTUAL, Method, RUST_DYN};
+use vtable_stats::{FASTER, SLOWER, bytes};
+use vtable_timing::data::{C_EMBEDDED, C_FAT, C_PAIR, CORE, CPP_VIRTUAL, Method, RUST_DYN};
 
 pub const CLAIMS: &[Claim] = &[
     Claim {

@@ -7,12 +7,12 @@ use super::exhibit::Chart;
 use super::exhibit::Exhibit::{Plot, Trace};
 use super::outcome::*;
 use super::source::{Ground, Source};
-use crate::core::{SLOWER, counted};
 use crate::suite::data::Case;
 use crate::suite::judge::Evidence;
-use crate::timing::data::Operation;
-use crate::timing::judge::{At, Timing};
-use crate::timing::show::takes;
+use vtable_stats::{SLOWER, counted};
+use vtable_timing::data::Operation;
+use vtable_timing::judge::{At, Timing};
+use vtable_timing::show::takes;
 
 pub const CLAIMS: &[Claim] = &[
     Claim {

@@ -7,9 +7,9 @@ use super::exhibit::Exhibit::Diagram;
 use super::exhibit::Mark;
 use super::outcome::*;
 use super::source::{Ground, Source};
-use crate::core::{Verdict, counted, listed};
 use crate::suite::data::TYPE_INFORMATION;
 use crate::suite::judge::Evidence;
+use vtable_stats::{Verdict, counted, listed};
 
 const FIELDS: Mark = Mark("the fields", |cell| !cell.is_padding());
 const TOP: Mark = Mark("the top class's field", |cell| cell.name.starts_with("Top::"));

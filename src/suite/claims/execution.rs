@@ -5,11 +5,11 @@ use super::exhibit::Chart;
 use super::exhibit::Exhibit::{Plot, Trace};
 use super::outcome::*;
 use super::source::{Ground, Source};
-use crate::core::{Interval, Verdict, counted, figure, listed};
 use crate::suite::data::Case;
 use crate::suite::judge::Evidence;
-use crate::timing::data::{C_PAIR, CORE, CPP_VIRTUAL, Load, Method, Metric, Operation};
-use crate::timing::judge::{Source as Instrument, Summary};
+use vtable_stats::{Interval, Verdict, counted, figure, listed};
+use vtable_timing::data::{C_PAIR, CORE, CPP_VIRTUAL, Load, Method, Metric, Operation};
+use vtable_timing::judge::{Source as Instrument, Summary};
 
 pub const CLAIMS: &[Claim] = &[
     Claim {

@@ -3,7 +3,7 @@
 use strum::{Display, EnumIter};
 
 use crate::suite::data::{Cell, Study};
-use crate::timing::data::Operation;
+use vtable_timing::data::Operation;
 
 #[derive(Clone, Copy)]
 pub enum Exhibit {

@@ -4,10 +4,10 @@ use std::collections::HashSet;
 
 use itertools::Itertools;
 
-use crate::core::counted;
 use crate::suite::data::{Block, Catalogue, Diagram, Function, Layout, Program};
 use crate::suite::judge::Evidence;
-use crate::timing::data::{Listing, Operation};
+use vtable_stats::counted;
+use vtable_timing::data::{Listing, Operation};
 
 impl<'a> Evidence<'a> {
     fn main_job(&self) -> Result<&'a Catalogue, String> {

@@ -19,11 +19,11 @@ use itertools::Itertools;
 
 use super::data::Case;
 use super::judge::Evidence;
-use crate::core::{Verdict, listed, opening};
-use crate::timing::data::Scenario;
 pub use exhibit::{Chart, Exhibit, Mark};
 pub use outcome::Outcome;
 use source::{Ground, Place, Source, cpp_abi};
+use vtable_stats::{Verdict, listed, opening};
+use vtable_timing::data::Scenario;
 
 pub struct Claim {
     /// Public and stable.
@@ -99,7 +99,7 @@ impl Judgement {
 
 impl Claim {
     pub fn uses(&self, scenario: &Scenario) -> bool {
-        self.needs.iter().any(|&case| scenario.answers_to(case))
+        self.needs.iter().any(|&case| case.includes(scenario))
     }
 }
 

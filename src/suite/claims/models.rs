@@ -5,10 +5,10 @@ use super::exhibit::Exhibit::{Diagram, Plot, Trace};
 use super::exhibit::{Chart, Mark};
 use super::outcome::*;
 use super::source::{Ground, Source};
-use crate::core::{FASTER, SLOWER, counted};
 use crate::suite::data::Case;
 use crate::suite::judge::Evidence;
-use crate::timing::data::{C_EMBEDDED, C_FAT, Method, Operation};
+use vtable_stats::{FASTER, SLOWER, counted};
+use vtable_timing::data::{C_EMBEDDED, C_FAT, Method, Operation};
 
 pub const CLAIMS: &[Claim] = &[
     Claim {

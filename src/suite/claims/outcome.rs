@@ -4,12 +4,12 @@ use std::ops::RangeInclusive;
 
 use itertools::Itertools;
 
-use crate::core::{Interval, Verdict, listed, opening};
 use crate::suite::data::Case;
 use crate::suite::judge::Evidence;
-use crate::timing::data::{C_EMBEDDED, C_FAT, C_PAIR, CPP_VIRTUAL, RUST_DYN};
-use crate::timing::judge::{Comparison, Summary};
-use crate::timing::show::{SHARING_COULD_TURN_IT, extent, takes};
+use vtable_stats::{Interval, Verdict, listed, opening};
+use vtable_timing::data::{C_EMBEDDED, C_FAT, C_PAIR, CPP_VIRTUAL, RUST_DYN};
+use vtable_timing::judge::{Comparison, Summary};
+use vtable_timing::show::{SHARING_COULD_TURN_IT, extent, takes};
 
 #[derive(Debug)]
 pub struct Outcome {
@@ -210,7 +210,7 @@ pub fn embedded_over_fat(evidence: &Evidence, case: Case, range: RangeInclusive<
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::core::Verdict;
+    use vtable_stats::Verdict;
 
     #[test]
     fn one_refuted_part_decides_even_beside_a_missing_one() {

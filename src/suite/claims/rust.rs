@@ -8,9 +8,9 @@ use super::exhibit::Exhibit::{Diagram, Plot, Trace};
 use super::exhibit::{Chart, Mark};
 use super::outcome::*;
 use super::source::{Ground, Source, thread};
-use crate::core::{bytes, counted};
 use crate::suite::data::Case;
-use crate::timing::data::{C_FAT, Operation, RUST_DYN};
+use vtable_stats::{bytes, counted};
+use vtable_timing::data::{C_FAT, Operation, RUST_DYN};
 
 const HANDLE: Mark = Mark("the two words of a handle", |cell| ["object", "vtable"].contains(&&*cell.name));
 

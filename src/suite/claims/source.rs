@@ -2,7 +2,7 @@
 
 use strum::Display;
 
-use crate::core::listed;
+use vtable_stats::listed;
 
 /// A title, and its address.
 pub type Place = (&'static str, &'static str);

@@ -3,9 +3,9 @@
 use itertools::Itertools;
 
 use super::exhibit::{Chart, Exhibit, Mark};
-use crate::core::{bytes, counted};
 use crate::suite::judge::Evidence;
-use crate::timing::data::{CORE, Load, Operation};
+use vtable_stats::{bytes, counted};
+use vtable_timing::data::{CORE, Load, Operation};
 
 pub struct Row {
     pub title: &'static str,

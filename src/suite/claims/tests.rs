@@ -6,12 +6,14 @@ use std::collections::HashSet;
 use itertools::Itertools;
 
 use super::{Ground, Judgement, all};
-use crate::core::{Reading, Verdict};
 use crate::suite::data::Cell;
-use crate::testing::{Made, SHARED, level_run, processes, set_core, set_cycles};
-use crate::timing::data::{Kind, Load, Pass, Rival, Step};
+use crate::testing::{MadeRun, level_run, set_cycles};
+use vtable_core::Reading;
+use vtable_stats::Verdict;
+use vtable_timing::data::{Kind, Load, Pass, Rival, Step};
+use vtable_timing::testing::{SHARED, processes, set_core};
 
-impl Made {
+impl MadeRun {
     fn set(&mut self, fact: &str, value: i64) {
         *self.layout.facts.get_mut(fact).expect(fact) = value;
     }
@@ -69,7 +71,7 @@ impl Made {
 }
 
 /// A machine on which all the lore is true.
-fn as_told() -> Made {
+fn as_told() -> MadeRun {
     let mut run = level_run();
     for scenario in ["cached-name", "cached-info", "uncached-name"] {
         run.time(scenario, &[("c-embedded", 12.0), ("cpp-virtual", 12.0)]);
@@ -122,7 +124,7 @@ fn as_told() -> Made {
     run
 }
 
-type Change = fn(&mut Made);
+type Change = fn(&mut MadeRun);
 
 #[rustfmt::skip]
 const REFUTATIONS: &[(&str, Change)] = &[
@@ -216,7 +218,7 @@ const REFUTATIONS: &[(&str, Change)] = &[
     ("boxed-future-costs", |run| run.time("async-ready-4096", &[("rust-boxed-future", 25.0)])),
 ];
 
-fn with_verdict(record: &Made, verdict: Verdict) -> Vec<&'static str> {
+fn with_verdict(record: &MadeRun, verdict: Verdict) -> Vec<&'static str> {
     let judged = record.findings().claims.into_iter().filter(|judged| judged.outcome.verdict == verdict);
     judged.map(|judged| judged.claim.id).collect()
 }
@@ -296,7 +298,7 @@ fn hardened_c_is_not_judged_against_plain_rust() {
     assert_eq!(with_verdict(&run, Verdict::Unmeasured), ["c-models-native"]);
 }
 
-fn judged(run: &Made, id: &str) -> Judgement {
+fn judged(run: &MadeRun, id: &str) -> Judgement {
     run.findings().claims.into_iter().find(|judged| judged.claim.id == id).expect(id)
 }
 
@@ -327,7 +329,7 @@ fn a_control_that_fails_leaves_its_claim_undecided() {
 #[test]
 fn the_evidence_says_where_the_typical_placement_would_turn_the_verdict() {
     let mut run = as_told();
-    let evidence = |run: &Made| judged(run, "dispatch-lost-in-real-work").outcome.evidence.concat();
+    let evidence = |run: &MadeRun| judged(run, "dispatch-lost-in-real-work").outcome.evidence.concat();
     assert!(!evidence(&run).contains("typical"));
     let uneven = processes(4, |rival, placement, _| if rival == 0 && placement > 0 { 12.0 } else { 10.0 });
     run.scenario_mut("printing").timing = Some(Reading::Measured(uneven));

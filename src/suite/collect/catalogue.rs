@@ -2,14 +2,15 @@
 
 use itertools::iproduct;
 
-use crate::core::{Machine, bytes, counted};
 use crate::suite::data::Case;
-use crate::timing::data::{
+use vtable_core::Machine;
+use vtable_stats::{bytes, counted};
+use vtable_timing::data::{
     C_DIRECT, C_PAIR, CORE, Method, Mix, Parameter, SIMULATED_LAST_CACHE_BYTES, Spacing, Style, Visit,
     Workload,
 };
-use crate::timing::logger::Mechanism;
-use crate::timing::schedule::{Builtin, Effort, LARGEST_FIXTURE, LINE_BYTES, Plan, SCATTERED};
+use vtable_timing::logger::Mechanism;
+use vtable_timing::schedule::{Builtin, Effort, LARGEST_FIXTURE, LINE_BYTES, Plan, SCATTERED};
 
 const BASE: Workload = Workload::DEFAULT;
 const ONE_PER_LINE: Workload = Workload { spacing: Spacing::Stride(LINE_BYTES), ..BASE };
@@ -275,9 +276,9 @@ impl Planner {
 mod tests {
     use itertools::Itertools;
 
-    use crate::testing::machine;
-    use crate::timing::data::described;
-    use crate::timing::schedule::{Contest, groups};
+    use vtable_timing::data::described;
+    use vtable_timing::schedule::{Contest, groups};
+    use vtable_timing::testing::machine;
 
     #[test]
     fn with_no_l3_reported_the_uncached_scenarios_outgrow_any_system_cache() {

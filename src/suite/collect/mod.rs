@@ -12,12 +12,13 @@ use anyhow::{Result, bail};
 use itertools::Itertools;
 
 use super::data::{Catalogue, Custom, Layout, StudyRun};
-use crate::core::{Machine, Reading};
-use crate::system::Progress;
-use crate::timing::data::{CORE, Footprint, Listing, Mechanics, Method, Operation, Workload};
-use crate::timing::logger::{MECHANISMS, Mechanism, probes, tracing};
-use crate::timing::schedule::{Aim, Budget, Builtin, Check, Plan, Sitting};
 use studies::Studies;
+use vtable_core::{Machine, Reading};
+use vtable_race::collect::Starters;
+use vtable_system::Progress;
+use vtable_timing::data::{CORE, Footprint, Listing, Mechanics, Method, Operation, Workload};
+use vtable_timing::logger::{MECHANISMS, Mechanism, probes, tracing};
+use vtable_timing::schedule::{Aim, Budget, Builtin, Check, Plan, Sitting};
 
 /// How long `measure` goes on narrowing the intervals of one workload, and of a whole sweep.
 const ANSWER_TIME: Duration = Duration::from_millis(1300);
@@ -48,7 +49,7 @@ pub fn main_job(
     let sitting = Sitting { machine, seed: studies.seed, progress, budget, check: Check::Full };
     let session = sitting.run(&mut plans, heats.iter_mut().map(|plan| plan as _).collect())?;
     let scenarios = plans.into_iter().map(|plan| plan.scenario).collect();
-    let studies = heats.into_iter().map(Plan::into_heat).collect();
+    let studies = heats.into_iter().map(Starters::into_heat).collect();
     let mechanisms = mechanisms();
     let set_aside = Vec::new();
     Ok(Catalogue { quick, filter, session, mechanisms, layout, listings, scenarios, studies, set_aside })
@@ -83,7 +84,7 @@ pub fn study(studies: &Studies, machine: &mut Machine, aim: Aim) -> Result<Study
             &mut session,
         )?;
     }
-    Ok(StudyRun { session, heats: heats.into_iter().map(Plan::into_heat).collect() })
+    Ok(StudyRun { session, heats: heats.into_iter().map(Starters::into_heat).collect() })
 }
 
 fn mechanisms() -> Vec<Mechanics> {

@@ -10,12 +10,13 @@ use strum::IntoEnumIterator;
 use tempfile::TempDir;
 
 use super::programs::{Lineup, Program, lineup};
-use crate::core::{Build, Language, Machine};
-use crate::race::collect::{Compiler, Recipe, Request, Source, Starters, Terms, recipes};
+use crate::built::{RACE_DRIVER, this_build};
 use crate::suite::data::Variant;
-use crate::system::{Progress, scratch};
-use crate::timing::data::Parameter;
-use crate::timing::schedule::Plan;
+use vtable_core::{Language, Machine};
+use vtable_race::collect::{Compiler, Recipe, Request, Source, Starters, Terms, recipes};
+use vtable_system::{Progress, scratch};
+use vtable_timing::data::Parameter;
+use vtable_timing::schedule::Plan;
 
 /// clang 14 would take C++14, which has no `std::variant`.
 const STANDARD: &str = "-std=c++17";
@@ -59,7 +60,7 @@ impl Part {
     }
 
     fn unmeasured(&self, reason: &str) -> Vec<Plan<Starters>> {
-        self.named(self.sizes.iter().map(|&size| Plan::unmeasured(size, reason)).collect())
+        self.named(self.sizes.iter().map(|&size| Starters::unmeasured(size, reason)).collect())
     }
 
     fn named(&self, mut plans: Vec<Plan<Starters>>) -> Vec<Plan<Starters>> {
@@ -106,6 +107,7 @@ impl Studies {
         let source = |program: &Program| Source::find(&program.write(folder.path())?);
         let sources: Vec<_> = programs.iter().map(source).try_collect().map_err(scratch::or_lack_of_room)?;
         let race = Request {
+            driver: RACE_DRIVER,
             recipes: programs.iter().zip(&sources).flat_map(|each| self.recipes(each)).collect(),
             sizes: part.sizes.clone(),
             timeout: self.timeout,
@@ -144,7 +146,7 @@ impl Studies {
 
 /// Those that built the suite and are still there, with a race's usual flags and the user's extra ones.
 pub fn own_compilers() -> Vec<Compiler> {
-    let build = Build::this();
+    let build = this_build();
     let compiler = |language: Language| {
         let own = build.compilers.iter().find(|own| own.language == language.to_string())?;
         let path = match own.path.strip_prefix("~/") {

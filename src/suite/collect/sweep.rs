@@ -4,7 +4,7 @@ use std::iter::successors;
 
 use itertools::Itertools;
 
-use crate::timing::data::{MAX_COUNT, MAX_TYPES, Parameter, Workload};
+use vtable_timing::data::{MAX_COUNT, MAX_TYPES, Parameter, Workload};
 
 /// Each step's value and workload. With `is_given`, the parameter's own value in `given` is the last step.
 pub fn steps(

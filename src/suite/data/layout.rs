@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::core::Reading;
+use vtable_core::Reading;
 
 /// Each is far beyond any real run, and keeps a made-up one quick to draw.
 const MOST_DIAGRAMS: usize = 100;

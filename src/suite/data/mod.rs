@@ -9,14 +9,14 @@ use std::fmt;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::core::Reading;
-use crate::race::data::{Heat, settle_heats};
-use crate::timing::data::{
-    Listing, MOST_SCENARIOS, Mechanics, Scenario, Session, Skipped, few_scenarios, settle_scenarios,
-};
 pub use layout::*;
 pub use names::*;
 pub use study::*;
+use vtable_core::Reading;
+use vtable_race::data::{Heat, settle_heats};
+use vtable_timing::data::{
+    Listing, MOST_SCENARIOS, Mechanics, Scenario, Session, Skipped, few_scenarios, settle_scenarios,
+};
 
 /// The main job.
 #[derive(Clone, Serialize, Deserialize)]

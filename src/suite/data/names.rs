@@ -3,7 +3,7 @@
 use strum::Display;
 
 use super::study::Variant;
-use crate::timing::data::{Method, Mix, Scenario};
+use vtable_timing::data::{Method, Mix, Scenario};
 
 /// A scenario of the catalogue, or a series of them.
 #[derive(Clone, Copy, PartialEq, Debug, Display)]
@@ -49,14 +49,16 @@ pub enum Case {
     Custom,
 }
 
-impl Scenario {
-    /// Whether it is `case`, or a step of it.
-    pub fn answers_to(&self, case: Case) -> bool {
-        self.series_or_name() == case.to_string()
+impl Case {
+    /// Returns whether `scenario` is this case, or one step of its sweep.
+    pub fn includes(self, scenario: &Scenario) -> bool {
+        scenario.series_or_name() == self.to_string()
     }
+}
 
-    /// If it is a part of a study.
-    pub fn variant(&self) -> Option<Variant> {
-        self.series()?.parse().ok()
+impl Variant {
+    /// Returns the variant of a study that `scenario` times, or `None` if it is no part of a study.
+    pub fn of_scenario(scenario: &Scenario) -> Option<Self> {
+        scenario.series()?.parse().ok()
     }
 }

@@ -3,7 +3,7 @@
 use clap::ValueEnum;
 use strum::{Display, EnumIter, EnumString, IntoEnumIterator};
 
-use crate::core::{count, counted};
+use vtable_stats::{count, counted};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Display, EnumIter, ValueEnum)]
 #[strum(serialize_all = "kebab-case")]

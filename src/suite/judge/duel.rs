@@ -4,11 +4,11 @@ use itertools::Itertools;
 
 use super::evidence::Evidence;
 use super::fate::Fate;
-use crate::core::{Speed, rounded};
-use crate::race::data::Entry;
-use crate::race::judge::{RARE_CALLS, Raced};
 use crate::suite::data::{Case, Design, Study, Variant};
-use crate::timing::judge::{Comparison, CoreState, Lack, Margin, Summary, margin};
+use vtable_race::data::Entry;
+use vtable_race::judge::{RARE_CALLS, Raced};
+use vtable_stats::{Speed, rounded};
+use vtable_timing::judge::{Comparison, CoreState, Lack, Margin, Summary, margin};
 
 /// A ratio of heaps that is worth a mention, either way round.
 pub const MUCH_MEMORY: f64 = 1.5;
@@ -57,7 +57,7 @@ impl Duel {
     /// At least one, or the reason that there is none.
     pub fn bouts<'a>(self, evidence: &'a Evidence) -> Result<Vec<Bout<'a>>, Lack> {
         let (Self(variant, design, other), mut steps) = (self, evidence.raced());
-        steps.retain(|step| step.scenario.answers_to(Case::Study(variant)));
+        steps.retain(|step| Case::Study(variant).includes(step.scenario));
         let at = |&Raced { heat, summary: step }: &Raced<'a>| {
             heat.entries().filter_map(move |(name, entry)| {
                 let build = design.build_of(name)?;

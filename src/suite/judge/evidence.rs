@@ -2,12 +2,12 @@
 
 use std::ops::Deref;
 
-use crate::core::Context;
-use crate::race::data::Heat;
-use crate::race::judge::Raced;
 use crate::suite::data::{Case, Catalogue, Custom, StudyRun};
-use crate::timing::data::{Mechanics, Scenario, Style, step_name};
-use crate::timing::judge::{Lack, Summary, Timings};
+use vtable_core::Context;
+use vtable_race::data::Heat;
+use vtable_race::judge::Raced;
+use vtable_timing::data::{Mechanics, Scenario, Style, step_name};
+use vtable_timing::judge::{Lack, Summary, Timings};
 
 pub struct Evidence<'a> {
     /// The studies' scenarios come last.
@@ -78,7 +78,7 @@ impl<'a> Evidence<'a> {
 
     /// The steps of a sweep, in order.
     pub fn series(&self, case: Case) -> Vec<&Summary<'a>> {
-        self.summaries.iter().filter(|summary| summary.scenario.answers_to(case)).collect()
+        self.summaries.iter().filter(|summary| case.includes(summary.scenario)).collect()
     }
 
     pub fn design(&self, mechanism: &str) -> Option<&'a Mechanics> {

@@ -3,10 +3,10 @@
 use strum::Display;
 
 use super::evidence::Evidence;
-use crate::race::data::Entry;
-use crate::race::judge::RARE_CALLS;
 use crate::suite::data::{Case, Design, Variant};
-use crate::timing::judge::Lack;
+use vtable_race::data::Entry;
+use vtable_race::judge::RARE_CALLS;
+use vtable_timing::judge::Lack;
 
 #[derive(Clone, Copy, PartialEq, Debug, Display)]
 #[strum(serialize_all = "lowercase")]
@@ -43,7 +43,7 @@ pub struct Compiled<'a> {
 /// Each build of a design, at the smallest size, which is the likeliest to have been counted.
 pub fn builds_of<'a>(evidence: &'a Evidence, variant: Variant, design: Design) -> Vec<Compiled<'a>> {
     let steps = evidence.raced();
-    let smallest = steps.iter().find(|step| step.scenario.answers_to(Case::Study(variant)));
+    let smallest = steps.iter().find(|step| Case::Study(variant).includes(step.scenario));
     let Some(heat) = smallest.map(|step| step.heat) else { return Vec::new() };
     let compiled = |(name, entry): (&'a str, &'a Entry)| {
         let (build, fate) = (design.build_of(name)?, Fate::of(entry, heat.size).ok());

@@ -6,10 +6,10 @@ use itertools::{Itertools, iproduct};
 
 use super::evidence::Evidence;
 use super::study::{duels, trials};
-use crate::core::Speed;
 use crate::suite::data::{Case, Study};
-use crate::timing::data::{C_EMBEDDED, C_FAT, Method, Mix};
-use crate::timing::judge::{Comparison, Summary};
+use vtable_stats::Speed;
+use vtable_timing::data::{C_EMBEDDED, C_FAT, Method, Mix};
+use vtable_timing::judge::{Comparison, Summary};
 
 /// The mix of each row's types, from the easiest to predict to the hardest.
 const ROWS: [Option<Mix>; 3] = [None, Some(Mix::Cyclic), Some(Mix::Random)];

@@ -3,7 +3,6 @@
 mod duel;
 mod evidence;
 mod fate;
-mod listing;
 mod map;
 mod study;
 mod sweep;

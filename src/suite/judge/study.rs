@@ -4,9 +4,9 @@ use strum::IntoEnumIterator;
 
 use super::duel::{Bout, Duel};
 use super::evidence::Evidence;
-use crate::race::judge::Raced;
 use crate::suite::data::{Design, Study, Variant};
-use crate::timing::judge::Comparison;
+use vtable_race::judge::Raced;
+use vtable_timing::judge::Comparison;
 
 /// A study that the run has, in whole or in part.
 pub struct Studied<'a> {
@@ -18,7 +18,8 @@ impl<'a> Studied<'a> {
     pub fn all(evidence: &'a Evidence) -> Vec<Self> {
         let raced = evidence.raced();
         let races = raced.chunk_by(|a, b| a.scenario.series() == b.scenario.series());
-        let races = races.filter_map(|steps| Some((steps[0].scenario.variant()?, steps.to_vec())));
+        let races =
+            races.filter_map(|steps| Some((Variant::of_scenario(steps[0].scenario)?, steps.to_vec())));
         let studied = Study::iter().map(|study| {
             let variants = races.clone().filter(|(variant, _)| variant.study() == study).collect();
             Self { study, variants }

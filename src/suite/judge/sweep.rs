@@ -3,9 +3,9 @@
 use itertools::Itertools;
 
 use super::evidence::Evidence;
-use crate::core::{Speed, bytes};
-use crate::timing::data::{C_DIRECT, Footprint, Parameter};
-use crate::timing::judge::{Comparison, Ranking, Summary};
+use vtable_stats::{Speed, bytes};
+use vtable_timing::data::{C_DIRECT, Footprint, Parameter};
+use vtable_timing::judge::{Comparison, Summary};
 
 /// The sweep that `measure` was asked for.
 pub struct Sweep<'a> {
@@ -29,17 +29,6 @@ pub enum Finding {
     /// A table would show one figure for both.
     NearlyAsLarge,
     Larger,
-}
-
-impl Summary<'_> {
-    /// A direct call is the floor and no choice of design, so it competes only against a lone rival.
-    pub fn leaves_floor_aside(&self) -> bool {
-        self.timing(C_DIRECT).is_ok() && self.rivals.iter().filter(|each| each.timing.is_ok()).count() > 2
-    }
-
-    pub fn ranking(&self) -> Option<Ranking<'_>> {
-        Ranking::of(self, |name| name != C_DIRECT || !self.leaves_floor_aside())
-    }
 }
 
 impl<'a> Sweep<'a> {

@@ -5,14 +5,14 @@ use itertools::{Itertools, iproduct};
 
 use super::advice;
 use super::point::Point;
-use crate::core::{bytes, count, counted, exact, figure, opening};
-use crate::output::{Cell, Document, Table, address, list, table, wrap};
 use crate::suite::claims::Chart;
 use crate::suite::data::Case;
 use crate::suite::judge::{Evidence, Winner, layout_trials, lean, memory_crossover};
-use crate::timing::data::{C_DIRECT, C_EMBEDDED, C_FAT, CORE, Method, RUST_DYN};
-use crate::timing::judge::{Comparison, Summary, margin};
-use crate::timing::show::{extent, widest_gap};
+use vtable_report::{Cell, Document, Table, address, list, table, wrap};
+use vtable_stats::{bytes, count, counted, exact, figure, opening};
+use vtable_timing::data::{C_DIRECT, C_EMBEDDED, C_FAT, CORE, Method, RUST_DYN};
+use vtable_timing::judge::{Comparison, Summary, margin};
+use vtable_timing::show::{extent, widest_gap};
 
 pub struct Answer {
     pub question: &'static str,

@@ -1,8 +1,8 @@
 //! A layout diagram in words, for the terminal and for its picture.
 
-use crate::core::counted;
-use crate::output::{self, Table};
 use crate::suite::data::{Block, Cell, Diagram, TYPE_INFORMATION};
+use vtable_report::Table;
+use vtable_stats::counted;
 
 pub fn text(diagram: &Diagram) -> String {
     let mut parts = vec![format!("{}: {}", diagram.name, diagram.title)];
@@ -14,7 +14,12 @@ pub fn text(diagram: &Diagram) -> String {
             let bytes = " ".repeat(cell.offset as usize % 8) + &mark.repeat(cell.bytes as usize);
             table.row([cell.offset.to_string(), cell.bytes.to_string(), bytes, cell.name, cell.value]);
         }
-        parts.push(format!("{} ({})\n{}", block.name, counted(block.bytes, "byte"), output::table(&table)));
+        parts.push(format!(
+            "{} ({})\n{}",
+            block.name,
+            counted(block.bytes, "byte"),
+            vtable_report::table(&table)
+        ));
     }
     parts.join("\n\n")
 }

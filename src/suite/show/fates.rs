@@ -3,10 +3,10 @@
 use itertools::Itertools;
 use regex_lite::Regex;
 
-use crate::output::{self, Document, Table, wrap};
 use crate::suite::data::Design::{self, *};
 use crate::suite::data::Variant::{self, DevirtualiseOneType as OneType, DevirtualiseTwoTypes as TwoTypes};
 use crate::suite::judge::{Compiled, Evidence, builds_of};
+use vtable_report::{Document, Table, wrap};
 
 const QUESTION: &str = "Do final, LTO or PGO remove a virtual call?";
 const KEY: &str = "A call is \"guarded\" if the code first tests for the likely type's method, and keeps the call for \
@@ -44,7 +44,7 @@ pub fn table(evidence: &Evidence) -> Option<Table> {
 }
 
 pub fn text(table: &Table) -> String {
-    [QUESTION.into(), output::table(table), wrap("", KEY)].join("\n")
+    [QUESTION.into(), vtable_report::table(table), wrap("", KEY)].join("\n")
 }
 
 pub fn write(table: &Table, out: &mut Document) {

@@ -3,9 +3,9 @@
 use itertools::Itertools;
 use strum::IntoEnumIterator;
 
-use crate::core::counted;
-use crate::output::CodeLine;
-use crate::timing::data::{Listing, Load, Operation, Step};
+use vtable_report::CodeLine;
+use vtable_stats::counted;
+use vtable_timing::data::{Listing, Load, Operation, Step};
 
 /// The steps of an operation that its findings count, and the words for them.
 pub fn counted_steps(operation: Operation) -> (&'static str, fn(&Step) -> bool) {

@@ -7,13 +7,13 @@ use serde_json::Value;
 use super::page::Page;
 use super::sweep::{parameter_title, step_label};
 use super::{notes, plot};
-use crate::compare::judge::{Side, workload_flags};
-use crate::compare::show::Findings;
-use crate::core::{bytes, figure, opening};
-use crate::output::{About, Document, Filled, Report, Table, conditions, paragraphs, table, wrap};
 use crate::suite::judge::{Evidence, Sweep};
-use crate::timing::judge::{Contender, Summary};
-use crate::timing::show::{own_builds, own_code_warnings, while_shared};
+use vtable_compare::judge::{Side, workload_flags};
+use vtable_compare::show::Findings;
+use vtable_report::{About, Document, Filled, Report, Table, conditions, paragraphs, table, wrap};
+use vtable_stats::{bytes, figure, opening};
+use vtable_timing::judge::{Contender, Summary};
+use vtable_timing::show::{own_builds, own_code_warnings, while_shared};
 
 pub const KEY: &str = "Brackets hold a 95% interval. A loop's speed also depends on the address that its code gets, so each \
     was timed at eight: \"typical\" is their mean, and all else is for the quickest.";

@@ -3,10 +3,10 @@
 use itertools::Itertools;
 
 use super::sweep::wherever;
-use crate::core::listed;
-use crate::timing::data::{C_DIRECT, Method, Mix, Rival, Workload};
-use crate::timing::judge::Summary;
-use crate::timing::show::omissions;
+use vtable_stats::listed;
+use vtable_timing::data::{C_DIRECT, Method, Mix, Rival, Workload};
+use vtable_timing::judge::Summary;
+use vtable_timing::show::omissions;
 
 pub const SHARED_DEFAULTS: &str = "With a default method, more than the layout differs. The types of c-embedded and \
     cpp-virtual share one default, which dispatches again. Those of rust-thin and of the fat pointers each \
@@ -79,7 +79,7 @@ fn larger_sets(steps: &[&Summary]) -> Option<String> {
 mod tests {
     use crate::suite::data::Case;
     use crate::testing::level_run;
-    use crate::timing::data::Mix;
+    use vtable_timing::data::Mix;
 
     #[test]
     fn a_note_on_many_steps_is_given_once_with_the_steps_that_it_is_for() {

@@ -1,6 +1,6 @@
 //! A sentence whose figure leads to its evidence.
 
-use crate::output::{Cell, escape, link};
+use vtable_report::{Cell, escape, link};
 
 /// The words that lead up to the figure, the figure, and the rest.
 pub struct Point(pub String, pub Cell, pub String);

@@ -8,16 +8,17 @@ use super::answers::{self, Answer};
 use super::page::{Page, comparison_table};
 use super::verdicts::{claim_rows, selected, verdicts};
 use super::{measure, notes, plot, study};
-use crate::compare::judge::Side;
-use crate::compare::show::Findings;
-use crate::core::{Context, counted};
-use crate::output::{self, About, Document, Filled, Report, paragraphs, processor, wrap};
-use crate::race::show::{LINKS_KEY, figures};
 use crate::suite::claims::{self, Judgement, table, tally};
 use crate::suite::data::Catalogue;
 use crate::suite::judge::Evidence;
-use crate::timing::judge::Summary;
-use crate::timing::show::{own_builds, own_code_warnings, while_shared};
+use vtable_compare::judge::Side;
+use vtable_compare::show::Findings;
+use vtable_core::Context;
+use vtable_race::show::{LINKS_KEY, figures};
+use vtable_report::{About, Document, Filled, Report, paragraphs, processor, wrap};
+use vtable_stats::counted;
+use vtable_timing::judge::Summary;
+use vtable_timing::show::{own_builds, own_code_warnings, while_shared};
 
 pub struct MainJob<'a> {
     run: &'a Catalogue,
@@ -97,7 +98,7 @@ impl<'a> MainJob<'a> {
             (&self.claims, answers::of(&self.evidence).iter().map(Answer::for_terminal).join("\n\n"));
         let verdicts =
             format!("Of {}, {}. --claims lists them.", counted(claims.len(), "common claim"), tally(claims));
-        let designs = output::table(&comparison_table(&table::rows(&self.evidence), |_| None));
+        let designs = vtable_report::table(&comparison_table(&table::rows(&self.evidence), |_| None));
         [answers, designs, wrap("", &verdicts)].into_iter().filter(|block| !block.is_empty()).collect()
     }
 
@@ -106,7 +107,7 @@ impl<'a> MainJob<'a> {
         let scenario = |step: &&Summary| {
             let heading = wrap("", &format!("{}: {}", step.scenario.name, step.scenario.setting()));
             let figures = if step.is_linked { figures } else { measure::scenario };
-            let figures = (!step.rivals.is_empty()).then(|| output::table(&figures(step)));
+            let figures = (!step.rivals.is_empty()).then(|| vtable_report::table(&figures(step)));
             let shared = while_shared(step, self.evidence.context.machine).map(|note| wrap("", &note));
             [heading].into_iter().chain(figures).chain(shared).join("\n")
         };

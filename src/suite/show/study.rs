@@ -7,18 +7,19 @@ use serde_json::Value;
 use super::page::{LEARNING, Page, conclusions};
 use super::verdicts::{claim_rows, selected, verdicts};
 use super::{fates, plot};
-use crate::compare::judge::Side;
-use crate::compare::show::Findings;
-use crate::core::{Context, listed, small};
-use crate::output::{About, Document, Fact, Filled, Report, Table, conditions, paragraphs, table, wrap};
-use crate::race::judge::{Raced, builds};
-use crate::race::show::{
-    LINKS_KEY, caveats, figures, figures_and_method, heading, idle_warnings, size_flags,
-};
 use crate::suite::claims::{self, Judgement};
 use crate::suite::data::{StudyRun, Variant};
 use crate::suite::judge::{Evidence, Studied};
-use crate::timing::show::omissions;
+use vtable_compare::judge::Side;
+use vtable_compare::show::Findings;
+use vtable_core::Context;
+use vtable_race::judge::{Raced, builds};
+use vtable_race::show::{
+    LINKS_KEY, caveats, figures, figures_and_method, heading, idle_warnings, size_flags,
+};
+use vtable_report::{About, Document, Fact, Filled, Report, Table, conditions, paragraphs, table, wrap};
+use vtable_stats::{listed, small};
+use vtable_timing::show::omissions;
 
 const LONGEST_BAR: f64 = 14.0;
 

@@ -3,10 +3,10 @@
 use itertools::Itertools;
 use serde_json::Value;
 
-use crate::core::Verdict;
-use crate::output::wrap;
 use crate::suite::claims::{Judgement, tally};
-use crate::timing::show::ClaimRow;
+use vtable_report::wrap;
+use vtable_stats::Verdict;
+use vtable_timing::show::ClaimRow;
 
 /// The claims' verdicts, as `compare` wants them.
 pub fn verdicts(claims: &[Judgement]) -> Vec<(&'static str, Verdict)> {

@@ -4,8 +4,8 @@ use vtable_timer::logger::abi::Note;
 
 use super::declarations;
 use crate::suite::data::{Block, Cell, Diagram, PADDING, TYPE_INFORMATION, Target};
-use crate::timing::instruments::symbols;
-use crate::timing::logger::native;
+use vtable_timing::instruments::symbols;
+use vtable_timing::logger::native;
 
 const WORD: u64 = size_of::<usize>() as u64;
 

@@ -12,9 +12,9 @@ use vtable_timer::logger::abi::{Note, Survey};
 use vtable_timer::native::cycle_chain;
 
 use crate::suite::data::{Function, Layout};
-use crate::timing::instruments::symbols;
-use crate::timing::logger::{MECHANISMS, Mechanism, native};
 use drawing::Drawing;
+use vtable_timing::instruments::symbols;
+use vtable_timing::logger::{MECHANISMS, Mechanism, native};
 
 #[derive(Default)]
 struct Notebook {

@@ -1,6 +1,6 @@
 use super::survey;
 use crate::suite::data::{Diagram, PADDING};
-use crate::timing::data::CORE;
+use vtable_timing::data::CORE;
 
 fn cells(diagram: &Diagram, block: usize) -> Vec<(u64, &str)> {
     diagram.blocks[block].cells.iter().map(|cell| (cell.offset, cell.name.as_str())).collect()
@@ -67,5 +67,5 @@ fn the_facts_and_diagrams_are_those_of_the_reference_run() {
             .chain(layout.diagrams.into_iter().map(|diagram| diagram.name))
             .collect::<Vec<_>>()
     };
-    assert_eq!(names(survey()), names(crate::testing::level_run().data.layout));
+    assert_eq!(names(survey()), names(crate::testing::level_run().0.data.layout));
 }

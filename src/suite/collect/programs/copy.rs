@@ -8,8 +8,8 @@ use itertools::Itertools;
 
 use super::table::lineup;
 use super::{Lineup, Program};
-use crate::race::collect::Compiler;
 use crate::suite::data::{Study, Variant};
+use vtable_race::collect::Compiler;
 
 /// Writes a folder for each variant, and returns the commands that race them. It replaces no file.
 pub fn copy(study: Study, to: &Path) -> Result<Vec<(Variant, Vec<String>)>> {

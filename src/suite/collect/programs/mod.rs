@@ -10,10 +10,10 @@ use std::time::Duration;
 use anyhow::Result;
 use itertools::Itertools;
 
-use crate::core::Language;
 use crate::suite::data::Design;
 pub use copy::copy;
 pub use table::lineup;
+use vtable_core::Language;
 
 /// A variant's programs.
 pub struct Lineup {

@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use super::{Lineup, Program};
-use crate::core::Language::{C, Cpp, Rust};
 use crate::suite::data::Design::*;
 use crate::suite::data::Variant::*;
 use crate::suite::data::Variant::{self};
+use vtable_core::Language::{C, Cpp, Rust};
 
 /// A file of `studies/`, or several, each with its path in the rival's folder.
 macro_rules! program {

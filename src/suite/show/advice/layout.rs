@@ -2,8 +2,8 @@
 
 use crate::suite::data::Case;
 use crate::suite::judge::Evidence;
-use crate::timing::data::{C_EMBEDDED, C_FAT, Method};
-use crate::timing::show::extent;
+use vtable_timing::data::{C_EMBEDDED, C_FAT, Method};
+use vtable_timing::show::extent;
 
 pub fn default_methods(evidence: &Evidence) -> Option<String> {
     let summary = evidence.trusted(Case::Cached(Method::Info))?;

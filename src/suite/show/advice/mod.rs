@@ -4,10 +4,10 @@ mod layout;
 mod programs;
 
 use super::point::Point;
-use crate::output::{Table, anchor};
 use crate::suite::data::{Design, Study, Variant};
 use crate::suite::judge::{Duel, Evidence};
 use programs::Change;
+use vtable_report::{Table, anchor};
 
 pub struct Advice {
     pub question: &'static str,

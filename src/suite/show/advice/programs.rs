@@ -2,12 +2,12 @@
 
 use itertools::Itertools;
 
-use crate::core::{Speed, opening};
-use crate::output::{Cell, Table, address};
 use crate::suite::judge::{Duel, Evidence, MUCH_MEMORY, Trial, trials};
 use crate::suite::show::point::Point;
-use crate::timing::judge::Comparison;
-use crate::timing::show::extent;
+use vtable_report::{Cell, Table, address};
+use vtable_stats::{Speed, opening};
+use vtable_timing::judge::Comparison;
+use vtable_timing::show::extent;
 
 /// The subject of a sentence, what it is set against, and the duels whose first designs have made the change.
 pub struct Change(pub &'static str, pub &'static str, pub &'static [Duel]);

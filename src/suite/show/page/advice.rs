@@ -1,14 +1,14 @@
 //! What to use, each piece with the commands that test it on the reader's own code.
 
 use super::Page;
-use crate::output::{Document, Table, anchor};
 use crate::suite::data::Case;
 use crate::suite::judge::{Evidence, Studied};
 use crate::suite::show::advice::{self, Advice};
 use crate::suite::show::plot::{GRID_SCENARIOS, Section};
 use crate::suite::show::{fates, notes};
-use crate::timing::data::GRID;
-use crate::timing::judge::Summary;
+use vtable_report::{Document, Table, anchor};
+use vtable_timing::data::GRID;
+use vtable_timing::judge::Summary;
 
 impl Page<'_> {
     pub(super) fn advice(&self, out: &mut Document, studies: &[Studied]) {

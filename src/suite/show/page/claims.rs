@@ -4,10 +4,10 @@ use itertools::Itertools;
 use strum::IntoEnumIterator;
 
 use super::Page;
-use crate::core::{Verdict, counted, listed};
-use crate::output::{Document, address, escape, link, list};
 use crate::suite::claims::{Exhibit, Judgement, tally};
 use crate::suite::show::plot::Section;
+use vtable_report::{Document, address, escape, link, list};
+use vtable_stats::{Verdict, counted, listed};
 
 impl Page<'_> {
     pub(super) fn claims(&self, out: &mut Document) {

@@ -3,12 +3,12 @@
 use strum::IntoEnumIterator;
 
 use super::Page;
-use crate::core::listed;
-use crate::output::{Document, address};
 use crate::suite::claims::{Chart, Exhibit};
 use crate::suite::show::listing;
 use crate::suite::show::plot::Section;
-use crate::timing::data::{Listing, Operation};
+use vtable_report::{Document, address};
+use vtable_stats::listed;
+use vtable_timing::data::{Listing, Operation};
 
 pub struct Found {
     pub title: String,

@@ -10,12 +10,12 @@ use itertools::Itertools;
 
 use super::answers;
 use super::plot::Section;
-use crate::output::plot::Plot;
-use crate::output::{Cell, Document, Table, conditions};
 use crate::suite::claims::{Exhibit, Judgement, table};
 use crate::suite::judge::{Evidence, Studied};
-use crate::timing::data::{CORE, Mechanics};
 pub use studies::{LEARNING, conclusions};
+use vtable_report::plot::Plot;
+use vtable_report::{Cell, Document, Table, conditions};
+use vtable_timing::data::{CORE, Mechanics};
 
 pub struct Page<'a> {
     pub evidence: &'a Evidence<'a>,

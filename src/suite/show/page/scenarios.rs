@@ -3,13 +3,13 @@
 use itertools::Itertools;
 
 use super::Page;
-use crate::core::{bytes, exact, opening};
-use crate::output::{Document, Table, address};
-use crate::race::show::figures;
 use crate::suite::show::notes;
-use crate::timing::data::Metric;
-use crate::timing::judge::{Contender, Source, Summary};
-use crate::timing::show::{times, while_shared};
+use vtable_race::show::figures;
+use vtable_report::{Document, Table, address};
+use vtable_stats::{bytes, exact, opening};
+use vtable_timing::data::Metric;
+use vtable_timing::judge::{Contender, Source, Summary};
+use vtable_timing::show::{times, while_shared};
 
 impl Page<'_> {
     pub fn scenarios_and_method(&self, out: &mut Document) {

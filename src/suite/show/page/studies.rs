@@ -3,13 +3,13 @@
 use itertools::Itertools;
 
 use super::Page;
-use crate::core::{Speed, listed, opening};
-use crate::output::Document;
-use crate::race::judge::{Raced, builds};
 use crate::suite::data::Variant;
 use crate::suite::judge::{Account, Aside, Duel, Evidence, Standing, Studied, duels};
 use crate::suite::show::plot::Section;
-use crate::timing::judge::CoreState;
+use vtable_race::judge::{Raced, builds};
+use vtable_report::Document;
+use vtable_stats::{Speed, listed, opening};
+use vtable_timing::judge::CoreState;
 
 pub const LEARNING: &str = "A study goes over the same items again and again, so a branch predictor can learn a short \
     sequence by heart, which your program may never let it do. A larger size shows the cost without that.";

@@ -4,10 +4,10 @@ use anyhow::Result;
 
 use super::cost::{CYCLES, TIMED};
 use super::models::group;
-use crate::output::plot::{Caption, Picture, Row, Rows, Scale};
 use crate::suite::data::Case;
 use crate::suite::judge::Evidence;
-use crate::timing::data::{CORE, Method, Style};
+use vtable_report::plot::{Caption, Picture, Row, Rows, Scale};
+use vtable_timing::data::{CORE, Method, Style};
 
 /// The scenarios that all six mechanisms of the grid run, with what each shows.
 pub const GRID_SCENARIOS: [(Case, &str); 4] = [

@@ -2,10 +2,10 @@
 
 use plotters::style::RGBColor;
 
-use crate::core::Interval;
-use crate::output::plot::{GREEN, GREY, Line, PINK, Row, rgb};
 use crate::suite::judge::Evidence;
-use crate::timing::data::{Load, Mechanics, Style};
+use vtable_report::plot::{GREEN, GREY, Line, PINK, Row, rgb};
+use vtable_stats::Interval;
+use vtable_timing::data::{Load, Mechanics, Style};
 
 impl Evidence<'_> {
     pub(super) fn colour(&self, mechanism: &str) -> RGBColor {

@@ -3,13 +3,13 @@
 use anyhow::Result;
 use itertools::Itertools;
 
-use crate::core::{Interval, bytes, plain};
-use crate::output::plot::{Caption, Line, Lines, Picture, Row, Rows, Scale};
 use crate::suite::data::Case;
 use crate::suite::judge::{Evidence, Sweep, memory_crossover};
 use crate::suite::show::sweep::{parameter_title, step_label};
-use crate::timing::data::{C_EMBEDDED, C_FAT, C_PAIR, CORE, Method, Mix, Parameter, Style, aside};
-use crate::timing::judge::Summary;
+use vtable_report::plot::{Caption, Line, Lines, Picture, Row, Rows, Scale};
+use vtable_stats::{Interval, bytes, plain};
+use vtable_timing::data::{C_EMBEDDED, C_FAT, C_PAIR, CORE, Method, Mix, Parameter, Style, aside};
+use vtable_timing::judge::Summary;
 
 pub const TIMED: &str = "Timed at the best placement, with 95% intervals. Lower is faster.";
 pub const CYCLES: &str = "cycles a call";

@@ -5,15 +5,15 @@ use strum::IntoEnumIterator;
 
 use super::colours::of_load;
 use super::cost::{SCATTERED, against_working_set, timed_lines};
-use crate::core::{Interval, bytes};
-use crate::output::plot::{Caption, Lines, Picture, Row, Rows, Scale};
 use crate::suite::data::Case;
 use crate::suite::judge::Evidence;
-use crate::timing::data::{
+use vtable_report::plot::{Caption, Lines, Picture, Row, Rows, Scale};
+use vtable_stats::{Interval, bytes};
+use vtable_timing::data::{
     C_PAIR, CORE, Listing, Load, Method, Metric, Operation, SIMULATED_L1_BYTES, SIMULATED_LAST_CACHE_BYTES,
     aside,
 };
-use crate::timing::judge::{Source, Summary};
+use vtable_timing::judge::{Source, Summary};
 
 const TRACED: &str = "Counted exactly, with the loop that takes each handle from an array.";
 

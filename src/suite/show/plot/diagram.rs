@@ -5,14 +5,15 @@ use itertools::Itertools;
 use plotters::style::text_anchor::HPos;
 use plotters::style::{Color, RGBColor};
 
-use crate::core::{counted, cut};
-use crate::output::plot::{
-    COLUMNS, Canvas, Caption, FAINT, GREEN, GREY, GRID, LINE, MARGIN, PINK, Panel, Picture, WIDTH, YELLOW,
-    bold, code, faint, plain,
-};
 use crate::suite::claims::Mark;
 use crate::suite::data::{Cell, Diagram};
 use crate::suite::show::diagram::spelt_out;
+use vtable_core::cut;
+use vtable_report::plot::{
+    COLUMNS, Canvas, Caption, FAINT, GREEN, GREY, GRID, LINE, MARGIN, PINK, Panel, Picture, WIDTH, YELLOW,
+    bold, code, faint, plain,
+};
+use vtable_stats::counted;
 
 const LEFT: i32 = 26;
 const HEADING: i32 = 32;

@@ -6,11 +6,11 @@ use plotters::style::Color;
 use plotters::style::text_anchor::HPos;
 
 use super::diagram::colour;
-use crate::output::plot::{Caption, FAINT, MARGIN, Panel, Picture, faint, plain};
 use crate::suite::claims::Mark;
 use crate::suite::data::Diagram;
 use crate::suite::judge::Evidence;
-use crate::timing::data::{C_EMBEDDED, C_FAT};
+use vtable_report::plot::{Caption, FAINT, MARGIN, Panel, Picture, faint, plain};
+use vtable_timing::data::{C_EMBEDDED, C_FAT};
 
 const ROW: i32 = 24;
 const TOP: i32 = 24;

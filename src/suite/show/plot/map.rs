@@ -5,14 +5,15 @@ use itertools::Itertools;
 use plotters::style::Color;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
-use crate::core::{SHARED_CORE, bytes};
-use crate::output::Table;
-use crate::output::plot::{
+use crate::suite::judge::{Square, Winner};
+use vtable_core::SHARED_CORE;
+use vtable_report::Table;
+use vtable_report::plot::{
     BLUE, Canvas, Caption, GREY, LINE, MARGIN, Panel, Picture, Point, VERMILION, WIDTH, bold, faint, plain,
 };
-use crate::suite::judge::{Square, Winner};
-use crate::timing::data::{Mix, aside};
-use crate::timing::judge::Comparison;
+use vtable_stats::bytes;
+use vtable_timing::data::{Mix, aside};
+use vtable_timing::judge::Comparison;
 
 const LEFT: i32 = 56;
 const TOP: i32 = 24;

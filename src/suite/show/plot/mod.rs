@@ -13,14 +13,14 @@ use anyhow::Result;
 use itertools::Itertools;
 use strum::IntoEnumIterator;
 
-use crate::output::plot::{Caption, Picture, Plot, Rows, Scale};
-use crate::output::{Document, address};
-use crate::race::show::{PLOT_KEY, group};
 use crate::suite::claims::{Chart, Claim, Exhibit, Judgement};
 use crate::suite::data::{Design, Study};
 use crate::suite::judge::{self, Evidence, Studied, Sweep};
-use crate::timing::data::Method;
 pub use choices::GRID_SCENARIOS;
+use vtable_race::show::{PLOT_KEY, group};
+use vtable_report::plot::{Caption, Picture, Plot, Rows, Scale};
+use vtable_report::{Document, address};
+use vtable_timing::data::Method;
 
 /// Where in the report a plot belongs.
 #[derive(Clone, Copy, PartialEq)]

@@ -3,11 +3,12 @@
 use anyhow::Result;
 
 use super::cost::{CYCLES, TIMED, timed_rows};
-use crate::core::{Interval, Language, figure};
-use crate::output::plot::{Caption, Line, Lines, Picture, Row, Rows, Scale};
 use crate::suite::data::Case;
 use crate::suite::judge::Evidence;
-use crate::timing::data::{Dispatch, Method};
+use vtable_core::Language;
+use vtable_report::plot::{Caption, Line, Lines, Picture, Row, Rows, Scale};
+use vtable_stats::{Interval, figure};
+use vtable_timing::data::{Dispatch, Method};
 
 /// A heading, and the scenario's timed rivals that are `wanted`.
 pub fn group(

@@ -1,11 +1,12 @@
 //! The opening answers follow from the figures, and say what the advice does.
 
-use crate::core::Reading;
-use crate::output::{Report, table};
 use crate::suite::show::{advice, answers};
-use crate::testing::{Made, SHARED, level_run, processes, set_core, set_cycles};
+use crate::testing::{MadeRun, level_run, set_cycles};
+use vtable_core::Reading;
+use vtable_report::{Report, table};
+use vtable_timing::testing::{SHARED, processes, set_core};
 
-pub fn answer(run: &Made, question: &str) -> String {
+pub fn answer(run: &MadeRun, question: &str) -> String {
     let found = answers::of(&run.evidence()).into_iter().find(|answer| answer.question.contains(question));
     found.map(|answer| answer.text()).unwrap_or_default()
 }

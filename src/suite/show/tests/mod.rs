@@ -1,3 +1,5 @@
 mod answers;
+mod comparing;
+mod selfcheck;
 mod sharing;
 mod studies;

@@ -3,16 +3,18 @@
 use itertools::Itertools;
 
 use super::answers::answer;
-use crate::core::{Reading, Speed, Verdict};
-use crate::output::Report;
 use crate::suite::claims::Outcome;
-use crate::testing::{Made, SHARED, level_run, set_core};
-use crate::timing::data::{Core, Metric, Pace, Process, Scenario};
-use crate::timing::judge::{CoreState, Source};
-use crate::timing::show::while_shared;
+use crate::testing::{MadeRun, level_run};
+use vtable_core::Reading;
+use vtable_report::Report;
+use vtable_stats::{Speed, Verdict};
+use vtable_timing::data::{Core, Metric, Pace, Process, Scenario};
+use vtable_timing::judge::{CoreState, Source};
+use vtable_timing::show::while_shared;
+use vtable_timing::testing::{SHARED, set_core};
 
 /// A level run with `cached-log` as a busy Zen 3 host gave it, after `change` to each process.
-fn recorded(change: impl Fn(Process) -> Option<Process>) -> Made {
+fn recorded(change: impl Fn(Process) -> Option<Process>) -> MadeRun {
     let (free_pace, mut scenario): (Pace, Scenario) =
         serde_json::from_str(include_str!("../../../../tests/records/both-states.json")).unwrap();
     scenario.timing =
@@ -28,13 +30,13 @@ fn is_shared(process: &Process) -> bool {
 }
 
 /// c-fat's cycles in `cached-log`, and its `own-core`.
-fn figures(run: &Made) -> [f64; 2] {
+fn figures(run: &MadeRun) -> [f64; 2] {
     let findings = run.findings();
     let fat = findings.evidence.named("cached-log").unwrap().rival("c-fat").unwrap();
     [Metric::Cycles, Metric::OwnCore].map(|metric| fat.figure(metric, Source::Timer).unwrap().value)
 }
 
-fn outcome(run: &Made, id: &str) -> Outcome {
+fn outcome(run: &MadeRun, id: &str) -> Outcome {
     run.findings().claims.into_iter().find(|judged| judged.claim.id == id).expect(id).outcome
 }
 

@@ -3,17 +3,17 @@
 use itertools::Itertools;
 use strum::IntoEnumIterator;
 
-use crate::core::Reading;
-use crate::race::data::Heat;
 use crate::suite::collect::programs::lineup;
 use crate::suite::data::{Study, Variant};
 use crate::suite::judge::{Studied, duels};
 use crate::suite::show::fates;
 use crate::suite::show::page::conclusions;
-use crate::testing::{Made, level_run, set_cycles};
-use crate::timing::data::{Rival, Skipped};
+use crate::testing::{MadeRun, level_run, set_cycles};
+use vtable_core::Reading;
+use vtable_race::data::Heat;
+use vtable_timing::data::{Rival, Skipped};
 
-fn said(run: &Made, study: Study) -> String {
+fn said(run: &MadeRun, study: Study) -> String {
     let evidence = run.evidence();
     let studied = Studied::all(&evidence).into_iter().find(|studied| studied.study == study).unwrap();
     conclusions(&studied, &evidence).into_iter().flat_map(|(_, sentences)| sentences).join(" ")

@@ -1,0 +1,127 @@
+//! Takes the samples by stopping each running thread with ptrace, where the kernel won't take them.
+
+use std::collections::HashMap;
+use std::os::unix::fs::FileExt;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+use std::sync::mpsc::SyncSender;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use nix::sys::ptrace;
+use nix::sys::signal::{Signal, kill};
+use nix::sys::wait::{WaitPidFlag, waitpid};
+use nix::unistd::Pid;
+
+use super::processes::{Event, STACK_BYTES, Sample};
+use vtable_system::proc::{self, Mapping};
+use vtable_system::supervisor::foreground::Watcher;
+use vtable_system::supervisor::presence::Duty;
+use vtable_system::tracing::{Registers, Sampler, Tracer};
+
+/// The tracer has a thread of its own, so the main one only checks this often whether the command has ended.
+const PAUSE: Duration = Duration::from_millis(5);
+/// Mappings are read again after this long, since a library may have taken another's place.
+const MAPPINGS_LAST: Duration = Duration::from_millis(100);
+
+/// Traces a command from its first instruction.
+pub struct TracedCommand {
+    events: SyncSender<Event>,
+    tracer: Option<Tracer>,
+}
+
+/// Turns the stops of a traced command into the events that the kernel's sampler would have sent.
+struct Recorder {
+    events: SyncSender<Event>,
+    /// The mappings are kept by thread, which spares knowing each one's process.
+    code: HashMap<Pid, KnownCode>,
+}
+
+/// The executable mappings that have been reported for one thread.
+struct KnownCode {
+    read_at: Instant,
+    mappings: Vec<Mapping>,
+}
+
+impl TracedCommand {
+    /// Makes `command` stop before its first instruction.
+    pub fn prepare(command: &mut Command, events: SyncSender<Event>) -> Self {
+        // SAFETY: the closure makes one system call, and allocates nothing.
+        unsafe { command.pre_exec(|| Ok(ptrace::traceme()?)) };
+        Self { events, tracer: None }
+    }
+}
+
+impl Watcher for TracedCommand {
+    /// Only a seized thread can be stopped without a signal. So the command is suspended, let go, and seized afresh.
+    fn started(&mut self, command: Pid) -> Result<()> {
+        let _must_resume_it = Duty::begin();
+        waitpid(command, None)?;
+        ptrace::detach(command, Signal::SIGSTOP)?;
+        waitpid(command, Some(WaitPidFlag::WUNTRACED))?;
+        let tracer = Tracer::sample(command, Recorder { events: self.events.clone(), code: HashMap::new() });
+        kill(command, if tracer.is_ok() { Signal::SIGCONT } else { Signal::SIGKILL })?;
+        self.tracer = Some(tracer?);
+        Ok(())
+    }
+
+    fn pause(&mut self) {
+        thread::sleep(PAUSE);
+    }
+}
+
+impl Recorder {
+    /// The command goes on, whatever has become of the reader.
+    fn send(&self, event: Event) {
+        _ = self.events.send(event);
+    }
+
+    fn report_new_code(&mut self, thread: Pid) {
+        let mut mappings = proc::mappings(thread);
+        mappings.retain(Mapping::is_executable);
+        // The first mapping that is reported names the program.
+        let program = proc::program(thread).unwrap_or_default();
+        mappings.sort_by_key(|mapping| mapping.path != program);
+        let reported = self.code.remove(&thread).map_or(Vec::new(), |known| known.mappings);
+        for mapping in mappings.iter().filter(|mapping| !reported.contains(mapping)) {
+            self.send(Event::Mapped(thread.as_raw() as u32, mapping.clone()));
+        }
+        self.code.insert(thread, KnownCode { read_at: Instant::now(), mappings });
+    }
+}
+
+impl Sampler for Recorder {
+    fn sample(&mut self, thread: Pid, registers: &Registers) {
+        if !self.code.get(&thread).is_some_and(|known| known.covers(registers.rip)) {
+            self.report_new_code(thread);
+        }
+        self.send(Event::Sample(Sample {
+            process: thread.as_raw() as u32,
+            instruction: registers.rip,
+            stack: registers.rsp,
+            frame: registers.rbp,
+            top: read_stack(thread, registers.rsp).unwrap_or_default(),
+        }));
+    }
+
+    fn forget(&mut self, thread: Pid) {
+        self.code.remove(&thread);
+        self.send(Event::Ended(thread.as_raw() as u32));
+    }
+}
+
+impl KnownCode {
+    fn covers(&self, address: u64) -> bool {
+        let is_fresh = self.read_at.elapsed() < MAPPINGS_LAST;
+        is_fresh && self.mappings.iter().any(|mapping| mapping.addresses.contains(&address))
+    }
+}
+
+fn read_stack(thread: Pid, stack_pointer: u64) -> Option<Vec<u8>> {
+    let memory = proc::process(thread).ok()?.mem().ok()?;
+    let mut top = vec![0; STACK_BYTES];
+    let length = memory.read_at(&mut top, stack_pointer).ok()?;
+    top.truncate(length);
+    Some(top)
+}

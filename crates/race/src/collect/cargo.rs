@@ -1,0 +1,206 @@
+//! Has Cargo build a package's library into a program, as `cargo build --release` would in its folder, and leaves
+//! that folder as it was.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Mutex;
+
+use anyhow::{Context, Result, bail};
+use cargo_metadata::{Message, Metadata, MetadataCommand, Target};
+use itertools::Itertools;
+use toml::{Table, Value};
+
+use super::link::Compiled;
+use super::link::Driver;
+use super::mirror::Mirror;
+use super::rust::{self, EMPTY};
+use super::source::MANIFEST;
+use super::toolchain::{Toolchain, run};
+use vtable_stats::listed;
+
+/// The programs that the package is given.
+const RIVAL: &str = "vb-rival";
+const NO_RIVAL: &str = "vb-empty";
+
+/// Cargo uses every CPU by itself.
+static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+
+pub struct Package<'a> {
+    /// It runs in the package's folder, where Cargo finds its configuration.
+    toolchain: &'a Toolchain,
+    driver: Driver,
+    name: String,
+    /// The copy that has our programs.
+    manifest: PathBuf,
+    workspace: PathBuf,
+    /// Whether the flags in the user's variables and in Cargo's configuration apply.
+    keeps_rustflags: bool,
+    out: &'a Path,
+}
+
+impl<'a> Package<'a> {
+    pub fn open(
+        toolchain: &'a Toolchain,
+        driver: Driver,
+        keeps_rustflags: bool,
+        out: &'a Path,
+    ) -> Result<Self> {
+        let said = run(cargo(toolchain)?.args(["metadata", "--no-deps", "--format-version=1"]))?;
+        let (metadata, original) = (MetadataCommand::parse(said.printed)?, toolchain.folder.join(MANIFEST));
+        let (name, library) = library(&metadata, &original)?;
+
+        let mut manifest: Table = fs::read_to_string(&original)?.trim_start_matches('\u{feff}').parse()?;
+        let rival = format!("extern crate {library};\nfn main() {{}}\n");
+        for (program, text) in [(RIVAL, rival.as_str()), (NO_RIVAL, EMPTY)] {
+            let file = out.join(program).with_extension("rs");
+            fs::write(&file, text)?;
+            let target = [("name", program.into()), ("path", file.display().to_string())];
+            let programs = manifest.entry("bin").or_insert(Value::Array(Vec::new())).as_array_mut();
+            let target = Table::from_iter(target.map(|(key, value)| (key.into(), value.into())));
+            programs.context("its `bin` isn't a list")?.push(target.into());
+        }
+        // A program can use only this kind of library.
+        if let Some(Value::Table(library)) = manifest.get_mut("lib") {
+            library.retain(|key, _| !["crate-type", "crate_type"].contains(&key));
+        }
+        let workspace = PathBuf::from(metadata.workspace_root);
+        let lock = workspace.join("Cargo.lock");
+        let files = [(&*original, Some(manifest.to_string().into())), (&lock, fs::read(&lock).ok())];
+        let manifest = Mirror::new(out.join("mirror"), &files)?.of(&original);
+        Ok(Self { toolchain, driver, name, manifest, workspace, keeps_rustflags, out })
+    }
+
+    pub fn build(&self, flags: &[String]) -> Result<Compiled> {
+        self.program(RIVAL, flags, self.out)
+    }
+
+    pub fn empty(&self, flags: &[String], out: &Path) -> Result<PathBuf> {
+        Ok(self.program(NO_RIVAL, flags, out)?.program)
+    }
+
+    /// This must come before the build, whose library it could replace.
+    pub fn returns_64_bits(&self) -> Option<bool> {
+        let _turn = ONE_AT_A_TIME.lock();
+        run(self.rustc(&[]).ok()?.args(["--lib", "--"]).args(rust::to_outline(self.out))).ok()?;
+        rust::returns_64_bits(self.out)
+    }
+
+    fn program(&self, name: &str, flags: &[String], out: &Path) -> Result<Compiled> {
+        let _turn = ONE_AT_A_TIME.lock();
+        let mut command = self.rustc(flags)?;
+        let said = run(command
+            .args(["--bin", name, "--", "--cap-lints=allow"])
+            .args(rust::to_link(self.driver, out)?))?;
+        let (mut program, mut linker) = (None, rust::linker(&self.workspace, out)?);
+        for message in Message::parse_stream(said.printed.as_bytes()).flatten() {
+            match message {
+                Message::CompilerArtifact(artifact) => program = artifact.executable.or(program),
+                // `cargo run` would find a shared library there too.
+                Message::BuildScriptExecuted(script) => {
+                    let paths = script.linked_paths.iter().map(|path| path.as_str());
+                    let folders = paths.map(|path| path.split_once('=').map_or(path, |(_, folder)| folder));
+                    linker.arguments.extend(folders.map(|folder| format!("-Wl,-rpath,{folder}")));
+                }
+                _ => {}
+            }
+        }
+        let program = PathBuf::from(program.context("Cargo built no program")?);
+        Ok(Compiled {
+            dependency_lists: vec![program.with_extension("d")],
+            program,
+            linker,
+            warnings: said.warnings,
+        })
+    }
+
+    /// `cargo rustc`, up to its choice of target.
+    fn rustc(&self, flags: &[String]) -> Result<Command> {
+        let (given, lto) = for_cargo(&self.toolchain.compiler.flags);
+        let mut command = cargo(self.toolchain)?;
+        command.args(["rustc", "--release", "--message-format=json-render-diagnostics", "--color=never"]);
+        command.args(["--package", &self.name, "--manifest-path"]).arg(&self.manifest);
+        // Cargo can't see these flags, and so wouldn't build again for others.
+        let target = self.out.join(format!("target-{:x}", crc32fast::hash(flags.concat().as_bytes())));
+        command.arg("--target-dir").arg(&target).env("CARGO_BUILD_BUILD_DIR", &target);
+        command.envs(lto.map(|lto| ("CARGO_PROFILE_RELEASE_LTO", lto)));
+        command.envs((!self.keeps_rustflags).then_some(("CARGO_ENCODED_RUSTFLAGS", "")));
+        if !(self.toolchain.compiler.is_cargos() && flags.is_empty()) {
+            // Any of Cargo's own ways to add flags would replace those of another.
+            let (script, rustc) = (target.with_extension("sh"), self.toolchain.bare());
+            let head =
+                [rustc.get_program()].into_iter().chain(rustc.get_args()).flat_map(|word| word.to_str());
+            let [head, flags] =
+                [shlex::try_join(head)?, shlex::try_join(given.iter().chain(flags).map(|flag| &**flag))?];
+            fs::write(&script, format!("#!/bin/sh\nexec {head} \"$@\" {flags}\n"))?;
+            fs::set_permissions(&script, PermissionsExt::from_mode(0o700))?;
+            // A wrapper that caches builds couldn't see them either.
+            command.env("RUSTC", script).env("RUSTC_WRAPPER", "").env("RUSTC_WORKSPACE_WRAPPER", "");
+        }
+        Ok(command)
+    }
+}
+
+fn cargo(toolchain: &Toolchain) -> Result<Command> {
+    let program = which::which("cargo").ok().context("`cargo` wasn't found, and a package needs it")?;
+    let mut command = toolchain.tool(&program);
+    command.args(toolchain.compiler.head.iter().filter(|word| word.starts_with('+')));
+    Ok(command)
+}
+
+/// The names of the package that has this `manifest`, and of its library.
+fn library(metadata: &Metadata, manifest: &Path) -> Result<(String, String)> {
+    let is_library = |target: &&Target| {
+        target.is_lib()
+            || target.is_rlib()
+            || target.is_dylib()
+            || target.is_cdylib()
+            || target.is_staticlib()
+    };
+    let library =
+        |package: &cargo_metadata::Package| Some(package.targets.iter().find(is_library)?.name.clone());
+    let Some(package) = metadata.packages.iter().find(|package| package.manifest_path == manifest) else {
+        let members = metadata.packages.iter().filter(|package| library(package).is_some());
+        let folders = members
+            .filter_map(|each| each.manifest_path.parent()?.strip_prefix(&metadata.workspace_root).ok());
+        bail!(
+            "it is a workspace's root, and no package: pass the folder of the member whose library has race_setup and \
+             race_run ({})",
+            Some(listed(folders))
+                .filter(|list| !list.is_empty())
+                .map_or("none has a library".into(), |list| {
+                    format!("those with a library are in {list}")
+                })
+        )
+    };
+    let remedy =
+        "the package has no library: put race_setup and race_run in its src/lib.rs, or pass one .rs file";
+    Ok((package.name.to_string(), library(package).context(remedy)?.replace('-', "_")))
+}
+
+/// The flags that every crate can be given, and the choice of LTO, which Cargo must make itself.
+fn for_cargo(given: &[String]) -> (Vec<String>, Option<String>) {
+    let joined = given.iter().cloned().coalesce(|flag, next| match flag.as_str() {
+        "-C" => Ok(flag + &next),
+        "--edition" => Ok(format!("{flag}={next}")),
+        _ => Err((flag, next)),
+    });
+    let (lto, rest): (Vec<_>, Vec<_>) =
+        joined.filter(|flag| !flag.starts_with("--edition")).partition(|flag| flag.starts_with("-Clto"));
+    let lto = lto.last().map(|flag| match flag.split_once('=').map(|(_, choice)| choice) {
+        None | Some("y" | "yes" | "on") => "fat",
+        Some("n" | "no" | "false") => "off",
+        Some(choice) => choice,
+    });
+    (rest, lto.map(String::from))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn lto_goes_to_the_profile_and_the_edition_stays_the_packages() {
+        let given = shlex::split("-C opt-level=2 --edition 2021 -C lto -g").unwrap();
+        assert_eq!(super::for_cargo(&given), (vec!["-Copt-level=2".into(), "-g".into()], Some("fat".into())));
+    }
+}

@@ -1,0 +1,112 @@
+//! Makes each rival's copy, and runs its build there.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail};
+use itertools::Itertools;
+
+use super::copy::{Project, WORKING_TREE};
+use super::rival::{Rival, Wanted};
+use super::workspace::Workspace;
+use crate::collect::toolchain::first_errors;
+use vtable_system::supervisor::shell::BETWEEN_CHECKS;
+use vtable_system::{Progress, audit, scratch};
+
+/// `folders` holds each rival's own folder, in the order of `wanted`.
+pub fn build_all<'a>(
+    wanted: &'a [Wanted],
+    prepare: Option<&str>,
+    folders: &[PathBuf],
+    progress: &Progress,
+) -> Result<Vec<Rival<'a>>> {
+    let revisions: Option<Vec<_>> = wanted.iter().map(|each| each.revision.as_deref()).collect();
+    let Some(revisions) = revisions else {
+        return wanted.iter().map(|ready| Rival::new(ready, None)).collect();
+    };
+    audit::check().context(
+        "a race of builds has to watch what they do with your files, and this system won't let it. Build each rival \
+         yourself, and race them with --run alone. The cause",
+    )?;
+    let project = Project::here(revisions.iter().any(|revision| *revision != WORKING_TREE))?;
+    let commits: Vec<_> = revisions.iter().map(|revision| project.commit(revision)).try_collect()?;
+
+    let mut rivals = Vec::new();
+    let mut protected = None;
+    for ((each, commit), own_folder) in wanted.iter().zip(commits).zip(folders) {
+        progress.stage(format!("building {}", each.name), wanted.len());
+        let copy = || {
+            let shadow = project.copy(commit.as_deref(), &own_folder.join("root"))?;
+            // This searches the whole project, so it waits until the first copy has shown that to be of a sane size.
+            let protected = match &protected {
+                Some(found) => Arc::clone(found),
+                None => Arc::clone(protected.insert(Arc::new(project.protected_paths()?))),
+            };
+            let mut workspace = Workspace::new(&project, commit, shadow, own_folder, protected)?;
+            for line in [each.build.as_deref(), prepare, Some(&each.run)].into_iter().flatten() {
+                workspace.import_paths_in(line)?;
+            }
+            anyhow::Ok(workspace)
+        };
+        let workspace = copy().with_context(|| format!("can't make a copy for {}", each.name))?;
+
+        let mut rival = Rival::new(each, Some(workspace))?;
+        build(&mut rival, || progress.reach(rivals.len() as u64))?;
+        rivals.push(rival);
+        check_no_code_is_shared(&rivals)?;
+    }
+    Ok(rivals)
+}
+
+/// `meanwhile` is called often.
+fn build(rival: &mut Rival, meanwhile: impl Fn()) -> Result<()> {
+    let who = format!("the build of {}", rival.wanted.name);
+    if let Some(line) = &rival.wanted.build {
+        let mut job = rival.start(line)?;
+        job.resume();
+        while !job.wait(BETWEEN_CHECKS)? {
+            meanwhile();
+        }
+        let built = job.finish()?;
+        let explanation = rival.review(&built, &who)?;
+        if !built.status.success() {
+            scratch::check_room()?;
+            let errors = first_errors(&console::strip_ansi_codes(&built.stderr.text()));
+            bail!("{who} failed ({}):\n{errors}{explanation}", built.status);
+        }
+    }
+    rival.workspace.iter_mut().try_for_each(|workspace| workspace.finish_build(&who))
+}
+
+/// Fails if one rival's build wrote code outside its copy that another rival uses, or replaces.
+pub fn check_no_code_is_shared(rivals: &[Rival]) -> Result<()> {
+    let built =
+        rivals.iter().filter_map(|rival| Some((&rival.wanted.name, &rival.workspace.as_ref()?.files_used)));
+    for pair in built.clone().permutations(2) {
+        let [(name, files), (other_name, other_files)] = pair[..] else { unreachable!("it is a pair") };
+        if let Some(file) = files.shared_with(other_files) {
+            built.for_each(|(_, files)| files.remove_objects());
+            bail!(
+                "{name} and {other_name} share {}, which the build of {other_name} wrote, so they may be running the \
+                 same code.\nEach rival has its own copy of the checkout. Have the build write there, by a relative \
+                 path.",
+                file.display()
+            );
+        }
+    }
+    Ok(())
+}
+
+/// Fails if a rival read an installed header or script of the project, in place of its own.
+pub fn check_no_source_is_installed(rivals: &[Rival]) -> Result<()> {
+    let all =
+        rivals.iter().flat_map(|rival| &rival.workspace).map(|workspace| &workspace.files_used).collect_vec();
+    for rival in rivals {
+        if let Some(workspace) = &rival.workspace
+            && let Some(file) = workspace.files_used.installed_source(&all)
+        {
+            bail!(workspace.in_place_of_own(&rival.wanted.name, file));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,74 @@
+//! One command of a race, with the sealed copy that it is built and run in.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result};
+
+use super::workspace::Workspace;
+use vtable_system::supervisor::shell::{self, Job, Ran};
+
+/// This variable gives every command the folder that the race was started in.
+const STARTING_FOLDER: &str = "VTABLE_BENCH_DIR";
+
+/// What the user asked for.
+pub struct Wanted {
+    pub name: String,
+    /// `None` for a command that is ready, and runs where the user is.
+    pub revision: Option<String>,
+    pub build: Option<String>,
+    pub run: String,
+}
+
+pub struct Rival<'a> {
+    pub wanted: &'a Wanted,
+    /// `None` for a command that is ready, and runs where the user is.
+    pub workspace: Option<Workspace>,
+    starting_folder: PathBuf,
+}
+
+impl<'a> Rival<'a> {
+    pub fn new(wanted: &'a Wanted, workspace: Option<Workspace>) -> Result<Self> {
+        let starting_folder = std::env::current_dir().context("the current folder is gone")?;
+        Ok(Self { wanted, workspace, starting_folder })
+    }
+
+    /// Returns the folder that its commands start in.
+    pub fn folder(&self) -> &Path {
+        self.workspace.as_ref().map_or(&self.starting_folder, Workspace::folder)
+    }
+
+    /// Starts one of its commands, which waits for [`Job::resume`].
+    pub fn start(&self, line: &str) -> Result<Job> {
+        match &self.workspace {
+            Some(workspace) => self.start_job(workspace.command(line)?),
+            None => self.start_job(shell::command(line)),
+        }
+    }
+
+    /// Starts the `--prepare` command.
+    ///
+    /// That often empties the page cache with `sudo`. No program can gain rights under the seal, so a
+    /// preparation that asks for root's runs without it.
+    pub fn start_preparation(&self, line: &str) -> Result<Job> {
+        let asks_for_root =
+            line.split([' ', '\t', '\n', ';', '|', '&', '(']).any(|word| ["sudo", "doas"].contains(&word));
+        match &self.workspace {
+            Some(workspace) if asks_for_root => self.start_job(workspace.unsealed_command(line)),
+            _ => self.start(line),
+        }
+    }
+
+    fn start_job(&self, mut command: Command) -> Result<Job> {
+        command.env(STARTING_FOLDER, &self.starting_folder);
+        Job::start(command)
+    }
+
+    /// Call this after each command. It returns the lines to add to the message of one that failed.
+    pub fn review(&self, ran: &Ran, who: &str) -> Result<String> {
+        match &self.workspace {
+            Some(workspace) => workspace.review(ran, who),
+            None => Ok(String::new()),
+        }
+    }
+}

@@ -1,0 +1,246 @@
+//! A rival's sealed copy of the project, through the three stages of a race: build, warm-up and timed runs.
+//!
+//! The stage decides how closely a command is watched. The build and the warm-up are audited in full,
+//! and each ends with a check that the rival used only its own code. A timed run has only its changes
+//! audited, or is confined by Landlock if even that would slow it.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::{Arc, LazyLock};
+
+use anyhow::{Result, ensure};
+use itertools::Itertools;
+use regex_lite::{Captures, Regex};
+
+use super::catch::Caught;
+use super::copy::{Project, Shadow};
+use super::environment::Environment;
+use super::file_kinds::is_compiled;
+use super::paths::resolve;
+use super::relink::Linked;
+use super::seal::between_rivals::FilesUsed;
+use super::seal::missing::{self, Failure};
+use super::seal::own_code;
+use super::seal::{ChangeCounts, Seal, Trail};
+use vtable_system::Confinement;
+use vtable_system::audit::{self, Scope};
+use vtable_system::supervisor::shell::{self, Ran};
+
+/// Matches a word of a command that starts with `../`.
+static UPWARD_PATH: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?:^|[\s=<>"'])(?:-[A-Za-z])?(?<path>\.\./[^\s"';|&<>()]*)"#).expect("it is valid")
+});
+
+/// Matches a word of a command that names a file by `$VTABLE_BENCH_DIR`.
+static NAMED_PATH: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"\$\{?VTABLE_BENCH_DIR\}?"?/(?<path>[^\s"';|&<>()]+)"#).expect("it is valid")
+});
+
+#[derive(Clone, Copy, PartialEq)]
+enum Stage {
+    Build,
+    WarmUp,
+    Timed,
+}
+
+pub struct Workspace {
+    /// `None` for the working tree.
+    pub commit: Option<String>,
+    /// The executables and libraries that its build linked.
+    pub linked: Vec<Linked>,
+    pub files_used: FilesUsed,
+    seal: Arc<Seal>,
+    environment: Environment,
+    stage: Stage,
+    /// Maps each command, as the user typed it, to the form that `import_paths_in` has given it.
+    respelt: HashMap<String, String>,
+    /// The checksums of all that its build linked.
+    checksums: HashSet<u32>,
+    /// What the warm-up did with files.
+    warm_up: Trail,
+    /// The real paths of the files that its commands name by `$VTABLE_BENCH_DIR`.
+    named_files: HashSet<PathBuf>,
+    /// Which system calls of its next command are audited.
+    audited: Option<Scope>,
+    confinement: Option<Confinement>,
+}
+
+impl Workspace {
+    /// `own_folder` holds the `shadow`, and everything else of this rival's.
+    pub fn new(
+        project: &Project,
+        commit: Option<String>,
+        shadow: Shadow,
+        own_folder: &Path,
+        protected: Arc<HashSet<PathBuf>>,
+    ) -> Result<Self> {
+        let folder = shadow.path_of(&project.current);
+        ensure!(
+            resolve(&folder, true).path.starts_with(shadow.top()),
+            "in that revision, the current folder is a symbolic link that leads out of the checkout"
+        );
+        // The user may be in a build folder, which no copy has.
+        std::fs::create_dir_all(&folder)?;
+        let seal = Arc::new(Seal::new(shadow, own_folder, protected));
+        Ok(Self {
+            commit,
+            linked: Vec::new(),
+            files_used: FilesUsed::default(),
+            environment: Environment::new(&seal, folder)?,
+            seal,
+            stage: Stage::Build,
+            respelt: HashMap::new(),
+            checksums: HashSet::new(),
+            warm_up: Trail::default(),
+            named_files: HashSet::new(),
+            audited: Some(Scope::Everything),
+            confinement: None,
+        })
+    }
+
+    /// Returns the folder that its commands start in.
+    pub fn folder(&self) -> &Path {
+        &self.environment.folder
+    }
+
+    /// Notes which of the user's files `line` names, and copies those outside the checkout, such as `../data`.
+    ///
+    /// An outward link would do for most programs, but `find`, `tar` and `du` don't follow a link that they
+    /// are given. They do if its name ends in a slash, so a folder that is too large to copy gets one.
+    pub fn import_paths_in(&mut self, line: &str) -> Result<()> {
+        let shadow = &self.seal.shadow;
+        let real_folder = shadow.real_path(self.folder()).expect("the copy is in its shadow");
+        for found in NAMED_PATH.captures_iter(line) {
+            self.named_files.insert(resolve(&real_folder.join(&found["path"]), true).path);
+        }
+
+        let mut large_folders = HashSet::new();
+        for found in UPWARD_PATH.captures_iter(line) {
+            let word = found.name("path").expect("the pattern has it").as_str();
+            let real = resolve(&real_folder.join(word.trim_end_matches('/')), false).path;
+            if real.exists() && !real.starts_with(&shadow.checkout) && !shadow.import(&real)? && real.is_dir()
+            {
+                large_folders.insert(word);
+            }
+        }
+        let respelt = UPWARD_PATH.replace_all(line, |found: &Captures| {
+            let slash = if large_folders.contains(&found["path"]) { "/" } else { "" };
+            format!("{}{slash}", &found[0])
+        });
+        self.respelt.insert(line.into(), respelt.into());
+        Ok(())
+    }
+
+    /// Returns a command that runs `line` in the copy, under the seal.
+    pub fn command(&self, line: &str) -> Result<Command> {
+        let mut command = self.unsealed_command(line);
+        // The count is then this command's alone, and leaves out the preparation before it.
+        self.seal.take_count_of_changes();
+        if let Some(confinement) = &self.confinement {
+            confinement.apply(&mut command);
+        }
+        if let Some(scope) = self.audited {
+            audit::attach(&mut command, scope, self.seal.clone())?;
+        }
+        Ok(command)
+    }
+
+    pub fn unsealed_command(&self, line: &str) -> Command {
+        let line = self.respelt.get(line).map_or(line, String::as_str);
+        let mut command = match self.stage {
+            // Some tools print their errors on standard output.
+            Stage::Build => shell::command(&format!("exec >&2; {line}")),
+            _ => shell::command(line),
+        };
+        self.environment.apply(&mut command);
+        command
+    }
+
+    /// Call this after each command. It fails if the command tried to change the user's files.
+    ///
+    /// For a command that failed, it returns the lines to add to the message.
+    pub fn review(&self, ran: &Ran, who: &str) -> Result<String> {
+        let explanation = self.seal.with_trail(|trail| {
+            self.seal.check_refusals(trail, who)?;
+            if ran.status.success() {
+                return Ok(String::new());
+            }
+            let output = format!("{}\n{}", ran.stdout.text(), ran.stderr.text());
+            let is_build = self.stage == Stage::Build;
+            Ok(missing::explain(
+                &self.seal,
+                &Failure { trail, output: &output, folder: self.folder(), is_build },
+            ))
+        });
+        if self.stage == Stage::Timed {
+            self.seal.take_trail();
+        }
+        explanation
+    }
+
+    /// Fails if the build used code that isn't the rival's own.
+    pub fn finish_build(&mut self, who: &str) -> Result<()> {
+        let trail = self.take_trail();
+        own_code::check_build(&self.seal, &trail, who)?;
+        self.files_used = FilesUsed::of_build(&self.seal, &trail);
+
+        let links = self.seal.take_links();
+        self.checksums = links.iter().map(|caught| caught.checksum).collect();
+        self.linked = Linked::find(links, self.seal.shadow.top());
+        self.seal.end_build();
+        self.stage = Stage::WarmUp;
+        Ok(())
+    }
+
+    /// Fails if the warm-up ran code that isn't the rival's own. Where `copies_differ`, it must have used its copy.
+    ///
+    /// Returns the links that the warm-up made, if they have other code than the build's.
+    pub fn finish_warm_up(&mut self, copies_differ: bool, who: &str) -> Result<Vec<Caught>> {
+        let trail = self.take_trail();
+        own_code::check_run(&self.seal, &trail, &self.files_used, &self.linked_paths(), who)?;
+        if copies_differ {
+            own_code::check_run_is_own(&self.seal, &trail, &self.files_used, who)?;
+        }
+        self.files_used.add_reads(&trail);
+        self.warm_up = trail;
+        self.stage = Stage::Timed;
+        // The warm-up has shown what a run reads, and auditing every read would slow a timed run.
+        self.audited = Some(Scope::Changes);
+
+        let mut links = self.seal.take_links();
+        links.retain(|caught| !self.checksums.contains(&caught.checksum));
+        Ok(links)
+    }
+
+    /// Takes the trail, less the source files that the user has chosen to give every rival.
+    fn take_trail(&self) -> Trail {
+        let mut trail = self.seal.take_trail();
+        trail.read.retain(|file| !self.named_files.contains(file) || is_compiled(file));
+        trail
+    }
+
+    pub fn in_place_of_own(&self, who: &str, file: &Path) -> String {
+        own_code::in_place_of_own(who, &self.seal, file)
+    }
+
+    pub fn changes_of_latest_run(&self) -> ChangeCounts {
+        self.seal.take_count_of_changes()
+    }
+
+    /// Returns a Landlock ruleset that lets a run write only where the warm-up did.
+    pub fn confinement(&self) -> Result<Confinement> {
+        Confinement::new(&self.seal.writable_places(&self.warm_up)?)
+    }
+
+    /// Has the timed runs guarded by `confinement`, with only the calls of one scope `still_audited`.
+    pub fn confine(&mut self, confinement: Confinement, still_audited: Option<Scope>) {
+        self.audited = still_audited;
+        self.confinement = Some(confinement);
+    }
+
+    /// Returns every path at which the build left an executable or a library that it linked.
+    pub fn linked_paths(&self) -> Vec<&Path> {
+        self.linked.iter().flat_map(|file| &file.places).map(PathBuf::as_path).collect_vec()
+    }
+}

@@ -1,0 +1,103 @@
+//! Profile-guided optimisation, as gcc does it and as clang and rustc do.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use itertools::Itertools;
+use walkdir::{DirEntry, WalkDir};
+
+use super::toolchain::{Toolchain, run};
+use vtable_core::Language;
+
+const MERGED: &str = "merged.profdata";
+/// Every compiler only warns of a profile that it can't use.
+const SIGNS_OF_AN_UNUSED_PROFILE: [&str; 5] =
+    ["missing-profile", "coverage-mismatch", "hash mismatch", "profile-instr", MERGED];
+
+pub struct Profile<'a> {
+    toolchain: &'a Toolchain,
+    /// `None` for gcc, which reads its counts as they are written, beside each object.
+    merger: Option<PathBuf>,
+    out: &'a Path,
+}
+
+impl<'a> Profile<'a> {
+    /// An error has the remedy.
+    pub fn prepare(toolchain: &'a Toolchain, out: &'a Path) -> Result<Self> {
+        Ok(Self { toolchain, merger: toolchain.is_llvm().then(|| merger(toolchain)).transpose()?, out })
+    }
+
+    fn llvm_flag(&self, verb: &str, file: &str) -> Vec<String> {
+        let prefix = if self.toolchain.compiler.language == Language::Rust { "-C" } else { "-f" };
+        vec![format!("{prefix}profile-{verb}={}", self.out.join(file).display())]
+    }
+
+    pub fn flags_to_count(&self) -> Vec<String> {
+        if self.merger.is_some() {
+            self.llvm_flag("generate", "counts")
+        } else {
+            vec!["-fprofile-generate".into()]
+        }
+    }
+
+    /// A package's build scripts have counted their own branches by now.
+    pub fn forget(&self) {
+        // It is there only if they have.
+        let _ = std::fs::remove_dir_all(self.out.join("counts"));
+    }
+
+    /// Gathers what the training wrote.
+    pub fn flags_to_use(&self) -> Result<Vec<String>> {
+        let is_counts =
+            |file: &PathBuf| file.extension().is_some_and(|ending| ending == "gcda" || ending == "profraw");
+        let counts = WalkDir::new(self.out)
+            .max_depth(2)
+            .into_iter()
+            .flatten()
+            .map(DirEntry::into_path)
+            .filter(is_counts)
+            .collect_vec();
+        ensure!(!counts.is_empty(), "the training wrote no counts");
+        let Some(merger) = &self.merger else {
+            return Ok(vec!["-fprofile-use".into(), "-Wmissing-profile".into()]);
+        };
+        let merged = self.out.join(MERGED);
+        run(self.toolchain.tool(merger).arg("merge").args(counts).arg("-o").arg(&merged))?;
+        let shown = run(self.toolchain.tool(merger).args(["show", "--function=race_run"]).arg(merged))?;
+        ensure!(shown.printed.contains("race_run"), "the profile has nothing on race_run");
+        Ok(self.llvm_flag("use", MERGED))
+    }
+}
+
+pub fn check_used(warnings: &str) -> Result<()> {
+    let sign =
+        warnings.lines().find(|line| SIGNS_OF_AN_UNUSED_PROFILE.iter().any(|sign| line.contains(sign)));
+    ensure!(sign.is_none(), "the compiler didn't use the profile: {}", sign.unwrap_or_default());
+    Ok(())
+}
+
+/// The `llvm-profdata` of the compiler's own LLVM, since the format changes from one to the next.
+fn merger(toolchain: &Toolchain) -> Result<PathBuf> {
+    const TOOL: &str = "llvm-profdata";
+    let version = llvm_version(&toolchain.about).context("the compiler doesn't say which LLVM it is")?;
+    let (own, remedy) = match toolchain.compiler.language {
+        Language::Rust => {
+            (toolchain.rust_libraries()?.join("../bin").join(TOOL), "rustup component add llvm-tools".into())
+        }
+        _ => (
+            toolchain.ask(&format!("-print-prog-name={TOOL}"))?.into(),
+            format!("apt install llvm-{version}"),
+        ),
+    };
+    let matches = |tool: &PathBuf| {
+        run(toolchain.tool(tool).args(["merge", "--version"]))
+            .is_ok_and(|said| llvm_version(&said.printed) == Some(version))
+    };
+    let mut candidates = [own, format!("{TOOL}-{version}").into(), TOOL.into()].into_iter();
+    candidates.find(matches).with_context(|| format!("it needs the {TOOL} of LLVM {version}: run `{remedy}`"))
+}
+
+fn llvm_version(about: &str) -> Option<u32> {
+    let (_, rest) = about.split_once("LLVM version").or(about.split_once("clang version"))?;
+    rest.trim_start_matches([':', ' ']).split('.').next()?.parse().ok()
+}

@@ -1,0 +1,261 @@
+//! A race, on the terminal and as a page.
+
+mod cells;
+mod commands;
+mod plot;
+mod sentences;
+
+use anyhow::Result;
+use itertools::Itertools;
+use serde_json::Value;
+
+use super::judge::{Judged, Raced, builds};
+use cells::{against_baseline, cell, with_winners};
+pub use plot::{PLOT_KEY, group};
+pub use sentences::{against_limit, caveats, idle_warnings};
+use sentences::{conclusion, race_notes};
+use vtable_compare::judge::{Flags, Side};
+use vtable_compare::show::Findings;
+use vtable_core::Machine;
+use vtable_report::{About, Document, Filled, Report, Table, address, conditions, paragraphs, table, wrap};
+use vtable_stats::{bytes, counted, listed, small};
+use vtable_timing::data::Metric;
+use vtable_timing::judge::Summary;
+use vtable_timing::show::while_shared;
+
+pub const LINKS_KEY: &str = "Times and counts are for one item. Speed depends on where the linker puts each function, so each \
+    rival is linked many times over. Cycles, ns and the verdict are for the typical link (the geometric mean), and \
+    \"best\" is for the quickest.";
+
+const ASIDE_KEY: &str =
+    "\"Fresh\" is for first passes on new states, and \"later\" for passes that repeat on one.";
+
+impl Report for Judged<'_> {
+    fn about(&self) -> About<'_> {
+        let steps = self.steps();
+        let facts = builds(&steps).flat_map(|(name, built)| {
+            let profile = if built.is_package && !built.command.starts_with("cargo ") {
+                ", in Cargo's release profile"
+            } else {
+                ""
+            };
+            let training = if built.is_trained { ", trained on itself" } else { "" };
+            [
+                (
+                    format!("Build of {name}"),
+                    format!("{}{profile}{training}: {}", built.command, built.compiler),
+                ),
+                (format!("Source of {name} (SHA-256)"), format!("{:.16}", built.hash)),
+            ]
+        });
+        let sharing = self
+            .timings
+            .sharing(|long| Some(format!("At {}", listed(long.iter().map(|each| &each.description)))));
+        self.timings.about(
+            "Which is faster?",
+            [Vec::from_iter(sharing), idle_warnings(&steps)],
+            facts.collect(),
+        )
+    }
+
+    fn text(&self, _: bool) -> String {
+        let steps = self.steps();
+        let tables = steps.iter().map(|step| format!("{}\n{}", heading(step), table(&figures(step))));
+        let small_print = [key(&steps)].into_iter().chain(self.timings.check()).chain(race_notes(&steps));
+        tables.chain([paragraphs(small_print), wrap("", &conclusion(self))]).join("\n\n")
+    }
+
+    fn json(&self) -> Value {
+        with_winners(&self.timings, conclusion(self), race_notes(&self.steps()))
+    }
+
+    fn sheets(&self) -> Vec<Filled> {
+        self.timings.sheets(Vec::new())
+    }
+
+    fn page(&self, out: &mut Document) -> Result<()> {
+        let (steps, context) = (self.steps(), self.timings.context);
+        out.answer(&conclusion(self));
+        conditions(context, out);
+        out.open_pictures([("race", plot::cycles(&steps)?), ("race-ratios", plot::ratios(&steps)?)]);
+        figures_and_method(&steps, context.machine, &race_notes(&steps), out);
+        Ok(())
+    }
+}
+
+impl Findings for Judged<'_> {
+    fn side(&self) -> Side<'_> {
+        Side::new(&self.timings, size_flags(&self.steps()))
+    }
+}
+
+fn key(steps: &[Raced]) -> String {
+    let has_aside = steps.iter().any(|step| aside_column(step).is_some());
+    [LINKS_KEY].into_iter().chain(has_aside.then_some(ASIDE_KEY)).join(" ")
+}
+
+pub fn size_flags(steps: &[Raced]) -> Flags {
+    vec![("--size", steps.iter().map(|step| step.heat.size).sorted().dedup().join(","))]
+}
+
+pub fn heading(step: &Raced) -> String {
+    let links = step.heat.entries().map(|(_, entry)| entry.built.links).max();
+    let lead = step.scenario.series().map(|_| format!("{}: ", step.scenario.name)).unwrap_or_default();
+    match step.processes.min(links.unwrap_or(0)) {
+        0 => lead + &step.scenario.setting(),
+        links => {
+            let states = if step.heat.is_fresh { " on fresh states" } else { "" };
+            format!("{lead}{}{states}, over {}", step.scenario.setting(), counted(links, "link"))
+        }
+    }
+}
+
+fn aside_column(step: &Summary) -> Option<(Metric, &'static str)> {
+    let columns = [(Metric::CyclesFresh, "cycles, fresh"), (Metric::CyclesLater, "cycles, later")];
+    let figures = step.rivals.iter().flat_map(|each| &each.further);
+    columns.into_iter().find(|(metric, _)| figures.clone().any(|figure| figure.metric == *metric))
+}
+
+pub fn figures(step: &Summary) -> Table {
+    let (corner, ratio) = (step.core.corner(), "÷ baseline (95%)");
+    let titles = [
+        corner,
+        "cycles",
+        "best cycles",
+        "ns",
+        "best ns",
+        ratio,
+        "verdict",
+        "instructions",
+        "indirect calls",
+        "memory",
+        "size",
+    ];
+    let aside = aside_column(step);
+    let mut table = Table::new(titles.into_iter().chain(aside.map(|(_, title)| title)));
+    for contender in &step.rivals {
+        let name = &contender.rival.name;
+        let times = [Metric::Cycles, Metric::CyclesBest, Metric::Ns, Metric::NsBest]
+            .map(|metric| cell(contender, metric, small));
+        let verdict = against_baseline(step, name);
+        let counts =
+            [Metric::Instructions, Metric::IndirectCalls].map(|metric| cell(contender, metric, small));
+        let sizes = [Metric::HeapBytes, Metric::CodeBytes]
+            .map(|metric| cell(contender, metric, |size| bytes(size as u64)));
+        let aside = aside.map(|(metric, _)| cell(contender, metric, small));
+        table.row(
+            [name.clone()].into_iter().chain(times).chain(verdict).chain(counts).chain(sizes).chain(aside),
+        );
+    }
+    table
+}
+
+/// Of a race or of a study.
+pub fn figures_and_method(steps: &[Raced], machine: &Machine, notes: &[String], out: &mut Document) {
+    out.section("Figures", "Figures");
+    out.paragraph(&key(steps));
+    for series in steps.chunk_by(|a, b| a.scenario.series() == b.scenario.series()) {
+        out.at(&address::scenario(series[0].scenario.series().unwrap_or("race")), |out| {
+            for step in series.iter().filter(|step| !step.rivals.is_empty()) {
+                out.at(&address::scenario(&step.scenario.name), |out| {
+                    out.heading(&heading(step));
+                    out.table(&figures(step));
+                    while_shared(step, machine).inspect(|note| out.paragraph(note));
+                });
+            }
+        });
+    }
+    notes.iter().for_each(|note| out.paragraph(note));
+    out.section("Method", "Method and limits");
+    out.prose(include_str!("method.md").trim());
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::data::{Entry, Race};
+    use crate::judge::Judged;
+    use crate::testing::race;
+    use vtable_core::Reading;
+    use vtable_timing::testing::{Made, SHARED, set_core, set_cycles};
+
+    fn said(run: &Made<Race>, key: &str) -> Value {
+        Judged::of(run.context(), run).json()[key].take()
+    }
+
+    #[test]
+    fn the_conclusion_and_the_winners_tell_the_same() {
+        let run =
+            race(&["a", "b"], &[(256, &[10.0, 15.0]), (16_000, &[12.0, 10.0]), (1_000_000, &[30.0, 10.0])]);
+        assert_eq!(
+            said(&run, "conclusion"),
+            "a wins at 256 items (50% faster than b); b wins at 16,000 items (20% faster than a) and at 1,000,000 items \
+             (3.0 times faster than a), so the lead changes hands between 256 and 16,000 items."
+        );
+        assert_eq!(said(&run, "winners")[1], json!({ "scenario": "race-16000", "winner": "b" }));
+        let mut run = race(&["a", "b", "c"], &[(9, &[20.0, 10.0, 10.1])]);
+        let tie =
+            "b and c tie for first place at 9 items (within 2%; a is 2.0 times slower than the quickest).";
+        assert_eq!(said(&run, "conclusion"), tie);
+        assert_eq!(said(&run, "winners"), json!([{ "scenario": "race-9", "winner": null }]));
+        set_core(&mut run.heats[0].scenario, SHARED);
+        assert!(said(&run, "conclusion").to_string().contains("the core was shared"));
+        set_cycles(run.session.selfcheck.as_mut().unwrap(), &[]);
+        assert!(said(&run, "conclusion").to_string().contains("no verdict, since the timer failed"));
+        let alone = said(&race(&["a"], &[(9, &[20.0])]), "conclusion");
+        assert_eq!(alone, "a runs unopposed at 9 items (20.0 cycles an item).");
+    }
+
+    #[test]
+    fn fresh_states_are_named_only_where_they_would_change_the_winner() {
+        let with_fresh = |usual: &[f64], fresh: &[f64]| {
+            let mut run = race(&["a", "b"], &[(9, usual), (9, fresh)]);
+            run.heats[0].aside = run.heats.pop().map(|heat| heat.scenario);
+            said(&run, "conclusion")
+                .as_str()
+                .unwrap()
+                .split_once("On fresh states, ")
+                .map(|(_, end)| end.to_owned())
+        };
+        assert_eq!(
+            with_fresh(&[10.0, 4.4], &[10.0, 15.0]).unwrap(),
+            "a wins at 9 items (50% faster than b)."
+        );
+        assert!(with_fresh(&[10.0, 4.4], &[10.0, 10.0]).unwrap().starts_with("a and b tie"));
+        assert_eq!(
+            [with_fresh(&[10.0, 4.4], &[10.0, 9.0]), with_fresh(&[10.0, 10.0], &[20.0, 22.0])],
+            [None, None]
+        );
+    }
+
+    #[test]
+    fn only_a_whole_interval_above_the_limit_fails_a_race() {
+        let mut run = race(&["a", "b"], &[(9, &[10.0, 12.0])]);
+        let found = |run: &Made<Race>, percent| {
+            let (slower, unclear) = against_limit(&Judged::of(run.context(), run).timings, percent);
+            [slower.is_some(), unclear.is_some()]
+        };
+        assert_eq!([found(&run, 19.0), found(&run, 21.0)], [[true, false], [false, false]]);
+        set_core(&mut run.heats[0].scenario, SHARED);
+        assert_eq!(found(&run, 19.0), [false, true]);
+    }
+
+    #[test]
+    fn the_notes_follow_the_counts_and_the_builds() {
+        let mut run = race(&["a", "b"], &[(1000, &[10.0, 10.0])]);
+        assert_eq!(said(&run, "notes"), json!([]));
+        let Entry { pass: Reading::Measured(pass), built, .. } = &mut run.heats[0].entries[1] else {
+            panic!()
+        };
+        (pass.indirect_calls, built.command, built.is_shuffled, built.links) =
+            (0, "cc -O2 -O0".into(), false, 16);
+        let said = said(&run, "notes").to_string();
+        for phrase in
+            ["no indirect calls in b.", "command for b doesn't turn the optimiser on", "only 16 placements"]
+        {
+            assert!(said.contains(phrase), "{said}");
+        }
+    }
+}
