@@ -1,4 +1,8 @@
-//! Each kind of indirect branch, a number of times that no other has. With an argument, each gets the same time.
+//! A program for the tests of `profile`, with one function for each kind of indirect branch.
+//!
+//! With no argument, it runs each kind a number of times that no other has, so that a test can recognise a site by its
+//! count. With any argument, it runs each kind for the same time, to be sampled. The tests depend on the counts, on the
+//! functions' names, and on the comment at the end of the line in `cast`.
 
 use std::any::Any;
 use std::hint::black_box;
@@ -19,16 +23,19 @@ impl Shape for u32 {
     }
 }
 
+/// Optimised, this is an indirect jump through the vtable, and no call.
 #[inline(never)]
 fn tail_call(shape: &dyn Shape) -> u64 {
     shape.area()
 }
 
+/// Optimised, this loads the target from the vtable before the loop, so the call itself is through a register.
 #[inline(never)]
 fn hoisted(callback: &dyn Fn(u64) -> u64, laps: u64) -> u64 {
     (0..laps).fold(0, |sum, _| callback(sum))
 }
 
+/// The arms do unrelated things, so that the compiler needs a jump table and can't use a table of values.
 #[inline(never)]
 fn jump_table(code: u64, value: u64) -> u64 {
     match code {
@@ -42,7 +49,8 @@ fn jump_table(code: u64, value: u64) -> u64 {
     }
 }
 
-/// Optimised, this keeps the GOT's entry in a register. Unoptimised, it keeps it on the stack for the second call.
+/// Calls the C library through the GOT, which is an indirect call but no dispatch. Optimised, this keeps the GOT's
+/// entry in a register. Unoptimised, it keeps it on the stack for the second call.
 #[inline(never)]
 fn imports(laps: u64) {
     unsafe extern "C" {
@@ -54,11 +62,13 @@ fn imports(laps: u64) {
     }
 }
 
+/// A downcast calls `type_id` through the vtable, in code that belongs to the standard library.
 #[inline(never)]
 fn cast(value: &dyn Any) -> u8 {
     *value.downcast_ref().unwrap_or(&0) // the user's cast
 }
 
+/// Runs each kind but the cast an exact number of times. The counts are those of the same kinds in `kinds.cpp`.
 fn each_kind() {
     let shapes: [&dyn Shape; 2] = black_box([&1u8, &2u32]);
     for lap in 0..black_box(1002) {
@@ -71,14 +81,19 @@ fn each_kind() {
     imports(black_box(1007));
 }
 
-/// A branch that is always predicted can run for a second and get no sample, so each step chooses at random.
+/// Calls `step` with pseudo-random numbers, for 0.2 s of CPU time. A branch that is always predicted can run for a
+/// second and get no sample, so each step chooses its target by the number.
 fn for_a_while<T>(step: impl Fn(usize) -> T) {
     unsafe extern "C" {
         safe fn clock() -> i64;
     }
-    let (start, mut state) = (clock(), 1usize);
-    while clock() - start < 200_000 {
+    const DURATION_MICROS: i64 = 200_000;
+
+    let start = clock();
+    let mut state = 1usize;
+    while clock() - start < DURATION_MICROS {
         for _ in 0..10_000 {
+            // This is a linear congruential generator, whose high bits are the most random.
             state = state.wrapping_mul(6364136223846793005).wrapping_add(1);
             black_box(step(state >> 33));
         }
@@ -89,11 +104,11 @@ fn each_kind_for_a_while() {
     let shapes: [&dyn Shape; 2] = black_box([&1u8, &2u32]);
     let callbacks: [&dyn Fn(u64) -> u64; 2] = black_box([&|sum| sum + 1, &|sum| sum + 2]);
     let values: [&dyn Any; 2] = black_box([&1u8, &2u32]);
-    for_a_while(|any| tail_call(shapes[any % 2]));
-    for_a_while(|any| hoisted(callbacks[any % 2], black_box(2)));
-    for_a_while(|any| jump_table(black_box(any as u64 % 6), any as u64));
+    for_a_while(|random| tail_call(shapes[random % 2]));
+    for_a_while(|random| hoisted(callbacks[random % 2], black_box(2)));
+    for_a_while(|random| jump_table(black_box(random as u64 % 6), random as u64));
     for_a_while(|_| imports(black_box(2)));
-    for_a_while(|any| cast(values[any % 2]));
+    for_a_while(|random| cast(values[random % 2]));
 }
 
 fn main() {

@@ -1,4 +1,6 @@
-//! A tree-walking interpreter, with `dyn` nodes, or with `--cfg enums` a boxed enum.
+//! A rival that is a tree-walking interpreter. Its nodes are `dyn` objects, or with `--cfg enums` a boxed enum.
+//!
+//! Each version of the module `nodes` has the same interface, so both build the same tree and return the same value.
 
 #[cfg(not(enums))]
 mod nodes {
@@ -82,12 +84,16 @@ mod nodes {
 
 use nodes::*;
 
+/// Builds a random expression of about this many nodes, and advances `seed`, a linear congruential generator's state.
 fn tree(nodes: u64, seed: &mut u64) -> Node {
     *seed = seed.wrapping_mul(6364136223846793005).wrapping_add(1);
     let random = *seed >> 32;
     if nodes < 3 {
+        // An odd number never makes a product zero.
         return number(random | 1);
     }
+
+    // Every operation has two operands, so a subtree has an odd number of nodes.
     let left = 1 + 2 * ((random >> 8) % ((nodes - 1) / 2));
     operation(random % 3, tree(left, seed), tree(nodes - 1 - left, seed))
 }
