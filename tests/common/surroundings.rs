@@ -1,37 +1,57 @@
-//! Gives the program surroundings in which things go wrong, on Linux.
+//! Starts a command in surroundings where things go wrong: a system call is refused, privileges are missing, or a tool
+//! has been replaced by a script. This needs Linux.
+//!
+//! Most of these functions change the process that calls them. Pass one to [`with_pre_exec`], so that it changes the
+//! command's process and not the one that runs the tests.
 
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Child, Command};
-use std::time::Duration;
-use std::{fs, io, thread};
+use std::process::Command;
+use std::{fs, io};
 
+use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_LD, BPF_RET, BPF_W, sock_filter, sock_fprog};
+use nix::errno::Errno;
 use nix::sys::signal::{SigHandler, Signal, signal};
-use nix::unistd::Pid;
-use procfs::process::Process;
 
-/// Refuses one system call, as a container's seccomp profile does.
-pub fn forbid(call: libc::c_long) -> io::Result<()> {
-    use libc::*;
-    let step =
-        |code: u32, skip_unless: u8, k: u32| sock_filter { code: code as u16, jt: 0, jf: skip_unless, k };
+/// Makes `command` call `set_up` in its own process, between `fork` and `exec`.
+///
+/// `set_up` may only make system calls. It mustn't allocate or lock, since another thread may hold the lock
+/// at the fork.
+pub fn with_pre_exec(mut command: Command, set_up: fn() -> io::Result<()>) -> Command {
+    // SAFETY: every `set_up` in these tests makes only system calls.
+    unsafe { command.pre_exec(set_up) };
+    command
+}
+
+/// Installs a seccomp filter that makes one system call fail with `EPERM`, as a container's seccomp profile does.
+pub fn forbid_syscall(number: libc::c_long) -> io::Result<()> {
+    /// The offset of `nr`, the system call's number, in `struct seccomp_data` (`linux/seccomp.h`).
+    const NUMBER_OFFSET: u32 = 0;
+
+    // This is classic BPF. `k` is an instruction's operand, and a jump skips `jt` instructions if its test is true, or
+    // `jf` if it is false.
+    let statement = |code: u32, k: u32| sock_filter { code: code as u16, jt: 0, jf: 0, k };
     let mut filter = [
-        step(BPF_LD | BPF_W | BPF_ABS, 0, 0),
-        step(BPF_JMP | BPF_JEQ, 1, call as u32),
-        step(BPF_RET, 0, SECCOMP_RET_ERRNO | EPERM as u32),
-        step(BPF_RET, 0, SECCOMP_RET_ALLOW),
+        statement(BPF_LD | BPF_W | BPF_ABS, NUMBER_OFFSET),
+        sock_filter { code: (BPF_JMP | BPF_JEQ) as u16, jt: 0, jf: 1, k: number as u32 },
+        statement(BPF_RET, libc::SECCOMP_RET_ERRNO | libc::EPERM as u32),
+        statement(BPF_RET, libc::SECCOMP_RET_ALLOW),
     ];
     let program = sock_fprog { len: filter.len() as u16, filter: filter.as_mut_ptr() };
+
+    // Without this flag, only a privileged process may install a filter.
     nix::sys::prctl::set_no_new_privs()?;
-    // SAFETY: the program outlives the call, which copies it.
-    nix::errno::Errno::result(unsafe { prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) })?;
+    // SAFETY: the program and its instructions outlive the call, which copies them.
+    let result = unsafe { libc::prctl(libc::PR_SET_SECCOMP, libc::SECCOMP_MODE_FILTER, &program) };
+    Errno::result(result)?;
     Ok(())
 }
 
 /// Takes every capability from the programs that this process starts. If the tests run as root, those
 /// programs then have only an ordinary user's rights, and can still read the toolchain in root's home.
 pub fn drop_privileges() -> io::Result<()> {
+    // The capability bounding set is a mask of 64 bits.
     for capability in 0..64 {
         // SAFETY: the call only changes a flag of the process. It fails harmlessly for an ordinary user.
         unsafe { libc::prctl(libc::PR_CAPBSET_DROP, capability) };
@@ -40,56 +60,16 @@ pub fn drop_privileges() -> io::Result<()> {
 }
 
 /// Undoes the ignoring of signals that the tests inherit when they run under `nohup`, or as a background job.
-pub fn heed_signals() -> io::Result<()> {
-    for heeded in [Signal::SIGINT, Signal::SIGQUIT, Signal::SIGHUP] {
-        // SAFETY: no handler is set.
-        unsafe { signal(heeded, SigHandler::SigDfl) }?;
+pub fn restore_default_signals() -> io::Result<()> {
+    for inherited in [Signal::SIGINT, Signal::SIGQUIT, Signal::SIGHUP] {
+        // SAFETY: no handler is installed, so no code will run in a signal's context.
+        unsafe { signal(inherited, SigHandler::SigDfl) }?;
     }
     Ok(())
 }
 
-pub fn confined(mut command: Command, confine: fn() -> io::Result<()>) -> Command {
-    // SAFETY: each `confine` makes only system calls.
-    unsafe { command.pre_exec(confine) };
-    command
-}
-
-pub fn write_script(path: impl AsRef<Path>, script: &str) {
-    fs::write(&path, format!("#!/bin/sh\n{script}\n")).unwrap();
+/// Writes an executable shell script with this body.
+pub fn write_script(path: impl AsRef<Path>, body: &str) {
+    fs::write(&path, format!("#!/bin/sh\n{body}\n")).unwrap();
     fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
-}
-
-pub fn is_worker(process: Pid) -> bool {
-    fs::read_to_string(format!("/proc/{process}/cmdline")).is_ok_and(|line| line.contains("__worker"))
-}
-
-pub fn id(process: &Child) -> Pid {
-    Pid::from_raw(process.id() as i32)
-}
-
-/// Returns the process that does the work of `run`, below its stand-in and its keeper.
-pub fn main_process(run: &mut Child) -> Pid {
-    let stand_in = id(run);
-    wait_until(run, || first_child(first_child(stand_in)?))
-}
-
-pub fn wait_for_worker(run: &mut Child) -> Pid {
-    let main_process = main_process(run);
-    wait_until(run, || first_child(main_process).filter(|&child| is_worker(child)))
-}
-
-pub fn first_child(process: Pid) -> Option<Pid> {
-    let children = Process::new(process.as_raw()).ok()?.task_main_thread().ok()?.children().ok()?;
-    Some(Pid::from_raw(*children.first()? as i32))
-}
-
-/// Calls `find` until it finds something. The test fails if `run` ends first.
-pub fn wait_until<T>(run: &mut Child, mut find: impl FnMut() -> Option<T>) -> T {
-    loop {
-        if let Some(found) = find() {
-            return found;
-        }
-        assert!(run.try_wait().unwrap().is_none(), "the program ended too soon");
-        thread::sleep(Duration::from_millis(2));
-    }
 }

@@ -14,7 +14,7 @@ use super::skip::skip;
 const C_PROGRAM: &str = "#include <stdio.h>\nint main(void) { return puts(\"ok\") < 0; }\n";
 const CPP_PROGRAM: &str = "#include <iostream>\nint main() { std::cout << \"ok\"; }\n";
 
-/// These can stand on `PATH` under a compiler's name, and then search `PATH` for the real compiler.
+/// A wrapper can stand on `PATH` under a compiler's name, and then search `PATH` for the real compiler.
 const COMPILER_WRAPPERS: [&str; 4] = ["ccache", "sccache", "distcc", "icecc"];
 
 /// Checks that a tool is on `PATH`. That is enough for one that comes whole in one package, such as git or make.
@@ -46,7 +46,7 @@ pub fn can_build(command: &str) -> bool {
     works(&format!("{command} {source} -o probe; ./probe"))
 }
 
-/// Checks for the lld with which a race shuffles its links. rustup's Rust has it, but a distribution's may not.
+/// Checks for the lld with which a race shuffles its link orders. rustup's Rust has it, but a distribution's may not.
 pub fn has_rusts_lld() -> bool {
     works(r#""$(rustc --print target-libdir)/../bin/gcc-ld/ld.lld" --version"#)
 }

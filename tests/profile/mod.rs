@@ -1,4 +1,8 @@
-//! `profile`, on real programs whose sites are known.
+//! The `profile` command, on real programs whose indirect branches are known.
+//!
+//! A *site* is one instruction that branches through a pointer. A profile gives each site a kind: `dispatch` (a call
+//! through a vtable or a function pointer), `cast`, `switch` (a jump table), `import` (a call through the PLT or the
+//! GOT to a fixed target) or `unknown`. The programs are in `tests/programs`.
 #![cfg(all(target_os = "linux", target_arch = "x86_64"))]
 
 mod counts;
@@ -9,30 +13,66 @@ use std::fs;
 use std::io::{BufRead, BufReader, Read};
 use std::process::{Command, Stdio};
 
-use crate::common::built;
-use crate::common::surroundings::{confined, heed_signals};
-use itertools::Itertools;
 use nix::sys::signal::{Signal, kill};
-use nix::unistd::Pid;
 
-const C: &str = "cc -O2 -Wall -Wextra -Werror -pthread family.c";
-const CPP: &str = "c++ -Wall -Wextra -Werror kinds.cpp";
-const RUST: &str = "rustc --edition 2024 -Dwarnings kinds.rs";
+use crate::common::processes::pid;
+use crate::common::surroundings::{restore_default_signals, with_pre_exec};
+use crate::common::{TEST_PROGRAMS, collapse_white_space};
 
-/// How a site ends that is on the line with this comment.
-fn line_of(file: &str, comment: &str) -> String {
-    let source = fs::read_to_string(format!("{}/tests/programs/{file}", env!("CARGO_MANIFEST_DIR"))).unwrap();
-    format!(" {file}:{}", source.lines().position(|line| line.ends_with(comment)).unwrap() + 1)
+/// The command that builds `family.c`. Its one site is in the function `dispatch`, and its arguments are steps that it
+/// takes in order:
+///
+/// | Step | What the program does |
+/// | --- | --- |
+/// | a number | It makes that many calls. |
+/// | `read` | It reads a number from its input, and makes that many calls. |
+/// | `thread` | It makes 300 calls in a new thread. |
+/// | `fork` | It makes 4,000 calls in a forked child. |
+/// | `spawn` | It makes 50,000 calls in a new copy of itself, from `posix_spawn`. |
+/// | `exec` | It executes itself, with the remaining steps. |
+/// | `spin` | It makes calls in a new thread for a third of a second, which is long enough to be sampled. |
+/// | `say WORD` | It prints `said WORD`. |
+/// | `pause` | It waits for a signal. |
+/// | `avx-512` | It runs an instruction that valgrind doesn't know. |
+/// | `fail` | It exits with status 3. |
+const BUILD_FAMILY: &str = "cc -O2 -Wall -Wextra -Werror -pthread family.c";
+
+/// The command that builds `kinds.cpp`, to which a test adds the optimisation level. The program has a function for
+/// each kind of site. With no argument, it runs each an exact number of times, to be counted. With any argument, it
+/// runs each for long enough to be sampled.
+const BUILD_KINDS_CPP: &str = "c++ -Wall -Wextra -Werror kinds.cpp";
+
+/// The command that builds `kinds.rs`, which is the Rust counterpart of `kinds.cpp`.
+const BUILD_KINDS_RUST: &str = "rustc --edition 2024 -Dwarnings kinds.rs";
+
+/// Returns one of the commands above with another compiler, for flags that only that compiler has.
+fn with_compiler(compiler: &str, build_command: &str) -> String {
+    let (_, arguments) = build_command.split_once(' ').unwrap();
+    format!("{compiler} {arguments}")
 }
 
-/// Sends the signal once the command has printed a line, and returns the rest of what a profile that succeeds prints.
-fn signalled(command: Command, signal: Signal) -> String {
-    let mut child =
-        confined(command, heed_signals).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
-    let (mut output, mut printed) = (BufReader::new(child.stdout.take().unwrap()), String::new());
-    output.read_line(&mut String::new()).unwrap();
-    kill(Pid::from_raw(child.id() as i32), signal).unwrap();
-    output.read_to_string(&mut printed).unwrap();
+/// Returns ` FILE:LINE` for the line of a test program that ends with `comment`. A site's name, such as
+/// `app+0x1262 kinds.cpp:39`, ends like that if the site is on that line.
+fn source_location(file: &str, comment: &str) -> String {
+    let source = fs::read_to_string(format!("{TEST_PROGRAMS}/{file}")).unwrap();
+    let index = source.lines().position(|line| line.ends_with(comment)).unwrap();
+    format!(" {file}:{}", index + 1)
+}
+
+/// Starts a profile, and sends it `signal` once the profiled command has printed a line to show that it is ready.
+///
+/// Asserts that the profile then succeeds, and returns the rest of the standard output, with its white space collapsed.
+fn signal_when_ready(profile: Command, signal: Signal) -> String {
+    let mut profile = with_pre_exec(profile, restore_default_signals);
+    let mut child = profile.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    let mut stdout = BufReader::new(child.stdout.take().unwrap());
+
+    let mut first_line = String::new();
+    stdout.read_line(&mut first_line).unwrap();
+    kill(pid(&child), signal).unwrap();
+
+    let mut printed = String::new();
+    stdout.read_to_string(&mut printed).unwrap();
     assert!(child.wait().unwrap().success(), "{printed}");
-    printed.split_whitespace().join(" ")
+    collapse_white_space(&printed)
 }

@@ -1,103 +1,163 @@
-//! Whole races, of each kind of rival and of build.
+//! Whole races of source rivals: files, folders and packages, built plainly, with LTO, and with PGO.
+//!
+//! LTO is link-time optimisation, and PGO is profile-guided optimisation. No test here asserts a time. They check
+//! figures that are exact, such as indirect calls and bytes, and what the race prints and records.
 
 use itertools::Itertools;
-use serde_json::Value;
 
-use super::Desk;
+use super::RaceFixture;
 use crate::common::tools::{can_build, has_rusts_lld, real_path, works};
-use crate::common::{HURRY, Outcome, assert_says, contents, program, rows};
+use crate::common::{
+    HURRY_VARIABLE, RunAndCheck, assert_no_file_contains, assert_says, contents, csv_rows, program,
+};
 
-fn builds(heat: &Value) -> Vec<(&str, &Value)> {
-    let [rivals, entries] =
-        [&heat["scenario"]["rivals"], &heat["entries"]].map(|all| all.as_array().unwrap());
-    rivals
-        .iter()
-        .zip_eq(entries)
-        .map(|(rival, entry)| (rival["name"].as_str().unwrap(), &entry["built"]))
-        .collect()
+/// What a race's record says about the build of one rival.
+struct RecordedBuild {
+    rival: String,
+    /// The SHA-256 of the rival's source files.
+    source_hash: String,
+    /// Whether its link orders have the functions shuffled, and not merely moved all together by padding.
+    is_shuffled: bool,
 }
+
+/// Returns the build of each rival, from a race that had `--out out`.
+fn recorded_builds(fixture: &RaceFixture) -> Vec<RecordedBuild> {
+    let record = fixture.record_of_first_size();
+    let rivals = record["scenario"]["rivals"].as_array().unwrap();
+    let results = record["entries"].as_array().unwrap();
+
+    let mut builds = Vec::new();
+    for (rival, result) in rivals.iter().zip_eq(results) {
+        builds.push(RecordedBuild {
+            rival: rival["name"].as_str().unwrap().to_owned(),
+            source_hash: result["built"]["hash"].as_str().unwrap().to_owned(),
+            is_shuffled: result["built"]["is_shuffled"] == true,
+        });
+    }
+    builds
+}
+
+/// What one of the examples of the docs must measure for each shape that it holds.
+struct ExampleCosts {
+    rival: &'static str,
+    indirect_calls: f64,
+    heap_bytes: f64,
+}
+
+/// The size of glibc's smallest malloc chunk, which is enough for any one shape.
+const BOX_BYTES: f64 = 32.0;
+
+const EXAMPLES: [ExampleCosts; 3] = [
+    // Each shape is boxed, behind a fat pointer.
+    ExampleCosts { rival: "boxed", indirect_calls: 1.0, heap_bytes: 16.0 + BOX_BYTES },
+    // Each shape lies in the vector itself, as a tag and two words.
+    ExampleCosts { rival: "enum", indirect_calls: 0.0, heap_bytes: 24.0 },
+    // Each shape is boxed, behind a thin pointer.
+    ExampleCosts { rival: "shapes", indirect_calls: 1.0, heap_bytes: 8.0 + BOX_BYTES },
+];
 
 #[test]
 fn the_examples_of_the_docs_race_and_their_record_draws_again() {
-    let desk = Desk::new();
-    let printed =
-        desk.race("boxed.rs enum.rs shapes.cpp --size 2k,256 --out out").env_remove(HURRY).succeeds();
+    let fixture = RaceFixture::new();
+    let mut race = fixture.race("boxed.rs enum.rs shapes.cpp --size 2k,256 --out out");
+    let printed = race.env_remove(HURRY_VARIABLE).succeeds();
     assert_says(&printed, &["256 items, over", "2,000 items, over", "There are no indirect calls in enum."]);
-    desk.assert_tidy();
+    fixture.assert_nothing_is_left();
 
-    let compared = rows(desk.path("out/comparisons.csv"));
-    let compared = compared
+    // The sizes come in rising order, and the first rival is the baseline.
+    let comparisons = csv_rows(fixture.path("out/comparisons.csv"))
         .iter()
-        .map(|row| ["scenario", "mechanism", "baseline"].map(|column| &row[column]).iter().join(" "));
-    let expected =
-        ["race-256 enum boxed", "race-256 shapes boxed", "race-2000 enum boxed", "race-2000 shapes boxed"];
-    assert_eq!(compared.collect_vec(), expected);
-    let of_all = |metric| ["boxed", "enum", "shapes"].map(|rival| desk.figure("race-256", rival, metric));
-    assert_eq!(of_all("indirect-calls"), [1.0, 0.0, 1.0]);
-    for (heap, bytes_an_item) in of_all("heap-bytes").into_iter().zip([16 + 32, 24, 8 + 32]) {
-        assert!((0.0..256.0).contains(&(heap - f64::from(256 * bytes_an_item))), "{heap}");
-    }
-    assert!(of_all("code-bytes").iter().all(|bytes| (100.0..4000.0).contains(bytes)));
+        .map(|row| format!("{} {} {}", row["scenario"], row["mechanism"], row["baseline"]))
+        .collect_vec();
+    assert_eq!(
+        comparisons,
+        ["race-256 enum boxed", "race-256 shapes boxed", "race-2000 enum boxed", "race-2000 shapes boxed"]
+    );
 
-    let files = contents(desk.path("out"));
-    assert!(files.contains_key("plots/race.svg") && files.contains_key("plots/race-ratios.svg"));
-    for private in [desk.folder.path().to_str().unwrap(), desk.temporary.path().to_str().unwrap(), "Triangle"]
-    {
-        assert!(files.values().all(|text| !text.contains(private)), "{private}");
+    for example in EXAMPLES {
+        let rival = example.rival;
+        let measured = |metric| fixture.measurement("race-256", rival, metric);
+        assert_eq!(measured("indirect-calls"), example.indirect_calls, "{rival}");
+        // Memory is for all 256 shapes. The state and its vector add a little.
+        let overhead_bytes = measured("heap-bytes") - 256.0 * example.heap_bytes;
+        assert!((0.0..256.0).contains(&overhead_bytes), "{rival}: {overhead_bytes}");
+        // The size of the code leaves out the language's runtime, which an empty rival has too.
+        assert!((100.0..4000.0).contains(&measured("code-bytes")), "{rival}");
     }
-    assert!(builds(&desk.heat()).iter().map(|(_, built)| built["hash"].as_str().unwrap()).all_unique());
 
-    program(&desk.folder, "report out --out again").succeeds();
-    assert!(contents(desk.path("again")) == files);
-    let compared = program(&desk.folder, "compare out again --json").json();
+    let files = contents(fixture.path("out"));
+    assert!(files.contains_key("plots/race.svg"));
+    assert!(files.contains_key("plots/race-ratios.svg"));
+
+    // The files hold no folder's path and no source code, such as the name `Triangle`, but only a hash of the source.
+    let user_folder = fixture.folder.path().to_str().unwrap();
+    let temporary_folder = fixture.temporary.path().to_str().unwrap();
+    assert_no_file_contains(&files, &[user_folder, temporary_folder, "Triangle"]);
+    assert!(recorded_builds(&fixture).iter().map(|build| &build.source_hash).all_unique());
+
+    program(&fixture.folder, "report out --out again").succeeds();
+    assert!(contents(fixture.path("again")) == files);
+    let compared = program(&fixture.folder, "compare out again --json").json();
     let ratios = compared["comparisons"].as_array().unwrap();
-    assert!(ratios.len() == 4 && ratios.iter().all(|ratio| ratio["first"] == ratio["second"]));
+    assert_eq!(ratios.len(), 4);
+    for ratio in ratios {
+        assert_eq!(ratio["first"], ratio["second"]);
+    }
 }
 
 #[test]
 fn folders_packages_spaces_and_one_name_twice_all_work() {
-    let desk = Desk::new();
+    let fixture = RaceFixture::new();
+
+    // The first rival is a folder of C++ and C, with a header in `include`. What it prints mustn't spoil the
+    // race's JSON.
     let shapes =
-        desk.read("shapes.cpp").replace("auto shapes = new State;", "auto shapes = new State; greet();");
-    desk.write("my code/a/shapes/main.cpp", &format!("#include \"greet.h\"\n{shapes}"));
-    desk.write("my code/a/shapes/include/greet.h", "extern \"C\" void greet();");
-    desk.write(
+        fixture.read("shapes.cpp").replace("auto shapes = new State;", "auto shapes = new State; greet();");
+    fixture.write("my code/a/shapes/main.cpp", &format!("#include \"greet.h\"\n{shapes}"));
+    fixture.write("my code/a/shapes/include/greet.h", "extern \"C\" void greet();");
+    fixture.write(
         "my code/a/shapes/more/greet.c",
         "#include <stdio.h>\nvoid greet(void) { puts(\"{\"); fputs(\"!\", stderr); }",
     );
-    let manifest = |name| format!("[package]\nname = \"{name}\"\nedition = \"2024\"\n");
-    desk.write(
-        "my code/b/shapes/Cargo.toml",
-        &(manifest("shapes") + "[dependencies]\nseven.path = \"../seven\""),
-    );
-    desk.write(
-        "my code/b/shapes/src/lib.rs",
-        &desk.read("enum.rs").replace("side, 7", "side, seven::seven()"),
-    );
-    desk.write("my code/b/seven/Cargo.toml", &manifest("seven"));
-    desk.write("my code/b/seven/src/lib.rs", "pub fn seven() -> u64 { 7 }");
-    let before = contents(desk.path("my code"));
 
-    let printed = desk.race("'my code/a/shapes' 'my code/b/shapes/Cargo.toml' --size 100 --json").succeeds();
-    let document: Value = serde_json::from_str(&printed).unwrap();
-    let comparison = &document["comparisons"][0];
-    assert_eq!([&comparison["mechanism"], &comparison["baseline"]], ["b/shapes", "a/shapes"]);
-    assert!(document["winners"][0]["scenario"] == "race-100" && contents(desk.path("my code")) == before);
-    desk.assert_tidy();
+    // The second is a Cargo package, in a folder of the same name, which depends on a package beside it.
+    let manifest = |name| format!("[package]\nname = \"{name}\"\nedition = \"2024\"\n");
+    let dependencies = "[dependencies]\nseven.path = \"../seven\"";
+    let library = fixture.read("enum.rs").replace("side, 7", "side, seven::seven()");
+    fixture.write("my code/b/shapes/Cargo.toml", &(manifest("shapes") + dependencies));
+    fixture.write("my code/b/shapes/src/lib.rs", &library);
+    fixture.write("my code/b/seven/Cargo.toml", &manifest("seven"));
+    fixture.write("my code/b/seven/src/lib.rs", "pub fn seven() -> u64 { 7 }");
+    let files_before = contents(fixture.path("my code"));
+
+    let document = fixture.race("'my code/a/shapes' 'my code/b/shapes/Cargo.toml' --size 100 --json").json();
+
+    // Each name has as much of its path as tells the two apart.
+    assert_eq!(document["comparisons"][0]["mechanism"], "b/shapes");
+    assert_eq!(document["comparisons"][0]["baseline"], "a/shapes");
+    assert_eq!(document["winners"][0]["scenario"], "race-100");
+    assert!(contents(fixture.path("my code")) == files_before);
+    fixture.assert_nothing_is_left();
 }
 
 #[test]
-fn link_time_optimisation_keeps_its_placements_and_a_profile_is_used() {
+fn link_time_optimisation_keeps_its_link_orders_and_a_profile_is_used() {
+    const WITHOUT_PGO: &str = "shapes [g++ -O2 -flto]";
+    const WITH_PGO: &str = "shapes [g++ -O2 -flto +pgo]";
+
     if !can_build("g++ -flto -fprofile-generate") || !has_rusts_lld() {
         return;
     }
-    let desk = Desk::new();
-    desk.race("shapes.cpp --cxx 'g++ -O2 -flto' --pgo --size 256 --out out").succeeds();
-    let (record, names) = (desk.heat(), ["shapes [g++ -O2 -flto]", "shapes [g++ -O2 -flto +pgo]"]);
-    assert_eq!(builds(&record).iter().map(|(name, _)| *name).collect_vec(), names);
-    assert!(builds(&record).iter().all(|(_, built)| built["is_shuffled"] == true));
-    let [plain, trained] = names.map(|name| desk.figure("race-256", name, "indirect-calls"));
-    assert!(trained < plain, "the profile lets gcc guess the commoner type");
+    let fixture = RaceFixture::new();
+    fixture.race("shapes.cpp --cxx 'g++ -O2 -flto' --pgo --size 256 --out out").succeeds();
+
+    let builds = recorded_builds(&fixture);
+    assert_eq!(builds.iter().map(|build| &build.rival).collect_vec(), [WITHOUT_PGO, WITH_PGO]);
+    assert!(builds.iter().all(|build| build.is_shuffled));
+
+    let calls_without_pgo = fixture.measurement("race-256", WITHOUT_PGO, "indirect-calls");
+    let calls_with_pgo = fixture.measurement("race-256", WITH_PGO, "indirect-calls");
+    assert!(calls_with_pgo < calls_without_pgo, "the profile lets gcc guess the commoner type");
 }
 
 #[test]
@@ -108,9 +168,11 @@ fn a_profile_that_is_trained_at_several_sizes_still_knows_a_calls_targets() {
     if !can_build("clang++ -fprofile-generate") || !works(has_matching_profdata) {
         return;
     }
-    let desk = Desk::new();
-    desk.race("shapes.cpp --cxx 'clang++ -O2' --pgo --size 256,20k --out out").succeeds();
-    assert!(desk.figure("race-256", "shapes [clang++ -O2 +pgo]", "indirect-calls") < 0.6);
+    let fixture = RaceFixture::new();
+    fixture.race("shapes.cpp --cxx 'clang++ -O2' --pgo --size 256,20k --out out").succeeds();
+
+    // The two types are about equally common, so a direct call to either one removes about half of the indirect calls.
+    assert!(fixture.measurement("race-256", "shapes [clang++ -O2 +pgo]", "indirect-calls") < 0.6);
 }
 
 #[test]
@@ -118,33 +180,39 @@ fn without_its_tools_a_race_says_what_it_lacks_and_goes_on() {
     if !can_build("clang") {
         return;
     }
-    let desk = Desk::new();
-    desk.write_sum("sum.c", "");
-    // It has no llvm-profdata of its own, and this PATH has neither that, nor rustc's linker, nor valgrind.
+    let fixture = RaceFixture::new();
+    fixture.write_summing_rival("sum.c", "");
+
+    // This wrapper makes clang claim a version for which no llvm-profdata is installed.
     let clang = real_path("clang");
-    let script =
+    let wrapper =
         format!("case $1 in --version) echo clang version 999;; *) exec {} \"$@\";; esac", clang.display());
-    desk.write("future-clang", &script);
-    let mut race = desk.race("sum.c --cc 'sh future-clang -O2' --pgo --size 1000 --out out");
-    let printed = race.env("PATH", desk.only(&["sh", "as", "ld"])).succeeds();
-    assert_says(
-        printed,
-        &["Skipped sum [sh future-clang -O2 +pgo]", "apt install llvm-999", "only 16 placements"],
-    );
-    assert_eq!(desk.heat()["entries"][0]["pass"]["measured"]["is_traced"], true);
+    fixture.write("future-clang", &wrapper);
+
+    // This `PATH` has no llvm-profdata, no valgrind, and no rustc to lead to lld.
+    let mut race = fixture.race("sum.c --cc 'sh future-clang -O2' --pgo --size 1000 --out out");
+    let printed = race.env("PATH", fixture.path_with_only(&["sh", "as", "ld"])).succeeds();
+
+    // The PGO build is skipped, padding stands in for lld's shuffling, and the tracer counts in place of callgrind.
+    assert_says(&printed, &["Skipped sum [sh future-clang -O2 +pgo]", "apt install llvm-999"]);
+    assert_says(&printed, &["only 16 placements"]);
+    assert_eq!(fixture.record_of_first_size()["entries"][0]["pass"]["measured"]["is_traced"], true);
 }
 
 #[test]
 fn a_rival_whose_work_is_gone_gets_no_verdict() {
-    let desk = Desk::new();
-    desk.write_sum("sum.c", "");
-    desk.write_sum("=formula<b>.c", "return count * first + count * (count - 1) / 2");
-    let printed = desk.race("sum.c '=formula<b>.c' --size 20 --out out").succeeds();
+    let fixture = RaceFixture::new();
+    fixture.write_summing_rival("sum.c", "");
+    // This rival gets the sum from a formula, without reading its items. Its name would also be a formula to a
+    // spreadsheet, and a tag to a browser, unless it is escaped.
+    fixture.write_summing_rival("=formula<b>.c", "return count * first + count * (count - 1) / 2");
+
+    let printed = fixture.race("sum.c '=formula<b>.c' --size 20 --out out").succeeds();
     assert_says(printed, &["=formula<b> does no work on its items"]);
-    assert_eq!(rows(desk.path("out/comparisons.csv")).len(), 0);
-    assert!(
-        desk.figure("race-20", "'=formula<b>", "instructions") < 1.0
-            && desk.figure("race-20", "sum", "cycles") > 0.0
-    );
-    assert!(!desk.read("out/index.html").contains("<b>"));
+    assert_eq!(csv_rows(fixture.path("out/comparisons.csv")).len(), 0);
+
+    // Both rivals are still measured. In the CSV file, an apostrophe before the name disarms the formula.
+    assert!(fixture.measurement("race-20", "'=formula<b>", "instructions") < 1.0);
+    assert!(fixture.measurement("race-20", "sum", "cycles") > 0.0);
+    assert!(!fixture.read("out/index.html").contains("<b>"));
 }

@@ -1,13 +1,17 @@
-//! Commands that are ready to run, and the harnesses that they may be.
+//! Races of commands that are ready to run (`--run` without `--build`), including those that are benchmark harnesses.
+//!
+//! The race runs each command under `sh`, in rounds. Most commands here are one line of shell that logs its runs,
+//! prints a known output, or fails in a known way.
 
 use itertools::Itertools;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::Desk;
-use crate::common::{Outcome, assert_says, contents, program, rows};
+use super::{RUNS_OF_EACH_COMMAND, RaceFixture};
+use crate::common::{RunAndCheck, assert_no_file_contains, assert_says, contents, csv_rows, program};
 
-/// Fills so many MiB in each of so many threads, and prints how many CPUs it may use.
-const WORK: &str = r#"
+/// The source of `./work MIB THREADS`. Each thread fills that many MiB, and then spins for a moment. The program then
+/// prints how many CPUs it may use.
+const WORK_SOURCE: &str = r#"
 #include <sched.h>
 #include <cstdio>
 #include <cstdlib>
@@ -26,149 +30,223 @@ int main(int, char **words) {
     printf("%d\n", CPU_COUNT(&cpus));
 }"#;
 
-fn with_work() -> Desk {
-    let desk = Desk::new();
-    desk.write("work.cpp", WORK);
-    desk.shell("c++ -O2 -pthread work.cpp -o work");
-    desk
+/// Returns a fixture in which [`WORK_SOURCE`] has been built as `./work`.
+fn fixture_with_work_program() -> RaceFixture {
+    let fixture = RaceFixture::new();
+    fixture.write("work.cpp", WORK_SOURCE);
+    fixture.shell("c++ -O2 -pthread work.cpp -o work");
+    fixture
 }
 
 #[test]
 fn runs_are_paired_in_shuffled_order_and_each_is_prepared() {
-    let desk = Desk::new();
-    let race = "--run 'echo a >>log' --run 'echo b >>log' --prepare 'echo p >>log' --name one --name two --json --out out";
-    let said = desk.race(race).json();
-    let log = desk.read("log").lines().join("");
-    let pairs = log.as_bytes().chunks(4).map(|pair| str::from_utf8(pair).unwrap()).collect_vec();
-    assert_eq!((pairs.len(), pairs.into_iter().sorted().dedup().collect_vec()), (7, vec!["papb", "pbpa"]));
-    assert_eq!(said["winners"][0]["scenario"], "race-run");
-    let row = &rows(desk.path("out/comparisons.csv"))[0];
-    assert_eq!([&row["scenario"], &row["mechanism"], &row["baseline"]], ["race-run", "two", "one"]);
-    assert_eq!(program(&desk.folder, "report out --json").json(), said);
-    assert_says(program(&desk.folder, "compare out out").succeeds(), &["two ÷ one"]);
-    desk.assert_tidy();
+    let fixture = RaceFixture::new();
+    let commands = "--run 'echo a >>log' --run 'echo b >>log' --prepare 'echo p >>log'";
+    let document = fixture.race(&format!("{commands} --name one --name two --json --out out")).json();
+
+    // A round logs four lines, since it prepares and runs each of the two rivals. Both orders must occur.
+    let log = fixture.read("log");
+    let lines = log.lines().collect_vec();
+    let rounds = lines.chunks(4).map(|round| round.concat()).collect_vec();
+    assert_eq!(rounds.len(), RUNS_OF_EACH_COMMAND);
+    assert_eq!(rounds.iter().sorted().dedup().collect_vec(), ["papb", "pbpa"]);
+
+    assert_eq!(document["winners"][0]["scenario"], "race-run");
+    let comparison = &csv_rows(fixture.path("out/comparisons.csv"))[0];
+    assert_eq!(comparison["scenario"], "race-run");
+    assert_eq!(comparison["mechanism"], "two");
+    assert_eq!(comparison["baseline"], "one");
+
+    assert_eq!(program(&fixture.folder, "report out --json").json(), document);
+    assert_says(program(&fixture.folder, "compare out out").succeeds(), &["two ÷ one"]);
+    fixture.assert_nothing_is_left();
 }
 
 #[test]
 fn memory_is_the_commands_own_with_its_threads_and_children() {
-    let desk = with_work();
-    desk.race(
-        "--run : --run './work 20 2 >>cpus; :' --run './work 1 1' --name a --name b --name c --out out",
-    )
-    .succeeds();
-    let peak = |rival| desk.figure("race-run", rival, "peak-bytes") / f64::from(1 << 20);
-    assert!(peak("a") < 3.0 && (40.0..48.0).contains(&peak("b")), "{}, {}", peak("a"), peak("b"));
-    assert!(desk.figure("race-run", "b", "cpu-ns") > 0.0);
-    assert_eq!(desk.read("cpus").lines().dedup().collect_vec(), [desk.shell("./work 1 1")]);
-    let size = desk.shell("size work | awk 'NR == 2 { print $1 + $2 }'");
-    assert_eq!(desk.figure("race-run", "c", "code-bytes").to_string(), size);
+    const MIB: f64 = 1024.0 * 1024.0;
+    let fixture = fixture_with_work_program();
+    // In `b`, the final `:` keeps the shell from replacing itself with `work`, which is therefore a child process.
+    let commands = "--run : --run './work 20 2 >>cpus; :' --run './work 1 1'";
+    fixture.race(&format!("{commands} --name a --name b --name c --out out")).succeeds();
+    let measured = |rival, metric| fixture.measurement("race-run", rival, metric);
+
+    // `a` is only a shell, and isn't charged with the race's own memory. `b` fills 20 MiB in each of two threads.
+    let idle_peak_mib = measured("a", "peak-bytes") / MIB;
+    let busy_peak_mib = measured("b", "peak-bytes") / MIB;
+    assert!(idle_peak_mib < 3.0, "{idle_peak_mib}");
+    assert!((40.0..48.0).contains(&busy_peak_mib), "{busy_peak_mib}");
+    assert!(measured("b", "cpu-ns") > 0.0);
+
+    // In every run, the command has all the CPUs that it has outside a race.
+    let cpus_outside_a_race = fixture.shell("./work 1 1");
+    assert_eq!(fixture.read("cpus").lines().dedup().collect_vec(), [cpus_outside_a_race]);
+
+    let text_and_data_bytes = fixture.shell("size work | awk 'NR == 2 { print $1 + $2 }'");
+    assert_eq!(measured("c", "code-bytes").to_string(), text_and_data_bytes);
 }
 
 #[test]
-fn outputs_that_repeat_and_differ_are_told_first() {
-    let conclusion = |race| Desk::new().race(race).json()["conclusion"].as_str().unwrap().to_owned();
-    assert!(conclusion("--run 'echo 1' --run 'echo 2' --json").starts_with("The outputs differ"));
-    for race in ["--run 'echo 1' --run 'expr 1' --json", "--run 'echo $$' --run 'echo 2' --json"] {
-        assert!(!conclusion(race).contains("outputs"), "{race}");
-    }
+fn the_conclusion_opens_by_saying_that_the_outputs_differ_only_if_each_is_repeatable() {
+    let conclusion = |commands: &str| {
+        let document = RaceFixture::new().race(commands).arg("--json").json();
+        document["conclusion"].as_str().unwrap().to_owned()
+    };
+
+    assert!(conclusion("--run 'echo 1' --run 'echo 2'").starts_with("The outputs differ"));
+
+    let same_output = conclusion("--run 'echo 1' --run 'expr 1'");
+    assert!(!same_output.contains("outputs"), "{same_output}");
+    // `$$` is the shell's process id, which differs from run to run anyway.
+    let varying_output = conclusion("--run 'echo $$' --run 'echo 2'");
+    assert!(!varying_output.contains("outputs"), "{varying_output}");
 }
 
+/// `--interleave` runs the rivals in alternate time slices on one CPU, and compares their CPU time. That would be
+/// unfair to a rival that waits, or that uses several threads.
 #[test]
 fn slices_are_only_for_commands_that_compute_on_one_cpu() {
-    let desk = with_work();
-    let race = |other| desk.race(&format!("--run './work 1 1' --run '{other}' --interleave --json")).json();
-    assert_eq!(race("./work 2 1")["comparisons"].as_array().unwrap().len(), 1);
-    for (other, cause) in [("sleep 0.4", "sleep waits for"), ("./work 1 4", "several threads")] {
-        let said = race(other);
-        assert_says(said["conclusion"].to_string(), &["There is no verdict", cause]);
-        assert_eq!([&said["comparisons"], &said["winners"][0]["winner"]], [&json!([]), &json!(null)]);
+    let fixture = fixture_with_work_program();
+    let race_against = |second_rival: &str| {
+        fixture.race(&format!("--run './work 1 1' --run '{second_rival}' --interleave --json")).json()
+    };
+
+    assert_eq!(race_against("./work 2 1")["comparisons"].as_array().unwrap().len(), 1);
+
+    for (second_rival, cause) in [("sleep 0.4", "sleep waits for"), ("./work 1 4", "several threads")] {
+        let document = race_against(second_rival);
+        assert_says(document["conclusion"].to_string(), &["There is no verdict", cause]);
+        assert_eq!(document["comparisons"], json!([]));
+        assert_eq!(document["winners"][0]["winner"], Value::Null);
     }
-    desk.assert_tidy();
+    fixture.assert_nothing_is_left();
 }
 
 #[test]
 fn slices_grow_for_a_rival_that_they_slow() {
-    let desk = Desk::new();
-    // Each turn starts with 3 ms of CPU time that gets no work done, as if it had to fill a cache.
-    let cold = "#include <signal.h>\n#include <time.h>\n#include <stdlib.h>\n\
-        static volatile clock_t lost, cost;\n\
-        static void fill(int number) { lost += cost; }\n\
-        int main(int count, char **words) { cost = atoi(words[1]); signal(SIGCONT, fill);\n\
-        while (clock() < 150000 + (lost < 150000 ? lost : 150000)); }";
-    desk.write("cold.c", cold);
-    desk.shell("cc cold.c -o cold");
-    let said = desk.race("--run './cold 0' --run './cold 3000' --interleave --json").json();
-    assert_says(said["notes"].to_string(), &["The slices were lengthened"]);
-    assert!(said["comparisons"][0]["ratio"].as_f64().unwrap() < 1.5, "short slices give 2");
+    // `./cold COST` needs 150 ms of CPU time. Each slice starts with SIGCONT, and adds COST microseconds to that, as if
+    // the program had to refill a cache. The loss is capped at another 150 ms.
+    const COLD_SOURCE: &str = "
+        #include <signal.h>
+        #include <stdlib.h>
+        #include <time.h>
+        static volatile clock_t lost, cost;
+        static void fill(int number) { lost += cost; }
+        int main(int count, char **words) {
+            cost = atoi(words[1]);
+            signal(SIGCONT, fill);
+            while (clock() < 150000 + (lost < 150000 ? lost : 150000));
+        }";
+
+    let fixture = RaceFixture::new();
+    fixture.write("cold.c", COLD_SOURCE);
+    fixture.shell("cc cold.c -o cold");
+
+    // At first a slice lasts 2 ms, so a loss of 3 ms in each reaches the cap, and doubles the second rival's time.
+    let document = fixture.race("--run './cold 0' --run './cold 3000' --interleave --json").json();
+    assert_says(document["notes"].to_string(), &["The slices were lengthened"]);
+    assert!(document["comparisons"][0]["ratio"].as_f64().unwrap() < 1.5, "short slices give 2");
 }
 
+/// Returns the line with which Rust's libtest harness reports one benchmark.
+fn libtest_line(benchmark: &str, nanos: &str) -> String {
+    format!("test {benchmark} ... bench: {nanos} ns/iter (+/- 1)\n")
+}
+
+/// A benchmark harness runs for a set time, so the race compares the figures that it prints. Here `cat` imitates one.
 #[test]
 fn a_harnesss_figures_are_raced_in_place_of_its_time() {
-    let desk = Desk::new();
-    let line = |name, nanos| format!("test {name} ... bench: {nanos} ns/iter (+/- 1)\n");
-    desk.write(
-        "old",
-        &[line("a", "100.00"), line("<b>", "100.00"), line("gone", "5"), line("none", "0")].concat(),
-    );
-    desk.write("new", &[line("<b>", "150.00"), line("a", "100.00"), line("none", "0")].concat());
-    let race = "--run 'cat old' --run 'cat new' --name old --name new";
-    let said = desk.race(&format!("{race} --json --out out")).json();
+    // Between the two outputs, `a` stays the same, and `<b>`, whose name needs escaping in HTML, gets 50% slower. The
+    // other two benchmarks can't be raced: `gone` is missing from the second output, and `none` takes no time.
+    let old_output = [
+        libtest_line("a", "100.00"),
+        libtest_line("<b>", "100.00"),
+        libtest_line("gone", "5"),
+        libtest_line("none", "0"),
+    ];
+    let new_output = [libtest_line("<b>", "150.00"), libtest_line("a", "100.00"), libtest_line("none", "0")];
+    let fixture = RaceFixture::new();
+    fixture.write("old", &old_output.concat());
+    fixture.write("new", &new_output.concat());
+    let race_with =
+        |flags: &str| fixture.race(&format!("--run 'cat old' --run 'cat new' --name old --name new {flags}"));
+
+    let document = race_with("--json --out out").json();
     assert_eq!(
-        said["winners"],
+        document["winners"],
         json!([{ "scenario": "a", "winner": null }, { "scenario": "<b>", "winner": "old" }])
     );
     assert_says(
-        said.to_string(),
+        document.to_string(),
         &["slower in 1 (<b> by 50%)", "Skipped gone: it isn't in new", "Skipped none"],
     );
-    assert_eq!(desk.figure("<b>", "new", "ns"), 150.0);
-    assert!(!desk.read("out/index.html").contains("<b>"));
-    assert!(desk.read("out/results.json").contains(r#""risk":0.0025"#), "the first look's is shared by two");
+    assert_eq!(fixture.measurement("<b>", "new", "ns"), 150.0);
+    assert!(!fixture.read("out/index.html").contains("<b>"));
 
-    let status =
-        |percent| desk.race(&format!("{race} --fail-if-slower {percent}")).output().unwrap().status.code();
-    assert_eq!([status(40), status(60)], [Some(3), Some(0)]);
-    assert_says(desk.race(&format!("{race} --interleave")).fails(1), &["leave --interleave out"]);
-    assert_says(desk.race("--run 'cat old' --run true").fails(1), &["none can be raced", "isn't in true"]);
-    desk.write("other", "a  fastest │ slowest │ median\n");
-    assert_says(desk.race("--run 'cat other' --run 'cat other'").succeeds(), &["no verdict", "divan"]);
+    // The record calls the significance level `risk`. The race ends at its first interim test, whose level is 0.005,
+    // and the Bonferroni correction divides that between the two benchmarks.
+    assert!(fixture.read("out/results.json").contains(r#""risk":0.0025"#));
+
+    // The exit status is 3 if a rival is slower by more than the given percentage.
+    let exit_status = |flags| race_with(flags).output().unwrap().status.code();
+    assert_eq!(exit_status("--fail-if-slower 40"), Some(3));
+    assert_eq!(exit_status("--fail-if-slower 60"), Some(0));
+
+    assert_says(race_with("--interleave").fails(1), &["leave --interleave out"]);
+    let error = fixture.race("--run 'cat old' --run true").fails(1);
+    assert_says(error, &["none can be raced", "isn't in true"]);
+
+    // The race recognises the heading of divan's table, but can't read its figures.
+    fixture.write("other", "a  fastest │ slowest │ median\n");
+    assert_says(fixture.race("--run 'cat other' --run 'cat other'").succeeds(), &["no verdict", "divan"]);
 }
 
 #[test]
 fn the_files_hold_no_argument_folder_or_output_and_an_earlier_record_is_kept() {
-    let desk = Desk::new();
-    desk.write("private/app", "#!/bin/sh\necho hunter2\n");
-    desk.shell("chmod +x private/app");
-    let app = desk.path("private/app").display().to_string();
-    let race = format!(
-        "--run 'KEY=hunter2 {app} hunter2' --run 'private/app -phunter2' --prepare ': hunter2' --out out"
+    // The password `hunter2` is in a variable, in arguments, in the `--prepare` command and in the program's output.
+    let fixture = RaceFixture::new();
+    fixture.write("private/app", "#!/bin/sh\necho hunter2\n");
+    fixture.shell("chmod +x private/app");
+    let absolute_app = fixture.path("private/app").display().to_string();
+    let arguments = format!(
+        "--run 'KEY=hunter2 {absolute_app} hunter2' --run 'private/app -phunter2' --prepare ': hunter2' --out out"
     );
-    for _ in 0..2 {
-        desk.race(&race).succeeds();
-    }
-    let files = contents(desk.path("out"));
+
+    // The second race keeps the record of the first as `earlier-1.json`.
+    fixture.race(&arguments).succeeds();
+    fixture.race(&arguments).succeeds();
+
+    let files = contents(fixture.path("out"));
     assert_says(&files["earlier-1.json"], &["--run 'app ARGUMENTS'", "app (2)"]);
-    for ((name, text), secret) in files.iter().cartesian_product(["hunter2", "private", "/tmp"]) {
-        assert!(!text.contains(secret), "{name} has {secret}");
-    }
+    assert_no_file_contains(&files, &["hunter2", "private", "/tmp"]);
 }
 
 #[test]
 fn a_failure_gives_its_last_lines_and_leaves_nothing() {
-    let desk = Desk::new();
-    let later = "--name late --run 'echo >>n; test $(wc -l <n) -lt 4 || { seq 99; echo why >&2; exit 7; }' --run true";
-    for (race, phrases) in [
-        (later, &["late failed (exit status: 7)", "99 why"][..]),
-        ("--run true --run ./absent", &["absent has a command that wasn't found"]),
-        ("--run true --run 'if then' --interleave", &["failed", "rror"]),
-        ("--run 'kill -SEGV $$'", &["SIGSEGV"]),
-        ("--run true --prepare 'exit 4'", &["--prepare for true failed"]),
-        ("--run 'setsid sleep 999 & sleep 999' --timeout 0.2", &["timed out after 0.2 s"]),
-    ] {
-        assert_says(desk.race(race).fails(1), phrases);
-        desk.assert_tidy();
-    }
-    for (race, phrase) in [
+    let fixture = RaceFixture::new();
+    let assert_race_fails = |arguments: &str, phrases: &[&str]| {
+        assert_says(fixture.race(arguments).fails(1), phrases);
+        fixture.assert_nothing_is_left();
+    };
+
+    // This command counts its runs in the file `n`. In the fourth it prints 1 to 99, and then an error.
+    let fails_late = "echo >>n; test $(wc -l <n) -lt 4 || { seq 99; echo why >&2; exit 7; }";
+    assert_race_fails(
+        &format!("--name late --run '{fails_late}' --run true"),
+        &["late failed (exit status: 7)", "99 why"],
+    );
+    assert_race_fails("--run true --run ./absent", &["absent has a command that wasn't found"]);
+    // The shell reports a syntax error, in words that depend on the shell.
+    assert_race_fails("--run true --run 'if then' --interleave", &["failed", "rror"]);
+    assert_race_fails("--run 'kill -SEGV $$'", &["SIGSEGV"]);
+    assert_race_fails("--run true --prepare 'exit 4'", &["--prepare for true failed"]);
+    assert_race_fails("--run 'setsid sleep 999 & sleep 999' --timeout 0.2", &["timed out after 0.2 s"]);
+}
+
+#[test]
+fn a_wrong_command_line_names_the_cause() {
+    let fixture = RaceFixture::new();
+    for (arguments, cause) in [
         ("boxed.rs --run true", "cannot be used with"),
         ("--run true --size 9", "cannot be used with"),
         ("--build make", "--run <CMD>"),
@@ -176,16 +254,15 @@ fn a_failure_gives_its_last_lines_and_leaves_nothing() {
         ("--run true --name a --name b", "2 times, for 1 rival"),
         ("--build a --build b --run c --run d", "take one --run"),
     ] {
-        assert_says(desk.race(race).fails(2), &[phrase]);
+        assert_says(fixture.race(arguments).fails(2), &[cause]);
     }
 }
 
 #[test]
-fn what_a_run_leaves_running_is_stopped_and_told() {
-    let desk = Desk::new();
-    assert_says(
-        desk.race("--run 'sleep 999 & setsid sleep 999 &' --run true").succeeds(),
-        &["sleep left running"],
-    );
-    desk.assert_tidy();
+fn what_a_run_leaves_running_is_stopped_and_reported() {
+    // One `sleep` stays in the command's process group, and the other starts a session of its own.
+    let fixture = RaceFixture::new();
+    let printed = fixture.race("--run 'sleep 999 & setsid sleep 999 &' --run true").succeeds();
+    assert_says(printed, &["sleep left running"]);
+    fixture.assert_nothing_is_left();
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use super::{STALLED, profile_as_in_docker};
-use crate::common::{Outcome, built, program};
+use crate::common::{RunAndCheck, build_programs, program};
 
 const BLOCKING: (&str, &str) = ("blocking", "cc -O2 -Wall -Wextra -Werror -pthread blocking.c");
 
@@ -27,7 +27,7 @@ fn assert_all_right(printed: &str, mode: &str) {
 /// Runs the table in each mode, as the last words of the command that `watcher` makes.
 #[track_caller]
 fn check(modes: &[&str], watcher: impl Fn(&Path) -> Command) {
-    let folder = built(&[BLOCKING]);
+    let folder = build_programs(&[BLOCKING]);
     for mode in modes {
         let output = watcher(folder.path()).arg("./blocking").args(mode.split(' ')).output().unwrap();
         assert_all_right(&String::from_utf8_lossy(&output.stdout), mode);
@@ -66,7 +66,7 @@ fn calls_keep_their_results_under_a_profile_by_ptrace() {
 
 #[test]
 fn calls_keep_their_results_while_a_process_is_weighed_again_and_again() {
-    let folder = built(&[BLOCKING]);
+    let folder = build_programs(&[BLOCKING]);
     for mode in ["", "busy noisy", "together"] {
         let mut command = Command::new(folder.path().join("blocking"));
         let mut process = command.args(mode.split_whitespace()).stdout(Stdio::piped()).spawn().unwrap();
@@ -89,6 +89,6 @@ fn calls_keep_their_results_while_a_process_is_weighed_again_and_again() {
 
 #[test]
 fn a_signal_to_a_sampled_process_reaches_its_main_thread() {
-    let folder = built(&[STALLED]);
+    let folder = build_programs(&[STALLED]);
     profile_as_in_docker(folder.path()).args(["./stalled", "signals"]).succeeds();
 }

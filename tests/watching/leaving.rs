@@ -3,19 +3,14 @@
 use std::io::{self, Read};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, Stdio};
-use std::thread;
-use std::time::{Duration, Instant};
 
 use nix::sys::signal::{Signal, kill, killpg};
 use procfs::process::{Process, Status};
 use tempfile::TempDir;
 
 use super::STALLED;
-use crate::common::surroundings::id;
-use crate::common::{Outcome, built, program};
-
-/// Each wait here takes a second at most, unless there is a fault, and then it never ends.
-const PATIENCE: Duration = Duration::from_secs(120);
+use crate::common::processes::{pid, wait_until};
+use crate::common::{RunAndCheck, build_programs, program};
 
 /// A run of `programs/stalled.c` that has begun its long call.
 struct Stalled {
@@ -27,18 +22,9 @@ fn status(process: &Child) -> Status {
     Process::new(process.id() as i32).unwrap().status().unwrap()
 }
 
-#[track_caller]
-fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
-    let start = Instant::now();
-    while !condition() {
-        assert!(start.elapsed() < PATIENCE, "it never happened that {what}");
-        thread::sleep(Duration::from_millis(1));
-    }
-}
-
 impl Stalled {
     fn start(call: &str) -> Self {
-        let folder = built(&[STALLED]);
+        let folder = build_programs(&[STALLED]);
         let mut command = Command::new(folder.path().join("stalled"));
         let child = command.arg(call).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let mut stalled = Self { folder, child };
@@ -122,7 +108,7 @@ fn a_continued_write_is_completed_even_if_the_whole_job_is_killed() {
     for signal in [Signal::SIGKILL, Signal::SIGTERM] {
         let mut stalled = Stalled::start("write");
         let weighing = stalled.weigh_and_disturb_write();
-        killpg(id(&weighing), signal).unwrap();
+        killpg(pid(&weighing), signal).unwrap();
         let ending = weighing.wait_with_output().unwrap().status;
         assert!(ending.success() || ending.signal() == Some(signal as i32), "{ending}");
         stalled.ends_well();
@@ -134,7 +120,7 @@ fn an_ignored_signal_during_the_count_does_not_end_an_old_wait() {
     let stalled = Stalled::start("epoll");
     let mut weighing = stalled.weighing().spawn().unwrap();
     wait_until("the weighing ended", || {
-        kill(id(&stalled.child), Signal::SIGWINCH).unwrap();
+        kill(pid(&stalled.child), Signal::SIGWINCH).unwrap();
         weighing.try_wait().unwrap().is_some()
     });
     stalled.ends_well();
@@ -144,10 +130,10 @@ fn an_ignored_signal_during_the_count_does_not_end_an_old_wait() {
 fn ctrl_z_releases_the_process_and_the_weighing_starts_afresh_later() {
     let mut stalled = Stalled::start("read");
     let weighing = stalled.weigh_until(|stalled| stalled.is_in_state('t'));
-    killpg(id(&weighing), Signal::SIGTSTP).unwrap();
+    killpg(pid(&weighing), Signal::SIGTSTP).unwrap();
     wait_until("the weighing was suspended", || status(&weighing).state.starts_with(['T', 'Z']));
     wait_until("the process was released", || stalled.is_in_state('S') && !stalled.is_traced());
-    killpg(id(&weighing), Signal::SIGCONT).unwrap();
+    killpg(pid(&weighing), Signal::SIGCONT).unwrap();
     assert!(weighing.wait_with_output().unwrap().status.success());
     stalled.ends_well();
 }

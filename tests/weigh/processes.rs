@@ -1,288 +1,465 @@
-use std::fs;
-use std::io::{BufRead, BufReader, Write};
-use std::path::Path;
+//! `weigh --pid` and `weigh -- COMMAND`, which count the objects in a live process, and the handles that point to them.
+//!
+//! Most tests use `programs/tenant.cpp`, as `tenant MODE NUMBER`. It holds objects of the type `Circle`, each boxed and
+//! behind one handle, in a way that is awkward to weigh:
+//!
+//! | Mode | What the program does |
+//! | --- | --- |
+//! | `halved` | It makes twice NUMBER objects, and frees half of them. |
+//! | `busy` | It has NUMBER objects, and a thread that keeps replacing them and starting other threads. |
+//! | `coroutine` | It waits on a stack of its own, just above 1,000 objects that have no handles. |
+//! | `scribble` | It makes 2,000 objects, frees a third, and corrupts its heap at random, with NUMBER as the seed. |
+//! | `peak` | It echoes its input, holds NUMBER objects for 0.5 s and a tenth of them for 0.2 s, and exits with 7. |
+//! | `leak` | It holds half of NUMBER objects for 0.3 s, and exits as soon as it has made the rest. |
+
+use std::io::{self, BufRead, BufReader, Write};
 use std::process::{Child, Command, Stdio};
+use std::time::Duration;
+use std::{fs, thread};
 
 use itertools::Itertools;
+use nix::sys::ptrace;
 use nix::sys::signal::{Signal, kill};
-use nix::unistd::Pid;
 use serde_json::Value;
+use tempfile::TempDir;
 
-use super::{CPP, LIBRARY, RUST, assert_near, row, total};
-use crate::common::surroundings::confined;
+use super::{
+    BUILD_CPP_ZOO, BUILD_RUST_ZOO, Tolerance, ZOO_LIBRARY, assert_near, fuzzing_rounds, total, type_row,
+};
+use crate::common::processes::pid;
+use crate::common::surroundings::with_pre_exec;
 use crate::common::tools::{can_build, works};
-use crate::common::{Outcome, assert_says, built, contents, program, rows};
+use crate::common::{
+    RunAndCheck, assert_no_file_contains, assert_says, build_programs, contents, csv_rows, program,
+};
 
-const TENANT: (&str, &str) =
-    ("tenant", "c++ -std=c++17 -O2 -fsized-deallocation -Wall -Wextra -Werror -pthread tenant.cpp");
+/// The exit status of `tenant peak`.
+const PEAK_EXIT_STATUS: i32 = 7;
 
-/// A program that has printed up to an empty line, and waits.
-struct Running {
-    child: Child,
-    printed: Vec<String>,
+// These are the states in `/proc/PID/status` of a process that is stopped by a tracer, and by a signal.
+const TRACING_STOP: &str = "t";
+const SIGNAL_STOP: &str = "T";
+
+/// Returns a folder in which `tenant.cpp` has been built as `tenant`, with `extra_flags`.
+fn build_tenant(extra_flags: &[&str]) -> TempDir {
+    let mut words = vec!["c++ -std=c++17 -O2 -fsized-deallocation -Wall -Wextra -Werror -pthread tenant.cpp"];
+    words.extend(extra_flags);
+    build_programs(&[("tenant", &words.join(" "))])
 }
 
-impl Running {
-    fn new(folder: impl AsRef<Path>, line: &str) -> Self {
-        let (name, arguments) = line.split_once(' ').unwrap();
-        let mut command = Command::new(folder.as_ref().join(name));
+/// Lets any process trace the calling one. Under Yama, only an ancestor could otherwise, and `weigh` is a sibling.
+fn allow_any_tracer() -> io::Result<()> {
+    // SAFETY: the call only sets a flag of the process. It fails harmlessly on a kernel without Yama.
+    unsafe { libc::prctl(libc::PR_SET_PTRACER, libc::PR_SET_PTRACER_ANY) };
+    Ok(())
+}
+
+/// A test program that has built its objects, and now waits for its standard input to end.
+struct WaitingProgram {
+    child: Child,
+    /// What the program printed before the empty line with which it says that it is ready.
+    printed_lines: Vec<String>,
+}
+
+impl WaitingProgram {
+    /// Starts a program in `folder`, from a command line such as `tenant halved 100`, and waits until it is ready.
+    fn start(folder: &TempDir, command_line: &str) -> Self {
+        let (name, arguments) = command_line.split_once(' ').unwrap();
+        let mut command = Command::new(folder.path().join(name));
         command.current_dir(folder).args(arguments.split(' ')).stdin(Stdio::piped()).stdout(Stdio::piped());
-        // Under Yama, only a process that asks for it may be read by one that isn't its parent.
-        let asking = || {
-            // SAFETY: the call only sets a flag of the process.
-            unsafe { libc::prctl(libc::PR_SET_PTRACER, libc::PR_SET_PTRACER_ANY) };
-            Ok(())
-        };
-        let mut child = confined(command, asking).spawn().unwrap();
+        let mut child = with_pre_exec(command, allow_any_tracer).spawn().unwrap();
+
         let lines = BufReader::new(child.stdout.as_mut().unwrap()).lines().map(Result::unwrap);
-        Self { printed: lines.take_while(|line| !line.is_empty()).collect(), child }
+        let printed_lines = lines.take_while(|line| !line.is_empty()).collect();
+        Self { child, printed_lines }
     }
 
-    fn weighing(&self, folder: impl AsRef<Path>, flags: &str) -> Command {
-        program(folder, &format!("weigh --pid {} {flags}", self.child.id()))
+    /// Returns the command `vtable-bench weigh --pid PID` for this process.
+    fn weigh_command(&self) -> Command {
+        program(".", &format!("weigh --pid {}", self.child.id()))
     }
 
     fn weigh(&self) -> Value {
-        self.weighing(".", "--json").json()
+        self.weigh_command().arg("--json").json()
     }
 
-    fn status(&self, name: &str) -> String {
-        let status = fs::read_to_string(format!("/proc/{}/status", self.child.id())).unwrap();
-        status.lines().find_map(|line| line.strip_prefix(name)?.split_whitespace().nth(1)).unwrap().into()
+    /// Returns the first word after `label` in the process's file `/proc/PID/FILE`.
+    fn proc_field(&self, file: &str, label: &str) -> String {
+        let text = fs::read_to_string(format!("/proc/{}/{file}", self.child.id())).unwrap();
+        let after_label = text.lines().find_map(|line| line.strip_prefix(label)).unwrap();
+        after_label.split_whitespace().next().unwrap().to_owned()
     }
 
+    fn state(&self) -> String {
+        self.proc_field("status", "State:")
+    }
+
+    /// Returns the process's resident anonymous memory, which is mostly its heap.
+    fn anonymous_bytes(&self) -> f64 {
+        // The kernel's running count of pages, in `status`, lags behind. This count is made on request.
+        let kib: f64 = self.proc_field("smaps_rollup", "Anonymous:").parse().unwrap();
+        kib * 1024.0
+    }
+
+    /// Closes the program's input, and asserts that it then succeeds, which shows that weighing it did no harm.
     #[track_caller]
-    fn ends_well(mut self) {
+    fn assert_ends_well(mut self) {
+        // `wait` closes the input first.
         assert!(self.child.wait().unwrap().success());
+    }
+}
+
+/// Returns a count for one type, such as its `objects` or its `handles`.
+fn count_for_type(weighing: &Value, type_name: &str, column: &str) -> u64 {
+    type_row(weighing, type_name)[column].as_u64().unwrap()
+}
+
+/// What a zoo program says that it holds of one type.
+struct TrueCounts<'a> {
+    type_name: &'a str,
+    objects: u64,
+    object_bytes: u64,
+    handles: u64,
+}
+
+impl<'a> TrueCounts<'a> {
+    /// Parses a line such as `Circle,20000,24,20000`.
+    fn parse(line: &'a str) -> Self {
+        let (type_name, objects, object_bytes, handles) = line.split(',').collect_tuple().unwrap();
+        Self {
+            type_name,
+            objects: objects.parse().unwrap(),
+            object_bytes: object_bytes.parse().unwrap(),
+            handles: handles.parse().unwrap(),
+        }
     }
 }
 
 #[test]
 fn objects_and_handles_are_those_that_the_program_counts_after_much_freeing() {
-    let described = format!("{CPP} -O0 -g -fno-sized-deallocation -no-pie -fno-pie");
-    let folder = built(&[LIBRARY, ("cpp", CPP), ("described", &described), ("rust", RUST)]);
-    for name in ["cpp", "described", "rust"] {
-        let zoo = Running::new(&folder, &format!("{name} 20000"));
-        let weighed = zoo.weigh();
-        assert!(zoo.printed.len() > 8);
-        for (kind, objects, size, handles) in
-            zoo.printed.iter().filter_map(|line| line.split(',').collect_tuple())
-        {
-            let (row, what) = (row(&weighed, kind), format!("{kind} in {name}"));
-            // An unused part of a buffer may hold Rust's handles from before.
-            let few = if name == "rust" && kind.contains("Freed") { 100 } else { u64::from(kind == "Freed") };
+    let folder = build_programs(&[
+        ZOO_LIBRARY,
+        ("cpp", BUILD_CPP_ZOO),
+        // Without sized deallocation, a destructor doesn't give its type's size, so that has to come from DWARF.
+        ("cpp-debug", &format!("{BUILD_CPP_ZOO} -O0 -g -fno-sized-deallocation -no-pie -fno-pie")),
+        ("rust", BUILD_RUST_ZOO),
+    ]);
+
+    for name in ["cpp", "cpp-debug", "rust"] {
+        let is_rust = name == "rust";
+        let zoo = WaitingProgram::start(&folder, &format!("{name} 20000"));
+        let weighing = zoo.weigh();
+        assert!(zoo.printed_lines.len() > 8, "each zoo has at least nine types");
+
+        for line in &zoo.printed_lines {
+            let expected = TrueCounts::parse(line);
+            let type_name = expected.type_name;
+            let what = format!("{type_name} in {name}");
+
+            // The zoos free nearly all their objects of the type `Freed`, but traces may remain. In Rust, the unused
+            // part of a buffer may still hold old handles, and an object is counted if a handle points to it.
+            let leftovers = match type_name {
+                "zoo::Freed as zoo::Shape" => 100,
+                "Freed" => 1,
+                _ => 0,
+            };
+            // The relative parts are the accuracy that docs/weigh.md gives.
+            let object_tolerance = Tolerance { relative: 0.001, absolute: leftovers + u64::from(is_rust) };
+            let handle_tolerance = Tolerance { relative: 0.01, absolute: leftovers + 4 };
             assert_near(
-                row["objects"].as_u64().unwrap(),
-                objects.parse().unwrap(),
-                0.001,
-                few + u64::from(name == "rust"),
+                count_for_type(&weighing, type_name, "objects"),
+                expected.objects,
+                object_tolerance,
                 &what,
             );
-            assert_near(row["handles"].as_u64().unwrap(), handles.parse().unwrap(), 0.01, few + 4, &what);
-            assert!(row["object-bytes"] == size.parse::<u64>().unwrap() || kind == "Constant", "{what}");
+            assert_near(
+                count_for_type(&weighing, type_name, "handles"),
+                expected.handles,
+                handle_tolerance,
+                &what,
+            );
+
+            // `Constant` has no virtual destructor that could give its size.
+            if type_name != "Constant" {
+                assert_eq!(type_row(&weighing, type_name)["object-bytes"], expected.object_bytes, "{what}");
+            }
         }
-        zoo.ends_well();
+        zoo.assert_ends_well();
     }
 }
 
+/// Where the vtable pointer is: in each handle (a fat pointer), or in each object (behind a thin pointer).
+enum PointerKind {
+    Fat,
+    Thin,
+}
+
+/// One program, with a build for each kind of pointer. Both builds hold the same objects and handles.
+struct LayoutPair {
+    fat_build: String,
+    thin_build: String,
+    arguments: String,
+    /// The build that uses the language's own dispatch, and so can be weighed. The other has a hand-made table.
+    native: PointerKind,
+}
+
+impl LayoutPair {
+    const OBJECTS: u32 = 200_000;
+
+    /// Describes `layouts.cpp`, in which macros give the words in each object, and the handles to each.
+    fn cpp(macros: &str) -> Self {
+        let thin_build = format!("c++ -O2 -fsized-deallocation -Wall -Wextra -Werror layouts.cpp {macros}");
+        let fat_build = format!("{thin_build} -DFAT");
+        Self { fat_build, thin_build, arguments: Self::OBJECTS.to_string(), native: PointerKind::Thin }
+    }
+
+    /// Describes `layouts.rs`, with this many words in each object, and this many handles to each.
+    fn rust(words: u32, handles: u32) -> Self {
+        let fat_build = "rustc --edition 2024 -O -Dwarnings layouts.rs".to_owned();
+        let thin_build = format!("{fat_build} --cfg thin");
+        let arguments = format!("{} {words} {handles}", Self::OBJECTS);
+        Self { fat_build, thin_build, arguments, native: PointerKind::Fat }
+    }
+}
+
+/// `weigh` predicts what the other layout would take. This test builds the other layout too, and asks the kernel.
 #[test]
 fn the_predicted_change_of_layout_is_the_real_one() {
-    let cpp = |flags: &str| {
-        let thin = format!("c++ -O2 -fsized-deallocation -Wall -Wextra -Werror layouts.cpp {flags}");
-        ([format!("{thin} -DFAT"), thin], "200000", 1)
-    };
-    let fat = "rustc --edition 2024 -O -Dwarnings layouts.rs";
-    let rust = |arguments| ([fat.into(), format!("{fat} --cfg thin")], arguments, 0);
-    for (commands, arguments, weighed) in [
-        // Rounding eats the first one's saving, and doubles the second's.
-        cpp("-DWORDS=2 -DHANDLES=1"),
-        cpp("-DWORDS=3 -DHANDLES=1"),
-        cpp("-DWORDS=1 -DHANDLES=3 -DPACKED"),
-        cpp("-DWORDS=1 -DHANDLES=0 -DTREE"),
-        rust("200000 2 2"),
-        rust("200000 3 1"),
+    for pair in [
+        // malloc rounds sizes up. Without its vptr, an object of two words takes a chunk of 32 bytes as before, so it
+        // saves nothing. One of three words takes 32 in place of 48, so it saves twice the vptr's size.
+        LayoutPair::cpp("-DWORDS=2 -DHANDLES=1"),
+        LayoutPair::cpp("-DWORDS=3 -DHANDLES=1"),
+        // These objects lie in one vector, so they aren't rounded.
+        LayoutPair::cpp("-DWORDS=1 -DHANDLES=3 -DPACKED"),
+        // These objects hold each other's handles, so wider handles make larger objects.
+        LayoutPair::cpp("-DWORDS=1 -DHANDLES=0 -DTREE"),
+        LayoutPair::rust(2, 2),
+        LayoutPair::rust(3, 1),
     ] {
-        let folder = built(&[("fat", &commands[0]), ("thin", &commands[1])]);
-        let both = ["fat", "thin"].map(|name| Running::new(&folder, &format!("{name} {arguments}")));
-        // The kernel's running count of pages lags, but this one is made on request.
-        let [fat, thin] = both.each_ref().map(|it| {
-            let sums = fs::read_to_string(format!("/proc/{}/smaps_rollup", it.child.id())).unwrap();
-            sums.split("Anonymous:")
-                .nth(1)
-                .unwrap()
-                .split_whitespace()
-                .next()
-                .unwrap()
-                .parse::<f64>()
-                .unwrap()
-                * 1024.0
-        });
-        let weighed = both[weighed].weigh();
-        let predicted = total(&weighed, "fat-bytes") as f64 - total(&weighed, "thin-bytes") as f64;
+        let folder = build_programs(&[("fat", &pair.fat_build), ("thin", &pair.thin_build)]);
+        let fat = WaitingProgram::start(&folder, &format!("fat {}", pair.arguments));
+        let thin = WaitingProgram::start(&folder, &format!("thin {}", pair.arguments));
+        let real_change = fat.anonymous_bytes() - thin.anonymous_bytes();
+
+        let weighing = match pair.native {
+            PointerKind::Fat => fat.weigh(),
+            PointerKind::Thin => thin.weigh(),
+        };
+        let predicted_change = total(&weighing, "fat-bytes") as f64 - total(&weighing, "thin-bytes") as f64;
+
+        // The prediction may be out by a tenth, or by 100 kB where the change is small.
+        let allowed_error = 0.1 * real_change.abs().max(1e6);
         assert!(
-            (predicted - (fat - thin)).abs() <= 0.1 * (fat - thin).abs().max(1e6),
-            "{commands:?}: {predicted} for {}",
-            fat - thin
+            (predicted_change - real_change).abs() <= allowed_error,
+            "`{}`, run with {}: {predicted_change} for {real_change}",
+            pair.thin_build,
+            pair.arguments
         );
-        both.into_iter().for_each(Running::ends_well);
+        fat.assert_ends_well();
+        thin.assert_ends_well();
     }
 }
 
+/// `weigh` can't read the free lists of an allocator other than glibc's, so it counts the objects that are reachable.
 #[test]
 fn under_another_allocator_what_nothing_points_to_is_left_out() {
-    let folder = built(&[("tenant", &format!("{} -DARENA", TENANT.1))]);
-    let tenant = Running::new(&folder, "tenant halved 20000");
-    let weighed = tenant.weigh();
-    for column in ["objects", "handles"] {
-        assert_near(
-            row(&weighed, "Circle")[column].as_u64().unwrap(),
-            20_000,
-            if column == "objects" { 0.01 } else { 0.1 },
-            0,
-            column,
-        );
-    }
-    assert_eq!(row(&weighed, "Huge")["objects"], 1);
-    assert_says(weighed.to_string(), &["spent an estimated", "nothing reachable pointed to"]);
-    tenant.ends_well();
+    // With ARENA, `operator new` is a bump allocator, so the 20,000 freed objects keep their vptrs.
+    let folder = build_tenant(&["-DARENA"]);
+    let tenant = WaitingProgram::start(&folder, "tenant halved 20000");
+    let weighing = tenant.weigh();
+
+    assert_near(count_for_type(&weighing, "Circle", "objects"), 20_000, Tolerance::relative(0.01), "objects");
+    assert_near(count_for_type(&weighing, "Circle", "handles"), 20_000, Tolerance::relative(0.1), "handles");
+    // This one object is in a block from malloc, which is large enough to be mistaken for another allocator's arena.
+    assert_eq!(type_row(&weighing, "Huge")["objects"], 1);
+    assert_says(weighing.to_string(), &["spent an estimated", "nothing reachable pointed to"]);
+    tenant.assert_ends_well();
 }
 
+/// Memory below the stack pointer is dead on a thread's own stack, but not where a stack is part of other data.
 #[test]
 fn what_lies_below_a_coroutines_stack_is_alive() {
-    let folder = built(&[TENANT]);
-    let tenant = Running::new(&folder, "tenant coroutine 0");
-    assert_near(row(&tenant.weigh(), "Circle")["objects"].as_u64().unwrap(), 1000, 0.0, 2, "objects");
-    tenant.ends_well();
+    let folder = build_tenant(&[]);
+    let tenant = WaitingProgram::start(&folder, "tenant coroutine 0");
+    assert_near(
+        count_for_type(&tenant.weigh(), "Circle", "objects"),
+        1000,
+        Tolerance::absolute(2),
+        "objects",
+    );
+    tenant.assert_ends_well();
 }
 
 #[test]
 fn a_process_goes_on_as_it_was_even_if_its_weighing_is_killed() {
-    let folder = built(&[TENANT]);
-    let tenant = Running::new(&folder, "tenant busy 50000");
+    let folder = build_tenant(&[]);
+
+    // A process whose threads come and go can be weighed, and then weighed again.
+    let busy = WaitingProgram::start(&folder, "tenant busy 50000");
     for _ in 0..2 {
-        assert_near(total(&tenant.weigh(), "objects"), 50_000, 0.01, 0, "objects");
+        assert_near(total(&busy.weigh(), "objects"), 50_000, Tolerance::relative(0.01), "objects");
     }
-    tenant.ends_well();
+    busy.assert_ends_well();
 
-    let tenant = Running::new(&folder, "tenant halved 300000");
-    let mut weighing = tenant.weighing(".", "").stdout(Stdio::null()).spawn().unwrap();
-    while tenant.status("State") != "t" {
-        assert!(weighing.try_wait().unwrap().is_none(), "it was never seen to stop");
+    // This process waits in `epoll_wait`, and aborts if that fails with EINTR. It has enough objects for the test to
+    // see it stopped, and to kill `weigh` in the middle of counting.
+    let large = WaitingProgram::start(&folder, "tenant halved 300000");
+    let mut weigh = large.weigh_command().stdout(Stdio::null()).spawn().unwrap();
+    while large.state() != TRACING_STOP {
+        assert!(weigh.try_wait().unwrap().is_none(), "it was never seen to stop");
     }
-    // Its registers are mended at once, but not in no time.
-    std::thread::sleep(std::time::Duration::from_millis(100));
-    weighing.kill().and_then(|()| weighing.wait()).unwrap();
-    tenant.ends_well();
+    // Just after the stop, `weigh` changes the registers so that the call will be made again. This lets it finish that.
+    thread::sleep(Duration::from_millis(100));
+    weigh.kill().unwrap();
+    weigh.wait().unwrap();
+    large.assert_ends_well();
 
-    let tenant = Running::new(&folder, "tenant scribble 0");
-    let signal = |signal| kill(Pid::from_raw(tenant.child.id() as i32), signal).unwrap();
-    signal(Signal::SIGSTOP);
-    tenant.weigh();
-    while tenant.status("State") != "T" {}
-    signal(Signal::SIGCONT);
-    tenant.ends_well();
+    // A process that was stopped by a signal must be stopped again afterwards. Otherwise, the loop here never ends.
+    let stopped = WaitingProgram::start(&folder, "tenant scribble 0");
+    kill(pid(&stopped.child), Signal::SIGSTOP).unwrap();
+    stopped.weigh();
+    while stopped.state() != SIGNAL_STOP {}
+    kill(pid(&stopped.child), Signal::SIGCONT).unwrap();
+    stopped.assert_ends_well();
+}
+
+/// How `weigh -- COMMAND` ended.
+struct CommandWeighing {
+    status: i32,
+    stdout: String,
+    stderr: String,
+}
+
+/// Runs `vtable-bench weigh FLAGS -- COMMAND` in `folder`, with the line `hunter2` as its standard input.
+fn run_under_weigh(folder: &TempDir, flags: &str, command: &[&str]) -> CommandWeighing {
+    let mut weigh = program(folder, &format!("weigh {flags} --"));
+    weigh.args(command).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = weigh.spawn().unwrap();
+    child.stdin.take().unwrap().write_all(b"hunter2\n").unwrap();
+
+    let output = child.wait_with_output().unwrap();
+    CommandWeighing {
+        status: output.status.code().unwrap(),
+        stdout: String::from_utf8(output.stdout).unwrap(),
+        stderr: String::from_utf8(output.stderr).unwrap(),
+    }
+}
+
+/// Returns one count for the type `Circle`, from the `types.csv` of a weighing that had `--out OUT`.
+fn count_for_circles(folder: &TempDir, out: &str, column: &str) -> u64 {
+    let types = csv_rows(folder.path().join(out).join("types.csv"));
+    let circle = types.iter().find(|row| row["type"] == "Circle").unwrap();
+    circle[column].parse().unwrap()
 }
 
 #[test]
 fn a_command_is_weighed_at_its_peak_and_keeps_its_input_output_and_status() {
-    let folder = built(&[TENANT]);
-    let run = |flags: &str, words: &[&str]| {
-        let mut command = program(&folder, &format!("weigh {flags} --"));
-        let mut child = command
-            .args(words)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()
-            .unwrap();
-        child.stdin.take().unwrap().write_all(b"hunter2\n").unwrap();
-        let output = child.wait_with_output().unwrap();
-        (
-            output.status.code().unwrap(),
-            String::from_utf8(output.stdout).unwrap(),
-            String::from_utf8(output.stderr).unwrap(),
-        )
-    };
-    let (status, printed, complaint) = run("--out peak", &["./tenant", "peak", "50000", "--token=hunter2"]);
-    assert!(status == 7 && printed.starts_with("hunter2\nAt its peak, tenant spent"), "{printed}");
-    assert_says(complaint, &["the command failed, with exit status 7"]);
-    let circles = |run: &str| {
-        let types = rows(folder.path().join(run).join("types.csv"));
-        let circle = types.into_iter().find(|row| row["type"] == "Circle").unwrap();
-        ["objects", "handles", "thin-bytes", "fat-bytes"].map(|column| circle[column].parse::<u64>().unwrap())
-    };
-    for (found, expected) in circles("peak").into_iter().zip([1, 1, 40, 48]) {
-        assert_near(found, 50_000 * expected, 0.002, 0, "the peak");
+    const PEAK_OBJECTS: u64 = 50_000;
+    /// A `Circle` takes 24 bytes with its vptr, and 16 without. Either way, malloc gives it a chunk of this size.
+    const CHUNK_BYTES: u64 = 32;
+    let folder = build_tenant(&[]);
+
+    let peak = run_under_weigh(&folder, "--out peak", &["./tenant", "peak", "50000", "--token=hunter2"]);
+    assert_eq!(peak.status, PEAK_EXIT_STATUS, "{}", peak.stderr);
+    assert!(peak.stdout.starts_with("hunter2\nAt its peak, tenant spent"), "{}", peak.stdout);
+    assert_says(peak.stderr, &["the command failed, with exit status 7"]);
+
+    // Each object has one handle, of 8 bytes as a thin pointer, or 16 as a fat one.
+    for (column, per_object) in
+        [("objects", 1), ("handles", 1), ("thin-bytes", CHUNK_BYTES + 8), ("fat-bytes", CHUNK_BYTES + 16)]
+    {
+        let found = count_for_circles(&folder, "peak", column);
+        assert_near(found, PEAK_OBJECTS * per_object, Tolerance::relative(0.002), column);
     }
+
+    // The password was in the command's input, its output and its arguments.
     let files = contents(folder.path().join("peak"));
+    assert_no_file_contains(&files, &["hunter2", folder.path().to_str().unwrap()]);
     assert!(files.contains_key("plots/layouts.svg"));
-    assert!(
-        files
-            .values()
-            .all(|text| !text.contains("hunter2") && !text.contains(folder.path().to_str().unwrap()))
-    );
     program(&folder, "report peak --out again").succeeds();
     assert_eq!(contents(folder.path().join("again")), files);
 
-    // The largest process is a child, which grows to its very end.
-    let (status, printed, _) = run("--json --out leak", &["sh", "-c", "./tenant leak 80000; echo done"]);
-    assert_eq!((status, &serde_json::from_str::<Value>(&printed).unwrap()["exit-status"]), (0, &0.into()));
-    assert_near(circles("leak")[0], 80_000, 0.03, 0, "the exit");
+    // Here the largest process is a child, which grows to its very end. What the shell prints mustn't spoil the JSON.
+    let leak = run_under_weigh(&folder, "--json --out leak", &["sh", "-c", "./tenant leak 80000; echo done"]);
+    assert_eq!(leak.status, 0);
+    let leak_weighing: Value = serde_json::from_str(&leak.stdout).unwrap();
+    assert_eq!(leak_weighing["exit-status"], 0);
+    assert_near(count_for_circles(&folder, "leak", "objects"), 80_000, Tolerance::relative(0.03), "the exit");
+
     let compared = program(&folder, "compare peak leak").succeeds();
     assert_says(compared, &["What grew", "Circle objects", "vtables stayed at", "objects grew from 50,"]);
 
-    let (_, printed, _) = run("", &["sh", "-c", "./tenant peak 50000; exec ./tenant peak 5000"]);
-    assert_says(printed, &["the vtable pointers of 5,0"]);
-    let (_, printed, _) = run("--at 0.25", &["./tenant", "peak", "1000"]);
-    assert_says(printed, &["ms into its run, tenant spent"]);
-    for (flags, words, expected) in
-        [("--at 60", &["sh", "-c", "cat; exit 3"][..], 3), ("", &["sh", "-c", "read a"], 1)]
-    {
-        let (status, _, complaint) = run(flags, words);
-        assert_eq!(status, expected, "{complaint}");
-        assert_says(complaint, &["before it could be weighed"]);
-    }
+    // The shell's first child is only a step on the way. The program that the shell then becomes is the one
+    // that counts.
+    let two_steps =
+        run_under_weigh(&folder, "", &["sh", "-c", "./tenant peak 50000; exec ./tenant peak 5000"]);
+    assert_says(two_steps.stdout, &["the vtable pointers of 5,0"]);
+
+    let at_given_time = run_under_weigh(&folder, "--at 0.25", &["./tenant", "peak", "1000"]);
+    assert_says(at_given_time.stdout, &["ms into its run, tenant spent"]);
+
+    // A command that ends too soon keeps its exit status if it failed. If it succeeded, `weigh` itself fails.
+    let failed_early = run_under_weigh(&folder, "--at 60", &["sh", "-c", "cat; exit 3"]);
+    assert_eq!(failed_early.status, 3, "{}", failed_early.stderr);
+    assert_says(failed_early.stderr, &["before it could be weighed"]);
+    let succeeded_early = run_under_weigh(&folder, "", &["sh", "-c", "read a"]);
+    assert_eq!(succeeded_early.status, 1, "{}", succeeded_early.stderr);
+    assert_says(succeeded_early.stderr, &["before it could be weighed"]);
 }
 
+/// Turns ASLR off for the calling process, and for the programs that it starts.
+fn disable_aslr() -> io::Result<()> {
+    // SAFETY: the call only sets a flag of the process.
+    unsafe { libc::personality(libc::ADDR_NO_RANDOMIZE as _) };
+    Ok(())
+}
+
+/// LeakSanitizer, which is part of AddressSanitizer, uses ptrace on its own program at exit. If another tracer is still
+/// attached, it fails, and changes the exit status.
 #[test]
 fn a_sanitizer_can_still_trace_its_own_program() {
-    // The probe only links, since the program may not start with ASLR on.
+    // This check only links, since the program may not start with ASLR on.
     if !works("c++ -fsanitize=address main.cpp") {
         return;
     }
-    let folder = built(&[("tenant", &format!("{} -fsanitize=address", TENANT.1))]);
-    let mut command = program(&folder, "weigh -- ./tenant peak 20000");
-    // Some kernels place things where an older sanitizer can't start at all.
-    let unshuffled = || {
-        // SAFETY: the call only sets a flag of the process.
-        unsafe { libc::personality(libc::ADDR_NO_RANDOMIZE as _) };
-        Ok(())
-    };
-    command.stdin(Stdio::null());
-    assert_eq!(confined(command, unshuffled).output().unwrap().status.code(), Some(7));
+    let folder = build_tenant(&["-fsanitize=address"]);
+
+    // Some kernels randomise addresses so widely that an older sanitizer can't start at all.
+    let mut weigh = with_pre_exec(program(&folder, "weigh -- ./tenant peak 20000"), disable_aslr);
+    let output = weigh.stdin(Stdio::null()).output().unwrap();
+    assert_eq!(output.status.code(), Some(PEAK_EXIT_STATUS));
 }
 
 #[test]
 fn a_process_that_has_gone_or_is_held_by_another_gets_its_reason() {
-    let folder = built(&[TENANT]);
-    let tenant = Running::new(&folder, "tenant scribble 0");
-    let (mut weighing, process) = (tenant.weighing(&folder, ""), Pid::from_raw(tenant.child.id() as i32));
-    nix::sys::ptrace::seize(process, nix::sys::ptrace::Options::empty()).unwrap();
-    assert_says(weighing.fails(1), &["traces it, as a debugger does"]);
-    tenant.ends_well();
-    assert_says(weighing.fails(1), &["there is no such process, or it has ended"]);
+    let folder = build_tenant(&[]);
+    let tenant = WaitingProgram::start(&folder, "tenant scribble 0");
+    let mut weigh = tenant.weigh_command();
+    weigh.current_dir(&folder);
+
+    // The test itself plays the debugger.
+    ptrace::seize(pid(&tenant.child), ptrace::Options::empty()).unwrap();
+    assert_says(weigh.fails(1), &["traces it, as a debugger does"]);
+
+    tenant.assert_ends_well();
+    assert_says(weigh.fails(1), &["there is no such process, or it has ended"]);
 }
 
+/// This is a small fuzzer. Whatever the damage to a heap, `weigh` mustn't crash, hang or invent many objects.
 #[test]
 fn memory_that_has_been_scribbled_on_is_weighed_all_the_same() {
+    const OBJECTS_MADE: u64 = 2000;
     if !can_build("c++ -static-libstdc++ -static-libgcc") {
         return;
     }
-    let folder =
-        built(&[("tenant", &format!("{} -static-libstdc++ -static-libgcc -Wl,--gc-sections", TENANT.1))]);
-    for seed in 0..std::env::var("VTABLE_BENCH_MUTATIONS").map_or(12, |rounds| rounds.parse().unwrap()) {
-        let tenant = Running::new(&folder, &format!("tenant scribble {seed}"));
-        assert!(total(&tenant.weigh(), "objects") < 2000 + (1 << (seed % 12)), "{seed}");
-        tenant.ends_well();
+    let folder = build_tenant(&["-static-libstdc++", "-static-libgcc", "-Wl,--gc-sections"]);
+
+    for seed in 0..fuzzing_rounds(12) {
+        let tenant = WaitingProgram::start(&folder, &format!("tenant scribble {seed}"));
+        // The program overwrites this many words. Any of them may become a vptr, and so look like one more object.
+        let scribbled_words = 1 << (seed % 12);
+        assert!(total(&tenant.weigh(), "objects") < OBJECTS_MADE + scribbled_words, "{seed}");
+        tenant.assert_ends_well();
     }
 }
