@@ -1,117 +1,137 @@
-//! How often each indirect branch ran, and where it went.
+//! The data of a counted profile: how often each indirect branch ran under callgrind, and where it went.
+//!
+//! Each program has totals for all of its branches. Only the busiest sites are kept one by one, and for each of those
+//! only its commonest targets, so the sites needn't add up to the totals.
 
 use std::collections::BTreeMap;
 use std::iter::Sum;
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
-
-use super::{Kind, Location, MOST_TARGETS, check_crowding};
 use vtable_core::{Reading, Run};
-use vtable_timing::data::{Scenario, Session, few_scenarios, settle_scenarios};
 
-/// Far beyond any real run. It keeps a made-up one quick to draw.
-const MOST_PROGRAMS: usize = 5000;
+use super::{Kind, Location, MOST_TARGETS, check_site_count};
 
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Counted {
-    pub counts: Profile,
-    /// Only a record of format 4 has this, and the timings of a model that follow.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub session: Option<Session>,
-    #[serde(default, deserialize_with = "few_scenarios", skip_serializing_if = "Vec::is_empty")]
-    pub prices: Vec<Scenario>,
-}
+/// This is far beyond any real run. It keeps a made-up record quick to draw.
+const MAX_PROGRAMS: usize = 5000;
 
 #[derive(Clone, Serialize, Deserialize)]
+// RENAME: CountedProfile
 pub struct Profile {
-    /// The run under callgrind.
+    /// How the command ended under callgrind.
     pub run: Run,
-    /// A second run without it, which only a record of format 4 may have.
+    /// A second run of the command without callgrind, if one was made to find its CPU time.
     pub native: Option<Reading<Run>>,
     pub programs: Vec<Program>,
-    /// The busiest of each kind.
+    /// The busiest sites of each kind.
     pub sites: Vec<Site>,
+    /// The reasons that some branches weren't counted.
     pub gaps: Vec<Gap>,
 }
 
-/// One executable with its libraries, in all the processes that ran it.
+/// The totals of one executable and its shared libraries, over all the processes that ran it.
 #[derive(Clone, Serialize, Deserialize)]
+// RENAME: CountedProgram
 pub struct Program {
     pub name: String,
+    /// How many times the executable was started.
     pub starts: u64,
     pub instructions: u64,
     pub branches: BTreeMap<Kind, Branches>,
 }
 
+/// How often one site, or a group of sites, branched.
 #[derive(Clone, Copy, Default, PartialEq, Debug, Serialize, Deserialize)]
+// RENAME: BranchCounts
 pub struct Branches {
     pub calls: u64,
-    /// The calls that went to another target than their site's last, or a few more.
+    /// The calls that went to another target than the previous call from the same site. This comes from callgrind's
+    /// simulated branch predictor, in which sites can collide, so it may be a little too high.
     pub changes: u64,
-    /// The rest of the calls at sites with several targets.
+    /// The calls that went to the same target as the previous one, counted only at sites with several targets.
     pub repeats: u64,
 }
 
 /// One instruction that branches indirectly.
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
+// RENAME: CountedSite
 pub struct Site {
+    /// The name of the executable that the process ran.
     pub program: String,
-    /// The name of the executable or the library that has it.
+    /// The name of the executable or the shared library that holds the instruction.
     pub object: String,
     pub address: u64,
-    /// `None` where it has no symbol.
+    /// The function that holds the instruction, if it has a symbol.
     pub function: Option<String>,
-    /// As `file:line`.
+    /// The place in the source, as `file:line`.
     pub line: Option<String>,
     pub kind: Kind,
     pub branches: Branches,
+    /// The number of different targets.
     pub targets: u64,
+    /// The targets with the most calls, in descending order.
     pub commonest: Vec<Target>,
     pub callee: Option<Callee>,
 }
 
+/// A function that a site branched to.
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
+// RENAME: CountedTarget
 pub struct Target {
-    /// `None` where it has no symbol.
+    /// The function's name, if it has a symbol.
     pub function: Option<String>,
     pub object: String,
     pub address: u64,
+    /// The calls that it got from this site.
     pub calls: u64,
 }
 
+/// How much work a call from one site does.
 #[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize)]
+// RENAME: CalleeCost
 pub struct Callee {
-    /// For one call, with those of the functions that it calls.
+    /// The mean number of instructions in one call, including the functions that it calls in turn.
     pub instructions: f64,
-    /// Whether it leads back to the site. The calls that do are then left out, or they would count twice.
+    /// Whether the callee can lead back to the site. The calls that do are left out, or they would be counted twice.
     pub is_recursive: bool,
 }
 
-/// Something that the counts lack.
+/// A reason that some of the command's branches are missing from the counts.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+// RENAME: CountingGap
 pub enum Gap {
+    /// Valgrind met an instruction that it can't emulate.
     UnknownInstruction,
+    /// Valgrind gave up on a program's DWARF.
     UnreadableDebugInformation,
     TooManyThreads,
     ValgrindFailed,
+    /// The command started a setuid program, which valgrind can't run.
     PrivilegedProgram,
-    /// Processes that were killed, or were still running.
+    /// This many processes were killed or were still running, and so wrote no counts.
     Unfinished(u64),
-    /// Forked processes whose counts can't be told from their parents'.
+    /// This many forked processes have counts that can't be told from their parents'.
     Inheriting(u64),
-    /// Calls that go by a return, which callgrind takes for no branch.
+    /// This many calls went through retpolines. Those branch by a `ret`, which callgrind doesn't count as indirect.
     Retpolines(u64),
 }
 
 impl Sum for Branches {
     fn sum<I: Iterator<Item = Self>>(all: I) -> Self {
-        all.fold(Self::default(), |sum, each| Self {
-            calls: sum.calls + each.calls,
-            changes: sum.changes + each.changes,
-            repeats: sum.repeats + each.repeats,
-        })
+        let mut total = Self::default();
+        for branches in all {
+            total.calls += branches.calls;
+            total.changes += branches.changes;
+            total.repeats += branches.repeats;
+        }
+        total
+    }
+}
+
+impl Branches {
+    fn is_consistent(&self) -> bool {
+        self.calls > 0 && self.changes + self.repeats <= self.calls
     }
 }
 
@@ -122,6 +142,7 @@ impl Program {
 }
 
 impl Profile {
+    /// Returns the branches of one kind in all the programs together.
     pub fn of_kind(&self, kind: Kind) -> Branches {
         self.programs.iter().map(|program| program.of_kind(kind)).sum()
     }
@@ -129,12 +150,34 @@ impl Profile {
     pub fn instructions(&self) -> u64 {
         self.programs.iter().map(|program| program.instructions).sum()
     }
+
+    /// Checks what judging relies on, since a stored record may have been edited or damaged.
+    pub fn validate(&self) -> Result<()> {
+        let has_programs = (1..=MAX_PROGRAMS).contains(&self.programs.len());
+        ensure!(has_programs, "it must have 1 to {MAX_PROGRAMS} programs");
+        check_site_count(self.sites.iter().map(|site| site.kind))?;
+
+        for program in &self.programs {
+            let adds_up = program.instructions > 0 && program.branches.values().all(Branches::is_consistent);
+            ensure!(adds_up, "the counts of {} don't add up", program.name);
+        }
+        for site in &self.sites {
+            let most_named = site.targets.min(MOST_TARGETS as u64);
+            let adds_up = site.branches.is_consistent() && site.commonest.len() as u64 <= most_named;
+            ensure!(adds_up, "the counts of a site in {} don't add up", site.object);
+        }
+        Ok(())
+    }
 }
 
 impl Site {
     pub fn location(&self) -> Location<'_> {
-        let Self { object, address, function, line, .. } = self;
-        Location { object, address: *address, function: function.as_deref(), line: line.as_deref() }
+        Location {
+            object: &self.object,
+            address: self.address,
+            function: self.function.as_deref(),
+            line: self.line.as_deref(),
+        }
     }
 }
 
@@ -147,33 +190,4 @@ impl Target {
             line: None,
         }
     }
-}
-
-impl Counted {
-    /// Checks what judging takes for granted of one from a file.
-    pub fn settle(&mut self) -> Result<()> {
-        self.session.iter().try_for_each(Session::check)?;
-        settle_scenarios(&mut self.prices)?;
-        check_profile(&self.counts)
-    }
-}
-
-fn check_profile(profile: &Profile) -> Result<()> {
-    ensure!(
-        (1..=MOST_PROGRAMS).contains(&profile.programs.len()),
-        "it must have 1 to {MOST_PROGRAMS} programs"
-    );
-    check_crowding(profile.sites.iter().map(|site| site.kind))?;
-    let is_sound =
-        |branches: &Branches| branches.calls > 0 && branches.changes + branches.repeats <= branches.calls;
-    for program in &profile.programs {
-        let is_whole = program.instructions > 0 && program.branches.values().all(is_sound);
-        ensure!(is_whole, "the counts of {} don't add up", program.name);
-    }
-    for site in &profile.sites {
-        let is_whole =
-            is_sound(&site.branches) && site.commonest.len() as u64 <= site.targets.min(MOST_TARGETS as u64);
-        ensure!(is_whole, "the counts of a site in {} don't add up", site.object);
-    }
-    Ok(())
 }

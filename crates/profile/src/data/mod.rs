@@ -1,4 +1,6 @@
-//! The indirect branches of a user's own command. Nothing here holds its arguments or a home path.
+//! What a profile stores in the record. This file has what sampled and counted profiles share.
+//!
+//! A record is made to be shared, so nothing here holds the command's arguments or a path in the user's home.
 
 pub mod counts;
 pub mod samples;
@@ -8,42 +10,59 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter};
 
-/// These keep the record of any command within the size that opens again.
+/// The most sites of one kind that a record keeps. With the next two limits, this keeps the record of any command
+/// small enough to be opened again.
+// RENAME: MAX_SITES_PER_KIND
 pub const MOST_SITES_OF_A_KIND: usize = 2500;
+/// The most targets that a record names for one site.
+// RENAME: MAX_NAMED_TARGETS
 pub const MOST_TARGETS: usize = 5;
+/// The longest name or line of source that a record keeps, in characters.
+// RENAME: MAX_NAME_LENGTH
 pub const LONGEST_NAME: usize = 160;
 
-/// The object of code whose file isn't known: a JIT's, or under callgrind, what lies outside a file's `.text`.
+/// The name that stands in for a file where code has none that we know. That is so of a JIT compiler's code and,
+/// under callgrind, of code outside a file's `.text` section.
 pub const UNNAMED_CODE: &str = "unnamed code";
 
+/// What sort of dispatch a site performs.
 #[derive(
     Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug, Display, EnumIter, Serialize, Deserialize,
 )]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
+// RENAME: SiteKind
 pub enum Kind {
     /// A call or a tail call through a vtable or a function pointer.
     Dispatch,
-    /// A `dynamic_cast` or a `downcast_ref`. Only samples show it.
+    /// A `dynamic_cast` or a `downcast_ref`. Only a sampled profile has these.
     Cast,
-    /// A jump table, or a computed goto.
+    /// A jump through a jump table, or a computed goto.
     Switch,
-    /// Through the PLT or the GOT, or the dynamic loader's own. Only counts show it.
+    /// A call into a shared library through the PLT or the GOT, or a branch within the dynamic loader. Its target is
+    /// fixed, so it is no dispatch. Only a counted profile has these.
     Import,
+    /// A branch in code that couldn't be read.
     Unknown,
 }
 
-/// Where a site or a function is.
+/// Where a site or a function is in the user's program.
 #[derive(Clone, Copy)]
 pub struct Location<'a> {
+    /// The name of the executable or the shared library.
     pub object: &'a str,
+    /// The address within that file.
     pub address: u64,
+    /// The function's name, if it has a symbol.
     pub function: Option<&'a str>,
+    /// The place in the source as `file:line`, if there is debug information.
     pub line: Option<&'a str>,
 }
 
-fn check_crowding(kinds: impl Iterator<Item = Kind>) -> Result<()> {
-    let is_crowded = kinds.counts().into_values().any(|sites| sites > MOST_SITES_OF_A_KIND);
-    ensure!(!is_crowded, "it has over {MOST_SITES_OF_A_KIND} sites of one kind");
+/// Refuses a record with more sites than a run would have kept. `kinds` has the kind of each site.
+fn check_site_count(kinds: impl Iterator<Item = Kind>) -> Result<()> {
+    for sites in kinds.counts().into_values() {
+        ensure!(sites <= MOST_SITES_OF_A_KIND, "it has over {MOST_SITES_OF_A_KIND} sites of one kind");
+    }
     Ok(())
 }

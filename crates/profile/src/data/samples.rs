@@ -1,4 +1,7 @@
-//! Where a command was, each time that a clock looked.
+//! The data of a sampled profile: how many samples fell at each site, and in each other function.
+//!
+//! The samples themselves aren't kept. Each program has totals for all of its sites. Only the busiest sites and
+//! functions are kept one by one, so they needn't add up to those totals.
 
 use std::collections::BTreeMap;
 use std::iter::Sum;
@@ -6,80 +9,100 @@ use std::ops::AddAssign;
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
-
-use super::{Kind, Location, check_crowding};
 use vtable_core::Run;
 
+use super::{Kind, Location, check_site_count};
+
+/// The most functions that a record keeps.
+// RENAME: MAX_FUNCTIONS
 pub const MOST_FUNCTIONS: usize = 500;
+/// No real run has this many samples. Below it, judging can add counts without overflow.
+const IMPOSSIBLE_SAMPLES: u128 = 1 << 48;
+/// No sampling period is shorter than a nanosecond.
+const SHORTEST_SAMPLE_MS: f64 = 1e-6;
 
 #[derive(Clone, Serialize, Deserialize)]
+// RENAME: SampledProfile
 pub struct Sampled {
+    /// How the command ended, and the CPU time that the kernel charged to it.
     pub run: Run,
     pub elapsed_seconds: f64,
-    /// Why the kernel's own sampling couldn't be used, if ptrace stood in for it.
+    /// Why `perf_event_open` was refused, if the samples had to be taken with ptrace.
     pub refusal: Option<String>,
     /// The CPU time that one sample stands for.
     pub sample_ms: f64,
-    /// Those that came faster than they could be read.
+    /// The number of samples that were dropped because they came faster than we could read them.
     pub lost: u64,
     pub programs: Vec<Program>,
-    /// The busiest of each kind.
+    /// The busiest sites of each kind.
     pub sites: Vec<Site>,
-    /// The busiest, by their samples that are no site's.
+    /// The busiest functions. Their counts leave out the samples that were charged to a site.
     pub functions: Vec<Function>,
 }
 
-/// One executable with its libraries, in all the processes that ran it.
+/// The totals of one executable and its shared libraries, over all the processes that ran it.
 #[derive(Clone, Serialize, Deserialize)]
+// RENAME: SampledProgram
 pub struct Program {
     pub name: String,
     pub samples: u64,
+    /// The samples at all its sites of each kind.
     pub hits: BTreeMap<Kind, Hits>,
 }
 
-/// Samples, by where they fell. Each is in one place only.
+/// The samples of one site, or of a group of sites, divided by where they fell. No sample is in two fields.
 #[derive(Clone, Copy, Default, PartialEq, Debug, Serialize, Deserialize)]
+// RENAME: SiteSamples
 pub struct Hits {
-    /// A site's own, where it may have waited for memory: at its branch, just after a load, or anywhere in a cast.
+    /// The samples where the processor may have been waiting for memory: at the branch, just after one of the loads
+    /// that find its target, or anywhere inside a cast.
     pub waiting: u64,
-    /// Its others: on the first two instructions that it leads to, and on the one that it returns to.
+    /// The samples where the processor was changing direction, which is where a branch misprediction shows: on the
+    /// target's first two instructions, and on the instruction that it returns to.
     pub turning: u64,
-    /// In the rest of a call's targets, and not in what they call.
+    /// The samples in the rest of the target, but not in the functions that the target calls.
     pub body: u64,
 }
 
+/// One instruction that dispatches.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+// RENAME: SampledSite
 pub struct Site {
+    /// The name of the executable that the process ran.
     pub program: String,
-    /// The name of the executable or the library that has it.
+    /// The name of the executable or the shared library that holds the instruction.
     pub object: String,
     pub address: u64,
-    /// `None` where it has no symbol.
+    /// The function that holds the instruction, if it has a symbol.
     pub function: Option<String>,
-    /// As `file:line`.
+    /// The place in the source, as `file:line`.
     pub line: Option<String>,
-    /// That line's text, less its strings and comments.
+    /// The text of that line, with its strings and comments removed.
     pub source: Option<String>,
     pub kind: Kind,
     pub hits: Hits,
-    /// Those that a sample fell in.
+    /// The number of different targets that a sample fell in.
     pub targets: u64,
-    /// Their samples, with those on their first instructions.
+    /// The samples in those targets, including the ones on their first instructions.
     pub in_targets: u64,
+    /// The targets with the most samples, in descending order.
     pub busiest: Vec<Function>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+// RENAME: SampledFunction
 pub struct Function {
-    /// `None` where it has no symbol.
+    /// The function's name, if it has a symbol.
     pub name: Option<String>,
+    /// The name of the executable or the shared library that holds it.
     pub object: String,
+    /// Where the function starts. It is 0 for samples that are known only to lie somewhere in `object`.
     pub address: u64,
     pub samples: u64,
 }
 
 impl Hits {
-    /// Those that are the site's own.
+    /// Returns the samples that the dispatch itself took, which leaves out the targets' bodies.
     pub fn own(self) -> u64 {
         self.waiting + self.turning
     }
@@ -95,9 +118,11 @@ impl AddAssign for Hits {
 
 impl Sum for Hits {
     fn sum<I: Iterator<Item = Self>>(all: I) -> Self {
-        let mut sum = Self::default();
-        all.for_each(|each| sum += each);
-        sum
+        let mut total = Self::default();
+        for samples in all {
+            total += samples;
+        }
+        total
     }
 }
 
@@ -109,8 +134,12 @@ impl Program {
 
 impl Site {
     pub fn location(&self) -> Location<'_> {
-        let Self { object, address, function, line, .. } = self;
-        Location { object, address: *address, function: function.as_deref(), line: line.as_deref() }
+        Location {
+            object: &self.object,
+            address: self.address,
+            function: self.function.as_deref(),
+            line: self.line.as_deref(),
+        }
     }
 }
 
@@ -121,34 +150,48 @@ impl Function {
 }
 
 impl Sampled {
+    /// Returns the number of samples in all the programs together.
     pub fn samples(&self) -> u64 {
         self.programs.iter().map(|program| program.samples).sum()
     }
 
+    /// Returns the samples at the sites of one kind, in all the programs together.
     pub fn of_kind(&self, kind: Kind) -> Hits {
         self.programs.iter().map(|program| program.of_kind(kind)).sum()
     }
 
-    /// Checks what judging takes for granted of one from a file.
-    pub fn settle(&mut self) -> Result<()> {
-        check_crowding(self.sites.iter().map(|site| site.kind))?;
+    /// Checks what judging relies on, since a stored record may have been edited or damaged.
+    pub fn validate(&self) -> Result<()> {
+        check_site_count(self.sites.iter().map(|site| site.kind))?;
         let times = [self.run.user_seconds, self.run.system_seconds, self.elapsed_seconds];
-        ensure!(self.sample_ms >= 1e-6 && times.iter().all(|&time| time >= 0.0), "a time is too small");
-        // Wide numbers, since any count may be the largest that a file can hold.
-        let all = |hits: &Hits| u128::from(hits.own() + hits.body);
-        let samples: u128 = self.programs.iter().map(|program| u128::from(program.samples)).sum();
-        let in_functions =
-            |functions: &[Function]| functions.iter().map(|each| u128::from(each.samples)).sum::<u128>();
-        let is_whole = samples < 1 << 48
-            && self
-                .programs
-                .iter()
-                .all(|each| each.hits.values().map(all).sum::<u128>() <= each.samples.into())
-            && self.sites.iter().map(|site| all(&site.hits)).sum::<u128>() <= samples
-            && self.sites.iter().all(|site| in_functions(&site.busiest) <= site.in_targets.into())
-            && self.sites.iter().all(|site| u128::from(site.in_targets) <= all(&site.hits))
-            && in_functions(&self.functions) <= samples;
-        ensure!(is_whole, "its samples don't add up");
+        let are_times_possible =
+            self.sample_ms >= SHORTEST_SAMPLE_MS && times.iter().all(|&time| time >= 0.0);
+        ensure!(are_times_possible, "a time is too small");
+        ensure!(self.no_part_exceeds_its_total(), "its samples don't add up");
         Ok(())
+    }
+
+    /// The sums here are 128 bits wide, because every count in a damaged file could be huge.
+    fn no_part_exceeds_its_total(&self) -> bool {
+        let with_bodies = |site_samples: &Hits| u128::from(site_samples.own() + site_samples.body);
+        let in_functions = |functions: &[Function]| -> u128 {
+            functions.iter().map(|function| u128::from(function.samples)).sum()
+        };
+        let is_program_consistent = |program: &Program| {
+            let at_sites: u128 = program.hits.values().map(with_bodies).sum();
+            at_sites <= u128::from(program.samples)
+        };
+        let is_site_consistent = |site: &Site| {
+            let in_targets = u128::from(site.in_targets);
+            in_functions(&site.busiest) <= in_targets && in_targets <= with_bodies(&site.hits)
+        };
+
+        let total: u128 = self.programs.iter().map(|program| u128::from(program.samples)).sum();
+        let at_sites: u128 = self.sites.iter().map(|site| with_bodies(&site.hits)).sum();
+        total < IMPOSSIBLE_SAMPLES
+            && at_sites <= total
+            && in_functions(&self.functions) <= total
+            && self.programs.iter().all(is_program_consistent)
+            && self.sites.iter().all(is_site_consistent)
     }
 }

@@ -1,78 +1,103 @@
-//! What a profile's counts show. They tell no time, so they give no verdict on whether the calls matter.
+//! Judges a counted profile. Counts tell no time, so they rank the sites but can't say whether the calls matter.
 
 use std::cmp::Reverse;
 
 use itertools::Itertools;
-
-use super::Verdict;
-use crate::data::Kind;
-use crate::data::counts::{Counted, Profile, Site};
 use vtable_core::Context;
-use vtable_timing::judge::{Summary, Timings};
 
-/// A site with less than this part of the calls isn't worth a reader's time.
-const LEAST_PART: f64 = 0.001;
-/// Nor is one with fewer, such as the C library makes as any program starts.
-const LEAST_CALLS: u64 = 100;
+use super::ProfileVerdict;
+use crate::data::Kind;
+use crate::data::counts::{Profile, Site};
 
-pub struct Judged<'a> {
+/// A site with less than this fraction of the dynamic calls isn't worth a reader's time.
+const MIN_FRACTION_OF_CALLS: f64 = 0.001;
+/// Nor is a site with fewer calls than this, such as those that the C library makes as any program starts.
+const MIN_CALLS: u64 = 100;
+
+pub struct JudgedCounts<'a> {
     pub context: Context<'a>,
     pub profile: &'a Profile,
-    /// The busiest first, within each kind.
+    /// The command with its arguments, if it has just run. Only the terminal may show them.
+    pub typed_words: Option<&'a [String]>,
+    /// All the sites, sorted by kind, and within a kind with the busiest first.
     pub sites: Vec<&'a Site>,
-    pub timings: Option<Timings<'a>>,
 }
 
-impl<'a> Judged<'a> {
-    pub fn of(context: Context<'a>, Counted { counts: profile, session, prices }: &'a Counted) -> Self {
-        let summaries = prices.iter().map(|scenario| Summary::of(scenario, context.machine)).collect();
-        let timings = session.as_ref().map(|session| Timings::new(context, session, summaries, Summary::of));
+impl<'a> JudgedCounts<'a> {
+    pub fn of(context: Context<'a>, profile: &'a Profile, typed_words: Option<&'a [String]>) -> Self {
         let sites = profile.sites.iter().sorted_by_key(|site| (site.kind, Reverse(site.branches.calls)));
-        Self { context, profile, sites: sites.collect(), timings }
+        Self { context, profile, typed_words, sites: sites.collect() }
     }
 
-    pub fn verdict(&self) -> Verdict {
-        match () {
-            _ if self.profile.run.has_failed() => Verdict::Failed,
-            _ if self.profile.gaps.is_empty() => Verdict::Untimed,
-            _ => Verdict::Incomplete,
+    pub fn verdict(&self) -> ProfileVerdict {
+        if self.profile.run.has_failed() {
+            ProfileVerdict::Failed
+        } else if self.profile.gaps.is_empty() {
+            ProfileVerdict::Untimed
+        } else {
+            ProfileVerdict::Incomplete
         }
     }
 
-    /// The sites of dispatch that are worth showing.
-    pub fn top_sites(&self) -> impl Iterator<Item = &'a Site> {
-        let least = LEAST_CALLS.max((LEAST_PART * self.profile.of_kind(Kind::Dispatch).calls as f64) as u64);
-        let dispatch = self.sites.iter().copied().filter(|site| site.kind == Kind::Dispatch);
-        dispatch.clone().take(1).chain(dispatch.skip(1).filter(move |site| site.branches.calls >= least))
+    /// Returns up to `limit` sites of dynamic calls that are worth showing. The busiest always is.
+    pub fn top_sites(&self, limit: usize) -> Vec<&'a Site> {
+        let all_calls = self.profile.of_kind(Kind::Dispatch).calls;
+        let min_calls = MIN_CALLS.max((MIN_FRACTION_OF_CALLS * all_calls as f64) as u64);
+
+        let mut shown = Vec::new();
+        for &site in self.sites.iter().filter(|site| site.kind == Kind::Dispatch).take(limit) {
+            if shown.is_empty() || site.branches.calls >= min_calls {
+                shown.push(site);
+            }
+        }
+        shown
     }
 
-    /// Of a second run, if it ended as the first did.
+    /// Returns the CPU time of the run without callgrind, if there was one and it ended as the counted run did.
     pub fn cpu_ms(&self) -> Option<f64> {
         let native = self.profile.native.as_ref()?.get().ok()?;
-        let is_alike = !native.is_interrupted && native.ending == self.profile.run.ending;
-        is_alike.then_some((native.user_seconds + native.system_seconds) * 1e3)
+        let ended_alike = !native.is_interrupted && native.ending == self.profile.run.ending;
+        ended_alike.then_some((native.user_seconds + native.system_seconds) * 1e3)
     }
 }
 
 impl Site {
-    /// The commonest target's part of the calls.
+    /// Returns the fraction of this site's calls that went to its commonest target.
     pub fn top_share(&self) -> Option<f64> {
-        Some(self.share_of(self.commonest.first()?.calls))
+        let commonest = self.commonest.first()?;
+        Some(self.share_of(commonest.calls))
     }
 
+    /// Returns the fraction of this site's calls that went to another target than the call before.
     pub fn change_rate(&self) -> f64 {
         self.share_of(self.branches.changes)
     }
 
+    /// Returns `calls` as a fraction of this site's calls.
     pub fn share_of(&self, calls: u64) -> f64 {
         (calls as f64 / self.branches.calls as f64).min(1.0)
     }
 
-    /// How often the target would change in random order, if the rarer ones were equally common.
-    pub fn change_rate_at_random(&self) -> f64 {
-        let shares = self.commonest.iter().map(|target| self.share_of(target.calls));
-        let others = (self.targets - self.commonest.len() as u64).max(1) as f64;
-        1.0 - shares.clone().map(|share| share * share).sum::<f64>()
-            - (1.0 - shares.sum::<f64>()).powi(2) / others
+    /// Returns the number of targets that the record doesn't name.
+    pub fn unnamed_targets(&self) -> u64 {
+        self.targets - self.commonest.len() as u64
     }
+
+    /// Returns what [`Self::change_rate`] would be if the same calls came in random order.
+    ///
+    /// Two random calls have the same target with a probability that is the sum of the targets' squared shares. The
+    /// targets that the record doesn't name are assumed to be equally common.
+    pub fn change_rate_at_random(&self) -> f64 {
+        let named_shares = self.commonest.iter().map(|target| self.share_of(target.calls)).collect_vec();
+        let named_repeat: f64 = named_shares.iter().map(|share| share * share).sum();
+
+        let unnamed_share = 1.0 - named_shares.iter().sum::<f64>();
+        let unnamed_repeat = unnamed_share.powi(2) / self.unnamed_targets().max(1) as f64;
+        1.0 - named_repeat - unnamed_repeat
+    }
+}
+
+/// Returns the number of calls for each 1,000 instructions.
+pub fn calls_per_thousand(calls: u64, instructions: u64) -> f64 {
+    calls as f64 * 1e3 / instructions as f64
 }

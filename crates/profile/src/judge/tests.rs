@@ -1,31 +1,36 @@
-use super::Verdict::*;
-use super::*;
-use crate::data::samples::{Function, Program};
+//! Made-up samples whose verdict, range and remedy are known.
+
+use itertools::Itertools;
 use vtable_core::{Ending, Run};
 use vtable_timing::testing::sound;
 
+use super::ProfileVerdict::{Failed, Incomplete, Large, Negligible, Small, TooFewSamples, Unclear};
+use super::{JudgedSamples, ProfileVerdict, Remedy};
+use crate::data::Kind;
+use crate::data::samples::{Function, Hits, Program, Sampled, Site};
+
+/// Returns a site in the function `draw`. Its line number is `waiting`, so that different sites get different lines.
 fn site(kind: Kind, [waiting, turning, body]: [u64; 3], targets: u64) -> Site {
-    let (function, line) = (Some("draw".into()), Some(format!("draw.c:{waiting}")));
-    let (program, object, hits) = ("app".into(), "app".into(), Hits { waiting, turning, body });
     Site {
-        program,
-        object,
+        program: "app".into(),
+        object: "app".into(),
         address: 0,
-        function,
-        line,
+        function: Some("draw".into()),
+        line: Some(format!("draw.c:{waiting}")),
         source: None,
         kind,
-        hits,
+        hits: Hits { waiting, turning, body },
         targets,
         in_targets: 0,
         busiest: Vec::new(),
     }
 }
 
-/// Of 10 seconds, and 10,000 samples.
-fn sampled(sites: Vec<Site>) -> Sampled {
-    let hits = sites.iter().map(|site| (site.kind, site.hits)).into_group_map();
-    let hits = hits.into_iter().map(|(kind, each)| (kind, each.into_iter().sum())).collect();
+/// Returns a profile of 10 seconds and 10,000 samples, with these sites. The function `parse` has 4,000 of them.
+fn profile_with(sites: Vec<Site>) -> Sampled {
+    let by_kind = sites.iter().map(|site| (site.kind, site.hits)).into_group_map();
+    let hits = by_kind.into_iter().map(|(kind, samples)| (kind, samples.into_iter().sum())).collect();
+    let parse = Function { name: Some("parse".into()), object: "app".into(), address: 1, samples: 4000 };
     Sampled {
         run: Run { ending: Ending::Exit(0), is_interrupted: false, user_seconds: 10.0, system_seconds: 0.0 },
         elapsed_seconds: 10.0,
@@ -34,108 +39,103 @@ fn sampled(sites: Vec<Site>) -> Sampled {
         lost: 0,
         programs: vec![Program { name: "app".into(), samples: 10_000, hits }],
         sites,
-        functions: vec![Function {
-            name: Some("parse".into()),
-            object: "app".into(),
-            address: 1,
-            samples: 4000,
-        }],
+        functions: vec![parse],
     }
 }
 
-/// The verdict, and a part of the sentences that give it.
+/// Returns a profile with this many samples, and a millisecond of user time for each.
+fn short_profile(samples: u64, sites: Vec<Site>) -> Sampled {
+    let mut profile = profile_with(sites);
+    profile.run.user_seconds = samples as f64 / 1e3;
+    profile.programs[0].samples = samples;
+    profile
+}
+
+/// Checks the profile's verdict, and that its opening sentences have `phrase`.
 #[track_caller]
-fn assert_finds(sampled: &Sampled, verdict: Verdict, phrase: &str) {
-    let run = sound(drop);
-    let judged = Judged::of(run.context(), sampled);
-    let said = format!("{} {}", judged.answer(), judged.advice());
-    assert!(judged.verdict() == verdict && said.contains(phrase), "{:?}: {said}", judged.verdict());
+fn assert_finds(profile: &Sampled, verdict: ProfileVerdict, phrase: &str) {
+    let fixture = sound(drop);
+    let judged = JudgedSamples::of(fixture.context(), profile, None);
+    let said = judged.conclusion();
+    assert_eq!(judged.verdict(), verdict, "{said}");
+    assert!(said.contains(phrase), "{said}");
     assert_eq!(said.contains("look elsewhere"), verdict == Negligible);
 }
 
 #[test]
 fn the_verdict_and_the_range_follow_the_samples() {
-    use Kind::*;
-    for (kind, hits, targets, verdict, phrase) in [
-        (
-            Dispatch,
-            [25, 25, 9000],
-            1,
-            Negligible,
-            "0 to 1.3% of that time, inlining included: look elsewhere. More of the rest goes to parse",
-        ),
-        (Dispatch, [50, 50, 0], 4, Negligible, "dynamic calls took 1.0% (0.8 to 1.2%)"),
-        (Dispatch, [50, 50, 9000], 4, Large, "could gain 0.6 to 6.1%"),
-        (
-            Dispatch,
-            [100, 100, 9000],
-            1,
-            Small,
-            "1.0 to 4.6% of that time, inlining included, which is little",
-        ),
-        (
-            Dispatch,
-            [2000, 2000, 0],
-            1,
-            Large,
-            "21 to 53% of that time, inlining included. Start at draw.c:2000, in draw",
-        ),
-        (Dispatch, [3900, 100, 0], 1, Large, "could gain 0 to 53%"),
-        (Cast, [9000, 0, 0], 0, Large, "casts 90% (89 to 91%)"),
-        (Switch, [0, 7000, 0], 0, Large, "that jump table has 100% of their time"),
-        (Unknown, [9000, 0, 0], 0, Unclear, "But 90% of it is in code that couldn't be read"),
-    ] {
-        assert_finds(&sampled(vec![site(kind, hits, targets)]), verdict, phrase);
-    }
-    let spread = (50..70).map(|waiting| site(Dispatch, [waiting, 50, 0], 1)).collect();
-    assert_finds(&sampled(spread), Large, "Many lines would have to change");
+    use Kind::{Cast, Dispatch, Switch, Unknown};
+
+    let check = |site, verdict, phrase| assert_finds(&profile_with(vec![site]), verdict, phrase);
+    check(
+        site(Dispatch, [25, 25, 9000], 1),
+        Negligible,
+        "0 to 1.3% of that time, inlining included: look elsewhere. More of the rest goes to parse",
+    );
+    check(site(Dispatch, [50, 50, 0], 4), Negligible, "dynamic calls took 1.0% (0.8 to 1.2%)");
+    check(site(Dispatch, [50, 50, 9000], 4), Large, "could gain 0.6 to 6.1%");
+    check(
+        site(Dispatch, [100, 100, 9000], 1),
+        Small,
+        "1.0 to 4.6% of that time, inlining included, which is little",
+    );
+    check(
+        site(Dispatch, [2000, 2000, 0], 1),
+        Large,
+        "21 to 53% of that time, inlining included. Start at draw.c:2000, in draw",
+    );
+    check(site(Dispatch, [3900, 100, 0], 1), Large, "could gain 0 to 53%");
+    check(site(Cast, [9000, 0, 0], 0), Large, "casts 90% (89 to 91%)");
+    check(site(Switch, [0, 7000, 0], 0), Large, "that jump table has 100% of their time");
+    check(site(Unknown, [9000, 0, 0], 0), Unclear, "But 90% of it is in code that couldn't be read");
+
+    let twenty_similar_lines = (50..70).map(|waiting| site(Dispatch, [waiting, 50, 0], 1)).collect();
+    assert_finds(&profile_with(twenty_similar_lines), Large, "Many lines would have to change");
 }
 
 #[test]
 fn a_remedy_needs_the_figures_that_it_was_tried_on() {
-    let run = sound(drop);
-    for (kind, hits, targets, remedy) in [
-        (Kind::Dispatch, [100, 100, 0], 1, Some(Remedy::InlineTheTarget)),
-        (Kind::Dispatch, [100, 100, 0], 2, None),
-        (Kind::Dispatch, [2000, 10, 0], 1, None),
-        (Kind::Switch, [0, 1000, 0], 0, Some(Remedy::ComputedGoto)),
-        (Kind::Switch, [0, 100, 0], 0, None),
-        (Kind::Cast, [9000, 0, 0], 0, None),
-    ] {
-        let sampled = sampled(vec![site(kind, hits, targets)]);
-        assert_eq!(Judged::of(run.context(), &sampled).remedy(&[&sampled.sites[0]]), remedy, "{hits:?}");
-    }
+    let fixture = sound(drop);
+    let remedy_for = |site| {
+        let profile = profile_with(vec![site]);
+        JudgedSamples::of(fixture.context(), &profile, None).remedy(&[&profile.sites[0]])
+    };
+    assert_eq!(remedy_for(site(Kind::Dispatch, [100, 100, 0], 1)), Some(Remedy::InlineTheTarget));
+    assert_eq!(remedy_for(site(Kind::Dispatch, [100, 100, 0], 2)), None, "it has two targets");
+    assert_eq!(remedy_for(site(Kind::Dispatch, [2000, 10, 0], 1)), None, "it only waits for memory");
+    assert_eq!(remedy_for(site(Kind::Switch, [0, 1000, 0], 0)), Some(Remedy::ComputedGoto));
+    assert_eq!(remedy_for(site(Kind::Switch, [0, 100, 0], 0)), None, "it takes only 1%");
+    assert_eq!(remedy_for(site(Kind::Cast, [9000, 0, 0], 0)), None);
 }
 
 #[test]
-fn only_a_whole_run_that_is_long_enough_gets_a_verdict() {
-    let after = |change: fn(&mut Sampled)| {
-        let mut sampled = sampled(Vec::new());
-        change(&mut sampled);
-        sampled
+fn only_a_run_that_succeeded_and_was_sampled_throughout_gets_a_verdict() {
+    let after = |change: fn(&mut Run)| {
+        let mut profile = profile_with(Vec::new());
+        change(&mut profile.run);
+        profile
     };
     assert_finds(&after(|_| ()), Negligible, "Of 10.0 s of CPU time");
-    assert_finds(&after(|it| it.run.ending = Ending::Exit(127)), Failed, "no verdict");
-    assert_finds(&after(|it| it.run.is_interrupted = true), Negligible, "If the part that ran is typical");
-    assert_finds(&after(|it| it.run.user_seconds = 20.0), Incomplete, "no verdict");
+    assert_finds(&after(|run| run.ending = Ending::Exit(127)), Failed, "no verdict");
+    assert_finds(&after(|run| run.is_interrupted = true), Negligible, "If the part that ran is typical");
+    assert_finds(&after(|run| run.user_seconds = 20.0), Incomplete, "no verdict");
     assert_finds(
-        &after(|it| it.run.system_seconds = 30.0),
+        &after(|run| run.system_seconds = 30.0),
         Negligible,
         "the kernel than to anything else: 75%",
     );
-    assert_finds(&after(|it| it.run.user_seconds = 12.0), Negligible, "parse than to anything else: 40%");
-    assert_finds(
-        &after(|it| (it.run.user_seconds, it.programs[0].samples) = (0.05, 50)),
-        TooFewSamples,
-        "too few",
-    );
-    // No sample in so few is no proof.
-    assert_finds(&after(|it| (it.run.user_seconds, it.programs[0].samples) = (0.5, 500)), Small, "0 to 3.8%");
-    for (own, all, verdict) in
-        [(0, 250, TooFewSamples), (5, 250, TooFewSamples), (30, 250, Large), (30, 80, TooFewSamples)]
-    {
-        let mut short = sampled(vec![site(Kind::Dispatch, [0, own, 50], 4)]);
-        (short.run.user_seconds, short.programs[0].samples) = (all as f64 / 1e3, all);
-        assert_finds(&short, verdict, &format!("in {all} samples"));
+    assert_finds(&after(|run| run.user_seconds = 12.0), Negligible, "parse than to anything else: 40%");
+}
+
+#[test]
+fn a_short_run_gets_a_verdict_only_if_its_samples_support_one() {
+    assert_finds(&short_profile(50, Vec::new()), TooFewSamples, "too few");
+    // That none of 500 samples fell at a site doesn't prove that dispatch is negligible.
+    assert_finds(&short_profile(500, Vec::new()), Small, "0 to 3.8%");
+
+    let cases = [(0, 250, TooFewSamples), (5, 250, TooFewSamples), (30, 250, Large), (30, 80, TooFewSamples)];
+    for (at_site, in_all, verdict) in cases {
+        let profile = short_profile(in_all, vec![site(Kind::Dispatch, [0, at_site, 50], 4)]);
+        assert_finds(&profile, verdict, &format!("in {in_all} samples"));
     }
 }

@@ -1,170 +1,203 @@
-//! A sampled profile: the time at each line, and where the rest goes.
+//! Lays out a sampled profile, which gives the time at each line of dispatch and says where the rest goes.
+//!
+//! The terminal and the page have the same parts: the conclusion, the most expensive lines with their targets, the
+//! rest of the time, the programs, and a race that would test a change. The page adds a plot and the method.
 
-mod rows;
+mod breakdown;
+mod json;
 mod sentences;
+
+use std::cmp::Reverse;
 
 use anyhow::Result;
 use itertools::Itertools;
 use serde_json::Value;
-
-use super::{BARS, SITES_ON_THE_PAGE, SITES_ON_THE_TERMINAL, TITLE, ending, last_section};
-use crate::judge::{Judged, KINDS, Line};
-use sentences::with_error;
 use vtable_compare::judge::{Side, Time};
 use vtable_compare::show::Findings;
 use vtable_report::plot::{BLUE, Caption, GREEN, GREY, Picture, Row, Rows, Scale, VERMILION};
-use vtable_report::{About, Document, Filled, Report, Table, conditions, paragraphs, table, wrap};
+use vtable_report::{About, Document, Filled, Report, Table, conditions, paragraphs, table, to_json, wrap};
 use vtable_stats::{percent, rough};
 
-/// A line with less of the CPU time isn't worth a reader's, unless it is the dearest.
-const LEAST_SHARE: f64 = 0.001;
-const REST: &str = "Where the rest of the time goes";
+use self::breakdown::{NamedSamples, targets_of};
+use self::json::SamplesJson;
+use self::sentences::share_in_words;
+use super::race_suggestion::RaceSuggestion;
+use super::{MAX_BARS, SITES, SITES_ON_THE_PAGE, SITES_ON_THE_TERMINAL, TITLE};
+use crate::data::Kind;
+use crate::judge::{JudgedSamples, REMOVABLE_KINDS, SourceLine};
 
-impl Judged<'_> {
-    fn shown(&self, most: usize) -> &[Line<'_>] {
-        let worthy = self
-            .lines
-            .partition_point(|line| line.hits.own() > 1 && self.share(line.hits.own()).value >= LEAST_SHARE);
-        &self.lines[..worthy.clamp(1, most).min(self.lines.len())]
-    }
+const REST_HEADING: &str = "Where the rest of the time goes";
 
-    fn worthy_rest(&self, most: usize) -> impl Iterator<Item = (String, u64)> {
-        self.rest().take(most).filter(|&(_, samples)| self.share(samples).value >= LEAST_SHARE)
-    }
-
-    /// The busiest first.
-    fn programs(&self) -> Table {
-        let mut table = Table::new(
-            ["program".into(), "share".into()]
-                .into_iter()
-                .chain(KINDS.map(|kind| format!("{}s", kind.noun()))),
-        );
-        for program in
-            self.sampled.programs.iter().sorted_by_key(|program| !program.samples).take(SITES_ON_THE_PAGE)
-        {
-            let samples = [program.samples].into_iter().chain(KINDS.map(|kind| program.of_kind(kind).own()));
-            table.row(
-                [program.name.clone()]
-                    .into_iter()
-                    .chain(samples.map(|samples| percent(self.share(samples).value))),
-            );
-        }
-        table
-    }
-
-    fn plot(&self) -> Result<Option<Picture>> {
-        let colours = KINDS.into_iter().zip([BLUE, VERMILION, GREEN]);
-        let bar =
-            |label, colour, samples| Row::new(label, colour, self.share(samples).map(|share| share * 100.0));
-        let kinds = colours
-            .clone()
-            .map(|(kind, colour)| bar(format!("{}s", kind.noun()), colour, self.sampled.of_kind(kind).own()));
-        let lines = self.shown(BARS).iter().zip(1..).filter_map(|(line, number)| {
-            let (_, colour) = colours.clone().find(|(kind, _)| *kind == line.sites[0].kind)?;
-            Some(bar(format!("{number}. {}", line.sites[0].location().label()), colour, line.hits.own()))
-        });
-        let rest = self.worthy_rest(BARS).map(|(name, samples)| bar(name, GREY, samples));
-        let groups = [
-            ("Each kind".into(), kinds.collect()),
-            ("The dearest lines".into(), lines.collect()),
-            ("The rest".into(), rest.collect()),
-        ];
-        Rows::new((Scale::Linear, "% of the CPU time"), groups)
-            .draw(Caption::new("Where the time goes", "Each share of the samples, with its 95% interval."))
-    }
-}
-
-impl Report for Judged<'_> {
+impl Report for JudgedSamples<'_> {
     fn about(&self) -> About<'_> {
         About::plain(self.context, TITLE, self.warnings())
     }
 
-    fn text(&self, _: bool) -> String {
-        let listed = |(name, samples)| format!("   {:>10}  {name}", percent(self.share(samples).value));
-        let line = |(line, number): (&Line, usize)| {
-            let source = line.sites[0].source.iter().map(|source| format!("   | {source}"));
-            let opening = [format!("{number}. {}", self.place(line))].into_iter().chain(source);
-            opening
-                .chain([wrap("   ", &self.figures(line))])
-                .chain(self.targets(line).into_iter().map(listed))
-                .join("\n")
-        };
-        let shown = self.shown(SITES_ON_THE_TERMINAL);
-        let programs = (self.sampled.programs.len() > 1).then(|| table(&self.programs()));
-        let rest = (self.sampled.samples() > 0)
-            .then(|| format!("{REST}:\n{}", self.worthy_rest(SITES_ON_THE_TERMINAL).map(listed).join("\n")));
-        let opening = [wrap("", &self.answer()), wrap("", &self.advice())].into_iter().chain(programs);
-        let all = opening
-            .chain(shown.iter().zip(1..).map(line))
-            .chain(rest)
-            .chain([paragraphs(self.notes(shown)), ending(self.context)]);
-        all.filter(|part| !part.is_empty()).join("\n\n")
+    fn text(&self, _all_claims: bool) -> String {
+        let shown = self.shown_lines(SITES_ON_THE_TERMINAL);
+        let mut blocks = vec![wrap("", &self.time_at_dispatch()), wrap("", &self.advice())];
+        if self.profile.programs.len() > 1 {
+            blocks.push(table(&self.table_of_programs()));
+        }
+        for (line, number) in shown.iter().zip(1..) {
+            blocks.push(self.line_as_text(line, number));
+        }
+        if self.profile.samples() > 0 {
+            let rest = self.shown_rest_of_time(SITES_ON_THE_TERMINAL);
+            let rows = rest.iter().map(|part| self.share_as_text(part)).join("\n");
+            blocks.push(format!("{REST_HEADING}:\n{rows}"));
+        }
+
+        let notes = self.notes(shown);
+        if !notes.is_empty() {
+            blocks.push(paragraphs(notes));
+        }
+        blocks.push(RaceSuggestion::for_terminal(self.context, self.typed_words).text());
+        blocks.join("\n\n")
     }
 
     fn json(&self) -> Value {
-        self.document()
+        to_json(&SamplesJson::new(self))
     }
 
     fn sheets(&self) -> Vec<Filled> {
-        vec![self.rows()]
+        vec![SITES.with_rows(self.listed_sites().map(|site| self.site_row(site)))]
     }
 
-    fn page(&self, out: &mut Document) -> Result<()> {
-        let shown = self.shown(SITES_ON_THE_PAGE);
-        let times = |title: &str, rows: Vec<(String, u64)>, out: &mut Document| {
-            let mut table = Table::new([title, "share", "ms"]);
-            for (name, samples) in rows {
-                table.row([name, with_error(self.share(samples)), rough(self.milliseconds(samples).value)]);
-            }
-            (!table.rows.is_empty()).then(|| out.table(&table));
-        };
-        out.paragraph(&self.answer());
-        out.answer(&self.advice());
-        conditions(self.context, out);
-        out.open_pictures([("sites", self.plot()?)]);
-        self.notes(shown).iter().for_each(|note| out.paragraph(note));
+    fn page(&self, page: &mut Document) -> Result<()> {
+        let shown = self.shown_lines(SITES_ON_THE_PAGE);
+        page.paragraph(&self.time_at_dispatch());
+        page.answer(&self.advice());
+        conditions(self.context, page);
+        page.open_pictures([("sites", self.plot()?)]);
+        for note in self.notes(shown) {
+            page.paragraph(&note);
+        }
+
         if !shown.is_empty() {
-            out.section("Lines", "The dearest lines");
+            page.section("Lines", "The dearest lines");
         }
         for (line, number) in shown.iter().zip(1..) {
-            out.heading(&format!("{number}. {}", self.place(line)));
-            line.sites[0].source.iter().for_each(|source| out.code(source));
-            out.paragraph(&self.figures(line));
-            times("target", self.targets(line), out);
+            page.heading(&format!("{number}. {}", self.place_of(line)));
+            if let Some(source) = &line.top_site().source {
+                page.code(source);
+            }
+            page.paragraph(&self.figures_of(line));
+            self.add_table_of_times("target", targets_of(line), page);
         }
-        out.section("The rest", REST);
-        times("function", self.worthy_rest(SITES_ON_THE_PAGE).collect(), out);
-        out.section("Programs", "Programs");
-        out.table(&self.programs());
-        out.section("Method", "Method and limits");
-        out.prose(include_str!("method.md").trim());
-        last_section(self.context, out);
+
+        page.section("The rest", REST_HEADING);
+        self.add_table_of_times("function", self.shown_rest_of_time(SITES_ON_THE_PAGE), page);
+        page.section("Programs", "Programs");
+        page.table(&self.table_of_programs());
+        page.section("Method", "Method and limits");
+        page.prose(include_str!("method.md").trim());
+        RaceSuggestion::from_record(self.context).add_section(page);
         Ok(())
     }
 }
 
-impl Findings for Judged<'_> {
+impl Findings for JudgedSamples<'_> {
+    /// Gives `compare` the time of each kind, each line and each other function. It pairs them by their keys.
     fn side(&self) -> Side<'_> {
-        let time = |group, name: String, key: Option<String>, samples| Time {
-            group,
-            key: key.unwrap_or(name.clone()),
-            name,
-            ms: self.milliseconds(samples),
-        };
-        let kinds = KINDS
-            .map(|kind| time("kind", format!("{}s", kind.noun()), None, self.sampled.of_kind(kind).own()));
-        // An edit moves the lines below it, and a build moves every address.
-        let lines = self.lines.iter().map(|line| {
-            let site = line.sites[0];
-            let key =
-                site.source.clone().or(site.function.clone()).map(|text| format!("{} {text}", site.kind));
-            time("site", format!("{} at {}", site.kind.noun(), site.location()), key, line.hits.own())
-        });
-        let rest = self.rest().map(|(name, samples)| time("the rest", name, None, samples));
-        Side {
-            cpu_ms: Some(self.cpu_ms),
-            times: kinds.into_iter().chain(lines).chain(rest).collect(),
-            ..Side::default()
+        let mut times = Vec::new();
+        for kind in REMOVABLE_KINDS {
+            let ms = self.milliseconds(self.profile.of_kind(kind).own());
+            times.push(Time { group: "kind", key: kind.plural_noun(), name: kind.plural_noun(), ms });
         }
+        for line in &self.lines {
+            let site = line.top_site();
+            let name = format!("{} at {}", site.kind.noun(), site.location());
+            // An edit moves the lines below it, and a build moves every address, so a line is known by its text.
+            let key = match site.source.as_ref().or(site.function.as_ref()) {
+                Some(text) => format!("{} {text}", site.kind),
+                None => name.clone(),
+            };
+            times.push(Time { group: "site", key, name, ms: self.milliseconds(line.samples.own()) });
+        }
+        for NamedSamples { name, samples } in self.rest_of_time() {
+            times.push(Time { group: "the rest", key: name.clone(), name, ms: self.milliseconds(samples) });
+        }
+        Side { cpu_ms: Some(self.cpu_ms), times, ..Side::default() }
+    }
+}
+
+impl JudgedSamples<'_> {
+    fn line_as_text(&self, line: &SourceLine, number: usize) -> String {
+        let mut rows = vec![format!("{number}. {}", self.place_of(line))];
+        if let Some(source) = &line.top_site().source {
+            rows.push(format!("   | {source}"));
+        }
+        rows.push(wrap("   ", &self.figures_of(line)));
+        for target in targets_of(line) {
+            rows.push(self.share_as_text(&target));
+        }
+        rows.join("\n")
+    }
+
+    fn share_as_text(&self, part: &NamedSamples) -> String {
+        format!("   {:>10}  {}", percent(self.share(part.samples).value), part.name)
+    }
+
+    /// Writes a table with the share and the milliseconds of each part, unless there are no parts.
+    fn add_table_of_times(&self, first_column: &str, parts: Vec<NamedSamples>, page: &mut Document) {
+        if parts.is_empty() {
+            return;
+        }
+        let mut times = Table::new([first_column, "share", "ms"]);
+        for NamedSamples { name, samples } in parts {
+            times.row([name, share_in_words(self.share(samples)), rough(self.milliseconds(samples).value)]);
+        }
+        page.table(&times);
+    }
+
+    /// Returns a row for each of the busiest programs, with its share of the time and that of each kind of site.
+    fn table_of_programs(&self) -> Table {
+        let mut header = vec!["program".to_string(), "share".to_string()];
+        header.extend(REMOVABLE_KINDS.map(Kind::plural_noun));
+        let mut programs = Table::new(header);
+
+        let busiest_first = self.profile.programs.iter().sorted_by_key(|program| Reverse(program.samples));
+        for program in busiest_first.take(SITES_ON_THE_PAGE) {
+            let mut cells = vec![program.name.clone(), percent(self.share(program.samples).value)];
+            for kind in REMOVABLE_KINDS {
+                cells.push(percent(self.share(program.of_kind(kind).own()).value));
+            }
+            programs.row(cells);
+        }
+        programs
+    }
+
+    /// Draws three groups of bars: the kinds of site, the most expensive lines, and the rest of the time.
+    fn plot(&self) -> Result<Option<Picture>> {
+        let colour_of = |kind| match kind {
+            Kind::Dispatch => BLUE,
+            Kind::Cast => VERMILION,
+            Kind::Switch => GREEN,
+            Kind::Import | Kind::Unknown => GREY,
+        };
+        let bar =
+            |label, colour, samples| Row::new(label, colour, self.share(samples).map(|share| share * 100.0));
+
+        let mut kinds = Vec::new();
+        for kind in REMOVABLE_KINDS {
+            kinds.push(bar(kind.plural_noun(), colour_of(kind), self.profile.of_kind(kind).own()));
+        }
+        let mut lines = Vec::new();
+        for (line, number) in self.shown_lines(MAX_BARS).iter().zip(1..) {
+            let site = line.top_site();
+            let label = format!("{number}. {}", site.location().plot_label());
+            lines.push(bar(label, colour_of(site.kind), line.samples.own()));
+        }
+        let mut rest = Vec::new();
+        for part in self.shown_rest_of_time(MAX_BARS) {
+            rest.push(bar(part.name, GREY, part.samples));
+        }
+
+        let groups =
+            [("Each kind".into(), kinds), ("The dearest lines".into(), lines), ("The rest".into(), rest)];
+        let caption =
+            Caption::new("Where the time goes", "Each share of the samples, with its 95% interval.");
+        Rows::new((Scale::Linear, "% of the CPU time"), groups).draw(caption)
     }
 }

@@ -1,19 +1,30 @@
-//! Where the time went, and whether dispatch matters, in words.
-
-use std::cmp::Reverse;
+//! The sentences of a sampled profile: where the time went, whether dispatch matters, and what to distrust.
+//!
+//! The terminal, the page and the JSON all use these, so that they say the same. Each sentence words a figure or a
+//! verdict that [`crate::judge`] has already decided.
 
 use itertools::Itertools;
-
-use crate::data::Kind;
-use crate::data::samples::{Function, Site};
-use crate::judge::{Gain, Judged, KINDS, Line, Remedy, Verdict};
-use crate::show::naming_notes;
 use vtable_stats::{Interval, count, counted, listed, opening, percent, rough, time};
 
-/// The part of a run that a command may wait for before that is worth a note.
-const MUCH_WAITING: f64 = 0.5;
-/// A site with this many times more samples that wait is said to.
-const MOSTLY: u64 = 10;
+use super::breakdown::targets_of;
+use crate::data::Kind;
+use crate::data::samples::Function;
+use crate::judge::{Gain, JudgedSamples, ProfileVerdict, Remedy, SourceLine};
+use crate::show::location::notes_on_missing_names;
+
+/// A command whose CPU time is less than this fraction of its elapsed time gets a note that it mostly waited.
+const MIN_BUSY_FRACTION: f64 = 0.5;
+/// A line is said to wait for memory if it has this many `waiting` samples for each `turning` one.
+const MOSTLY_WAITING_RATIO: u64 = 10;
+/// Lost samples get a warning if there is more than one for this many that were read.
+const SAMPLES_PER_TOLERATED_LOSS: u64 = 100;
+/// Unreadable code gets a note if it has this share of the CPU time.
+const MIN_UNREAD_SHARE: f64 = 0.01;
+/// A share below this is too small to be written with one decimal.
+const SMALLEST_WRITTEN_SHARE: f64 = 0.00095;
+/// The end of a range is written as 100% from this share upwards.
+const NEARLY_ALL: f64 = 0.995;
+const NANOS_PER_MS: f64 = 1e6;
 
 impl Kind {
     pub(super) fn noun(self) -> &'static str {
@@ -24,13 +35,18 @@ impl Kind {
             Self::Import | Self::Unknown => "branch",
         }
     }
+
+    pub(super) fn plural_noun(self) -> String {
+        format!("{}s", self.noun())
+    }
 }
 
 impl Remedy {
-    pub(super) fn words(self) -> &'static str {
+    pub(super) fn advice(self) -> &'static str {
         match self {
             Self::InlineTheTarget => {
-                "Only one target was seen. If its code can be inlined here, try testing for that type and calling it by name."
+                "Only one target was seen. If its code can be inlined here, try testing for that type and calling \
+                 it by name."
             }
             Self::ComputedGoto => {
                 "If this is the one switch of an interpreter's loop, try a computed goto at the end of each case."
@@ -39,182 +55,195 @@ impl Remedy {
     }
 }
 
-/// "12 to 15%".
-fn between(low: f64, high: f64) -> String {
-    let [from, to] = [low, high].map(|end| percent(if end >= 0.995 { 1.0 } else { end }));
-    match high {
-        ..0.00095 => to,
-        _ if low < 0.00095 => format!("0 to {to}"),
-        _ => format!("{} to {to}", from.trim_end_matches('%')),
+/// Writes a range of shares, such as "12 to 15%".
+fn range_in_words(low: f64, high: f64) -> String {
+    let as_percentage = |share: f64| percent(if share >= NEARLY_ALL { 1.0 } else { share });
+    if high < SMALLEST_WRITTEN_SHARE {
+        as_percentage(high)
+    } else if low < SMALLEST_WRITTEN_SHARE {
+        format!("0 to {}", as_percentage(high))
+    } else {
+        format!("{} to {}", as_percentage(low).trim_end_matches('%'), as_percentage(high))
     }
 }
 
-/// "13% (12 to 15%)".
-pub fn with_error(share: Interval) -> String {
-    match share.high {
-        ..0.00095 => percent(share.value),
-        _ => format!("{} ({})", percent(share.value), between(share.low, share.high)),
+/// Writes a share with its confidence interval, such as "13% (12 to 15%)".
+pub fn share_in_words(share: Interval) -> String {
+    if share.high < SMALLEST_WRITTEN_SHARE {
+        return percent(share.value);
     }
+    format!("{} ({})", percent(share.value), range_in_words(share.low, share.high))
 }
 
-impl Judged<'_> {
-    pub fn answer(&self) -> String {
-        let share = |kind: Kind| {
-            format!("{}s {}", kind.noun(), with_error(self.share(self.sampled.of_kind(kind).own())))
-        };
-        let (cpu, samples) = (time(self.cpu_ms * 1e6), counted(count(self.sampled.samples()), "sample"));
-        let shares = listed(KINDS.map(share)).replacen("calls", "calls took", 1);
-        match self.sampled.samples() {
-            0 => format!("The command took {cpu} of CPU time, and gave no samples."),
-            _ if self.is_incomplete => format!("Of {cpu} of CPU time, as far as {samples} show, {shares}."),
-            _ => format!("Of {cpu} of CPU time, {shares}, in {samples}."),
+impl JudgedSamples<'_> {
+    pub(crate) fn conclusion(&self) -> String {
+        format!("{} {}", self.time_at_dispatch(), self.advice())
+    }
+
+    /// Says how much of the CPU time each kind of site took.
+    pub(super) fn time_at_dispatch(&self) -> String {
+        let cpu_time = time(self.cpu_ms * NANOS_PER_MS);
+        if self.profile.samples() == 0 {
+            return format!("The command took {cpu_time} of CPU time, and gave no samples.");
+        }
+
+        let share_of = |kind| share_in_words(self.share_of_kind(kind));
+        let shares = listed([
+            format!("dynamic calls took {}", share_of(Kind::Dispatch)),
+            format!("casts {}", share_of(Kind::Cast)),
+            format!("jump tables {}", share_of(Kind::Switch)),
+        ]);
+        let samples = counted(count(self.profile.samples()), "sample");
+        if self.is_incomplete {
+            format!("Of {cpu_time} of CPU time, as far as {samples} show, {shares}.")
+        } else {
+            format!("Of {cpu_time} of CPU time, {shares}, in {samples}.")
         }
     }
 
-    /// The verdict, and where to start.
-    pub fn advice(&self) -> String {
+    /// Gives the verdict, and says where to start.
+    pub(super) fn advice(&self) -> String {
         let Gain { low, high } = self.gain().unwrap_or(Gain { low: 0.0, high: 1.0 });
-        let proviso = if self.sampled.run.is_interrupted { "if the part that ran is typical, " } else { "" };
-        let gain = format!(
-            "{proviso}removing them could gain {} of that time, inlining included",
-            between(low, high)
-        );
-        let elsewhere = self.rest().next().map(|(name, samples)| {
-            format!(
-                " More of the rest goes to {name} than to anything else: {}.",
-                percent(self.share(samples).value)
-            )
-        });
-        let unread = percent(self.share(self.sampled.of_kind(Kind::Unknown).own()).value);
-        opening(&match self.verdict() {
-            Verdict::Failed => "there is no verdict, since the command failed.".into(),
-            Verdict::Incomplete => "there is no verdict, since much of the command wasn't sampled.".into(),
-            Verdict::TooFewSamples | Verdict::Untimed => {
-                "that is too few for a verdict. Give it more work.".into()
+        let range = range_in_words(low, high);
+        let proviso = if self.profile.run.is_interrupted { "if the part that ran is typical, " } else { "" };
+        let gain =
+            opening(&format!("{proviso}removing them could gain {range} of that time, inlining included"));
+
+        match self.verdict() {
+            ProfileVerdict::Failed => "There is no verdict, since the command failed.".into(),
+            ProfileVerdict::Incomplete => {
+                "There is no verdict, since much of the command wasn't sampled.".into()
             }
-            Verdict::Negligible => format!("{gain}: look elsewhere.{}", elsewhere.unwrap_or_default()),
-            Verdict::Small => format!("{gain}, which is little.{}", elsewhere.unwrap_or_default()),
-            Verdict::Unclear => {
+            ProfileVerdict::TooFewSamples | ProfileVerdict::Untimed => {
+                "That is too few for a verdict. Give it more work.".into()
+            }
+            ProfileVerdict::Negligible => format!("{gain}: look elsewhere.{}", self.largest_other_cost()),
+            ProfileVerdict::Small => format!("{gain}, which is little.{}", self.largest_other_cost()),
+            ProfileVerdict::Unclear => {
+                let unread = percent(self.share_of_kind(Kind::Unknown).value);
                 format!("{gain}. But {unread} of it is in code that couldn't be read, which may have more.")
             }
-            Verdict::Large => format!("{gain}.{}", self.start().unwrap_or_default()),
-        })
+            ProfileVerdict::Large => format!("{gain}.{}", self.where_to_start()),
+        }
     }
 
-    fn start(&self) -> Option<String> {
-        let (line, part, leads) = self.lead()?;
-        let (place, part, noun) = (self.place(line), percent(part), line.sites[0].kind.noun());
-        Some(match leads {
-            true => format!(" Start at {place}: that {noun} has {part} of their time."),
-            false => format!(" Many lines would have to change: the dearest has only {part} of their time."),
-        })
+    /// Returns a sentence with a space before it, or nothing if there is no time outside dispatch.
+    fn largest_other_cost(&self) -> String {
+        let rest = self.rest_of_time();
+        let Some(largest) = rest.first() else { return String::new() };
+        let share = percent(self.share(largest.samples).value);
+        format!(" More of the rest goes to {} than to anything else: {share}.", largest.name)
     }
 
-    pub fn place(&self, line: &Line) -> String {
-        let site = line.sites[0];
-        let others = line.sites.iter().map(|site| &site.function).unique().count() - 1;
-        let others = (others > 0).then(|| format!(" and {}", counted(others, "more function")));
-        let program = (self.sampled.programs.len() > 1).then(|| format!(" ({})", site.program));
-        format!("{}{}", site.location(), others.into_iter().chain(program).join(""))
+    /// Returns a sentence with a space before it, or nothing if no line has a sample.
+    fn where_to_start(&self) -> String {
+        let Some(top) = self.top_line() else { return String::new() };
+        let fraction = percent(top.fraction);
+        if top.is_place_to_start {
+            let noun = top.line.top_site().kind.noun();
+            format!(" Start at {}: that {noun} has {fraction} of their time.", self.place_of(top.line))
+        } else {
+            format!(" Many lines would have to change: the dearest has only {fraction} of their time.")
+        }
     }
 
-    pub fn figures(&self, line: &Line) -> String {
-        let (own, noun) = (line.hits.own(), line.sites[0].kind.noun());
-        let took = format!(
-            "This {noun} took {}, or {} ms.",
-            with_error(self.share(own)),
-            rough(self.milliseconds(own).value)
-        );
-        let gain = self
-            .gain_at(&line.sites)
-            .map(|gain| format!("Removing it could gain {}.", between(gain.low, gain.high)));
-        let waits = (line.sites[0].kind == Kind::Dispatch && line.hits.waiting >= MOSTLY * line.hits.turning.max(1))
-            .then(|| "Nearly all of its time follows a load, so it may be waiting for the object, as a rewrite would too.".into());
-        let targets =
-            (!self.targets(line).is_empty()).then(|| "The time in its targets, less what they call:".into());
-        [took]
-            .into_iter()
-            .chain(gain)
-            .chain(waits)
-            .chain(self.remedy(&line.sites).map(|remedy| remedy.words().into()))
-            .chain(targets)
-            .join(" ")
+    /// Says where a line is: its file and number, its functions and, if there are several, its program.
+    pub(super) fn place_of(&self, line: &SourceLine) -> String {
+        let site = line.top_site();
+        let mut place = site.location().to_string();
+        let other_functions = line.sites.iter().map(|site| &site.function).unique().count() - 1;
+        if other_functions > 0 {
+            place += &format!(" and {}", counted(other_functions, "more function"));
+        }
+        if self.profile.programs.len() > 1 {
+            place += &format!(" ({})", site.program);
+        }
+        place
     }
 
-    /// Each of the busiest with its samples, and then the rest together.
-    pub fn targets(&self, line: &Line) -> Vec<(String, u64)> {
-        let all = line
-            .sites
-            .iter()
-            .flat_map(|site| &site.busiest)
-            .map(|target| (target.location().short_name(), target.samples));
-        let named = all
-            .into_grouping_map()
-            .sum()
-            .into_iter()
-            .sorted_by_key(|(name, samples)| (Reverse(*samples), name.clone()));
-        let named = named.take(4).collect_vec();
-        let all: u64 = line.sites.iter().map(|site| site.in_targets).sum();
-        let rest = all.saturating_sub(named.iter().map(|(_, samples)| samples).sum());
-        named.into_iter().chain((rest > 0).then(|| ("the others".into(), rest))).collect()
+    /// Says what a line took, what removing it could gain, and what to try.
+    pub(super) fn figures_of(&self, line: &SourceLine) -> String {
+        let kind = line.top_site().kind;
+        let share = share_in_words(self.share(line.samples.own()));
+        let ms = rough(self.milliseconds(line.samples.own()).value);
+        let mut sentences = vec![format!("This {} took {share}, or {ms} ms.", kind.noun())];
+
+        if let Some(gain) = self.gain_at(&line.sites) {
+            sentences.push(format!("Removing it could gain {}.", range_in_words(gain.low, gain.high)));
+        }
+        let mostly_waits = line.samples.waiting >= MOSTLY_WAITING_RATIO * line.samples.turning.max(1);
+        if kind == Kind::Dispatch && mostly_waits {
+            sentences.push(
+                "Nearly all of its time follows a load, so it may be waiting for the object, as a rewrite would too."
+                    .into(),
+            );
+        }
+        if let Some(remedy) = self.remedy(&line.sites) {
+            sentences.push(remedy.advice().into());
+        }
+        if !targets_of(line).is_empty() {
+            sentences.push("The time in its targets, less what they call:".into());
+        }
+        sentences.join(" ")
     }
 
-    /// What has the samples that are no site's, the most first.
-    pub fn rest(&self) -> impl Iterator<Item = (String, u64)> {
-        let named = |function: &Function| match function.address {
-            0 => (function.object.clone(), function.samples),
-            _ => (function.location().short_name(), function.samples),
-        };
-        let unread = self.sampled.sites.iter().filter(|site| site.kind == Kind::Unknown);
-        let unread = unread.map(|site| (format!("{}, unread", site.object), site.hits.own()));
-        let unseen = if self.is_incomplete { "the kernel, and what wasn't sampled" } else { "the kernel" };
-        let all =
-            self.sampled.functions.iter().map(named).chain(unread).chain([(unseen.into(), self.unseen())]);
-        all.filter(|(_, samples)| *samples > 0).sorted_by_key(|(_, samples)| Reverse(*samples))
+    pub(super) fn warnings(&self) -> Vec<String> {
+        let profile = self.profile;
+        let mut warnings = Vec::new();
+        if let Some(mishap) = profile.run.mishap() {
+            warnings.push(format!("The command {mishap}: these are its samples until then."));
+        }
+        if self.is_incomplete {
+            let sampled_time = time(profile.samples() as f64 * profile.sample_ms * NANOS_PER_MS);
+            let user_time = time(profile.run.user_seconds * 1e9);
+            warnings.push(format!(
+                "The samples cover {sampled_time} of the {user_time} that it spent outside the kernel. A thread that \
+                 runs for under a millisecond may give none. Nor does a setuid program such as sudo: put that in \
+                 front of vtable-bench."
+            ));
+        }
+        if profile.lost * SAMPLES_PER_TOLERATED_LOSS > profile.samples() {
+            let lost = counted(count(profile.lost), "sample");
+            warnings.push(format!("{lost} came faster than they could be read."));
+        }
+        warnings
     }
 
-    pub fn warnings(&self) -> Vec<String> {
-        let sampled = self.sampled;
-        let mishap = sampled
-            .run
-            .mishap()
-            .map(|mishap| format!("The command {mishap}: these are its samples until then."));
-        let incomplete = self.is_incomplete.then(|| {
-            let [seen, spent] = [sampled.samples() as f64 * sampled.sample_ms * 1e6, sampled.run.user_seconds * 1e9].map(time);
-            format!("The samples cover {seen} of the {spent} that it spent outside the kernel. A thread that runs for under a \
-                 millisecond may give none. Nor does a setuid program such as sudo: put that in front of vtable-bench.")
-        });
-        let lost = (sampled.lost * 100 > sampled.samples()).then(|| {
-            format!("{} came faster than they could be read.", counted(count(sampled.lost), "sample"))
-        });
-        mishap.into_iter().chain(incomplete).chain(lost).collect()
-    }
-
-    /// For a reader who is shown these lines.
-    pub fn notes(&self, shown: &[Line]) -> Vec<String> {
-        let traced = self.sampled.refusal.as_ref().map(|reason| {
-            format!(
+    /// Returns the notes for a reader who is shown these lines.
+    pub(super) fn notes(&self, shown: &[SourceLine]) -> Vec<String> {
+        let mut notes = Vec::new();
+        if let Some(reason) = &self.profile.refusal {
+            notes.push(format!(
                 "It was sampled by ptrace, which slows it more, since perf_event_open was refused: {reason}."
-            )
-        });
-        let elapsed_ms = self.sampled.elapsed_seconds * 1e3;
-        let waited = (self.gain().is_some() && self.cpu_ms < elapsed_ms * (1.0 - MUCH_WAITING)).then(|| {
-            format!(
-                "The run lasted {}. For most of that it waited, which is in no share.",
-                time(elapsed_ms * 1e6)
-            )
-        });
-        let unread = self
-            .sampled
-            .sites
-            .iter()
-            .filter(|site| site.kind == Kind::Unknown && self.share(site.hits.own()).value >= 0.01);
-        let unread = Some(listed(unread.map(|site| &site.object).unique())).filter(|all| !all.is_empty()).map(|objects| {
-            format!("Branches in {objects} couldn't be read. That is so of a JIT's code, of a file that has gone or changed, and of code without unwinding tables.")
-        });
-        let sites = shown.iter().map(|line| line.sites[0]);
-        let targets = sites.clone().flat_map(|site| &site.busiest).map(Function::location);
-        let naming = naming_notes(&sites.map(Site::location).collect_vec(), targets);
-        traced.into_iter().chain(waited).chain(unread).chain(naming).collect()
+            ));
+        }
+
+        let elapsed_ms = self.profile.elapsed_seconds * 1e3;
+        if self.gain().is_some() && self.cpu_ms < elapsed_ms * MIN_BUSY_FRACTION {
+            let elapsed = time(elapsed_ms * NANOS_PER_MS);
+            notes
+                .push(format!("The run lasted {elapsed}. For most of that it waited, which is in no share."));
+        }
+
+        let unread_files = self.files_with_unread_code();
+        if !unread_files.is_empty() {
+            notes.push(format!(
+                "Branches in {unread_files} couldn't be read. That is so of a JIT's code, of a file that has gone or \
+                 changed, and of code without unwinding tables."
+            ));
+        }
+
+        let sites = shown.iter().map(|line| line.top_site().location()).collect_vec();
+        let targets =
+            shown.iter().flat_map(|line| &line.top_site().busiest).map(Function::location).collect_vec();
+        notes.extend(notes_on_missing_names(&sites, &targets));
+        notes
+    }
+
+    /// Lists the files in which a noticeable share of the time is in code that couldn't be read.
+    fn files_with_unread_code(&self) -> String {
+        let unread = self.profile.sites.iter().filter(|site| site.kind == Kind::Unknown);
+        let noticeable = unread.filter(|site| self.share(site.hits.own()).value >= MIN_UNREAD_SHARE);
+        listed(noticeable.map(|site| &site.object).unique())
     }
 }

@@ -1,0 +1,155 @@
+//! Lays out a counted profile, which says how many calls ran, from where, and to what.
+//!
+//! The terminal and the page have the same parts in the same order: the conclusion, the programs, the busiest sites
+//! with their targets, and a race that would test a change. The page adds a plot, and shows more sites.
+
+mod json;
+mod sentences;
+
+use std::cmp::Reverse;
+
+use anyhow::Result;
+use itertools::Itertools;
+use serde_json::Value;
+use vtable_compare::judge::Side;
+use vtable_compare::show::Findings;
+use vtable_core::Context;
+use vtable_report::plot::{BLUE, Caption, Picture, Row, Rows, Scale, VERMILION};
+use vtable_report::{About, Document, Filled, Report, Table, conditions, paragraphs, table, to_json, wrap};
+use vtable_stats::{Interval, count, rough};
+
+use self::json::{CountsJson, site_row};
+pub use self::sentences::explain_gap;
+use self::sentences::{COUNTS_HAVE_NO_TIME, site_figures, target_shares};
+use super::race_suggestion::RaceSuggestion;
+use super::{MAX_BARS, SITES, SITES_ON_THE_PAGE, SITES_ON_THE_TERMINAL, TITLE};
+use crate::data::Kind;
+use crate::data::counts::Site;
+use crate::judge::{JudgedCounts, calls_per_thousand};
+
+impl Report for JudgedCounts<'_> {
+    fn about(&self) -> About<'_> {
+        About::plain(self.context, TITLE, self.warnings())
+    }
+
+    fn text(&self, _all_claims: bool) -> String {
+        let shown = self.top_sites(SITES_ON_THE_TERMINAL);
+        let mut blocks = vec![wrap("", &self.conclusion())];
+        if self.profile.programs.len() > 1 {
+            blocks.push(table(&self.table_of_programs()));
+        }
+        for (index, site) in shown.iter().enumerate() {
+            let mut lines = vec![self.site_heading(index, &shown), wrap("   ", &site_figures(site))];
+            for target in target_shares(site) {
+                lines.push(format!("   {:>10}  {}", target.share, target.name));
+            }
+            blocks.push(lines.join("\n"));
+        }
+        blocks.push(paragraphs(self.notes(&shown)));
+        blocks.push(RaceSuggestion::for_terminal(self.context, self.typed_words).text());
+        blocks.join("\n\n")
+    }
+
+    fn json(&self) -> Value {
+        to_json(&CountsJson::new(self))
+    }
+
+    fn sheets(&self) -> Vec<Filled> {
+        vec![SITES.with_rows(self.sites.iter().copied().map(site_row))]
+    }
+
+    fn page(&self, page: &mut Document) -> Result<()> {
+        self.add_findings(self.context, page)?;
+        self.add_race_suggestion(page);
+        Ok(())
+    }
+}
+
+impl Findings for JudgedCounts<'_> {
+    fn side(&self) -> Side<'_> {
+        Side { note: Some(COUNTS_HAVE_NO_TIME), ..Side::default() }
+    }
+}
+
+impl JudgedCounts<'_> {
+    pub fn warnings(&self) -> Vec<String> {
+        self.profile.gaps.iter().map(explain_gap).collect()
+    }
+
+    /// Writes all of the page but its last section. `origin` gives the line that says how to reproduce the profile.
+    pub fn add_findings(&self, origin: Context, page: &mut Document) -> Result<()> {
+        let shown = self.top_sites(SITES_ON_THE_PAGE);
+        page.answer(&self.conclusion());
+        conditions(origin, page);
+        page.open_pictures([("sites", self.plot(&shown)?)]);
+        for note in self.notes(&shown) {
+            page.paragraph(&note);
+        }
+
+        page.section("Programs", "Programs");
+        page.table(&self.table_of_programs());
+
+        page.section("Sites", "The busiest sites");
+        page.prose(include_str!("method.md").trim());
+        for (index, site) in shown.iter().enumerate() {
+            page.heading(&self.site_heading(index, &shown));
+            page.paragraph(&site_figures(site));
+            page.list(
+                target_shares(site).into_iter().map(|target| format!("{}: {}", target.share, target.name)),
+            );
+        }
+        Ok(())
+    }
+
+    /// Writes the last section of the page.
+    pub fn add_race_suggestion(&self, page: &mut Document) {
+        RaceSuggestion::from_record(self.context).add_section(page);
+    }
+
+    /// Returns a row for each program, starting with the one that made the most dynamic calls.
+    fn table_of_programs(&self) -> Table {
+        let header =
+            ["program", "starts", "instructions", "dynamic calls", "in 1,000", "jump tables", "PLT and GOT"];
+        let mut programs = Table::new(header);
+        let busiest_first = self
+            .profile
+            .programs
+            .iter()
+            .sorted_by_key(|program| Reverse(program.of_kind(Kind::Dispatch).calls));
+        for program in busiest_first {
+            let dynamic_calls = program.of_kind(Kind::Dispatch).calls;
+            programs.row([
+                program.name.clone(),
+                count(program.starts),
+                count(program.instructions),
+                count(dynamic_calls),
+                rough(calls_per_thousand(dynamic_calls, program.instructions)),
+                count(program.of_kind(Kind::Switch).calls),
+                count(program.of_kind(Kind::Import).calls),
+            ]);
+        }
+        programs
+    }
+
+    /// Draws a bar for each site's share of the dynamic calls, divided by whether a call changed its target.
+    fn plot(&self, shown: &[&Site]) -> Result<Option<Picture>> {
+        let all_calls = self.profile.of_kind(Kind::Dispatch).calls.max(1) as f64;
+        let as_percentage = |calls: u64| calls as f64 * 100.0 / all_calls;
+
+        let mut bars = Vec::new();
+        for (site, number) in shown.iter().zip(1..=MAX_BARS) {
+            let calls = as_percentage(site.branches.calls);
+            let changes = as_percentage(site.branches.changes);
+            bars.push(Row {
+                label: format!("{number}. {}", site.location().plot_label()),
+                total: Interval::exact(calls),
+                parts: vec![(BLUE, calls - changes), (VERMILION, changes)],
+            });
+        }
+
+        let legend = vec![(BLUE, "to the same target as the last".into()), (VERMILION, "to another".into())];
+        let axis = (Scale::Linear, "% of the dynamic calls");
+        let chart = Rows { legend, ..Rows::new(axis, [("Sites".into(), bars)]) };
+        chart.draw(Caption::new("Where the calls come from", "As callgrind counted them."))
+    }
+}

@@ -1,0 +1,171 @@
+//! The sentences of a counted profile: its conclusion, each site's figures, and why any counts are missing.
+//!
+//! The terminal, the page and the JSON all use these, so that they say the same.
+
+use itertools::Itertools;
+use vtable_stats::{count, counted, listed, percent, rough};
+
+use crate::data::Kind;
+use crate::data::counts::{Gap, Site, Target};
+use crate::judge::{JudgedCounts, calls_per_thousand};
+use crate::show::location::notes_on_missing_names;
+
+pub const COUNTS_HAVE_NO_TIME: &str =
+    "Counts can't show what the calls cost. For that, profile it without --count.";
+
+/// A target of a site, or all its remaining targets together, with the share of the calls that went there.
+pub struct TargetShare {
+    pub name: String,
+    pub share: String,
+}
+
+impl JudgedCounts<'_> {
+    pub(super) fn conclusion(&self) -> String {
+        let calls = self.profile.of_kind(Kind::Dispatch).calls;
+        let density = rough(calls_per_thousand(calls, self.profile.instructions()));
+        let calls = counted(count(calls), "dynamic call");
+
+        let mut sentences = vec![format!("{calls} ran, {density} for each 1,000 instructions.")];
+        if !self.profile.gaps.is_empty() {
+            sentences.push("Some more weren't counted.".into());
+        }
+        if let Some(mishap) = self.profile.run.mishap() {
+            sentences.push(format!("The command {mishap}: these are its counts until then."));
+        }
+        if let Some(cpu_ms) = self.cpu_ms() {
+            sentences
+                .push(format!("A second run, without callgrind, took {} ms of CPU time.", rough(cpu_ms)));
+        }
+        sentences.push(COUNTS_HAVE_NO_TIME.into());
+        sentences.join(" ")
+    }
+
+    /// Returns the numbered heading of `shown[index]`, with whatever is needed to tell it from the other sites.
+    pub(super) fn site_heading(&self, index: usize, shown: &[&Site]) -> String {
+        let site = shown[index];
+        let mut heading = format!("{}. {}", index + 1, site.location());
+
+        // One site of a shared library may be listed for several programs.
+        if self.profile.programs.len() > 1 {
+            heading += &format!(" ({})", site.program);
+        }
+        let is_on_same_line = |other: &&Site| other.line == site.line && other.address != site.address;
+        if site.line.is_some() && shown.iter().any(is_on_same_line) {
+            heading += &format!(" ({:#x})", site.address);
+        }
+        heading
+    }
+
+    /// Returns the notes for a reader who is shown these sites.
+    pub(super) fn notes(&self, shown: &[&Site]) -> Vec<String> {
+        let sites = shown.iter().map(|site| site.location()).collect_vec();
+        let targets = shown.iter().flat_map(|site| &site.commonest).map(Target::location).collect_vec();
+
+        let mut notes = vec![self.note_on_other_branches()];
+        notes.extend(notes_on_missing_names(&sites, &targets));
+        notes
+    }
+
+    fn note_on_other_branches(&self) -> String {
+        let jumps = self.profile.of_kind(Kind::Switch);
+        let mut through_tables = format!("{} through jump tables", count(jumps.calls));
+        if jumps.calls > 0 {
+            through_tables +=
+                &format!(" ({} to a new target)", percent(jumps.changes as f64 / jumps.calls as f64));
+        }
+
+        let imports = self.profile.of_kind(Kind::Import);
+        let mut kinds = vec![through_tables, format!("{} through the PLT or GOT", count(imports.calls))];
+        let unknown = self.profile.of_kind(Kind::Unknown);
+        if unknown.calls > 0 {
+            kinds.push(format!("{} of unknown kind", count(unknown.calls)));
+        }
+        format!("Other indirect branches: {}.", listed(kinds))
+    }
+}
+
+/// Says how many calls a site made, to how many targets, and how much each call did.
+pub fn site_figures(site: &Site) -> String {
+    let targets = counted(count(site.targets), "target");
+    let mut calls = format!("{} to {targets}", calls_in_words(site.branches.calls));
+    if site.targets > 1 {
+        let changes = percent(site.change_rate());
+        let at_random = percent(site.change_rate_at_random());
+        calls += &format!(", which change on {changes} of them ({at_random} in random order)");
+    }
+
+    let Some(callee) = site.callee else {
+        return format!("{calls}. The callee's instructions weren't counted, since it has no symbol.");
+    };
+    let instructions = counted(rough(callee.instructions).trim_end_matches(".0"), "instruction");
+    let recursion = if callee.is_recursive { ", without its recursion" } else { "" };
+    format!("{calls}. The callee runs {instructions} a call{recursion}.")
+}
+
+/// Returns the share of each of a site's commonest targets, and then that of all the others together.
+pub fn target_shares(site: &Site) -> Vec<TargetShare> {
+    let mut shares = Vec::new();
+    let mut other_calls = site.branches.calls;
+    for target in &site.commonest {
+        let share = percent(site.share_of(target.calls));
+        shares.push(TargetShare { name: target.location().short_name(), share });
+        other_calls = other_calls.saturating_sub(target.calls);
+    }
+    if site.unnamed_targets() > 0 {
+        let name = counted(count(site.unnamed_targets()), "other");
+        shares.push(TargetShare { name, share: percent(site.share_of(other_calls)) });
+    }
+    shares
+}
+
+/// Says what caused a gap in the counts, and what the user can do about it.
+pub fn explain_gap(gap: &Gap) -> String {
+    match *gap {
+        Gap::UnknownInstruction => {
+            "Valgrind met an instruction that it can't run, most often one of AVX-512. Build \
+            without -march=native or -Ctarget-cpu=native: x86-64-v3 is the most that it runs. Or leave out --count."
+                .into()
+        }
+        Gap::UnreadableDebugInformation => {
+            "Valgrind gave up on a program's debug information. Build with -gdwarf-4 in \
+            place of -g, or install a newer valgrind."
+                .into()
+        }
+        Gap::TooManyThreads => {
+            "A program had more than the 500 threads that valgrind allows. Give it fewer.".into()
+        }
+        Gap::ValgrindFailed => {
+            "Valgrind itself failed, or ran out of memory. Try a smaller input, a build without \
+            sanitizers, or a newer valgrind."
+                .into()
+        }
+        Gap::PrivilegedProgram => {
+            "Valgrind can't run a setuid program such as sudo. Put that in front of vtable-bench, \
+            and not in the command."
+                .into()
+        }
+        Gap::Unfinished(number) => format!(
+            "The counts of {} are missing. Callgrind writes them as a process ends, and none if it is killed by \
+             SIGKILL, is still running, or finds the disk full.",
+            processes_in_words(number)
+        ),
+        Gap::Inheriting(number) => format!(
+            "The counts of {} are left out, since they include a parent's from before a fork that callgrind \
+             didn't see. Link dynamically, or keep the symbols of a static program.",
+            processes_in_words(number)
+        ),
+        Gap::Retpolines(number) => format!(
+            "{} went through retpolines, which cost more, and which callgrind can't follow. Count a build \
+             without them, or leave out --count.",
+            calls_in_words(number)
+        ),
+    }
+}
+
+fn calls_in_words(number: u64) -> String {
+    counted(count(number), "call")
+}
+
+fn processes_in_words(number: u64) -> String {
+    if number == 1 { "1 process".into() } else { format!("{} processes", count(number)) }
+}
