@@ -1,4 +1,32 @@
-//! `race`: which of the user's own designs is faster? The studies are races too.
+//! The `race` command: which of the user's own designs is faster? The suite's studies are races too.
+//!
+//! A *rival* is one of the things being raced. The speed of a program depends on where the linker happens to put its
+//! functions, often by more than the difference that is being measured. So each rival is linked many times with its
+//! functions shuffled. Each such executable is a *link order*, and a verdict rests on many of them. The race goes on
+//! timing link orders until its answer is clear or its time is spent, with [`vtable_stats::AlphaSpending`] to keep
+//! the repeated tests honest.
+//!
+//! # The way through
+//!
+//! There are two kinds of race, and each has its own type at every stage.
+//!
+//! | Stage | Source files | Commands, builds or revisions |
+//! | --- | --- | --- |
+//! | [`collect`] builds and times the rivals | [`collect::Request`] | [`collect::commands::Request`] |
+//! | [`data`] is what the record stores | [`data::Race`] | [`data::Commands`] |
+//! | [`judge`] finds the ratios and the winner | [`judge::Judged`] | [`judge::commands::Judged`] |
+//!
+//! [`show`] then implements [`vtable_report::Report`] for the two judged types.
+//!
+//! A rival that is a **source file** defines `race_setup` and `race_run`. It is linked with a [`collect::Driver`],
+//! which takes its orders from shared memory, times passes of `race_run` inside the rival's own process, and stops
+//! itself with `SIGSTOP` between turns. Each rival is first run alone, to check its checksum and to plan its batches.
+//!
+//! A rival that is a **command** is timed from outside, as a whole process. If it has to be built, that happens in a
+//! copy of the user's project. The build's system calls are audited, which keeps it away from the user's files and
+//! reveals each run of the linker, so that the link can be repeated in other orders.
+//!
+//! docs/race.md is the user's manual, and docs/sealing.md has the rules of the audit.
 
 pub mod collect;
 pub mod data;

@@ -17,6 +17,7 @@ pub fn race(names: &[&str], steps: &[(u64, &[f64])]) -> Made<Race> {
         is_package: false,
         is_trained: false,
         is_library_code: None,
+        caveat: None,
         left_out: Vec::new(),
         links: 48,
         is_shuffled: true,

@@ -225,6 +225,7 @@ impl<'a> Builder<'a> {
             is_package: source.is_package(),
             is_trained: *is_trained,
             is_library_code: None,
+            caveat: None,
             left_out: self.left_out(),
             links: links.count(),
             is_shuffled: links.is_shuffled(),

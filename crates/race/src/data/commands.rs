@@ -1,29 +1,33 @@
-//! What a race knows of the user's commands. Nothing here holds their arguments, their folders or their output.
+//! What a race of commands, builds or revisions stores in the record.
+//!
+//! A record is made to be shared, so nothing here holds the commands' arguments, their folders or their output.
 
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
-
 use vtable_core::Reading;
 use vtable_timing::data::{MOST_RIVALS, Scenario, Session, Skipped, at_most, few_scenarios};
 
-/// The one scenario of commands that print no benchmarks.
+/// The name of the one scenario, when the commands are timed as a whole and print no benchmarks.
 pub const WHOLE_RUN: &str = "race-run";
-/// The shortest turn of an interleaved rival.
+/// The shortest time slice that a rival gets when the rivals are interleaved.
+// RENAME: SHORTEST_SLICE
 pub const SLICE: Duration = Duration::from_millis(2);
 
 #[derive(Clone, Serialize, Deserialize)]
+// RENAME: CommandRace
 pub struct Commands {
     pub session: Session,
-    /// After the builds, on all but the user's commands.
+    /// The race's overhead: the time after the builds that went to anything but the user's commands.
     pub own_seconds: f64,
-    /// In the order of each scenario's rivals.
-    #[serde(deserialize_with = "at_most::<MOST_RIVALS, _, _>")]
+    /// What is known of each rival apart from its times, in the order of each scenario's rivals.
+    #[serde(rename = "contestants", deserialize_with = "at_most::<MOST_RIVALS, _, _>")]
+    // RENAME: rivals
     pub contestants: Vec<Contestant>,
-    /// If the rivals ran in alternate slices, so that the scenario has their CPU time.
+    /// The length of a time slice, if the rivals were interleaved. The scenario then has CPU time, not elapsed time.
     pub slice_nanos: Option<u64>,
-    /// Whether each scenario is a benchmark, with the times that its harness printed.
+    /// Whether each scenario is one benchmark of a harness such as criterion, with the times that it printed.
     pub is_of_benchmarks: bool,
     #[serde(deserialize_with = "few_scenarios")]
     pub scenarios: Vec<Scenario>,
@@ -31,44 +35,52 @@ pub struct Commands {
     pub skipped: Vec<Skipped>,
 }
 
+/// What a race found out about one rival, apart from its times.
 #[derive(Clone, Serialize, Deserialize)]
+// RENAME: RivalResult
 pub struct Contestant {
-    /// `None` for the working tree, and for a command that was ready.
+    /// The commit that was built. It is `None` for the working tree, and for a command that needed no build.
     pub commit: Option<String>,
-    /// Those of its build's that it runs, or else the one that it names.
+    /// The files from the rival's build that its command runs or, without a build, the program that the command names.
     pub programs: Vec<Program>,
-    /// `None` where nothing was built.
+    /// The code that its link orders shuffled, or why none could be. It is `None` if nothing was built.
     pub shuffled: Option<Reading<Pieces>>,
     pub runs: Runs,
 }
 
-/// An executable or a shared library.
+/// An executable or a shared library that a rival runs.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
+// RENAME: RivalBinary
 pub struct Program {
     pub name: String,
-    /// Of its code and data.
+    /// The total size of the file's loaded code and data.
     pub bytes: u64,
-    /// Likewise, as its own build linked it.
+    /// A checksum of that code and data, as the rival's own build linked it.
     pub checksum: u32,
 }
 
-/// The sections of code that each link moved.
+/// The sections of code that each link order moves.
 #[derive(Clone, Copy, Serialize, Deserialize)]
+// RENAME: ShuffledSections
 pub struct Pieces {
     pub count: u64,
+    /// The total size of the sections.
     pub bytes: u64,
     pub largest_bytes: u64,
 }
 
+/// What the timed runs of one rival used and printed.
 #[derive(Clone, Default, Serialize, Deserialize)]
+// RENAME: TimedRuns
 pub struct Runs {
-    /// Of all its threads and children, in each timed run.
+    /// The CPU time of each run, over all its threads and children.
     pub cpu_nanos: Vec<u64>,
-    /// Of its largest process, likewise.
+    /// The peak resident memory of each run's largest process.
     pub peak_bytes: Vec<u64>,
-    /// If it always printed the same, the place of the first rival that printed that.
+    /// If every run printed the same, the index of the first rival that printed that. Rivals with equal values here
+    /// had equal output.
     pub output: Option<usize>,
-    /// Whether it ended with processes still running.
+    /// Whether a run ended while processes that it had started were still running.
     pub has_leftovers: bool,
 }
 
@@ -77,19 +89,18 @@ impl Commands {
         self.slice_nanos.is_some()
     }
 
-    pub fn settle(&mut self) -> Result<()> {
+    /// Checks what judging relies on, since a stored record may have been edited or damaged.
+    pub fn validate(&self) -> Result<()> {
         ensure!(
             !self.scenarios.is_empty() && !self.contestants.is_empty(),
             "it has no scenario, or no rival"
         );
         self.session.check()?;
-        self.scenarios.iter().try_for_each(|scenario| {
-            let name = &scenario.name;
-            ensure!(
-                scenario.rivals.len() == self.contestants.len(),
-                "in the scenario {name}: a rival has no command"
-            );
-            scenario.check_commands()
-        })
+        for scenario in &self.scenarios {
+            let has_every_command = scenario.rivals.len() == self.contestants.len();
+            ensure!(has_every_command, "in the scenario {}: a rival has no command", scenario.name);
+            scenario.check_commands()?;
+        }
+        Ok(())
     }
 }

@@ -1,133 +1,172 @@
-//! What a race knows of a rival that the user wrote. Nothing here holds its source, or says where that is.
+//! What a race stores in the record. This file is for a race of source files, and `commands` for a race of commands.
+//!
+//! A race of source files runs at one or more sizes. At each size it has a scenario, which holds the timings, and for
+//! each rival what is known of its build, its memory and its instructions. A record is made to be shared, so nothing
+//! here holds a rival's source or says where that is.
 
 mod commands;
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
-
-pub use commands::*;
 use vtable_core::{Language, Reading};
 use vtable_timing::data::{MOST_RIVALS, Pass, Scenario, Session, at_most, few_scenarios, sort_steps};
 
+pub use self::commands::*;
+
+/// A race of source files, folders or Cargo packages.
 #[derive(Clone, Serialize, Deserialize)]
+// RENAME: SourceRace
 pub struct Race {
     pub session: Session,
+    /// The race at each of its sizes, starting with the smallest.
     #[serde(deserialize_with = "few_scenarios")]
     pub heats: Vec<Heat>,
-    /// Whether every seed and size that was tried gave the same.
+    /// Whether the rivals returned the same checksum for every seed and size that was tried. Such a checksum can't
+    /// show that they did the same work.
     #[serde(default)]
     pub has_constant_checksum: bool,
 }
 
 /// A race at one size.
 #[derive(Clone, Serialize, Deserialize)]
+// RENAME: RaceAtSize
 pub struct Heat {
-    /// The items that each rival was told to build.
+    /// The number of items that each rival's `race_setup` was told to build.
     pub size: u64,
-    /// In the order of the scenario's rivals.
+    /// What is known of each rival apart from its times, in the order of the scenario's rivals.
     #[serde(deserialize_with = "at_most::<MOST_RIVALS, _, _>")]
     pub entries: Vec<Entry>,
     pub scenario: Scenario,
-    /// Whether each of its passes was the first on a fresh state. Otherwise they repeated on one.
+    /// Whether each timed pass was the first on a state that had just been set up. Otherwise, the passes were repeated
+    /// on one state.
     #[serde(default)]
     pub is_fresh: bool,
-    /// The same rivals, with the other kind of passes.
+    /// The same rivals timed in the other of those two ways, if both were tried.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub aside: Option<Scenario>,
 }
 
-/// One build of a rival.
+/// How a rival was built.
 #[derive(Clone, Serialize, Deserialize)]
+// RENAME: RivalBuild
 pub struct Built {
     pub language: Language,
-    /// The SHA-256 of its files, one after another.
+    /// The SHA-256 of the rival's source files, one after another.
     pub hash: String,
+    /// The compiler's command line, without the user's folders and secrets.
     pub command: String,
+    /// The compiler's name and version.
     pub compiler: String,
-    /// Whether Cargo built it, which adds the package's release profile to the command.
+    /// Whether Cargo built the rival, which adds the package's release profile to the command.
     pub is_package: bool,
-    /// Whether it was optimised with a profile of itself.
+    /// Whether the rival was built with profile-guided optimisation (PGO), trained on its own run.
     pub is_trained: bool,
-    /// Only for a rival that a release loaded as a library: whether it had to be compiled as one.
+    /// A race neither sets nor reads this field. It is here so that a stored record which has it stays whole.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub is_library_code: Option<bool>,
-    /// The names of its folder's files that are programs of their own.
+    /// A warning about the rival's figures, which whoever opens the record may attach. The report shows it as a note.
+    #[serde(skip)]
+    pub caveat: Option<&'static str>,
+    /// The files in the rival's folder that weren't compiled, because they are programs of their own.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub left_out: Vec<String>,
-    /// The most that it can have.
+    /// The most link orders that can be made of the rival.
     pub links: usize,
-    /// Whether those have its functions in shuffled order, or only move them all together.
+    /// Whether its link orders shuffle the functions. Without lld, they can only move all the functions together.
     pub is_shuffled: bool,
-    /// Its executable's code and data, less an empty rival's.
+    /// The size of the executable's code and data, less that of an empty rival.
     pub code_bytes: Reading<u64>,
-    /// Whether the code of `race_run` has a call through a pointer, run or not. `None` if its callees may have one.
+    /// Whether the code of `race_run` has an indirect call, even one that never ran. It is `None` if that function has
+    /// none, but calls others that may.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub keeps_indirect_call: Option<bool>,
 }
 
-/// A build at one size.
+/// What is known of one rival at one size, apart from its times.
 #[derive(Clone, Serialize, Deserialize)]
+// RENAME: RivalAtSize
 pub struct Entry {
     pub built: Built,
-    /// The memory that its set-up used, wherever that was.
+    /// The memory that the rival's set-up used, whether or not it came from malloc.
     pub heap_bytes: Reading<u64>,
-    /// The same, with what a pass adds.
+    /// The memory in use after the set-up and one pass.
     pub memory_bytes: u64,
-    /// Whether its first pass left its memory other than it found it.
+    /// Whether the first pass changed the rival's memory.
     #[serde(default)]
     pub changes_state: bool,
+    /// The instructions and the indirect branches of one pass.
     pub pass: Reading<Pass>,
-    /// The instructions in a pass over [`MANY_ITEMS`] or more, if they were counted.
+    /// The instructions in a pass over many items, if they were counted. Too few would mean that the compiler has
+    /// removed the work.
     pub work: Option<u64>,
 }
 
 impl Entry {
-    /// For each of the `size` items of its pass.
+    /// Returns the indirect calls for each item, in a pass over `size` items.
     pub fn indirect_calls(&self, size: u64) -> Result<f64, String> {
         Ok(self.pass.get()?.indirect_calls as f64 / size as f64)
     }
 }
 
 impl Heat {
-    /// Each with its rival's name.
+    /// Returns each rival's name, with what is known of it at this size.
+    // RENAME: named_rivals
     pub fn entries(&self) -> impl Iterator<Item = (&str, &Entry)> + Clone {
         self.scenario.rivals.iter().map(|rival| rival.name.as_str()).zip(&self.entries)
     }
 
+    /// Returns each rival's name, with its build.
     pub fn builds(&self) -> impl Iterator<Item = (&str, &Built)> + Clone {
-        self.entries().map(|(name, entry)| (name, &entry.built))
+        self.entries().map(|(name, rival)| (name, &rival.built))
+    }
+
+    fn validate(&self) -> Result<()> {
+        let name = &self.scenario.name;
+        ensure!(self.size > 0, "in the scenario {name}: its size is 0");
+
+        let scenarios = self.aside.iter().chain([&self.scenario]);
+        for scenario in scenarios.clone() {
+            ensure!(
+                scenario.rivals.len() == self.entries.len(),
+                "in the scenario {name}: a rival has no build"
+            );
+        }
+        for scenario in scenarios {
+            scenario.check()?;
+        }
+        Ok(())
     }
 }
 
-/// Puts heats from a file in order of size, and checks what judging takes for granted of them.
-pub fn settle_heats(heats: &mut Vec<Heat>) -> Result<()> {
-    sort_steps(heats, |heat| Some((heat.scenario.series().map(String::from), heat.size as f64)));
-    heats.iter().try_for_each(|Heat { size, entries, scenario, aside, .. }| {
-        ensure!(*size > 0, "in the scenario {}: its size is 0", scenario.name);
-        ensure!(
-            aside.iter().chain([scenario]).all(|each| each.rivals.len() == entries.len()),
-            "in the scenario {}: a rival has no build",
-            scenario.name
-        );
-        aside.iter().chain([scenario]).try_for_each(Scenario::check)
-    })
+/// Sorts stored races by size, and checks what judging relies on, since a record may have been edited or damaged.
+// RENAME: sort_and_validate_sizes
+pub fn settle_heats(races: &mut Vec<Heat>) -> Result<()> {
+    sort_steps(races, |race| Some((race.scenario.series().map(String::from), race.size as f64)));
+    races.iter().try_for_each(Heat::validate)
 }
 
-/// Whether `heats` have all that the `earlier` ones measured. A rival that has been edited since is the same one only
-/// if it was raced by the same command.
-pub fn are_taken_again(earlier: &[Heat], heats: &[Heat], is_same_command: bool) -> bool {
-    earlier.iter().all(|old| {
-        let alike = heats.iter().filter(|new| new.scenario.name == old.scenario.name);
-        old.builds().all(|(name, old)| {
-            let is_same =
-                |new: &Built| is_same_command || (&new.hash, &new.command) == (&old.hash, &old.command);
-            alike.clone().flat_map(Heat::builds).any(|(other, new)| other == name && is_same(new))
-        })
-    })
+/// Returns whether the `later` races measure again every rival and size that the `earlier` ones did.
+///
+/// A rival whose source or flags have changed counts as the same one only if the same command line raced it.
+// RENAME: are_measured_again
+pub fn are_taken_again(earlier: &[Heat], later: &[Heat], is_same_command: bool) -> bool {
+    let is_same_rival =
+        |old: &Built, new: &Built| is_same_command || (old.hash == new.hash && old.command == new.command);
+    for old_race in earlier {
+        let at_same_size = later.iter().filter(|race| race.scenario.name == old_race.scenario.name);
+        for (old_name, old_build) in old_race.builds() {
+            let mut new_builds = at_same_size.clone().flat_map(Heat::builds);
+            if !new_builds.any(|(name, build)| name == old_name && is_same_rival(old_build, build)) {
+                return false;
+            }
+        }
+    }
+    true
 }
 
 impl Race {
-    pub fn settle(&mut self) -> Result<()> {
-        self.session.check().and_then(|()| settle_heats(&mut self.heats))
+    pub fn sort_and_validate(&mut self) -> Result<()> {
+        self.session.check()?;
+        settle_heats(&mut self.heats)
     }
 }

@@ -1,19 +1,7 @@
-//! What every kind of race puts in its tables and its JSON.
-
-use serde_json::{Value, json};
+//! What every kind of race puts in its tables.
 
 use vtable_timing::data::Metric;
-use vtable_timing::judge::{Contender, Ranking, Source, Summary, Timings};
-
-pub fn with_winners(timings: &Timings, conclusion: String, notes: Vec<String>) -> Value {
-    let winner = |step: &Summary| {
-        let winner = Ranking::of(step, |_| true).and_then(|ranking| ranking.winner());
-        json!({ "scenario": step.scenario.name, "winner": winner })
-    };
-    let mut document = timings.json(vec![conclusion], notes, Vec::new());
-    document["winners"] = timings.summaries.iter().map(winner).collect();
-    document
-}
+use vtable_timing::judge::{Contender, Source, Summary};
 
 /// Under "÷ baseline" and "verdict".
 pub fn against_baseline(step: &Summary, name: &str) -> [String; 2] {

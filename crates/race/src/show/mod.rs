@@ -2,6 +2,7 @@
 
 mod cells;
 mod commands;
+mod json;
 mod plot;
 mod sentences;
 
@@ -10,7 +11,8 @@ use itertools::Itertools;
 use serde_json::Value;
 
 use super::judge::{Judged, Raced, builds};
-use cells::{against_baseline, cell, with_winners};
+use cells::{against_baseline, cell};
+use json::RaceJson;
 pub use plot::{PLOT_KEY, group};
 pub use sentences::{against_limit, caveats, idle_warnings};
 use sentences::{conclusion, race_notes};
@@ -66,7 +68,7 @@ impl Report for Judged<'_> {
     }
 
     fn json(&self) -> Value {
-        with_winners(&self.timings, conclusion(self), race_notes(&self.steps()))
+        vtable_report::to_json(&RaceJson::new(&self.timings, conclusion(self), race_notes(&self.steps())))
     }
 
     fn sheets(&self) -> Vec<Filled> {

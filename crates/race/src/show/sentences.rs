@@ -10,9 +10,6 @@ use vtable_timing::judge::{Comparison, Finish, Ranking, Summary, Timings, margin
 use vtable_timing::show::{omissions, takes};
 
 const MOST_NAMED: usize = 3;
-const LOADED_AS_LIBRARIES: &str = "The version that took this run loaded all rivals as libraries into one process, and \
-    repeated their passes on one state, which can name the wrong winner. Its memory is only malloc's, and its size only \
-    the rival's own functions. Take the run again before you cite it.";
 
 pub fn race_notes(steps: &[Raced]) -> Vec<String> {
     let (names, most): (Vec<_>, Vec<_>) = without_dispatch(steps).into_iter().unzip();
@@ -52,7 +49,7 @@ pub fn caveats(steps: &[Raced]) -> Vec<String> {
     let padded = builds(steps).filter(|(_, built)| !built.is_shuffled).map(|(_, built)| built.links).min();
     let of_builds = [
         named(&is_unoptimised, &|names| format!("The command for {names} doesn't turn the optimiser on.")),
-        builds(steps).any(|(_, built)| built.is_library_code.is_some()).then(|| LOADED_AS_LIBRARIES.into()),
+        builds(steps).find_map(|(_, built)| built.caveat).map(String::from),
         named(&|built| !built.is_shuffled, &|names| {
             format!(
                 "Rust's linker, lld, couldn't be used for {names}. So there are only {}, which move all the \

@@ -1,34 +1,62 @@
-//! Reads the figures that Google Benchmark, criterion and libtest print.
+//! Reads the times that a benchmark harness prints: Google Benchmark, criterion or libtest.
+//!
+//! A harness runs each benchmark for a set time, so the elapsed time of its process says nothing of the code's speed.
+//! The race has to use the times that the harness reports. It can't choose the harness's output format, because the
+//! user wrote the command, so there is a regular expression for each format that these harnesses have.
 
 use std::sync::LazyLock;
 
 use indexmap::IndexMap;
-use itertools::Itertools;
 use regex_lite::Regex;
 
 use crate::collect::names::number;
 
-/// Each with a word that all its matches have, which is much quicker to look for.
-const FORMS: [(&str, &str); 6] = [
-    // Criterion puts a long name on a line of its own.
-    ("time:   [", r"(?m)^(?<name>\S.*?)(?: +|\n +)time: +\[\S+ \S+ (?<time>[\d.]+) (?<unit>\S?s) "),
-    ("/iter", r"(?m)^test (?<name>.+?) +\.\.\. bench: +(?<time>[\d,.]+) (?<unit>ns)/iter"),
-    (r#""bench""#, r#""type": "bench", "name": "(?<name>.+?)", "median": (?<time>[\d.]+)"#),
-    ("Iterations", r"(?m)^(?<name>\S.*?) +(?<time>[\d.e+]+) (?<unit>[num]?s) +[\d.e+]+ [num]?s +\d+"),
-    (
-        r#""real_time""#,
-        r#""name": "(?<name>.+)",\s+(?:".*\s+)*?"real_time": (?<time>[\d.e+-]+),\s+.*\s+"time_unit": "(?<unit>[num]?s)""#,
-    ),
-    (",real_time,", r#"(?m)^"(?<name>.+?)",\d+,(?<time>[\d.e+-]+),[\d.e+-]+,(?<unit>[num]?s),"#),
+/// One way in which a harness prints a benchmark's result.
+struct OutputFormat {
+    /// Text that all output in this format has. Searching for it first is much quicker than running the pattern.
+    marker: &'static str,
+    /// A pattern with the groups `name`, `time` and, unless the time is in nanoseconds, `unit`.
+    pattern: &'static str,
+}
+
+const FORMATS: [OutputFormat; 6] = [
+    // Criterion's text, in which a long name has a line of its own.
+    OutputFormat {
+        marker: "time:   [",
+        pattern: r"(?m)^(?<name>\S.*?)(?: +|\n +)time: +\[\S+ \S+ (?<time>[\d.]+) (?<unit>\S?s) ",
+    },
+    // libtest's text.
+    OutputFormat {
+        marker: "/iter",
+        pattern: r"(?m)^test (?<name>.+?) +\.\.\. bench: +(?<time>[\d,.]+) (?<unit>ns)/iter",
+    },
+    // libtest's JSON.
+    OutputFormat {
+        marker: r#""bench""#,
+        pattern: r#""type": "bench", "name": "(?<name>.+?)", "median": (?<time>[\d.]+)"#,
+    },
+    // Google Benchmark's table.
+    OutputFormat {
+        marker: "Iterations",
+        pattern: r"(?m)^(?<name>\S.*?) +(?<time>[\d.e+]+) (?<unit>[num]?s) +[\d.e+]+ [num]?s +\d+",
+    },
+    // Google Benchmark's JSON.
+    OutputFormat {
+        marker: r#""real_time""#,
+        pattern: r#""name": "(?<name>.+)",\s+(?:".*\s+)*?"real_time": (?<time>[\d.e+-]+),\s+.*\s+"time_unit": "(?<unit>[num]?s)""#,
+    },
+    // Google Benchmark's CSV.
+    OutputFormat {
+        marker: ",real_time,",
+        pattern: r#"(?m)^"(?<name>.+?)",\d+,(?<time>[\d.e+-]+),[\d.e+-]+,(?<unit>[num]?s),"#,
+    },
 ];
+/// The compiled pattern of each of [`FORMATS`].
 static PATTERNS: LazyLock<[Regex; 6]> =
-    LazyLock::new(|| FORMS.map(|(_, pattern)| Regex::new(pattern).expect("it is valid")));
-const UNITS: [(&str, f64); 6] =
-    [("ps", 1e-3), ("ns", 1.0), ("µs", 1e3), ("us", 1e3), ("ms", 1e6), ("s", 1e9)];
-/// What Google Benchmark adds to a name for each summary of its repetitions.
-const AGGREGATES: [&str; 4] = ["_median", "_mean", "_stddev", "_cv"];
-/// Other harnesses that run for a set time, by something that they print.
-const OTHERS: [(&str, &str); 5] = [
+    LazyLock::new(|| FORMATS.map(|format| Regex::new(format.pattern).expect("it is valid")));
+
+/// Other harnesses that run for a set time and whose times we can't read, each with a text that it prints.
+const UNREADABLE_HARNESSES: [(&str, &str); 5] = [
     ("divan", "│ slowest"),
     ("nanobench", "op/s |    err% |"),
     ("Catch2", "samples       iterations    est"),
@@ -36,53 +64,90 @@ const OTHERS: [(&str, &str); 5] = [
     ("cargo-criterion", r#""reason":"benchmark-complete""#),
 ];
 
-/// The time of one iteration.
+/// The time of one iteration of a benchmark, as its harness printed it.
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub struct Reported {
     pub nanos: f64,
-    /// What its last digit is worth.
+    /// The nanoseconds that the last printed digit is worth, which bounds the error of rounding.
     pub step: f64,
 }
 
+/// Returns the time of each benchmark in a command's output, by its name.
 pub fn benchmarks(printed: &str) -> IndexMap<String, Reported> {
     let printed = console::strip_ansi_codes(printed).replace('\r', "");
-    let forms = FORMS.iter().enumerate().filter(|(_, (word, _))| printed.contains(word));
-    let found = forms.flat_map(|(form, _)| PATTERNS[form].captures_iter(&printed)).filter_map(|found| {
-        let unit = found.name("unit").map_or("ns", |unit| unit.as_str());
-        Some((found["name"].to_owned(), reported(&found["time"], unit)?))
-    });
-    let mut found = found.collect_vec();
-    let repeated = found.iter().filter_map(|(name, _)| name.strip_suffix(AGGREGATES[0]).map(String::from));
-    let has_spread = |name: &String| found.iter().any(|(other, _)| *other == format!("{name}_stddev"));
-    for name in repeated.filter(has_spread).collect_vec() {
-        found.retain_mut(|(each, _)| match each.strip_prefix(&name) {
-            Some("_median") => (each.clone_from(&name), true).1,
-            Some(ending) => !ending.is_empty() && !AGGREGATES.contains(&ending),
-            None => true,
-        });
+
+    let mut results = Vec::new();
+    for (index, format) in FORMATS.iter().enumerate() {
+        if !printed.contains(format.marker) {
+            continue;
+        }
+        for captures in PATTERNS[index].captures_iter(&printed) {
+            let unit = captures.name("unit").map_or("ns", |unit| unit.as_str());
+            if let Some(time) = parse_time(&captures["time"], unit) {
+                results.push((captures["name"].to_owned(), time));
+            }
+        }
     }
-    // Two of a package's programs may each have a benchmark of one name.
-    number(found.iter_mut().map(|(name, _)| name));
-    found.into_iter().collect()
+
+    for name in repeated_benchmarks(&results) {
+        keep_only_median(&name, &mut results);
+    }
+    // Two programs of one package may each have a benchmark with the same name.
+    number(results.iter_mut().map(|(name, _)| name));
+    results.into_iter().collect()
 }
 
-fn reported(time: &str, unit: &str) -> Option<Reported> {
-    let (time, (_, unit)) = (time.replace(',', ""), UNITS.iter().find(|(name, _)| *name == unit)?);
-    let (digits, power) = time.split_once('e').unwrap_or((&time, "0"));
-    let decimals = digits.split_once('.').map_or(0, |(_, decimals)| decimals.len() as i32);
-    let step = 10f64.powi(power.parse::<i32>().ok()?.saturating_sub(decimals));
-    Some(Reported { nanos: time.parse::<f64>().ok()? * unit, step: step * unit })
+/// Returns the benchmarks that Google Benchmark repeated. After the repetitions of `NAME`, it prints `NAME_mean`,
+/// `NAME_median`, `NAME_stddev` and `NAME_cv`. A `_median` alone could be the end of a benchmark's own name.
+fn repeated_benchmarks(results: &[(String, Reported)]) -> Vec<String> {
+    let is_printed = |wanted: String| results.iter().any(|(name, _)| *name == wanted);
+    let with_median = results.iter().filter_map(|(name, _)| name.strip_suffix("_median"));
+    with_median.filter(|name| is_printed(format!("{name}_stddev"))).map(String::from).collect()
 }
 
-/// The harness that printed this, if it is one whose figures can't be read.
+/// Replaces the repetitions of one benchmark, and their summaries, with the median under the benchmark's own name.
+fn keep_only_median(benchmark: &str, results: &mut Vec<(String, Reported)>) {
+    let is_redundant =
+        |name: &str| matches!(name.strip_prefix(benchmark), Some("" | "_mean" | "_stddev" | "_cv"));
+    results.retain(|(name, _)| !is_redundant(name));
+    for (name, _) in results {
+        if name.strip_prefix(benchmark) == Some("_median") {
+            *name = benchmark.into();
+        }
+    }
+}
+
+/// Parses a number such as `1,234.5` or `1.25e+01`, in the given unit.
+fn parse_time(number: &str, unit: &str) -> Option<Reported> {
+    let nanos_per_unit = match unit {
+        "ps" => 1e-3,
+        "ns" => 1.0,
+        "µs" | "us" => 1e3,
+        "ms" => 1e6,
+        "s" => 1e9,
+        _ => return None,
+    };
+    let number = number.replace(',', "");
+    let value: f64 = number.parse().ok()?;
+
+    let (mantissa, exponent) = number.split_once('e').unwrap_or((&number, "0"));
+    let exponent: i32 = exponent.parse().ok()?;
+    let decimals = mantissa.split_once('.').map_or(0, |(_, decimals)| decimals.len() as i32);
+    let last_digit = 10f64.powi(exponent.saturating_sub(decimals));
+    Some(Reported { nanos: value * nanos_per_unit, step: last_digit * nanos_per_unit })
+}
+
+/// Returns the name of the harness that printed this, if it is one whose times we can't read.
 pub fn other(printed: &str) -> Option<&'static str> {
-    OTHERS.iter().find(|(_, words)| printed.contains(words)).map(|(name, _)| *name)
+    UNREADABLE_HARNESSES.iter().find(|(_, marker)| printed.contains(marker)).map(|(name, _)| *name)
 }
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use itertools::Itertools;
     use vtable_stats::plain;
+
+    use super::*;
 
     fn read(printed: &str) -> String {
         benchmarks(printed).iter().map(|(name, each)| format!("{name}={}", plain(each.nanos))).join("; ")

@@ -51,24 +51,30 @@ pub struct Request<'a> {
     pub seed: u64,
 }
 
-/// Each revision with each build and each run. The first have these `names`.
+/// Returns a rival for every combination of a revision, a build command and a run command.
+///
+/// The first rivals get the `names` that the user gave. The others are named after their revision or their program.
 pub fn rivals(revisions: &[String], builds: &[String], runs: &[String], names: &[String]) -> Vec<Wanted> {
-    let some = |given: &[String]| given.iter().cloned().map(Some).pad_using(1, |_| None).collect_vec();
-    let all = iproduct!(some(revisions), some(builds), runs).enumerate();
-    let wanted = all.map(|(place, (revision, build, run))| {
-        let own = match (&revision, &build) {
-            (Some(revision), _) if runs.len() == 1 => match revision == WORKING_TREE {
-                true => "working tree".into(),
-                false => revision.clone(),
-            },
-            _ => public_program(run),
+    let each_or_none =
+        |given: &[String]| given.iter().cloned().map(Some).pad_using(1, |_| None).collect_vec();
+
+    let mut specs: Vec<Wanted> = Vec::new();
+    for (mut revision, build, run) in iproduct!(each_or_none(revisions), each_or_none(builds), runs) {
+        let name = match (names.get(specs.len()), &revision) {
+            (Some(name), _) => name.clone(),
+            (None, Some(revision)) if runs.len() == 1 && revision == WORKING_TREE => "working tree".into(),
+            (None, Some(revision)) if runs.len() == 1 => revision.clone(),
+            (None, _) => public_program(run),
         };
-        let revision = revision.or(build.as_ref().map(|_| WORKING_TREE.into()));
-        Wanted { name: names.get(place).cloned().unwrap_or(own), revision, build, run: run.clone() }
-    });
-    let mut wanted = wanted.collect_vec();
-    number(wanted.iter_mut().map(|each| &mut each.name));
-    wanted
+        // A build without a revision is a build of the working tree.
+        if revision.is_none() && build.is_some() {
+            revision = Some(WORKING_TREE.into());
+        }
+        let is_name_numbered = specs.iter().any(|earlier| earlier.name == name);
+        specs.push(Wanted { name, is_name_numbered, revision, build, run: run.clone() });
+    }
+    number(specs.iter_mut().map(|spec| &mut spec.name));
+    specs
 }
 
 impl Request<'_> {

@@ -14,6 +14,8 @@ const STARTING_FOLDER: &str = "VTABLE_BENCH_DIR";
 /// What the user asked for.
 pub struct Wanted {
     pub name: String,
+    /// Whether an earlier rival had the same name, so that this one's has had a number added.
+    pub is_name_numbered: bool,
     /// `None` for a command that is ready, and runs where the user is.
     pub revision: Option<String>,
     pub build: Option<String>,

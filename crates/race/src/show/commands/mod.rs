@@ -8,7 +8,8 @@ use anyhow::Result;
 use itertools::Itertools;
 use serde_json::Value;
 
-use super::cells::{against_baseline, cell, with_winners};
+use super::cells::{against_baseline, cell};
+use super::json::RaceJson;
 use crate::judge::commands::Judged;
 use sentences::{conclusion, notes, unit};
 use vtable_compare::judge::Side;
@@ -51,7 +52,7 @@ impl Report for Judged<'_> {
     }
 
     fn json(&self) -> Value {
-        with_winners(&self.timings, conclusion(self), notes(self))
+        vtable_report::to_json(&RaceJson::new(&self.timings, conclusion(self), notes(self)))
     }
 
     fn sheets(&self) -> Vec<Filled> {

@@ -37,7 +37,7 @@ fn commands(ratios: &[(&str, f64)]) -> Commands {
 }
 
 fn said(commands: &Commands, key: &str) -> Value {
-    commands.clone().settle().unwrap();
+    commands.clone().validate().unwrap();
     Judged::of(race(&["a"], &[(1, &[1.0])]).context(), commands).json()[key].take()
 }
 
