@@ -12,6 +12,7 @@ use crate::suite::judge::Evidence;
 use crate::suite::show::{MainJob, Measured, Studying};
 use vtable_compare::show::Findings;
 use vtable_core::Machine;
+use vtable_profile::judge::JudgedSamples;
 use vtable_profile::show::SITES;
 use vtable_report::{File, Folder, Known, MARKDOWN, PAGE, RECORD, Report, Sheet, Turn};
 use vtable_timing::show::TIMED_SHEETS;
@@ -19,7 +20,17 @@ use vtable_weigh::show::TYPES;
 
 static KNOWN: Known = Known { sheets: &[TIMED_SHEETS, &[SITES, TYPES]], is_record: Record::is_stored_in };
 
+/// Judges a record.
 pub fn findings(record: &Record) -> Box<dyn Findings + '_> {
+    findings_with_typed_words(record, None)
+}
+
+/// Judges a record. `typed_words` is a profiled command with its arguments, which the record doesn't keep, since they
+/// may hold secrets. Only the text for the terminal shows them.
+pub fn findings_with_typed_words<'a>(
+    record: &'a Record,
+    typed_words: Option<&'a [String]>,
+) -> Box<dyn Findings + 'a> {
     let context = record.context();
     match &record.data {
         Data::Run(data) => Box::new(MainJob::of(context, data)),
@@ -27,8 +38,8 @@ pub fn findings(record: &Record) -> Box<dyn Findings + '_> {
         Data::Study(data) => Box::new(Studying::of(context, data)),
         Data::Race(data) => Box::new(vtable_race::judge::Judged::of(context, data)),
         Data::Commands(data) => Box::new(vtable_race::judge::commands::Judged::of(context, data)),
-        Data::Profile(data) => Box::new(vtable_profile::judge::counts::Judged::of(context, data)),
-        Data::Samples(data) => Box::new(vtable_profile::judge::Judged::of(context, data)),
+        Data::Profile(data) => data.findings(context, typed_words),
+        Data::Samples(data) => Box::new(JudgedSamples::of(context, data, typed_words)),
         Data::Weigh(data) => Box::new(vtable_weigh::judge::Judged::of(context, data)),
     }
 }

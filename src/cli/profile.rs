@@ -1,67 +1,81 @@
-//! `profile`: whether dispatch matters in the user's own program, and where.
+//! The `profile` command, which finds whether dispatch matters in the user's own program, and where.
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Error, Result, anyhow, ensure};
 use itertools::Itertools;
-
-use super::arguments::{self, Form};
-use super::output::{Output, findings, new_record};
-use super::print;
-use crate::record::Data;
 use vtable_core::Run;
 use vtable_profile::collect::{Valgrind, sample};
-use vtable_profile::data::counts::{Counted, Gap, Profile};
-use vtable_profile::show::{SITES, gap, race, race_of};
-use vtable_report::harmless;
+use vtable_profile::data::counts::{Gap, Profile};
+use vtable_profile::show::{SITES, explain_gap};
 use vtable_system::Request;
 use vtable_system::supervisor::presence;
 
+use super::arguments::{self, Form};
+use super::output::{Output, findings_with_typed_words, new_record};
+use super::print;
+use crate::record::Data;
+use crate::record::migrations::StoredCounts;
+
+/// A profile makes no random choice, but every record has a seed.
+const SEED: u64 = 1;
+
 pub fn profile(arguments: arguments::Profile, typed: String) -> Result<String> {
     ensure!(cfg!(target_os = "linux"), "a profile needs Linux");
-    // Whether the samples will need ptrace isn't known until it is too late to fork.
+    // Sampling may turn out to need ptrace, and by then it is too late to fork the process that does the tracing.
     if !arguments.count {
         presence::start()?;
     }
+
+    // Everything that can be refused is checked before the user's command starts.
     let words = arguments.command.iter().map(|word| word.to_string_lossy().into_owned()).collect_vec();
     let request = Request::new(arguments.command, arguments.json)?;
-    let valgrind = arguments.count.then(Valgrind::prepare).transpose()?;
+    let valgrind = if arguments.count { Some(Valgrind::prepare()?) } else { None };
     let output = Output::new(arguments.out.as_deref(), &[SITES], Form::json_if(arguments.json))?;
     let machine = vtable_system::unpinned_machine();
-    let (failure, data) = match valgrind {
-        None => sample(&request).map(|sampled| (failure(sampled.run, &[]), Data::Samples(sampled)))?,
-        Some(valgrind) => {
-            let counts = valgrind.count(&request)?;
-            ensure!(!counts.programs.is_empty(), why_nothing(&counts));
-            (
-                failure(counts.run, &counts.gaps),
-                Data::Profile(Counted { counts, session: None, prices: Vec::new() }),
-            )
-        }
+
+    let failure;
+    let data = if let Some(valgrind) = valgrind {
+        let counts = valgrind.count(&request)?;
+        ensure!(!counts.programs.is_empty(), why_nothing_was_counted(&counts));
+        failure = failure_of(counts.run, &counts.gaps);
+        Data::Profile(StoredCounts::new(counts))
+    } else {
+        let samples = sample(&request)?;
+        failure = failure_of(samples.run, &[]);
+        Data::Samples(samples)
     };
-    let record = new_record(typed, machine, 1, data)?;
-    let mut text = output.publish(&record, &*findings(&record))?;
-    // The arguments may hold secrets, so only the terminal gets them.
-    if let Some(rest) = text.strip_suffix(&race(record.context())) {
-        text = format!("{rest}{}", harmless(&race_of(&words)));
+
+    let record = new_record(typed, machine, SEED, data)?;
+    let text = output.publish(&record, &*findings_with_typed_words(&record, Some(&words)))?;
+    // A command that failed still gets its report, and then the error.
+    if let Some(error) = failure {
+        print(text)?;
+        return Err(error);
     }
-    match failure {
-        None => Ok(text),
-        Some(error) => print(text).and(Err(error)),
-    }
+    Ok(text)
 }
 
-fn failure(run: Run, gaps: &[Gap]) -> Option<anyhow::Error> {
-    let is_valgrinds =
-        |gap: &&Gap| !matches!(gap, Gap::Unfinished(_) | Gap::Inheriting(_) | Gap::Retpolines(_));
-    let causes = gaps.iter().filter(is_valgrinds).map(|each| format!(". {}", gap(each))).join("");
-    run.mishap().filter(|_| run.has_failed()).map(|mishap| anyhow!("the command {mishap}{causes}"))
+/// Returns the error for a command that failed, with any trouble of valgrind's that may have caused that.
+fn failure_of(run: Run, gaps: &[Gap]) -> Option<Error> {
+    if !run.has_failed() {
+        return None;
+    }
+
+    let mut message = format!("the command {}", run.mishap()?);
+    for gap in gaps {
+        let only_loses_counts = matches!(gap, Gap::Unfinished(_) | Gap::Inheriting(_) | Gap::Retpolines(_));
+        if !only_loses_counts {
+            message += &format!(". {}", explain_gap(gap));
+        }
+    }
+    Some(anyhow!(message))
 }
 
-fn why_nothing(profile: &Profile) -> String {
-    let mishap = profile.run.mishap().unwrap_or_else(|| "ended".into());
+fn why_nothing_was_counted(profile: &Profile) -> String {
+    let ending = profile.run.mishap().unwrap_or_else(|| "ended".into());
     let reason = match profile.gaps.first() {
-        Some(first) => gap(first),
+        Some(gap) => explain_gap(gap),
         None if profile.run.is_interrupted => "Give it longer.".into(),
         None => "Valgrind couldn't start it, and says why above: check that it runs by itself.".into(),
     };
-    format!("the command {mishap}, and callgrind counted nothing. {reason}")
+    format!("the command {ending}, and callgrind counted nothing. {reason}")
 }

@@ -67,12 +67,12 @@ fn race_commands(asked: &arguments::Commands, flags: &RaceFlags, typed: String) 
         names.len() <= rivals.len(),
         Misuse(format!("--name is given {} times, for {}", names.len(), counted(rivals.len(), "rival")))
     );
-    // The report can't say which is which, since it holds no arguments.
-    for rival in
-        rivals.iter().filter(|_| names.is_empty() && rivals.iter().any(|each| each.name.ends_with(" (2)")))
-    {
-        let line = rival.build.as_ref().filter(|_| builds.len() > 1).unwrap_or(&rival.run);
-        vtable_system::tell(&harmless(&format!("{}: {line}", rival.name)));
+    // The report holds no arguments, so it can't say which of two rivals with the same name is which.
+    if names.is_empty() && rivals.iter().any(|rival| rival.is_name_numbered) {
+        for rival in &rivals {
+            let differing_command = rival.build.as_ref().filter(|_| builds.len() > 1).unwrap_or(&rival.run);
+            vtable_system::tell(&harmless(&format!("{}: {differing_command}", rival.name)));
+        }
     }
     let (prepare, timeout) = (prepare.as_deref(), flags.timeout);
     let race = commands::Request { rivals, prepare, is_interleaved: *interleave, timeout, seed: flags.seed };

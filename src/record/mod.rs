@@ -1,30 +1,44 @@
-//! The record of a run, which is stored as results.json: an envelope round one feature's data.
+//! The record of a run, which is stored as `results.json`.
+//!
+//! The record is the only thing that joins measuring to judging. A command measures, puts its raw figures in a
+//! [`Record`], and then judges and shows that record exactly as `vtable-bench report` would later. So a stored run can
+//! be drawn again on any machine, and is judged by the rules of the version that opens it.
+//!
+//! A [`Record`] is an envelope, with the machine, the build and the command, around one command's [`Data`].
+//!
+//! - `stored` reads a record from a file, which may be damaged or come from a stranger.
+//! - `sanitise` removes from it what could harm a terminal or overflow a sum.
+//! - [`migrations`] alone knows the formats and the faults of earlier releases.
 
-mod migrations;
+pub mod migrations;
+mod sanitise;
 mod stored;
-mod tame;
 
 use std::fmt;
+use std::mem::discriminant;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-
-use crate::suite::data::{Catalogue, Custom, StudyRun};
 use vtable_core::{Build, Context, Machine, SUITE};
-use vtable_profile::data::counts::Counted;
 use vtable_profile::data::samples::Sampled;
 use vtable_race::data::{Commands, Race, are_taken_again};
 use vtable_weigh::data::Weighed;
 
-/// A stored record must open in every later release. A change that old ones don't fit needs a new
-/// number here, and a migration.
+use self::migrations::StoredCounts;
+use crate::suite::data::{Catalogue, Custom, StudyRun};
+
+/// The number of the format that this version writes.
+///
+/// A stored record must open in every later release. A change that stored records don't fit needs a new number here,
+/// and a migration.
 pub const FORMAT: u32 = 5;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Record {
+    /// The name of this program, which tells a record from any other JSON file.
     suite: String,
     format: u32,
-    /// For a shell, to take the run again.
+    /// The command line that takes the run again, quoted for a shell.
     pub command: Option<String>,
     pub machine: Machine,
     pub build: Build,
@@ -32,18 +46,22 @@ pub struct Record {
     pub data: Data,
 }
 
-/// Each is named for its command.
+/// What one command measured. A variant's name is its key in the JSON.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+// RENAME: RecordData
 pub enum Data {
+    /// The main job.
     Run(Box<Catalogue>),
     Measure(Custom),
     Study(StudyRun),
+    /// A race of source files.
     Race(Race),
-    /// A race too.
+    /// A race of commands, builds or revisions.
     Commands(Commands),
-    Profile(Counted),
-    /// A profile too.
+    /// A profile that counted calls.
+    Profile(StoredCounts),
+    /// A profile that sampled the time.
     Samples(Sampled),
     Weigh(Weighed),
 }
@@ -53,7 +71,10 @@ impl Record {
         Self { suite: SUITE.into(), format: FORMAT, command, machine, build, seed, data }
     }
 
-    /// Whether whoever asks for this would expect to lose an `earlier` run in its folder.
+    /// Returns whether this run may overwrite an `earlier` one in the same folder.
+    ///
+    /// It may if it measures again all that the earlier run measured, since the user then expects to lose that one.
+    /// Otherwise the earlier run is moved aside and kept.
     pub fn supersedes(&self, earlier: &Self) -> bool {
         let is_same_command = self.command == earlier.command;
         match (&self.data, &earlier.data) {
@@ -61,40 +82,47 @@ impl Record {
             (Data::Race(race), Data::Race(earlier)) => {
                 are_taken_again(&earlier.heats, &race.heats, is_same_command)
             }
-            (Data::Study(run), Data::Study(earlier)) => {
-                are_taken_again(&earlier.heats, &run.heats, is_same_command)
+            (Data::Study(study), Data::Study(earlier)) => {
+                are_taken_again(&earlier.heats, &study.heats, is_same_command)
             }
-            // A record has too little of its commands to show that they were the same.
+            // A record doesn't keep the arguments of raced commands, so it can't show that they were the same.
             (Data::Commands(_), _) => false,
-            (data, earlier) => std::mem::discriminant(data) == std::mem::discriminant(earlier),
+            (data, earlier) => discriminant(data) == discriminant(earlier),
         }
     }
 
+    /// Returns the envelope, as the crate that judges the data sees it.
     pub fn context(&self) -> Context<'_> {
-        let Self { machine, build, data, .. } = self;
-        Context { kind: data, command: self.command.as_deref(), machine, build, seed: self.seed }
+        Context {
+            kind: &self.data,
+            command: self.command.as_deref(),
+            machine: &self.machine,
+            build: &self.build,
+            seed: self.seed,
+        }
     }
 }
 
 impl Data {
-    /// Puts what came from a file in order, and checks what judging takes for granted of it.
-    fn settle(&mut self) -> Result<()> {
+    /// Sorts the steps of each sweep, and checks what judging relies on, since a file may have been edited.
+    fn sort_and_validate(&mut self) -> Result<()> {
         match self {
             Self::Run(data) => data.settle(),
             Self::Measure(data) => data.settle(),
             Self::Study(data) => data.settle(),
-            Self::Race(data) => data.settle(),
-            Self::Commands(data) => data.settle(),
-            Self::Profile(data) => data.settle(),
-            Self::Samples(data) => data.settle(),
+            Self::Race(data) => data.sort_and_validate(),
+            Self::Commands(data) => data.validate(),
+            Self::Profile(data) => data.sort_and_validate(),
+            Self::Samples(data) => data.validate(),
             Self::Weigh(data) => data.settle(),
         }
     }
 }
 
+/// Names the kind of run, for use within a sentence.
 impl fmt::Display for Data {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(match self {
+        let kind = match self {
             Self::Run(run) => return run.fmt(f),
             Self::Measure(_) => "a run of measure",
             Self::Study(_) => "a study",
@@ -103,6 +131,7 @@ impl fmt::Display for Data {
             Self::Profile(_) => "a counted profile",
             Self::Samples(_) => "a sampled profile",
             Self::Weigh(_) => "a weighing",
-        })
+        };
+        f.write_str(kind)
     }
 }

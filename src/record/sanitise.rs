@@ -1,4 +1,9 @@
-//! Keeps each of a record's texts to one visible line, and each number in bounds, so that no renderer has to.
+//! Keeps each text of a record to one visible line, and refuses absurdly large numbers, so that no renderer has to.
+//!
+//! A record has hundreds of fields, and code that visited each by hand would miss the next one to be added. Instead,
+//! the record is serialised through a `serde_json` formatter that checks every string and number as it is written.
+//! That reaches all the fields that this version knows, and no others. If the formatter changed any text, its output
+//! is parsed to give the clean record.
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
@@ -11,70 +16,95 @@ use serde_json::ser::{CharEscape, CompactFormatter, Formatter, Serializer};
 
 use super::{Data, Record};
 
-/// No size, count or time comes near this, and sums and ratios of such numbers stay finite.
+/// No size, count or time comes near this, and sums and ratios of smaller numbers stay finite.
 const LARGEST_NUMBER: f64 = 1e15;
 
-/// Writing the record out and reading it back reaches every field, and only those that this version knows.
-pub fn tamed(mut record: Record) -> Result<Record> {
-    // A demo's bytes are compared and never shown, and a seed is any number.
-    let (demos, seed) = (demos_of(&mut record).map(take), take(&mut record.seed));
-    let (mut json, has_changed) = (Vec::new(), Cell::new(false));
-    serde_path_to_error::serialize(&record, &mut Serializer::with_formatter(&mut json, Tame(&has_changed)))?;
-    if has_changed.get() {
-        record = as_written(str::from_utf8(&json)?)?;
+pub fn sanitise(mut record: Record) -> Result<Record> {
+    // Two fields are exempt, and are taken out meanwhile. A seed can be any number. A demo's output has line breaks,
+    // and is only compared, never shown.
+    let seed = take(&mut record.seed);
+    let demos = demo_outputs(&mut record).map(take).unwrap_or_default();
+
+    let mut json = Vec::new();
+    let has_changed_text = Cell::new(false);
+    let formatter = SanitisingFormatter { has_changed_text: &has_changed_text };
+    serde_path_to_error::serialize(&record, &mut Serializer::with_formatter(&mut json, formatter))?;
+    if has_changed_text.get() {
+        record = parse_json(str::from_utf8(&json)?)?;
     }
-    demos_of(&mut record).zip(demos).into_iter().for_each(|(place, demos)| *place = demos);
-    Ok(Record { seed, ..record })
+
+    record.seed = seed;
+    if let Some(emptied) = demo_outputs(&mut record) {
+        *emptied = demos;
+    }
+    Ok(record)
 }
 
-fn demos_of(record: &mut Record) -> Option<&mut BTreeMap<String, String>> {
-    if let Data::Run(run) = &mut record.data { Some(&mut run.layout.demos) } else { None }
+/// Returns what each mechanism's demo printed, if this is a record of the main job.
+fn demo_outputs(record: &mut Record) -> Option<&mut BTreeMap<String, String>> {
+    match &mut record.data {
+        Data::Run(run) => Some(&mut run.layout.demos),
+        _ => None,
+    }
 }
 
-/// An error says which field is at fault.
-pub fn as_written<T: DeserializeOwned>(text: &str) -> Result<T> {
-    Ok(serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(text))?)
+/// Parses JSON as it stands. An error names the field that is at fault.
+pub fn parse_json<T: DeserializeOwned>(text: &str) -> Result<T> {
+    let mut deserializer = serde_json::Deserializer::from_str(text);
+    Ok(serde_path_to_error::deserialize(&mut deserializer)?)
 }
 
-/// Notes whether it has changed any text.
-struct Tame<'a>(&'a Cell<bool>);
+/// Writes compact JSON with a space for each invisible character, and fails on a number that is too large.
+struct SanitisingFormatter<'a> {
+    has_changed_text: &'a Cell<bool>,
+}
 
-impl Formatter for Tame<'_> {
+impl Formatter for SanitisingFormatter<'_> {
     fn write_string_fragment<W: ?Sized + Write>(&mut self, out: &mut W, text: &str) -> io::Result<()> {
         let visible = text.replace(is_invisible, " ");
-        self.0.set(self.0.get() || visible != text);
+        if visible != text {
+            self.has_changed_text.set(true);
+        }
         out.write_all(visible.as_bytes())
     }
 
     fn write_char_escape<W: ?Sized + Write>(&mut self, out: &mut W, escape: CharEscape) -> io::Result<()> {
-        match escape {
-            CharEscape::Quote | CharEscape::ReverseSolidus => CompactFormatter.write_char_escape(out, escape),
-            _ => out.write_all(b" ").inspect(|()| self.0.set(true)),
+        if matches!(escape, CharEscape::Quote | CharEscape::ReverseSolidus) {
+            return CompactFormatter.write_char_escape(out, escape);
         }
+        // Every other character that serde_json escapes is a control code.
+        self.has_changed_text.set(true);
+        out.write_all(b" ")
     }
 
     fn write_u64<W: ?Sized + Write>(&mut self, out: &mut W, number: u64) -> io::Result<()> {
-        check_size(number as f64).and_then(|()| CompactFormatter.write_u64(out, number))
+        check_magnitude(number as f64)?;
+        CompactFormatter.write_u64(out, number)
     }
 
     fn write_i64<W: ?Sized + Write>(&mut self, out: &mut W, number: i64) -> io::Result<()> {
-        check_size(number as f64).and_then(|()| CompactFormatter.write_i64(out, number))
+        check_magnitude(number as f64)?;
+        CompactFormatter.write_i64(out, number)
     }
 
     fn write_f64<W: ?Sized + Write>(&mut self, out: &mut W, number: f64) -> io::Result<()> {
-        check_size(number).and_then(|()| CompactFormatter.write_f64(out, number))
+        check_magnitude(number)?;
+        CompactFormatter.write_f64(out, number)
     }
 }
 
-fn check_size(number: f64) -> io::Result<()> {
-    match number.abs() <= LARGEST_NUMBER {
-        true => Ok(()),
-        false => Err(io::Error::other(format!("{number:e} is too large"))),
+fn check_magnitude(number: f64) -> io::Result<()> {
+    if number.abs() <= LARGEST_NUMBER {
+        Ok(())
+    } else {
+        Err(io::Error::other(format!("{number:e} is too large")))
     }
 }
 
-/// Control codes, the marks that reorder or break a line, and what XML forbids.
 fn is_invisible(character: char) -> bool {
-    character.is_control()
-        || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
+    let is_separator = matches!(character, '\u{2028}' | '\u{2029}');
+    let changes_text_direction = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    // The plots are SVG, and XML forbids these two.
+    let is_noncharacter = matches!(character, '\u{fffe}' | '\u{ffff}');
+    character.is_control() || is_separator || changes_text_direction || is_noncharacter
 }

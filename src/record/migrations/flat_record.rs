@@ -1,26 +1,50 @@
-//! Makes the current record of one in formats 1 to 4, which had the same fields for every command. Nothing else
-//! knows of those, or of the faults of the releases that wrote them.
+//! Converts a record of formats 1 to 4 into the current one.
+//!
+//! Those formats were flat: every command wrote the same top-level fields, and `scope` said which command it was. Each
+//! only added fields to the one before, so one struct with defaults reads them all. The conversion moves the fields
+//! into the right variant of [`Data`], and works out the few that weren't stored yet.
 
 use anyhow::{Context, Result, ensure};
-use itertools::{Either, Itertools};
+use itertools::Itertools;
 use serde::Deserialize;
-
-use super::tame::as_written;
-use super::{Data, Record};
-use crate::suite::data::{Catalogue, Custom, Layout, StudyRun, Variant};
 use vtable_core::{Build, Language, Machine, Reading, SUITE};
-use vtable_profile::data::counts::{Counted, Profile};
+use vtable_profile::data::counts::Profile;
 use vtable_race::data::{Entry, Heat, Race};
 use vtable_timing::data::{
-    Checked, Core, Listing, MOST_RIVALS, Mechanics, Metric, Process, Scenario, Session, Skipped, Style,
-    at_most, few_scenarios,
+    Checked, Core, Listing, MOST_RIVALS, Mechanics, Metric, Scenario, Session, Style, at_most, few_scenarios,
 };
-use vtable_timing::judge::Reach;
+
+use super::faults::{forget_last_level_misses, perhaps_cached};
+use super::priced_profile::StoredCounts;
+use crate::record::sanitise::parse_json;
+use crate::record::{Data, Record};
+use crate::suite::data::{Catalogue, Custom, Layout, StudyRun, Variant};
+
+/// The first format that stored its mechanisms.
+const FORMAT_WITH_MECHANISMS: u32 = 3;
+/// The mechanisms of the formats before that.
+const EARLY_MECHANISMS: [(&str, Language, Style); 15] = [
+    ("c-embedded", Language::C, Style::Embedded),
+    ("c-fat", Language::C, Style::Fat),
+    ("cpp-virtual", Language::Cpp, Style::Embedded),
+    ("rust-dyn", Language::Rust, Style::Fat),
+    ("rust-thin", Language::Rust, Style::Embedded),
+    ("cpp-fat", Language::Cpp, Style::Fat),
+    ("c-inline", Language::C, Style::OtherModel),
+    ("c-table-driven", Language::C, Style::OtherModel),
+    ("c-footer", Language::C, Style::OtherModel),
+    ("c-class-id", Language::C, Style::OtherModel),
+    ("rust-enum", Language::Rust, Style::ClosedSet),
+    ("cpp-variant", Language::Cpp, Style::ClosedSet),
+    ("c-switch", Language::C, Style::ClosedSet),
+    ("rust-generic", Language::Rust, Style::PerType),
+    ("c-direct", Language::C, Style::Direct),
+];
 
 #[derive(Deserialize)]
-struct Flat {
+struct FlatRecord {
     format: u32,
-    scope: Scope,
+    scope: FlatScope,
     command: Option<String>,
     machine: Machine,
     build: Build,
@@ -40,166 +64,163 @@ struct Flat {
     profile: Option<Profile>,
 }
 
+/// The command that wrote a flat record.
 #[derive(PartialEq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-enum Scope {
-    Catalogue { quick: bool, filter: Option<String> },
+enum FlatScope {
+    /// The main job.
+    Catalogue {
+        quick: bool,
+        filter: Option<String>,
+    },
+    /// `measure`.
     Custom,
     Race,
     Study,
     Profile,
 }
 
-/// A second reading of the scenarios, for what a race kept among them.
+/// A flat record kept a race's fields inside its scenarios, where today's [`Scenario`] ignores them. The same text is
+/// therefore parsed a second time as this type, which has only those fields.
 #[derive(Deserialize)]
-struct Races {
-    scenarios: Vec<Size>,
+struct RaceFields {
+    scenarios: Vec<ScenarioRaceFields>,
 }
 
 #[derive(Deserialize)]
-struct Size {
+struct ScenarioRaceFields {
+    /// The number of items. Only the scenario of a race or a study has one.
     size: Option<u64>,
     #[serde(deserialize_with = "at_most::<MOST_RIVALS, _, _>")]
-    rivals: Vec<Entered>,
+    rivals: Vec<RivalRaceFields>,
 }
 
 #[derive(Deserialize)]
-struct Entered {
+struct RivalRaceFields {
     entry: Option<Entry>,
 }
 
-pub fn read(text: &str) -> Result<Record> {
-    let mut old: Flat = as_written(text)?;
-    ensure!(old.profile.is_none() || old.scope == Scope::Profile, "its profile doesn't fit its scope");
-    let (mechanisms, checked, command) = (old.mechanisms()?, old.checked(), old.command());
-    if !old.machine.counts_last_level_misses() {
-        old.scenarios.iter_mut().for_each(forget_last_level_misses);
-    }
-    let Flat { seconds, waited_seconds, counters, selfcheck, uncached_selfcheck, layout, listings, .. } = old;
-    let session = Session { seconds, waited_seconds, counters, checked, selfcheck, uncached_selfcheck };
-    let both = old.scenarios.into_iter().zip(as_written::<Races>(text)?.scenarios);
-    let (scenarios, heats): (Vec<_>, _) = both.partition_map(|(mut scenario, Size { size, rivals })| {
-        let Some(size) = size else { return Either::Left(scenario) };
-        scenario.description =
-            Variant::of_scenario(&scenario).map_or(scenario.description, |variant| variant.at(size));
-        Either::Right(Heat {
-            size,
-            entries: rivals.into_iter().filter_map(|rival| rival.entry).collect(),
-            scenario,
-            is_fresh: false,
-            aside: None,
-        })
-    });
-    let is_raced = matches!(old.scope, Scope::Race | Scope::Study);
-    ensure!(!is_raced || scenarios.is_empty(), "a scenario of its race has no size");
-    let data = match old.scope {
-        Scope::Catalogue { quick, filter } => {
-            let (set_aside, studies) = (perhaps_cached(&scenarios, &old.machine), heats);
-            Data::Run(
-                Catalogue {
-                    quick,
-                    filter,
-                    session,
-                    mechanisms,
-                    layout,
-                    listings,
-                    scenarios,
-                    studies,
-                    set_aside,
-                }
-                .into(),
-            )
+/// Parses a record of formats 1 to 4, and returns it in the current format.
+pub fn migrate(text: &str) -> Result<Record> {
+    let mut flat: FlatRecord = parse_json(text)?;
+    ensure!(flat.profile.is_none() || flat.scope == FlatScope::Profile, "its profile doesn't fit its scope");
+    let mechanisms = flat.mechanisms()?;
+    let checked = flat.extent_of_selfcheck();
+    let command = flat.command();
+    if !flat.machine.counts_last_level_misses() {
+        for scenario in &mut flat.scenarios {
+            forget_last_level_misses(scenario);
         }
-        Scope::Custom => Data::Measure(Custom { session, mechanisms, scenarios }),
-        Scope::Study => Data::Study(StudyRun { session, heats }),
-        Scope::Race => Data::Race(Race { session, heats, has_constant_checksum: false }),
-        Scope::Profile => Data::Profile(Counted {
-            counts: old.profile.context("missing field `profile`")?,
-            session: Some(session),
-            prices: scenarios,
-        }),
+    }
+
+    let session = Session {
+        seconds: flat.seconds,
+        waited_seconds: flat.waited_seconds,
+        counters: flat.counters,
+        checked,
+        selfcheck: flat.selfcheck,
+        uncached_selfcheck: flat.uncached_selfcheck,
     };
-    Ok(Record::new(command, old.machine, old.build, old.seed, data))
+
+    // Separate the scenarios that timed the Logger from those that raced programs.
+    let race_fields: RaceFields = parse_json(text)?;
+    let mut scenarios = Vec::new();
+    let mut heats = Vec::new();
+    for (scenario, fields) in flat.scenarios.into_iter().zip(race_fields.scenarios) {
+        match fields.size {
+            Some(size) => heats.push(race_at_size(scenario, size, fields.rivals)),
+            None => scenarios.push(scenario),
+        }
+    }
+    let only_races = matches!(flat.scope, FlatScope::Race | FlatScope::Study);
+    ensure!(!only_races || scenarios.is_empty(), "a scenario of its race has no size");
+
+    let data = match flat.scope {
+        FlatScope::Catalogue { quick, filter } => Data::Run(Box::new(Catalogue {
+            quick,
+            filter,
+            session,
+            mechanisms,
+            layout: flat.layout,
+            listings: flat.listings,
+            set_aside: perhaps_cached(&scenarios, &flat.machine),
+            scenarios,
+            studies: heats,
+        })),
+        FlatScope::Custom => Data::Measure(Custom { session, mechanisms, scenarios }),
+        FlatScope::Study => Data::Study(StudyRun { session, heats }),
+        FlatScope::Race => Data::Race(Race { session, heats, has_constant_checksum: false }),
+        FlatScope::Profile => {
+            let counts = flat.profile.context("missing field `profile`")?;
+            Data::Profile(StoredCounts::with_prices(counts, session, scenarios))
+        }
+    };
+    Ok(Record::new(command, flat.machine, flat.build, flat.seed, data))
 }
 
-impl Flat {
-    /// Before format 3 they weren't stored, and a diagram's title had the summary.
+fn race_at_size(mut scenario: Scenario, size: u64, rivals: Vec<RivalRaceFields>) -> Heat {
+    // A study's scenario gets the description that it would have today.
+    if let Some(variant) = Variant::of_scenario(&scenario) {
+        scenario.description = variant.at(size);
+    }
+    let entries = rivals.into_iter().filter_map(|rival| rival.entry).collect();
+    Heat { size, entries, scenario, is_fresh: false, aside: None }
+}
+
+impl FlatRecord {
+    /// Returns the run's mechanisms. No flat format stored their summaries, but each one's diagram has it as its title.
     fn mechanisms(&self) -> Result<Vec<Mechanics>> {
-        use Language::*;
-        use Style::*;
-        let mechanisms = [
-            ("c-embedded", C, Embedded),
-            ("c-fat", C, Fat),
-            ("cpp-virtual", Cpp, Embedded),
-            ("rust-dyn", Rust, Fat),
-            ("rust-thin", Rust, Embedded),
-            ("cpp-fat", Cpp, Fat),
-            ("c-inline", C, OtherModel),
-            ("c-table-driven", C, OtherModel),
-            ("c-footer", C, OtherModel),
-            ("c-class-id", C, OtherModel),
-            ("rust-enum", Rust, ClosedSet),
-            ("cpp-variant", Cpp, ClosedSet),
-            ("c-switch", C, ClosedSet),
-            ("rust-generic", Rust, PerType),
-            ("c-direct", C, Direct),
-        ];
-        let mechanisms = mechanisms.map(|(name, language, style)| Mechanics {
-            name: name.into(),
-            summary: None,
-            language,
-            style,
-        });
-        let mechanisms = if self.format < 3 { &mechanisms[..] } else { &self.mechanisms };
+        let mut mechanisms = self.mechanisms.clone();
+        if self.format < FORMAT_WITH_MECHANISMS {
+            let describe = |(name, language, style): (&str, _, _)| Mechanics {
+                name: name.into(),
+                summary: None,
+                language,
+                style,
+            };
+            mechanisms = EARLY_MECHANISMS.map(describe).into();
+        }
         ensure!(!mechanisms.is_empty(), "missing field `mechanisms`, at its top level");
-        let title =
-            |name: &str| Some(self.layout.diagrams.iter().find(|each| each.name == name)?.title.clone());
-        Ok(mechanisms.iter().map(|each| Mechanics { summary: title(&each.name), ..each.clone() }).collect())
+
+        for mechanism in &mut mechanisms {
+            let diagram = self.layout.diagrams.iter().find(|diagram| diagram.name == mechanism.name);
+            mechanism.summary = diagram.map(|diagram| diagram.title.clone());
+        }
+        Ok(mechanisms)
     }
 
-    /// Format 1 checked only the main job, and only in cache. Later releases stored its runs again under their own
-    /// number, so it is known by having no state of the core.
-    fn checked(&self) -> Checked {
-        let states = self.scenarios.iter().flat_map(Scenario::processes).map(|process| process.core);
-        match states.dedup().eq([Core::Unknown]) {
-            true if self.scope == Scope::Custom => Checked::Never,
-            true => Checked::InCache,
-            false => Checked::Wholly,
+    /// Returns how much of the timer the run checked.
+    ///
+    /// Format 1 checked the timer only in the main job, and only in cache. The format number doesn't identify such a
+    /// run, because later releases stored it again under their own. What does is that no process has a core state.
+    fn extent_of_selfcheck(&self) -> Checked {
+        let core_states = self.scenarios.iter().flat_map(Scenario::processes).map(|process| process.core);
+        let was_taken_in_format_1 = core_states.dedup().eq([Core::Unknown]);
+        if !was_taken_in_format_1 {
+            Checked::Wholly
+        } else if self.scope == FlatScope::Custom {
+            Checked::Never
+        } else {
+            Checked::InCache
         }
     }
 
-    /// Where none was stored, the main job's follows from its scope and its seed.
+    /// Returns the command that took the run. If none was stored, the main job's follows from its scope and its seed.
     fn command(&self) -> Option<String> {
-        self.command.clone().or_else(|| {
-            let Scope::Catalogue { quick, filter } = &self.scope else { return None };
-            let seed = self.seed.to_string();
-            let words = [SUITE, "run"].into_iter().chain(filter.as_deref()).chain(quick.then_some("--quick"));
-            shlex::try_join(words.chain(["--seed", &seed])).ok()
-        })
-    }
-}
+        if self.command.is_some() {
+            return self.command.clone();
+        }
+        let FlatScope::Catalogue { quick, filter } = &self.scope else { return None };
 
-/// A nearer cache's misses were stored under that name.
-fn forget_last_level_misses(scenario: &mut Scenario) {
-    let Some(Reading::Measured(processes)) = &mut scenario.timing else { return };
-    for Process { events, rivals, .. } in processes {
-        let counts = rivals
-            .iter_mut()
-            .flat_map(|samples| &mut samples.events)
-            .flat_map(|counts| counts.iter_mut().zip(&*events));
-        counts.filter(|(_, event)| **event == Metric::LlcMisses).for_each(|(count, _)| *count = None);
+        let seed = self.seed.to_string();
+        let mut words = vec![SUITE, "run"];
+        if let Some(filter) = filter {
+            words.push(filter);
+        }
+        if *quick {
+            words.push("--quick");
+        }
+        words.extend(["--seed", &seed]);
+        shlex::try_join(words).ok()
     }
-}
-
-/// A machine's L2 was taken for its last cache, if it reported no L3.
-fn perhaps_cached(scenarios: &[Scenario], machine: &Machine) -> Vec<Skipped> {
-    let is_uncached = |name: &str| name.starts_with("uncached-") || name == "many-handles";
-    let unfit = scenarios.iter().filter(|scenario| {
-        is_uncached(&scenario.name)
-            && !machine.reports_last_cache()
-            && Reach::of(scenario, machine) != Reach::Memory
-    });
-    let reason =
-        |name| format!("{name} could fit in a cache that the machine doesn't report: take the run again");
-    unfit.map(|Scenario { name, .. }| Skipped { name: name.clone(), reason: reason(name) }).collect()
 }

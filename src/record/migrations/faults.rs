@@ -1,0 +1,62 @@
+//! The figures that earlier releases got wrong, and what becomes of each when its record is opened.
+
+use vtable_core::{Machine, Reading};
+use vtable_timing::data::{Metric, Process, Scenario, Skipped};
+use vtable_timing::judge::Reach;
+
+use crate::record::Data;
+
+const LOADED_AS_LIBRARIES: &str = "The version that took this run loaded all rivals as libraries into one process, and \
+    repeated their passes on one state, which can name the wrong winner. Its memory is only malloc's, and its size only \
+    the rival's own functions. Take the run again before you cite it.";
+
+/// Attaches a caveat to each rival that was raced as a shared library, as formats 3 and 4 were.
+pub fn add_caveats(data: &mut Data) {
+    let races = match data {
+        Data::Run(run) => &mut run.studies,
+        Data::Study(study) => &mut study.heats,
+        Data::Race(race) => &mut race.heats,
+        _ => return,
+    };
+    for rival in races.iter_mut().flat_map(|race| &mut race.entries) {
+        // Only the releases that loaded libraries stored this field.
+        if rival.built.is_library_code.is_some() {
+            rival.built.caveat = Some(LOADED_AS_LIBRARIES);
+        }
+    }
+}
+
+/// Drops the counts of last-level cache misses. On processors other than Intel's, the event that was stored under that
+/// name counts the misses of a nearer cache.
+pub fn forget_last_level_misses(scenario: &mut Scenario) {
+    let Some(Reading::Measured(processes)) = &mut scenario.timing else { return };
+    for Process { events, rivals, .. } in processes {
+        for counts_at_placement in rivals.iter_mut().flat_map(|samples| &mut samples.events) {
+            for (count, event) in counts_at_placement.iter_mut().zip(events.iter()) {
+                if *event == Metric::LlcMisses {
+                    *count = None;
+                }
+            }
+        }
+    }
+}
+
+/// Returns the scenarios that were meant to be larger than every cache, and may not have been. Where a machine
+/// reported no L3, their size was chosen as if the L2 were its last cache.
+pub fn perhaps_cached(scenarios: &[Scenario], machine: &Machine) -> Vec<Skipped> {
+    if machine.reports_last_cache() {
+        return Vec::new();
+    }
+
+    let mut set_aside = Vec::new();
+    for scenario in scenarios {
+        let name = &scenario.name;
+        let was_meant_to_be_uncached = name.starts_with("uncached-") || name == "many-handles";
+        if was_meant_to_be_uncached && Reach::of(scenario, machine) != Reach::Memory {
+            let reason =
+                format!("{name} could fit in a cache that the machine doesn't report: take the run again");
+            set_aside.push(Skipped { name: name.clone(), reason });
+        }
+    }
+    set_aside
+}
