@@ -1,38 +1,48 @@
-//! A hardware counter, in user mode. One event is counted at a time, so none ever has to share.
+//! Counts a hardware event in user mode, with Linux's `perf_event_open`.
+//!
+//! Only one counter is enabled at a time, so the kernel never has to multiplex our own events. Another program may
+//! still compete for the hardware, and the count is then scaled up, as `perf stat` scales it.
 
 use std::io;
 
 use crate::data::Metric;
 
-/// A counter's running totals. They can't all be reset, so a batch takes differences.
+/// A counter's running totals. The two times can't be reset, so a batch is measured as the difference of two readings.
 #[derive(Clone, Copy)]
 #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
-struct Totals {
+struct CounterTotals {
     count: u64,
-    enabled: u64,
-    running: u64,
+    /// How long the counter has been enabled.
+    time_enabled: u64,
+    /// How much of that time it was really on the hardware.
+    time_running: u64,
 }
 
 #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
-impl Totals {
-    /// The events since `earlier`, scaled up if another program had the counter for part of the
-    /// time. `None` if it never ran, as on the other kind of core in a hybrid processor.
-    fn since(self, earlier: Self) -> Option<u64> {
-        let (count, enabled) = (self.count - earlier.count, self.enabled - earlier.enabled);
-        let running = self.running - earlier.running;
-        (u128::from(count) * u128::from(enabled)).checked_div(running.into()).map(|scaled| scaled as u64)
+impl CounterTotals {
+    /// Returns the number of events since `earlier`, scaled up if the counter was multiplexed.
+    ///
+    /// Returns `None` if the counter never ran, as happens on the other kind of core in a hybrid processor.
+    fn events_since(self, earlier: Self) -> Option<u64> {
+        let count = u128::from(self.count - earlier.count);
+        let time_enabled = u128::from(self.time_enabled - earlier.time_enabled);
+        let time_running = u128::from(self.time_running - earlier.time_running);
+        let scaled = (count * time_enabled).checked_div(time_running)?;
+        Some(scaled as u64)
     }
 }
 
-#[cfg(target_os = "linux")]
-pub struct Counter(perf_event::Counter);
+/// An open counter for one event on one thread. Outside Linux, none can be opened.
+// RENAME: PerfCounter
+pub struct Counter(#[cfg(target_os = "linux")] perf_event::Counter);
 
-#[cfg(target_os = "linux")]
 impl Counter {
-    /// For the thread with that id, or with 0, for this one.
+    /// Opens a disabled counter for the thread with the id `thread`. The id 0 means the calling thread.
+    #[cfg(target_os = "linux")]
     pub fn open(metric: Metric, thread: i32) -> io::Result<Self> {
         use perf_event::Builder;
         use perf_event::events::{Cache, CacheId, CacheOp, CacheResult, Hardware, Software};
+
         let mut builder = match metric {
             Metric::Cycles => Builder::new(Hardware::CPU_CYCLES),
             Metric::Instructions => Builder::new(Hardware::INSTRUCTIONS),
@@ -43,38 +53,41 @@ impl Counter {
                 result: CacheResult::MISS,
             }),
             Metric::LlcMisses => Builder::new(Hardware::CACHE_MISSES),
-            // A software event, which takes the same path on a machine that has no counters.
+            // A software event lets the tests run this code on a machine that has no hardware counters.
             Metric::Ns => Builder::new(Software::TASK_CLOCK),
             _ => return Err(io::ErrorKind::Unsupported.into()),
         };
         builder.observe_pid(thread).build().map(Self)
     }
 
-    /// The counter is on only during `action`, which runs whatever becomes of the count.
+    /// Runs `action` with the counter enabled, and returns the number of events. `action` runs even if counting fails.
+    #[cfg(target_os = "linux")]
     pub fn count(&mut self, action: impl FnOnce()) -> Option<u64> {
+        // The counter is enabled only if it could be read, and `earlier` is `None` if either step failed.
         let earlier = self.totals().filter(|_| self.0.enable().is_ok());
         action();
         self.0.disable().ok()?;
-        self.totals()?.since(earlier?)
+        self.totals()?.events_since(earlier?)
     }
 
-    fn totals(&mut self) -> Option<Totals> {
+    #[cfg(target_os = "linux")]
+    fn totals(&mut self) -> Option<CounterTotals> {
         let read = self.0.read_count_and_time().ok()?;
-        Some(Totals { count: read.count, enabled: read.time_enabled, running: read.time_running })
+        Some(CounterTotals {
+            count: read.count,
+            time_enabled: read.time_enabled,
+            time_running: read.time_running,
+        })
     }
-}
 
-#[cfg(not(target_os = "linux"))]
-pub enum Counter {}
-
-#[cfg(not(target_os = "linux"))]
-impl Counter {
+    #[cfg(not(target_os = "linux"))]
     pub fn open(_: Metric, _: i32) -> io::Result<Self> {
         Err(io::Error::other("counters are read only on Linux"))
     }
 
+    #[cfg(not(target_os = "linux"))]
     pub fn count(&mut self, _: impl FnOnce()) -> Option<u64> {
-        match *self {}
+        unreachable!("no counter can be opened")
     }
 }
 
@@ -83,11 +96,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_shared_counter_is_scaled_and_an_idle_one_is_missing() {
-        let start = Totals { count: 50, enabled: 1000, running: 900 };
-        assert_eq!(Totals { count: 80, enabled: 1100, running: 1000 }.since(start), Some(30));
-        assert_eq!(Totals { count: 80, enabled: 1100, running: 925 }.since(start), Some(120));
-        assert_eq!(Totals { count: 50, enabled: 1100, running: 1000 }.since(start), Some(0));
-        assert_eq!(Totals { count: 50, enabled: 1100, running: 900 }.since(start), None);
+    fn a_multiplexed_counter_is_scaled_and_one_that_never_ran_has_no_count() {
+        let start = CounterTotals { count: 50, time_enabled: 1000, time_running: 900 };
+        let events = |count, time_running| {
+            CounterTotals { count, time_enabled: 1100, time_running }.events_since(start)
+        };
+
+        assert_eq!(events(80, 1000), Some(30));
+        assert_eq!(events(80, 925), Some(120));
+        assert_eq!(events(50, 1000), Some(0));
+        assert_eq!(events(50, 900), None);
     }
 }

@@ -1,29 +1,96 @@
-//! All of vtable-bench that runs in or between timed batches, and the loops that build their millions of objects.
+//! The timer of vtable-bench: all the code that runs in or between timed batches, and the loops that build their
+//! millions of objects.
 //!
-//! It is a crate so that it can be optimised while the rest isn't, which halves the first `cargo bench`. It knows a
-//! [`Subject`] and nothing of any command, and it never judges.
+//! The timer is a crate of its own so that it can be optimised while the rest of the program isn't, which halves the
+//! time of the first `cargo bench`. It only measures. It knows nothing of any command, computes no statistics, and
+//! gives no verdict.
+//!
+//! # The problem
+//!
+//! A dynamic call costs a few cycles, and a plain timing loop has larger errors than that. The clock speed drifts,
+//! interrupts add time, and a loop's address changes its speed. Above all, in the cloud the core's SMT sibling often
+//! runs another guest's code, which changes ratios as well as times. So the timer takes many short timings of the
+//! rivals in shuffled order, checks the state of the core on each side of every timing, and never mixes timings from
+//! a free core with those from a shared one. `docs/method.md` gives the evidence for each of these steps.
+//!
+//! # Vocabulary
+//!
+//! | Term | Meaning |
+//! | --- | --- |
+//! | rival | One of the things that are timed against each other. |
+//! | kernel | A timed loop: a native function `kernel(items, count, laps)` that returns a checksum. |
+//! | lap | One trip of a kernel over the items that it was given. |
+//! | pass | One call of an external rival's `race_run`, over all its items. |
+//! | placement | One address of a kernel. The same loop is compiled at up to eight. |
+//! | batch | One timing, usually of a few thousand calls. |
+//! | turn | Several batches of one rival in a row. |
+//! | round | Several batches of every rival at every placement, of which one each is kept. |
+//! | free core, shared core | A core whose SMT sibling is idle, and one whose sibling is busy. |
+//! | core check | A measurement of the clock speed, and of whether the core is free. |
+//!
+//! # The main types
+//!
+//! - A [`TimingJob`] says what one process is to time, and returns a [`TimingResult`]. Its [`BatchKind`] decides how
+//!   batches are warmed up and which one is kept. Its [`WaitBudget`] limits the wait for a free core.
+//! - A [`Subject`] is a rival whose kernels are linked into this program, such as a [`LoggerFixture`] or a
+//!   [`ProbeFixture`]. A [`BatchRunner`] cuts its items into batches, and verifies its checksum.
+//! - An [`ExternalRival`] runs in a process of its own, as in a race, and times its own batches on request.
+//! - A [`CoreMonitor`] makes each [`CoreCheck`], and moves among the CPUs in search of a free core. What it learns
+//!   goes on to the next process as [`CoreKnowledge`].
+//! - A [`PerfCounter`] reads one hardware event, apart from the timing.
+//! - The [`data`] module has the types that a record stores: the [`Workload`](data::Workload) that was asked for,
+//!   and the [`ProcessSamples`] that were measured.
+//!
+//! # The way through a job
+//!
+//! 1. The caller fills in a job (`job.rs`) and runs it, either on subjects (`in_process.rs`) or on external rivals
+//!    (`external.rs`). The job pins its thread to a CPU, and only then has the rivals built.
+//! 2. Every round is timed once, whatever the state of the core. The rivals take turns in shuffled order
+//!    (`turns.rs`), with a core check on each side of every batch (`monitor.rs`).
+//! 3. The batches that didn't get a free core are retried, until the wait budget is spent.
+//! 4. Hardware events are counted, in batches of their own (`counter.rs`).
+//! 5. The batches are sorted by the state of the core, and one is kept for each rival, placement and round
+//!    (`tally.rs`).
+//!
+//! The assembly that the core checks run is in `csrc/harness`, and [`native`] declares it. [`logger::abi`] declares
+//! the tables through which the C, C++ and Rust under test export their kernels.
+//!
+//! [`LoggerFixture`]: logger::Fixture
+//! [`ProbeFixture`]: logger::Prepared
+//! [`ProcessSamples`]: data::Process
+//! [`TimingJob`]: Job
+//! [`TimingResult`]: Timed
+//! [`BatchKind`]: Rhythm
+//! [`WaitBudget`]: Patience
+//! [`BatchRunner`]: Runner
+//! [`ExternalRival`]: Racer
+//! [`CoreMonitor`]: Watch
+//! [`CoreCheck`]: Moment
+//! [`CoreKnowledge`]: Cores
+//! [`PerfCounter`]: Counter
 
+mod batch_kind;
 mod clock;
 mod counter;
 pub mod data;
+mod external;
+mod in_process;
 mod job;
 pub mod logger;
+mod monitor;
 pub mod native;
-mod passes;
-mod rhythm;
 mod runner;
 mod subject;
 mod system;
 mod tally;
 mod turns;
-mod watch;
 
+pub use batch_kind::{LEAST_TRAINING, LONG_PASS, MOST_TRAINING, Rhythm, SHORTEST_BATCH};
 pub use clock::tick_nanos;
 pub use counter::Counter;
-pub use job::*;
-pub use passes::{Ask, Racer};
-pub use rhythm::{LEAST_TRAINING, LONG_PASS, MOST_TRAINING, Rhythm, SHORTEST_BATCH};
+pub use external::{Ask, Racer};
+pub use job::{COARSEST_TICK_NANOS, Job, Patience, TICKS_IN_BATCH, Timed};
+pub use monitor::{CHAINS, Cores, Mark, Moment, Watch};
 pub use runner::Runner;
-pub use subject::*;
+pub use subject::{Call, Regions, Subject, Task};
 pub use system::{pin, pin_thread, unpin};
-pub use watch::{CHAINS, Cores, Mark, Moment, Watch};

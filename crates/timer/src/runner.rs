@@ -1,105 +1,137 @@
-//! Cuts a subject's items into batches, and proves that every call in them was made.
+//! Cuts a subject's items into batches, and proves afterwards that every call in them was made.
+//!
+//! A batch has a roughly fixed number of calls. A subject with few items makes several whole laps in each batch. A
+//! subject with many items is cut into slices, and each batch takes the slice that follows the last one. So data that
+//! should be out of cache is never reused early.
+//!
+//! A compiler may remove work whose result isn't used. So every kernel returns a checksum, and the runner notes how
+//! many laps it has run over each slice. `verify` compares the total with one that the subject works
+//! out without any dispatch.
 
 use std::collections::HashMap;
 use std::ops::Range;
 
 use anyhow::{Result, ensure};
 
-use super::subject::{Call, Subject, Task};
+use crate::subject::{Call, Subject, Task};
 
+/// One rival's subject, with its position among the items and the account of all that it has run.
+// RENAME: BatchRunner
 pub struct Runner {
+    /// The rival's name.
     pub name: String,
     pub subject: Box<dyn Subject>,
-    /// About how many calls make a batch.
+    /// Roughly how many calls a batch should have. [`Self::calls_in_batch`] gives the exact number.
+    // RENAME: target_batch_calls
     pub batch_calls: usize,
+    /// The extra laps in each batch, as a percentage. It is 0 except in the self-check.
     planted_percent: usize,
-    cursor: usize,
+    /// The index of the item at which the next batch starts.
+    next_item: usize,
+    /// The number of laps that each task has run over each slice of the items.
     laps_run: HashMap<(Task, Range<usize>), u64>,
-    returned: u64,
+    /// The wrapping sum of all the checksums that the kernels have returned.
+    returned_checksum: u64,
 }
 
-/// One crossing into native code.
+/// A batch that is ready to run. All the bookkeeping is done, so that only one call into native code is left to time.
 #[must_use]
 pub struct Batch<'a> {
     call: Call<'a>,
     laps: usize,
-    returned: &'a mut u64,
+    returned_checksum: &'a mut u64,
 }
 
 impl Batch<'_> {
     pub fn run(self) {
-        *self.returned = self.returned.wrapping_add(self.call.run(self.laps));
+        *self.returned_checksum = self.returned_checksum.wrapping_add(self.call.run(self.laps));
     }
 
-    /// As `run`, where callgrind counts it.
+    /// Runs the batch between the markers at which callgrind starts and stops counting.
     pub fn run_counted(self) {
-        *self.returned = self.returned.wrapping_add(self.call.run_counted(self.laps));
+        *self.returned_checksum = self.returned_checksum.wrapping_add(self.call.run_counted(self.laps));
     }
 }
 
 impl Runner {
-    pub fn new(name: &str, subject: impl Subject + 'static, batch_calls: usize) -> Self {
+    pub fn new(name: &str, subject: impl Subject + 'static, target_calls: usize) -> Self {
         Self {
             name: name.into(),
             subject: Box::new(subject),
-            batch_calls,
+            batch_calls: target_calls,
             planted_percent: 0,
-            cursor: 0,
+            next_item: 0,
             laps_run: HashMap::new(),
-            returned: 0,
+            returned_checksum: 0,
         }
     }
 
-    /// Runs more laps than it owns up to. The self-check plants a known difference with this.
+    /// Makes every batch run `planted_percent` percent more laps than [`Self::calls_in_batch`] reports. The self-check
+    /// uses this to plant a slowdown of known size.
+    // RENAME: with_planted_laps
     pub fn with_secret_laps(self, planted_percent: usize) -> Self {
         Self { planted_percent, ..self }
     }
 
-    /// Whole laps of few items, or the slice of many that follows the last one.
+    /// Prepares the next batch: whole laps if the items are few, and otherwise the slice that follows the last one.
     pub fn next_batch(&mut self, task: Task, placement: usize) -> Batch<'_> {
-        let (length, laps) = self.length_and_laps();
-        if self.cursor + length > self.subject.items() {
-            self.cursor = 0;
+        let slice_length = self.slice_length();
+        if self.next_item + slice_length > self.subject.items() {
+            self.next_item = 0;
         }
-        let start = self.cursor;
-        self.cursor += length;
-        self.batch(task, placement, start..start + length, laps)
+        let slice = self.next_item..self.next_item + slice_length;
+        self.next_item = slice.end;
+        self.prepare_batch(task, placement, slice, self.laps_per_batch())
     }
 
-    /// The calls that a batch really has.
+    /// Returns the exact number of calls in a batch, apart from any planted ones.
     pub fn calls_in_batch(&self) -> u64 {
-        let (length, laps) = self.length_and_laps();
-        (length * laps) as u64
+        (self.slice_length() * self.laps_per_batch()) as u64
     }
 
-    fn length_and_laps(&self) -> (usize, usize) {
-        let items = self.subject.items();
-        (items / (items / self.batch_calls).max(1), self.batch_calls.div_ceil(items))
+    /// Returns the number of items in a batch. All slices have this length, so a few items at the end may be left out.
+    fn slice_length(&self) -> usize {
+        let item_count = self.subject.items();
+        let slice_count = (item_count / self.batch_calls).max(1);
+        item_count / slice_count
     }
 
-    /// One whole lap, which leaves the caches as they would be if this subject ran alone.
+    fn laps_per_batch(&self) -> usize {
+        self.batch_calls.div_ceil(self.subject.items())
+    }
+
+    /// Runs one whole lap, which leaves the caches as they would be if this subject ran alone. The lap ends just before
+    /// the item at which the next batch starts.
     pub fn warm_up(&mut self, task: Task, placement: usize) {
-        for items in [self.cursor..self.subject.items(), 0..self.cursor] {
-            if !items.is_empty() {
-                self.batch(task, placement, items, 1).run();
+        for slice in [self.next_item..self.subject.items(), 0..self.next_item] {
+            if !slice.is_empty() {
+                self.prepare_batch(task, placement, slice, 1).run();
             }
         }
     }
 
-    fn batch(&mut self, task: Task, placement: usize, items: Range<usize>, laps: usize) -> Batch<'_> {
+    /// Enters a batch in the account of laps. The caller must run it, or the checksums won't match.
+    fn prepare_batch(&mut self, task: Task, placement: usize, slice: Range<usize>, laps: usize) -> Batch<'_> {
         let laps = laps + laps * self.planted_percent / 100;
-        *self.laps_run.entry((task, items.clone())).or_default() += laps as u64;
-        Batch { call: self.subject.call(task, placement, items), laps, returned: &mut self.returned }
+        *self.laps_run.entry((task, slice.clone())).or_default() += laps as u64;
+        let call = self.subject.call(task, placement, slice);
+        Batch { call, laps, returned_checksum: &mut self.returned_checksum }
     }
 
+    /// Fails if the checksum shows that some call wasn't made. A subject that can't predict its checksum passes.
     pub fn verify(&self) -> Result<()> {
-        let expected = self.laps_run.iter().try_fold(0u64, |sum, ((task, items), laps)| {
-            Some(sum.wrapping_add(self.subject.expected(*task, items.clone())?.wrapping_mul(*laps)))
-        });
-        let Some(expected) = expected else { return Ok(()) };
-        let observed = self.returned.wrapping_add(self.subject.left_in_objects());
-        // The objects count in 32 bits.
-        let (expected, observed) = (expected as u32, observed as u32);
+        let mut expected = 0u64;
+        for ((task, slice), &laps) in &self.laps_run {
+            let Some(lap_checksum) = self.subject.lap_checksum(*task, slice.clone()) else {
+                return Ok(());
+            };
+            expected = expected.wrapping_add(lap_checksum.wrapping_mul(laps));
+        }
+        let observed = self.returned_checksum.wrapping_add(self.subject.left_in_objects());
+
+        // The objects' counts wrap at 32 bits, so only the low 32 bits can be compared.
+        let expected = expected as u32;
+        let observed = observed as u32;
         ensure!(
             expected == observed,
             "{} didn't do the work that was measured: its checksum is {observed}, and should be {expected}",

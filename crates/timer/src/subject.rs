@@ -1,4 +1,7 @@
-//! All that the instruments know of the code that they run.
+//! The interface between the instruments and the code that they measure.
+//!
+//! The timer, the tracer and callgrind all see a rival as a [`Subject`]: some items, and kernels that loop over them.
+//! So every instrument measures the very same machine code.
 
 use std::ffi::c_void;
 use std::marker::PhantomData;
@@ -6,79 +9,101 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::native::{self, Kernel};
+use crate::native::{self, Kernel};
 
-/// Which of the things that a subject can do with its items. Many can do only one.
+/// Selects one of the things that a subject can do with its items. For a Logger, it is the method to call. Many
+/// subjects have only task 0.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
+// RENAME: TaskIndex
 pub struct Task(pub usize);
 
+/// Code under test that is linked into this program, together with the items that it works on.
 pub trait Subject {
+    /// Returns the number of items. A lap makes one call for each.
+    // RENAME: item_count
     fn items(&self) -> usize;
-    /// At how many addresses this process has its code.
+
+    /// Returns the number of addresses at which this program has a copy of each kernel.
+    // RENAME: placement_count
     fn placements(&self) -> usize;
-    /// Panics unless `items` are some of its own.
-    fn call(&mut self, task: Task, placement: usize, items: Range<usize>) -> Call<'_>;
-    /// What one lap over `items` adds to the checksum, if that can be worked out another way.
-    fn expected(&self, task: Task, items: Range<usize>) -> Option<u64>;
-    /// The part of the checksum that calls have left in the objects.
+
+    /// Prepares a call of the task's kernel at `placement`, over a slice of the items.
+    ///
+    /// # Panics
+    /// Panics if `slice` is empty, or reaches beyond the last item.
+    fn call(&mut self, task: Task, placement: usize, slice: Range<usize>) -> Call<'_>;
+
+    /// Returns what one lap over `slice` adds to the checksum, if that can be worked out without running the kernel.
+    fn lap_checksum(&self, task: Task, slice: Range<usize>) -> Option<u64>;
+
+    /// Returns the part of the checksum that the calls have added to the objects, and that no kernel has returned.
+    // RENAME: checksum_in_objects
     fn left_in_objects(&self) -> u64 {
         0
     }
+
+    /// Returns where the subject's data lies in memory.
     fn regions(&self) -> Regions {
         Regions::default()
     }
 }
 
-/// The addresses of a subject's data, by which the tracer labels loads.
+/// The address ranges of a subject's data. The tracer labels each load by the range that it reads from.
 #[derive(Default)]
+// RENAME: DataRegions
 pub struct Regions {
     pub handles: Range<u64>,
     pub objects: Vec<Range<u64>>,
 }
 
-/// A kernel, and the items to give it, which it borrows from its subject.
+/// A kernel, with the items to pass to it. It borrows the items from its subject.
+// RENAME: KernelCall
 pub struct Call<'a> {
     kernel: Kernel,
     items: *const c_void,
     count: usize,
-    take_rest: extern "C" fn() -> u64,
+    /// Returns and resets the part of the checksum that the kernel left in thread-local state.
+    take_extra_checksum: extern "C" fn() -> u64,
     subject: PhantomData<&'a mut ()>,
 }
 
 impl Call<'_> {
     /// # Safety
-    /// The kernel may run on these items, any number of times, for as long as the call lives.
+    /// It must be sound to run `kernel` on these `count` items, any number of times, for as long as the call lives.
     pub unsafe fn new(kernel: Kernel, items: *const c_void, count: usize) -> Self {
-        extern "C" fn nothing() -> u64 {
+        extern "C" fn no_extra_checksum() -> u64 {
             0
         }
+
         assert!(count > 0, "a kernel needs an item");
-        Self { kernel, items, count, take_rest: nothing, subject: PhantomData }
+        Self { kernel, items, count, take_extra_checksum: no_extra_checksum, subject: PhantomData }
     }
 
-    /// For a kernel that leaves a part of its checksum where all subjects do.
-    pub fn with_rest(self, take_rest: extern "C" fn() -> u64) -> Self {
-        Self { take_rest, ..self }
+    /// Adds the result of `take_extra_checksum` to the checksum after every run. This is for a kernel that leaves part
+    /// of its checksum in state that all subjects share, where the next subject's would be mixed with it.
+    pub fn with_extra_checksum(self, take_extra_checksum: extern "C" fn() -> u64) -> Self {
+        Self { take_extra_checksum, ..self }
     }
 
-    /// Returns the checksum.
+    /// Runs the kernel for `laps` laps, and returns the checksum.
     pub fn run(&self, laps: usize) -> u64 {
         assert!(laps > 0, "a kernel needs a lap");
-        // SAFETY: `new` was promised this.
-        unsafe { (self.kernel)(self.items, self.count, laps) }.wrapping_add((self.take_rest)())
+        // SAFETY: the caller of `new` promised that the kernel may run on these items, and neither number is 0.
+        let checksum = unsafe { (self.kernel)(self.items, self.count, laps) };
+        checksum.wrapping_add((self.take_extra_checksum)())
     }
 
-    /// For an instrument that enters the kernel in its own way.
+    /// Runs the kernel as [`Self::run`] does, between the markers at which callgrind starts and stops counting.
+    pub fn run_counted(&self, laps: usize) -> u64 {
+        assert!(laps > 0, "a kernel needs a lap");
+        // SAFETY: `counted` only passes its arguments on to the kernel, which is sound as in `run`.
+        let checksum = unsafe { native::counted(self.kernel, self.items, self.count, laps) };
+        checksum.wrapping_add((self.take_extra_checksum)())
+    }
+
+    /// Returns the kernel, its items and their count, for the tracer, which enters the kernel in its own way.
     #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
     pub fn parts(&self) -> (Kernel, *const c_void, usize) {
         (self.kernel, self.items, self.count)
-    }
-
-    /// As `run`, where callgrind counts it.
-    pub fn run_counted(&self, laps: usize) -> u64 {
-        assert!(laps > 0, "a kernel needs a lap");
-        // SAFETY: as in `run`.
-        let sum = unsafe { native::counted(self.kernel, self.items, self.count, laps) };
-        sum.wrapping_add((self.take_rest)())
     }
 }

@@ -1,4 +1,6 @@
-//! What the timer asks of Linux. macOS keeps no thread to a CPU, and makes no huge pages unasked.
+//! The timer's requests to Linux: CPU affinity, and advice about pages.
+//!
+//! On macOS these functions do nothing. It can't pin a thread to a CPU, and it makes no huge pages unasked.
 
 #![cfg_attr(not(target_os = "linux"), allow(unused_variables))]
 
@@ -6,39 +8,52 @@ use std::ops::Range;
 
 use memmap2::MmapRaw;
 
+/// In `sched_setaffinity(2)`, this id means the calling thread.
+const THIS_THREAD: i32 = 0;
+
+/// Restricts the calling thread to one CPU. Threads and processes that it then starts inherit the restriction.
+// RENAME: pin_to_cpu
 pub fn pin(cpu: usize) -> nix::Result<()> {
-    pin_thread(0, cpu)
+    pin_thread(THIS_THREAD, cpu)
 }
 
+/// Restricts the thread with the id `thread` to one CPU.
+// RENAME: pin_thread_to_cpu
 pub fn pin_thread(thread: i32, cpu: usize) -> nix::Result<()> {
     #[cfg(target_os = "linux")]
     {
-        let mut only = nix::sched::CpuSet::new();
-        only.set(cpu)?;
-        nix::sched::sched_setaffinity(nix::unistd::Pid::from_raw(thread), &only)?;
+        let mut allowed_cpus = nix::sched::CpuSet::new();
+        allowed_cpus.set(cpu)?;
+        nix::sched::sched_setaffinity(nix::unistd::Pid::from_raw(thread), &allowed_cpus)?;
     }
     Ok(())
 }
 
-/// Lets a thread that a pinned one started run wherever the main thread may.
+/// Lets the calling thread run wherever the main thread may. This is for a thread that a pinned thread has started.
 pub fn unpin() -> nix::Result<()> {
     #[cfg(target_os = "linux")]
     {
-        use nix::{sched, unistd::Pid};
-        sched::sched_setaffinity(Pid::from_raw(0), &sched::sched_getaffinity(Pid::this())?)?;
+        use nix::sched::{sched_getaffinity, sched_setaffinity};
+        use nix::unistd::Pid;
+
+        let main_thread_cpus = sched_getaffinity(Pid::this())?;
+        sched_setaffinity(Pid::from_raw(THIS_THREAD), &main_thread_cpus)?;
     }
     Ok(())
 }
 
-/// Asks for these pages now. A kernel before 5.14 refuses, and gives each at its first write.
-pub fn populate(memory: &MmapRaw, bytes: Range<usize>) {
+/// Prefaults the pages that hold `bytes`, with `MADV_POPULATE_WRITE`.
+///
+/// Linux before 5.14 refuses, and then allocates each page at its first write.
+pub fn prefault(memory: &MmapRaw, bytes: Range<usize>) {
     #[cfg(target_os = "linux")]
-    memory.advise_range(memmap2::Advice::PopulateWrite, bytes.start, bytes.len()).ok();
+    let _ = memory.advise_range(memmap2::Advice::PopulateWrite, bytes.start, bytes.len());
 }
 
-/// For memory of which only a little here and there is used.
-pub fn keep_pages_small(memory: &MmapRaw) {
-    // A kernel without huge pages refuses.
+/// Turns transparent huge pages off for a mapping of which only scattered bytes are used.
+///
+/// A Linux that was built without huge pages refuses, which does no harm.
+pub fn disable_huge_pages(memory: &MmapRaw) {
     #[cfg(target_os = "linux")]
-    memory.advise(memmap2::Advice::NoHugePage).ok();
+    let _ = memory.advise(memmap2::Advice::NoHugePage);
 }

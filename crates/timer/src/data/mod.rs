@@ -1,4 +1,6 @@
-//! What the timer is asked to run, and what it reads. A record stores both.
+//! The plain data that a record stores: the workload that the timer was given, and the samples that it took.
+//!
+//! The names of serialised fields and variants are part of the record's format.
 
 mod samples;
 mod shares;

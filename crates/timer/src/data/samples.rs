@@ -1,56 +1,67 @@
-//! What one process timed, and the state that it found its core in.
+//! The times that one process measured, and the state that it found its core in.
 
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
-/// What one fresh process timed with the core in one state. A process that met both gives two.
+/// What one fresh process timed while the core was in one state. A process that met both a free and a shared core
+/// gives two of these.
 #[derive(Clone, Serialize, Deserialize)]
+// RENAME: ProcessSamples
 pub struct Process {
     #[serde(default)]
     pub core: Core,
-    /// In a race, which link of each rival ran, each in a process of its own. That is then its one placement.
+    /// In a race, the index of the link order that ran. Each rival then had a process of its own, and that link order
+    /// is its only placement.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub link: Option<usize>,
-    /// 0 for whole runs of commands, which have no chain and are read in nanoseconds.
+    /// The number of cycles whose time `chain_nanos` gives. It is 0 for whole runs of commands, which have no
+    /// calibration chain and are reported only in nanoseconds.
     pub chain_cycles: u64,
-    /// The time for that many cycles, in each round.
+    /// The clock speed in each round, as the time for `chain_cycles` cycles.
     pub chain_nanos: Vec<u64>,
-    /// What the hardware counted, if it counted anything.
+    /// The hardware events that were counted, if any.
     pub events: Vec<Metric>,
-    /// In the order of the scenario's rivals.
+    /// Each rival's samples, in the order of the scenario's rivals.
     pub rivals: Vec<Samples>,
 }
 
+/// What one process measured for one rival.
 #[derive(Clone, Serialize, Deserialize)]
+// RENAME: RivalSamples
 pub struct Samples {
-    /// The calls in one batch.
+    /// The number of calls in one batch.
     pub calls: u64,
-    /// The time of the batch that was kept, at the round's clock speed, by placement and then by round.
+    /// The time of the batch that was kept, at its round's clock speed, indexed by placement and then by round.
     pub nanos: Vec<Vec<u64>>,
-    /// The count in one batch, by placement and then by the process's event. `None` where the counter never ran,
-    /// or the core was in another state.
+    /// The hardware's count for one batch, indexed by placement and then as the process's `events` are. A count is
+    /// `None` if the counter never ran, or if the core was in the other state.
     pub events: Vec<Vec<Option<u64>>>,
 }
 
-/// The state in which all of some times were taken. A pace is the median beside their batches.
+/// The state of the core while a set of samples was taken. A pace is the median of the core checks beside the batches.
 #[derive(Clone, Copy, Default, PartialEq, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+// RENAME: ObservedCore
 pub enum Core {
-    /// The timer didn't look.
+    /// No core check was made.
     #[default]
     Unknown,
-    /// The core has no second thread.
+    /// The core has a single hardware thread, and so no SMT sibling.
     Single,
-    /// As far as the process knew. A later one may find the core wider, and this a false peak.
+    /// The SMT sibling was idle, as far as the process knew. A later process may find that a free core is wider still,
+    /// which shows that this one was shared after all.
     Free(Pace),
+    /// The SMT sibling was busy.
     Shared {
         pace: Pace,
-        /// The longest that the core stayed free in this process.
+        /// The longest time for which the core stayed free during this process.
         longest_quiet_nanos: u64,
     },
 }
 
 impl Core {
+    /// Returns whether the timer had the core to itself, judged by the `free_pace` that the whole run has learnt.
+    // RENAME: is_free
     pub fn is_own(self, free_pace: Option<Pace>) -> bool {
         match self {
             Self::Single => true,
@@ -60,56 +71,83 @@ impl Core {
     }
 }
 
-/// A free core's width is one sharp peak.
-const LEAST_WIDTH: f64 = 0.95;
-/// Sharing costs a core two fifths of its jumps or more.
-const LEAST_JUMPS: f64 = 0.8;
+/// The fraction of a free core's width that still counts as free. The widths of a free core form one sharp peak.
+const MIN_WIDTH_FRACTION: f64 = 0.95;
+/// The fraction of a free core's jumps that still counts as free. A busy sibling takes two fifths of them or more.
+const MIN_JUMPS_FRACTION: f64 = 0.8;
 
-/// What a core gets through in a cycle. A busy second thread takes some of each, and a stalled one
-/// only jumps.
+/// The throughput that a core gives this thread. A busy SMT sibling lowers both figures, and a stalled one only `jumps`.
 #[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize)]
+// RENAME: CorePace
 pub struct Pace {
-    /// No-ops.
+    /// The no-ops per cycle, which show how much of the core's issue width this thread gets.
     pub width: f64,
+    /// The taken jumps per cycle.
     pub jumps: f64,
 }
 
 impl Pace {
+    /// Returns whether this pace is as wide as `width`, within the scatter of a free core.
     pub fn reaches_width(self, width: f64) -> bool {
-        self.width >= width * LEAST_WIDTH
+        self.width >= width * MIN_WIDTH_FRACTION
     }
 
-    /// Until a free core's pace is known, none shows that a core is free.
+    /// Returns whether this pace shows a free core. No pace does until `free_pace` is known.
     pub fn is_free(self, free_pace: Option<Self>) -> bool {
-        free_pace.is_some_and(|free| self.reaches_width(free.width) && self.jumps >= free.jumps * LEAST_JUMPS)
+        free_pace.is_some_and(|free| {
+            self.reaches_width(free.width) && self.jumps >= free.jumps * MIN_JUMPS_FRACTION
+        })
     }
 }
 
+/// A quantity that some instrument measures. Times and counts are for one call or item, or for one run of a command.
+///
+/// The names, in kebab case, are those of the `metric` column in `measurements.csv`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug, Display, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Metric {
+    /// The cycles at the best placement, or in a race the geometric mean over the link orders.
     Cycles,
+    /// The elapsed time, in nanoseconds.
     Ns,
+    /// The geometric mean of the cycles over all placements or link orders.
     CyclesTypical,
+    /// The cycles at the quickest placement or link order.
     CyclesBest,
+    /// In a race, the cycles of a first pass over a fresh state.
     CyclesFresh,
+    /// In a race, the cycles of the passes that follow the first on one state.
     CyclesLater,
+    /// The nanoseconds of the quickest link order.
     NsBest,
+    /// 1 if the timer had a free core, and 0 if the core was shared.
     OwnCore,
     Instructions,
     Loads,
+    /// All indirect branches, whether calls or jumps.
     IndirectBranches,
+    /// In a race, the indirect calls into the rival's own executable.
     IndirectCalls,
+    /// The misses in the level 1 data cache.
     #[strum(serialize = "l1d-misses")]
     L1dMisses,
+    /// The misses in the last-level cache.
     LlcMisses,
+    /// The branch mispredictions.
     BranchMisses,
+    /// The size of one object.
     ObjectBytes,
+    /// The size of one handle.
     HandleBytes,
+    /// The memory of all of a workload's objects and handles.
     TotalBytes,
+    /// In a race, the memory that a rival's set-up wrote to.
     HeapBytes,
+    /// In a race, the size of a rival's code.
     CodeBytes,
+    /// The CPU time of a command, in nanoseconds.
     CpuNs,
+    /// The peak memory of a command's largest process.
     PeakBytes,
 }

@@ -1,4 +1,10 @@
-//! One mechanism's objects and handles for a workload.
+//! Builds one mechanism's objects and handles for a workload, and presents them as a [`Subject`].
+//!
+//! The rivals of a comparison must differ only in their mechanism. So their fixtures are built together: they share one
+//! sequence of calls, and none gets its memory before the others.
+//!
+//! The objects belong to C, C++ or separately compiled Rust. This module only provides raw memory of the sizes that a
+//! [`Family`] states, and calls the family's own functions to fill it.
 
 use std::ops::Range;
 use std::rc::Rc;
@@ -8,26 +14,14 @@ use fastrand::Rng;
 use itertools::Itertools;
 
 use super::abi::{Family, PLACEMENTS, Span, Storage};
-use super::memory::{Slots, deal_pages};
+use super::memory::{Slots, prefault_in_shuffled_order};
 use super::order::Order;
 use crate::data::{Method, Mix, Spacing, Workload};
 use crate::native;
 use crate::subject::{Call, Regions, Subject, Task};
 
-pub struct Fixture {
-    pub family: &'static Family,
-    workload: Workload,
-    order: Rc<Order>,
-    objects: Slots,
-    sides: Slots,
-    handles: Slots,
-    /// The last call's items, where each type has a vector of its own.
-    spans: Vec<Span>,
-    muted: bool,
-}
-
-/// In the order of a family's kernels.
-const METHODS: [Method; 3] = [Method::Name, Method::Log, Method::Info];
+/// The method that each task calls. This is the order of a family's kernels.
+const METHOD_OF_TASK: [Method; 3] = [Method::Name, Method::Log, Method::Info];
 
 impl From<Method> for Task {
     fn from(method: Method) -> Self {
@@ -35,89 +29,134 @@ impl From<Method> for Task {
     }
 }
 
-impl Fixture {
-    /// A fixture for each family, all with the same sequence of calls. A family of one type makes them all on that.
-    pub fn rivals(families: &[&'static Family], workload: Workload, seed: u64) -> Result<Vec<Self>> {
-        let order = Rc::new(Order::new(&workload, seed));
-        let mut rng = Rng::with_seed(seed);
-        // What can't be dealt out, such as malloc's pages, favours a different rival in each process.
-        let mut queue = (0..families.len()).collect_vec();
-        rng.shuffle(&mut queue);
+/// The objects and handles on which one family's kernels run a workload.
+// RENAME: LoggerFixture
+pub struct Fixture {
+    pub family: &'static Family,
+    workload: Workload,
+    order: Rc<Order>,
+    objects: Slots,
+    /// The data that each object keeps outside itself. For most mechanisms, these slots have no size.
+    side_data: Slots,
+    handles: Slots,
+    /// The items of the latest call, if the family keeps each type in an array of its own.
+    spans: Vec<Span>,
+    /// Whether the printing loggers skip their formatting.
+    is_muted: bool,
+}
 
-        let empty = |&rival: &usize| match families[rival] {
-            direct if direct.type_count == 1 && workload.types > 1 => {
-                let workload = workload.with_one_type();
-                Self::empty(direct, workload, Rc::new(Order::new(&workload, seed)))
-            }
-            family => Self::empty(family, workload, order.clone()),
-        };
-        let mut fixtures: Vec<_> = queue.iter().map(empty).try_collect()?;
-        deal_pages(fixtures.iter().flat_map(|each| [&each.objects, &each.sides, &each.handles]), &mut rng);
-        fixtures.iter_mut().for_each(Self::fill);
-        let as_asked = queue.into_iter().zip(fixtures).sorted_by_key(|&(rival, _)| rival);
-        Ok(as_asked.map(|(_, fixture)| fixture).collect())
+impl Fixture {
+    /// Builds a fixture for each family, all with the same sequence of calls, and returns them in the order given.
+    ///
+    /// A family that has only one type, as direct calls do, makes the same number of calls on that type.
+    // RENAME: for_rivals
+    pub fn rivals(families: &[&'static Family], workload: Workload, seed: u64) -> Result<Vec<Self>> {
+        let shared_order = Rc::new(Order::new(&workload, seed));
+        let mut rng = Rng::with_seed(seed);
+
+        // Some memory, such as malloc's, can't be prefaulted in shuffled order. Building the rivals in shuffled order
+        // at least makes it favour a different rival in each process.
+        let mut build_order = (0..families.len()).collect_vec();
+        rng.shuffle(&mut build_order);
+
+        let mut fixtures = Vec::new();
+        for &rival in &build_order {
+            let family = families[rival];
+            let fixture = if family.type_count == 1 && workload.types > 1 {
+                let one_type = workload.with_one_type();
+                Self::allocate(family, one_type, Rc::new(Order::new(&one_type, seed)))?
+            } else {
+                Self::allocate(family, workload, shared_order.clone())?
+            };
+            fixtures.push(fixture);
+        }
+
+        let all_slots =
+            fixtures.iter().flat_map(|fixture| [&fixture.objects, &fixture.side_data, &fixture.handles]);
+        prefault_in_shuffled_order(all_slots, &mut rng);
+        for fixture in &mut fixtures {
+            fixture.initialise();
+        }
+
+        let in_given_order = build_order.into_iter().zip(fixtures).sorted_by_key(|&(rival, _)| rival);
+        Ok(in_given_order.map(|(_, fixture)| fixture).collect())
     }
 
+    /// Builds a fixture that is compared with no other.
     pub fn alone(family: &'static Family, workload: Workload) -> Result<Self> {
         Ok(Self::rivals(&[family], workload, 0)?.remove(0))
     }
 
-    /// Its loggers format nothing, which keeps a trace short.
+    /// Makes the printing loggers format nothing, which keeps a trace short.
     pub fn muted(self) -> Self {
-        Self { muted: true, ..self }
+        Self { is_muted: true, ..self }
     }
 
-    fn empty(family: &'static Family, workload: Workload, order: Rc<Order>) -> Result<Self> {
+    /// Allocates a fixture's memory, and writes nothing to it.
+    fn allocate(family: &'static Family, workload: Workload, order: Rc<Order>) -> Result<Self> {
         let order = match family.storage {
+            // With an array for each type, the objects are sorted by type, and a lap calls each of them once.
             Storage::PerType => {
                 let sorted = Workload { mix: Mix::Sorted, handles: None, ..workload };
                 Rc::new(Order::new(&sorted, 0))
             }
-            _ => order,
+            Storage::Handles | Storage::InPlace => order,
         };
-        let count = order.object_types.len();
+
+        let object_count = order.object_types.len();
         let objects = match workload.spacing {
-            Spacing::Packed => Slots::spaced(count, family.object_size),
-            Spacing::Stride(stride) => Slots::spaced(count, family.object_size.max(stride as usize)),
-            Spacing::Malloc => Slots::malloced(count, family.object_size),
-        }?;
-        let sides = Slots::spaced(count, family.side_size)?;
-        let handles = Slots::spaced(order.handle_types().len(), family.handle_size)?;
-        Ok(Self { family, workload, order, objects, sides, handles, spans: Vec::new(), muted: false })
+            Spacing::Packed => Slots::mapped(object_count, family.object_size)?,
+            Spacing::Stride(stride) => Slots::mapped(object_count, family.object_size.max(stride as usize))?,
+            Spacing::Malloc => Slots::malloced(object_count, family.object_size)?,
+        };
+        let side_data = Slots::mapped(object_count, family.side_size)?;
+        let handles = Slots::mapped(order.handle_types().len(), family.handle_size)?;
+        Ok(Self { family, workload, order, objects, side_data, handles, spans: Vec::new(), is_muted: false })
     }
 
-    fn fill(&mut self) {
+    /// Constructs every object, and then every handle.
+    fn initialise(&mut self) {
         let types = self.family.logger_types();
-        for (object, &kind) in self.order.object_types.iter().enumerate() {
+        for (object, &type_index) in self.order.object_types.iter().enumerate() {
+            let make = types[type_index as usize].make;
             // SAFETY: both slots have the sizes that the family states.
-            unsafe { (types[kind as usize].make)(self.objects.at(object), self.sides.at(object)) };
+            unsafe { make(self.objects.at(object), self.side_data.at(object)) };
         }
+
         if self.family.storage == Storage::Handles {
-            for (handle, (kind, object)) in self.order.targets().enumerate() {
+            for (handle, (type_index, object)) in self.order.handle_targets().enumerate() {
+                let erase = types[type_index].erase;
                 // SAFETY: the object was made as this type, and lives as long as the handle.
-                unsafe { (types[kind].erase)(self.handles.at(handle), self.objects.at(object)) };
+                unsafe { erase(self.handles.at(handle), self.objects.at(object)) };
             }
         }
     }
 
-    /// The part of each type's vector that lies within `items`.
-    fn spans_of(&self, items: &Range<usize>) -> Vec<Span> {
-        let types = &self.order.object_types[items.clone()];
-        let start = |kind| items.start + types.partition_point(|&each| u64::from(each) < kind);
-        let span =
-            |kind| Span { objects: self.objects.at(start(kind)), count: start(kind + 1) - start(kind) };
-        (0..self.workload.types).map(span).collect()
+    /// Returns the part of each type's array that lies within `slice`. The objects must be sorted by type.
+    fn spans_within(&self, slice: &Range<usize>) -> Vec<Span> {
+        let types_in_slice = &self.order.object_types[slice.clone()];
+        let first_object_of =
+            |type_index| slice.start + types_in_slice.partition_point(|&other| u64::from(other) < type_index);
+
+        let span_of = |type_index| {
+            let start = first_object_of(type_index);
+            let end = first_object_of(type_index + 1);
+            Span { objects: self.objects.at(start), count: end - start }
+        };
+        (0..self.workload.types).map(span_of).collect()
     }
 
-    /// What one call on a type adds to the checksum, worked out with no dispatch.
-    fn weight(&self, method: Method, kind: usize) -> u64 {
-        // SimpleLogger also counts the call.
-        const PRINTED: [usize; 2] =
+    /// Returns what one call on an object of this type adds to the checksum, worked out with no dispatch.
+    fn call_checksum(&self, method: Method, type_index: usize) -> u64 {
+        // A printing logger adds the length of its line. SimpleLogger also adds 1 to its own count.
+        const PRINTING_CHECKSUMS: [usize; 2] =
             ["Nya~ simple logger INFO: starts\n".len() + 1, "Nya~ color logger INFO: starts\n".len()];
+
         match method {
-            Method::Name => self.family.logger_types()[kind].name as u64,
-            _ if self.workload.printing => PRINTED[kind] as u64,
-            _ => kind as u64 + 2 + self.workload.work,
+            Method::Name => self.family.logger_types()[type_index].name as u64,
+            Method::Log | Method::Info if self.workload.printing => PRINTING_CHECKSUMS[type_index] as u64,
+            // This follows `QUIET_LOG` in csrc/harness/quiet.h. Each step of extra work adds 1.
+            Method::Log | Method::Info => type_index as u64 + 2 + self.workload.work,
         }
     }
 }
@@ -131,42 +170,52 @@ impl Subject for Fixture {
         PLACEMENTS
     }
 
-    fn call(&mut self, task: Task, placement: usize, items: Range<usize>) -> Call<'_> {
-        assert!(!items.is_empty() && items.end <= self.items());
-        let (items, count) = match self.family.storage {
-            Storage::Handles => (self.handles.at(items.start), items.len()),
-            Storage::InPlace => (self.objects.at(items.start), items.len()),
+    fn call(&mut self, task: Task, placement: usize, slice: Range<usize>) -> Call<'_> {
+        assert!(!slice.is_empty() && slice.end <= self.items());
+        let (first_item, count) = match self.family.storage {
+            Storage::Handles => (self.handles.at(slice.start), slice.len()),
+            Storage::InPlace => (self.objects.at(slice.start), slice.len()),
             Storage::PerType => {
-                self.spans = self.spans_of(&items);
+                self.spans = self.spans_within(&slice);
                 (self.spans.as_mut_ptr().cast(), self.spans.len())
             }
         };
-        native::configure(self.workload.work as u32, self.muted);
+
+        native::configure(self.workload.work as u32, self.is_muted);
+        let kernel = self.family.kernels[task.0][placement];
         // SAFETY: the items were made for this family's kernels, and the call borrows them.
-        unsafe { Call::new(self.family.kernels[task.0][placement], items, count) }
-            .with_rest(native::take_line_bytes)
+        let call = unsafe { Call::new(kernel, first_item, count) };
+        call.with_extra_checksum(native::take_line_bytes)
     }
 
-    fn expected(&self, task: Task, items: Range<usize>) -> Option<u64> {
-        let weights: Vec<_> =
-            (0..self.workload.types as usize).map(|kind| self.weight(METHODS[task.0], kind)).collect();
-        let kinds = &self.order.handle_types()[items];
-        Some(kinds.iter().fold(0, |sum, &kind| sum.wrapping_add(weights[kind as usize])))
+    fn lap_checksum(&self, task: Task, slice: Range<usize>) -> Option<u64> {
+        let method = METHOD_OF_TASK[task.0];
+        let checksum_by_type = (0..self.workload.types as usize)
+            .map(|type_index| self.call_checksum(method, type_index))
+            .collect_vec();
+
+        let mut checksum = 0u64;
+        for &type_index in &self.order.handle_types()[slice] {
+            checksum = checksum.wrapping_add(checksum_by_type[type_index as usize]);
+        }
+        Some(checksum)
     }
 
     fn left_in_objects(&self) -> u64 {
         let types = self.family.logger_types();
-        let counts = self.order.object_types.iter().enumerate().map(|(object, &kind)| {
+        let mut total = 0;
+        for (object, &type_index) in self.order.object_types.iter().enumerate() {
+            let read_count = types[type_index as usize].count;
             // SAFETY: the object was made as this type.
-            u64::from(unsafe { (types[kind as usize].count)(self.objects.at(object)) })
-        });
-        counts.sum()
+            total += u64::from(unsafe { read_count(self.objects.at(object)) });
+        }
+        total
     }
 
     fn regions(&self) -> Regions {
         Regions {
             handles: self.handles.addresses(),
-            objects: vec![self.objects.addresses(), self.sides.addresses()],
+            objects: vec![self.objects.addresses(), self.side_data.addresses()],
         }
     }
 }

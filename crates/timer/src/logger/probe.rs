@@ -1,4 +1,4 @@
-//! A probe's own items, so that it can be timed and traced as a fixture is.
+//! Prepares a probe's items, and presents them as a [`Subject`], so that a probe is timed and traced as a Logger is.
 
 use std::ops::Range;
 
@@ -9,25 +9,29 @@ use super::memory::Slots;
 use crate::native;
 use crate::subject::{Call, Regions, Subject, Task};
 
+/// A probe, with the items and objects that it has made for its kernels.
+// RENAME: ProbeFixture
 pub struct Prepared {
     probe: &'static Probe,
     items: Slots,
     objects: Slots,
+    /// What one lap over all the items adds to the checksum.
     lap_checksum: u64,
 }
 
 impl Prepared {
     pub fn new(probe: &'static Probe) -> Result<Self> {
-        let room = || Slots::spaced(PROBE_ITEMS, PROBE_OBJECT_BYTES);
-        let (items, objects) = (room()?, room()?);
+        let items = Slots::mapped(PROBE_ITEMS, PROBE_OBJECT_BYTES)?;
+        let objects = Slots::mapped(PROBE_ITEMS, PROBE_OBJECT_BYTES)?;
+
         let prepare = probe.prepare.expect("only the end of a list has none");
-        // SAFETY: both have the room that every probe is promised.
+        // SAFETY: both mappings have the room that `Probe::prepare` is promised.
         let lap_checksum = unsafe { prepare(items.at(0), objects.at(0)) };
         Ok(Self { probe, items, objects, lap_checksum })
     }
 }
 
-/// A probe has one task, and always starts at its first item.
+/// A probe has only one task. Only the probe knows the size of its items, so every call starts at the first item.
 impl Subject for Prepared {
     fn items(&self) -> usize {
         PROBE_ITEMS
@@ -37,17 +41,18 @@ impl Subject for Prepared {
         self.probe.kernels.iter().flatten().count()
     }
 
-    fn call(&mut self, _: Task, placement: usize, items: Range<usize>) -> Call<'_> {
-        assert!(items.end <= PROBE_ITEMS);
+    fn call(&mut self, _: Task, placement: usize, slice: Range<usize>) -> Call<'_> {
+        assert!(slice.end <= PROBE_ITEMS);
         let kernel = self.probe.kernels[placement].expect("it is one of the probe's placements");
-        // Only a probe that is traced prints, and formatting would fill its trace.
+
+        // Printing is muted. The only probes that print are traced ones, and formatting would fill their traces.
         native::configure(0, true);
         // SAFETY: the probe made these items for its kernels, and the call borrows them.
-        unsafe { Call::new(kernel, self.items.at(0), items.len()) }
+        unsafe { Call::new(kernel, self.items.at(0), slice.len()) }
     }
 
-    fn expected(&self, _: Task, items: Range<usize>) -> Option<u64> {
-        assert_eq!(items, 0..PROBE_ITEMS, "a probe is timed in whole laps");
+    fn lap_checksum(&self, _: Task, slice: Range<usize>) -> Option<u64> {
+        assert_eq!(slice, 0..PROBE_ITEMS, "a probe is timed in whole laps");
         Some(self.lap_checksum)
     }
 
