@@ -1,4 +1,6 @@
-/* What a C mechanism's compiled objects look like. */
+/* Reports the layout of a C mechanism's handle, object and vtable, as read from live objects.
+
+   export.h includes this file, and lists what the mechanism must define first. */
 #pragma once
 #include "types.h"
 
@@ -12,6 +14,7 @@ static void describe(struct survey *survey) {
     block(survey, "handle", &handle, sizeof handle);
     block(survey, "SimpleLogger", &logger, sizeof logger);
     if (SIDE_BYTES) block(survey, "its data", side, SIDE_BYTES);
+    /* Only the mechanism knows the fields within those blocks. */
     label(survey, &handle, &logger);
 
 #ifdef VTABLE_OF
@@ -20,9 +23,11 @@ static void describe(struct survey *survey) {
 
     fact(survey, "vtable-bytes", sizeof *vtable);
     fact(survey, "methods", sizeof *vtable / sizeof vtable->name);
-    for (size_t k = 0; k < LENGTH(quiet_types); k++) {
-        quiet_types[k].make(&logger, side);
-        quiet_types[k].erase(&handle, &logger);
+
+    /* No quiet type overrides `info`, so these slots show whether the types share one copy of the default. */
+    for (size_t type = 0; type < LENGTH(quiet_types); type++) {
+        quiet_types[type].make(&logger, side);
+        quiet_types[type].erase(&handle, &logger);
         default_slot(survey, (const void *)VTABLE_OF(handle)->info);
     }
 #endif

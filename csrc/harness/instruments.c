@@ -1,24 +1,26 @@
-/* What the instruments need in native code. */
+/* The native routines that the timer and the other instruments call. crates/timer/src/native.rs declares them. */
 #include "abi.h"
-#include "looks.h"
+#include "core_check.h"
 
-/* A core to itself runs a lap in every cycle. The addition keeps a core that could take two branches to one lap a cycle. */
+/* Runs a loop that takes exactly one cycle a lap on a free core, and longer while the SMT sibling is busy. Each lap's
+   addition depends on the last, which holds even a core that can take two branches a cycle to one lap. */
 void vb_tight_loop(uint64_t laps) {
     uint64_t steps = 0, one = 1;
-    LAPS(ADD_STEP, laps, steps, one);
+    ASM_LOOP(ADD_STEP, laps, steps, one);
 }
 
-/* More branches than a processor has room for, so that it has to learn every other one afresh.
-   Half as many are too few for Zen 5. */
-void vb_forget_branches(void) { JUMPS(65536); }
+/* Takes more different jumps than the branch target buffer (BTB) has room for, so that the processor has to learn every
+   other branch afresh. Half as many are too few for Zen 5. */
+void vb_forget_branches(void) { JUMP_SEQUENCE(65536); }
 
-/* VTABLE_BENCH_CFLAGS can turn the optimiser off, and the report must know. */
+/* Whether the code under test was optimised. VTABLE_BENCH_CFLAGS can turn the optimiser off, and the report must know. */
 #ifdef __OPTIMIZE__
 const bool vb_optimised = true;
 #else
 const bool vb_optimised = false;
 #endif
 
+/* Calls a kernel between the markers at which callgrind starts and stops counting. */
 uint64_t vb_counted(kernel_fn kernel, const void *items, size_t count, size_t laps) {
     vb_counted_from();
     uint64_t sum = kernel(items, count, laps);
