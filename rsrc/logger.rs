@@ -1,14 +1,20 @@
-//! The Logger as a trait, and the loggers as plain structs. No struct knows of any vtable.
+//! The Logger interface as a trait, and the two printing loggers as plain structs.
+//!
+//! No struct here holds a vtable pointer. Each mechanism adds its own way to dispatch over these same types.
 
 use core::cell::Cell;
 
 use super::harness::shared::{ERROR, INFO, RED_ERROR, Text, print_count, print_line};
 
+/// The interface that every mechanism implements, in every language.
 pub trait Logger {
+    /// Returns the type's name, without reading the object.
     fn name(&self) -> Text;
+
+    /// Logs one message, and may update the object.
     fn log(&self, level: Text, message: Text);
 
-    // Each type gets its own copy of a default, in which `self.log` is a static call.
+    // These two are default methods. Each type gets its own copy of them, in which `self.log` is a static call.
     fn info(&self, message: Text) {
         self.log(INFO, message);
     }
@@ -17,9 +23,10 @@ pub trait Logger {
     }
 }
 
+/// A logger that prints each line, and then how many lines it has logged.
 pub struct SimpleLogger {
     pub prefix: Text,
-    /// Handles alias, so methods take `&self`.
+    /// The number of lines logged. Several handles may point to one logger, so methods take `&self`, and this is a `Cell`.
     pub count: Cell<u32>,
 }
 
@@ -41,6 +48,7 @@ impl Logger for SimpleLogger {
     }
 }
 
+/// A logger that overrides the default `error`, in order to print its level in red.
 pub struct ColorLogger {
     pub prefix: Text,
 }
@@ -57,13 +65,15 @@ impl Logger for ColorLogger {
     }
 }
 
+/// Returns the two loggers of the demo, which every mechanism runs in order to show that it prints the same lines.
 pub fn demo_loggers() -> (SimpleLogger, ColorLogger) {
     let prefix = Text::new(c"Meow~");
     (SimpleLogger::new(Text::new(c"Nya~")), ColorLogger { prefix })
 }
 
-/// One logger's part of the demo. `black_box` hides the type behind a handle, so that it dispatches.
+/// Runs one logger's part of the demo.
 pub fn greet<L: Logger + ?Sized>(logger: &L) {
+    // This hides which type is behind a handle, so that the compiler can't devirtualise the calls.
     let logger = core::hint::black_box(logger);
     logger.info(Text::new(c"starts"));
     logger.error(Text::new(c"error happens"));

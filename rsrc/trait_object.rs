@@ -1,4 +1,6 @@
-//! rust-dyn: `&dyn Logger` is a pair of data and vtable. csrc/fat.c does this by hand.
+//! The mechanism rust-dyn: a handle is a `&dyn Logger`, which is a fat pointer to the object and to its vtable.
+//!
+//! csrc/fat.c builds the same layout by hand.
 
 use super::harness::abi::{Mechanism, Survey};
 use super::harness::export::{Erasure, OpenSet};
@@ -6,6 +8,7 @@ use super::logger::{Logger, demo_loggers, greet};
 use super::probes::operations::{OPERATIONS, describe_defaults};
 use super::probes::trait_objects::describe_logger;
 
+/// The mechanism's [`Erasure`]. An object is the bare logger, and a handle is made by an unsizing coercion.
 pub struct TraitObject;
 
 impl Erasure for TraitObject {
@@ -29,6 +32,7 @@ extern "C" fn demo() {
     greet::<dyn Logger>(&color);
 }
 
+/// Reports the layout of a handle, an object and a vtable, and where each type's default method lies.
 extern "C" fn describe(survey: &mut Survey) {
     describe_logger(survey);
     describe_defaults(survey);

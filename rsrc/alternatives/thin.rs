@@ -1,5 +1,7 @@
-//! rust-thin: Rust with the layout of C++. The vtable pointer lies before the logger, in the same
-//! allocation, so a handle is one word. anyhow holds its errors this way.
+//! The mechanism rust-thin: Rust with the layout of C++.
+//!
+//! The vtable pointer lies before the logger, in the same allocation, so a handle is one word. The crate anyhow holds its
+//! errors this way.
 
 use core::marker::PhantomData;
 
@@ -9,8 +11,10 @@ use super::super::harness::quiet::Specimen;
 use super::super::harness::shared::Text;
 use super::super::logger::{Logger, SimpleLogger, demo_loggers, greet};
 
+/// A pointer to a [`WithVtable<T>`] whose `T` is unknown. All that can be read through it is the first field.
 type Erased = *const &'static Vtable;
 
+/// A hand-made vtable. Each function must be given a pointer to a live object of the type that the table was made for.
 struct Vtable {
     name: unsafe fn(Erased) -> Text,
     log: unsafe fn(Erased, Text, Text),
@@ -18,24 +22,26 @@ struct Vtable {
     error: unsafe fn(Erased, Text),
 }
 
+/// An object: a logger with its vtable pointer in front. `repr(C)` keeps that pointer at offset 0 for every `T`.
 #[repr(C)]
 pub struct WithVtable<T> {
     vtable: &'static Vtable,
     logger: T,
 }
 
-// SAFETY, for this block and the next: a `Thin` points to a live `WithVtable<T>`, whose first field
-// is the vtable made here for that same `T`.
 impl<T: Logger> WithVtable<T> {
     const VTABLE: Vtable = Vtable { name: Self::name, log: Self::log, info: Self::info, error: Self::error };
 
     fn new(logger: T) -> Self {
         Self { vtable: &Self::VTABLE, logger }
     }
+
     fn erase(&self) -> Thin<'_> {
         Thin(core::ptr::from_ref(self).cast(), PhantomData)
     }
 
+    // SAFETY, for these four: they are reached only through `Self::VTABLE`, which only a `WithVtable<T>` points to. So
+    // `this` points to a live `Self`.
     unsafe fn name(this: Erased) -> Text {
         unsafe { (*this.cast::<Self>()).logger.name() }
     }
@@ -50,8 +56,10 @@ impl<T: Logger> WithVtable<T> {
     }
 }
 
+/// A one-word handle, which borrows a [`WithVtable`] of any type.
 pub struct Thin<'a>(Erased, PhantomData<&'a ()>);
 
+// SAFETY, for these four: a `Thin` borrows a live `WithVtable<T>`, whose first field is the vtable for that same `T`.
 impl Logger for Thin<'_> {
     fn name(&self) -> Text {
         unsafe { ((*self.0).name)(self.0) }
@@ -73,7 +81,7 @@ extern "C" fn demo() {
     greet(&WithVtable::new(color).erase());
 }
 
-// The rest is for the harness.
+// The rest of this file is for the harness: how to make the loggers that are timed, and how to draw one.
 
 impl Erasure for Thin<'static> {
     type Object<T: Logger + 'static> = WithVtable<T>;
@@ -93,11 +101,14 @@ impl Erasure for Thin<'static> {
 extern "C" fn describe(survey: &mut Survey) {
     let object = WithVtable::new(SimpleLogger::make());
     let handle = object.erase();
+
     survey.diagram(c"", c"");
     survey.block(c"handle", &handle);
     survey.pointer(c"object", &handle.0);
+
     survey.logger(&object, &object.logger);
     survey.pointer(c"vptr", &object.vtable);
+
     survey.block(c"vtable", object.vtable);
     survey.pointer(c"name", &object.vtable.name);
     survey.pointer(c"log", &object.vtable.log);

@@ -1,4 +1,6 @@
-//! Makes the types and kernels of an enum of quiet loggers.
+//! Builds the families that export a closed set of types, which is an enum of quiet loggers.
+//!
+//! `export.rs` does the same for an open set, where one handle can point to any type.
 
 use core::ffi::c_void;
 
@@ -7,55 +9,68 @@ use super::abi::{Body, Family, LoggerType, Storage};
 use super::kernel::logger_kernels;
 use super::quiet::{QuietLogger, Specimen};
 
+/// An enum whose variant number `K` holds a `QuietLogger<K, BUSY>`.
 pub trait ClosedSet: Logger + 'static {
+    /// Whether the variants' `log` does extra work.
     const BUSY: bool;
+    /// One [`type_row`] for each variant, in order.
     const TYPES: &[LoggerType];
 
+    /// Returns a new logger of the variant with this index.
     fn variant(index: usize) -> Self;
+    /// Returns the count that calls of `log` have added to.
     fn count(&self) -> u32;
 }
 
-// SAFETY, for the three adapters: as for those in export.rs.
+// The next three functions give a variant the untyped signatures of `LoggerType`.
 
-unsafe extern "C" fn make<S: ClosedSet, const K: usize>(object: *mut c_void, _: *mut c_void) {
-    unsafe { object.cast::<S>().write(S::variant(K)) }
+unsafe extern "C" fn make<Set: ClosedSet, const K: usize>(object: *mut c_void, _side: *mut c_void) {
+    // SAFETY: the fixture passes room of the family's `object_size`, which is that of a `Set`.
+    unsafe { object.cast::<Set>().write(Set::variant(K)) }
 }
 
+/// Writes a handle. The tag is in the object, so a handle is a plain pointer.
 unsafe extern "C" fn point_to(handle: *mut c_void, object: *mut c_void) {
+    // SAFETY: the fixture passes room of the family's `handle_size`, which is that of a pointer.
     unsafe { handle.cast::<*mut c_void>().write(object) }
 }
 
-unsafe extern "C" fn count<S: ClosedSet>(object: *const c_void) -> u32 {
-    unsafe { &*object.cast::<S>() }.count()
+unsafe extern "C" fn count<Set: ClosedSet>(object: *const c_void) -> u32 {
+    // SAFETY: the fixture passes an object that `make` has initialised.
+    unsafe { &*object.cast::<Set>() }.count()
 }
 
-pub const fn row<S: ClosedSet, const K: usize>() -> LoggerType {
+/// Returns the entry for variant number `K` in a family's table of types.
+pub const fn type_row<Set: ClosedSet, const K: usize>() -> LoggerType {
     LoggerType {
-        make: make::<S, K>,
+        make: make::<Set, K>,
         erase: point_to,
-        count: count::<S>,
+        count: count::<Set>,
+        // A busy type has the same name as the quiet type with its number.
         name: QuietLogger::<K, false>::NAME.as_ptr(),
     }
 }
 
-pub const fn in_place<S: ClosedSet>() -> Family {
+/// Returns the family whose kernels walk an array of the enums themselves.
+pub const fn in_place<Set: ClosedSet>() -> Family {
     Family {
-        body: if S::BUSY { Body::Busy } else { Body::Quiet },
+        body: if Set::BUSY { Body::Busy } else { Body::Quiet },
         storage: Storage::InPlace,
-        object_size: size_of::<S>(),
+        object_size: size_of::<Set>(),
         side_size: 0,
         handle_size: 0,
-        type_count: S::TYPES.len(),
-        types: S::TYPES.as_ptr(),
-        kernels: const { &logger_kernels::<S>() },
+        type_count: Set::TYPES.len(),
+        types: Set::TYPES.as_ptr(),
+        kernels: const { &logger_kernels::<Set>() },
     }
 }
 
-pub const fn by_pointer<S: ClosedSet>() -> Family {
+/// Returns the family whose kernels walk an array of references to the enums.
+pub const fn by_pointer<Set: ClosedSet>() -> Family {
     Family {
         storage: Storage::Handles,
-        handle_size: size_of::<&S>(),
-        kernels: const { &logger_kernels::<&S>() },
-        ..in_place::<S>()
+        handle_size: size_of::<&Set>(),
+        kernels: const { &logger_kernels::<&Set>() },
+        ..in_place::<Set>()
     }
 }

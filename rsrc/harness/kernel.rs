@@ -1,4 +1,7 @@
-//! The timed loop in Rust, compiled once for each placement.
+//! The kernel, or timed loop, in Rust. csrc/harness/kernel.h and kernel.hpp have the same loop.
+//!
+//! A loop's address within a cache line changes its speed by more than dispatch does. So each kernel is compiled eight
+//! times, once for each *placement*, and each copy starts 8 bytes further into the line.
 
 use core::arch::asm;
 use core::ffi::c_void;
@@ -6,33 +9,35 @@ use core::marker::PhantomData;
 use core::mem::ManuallyDrop;
 
 use super::super::logger::Logger;
-use super::abi::Placed;
+use super::abi::{METHODS, Placed};
 use super::shared::{INFO, Text};
 
-/// Puts what follows 8 * N bytes into a 64-byte line. The fill is jumped over.
+/// Emits padding that puts the code after it `8 * N` bytes into a 64-byte cache line. The padding is jumped over, so
+/// every placement executes the same instructions.
 #[inline(always)]
 pub fn place<const N: usize>() {
     // SAFETY: only a jump to the block's own end executes.
     unsafe {
         #[cfg(target_arch = "x86_64")]
         asm!("jmp 2f", ".p2align 6", ".rept {}", "nop", ".endr", "2:", const N * 8, options(nostack));
-        // Valgrind takes a plain b for a call.
+        // `b.al` is a conditional branch that is always taken. Valgrind would take a plain `b` for a call.
         #[cfg(target_arch = "aarch64")]
         asm!("b.al 2f", ".p2align 6", ".rept {}", "nop", ".endr", "2:", const N * 2, options(nostack));
     }
 }
 
-/// Costs nothing, and keeps a loop that the compiler could otherwise fold away.
+/// Emits no instruction, but counts as a side effect. So the compiler can't remove or fold the loop that holds it.
 #[inline(always)]
 pub fn keep_loop() {
     // SAFETY: there is no instruction.
     unsafe { asm!("", options(nomem, nostack, preserves_flags)) }
 }
 
-/// Moves on one item, after the loads before it and before the calls after it.
+/// Moves `item` on by one, with an instruction that stays after the loads before it and before the calls after it. The
+/// compiler would be free to move an increment of its own.
 #[inline(always)]
 fn advance<Item>(item: &mut *const Item) {
-    // SAFETY: it only adds to a register.
+    // SAFETY: the instruction only adds to a register.
     unsafe {
         #[cfg(target_arch = "x86_64")]
         asm!("add {}, {}", inout(reg) *item, const size_of::<Item>(), options(nostack));
@@ -41,14 +46,17 @@ fn advance<Item>(item: &mut *const Item) {
     }
 }
 
-/// What a loop does with each item. It returns what to add to the checksum.
+/// What a kernel does with each item. It is a trait, so that the step is a type parameter and is inlined into the loop.
 pub trait Step<Item> {
     /// Whether the loop moves on to the next item before the step, and not after it.
     const ADVANCES_EARLY: bool = false;
 
+    /// Processes one item, and returns what to add to the checksum.
     fn step(item: &Item) -> u64;
 }
 
+/// The step `S`, in a loop that advances early. That is the order that gcc gives a plain loop, and the order changes the
+/// loop's speed.
 struct Early<S>(PhantomData<S>);
 
 impl<Item, S: Step<Item>> Step<Item> for Early<S> {
@@ -60,8 +68,10 @@ impl<Item, S: Step<Item>> Step<Item> for Early<S> {
     }
 }
 
+/// Runs the step `S` on each of `count` items, `laps` times over, and returns the sum of what the steps return.
+///
 /// # Safety
-/// `items` points to `count` valid items. Neither `count` nor `laps` is 0.
+/// `items` must point to `count` valid items. Neither `count` nor `laps` may be 0.
 pub unsafe extern "C" fn kernel<Item, S: Step<Item>, const PLACEMENT: usize>(
     items: *const c_void,
     count: usize,
@@ -70,18 +80,19 @@ pub unsafe extern "C" fn kernel<Item, S: Step<Item>, const PLACEMENT: usize>(
     let begin = items.cast::<Item>();
     let end = begin.wrapping_add(count);
     let mut sum = 0u64;
+
     place::<PLACEMENT>();
     // Raw pointers give the same loop as C's, with no test for an empty slice.
     loop {
         let mut item = begin;
         loop {
             if S::ADVANCES_EARLY {
-                // SAFETY: `item` is one of the caller's `count`, and the copy isn't dropped.
-                let now = ManuallyDrop::new(unsafe { item.read() });
+                // SAFETY: `item` points to one of the caller's items, and the copy isn't dropped.
+                let current = ManuallyDrop::new(unsafe { item.read() });
                 advance(&mut item);
-                sum = sum.wrapping_add(S::step(&now));
+                sum = sum.wrapping_add(S::step(&current));
             } else {
-                // SAFETY: `item` is one of the caller's `count`.
+                // SAFETY: `item` points to one of the caller's items.
                 sum = sum.wrapping_add(S::step(unsafe { &*item }));
                 keep_loop();
                 item = item.wrapping_add(1);
@@ -97,7 +108,8 @@ pub unsafe extern "C" fn kernel<Item, S: Step<Item>, const PLACEMENT: usize>(
     }
 }
 
-/// The eight placements of a function whose last generic parameter is the placement.
+/// Expands to an array of a generic function at its eight placements. `each_placement!(f::<A, B>)` gives
+/// `[f::<A, B, 0>, ..., f::<A, B, 7>]`.
 macro_rules! each_placement {
     ($kernel:ident::<$($argument:tt),*>) => {
         [
@@ -111,14 +123,19 @@ macro_rules! each_placement {
 
 pub(crate) use each_placement;
 
+/// Returns the kernel for the step `S` at every placement.
 pub const fn placed<Item, S: Step<Item>>() -> Placed {
     each_placement!(kernel::<Item, S>)
 }
 
+/// The step that calls `name`, and adds the name's address to the checksum.
 pub struct Name;
+/// The step that calls `log`. Its part of the checksum is left in the object's count.
 pub struct Log;
+/// The step that calls the default method `info`. Its part of the checksum is left in the object's count.
 pub struct Info;
 
+/// The message of every timed call. The printing loggers' checksums depend on its length.
 pub const MESSAGE: Text = Text::new(c"starts");
 
 impl<L: Logger> Step<L> for Name {
@@ -144,15 +161,18 @@ impl<L: Logger> Step<L> for Info {
     }
 }
 
-pub const fn logger_kernels<L: Logger>() -> [Placed; 3] {
+/// Returns the kernels of a family whose items are `L`s, for each method and placement.
+pub const fn logger_kernels<L: Logger>() -> [Placed; METHODS] {
     [placed::<L, Name>(), placed::<L, Log>(), placed::<L, Info>()]
 }
 
-pub const fn early_kernels<L: Logger>() -> [Placed; 3] {
+/// Returns the same kernels as [`logger_kernels`], in loops that advance to the next item before the call.
+pub const fn early_kernels<L: Logger>() -> [Placed; METHODS] {
     [placed::<L, Early<Name>>(), placed::<L, Early<Log>>(), placed::<L, Early<Info>>()]
 }
 
-/// Lets one kernel take a reference and a handle type alike.
+/// A reference to a logger is a logger too, so that one kernel can call through `&dyn Logger` and through a handle type.
+/// The default methods are forwarded as well, so that they still dispatch.
 impl<L: Logger + ?Sized> Logger for &L {
     #[inline(always)]
     fn name(&self) -> Text {

@@ -1,24 +1,43 @@
-//! Helps to write a probe: a kernel with items of its own.
+//! Helpers for writing a probe: a kernel for one operation, such as a cast, with items of its own.
+//!
+//! Declare the operation with [`experiment`], and export it with [`Probe::timed`] or [`Probe::traced`].
 
 use core::ffi::{CStr, c_void};
 
 use super::abi::{Dispatch, Kernel, PLACEMENTS, PROBE_ITEMS, PROBE_OBJECT_BYTES, Probe};
 use super::kernel::{Step, placed};
 
-/// One operation, and the data that it works on.
+/// One operation, with the data that it works on. The operation itself is the supertrait's [`Step::step`].
 pub trait Experiment: Step<Self::Item> + Sized {
+    /// The type of the objects that the items point to. It is `()` if the items need none.
     type Object: 'static;
+    /// The type of what the kernel walks, such as a handle to an object.
     type Item;
-    /// What one step returns. Only a timed probe is held to it.
+    /// What one step adds to the checksum. This is verified only for a probe that is timed.
     const RESULT: u64 = 0;
 
     fn object() -> Self::Object;
     fn item(object: &'static Self::Object) -> Self::Item;
 }
 
-/// Declares an experiment: `Name: Object = object, Item = from_object, |item| step => result`.
+/// Declares a unit struct, and implements [`Experiment`] and [`Step`] for it. Both traits must be in scope.
+///
+/// ```text
+/// experiment!(Name {
+///     object: ObjectType = an expression for one object,
+///     item: ItemType = |object| the item for a reference to that object,
+///     step: |item| the operation on a reference to one item, as a u64 for the checksum,
+///     result: the value of every step, if it isn't 0,
+/// });
+/// ```
 macro_rules! experiment {
-    ($name:ident: $Object:ty = $object:expr, $Item:ty = $item:expr, |$each:pat_param| $step:expr $(=> $result:expr)?) => {
+    ($name:ident {
+        object: $Object:ty = $object:expr,
+        item: $Item:ty = $make_item:expr,
+        step: |$item:pat_param| $step:expr
+        $(, result: $result:expr)?
+        $(,)?
+    }) => {
         struct $name;
 
         impl Experiment for $name {
@@ -30,14 +49,15 @@ macro_rules! experiment {
                 $object
             }
             fn item(object: &'static $Object) -> $Item {
-                let make: fn(&'static $Object) -> $Item = $item;
-                make(object)
+                // The annotation lets the closure's result coerce, as from `&Button` to `&dyn Widget`.
+                let make_item: fn(&'static $Object) -> $Item = $make_item;
+                make_item(object)
             }
         }
 
         impl Step<$Item> for $name {
             #[inline(always)]
-            fn step($each: &$Item) -> u64 {
+            fn step($item: &$Item) -> u64 {
                 $step
             }
         }
@@ -45,10 +65,12 @@ macro_rules! experiment {
 }
 pub(crate) use experiment;
 
+/// Makes an experiment's objects and items, and returns the checksum of one lap. This is a probe's `prepare`.
 unsafe extern "C" fn prepare<E: Experiment>(items: *mut c_void, objects: *mut c_void) -> u64 {
     const { assert!(size_of::<E::Object>() <= PROBE_OBJECT_BYTES && size_of::<E::Item>() <= PROBE_OBJECT_BYTES) };
+
     for index in 0..PROBE_ITEMS {
-        // SAFETY: the suite gives room for this many items and objects, and keeps both together.
+        // SAFETY: the suite gives room for this many items and objects, and keeps the objects as long as the items.
         unsafe {
             let object = objects.byte_add(index * PROBE_OBJECT_BYTES).cast::<E::Object>();
             object.write(E::object());
@@ -59,7 +81,7 @@ unsafe extern "C" fn prepare<E: Experiment>(items: *mut c_void, objects: *mut c_
 }
 
 impl Probe {
-    /// Ends a list of probes.
+    /// The entry that ends a list of probes.
     pub const END: Self = Self {
         name: core::ptr::null(),
         prepare: None,
@@ -67,28 +89,34 @@ impl Probe {
         dispatch: Dispatch::Inlined,
     };
 
-    /// A probe for the tracer, with a loop of its own over the experiment's items.
+    /// Returns a probe that is only traced, in which `kernel` runs on the experiment's items in place of its step.
     pub const fn with_kernel<E: Experiment>(name: &'static CStr, kernel: Kernel) -> Self {
         let mut kernels = [None; PLACEMENTS];
         kernels[0] = Some(kernel);
         Self { name: name.as_ptr(), prepare: Some(prepare::<E>), kernels, ..Self::END }
     }
 
+    /// Returns a probe that is timed at every placement. `dispatch` is what a trace of each step must show.
     pub const fn timed<E: Experiment>(name: &'static CStr, dispatch: Dispatch) -> Self {
         let [a, b, c, d, e, f, g, h] = placed::<E::Item, E>();
         let kernels = [Some(a), Some(b), Some(c), Some(d), Some(e), Some(f), Some(g), Some(h)];
         Self { kernels, dispatch, ..Self::traced::<E>(name) }
     }
 
+    /// Returns a probe that is only traced, and so needs only the first placement.
     pub const fn traced<E: Experiment>(name: &'static CStr) -> Self {
         Self::with_kernel::<E>(name, placed::<E::Item, E>()[0])
     }
 }
 
-/// Calls `function` as if it were in another crate: not inlined, and by its declared signature.
+/// Calls `function` as if it were in another crate, by its declared signature, and returns 0 for the checksum. The
+/// function must be `#[inline(never)]`.
+///
+/// LLVM may change the signature of a function whose callers it knows, such as by dropping an unused argument. It can't
+/// once the function's address has escaped.
 #[inline(always)]
 pub fn out_of_line<A, R>(function: fn(A) -> R, argument: A) -> u64 {
-    // SAFETY: a comment does nothing. Once its address is taken, LLVM can't change the signature.
+    // SAFETY: the assembly is only a comment, into which the address escapes.
     unsafe {
         core::arch::asm!("/* {} */", in(reg) function as usize, options(nomem, nostack, preserves_flags))
     };

@@ -1,4 +1,7 @@
-//! The quiet loggers, which carry the timing. csrc/harness/quiet.h has the same bodies.
+//! The quiet loggers, which are the types that are timed. csrc/harness/quiet.h has the same method bodies in C and C++.
+//!
+//! They print nothing, so that dispatch is most of the cost of a call. There are 64 of them, so that a workload can mix
+//! up to 64 types.
 
 use core::arch::asm;
 use core::cell::Cell;
@@ -7,7 +10,10 @@ use core::ffi::CStr;
 use super::super::logger::{ColorLogger, Logger, SimpleLogger};
 use super::shared::{Text, work};
 
-/// Calls the macro `$then` with `$arguments`, followed by a variant name and number for each type.
+/// Expands `each_of_64!(then!(arguments))` to `then! { arguments T0 0 T1 1 ... T63 63 }`.
+///
+/// A const generic can't be looped over, so this stands in for a loop over the quiet types. Each type comes as a name for
+/// an enum's variant, and a number.
 macro_rules! each_of_64 {
     ($then:ident!($($arguments:tt)*)) => {
         $then! { $($arguments)*
@@ -22,30 +28,40 @@ macro_rules! each_of_64 {
 }
 pub(crate) use each_of_64;
 
-/// A static, since two uses of one constant needn't have one address.
+/// The quiet types' names, from "quiet 00" to "quiet 63", as C strings.
+///
+/// A name's address goes into the checksum. So this is a static, because two uses of a constant may have two addresses.
 static NAMES: [[u8; 16]; 64] = {
+    const TENS_DIGIT: usize = 6;
+    const UNITS_DIGIT: usize = 7;
+
     let mut names = [*b"quiet 00\0\0\0\0\0\0\0\0"; 64];
     let mut k = 0;
     while k < names.len() {
-        names[k][6] += k as u8 / 10;
-        names[k][7] += k as u8 % 10;
+        names[k][TENS_DIGIT] += k as u8 / 10;
+        names[k][UNITS_DIGIT] += k as u8 % 10;
         k += 1;
     }
     names
 };
 
+/// Quiet type number `K`. If `BUSY` is true, its `log` also does the extra work that `--work` asks for.
 pub struct QuietLogger<const K: usize, const BUSY: bool> {
+    /// This is never read, and only gives the type the size of a [`SimpleLogger`].
     _prefix: Text,
     count: Cell<u32>,
 }
 
-/// Real types have unlike bodies. Without this, a match over ours becomes arithmetic on the tag.
+/// Emits no instruction, but makes type `K`'s method differ from every other type's in the compiler's eyes. Real types
+/// have unlike bodies. Without this, a `match` over our types would be optimised into arithmetic on the tag.
 #[inline(always)]
 fn distinct<const K: usize>() {
-    // SAFETY: a comment does nothing.
+    // SAFETY: the assembly is only a comment.
     unsafe { asm!("/* {} */", const K, options(nomem, nostack, preserves_flags)) }
 }
 
+// With many types, the distance between their methods decides how they share the instruction caches. So the methods go
+// in a section of their own, as they do in C, with no other function between them.
 impl<const K: usize, const BUSY: bool> Logger for QuietLogger<K, BUSY> {
     #[cfg_attr(target_os = "linux", unsafe(link_section = ".text.quiet"))]
     fn name(&self) -> Text {
@@ -55,6 +71,8 @@ impl<const K: usize, const BUSY: bool> Logger for QuietLogger<K, BUSY> {
     #[cfg_attr(target_os = "linux", unsafe(link_section = ".text.quiet"))]
     fn log(&self, _: Text, _: Text) {
         distinct::<K>();
+        // Each type adds a different amount, so the checksum shows a call that reached the wrong one. The amounts start
+        // at 2 because for 1, one compiler writes `inc` and another doesn't.
         self.count.update(|count| count.wrapping_add(K as u32 + 2));
         if BUSY {
             work(&self.count);
@@ -62,13 +80,18 @@ impl<const K: usize, const BUSY: bool> Logger for QuietLogger<K, BUSY> {
     }
 }
 
-/// A logger that a fixture can make, and read back without dispatch.
+/// A concrete logger type that a fixture can construct, and read back without dispatch in order to verify its checksum.
 pub trait Specimen: Logger + 'static {
+    /// The string that `name` returns.
     const NAME: Text;
+
+    /// Returns a new logger whose count is 0.
     fn make() -> Self;
+    /// Returns the count that calls of `log` have added to, or 0 for a type that keeps none.
     fn count(&self) -> u32;
 }
 
+/// The prefix of every logger that a fixture builds. The printing loggers' checksums depend on its length.
 const PREFIX: Text = Text::new(c"Nya~");
 
 impl<const K: usize, const BUSY: bool> Specimen for QuietLogger<K, BUSY> {

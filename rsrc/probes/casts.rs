@@ -1,4 +1,6 @@
-//! Casts in Rust: up to a supertrait, and checked ones down through `Any`.
+//! Probes for casts between trait objects: upcasts to a supertrait, and checked downcasts through `Any`.
+//!
+//! csrc/probes/casts.cpp has the casts of C++.
 
 use core::any::Any;
 use core::arch::asm;
@@ -9,16 +11,17 @@ use super::super::harness::kernel::Step;
 use super::super::harness::probe::{Experiment, experiment, out_of_line};
 use super::trait_objects::{Button, Render, Shape, Widget};
 
+/// A handle to a trait with two supertraits, `Shape` and then `Render`.
 type Handle = &'static dyn Widget;
 
-/// As in csrc/harness/abi.h.
+// What a cast adds to the checksum when it succeeds, and when it fails. csrc/harness/abi.h has the same values.
 const HIT: u64 = 2;
 const MISS: u64 = 1;
 
-/// Makes the compiler produce both words of a fat pointer.
+/// Makes the compiler put both words of a fat pointer in registers, so that it can't remove the cast that made them.
 #[inline(always)]
 fn produce<T: ?Sized>(pointer: &T) -> u64 {
-    // SAFETY: the callers pass fat pointers, and a comment does nothing.
+    // SAFETY: the callers pass fat pointers, and the assembly is only a comment.
     unsafe {
         let (data, vtable): (usize, usize) = core::mem::transmute_copy(&pointer);
         asm!("/* {} {} */", in(reg) data, in(reg) vtable, options(nomem, nostack, preserves_flags));
@@ -38,18 +41,57 @@ fn to_second(widget: Handle) -> &'static dyn Render {
 
 const BUTTON: Button = Button([1, 2, 3]);
 
-experiment!(First: Button = BUTTON, Handle = |it| it, |&it| produce::<dyn Shape>(it) => HIT);
-experiment!(Second: Button = BUTTON, Handle = |it| it, |&it| produce::<dyn Render>(it) => HIT);
-experiment!(ToFirst: Button = BUTTON, Handle = |it| it, |&it| out_of_line(to_first, it));
-experiment!(ToSecond: Button = BUTTON, Handle = |it| it, |&it| out_of_line(to_second, it));
+// Upcasts to the first supertrait, whose vtable is a prefix of the trait's own.
+experiment!(First {
+    object: Button = BUTTON,
+    item: Handle = |button| button,
+    step: |&widget| produce::<dyn Shape>(widget),
+    result: HIT,
+});
 
+// Upcasts to the second supertrait, whose vtable must be loaded from the trait's own.
+experiment!(Second {
+    object: Button = BUTTON,
+    item: Handle = |button| button,
+    step: |&widget| produce::<dyn Render>(widget),
+    result: HIT,
+});
+
+// Upcasts to the first supertrait in a function of its own, so that a trace can list the instructions.
+experiment!(ToFirst {
+    object: Button = BUTTON,
+    item: Handle = |button| button,
+    step: |&widget| out_of_line(to_first, widget),
+});
+
+// Upcasts to the second supertrait in a function of its own.
+experiment!(ToSecond {
+    object: Button = BUTTON,
+    item: Handle = |button| button,
+    step: |&widget| out_of_line(to_second, widget),
+});
+
+/// Tries a checked downcast to `T`, and returns what that adds to the checksum.
 #[inline(always)]
 fn downcast<T: 'static>(object: &dyn Any) -> u64 {
     if object.downcast_ref::<T>().is_some() { HIT } else { MISS }
 }
 
-experiment!(Hit: Button = BUTTON, &'static dyn Any = |it| it, |&it| downcast::<Button>(it) => HIT);
-experiment!(Miss: Button = BUTTON, &'static dyn Any = |it| it, |&it| downcast::<u8>(it) => MISS);
+// Downcasts to the object's real type.
+experiment!(Hit {
+    object: Button = BUTTON,
+    item: &'static dyn Any = |button| button,
+    step: |&object| downcast::<Button>(object),
+    result: HIT,
+});
+
+// Downcasts to another type, and fails.
+experiment!(Miss {
+    object: Button = BUTTON,
+    item: &'static dyn Any = |button| button,
+    step: |&object| downcast::<u8>(object),
+    result: MISS,
+});
 
 #[unsafe(export_name = "vb_probes_rust_casts")]
 static PROBES: [Probe; 7] = [

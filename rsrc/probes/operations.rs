@@ -1,4 +1,7 @@
-//! Single operations on `&dyn Logger`, for the tracer, and what can be read from its vtables.
+//! Probes for single operations on a `&dyn Logger`, and a survey of its vtables.
+//!
+//! The probes are traced and never timed, so the report can list the instructions that each operation takes.
+//! csrc/harness/operations.h has the same operations in C.
 
 use core::ffi::c_void;
 
@@ -23,7 +26,7 @@ fn upcast(logger: &'static Quiet) -> Handle {
     logger
 }
 
-/// A trait has no fields, so one that all types have takes a method to read.
+/// A trait has no fields, so reading a field that all its types have takes a method.
 trait Prefixed {
     fn prefix(&self) -> Text;
 }
@@ -39,15 +42,30 @@ fn prefix(logger: &'static dyn Prefixed) -> Text {
     logger.prefix()
 }
 
-experiment!(ByValue: Quiet = Quiet::make(), Handle = |logger| logger, |&logger| out_of_line(by_value, logger));
-experiment!(Upcast: Quiet = Quiet::make(), &'static Quiet = |logger| logger, |&logger| out_of_line(upcast, logger));
-experiment!(
-    Prefix: ColorLogger = ColorLogger::make(), &'static dyn Prefixed = |logger| logger,
-    |&logger| out_of_line(prefix, logger)
-);
+// Passes a handle to a function, which calls a method through it.
+experiment!(ByValue {
+    object: Quiet = Quiet::make(),
+    item: Handle = |logger| logger,
+    step: |&logger| out_of_line(by_value, logger),
+});
 
-unsafe extern "C" fn repeated(items: *const c_void, count: usize, _: usize) -> u64 {
-    // SAFETY: the items are those of `ByValue`.
+// Turns a reference to a concrete type into a handle.
+experiment!(Upcast {
+    object: Quiet = Quiet::make(),
+    item: &'static Quiet = |logger| logger,
+    step: |&logger| out_of_line(upcast, logger),
+});
+
+// Reads a field that every type has, through a handle.
+experiment!(Prefix {
+    object: ColorLogger = ColorLogger::make(),
+    item: &'static dyn Prefixed = |logger| logger,
+    step: |&logger| out_of_line(prefix, logger),
+});
+
+/// A kernel that makes `count` calls through one handle, which shows what the compiler can hoist out of the loop.
+unsafe extern "C" fn repeated(items: *const c_void, count: usize, _laps: usize) -> u64 {
+    // SAFETY: the items are those of `ByValue`, which are handles.
     let logger = unsafe { *items.cast::<Handle>() };
     for _ in 0..count {
         logger.log(INFO, MESSAGE);
@@ -63,12 +81,16 @@ pub static OPERATIONS: [Probe; 5] = [
     Probe::END,
 ];
 
+/// Returns all the words of the vtable for `T` as a `dyn Logger`.
 fn vtable_words<T: Specimen>() -> &'static [usize] {
-    // SAFETY: rustc gives the vtable a word each for drop, size, alignment and the four methods.
-    unsafe { Vtable::of::<dyn Logger>(&T::make()).words(7) }
+    const HEADER_WORDS: usize = 3;
+    const METHOD_WORDS: usize = 4;
+
+    // SAFETY: rustc gives the vtable a word each for drop, size and alignment, and one for each of the four methods.
+    unsafe { Vtable::of::<dyn Logger>(&T::make()).words(HEADER_WORDS + METHOD_WORDS) }
 }
 
-/// The default `info` of `T`, if its vtable does lead there.
+/// Reports the address of `T`'s copy of the default method `info`, if `T`'s vtable really holds that address.
 fn default_slot<T: Specimen>(survey: &mut Survey) {
     let info = T::info as *const ();
     if vtable_words::<T>().contains(&(info as usize)) {
@@ -76,12 +98,15 @@ fn default_slot<T: Specimen>(survey: &mut Survey) {
     }
 }
 
+/// Reports each quiet type's default method, which shows whether the types share one copy, and the size of a vtable.
 pub fn describe_defaults(survey: &mut Survey) {
+    /// Expands to a call of `default_slot` for each quiet type.
     macro_rules! each_slot {
         ($($variant:ident $k:literal)*) => { $(default_slot::<QuietLogger<$k, false>>(survey);)* };
     }
     each_of_64!(each_slot!());
 
+    // The vtable is taken to end with the last word that holds a method.
     let methods = [Quiet::name as *const (), Quiet::log as _, Quiet::info as _, Quiet::error as _];
     let words = vtable_words::<Quiet>();
     if let Some(last) = words.iter().rposition(|&word| methods.contains(&(word as *const ()))) {

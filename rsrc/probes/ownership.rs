@@ -1,4 +1,6 @@
-//! Owning a logger through `Box` and `Arc`. csrc/probes/ownership.cpp has the same steps in C++.
+//! Probes for the cost of owning a logger through `Box<dyn Logger>` and `Arc<dyn Logger>`.
+//!
+//! csrc/probes/ownership.cpp has the same steps for `unique_ptr` and `shared_ptr`.
 
 extern crate alloc;
 
@@ -19,10 +21,11 @@ use super::super::logger::Logger;
 type Boxed = Box<dyn Logger>;
 type Shared = Arc<dyn Logger>;
 
-/// Every step gives the first letter of the logger's name, or as much for a logger that is there.
+/// What every step adds to the checksum. It is the first letter of a quiet logger's name, which [`called`] really reads.
 const PRESENT: u64 = b'q' as u64;
 
-/// Hides which type an owner holds, as another crate would, and executes nothing.
+/// Returns `owner` unchanged, and executes nothing. But the compiler no longer knows which type it holds, just as if it
+/// had come from another crate.
 #[inline(always)]
 fn opaque<Owner>(owner: Owner) -> Owner {
     const { assert!(size_of::<Owner>() == size_of::<[*mut u8; 2]>()) };
@@ -45,6 +48,7 @@ fn shared() -> Shared {
     opaque::<Shared>(Arc::new(QuietLogger::<0, false>::make()))
 }
 
+/// Takes an owner and returns it, by a real call, so that the owner has to be passed both ways.
 #[inline(never)]
 fn hand_back<Owner>(owner: Owner) -> Owner {
     opaque(owner)
@@ -56,26 +60,74 @@ fn dropped<Owner>(owner: Owner) -> u64 {
     PRESENT
 }
 
+/// Moves the owner out of `slot`, through a call, and back into `slot`.
 #[inline(always)]
 fn moved<Owner>(slot: &UnsafeCell<Owner>) -> u64 {
-    // SAFETY: nothing else looks at the slot while it is empty, and a panic aborts.
+    // SAFETY: nothing else reads the slot while it is empty, and a panic aborts.
     unsafe { slot.get().write(hand_back(slot.get().read())) };
     PRESENT
 }
 
+/// Calls `name`, and returns the name's first letter.
 #[inline(always)]
 fn called(logger: &dyn Logger) -> u64 {
     // SAFETY: a name is a C string.
     unsafe { *logger.name().as_ptr() as u64 }
 }
 
-experiment!(BoxCreate: () = (), usize = |()| 0, |_| dropped(boxed()) => PRESENT);
-experiment!(ArcCreate: () = (), usize = |()| 0, |_| dropped(shared()) => PRESENT);
-experiment!(BoxMove: () = (), UnsafeCell<Boxed> = |()| boxed().into(), |slot| moved(slot) => PRESENT);
-experiment!(ArcMove: () = (), UnsafeCell<Shared> = |()| shared().into(), |slot| moved(slot) => PRESENT);
-experiment!(ArcShare: () = (), Shared = |()| shared(), |it| dropped(hand_back(it.clone())) => PRESENT);
-experiment!(BoxCall: () = (), Boxed = |()| boxed(), |it| called(&**it) => PRESENT);
-experiment!(ArcCall: () = (), Shared = |()| shared(), |it| called(&**it) => PRESENT);
+// These experiments need no objects, since each owner allocates its own. Where a step needs no item either, the item is
+// an unused `usize`.
+
+// Allocates a logger in a `Box`, and drops it.
+experiment!(BoxCreate { object: () = (), item: usize = |()| 0, step: |_| dropped(boxed()), result: PRESENT });
+
+// Allocates a logger in an `Arc`, and drops it.
+experiment!(ArcCreate {
+    object: () = (),
+    item: usize = |()| 0,
+    step: |_| dropped(shared()),
+    result: PRESENT,
+});
+
+// Moves a `Box` into a function and back.
+experiment!(BoxMove {
+    object: () = (),
+    item: UnsafeCell<Boxed> = |()| boxed().into(),
+    step: |slot| moved(slot),
+    result: PRESENT,
+});
+
+// Moves an `Arc` into a function and back, which leaves its reference count alone.
+experiment!(ArcMove {
+    object: () = (),
+    item: UnsafeCell<Shared> = |()| shared().into(),
+    step: |slot| moved(slot),
+    result: PRESENT,
+});
+
+// Clones an `Arc` and drops the clone, which takes two atomic operations.
+experiment!(ArcShare {
+    object: () = (),
+    item: Shared = |()| shared(),
+    step: |owner| dropped(hand_back(owner.clone())),
+    result: PRESENT,
+});
+
+// Calls a method through a `Box`.
+experiment!(BoxCall {
+    object: () = (),
+    item: Boxed = |()| boxed(),
+    step: |owner| called(&**owner),
+    result: PRESENT,
+});
+
+// Calls a method through an `Arc`.
+experiment!(ArcCall {
+    object: () = (),
+    item: Shared = |()| shared(),
+    step: |owner| called(&**owner),
+    result: PRESENT,
+});
 
 #[unsafe(export_name = "vb_probes_rust_ownership")]
 static PROBES: [Probe; 8] = [
@@ -89,6 +141,7 @@ static PROBES: [Probe; 8] = [
     Probe::END,
 ];
 
+/// Reports the size of each kind of owner, and how much it allocates for one logger.
 #[unsafe(no_mangle)]
 extern "C" fn vb_survey_rust_ownership(survey: &mut Survey) {
     survey.fact(c"owner.box-dyn.handle-bytes", size_of::<Boxed>());

@@ -1,4 +1,4 @@
-//! Returning a logger as `impl Trait` and as `Box<dyn Trait>`, and then calling it.
+//! Probes that compare two ways for a function to return a logger: as `impl Trait`, and as `Box<dyn Trait>`.
 
 extern crate alloc;
 
@@ -12,7 +12,7 @@ use super::super::harness::quiet::{QuietLogger, Specimen};
 use super::super::harness::shared::allocated_by;
 use super::super::logger::Logger;
 
-// `black_box` stands for a function in another crate, whose body the caller can't see.
+// In both functions, `black_box` hides the result from the caller's optimiser, as if it came from another crate.
 
 #[inline(never)]
 fn opaque() -> impl Logger {
@@ -24,8 +24,27 @@ fn boxed() -> Box<dyn Logger> {
     black_box(Box::new(QuietLogger::<0, false>::make()))
 }
 
-experiment!(Opaque: () = (), usize = |()| 0, |_| { opaque().info(MESSAGE); 0 });
-experiment!(Boxed: () = (), usize = |()| 0, |_| { boxed().info(MESSAGE); 0 });
+// Each step makes its own logger, so these experiments need no objects, and their items are unused.
+
+// Gets a logger as the opaque type `impl Logger`, and calls it.
+experiment!(Opaque {
+    object: () = (),
+    item: usize = |()| 0,
+    step: |_| {
+        opaque().info(MESSAGE);
+        0
+    },
+});
+
+// Gets a logger as a `Box<dyn Logger>`, calls it, and drops it.
+experiment!(Boxed {
+    object: () = (),
+    item: usize = |()| 0,
+    step: |_| {
+        boxed().info(MESSAGE);
+        0
+    },
+});
 
 #[unsafe(export_name = "vb_probes_rust_returning")]
 static PROBES: [Probe; 3] = [
@@ -34,6 +53,7 @@ static PROBES: [Probe; 3] = [
     Probe::END,
 ];
 
+/// Reports how much each way of returning allocates.
 #[unsafe(no_mangle)]
 extern "C" fn vb_survey_rust_returning(survey: &mut Survey) {
     survey.fact(c"impl-trait.allocated-bytes", allocated_by(|| Opaque::step(&0)));
