@@ -1,4 +1,5 @@
+//! Tells gungraun that the bench is its own runner, so that the user need not install `gungraun-runner`.
+
 fn main() {
-    // The bench is its own gungraun runner.
     println!("cargo::rustc-env=GUNGRAUN_RUNNER=/proc/self/exe");
 }
