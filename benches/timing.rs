@@ -51,7 +51,8 @@ fn main() {
         group.throughput(Throughput::Elements(Case::CALLS as u64));
 
         for mechanism in bench::MECHANISMS {
-            // criterion calls the closure many times, or never if a filter excludes it. So the first call builds the case.
+            // criterion calls the closure many times, or never if a filter excludes it. So the first call builds the
+            // case.
             let mut case = None;
             group.bench_function(mechanism, |bencher| {
                 let case = case.get_or_insert_with(|| Case::new(mechanism, method).at_best_placement());

@@ -4,8 +4,8 @@ use std::process::ExitCode;
 
 use vtable_bench::bench::WORKER;
 
-/// Flags that are meant for criterion or gungraun. Cargo hands the same arguments to every bench, and an error here would
-/// stop it, so this bench skips itself when it sees one of them.
+/// Flags that are meant for criterion or gungraun. Cargo hands the same arguments to every bench, and an error here
+/// would stop it, so this bench skips itself when it sees one of them.
 const FLAGS_OF_OTHER_BENCHES: &[&str] = &[
     "--test",
     "--exact",
@@ -22,8 +22,8 @@ const FLAGS_OF_OTHER_BENCHES: &[&str] = &[
 fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
 
-    // `cargo test` and nextest run a bench without --bench, and there are no tests here. The suite also starts copies of
-    // this program as its workers, which must run.
+    // `cargo test` and nextest run a bench without --bench, and there are no tests here. The suite also starts copies
+    // of this program as its workers, which must run.
     let should_run = arguments.iter().any(|argument| argument == "--bench" || argument == WORKER);
     if !should_run {
         return ExitCode::SUCCESS;

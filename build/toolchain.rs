@@ -87,7 +87,7 @@ pub const RUST_ABI: &str = "abi.rs";
 /// The `main` of the rivals in a race. It is in `csrc`, but is not linked into this program.
 const RACE_DRIVER: &str = "csrc/driver/main.c";
 
-/// One language's compiler, with the flags that it is always given.
+/// A language's compiler, with the flags that it is always given.
 pub struct Toolchain {
     language: Language,
     pub program: PathBuf,

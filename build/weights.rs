@@ -1,8 +1,8 @@
 //! Measures the sizes that only the build can see, since the installed program may have no compiler at hand.
 //!
-//! There are two kinds. The demo is built as a standalone program in each language, which gives the size of the stripped
-//! file, and of the code of its default methods. And one C++ probe is compiled with and without exceptions, which gives
-//! the size of its code and of its unwind tables.
+//! There are two kinds. The demo is built as a standalone program in each language, which gives the size of the
+//! stripped file, and of the code of its default methods. And one C++ probe is compiled with and without exceptions,
+//! which gives the size of its code and of its unwind tables.
 
 use std::path::Path;
 use std::process::Command;
@@ -13,8 +13,8 @@ use serde_json::{Value, json};
 
 use crate::toolchain::{Result, Toolchain, object_path, stdout_of};
 
-/// Parts of the symbols of the Logger's default methods. The C mechanisms call theirs `default_info` and `default_error`.
-/// The manglings of C++ and Rust both put each name's length before the name.
+/// Parts of the symbols of the Logger's default methods. The C mechanisms call theirs `default_info` and
+/// `default_error`. The manglings of C++ and Rust both put each name's length before the name.
 const DEFAULT_METHOD_SYMBOL_PARTS: [&str; 3] = ["default_", "6Logger4info", "6Logger5error"];
 
 /// Parts of the names of the sections that hold unwind tables, in ELF and in Mach-O.

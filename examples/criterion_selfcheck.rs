@@ -1,8 +1,8 @@
 //! Gives criterion the first two tests of `vtable-bench selfcheck`, so that the two timers can be compared.
 //!
-//! It times one kernel, and then two rivals whose true results are known. The *twin* is the same code at another address,
-//! and should show no change. The *planted* rival does 5% more work, and should be found 5% slower. criterion runs with its
-//! default effort.
+//! It times one kernel, and then two rivals whose true results are known. The *twin* is the same code at another
+//! address, and should show no change. The *planted* rival does 5% more work, and should be found 5% slower. criterion
+//! runs with its default effort.
 
 use criterion::Criterion;
 use vtable_bench::bench::Case;

@@ -1,7 +1,7 @@
 //! The Rust under test: the Logger interface built in four ways, and probes of Rust's object model.
 //!
-//! Start with `logger.rs`, which has the trait, and `trait_object.rs`, which calls it through `dyn`. `alternatives` has the
-//! other three ways, `probes` has the small experiments, and `harness` makes all of them measurable.
+//! Start with `logger.rs`, which has the trait, and `trait_object.rs`, which calls it through `dyn`. `alternatives` has
+//! the other three ways, `probes` has the small experiments, and `harness` makes all of them measurable.
 //!
 //! This is not a Cargo crate. `build.rs` compiles it with fixed flags into one self-contained object, so that no Cargo
 //! profile or `RUSTFLAGS` can change the code that is timed. The suite also includes it as a module, but only for the

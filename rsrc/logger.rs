@@ -26,7 +26,8 @@ pub trait Logger {
 /// A logger that prints each line, and then how many lines it has logged.
 pub struct SimpleLogger {
     pub prefix: Text,
-    /// The number of lines logged. Several handles may point to one logger, so methods take `&self`, and this is a `Cell`.
+    /// The number of lines logged. Several handles may point to one logger, so methods take `&self`, and this is a
+    /// `Cell`.
     pub count: Cell<u32>,
 }
 

@@ -1,7 +1,8 @@
 //! Lets a bench skip itself when its arguments are meant for another.
 //!
 //! `cargo bench -- ARGUMENTS` gives every bench the same arguments, and stops at the first bench that fails. criterion
-//! and gungraun both exit with an error on a flag that they don't know, which would keep the other benches from running.
+//! and gungraun both exit with an error on a flag that they don't know, which would keep the other benches from
+//! running.
 
 /// Returns whether the bench called `bench` understands all its arguments. If it doesn't, this tells the user so.
 ///

@@ -1,5 +1,5 @@
-//! Counts the instructions of the four core mechanisms with gungraun (once called iai-callgrind), which compares each run
-//! with the last. Each case makes 16,384 calls.
+//! Counts the instructions of the four core mechanisms with gungraun (once called iai-callgrind), which compares each
+//! run with the last. Each case makes 16,384 calls.
 //!
 //! This one executable plays three parts. Cargo starts it as gungraun's *harness*. The harness starts it again as the
 //! *runner*, which would usually be a separate program. The runner then starts it under valgrind, once for each *case*.
@@ -79,8 +79,8 @@ fn can_run(command_line: &[String]) -> bool {
     true
 }
 
-/// Returns whether `argument` names a baseline in a form that criterion accepts and gungraun doesn't. gungraun would exit
-/// with an error, and so stop Cargo.
+/// Returns whether `argument` names a baseline in a form that criterion accepts and gungraun doesn't. gungraun would
+/// exit with an error, and so stop Cargo.
 #[cfg(target_os = "linux")]
 fn is_baseline_only_for_criterion(argument: &str) -> bool {
     let Some(after_flag) = argument.strip_prefix("--baseline").or(argument.strip_prefix("--save-baseline"))

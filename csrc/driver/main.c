@@ -22,7 +22,8 @@
 
 #include "core_check.h"
 
-/* The rival defines these two. The first builds a state of `size` items, and one call of the second is a pass over it. */
+/* The rival defines these two. The first builds a state of `size` items, and one call of the second is a pass over
+   it. */
 void *race_setup(uint64_t size, uint64_t seed);
 uint64_t race_run(void *state);
 
@@ -33,8 +34,8 @@ struct malloc_statistics {
     size_t later_fields[2];
 };
 
-/* glibc has `mallinfo2` from version 2.33, and another C library may lack both of these. They are weak, so a missing one
-   is null. */
+/* glibc has `mallinfo2` from version 2.33, and another C library may lack both of these. They are weak, so a missing
+   one is null. */
 struct malloc_statistics mallinfo2(void) __attribute__((weak));
 int malloc_trim(size_t) __attribute__((weak));
 
@@ -147,7 +148,8 @@ static uint64_t measure_clock_cost(void) {
     return quickest / READINGS;
 }
 
-/* Subtracts the cost of `readings` readings of the clock from a time. The result is at least 1, and so never UNTIMED. */
+/* Subtracts the cost of `readings` readings of the clock from a time. The result is at least 1, and so never
+   UNTIMED. */
 static uint64_t less_clock_cost(struct driver *driver, uint64_t nanos, uint64_t readings) {
     uint64_t cost = readings * driver->clock_cost_nanos;
     return nanos > cost ? nanos - cost : 1;
@@ -181,8 +183,8 @@ __attribute__((noinline)) static uint64_t run_passes(struct driver *driver, uint
     return nanos;
 }
 
-/* Times one of the routines of a core check. The pointer is volatile, so that the compiler can't inline the routine, and
-   both calls run the same copy of it. */
+/* Times one of the routines of a core check. The pointer is volatile, so that the compiler can't inline the routine,
+   and both calls run the same copy of it. */
 __attribute__((noinline)) static struct routine_timing time_routine(struct driver *driver,
                                                                     uint64_t (*volatile routine)(uint64_t),
                                                                     uint64_t laps) {
@@ -313,8 +315,8 @@ int __wrap_main(int argc, char **argv) {
     close(file);
     struct driver driver = {.board = board, .clock_cost_nanos = measure_clock_cost(), .state = NULL};
 
-    /* The offset of the heap within a cache line decides which objects straddle two lines. So the race varies it, by way
-       of a block that is never used. The pointer is volatile, or the compiler would remove the allocation. */
+    /* The offset of the heap within a cache line decides which objects straddle two lines. So the race varies it, by
+       way of a block that is never used. The pointer is volatile, or the compiler would remove the allocation. */
     void *volatile padding = malloc(24 + 16 * board->order.heap_shift);
     (void)padding;
 

@@ -155,7 +155,8 @@ struct probe {
     enum dispatch dispatch;
 };
 
-/* Expands to the initialiser of a probe that is only traced, and so needs one placement and no check of its dispatch. */
+/* Expands to the initialiser of a probe that is only traced, and so needs one placement and no check of its
+   dispatch. */
 #define TRACED(name, prepare, kernel) \
     { name, prepare, {kernel}, DISPATCH_INLINED }
 
@@ -164,7 +165,8 @@ enum { CAST_MISS = 1, CAST_HIT = 2 };
 
 /* ---- Mechanisms ---- */
 
-/* Everything that one way to build the Logger exports, under a symbol such as `vb_c_fat`. The last three may be null. */
+/* Everything that one way to build the Logger exports, under a symbol such as `vb_c_fat`. The last three may be
+   null. */
 struct mechanism {
     size_t family_count;
     const struct family *families;

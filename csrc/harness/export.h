@@ -24,7 +24,8 @@
 
 #ifdef DEMO_PROGRAM
 
-/* Expands to a call of the demo. The casts to void keep the compiler from warning of the functions that it leaves unused. */
+/* Expands to a call of the demo. The casts to void keep the compiler from warning of the functions that it leaves
+   unused. */
 #define DEMO() ((void)label, (void)logger_name, (void)logger_log, demo())
 #include "demo_main.h"
 

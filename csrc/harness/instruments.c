@@ -13,7 +13,8 @@ void vb_tight_loop(uint64_t laps) {
    other branch afresh. Half as many are too few for Zen 5. */
 void vb_forget_branches(void) { JUMP_SEQUENCE(65536); }
 
-/* Whether the code under test was optimised. VTABLE_BENCH_CFLAGS can turn the optimiser off, and the report must know. */
+/* Whether the code under test was optimised. VTABLE_BENCH_CFLAGS can turn the optimiser off, and the report must
+   know. */
 #ifdef __OPTIMIZE__
 const bool vb_optimised = true;
 #else

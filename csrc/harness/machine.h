@@ -67,7 +67,8 @@
    compiler might move an increment of its own, or make it on a copy of the pointer. */
 #define ADVANCE(pointer) __asm__ volatile(ADD_STEP : "+r"(pointer) : "i"(sizeof *(pointer)) : "cc", "memory")
 
-/* Expands to a loop that runs the assembly BODY `laps` times, with `value` as %0 and `operand` as %1. `laps` must not be
-   0, and is counted down. The loop starts a cache line, and is all assembly, so no compiler or flag can change it. */
+/* Expands to a loop that runs the assembly BODY `laps` times, with `value` as %0 and `operand` as %1. `laps` must not
+   be 0, and is counted down. The loop starts a cache line, and is all assembly, so no compiler or flag can change
+   it. */
 #define ASM_LOOP(BODY, laps, value, operand) \
     __asm__ volatile(".p2align 6\n1:\n" BODY "\n" LOOP_END : "+r"(value), "+r"(operand), "+r"(laps) : : "cc")

@@ -45,7 +45,8 @@ uint64_t vb_take_line_bytes(void);
    changed. So the work that produced the value can't be removed, and nothing can be deduced from it. */
 #define OPAQUE(value) __asm__ volatile("" : "+r"(value))
 
-/* Expands to no instruction, but counts as a side effect. So the compiler can't remove or fold the loop that holds it. */
+/* Expands to no instruction, but counts as a side effect. So the compiler can't remove or fold the loop that holds
+   it. */
 #define KEEP_LOOP() __asm__ volatile("")
 
 /* Expands to attributes that make a function behave as if it were in another file. `noinline` alone would still let the

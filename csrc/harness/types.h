@@ -1,12 +1,12 @@
-/* Generates a C mechanism's 128 quiet types, Quiet0 to Quiet63 and Busy0 to Busy63, from its QUIET_LOGGER macro. It then
-   lists those and the two printing types in tables of `struct logger_type`.
+/* Generates a C mechanism's 128 quiet types, Quiet0 to Quiet63 and Busy0 to Busy63, from its QUIET_LOGGER macro. It
+   then lists those and the two printing types in tables of `struct logger_type`.
 
    export.h includes this file, and lists what the mechanism must define first. */
 #pragma once
 #include "quiet.h"
 
-/* Expands to an object's count, given a pointer to its concrete type. A mechanism that keeps the count elsewhere defines
-   its own. */
+/* Expands to an object's count, given a pointer to its concrete type. A mechanism that keeps the count elsewhere
+   defines its own. */
 #ifndef COUNT_OF
 #define COUNT_OF(logger) (logger)->count
 #endif

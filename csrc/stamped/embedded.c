@@ -1,5 +1,6 @@
-/* Exports the mechanism c-embedded. The lesson in csrc/embedded.c has its handle, its vtable and its two printing loggers.
-   This file adds what csrc/harness/export.h needs in order to draw it, and to stamp out the quiet types that are timed. */
+/* Exports the mechanism c-embedded. The lesson in csrc/embedded.c has its handle, its vtable and its two printing
+   loggers. This file adds what csrc/harness/export.h needs in order to draw it, and to stamp out the quiet types that
+   are timed. */
 
 /* The file that lesson.h includes. */
 #define LESSON "../embedded.c"

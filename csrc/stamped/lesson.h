@@ -11,8 +11,8 @@
 #define FIFTH_ARGUMENT(first, second, third, fourth, fifth, ...) fifth
 
 /* Expands to a call of one of the two routines through which every language prints, chosen by the number of values.
-   With four values it is vb_print_line, and with one it is vb_print_count. Those have the lessons' two formats built in,
-   so `format` is dropped. */
+   With four values it is vb_print_line, and with one it is vb_print_count. Those have the lessons' two formats built
+   in, so `format` is dropped. */
 #undef printf
 #define printf(format, ...) FIFTH_ARGUMENT(__VA_ARGS__, vb_print_line, , , vb_print_count, )(__VA_ARGS__)
 

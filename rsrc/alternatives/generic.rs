@@ -72,8 +72,8 @@ const fn kernels<const BUSY: bool>() -> [Placed; METHODS] {
     ]
 }
 
-/// Returns the quiet family or the busy one. It borrows its types from the matching family of rust-dyn, whose objects are
-/// plain structs too.
+/// Returns the quiet family or the busy one. It borrows its types from the matching family of rust-dyn, whose objects
+/// are plain structs too.
 const fn family<const BUSY: bool>() -> Family {
     Family {
         storage: Storage::PerType,

@@ -1,7 +1,7 @@
 //! The mechanism rust-thin: Rust with the layout of C++.
 //!
-//! The vtable pointer lies before the logger, in the same allocation, so a handle is one word. The crate anyhow holds its
-//! errors this way.
+//! The vtable pointer lies before the logger, in the same allocation, so a handle is one word. The crate anyhow holds
+//! its errors this way.
 
 use core::marker::PhantomData;
 

@@ -1,6 +1,7 @@
 //! Builds the families that export a mechanism with an open set of types: one whose handle can point to any logger.
 //!
-//! Such a mechanism implements [`Erasure`], and exports [`OpenSet::FAMILIES`]. csrc/harness/export.hpp is the same for C++.
+//! Such a mechanism implements [`Erasure`], and exports [`OpenSet::FAMILIES`]. csrc/harness/export.hpp is the same for
+//! C++.
 
 use core::ffi::c_void;
 use core::marker::PhantomData;
@@ -48,7 +49,8 @@ const fn type_row<E: Erasure, T: Specimen>() -> LoggerType {
     LoggerType { make: make::<E, T>, erase: erase::<E, T>, count: count::<E, T>, name: T::NAME.as_ptr() }
 }
 
-/// Expands to an array with the row of each quiet type, for the `E` that is in scope. [`each_of_64`] supplies the types.
+/// Expands to an array with the row of each quiet type, for the `E` that is in scope. [`each_of_64`] supplies the
+/// types.
 macro_rules! quiet_rows {
     ($busy:literal $($variant:ident $k:literal)*) => { [$(type_row::<E, QuietLogger<$k, $busy>>()),*] };
 }

@@ -55,8 +55,8 @@ pub trait Step<Item> {
     fn step(item: &Item) -> u64;
 }
 
-/// The step `S`, in a loop that advances early. That is the order that gcc gives a plain loop, and the order changes the
-/// loop's speed.
+/// The step `S`, in a loop that advances early. That is the order that gcc gives a plain loop, and the order changes
+/// the loop's speed.
 struct Early<S>(PhantomData<S>);
 
 impl<Item, S: Step<Item>> Step<Item> for Early<S> {
@@ -171,8 +171,8 @@ pub const fn early_kernels<L: Logger>() -> [Placed; METHODS] {
     [placed::<L, Early<Name>>(), placed::<L, Early<Log>>(), placed::<L, Early<Info>>()]
 }
 
-/// A reference to a logger is a logger too, so that one kernel can call through `&dyn Logger` and through a handle type.
-/// The default methods are forwarded as well, so that they still dispatch.
+/// A reference to a logger is a logger too, so that one kernel can call through `&dyn Logger` and through a handle
+/// type. The default methods are forwarded as well, so that they still dispatch.
 impl<L: Logger + ?Sized> Logger for &L {
     #[inline(always)]
     fn name(&self) -> Text {

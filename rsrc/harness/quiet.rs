@@ -12,8 +12,8 @@ use super::shared::{Text, work};
 
 /// Expands `each_of_64!(then!(arguments))` to `then! { arguments T0 0 T1 1 ... T63 63 }`.
 ///
-/// A const generic can't be looped over, so this stands in for a loop over the quiet types. Each type comes as a name for
-/// an enum's variant, and a number.
+/// A const generic can't be looped over, so this stands in for a loop over the quiet types. Each type comes as a name
+/// for an enum's variant, and a number.
 macro_rules! each_of_64 {
     ($then:ident!($($arguments:tt)*)) => {
         $then! { $($arguments)*

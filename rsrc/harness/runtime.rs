@@ -17,7 +17,8 @@ unsafe extern "C" {
 
 struct Malloc;
 
-// SAFETY: the alignment can be ignored, since nothing in rsrc allocates a type that is aligned more strictly than malloc's blocks.
+// SAFETY: the alignment can be ignored, since nothing in rsrc allocates a type that is aligned more strictly than
+// malloc's blocks.
 unsafe impl GlobalAlloc for Malloc {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         vb_allocate(layout.size()).cast()

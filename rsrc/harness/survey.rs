@@ -19,8 +19,8 @@ impl Survey {
         unsafe { (self.note)(self.context, note, name.as_ptr(), at, number as i64) }
     }
 
-    /// Reports the function that a type's vtable holds for a default method that the type doesn't override. Calling this
-    /// for each type in turn shows whether the types share one copy of the default.
+    /// Reports the function that a type's vtable holds for a default method that the type doesn't override. Calling
+    /// this for each type in turn shows whether the types share one copy of the default.
     pub fn default_slot(&mut self, function: *const ()) {
         self.send(Note::Default, c"", function.cast(), 0);
     }

@@ -1,7 +1,7 @@
 //! Reads the vtable of a trait object.
 //!
-//! Rust specifies neither the layout of a fat pointer nor that of a vtable. So nothing here assumes an order: each word is
-//! recognised by comparing it with an address that is known another way.
+//! Rust specifies neither the layout of a fat pointer nor that of a vtable. So nothing here assumes an order: each word
+//! is recognised by comparing it with an address that is known another way.
 
 use core::hint::black_box;
 

@@ -21,7 +21,8 @@ use super::super::logger::Logger;
 type Boxed = Box<dyn Logger>;
 type Shared = Arc<dyn Logger>;
 
-/// What every step adds to the checksum. It is the first letter of a quiet logger's name, which [`called`] really reads.
+/// What every step adds to the checksum. It is the first letter of a quiet logger's name, which [`called`] really
+/// reads.
 const PRESENT: u64 = b'q' as u64;
 
 /// Returns `owner` unchanged, and executes nothing. But the compiler no longer knows which type it holds, just as if it

@@ -1,5 +1,5 @@
-//! A survey of how much larger an object becomes by implementing traits: a one-byte type, and a logger with one, two and
-//! three traits.
+//! A survey of how much larger an object becomes by implementing traits: a one-byte type, and a logger with one, two
+//! and three traits.
 //!
 //! csrc/probes/sizes.cpp measures the same for C++'s base classes.
 

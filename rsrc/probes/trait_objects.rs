@@ -1,7 +1,7 @@
 //! A survey of the layout of Rust's fat pointers and vtables, read from live objects.
 //!
-//! Rust doesn't specify the layout of a vtable. So this file works out the values that a vtable should hold, such as the
-//! addresses of the methods, and `Survey::vtable` labels each word by the value that it matches.
+//! Rust doesn't specify the layout of a vtable. So this file works out the values that a vtable should hold, such as
+//! the addresses of the methods, and `Survey::vtable` labels each word by the value that it matches.
 
 extern crate alloc;
 
@@ -105,7 +105,7 @@ fn pointer_widths(survey: &mut Survey) {
 }
 
 /// Reports whether two objects of one type share a vtable, and whether objects of two types do.
-fn vtable_sharing(survey: &mut Survey) {
+fn vtable_reuse(survey: &mut Survey) {
     let vtable = |logger: &dyn Logger| Vtable::of(logger).address();
     let simple = SimpleLogger::make();
     let other_simple = SimpleLogger::make();
@@ -141,8 +141,7 @@ fn describe_several_traits(survey: &mut Survey) {
     survey.fact(c"rust.two-traits-share-data", core::ptr::addr_eq(shape, render));
     survey.fact(c"rust.two-traits-share-vtable", Vtable::of(shape).address() == Vtable::of(render).address());
 
-    let widget_as_shape: &dyn Shape = widget;
-    let widget_as_render: &dyn Render = widget;
+    let (widget_as_shape, widget_as_render): (&dyn Shape, &dyn Render) = (widget, widget);
     survey.diagram(c"rust-supertraits", c"A Rust trait with two supertraits, converted to each");
     survey.fat_pointer(c"&dyn Widget", &widget);
     survey.fat_pointer(c"as &dyn Shape", &widget_as_shape);
@@ -165,6 +164,6 @@ fn describe_several_traits(survey: &mut Survey) {
 #[unsafe(no_mangle)]
 extern "C" fn vb_survey_rust_trait_objects(survey: &mut Survey) {
     pointer_widths(survey);
-    vtable_sharing(survey);
+    vtable_reuse(survey);
     describe_several_traits(survey);
 }

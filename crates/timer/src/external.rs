@@ -19,7 +19,7 @@ use crate::data::Metric;
 use crate::job::{Job, Patience, Timed};
 use crate::monitor::{Mark, Watch};
 use crate::native;
-use crate::tally::{BatchCounts, CountedBatch, EventCounts, Round, Tally, TimedBatch};
+use crate::tally::{BatchCounts, BatchTally, CountedBatch, EventCounts, Round, TimedBatch};
 
 /// The index of an external rival's only placement.
 const ONLY_PLACEMENT: usize = 0;
@@ -79,7 +79,7 @@ impl Job {
             batches_per_round,
             rng: Rng::with_seed(self.seed),
         };
-        let mut tally = Tally {
+        let mut tally = BatchTally {
             calls_per_batch: timer.rivals.iter().map(|rival| rival.calls()).collect(),
             rounds: (0..self.rounds).map(|_| Round::new(timer.rivals.iter().map(|_| 1))).collect(),
             event_counts: EventCounts::default(),
@@ -152,7 +152,7 @@ impl ExternalTimer<'_> {
     ///
     /// One turn holds all of a rival's batches for a round, and so often meets only one state. With many rivals, some
     /// turn would meet the rarer state in nearly every link order, and that link order would then give no figure.
-    fn complete_one_state(&mut self, tally: &mut Tally) -> Result<()> {
+    fn complete_one_state(&mut self, tally: &mut BatchTally) -> Result<()> {
         for _ in 0..MAX_COMPLETING_TURNS {
             let missing_by_round = tally.missing_in_nearer_state(self.monitor.cores.free_pace);
             for (round, missing) in tally.rounds.iter_mut().zip(missing_by_round) {

@@ -26,7 +26,9 @@ use crate::monitor::{Moment, SETTLING_TIME, Watch};
 use crate::native;
 use crate::runner::Runner;
 use crate::subject::Task;
-use crate::tally::{BatchCounts, CountedBatch, EventCounts, MIN_BATCHES_PER_STATE, Round, Tally, TimedBatch};
+use crate::tally::{
+    BatchCounts, BatchTally, CountedBatch, EventCounts, MIN_BATCHES_PER_STATE, Round, TimedBatch,
+};
 use crate::turns::{RoundStep, plan_round};
 
 /// The last-level cache is warm once a lap takes more than this fraction of the time of the lap before.
@@ -113,8 +115,8 @@ impl InProcessTimer {
         self.runners.iter().map(|runner| runner.subject.placements())
     }
 
-    fn empty_tally(&self, rounds: usize) -> Tally {
-        Tally {
+    fn empty_tally(&self, rounds: usize) -> BatchTally {
+        BatchTally {
             calls_per_batch: self.runners.iter().map(Runner::calls_in_batch).collect(),
             rounds: (0..rounds).map(|_| Round::new(self.placement_counts())).collect(),
             event_counts: EventCounts::default(),

@@ -68,7 +68,7 @@ impl Patience {
 #[derive(Serialize, Deserialize)]
 // RENAME: TimingResult
 pub struct Timed {
-    /// For each task, up to two sets of samples: one from a free core, and one from a shared core. A state that
+    /// The samples of each task, in up to two sets: one from a free core, and one from a shared core. A state that
     /// didn't last long enough has none.
     pub processes: Vec<Vec<Process>>,
     /// What is now known about the cores, for the next job.

@@ -52,7 +52,7 @@ const CONFIRMATION_INTERVAL: Duration = Duration::from_millis(1);
 const CONFIRMATION_TRIALS: usize = 4;
 /// The cycles for a lap of the tight loop that show a free core. A shared core takes 1.6 or more.
 const FREE_LAP_CYCLES: RangeInclusive<f64> = 0.95..=1.08;
-/// On a free core, the widest of several trials is at most this multiple of the narrowest.
+/// The greatest ratio of the widest trial to the narrowest that a free core gives.
 const MAX_WIDTH_SPREAD: f64 = 1.03;
 /// The fewest laps of the tight loop in a trial. A branch predictor can lose 3,000 cycles while it learns the loop.
 const MIN_TIGHT_LOOP_LAPS: u64 = 50_000;
@@ -124,7 +124,7 @@ impl Cores {
     }
 }
 
-/// One trial of a candidate for the pace of a free core.
+/// A trial of a candidate for the pace of a free core.
 #[derive(Clone, Copy)]
 struct PaceTrial {
     pace: Pace,
@@ -176,7 +176,7 @@ pub struct Mark {
     jumps: RoutineTiming,
 }
 
-/// One run of a routine in a raw core check. It matches `struct routine_timing` in `csrc/driver/main.c`.
+/// The timing of one routine in a raw core check. It matches `struct routine_timing` in `csrc/driver/main.c`.
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
 struct RoutineTiming {

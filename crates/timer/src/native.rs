@@ -1,4 +1,5 @@
-//! Declares the C routines that the timer calls. They are in `csrc/harness`, and the program's `build.rs` compiles them.
+//! Declares the C routines that the timer calls. They are in `csrc/harness`, and the program's `build.rs` compiles
+//! them.
 
 use std::ffi::c_void;
 use std::num::NonZeroU64;

@@ -15,7 +15,7 @@ use anyhow::{Result, ensure};
 
 use crate::subject::{Call, Subject, Task};
 
-/// One rival's subject, with its position among the items and the account of all that it has run.
+/// A rival's subject, with its position among the items and the account of all that it has run.
 // RENAME: BatchRunner
 pub struct Runner {
     /// The rival's name.

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use memmap2::MmapRaw;
 
-/// In `sched_setaffinity(2)`, this id means the calling thread.
+/// The id by which `sched_setaffinity(2)` means the calling thread.
 const THIS_THREAD: i32 = 0;
 
 /// Restricts the calling thread to one CPU. Threads and processes that it then starts inherit the restriction.

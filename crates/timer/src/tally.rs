@@ -84,7 +84,8 @@ pub struct Round {
     pub batches: Vec<Vec<Vec<TimedBatch>>>,
 }
 
-/// The one batch that is kept of each kernel in a round: all the first rival's placements, then the second's, and so on.
+/// The one batch that is kept of each kernel in a round: all the first rival's placements, then the second's, and so
+/// on.
 type KeptRound = Vec<TimedBatch>;
 
 impl Round {
@@ -136,12 +137,13 @@ impl Round {
 /// The rule for which of a kernel's batches stands for its round.
 #[derive(Clone, Copy)]
 pub enum BatchToKeep {
-    /// For batches that all do the same work. They then differ only by disturbances, which can only add time.
+    /// The quickest batch is kept where all do the same work. They then differ only by disturbances, which can only add
+    /// time.
     FewestCycles,
-    /// For batches that each meet different memory. The quickest has then only been lucky with its data.
+    /// The median batch is kept where each meets different memory. The quickest has then only been lucky with its data.
     MedianCycles,
-    /// For a user's own code, whose time is kept as it was read, with no correction for the clock speed. Such code may
-    /// itself lower the clock speed, and its user waits in seconds, not in cycles.
+    /// The median batch of a user's own code is kept with its time as it was read, with no correction for the clock
+    /// speed. Such code may itself lower the clock speed, and its user waits in seconds, not in cycles.
     MedianTime,
 }
 
@@ -183,7 +185,7 @@ pub struct EventCounts {
 }
 
 /// All the batches of one task.
-pub struct Tally {
+pub struct BatchTally {
     /// The number of calls in one batch of each rival.
     pub calls_per_batch: Vec<u64>,
     pub rounds: Vec<Round>,
@@ -191,7 +193,7 @@ pub struct Tally {
     pub keep: BatchToKeep,
 }
 
-impl Tally {
+impl BatchTally {
     /// Returns the batches that each round still needs, in whichever state of the core needs fewer in all.
     pub fn missing_in_nearer_state(&self, free_pace: Option<Pace>) -> Vec<BatchCounts> {
         let missing_in =
@@ -335,8 +337,8 @@ mod tests {
     }
 
     /// Returns a tally of two equal rounds, whose batches are indexed by rival and then by placement.
-    fn two_rounds(keep: BatchToKeep, batches: Vec<Vec<Vec<TimedBatch>>>) -> Tally {
-        Tally {
+    fn two_rounds(keep: BatchToKeep, batches: Vec<Vec<Vec<TimedBatch>>>) -> BatchTally {
+        BatchTally {
             calls_per_batch: vec![1; batches.len()],
             rounds: vec![Round { batches: batches.clone() }, Round { batches }],
             event_counts: EventCounts::default(),

@@ -1,4 +1,8 @@
 //! The times that one process measured, and the state that it found its core in.
+//!
+//! These are raw samples, one for each rival, placement and round. The suite computes every figure and interval from
+//! them when it draws a report, so a stored record can be judged again. A core is *free* while its SMT sibling is idle,
+//! and *shared* while the sibling is busy. `monitor.rs` explains how the timer tells the two apart.
 
 use serde::{Deserialize, Serialize};
 use strum::Display;
@@ -10,7 +14,7 @@ use strum::Display;
 pub struct Process {
     #[serde(default)]
     pub core: Core,
-    /// In a race, the index of the link order that ran. Each rival then had a process of its own, and that link order
+    /// The index of the link order that ran, in a race. Each rival then had a process of its own, and that link order
     /// is its only placement.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub link: Option<usize>,
@@ -76,7 +80,8 @@ const MIN_WIDTH_FRACTION: f64 = 0.95;
 /// The fraction of a free core's jumps that still counts as free. A busy sibling takes two fifths of them or more.
 const MIN_JUMPS_FRACTION: f64 = 0.8;
 
-/// The throughput that a core gives this thread. A busy SMT sibling lowers both figures, and a stalled one only `jumps`.
+/// The throughput that a core gives this thread. A busy SMT sibling lowers both figures, and a stalled one only
+/// `jumps`.
 #[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize)]
 // RENAME: CorePace
 pub struct Pace {
@@ -115,9 +120,9 @@ pub enum Metric {
     CyclesTypical,
     /// The cycles at the quickest placement or link order.
     CyclesBest,
-    /// In a race, the cycles of a first pass over a fresh state.
+    /// The cycles of a race's first pass over a fresh state.
     CyclesFresh,
-    /// In a race, the cycles of the passes that follow the first on one state.
+    /// The cycles of a race's passes that follow the first on one state.
     CyclesLater,
     /// The nanoseconds of the quickest link order.
     NsBest,
@@ -127,7 +132,7 @@ pub enum Metric {
     Loads,
     /// All indirect branches, whether calls or jumps.
     IndirectBranches,
-    /// In a race, the indirect calls into the rival's own executable.
+    /// The indirect calls into a raced rival's own executable.
     IndirectCalls,
     /// The misses in the level 1 data cache.
     #[strum(serialize = "l1d-misses")]
@@ -142,9 +147,9 @@ pub enum Metric {
     HandleBytes,
     /// The memory of all of a workload's objects and handles.
     TotalBytes,
-    /// In a race, the memory that a rival's set-up wrote to.
+    /// The memory that a raced rival's set-up wrote to.
     HeapBytes,
-    /// In a race, the size of a rival's code.
+    /// The size of a raced rival's code.
     CodeBytes,
     /// The CPU time of a command, in nanoseconds.
     CpuNs,

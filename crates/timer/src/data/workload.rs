@@ -1,7 +1,7 @@
 //! A workload for the Logger, as plain data: which method is called, on which objects, and in what order.
 //!
-//! A kernel walks an array of *handles*, and calls one method through each. Every handle points to one of the *objects*,
-//! and every object has one of the *types*. The same workload is given to every mechanism.
+//! A kernel walks an array of *handles*, and calls one method through each. Every handle points to one of the
+//! *objects*, and every object has one of the *types*. The same workload is given to every mechanism.
 //!
 //! clap prints the doc comments of a `ValueEnum`'s variants in `--help`. So variants that have no help text are
 //! explained in the comment on their enum.

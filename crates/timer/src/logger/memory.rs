@@ -1,8 +1,8 @@
 //! Raw memory for objects and handles, which only native code reads and writes.
 //!
-//! The physical pages that a process gets first can be slower to reach than its later ones. If each rival's fixture were
-//! simply filled in turn, the first rival would get all of those pages. So the fixtures are only mapped at first, and
-//! [`prefault_in_shuffled_order`] then gives them their pages, a piece at a time, in shuffled order.
+//! The physical pages that a process gets first can be slower to reach than its later ones. If each rival's fixture
+//! were simply filled in turn, the first rival would get all of those pages. So the fixtures are only mapped at first,
+//! and [`prefault_in_shuffled_order`] then gives them their pages, a piece at a time, in shuffled order.
 
 use std::ffi::c_void;
 use std::ops::Range;

@@ -1,9 +1,9 @@
 //! Makes subjects of the code in `csrc` and `rsrc`: the Logger's mechanisms, and the probes.
 //!
-//! A *mechanism* is one way to build the Logger interface, such as C++'s virtual functions or Rust's `dyn`. A *probe* is
-//! a kernel for one other operation, such as a cast, with items of its own. Both export tables that [`abi`] declares.
-//! This module allocates their objects and handles, has the native code initialise them, and works out the checksums
-//! that prove that the calls were made.
+//! A *mechanism* is one way to build the Logger interface, such as C++'s virtual functions or Rust's `dyn`. A *probe*
+//! is a kernel for one other operation, such as a cast, with items of its own. Both export tables that [`abi`]
+//! declares. This module allocates their objects and handles, has the native code initialise them, and works out the
+//! checksums that prove that the calls were made.
 
 pub mod abi;
 mod fixture;

@@ -1,9 +1,9 @@
 //! Decides which type each object has, and which object each handle points to. All rivals share one such order.
 //!
 //! The two things that make a dynamic call slow are controlled separately. The sequence of the handles' *types* follows
-//! the workload's `Mix`, and decides how often the call's target is mispredicted. Each handle then takes the next object
-//! of its type, in an order that follows the workload's `Visit`, and that decides how often the object misses the cache.
-//! If the handles outnumber the objects, each type's objects are reused in rotation.
+//! the workload's `Mix`, and decides how often the call's target is mispredicted. Each handle then takes the next
+//! object of its type, in an order that follows the workload's `Visit`, and that decides how often the object misses
+//! the cache. If the handles outnumber the objects, each type's objects are reused in rotation.
 
 use fastrand::Rng;
 use itertools::Itertools;
@@ -15,7 +15,8 @@ use crate::data::{Mix, Visit, Workload};
 pub struct Order {
     /// The type of each object, in the order of their addresses.
     pub object_types: Vec<u8>,
-    /// The type of each handle. It is `None` if there are as many handles as objects, and `object_types` serves for both.
+    /// The type of each handle. It is `None` if there are as many handles as objects, and `object_types` serves for
+    /// both.
     separate_handle_types: Option<Vec<u8>>,
     /// The objects of each type, in the order in which the handles take them.
     objects_by_type: Vec<Vec<u32>>,
@@ -93,8 +94,8 @@ fn type_sequence(workload: &Workload, length: u64, rng: &mut Rng) -> Vec<u8> {
 
 /// Returns a sequence in which each type occurs as often as its count says, at even intervals.
 ///
-/// A type that occurs `n` times is given the midpoints of `n` equal parts of the range from 0 to 1. The positions of all
-/// the types are then merged in ascending order.
+/// A type that occurs `n` times is given the midpoints of `n` equal parts of the range from 0 to 1. The positions of
+/// all the types are then merged in ascending order.
 fn interleave_evenly(counts: impl Iterator<Item = u64>) -> impl Iterator<Item = u8> {
     let positions_of_type = |(count, type_index): (u64, u8)| {
         (0..count).map(move |occurrence| ((occurrence as f64 + 0.5) / count as f64, type_index))
