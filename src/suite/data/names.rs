@@ -1,56 +1,92 @@
-//! The names under which the main job stores things. A released name never changes.
+//! The names of the main job's scenarios.
+//!
+//! `collect` plans each scenario under one of these names, and the claims and plots look it up by the same one. The
+//! record stores a name as text, in kebab case, so a name that has been released never changes.
 
 use strum::Display;
-
-use super::study::Variant;
 use vtable_timing::data::{Method, Mix, Scenario};
 
-/// A scenario of the catalogue, or a series of them.
+use super::study::Variant;
+
+/// The name of one scenario, or of a series of them. A step of a series has its value added to the series' name, as in
+/// `types-random-4`.
+///
+/// Unless a comment says otherwise, a scenario calls the Logger's `log` method on objects of one type.
+/// `collect/catalogue.rs` has the exact workloads.
 #[derive(Clone, Copy, PartialEq, Debug, Display)]
 #[strum(serialize_all = "kebab-case")]
+// RENAME: ScenarioName
 pub enum Case {
+    /// Calls of the given method on packed objects that fit in the L1 cache.
     #[strum(to_string = "cached-{0}")]
     Cached(Method),
+    /// The same as `cached-log`, but the loop advances to the next handle before the call, and not after it.
     CachedEarly,
+    /// Objects in L1, each at the start of a cache line.
     SpacedLog,
+    /// Objects of four types in random order, in L1, each at the start of a cache line.
     SpacedMixed,
+    /// Loggers that really format a log line.
     Printing,
+    /// Objects of three types in random order, with every mechanism.
     ThreeTypes,
+    /// The same three types, sorted by type.
     ThreeTypesSorted,
+    /// Calls of `name` on 65,536 objects in shuffled order, with every layout.
     ScatteredName,
+    /// Calls of the given method on objects that outgrow the last-level cache, in shuffled order.
     #[strum(to_string = "uncached-{0}")]
     Uncached(Method),
+    /// The same as `uncached-log`, with four types in random order.
     UncachedMixed,
+    /// The same as `uncached-log`, with packed objects, some of which straddle two cache lines.
     UncachedPacked,
+    /// A few objects, with so many handles that the handles outgrow the last-level cache.
     ManyHandles,
+    /// An untimed series over the handles for each object, which gives the memory that packed objects take.
     MemoryPacked,
+    /// The same series, with each object allocated by malloc.
     MemoryMalloc,
+    /// A series over the number of objects, whose cache misses are simulated by callgrind.
     #[strum(to_string = "simulated-{0}")]
     Simulated(Method),
+    /// Packed objects that outgrow callgrind's simulated cache.
     SimulatedPacked,
+    /// A timed series over the number of objects, from within L1 to beyond the last-level cache.
     #[strum(to_string = "working-set-{0}")]
     WorkingSet(Method),
+    /// A series over the number of types, which come in the given order.
     #[strum(to_string = "types-{0}")]
     Types(Mix),
+    /// A series over the number of objects, with four types, for the map of which layout wins.
     #[strum(to_string = "map-{0}-{1}")]
     Map(Mix, Method),
+    /// Probes that call a 3-D cross product in C++ in several ways.
     CallCosts,
+    /// Probes that convert a pointer to a base class or a supertrait.
     Upcasts,
+    /// Probes of checked casts that hit and that miss.
     Downcasts,
+    /// A series of probes over the amount of work in the function that is called.
     BodySize,
+    /// Probes that create an owned Logger, and drop it.
     OwnershipCreate,
+    /// Probes that move an owning pointer into a function, and back out.
     OwnershipMove,
+    /// Probes that copy a shared owning pointer, and drop the copy.
     OwnershipShare,
+    /// Probes that call a method through an owning pointer.
     OwnershipCall,
+    /// A series over the sizes of one variant of a study.
     #[strum(to_string = "{0}")]
     Study(Variant),
 
-    /// What `measure` was asked for.
+    /// The workload or the sweep that `measure` was asked for.
     Custom,
 }
 
 impl Case {
-    /// Returns whether `scenario` is this case, or one step of its sweep.
+    /// Returns whether `scenario` has this name, or is a step of the series that has it.
     pub fn includes(self, scenario: &Scenario) -> bool {
         scenario.series_or_name() == self.to_string()
     }

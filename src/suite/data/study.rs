@@ -1,10 +1,17 @@
-//! The names of the studies, with the words that sentences use for them. A released name never changes.
+//! The names of the studies and of their parts, with the words that sentences use for them.
+//!
+//! There are three levels. A [`Study`] asks one question, such as how to store shapes of several types. Each of its
+//! variants ([`StudyVariant`]) is one job, such as summing the areas of four kinds of shape. Each [`Design`] is one way
+//! to write or build a program for that job, such as with an enum. The programs themselves are in `studies/`.
+//!
+//! The record and the command line use these names in kebab case, so a name that has been released never changes.
 
 use clap::ValueEnum;
 use strum::{Display, EnumIter, EnumString, IntoEnumIterator};
-
 use vtable_stats::{count, counted};
 
+/// A small, natural program that is written in several ways, to answer one [question](Study::question).
+// The values have no doc comments, since clap would print those as help.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Display, EnumIter, ValueEnum)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Study {
@@ -17,9 +24,11 @@ pub enum Study {
     Async,
 }
 
-/// A set of designs that do one job, and so return one checksum. Its scenarios are its sizes.
+/// One job of a study. All the designs of a variant do the same work, and so return the same checksum. A variant has a
+/// scenario for each size at which it is timed. [`StudyVariant::setting`] says what each job is.
 #[derive(Clone, Copy, PartialEq, Debug, Display, EnumIter, EnumString)]
 #[strum(serialize_all = "kebab-case")]
+// RENAME: StudyVariant
 pub enum Variant {
     InterpreterTree,
     ShapesEven,
@@ -39,7 +48,8 @@ pub enum Variant {
     AsyncReady,
 }
 
-/// One way to write or build a variant's program.
+/// One way to write or build a variant's program. A name starts with the language, and [`Design::description`] says
+/// what each design is.
 #[derive(Clone, Copy, PartialEq, Debug, Display, EnumString)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Design {
@@ -83,6 +93,7 @@ pub enum Design {
 }
 
 impl Study {
+    /// Returns the question that the study answers, as a heading.
     pub fn question(self) -> &'static str {
         match self {
             Self::Interpreter => "Should the nodes of a tree be objects, an enum or closures?",
@@ -102,19 +113,52 @@ impl Study {
 
 impl Variant {
     pub fn study(self) -> Study {
-        self.facts().0
+        match self {
+            Self::InterpreterTree => Study::Interpreter,
+            Self::ShapesEven | Self::ShapesRareLarge => Study::Shapes,
+            Self::CallbacksCallSmall
+            | Self::CallbacksCallLarge
+            | Self::CallbacksMakeSmall
+            | Self::CallbacksMakeLarge => Study::Callbacks,
+            Self::DevirtualiseOneType | Self::DevirtualiseTwoTypes => Study::Devirtualise,
+            Self::ListCached | Self::ListCachedMixed | Self::ListUncached | Self::ListUncachedMixed => {
+                Study::List
+            }
+            Self::ErrorsNever | Self::ErrorsOften => Study::Errors,
+            Self::AsyncReady => Study::Async,
+        }
     }
 
-    /// What its programs do, as a phrase that can open a sentence.
+    /// Returns what the variant's programs do, as a phrase that can open a sentence.
     pub fn setting(self) -> &'static str {
-        self.facts().1
+        match self {
+            Self::InterpreterTree => "walking a tree of 12 kinds of node",
+            Self::ShapesEven => "summing the areas of four kinds of shape in random order",
+            Self::ShapesRareLarge => "summing areas where one shape in 100 is a large polygon",
+            Self::CallbacksCallSmall => "calling a tiny callback that captures 8 bytes",
+            Self::CallbacksCallLarge => "calling a tiny callback that captures 32 bytes",
+            Self::CallbacksMakeSmall => "making a callback of 8 bytes for each call",
+            Self::CallbacksMakeLarge => "making a callback of 32 bytes for each call",
+            Self::DevirtualiseOneType => "calling an interface that has one implementation",
+            Self::DevirtualiseTwoTypes => "calling an interface where one of two types has 90%",
+            Self::ListCached => "following a shuffled list of one type",
+            Self::ListCachedMixed => "following a shuffled list of two types at random",
+            Self::ListUncached => "following lists of one type among 2,000,000 scattered nodes",
+            Self::ListUncachedMixed => "following lists of two types among 2,000,000 scattered nodes",
+            Self::ErrorsNever => "passing a Result up four frames with no failures",
+            Self::ErrorsOften => "passing a Result up four frames with half the calls failing",
+            Self::AsyncReady => "calling a method whose answer is ready at once",
+        }
     }
 
+    /// Returns the description of one scenario, such as "following a shuffled list of one type, at 256 nodes".
+    // RENAME: setting_at_size
     pub fn at(self, size: u64) -> String {
         format!("{}, at {}", self.setting(), self.items(size))
     }
 
-    /// "16,000 shapes".
+    /// Returns a size together with what it counts, such as "16,000 shapes".
+    // RENAME: size_in_words
     pub fn items(self, size: u64) -> String {
         let noun = match self.study() {
             Study::Interpreter | Study::List => "node",
@@ -124,34 +168,11 @@ impl Variant {
         };
         counted(count(size), noun)
     }
-
-    fn facts(self) -> (Study, &'static str) {
-        use Study::*;
-        match self {
-            Self::InterpreterTree => (Interpreter, "walking a tree of 12 kinds of node"),
-            Self::ShapesEven => (Shapes, "summing the areas of four kinds of shape in random order"),
-            Self::ShapesRareLarge => (Shapes, "summing areas where one shape in 100 is a large polygon"),
-            Self::CallbacksCallSmall => (Callbacks, "calling a tiny callback that captures 8 bytes"),
-            Self::CallbacksCallLarge => (Callbacks, "calling a tiny callback that captures 32 bytes"),
-            Self::CallbacksMakeSmall => (Callbacks, "making a callback of 8 bytes for each call"),
-            Self::CallbacksMakeLarge => (Callbacks, "making a callback of 32 bytes for each call"),
-            Self::DevirtualiseOneType => (Devirtualise, "calling an interface that has one implementation"),
-            Self::DevirtualiseTwoTypes => {
-                (Devirtualise, "calling an interface where one of two types has 90%")
-            }
-            Self::ListCached => (List, "following a shuffled list of one type"),
-            Self::ListCachedMixed => (List, "following a shuffled list of two types at random"),
-            Self::ListUncached => (List, "following lists of one type among 2,000,000 scattered nodes"),
-            Self::ListUncachedMixed => (List, "following lists of two types among 2,000,000 scattered nodes"),
-            Self::ErrorsNever => (Errors, "passing a Result up four frames with no failures"),
-            Self::ErrorsOften => (Errors, "passing a Result up four frames with half the calls failing"),
-            Self::AsyncReady => (Async, "calling a method whose answer is ready at once"),
-        }
-    }
 }
 
 impl Design {
-    /// A noun in the singular.
+    /// Returns a noun phrase in the singular, which can be the subject of "is faster".
+    // RENAME: description
     pub fn words(self) -> &'static str {
         match self {
             Self::CEmbedded => "a thin pointer in C",
@@ -194,8 +215,14 @@ impl Design {
         }
     }
 
-    /// If the rival is this design, the rest of its name, which tells several builds apart.
+    /// Returns the rest of a rival's name after this design's name, or `None` if the rival is another design.
+    ///
+    /// Where a design was built in several ways, each rival's name ends with a suffix in brackets that tells the builds
+    /// apart. Where it was built once, the suffix is empty.
+    // RENAME: build_suffix_in
     pub fn build_of(self, rival: &str) -> Option<&str> {
-        rival.strip_prefix(&self.to_string()).filter(|rest| rest.is_empty() || rest.starts_with(" ["))
+        let suffix = rival.strip_prefix(&self.to_string())?;
+        // Any other suffix belongs to a design with a longer name, as `cpp-lto-pgo` is to `cpp-lto`.
+        (suffix.is_empty() || suffix.starts_with(" [")).then_some(suffix)
     }
 }
