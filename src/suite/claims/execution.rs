@@ -1,295 +1,497 @@
-//! Claims about what executes.
+//! Claims about what a call through each layout executes: its loads, its dispatches and its cache misses.
+//!
+//! Most are decided by a *listing*, which is the instructions that a single-stepped loop executed for one item. Each load
+//! in a listing is labelled by the address that it read: the handle, the object's vtable pointer, a vtable slot, a field
+//! or the stack. To *dispatch* is to load a vtable slot. These counts are exact, so they have no thresholds.
+//!
+//! The claims about default methods also read where each type's vtable leads, and the last two claims count misses of the
+//! last-level cache.
+
+use std::ops::RangeInclusive;
+
+use vtable_stats::{Interval, Verdict, counted, figure, listed};
+use vtable_timing::data::{C_PAIR, CORE, CPP_VIRTUAL, Load, Method, Metric, Operation};
+use vtable_timing::judge::{Source, Summary};
 
 use super::Claim;
 use super::exhibit::Chart;
 use super::exhibit::Exhibit::{Plot, Trace};
-use super::outcome::*;
-use super::source::{Ground, Source};
+use super::facts::DefaultCopies;
+use super::layouts::{EMBEDDED, FAT, check_both_pairs, is_embedded};
+use super::outcome::{Decision, Observation, Outcome, check_each, holds_if, verdict_for};
+use super::source::{ClaimSource, DependsOn};
 use crate::suite::data::Case;
 use crate::suite::judge::Evidence;
-use vtable_stats::{Interval, Verdict, counted, figure, listed};
-use vtable_timing::data::{C_PAIR, CORE, CPP_VIRTUAL, Load, Method, Metric, Operation};
-use vtable_timing::judge::{Source as Instrument, Summary};
 
+/// The count that a claim gives for each layout.
+struct ClaimedCounts {
+    embedded: usize,
+    fat: usize,
+}
+
+impl ClaimedCounts {
+    fn for_mechanism(&self, mechanism: &str) -> usize {
+        if is_embedded(mechanism) { self.embedded } else { self.fat }
+    }
+}
+
+/// This module's claims, in the report's order.
 pub const CLAIMS: &[Claim] = &[
-    Claim {
-        id: "fat-in-registers",
-        statement: "A fat pointer that is a function's only argument is passed in two registers.",
-        source: Source::Lore,
-        ground: Ground::Compiler,
-        needs: &[],
-        exhibits: &[Trace(Operation::ByValue)],
-        decide: |evidence| {
-            let check = |name: &str| {
-                let call = evidence.listing(name, Operation::ByValue)?;
-                let before_dispatch = call.callee().take_while(|step| !step.indirect);
-                let fetched = before_dispatch
-                    .filter(|step| matches!(step.load, Some(Load::Stack | Load::Handle)))
-                    .count();
-                let words = call.loads(Load::Handle);
-                Ok((words == 2 && fetched == 0, (words, fetched)))
-            };
-            for_each(&FAT, check, |(words, fetched)| {
-                format!(
-                    "the caller loads {}, and the function fetches {fetched} from memory",
-                    counted(words, "word")
-                )
-            })
-        },
-    },
-    Claim {
-        id: "dispatch-loads",
-        statement: "With the handle in registers, an embedded vtable takes 2 loads to dispatch, and a fat pointer 1.",
-        source: Source::Article,
-        ground: Ground::Abi,
-        needs: &[],
-        exhibits: &[Trace(Operation::ByValue)],
-        decide: |evidence| two_loads_against_one(evidence, Operation::ByValue),
-    },
-    Claim {
-        id: "dispatch-loads-from-array",
-        statement: "A fat pointer still saves a load when the handles come from an array.",
-        source: Source::Inference,
-        ground: Ground::Abi,
-        needs: &[],
-        exhibits: &[Trace(Operation::Log), Plot(Chart::Loads)],
-        decide: |evidence| {
-            for_pairs(|[embedded, fat]| {
-                let loads = |name| evidence.listing(name, Operation::Log).map(|call| call.loads_to_method());
-                let (thin, wide) = (loads(embedded)?, loads(fat)?);
-                holds_if(
-                    wide < thin,
-                    format!(
-                        "{embedded} takes {} to reach the method, and {fat} {wide}",
-                        counted(thin, "load")
-                    ),
-                )
-            })
-        },
-    },
-    Claim {
-        id: "dispatch-loads-repeated",
-        statement: "In a loop over one object, every further call pays the loads of dispatch again: 2 when embedded, and 1 when fat.",
-        source: Source::Inference,
-        ground: Ground::Compiler,
-        needs: &[],
-        exhibits: &[Trace(Operation::Repeated)],
-        decide: |evidence| two_loads_against_one(evidence, Operation::Repeated),
-    },
-    Claim {
-        id: "upcast-free",
-        statement: "Converting an object to its first embedded base computes nothing.",
-        source: Source::Article,
-        ground: Ground::Abi,
-        needs: &[],
-        exhibits: &[Trace(Operation::Upcast)],
-        decide: |evidence| computes_nothing(evidence, &EMBEDDED.map(|name| (name, name)), Operation::Upcast),
-    },
-    Claim {
-        id: "upcast-builds-pair",
-        statement: "Converting an object to a fat pointer has to produce the vtable's address.",
-        source: Source::Article,
-        ground: Ground::Abi,
-        needs: &[],
-        exhibits: &[Trace(Operation::Upcast)],
-        decide: |evidence| {
-            let check =
-                |name: &str| Ok([evidence.listing(name, Operation::Upcast)?.produces_address(); 2].into());
-            for_each(&FAT, check, |&built| {
-                format!("{} instruction produces an address", if built { "an" } else { "no" })
-            })
-        },
-    },
-    Claim {
-        id: "second-interface",
-        statement: "Another, unrelated interface makes an embedded object larger, and leaves a fat one alone.",
-        source: Source::Article,
-        ground: Ground::Abi,
-        needs: &[],
-        exhibits: &[Plot(Chart::Interfaces)],
-        decide: |evidence| {
-            let check = |name: &str| {
-                let sizes @ [one, two, three] = evidence.sizes_by_interfaces(name)?;
-                Ok((by_layout(name, one < two && two < three, one == two && two == three), sizes))
-            };
-            for_each(&CORE, check, |sizes| {
-                format!("an object takes {} bytes with 1, 2 and 3 interfaces", listed(sizes))
-            })
-        },
-    },
-    Claim {
-        id: "default-shared",
-        statement: "In C++, and in C written to match, types that keep a default method all share one function.",
-        source: Source::Article,
-        ground: Ground::Abi,
-        needs: &[],
-        exhibits: &[Plot(Chart::CodeSize)],
-        decide: |evidence| default_copies(evidence, &EMBEDDED),
-    },
-    Claim {
-        id: "default-per-type",
-        statement: "In Rust, and in C written to match, each type gets its own copy of a default method that calls another.",
-        source: Source::Article,
-        ground: Ground::Compiler,
-        needs: &[],
-        exhibits: &[Plot(Chart::CodeSize)],
-        decide: |evidence| default_copies(evidence, &FAT),
-    },
-    Claim {
-        id: "default-dispatches-again",
-        statement: "A default method that calls another dispatches twice where types share it, as in C++, and once where each has its own, as in Rust.",
-        source: Source::Article,
-        ground: Ground::Compiler,
-        needs: &[],
-        exhibits: &[Trace(Operation::Info)],
-        decide: |evidence| dispatches(evidence, Operation::Info, [2, 1]),
-    },
-    Claim {
-        id: "default-code-size",
-        statement: "With more types, the code of a default method that calls another stays the same size in C++, and grows in Rust, as in C written to match each.",
-        source: Source::Article,
-        ground: Ground::Compiler,
-        needs: &[],
-        exhibits: &[Plot(Chart::CodeSize)],
-        decide: |evidence| {
-            let check = |name: &str| {
-                let sizes = evidence.default_code_bytes(name)?;
-                let (first, last) = (sizes[0], sizes[sizes.len() - 1]);
-                Ok((by_layout(name, first == last, first < last), (first, last, sizes.len())))
-            };
-            for_each(&CORE, check, |(first, last, types)| {
-                format!("the code takes {first} bytes for 1 type, and {last} for {types}")
-            })
-        },
-    },
-    Claim {
-        id: "self-call-static",
-        statement: "A method that calls another on itself dispatches again in a C++ class that isn't final, and doesn't in Rust, as in C written to match each.",
-        source: Source::Inference,
-        ground: Ground::Compiler,
-        needs: &[],
-        exhibits: &[Trace(Operation::SelfCall)],
-        decide: |evidence| dispatches(evidence, Operation::SelfCall, [2, 1]),
-    },
-    Claim {
-        id: "final-removes-self-dispatch",
-        statement: "In C++, marking the class `final` makes a method's call on its own object static.",
-        source: Source::Lore,
-        ground: Ground::Compiler,
-        needs: &[],
-        exhibits: &[Trace(Operation::Final), Trace(Operation::SelfCall)],
-        decide: |evidence| {
-            let count = |operation| evidence.listing(CPP_VIRTUAL, operation).map(|call| call.dispatches());
-            let (with, without) = (count(Operation::Final)?, count(Operation::SelfCall)?);
-            let seen =
-                format!("A call loads {} with final, and {without} without", counted(with, "vtable slot"));
-            if with == 1 && without <= 1 {
-                return Ok(Outcome::new(Verdict::Inconclusive, seen).note("So final had nothing to remove"));
-            }
-            holds_if(with == 1, seen)
-        },
-    },
-    Claim {
-        id: "shared-field-direct",
-        statement: "A field that all types have is read with no call from an embedded base, and takes a call through a fat pointer.",
-        source: Source::Article,
-        ground: Ground::Abi,
-        needs: &[],
-        exhibits: &[Trace(Operation::Prefix)],
-        decide: |evidence| dispatches(evidence, Operation::Prefix, [0, 1]),
-    },
-    Claim {
-        id: "vptr-shares-line",
-        statement: "When the method uses the object, and each object starts a cache line and fits in it, reading the vtable pointer adds no cache miss.",
-        source: Source::Inference,
-        ground: Ground::Machine,
-        needs: &[Case::Simulated(Method::Log), Case::Uncached(Method::Log), Case::SimulatedPacked],
-        exhibits: &[Plot(Chart::MissesLog)],
-        decide: |evidence| {
-            let outcome = extra_misses(evidence, Method::Log, f64::NEG_INFINITY..=0.1)?;
-            let packed = evidence.scenario(Case::SimulatedPacked).map_err(String::from);
-            let packed = packed.and_then(|packed| misses(packed, Instrument::Callgrind, C_PAIR));
-            Ok(outcome.notes(
-                packed.map(|(_, seen)| format!("With packed objects, which straddle cache lines, {seen}")),
-            ))
-        },
-    },
-    Claim {
-        id: "fat-skips-object",
-        statement: "When the method ignores an object that is out of cache, a fat pointer avoids the object's cache miss.",
-        source: Source::Inference,
-        ground: Ground::Machine,
-        needs: &[Case::Simulated(Method::Name), Case::Uncached(Method::Name)],
-        exhibits: &[Plot(Chart::MissesName)],
-        decide: |evidence| extra_misses(evidence, Method::Name, 0.5..=f64::INFINITY),
-    },
+    FAT_IN_REGISTERS,
+    DISPATCH_LOADS,
+    DISPATCH_LOADS_FROM_ARRAY,
+    DISPATCH_LOADS_REPEATED,
+    UPCAST_FREE,
+    UPCAST_BUILDS_PAIR,
+    SECOND_INTERFACE,
+    DEFAULT_SHARED,
+    DEFAULT_PER_TYPE,
+    DEFAULT_DISPATCHES_AGAIN,
+    DEFAULT_CODE_SIZE,
+    SELF_CALL_STATIC,
+    FINAL_REMOVES_SELF_DISPATCH,
+    SHARED_FIELD_DIRECT,
+    VPTR_SHARES_LINE,
+    FAT_SKIPS_OBJECT,
 ];
 
-fn two_loads_against_one(evidence: &Evidence, operation: Operation) -> Decision {
-    let check = |name: &str| {
-        let loads = evidence.listing(name, operation)?.dispatch_loads();
-        Ok((loads == by_layout(name, 2, 1), loads))
-    };
-    for_each(&CORE, check, |loads| format!("finding the method takes {}", counted(loads, "load")))
-}
+const FAT_IN_REGISTERS: Claim = Claim {
+    id: "fat-in-registers",
+    statement: "A fat pointer that is a function's only argument is passed in two registers.",
+    source: ClaimSource::Lore,
+    depends_on: DependsOn::Compiler,
+    is_about_cpp: false,
+    needs: &[],
+    exhibits: &[Trace(Operation::ByValue)],
+    decide: fat_in_registers,
+};
 
-fn dispatches(evidence: &Evidence, operation: Operation, [embedded, fat]: [usize; 2]) -> Decision {
-    let check = |name: &str| {
-        let count = evidence.listing(name, operation)?.dispatches();
-        Ok((count == by_layout(name, embedded, fat), count))
-    };
-    for_each(&CORE, check, |count| format!("it loads {}", counted(count, "vtable slot")))
-}
-
-pub fn computes_nothing(evidence: &Evidence, subjects: &[(&str, &str)], operation: Operation) -> Decision {
-    let check = |subject: &str| {
-        evidence.listing(subject, operation).map(|call| (call.computed() == 0, call.computed()))
-    };
-    for_each_called(subjects, check, |computed| {
-        format!("the conversion takes {} beyond copying registers", counted(computed, "instruction"))
+/// Traces a function that takes a handle by value. The handle came in registers if the caller loaded both of its words,
+/// and the function read neither the stack nor the handle's memory before its indirect branch.
+fn fat_in_registers(evidence: &Evidence) -> Decision {
+    check_each(&FAT, |mechanism| {
+        let call = evidence.listing(mechanism, Operation::ByValue)?;
+        let words_loaded = call.loads(Load::Handle);
+        let before_dispatch = call.callee().take_while(|step| !step.indirect);
+        let fetched_by_callee =
+            before_dispatch.filter(|step| matches!(step.load, Some(Load::Stack | Load::Handle))).count();
+        Ok(Observation {
+            holds: words_loaded == 2 && fetched_by_callee == 0,
+            clause: format!(
+                "the caller loads {}, and the function fetches {fetched_by_callee} from memory",
+                counted(words_loaded, "word")
+            ),
+        })
     })
 }
 
-fn default_copies(evidence: &Evidence, names: &[&str]) -> Decision {
-    let check =
-        |name: &str| evidence.default_copies(name).map(|seen| (seen.0 == by_layout(name, 1, seen.1), seen));
-    for_each(names, check, |(copies, types)| {
-        format!("{types} vtables lead to {}", counted(copies, "function"))
+const DISPATCH_LOADS: Claim = Claim {
+    id: "dispatch-loads",
+    statement: "With the handle in registers, an embedded vtable takes 2 loads to dispatch, and a fat pointer 1.",
+    source: ClaimSource::Article,
+    depends_on: DependsOn::Abi,
+    is_about_cpp: false,
+    needs: &[],
+    exhibits: &[Trace(Operation::ByValue)],
+    decide: dispatch_loads,
+};
+
+/// Counts the loads of the vtable pointer and of the slot, in a function that is given the handle by value.
+fn dispatch_loads(evidence: &Evidence) -> Decision {
+    check_dispatch_loads(evidence, Operation::ByValue, ClaimedCounts { embedded: 2, fat: 1 })
+}
+
+const DISPATCH_LOADS_FROM_ARRAY: Claim = Claim {
+    id: "dispatch-loads-from-array",
+    statement: "A fat pointer still saves a load when the handles come from an array.",
+    source: ClaimSource::Inference,
+    depends_on: DependsOn::Abi,
+    is_about_cpp: false,
+    needs: &[],
+    exhibits: &[Trace(Operation::Log), Plot(Chart::Loads)],
+    decide: dispatch_loads_from_array,
+};
+
+/// Counts the loads of the handle too. A fat handle in memory has a second word to load, which can cancel its saving.
+fn dispatch_loads_from_array(evidence: &Evidence) -> Decision {
+    check_both_pairs(|[embedded, fat]| {
+        let embedded_loads = evidence.listing(embedded, Operation::Log)?.loads_to_method();
+        let fat_loads = evidence.listing(fat, Operation::Log)?.loads_to_method();
+        holds_if(
+            fat_loads < embedded_loads,
+            format!(
+                "{embedded} takes {} to reach the method, and {fat} {fat_loads}",
+                counted(embedded_loads, "load")
+            ),
+        )
     })
 }
 
-/// Embedded's last-level misses a call, less fat's, must lie in `range`. The simulation decides, since it
-/// is exact and the same everywhere. Hardware counters are shown beside it, and decide only without it.
-fn extra_misses(evidence: &Evidence, method: Method, range: std::ops::RangeInclusive<f64>) -> Decision {
-    let counted = evidence.scenario(Case::Uncached(method)).map_err(String::from);
-    let simulated =
-        evidence.series(Case::Simulated(method)).pop().ok_or("the simulation wasn't run".to_string());
-    for_pairs(|pair| {
-        let [counted, simulated] = [(&counted, Instrument::Perf), (&simulated, Instrument::Callgrind)]
-            .map(|(summary, instrument)| misses(summary.clone()?, instrument, pair));
-        let beside = counted.clone().ok().filter(|_| simulated.is_ok()).map(|(_, seen)| seen);
-        let (extra, seen) = simulated.or_else(|reason| counted.map_err(|_| reason))?;
-        Ok(Outcome::new(within(extra, &range), seen).notes(beside))
+const DISPATCH_LOADS_REPEATED: Claim = Claim {
+    id: "dispatch-loads-repeated",
+    statement: "In a loop over one object, every further call pays the loads of dispatch again: 2 when embedded, and 1 when fat.",
+    source: ClaimSource::Inference,
+    depends_on: DependsOn::Compiler,
+    is_about_cpp: false,
+    needs: &[],
+    exhibits: &[Trace(Operation::Repeated)],
+    decide: dispatch_loads_repeated,
+};
+
+/// Counts the loads in one further trip of a loop over one object. A compiler may have hoisted them out of the loop.
+fn dispatch_loads_repeated(evidence: &Evidence) -> Decision {
+    check_dispatch_loads(evidence, Operation::Repeated, ClaimedCounts { embedded: 2, fat: 1 })
+}
+
+/// Decides whether each core mechanism takes the claimed number of loads to find the method, once it has the handle.
+fn check_dispatch_loads(evidence: &Evidence, operation: Operation, claimed: ClaimedCounts) -> Decision {
+    check_each(&CORE, |mechanism| {
+        let loads = evidence.listing(mechanism, operation)?.dispatch_loads();
+        Ok(Observation {
+            holds: loads == claimed.for_mechanism(mechanism),
+            clause: format!("finding the method takes {}", counted(loads, "load")),
+        })
     })
 }
 
-/// Embedded's last-level misses a call less fat's, and both in words.
-fn misses(
-    summary: &Summary,
-    instrument: Instrument,
-    [embedded, fat]: [&str; 2],
-) -> Result<(Interval, String), String> {
-    let misses = |name| summary.rival(name)?.figure(Metric::LlcMisses, instrument);
-    let (thin, wide) = (misses(embedded)?, misses(fat)?);
-    let extra =
-        Interval { value: thin.value - wide.value, low: thin.low - wide.high, high: thin.high - wide.low };
-    let (thin, wide) = (figure(thin.value), figure(wide.value));
-    let seen = format!(
-        "{embedded} misses the last cache {thin} times a call, handles included, and {fat} {wide} times"
+const UPCAST_FREE: Claim = Claim {
+    id: "upcast-free",
+    statement: "Converting an object to its first embedded base computes nothing.",
+    source: ClaimSource::Article,
+    depends_on: DependsOn::Abi,
+    is_about_cpp: false,
+    needs: &[],
+    exhibits: &[Trace(Operation::Upcast)],
+    decide: upcast_free,
+};
+
+/// Traces a function that converts a pointer to a concrete type into a thin handle.
+fn upcast_free(evidence: &Evidence) -> Decision {
+    check_each(&EMBEDDED, |mechanism| observe_free_conversion(evidence, mechanism, Operation::Upcast))
+}
+
+/// Tests that a conversion does nothing but copy registers and return.
+pub fn observe_free_conversion(
+    evidence: &Evidence,
+    subject: &str,
+    conversion: Operation,
+) -> Result<Observation, String> {
+    let instructions = evidence.listing(subject, conversion)?.computed();
+    Ok(Observation {
+        holds: instructions == 0,
+        clause: format!(
+            "the conversion takes {} beyond copying registers",
+            counted(instructions, "instruction")
+        ),
+    })
+}
+
+const UPCAST_BUILDS_PAIR: Claim = Claim {
+    id: "upcast-builds-pair",
+    statement: "Converting an object to a fat pointer has to produce the vtable's address.",
+    source: ClaimSource::Article,
+    depends_on: DependsOn::Abi,
+    is_about_cpp: false,
+    needs: &[],
+    exhibits: &[Trace(Operation::Upcast)],
+    decide: upcast_builds_pair,
+};
+
+/// Traces a function that converts a pointer to a concrete type into a fat handle. It is given the object's address, so
+/// any address that it produces is the vtable's.
+fn upcast_builds_pair(evidence: &Evidence) -> Decision {
+    check_each(&FAT, |mechanism| {
+        let produces_address = evidence.listing(mechanism, Operation::Upcast)?.produces_address();
+        let how_many = if produces_address { "an" } else { "no" };
+        Ok(Observation {
+            holds: produces_address,
+            clause: format!("{how_many} instruction produces an address"),
+        })
+    })
+}
+
+const SECOND_INTERFACE: Claim = Claim {
+    id: "second-interface",
+    statement: "Another, unrelated interface makes an embedded object larger, and leaves a fat one alone.",
+    source: ClaimSource::Article,
+    depends_on: DependsOn::Abi,
+    is_about_cpp: false,
+    needs: &[],
+    exhibits: &[Plot(Chart::Interfaces)],
+    decide: second_interface,
+};
+
+/// Compares an object's sizes with one, two and three interfaces, each of which needs its own vtable pointer.
+fn second_interface(evidence: &Evidence) -> Decision {
+    check_each(&CORE, |mechanism| {
+        let sizes = evidence.sizes_by_interfaces(mechanism)?;
+        let [with_one, with_two, with_three] = sizes;
+        let always_grows = with_one < with_two && with_two < with_three;
+        let never_changes = with_one == with_two && with_two == with_three;
+        Ok(Observation {
+            holds: if is_embedded(mechanism) { always_grows } else { never_changes },
+            clause: format!("an object takes {} bytes with 1, 2 and 3 interfaces", listed(sizes)),
+        })
+    })
+}
+
+const DEFAULT_SHARED: Claim = Claim {
+    id: "default-shared",
+    statement: "In C++, and in C written to match, types that keep a default method all share one function.",
+    source: ClaimSource::Article,
+    depends_on: DependsOn::Abi,
+    is_about_cpp: true,
+    needs: &[],
+    exhibits: &[Plot(Chart::CodeSize)],
+    decide: default_shared,
+};
+
+/// Tests that the vtables of all the types lead to one function for `info`.
+fn default_shared(evidence: &Evidence) -> Decision {
+    check_each(&EMBEDDED, |mechanism| {
+        let copies = evidence.default_copies(mechanism)?;
+        Ok(Observation { holds: copies.functions == 1, clause: describe_copies(&copies) })
+    })
+}
+
+const DEFAULT_PER_TYPE: Claim = Claim {
+    id: "default-per-type",
+    statement: "In Rust, and in C written to match, each type gets its own copy of a default method that calls another.",
+    source: ClaimSource::Article,
+    depends_on: DependsOn::Compiler,
+    is_about_cpp: false,
+    needs: &[],
+    exhibits: &[Plot(Chart::CodeSize)],
+    decide: default_per_type,
+};
+
+/// Tests that the vtable of each type leads to a different function for `info`.
+fn default_per_type(evidence: &Evidence) -> Decision {
+    check_each(&FAT, |mechanism| {
+        let copies = evidence.default_copies(mechanism)?;
+        Ok(Observation { holds: copies.functions == copies.types, clause: describe_copies(&copies) })
+    })
+}
+
+fn describe_copies(copies: &DefaultCopies) -> String {
+    format!("{} vtables lead to {}", copies.types, counted(copies.functions, "function"))
+}
+
+const DEFAULT_DISPATCHES_AGAIN: Claim = Claim {
+    id: "default-dispatches-again",
+    statement: "A default method that calls another dispatches twice where types share it, as in C++, and once where each has its own, as in Rust.",
+    source: ClaimSource::Article,
+    depends_on: DependsOn::Compiler,
+    is_about_cpp: true,
+    needs: &[],
+    exhibits: &[Trace(Operation::Info)],
+    decide: default_dispatches_again,
+};
+
+/// Traces `info`, which calls `log`. A shared `info` doesn't know its object's type, and so must dispatch that call.
+fn default_dispatches_again(evidence: &Evidence) -> Decision {
+    check_dispatches(evidence, Operation::Info, ClaimedCounts { embedded: 2, fat: 1 })
+}
+
+/// Decides whether each core mechanism loads the claimed number of vtable slots in one operation.
+fn check_dispatches(evidence: &Evidence, operation: Operation, claimed: ClaimedCounts) -> Decision {
+    check_each(&CORE, |mechanism| {
+        let dispatches = evidence.listing(mechanism, operation)?.dispatches();
+        Ok(Observation {
+            holds: dispatches == claimed.for_mechanism(mechanism),
+            clause: format!("it loads {}", counted(dispatches, "vtable slot")),
+        })
+    })
+}
+
+const DEFAULT_CODE_SIZE: Claim = Claim {
+    id: "default-code-size",
+    statement: "With more types, the code of a default method that calls another stays the same size in C++, and grows in Rust, as in C written to match each.",
+    source: ClaimSource::Article,
+    depends_on: DependsOn::Compiler,
+    is_about_cpp: true,
+    needs: &[],
+    exhibits: &[Plot(Chart::CodeSize)],
+    decide: default_code_size,
+};
+
+/// Compares the size of the code of `info` for one type with its total size for all the types.
+fn default_code_size(evidence: &Evidence) -> Decision {
+    check_each(&CORE, |mechanism| {
+        let running_totals = evidence.default_code_bytes(mechanism)?;
+        let types = running_totals.len();
+        let for_one = running_totals[0];
+        let for_all = running_totals[types - 1];
+        Ok(Observation {
+            holds: if is_embedded(mechanism) { for_all == for_one } else { for_all > for_one },
+            clause: format!("the code takes {for_one} bytes for 1 type, and {for_all} for {types}"),
+        })
+    })
+}
+
+const SELF_CALL_STATIC: Claim = Claim {
+    id: "self-call-static",
+    statement: "A method that calls another on itself dispatches again in a C++ class that isn't final, and doesn't in Rust, as in C written to match each.",
+    source: ClaimSource::Inference,
+    depends_on: DependsOn::Compiler,
+    is_about_cpp: true,
+    needs: &[],
+    exhibits: &[Trace(Operation::SelfCall)],
+    decide: self_call_static,
+};
+
+/// Traces a method that calls `name` on its own object. In C++, a further subclass could override `name`, so that call
+/// is dispatched too.
+fn self_call_static(evidence: &Evidence) -> Decision {
+    check_dispatches(evidence, Operation::SelfCall, ClaimedCounts { embedded: 2, fat: 1 })
+}
+
+const FINAL_REMOVES_SELF_DISPATCH: Claim = Claim {
+    id: "final-removes-self-dispatch",
+    statement: "In C++, marking the class `final` makes a method's call on its own object static.",
+    source: ClaimSource::Lore,
+    depends_on: DependsOn::Compiler,
+    is_about_cpp: true,
+    needs: &[],
+    exhibits: &[Trace(Operation::Final), Trace(Operation::SelfCall)],
+    decide: final_removes_self_dispatch,
+};
+
+/// Traces the same method in a `final` class, where the only dispatch should be the one that reaches the method.
+///
+/// The class without `final` is the control. If that has no second dispatch either, `final` wasn't the cause.
+fn final_removes_self_dispatch(evidence: &Evidence) -> Decision {
+    let with_final = evidence.listing(CPP_VIRTUAL, Operation::Final)?.dispatches();
+    let without_final = evidence.listing(CPP_VIRTUAL, Operation::SelfCall)?.dispatches();
+    let sentence = format!(
+        "A call loads {} with final, and {without_final} without",
+        counted(with_final, "vtable slot")
     );
-    let seen = match instrument {
-        Instrument::Perf => summary.core.label(format!("{seen} (counted)")),
-        _ => format!("{seen} (simulated)"),
-    };
-    Ok((extra, seen))
+
+    let self_call_is_static = with_final == 1;
+    if self_call_is_static && without_final <= 1 {
+        return Ok(Outcome::new(Verdict::Inconclusive, sentence).note("So final had nothing to remove"));
+    }
+    holds_if(self_call_is_static, sentence)
+}
+
+const SHARED_FIELD_DIRECT: Claim = Claim {
+    id: "shared-field-direct",
+    statement: "A field that all types have is read with no call from an embedded base, and takes a call through a fat pointer.",
+    source: ClaimSource::Article,
+    depends_on: DependsOn::Abi,
+    is_about_cpp: false,
+    needs: &[],
+    exhibits: &[Trace(Operation::Prefix)],
+    decide: shared_field_direct,
+};
+
+/// Traces a read of `prefix`, a field that every Logger has. A trait has no fields, so a fat pointer needs a getter.
+fn shared_field_direct(evidence: &Evidence) -> Decision {
+    check_dispatches(evidence, Operation::Prefix, ClaimedCounts { embedded: 0, fat: 1 })
+}
+
+const VPTR_SHARES_LINE: Claim = Claim {
+    id: "vptr-shares-line",
+    statement: "When the method uses the object, and each object starts a cache line and fits in it, reading the vtable pointer adds no cache miss.",
+    source: ClaimSource::Inference,
+    depends_on: DependsOn::Machine,
+    is_about_cpp: false,
+    needs: &[Case::Simulated(Method::Log), Case::Uncached(Method::Log), Case::SimulatedPacked],
+    exhibits: &[Plot(Chart::MissesLog)],
+    decide: vptr_shares_line,
+};
+
+/// Counts the misses in calls of `log`, which updates its object, and so fetches that cache line in either layout.
+///
+/// A packed object can straddle two lines. That is outside the claim, and so is only shown.
+fn vptr_shares_line(evidence: &Evidence) -> Decision {
+    // "No miss" allows a tenth of one for each call. Thin handles are smaller, so the difference may also be negative.
+    const NO_EXTRA_MISS: RangeInclusive<f64> = f64::NEG_INFINITY..=0.1;
+    let mut outcome = check_extra_misses(evidence, Method::Log, NO_EXTRA_MISS)?;
+
+    if let Ok(summary) = evidence.scenario(Case::SimulatedPacked)
+        && let Ok(packed) = ExtraMisses::of(summary, Source::Callgrind, C_PAIR)
+    {
+        outcome =
+            outcome.note(format!("With packed objects, which straddle cache lines, {}", packed.sentence));
+    }
+    Ok(outcome)
+}
+
+const FAT_SKIPS_OBJECT: Claim = Claim {
+    id: "fat-skips-object",
+    statement: "When the method ignores an object that is out of cache, a fat pointer avoids the object's cache miss.",
+    source: ClaimSource::Inference,
+    depends_on: DependsOn::Machine,
+    is_about_cpp: false,
+    needs: &[Case::Simulated(Method::Name), Case::Uncached(Method::Name)],
+    exhibits: &[Plot(Chart::MissesName)],
+    decide: fat_skips_object,
+};
+
+/// Counts the misses in calls of `name`, which ignores its object, so that only the embedded layout fetches it.
+fn fat_skips_object(evidence: &Evidence) -> Decision {
+    // The difference falls short of a whole miss, since the fat handles themselves miss more often.
+    const AT_LEAST_HALF_A_MISS: RangeInclusive<f64> = 0.5..=f64::INFINITY;
+    check_extra_misses(evidence, Method::Name, AT_LEAST_HALF_A_MISS)
+}
+
+/// Decides whether the embedded layout's extra misses for each call lie in the range `claimed`.
+///
+/// Callgrind's simulation decides, since it is exact, and the same on every machine. The hardware's counts are shown beside
+/// it, and decide only if there is no simulation.
+fn check_extra_misses(evidence: &Evidence, method: Method, claimed: RangeInclusive<f64>) -> Decision {
+    // The last step of the series is the largest, and outgrows the simulated cache.
+    let simulation = evidence.series(Case::Simulated(method)).pop();
+    let hardware_run = evidence.scenario(Case::Uncached(method)).ok();
+    let judge = |misses: ExtraMisses| Outcome::new(verdict_for(misses.per_call, &claimed), misses.sentence);
+
+    check_both_pairs(|pair| {
+        let simulated = match simulation {
+            Some(summary) => ExtraMisses::of(summary, Source::Callgrind, pair),
+            None => Err("the simulation wasn't run".into()),
+        };
+        let from_hardware =
+            hardware_run.and_then(|summary| ExtraMisses::of(summary, Source::Perf, pair).ok());
+
+        match (simulated, from_hardware) {
+            (Ok(simulated), Some(from_hardware)) => Ok(judge(simulated).note(from_hardware.sentence)),
+            (Ok(simulated), None) => Ok(judge(simulated)),
+            (Err(_), Some(from_hardware)) => Ok(judge(from_hardware)),
+            (Err(reason), None) => Err(reason),
+        }
+    })
+}
+
+/// How much more often an embedded mechanism misses the last-level cache than a fat one does.
+struct ExtraMisses {
+    /// The embedded mechanism's misses for each call, less the fat one's.
+    per_call: Interval,
+    /// A sentence that gives both counts, and says how they were obtained.
+    sentence: String,
+}
+
+impl ExtraMisses {
+    fn of(summary: &Summary, instrument: Source, [embedded, fat]: [&str; 2]) -> Result<Self, String> {
+        let embedded_misses = summary.rival(embedded)?.figure(Metric::LlcMisses, instrument)?;
+        let fat_misses = summary.rival(fat)?.figure(Metric::LlcMisses, instrument)?;
+        let per_call = Interval {
+            value: embedded_misses.value - fat_misses.value,
+            low: embedded_misses.low - fat_misses.high,
+            high: embedded_misses.high - fat_misses.low,
+        };
+
+        let counts = format!(
+            "{embedded} misses the last cache {} times a call, handles included, and {fat} {} times",
+            figure(embedded_misses.value),
+            figure(fat_misses.value)
+        );
+        // A shared core can affect the hardware's counts, but not a simulation.
+        let sentence = match instrument {
+            Source::Perf => summary.core.label(format!("{counts} (counted)")),
+            _ => format!("{counts} (simulated)"),
+        };
+        Ok(Self { per_call, sentence })
+    }
 }

@@ -1,31 +1,41 @@
-//! The things in a report that show a finding.
+//! The plots, listings and diagrams that a claim or a cell of the comparison table can point to.
+//!
+//! These are only names. `show` draws the exhibits, and leaves out the link to any that a run has no figures for.
 
 use strum::{Display, EnumIter};
-
-use crate::suite::data::{Cell, Study};
 use vtable_timing::data::Operation;
 
+use crate::suite::data::{Cell, Study};
+
+/// Something in the report that illustrates a finding.
 #[derive(Clone, Copy)]
 pub enum Exhibit {
     Plot(Chart),
-    /// The listings of one operation.
+    /// The listings of the instructions that one operation executed, for every mechanism or probe that has it.
     Trace(Operation),
-    /// One subject's listing of it.
+    /// The listing of one operation, for the mechanism or probe with this name.
     Listing(&'static str, Operation),
+    /// The diagram of memory with this name, in which some cells are highlighted.
     Diagram(&'static str, Mark),
-    /// A study's plot.
+    /// The plot of a study's times.
     Study(Study),
 }
 
-/// The cells of a diagram that a finding is about, and the words for them.
+/// The cells of a diagram that a finding is about: the caption's words for them, and a test that picks them out.
 #[derive(Clone, Copy)]
+// RENAME: Highlight
 pub struct Mark(pub &'static str, pub fn(&Cell) -> bool);
 
 impl Mark {
-    pub const VPTR: Self = Self("the vtable pointer", |cell| ["vptr", "vtable"].contains(&&*cell.name));
+    pub const VPTR: Self = Self("the vtable pointer", is_vtable_pointer);
 }
 
-/// The main job's plots, in the report's order. Each name is that of its file.
+/// Returns whether a cell is a vtable pointer, which is named `vptr` in an object and `vtable` in a fat pointer.
+pub fn is_vtable_pointer(cell: &Cell) -> bool {
+    matches!(cell.name.as_str(), "vptr" | "vtable")
+}
+
+/// The main job's plots, in the report's order. Each name, in kebab case, is also that of the plot's file.
 #[derive(Clone, Copy, PartialEq, Debug, Display, EnumIter)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Chart {

@@ -1,4 +1,22 @@
-//! The claims. Each is one entry: its statement, the test that decides it, and the sentence that gives its figures.
+//! The common claims about dynamic dispatch, and the verdict that a run gives on each.
+//!
+//! A [`Claim`] is a constant with an id, a statement, and a function that decides it. That function looks figures up in
+//! the run's [`Evidence`], tests them against the statement, and returns an [`Outcome`]: a verdict, together with the
+//! sentences that justify it. [`outcome`] explains how those functions are written, and is the place to start reading.
+//!
+//! | Modules | What they hold |
+//! | --- | --- |
+//! | [`cost`], [`execution`], [`rust`], [`cpp_layout`], [`cpp_cost`], [`models`], [`programs`] | The claims, by topic |
+//! | [`outcome`] | Verdicts, and claims that have several parts |
+//! | [`timed`] | The rules for a claim about a ratio of times |
+//! | [`layouts`] | Helpers for claims that contrast thin and fat pointers |
+//! | [`studies`] | Helpers for claims that a study decides |
+//! | [`facts`] | Lookups of sizes, offsets and traces |
+//! | [`source`], [`exhibit`] | Where a claim comes from, and what illustrates it |
+//! | [`table`] | The table that compares the four core mechanisms |
+//!
+//! To add a claim, write its constant and its function in the module for its topic, and add it to that module's
+//! `CLAIMS`. Then, in `tests.rs`, make it hold in one run and refute it in another.
 
 mod cost;
 mod cpp_cost;
@@ -6,138 +24,186 @@ mod cpp_layout;
 mod execution;
 mod exhibit;
 mod facts;
+mod layouts;
 mod models;
 mod outcome;
 mod programs;
 mod rust;
 mod source;
+mod studies;
 pub mod table;
 #[cfg(test)]
 mod tests;
+mod timed;
 
 use itertools::Itertools;
+use vtable_stats::{Verdict, listed};
+use vtable_timing::data::Scenario;
 
 use super::data::Case;
 use super::judge::Evidence;
 pub use exhibit::{Chart, Exhibit, Mark};
+use outcome::Decision;
 pub use outcome::Outcome;
-use source::{Ground, Place, Source, cpp_abi};
-use vtable_stats::{Verdict, listed, opening};
-use vtable_timing::data::Scenario;
+use source::{Citation, ClaimSource, DependsOn};
 
+/// Something that programmers say about dynamic dispatch, with the test that decides whether it is true.
 pub struct Claim {
-    /// Public and stable.
+    /// The name by which reports, links and filters refer to the claim. It never changes.
     pub id: &'static str,
-    /// With the conditions under which it is tried.
+    /// The claim in one sentence, which includes the conditions under which it is tested.
     pub statement: &'static str,
-    source: Source,
-    ground: Ground,
-    /// The scenarios and series that decide it or illustrate it.
+    source: ClaimSource,
+    depends_on: DependsOn,
+    /// Whether the claim is wholly or partly about C++. If so, the report names the C++ ABI that was measured.
+    is_about_cpp: bool,
+    /// The scenarios and series that decide the claim or illustrate it. A run that is filtered to this claim measures
+    /// only these. The layout survey and the traces are part of every run of the main job, and so aren't listed.
+    // RENAME: scenarios
     pub needs: &'static [Case],
+    /// The plots, listings and diagrams that the report shows or links to with the verdict.
     pub exhibits: &'static [Exhibit],
-    /// An error is the reason that the claim is unmeasured.
-    decide: fn(&Evidence) -> Result<Outcome, String>,
-}
-
-pub struct Part {
-    pub title: &'static str,
-    pub claims: &'static [&'static [Claim]],
-}
-
-pub static PARTS: &[Part] = &[
-    Part { title: "Time and memory", claims: &[cost::CLAIMS] },
-    Part { title: "What executes", claims: &[execution::CLAIMS] },
-    Part { title: "Rust trait objects", claims: &[rust::CLAIMS] },
-    Part { title: "The C++ object model", claims: &[cpp_layout::CLAIMS, cpp_cost::CLAIMS] },
-    Part { title: "Other object models", claims: &[models::CLAIMS] },
-    Part { title: "Real programs", claims: &[programs::CLAIMS] },
-];
-
-pub fn all() -> impl Iterator<Item = &'static Claim> {
-    PARTS.iter().flat_map(|part| part.claims).copied().flatten()
-}
-
-pub struct Judgement {
-    pub part: &'static str,
-    pub claim: &'static Claim,
-    /// False where the run wasn't asked about this claim.
-    pub selected: bool,
-    pub outcome: Outcome,
-    /// For a claim on C++, the one that was measured.
-    abi: Option<String>,
-}
-
-impl Judgement {
-    /// The evidence, and then the source.
-    pub fn grounds(&self) -> String {
-        let origin = self.origin(|(title, address)| format!("{title} ({address})"));
-        format!("{} {origin}", self.outcome.evidence.join(" "))
-    }
-
-    /// Where the claim is heard. `cite` writes a place that has an address.
-    pub fn origin(&self, cite: fn(&Place) -> String) -> String {
-        let abi = self.abi.iter().map(|abi| format!("It was measured with {abi}."));
-        abi.chain([self.claim.source.sentence(cite)]).join(" ")
-    }
-
-    /// The claim, so that no one reads "refuted" without what is true, or a verdict without how far it carries.
-    pub fn statement(&self) -> String {
-        let Outcome { partly, instead, .. } = &self.outcome;
-        let partly = partly.iter().map(|partly| format!("It is {partly}."));
-        // A rival's name keeps its letter case.
-        let is_named =
-            |truth: &str| truth.split(' ').next().is_some_and(|word| word.contains(['-', ':', '_']));
-        let instead = instead
-            .iter()
-            .map(|truth| if is_named(truth) { truth.clone() } else { opening(truth) })
-            .join(" ");
-        let instead = (!instead.is_empty()).then(|| format!("Instead: {instead}"));
-        let ground = format!("({}.)", self.claim.ground);
-        [self.claim.statement.into()].into_iter().chain(partly).chain(instead).chain([ground]).join(" ")
-    }
+    decide: fn(&Evidence) -> Decision,
 }
 
 impl Claim {
+    /// Returns whether `scenario` is one of those that decide or illustrate the claim.
     pub fn uses(&self, scenario: &Scenario) -> bool {
-        self.needs.iter().any(|&case| case.includes(scenario))
+        self.needs.iter().any(|name| name.includes(scenario))
     }
 }
 
-/// All the claims, of which a filter may leave some out.
+/// The claims that the report puts under one heading.
+struct ClaimGroup {
+    title: &'static str,
+    /// The list of claims from each module that belongs to the group.
+    lists: &'static [&'static [Claim]],
+}
+
+impl ClaimGroup {
+    fn claims(&self) -> impl Iterator<Item = &'static Claim> {
+        self.lists.iter().copied().flatten()
+    }
+}
+
+static GROUPS: &[ClaimGroup] = &[
+    ClaimGroup { title: "Time and memory", lists: &[cost::CLAIMS] },
+    ClaimGroup { title: "What executes", lists: &[execution::CLAIMS] },
+    ClaimGroup { title: "Rust trait objects", lists: &[rust::CLAIMS] },
+    ClaimGroup { title: "The C++ object model", lists: &[cpp_layout::CLAIMS, cpp_cost::CLAIMS] },
+    ClaimGroup { title: "Other object models", lists: &[models::CLAIMS] },
+    ClaimGroup { title: "Real programs", lists: &[programs::CLAIMS] },
+];
+
+/// Returns every claim, in the report's order.
+pub fn all() -> impl Iterator<Item = &'static Claim> {
+    GROUPS.iter().flat_map(ClaimGroup::claims)
+}
+
+/// A claim, with what one run showed about it.
+pub struct Judgement {
+    /// The heading under which the report puts the claim.
+    // RENAME: group_title
+    pub part: &'static str,
+    pub claim: &'static Claim,
+    /// Whether the run was asked about this claim. If it wasn't, the outcome is "unmeasured".
+    // RENAME: is_selected
+    pub selected: bool,
+    pub outcome: Outcome,
+    /// The words for the ABI that was measured, if the claim is about C++.
+    cpp_abi: Option<String>,
+}
+
+impl Judgement {
+    /// Returns the claim's statement, followed by what a reader must know so as not to misquote the verdict.
+    ///
+    /// If the claim is refuted, that includes which of its parts are true all the same, and what is true instead. It
+    /// always ends with what the verdict depends on, which tells how far the verdict carries.
+    // RENAME: qualified_statement
+    pub fn statement(&self) -> String {
+        let mut sentences = vec![self.claim.statement.to_string()];
+        if let Some(partial_truth) = &self.outcome.partial_truth {
+            sentences.push(format!("It is {partial_truth}."));
+        }
+        if !self.outcome.corrections.is_empty() {
+            sentences.push(format!("Instead: {}", self.outcome.corrections.join(" ")));
+        }
+        sentences.push(format!("({}.)", self.claim.depends_on));
+        sentences.join(" ")
+    }
+
+    /// Returns the evidence and then the claim's origin, as one paragraph of plain text.
+    // RENAME: evidence_and_origin
+    pub fn grounds(&self) -> String {
+        let origin = self.origin(|(title, url)| format!("{title} ({url})"));
+        format!("{} {origin}", self.outcome.evidence.join(" "))
+    }
+
+    /// Returns the sentence that says where the claim comes from. For a claim about C++, one that names the ABI comes
+    /// first. `cite` writes a title and its URL in the caller's format.
+    pub fn origin(&self, cite: fn(&Citation) -> String) -> String {
+        let source = self.claim.source.sentence(cite);
+        match &self.cpp_abi {
+            Some(abi) => format!("It was measured with {abi}. {source}"),
+            None => source,
+        }
+    }
+}
+
+/// Judges every claim against a run of the main job.
+///
+/// A filter selects a claim if it is part of the claim's id, or of the name of a scenario that the claim uses.
+// RENAME: judge_main_job
 pub fn of_main_job(evidence: &Evidence, filter: Option<&str>) -> Vec<Judgement> {
-    judge(evidence, |claim| {
+    judge_all(evidence, |claim| {
         let filter = filter?;
-        let mut matching = evidence.scenarios().filter(|scenario| scenario.name.contains(filter));
-        let selected = claim.id.contains(filter) || matching.any(|scenario| claim.uses(scenario));
-        (!selected).then(|| format!("the filter `{filter}` left it out"))
+        let mut matching_scenarios = evidence.scenarios().filter(|scenario| scenario.name.contains(filter));
+        let is_selected =
+            claim.id.contains(filter) || matching_scenarios.any(|scenario| claim.uses(scenario));
+        (!is_selected).then(|| format!("the filter `{filter}` left it out"))
     })
 }
 
+/// Judges the claims that use any scenario of a run of `study`. The others are returned too, as unmeasured.
+// RENAME: judge_study
 pub fn of_study(evidence: &Evidence) -> Vec<Judgement> {
-    let is_used = |claim: &Claim| evidence.scenarios().any(|scenario| claim.uses(scenario));
-    judge(evidence, |claim| {
-        (!is_used(claim)).then(|| "a study judges only the claims that it bears on".into())
+    judge_all(evidence, |claim| {
+        let is_selected = evidence.scenarios().any(|scenario| claim.uses(scenario));
+        (!is_selected).then(|| "a study judges only the claims that it bears on".into())
     })
 }
 
-fn judge(evidence: &Evidence, left_out: impl Fn(&Claim) -> Option<String>) -> Vec<Judgement> {
-    let claims =
-        PARTS.iter().flat_map(|part| part.claims.iter().copied().flatten().map(|claim| (part.title, claim)));
-    let judgement = |(part, claim): (&'static str, &'static Claim)| {
-        let left_out = left_out(claim);
-        let selected = left_out.is_none();
-        let outcome = left_out.map_or_else(|| (claim.decide)(evidence), Err);
-        let is_on_cpp = [part, claim.statement].iter().any(|text| text.contains("C++"));
-        let abi = is_on_cpp.then(|| cpp_abi(&evidence.context.build.target));
-        Judgement { part, claim, selected, outcome: outcome.unwrap_or_else(Outcome::unmeasured), abi }
-    };
-    claims.map(judgement).collect()
+/// Returns a judgement for every claim. `reason_to_skip` returns `None` for the claims that the run was asked about.
+fn judge_all(evidence: &Evidence, reason_to_skip: impl Fn(&Claim) -> Option<String>) -> Vec<Judgement> {
+    // The C++ standard leaves layout to the ABI, and every target that the suite builds for uses the Itanium one.
+    let cpp_abi = format!("the Itanium C++ ABI on {}, and not Microsoft's", evidence.context.build.target);
+
+    let mut judgements = Vec::new();
+    for group in GROUPS {
+        for claim in group.claims() {
+            let skipped_because = reason_to_skip(claim);
+            let is_selected = skipped_because.is_none();
+            let decision = match skipped_because {
+                Some(reason) => Err(reason),
+                None => (claim.decide)(evidence),
+            };
+            judgements.push(Judgement {
+                part: group.title,
+                claim,
+                selected: is_selected,
+                outcome: decision.unwrap_or_else(Outcome::unmeasured),
+                cpp_abi: claim.is_about_cpp.then(|| cpp_abi.clone()),
+            });
+        }
+    }
+    judgements
 }
 
-/// "9 hold and 2 are refuted".
-pub fn tally<'a>(claims: impl IntoIterator<Item = &'a Judgement>) -> String {
-    let verdicts = claims.into_iter().map(|judged| judged.outcome.verdict).sorted().dedup_with_count();
-    listed(verdicts.map(|(count, verdict)| match (count, verdict) {
+/// Counts the claims that have each verdict, in words such as "9 hold and 2 are refuted".
+pub fn tally<'a>(judgements: impl IntoIterator<Item = &'a Judgement>) -> String {
+    let verdicts = judgements.into_iter().map(|judgement| judgement.outcome.verdict);
+    let counts = verdicts.sorted().dedup_with_count();
+    listed(counts.map(|(count, verdict)| match (count, verdict) {
         (1, Verdict::Holds) => "1 holds".into(),
         (_, Verdict::Holds) => format!("{count} hold"),
         (1, _) => format!("1 is {verdict}"),

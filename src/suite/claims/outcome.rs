@@ -1,231 +1,247 @@
-//! The rules by which evidence becomes a verdict.
+//! How a claim is decided: the few building blocks from which every claim's function is made.
+//!
+//! # Verdicts
+//!
+//! A claim's function takes the run's evidence and returns a [`Decision`], which leads to one of four verdicts:
+//!
+//! | Verdict | Meaning | How the function says so |
+//! | --- | --- | --- |
+//! | holds, refuted | The measurement agrees with the claim, or contradicts it | [`holds_if`], or [`verdict_for`] |
+//! | inconclusive | It was measured, but too loosely to decide, or a control failed | [`verdict_for`], or [`Outcome::new`] |
+//! | unmeasured | The run lacks something that the claim needs | `Err(reason)` |
+//!
+//! Every lookup in the evidence fails with a reason that is fit for a reader, so `?` is all that "unmeasured" takes.
+//!
+//! # Sentences
+//!
+//! An [`Outcome`] also has the words that justify its verdict. They are written without their full stops.
+//!
+//! - The *evidence* starts with one sentence that gives the deciding figures. [`Outcome::note`] adds another sentence,
+//!   which never affects the verdict.
+//! - A refuted claim has a *correction*, which the report prints after "Instead:". That is the first sentence of the
+//!   evidence, unless [`Outcome::with_correction`] gives one that is clearer out of context.
+//!
+//! # Claims with several parts
+//!
+//! [`all_of`] combines named parts, and says which of them are true. [`check_each`] is for the common case of one exact
+//! test that must be true of several subjects.
+//!
+//! # An example
+//!
+//! ```text
+//! fn handles_take_one_word(evidence: &Evidence) -> Decision {
+//!     check_each(&["c-embedded", "cpp-virtual", "rust-dyn"], |mechanism| {
+//!         let handle_bytes = evidence.fact_of(mechanism, "handle-bytes")?;
+//!         Ok(Observation {
+//!             holds: handle_bytes == evidence.word_bytes()?,
+//!             clause: format!("a handle takes {handle_bytes} bytes"),
+//!         })
+//!     })
+//! }
+//! ```
+//!
+//! That claim is refuted, and the second of these sentences of evidence is also its correction:
+//!
+//! ```text
+//! For c-embedded and cpp-virtual, a handle takes 8 bytes.
+//! For rust-dyn, a handle takes 16 bytes.
+//! The claim is true of c-embedded and cpp-virtual, but not of rust-dyn.
+//! ```
+//!
+//! Times are noisy, and have further rules, which are in [`super::timed`].
 
 use std::ops::RangeInclusive;
 
 use itertools::Itertools;
+use vtable_stats::{Interval, Verdict, listed};
 
-use crate::suite::data::Case;
-use crate::suite::judge::Evidence;
-use vtable_stats::{Interval, Verdict, listed, opening};
-use vtable_timing::data::{C_EMBEDDED, C_FAT, C_PAIR, CPP_VIRTUAL, RUST_DYN};
-use vtable_timing::judge::{Comparison, Summary};
-use vtable_timing::show::{SHARING_COULD_TURN_IT, extent, takes};
-
+/// A verdict on a claim or on one part of it, with the words that justify the verdict.
 #[derive(Debug)]
 pub struct Outcome {
     pub verdict: Verdict,
-    /// Whole sentences.
+    /// Whole sentences that give the figures.
     pub evidence: Vec<String>,
-    /// Of a refuted claim, which of its parts are true all the same.
-    pub partly: Option<String>,
-    /// Of a refuted claim, what is true in place of each part that isn't.
-    pub instead: Vec<String>,
+    /// A phrase such as "true of A, but not of B", if some parts of the claim hold and others are refuted.
+    pub(super) partial_truth: Option<String>,
+    /// Whole sentences that say what is true in place of each refuted part. There are none unless the claim is refuted.
+    pub(super) corrections: Vec<String>,
 }
 
+/// An outcome, or the reason that the claim is unmeasured. A reason is a clause that can follow "since".
 pub type Decision = Result<Outcome, String>;
-/// Whether a part of a claim holds, and what showed that.
-pub type Seen<T> = Result<(bool, T), String>;
-
-pub const EMBEDDED: [&str; 2] = [C_EMBEDDED, CPP_VIRTUAL];
-pub const FAT: [&str; 2] = [C_FAT, RUST_DYN];
-
-/// `embedded` for a core mechanism with the vtable pointer in the object, and `fat` for the others.
-pub fn by_layout<T>(mechanism: &str, embedded: T, fat: T) -> T {
-    if EMBEDDED.contains(&mechanism) { embedded } else { fat }
-}
 
 impl Outcome {
-    pub fn new(verdict: Verdict, evidence: String) -> Self {
-        Self::of_parts(verdict, Vec::new()).note(&evidence).truth(evidence)
-    }
-
-    fn of_parts(verdict: Verdict, evidence: Vec<String>) -> Self {
-        Self { verdict, evidence, partly: None, instead: Vec::new() }
-    }
-
-    /// Words what was found for a reader who sees none of the evidence.
-    pub fn truth(self, sentence: String) -> Self {
-        let instead =
-            (self.verdict == Verdict::Refuted).then(|| format!("{}.", sentence.trim_end_matches('.')));
-        Self { instead: Vec::from_iter(instead), ..self }
-    }
-
-    /// Puts `condition` before that.
-    pub fn given(mut self, condition: &str) -> Self {
-        self.instead.iter_mut().for_each(|truth| *truth = format!("{condition}, {truth}"));
-        self
+    /// Returns an outcome with one sentence of evidence. If the verdict is "refuted", that is the correction too.
+    pub fn new(verdict: Verdict, sentence: String) -> Self {
+        let evidence = vec![with_full_stop(&sentence)];
+        Self { verdict, evidence, partial_truth: None, corrections: Vec::new() }.with_correction(&sentence)
     }
 
     pub fn unmeasured(reason: String) -> Self {
         Self::new(Verdict::Unmeasured, format!("It is unmeasured, since {reason}"))
     }
 
-    /// Adds a sentence, and gives it its full stop.
+    /// Adds a sentence to the end of the evidence.
     pub fn note(mut self, sentence: impl AsRef<str>) -> Self {
-        self.evidence.push(format!("{}.", sentence.as_ref().trim_end_matches('.')));
+        self.evidence.push(with_full_stop(sentence.as_ref()));
         self
     }
 
-    pub fn notes(self, sentences: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-        sentences.into_iter().fold(self, Self::note)
+    /// Adds a sentence to the end of the evidence, if the run had the figures for it.
+    pub fn optional_note(self, sentence: Option<String>) -> Self {
+        match sentence {
+            Some(sentence) => self.note(sentence),
+            None => self,
+        }
     }
 
-    /// Shows a ratio that decides nothing, after `lead`, if the run has it.
-    pub fn beside(self, evidence: &Evidence, lead: &str, case: Case, [name, baseline]: [&str; 2]) -> Self {
-        let compared = evidence.scenario(case).and_then(|summary| summary.compare(name, baseline));
-        self.notes(compared.map(|comparison| format!("{lead}, {}", takes([name, baseline], comparison))))
+    /// Adds a sentence to the start of the evidence.
+    pub fn preface(mut self, sentence: impl AsRef<str>) -> Self {
+        self.evidence.insert(0, with_full_stop(sentence.as_ref()));
+        self
+    }
+
+    /// Replaces the correction with a sentence for a reader who sees none of the evidence. It does nothing unless the
+    /// verdict is "refuted".
+    pub fn with_correction(mut self, sentence: &str) -> Self {
+        if self.verdict == Verdict::Refuted {
+            self.corrections = vec![with_full_stop(sentence)];
+        }
+        self
+    }
+
+    /// Puts a condition, such as "With objects in L1", before each correction.
+    ///
+    /// The correction keeps its letter case, so it should start with a rival's name.
+    pub fn with_condition_on_correction(mut self, condition: &str) -> Self {
+        for correction in &mut self.corrections {
+            *correction = format!("{condition}, {correction}");
+        }
+        self
     }
 }
 
-/// For evidence that has no noise.
-pub fn holds_if(holds: bool, evidence: String) -> Decision {
-    Ok(Outcome::new(if holds { Verdict::Holds } else { Verdict::Refuted }, evidence))
+/// Ends a sentence with exactly one full stop. A reason that quotes another program's message may already have one.
+fn with_full_stop(sentence: &str) -> String {
+    format!("{}.", sentence.trim_end_matches('.'))
 }
 
-pub fn within(interval: Interval, range: &RangeInclusive<f64>) -> Verdict {
-    match interval.lies_in(range) {
+/// Decides a claim on evidence that has no noise, such as a size or a count of instructions.
+pub fn holds_if(holds: bool, sentence: String) -> Decision {
+    let verdict = if holds { Verdict::Holds } else { Verdict::Refuted };
+    Ok(Outcome::new(verdict, sentence))
+}
+
+/// Returns the verdict on a claim that a noisy figure lies in the range `claimed`.
+///
+/// The claim holds if the whole confidence interval is inside the range, and is refuted if all of it is outside.
+pub fn verdict_for(interval: Interval, claimed: &RangeInclusive<f64>) -> Verdict {
+    match interval.lies_in(claimed) {
         Some(true) => Verdict::Holds,
         Some(false) => Verdict::Refuted,
         None => Verdict::Inconclusive,
     }
 }
 
-/// Holds if every part does, and is refuted if any is. Each part has a name that can follow "true of".
+/// Combines the parts of a claim. Each part has a name that can follow "true of".
+///
+/// The claim takes the worst verdict of any part, in the order: holds, inconclusive, unmeasured, refuted. So it holds only
+/// if every part does, and one refuted part refutes it even if the others are missing.
 pub fn all_of<Name: ToString>(parts: impl IntoIterator<Item = (Name, Decision)>) -> Decision {
-    let parts =
-        parts.into_iter().map(|(name, part)| (name.to_string(), part.unwrap_or_else(Outcome::unmeasured)));
-    let parts = parts.collect_vec();
-    let mut outcome = Outcome::of_parts(
-        parts.iter().map(|(_, part)| part.verdict).max().ok_or("there is nothing to judge")?,
-        parts.iter().map(|(_, part)| &part.evidence).unique().flatten().cloned().collect(),
-    );
-    outcome.instead = parts.iter().flat_map(|(_, part)| part.instead.clone()).unique().collect();
-    let [held, refuted] = [Verdict::Holds, Verdict::Refuted].map(|verdict| {
-        listed(parts.iter().filter(|(_, part)| part.verdict == verdict).map(|(name, _)| name))
-    });
-    if held.is_empty() || outcome.verdict == Verdict::Holds {
-        return Ok(outcome);
+    let mut outcomes = Vec::new();
+    let mut true_parts = Vec::new();
+    let mut refuted_parts = Vec::new();
+    for (name, decision) in parts {
+        let outcome = decision.unwrap_or_else(Outcome::unmeasured);
+        match outcome.verdict {
+            Verdict::Holds => true_parts.push(name.to_string()),
+            Verdict::Refuted => refuted_parts.push(name.to_string()),
+            Verdict::Inconclusive | Verdict::Unmeasured => {}
+        }
+        outcomes.push(outcome);
     }
-    if refuted.is_empty() {
-        return Ok(outcome.note(format!("The claim is true of {held}, and the rest is undecided")));
-    }
-    let partly = format!("true of {held}, but not of {refuted}");
-    Ok(Outcome { partly: Some(partly.clone()), ..outcome.note(format!("The claim is {partly}")) })
-}
 
-/// Must be true of each of `names`. `check` gives whether it is, and what it saw. That is then said after
-/// "For NAME,", once for all the names that showed the same.
-pub fn for_each<T: PartialEq>(
-    names: &[&str],
-    check: impl Fn(&str) -> Seen<T>,
-    say: impl Fn(&T) -> String,
-) -> Decision {
-    for_each_called(&names.iter().map(|&name| (name, name)).collect_vec(), check, say)
-}
-
-/// As [`for_each`], where each has a key for `check`, and a name for the reader.
-pub fn for_each_called<T: PartialEq>(
-    cases: &[(&str, &str)],
-    check: impl Fn(&str) -> Seen<T>,
-    say: impl Fn(&T) -> String,
-) -> Decision {
-    let checked: Vec<_> =
-        cases.iter().map(|&(key, name)| check(key).map(|seen| (name, seen))).try_collect()?;
-    all_of(checked.iter().map(|(name, (holds, seen))| {
-        let alike = checked.iter().filter(|(_, (_, other))| other == seen).map(|(name, _)| name);
-        (name, holds_if(*holds, format!("For {}, {}", listed(alike), say(seen))))
-    }))
-}
-
-/// Must be true in C, and as the languages have it. `check` gets embedded and then fat.
-pub fn for_pairs(check: impl Fn([&str; 2]) -> Decision) -> Decision {
-    all_of(
-        [("the two layouts in C", C_PAIR), ("C++ against Rust", [CPP_VIRTUAL, RUST_DYN])]
-            .map(|(name, pair)| (name, check(pair))),
-    )
-}
-
-/// A timed ratio must lie in `range`, and `say` makes a sentence of it. The best placement decides.
-pub fn timed(
-    summary: &Summary,
-    say: impl Fn(Comparison) -> String,
-    [best, typical]: [Comparison; 2],
-    range: &RangeInclusive<f64>,
-) -> Outcome {
-    let outcome = Outcome::new(within(best.bounds, range), say(best));
-    if let Some(doubt) = &summary.doubt {
-        return outcome.note(opening(&doubt.to_string()));
-    }
-    if outcome.verdict != within(best.ratio, range) {
-        return outcome.note(format!("That is inconclusive, since {SHARING_COULD_TURN_IT}"));
-    }
-    let turned = match within(typical.bounds, range) {
-        verdict if verdict == outcome.verdict => return outcome,
-        Verdict::Holds => "would make the claim hold",
-        Verdict::Refuted => "would refute the claim",
-        _ => "wouldn't decide the claim",
+    // Several parts may have the same evidence, or be missing for the same reason. That is then said once.
+    let mut combined = Outcome {
+        verdict: outcomes.iter().map(|part| part.verdict).max().ok_or("there is nothing to judge")?,
+        evidence: outcomes.iter().map(|part| &part.evidence).unique().flatten().cloned().collect(),
+        partial_truth: None,
+        corrections: outcomes.iter().flat_map(|part| &part.corrections).unique().cloned().collect(),
     };
-    outcome.note(format!("That is at the best placement. At the typical one it is {typical}, which {turned}"))
-}
-
-/// The ratio of two rivals' times must lie in `range`.
-pub fn time_ratio(
-    evidence: &Evidence,
-    case: Case,
-    [name, baseline]: [&str; 2],
-    range: RangeInclusive<f64>,
-) -> Decision {
-    let summary = evidence.scenario(case)?;
-    let compared = summary.compare_both(name, baseline)?;
-    let outcome =
-        timed(summary, |best| format!("In {case}, {}", takes([name, baseline], best)), compared, &range);
-    Ok(outcome.truth(plainly([name, baseline].map(in_words), compared[0])))
-}
-
-/// "X is 20% slower than Y".
-pub fn plainly([subject, other]: [&str; 2], comparison: Comparison) -> String {
-    comparison.core.label(format!("{subject} is {} {other}", extent(comparison)))
-}
-
-/// For the rivals whose names need the evidence beside them.
-fn in_words(rival: &str) -> &str {
-    match rival {
-        "virtual" | "virtual-call" => "a virtual call",
-        "member" | "member-invariant" => "a member call",
-        "inline-invariant" => "the inlined call",
-        "second-base" => "a call through a second base",
-        "virtual-base" => "a call through a virtual base",
-        "any-hit" => "an Any that matches",
-        "any-miss" => "an Any that doesn't match",
-        _ => rival,
+    if combined.verdict == Verdict::Holds || true_parts.is_empty() {
+        return Ok(combined);
     }
+
+    let true_parts = listed(true_parts);
+    if refuted_parts.is_empty() {
+        return Ok(combined.note(format!("The claim is true of {true_parts}, and the rest is undecided")));
+    }
+    let partial_truth = format!("true of {true_parts}, but not of {}", listed(refuted_parts));
+    combined = combined.note(format!("The claim is {partial_truth}"));
+    combined.partial_truth = Some(partial_truth);
+    Ok(combined)
 }
 
-/// Embedded ÷ fat is decided on the C pair, which has one compiler. The native pair is shown.
-pub fn embedded_over_fat(evidence: &Evidence, case: Case, range: RangeInclusive<f64>) -> Decision {
-    let outcome = time_ratio(evidence, case, C_PAIR, range)?;
-    Ok(outcome.beside(evidence, "In the same scenario", case, [CPP_VIRTUAL, RUST_DYN]))
+/// What an exact test showed about one subject of a claim.
+pub struct Observation {
+    /// Whether the claim is true of this subject.
+    pub holds: bool,
+    /// The figures that were seen, as a clause that can follow "For SUBJECT,".
+    pub clause: String,
+}
+
+/// Decides a claim that must be true of each subject, such as each of several mechanisms.
+///
+/// Subjects that showed the same figures share one sentence. If any subject is missing, the whole claim is unmeasured.
+pub fn check_each(subjects: &[&str], observe: impl Fn(&str) -> Result<Observation, String>) -> Decision {
+    let labelled = subjects.iter().map(|&subject| (subject, subject)).collect_vec();
+    check_each_labelled(&labelled, observe)
+}
+
+/// Does as [`check_each`] does, for subjects whose names in the record would mean nothing to a reader.
+///
+/// Each subject is a key, which is passed to `observe`, and a label, which the sentences use.
+pub fn check_each_labelled(
+    subjects: &[(&str, &str)],
+    observe: impl Fn(&str) -> Result<Observation, String>,
+) -> Decision {
+    let mut observations = Vec::new();
+    for &(key, label) in subjects {
+        observations.push((label, observe(key)?));
+    }
+
+    // Subjects that showed the same figures each get the same sentence, of which `all_of` keeps one copy.
+    let mut parts = Vec::new();
+    for (label, observation) in &observations {
+        let alike = observations.iter().filter(|(_, other)| other.clause == observation.clause);
+        let sentence = format!("For {}, {}", listed(alike.map(|(label, _)| label)), observation.clause);
+        parts.push((label, holds_if(observation.holds, sentence)));
+    }
+    all_of(parts)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use vtable_stats::Verdict;
 
     #[test]
     fn one_refuted_part_decides_even_beside_a_missing_one() {
-        let verdict = |holds| {
-            all_of([("a", holds_if(holds, "seen".into())), ("b", Err("absent".into()))]).unwrap().verdict
+        let verdict_beside_a_missing_part = |holds| {
+            let parts = [("a", holds_if(holds, "seen".into())), ("b", Err("absent".into()))];
+            all_of(parts).unwrap().verdict
         };
-        assert_eq!([verdict(false), verdict(true)], [Verdict::Refuted, Verdict::Unmeasured]);
+        assert_eq!(verdict_beside_a_missing_part(false), Verdict::Refuted);
+        assert_eq!(verdict_beside_a_missing_part(true), Verdict::Unmeasured);
     }
 
     #[test]
-    fn the_evidence_names_the_exception() {
-        let outcome =
-            for_each(&["a", "b", "c"], |name| Ok((name != "b", name != "b")), |seen| format!("it is {seen}"));
+    fn the_evidence_groups_like_subjects_and_names_the_exception() {
+        let decision = check_each(&["a", "b", "c"], |subject| {
+            let holds = subject != "b";
+            Ok(Observation { holds, clause: format!("it is {holds}") })
+        });
         assert_eq!(
-            outcome.unwrap().evidence,
+            decision.unwrap().evidence,
             [
                 "For a and c, it is true.",
                 "For b, it is false.",

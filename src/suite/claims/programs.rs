@@ -1,342 +1,419 @@
 //! Claims about real programs, which the studies decide.
+//!
+//! Each claim names one or more pairs of designs, as a variant, a design and its baseline. Most then give the range in
+//! which the design's time divided by the baseline's must lie. The claim must be true at every size and in every build
+//! that the run has, which [`super::studies`] sees to. A statement that uses a vague word, such as "several", also gives
+//! the number that the word is taken to mean.
 
 use std::ops::RangeInclusive;
 
-use itertools::Itertools;
+use vtable_race::judge::RARE_CALLS;
+use vtable_stats::{FASTER, SAME, Verdict, bytes};
 
 use super::Claim;
 use super::exhibit::Exhibit;
-use super::outcome::*;
-use super::source::{Ground, Source, thread};
-use crate::suite::data::Design::*;
-use crate::suite::data::Design::{self};
+use super::outcome::{Decision, Outcome, holds_if};
+use super::source::{ClaimSource, DependsOn, github_thread};
+use super::studies::{
+    check_all_designs, check_available_designs, check_designs, pair_time_ratio, ratio_sentence,
+};
+use super::timed::UNDER_10_PERCENT_MORE;
+use crate::suite::data::Design::{self, *};
 use crate::suite::data::Variant::*;
 use crate::suite::data::{Case, Study};
 use crate::suite::judge::{Bout, Duel, Evidence, Fate};
-use vtable_race::judge::RARE_CALLS;
-use vtable_stats::{FASTER, SAME, Verdict, bytes, listed};
-use vtable_timing::judge::Comparison;
-use vtable_timing::show::takes;
 
+/// The least factor that counts as "several times".
 const SEVERAL: f64 = 3.0;
-const SHAPES: &[Exhibit] = &[Exhibit::Study(Study::Shapes)];
-const CALLBACKS: &[Exhibit] = &[Exhibit::Study(Study::Callbacks)];
-const DEVIRTUALISE: &[Exhibit] = &[Exhibit::Study(Study::Devirtualise)];
 
+/// This module's claims, in the report's order.
 pub const CLAIMS: &[Claim] = &[
-    Claim {
-        id: "enum-tenfold",
-        statement: "An enum is about ten times faster than Box<dyn> (five times or more), over shapes of four kinds in random order.",
-        source: Source::Discussed(&[
-            ("the documentation of enum_dispatch", "https://docs.rs/enum_dispatch/"),
-            thread!("aptos-labs/aptos-indexer-processors", "pull", 615),
-        ]),
-        ground: Ground::Machine,
-        needs: &[Case::Study(ShapesEven)],
-        exhibits: SHAPES,
-        decide: |evidence| one(evidence, Duel(ShapesEven, RustEnum, RustDyn), time(0.0..=1.0 / 5.0)),
-    },
-    Claim {
-        id: "enum-always-faster",
-        statement: "An enum is never slower than Box<dyn>, as the nodes of an interpreter's tree of any size.",
-        source: Source::Discussed(&[
-            thread!("Unleash/unleash-rust-sdk", "issues", 7),
-            thread!("light-curve/light-curve", "issues", 60),
-        ]),
-        ground: Ground::Machine,
-        needs: &[Case::Study(InterpreterTree)],
-        exhibits: &[Exhibit::Study(Study::Interpreter)],
-        decide: |evidence| one(evidence, Duel(InterpreterTree, RustEnum, RustDyn), time(0.0..=*SAME.end())),
-    },
-    Claim {
-        id: "enum-saves-memory",
-        statement: "An enum takes less memory than boxes, even when one shape in 100 is large.",
-        source: Source::Discussed(&[thread!("quinlan-lab/bedder-rs", "issues", 2)]),
-        ground: Ground::Abi,
-        needs: &[Case::Study(ShapesRareLarge)],
-        exhibits: &[],
-        decide: |evidence| {
-            one(evidence, Duel(ShapesRareLarge, RustEnum, RustDyn), |bout| {
-                let [ours, theirs] =
-                    bout.entries.map(|entry| entry.heap_bytes.get().map(|&heap| bytes(heap)));
-                let [name, other] = bout.words();
-                let seen =
-                    format!("At {}, {name} takes {} of memory, and {other} {}", bout.items(), ours?, theirs?);
-                holds_if(bout.memory()? < 1.0, seen)
-            })
-        },
-    },
-    Claim {
-        id: "sorting-pointers-helps",
-        statement: "Sorting the pointers by type makes the calls faster, for few objects and for many, even without counting the sort.",
-        source: Source::Lore,
-        ground: Ground::Machine,
-        needs: &[Case::Study(ShapesEven)],
-        exhibits: SHAPES,
-        decide: |evidence| {
-            let parts = [("Rust", RustSorted, RustDyn), ("C++", CppSorted, CppVirtual)];
-            those_run(
-                evidence,
-                parts.map(|(name, sorted, plain)| (name, Duel(ShapesEven, sorted, plain))),
-                time(FASTER),
-            )
-        },
-    },
-    Claim {
-        id: "vector-per-type-fastest",
-        statement: "A vector for each type beats every other way to store the shapes.",
-        source: Source::Discussed(&[(
-            "the documentation of Boost.PolyCollection",
-            "https://www.boost.org/doc/libs/1_65_1/doc/html/poly_collection.html",
-        )]),
-        ground: Ground::Machine,
-        needs: &[Case::Study(ShapesEven)],
-        exhibits: SHAPES,
-        decide: |evidence| {
-            let against = |vectors| move |other: Design| (other.words(), Duel(ShapesEven, vectors, other));
-            let rust = [RustDyn, RustEnum, RustSorted, RustByType].map(against(RustVectors));
-            let cpp = [CppVirtual, CppVariant, CppSorted, CppByType].map(against(CppVectors));
-            those_run(evidence, rust.into_iter().chain(cpp), time(FASTER))
-        },
-    },
-    Claim {
-        id: "inlining-is-the-cost",
-        statement: "With a tiny body, a template or impl Fn is several times faster (three or more) than any erased callback.",
-        source: Source::Discussed(&[thread!("SophistSolutions/Stroika", "issues", 1158)]),
-        ground: Ground::Machine,
-        needs: &[Case::Study(CallbacksCallSmall)],
-        exhibits: CALLBACKS,
-        decide: |evidence| {
-            let over =
-                |inlined| move |erased: Design| (erased.words(), Duel(CallbacksCallSmall, inlined, erased));
-            let cpp = [CppPointer, CppFunctionRef, CppStdFunction].map(over(CppTemplate));
-            let rust = [RustDynFn, RustBoxFn].map(over(RustImplFn));
-            those_run(evidence, cpp.into_iter().chain(rust), time(0.0..=1.0 / SEVERAL))
-        },
-    },
-    Claim {
-        id: "std-function-slow-call",
-        statement: "Calling a std::function is over 25% slower than calling a function pointer, with a tiny body.",
-        source: Source::Discussed(&[thread!("facebook/folly", "issues", 344)]),
-        ground: Ground::Machine,
-        needs: &[Case::Study(CallbacksCallSmall)],
-        exhibits: CALLBACKS,
-        decide: |evidence| {
-            one(evidence, Duel(CallbacksCallSmall, CppStdFunction, CppPointer), time(1.25..=f64::INFINITY))
-        },
-    },
-    Claim {
-        id: "function-ref-saves-allocation",
-        statement: "With a capture of 32 bytes, making and calling a function_ref is faster than a std::function.",
-        source: Source::Discussed(&[thread!("realm/realm-core", "pull", 3425)]),
-        ground: Ground::Machine,
-        needs: &[Case::Study(CallbacksMakeLarge)],
-        exhibits: CALLBACKS,
-        decide: |evidence| {
-            one(evidence, Duel(CallbacksMakeLarge, CppFunctionRef, CppStdFunction), time(FASTER))
-        },
-    },
-    Claim {
-        id: "final-is-faster",
-        statement: "Marking a class final makes its calls faster, through a base pointer and through the leaf's.",
-        source: Source::Discussed(&[thread!("llvm/llvm-project", "issues", 90685)]),
-        ground: Ground::Machine,
-        needs: &[Case::Study(DevirtualiseOneType)],
-        exhibits: DEVIRTUALISE,
-        decide: |evidence| {
-            let base = ("a base pointer", Duel(DevirtualiseOneType, CppFinal, CppVirtual));
-            let leaf = ("the leaf's pointer", Duel(DevirtualiseOneType, CppLeafFinal, CppLeaf));
-            every(evidence, &[base, leaf], sped_up)
-        },
-    },
-    Claim {
-        id: "lto-devirtualises",
-        statement: "Link-time optimisation (LTO) removes the indirect call, with no test left in its place, when an interface has one implementation, in another file or crate.",
-        source: Source::Discussed(&[thread!("rust-lang/rust", "issues", 68262)]),
-        ground: Ground::Compiler,
-        needs: &[Case::Study(DevirtualiseOneType)],
-        exhibits: DEVIRTUALISE,
-        decide: |evidence| {
-            let cpp = ("C++", Duel(DevirtualiseOneType, CppLto, CppVirtual));
-            let rust = ("Rust", Duel(DevirtualiseOneType, RustLto, RustDyn));
-            every(evidence, &[cpp, rust], |bout| {
-                let fates @ [fate, _] = bout.fates()?;
-                let test = if fate == Fate::Guarded { " by a test of its target" } else { "" };
-                let verdict = match fates {
-                    [Fate::Removed, Fate::Left] => Verdict::Holds,
-                    [Fate::Guarded | Fate::Left, Fate::Left] => Verdict::Refuted,
-                    _ => Verdict::Inconclusive,
-                };
-                Ok(Outcome::new(verdict, format!("In {}, the call is {fate}{test}", bout.words()[0]))
-                    .note(calls(bout)?.1))
-            })
-        },
-    },
-    Claim {
-        id: "pgo-devirtualises",
-        statement: "Optimising with a profile (PGO) makes calls faster when one type has 90% of them, given LTO to reach across files.",
-        source: Source::Discussed(&[thread!("facebook/rocksdb", "pull", 6704)]),
-        ground: Ground::Machine,
-        needs: &[Case::Study(DevirtualiseTwoTypes)],
-        exhibits: DEVIRTUALISE,
-        decide: |evidence| {
-            let cpp = ("C++", Duel(DevirtualiseTwoTypes, CppLtoPgo, CppLto));
-            let rust = ("Rust", Duel(DevirtualiseTwoTypes, RustLtoPgo, RustLto));
-            let outcome = those_run(evidence, [cpp, rust], time(FASTER))?;
-            let alone = Duel(DevirtualiseTwoTypes, CppPgo, CppVirtual).bouts(evidence).unwrap_or_default();
-            Ok(outcome.notes(alone.iter().filter_map(|bout| Some(times(bout, bout.compare().ok()?)))))
-        },
-    },
-    Claim {
-        id: "fat-optimises-better",
-        statement: "Where the optimiser can see the type, it removes a fat pointer's dispatch, and not that of a pointer kept in the object.",
-        source: Source::Discussed(&[thread!("ziglang/zig", "issues", 10052)]),
-        ground: Ground::Compiler,
-        needs: &[Case::Study(DevirtualiseOneType)],
-        exhibits: DEVIRTUALISE,
-        decide: |evidence| {
-            one(evidence, Duel(DevirtualiseOneType, CFat, CInline), |bout| {
-                let ([fat, inline], seen) = calls(bout)?;
-                holds_if(fat < RARE_CALLS && inline >= RARE_CALLS, seen)
-            })
-        },
-    },
-    Claim {
-        id: "extra-load-hidden-chained",
-        statement: "The embedded pointer's extra load costs under 10% when each call returns the next object, in a small list and among 2,000,000 nodes.",
-        source: Source::Inference,
-        ground: Ground::Machine,
-        needs: &[
-            Case::Study(ListCached),
-            Case::Study(ListCachedMixed),
-            Case::Study(ListUncached),
-            Case::Study(ListUncachedMixed),
-        ],
-        exhibits: &[Exhibit::Study(Study::List)],
-        decide: |evidence| {
-            let lists = [
-                ("one type in a small list", ListCached),
-                ("two types in a small list", ListCachedMixed),
-                ("one type among 2,000,000 nodes", ListUncached),
-                ("two types among 2,000,000 nodes", ListUncachedMixed),
-            ];
-            every(evidence, &lists.map(|(name, list)| (name, Duel(list, CEmbedded, CFat))), time(0.0..=1.1))
-        },
-    },
-    Claim {
-        id: "thin-error-faster",
-        statement: "Passing up a Result with a one-word boxed error is faster than with a two-word one, when nothing fails.",
-        source: Source::Discussed(&[thread!("rust-lang-deprecated/failure", "issues", 9)]),
-        ground: Ground::Machine,
-        needs: &[Case::Study(ErrorsNever)],
-        exhibits: &[Exhibit::Study(Study::Errors)],
-        decide: |evidence| one(evidence, Duel(ErrorsNever, RustThinError, RustDynError), time(FASTER)),
-    },
-    Claim {
-        id: "boxed-future-costs",
-        statement: "Awaiting a boxed future that is ready at once costs several dyn calls (three or more).",
-        source: Source::Discussed(&[thread!("scylladb/cql-stress", "pull", 34)]),
-        ground: Ground::Machine,
-        needs: &[Case::Study(AsyncReady)],
-        exhibits: &[Exhibit::Study(Study::Async)],
-        decide: |evidence| {
-            one(evidence, Duel(AsyncReady, RustBoxedFuture, RustDynCall), time(SEVERAL..=f64::INFINITY))
-        },
-    },
+    ENUM_TENFOLD,
+    ENUM_ALWAYS_FASTER,
+    ENUM_SAVES_MEMORY,
+    SORTING_POINTERS_HELPS,
+    VECTOR_PER_TYPE_FASTEST,
+    INLINING_IS_THE_COST,
+    STD_FUNCTION_SLOW_CALL,
+    FUNCTION_REF_SAVES_ALLOCATION,
+    FINAL_IS_FASTER,
+    LTO_DEVIRTUALISES,
+    PGO_DEVIRTUALISES,
+    FAT_OPTIMISES_BETTER,
+    EXTRA_LOAD_HIDDEN_CHAINED,
+    THIN_ERROR_FASTER,
+    BOXED_FUTURE_COSTS,
 ];
 
-/// Must be true of each duel, at each size and for each build. A duel's name can follow "true of".
-fn every(evidence: &Evidence, duels: &[(&str, Duel)], check: impl Fn(&Bout) -> Decision) -> Decision {
-    let (mut parts, mut compilers, mut job) = (Vec::new(), Vec::new(), None);
-    for &(name, duel) in duels {
-        let bouts =
-            duel.bouts(evidence).inspect_err(|reason| parts.push((name.into(), Err(reason.to_string()))));
-        let bouts = bouts.unwrap_or_default();
-        let has_sizes = !bouts.iter().map(|bout| bout.size).all_equal();
-        for bout in &bouts {
-            let place = match (duels.len(), has_sizes) {
-                (1, _) => bout.items(),
-                (_, true) => format!("{name} at {}", bout.items()),
-                (_, false) => name.into(),
-            };
-            let mut part = check(bout);
-            if let Ok(outcome) = &mut part
-                && job.replace(duel.variant()) != Some(duel.variant())
-            {
-                outcome.evidence.insert(0, format!("The job is {}.", duel.variant().setting()));
-            }
-            parts.push((place + bout.build, part));
-            compilers.push(&bout.entries[0].built.compiler);
+const ENUM_TENFOLD: Claim = Claim {
+    id: "enum-tenfold",
+    statement: "An enum is about ten times faster than Box<dyn> (five times or more), over shapes of four kinds in random order.",
+    source: ClaimSource::Discussed(&[
+        ("the documentation of enum_dispatch", "https://docs.rs/enum_dispatch/"),
+        github_thread!("aptos-labs/aptos-indexer-processors", "pull", 615),
+    ]),
+    depends_on: DependsOn::Machine,
+    is_about_cpp: false,
+    needs: &[Case::Study(ShapesEven)],
+    exhibits: &[Exhibit::Study(Study::Shapes)],
+    decide: enum_tenfold,
+};
+
+/// Times an enum against `Box<dyn>`. "About ten times" is read generously, as five times or more.
+fn enum_tenfold(evidence: &Evidence) -> Decision {
+    const AT_LEAST_FIVE_TIMES_FASTER: RangeInclusive<f64> = 0.0..=1.0 / 5.0;
+    let designs = Duel(ShapesEven, RustEnum, RustDyn);
+    check_designs(evidence, designs, |pair| pair_time_ratio(pair, AT_LEAST_FIVE_TIMES_FASTER))
+}
+
+const ENUM_ALWAYS_FASTER: Claim = Claim {
+    id: "enum-always-faster",
+    statement: "An enum is never slower than Box<dyn>, as the nodes of an interpreter's tree of any size.",
+    source: ClaimSource::Discussed(&[
+        github_thread!("Unleash/unleash-rust-sdk", "issues", 7),
+        github_thread!("light-curve/light-curve", "issues", 60),
+    ]),
+    depends_on: DependsOn::Machine,
+    is_about_cpp: false,
+    needs: &[Case::Study(InterpreterTree)],
+    exhibits: &[Exhibit::Study(Study::Interpreter)],
+    decide: enum_always_faster,
+};
+
+/// Times an enum against `Box<dyn>` at each size of tree. A tie is enough, so the enum may take up to 2% longer.
+fn enum_always_faster(evidence: &Evidence) -> Decision {
+    const FASTER_OR_SAME: RangeInclusive<f64> = 0.0..=*SAME.end();
+    let designs = Duel(InterpreterTree, RustEnum, RustDyn);
+    check_designs(evidence, designs, |pair| pair_time_ratio(pair, FASTER_OR_SAME))
+}
+
+const ENUM_SAVES_MEMORY: Claim = Claim {
+    id: "enum-saves-memory",
+    statement: "An enum takes less memory than boxes, even when one shape in 100 is large.",
+    source: ClaimSource::Discussed(&[github_thread!("quinlan-lab/bedder-rs", "issues", 2)]),
+    depends_on: DependsOn::Abi,
+    is_about_cpp: false,
+    needs: &[Case::Study(ShapesRareLarge)],
+    exhibits: &[],
+    decide: enum_saves_memory,
+};
+
+/// Compares the designs' heaps. Every value of an enum is as large as its largest variant, however rare that is.
+fn enum_saves_memory(evidence: &Evidence) -> Decision {
+    check_designs(evidence, Duel(ShapesRareLarge, RustEnum, RustDyn), |pair| {
+        let [with_enum, with_boxes] = pair.entries;
+        let [design, baseline] = pair.words();
+        let sentence = format!(
+            "At {}, {design} takes {} of memory, and {baseline} {}",
+            pair.items(),
+            bytes(*with_enum.heap_bytes.get()?),
+            bytes(*with_boxes.heap_bytes.get()?)
+        );
+        holds_if(pair.memory()? < 1.0, sentence)
+    })
+}
+
+const SORTING_POINTERS_HELPS: Claim = Claim {
+    id: "sorting-pointers-helps",
+    statement: "Sorting the pointers by type makes the calls faster, for few objects and for many, even without counting the sort.",
+    source: ClaimSource::Lore,
+    depends_on: DependsOn::Machine,
+    is_about_cpp: false,
+    needs: &[Case::Study(ShapesEven)],
+    exhibits: &[Exhibit::Study(Study::Shapes)],
+    decide: sorting_pointers_helps,
+};
+
+/// Times sorted pointers against unsorted ones. Sorting makes the calls predictable, but the loop then crosses the
+/// objects' memory once for each type.
+fn sorting_pointers_helps(evidence: &Evidence) -> Decision {
+    let design_pairs =
+        [("Rust", Duel(ShapesEven, RustSorted, RustDyn)), ("C++", Duel(ShapesEven, CppSorted, CppVirtual))];
+    check_available_designs(evidence, &design_pairs, |pair| pair_time_ratio(pair, FASTER))
+}
+
+const VECTOR_PER_TYPE_FASTEST: Claim = Claim {
+    id: "vector-per-type-fastest",
+    statement: "A vector for each type beats every other way to store the shapes.",
+    source: ClaimSource::Discussed(&[(
+        "the documentation of Boost.PolyCollection",
+        "https://www.boost.org/doc/libs/1_65_1/doc/html/poly_collection.html",
+    )]),
+    depends_on: DependsOn::Machine,
+    is_about_cpp: false,
+    needs: &[Case::Study(ShapesEven)],
+    exhibits: &[Exhibit::Study(Study::Shapes)],
+    decide: vector_per_type_fastest,
+};
+
+/// Times a vector for each type against each other design in the same language.
+fn vector_per_type_fastest(evidence: &Evidence) -> Decision {
+    let against = |vectors, other: Design| (other.words(), Duel(ShapesEven, vectors, other));
+    let in_rust = [RustDyn, RustEnum, RustSorted, RustByType].map(|other| against(RustVectors, other));
+    let in_cpp = [CppVirtual, CppVariant, CppSorted, CppByType].map(|other| against(CppVectors, other));
+    check_available_designs(evidence, &[in_rust, in_cpp].concat(), |pair| pair_time_ratio(pair, FASTER))
+}
+
+const INLINING_IS_THE_COST: Claim = Claim {
+    id: "inlining-is-the-cost",
+    statement: "With a tiny body, a template or impl Fn is several times faster (three or more) than any erased callback.",
+    source: ClaimSource::Discussed(&[github_thread!("SophistSolutions/Stroika", "issues", 1158)]),
+    depends_on: DependsOn::Machine,
+    is_about_cpp: false,
+    needs: &[Case::Study(CallbacksCallSmall)],
+    exhibits: &[Exhibit::Study(Study::Callbacks)],
+    decide: inlining_is_the_cost,
+};
+
+/// Times a generic parameter, which the compiler can inline, against each type-erased callback in the same language.
+fn inlining_is_the_cost(evidence: &Evidence) -> Decision {
+    const SEVERAL_TIMES_FASTER: RangeInclusive<f64> = 0.0..=1.0 / SEVERAL;
+    let against = |generic, erased: Design| (erased.words(), Duel(CallbacksCallSmall, generic, erased));
+    let design_pairs = [
+        against(CppTemplate, CppPointer),
+        against(CppTemplate, CppFunctionRef),
+        against(CppTemplate, CppStdFunction),
+        against(RustImplFn, RustDynFn),
+        against(RustImplFn, RustBoxFn),
+    ];
+    check_available_designs(evidence, &design_pairs, |pair| pair_time_ratio(pair, SEVERAL_TIMES_FASTER))
+}
+
+const STD_FUNCTION_SLOW_CALL: Claim = Claim {
+    id: "std-function-slow-call",
+    statement: "Calling a std::function is over 25% slower than calling a function pointer, with a tiny body.",
+    source: ClaimSource::Discussed(&[github_thread!("facebook/folly", "issues", 344)]),
+    depends_on: DependsOn::Machine,
+    is_about_cpp: false,
+    needs: &[Case::Study(CallbacksCallSmall)],
+    exhibits: &[Exhibit::Study(Study::Callbacks)],
+    decide: std_function_slow_call,
+};
+
+/// Times only the calls of a `std::function` against those of a function pointer. Making the callback isn't counted.
+fn std_function_slow_call(evidence: &Evidence) -> Decision {
+    const OVER_25_PERCENT_MORE: RangeInclusive<f64> = 1.25..=f64::INFINITY;
+    let designs = Duel(CallbacksCallSmall, CppStdFunction, CppPointer);
+    check_designs(evidence, designs, |pair| pair_time_ratio(pair, OVER_25_PERCENT_MORE))
+}
+
+const FUNCTION_REF_SAVES_ALLOCATION: Claim = Claim {
+    id: "function-ref-saves-allocation",
+    statement: "With a capture of 32 bytes, making and calling a function_ref is faster than a std::function.",
+    source: ClaimSource::Discussed(&[github_thread!("realm/realm-core", "pull", 3425)]),
+    depends_on: DependsOn::Machine,
+    is_about_cpp: false,
+    needs: &[Case::Study(CallbacksMakeLarge)],
+    exhibits: &[Exhibit::Study(Study::Callbacks)],
+    decide: function_ref_saves_allocation,
+};
+
+/// Times making a callback for each call, with a capture that is large enough to make `std::function` allocate.
+fn function_ref_saves_allocation(evidence: &Evidence) -> Decision {
+    let designs = Duel(CallbacksMakeLarge, CppFunctionRef, CppStdFunction);
+    check_designs(evidence, designs, |pair| pair_time_ratio(pair, FASTER))
+}
+
+const FINAL_IS_FASTER: Claim = Claim {
+    id: "final-is-faster",
+    statement: "Marking a class final makes its calls faster, through a base pointer and through the leaf's.",
+    source: ClaimSource::Discussed(&[github_thread!("llvm/llvm-project", "issues", 90685)]),
+    depends_on: DependsOn::Machine,
+    is_about_cpp: false,
+    needs: &[Case::Study(DevirtualiseOneType)],
+    exhibits: &[Exhibit::Study(Study::Devirtualise)],
+    decide: final_is_faster,
+};
+
+/// Times a class with `final` against the same class without it, through each kind of pointer.
+fn final_is_faster(evidence: &Evidence) -> Decision {
+    let design_pairs = [
+        ("a base pointer", Duel(DevirtualiseOneType, CppFinal, CppVirtual)),
+        ("the leaf's pointer", Duel(DevirtualiseOneType, CppLeafFinal, CppLeaf)),
+    ];
+    check_all_designs(evidence, &design_pairs, is_faster_and_not_identical)
+}
+
+/// Decides whether the first rival is faster, for a change that may have made no difference to the code at all.
+///
+/// On a noisy machine, the times of two identical programs are inconclusive. Equal counts and sizes then refute the claim.
+fn is_faster_and_not_identical(pair: &Bout) -> Decision {
+    let outcome = pair_time_ratio(pair, FASTER)?;
+    if outcome.verdict != Verdict::Inconclusive || !have_equal_counts_and_sizes(pair) {
+        return Ok(outcome);
+    }
+
+    let [design, baseline] = pair.words();
+    let correction = format!("With {design}, as many instructions and indirect calls run as with {baseline}");
+    Ok(Outcome::new(Verdict::Refuted, ratio_sentence(pair, pair.compare()?))
+        .note("Both are of one size, and execute as many instructions and indirect calls")
+        .with_correction(&correction))
+}
+
+/// Returns whether both rivals are known to have the same counts for a pass, and the same size of code.
+fn have_equal_counts_and_sizes(pair: &Bout) -> bool {
+    let [counts_and_size, baseline_counts_and_size] =
+        pair.entries.map(|rival| rival.pass.get().ok().zip(rival.built.code_bytes.get().ok()));
+    counts_and_size.is_some() && counts_and_size == baseline_counts_and_size
+}
+
+const LTO_DEVIRTUALISES: Claim = Claim {
+    id: "lto-devirtualises",
+    statement: "Link-time optimisation (LTO) removes the indirect call, with no test left in its place, when an interface has one implementation, in another file or crate.",
+    source: ClaimSource::Discussed(&[github_thread!("rust-lang/rust", "issues", 68262)]),
+    depends_on: DependsOn::Compiler,
+    is_about_cpp: false,
+    needs: &[Case::Study(DevirtualiseOneType)],
+    exhibits: &[Exhibit::Study(Study::Devirtualise)],
+    decide: lto_devirtualises,
+};
+
+/// Reads what became of the call in a build with LTO. A guarded call refutes the claim, since the test remains.
+///
+/// The build without LTO is the control. Unless that still makes the call, LTO had nothing to remove.
+fn lto_devirtualises(evidence: &Evidence) -> Decision {
+    let design_pairs = [
+        ("C++", Duel(DevirtualiseOneType, CppLto, CppVirtual)),
+        ("Rust", Duel(DevirtualiseOneType, RustLto, RustDyn)),
+    ];
+    check_all_designs(evidence, &design_pairs, |pair| {
+        let [with_lto, without_lto] = pair.call_fates()?;
+        let verdict = match with_lto {
+            _ if without_lto != Fate::Left => Verdict::Inconclusive,
+            Fate::Removed => Verdict::Holds,
+            Fate::Guarded | Fate::Left => Verdict::Refuted,
+            Fate::Unseen => Verdict::Inconclusive,
+        };
+
+        let [design, _baseline] = pair.words();
+        let guard = if with_lto == Fate::Guarded { " by a test of its target" } else { "" };
+        let outcome = Outcome::new(verdict, format!("In {design}, the call is {with_lto}{guard}"));
+        Ok(outcome.note(indirect_calls_sentence(pair)?))
+    })
+}
+
+const PGO_DEVIRTUALISES: Claim = Claim {
+    id: "pgo-devirtualises",
+    statement: "Optimising with a profile (PGO) makes calls faster when one type has 90% of them, given LTO to reach across files.",
+    source: ClaimSource::Discussed(&[github_thread!("facebook/rocksdb", "pull", 6704)]),
+    depends_on: DependsOn::Machine,
+    is_about_cpp: false,
+    needs: &[Case::Study(DevirtualiseTwoTypes)],
+    exhibits: &[Exhibit::Study(Study::Devirtualise)],
+    decide: pgo_devirtualises,
+};
+
+/// Times a build with LTO and PGO against one with LTO alone.
+///
+/// Without LTO, PGO can't reach a method in another file. That is outside the claim, and so is only shown.
+fn pgo_devirtualises(evidence: &Evidence) -> Decision {
+    let design_pairs = [
+        ("C++", Duel(DevirtualiseTwoTypes, CppLtoPgo, CppLto)),
+        ("Rust", Duel(DevirtualiseTwoTypes, RustLtoPgo, RustLto)),
+    ];
+    let mut outcome = check_available_designs(evidence, &design_pairs, |pair| pair_time_ratio(pair, FASTER))?;
+
+    let pgo_alone = Duel(DevirtualiseTwoTypes, CppPgo, CppVirtual);
+    for pair in pgo_alone.bouts(evidence).unwrap_or_default() {
+        if let Ok(comparison) = pair.compare() {
+            outcome = outcome.note(ratio_sentence(&pair, comparison));
         }
-    }
-    let compilers = listed(compilers.into_iter().unique());
-    Ok(all_of(parts)?
-        .notes((!compilers.is_empty()).then(|| format!("The programs were built by {compilers}"))))
-}
-
-fn one(evidence: &Evidence, duel: Duel, check: impl Fn(&Bout) -> Decision) -> Decision {
-    every(evidence, &[("", duel)], check)
-}
-
-/// As [`every`], of the duels that the run has, since one compiler is enough to decide a claim.
-fn those_run(
-    evidence: &Evidence,
-    duels: impl IntoIterator<Item = (&'static str, Duel)>,
-    check: impl Fn(&Bout) -> Decision,
-) -> Decision {
-    let (run, absent): (Vec<_>, Vec<_>) =
-        duels.into_iter().partition(|(_, duel)| duel.bouts(evidence).is_ok());
-    every(evidence, if run.is_empty() { &absent[..1] } else { &run }, check)
-}
-
-fn times(bout: &Bout, comparison: Comparison) -> String {
-    format!("At {}, {}", bout.items(), takes(bout.words().each_ref().map(String::as_str), comparison))
-}
-
-/// The ratio of times must lie in `range`.
-fn time(range: RangeInclusive<f64>) -> impl Fn(&Bout) -> Decision {
-    move |bout| {
-        let (comparison, [name, other]) = (bout.compare()?, bout.words());
-        let outcome = timed(bout.step, |ratio| times(bout, ratio), [comparison; 2], &range);
-        let fates = bout
-            .telling_fates()
-            .map(|[ours, theirs]| format!("The call is {ours} in the first, and {theirs} in the second"));
-        Ok(outcome
-            .truth(format!("At {}, {}", bout.items(), plainly([&name, &other], comparison)))
-            .notes(fates))
-    }
-}
-
-/// Where the timer can't call twins the same, the counts still show that nothing changed.
-fn sped_up(bout: &Bout) -> Decision {
-    let outcome = time(FASTER)(bout)?;
-    let [ours, theirs] =
-        bout.entries.map(|entry| entry.pass.get().ok().zip(entry.built.code_bytes.get().ok()));
-    if outcome.verdict == Verdict::Inconclusive && ours.is_some() && ours == theirs {
-        let same = "Both are of one size, and execute as many instructions and indirect calls";
-        let [name, other] = bout.words();
-        let truth = format!("With {name}, as many instructions and indirect calls run as with {other}");
-        return Ok(Outcome::new(Verdict::Refuted, times(bout, bout.compare()?)).note(same).truth(truth));
     }
     Ok(outcome)
 }
 
-/// Each one's indirect calls for an item, and those as evidence.
-fn calls(bout: &Bout) -> Result<([f64; 2], String), String> {
-    let ([ours, theirs], [name, other]) = (bout.indirect_calls()?, bout.words());
-    Ok((
-        [ours, theirs],
-        format!("For each object, {name} makes {ours:.2} indirect calls, and {other} makes {theirs:.2}"),
+const FAT_OPTIMISES_BETTER: Claim = Claim {
+    id: "fat-optimises-better",
+    statement: "Where the optimiser can see the type, it removes a fat pointer's dispatch, and not that of a pointer kept in the object.",
+    source: ClaimSource::Discussed(&[github_thread!("ziglang/zig", "issues", 10052)]),
+    depends_on: DependsOn::Compiler,
+    is_about_cpp: false,
+    needs: &[Case::Study(DevirtualiseOneType)],
+    exhibits: &[Exhibit::Study(Study::Devirtualise)],
+    decide: fat_optimises_better,
+};
+
+/// Counts the indirect calls in two C programs whose callers know the type. A call counts as removed if it runs for
+/// fewer than one object in 100.
+fn fat_optimises_better(evidence: &Evidence) -> Decision {
+    check_designs(evidence, Duel(DevirtualiseOneType, CFat, CInline), |pair| {
+        let [through_fat_pointer, through_object] = pair.indirect_calls()?;
+        holds_if(
+            through_fat_pointer < RARE_CALLS && through_object >= RARE_CALLS,
+            indirect_calls_sentence(pair)?,
+        )
+    })
+}
+
+/// Returns a sentence that gives each rival's indirect calls for an object.
+fn indirect_calls_sentence(pair: &Bout) -> Result<String, String> {
+    let [calls, baseline_calls] = pair.indirect_calls()?;
+    let [design, baseline] = pair.words();
+    Ok(format!(
+        "For each object, {design} makes {calls:.2} indirect calls, and {baseline} makes {baseline_calls:.2}"
     ))
 }
 
-impl Bout<'_> {
-    pub fn items(&self) -> String {
-        self.duel.variant().items(self.size)
-    }
+const EXTRA_LOAD_HIDDEN_CHAINED: Claim = Claim {
+    id: "extra-load-hidden-chained",
+    statement: "The embedded pointer's extra load costs under 10% when each call returns the next object, in a small list and among 2,000,000 nodes.",
+    source: ClaimSource::Inference,
+    depends_on: DependsOn::Machine,
+    is_about_cpp: false,
+    needs: &[
+        Case::Study(ListCached),
+        Case::Study(ListCachedMixed),
+        Case::Study(ListUncached),
+        Case::Study(ListUncachedMixed),
+    ],
+    exhibits: &[Exhibit::Study(Study::List)],
+    decide: extra_load_hidden_chained,
+};
 
-    /// The two designs, each with its build where there are several.
-    pub fn words(&self) -> [String; 2] {
-        [self.duel.1, self.duel.2].map(|design| format!("{}{}", design.words(), self.build))
-    }
+/// Times the two layouts on linked lists. Each call there depends on the last, unlike the Logger's independent calls,
+/// which a processor overlaps.
+fn extra_load_hidden_chained(evidence: &Evidence) -> Decision {
+    let lists = [
+        ("one type in a small list", ListCached),
+        ("two types in a small list", ListCachedMixed),
+        ("one type among 2,000,000 nodes", ListUncached),
+        ("two types among 2,000,000 nodes", ListUncachedMixed),
+    ];
+    let design_pairs = lists.map(|(label, variant)| (label, Duel(variant, CEmbedded, CFat)));
+    check_all_designs(evidence, &design_pairs, |pair| pair_time_ratio(pair, UNDER_10_PERCENT_MORE))
+}
+
+const THIN_ERROR_FASTER: Claim = Claim {
+    id: "thin-error-faster",
+    statement: "Passing up a Result with a one-word boxed error is faster than with a two-word one, when nothing fails.",
+    source: ClaimSource::Discussed(&[github_thread!("rust-lang-deprecated/failure", "issues", 9)]),
+    depends_on: DependsOn::Machine,
+    is_about_cpp: false,
+    needs: &[Case::Study(ErrorsNever)],
+    exhibits: &[Exhibit::Study(Study::Errors)],
+    decide: thin_error_faster,
+};
+
+/// Times a one-word error against `Box<dyn Error>`. The narrower `Result` can be returned in registers.
+fn thin_error_faster(evidence: &Evidence) -> Decision {
+    let designs = Duel(ErrorsNever, RustThinError, RustDynError);
+    check_designs(evidence, designs, |pair| pair_time_ratio(pair, FASTER))
+}
+
+const BOXED_FUTURE_COSTS: Claim = Claim {
+    id: "boxed-future-costs",
+    statement: "Awaiting a boxed future that is ready at once costs several dyn calls (three or more).",
+    source: ClaimSource::Discussed(&[github_thread!("scylladb/cql-stress", "pull", 34)]),
+    depends_on: DependsOn::Machine,
+    is_about_cpp: false,
+    needs: &[Case::Study(AsyncReady)],
+    exhibits: &[Exhibit::Study(Study::Async)],
+    decide: boxed_future_costs,
+};
+
+/// Times a method that returns a boxed future against a plain `dyn` call that returns the answer itself.
+fn boxed_future_costs(evidence: &Evidence) -> Decision {
+    const SEVERAL_TIMES_SLOWER: RangeInclusive<f64> = SEVERAL..=f64::INFINITY;
+    let designs = Duel(AsyncReady, RustBoxedFuture, RustDynCall);
+    check_designs(evidence, designs, |pair| pair_time_ratio(pair, SEVERAL_TIMES_SLOWER))
 }

@@ -1,53 +1,71 @@
-//! Which layout wins, over working set and predictability of types, in the C pair.
+//! Says which layout is faster: the vtable pointer embedded in the object, or a fat pointer that carries it.
+//!
+//! No one scenario can answer that, since the winner depends on whether the method touches the object, on whether the
+//! objects are in cache, and on whether the branch predictor can guess the type. The *map* is a grid over those three
+//! conditions, with a winner in each cell.
+//!
+//! Only the two mechanisms in C are compared, since they have one compiler and differ in nothing but layout. Every ratio
+//! here is `c-embedded`'s time divided by `c-fat`'s, so a ratio over 1 favours the fat pointer.
 
 use std::ops::RangeInclusive;
 
 use itertools::{Itertools, iproduct};
-
-use super::evidence::Evidence;
-use super::study::{duels, trials};
-use crate::suite::data::{Case, Study};
 use vtable_stats::Speed;
 use vtable_timing::data::{C_EMBEDDED, C_FAT, Method, Mix};
 use vtable_timing::judge::{Comparison, Summary};
 
-/// The mix of each row's types, from the easiest to predict to the hardest.
-const ROWS: [Option<Mix>; 3] = [None, Some(Mix::Cyclic), Some(Mix::Random)];
+use super::evidence::Evidence;
+use super::study::{duels, trials};
+use crate::suite::data::{Case, Study};
 
+/// The orders of types that the map covers, from the easiest to predict to the hardest. `None` stands for one type.
+const TYPE_MIXES: [Option<Mix>; 3] = [None, Some(Mix::Cyclic), Some(Mix::Random)];
+
+/// The ratios that count as a tie: those within 5%.
 const TIE: RangeInclusive<f64> = 0.95..=1.05;
 
+/// A win affects the overall advice only if the longer time is more than this many times the shorter.
+const IMPORTANT_LEAD: f64 = 1.1;
+
+/// One cell of the map: the two layouts compared in one scenario.
+// RENAME: MapCell
 pub struct Square<'a> {
-    step: &'a Summary<'a>,
+    summary: &'a Summary<'a>,
     pub method: Method,
-    /// `None` where there is one type.
+    /// The order in which the types come, or `None` if there is one type.
     pub mix: Option<Mix>,
     pub working_set_bytes: u64,
-    /// Embedded ÷ fat.
+    /// The ratio of times with each loop at its best placement.
     pub comparison: Comparison,
+    /// The ratio of times at the typical placement, which is the geometric mean over all of them.
     pub typical: Comparison,
-    /// `None` where it depends on the placement.
+    /// The winner at the best placement, or `None` if the typical placement contradicts it.
     pub winner: Option<Winner>,
 }
 
 impl Square<'_> {
-    /// The longer time over the shorter.
+    /// Returns the longer time divided by the shorter.
+    // RENAME: lead_factor
     pub fn lead(&self) -> f64 {
         let ratio = self.comparison.ratio.value;
         ratio.max(ratio.recip())
     }
 }
 
+/// The layout that is faster.
 #[derive(Clone, Copy, PartialEq, Debug)]
+// RENAME: LayoutWinner
 pub enum Winner {
     Embedded,
     Fat,
-    /// Neither is clearly faster, and the whole interval lies within 5%.
+    /// Neither is clearly faster, and the whole confidence interval lies within 5%.
     Tie,
+    /// Neither is clearly faster, but the confidence interval is too wide for a tie.
     Unclear,
 }
 
 impl Winner {
-    /// From embedded ÷ fat.
+    /// Returns the winner, given the embedded layout's time divided by the fat one's.
     pub fn of(comparison: Comparison) -> Self {
         match comparison.speed {
             Speed::Faster => Self::Embedded,
@@ -58,50 +76,93 @@ impl Winner {
     }
 }
 
+/// Returns the cells that the run has times for, in order of method, then of mix, and then of working set.
+// RENAME: layout_map
 pub fn map<'a>(evidence: &'a Evidence) -> Vec<Square<'a>> {
-    let cell = |(method, mix, objects): (Method, Option<Mix>, f64)| {
-        let step = evidence
-            .step(mix.map_or(Case::WorkingSet(method), |mix| Case::Map(mix, method)), objects)
-            .ok()?;
-        let [comparison, typical] = step.compare_both(C_EMBEDDED, C_FAT).ok()?;
-        let winner = Winner::of(comparison);
-        let stands = match winner {
-            Winner::Embedded | Winner::Fat => !typical.contradicts(&comparison),
-            Winner::Tie => typical.bounds.lies_in(&TIE) != Some(false),
-            Winner::Unclear => true,
-        };
-        let (working_set_bytes, winner) = (step.working_set_bytes() as u64, stands.then_some(winner));
-        Some(Square { step, method, mix, working_set_bytes, comparison, typical, winner })
-    };
-    let sizes: Vec<_> =
-        evidence.series(Case::Map(Mix::Random, Method::Log)).iter().map(|step| step.step()).collect();
-    iproduct!([Method::Log, Method::Name], ROWS, sizes).filter_map(cell).collect()
+    // A quick run has only the random mix, so that series gives the sizes for all of them.
+    let random_steps = evidence.series(Case::Map(Mix::Random, Method::Log));
+    let object_counts = random_steps.iter().map(|summary| summary.step()).collect_vec();
+
+    iproduct!([Method::Log, Method::Name], TYPE_MIXES, object_counts)
+        .filter_map(|(method, mix, objects)| map_cell(evidence, method, mix, objects))
+        .collect()
 }
 
-/// Embedded ÷ fat in C, wherever a run with a map has timed both: there, in two cases more, and in the lists.
+fn map_cell<'a>(
+    evidence: &'a Evidence,
+    method: Method,
+    mix: Option<Mix>,
+    objects: f64,
+) -> Option<Square<'a>> {
+    let series = match mix {
+        Some(mix) => Case::Map(mix, method),
+        None => Case::WorkingSet(method),
+    };
+    let summary = evidence.step(series, objects).ok()?;
+    let [best, typical] = summary.compare_both(C_EMBEDDED, C_FAT).ok()?;
+
+    let winner = Winner::of(best);
+    let depends_on_placement = match winner {
+        Winner::Embedded | Winner::Fat => typical.contradicts(&best),
+        Winner::Tie => typical.bounds.lies_in(&TIE) == Some(false),
+        Winner::Unclear => false,
+    };
+    Some(Square {
+        summary,
+        method,
+        mix,
+        working_set_bytes: summary.working_set_bytes() as u64,
+        comparison: best,
+        typical,
+        winner: if depends_on_placement { None } else { Some(winner) },
+    })
+}
+
+/// Returns the comparisons on which the overall advice about layouts rests, each with its scenario.
+///
+/// They are the cells of the map, two more scenarios of the Logger, and the study of linked lists. The Logger's ratios
+/// span both the best placement and the typical one. A run without a map has no such comparisons.
+// RENAME: layout_comparisons
 pub fn layout_trials<'a>(evidence: &'a Evidence) -> Vec<(&'a Summary<'a>, Comparison)> {
-    let mut steps = map(evidence).iter().map(|square| square.step).collect_vec();
-    if steps.is_empty() {
+    let cells = map(evidence);
+    if cells.is_empty() {
         return Vec::new();
     }
-    steps.extend(
-        [Case::Cached(Method::Log), Case::ManyHandles].into_iter().filter_map(|case| evidence.trusted(case)),
-    );
-    let lists = trials(&Study::List.variants().flat_map(duels).collect_vec(), evidence);
-    let loggers =
-        steps.into_iter().filter_map(|step| Some((step, step.at_any_placement(C_EMBEDDED, C_FAT)?)));
-    loggers.chain(lists.into_iter().map(|(bout, comparison)| (bout.step, comparison))).collect()
+
+    let in_map = cells.iter().map(|cell| cell.summary);
+    let outside_map = [Case::Cached(Method::Log), Case::ManyHandles].map(|name| evidence.trusted(name));
+    let mut comparisons = Vec::new();
+    for summary in in_map.chain(outside_map.into_iter().flatten()) {
+        if let Some(comparison) = summary.at_any_placement(C_EMBEDDED, C_FAT) {
+            comparisons.push((summary, comparison));
+        }
+    }
+
+    let list_designs = Study::List.variants().flat_map(duels).collect_vec();
+    for (pair, comparison) in trials(&list_designs, evidence) {
+        comparisons.push((pair.step, comparison));
+    }
+    comparisons
 }
 
-/// The layout to lean to, by its wins of over 10%. It is unclear if both have some, and `None` if neither has
-/// and most cases are unclear.
-pub fn lean(cases: &[Comparison]) -> Option<Winner> {
-    let won_by = |winner| cases.iter().filter(move |&&case| Winner::of(case) == winner);
-    let matters = |winner| won_by(winner).any(|case| case.ratio.value.ln().abs() > 1.1f64.ln());
-    match (matters(Winner::Fat), matters(Winner::Embedded)) {
+/// Returns the layout to recommend for speed, judging by the wins of over 10% among `comparisons`.
+///
+/// If both layouts have such wins, the answer is `Unclear`. If neither has, it is `Tie`, unless at least half of the
+/// comparisons are unclear. Then the run can't say, and the answer is `None`.
+// RENAME: overall_winner
+pub fn lean(comparisons: &[Comparison]) -> Option<Winner> {
+    let won_by = |winner| comparisons.iter().filter(move |&&comparison| Winner::of(comparison) == winner);
+    // The logarithm treats a ratio and its reciprocal alike.
+    let is_important = |comparison: &Comparison| comparison.ratio.value.ln().abs() > IMPORTANT_LEAD.ln();
+
+    let fat_wins = won_by(Winner::Fat).any(is_important);
+    let embedded_wins = won_by(Winner::Embedded).any(is_important);
+    let most_are_clear = 2 * won_by(Winner::Unclear).count() < comparisons.len();
+    match (fat_wins, embedded_wins) {
         (true, false) => Some(Winner::Fat),
         (false, true) => Some(Winner::Embedded),
         (true, true) => Some(Winner::Unclear),
-        (false, false) => (2 * won_by(Winner::Unclear).count() < cases.len()).then_some(Winner::Tie),
+        (false, false) if most_are_clear => Some(Winner::Tie),
+        (false, false) => None,
     }
 }

@@ -1,47 +1,62 @@
-//! What the studies show: which duels each has, and whether a change to a program pays.
+//! Groups a run's scenarios by study, and lists the pairs of designs that each study's report compares.
+//!
+//! A variant may have ten designs, and most of their pairings answer no question. So the pairs are chosen here. Most set
+//! a design against the plain dynamic call in the same language.
 
+use itertools::Itertools;
 use strum::IntoEnumIterator;
-
-use super::duel::{Bout, Duel};
-use super::evidence::Evidence;
-use crate::suite::data::{Design, Study, Variant};
 use vtable_race::judge::Raced;
 use vtable_timing::judge::Comparison;
 
-/// A study that the run has, in whole or in part.
+use super::design_pair::{Bout, Duel};
+use super::evidence::Evidence;
+use crate::suite::data::{Design, Study, Variant};
+
+/// The scenarios that a run has of one study, which may be only some of them.
+// RENAME: StudyResults
 pub struct Studied<'a> {
     pub study: Study,
+    /// Each variant that the run has, with a step for each of its sizes.
     pub variants: Vec<(Variant, Vec<Raced<'a>>)>,
 }
 
 impl<'a> Studied<'a> {
+    /// Returns each study of which the run has any scenario, in the order of [`Study`].
     pub fn all(evidence: &'a Evidence) -> Vec<Self> {
-        let raced = evidence.raced();
-        let races = raced.chunk_by(|a, b| a.scenario.series() == b.scenario.series());
-        let races =
-            races.filter_map(|steps| Some((Variant::of_scenario(steps[0].scenario)?, steps.to_vec())));
-        let studied = Study::iter().map(|study| {
-            let variants = races.clone().filter(|(variant, _)| variant.study() == study).collect();
-            Self { study, variants }
-        });
-        studied.filter(|studied| !studied.variants.is_empty()).collect()
+        let mut studies = Study::iter().map(|study| Self { study, variants: Vec::new() }).collect_vec();
+
+        // The sizes of a variant form one series, and are stored next to each other.
+        for steps in evidence.raced().chunk_by(|a, b| a.scenario.series() == b.scenario.series()) {
+            if let Some(variant) = Variant::of_scenario(steps[0].scenario)
+                && let Some(results) = studies.iter_mut().find(|results| results.study == variant.study())
+            {
+                results.variants.push((variant, steps.to_vec()));
+            }
+        }
+
+        studies.retain(|results| !results.variants.is_empty());
+        studies
     }
 
+    /// Returns the steps of all the variants.
     pub fn steps(&self) -> impl Iterator<Item = &Raced<'a>> {
         self.variants.iter().flat_map(|(_, steps)| steps)
     }
 
+    /// Returns whether any step has times. A quick run, for one, lists the studies' scenarios without timing them.
     pub fn is_timed(&self) -> bool {
         self.steps().any(|step| step.processes > 0)
     }
 }
 
-/// The comparisons that a variant's sentences make.
+/// Returns the pairs of designs that the report on a variant compares, in the order of its sentences.
+// RENAME: design_pairs
 pub fn duels(variant: Variant) -> impl Iterator<Item = Duel> {
-    pairs(variant).iter().map(move |&[design, other]| Duel(variant, design, other))
+    compared_designs(variant).iter().map(move |&[design, baseline]| Duel(variant, design, baseline))
 }
 
-fn pairs(variant: Variant) -> &'static [[Design; 2]] {
+/// Returns each design that is worth a sentence, followed by the baseline that it is compared with.
+fn compared_designs(variant: Variant) -> &'static [[Design; 2]] {
     use Design::*;
     use Variant::*;
     match variant {
@@ -81,10 +96,20 @@ fn pairs(variant: Variant) -> &'static [[Design; 2]] {
     }
 }
 
+/// A pair of rivals, with the ratio of their times.
+// RENAME: TimedPair
 pub type Trial<'a> = (Bout<'a>, Comparison);
 
-/// Each case that has sound times.
-pub fn trials<'a>(duels: &[Duel], evidence: &'a Evidence) -> Vec<Trial<'a>> {
-    let bouts = duels.iter().flat_map(|duel| duel.bouts(evidence)).flatten();
-    bouts.filter_map(|bout| Some((bout, bout.trusted()?))).collect()
+/// Returns the rivals that stand for these designs, at every size and in every build that has trusted times.
+// RENAME: timed_pairs
+pub fn trials<'a>(design_pairs: &[Duel], evidence: &'a Evidence) -> Vec<Trial<'a>> {
+    let mut timed = Vec::new();
+    for designs in design_pairs {
+        for pair in designs.bouts(evidence).unwrap_or_default() {
+            if let Some(comparison) = pair.trusted() {
+                timed.push((pair, comparison));
+            }
+        }
+    }
+    timed
 }

@@ -1,119 +1,197 @@
-//! Who wins what `measure` timed, and where along a sweep one rival overtakes another.
+//! Finds where, along a sweep, one rival overtakes another in time or in memory.
+//!
+//! A sweep times one workload at several values of a parameter, and each value is a *step*. At each step, every rival
+//! is compared with one reference rival. A break-even point lies where that finding changes.
+//!
+//! Time is judged only at the steps themselves. Memory is exact, and is often a straight line in the number of handles,
+//! so [`memory_crossover`] can find a break-even point between two steps.
 
 use itertools::Itertools;
-
-use super::evidence::Evidence;
 use vtable_stats::{Speed, bytes};
 use vtable_timing::data::{C_DIRECT, Footprint, Parameter};
 use vtable_timing::judge::{Comparison, Summary};
 
-/// The sweep that `measure` was asked for.
+use super::evidence::Evidence;
+
+/// Dispatch adds little to a method if the call takes less than this many times as long as a direct call.
+const SMALL_OVERHEAD: f64 = 1.05;
+
+/// The steps of the sweep that `measure` ran.
+// RENAME: SweepResults
 pub struct Sweep<'a> {
+    /// The parameter that the sweep varies.
     pub parameter: Parameter,
     pub steps: Vec<&'a Summary<'a>>,
-    /// What the others are compared with: the baseline, or the direct call where work is varied.
+    /// The name of the rival that the others are compared with.
     pub reference: &'a str,
 }
 
-/// What one step shows of a rival, against the reference.
+/// How a rival compares with the reference at one step.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+// RENAME: StepFinding
 pub enum Finding {
     Faster,
     AsFast,
     Slower,
-    /// Of dispatch against a direct call: under 5%.
+    /// Dispatch adds under 5% to the time of a direct call.
     AddsLittle,
+    /// Dispatch adds 5% or more to the time of a direct call.
     AddsMore,
+    /// The rival takes less memory.
     Smaller,
+    /// The rival takes exactly as much memory.
     AsLarge,
-    /// A table would show one figure for both.
+    /// The amounts of memory differ, but by so little that a table would show the same figure for both.
     NearlyAsLarge,
+    /// The rival takes more memory.
     Larger,
 }
 
 impl<'a> Sweep<'a> {
+    /// Returns the sweep, or `None` if `measure` timed a single workload.
     pub fn of(evidence: &'a Evidence) -> Option<Self> {
         let first = evidence.scenarios().next()?;
-        let (parameter, steps) = (first.sweep.as_ref()?.parameter, evidence.summaries.iter().collect_vec());
-        let floor = (parameter == Parameter::Work).then_some(C_DIRECT);
-        // A baseline that can run only some steps would leave the others with nothing to be set against.
-        let missed = |name: &&str| steps.iter().filter(|step| step.rival(name).is_err()).count();
-        let candidates = floor.into_iter().chain([first.baseline.as_str()]).chain(rivals(&steps));
-        Some(Self { parameter, reference: candidates.min_by_key(missed)?, steps })
+        let parameter = first.sweep.as_ref()?.parameter;
+        let steps = evidence.summaries.iter().collect_vec();
+
+        // These are the candidates for the reference, in order of preference. A sweep over the work in a method asks
+        // when dispatch stops mattering, which only a direct call can show.
+        let mut candidates = Vec::new();
+        if parameter == Parameter::Work {
+            candidates.push(C_DIRECT);
+        }
+        candidates.push(first.baseline.as_str());
+        candidates.extend(rival_names(&steps));
+
+        // At a step that the reference can't run, the others have nothing to be compared with. So the reference is the
+        // first of the candidates that miss the fewest steps.
+        let missed_steps = |name: &&str| steps.iter().filter(|step| step.rival(name).is_err()).count();
+        let reference = candidates.into_iter().min_by_key(missed_steps)?;
+        Some(Self { parameter, steps, reference })
     }
 
-    /// The rivals that are set against the reference.
+    /// Returns the names of all the rivals but the reference.
+    // RENAME: other_rivals
     pub fn others(&self) -> Vec<&'a str> {
-        rivals(&self.steps).filter(|name| *name != self.reference).collect()
+        rival_names(&self.steps).filter(|name| *name != self.reference).collect()
     }
 
-    fn is_against_floor(&self) -> bool {
-        (self.parameter, self.reference) == (Parameter::Work, C_DIRECT)
-    }
-
-    /// For each step.
-    pub fn times(&self, name: &str) -> Vec<Option<Finding>> {
-        let finding = |Comparison { bounds, speed, .. }| match (self.is_against_floor(), speed) {
-            (true, _) if bounds.high < 1.05 => Some(Finding::AddsLittle),
-            (true, _) => (bounds.low >= 1.05).then_some(Finding::AddsMore),
-            (_, Speed::Faster) => Some(Finding::Faster),
-            (_, Speed::Same) => Some(Finding::AsFast),
-            (_, Speed::Slower) => Some(Finding::Slower),
-            (_, Speed::Inconclusive) => None,
-        };
-        self.steps.iter().map(|step| finding(step.compare(name, self.reference).ok()?)).collect()
-    }
-
-    /// The last step that has a winner.
-    pub fn last_lead(&self, name: &str) -> Option<(f64, Comparison)> {
-        let mut compared = self
-            .steps
-            .iter()
-            .filter_map(|step| Some((step.step(), step.compare(name, self.reference).ok()?)));
-        compared.rfind(|(_, lead)| lead.speed.has_a_winner() && !self.is_against_floor())
-    }
-
-    /// For each step.
-    pub fn sizes(&self, name: &str) -> Vec<Option<Finding>> {
-        let finding = |[ours, theirs]: [u64; 2]| match () {
-            _ if ours == theirs => Finding::AsLarge,
-            _ if bytes(ours) == bytes(theirs) => Finding::NearlyAsLarge,
-            _ if ours < theirs => Finding::Smaller,
-            _ => Finding::Larger,
-        };
-        let totals = |step| Some(footprints(step, [name, self.reference])?.map(|size| size.total_bytes));
-        self.steps.iter().map(|step| totals(step).map(finding)).collect()
-    }
-
+    /// Returns whether the parameter changes how much memory the rivals take.
     pub fn varies_memory(&self) -> bool {
         matches!(self.parameter, Parameter::Objects | Parameter::Handles)
     }
+
+    /// Returns whether the question is how much dispatch adds to a direct call, and not which rival is faster.
+    fn measures_overhead(&self) -> bool {
+        self.parameter == Parameter::Work && self.reference == C_DIRECT
+    }
+
+    /// Returns how a rival's time compares at each step. A step that is untimed or inconclusive gives `None`.
+    // RENAME: time_findings
+    pub fn times(&self, name: &str) -> Vec<Option<Finding>> {
+        self.steps.iter().map(|step| self.time_finding(step, name)).collect()
+    }
+
+    fn time_finding(&self, step: &Summary, name: &str) -> Option<Finding> {
+        let comparison = step.compare(name, self.reference).ok()?;
+        if self.measures_overhead() {
+            return if comparison.bounds.high < SMALL_OVERHEAD {
+                Some(Finding::AddsLittle)
+            } else if comparison.bounds.low >= SMALL_OVERHEAD {
+                Some(Finding::AddsMore)
+            } else {
+                None
+            };
+        }
+
+        match comparison.speed {
+            Speed::Faster => Some(Finding::Faster),
+            Speed::Same => Some(Finding::AsFast),
+            Speed::Slower => Some(Finding::Slower),
+            Speed::Inconclusive => None,
+        }
+    }
+
+    /// Returns the last step at which a rival is clearly faster or slower than the reference, as the parameter's value
+    /// and the ratio of times there. A sweep that measures overhead has no such step.
+    pub fn last_lead(&self, name: &str) -> Option<(f64, Comparison)> {
+        if self.measures_overhead() {
+            return None;
+        }
+        for step in self.steps.iter().rev() {
+            if let Ok(comparison) = step.compare(name, self.reference)
+                && comparison.speed.has_a_winner()
+            {
+                return Some((step.step(), comparison));
+            }
+        }
+        None
+    }
+
+    /// Returns how a rival's memory compares at each step. A step where either size is unknown gives `None`.
+    // RENAME: memory_findings
+    pub fn sizes(&self, name: &str) -> Vec<Option<Finding>> {
+        self.steps.iter().map(|step| self.memory_finding(step, name)).collect()
+    }
+
+    fn memory_finding(&self, step: &Summary, name: &str) -> Option<Finding> {
+        let [total, reference_total] = footprints(step, name, self.reference)?.map(|size| size.total_bytes);
+        Some(if total == reference_total {
+            Finding::AsLarge
+        } else if bytes(total) == bytes(reference_total) {
+            Finding::NearlyAsLarge
+        } else if total < reference_total {
+            Finding::Smaller
+        } else {
+            Finding::Larger
+        })
+    }
 }
 
-fn rivals<'a>(steps: &[&'a Summary]) -> impl Iterator<Item = &'a str> {
+/// Returns the name of each rival that any step has, once, in order of first appearance.
+fn rival_names<'a>(steps: &[&'a Summary]) -> impl Iterator<Item = &'a str> {
     steps.iter().flat_map(|step| &step.scenario.rivals).map(|rival| rival.name.as_str()).unique()
 }
 
-fn footprints(step: &Summary, [name, baseline]: [&str; 2]) -> Option<[Footprint; 2]> {
+/// Returns the memory that two rivals take at one step, if both are known.
+fn footprints(step: &Summary, name: &str, baseline: &str) -> Option<[Footprint; 2]> {
     Some([step.footprint(name).ok()?, step.footprint(baseline).ok()?])
 }
 
-/// The handles for each object at which two rivals take the same memory, and which takes less beyond that.
-/// A point between two steps can be known only while neither changes its storage, and so memory is a straight line.
+/// Returns the number of handles for each object at which two rivals take the same memory, and the name of the rival
+/// that takes less beyond that point.
+///
+/// The point is interpolated between two steps, which is right only if memory is a straight line in the parameter. So the
+/// result is `None` unless the sweep varies the handles, and each rival's objects and handles keep their sizes throughout.
 pub fn memory_crossover<'a>(steps: &[&Summary], name: &'a str, baseline: &'a str) -> Option<(f64, &'a str)> {
-    let of_handles = |step: &&Summary| {
-        step.scenario.sweep.as_ref().filter(|sweep| sweep.parameter == Parameter::Handles)?;
-        footprints(step, [name, baseline])
-    };
-    let sizes: Vec<_> = steps.iter().map(of_handles).collect::<Option<_>>()?;
-    sizes
-        .iter()
-        .map(|pair| pair.map(|size| (size.object_bytes, size.handle_bytes)))
-        .all_equal_value()
-        .ok()?;
-    let excesses = sizes.iter().map(|[ours, theirs]| ours.total_bytes as f64 - theirs.total_bytes as f64);
-    let points = steps.iter().map(|step| step.step()).zip(excesses).filter(|(_, excess)| *excess != 0.0);
-    let ((from, before), (to, after)) =
-        points.tuple_windows().find(|((_, before), (_, after))| before * after < 0.0)?;
-    Some((from + (to - from) * before / (before - after), if after < 0.0 { name } else { baseline }))
+    /// How much more memory the first rival takes than the baseline, at one step.
+    struct Excess {
+        handles_per_object: f64,
+        bytes: f64,
+    }
+
+    let mut unit_sizes = Vec::new();
+    let mut excesses = Vec::new();
+    for step in steps {
+        if step.scenario.sweep.as_ref()?.parameter != Parameter::Handles {
+            return None;
+        }
+        let sizes = footprints(step, name, baseline)?;
+        unit_sizes.push(sizes.map(|size| (size.object_bytes, size.handle_bytes)));
+
+        // A step that is exactly at the break-even point is left out, so that its neighbours show the change of sign.
+        let [total, baseline_total] = sizes.map(|size| size.total_bytes as f64);
+        if total != baseline_total {
+            excesses.push(Excess { handles_per_object: step.step(), bytes: total - baseline_total });
+        }
+    }
+    if !unit_sizes.iter().all_equal() {
+        return None;
+    }
+
+    let (before, after) = excesses.iter().tuple_windows().find(|(a, b)| a.bytes * b.bytes < 0.0)?;
+    let distance = after.handles_per_object - before.handles_per_object;
+    let crossover = before.handles_per_object + distance * before.bytes / (before.bytes - after.bytes);
+    let smaller_beyond = if after.bytes < 0.0 { name } else { baseline };
+    Some((crossover, smaller_beyond))
 }

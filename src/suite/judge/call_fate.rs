@@ -1,0 +1,82 @@
+//! Says whether a compiler devirtualised the dynamic call in a study's loop.
+//!
+//! Counting the indirect calls that ran isn't enough. A compiler may test for the likely target and call that directly
+//! (speculative devirtualisation), and then, if every object has that type, no indirect call runs although one remains
+//! in the code. So the count is combined with whether the loop's machine code still has an indirect call.
+
+use strum::Display;
+use vtable_race::data::Entry;
+use vtable_race::judge::RARE_CALLS;
+use vtable_timing::judge::Lack;
+
+use super::evidence::Evidence;
+use crate::suite::data::{Case, Design, Variant};
+
+/// What the compiler made of a dynamic call. Reports print these names in lower case.
+#[derive(Clone, Copy, PartialEq, Debug, Display)]
+#[strum(serialize_all = "lowercase")]
+// RENAME: CallFate
+pub enum Fate {
+    /// The indirect call doesn't run, and is gone from the code.
+    Removed,
+    /// The code tests for the likely target, and keeps the indirect call for any other.
+    Guarded,
+    /// The indirect call runs for every item.
+    Left,
+    /// The indirect call doesn't run, but the code wasn't read, so a guard can't be ruled out.
+    #[strum(to_string = "removed or guarded")]
+    // RENAME: RemovedOrGuarded
+    Unseen,
+}
+
+impl Fate {
+    /// Judges a rival whose source makes one dynamic call for each of its `size` items.
+    pub fn of(rival: &Entry, size: u64) -> Result<Self, Lack> {
+        let calls_per_item = rival.indirect_calls(size)?;
+        if calls_per_item > 1.0 - RARE_CALLS {
+            return Ok(Self::Left);
+        }
+        if calls_per_item >= RARE_CALLS {
+            // Some items make the call and others skip it, which takes a guard.
+            return Ok(Self::Guarded);
+        }
+
+        Ok(match rival.built.keeps_indirect_call {
+            Some(true) => Self::Guarded,
+            Some(false) => Self::Removed,
+            None => Self::Unseen,
+        })
+    }
+}
+
+/// The fate of a design's dynamic call in one build.
+// RENAME: CompiledCall
+pub struct Compiled<'a> {
+    /// The compiler's name and version, in its own words.
+    pub compiler: &'a str,
+    /// The end of the rival's name, which tells the builds of a design apart. It is empty if there is only one build.
+    // RENAME: build_suffix
+    pub build: &'a str,
+    /// The call's fate, or `None` if the rival's calls weren't counted.
+    pub fate: Option<Fate>,
+}
+
+/// Returns the fate of the call in each build of a design.
+///
+/// It uses the variant's smallest size, at which the calls are the likeliest to have been counted.
+// RENAME: compiled_calls
+pub fn builds_of<'a>(evidence: &'a Evidence, variant: Variant, design: Design) -> Vec<Compiled<'a>> {
+    let steps = evidence.raced();
+    let Some(smallest) = steps.iter().find(|step| Case::Study(variant).includes(step.scenario)) else {
+        return Vec::new();
+    };
+
+    let mut calls = Vec::new();
+    for (name, rival) in smallest.heat.entries() {
+        if let Some(build_suffix) = design.build_of(name) {
+            let fate = Fate::of(rival, smallest.heat.size).ok();
+            calls.push(Compiled { compiler: &rival.built.compiler, build: build_suffix, fate });
+        }
+    }
+    calls
+}
