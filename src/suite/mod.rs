@@ -16,7 +16,8 @@
 //!   mechanisms cover the two layouts. `cpp-virtual` and `c-embedded` keep the vtable pointer in the object (a thin
 //!   pointer), and `rust-dyn` and `c-fat` keep it in the caller's handle (a fat pointer). The two in C share a
 //!   compiler, so they differ in nothing but layout.
-//! - **A probe** is a timed or traced loop over some other operation, such as a downcast or a move of an owning pointer.
+//! - **A probe** is a timed or traced loop over some other operation, such as a downcast or a move of an owning
+//!   pointer.
 //! - **A study** is a small, natural program that is written in several ways. It is built when the command runs, with
 //!   the optimiser left alone, and is timed as a race.
 //! - **The layout survey** reads sizes, offsets and vtables from live objects. It times nothing.

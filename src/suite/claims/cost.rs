@@ -1,12 +1,12 @@
 //! Claims about the time and the memory that the two layouts take.
 //!
 //! An *embedded* vtable pointer is in the object, so a handle is one word, and a call takes two dependent loads: the
-//! vtable pointer, and then the method's slot. A *fat* pointer carries the vtable pointer beside the object's address, so
-//! a handle is two words, the object gains nothing, and a call takes one load.
+//! vtable pointer, and then the method's slot. A *fat* pointer carries the vtable pointer beside the object's address,
+//! so a handle is two words, the object gains nothing, and a call takes one load.
 //!
 //! The claims about memory are decided by exact sizes. Those about time are decided by timing the Logger, and most of
-//! them by the ratio of `c-embedded`'s time to `c-fat`'s. So "the fat pointer is faster" is the claim that this ratio is
-//! in the range for "slower".
+//! them by the ratio of `c-embedded`'s time to `c-fat`'s. So "the fat pointer is faster" is the claim that this ratio
+//! is in the range for "slower".
 
 use std::ops::RangeInclusive;
 

@@ -1,8 +1,8 @@
 //! Claims about what the features of C++ cost: inheritance, kinds of call, inlining and exceptions.
 //!
 //! They come from Lippman's *Inside the C++ Object Model*. The claims about calls are decided by the scenario
-//! `call-costs`, whose rivals all compute a 3-D cross product, and differ only in how they call it. A rival whose name ends
-//! in `-invariant` passes the same arguments every time. The other claims are decided by exact traces and sizes.
+//! `call-costs`, whose rivals all compute a 3-D cross product, and differ only in how they call it. A rival whose name
+//! ends in `-invariant` passes the same arguments every time. The other claims are decided by exact traces and sizes.
 
 use std::ops::RangeInclusive;
 
@@ -142,8 +142,8 @@ const INHERITANCE_SLOWS_CALLS: Claim = Claim {
     decide: inheritance_slows_calls,
 };
 
-/// Times each call against an ordinary virtual call. If its trace passes through a thunk, which adjusts `this` and jumps
-/// to the method, the evidence names the thunk.
+/// Times each call against an ordinary virtual call. If its trace passes through a thunk, which adjusts `this` and
+/// jumps to the method, the evidence names the thunk.
 fn inheritance_slows_calls(evidence: &Evidence) -> Decision {
     let is_slower = |probe| -> Decision {
         let outcome = time_ratio(evidence, Case::CallCosts, [probe, "virtual"], SLOWER)?;
@@ -153,8 +153,8 @@ fn inheritance_slows_calls(evidence: &Evidence) -> Decision {
     all_of([("a second base", is_slower("second-base")), ("a virtual base", is_slower("virtual-base"))])
 }
 
-/// Returns the demangled name of the thunk that a probe's call runs, such as "non-virtual thunk to ...", if the call was
-/// traced and runs one.
+/// Returns the demangled name of the thunk that a probe's call runs, such as "non-virtual thunk to ...", if the call
+/// was traced and runs one.
 fn thunk_run_by<'a>(evidence: &'a Evidence, probe: &str) -> Option<&'a str> {
     let call = evidence.listing(probe, Operation::Cross).ok()?;
     call.callee().map(|step| step.function.as_str()).find(|function| function.contains("thunk"))

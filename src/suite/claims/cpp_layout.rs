@@ -1,11 +1,11 @@
 //! Claims about how C++ lays out and builds its objects.
 //!
 //! They come from Lippman's *Inside the C++ Object Model*, which is older than the Itanium C++ ABI that gcc and clang
-//! follow. The probes in `csrc/probes/` build small classes, and report their sizes, offsets and vtable slots as facts and
-//! diagrams. All of that is exact, so no claim here has a threshold.
+//! follow. The probes in `csrc/probes/` build small classes, and report their sizes, offsets and vtable slots as facts
+//! and diagrams. All of that is exact, so no claim here has a threshold.
 //!
-//! Vtable slots are numbered from the one that the vtable pointer points at, which is slot 0. The ABI keeps other things
-//! before that one, in slots with negative numbers.
+//! Vtable slots are numbered from the one that the vtable pointer points at, which is slot 0. The ABI keeps other
+//! things before that one, in slots with negative numbers.
 
 use itertools::Itertools;
 use vtable_stats::{Verdict, counted, listed};
@@ -20,8 +20,8 @@ use crate::suite::judge::Evidence;
 
 const FIELDS: Mark = Mark("the fields", |cell| !cell.is_padding());
 const TOP_FIELD: Mark = Mark("the top class's field", |cell| cell.name.starts_with("Top::"));
-/// A diagram gives one name to the ABI's virtual base offsets and its virtual call offsets. The distance to the virtual
-/// base isn't negative, which tells them apart.
+/// A diagram gives one name to the ABI's virtual base offsets and its virtual call offsets. In this diagram, the sign
+/// tells them apart, since only the call offset is negative.
 const VIRTUAL_BASE_OFFSETS: Mark = Mark("the slots that say how far away the virtual base is", |cell| {
     cell.name.contains("virtual base") && !cell.value.starts_with('-')
 });

@@ -1,11 +1,11 @@
 //! Claims about what a call through each layout executes: its loads, its dispatches and its cache misses.
 //!
-//! Most are decided by a *listing*, which is the instructions that a single-stepped loop executed for one item. Each load
-//! in a listing is labelled by the address that it read: the handle, the object's vtable pointer, a vtable slot, a field
-//! or the stack. To *dispatch* is to load a vtable slot. These counts are exact, so they have no thresholds.
+//! Most are decided by a *listing*, which is the instructions that a single-stepped loop executed for one item. Each
+//! load in a listing is labelled by the address that it read: the handle, the object's vtable pointer, a vtable slot, a
+//! field or the stack. To *dispatch* is to load a vtable slot. These counts are exact, so they have no thresholds.
 //!
-//! The claims about default methods also read where each type's vtable leads, and the last two claims count misses of the
-//! last-level cache.
+//! The claims about default methods also read where each type's vtable leads, and the last two claims count misses of
+//! the last-level cache.
 
 use std::ops::RangeInclusive;
 
@@ -432,15 +432,15 @@ const FAT_SKIPS_OBJECT: Claim = Claim {
 
 /// Counts the misses in calls of `name`, which ignores its object, so that only the embedded layout fetches it.
 fn fat_skips_object(evidence: &Evidence) -> Decision {
-    // The difference falls short of a whole miss, since the fat handles themselves miss more often.
+    // Avoiding the object saves about one miss for each call, and the threshold is halfway between that and none.
     const AT_LEAST_HALF_A_MISS: RangeInclusive<f64> = 0.5..=f64::INFINITY;
     check_extra_misses(evidence, Method::Name, AT_LEAST_HALF_A_MISS)
 }
 
 /// Decides whether the embedded layout's extra misses for each call lie in the range `claimed`.
 ///
-/// Callgrind's simulation decides, since it is exact, and the same on every machine. The hardware's counts are shown beside
-/// it, and decide only if there is no simulation.
+/// Callgrind's simulation decides, since it is exact, and the same on every machine. The hardware's counts are shown
+/// beside it, and decide only if there is no simulation.
 fn check_extra_misses(evidence: &Evidence, method: Method, claimed: RangeInclusive<f64>) -> Decision {
     // The last step of the series is the largest, and outgrows the simulated cache.
     let simulation = evidence.series(Case::Simulated(method)).pop();

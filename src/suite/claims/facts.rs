@@ -1,8 +1,8 @@
 //! Looks up what the main job read from the compiled code: sizes, offsets, diagrams and traces.
 //!
 //! A record may lack any of these. It may be from `study`, from an older version, or from a machine that can't trace.
-//! So every lookup can fail, and its error is a clause that completes "It is unmeasured, since". These methods are here,
-//! and not in `judge` with the rest of [`Evidence`], because they write those words.
+//! So every lookup can fail, and its error is a clause that completes "It is unmeasured, since". These methods are
+//! here, and not in `judge` with the rest of [`Evidence`], because they write those words.
 
 use std::collections::HashSet;
 

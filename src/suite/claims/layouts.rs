@@ -37,7 +37,8 @@ pub fn check_both_pairs(decide: impl Fn([&str; 2]) -> Decision) -> Decision {
 
 /// Decides a claim that the embedded layout's time divided by the fat one's lies in the range `claimed`.
 ///
-/// The C pair decides, since it has one compiler and differs in nothing but layout. The native pair's ratio is only shown.
+/// The C pair decides, since it has one compiler and differs in nothing but layout. The native pair's ratio is only
+/// shown.
 pub fn embedded_over_fat(evidence: &Evidence, scenario: Case, claimed: RangeInclusive<f64>) -> Decision {
     let outcome = time_ratio(evidence, scenario, C_PAIR, claimed)?;
     Ok(outcome.optional_note(ratio_note(evidence, "In the same scenario", scenario, NATIVE_PAIR)))

@@ -145,8 +145,8 @@ pub fn verdict_for(interval: Interval, claimed: &RangeInclusive<f64>) -> Verdict
 
 /// Combines the parts of a claim. Each part has a name that can follow "true of".
 ///
-/// The claim takes the worst verdict of any part, in the order: holds, inconclusive, unmeasured, refuted. So it holds only
-/// if every part does, and one refuted part refutes it even if the others are missing.
+/// The claim takes the worst verdict of any part, in the order: holds, inconclusive, unmeasured, refuted. So it holds
+/// only if every part does, and one refuted part refutes it even if the others are missing.
 pub fn all_of<Name: ToString>(parts: impl IntoIterator<Item = (Name, Decision)>) -> Decision {
     let mut outcomes = Vec::new();
     let mut true_parts = Vec::new();

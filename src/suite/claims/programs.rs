@@ -2,8 +2,8 @@
 //!
 //! Each claim names one or more pairs of designs, as a variant, a design and its baseline. Most then give the range in
 //! which the design's time divided by the baseline's must lie. The claim must be true at every size and in every build
-//! that the run has, which [`super::studies`] sees to. A statement that uses a vague word, such as "several", also gives
-//! the number that the word is taken to mean.
+//! that the run has, which [`super::studies`] sees to. A statement that uses a vague word, such as "several", also
+//! gives the number that the word is taken to mean.
 
 use std::ops::RangeInclusive;
 
@@ -236,7 +236,8 @@ fn final_is_faster(evidence: &Evidence) -> Decision {
 
 /// Decides whether the first rival is faster, for a change that may have made no difference to the code at all.
 ///
-/// On a noisy machine, the times of two identical programs are inconclusive. Equal counts and sizes then refute the claim.
+/// On a noisy machine, the times of two identical programs are inconclusive. Equal counts and sizes then refute the
+/// claim.
 fn is_faster_and_not_identical(pair: &Bout) -> Decision {
     let outcome = pair_time_ratio(pair, FASTER)?;
     if outcome.verdict != Verdict::Inconclusive || !have_equal_counts_and_sizes(pair) {

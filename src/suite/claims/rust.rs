@@ -1,7 +1,8 @@
 //! Claims about Rust's trait objects: the width of their pointers, the contents of their vtables, and what they cost.
 //!
 //! The probes in `rsrc/probes/` report sizes and addresses from live objects, and some of their operations are traced.
-//! All of that is exact. Rust promises little about vtables, so most verdicts are only for the rustc that built the suite.
+//! All of that is exact. Rust promises little about vtables, so most verdicts are only for the rustc that built the
+//! suite.
 
 use itertools::Itertools;
 use vtable_stats::{bytes, counted};

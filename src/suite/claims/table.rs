@@ -14,8 +14,8 @@ use crate::suite::judge::Evidence;
 /// The text of a cell, or the reason that the cell is unmeasured.
 type CellText = Result<String, String>;
 
-/// One row of the table. Its arrays have an item for each mechanism, in the order of [`CORE`].
-// RENAME: ComparisonRow
+/// A row of the table. Its arrays have an item for each mechanism, in the order of [`CORE`].
+// RENAME: ComparisonTableRow
 pub struct Row {
     pub title: &'static str,
     /// The exhibit that each cell links to.

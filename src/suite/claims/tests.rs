@@ -1,7 +1,8 @@
 //! Tests that every verdict comes from the record, and that none is built into a claim's code.
 //!
-//! In one made-up run, all the claims hold. For each claim there is then a change to that run which refutes it. The other
-//! tests start from the same run, and check the rules for doubtful or missing evidence, and the words around a verdict.
+//! In one made-up run, all the claims hold. For each claim there is then a change to that run which refutes it. The
+//! other tests start from the same run, and check the rules for doubtful or missing evidence, and the words around a
+//! verdict.
 
 use std::collections::HashSet;
 
@@ -168,7 +169,7 @@ fn run_where_all_claims_hold() -> MadeRun {
 
 type Change = fn(&mut MadeRun);
 
-/// For each claim, in the report's order, a change that refutes it in a run where all the claims hold.
+/// The change that refutes each claim in a run where all of them hold. The claims are in the report's order.
 #[rustfmt::skip]
 const REFUTATIONS: &[(&str, Change)] = &[
     // Time and memory

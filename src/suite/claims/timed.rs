@@ -8,8 +8,8 @@
 //! - A loop's address, its *placement*, can change its speed by more than dispatch does.
 //!
 //! A [`Comparison`] allows for the first two in its `bounds`, which are its interval widened as far as those conditions
-//! require. So every verdict rests on the bounds. For the third, each loop's best placement decides. Wherever one of the
-//! three makes a difference, the evidence says so.
+//! require. So every verdict rests on the bounds. For the third, each loop's best placement decides. Wherever one of
+//! the three makes a difference, the evidence says so.
 
 use std::ops::RangeInclusive;
 
@@ -45,8 +45,8 @@ pub fn time_ratio(
 
 /// Judges a ratio that has already been computed, at the best placement and at the typical one.
 ///
-/// `sentence` gives the ratio at the best placement. A note follows it if a reader who compared that ratio with the claim
-/// could be misled.
+/// `sentence` gives the ratio at the best placement. A note follows it if a reader who compared that ratio with the
+/// claim could be misled.
 pub fn judge_ratio(
     summary: &Summary,
     [best, typical]: [Comparison; 2],

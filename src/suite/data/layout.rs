@@ -58,7 +58,7 @@ pub struct Diagram {
     pub declarations: Vec<String>,
 }
 
-/// One contiguous piece of memory in a diagram, such as an object, a handle or a vtable.
+/// A contiguous piece of memory in a diagram, such as an object, a handle or a vtable.
 #[derive(Clone, Serialize, Deserialize)]
 // RENAME: DiagramBlock
 pub struct Block {
@@ -68,7 +68,7 @@ pub struct Block {
     pub cells: Vec<Cell>,
 }
 
-/// One field, vtable slot or stretch of padding in a block.
+/// A field, vtable slot or stretch of padding in a block.
 #[derive(Clone, Default, Serialize, Deserialize)]
 // RENAME: DiagramCell
 pub struct Cell {

@@ -30,7 +30,7 @@ pub struct Catalogue {
     pub quick: bool,
     /// The text by which the user selected some claims and scenarios, if not all of them were wanted.
     pub filter: Option<String>,
-    /// The timer's checks of itself.
+    /// The conditions of the run, including the timer's self-checks.
     pub session: Session,
     /// A description of each way in which the Logger is built.
     pub mechanisms: Vec<Mechanics>,
@@ -53,7 +53,7 @@ pub struct Catalogue {
 #[derive(Clone, Serialize, Deserialize)]
 // RENAME: MeasureData
 pub struct Custom {
-    /// The timer's checks of itself.
+    /// The conditions of the run, including the timer's self-checks.
     pub session: Session,
     /// A description of each way in which the Logger is built.
     pub mechanisms: Vec<Mechanics>,
@@ -66,7 +66,7 @@ pub struct Custom {
 #[derive(Clone, Serialize, Deserialize)]
 // RENAME: StudyData
 pub struct StudyRun {
-    /// The timer's checks of itself.
+    /// The conditions of the run, including the timer's self-checks.
     pub session: Session,
     /// The study's scenarios: one for each variant at each size.
     #[serde(deserialize_with = "few_scenarios")]

@@ -24,8 +24,8 @@ pub enum Study {
     Async,
 }
 
-/// One job of a study. All the designs of a variant do the same work, and so return the same checksum. A variant has a
-/// scenario for each size at which it is timed. [`StudyVariant::setting`] says what each job is.
+/// A job that a study times. All the designs of a variant do the same work, and so return the same checksum. A variant
+/// has a scenario for each size at which it is timed. [`StudyVariant::setting`] says what each job is.
 #[derive(Clone, Copy, PartialEq, Debug, Display, EnumIter, EnumString)]
 #[strum(serialize_all = "kebab-case")]
 // RENAME: StudyVariant
@@ -48,7 +48,7 @@ pub enum Variant {
     AsyncReady,
 }
 
-/// One way to write or build a variant's program. A name starts with the language, and [`Design::description`] says
+/// A way to write or build a variant's program. A name starts with the language, and [`Design::description`] says
 /// what each design is.
 #[derive(Clone, Copy, PartialEq, Debug, Display, EnumString)]
 #[strum(serialize_all = "kebab-case")]

@@ -1,8 +1,8 @@
 //! Compares two designs of a study, such as an enum against `Box<dyn>`.
 //!
-//! A [`DesignPair`] only names the two designs. A run may have timed them at several sizes, and may have built each with
-//! several compiler commands. To compare gcc's build of one design with clang's build of the other would measure the
-//! compilers, so rivals are matched by build: there is one [`RivalPair`] for each size and each build.
+//! A [`DesignPair`] only names the two designs. A run may have timed them at several sizes, and may have built each
+//! with several compiler commands. To compare gcc's build of one design with clang's build of the other would measure
+//! the compilers, so rivals are matched by build: there is one [`RivalPair`] for each size and each build.
 //!
 //! Every ratio here is the first design's figure divided by the second's.
 
@@ -83,7 +83,8 @@ impl Duel {
         self.0
     }
 
-    /// Returns the rivals for each size and each build. There is at least one pair, or else a reason that there is none.
+    /// Returns the rivals for each size and each build. There is at least one pair, or else a reason that there is
+    /// none.
     // RENAME: rival_pairs
     pub fn bouts<'a>(self, evidence: &'a Evidence) -> Result<Vec<Bout<'a>>, Lack> {
         let mut steps = evidence.raced();

@@ -4,8 +4,8 @@
 //! objects are in cache, and on whether the branch predictor can guess the type. The *map* is a grid over those three
 //! conditions, with a winner in each cell.
 //!
-//! Only the two mechanisms in C are compared, since they have one compiler and differ in nothing but layout. Every ratio
-//! here is `c-embedded`'s time divided by `c-fat`'s, so a ratio over 1 favours the fat pointer.
+//! Only the two mechanisms in C are compared, since they have one compiler and differ in nothing but layout. Every
+//! ratio here is `c-embedded`'s time divided by `c-fat`'s, so a ratio over 1 favours the fat pointer.
 
 use std::ops::RangeInclusive;
 
@@ -27,7 +27,7 @@ const TIE: RangeInclusive<f64> = 0.95..=1.05;
 /// A win affects the overall advice only if the longer time is more than this many times the shorter.
 const IMPORTANT_LEAD: f64 = 1.1;
 
-/// One cell of the map: the two layouts compared in one scenario.
+/// A cell of the map: the two layouts compared in one scenario.
 // RENAME: MapCell
 pub struct Square<'a> {
     summary: &'a Summary<'a>,

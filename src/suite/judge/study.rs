@@ -1,7 +1,7 @@
 //! Groups a run's scenarios by study, and lists the pairs of designs that each study's report compares.
 //!
-//! A variant may have ten designs, and most of their pairings answer no question. So the pairs are chosen here. Most set
-//! a design against the plain dynamic call in the same language.
+//! A variant may have ten designs, and most of their pairings answer no question. So the pairs are chosen here. Most
+//! set a design against the plain dynamic call in the same language.
 
 use itertools::Itertools;
 use strum::IntoEnumIterator;

@@ -161,8 +161,9 @@ fn footprints(step: &Summary, name: &str, baseline: &str) -> Option<[Footprint; 
 /// Returns the number of handles for each object at which two rivals take the same memory, and the name of the rival
 /// that takes less beyond that point.
 ///
-/// The point is interpolated between two steps, which is right only if memory is a straight line in the parameter. So the
-/// result is `None` unless the sweep varies the handles, and each rival's objects and handles keep their sizes throughout.
+/// The point is interpolated between two steps, which is right only if memory is a straight line in the parameter. So
+/// the result is `None` unless the sweep varies the handles, and each rival's objects and handles keep their sizes
+/// throughout.
 pub fn memory_crossover<'a>(steps: &[&Summary], name: &'a str, baseline: &'a str) -> Option<(f64, &'a str)> {
     /// How much more memory the first rival takes than the baseline, at one step.
     struct Excess {
