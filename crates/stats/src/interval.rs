@@ -1,97 +1,150 @@
-//! The statistics: medians within a process, and Student's t across processes.
+//! Estimates with confidence intervals, and the ways to compute them.
+//!
+//! # Means
+//!
+//! The input is a handful of independent values, such as one from each process. Their true variance is unknown, so
+//! the interval comes from Student's t distribution, which is wider than the normal one when the values are few.
+//!
+//! The plain mean is not robust. Now and then a process draws addresses that slow one kernel for its whole life, and
+//! that one outlier would move the mean and widen its interval. So the estimate is a *trimmed mean*, which leaves out
+//! the smallest and the largest values.
+//!
+//! The values that remain are not an independent sample, and their own variance would give too narrow an interval.
+//! Tukey and McLaughlin's method therefore takes the variance of the *winsorised* sample, in which each trimmed value
+//! is replaced by the nearest one that was kept. With nothing trimmed, that is the ordinary t interval.
+//!
+//! # Ratios
+//!
+//! The arithmetic mean of the ratios 2 and 1/2 is 1.25, whichever rival is the numerator, so each would seem slower
+//! than the other. The *geometric mean* treats a ratio and its inverse alike. It is the mean of the logarithms, turned
+//! back with `exp`, and so its interval extends by the same factor each way.
+//!
+//! # Proportions
+//!
+//! The textbook interval for a proportion, p ± z √(p(1 − p) / n), has no width when p is 0 or 1, and can reach beyond
+//! them. *Wilson's score interval* has neither fault, so [`Interval::proportion`] uses that.
 
 use std::fmt;
 use std::ops::RangeInclusive;
 
 use itertools::Itertools;
 use statrs::distribution::{ContinuousCDF, StudentsT};
-use strum::Display;
 
-/// How often an interval may miss the truth.
+use crate::averages::mean;
+
+/// The probability that a confidence interval misses the true value. It makes the intervals 95% ones.
+// RENAME: SIGNIFICANCE_LEVEL
 pub const RISK: f64 = 0.05;
 
-/// An estimate with its 95% interval.
+/// 95% of a normal distribution lies within this many standard deviations of its mean.
+const Z_95: f64 = 1.96;
+
+/// An estimate with its confidence interval, which is a 95% one unless its maker chose another significance level.
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub struct Interval {
+    /// The estimate itself.
     pub value: f64,
     pub low: f64,
     pub high: f64,
 }
 
-pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
-    let sorted = values.into_iter().sorted_by(f64::total_cmp).collect_vec();
-    (sorted[(sorted.len() - 1) / 2] + sorted[sorted.len() / 2]) / 2.0
-}
-
-pub fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
-    let (sum, count) = values.into_iter().fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
-    sum / count
-}
-
 impl Interval {
+    /// Returns an interval of no width, for a value that has no error, such as a count.
     pub fn exact(value: f64) -> Self {
         Self { value, low: value, high: value }
     }
 
-    /// The trimmed mean of two or more independent values, with Tukey and McLaughlin's interval.
-    /// Now and then a process draws addresses that slow one kernel for its whole life, so up to a
-    /// quarter is cut from each end. With five values or fewer, none is, and this is the plain t interval.
+    /// Returns the trimmed mean of two or more independent values.
+    ///
+    /// Up to a quarter of the values are trimmed from each end. With five values or fewer, none is, and the result is
+    /// the ordinary t interval.
+    // RENAME: trimmed_mean
     pub fn of_mean(values: impl IntoIterator<Item = f64>) -> Self {
         let sorted = values.into_iter().sorted_by(f64::total_cmp).collect_vec();
-        Self::of_sorted(&sorted, (sorted.len() - 2) / 4, RISK)
+        let trimmed_per_end = (sorted.len() - 2) / 4;
+        Self::tukey_mclaughlin(&sorted, trimmed_per_end, RISK)
     }
 
-    fn of_sorted(sorted: &[f64], cut: usize, risk: f64) -> Self {
-        let kept = &sorted[cut..sorted.len() - cut];
-        let (count, value) = (kept.len() as f64, mean(kept.iter().copied()));
-        let winsorised = sorted.iter().map(|each| each.clamp(kept[0], kept[kept.len() - 1]));
-        let centre = mean(winsorised.clone());
-        let squares: f64 = winsorised.map(|each| (each - centre).powi(2)).sum();
-        let t = StudentsT::new(0.0, 1.0, count - 1.0).expect("there are two values or more");
-        let half_width = t.inverse_cdf(1.0 - risk / 2.0) * (squares / (count * (count - 1.0))).sqrt();
-        Self { value, low: value - half_width, high: value + half_width }
-    }
-
-    /// The geometric mean, which treats a ratio and its inverse alike.
+    /// Returns the geometric mean of two or more positive values, trimmed as in [`Self::trimmed_mean`].
+    // RENAME: trimmed_geometric_mean
     pub fn of_positive(values: impl IntoIterator<Item = f64>) -> Self {
-        Self::of_mean(values.into_iter().map(f64::ln)).map(f64::exp)
+        let logarithms = values.into_iter().map(f64::ln);
+        Self::of_mean(logarithms).map(f64::exp)
     }
 
-    /// The same with nothing cut, for values whose extremes are as real as the rest. It misses with this `risk`.
-    pub fn of_all_positive(values: impl IntoIterator<Item = f64>, risk: f64) -> Self {
-        Self::of_sorted(&values.into_iter().map(f64::ln).sorted_by(f64::total_cmp).collect_vec(), 0, risk)
-            .map(f64::exp)
+    /// Returns the geometric mean of two or more positive values, with none trimmed. It is for values whose extremes
+    /// are as real as the rest.
+    // RENAME: geometric_mean
+    pub fn of_all_positive(values: impl IntoIterator<Item = f64>, significance_level: f64) -> Self {
+        let logarithms = values.into_iter().map(f64::ln).sorted_by(f64::total_cmp).collect_vec();
+        Self::tukey_mclaughlin(&logarithms, 0, significance_level).map(f64::exp)
     }
 
-    /// `hits` out of `trials`, with Wilson's interval, which holds for none and for all too.
+    /// Returns a trimmed mean with Tukey and McLaughlin's interval, which the module's documentation explains.
+    fn tukey_mclaughlin(sorted: &[f64], trimmed_per_end: usize, significance_level: f64) -> Self {
+        let kept = &sorted[trimmed_per_end..sorted.len() - trimmed_per_end];
+        let kept_count = kept.len() as f64;
+        let trimmed_mean = mean(kept.iter().copied());
+
+        let winsorised = sorted.iter().map(|value| value.clamp(kept[0], kept[kept.len() - 1]));
+        let winsorised_mean = mean(winsorised.clone());
+        let sum_of_squares: f64 = winsorised.map(|value| (value - winsorised_mean).powi(2)).sum();
+        let degrees_of_freedom = kept_count - 1.0;
+        let standard_error = (sum_of_squares / (kept_count * degrees_of_freedom)).sqrt();
+
+        let students_t = StudentsT::new(0.0, 1.0, degrees_of_freedom).expect("there are two values or more");
+        // The interval is two-sided, so each tail gets half of the significance level.
+        let critical_value = students_t.inverse_cdf(1.0 - significance_level / 2.0);
+        let half_width = critical_value * standard_error;
+        Self { value: trimmed_mean, low: trimmed_mean - half_width, high: trimmed_mean + half_width }
+    }
+
+    /// Returns the proportion of `trials` that were `hits`, with Wilson's score interval.
+    ///
+    /// For a proportion p, and with k = z² / n, the ends are (p + k/2 ± √(k p (1 − p) + k²/4)) / (1 + k).
+    // RENAME: proportion
     pub fn of_proportion(hits: f64, trials: f64) -> Self {
-        let (value, spread) = ((hits / trials).min(1.0), 1.96f64.powi(2) / trials);
-        let half_width = (spread * value * (1.0 - value) + spread * spread / 4.0).sqrt();
-        let [low, high] = [-half_width, half_width].map(|off| (value + spread / 2.0 + off) / (1.0 + spread));
-        Self { value, low: low.clamp(0.0, value), high: high.clamp(value, 1.0) }
+        let p = (hits / trials).min(1.0);
+        let k = Z_95.powi(2) / trials;
+
+        let centre = p + k / 2.0;
+        let half_width = (k * p * (1.0 - p) + k * k / 4.0).sqrt();
+        let low = (centre - half_width) / (1.0 + k);
+        let high = (centre + half_width) / (1.0 + k);
+        // Rounding could otherwise leave an end just outside 0 to 1, or on the wrong side of the estimate.
+        Self { value: p, low: low.clamp(0.0, p), high: high.clamp(p, 1.0) }
     }
 
-    /// The sum of two estimates whose errors are independent.
+    /// Returns the sum of two estimates whose errors are independent. Such errors add in quadrature, that is, as the
+    /// root of the sum of their squares. An interval needn't be symmetric, so each side is added by itself.
+    // RENAME: add_independent
     pub fn plus(self, other: Self) -> Self {
-        let (value, both) = (self.value + other.value, |end: fn(Self) -> f64| {
-            (end(self) - self.value).hypot(end(other) - other.value)
-        });
-        Self { value, low: value - both(|each| each.low), high: value + both(|each| each.high) }
+        let value = self.value + other.value;
+        let error_below = (self.low - self.value).hypot(other.low - other.value);
+        let error_above = (self.high - self.value).hypot(other.high - other.value);
+        Self { value, low: value - error_below, high: value + error_above }
     }
 
-    pub fn map(self, rising: impl Fn(f64) -> f64) -> Self {
-        Self { value: rising(self.value), low: rising(self.low), high: rising(self.high) }
+    /// Applies a function to the estimate and to both ends. It must be an increasing one, or the ends would swap.
+    pub fn map(self, increasing: impl Fn(f64) -> f64) -> Self {
+        Self { value: increasing(self.value), low: increasing(self.low), high: increasing(self.high) }
     }
 
-    /// Wider by an independent error of this size, as a natural logarithm.
-    pub fn with_error(self, error: f64) -> Self {
-        let factor = (self.high / self.value).ln().hypot(error).exp();
-        Self { low: self.value / factor, high: self.value * factor, ..self }
+    /// Widens the interval of a geometric mean by an independent error, which is added in quadrature.
+    ///
+    /// `log_error` is the natural logarithm of a factor, so 0.02 stands for about 2% each way.
+    // RENAME: widen_by_log_error
+    pub fn with_error(self, log_error: f64) -> Self {
+        let own_log_error = (self.high / self.value).ln();
+        let factor = own_log_error.hypot(log_error).exp();
+        Self { value: self.value, low: self.value / factor, high: self.value * factor }
     }
 
-    /// No more decimals than the interval's width leaves a meaning to.
+    /// Returns how many decimals are worth showing. The wider the interval, the fewer of them mean anything.
+    // RENAME: meaningful_decimals
     pub fn decimals(&self) -> usize {
-        match self.high - self.low {
+        let width = self.high - self.low;
+        match width {
             ..0.05 if self.value < 2.0 => 3,
             ..1.0 => 2,
             ..10.0 => 1,
@@ -99,16 +152,20 @@ impl Interval {
         }
     }
 
-    /// `Some(true)` if all of the interval is in `range`, and `Some(false)` if none of it is.
+    /// Returns `Some(true)` if all of the interval is in `range`, and `Some(false)` if none of it is. An interval that
+    /// is partly in the range decides nothing, and gives `None`.
     pub fn lies_in(&self, range: &RangeInclusive<f64>) -> Option<bool> {
         if range.contains(&self.low) && range.contains(&self.high) {
-            return Some(true);
+            Some(true)
+        } else if self.high < *range.start() || self.low > *range.end() {
+            Some(false)
+        } else {
+            None
         }
-        (self.high < *range.start() || self.low > *range.end()).then_some(false)
     }
 }
 
-/// As a ratio.
+/// Writes the interval without a unit, as suits a ratio: "1.25 (1.20 to 1.31)".
 impl fmt::Display for Interval {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let decimals = self.decimals();
@@ -116,66 +173,43 @@ impl fmt::Display for Interval {
     }
 }
 
-pub const FASTER: RangeInclusive<f64> = 0.0..=0.98;
-pub const SAME: RangeInclusive<f64> = 0.98..=1.02;
-pub const SLOWER: RangeInclusive<f64> = 1.02..=f64::INFINITY;
-
-/// What a ratio of times says of its numerator.
-#[derive(Clone, Copy, PartialEq, Eq, Debug, Display)]
-#[strum(serialize_all = "lowercase")]
-pub enum Speed {
-    Faster,
-    Same,
-    Slower,
-    Inconclusive,
-}
-
-impl Speed {
-    pub fn of(ratio: Interval) -> Self {
-        let ranges = [(SAME, Self::Same), (FASTER, Self::Faster), (SLOWER, Self::Slower)];
-        let found = ranges.into_iter().find(|(range, _)| ratio.lies_in(range) == Some(true));
-        found.map_or(Self::Inconclusive, |(_, speed)| speed)
-    }
-
-    pub fn has_a_winner(self) -> bool {
-        matches!(self, Self::Faster | Self::Slower)
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    /// Draws from roughly the standard normal distribution. The sum of 12 uniform values has mean 6 and variance 1.
+    fn standard_normal(rng: &mut fastrand::Rng) -> f64 {
+        (0..12).map(|_| rng.f64()).sum::<f64>() - 6.0
+    }
+
     #[test]
     fn the_interval_matches_the_t_table() {
-        // Standard deviation 1.5811, and t(0.975, 4) = 2.7764.
+        // The standard deviation is 1.5811, and t(0.975, 4) = 2.7764.
         let interval = Interval::of_mean([1.0, 2.0, 3.0, 4.0, 5.0]);
         assert_eq!(interval.value, 3.0);
-        assert!((interval.high - 4.9632).abs() < 1e-3 && (interval.low - 1.0368).abs() < 1e-3);
-        assert_eq!((median([3.0, 1.0, 9.0]), median([4.0, 1.0, 2.0, 9.0])), (3.0, 3.0));
+        assert!((interval.low - 1.0368).abs() < 1e-3);
+        assert!((interval.high - 4.9632).abs() < 1e-3);
     }
 
     #[test]
     fn the_interval_covers_the_truth_19_times_in_20() {
+        const TRUE_RATIO: f64 = 1.3;
         let mut rng = fastrand::Rng::with_seed(3);
-        let mut noisy = || 1.3 * (0.05 * ((0..12).map(|_| rng.f64()).sum::<f64>() - 6.0)).exp();
-        let intervals = (0..2000).map(|_| Interval::of_positive((0..8).map(|_| noisy())));
-        let covered = intervals.filter(|interval| (interval.low..interval.high).contains(&1.3)).count();
+
+        let mut covered = 0;
+        for _ in 0..2000 {
+            let noisy_ratios = (0..8).map(|_| TRUE_RATIO * (0.05 * standard_normal(&mut rng)).exp());
+            let interval = Interval::of_positive(noisy_ratios);
+            if (interval.low..interval.high).contains(&TRUE_RATIO) {
+                covered += 1;
+            }
+        }
         assert!((1870..=1930).contains(&covered), "{covered}");
     }
 
     #[test]
-    fn one_unlucky_process_moves_nothing() {
+    fn one_outlier_neither_moves_nor_widens_a_trimmed_mean() {
         let interval = Interval::of_positive([1.05, 1.049, 1.051, 1.05, 1.3, 1.05, 1.052, 1.048]);
         assert!(interval.low > 1.045 && interval.high < 1.055, "{interval}");
-    }
-
-    #[test]
-    fn a_verdict_needs_the_whole_interval() {
-        let speed = |low, high| Speed::of(Interval { value: (low + high) / 2.0, low, high });
-        assert_eq!(speed(0.90, 0.97), Speed::Faster);
-        assert_eq!(speed(0.99, 1.01), Speed::Same);
-        assert_eq!(speed(1.03, 1.50), Speed::Slower);
-        assert_eq!([speed(1.01, 1.50), speed(0.97, 1.01)], [Speed::Inconclusive; 2]);
     }
 }

@@ -1,18 +1,51 @@
-//! Numbers and lists as people read them.
+//! Writes numbers for people to read, with a suitable unit and no more digits than mean something.
+//!
+//! | Function | Is for | Examples |
+//! | --- | --- | --- |
+//! | [`format_figure`] | a measurement | 5.12, 10.0, 1234 |
+//! | [`format_small_figure`] | a measurement that may be far below 1 | <0.001, 0.250, 5.12 |
+//! | [`format_whole_or_figure`] | a value that is often a whole number | 3, 3.25 |
+//! | [`format_estimate`] | a rough estimate | 0.012, 4.6, 1,235 |
+//! | [`format_decimal`] | a chosen value, such as a tick of an axis | 0.3, 20 |
+//! | [`format_count`] | an exact count | 16,384 |
+//!
+//! The thresholds below lie just under round numbers, at the point where a value rounds up to the next power of ten.
+//! For example, 9.999 would be "10.00" with two decimals, so everything from 9.995 on gets only one.
 
 use bytesize::ByteSize;
 use itertools::Itertools;
 
-pub fn bytes(count: u64) -> String {
-    ByteSize(count).to_string().replace(".0 ", " ")
+use crate::grammar::counted;
+
+/// The units of time above the nanosecond, largest first. Each has its length in nanoseconds, and its symbol.
+const LARGER_TIME_UNITS: [(f64, &str); 3] = [(1e9, "s"), (1e6, "ms"), (1e3, "µs")];
+
+/// The smallest value that rounds to 1 at three decimals.
+const ROUNDS_TO_ONE: f64 = 0.9995;
+
+/// Writes a size in binary units, with one decimal unless that is 0: "32 KiB" or "6.7 MiB".
+// RENAME: format_bytes
+pub fn bytes(size: u64) -> String {
+    ByteSize(size).to_string().replace(".0 ", " ")
 }
 
-/// A count with its thousands marked.
+/// Writes a whole number with commas between its thousands.
+// RENAME: format_count
 pub fn count(value: u64) -> String {
-    value.to_string().as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).join(",")
+    let digits = value.to_string();
+    let groups_of_three = digits.as_bytes().rchunks(3).rev();
+    groups_of_three.map(String::from_utf8_lossy).join(",")
 }
 
-/// Three significant digits, or all of a larger number's whole part.
+/// Writes a number of items, as in "16,384 items".
+// RENAME: format_items
+pub fn items(item_count: u64) -> String {
+    counted(count(item_count), "item")
+}
+
+/// Writes two decimals for a value below 10, one for a value below 100, and otherwise none. From 1 to 999, that gives
+/// three significant digits.
+// RENAME: format_figure
 pub fn figure(value: f64) -> String {
     match value.abs() {
         ..9.995 => format!("{value:.2}"),
@@ -21,88 +54,83 @@ pub fn figure(value: f64) -> String {
     }
 }
 
-/// "12.3 ms".
-pub fn time(nanos: f64) -> String {
-    let (unit, name) = time_unit(nanos);
-    format!("{} {name}", small(nanos / unit))
-}
-
-/// The one that suits such a time, in nanoseconds and by name.
-pub fn time_unit(nanos: f64) -> (f64, &'static str) {
-    let larger = [(1e9, "s"), (1e6, "ms"), (1e3, "µs")];
-    larger.into_iter().find(|(unit, _)| nanos >= 0.9995 * unit).unwrap_or((1.0, "ns"))
-}
-
-/// As [`figure`], without decimals on a whole number.
-pub fn exact(value: f64) -> String {
-    if value.fract() == 0.0 { format!("{value:.0}") } else { figure(value) }
-}
-
-/// For an estimate: two significant digits, or all of a larger number's whole part.
-pub fn rough(value: f64) -> String {
-    match value {
-        0.0 => "0".into(),
-        ..0.001 => "under 0.001".into(),
-        ..9.95 => format!("{value:.*}", (1.0 - (value * 1.005).log10().floor()) as usize),
-        _ => count(value.round() as u64),
-    }
-}
-
-/// Only nothing reads as 0%, and only the whole as 100%.
-pub fn percent(fraction: f64) -> String {
-    match fraction * 100.0 {
-        0.0 => "0%".into(),
-        ..0.095 => "under 0.1%".into(),
-        percent @ ..9.95 => format!("{percent:.1}%"),
-        99.5..100.0 => "over 99%".into(),
-        percent => format!("{percent:.0}%"),
-    }
-}
-
-/// Up to four decimals, without the noise of binary fractions.
-pub fn plain(value: f64) -> String {
-    ((value * 1e4).round() / 1e4).to_string()
-}
-
-/// "1 load" and "2 loads".
-pub fn counted(number: impl ToString, noun: &str) -> String {
-    let number = number.to_string();
-    let ending = if number == "1" { "" } else { "s" };
-    format!("{number} {noun}{ending}")
-}
-
-/// "16,384 items".
-pub fn items(size: u64) -> String {
-    counted(count(size), "item")
-}
-
-/// "a, b and c".
-pub fn listed<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
-    let items = items.into_iter().map(|item| item.to_string()).collect_vec();
-    match items.as_slice() {
-        [rest @ .., last] if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
-        _ => items.concat(),
-    }
-}
-
-/// `text` with a capital, to open a sentence.
-pub fn opening(text: &str) -> String {
-    let mut characters = text.chars();
-    characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).collect()
-}
-
-pub fn rounded(value: f64, decimals: i32) -> f64 {
-    (value * 10f64.powi(decimals)).round_ties_even() / 10f64.powi(decimals)
-}
-
-/// Vectorised code can take a small part of a cycle, and only a count of none may read as 0.
+/// Writes a value as [`format_figure`] does, but with three decimals if it is below 1.
+///
+/// Vectorised code can take a small part of a cycle for each item, and only a true zero may read as 0.
+// RENAME: format_small_figure
 pub fn small(value: f64) -> String {
     match value {
         0.0 => "0".into(),
         ..0.001 => "<0.001".into(),
-        ..0.9995 => format!("{value:.3}"),
+        ..ROUNDS_TO_ONE => format!("{value:.3}"),
         _ => figure(value),
     }
+}
+
+/// Writes a whole number without decimals, and any other as [`format_figure`] does.
+// RENAME: format_whole_or_figure
+pub fn exact(value: f64) -> String {
+    if value.fract() == 0.0 { format!("{value:.0}") } else { figure(value) }
+}
+
+/// Writes two significant digits, or all of a larger number's whole part.
+// RENAME: format_estimate
+pub fn rough(value: f64) -> String {
+    match value {
+        0.0 => "0".into(),
+        ..0.001 => "under 0.001".into(),
+        ..9.95 => {
+            // The extra 0.5% gives a value such as 0.0999 the exponent of the 0.10 that it rounds to.
+            let exponent = (value * 1.005).log10().floor();
+            let decimals = (1.0 - exponent) as usize;
+            format!("{value:.decimals$}")
+        }
+        _ => count(value.round() as u64),
+    }
+}
+
+/// Writes up to four decimals, without trailing zeros. That hides the noise of binary fractions, so 0.1 + 0.2 is "0.3".
+// RENAME: format_decimal
+pub fn plain(value: f64) -> String {
+    ((value * 1e4).round() / 1e4).to_string()
+}
+
+/// Writes a fraction as a percentage. Only a true zero reads as 0%, and nothing below the whole reads as 100%.
+// RENAME: format_percent
+pub fn percent(fraction: f64) -> String {
+    let percentage = fraction * 100.0;
+    match percentage {
+        0.0 => "0%".into(),
+        ..0.095 => "under 0.1%".into(),
+        ..9.95 => format!("{percentage:.1}%"),
+        99.5..100.0 => "over 99%".into(),
+        _ => format!("{percentage:.0}%"),
+    }
+}
+
+/// Writes a time in the unit that suits it, as in "12.3 ms".
+// RENAME: format_nanos
+pub fn time(nanos: f64) -> String {
+    let (unit_nanos, symbol) = time_unit(nanos);
+    format!("{} {symbol}", small(nanos / unit_nanos))
+}
+
+/// Chooses the largest unit in which a time reads as 1 or more. Returns the unit's length in nanoseconds, and its
+/// symbol.
+pub fn time_unit(nanos: f64) -> (f64, &'static str) {
+    for (unit_nanos, symbol) in LARGER_TIME_UNITS {
+        if nanos >= ROUNDS_TO_ONE * unit_nanos {
+            return (unit_nanos, symbol);
+        }
+    }
+    (1.0, "ns")
+}
+
+/// Rounds to a number of decimals. A tie goes to the even digit.
+// RENAME: round_to_decimals
+pub fn rounded(value: f64, decimals: i32) -> f64 {
+    let scale = 10f64.powi(decimals);
+    (value * scale).round_ties_even() / scale
 }
 
 #[cfg(test)]
@@ -110,14 +138,24 @@ mod tests {
     use super::*;
 
     #[test]
-    fn numbers_read_naturally() {
+    fn a_count_has_its_thousands_marked() {
         assert_eq!(count(16_384_000), "16,384,000");
-        assert_eq!(bytes(32 * 1024), "32 KiB");
-        assert_eq!([figure(5.123), figure(9.999), figure(1234.5)], ["5.12", "10.0", "1234"]);
-        assert_eq!([counted(1, "load"), counted(0, "load")], ["1 load", "0 loads"]);
+    }
+
+    #[test]
+    fn a_figure_has_three_significant_digits_and_an_estimate_has_two() {
+        assert_eq!([5.123, 9.999, 1234.5].map(figure), ["5.12", "10.0", "1234"]);
         assert_eq!([0.0123, 0.0999, 4.56, 1234.5].map(rough), ["0.012", "0.10", "4.6", "1,235"]);
+    }
+
+    #[test]
+    fn a_percentage_is_never_rounded_to_none_or_to_all() {
         assert_eq!([1e-5, 0.034, 0.999, 1.0].map(percent), ["under 0.1%", "3.4%", "over 99%", "100%"]);
+    }
+
+    #[test]
+    fn sizes_and_times_get_the_unit_that_suits_them() {
+        assert_eq!(bytes(32 * 1024), "32 KiB");
         assert_eq!([0.25, 999.9, 12.34e6, 3e12].map(time), ["0.250 ns", "1.00 µs", "12.3 ms", "3000 s"]);
-        assert_eq!([listed([1]), listed([1, 2, 3])], ["1", "1, 2 and 3"]);
     }
 }

@@ -1,13 +1,81 @@
-//! The verdict on a claim.
+//! The conclusions that can be drawn from a confidence interval: about a claim, and about a rival's speed.
+
+use std::ops::RangeInclusive;
 
 use strum::{Display, EnumIter, IntoStaticStr};
 
-/// A claim of several parts takes the last of its parts' verdicts in this order.
+use crate::interval::Interval;
+
+/// The verdict on a claim.
+///
+/// The order of the variants matters. A claim of several parts takes the greatest of its parts' verdicts, so it holds
+/// only if they all do, and is refuted if any is.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug, Display, EnumIter, IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
 pub enum Verdict {
     Holds,
+    /// The run measured the claim, but the evidence doesn't decide it.
     Inconclusive,
+    /// The run lacks a measurement that the claim needs.
     Unmeasured,
     Refuted,
+}
+
+/// The ratios of times at which the numerator counts as faster.
+// RENAME: FASTER_RATIOS
+pub const FASTER: RangeInclusive<f64> = 0.0..=0.98;
+/// The ratios of times that count as a tie, which are those within 2%.
+// RENAME: SAME_RATIOS
+pub const SAME: RangeInclusive<f64> = 0.98..=1.02;
+/// The ratios of times at which the numerator counts as slower.
+// RENAME: SLOWER_RATIOS
+pub const SLOWER: RangeInclusive<f64> = 1.02..=f64::INFINITY;
+
+/// What a ratio of two rivals' times says of the rival in its numerator.
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Display)]
+#[strum(serialize_all = "lowercase")]
+// RENAME: SpeedVerdict
+pub enum Speed {
+    Faster,
+    /// The rivals have been shown to be within 2%. That is a finding, and not merely a failure to find a difference.
+    Same,
+    Slower,
+    /// The confidence interval spans more than one of the other cases.
+    Inconclusive,
+}
+
+impl Speed {
+    /// Returns the verdict whose range holds the ratio's whole confidence interval.
+    // RENAME: from_ratio
+    pub fn of(ratio: Interval) -> Self {
+        let is_wholly_in = |range| ratio.lies_in(&range) == Some(true);
+        if is_wholly_in(SAME) {
+            Self::Same
+        } else if is_wholly_in(FASTER) {
+            Self::Faster
+        } else if is_wholly_in(SLOWER) {
+            Self::Slower
+        } else {
+            Self::Inconclusive
+        }
+    }
+
+    pub fn has_a_winner(self) -> bool {
+        matches!(self, Self::Faster | Self::Slower)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_verdict_needs_the_whole_interval() {
+        let verdict = |low, high| Speed::of(Interval { value: (low + high) / 2.0, low, high });
+        assert_eq!(verdict(0.90, 0.97), Speed::Faster);
+        assert_eq!(verdict(0.99, 1.01), Speed::Same);
+        assert_eq!(verdict(1.03, 1.50), Speed::Slower);
+        assert_eq!(verdict(1.01, 1.50), Speed::Inconclusive);
+        assert_eq!(verdict(0.97, 1.01), Speed::Inconclusive);
+    }
 }
