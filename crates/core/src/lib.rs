@@ -1,111 +1,52 @@
-//! The words that every other folder uses. Nothing here knows a feature.
+//! The types and helpers that all of vtable-bench's commands share. Nothing here knows any one command.
+//!
+//! # Parts of the record
+//!
+//! Each run is stored as a *record*, `results.json`, and every report is drawn from that alone. These types appear in
+//! the records of several commands. The names of their fields and variants are part of the record's format.
+//!
+//! - [`Machine`] and [`BuildInfo`] say where the run took place, and how the program was compiled. A command's code
+//!   receives both in a [`RecordContext`].
+//! - [`Reading`] holds what an instrument measured, or the reason why it couldn't.
+//! - [`CommandOutcome`] says how a user's command ended, and how much CPU time it took.
+//! - [`Language`] is the language of some code under test.
+//!
+//! # Redaction
+//!
+//! A record is made to be shared, so it shouldn't name the user's folders or hold their secrets.
+//! [`redact_command`], [`redact_shell_line`] and [`redact_path`] clean what the user typed, before it is stored.
+//! [`redact_secrets`] and [`redact_folders`] clean a tool's messages. [`redact_paths_in_reasons`] goes over a whole
+//! record, and cleans the reasons that it gives for whatever is missing.
+//!
+//! # Symbols and addresses
+//!
+//! [`demangle`] turns a C++ or Rust symbol back into its name in the source, and [`shorten_symbol`] fits that into a
+//! column. [`item_containing`] finds what lies at an address, in a sorted list of functions, mappings or the like.
 
+mod build_info;
 mod context;
+mod language;
+mod machine;
+mod outcome;
 mod privacy;
 mod ranges;
+mod reading;
 mod secrets;
+mod shell_line;
 mod symbol;
 
-use nix::sys::signal::Signal;
-use serde::{Deserialize, Serialize};
-use strum::Display;
-
+pub use build_info::*;
 pub use context::*;
+pub use language::*;
+pub use machine::*;
+pub use outcome::*;
 pub use privacy::*;
 pub use ranges::*;
+pub use reading::*;
 pub use secrets::*;
+pub use shell_line::*;
 pub use symbol::*;
 
+/// The program's name, as it appears in messages, in records and in the signatures of the files that it writes.
+// RENAME: SUITE_NAME
 pub const SUITE: &str = "vtable-bench";
-
-/// What an instrument read, or why it couldn't. A missing figure is never 0.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Reading<T> {
-    Measured(T),
-    Missing(String),
-}
-
-impl<T> Reading<T> {
-    pub fn of(result: anyhow::Result<T>) -> Self {
-        result.map_err(|error| format!("{error:#}")).into()
-    }
-
-    pub fn get(&self) -> Result<&T, String> {
-        match self {
-            Self::Measured(value) => Ok(value),
-            Self::Missing(reason) => Err(reason.clone()),
-        }
-    }
-}
-
-impl<T> From<Result<T, String>> for Reading<T> {
-    fn from(result: Result<T, String>) -> Self {
-        result.map_or_else(Self::Missing, Self::Measured)
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug, Display, Serialize, Deserialize)]
-pub enum Language {
-    C,
-    #[serde(rename = "C++")]
-    #[strum(to_string = "C++")]
-    Cpp,
-    Rust,
-}
-
-/// How a command went.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Run {
-    pub ending: Ending,
-    pub is_interrupted: bool,
-    /// Of all its threads and processes.
-    pub user_seconds: f64,
-    pub system_seconds: f64,
-}
-
-impl Run {
-    /// Ctrl-C is how a server's profile ends.
-    pub fn has_failed(&self) -> bool {
-        !self.is_interrupted && self.ending != Ending::Exit(0)
-    }
-
-    /// `None` if it ran to a good end.
-    pub fn mishap(&self) -> Option<String> {
-        let status = self.ending.status();
-        let signal = |number| {
-            format!(
-                "signal {number}{}",
-                Signal::try_from(number).map(|name| format!(" ({name})")).unwrap_or_default()
-            )
-        };
-        Some(match (self.is_interrupted, self.ending) {
-            (false, Ending::Exit(0)) => return None,
-            (false, Ending::Exit(_)) => format!("failed, with exit status {status}"),
-            (true, Ending::Exit(_)) => format!("was interrupted, and ended with exit status {status}"),
-            (false, Ending::Signal(number)) => {
-                format!("was killed by {}, with exit status {status}", signal(number))
-            }
-            (true, Ending::Signal(number)) => {
-                format!("was interrupted by {}, with exit status {status}", signal(number))
-            }
-        })
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Ending {
-    Exit(i32),
-    Signal(i32),
-}
-
-impl Ending {
-    /// As a shell gives it.
-    pub fn status(self) -> i32 {
-        match self {
-            Self::Exit(status) => status,
-            Self::Signal(number) => number.saturating_add(128),
-        }
-    }
-}

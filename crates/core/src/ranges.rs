@@ -1,13 +1,20 @@
-//! Finds what lies at an address, among items that are sorted by where they start.
+//! Finds the item that contains an address, by binary search among items that are sorted by their start addresses.
 
 use std::ops::Range;
 
-/// Where they overlap, only the last to start by this address is tried.
-pub fn index_over<T>(items: &[T], address: u64, range: impl Fn(&T) -> Range<u64>) -> Option<usize> {
-    let index = items.partition_point(|item| range(item).start <= address).checked_sub(1)?;
-    (address < range(&items[index]).end).then_some(index)
+/// Returns the index of the item whose range contains `address`.
+///
+/// Only the last item that starts at or before the address is tried. So if ranges overlap, an earlier and longer one
+/// is not found.
+// RENAME: index_containing
+pub fn index_over<T>(items: &[T], address: u64, range_of: impl Fn(&T) -> Range<u64>) -> Option<usize> {
+    let first_beyond = items.partition_point(|item| range_of(item).start <= address);
+    let candidate = first_beyond.checked_sub(1)?;
+    (address < range_of(&items[candidate]).end).then_some(candidate)
 }
 
-pub fn item_over<T>(items: &[T], address: u64, range: impl Fn(&T) -> Range<u64>) -> Option<&T> {
-    index_over(items, address, range).map(|index| &items[index])
+/// Returns the item that [`index_containing`] finds.
+// RENAME: item_containing
+pub fn item_over<T>(items: &[T], address: u64, range_of: impl Fn(&T) -> Range<u64>) -> Option<&T> {
+    index_over(items, address, range_of).map(|index| &items[index])
 }

@@ -1,13 +1,30 @@
-//! What a record may show of a compiler's command and of a path: no folder outside the current one, and no secret.
+//! Decides what a record may show of a compiler's command line, and of a path.
+//!
+//! A record is made to be shared, and its reader needs the flags: `-O2` or `-DSTEP=2` may be all that tells two rivals
+//! apart. So the command can't simply be left out. But it may also name the user's folders, as in `-I/home/ann/lib`,
+//! or hold a secret, as in `-DAPI_KEY=abc`.
+//!
+//! The command is therefore split into words as a shell would split it, and each word is judged along with the one
+//! before it, which may be its flag. The first rule that applies decides:
+//!
+//! 1. A flag that passes other flags on, such as `-Wl,`, has those redacted in the same way.
+//! 2. A flag that takes a path, such as `-I`, loses the whole path.
+//! 3. A definition, `NAME=VALUE`, loses its value unless that looks harmless.
+//! 4. Any other word with a slash loses its folders.
+//!
+//! These rules are heuristics. A secret that is a short word, and has an innocent name, gets through.
 
 use std::env;
 use std::path::{Component, Path};
 
 use itertools::Itertools;
 
+/// The mark that stands in for whatever has been removed.
 const HIDDEN: &str = "…";
-/// A path follows each, in the same word or in the next. A folder's name needn't have a slash.
-const BEFORE_A_PATH: [&str; 12] = [
+
+/// The flags that take a path, in the same word or in the next. They have to be listed, since a relative path needn't
+/// have a slash to be known by.
+const PATH_FLAGS: [&str; 12] = [
     "-I",
     "-L",
     "-B",
@@ -21,120 +38,203 @@ const BEFORE_A_PATH: [&str; 12] = [
     "--include-directory",
     "-rpath",
 ];
-/// Likewise, `NAME=VALUE`.
-const BEFORE_A_DEFINITION: [&str; 4] = ["-D", "--define-macro", "--cfg", "--defsym"];
-/// These hand other flags on.
-const BEFORE_FLAGS: [&str; 7] =
+/// The compiler's `-B` takes a folder, but the linker's `-Bstatic` and the like choose one of these modes.
+const LINKER_MODES: [&str; 3] = ["static", "dynamic", "symbolic"];
+/// The flags that take a `NAME=VALUE`, in the same word or in the next.
+const DEFINITION_FLAGS: [&str; 4] = ["-D", "--define-macro", "--cfg", "--defsym"];
+/// The flags that pass other flags on to the preprocessor, the linker or the assembler. Those that end in a comma take
+/// a list with commas, and the others take one with spaces.
+const FORWARDING_FLAGS: [&str; 7] =
     ["-Wp,", "-Wl,", "-Wa,", "-Clink-args=", "-Clink-arg=", "link-args=", "link-arg="];
-const SECRET_NAMES: [&str; 10] =
-    ["key", "token", "secret", "pass", "pw", "pin", "auth", "cred", "salt", "user"];
-const LONGEST_NUMBER: usize = 8;
-const LONGEST_WORD: usize = 16;
 
-/// A path within the current folder is kept from there on, and any other keeps only its last name.
+/// A definition whose name contains one of these, in upper or lower case, is taken to hold a secret.
+const SECRET_NAME_PARTS: [&str; 10] =
+    ["key", "token", "secret", "pass", "pw", "pin", "auth", "cred", "salt", "user"];
+const MAX_HARMLESS_NUMBER_LENGTH: usize = 8;
+const MAX_HARMLESS_WORD_LENGTH: usize = 16;
+/// A harmless word may end in this many digits, as `uint32` does.
+const MAX_TRAILING_DIGITS: usize = 2;
+/// A hidden value that is shorter than this isn't searched for in a message, where it would match by chance.
+const MIN_SEARCHED_SECRET_LENGTH: usize = 3;
+
+/// Returns what a record may show of a path. One within the current folder is kept from that folder on, and any other
+/// keeps only its last component.
+// RENAME: redact_path
 pub fn public_path(path: &Path) -> String {
-    let here = env::current_dir().ok().filter(|here| here.parent().is_some());
-    let within = here.and_then(|here| Some(Path::new(".").join(path.strip_prefix(here).ok()?)));
-    let path = within.as_deref().unwrap_or(path);
-    match path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir)) {
-        true => path.display().to_string(),
-        false => path.file_name().map_or(HIDDEN.into(), |name| format!("{HIDDEN}/{}", name.display())),
+    let mut path = path.to_path_buf();
+    // If the current folder is the root, every path is within it, and nothing would be hidden.
+    if let Ok(current_folder) = env::current_dir()
+        && current_folder.parent().is_some()
+        && let Ok(relative) = path.strip_prefix(current_folder)
+    {
+        path = Path::new(".").join(relative);
+    }
+
+    let stays_within = path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
+    if stays_within {
+        return path.display().to_string();
+    }
+    match path.file_name() {
+        Some(name) => format!("{HIDDEN}/{}", name.display()),
+        None => HIDDEN.into(),
     }
 }
 
+/// Returns what a record may show of a compiler's command line. One with nothing to hide is kept exactly as it is.
+// RENAME: redact_command
 pub fn public_command(command: &str) -> String {
     let words = shlex::split(command).unwrap_or_default();
-    let shown = public_words(&words);
-    let quoted = |word: &String| if word.contains([' ', '"']) { format!("'{word}'") } else { word.clone() };
-    if shown == words { command.into() } else { shown.iter().map(quoted).join(" ") }
+    let redacted_words = redact_words(&words);
+    if redacted_words == words {
+        return command.into();
+    }
+
+    let quote_if_needed = |word: String| if word.contains([' ', '"']) { format!("'{word}'") } else { word };
+    redacted_words.into_iter().map(quote_if_needed).join(" ")
 }
 
-/// The first word of a shell's `line` that names a program, if one plainly does.
-pub fn program_of(line: &str) -> Option<String> {
-    let line = line.trim_start();
-    if let Some((_, rest)) = line.strip_prefix("cd ").and_then(|rest| rest.split_once("&&")) {
-        return program_of(rest);
-    }
-    for word in shlex::Shlex::new(line) {
-        match word.split_once('=').filter(|(name, _)| !name.contains('/')) {
-            // The words that follow may belong to the variable's value.
-            Some((_, value)) if value.contains(['$', '`']) => break,
-            Some(_) => {}
-            None if ["env", "exec", "time"].contains(&word.as_str()) => {}
-            None => {
-                let program = word.split([';', '|', '&', '<', '>', '(', ')', '`', '{']).next()?;
-                return Some(program.into()).filter(|_| !program.is_empty() && !program.starts_with('-'));
+/// Removes from a compiler's `message` whatever [`redact_command`] hides in its `command`. The message may quote a
+/// whole word of the command, or only the value in it.
+// RENAME: redact_secrets
+pub fn without_secrets(message: &str, command: &str) -> String {
+    let words = shlex::split(command).unwrap_or_default();
+    let mut message = message.to_string();
+    for (word, redacted_word) in words.iter().zip(redact_words(&words)) {
+        message = message.replace(word, &redacted_word);
+
+        if let Some(kept_start) = redacted_word.strip_suffix(HIDDEN)
+            && let Some(hidden_end) = word.strip_prefix(kept_start)
+        {
+            let secret = hidden_end.trim_matches('"');
+            if secret.len() >= MIN_SEARCHED_SECRET_LENGTH {
+                message = message.replace(secret, HIDDEN);
             }
         }
     }
-    None
+    message
 }
 
-/// All that a record may show of a shell's `line`: its program, without a folder.
-pub fn public_program(line: &str) -> String {
-    let name = program_of(line).and_then(|path| Some(Path::new(&path).file_name()?.to_str()?.into()));
-    name.unwrap_or("command".into())
+fn redact_words(words: &[impl AsRef<str>]) -> Vec<String> {
+    let mut redacted_words = Vec::new();
+    let mut previous = "";
+    for word in words {
+        redacted_words.push(redact_word(word.as_ref(), previous));
+        previous = word.as_ref();
+    }
+    redacted_words
 }
 
-/// `text`, which may quote a `command` or the values in it.
-pub fn without_secrets(text: &str, command: &str) -> String {
-    let words = shlex::split(command).unwrap_or_default();
-    words.iter().zip(public_words(&words)).fold(text.into(), |text, (word, shown)| {
-        let secret = shown.strip_suffix(HIDDEN).and_then(|start| word.strip_prefix(start));
-        let secret = secret.map(|secret| secret.trim_matches('"')).filter(|secret| secret.len() > 2);
-        let text = text.replace(word, &shown);
-        secret.map_or(text.clone(), |secret| text.replace(secret, HIDDEN))
-    })
+/// Applies the four rules of the module's documentation to one word. `previous` is the word before it, if any.
+fn redact_word(word: &str, previous: &str) -> String {
+    redact_forwarded_flags(word, previous)
+        .or_else(|| redact_path_flag(word, previous))
+        .or_else(|| redact_definition(word, previous))
+        .unwrap_or_else(|| redact_other_path(word, previous))
 }
 
-fn public_words(words: &[impl AsRef<str>]) -> Vec<String> {
-    let before = [""].into_iter().chain(words.iter().map(AsRef::as_ref));
-    words.iter().zip(before).map(|(word, before)| public_word(word.as_ref(), before)).collect()
+/// A word of a command line, split where a flag's argument begins.
+struct FlagAndArgument<'a> {
+    /// The flag, with any `=` that follows it. It is empty if the flag was the previous word.
+    flag: &'a str,
+    argument: &'a str,
 }
 
-fn public_word<'a>(word: &'a str, before: &str) -> String {
-    let after = |flags: &[&str]| {
-        let joined = |flag: &&str| word.split_at_checked(flag.len()).filter(|(start, _)| start == flag);
-        let is_apart = flags.iter().any(|flag| before.ends_with(flag) && before.starts_with('-'));
-        if is_apart { Some(("", word)) } else { flags.iter().find_map(joined) }
+impl<'a> FlagAndArgument<'a> {
+    /// Splits `word` if it holds the argument of one of the `flags`, as in `-Ilib`, `-I lib` or `--sysroot=lib`.
+    fn find(flags: &[&str], word: &'a str, previous: &str) -> Option<Self> {
+        let mut flag_length = flag_length(flags, word, previous)?;
+        if word[flag_length..].starts_with('=') {
+            flag_length += 1;
+        }
+        let (flag, argument) = word.split_at(flag_length);
+        Some(Self { flag, argument })
+    }
+}
+
+/// Returns the length of the one of `flags` that `word` starts with, or 0 if the previous word was such a flag.
+fn flag_length(flags: &[&str], word: &str, previous: &str) -> Option<usize> {
+    // The flag may be only the end of the previous word, as in `-Wl,-rpath`.
+    if previous.starts_with('-') && flags.iter().any(|flag| previous.ends_with(flag)) {
+        return Some(0);
+    }
+    flags.iter().find(|flag| word.starts_with(**flag)).map(|flag| flag.len())
+}
+
+/// Redacts the flags within a word such as `-Wl,-rpath,lib`. Returns `None` for any other kind of word.
+fn redact_forwarded_flags(word: &str, previous: &str) -> Option<String> {
+    let (flag, forwarded) = word.split_at(flag_length(&FORWARDING_FLAGS, word, previous)?);
+    if flag.is_empty() {
+        return None;
+    }
+
+    let separator = if flag.ends_with(',') { "," } else { " " };
+    let forwarded_words = forwarded.split(separator).collect_vec();
+    Some(format!("{flag}{}", redact_words(&forwarded_words).join(separator)))
+}
+
+/// Hides the argument of a flag that takes a path. Returns `None` for any other kind of word.
+fn redact_path_flag(word: &str, previous: &str) -> Option<String> {
+    let FlagAndArgument { flag, argument } = FlagAndArgument::find(&PATH_FLAGS, word, previous)?;
+    let is_linker_mode = flag == "-B" && LINKER_MODES.iter().any(|mode| argument.starts_with(mode));
+    if argument.is_empty() || is_linker_mode { Some(word.into()) } else { Some(format!("{flag}{HIDDEN}")) }
+}
+
+/// Hides the value of a macro or a variable. Returns `None` if the word defines neither, or if the value is harmless.
+fn redact_definition(word: &str, previous: &str) -> Option<String> {
+    let FlagAndArgument { flag, argument } = match FlagAndArgument::find(&DEFINITION_FLAGS, word, previous) {
+        Some(definition) => definition,
+        None if word.starts_with('-') || previous.starts_with('-') => return None,
+        // A command may set environment variables before it names its compiler.
+        None => FlagAndArgument { flag: "", argument: word },
     };
-    let parted =
-        |(flag, rest): (&'a str, &'a str)| word.split_at(flag.len() + usize::from(rest.starts_with('=')));
-    if let Some((flag, rest)) = after(&BEFORE_FLAGS).filter(|(flag, _)| !flag.is_empty()) {
-        let separator = if flag.ends_with(',') { "," } else { " " };
-        return flag.to_owned() + &public_words(&rest.split(separator).collect_vec()).join(separator);
-    }
-    if let Some((flag, path)) = after(&BEFORE_A_PATH).map(parted) {
-        let is_mode =
-            ["static", "dynamic", "symbolic"].iter().any(|mode| flag == "-B" && path.starts_with(mode));
-        return if path.is_empty() || is_mode { word.into() } else { flag.to_owned() + HIDDEN };
-    }
-    // Before its compiler, a command may set variables.
-    let variable = (!word.starts_with('-') && !before.starts_with('-')).then_some(("", word));
-    let definition = after(&BEFORE_A_DEFINITION).map(parted).or(variable);
-    match (definition.and_then(|(flag, rest)| Some((flag, rest.split_once('=')?))), word.rsplit_once('/')) {
-        (Some((flag, (name, value))), _) if !is_plain(name, value) => format!("{flag}{name}={HIDDEN}"),
-        (_, None) => word.into(),
-        (_, Some((folder, name))) => match folder.split_once('=').filter(|(flag, _)| !flag.contains('/')) {
-            Some((flag, _)) => format!("{flag}={HIDDEN}"),
-            None if word.starts_with('@') => format!("@{HIDDEN}"),
-            None if before.starts_with('-') && !name.contains('.') => HIDDEN.into(),
-            None => format!("{HIDDEN}/{name}"),
-        },
+    let (name, value) = argument.split_once('=')?;
+    if is_harmless_definition(name, value) { None } else { Some(format!("{flag}{name}={HIDDEN}")) }
+}
+
+/// Hides the folders in a word that no known flag explains. A word without a slash is kept.
+fn redact_other_path(word: &str, previous: &str) -> String {
+    let Some((folder, name)) = word.rsplit_once('/') else {
+        return word.into();
+    };
+
+    if let Some((flag, _)) = folder.split_once('=')
+        && !flag.contains('/')
+    {
+        // The word is like `-fprofile-use=/srv/ann`.
+        format!("{flag}={HIDDEN}")
+    } else if word.starts_with('@') {
+        // The word names a response file.
+        format!("@{HIDDEN}")
+    } else if previous.starts_with('-') && !name.contains('.') {
+        // A flag's argument that has no extension is probably a folder.
+        HIDDEN.into()
+    } else {
+        format!("{HIDDEN}/{name}")
     }
 }
 
-/// A short number, or a short word such as a type's name, unless the name calls it a secret.
-fn is_plain(name: &str, value: &str) -> bool {
+/// Returns whether a definition's value may be shown.
+///
+/// 0 and 1 always may. A short number may, and so may a short word such as a type's name, unless the definition's name
+/// suggests a secret.
+fn is_harmless_definition(name: &str, value: &str) -> bool {
+    // Without its `_t`, a type such as `uint32_t` is letters and then digits.
     let value = value.trim_matches('"').trim_end_matches("_t");
-    let letters = value.trim_end_matches(|last: char| last.is_ascii_digit());
-    let is_number = value.len() <= LONGEST_NUMBER && value.parse::<f64>().is_ok();
-    let is_word = value.len() <= LONGEST_WORD
-        && value.len() - letters.len() <= 2
-        && letters.chars().all(|each| each.is_ascii_alphabetic() || "_:".contains(each));
-    let is_switch = ["0", "1"].contains(&value);
-    is_switch
-        || ((is_number || is_word) && !SECRET_NAMES.iter().any(|part| name.to_lowercase().contains(part)))
+    if value == "0" || value == "1" {
+        return true;
+    }
+
+    let name = name.to_lowercase();
+    if SECRET_NAME_PARTS.iter().any(|part| name.contains(part)) {
+        return false;
+    }
+
+    let is_short_number = value.len() <= MAX_HARMLESS_NUMBER_LENGTH && value.parse::<f64>().is_ok();
+    let letters = value.trim_end_matches(|character: char| character.is_ascii_digit());
+    let is_short_word = value.len() <= MAX_HARMLESS_WORD_LENGTH
+        && value.len() - letters.len() <= MAX_TRAILING_DIGITS
+        && letters.chars().all(|character| character.is_ascii_alphabetic() || "_:".contains(character));
+    is_short_number || is_short_word
 }
 
 #[cfg(test)]
@@ -142,13 +242,17 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_command_loses_its_folders_and_secrets_and_keeps_its_plain_values() {
-        for plain in [
+    fn a_command_with_only_harmless_values_is_kept_as_it_was_typed() {
+        for command in [
             "gcc  -O2 -DSTEP=2 -DLOCAL=_Thread_local -DT=uint32_t -DUSE_KEYS=1 -march=native -Wl,-Bstatic -lm",
             "rustc +nightly -C target-cpu=native --cfg 'feature=\"fast\"' -Ctarget-feature=+avx2,+fma",
         ] {
-            assert_eq!(public_command(plain), plain);
+            assert_eq!(public_command(command), command);
         }
+    }
+
+    #[test]
+    fn a_command_loses_its_folders_and_secrets() {
         for (given, shown) in [
             ("cc -Iprivate -I ../private -L/srv/ann -isystem ann", "cc -I… -I … -L… -isystem …"),
             (
@@ -165,26 +269,18 @@ mod tests {
         ] {
             assert_eq!(public_command(given), shown);
         }
+    }
+
+    #[test]
+    fn a_secret_is_hidden_where_a_message_quotes_it() {
         assert_eq!(without_secrets("error: 'sk_9x' undeclared", "cc -DKEY=sk_9x"), "error: '…' undeclared");
     }
 
     #[test]
-    fn a_line_keeps_only_its_program() {
-        for line in
-            ["./app x", "'/srv/ann lee/app' --key=x", "KEY=x env A=b app", "cd ann && ./app<key", "app;x"]
-        {
-            assert_eq!(public_program(line), "app", "{line}");
-        }
-        for line in ["KEY=$(cat ann key) ./app", "(ann)", "<key app", "env -u KEY app", "'ann", ""] {
-            assert_eq!(public_program(line), "command", "{line}");
-        }
-    }
-
-    #[test]
     fn a_path_keeps_only_the_folders_within_the_current_one() {
-        let here = env::current_dir().unwrap().join("a/x.c");
+        let absolute = env::current_dir().unwrap().join("a/x.c");
         let paths =
-            ["a/x.c", "../private/x.c", "a/../../b/x.c", "/srv/ann/x.c", "..", here.to_str().unwrap()];
+            ["a/x.c", "../private/x.c", "a/../../b/x.c", "/srv/ann/x.c", "..", absolute.to_str().unwrap()];
         assert_eq!(
             paths.map(Path::new).map(public_path),
             ["a/x.c", "…/x.c", "…/x.c", "…/x.c", "…", "./a/x.c"]
