@@ -1,28 +1,36 @@
-//! The addresses within a report. A claim's is its id.
+//! The addresses of a report's parts. An address is an HTML `id`, which a link names after its `#`.
+//!
+//! The code that writes a part and the code that links to it both get its address here, so the two agree. A claim
+//! needs no function, since its address is its id.
 
 use std::fmt::Display;
 
-/// Whatever a record calls a thing, its address needs no escaping.
-fn of(kind: &str, name: &str) -> String {
-    format!("{kind}-{}", name.replace(|each: char| !each.is_ascii_alphanumeric() && each != '.', "-"))
+/// Joins a kind of part to a name. The name may come from a record, so each character that could need escaping, in a
+/// URL or in HTML, becomes a hyphen.
+fn address(kind: &str, name: &str) -> String {
+    let is_unsafe = |character: char| !character.is_ascii_alphanumeric() && character != '.';
+    format!("{kind}-{}", name.replace(is_unsafe, "-"))
 }
 
 pub fn plot(name: &str) -> String {
-    of("plot", name)
+    address("plot", name)
 }
 
+/// Returns the address of the diagram of an object's layout.
 pub fn layout(name: &str) -> String {
-    of("layout", name)
+    address("layout", name)
 }
 
 pub fn scenario(name: &str) -> String {
-    of("scenario", name)
+    address("scenario", name)
 }
 
+/// Returns the address of all the listings of one operation's instructions.
 pub fn listings(operation: impl Display) -> String {
-    of("listings", &operation.to_string())
+    address("listings", &operation.to_string())
 }
 
+/// Returns the address of the instructions that one subject, such as a mechanism, runs for an operation.
 pub fn listing(subject: &str, operation: impl Display) -> String {
-    of("listing", &format!("{subject}-{operation}"))
+    address("listing", &format!("{subject}-{operation}"))
 }

@@ -1,31 +1,75 @@
-//! A run's folder. Only the suite's own files are ever replaced or removed, and all at one go.
+//! Writes a run's files into its output folder, without ever harming a file of the user's.
+//!
+//! `--out` may name any folder, even one that has an `index.html` of its own. A new run must also remove the plots and
+//! tables of an earlier one, or they would seem to be part of it. So emptying the folder won't do, and nor will simply
+//! overwriting files by name.
+//!
+//! Instead, each file that vtable-bench writes can be recognised by how it starts:
+//!
+//! | File | Starts with |
+//! | --- | --- |
+//! | A page, a Markdown file or a plot | a comment that names vtable-bench and the file's own path |
+//! | A CSV file | its header |
+//! | The record | the key `suite`, with vtable-bench's name |
+//!
+//! Only such files are replaced or removed. Any other file that is in the way is an error.
+//!
+//! The folder shouldn't be left with half of one run and half of another, either. So the new files are first written to
+//! a temporary folder inside it, and are then renamed into place. Signals are blocked meanwhile, and a [`FolderLock`]
+//! keeps other runs out.
 
 use std::fs;
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-
-use super::sheet::Sheet;
 use vtable_core::SUITE;
 
-pub const RECORD: &str = "results.json";
-pub const MARKDOWN: &str = "report.md";
-/// Only beside a report that is abridged.
-pub const EVIDENCE: &str = "evidence.md";
-pub const PAGE: &str = "index.html";
-pub const PLOTS: &str = "plots";
+use crate::sheet::Sheet;
 
-/// By what the suite knows its own files, beyond a page's signature.
+/// The record, from which all the other files can be drawn again.
+// RENAME: RECORD_FILE
+pub const RECORD: &str = "results.json";
+// RENAME: MARKDOWN_FILE
+pub const MARKDOWN: &str = "report.md";
+/// The complete Markdown. This file exists only if the one in [`MARKDOWN_FILE`] is abridged.
+// RENAME: EVIDENCE_FILE
+pub const EVIDENCE: &str = "evidence.md";
+// RENAME: PAGE_FILE
+pub const PAGE: &str = "index.html";
+pub(crate) const PLOTS_FOLDER: &str = "plots";
+
+/// What is needed to recognise vtable-bench's own CSV files and records. The caller supplies it, because this crate
+/// knows neither the commands nor the record's format.
+// RENAME: OwnFileSigns
 pub struct Known {
-    /// Those of every command.
+    /// The CSV files of every command, and not only of the one that is running.
     pub sheets: &'static [&'static [Sheet]],
-    /// For a record that has been laid out anew.
+    /// Tests whether a file is a record. It is needed for one that has been reformatted, and so starts differently.
     pub is_record: fn(&Path) -> bool,
 }
 
+impl Known {
+    fn all_sheets(&self) -> impl Iterator<Item = &'static Sheet> {
+        self.sheets.iter().copied().flatten()
+    }
+
+    /// Returns the text that a file of this name starts with if vtable-bench wrote it.
+    fn expected_start(&self, name: &str) -> String {
+        if let Some(sheet) = self.all_sheets().find(|sheet| sheet.name == name) {
+            sheet.header.into()
+        } else if name == RECORD {
+            format!("{{\"suite\":\"{SUITE}\"")
+        } else {
+            signature(name)
+        }
+    }
+}
+
+/// A file that is yet to be written.
+// RENAME: OutputFile
 pub struct File {
-    /// Within the folder. It never comes from a record.
+    /// The path within the output folder. It never comes from a record, which could make it lead elsewhere.
     pub path: String,
     pub content: String,
 }
@@ -35,173 +79,244 @@ impl File {
         Self { path: path.into(), content }
     }
 
-    /// A page or a plot, with the comment by which a later run knows it.
-    pub fn signed(path: &str, content: &str) -> Self {
+    /// Makes an HTML, Markdown or SVG file that starts with the comment by which a later run recognises it.
+    pub(crate) fn signed(path: &str, content: &str) -> Self {
         Self::new(path, format!("{}\n{content}", signature(path)))
     }
 }
 
-/// It names the path, so a user's renamed copy isn't ours.
+/// Returns the comment that marks a file as ours. It includes the path, so that a copy which the user has kept under
+/// another name counts as theirs.
 fn signature(path: &str) -> String {
     format!("<!-- {SUITE} wrote {path} -->")
 }
 
-/// While one process has this for a folder, no other changes the files there.
-pub struct Turn(#[expect(dead_code, reason = "closing it ends the turn")] Option<fs::File>);
+/// An advisory lock (`flock`) on an output folder. Until it is dropped, no other run changes the files there.
+// RENAME: FolderLock
+pub struct Turn {
+    /// The open folder. Closing it releases the lock.
+    _locked_folder: Option<fs::File>,
+}
 
 impl Turn {
-    /// A file system without locks, as some network ones are, can still take a report.
+    /// Waits until no other run holds the lock, and takes it.
+    ///
+    /// If the folder can't be locked, the run goes on without. Some network file systems have no locks, and they can
+    /// still take a report.
+    // RENAME: acquire
     pub fn wait_for(folder: &Path) -> Self {
-        Self(fs::File::open(folder).ok().filter(|folder| folder.lock().is_ok()))
+        let open_and_lock = || -> io::Result<fs::File> {
+            let open_folder = fs::File::open(folder)?;
+            open_folder.lock()?;
+            Ok(open_folder)
+        };
+        Self { _locked_folder: open_and_lock().ok() }
     }
 }
 
+/// The folder that `--out` names.
+// RENAME: OutputFolder
 pub struct Folder {
     root: PathBuf,
-    /// The files that may be written, apart from plots and the evidence.
-    names: Vec<&'static str>,
-    known: &'static Known,
-    held: Option<Turn>,
+    /// The files that this command may write, apart from plots and [`EVIDENCE_FILE`].
+    allowed_names: Vec<&'static str>,
+    own_file_signs: &'static Known,
+    /// A lock that is held for as long as this value lives. Without one, each operation takes the lock for itself.
+    lasting_lock: Option<Turn>,
 }
 
 impl Folder {
-    /// Finds out now, and not after minutes of measuring, whether `names` can be written here.
-    /// `held` is for a caller that has read the folder, and needs it to stay as it was.
+    /// Makes the folder, and checks that the `allowed_names` can be written there. A command calls this first, so that
+    /// it doesn't fail after minutes of measuring.
+    ///
+    /// `lasting_lock` is for a caller that has already read the folder, and needs it to stay as it was.
     pub fn prepare(
         path: &Path,
-        names: &[&'static str],
-        known: &'static Known,
-        held: Option<Turn>,
+        allowed_names: &[&'static str],
+        own_file_signs: &'static Known,
+        lasting_lock: Option<Turn>,
     ) -> Result<Self> {
-        let folder = Self { root: path.into(), names: names.into(), known, held };
-        let _turn = folder.enter()?;
-        names.iter().try_for_each(|name| folder.check_free(name))?;
+        let folder =
+            Self { root: path.into(), allowed_names: allowed_names.into(), own_file_signs, lasting_lock };
+        let _lock = folder.create_and_lock()?;
+        for name in allowed_names {
+            folder.check_free(name)?;
+        }
         Ok(folder)
     }
 
-    /// The folder may have been removed during the run.
-    fn enter(&self) -> Result<Option<Turn>> {
-        for directory in [&self.root, &self.path(PLOTS)] {
-            let writable = fs::create_dir_all(directory).and_then(|()| tempfile::tempfile_in(directory));
-            writable.with_context(|| format!("can't write to {}", directory.display()))?;
-        }
-        Ok(self.held.is_none().then(|| Turn::wait_for(&self.root)))
-    }
-
+    /// Returns the path of a file in the folder.
     pub fn path(&self, name: &str) -> PathBuf {
         self.root.join(name)
     }
 
-    fn is_ours(&self, name: &str) -> bool {
-        let signature = match self.known.sheets.concat().iter().find(|sheet| sheet.name == name) {
-            Some(sheet) => sheet.header.into(),
-            None if name == RECORD => format!("{{\"suite\":\"{SUITE}\""),
-            None => signature(name),
-        };
-        let path = self.path(name);
-        let mut start = vec![0; signature.len()];
-        let mut is_signed = || {
-            fs::File::open(&path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
-                && start == signature.as_bytes()
-        };
-        path.symlink_metadata().is_ok_and(|entry| entry.is_file())
-            && (is_signed() || (name == RECORD && (self.known.is_record)(&path)))
-    }
-
+    /// Fails if writing a file of this name would overwrite something that vtable-bench didn't write.
     pub fn check_free(&self, name: &str) -> Result<()> {
         let path = self.path(name);
         ensure!(
-            path.symlink_metadata().is_err() || self.is_ours(name),
+            !is_taken(&path) || self.is_ours(name),
             "{} wasn't written by {SUITE}, and would be overwritten: move it, or choose another --out",
             path.display()
         );
         Ok(())
     }
 
-    /// Writes a run's `files`, and removes the plots and the tables of an earlier one. If `worth_keeping` names what
-    /// that one's record is, the record is kept, and this returns a warning.
+    /// Writes a run's `files`, and removes the plots and the tables of any earlier run.
+    ///
+    /// If a record is about to be overwritten, `worth_keeping` gets its path. It can return a phrase that describes the
+    /// record, such as "a race". A copy is then kept, and this function returns a warning that says so.
     pub fn replace(
         &self,
         files: Vec<File>,
         worth_keeping: impl Fn(&Path) -> Option<String>,
     ) -> Result<Option<String>> {
-        let _turn = self.enter()?;
+        let _lock = self.create_and_lock()?;
         let warning = self.keep_earlier_record(worth_keeping)?;
-        let tables = self.known.sheets.concat().into_iter().map(|sheet| sheet.name);
-        let others = tables
-            .filter(|name| !self.names.contains(name))
-            .chain([EVIDENCE])
-            .filter(|name| self.is_ours(name));
-        let mut stale: Vec<_> = others.map(|name| self.path(name)).collect();
-        for entry in fs::read_dir(self.path(PLOTS))? {
-            let name = format!("{PLOTS}/{}", entry?.file_name().to_string_lossy());
-            stale.extend(self.is_ours(&name).then(|| self.path(&name)));
-        }
-        self.write(files, &stale).map(|()| warning)
+        self.write(files, &self.stale_files()?)?;
+        Ok(warning)
     }
 
-    /// Writes `files`, and leaves any run that is here whole.
+    /// Writes `files` beside any run that is already here, and removes nothing.
     pub fn add(&self, files: Vec<File>) -> Result<()> {
-        let _turn = self.enter()?;
+        let _lock = self.create_and_lock()?;
         self.write(files, &[])
     }
 
-    /// All of a run's other files can be drawn again from its record.
+    /// Makes sure that the folder exists and is writable, and locks it unless there is a lasting lock. Each operation
+    /// does this anew, since the folder may have been removed during the run.
+    fn create_and_lock(&self) -> Result<Option<Turn>> {
+        for folder in [&self.root, &self.path(PLOTS_FOLDER)] {
+            fs::create_dir_all(folder).with_context(|| cannot_write_to(folder))?;
+            tempfile::tempfile_in(folder).with_context(|| cannot_write_to(folder))?;
+        }
+
+        match self.lasting_lock {
+            Some(_) => Ok(None),
+            None => Ok(Some(Turn::wait_for(&self.root))),
+        }
+    }
+
+    /// Returns whether vtable-bench wrote the file of this name. A symbolic link is never ours.
+    fn is_ours(&self, name: &str) -> bool {
+        let path = self.path(name);
+        let is_regular_file = path.symlink_metadata().is_ok_and(|metadata| metadata.is_file());
+        if !is_regular_file {
+            return false;
+        }
+        file_starts_with(&path, &self.own_file_signs.expected_start(name))
+            || (name == RECORD && (self.own_file_signs.is_record)(&path))
+    }
+
+    /// Lists the files of an earlier run that the new run might not overwrite: other commands' CSV files, the evidence,
+    /// and all the plots.
+    fn stale_files(&self) -> Result<Vec<PathBuf>> {
+        let mut candidates = Vec::new();
+        for sheet in self.own_file_signs.all_sheets() {
+            if !self.allowed_names.contains(&sheet.name) {
+                candidates.push(sheet.name.to_string());
+            }
+        }
+        candidates.push(EVIDENCE.to_string());
+        for entry in fs::read_dir(self.path(PLOTS_FOLDER))? {
+            candidates.push(format!("{PLOTS_FOLDER}/{}", entry?.file_name().to_string_lossy()));
+        }
+
+        Ok(candidates.iter().filter(|name| self.is_ours(name)).map(|name| self.path(name)).collect())
+    }
+
+    /// Copies the record that is about to be overwritten, if it is worth keeping, and returns a warning that says so.
+    /// The earlier run's other files needn't be kept, since they can be drawn again from its record.
     fn keep_earlier_record(&self, worth_keeping: impl Fn(&Path) -> Option<String>) -> Result<Option<String>> {
+        let will_be_overwritten = self.allowed_names.contains(&RECORD) && self.is_ours(RECORD);
+        if !will_be_overwritten {
+            return Ok(None);
+        }
         let record = self.path(RECORD);
-        let is_replaced = self.names.contains(&RECORD) && self.is_ours(RECORD);
-        let Some(earlier) = is_replaced.then(|| worth_keeping(&record)).flatten() else { return Ok(None) };
-        let mut names = (1..).map(|number| self.path(&format!("earlier-{number}.json")));
-        let kept = names.find(|path| path.symlink_metadata().is_err()).expect("they never end");
-        fs::copy(record, &kept).with_context(|| format!("can't write to {}", self.root.display()))?;
+        let Some(earlier_run) = worth_keeping(&record) else {
+            return Ok(None);
+        };
+
+        let mut numbered_paths = (1..).map(|number| self.path(&format!("earlier-{number}.json")));
+        let copy = numbered_paths.find(|path| !is_taken(path)).expect("the numbers never end");
+        fs::copy(record, &copy).with_context(|| cannot_write_to(&self.root))?;
         Ok(Some(format!(
-            "The folder held {earlier}, which this one has replaced. Its record is kept as {}, and `{SUITE} report` \
+            "The folder held {earlier_run}, which this one has replaced. Its record is kept as {}, and `{SUITE} report` \
              draws it again.",
-            kept.display()
+            copy.display()
         )))
     }
 
+    /// Writes those of the `files` that this command may write, and removes the `stale` ones.
     fn write(&self, mut files: Vec<File>, stale: &[PathBuf]) -> Result<()> {
-        files.retain(|file| {
-            file.path.starts_with(PLOTS) || file.path == EVIDENCE || self.names.contains(&file.path.as_str())
-        });
-        files.iter().try_for_each(|file| self.check_free(&file.path))?;
-        let result = vtable_system::uninterrupted(|| self.swap_in(&files, stale))?;
-        result.with_context(|| format!("can't write to {}", self.root.display()))
+        files.retain(|file| self.may_write(&file.path));
+        for file in &files {
+            self.check_free(&file.path)?;
+        }
+
+        let result = vtable_system::with_signals_blocked(|| self.stage_and_rename(&files, stale))?;
+        result.with_context(|| cannot_write_to(&self.root))
     }
 
-    fn swap_in(&self, files: &[File], stale: &[PathBuf]) -> std::io::Result<()> {
-        // A full disk stops us here, while the earlier run is still whole.
-        let staging = tempfile::tempdir_in(&self.root)?;
-        let staged = |index: usize| staging.path().join(index.to_string());
-        for (index, file) in files.iter().enumerate() {
-            fs::write(staged(index), &file.content)?;
-        }
-        stale.iter().try_for_each(fs::remove_file)?;
-        files
-            .iter()
-            .enumerate()
-            .try_for_each(|(index, file)| fs::rename(staged(index), self.path(&file.path)))
+    fn may_write(&self, name: &str) -> bool {
+        name.starts_with(PLOTS_FOLDER) || name == EVIDENCE || self.allowed_names.contains(&name)
     }
+
+    fn stage_and_rename(&self, files: &[File], stale: &[PathBuf]) -> io::Result<()> {
+        // A full disk stops us in this first step, while the earlier run is still whole.
+        let staging_folder = tempfile::tempdir_in(&self.root)?;
+        let staged_path = |index: usize| staging_folder.path().join(index.to_string());
+        for (index, file) in files.iter().enumerate() {
+            fs::write(staged_path(index), &file.content)?;
+        }
+
+        for path in stale {
+            fs::remove_file(path)?;
+        }
+        for (index, file) in files.iter().enumerate() {
+            fs::rename(staged_path(index), self.path(&file.path))?;
+        }
+        Ok(())
+    }
+}
+
+/// Returns whether anything has this path. Unlike [`Path::exists`], it counts a dangling symbolic link.
+fn is_taken(path: &Path) -> bool {
+    path.symlink_metadata().is_ok()
+}
+
+fn file_starts_with(path: &Path, expected: &str) -> bool {
+    let Ok(mut file) = fs::File::open(path) else {
+        return false;
+    };
+    let mut start = vec![0; expected.len()];
+    file.read_exact(&mut start).is_ok() && start == expected.as_bytes()
+}
+
+fn cannot_write_to(folder: &Path) -> String {
+    format!("can't write to {}", folder.display())
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    const KNOWN: Known = Known { sheets: &[], is_record: |_| false };
+    const NO_SHEETS_OR_RECORDS: Known = Known { sheets: &[], is_record: |_| false };
+
+    fn prepare(path: &Path) -> Result<Folder> {
+        Folder::prepare(path, &[MARKDOWN, PAGE], &NO_SHEETS_OR_RECORDS, None)
+    }
 
     #[test]
     fn stale_plots_go_and_the_users_files_stay() {
         let root = tempfile::tempdir().unwrap();
-        let folder = Folder::prepare(root.path(), &[MARKDOWN, PAGE], &KNOWN, None).unwrap();
-        folder
-            .replace(vec![File::signed("plots/old.svg", "old"), File::signed(MARKDOWN, "old")], |_| None)
-            .unwrap();
+        let folder = prepare(root.path()).unwrap();
+        let first_run = vec![File::signed("plots/old.svg", "old"), File::signed(MARKDOWN, "old")];
+        folder.replace(first_run, |_| None).unwrap();
         fs::copy(folder.path("plots/old.svg"), folder.path("plots/kept.svg")).unwrap();
 
         folder.replace(vec![File::signed(MARKDOWN, "new")], |_| None).unwrap();
-        assert!(!folder.path("plots/old.svg").exists() && folder.path("plots/kept.svg").exists());
+        assert!(!folder.path("plots/old.svg").exists());
+        assert!(folder.path("plots/kept.svg").exists());
         assert!(fs::read_to_string(folder.path(MARKDOWN)).unwrap().ends_with("new"));
     }
 
@@ -209,7 +324,8 @@ mod tests {
     fn a_users_file_with_one_of_our_names_is_refused() {
         let root = tempfile::tempdir().unwrap();
         fs::write(root.path().join(PAGE), "my home page").unwrap();
-        let error = Folder::prepare(root.path(), &[MARKDOWN, PAGE], &KNOWN, None).err().unwrap();
+
+        let error = prepare(root.path()).err().unwrap();
         assert!(error.to_string().contains("index.html wasn't written by"));
     }
 }

@@ -1,58 +1,36 @@
-//! Documents, tables, plots, CSV files and the folder that they go to. Nothing here knows a feature.
+//! The forms in which vtable-bench shows its results: terminal text, Markdown, HTML, SVG plots, CSV and JSON.
+//!
+//! This crate knows how to write those, and the commands' crates know what to say. Nothing here knows any one command.
+//!
+//! # The way through
+//!
+//! 1. A command implements [`Report`] for what it has found in a record. That includes a [`RunDescription`], which
+//!    holds the warnings and the facts about the machine and the build.
+//! 2. For the terminal, the command builds its own text with [`wrap`] and [`render_table`]. For `--json`,
+//!    [`render_json`] completes the command's JSON.
+//! 3. For `--out`, [`render_files`] has the command write its page into a [`Document`], which produces Markdown and
+//!    HTML together. A page holds text, each [`Table`], and the pictures of the [`plot`] module. Its parts link to each
+//!    other by the names in [`address`]. Each [`Sheet`] that the command fills becomes a CSV file.
+//! 4. An [`OutputFolder`] writes the resulting files, and never overwrites one that vtable-bench didn't write.
+//!
+//! # Text from a record isn't trusted
+//!
+//! A record may come from someone else, and its names come from the programs that were measured. So the methods of
+//! [`Document`] escape their text, except for [`Document::raw_markdown`]. A CSV cell can't start a formula,
+//! [`replace_control_codes`] protects the terminal, and no file's name comes from a record.
 
-mod about;
 pub mod address;
 mod document;
 mod folder;
 pub mod plot;
+mod render;
+mod run_description;
 mod sheet;
 mod text;
 
-use anyhow::Result;
-use serde_json::Value;
-
-pub use about::*;
 pub use document::*;
 pub use folder::*;
+pub use render::*;
+pub use run_description::*;
 pub use sheet::*;
 pub use text::*;
-
-/// What a feature has found in a record, in each form that it is shown in.
-pub trait Report {
-    fn about(&self) -> About<'_>;
-    /// For the terminal.
-    fn text(&self, all_claims: bool) -> String;
-    /// An object, which gets the command and the warnings later.
-    fn json(&self) -> Value;
-    fn sheets(&self) -> Vec<Filled>;
-    /// What lies between the warnings and the section on the machine.
-    fn page(&self, out: &mut Document) -> Result<()>;
-
-    /// Whether the text ends with who won, so that nothing may follow it.
-    fn ends_with_its_answer(&self) -> bool {
-        true
-    }
-}
-
-/// All of a run's folder but its record.
-pub fn files(report: &dyn Report, about: &About) -> Result<Vec<File>> {
-    let mut out = Document::new(about.title);
-    about.warnings.iter().for_each(|warning| out.prose(format!("> **Warning.** {}", escape(warning))));
-    report.page(&mut out)?;
-    about.section(&mut out);
-    out.glossary();
-    let sheets = report.sheets().into_iter().map(|filled| Ok(File::new(filled.sheet.name, filled.csv()?)));
-    sheets.chain(out.files([MARKDOWN, PAGE])).collect()
-}
-
-pub fn json(report: &dyn Report, about: &About) -> String {
-    let mut document = report.json();
-    document["command"] = about.context.command.into();
-    document["warnings"] = about.warnings.clone().into();
-    format!("{document:#}")
-}
-
-/// Converts one of the typed structs of a command's output to JSON, whose keys are then in alphabetical order.
-pub fn to_json(output: &impl serde::Serialize) -> Value {
-    serde_json::to_value(output).expect("the structs of the output have only strings as keys")
-}

@@ -1,58 +1,89 @@
-//! The rows that a CSV file and a JSON document share.
+//! CSV files. A [`Sheet`] defines one, and a [`FilledSheet`] holds its rows.
+//!
+//! A cell is a JSON value, so that one struct can serve as a row of the CSV file and as an object in the JSON output.
 
 use anyhow::Result;
 use serde::Serialize;
 use serde_json::Value;
 
-/// A CSV file. A released column never changes.
+use crate::render::to_json;
+
+/// A spreadsheet takes a cell that starts with one of these for a formula, and runs it. That is CSV injection.
+const FORMULA_STARTS: [char; 4] = ['=', '+', '-', '@'];
+
+/// The definition of a CSV file. Users' scripts read these files, so a column never changes once it has been released.
 #[derive(Clone, Copy)]
 pub struct Sheet {
+    /// The name of the file.
     pub name: &'static str,
+    /// The file's first line, which is the names of the columns with commas between them.
     pub header: &'static str,
+    /// The number of decimals that numbers are rounded to in the file.
     pub decimals: i32,
 }
 
+/// A sheet with its rows.
+// RENAME: FilledSheet
 pub struct Filled {
     pub sheet: Sheet,
+    /// The cells of each row, in the order of the header's columns.
     rows: Vec<Vec<Value>>,
 }
 
 impl Sheet {
     /// Returns this sheet with these rows. A row is a struct that has a field for each column of the header.
     pub fn with_rows(self, rows: impl IntoIterator<Item = impl Serialize>) -> Filled {
-        let cells_of = |row| {
-            let fields = crate::to_json(&row);
-            let cell = |column| fields.get(column).expect("a row has a field for each column").clone();
-            self.header.split(',').map(cell).collect()
-        };
-        Filled { sheet: self, rows: rows.into_iter().map(cells_of).collect() }
+        let rows = rows.into_iter().map(|row| self.cells_of(&row)).collect();
+        Filled { sheet: self, rows }
     }
 
+    /// Returns this sheet with these rows, whose cells are already in the order of the columns.
     pub fn with<const N: usize>(self, rows: impl IntoIterator<Item = [Value; N]>) -> Filled {
         Filled { sheet: self, rows: rows.into_iter().map(Vec::from).collect() }
+    }
+
+    fn columns(&self) -> impl Iterator<Item = &'static str> {
+        self.header.split(',')
+    }
+
+    /// Takes the fields of a row's struct in the order of the columns.
+    fn cells_of(&self, row: &impl Serialize) -> Vec<Value> {
+        let fields = to_json(row);
+        let cell_in = |column| fields.get(column).expect("a row has a field for each column").clone();
+        self.columns().map(cell_in).collect()
+    }
+
+    /// Returns the text of a cell. Anything but a string or a number leaves the cell empty.
+    fn format_cell(&self, cell: &Value) -> String {
+        if let Some(text) = cell.as_str() {
+            // A leading apostrophe makes a spreadsheet treat the cell as text.
+            let is_like_formula = text.trim_start().starts_with(FORMULA_STARTS);
+            return if is_like_formula { format!("'{text}") } else { text.into() };
+        }
+
+        match cell.as_f64() {
+            Some(whole_number) if whole_number.fract() == 0.0 => whole_number.to_string(),
+            Some(number) => {
+                let scale = 10f64.powi(self.decimals);
+                ((number * scale).round() / scale).to_string()
+            }
+            None => String::new(),
+        }
     }
 }
 
 impl Filled {
-    /// Each row, with the columns as its keys.
+    /// Returns each row as a JSON object, with the columns as its keys.
     pub fn objects(self) -> Vec<Value> {
-        self.rows.into_iter().map(|row| self.sheet.header.split(',').zip(row).collect()).collect()
+        self.rows.into_iter().map(|row| self.sheet.columns().zip(row).collect()).collect()
     }
 
-    pub(super) fn csv(self) -> Result<String> {
-        let Self { sheet: Sheet { header, decimals, .. }, rows } = self;
-        let scale = 10f64.powi(decimals);
-        let cell = |value: Value| match (value.as_str(), value.as_f64()) {
-            // A spreadsheet would run text that starts like a formula.
-            (Some(text), _) if text.trim_start().starts_with(['=', '+', '-', '@']) => format!("'{text}"),
-            (Some(text), _) => text.into(),
-            (_, Some(number)) if number.fract() == 0.0 => number.to_string(),
-            (_, Some(number)) => ((number * scale).round() / scale).to_string(),
-            _ => String::new(),
-        };
+    pub(crate) fn to_csv(&self) -> Result<String> {
         let mut writer = csv::Writer::from_writer(Vec::new());
-        writer.write_record(header.split(','))?;
-        rows.into_iter().try_for_each(|row| writer.write_record(row.into_iter().map(cell)))?;
+        writer.write_record(self.sheet.columns())?;
+        for row in &self.rows {
+            writer.write_record(row.iter().map(|cell| self.sheet.format_cell(cell)))?;
+        }
         Ok(String::from_utf8(writer.into_inner()?)?)
     }
 }

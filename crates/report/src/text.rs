@@ -1,22 +1,30 @@
-//! Tables, and their plain text and that of paragraphs.
+//! Tables, paragraphs and listings of code, as plain text for the terminal.
+//!
+//! A [`Table`] and a [`CodeLine`] hold only content, so a [`Document`](crate::Document) can show the same ones.
 
 use std::fmt;
 
 use comfy_table::{ContentArrangement, LineStyle, TableStyle};
 use itertools::Itertools;
 
-const WIDTH: usize = 100;
-/// Only long texts, such as a compiler's flags, make a table this wide.
-const TABLE_WIDTH: u16 = 160;
+/// Paragraphs are wrapped at this many columns.
+const PARAGRAPH_WIDTH: usize = 100;
+/// A table's cells are wrapped if it would be wider than this. Only long texts, such as a compiler's flags, need that.
+const MAX_TABLE_WIDTH: u16 = 160;
+/// Each instruction of a listing is padded to this width, so that the notes line up.
+const INSTRUCTION_WIDTH: usize = 44;
 
+/// A table of plain text, in which nothing has been escaped.
 pub struct Table {
+    /// The title of each column.
     pub header: Vec<String>,
     pub rows: Vec<Vec<Cell>>,
 }
 
+// RENAME: TableCell
 pub struct Cell {
     pub text: String,
-    /// The address that the cell leads to.
+    /// The address of the part of the report that the cell links to. The terminal doesn't show links.
     pub link: Option<String>,
 }
 
@@ -31,48 +39,67 @@ impl Table {
         Self { header: header.into_iter().map(|title| title.to_string()).collect(), rows: Vec::new() }
     }
 
+    // RENAME: add_row
     pub fn row<T: Into<Cell>>(&mut self, cells: impl IntoIterator<Item = T>) {
         self.rows.push(cells.into_iter().map(Into::into).collect());
     }
 }
 
+/// Lays a table out for the terminal, with a rule under its header and no other borders.
+// RENAME: render_table
 pub fn table(table: &Table) -> String {
-    let mut drawn = comfy_table::Table::new();
-    drawn.load_style(TableStyle::new().header_separator(LineStyle::none().fill('-')));
-    drawn.set_content_arrangement(ContentArrangement::Dynamic).set_width(TABLE_WIDTH);
-    drawn.set_header(&table.header);
-    drawn.add_rows(table.rows.iter().map(|row| row.iter().map(|cell| &cell.text)));
-    drawn.trim_fmt()
+    let mut layout = comfy_table::Table::new();
+    layout.load_style(TableStyle::new().header_separator(LineStyle::none().fill('-')));
+    layout.set_content_arrangement(ContentArrangement::Dynamic).set_width(MAX_TABLE_WIDTH);
+
+    layout.set_header(&table.header);
+    for row in &table.rows {
+        layout.add_row(row.iter().map(|cell| &cell.text));
+    }
+    layout.trim_fmt()
 }
 
-/// Wraps `text` after `lead`, and keeps hyphenated names whole.
-pub fn wrap(lead: &str, text: &str) -> String {
-    let indent = " ".repeat(lead.len());
-    let options = textwrap::Options::new(WIDTH).initial_indent(lead).subsequent_indent(&indent);
-    textwrap::fill(text, options.word_splitter(textwrap::WordSplitter::NoHyphenation).break_words(false))
+/// Wraps a paragraph for the terminal. Its first line starts with `prefix`, and the others are indented to match.
+///
+/// Lines break only between words, so that a name such as `cpp-virtual` stays whole.
+pub fn wrap(prefix: &str, text: &str) -> String {
+    let indent = " ".repeat(prefix.len());
+    let options = textwrap::Options::new(PARAGRAPH_WIDTH)
+        .initial_indent(prefix)
+        .subsequent_indent(&indent)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation)
+        .break_words(false);
+    textwrap::fill(text, options)
 }
 
-/// Each on lines of its own.
+/// Wraps several paragraphs. Each starts on a new line, with no blank line between them.
+// RENAME: wrap_paragraphs
 pub fn paragraphs(texts: impl IntoIterator<Item = String>) -> String {
     texts.into_iter().map(|text| wrap("", &text)).join("\n")
 }
 
-/// `text` without the control codes that a terminal would obey.
+/// Replaces each control character except the newline, so that a name can't send escape sequences to the terminal.
+// RENAME: replace_control_codes
 pub fn harmless(text: &str) -> String {
-    text.replace(|character: char| character.is_control() && character != '\n', "\u{fffd}")
+    const REPLACEMENT_CHARACTER: &str = "\u{fffd}";
+    text.replace(|character: char| character.is_control() && character != '\n', REPLACEMENT_CHARACTER)
 }
 
-/// An instruction, or the name of the function that the next ones are in.
+/// A line of a disassembly listing.
 pub struct CodeLine {
+    /// An instruction, or the name of the function that the next instructions are in.
     pub code: String,
+    /// A comment on the line, which may be empty.
     pub note: String,
+    /// Whether the line is highlighted.
     pub is_marked: bool,
 }
 
 impl fmt::Display for CodeLine {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let (mark, comment) =
-            (if self.is_marked { '>' } else { ' ' }, if self.note.is_empty() { "" } else { "; " });
-        f.write_str(format!("{mark} {:<44} {comment}{}", self.code, self.note).trim_end())
+        let mark = if self.is_marked { '>' } else { ' ' };
+        let comment_sign = if self.note.is_empty() { "" } else { "; " };
+        let line = format!("{mark} {:<INSTRUCTION_WIDTH$} {comment_sign}{}", self.code, self.note);
+        f.write_str(line.trim_end())
     }
 }

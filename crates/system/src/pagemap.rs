@@ -26,7 +26,7 @@ pub struct PageMap {
 
 /// The entry of one page, whose bits say where the page is and who shares it.
 #[derive(Clone, Copy)]
-pub struct Page(u64);
+pub struct PageMapEntry(u64);
 
 impl PageMap {
     pub fn open(process: Pid) -> ProcResult<Self> {
@@ -35,15 +35,15 @@ impl PageMap {
 
     /// Reads the entries of `count` pages, starting with the page whose number is `first`.
     #[inline]
-    pub fn read(&mut self, first: u64, count: usize) -> io::Result<impl Iterator<Item = Page>> {
+    pub fn read(&mut self, first: u64, count: usize) -> io::Result<impl Iterator<Item = PageMapEntry>> {
         self.entries.resize(count, 0);
         let offset = first * size_of::<u64>() as u64;
         self.file.read_exact_at(bytemuck::cast_slice_mut(&mut self.entries), offset)?;
-        Ok(self.entries.iter().map(|&entry| Page(entry)))
+        Ok(self.entries.iter().map(|&entry| PageMapEntry(entry)))
     }
 }
 
-impl Page {
+impl PageMapEntry {
     #[inline]
     pub fn is_present(self) -> bool {
         self.0 & PRESENT != 0

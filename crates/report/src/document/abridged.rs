@@ -1,47 +1,63 @@
-//! The Markdown that one reads through. Each fold is a line that has all its addresses, and leads to its content.
+//! The short form of a long report's Markdown.
+//!
+//! It has every block that the page shows unfolded. Each outermost fold becomes one item of a list, which links to the
+//! fold's content in [`EVIDENCE_FILE`]. The item also gets an anchor for every address inside the fold, so that a link
+//! to any part of the report works in both Markdown files.
 
 use super::markdown::escape;
-use crate::EVIDENCE;
+use crate::folder::EVIDENCE;
 use crate::plot::Plot;
 
-pub struct Abridged(String);
+pub struct AbridgedMarkdown {
+    /// The Markdown so far. It has no final newline, so that an anchor can still be added to its last line.
+    text: String,
+    /// Whether the last line is the list item of a fold. If so, the next fold continues that list.
+    ends_with_fold: bool,
+}
 
-impl Abridged {
-    pub fn new(so_far: &str) -> Self {
-        Self(so_far.trim_end().into())
+impl AbridgedMarkdown {
+    /// Starts with the Markdown that was written before the report was found to need abridging.
+    pub fn new(written_so_far: &str) -> Self {
+        Self { text: written_so_far.trim_end().into(), ends_with_fold: false }
     }
 
-    pub fn block(&mut self, markdown: &str) {
-        if !markdown.is_empty() {
-            self.0.extend(["\n\n", markdown]);
+    pub fn add_block(&mut self, markdown: &str) {
+        if markdown.is_empty() {
+            return;
         }
+        self.text += "\n\n";
+        self.text += markdown;
+        self.ends_with_fold = false;
     }
 
-    /// A fold with a name and no tag, such as a scenario, is known by its name.
-    pub fn fold(&mut self, tag: &str, address: &str, name: &str, summary: &str) {
-        let is_in_list =
-            self.0.rsplit('\n').next().is_some_and(|line| line.contains(&format!("]({EVIDENCE}#")));
-        self.0 += if is_in_list { "\n- " } else { "\n\n- " };
+    /// Adds the list item that stands for a fold. The arguments are those of
+    /// [`Document::tagged_fold`](super::Document::tagged_fold).
+    pub fn add_fold(&mut self, tag: &str, address: &str, name: &str, summary: &str) {
         let link = |text| format!("[{}]({EVIDENCE}#{address})", escape(text));
-        self.0 += &match (tag, name) {
+        let item = match (tag, name) {
             ("", "") => link(summary),
+            // A fold with a name and no tag, such as a scenario, is known by its name alone.
             ("", _) => link(name),
             (_, "") => format!("**{tag}** {}", link(summary)),
             _ => format!("**{tag}** {} {}", escape(summary), link(name)),
         };
+
+        self.text += if self.ends_with_fold { "\n- " } else { "\n\n- " };
+        self.text += &item;
+        self.ends_with_fold = true;
     }
 
-    /// One that is folded. Its line already has its title.
-    pub fn plot(&mut self, plot: &Plot) {
-        self.block(&format!("![{}]({})", plot.name, plot.path()));
+    /// Shows a plot from inside a fold. The fold's list item has already given the plot's title.
+    pub fn add_folded_plot(&mut self, plot: &Plot) {
+        self.add_block(&format!("![{}]({})", plot.name, plot.path()));
     }
 
-    /// Adds to the last line.
-    pub fn anchor(&mut self, html: &str) {
-        self.0 += html;
+    /// Adds an HTML anchor to the end of the last line.
+    pub fn add_anchor(&mut self, html: &str) {
+        self.text += html;
     }
 
-    pub fn text(self) -> String {
-        self.0 + "\n"
+    pub fn finish(self) -> String {
+        self.text + "\n"
     }
 }

@@ -1,4 +1,5 @@
-//! The parts of the page that Markdown can't say.
+//! The parts of the HTML page that are written directly, because converted Markdown wouldn't do: the page's frame, its
+//! tables, its listings and its plots. `page.css` has the styles for the classes and attributes that are used here.
 
 use std::sync::LazyLock;
 
@@ -6,69 +7,96 @@ use html_escape::{encode_double_quoted_attribute, encode_text};
 use itertools::Itertools;
 use regex_lite::Regex;
 
-use crate::plot::{DARK_MODE, Plot};
-use crate::{Cell, CodeLine, Table};
+use crate::plot::{DARK_MODE_CSS, Plot};
+use crate::text::{Cell, CodeLine, Table};
 
-/// A table with more columns than this becomes a card for each row, on a phone.
-const PHONE_COLUMNS: usize = 3;
-const LONGEST_WHOLE_WORD: usize = 18;
+/// A table with more columns than this is shown on a phone as one card for each row.
+const MAX_COLUMNS_ON_A_PHONE: usize = 3;
+/// A word in a table that has more characters than this gets places where it may break.
+const MAX_UNBROKEN_WORD_LENGTH: usize = 18;
+/// A cell that starts with a digit, and has at most this many bytes, is taken to be a figure with its unit.
+const MAX_FIGURE_LENGTH: usize = 10;
 
-/// Each section has its label and its address.
-pub fn page(title: &str, sections: &[(&str, String)], body: &str) -> String {
-    format!(
-        include_str!("page.html"),
-        title = title,
-        style = [include_str!("page.css"), DARK_MODE].concat(),
-        navigation =
-            sections.iter().map(|(label, address)| format!("<a href=\"#{address}\">{label}</a>")).join("\n"),
-        body = body
-    )
+/// The link to a section, in the report's navigation bar.
+pub struct SectionLink {
+    pub label: &'static str,
+    pub address: String,
+}
+
+/// Returns the whole page, with its styles inside it.
+pub fn page(title: &str, sections: &[SectionLink], body: &str) -> String {
+    let style = [include_str!("page.css"), DARK_MODE_CSS].concat();
+    let navigation = sections
+        .iter()
+        .map(|SectionLink { label, address }| format!("<a href=\"#{address}\">{label}</a>"))
+        .join("\n");
+    format!(include_str!("page.html"), title = title, style = style, navigation = navigation, body = body)
 }
 
 pub fn table(table: &Table) -> String {
-    let is_wide = table.header.len() > PHONE_COLUMNS;
-    let cell = |(cell, title): (&Cell, &String)| {
-        let text = breakable(&cell.text);
-        let text = cell.link.as_ref().map_or(text.clone(), |to| format!("<a href=\"#{to}\">{text}</a>"));
-        match is_wide && !title.is_empty() {
-            true => format!("<td data-is=\"{}\">{text}</td>", encode_double_quoted_attribute(title)),
-            false => format!("<td>{text}</td>"),
-        }
-    };
-    let header = table.header.iter().map(|title| format!("<th>{}</th>", breakable(title))).join("");
-    let rows = table
-        .rows
-        .iter()
-        .map(|row| format!("<tr>{}</tr>", row.iter().zip(&table.header).map(cell).format("")));
+    let is_wide = table.header.len() > MAX_COLUMNS_ON_A_PHONE;
     let class = if is_wide { " class=\"wide\"" } else { "" };
-    format!("<table{class}><thead><tr>{header}</tr></thead><tbody>\n{}</tbody></table>", rows.format("\n"))
+    let header = table.header.iter().map(|title| format!("<th>{}</th>", cell_text(title))).join("");
+
+    let mut rows = Vec::new();
+    for row in &table.rows {
+        let cells =
+            row.iter().zip(&table.header).map(|(cell, title)| table_cell(cell, title, is_wide)).join("");
+        rows.push(format!("<tr>{cells}</tr>"));
+    }
+    format!("<table{class}><thead><tr>{header}</tr></thead><tbody>\n{}</tbody></table>", rows.join("\n"))
 }
 
-/// A long name would widen its column past the screen, so it gets places to break, none of them within a number.
-fn breakable(text: &str) -> String {
-    static PIECE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\d[\d.,]{0,18}|\D{1,6}").unwrap());
-    let word = |word: &str| match word.chars().count() > LONGEST_WHOLE_WORD {
-        true => PIECE.find_iter(word).map(|piece| encode_text(piece.as_str())).join("<wbr>"),
-        false => encode_text(word).into(),
-    };
-    // A short figure stays with its unit.
-    let is_figure = text.len() <= 10 && text.starts_with(|first: char| first.is_ascii_digit());
-    let words = text.split(' ').map(word).join(" ");
-    if is_figure && text.contains(' ') { format!("<span class=\"whole\">{words}</span>") } else { words }
+fn table_cell(cell: &Cell, column_title: &str, is_in_wide_table: bool) -> String {
+    let mut content = cell_text(&cell.text);
+    if let Some(address) = &cell.link {
+        content = format!("<a href=\"#{address}\">{content}</a>");
+    }
+
+    if is_in_wide_table && !column_title.is_empty() {
+        // A card has no header above it, so the style sheet labels each cell with this attribute.
+        format!("<td data-is=\"{}\">{content}</td>", encode_double_quoted_attribute(column_title))
+    } else {
+        format!("<td>{content}</td>")
+    }
+}
+
+/// Escapes the text of a cell, and controls where its lines may break.
+fn cell_text(text: &str) -> String {
+    let html = text.split(' ').map(breakable_word).join(" ");
+
+    // A short figure stays on one line with its unit.
+    let is_figure = text.len() <= MAX_FIGURE_LENGTH && text.starts_with(|first: char| first.is_ascii_digit());
+    if is_figure && text.contains(' ') { format!("<span class=\"whole\">{html}</span>") } else { html }
+}
+
+/// Escapes a word. A long one would widen its column past the screen, so it also gets `<wbr>` tags, at which a browser
+/// may break it.
+fn breakable_word(word: &str) -> String {
+    /// Matches a piece that has to stay whole, which is a number or else up to six other characters.
+    static UNBREAKABLE_PIECE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\d[\d.,]{0,18}|\D{1,6}").unwrap());
+
+    if word.chars().count() <= MAX_UNBROKEN_WORD_LENGTH {
+        return encode_text(word).into();
+    }
+    UNBREAKABLE_PIECE.find_iter(word).map(|piece| encode_text(piece.as_str())).join("<wbr>")
 }
 
 pub fn listing(lines: &[CodeLine]) -> String {
-    let lines = lines.iter().map(|CodeLine { code, note, is_marked }| {
-        let tag = if *is_marked { "mark" } else { "span" };
-        let note = if note.is_empty() { String::new() } else { format!(" <i>{note}</i>") };
-        format!("<{tag}><code>{}</code>{note}</{tag}>", encode_text(code))
-    });
-    format!("<div class=\"listing\">{}</div>", lines.format("\n"))
+    format!("<div class=\"listing\">{}</div>", lines.iter().map(listing_line).join("\n"))
 }
 
+fn listing_line(line: &CodeLine) -> String {
+    let tag = if line.is_marked { "mark" } else { "span" };
+    let note = if line.note.is_empty() { String::new() } else { format!(" <i>{}</i>", line.note) };
+    format!("<{tag}><code>{}</code>{note}</{tag}>", encode_text(&line.code))
+}
+
+/// Embeds each panel of a plot as an SVG image of its own, so that the browser can arrange them to suit its width.
 pub fn figure(plot: &Plot) -> String {
-    let (label, caption) =
-        (encode_double_quoted_attribute(plot.title()), encode_text(&plot.picture.caption.subtitle));
+    let label = encode_double_quoted_attribute(plot.title());
+    let caption = encode_text(&plot.picture.caption.subtitle);
     let panels = plot.picture.panels.iter().map(|panel| &panel.svg).join("\n");
     format!("<figure aria-label=\"{label}\"><figcaption>{caption}</figcaption>\n{panels}</figure>")
 }

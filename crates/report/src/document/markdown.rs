@@ -1,61 +1,101 @@
-//! Markdown in which text from a record stays text.
+//! Writes GitHub's flavour of Markdown, in such a way that text from a record stays text.
+//!
+//! A name such as `vector<T*>` would otherwise be read as markup, and a crafted record could put links or HTML on a
+//! page.
+
+use std::iter;
 
 use itertools::Itertools;
 
-use crate::{Cell, Table};
+use crate::text::{Cell, Table};
 
-/// Disarms whatever Markdown, HTML or GitHub would act on within a line.
+/// The characters that have a meaning within a line, to Markdown, to HTML or to GitHub.
+const SPECIAL_CHARACTERS: &str = "\\`*_[]<>|&~#$!@";
+
+/// Escapes text that is to appear within a line of Markdown. A control character, such as a newline, becomes a space.
+// RENAME: escape_markdown
 pub fn escape(text: &str) -> String {
     let mut escaped = String::new();
     for character in text.chars() {
-        if "\\`*_[]<>|&~#$!@".contains(character) {
+        if SPECIAL_CHARACTERS.contains(character) {
             escaped.push('\\');
         }
         escaped.push(if character.is_control() { ' ' } else { character });
     }
+    // GitHub turns a bare URL into a link.
     escaped.replace("://", "\\://").replace("www.", "www\\.")
 }
 
-/// As [`escape`], for text that starts a line, where a list or a rule could begin.
-pub fn block(text: &str) -> String {
+/// Escapes text that starts a line. There, it could also begin a list, a rule or the underline of a heading.
+pub fn escape_at_line_start(text: &str) -> String {
     let text = escape(text.trim());
-    let (digits, rest) = text.split_at(text.find(|character: char| !character.is_ascii_digit()).unwrap_or(0));
-    let marks: &[_] = if digits.is_empty() { &["-", "+", "="] } else { &[". ", ") "] };
-    if marks.iter().any(|mark| rest.starts_with(mark)) { format!("{digits}\\{rest}") } else { text }
+    let digit_count = text.find(|character: char| !character.is_ascii_digit()).unwrap_or(0);
+    let (digits, rest) = text.split_at(digit_count);
+
+    let starts_a_block = if digits.is_empty() {
+        rest.starts_with(['-', '+', '='])
+    } else {
+        rest.starts_with(". ") || rest.starts_with(") ")
+    };
+    if starts_a_block { format!("{digits}\\{rest}") } else { text }
 }
 
-/// The id that GitHub gives a heading.
+/// Returns the id that GitHub gives a heading. The HTML page uses the same one.
+// RENAME: heading_anchor
 pub fn anchor(heading: &str) -> String {
-    let kept = heading.chars().filter(|character| character.is_alphanumeric() || " -_".contains(*character));
-    kept.collect::<String>().to_lowercase().replace(' ', "-")
+    let is_kept = |character: &char| character.is_alphanumeric() || " -_".contains(*character);
+    let without_punctuation: String = heading.chars().filter(is_kept).collect();
+    without_punctuation.to_lowercase().replace(' ', "-")
 }
 
+/// Returns a link to an address within the report.
+// RENAME: markdown_link
 pub fn link(text: &str, address: &str) -> String {
     format!("[{}](#{address})", escape(text))
 }
 
-/// The shortest run of backticks that `text` can't close.
-fn fence(text: &str, least: usize) -> String {
+/// Returns `text` as code within a line. Markdown drops the spaces, which keep a backtick in the text off the fence.
+pub fn markdown_code(text: &str) -> String {
+    let fence = backtick_fence(text, 1);
+    format!("{fence} {text} {fence}")
+}
+
+pub fn fenced_block(text: &str) -> String {
+    let fence = backtick_fence(text, 3);
+    format!("{fence}text\n{text}\n{fence}")
+}
+
+/// Returns a run of backticks that is longer than any in `text`. Nothing can be escaped inside code, so that is the
+/// only way to stop the text from closing it.
+fn backtick_fence(text: &str, min_length: usize) -> String {
     let longest_run = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
-    "`".repeat(least.max(longest_run + 1))
+    "`".repeat(min_length.max(longest_run + 1))
 }
 
-pub fn code(text: &str) -> String {
-    format!("{0} {text} {0}", fence(text, 1))
-}
-
-pub fn code_block(text: &str) -> String {
-    format!("{0}text\n{text}\n{0}", fence(text, 3))
-}
-
+/// Returns a bulleted list of items that are Markdown already.
+// RENAME: markdown_list
 pub fn list(items: impl IntoIterator<Item = String>) -> String {
     items.into_iter().map(|item| format!("- {item}")).join("\n")
 }
 
 pub fn table(table: &Table) -> String {
-    let cell = |cell: &Cell| cell.link.as_ref().map_or_else(|| escape(&cell.text), |to| link(&cell.text, to));
-    let header = table.header.iter().map(|title| escape(title)).join(" | ");
-    let rule = table.header.iter().map(|_| "---").join(" | ");
-    let rows = table.rows.iter().map(|row| row.iter().map(cell).join(" | "));
-    [header, rule].into_iter().chain(rows).map(|line| format!("| {line} |")).join("\n")
+    let mut lines = vec![
+        table_line(table.header.iter().map(|title| escape(title))),
+        table_line(iter::repeat_n("---".into(), table.header.len())),
+    ];
+    for row in &table.rows {
+        lines.push(table_line(row.iter().map(table_cell)));
+    }
+    lines.join("\n")
+}
+
+fn table_line(mut cells: impl Iterator<Item = String>) -> String {
+    format!("| {} |", cells.join(" | "))
+}
+
+fn table_cell(cell: &Cell) -> String {
+    match &cell.link {
+        Some(address) => link(&cell.text, address),
+        None => escape(&cell.text),
+    }
 }

@@ -1,165 +1,243 @@
-//! Writes a report as Markdown and as one HTML page at once, so that both say the same. A long one is also abridged.
-//! A term is explained just after the block that first uses it.
+//! Writes a report as Markdown and as one HTML page at the same time, so that both say the same.
+//!
+//! A caller adds *blocks* in order: paragraphs, tables, plots and so on. Most are written as Markdown, and converted to
+//! HTML at once. Those that need more on the page, such as tables, have a writer for each form.
+//!
+//! # Folds
+//!
+//! A *fold* is a part that stays closed until the reader opens it, which is a `<details>` element in both forms. A long
+//! report can also be *abridged*. Its main Markdown file then has only a link in place of each fold, and a second file
+//! has everything.
+//!
+//! # Definitions
+//!
+//! A reader shouldn't have to know the glossary beforehand. So each block is searched for the terms that haven't been
+//! defined yet, and their definitions follow that block. There are two refinements:
+//!
+//! - A definition mustn't come between a heading and its text, or break up a *group* of blocks that the page lays out
+//!   together. Such terms wait until there is a place for them.
+//! - A fold may never be opened. So a term that was defined inside one is defined again where it is next used.
 
 mod abridged;
 mod html;
 mod markdown;
 mod terms;
 
-use std::mem::take;
+use std::mem;
 
 use anyhow::Result;
 use html_escape::encode_text;
 use itertools::Itertools;
 use pulldown_cmark::Parser;
 
-use super::folder::{EVIDENCE, File};
-use super::plot::{Picture, Plot};
-use super::text::{CodeLine, Table};
-use abridged::Abridged;
-pub use markdown::{anchor, code, escape, link, list};
-use markdown::{block, code_block};
+use crate::folder::{EVIDENCE, File};
+use crate::plot::{Picture, Plot};
+use crate::text::{CodeLine, Table};
+use abridged::AbridgedMarkdown;
+use html::SectionLink;
+pub use markdown::{anchor, escape, link, list, markdown_code};
+use markdown::{escape_at_line_start, fenced_block};
 use terms::{GLOSSARY, Term};
 
+/// A report that is being written. Its methods take plain text and escape it, unless they say otherwise.
 #[derive(Default)]
 pub struct Document {
     title: String,
+    /// The complete Markdown so far.
     markdown: String,
+    /// The body of the HTML page so far.
     html: String,
-    abridged: Option<Abridged>,
-    /// How many folds lie round what is being written.
-    depth: usize,
-    /// Each one's label in the navigation, and its address.
-    sections: Vec<(&'static str, String)>,
-    pictures: Vec<Result<File>>,
-    unexplained: Vec<Term>,
-    /// Used in the block that is being written.
-    used: Vec<Term>,
-    /// Whether explanations wait for the end of a group.
+    /// The short form of the Markdown, once [`Self::abridge`] has asked for one.
+    abridged: Option<AbridgedMarkdown>,
+    /// How many folds and reference parts enclose the block that is being written.
+    fold_depth: usize,
+    /// Whether the block that is being written is part of a group.
     is_in_group: bool,
+    sections: Vec<SectionLink>,
+    /// The SVG file of each plot. An error in drawing one is kept until [`Self::into_files`] can return it.
+    plot_files: Vec<Result<File>>,
+    /// The terms that the text hasn't used yet.
+    undefined_terms: Vec<Term>,
+    /// The terms that the text has just used, and whose definitions are still to be written.
+    pending_terms: Vec<Term>,
 }
 
+/// Starting and finishing.
 impl Document {
+    /// Starts a report. The title is the program's own, and isn't escaped.
     pub fn new(title: &str) -> Self {
-        let mut document = Self { title: title.into(), unexplained: GLOSSARY.clone(), ..Self::default() };
+        let mut document = Self { title: title.into(), undefined_terms: GLOSSARY.clone(), ..Self::default() };
         document.push(&format!("# {title}"), &format!("<h1 id=\"top\">{title}</h1>"));
         document
     }
 
-    /// Makes the Markdown a file to read through. What is folded on the page then goes only into one beside it.
+    /// Makes the main Markdown file short enough to read through. From here on, the content of folds goes only into
+    /// [`EVIDENCE_FILE`] and the page.
     pub fn abridge(&mut self) {
-        self.abridged = Some(Abridged::new(&self.markdown));
+        self.abridged = Some(AbridgedMarkdown::new(&self.markdown));
     }
 
-    /// Adds a name that is to be explained like a term.
-    pub fn define(&mut self, name: &str, meaning: &str) {
-        self.unexplained.push(Term { names: vec![name.into()], meaning: escape(meaning) });
+    /// Returns the page, the Markdown, and the SVG files that the Markdown shows. The page has its plots inside it.
+    pub fn into_files(self, markdown_path: &str, page_path: &str) -> Result<Vec<File>> {
+        let mut files = vec![File::signed(page_path, &html::page(&self.title, &self.sections, &self.html))];
+
+        // The sections are known only now, so the Markdown's navigation is inserted before the first of them.
+        let navigation =
+            self.sections.iter().map(|section| link(section.label, &section.address)).join(" · ");
+        let markdown_file = |path, text: &str| {
+            let with_navigation = text.replacen("\n## ", &format!("\n{navigation}\n\n## "), 1);
+            File::signed(path, &with_navigation)
+        };
+        if let Some(abridged) = self.abridged {
+            files.push(markdown_file(markdown_path, &abridged.finish()));
+            files.push(markdown_file(EVIDENCE, &self.markdown));
+        } else {
+            files.push(markdown_file(markdown_path, &self.markdown));
+        }
+
+        for plot_file in self.plot_files {
+            files.push(plot_file?);
+        }
+        Ok(files)
+    }
+}
+
+/// Blocks of text.
+impl Document {
+    /// Starts a section, which `label` stands for in the navigation. Both are the program's own, and aren't escaped.
+    pub fn section(&mut self, label: &'static str, title: &'static str) {
+        let address = anchor(title);
+        self.push(&format!("## {title}"), &format!("<h2 id=\"{address}\">{title}</h2>"));
+        self.sections.push(SectionLink { label, address });
     }
 
-    /// For terms that the text is about to explain in its own words.
-    pub fn assume(&mut self, names: &[&str]) {
-        self.unexplained.retain(|term| !term.names.iter().any(|name| names.contains(&name.as_str())));
+    /// Adds a heading within a section.
+    pub fn heading(&mut self, text: &str) {
+        self.push_markdown(&format!("### {}", escape(text)));
+        self.note_terms_in(text);
     }
 
+    /// Adds a block that is Markdown already. The caller must have escaped any text in it that comes from a record.
+    // RENAME: raw_markdown
+    pub fn prose(&mut self, markdown: impl AsRef<str>) {
+        self.push_markdown(markdown.as_ref());
+        self.define_terms_in(markdown.as_ref());
+    }
+
+    pub fn paragraph(&mut self, text: &str) {
+        self.prose(escape_at_line_start(text));
+    }
+
+    /// Adds a conclusion, as a paragraph in bold.
+    pub fn answer(&mut self, text: &str) {
+        self.prose(format!("**{}**", escape(text)));
+    }
+
+    pub fn list<T: AsRef<str>>(&mut self, items: impl IntoIterator<Item = T>) {
+        let escaped_items = items.into_iter().map(|item| escape_at_line_start(item.as_ref()));
+        self.prose(list(escaped_items));
+    }
+
+    /// Adds preformatted text, which isn't searched for terms.
+    // RENAME: code_block
+    pub fn code(&mut self, text: &str) {
+        self.push_markdown(&fenced_block(text));
+    }
+
+    pub fn table(&mut self, table: &Table) {
+        let markdown = markdown::table(table);
+        self.push(&markdown, &html::table(table));
+        self.define_terms_in(&markdown);
+    }
+
+    /// Adds a disassembly listing. Only its notes are searched for terms.
+    pub fn listing(&mut self, lines: &[CodeLine]) {
+        self.push(&fenced_block(&lines.iter().join("\n")), &html::listing(lines));
+        self.define_terms_in(&lines.iter().map(|line| &line.note).join(" "));
+    }
+
+    /// Adds a block to every form of the report. `markdown` is empty for markup that only the page needs.
     fn push(&mut self, markdown: &str, html: &str) {
-        self.markdown.extend([markdown, if markdown.is_empty() { "" } else { "\n\n" }]);
-        self.html.extend([html.trim_end(), "\n"]);
-        self.abridged.iter_mut().filter(|_| self.depth == 0).for_each(|abridged| abridged.block(markdown));
+        if !markdown.is_empty() {
+            self.markdown += markdown;
+            self.markdown += "\n\n";
+        }
+
+        self.html += html.trim_end();
+        self.html += "\n";
+
+        if let Some(abridged) = &mut self.abridged
+            && self.fold_depth == 0
+        {
+            abridged.add_block(markdown);
+        }
     }
 
+    /// Adds a block of Markdown, and converts it for the page.
     fn push_markdown(&mut self, markdown: &str) {
         let mut html = String::new();
         pulldown_cmark::html::push_html(&mut html, Parser::new(markdown));
         self.push(markdown, &html);
     }
 
-    fn mention(&mut self, text: &str) {
-        self.used.extend(self.unexplained.extract_if(.., |term| term.is_in(text)));
+    /// Adds markup to the page alone.
+    fn push_html(&mut self, html: &str) {
+        self.push("", html);
     }
+}
 
-    fn explain(&mut self, text: &str) {
-        self.mention(text);
-        if !self.is_in_group && !self.used.is_empty() {
-            let terms = take(&mut self.used);
-            self.push("", "<aside>");
-            self.push_markdown(&format!("> {}", terms.iter().map(definition).join(" ")));
-            self.push("", "</aside>");
-        }
-    }
-
-    /// A block that is Markdown already.
-    pub fn prose(&mut self, markdown: impl AsRef<str>) {
-        self.push_markdown(markdown.as_ref());
-        self.explain(markdown.as_ref());
-    }
-
-    pub fn paragraph(&mut self, text: &str) {
-        self.prose(block(text));
-    }
-
-    pub fn answer(&mut self, text: &str) {
-        self.prose(format!("**{}**", escape(text)));
-    }
-
-    pub fn list<T: AsRef<str>>(&mut self, items: impl IntoIterator<Item = T>) {
-        self.prose(list(items.into_iter().map(|item| block(item.as_ref()))));
-    }
-
-    pub fn code(&mut self, text: &str) {
-        self.push_markdown(&code_block(text));
-    }
-
-    /// `label` stands for it in the navigation.
-    pub fn section(&mut self, label: &'static str, title: &'static str) {
-        self.push(&format!("## {title}"), &format!("<h2 id=\"{}\">{title}</h2>", anchor(title)));
-        self.sections.push((label, anchor(title)));
-    }
-
-    pub fn heading(&mut self, text: &str) {
-        self.push_markdown(&format!("### {}", escape(text)));
-        self.mention(text);
-    }
-
-    pub fn glossary(&mut self) {
-        self.section("Glossary", "Glossary");
-        self.for_reference("The terms", |out| out.push_markdown(&list(GLOSSARY.iter().map(definition))));
-    }
-
-    /// The end of a section, which an abridged report only leads to.
-    pub fn for_reference(&mut self, summary: &str, body: impl FnOnce(&mut Self)) {
-        if let Some((abridged, (_, address))) = self.abridged.as_mut().zip(self.sections.last()) {
-            abridged.fold("", address, "", summary);
-        }
-        self.depth += 1;
+/// Parts that enclose other blocks, which their `body` writes.
+impl Document {
+    /// Adds blocks that the page lays out together. `css_class` is one of those in `page.css`.
+    pub fn group(&mut self, css_class: &str, body: impl FnOnce(&mut Self)) {
+        let was_in_group = mem::replace(&mut self.is_in_group, true);
+        self.push_html(&format!("<div class=\"{css_class}\">"));
         body(self);
-        self.depth -= 1;
-    }
-
-    /// Blocks that the page lays out together.
-    pub fn group(&mut self, class: &str, body: impl FnOnce(&mut Self)) {
-        let was_in_group = std::mem::replace(&mut self.is_in_group, true);
-        self.push("", &format!("<div class=\"{class}\">"));
-        body(self);
-        self.push("", "</div>");
+        self.push_html("</div>");
         self.is_in_group = was_in_group;
-        self.explain("");
+
+        self.write_pending_definitions();
     }
 
-    /// A part with an address.
+    /// Adds blocks that a link can lead to.
+    // RENAME: with_address
     pub fn at(&mut self, address: &str, body: impl FnOnce(&mut Self)) {
-        let anchor = format!("<a id=\"{address}\"></a>");
-        self.abridged.iter_mut().filter(|_| self.depth > 0).for_each(|abridged| abridged.anchor(&anchor));
-        self.push(&anchor, &format!("<div id=\"{address}\">"));
+        let anchor_tag = format!("<a id=\"{address}\"></a>");
+        if let Some(abridged) = &mut self.abridged
+            && self.fold_depth > 0
+        {
+            abridged.add_anchor(&anchor_tag);
+        }
+
+        self.push(&anchor_tag, &format!("<div id=\"{address}\">"));
         body(self);
-        self.push("", "</div>");
+        self.push_html("</div>");
     }
 
+    /// Ends a section with blocks that are only for looking things up. The page shows them unfolded, but an abridged
+    /// report has only a link to them, whose text is `summary`.
+    // RENAME: reference_part
+    pub fn for_reference(&mut self, summary: &str, body: impl FnOnce(&mut Self)) {
+        if let Some(abridged) = &mut self.abridged
+            && let Some(section) = self.sections.last()
+        {
+            abridged.add_fold("", &section.address, "", summary);
+        }
+
+        self.fold_depth += 1;
+        body(self);
+        self.fold_depth -= 1;
+    }
+
+    /// Adds a fold, which shows only `summary` until it is opened.
     pub fn fold(&mut self, address: &str, summary: &str, body: impl FnOnce(&mut Self)) {
         self.tagged_fold("", address, "", summary, body);
     }
 
-    /// A part that opens. `tag` is a word such as a verdict, and `name` is shown on the link to the address. That
-    /// lies inside, since a browser opens whatever hides the target of a link.
+    /// Adds a fold whose line has a `tag`, then the `summary`, and then a link to the fold that shows its `name`.
+    ///
+    /// The tag is a word of the program's own, such as a verdict, and also serves as a CSS class. Both it and the name
+    /// may be empty.
     pub fn tagged_fold(
         &mut self,
         tag: &str,
@@ -168,62 +246,45 @@ impl Document {
         summary: &str,
         body: impl FnOnce(&mut Self),
     ) {
-        let outermost = self.abridged.iter_mut().filter(|_| self.depth == 0);
-        outermost.for_each(|abridged| abridged.fold(tag, address, name, summary));
-        let tag = if tag.is_empty() { String::new() } else { format!("<b class=\"{tag}\">{tag}</b> ") };
-        let opening =
-            format!("{tag}{} <a href=\"#{address}\">#{}</a>", encode_text(summary), encode_text(name));
-        self.closed(&opening, |out| {
-            out.mention(summary);
+        if let Some(abridged) = &mut self.abridged
+            && self.fold_depth == 0
+        {
+            abridged.add_fold(tag, address, name, summary);
+        }
+
+        let tag_html = if tag.is_empty() { String::new() } else { format!("<b class=\"{tag}\">{tag}</b> ") };
+        let link_html = format!("<a href=\"#{address}\">#{}</a>", encode_text(name));
+        let summary_html = format!("{tag_html}{} {link_html}", encode_text(summary));
+        self.details_element(&summary_html, |out| {
+            out.note_terms_in(summary);
+            // The address lies inside the fold, because a browser opens whatever hides the target of a link.
             out.at(address, body);
         });
     }
 
-    /// What is explained in here may never be read, so it is explained again outside.
-    fn closed(&mut self, summary_html: &str, body: impl FnOnce(&mut Self)) {
-        let (opening, unexplained) =
-            (format!("<details><summary>{summary_html}</summary>"), self.unexplained.clone());
-        let waiting = take(&mut self.used);
-        self.depth += 1;
-        self.push(&opening, &opening);
+    /// Writes the `<details>` element of a fold.
+    fn details_element(&mut self, summary_html: &str, body: impl FnOnce(&mut Self)) {
+        // The reader may never open the fold. So what it defines counts as undefined again afterwards, and the
+        // definitions that were pending before it don't go into it.
+        let undefined_outside = self.undefined_terms.clone();
+        let pending_outside = mem::take(&mut self.pending_terms);
+        self.fold_depth += 1;
+
+        let start_tags = format!("<details><summary>{summary_html}</summary>");
+        self.push(&start_tags, &start_tags);
         body(self);
-        self.explain("");
+        self.write_pending_definitions();
         self.push("</details>", "</details>");
-        self.depth -= 1;
-        (self.unexplained, self.used) = (unexplained, waiting);
-    }
 
-    pub fn table(&mut self, table: &Table) {
-        let markdown = markdown::table(table);
-        self.push(&markdown, &html::table(table));
-        self.explain(&markdown);
+        self.fold_depth -= 1;
+        self.undefined_terms = undefined_outside;
+        self.pending_terms = pending_outside;
     }
+}
 
-    pub fn listing(&mut self, lines: &[CodeLine]) {
-        self.push(&code_block(&lines.iter().join("\n")), &html::listing(lines));
-        self.explain(&lines.iter().map(|line| &line.note).join(" "));
-    }
-
-    /// An abridged report shows it even if it is folded.
-    pub fn picture(&mut self, plot: &Plot) {
-        self.abridged.iter_mut().filter(|_| self.depth > 0).for_each(|abridged| abridged.plot(plot));
-        self.diagram(plot);
-    }
-
-    /// A picture that is only evidence. The Markdown's image has the title and the subtitle inside it.
-    pub fn diagram(&mut self, plot: &Plot) {
-        let picture = &plot.picture;
-        self.pictures.push(picture.svg().map(|svg| File::signed(&plot.path(), &svg)));
-        self.push(&format!("![{}]({})", escape(plot.title()), plot.path()), &html::figure(plot));
-        let titles = picture.figures.iter().flat_map(|table| &table.header);
-        self.explain(&[&picture.caption.subtitle].into_iter().chain(titles).join(" "));
-        if !picture.figures.is_empty() {
-            self.closed("The figures, as numbers", |out| {
-                out.group("figures", |out| picture.figures.iter().for_each(|table| out.table(table)))
-            });
-        }
-    }
-
+/// Plots.
+impl Document {
+    /// Adds a plot under a heading with its title.
     pub fn open_plot(&mut self, plot: &Plot) {
         self.at(&plot.address, |out| {
             out.heading(plot.title());
@@ -231,34 +292,105 @@ impl Document {
         });
     }
 
-    /// Those that there were figures for.
+    /// Calls [`Self::open_plot`] for each named picture. One that had nothing to draw is `None`, and is skipped.
     pub fn open_pictures<const N: usize>(&mut self, pictures: [(&str, Option<Picture>); N]) {
-        let plots = pictures.into_iter().filter_map(|(name, picture)| Some(Plot::new(name, picture?)));
-        plots.for_each(|plot| self.open_plot(&plot));
+        for (name, picture) in pictures {
+            if let Some(picture) = picture {
+                self.open_plot(&Plot::new(name, picture));
+            }
+        }
     }
 
+    /// Adds a plot in a fold, whose summary is the plot's title.
     pub fn folded_plot(&mut self, plot: &Plot) {
         self.fold(&plot.address, plot.title(), |out| out.picture(plot));
     }
 
-    /// The Markdown beside its plots, and the page that holds them.
-    pub fn files(self, [markdown_path, page_path]: [&str; 2]) -> impl Iterator<Item = Result<File>> {
-        let links = self.sections.iter().map(|(label, address)| link(label, address)).join(" · ");
-        let file =
-            |path, text: &str| File::signed(path, &text.replacen("\n## ", &format!("\n{links}\n\n## "), 1));
-        let mut files = vec![File::signed(page_path, &html::page(&self.title, &self.sections, &self.html))];
-        match self.abridged {
-            Some(abridged) => {
-                files.extend([file(markdown_path, &abridged.text()), file(EVIDENCE, &self.markdown)])
-            }
-            None => files.push(file(markdown_path, &self.markdown)),
+    /// Adds a plot without a heading. An abridged report shows it even if it is inside a fold.
+    // RENAME: key_plot
+    pub fn picture(&mut self, plot: &Plot) {
+        if let Some(abridged) = &mut self.abridged
+            && self.fold_depth > 0
+        {
+            abridged.add_folded_plot(plot);
         }
-        files.into_iter().map(Ok).chain(self.pictures)
+        self.diagram(plot);
+    }
+
+    /// Adds a plot without a heading. An abridged report leaves it out if it is inside a fold.
+    ///
+    /// The plot's figures follow as tables, in a fold of their own.
+    // RENAME: evidence_plot
+    pub fn diagram(&mut self, plot: &Plot) {
+        let picture = &plot.picture;
+        let file = picture.to_svg_file().map(|svg| File::signed(&plot.path(), &svg));
+        self.plot_files.push(file);
+        // The Markdown needs no caption, since the SVG file has the title and the subtitle inside it.
+        self.push(&format!("![{}]({})", escape(plot.title()), plot.path()), &html::figure(plot));
+
+        // The headers of the tables hold the titles of the plot's axes.
+        let mut plot_text = vec![&picture.caption.subtitle];
+        plot_text.extend(picture.figures.iter().flat_map(|table| &table.header));
+        self.define_terms_in(&plot_text.iter().join(" "));
+
+        if picture.figures.is_empty() {
+            return;
+        }
+        self.details_element("The figures, as numbers", |out| {
+            out.group("figures", |out| {
+                for table in &picture.figures {
+                    out.table(table);
+                }
+            });
+        });
     }
 }
 
-fn definition(term: &Term) -> String {
-    format!("**{}:** {}", escape(&term.names.join(", ")), term.meaning)
+/// Definitions of terms.
+impl Document {
+    /// Adds a term that isn't in the glossary. Like those, it is defined where the text first uses it.
+    // RENAME: define_term
+    pub fn define(&mut self, name: &str, meaning: &str) {
+        self.undefined_terms.push(Term { names: vec![name.into()], meaning: escape(meaning) });
+    }
+
+    /// Leaves these terms without a definition, because the text is about to explain them in its own words.
+    // RENAME: skip_definitions
+    pub fn assume(&mut self, names: &[&str]) {
+        let is_skipped = |term: &Term| term.names.iter().any(|name| names.contains(&name.as_str()));
+        self.undefined_terms.retain(|term| !is_skipped(term));
+    }
+
+    /// Adds the section that lists the whole glossary.
+    pub(crate) fn glossary(&mut self) {
+        self.section("Glossary", "Glossary");
+        let definitions = list(GLOSSARY.iter().map(Term::definition));
+        self.for_reference("The terms", |out| out.push_markdown(&definitions));
+    }
+
+    /// Defines the terms that `text` is the first to use, along with any that were already pending.
+    fn define_terms_in(&mut self, text: &str) {
+        self.note_terms_in(text);
+        self.write_pending_definitions();
+    }
+
+    /// Makes the terms that `text` is the first to use pending, without defining them yet.
+    fn note_terms_in(&mut self, text: &str) {
+        let newly_used = self.undefined_terms.extract_if(.., |term| term.is_used_in(text));
+        self.pending_terms.extend(newly_used);
+    }
+
+    /// Writes the pending definitions as one aside. Inside a group, they go on waiting until it ends.
+    fn write_pending_definitions(&mut self) {
+        if self.is_in_group || self.pending_terms.is_empty() {
+            return;
+        }
+
+        let definitions = mem::take(&mut self.pending_terms).iter().map(Term::definition).join(" ");
+        self.push_html("<aside>");
+        self.push_markdown(&format!("> {definitions}"));
+        self.push_html("</aside>");
+    }
 }
 
 #[cfg(test)]
@@ -266,14 +398,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_term_is_explained_once_where_it_first_shows_and_again_if_that_was_folded_away() {
-        let mut out = Document::new("");
-        out.paragraph("The cached-load scenarios overload it.");
-        out.fold("a", "A thunk", |out| out.paragraph("It runs a thunk."));
-        out.paragraph("Two thunks in one scenario.");
-        out.paragraph("A third thunk.");
-        let times = |term| out.markdown.matches(&format!("**{term}:**")).count();
-        assert_eq!(["load", "scenario", "thunk"].map(times), [0, 1, 2]);
-        assert!(out.markdown.contains("overload it.\n\n> **scenario:**"));
+    fn a_term_is_defined_at_its_first_use_and_again_if_that_was_in_a_fold() {
+        let mut document = Document::new("");
+        document.paragraph("The cached-load scenarios overload it.");
+        document.fold("a", "A thunk", |out| out.paragraph("It runs a thunk."));
+        document.paragraph("Two thunks in one scenario.");
+        document.paragraph("A third thunk.");
+
+        let times_defined = |term| document.markdown.matches(&format!("**{term}:**")).count();
+        assert_eq!(["load", "scenario", "thunk"].map(times_defined), [0, 1, 2]);
+        assert!(document.markdown.contains("overload it.\n\n> **scenario:**"));
     }
 }

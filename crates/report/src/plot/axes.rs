@@ -1,186 +1,223 @@
-//! The scales on which plotters draws a chart's axes, and its legend.
+//! The axes of a chart: their range, their ticks, and how their values are written.
+//!
+//! plotters has a separate type for each kind of axis, and a chart's type includes those of its axes. Our charts choose
+//! between linear and logarithmic at run time. So [`Axis`] is one type for both, which implements plotters' [`Ranged`]
+//! trait. It also chooses its own ticks, since a narrow panel has room for only a few labels.
 
-use std::iter::empty;
 use std::ops::Range;
 
-use anyhow::Result;
 use itertools::Itertools;
 use plotters::chart::MeshStyle;
 use plotters::coord::ranged1d::{DefaultFormatting, KeyPointHint};
 use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::*;
-use plotters::style::text_anchor::{HPos, Pos, VPos};
+use plotters::style::text_anchor::HPos;
+use vtable_stats::{Interval, bytes, exact, plain};
 
-use super::canvas::{COLUMNS, Panel, Point, faint, plain};
+use super::canvas::faint;
 use super::palette::{FAINT, GRID};
-use vtable_core::cut;
-use vtable_stats::Interval;
 
-const MOST_TICKS: usize = 6;
+/// The height, in pixels, of the area below a chart that holds the labels and the title of its x axis.
+pub const X_AXIS_HEIGHT: i32 = 38;
+const TICK_MARK_PIXELS: i32 = 3;
+
+/// Values outside this range don't affect an axis. That leaves out zero, infinity and NaN, none of which a logarithmic
+/// axis could reach.
+const PLOTTABLE_VALUES: Range<f64> = 1e-20..1e20;
+/// A linear axis ends at this multiple of its largest value.
+const LINEAR_HEADROOM: f64 = 1.06;
+/// A logarithmic axis extends beyond its values by this fraction of their span, at each end.
+const LOG_PADDING_FRACTION: f64 = 0.04;
+/// A logarithmic axis extends beyond its values by at least this factor, so it has a length even for a single value.
+const MIN_LOG_PADDING_FACTOR: f64 = 1.1;
+
+const MAX_TICKS: usize = 6;
+/// Sizes have longer labels, so fewer of them fit.
+const MAX_BYTE_TICKS: usize = 4;
+/// Ticks at 1, 2 and 5 times the powers of ten are used only if there are at most this many.
+const MAX_ONE_TWO_FIVE_TICKS: usize = 7;
+/// A logarithmic axis that spans less than this factor gets evenly spaced values as its ticks, as a linear one does.
+const MIN_SPAN_FOR_LOG_TICKS: f64 = 6.0;
+/// The fraction of an axis that a tick's label needs.
+const MIN_TICK_SPACING: f64 = 0.18;
+/// The exponents that are tried for the ticks of a logarithmic axis.
+const TICK_EXPONENTS: Range<i32> = -4..40;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Scale {
-    /// From zero.
+    /// A linear scale, which always starts at zero.
     Linear,
     Log,
-    /// Logarithmic too.
+    /// A logarithmic scale of sizes, with ticks at powers of two and labels such as "32 KiB".
     Bytes,
 }
 
 impl Scale {
-    /// A figure, with its interval if it has one.
-    pub fn show(self, figure: Interval) -> String {
+    /// Writes an estimate without its confidence interval.
+    pub(super) fn format_value(self, figure: Interval) -> String {
         match self {
-            Self::Bytes => vtable_stats::bytes(figure.value as u64),
-            _ if figure.low == figure.high => vtable_stats::exact(figure.value),
-            _ => figure.to_string(),
+            Self::Bytes => bytes(figure.value as u64),
+            _ if figure.low == figure.high => exact(figure.value),
+            _ => format!("{:.*}", figure.decimals(), figure.value),
         }
     }
 
-    pub fn tick(self, value: f64) -> String {
-        if self == Self::Bytes { vtable_stats::bytes(value as u64) } else { vtable_stats::plain(value) }
+    /// Writes an estimate with its confidence interval. A size or an exact value has none.
+    pub(super) fn format_with_interval(self, figure: Interval) -> String {
+        if self == Self::Bytes || figure.low == figure.high {
+            self.format_value(figure)
+        } else {
+            figure.to_string()
+        }
     }
 
-    pub fn title(self, title: &str) -> String {
-        if self == Self::Linear { title.into() } else { format!("{title} (log scale)") }
+    pub(super) fn format_tick(self, value: f64) -> String {
+        if self == Self::Bytes { bytes(value as u64) } else { plain(value) }
     }
 
-    fn warp(self, value: f64) -> f64 {
+    /// Transforms a value so that equal differences are equal distances along the axis.
+    fn linearise(self, value: f64) -> f64 {
         if self == Self::Linear { value } else { value.ln() }
     }
 }
 
+/// What the maker of a chart says about an axis. The range and the ticks then follow from the data.
+pub struct AxisSpec {
+    pub(super) scale: Scale,
+    pub(super) title: String,
+}
+
+impl AxisSpec {
+    pub(super) fn new((scale, title): (Scale, &str)) -> Self {
+        Self { scale, title: title.into() }
+    }
+
+    /// Returns the title as it is drawn beside the axis, where it warns of a logarithmic scale.
+    pub(super) fn title_with_scale(&self) -> String {
+        if self.scale == Scale::Linear { self.title.clone() } else { format!("{} (log scale)", self.title) }
+    }
+}
+
+/// An axis that has been fitted to its data.
 #[derive(Clone)]
 pub struct Axis {
     scale: Scale,
-    values: Range<f64>,
+    /// The values at the two ends of the axis.
+    range: Range<f64>,
+    /// The values that get a label and a grid line.
     ticks: Vec<f64>,
 }
 
 impl Axis {
-    /// With a little room around `values`, even if there is only one.
+    /// Returns an axis that covers `values` with a little room to spare, and has ticks at round numbers.
     pub fn fitting(scale: Scale, values: impl IntoIterator<Item = f64>) -> Self {
-        let usable = values.into_iter().filter(|value| (1e-20..1e20).contains(value));
-        let (least, most) = usable.minmax().into_option().unwrap_or((1.0, 1.0));
-        let room = (most / least).powf(0.04).max(1.1);
-        let values = if scale == Scale::Linear { 0.0..most * 1.06 } else { least / room..most * room };
-        Self { ticks: round_values(scale, &values), scale, values }
+        let plottable = values.into_iter().filter(|value| PLOTTABLE_VALUES.contains(value));
+        let (min, max) = plottable.minmax().into_option().unwrap_or((1.0, 1.0));
+
+        let range = if scale == Scale::Linear {
+            0.0..max * LINEAR_HEADROOM
+        } else {
+            let padding = (max / min).powf(LOG_PADDING_FRACTION).max(MIN_LOG_PADDING_FACTOR);
+            min / padding..max * padding
+        };
+        Self { ticks: round_ticks(scale, &range), scale, range }
     }
 
-    /// For rows that lie at 0.5, 1.5 and so on.
-    pub fn of_rows(rows: usize) -> Self {
-        let ticks = (0..rows).map(|row| row as f64 + 0.5).collect();
-        Self { scale: Scale::Linear, values: 0.0..rows as f64, ticks }
+    /// Returns an axis on which each row is one unit high, and has a tick at its middle: 0.5, 1.5 and so on.
+    pub fn for_rows(row_count: usize) -> Self {
+        let ticks = (0..row_count).map(|row| row as f64 + 0.5).collect();
+        Self { scale: Scale::Linear, range: 0.0..row_count as f64, ticks }
     }
 
-    /// With a tick at each of `steps` that leaves room for a label.
-    pub fn ticked_at(self, steps: impl Iterator<Item = f64>) -> Self {
-        let steps = steps.sorted_by(f64::total_cmp).dedup_by(|&a, &b| self.share(b) - self.share(a) < 0.18);
-        Self { ticks: steps.collect(), ..self }
+    /// Replaces the ticks with one at each of `values`, except where a label would run into the one before it.
+    pub fn with_ticks_at(self, values: impl Iterator<Item = f64>) -> Self {
+        let is_too_close = |&kept: &f64, &next: &f64| {
+            self.fraction_along(next) - self.fraction_along(kept) < MIN_TICK_SPACING
+        };
+        let ticks = values.sorted_by(f64::total_cmp).dedup_by(is_too_close).collect();
+        Self { ticks, ..self }
     }
 
-    /// How far along the axis a value lies.
-    pub fn share(&self, value: f64) -> f64 {
-        let [start, end, value] =
-            [self.values.start, self.values.end, value].map(|each| self.scale.warp(each));
-        ((value - start) / (end - start)).clamp(0.0, 1.0)
-    }
-
-    /// `value`, moved along by a share of the axis.
-    pub fn nudge(&self, value: f64, share: f64) -> f64 {
+    /// Returns the value that lies further along than `value` by this fraction of the axis's length.
+    pub fn shift(&self, value: f64, fraction: f64) -> f64 {
         match self.scale {
-            Scale::Linear => value + share * self.values.end,
-            _ => value * (self.values.end / self.values.start).powf(share),
+            Scale::Linear => value + fraction * self.range.end,
+            Scale::Log | Scale::Bytes => value * (self.range.end / self.range.start).powf(fraction),
         }
     }
-}
 
-/// Those to label.
-fn round_values(scale: Scale, values: &Range<f64>) -> Vec<f64> {
-    let round = |base: f64, digits: &[f64]| {
-        let all = (-4..40).flat_map(|power| digits.iter().map(move |digit| digit * base.powi(power)));
-        all.filter(|tick| values.contains(tick)).collect_vec()
-    };
-    let ticks = match scale {
-        Scale::Bytes => round(2.0, &[1.0]),
-        _ if scale == Scale::Linear || values.end / values.start < 6.0 => {
-            RangedCoordf64::from(values.clone()).key_points(MOST_TICKS)
-        }
-        _ if round(10.0, &[1.0, 2.0, 5.0]).len() <= MOST_TICKS + 1 => return round(10.0, &[1.0, 2.0, 5.0]),
-        _ => round(10.0, &[1.0]),
-    };
-    let most = if scale == Scale::Bytes { MOST_TICKS - 2 } else { MOST_TICKS };
-    ticks.iter().copied().step_by(ticks.len().div_ceil(most).max(1)).collect()
+    /// Returns how far along the axis a value lies, from 0 to 1. A value beyond an end is put at that end.
+    fn fraction_along(&self, value: f64) -> f64 {
+        let start = self.scale.linearise(self.range.start);
+        let end = self.scale.linearise(self.range.end);
+        ((self.scale.linearise(value) - start) / (end - start)).clamp(0.0, 1.0)
+    }
 }
 
 impl Ranged for Axis {
     type FormatOption = DefaultFormatting;
     type ValueType = f64;
 
-    fn map(&self, value: &f64, (start, end): (i32, i32)) -> i32 {
-        start + (self.share(*value) * f64::from(end - start)).round() as i32
+    fn map(&self, value: &f64, (start_pixel, end_pixel): (i32, i32)) -> i32 {
+        start_pixel + (self.fraction_along(*value) * f64::from(end_pixel - start_pixel)).round() as i32
     }
 
     fn key_points<Hint: KeyPointHint>(&self, hint: Hint) -> Vec<f64> {
+        // plotters asks separately for the "light" points of a finer grid, which our charts don't have.
         if hint.weight().allow_light_points() { Vec::new() } else { self.ticks.clone() }
     }
 
     fn range(&self) -> Range<f64> {
-        self.values.clone()
+        self.range.clone()
     }
 }
 
-pub type Chart<'a, 'svg> = ChartContext<'a, SVGBackend<'svg>, Cartesian2d<Axis, Axis>>;
+/// Chooses a few round numbers in `range` to be the ticks of an axis.
+fn round_ticks(scale: Scale, range: &Range<f64>) -> Vec<f64> {
+    if scale == Scale::Bytes {
+        return thin_out(multiples_of_powers(2.0, &[1.0], range), MAX_BYTE_TICKS);
+    }
+    if scale == Scale::Linear || range.end / range.start < MIN_SPAN_FOR_LOG_TICKS {
+        let evenly_spaced = RangedCoordf64::from(range.clone()).key_points(MAX_TICKS);
+        return thin_out(evenly_spaced, MAX_TICKS);
+    }
 
-/// The grid and the axes, in the report's colours.
-pub fn mesh<'a, 'b, 'svg>(chart: &'b mut Chart<'a, 'svg>) -> MeshStyle<'a, 'b, Axis, Axis, SVGBackend<'svg>> {
+    let one_two_five = multiples_of_powers(10.0, &[1.0, 2.0, 5.0], range);
+    if one_two_five.len() <= MAX_ONE_TWO_FIVE_TICKS {
+        return one_two_five;
+    }
+    thin_out(multiples_of_powers(10.0, &[1.0], range), MAX_TICKS)
+}
+
+/// Returns the numbers in `range` that are one of the `multipliers` times a power of `base`.
+fn multiples_of_powers(base: f64, multipliers: &[f64], range: &Range<f64>) -> Vec<f64> {
+    let mut values = Vec::new();
+    for exponent in TICK_EXPONENTS {
+        for multiplier in multipliers {
+            let value = multiplier * base.powi(exponent);
+            if range.contains(&value) {
+                values.push(value);
+            }
+        }
+    }
+    values
+}
+
+/// Keeps every nth tick, for the smallest n that leaves at most `max_count`.
+fn thin_out(ticks: Vec<f64>, max_count: usize) -> Vec<f64> {
+    let stride = ticks.len().div_ceil(max_count).max(1);
+    ticks.into_iter().step_by(stride).collect()
+}
+
+/// A chart of plotters' that has our axes.
+pub type SvgChart<'a, 'svg> = ChartContext<'a, SVGBackend<'svg>, Cartesian2d<Axis, Axis>>;
+
+/// Starts to configure a chart's grid and axes, which plotters calls its mesh, in the report's colours.
+pub fn styled_mesh<'a, 'b, 'svg>(
+    chart: &'b mut SvgChart<'a, 'svg>,
+) -> MeshStyle<'a, 'b, Axis, Axis, SVGBackend<'svg>> {
     let mut mesh = chart.configure_mesh();
-    mesh.bold_line_style(GRID).axis_style(FAINT).set_all_tick_mark_size(3);
+    mesh.bold_line_style(GRID).axis_style(FAINT).set_all_tick_mark_size(TICK_MARK_PIXELS);
     mesh.label_style(faint(HPos::Left)).axis_desc_style(faint(HPos::Left));
     mesh
-}
-
-/// One of four shapes, which tell lines apart without colour.
-pub fn marker(shape: usize, colour: RGBColor) -> Polygon<Point> {
-    let corners: &[Point] = match shape % 4 {
-        0 => &[(0, -5), (5, 0), (0, 5), (-5, 0)],
-        1 => &[(-3, -3), (3, -3), (3, 3), (-3, 3)],
-        2 => &[(0, -5), (4, 3), (-4, 3)],
-        _ => &[(0, 5), (4, -3), (-4, -3)],
-    };
-    Polygon::new(corners, colour.filled())
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Look {
-    Solid,
-    Dashed,
-    Bar,
-}
-
-/// Each entry's marker is that of its place.
-pub fn legend<'a>(entries: impl ExactSizeIterator<Item = (&'a str, RGBColor, Look)>) -> Result<Panel> {
-    Panel::draw("", 19 * entries.len() as i32 + 16, |canvas| {
-        let mut chart = ChartBuilder::on(&canvas.0).build_cartesian_2d(0..1, 0..1)?;
-        for (shape, (label, colour, look)) in entries.enumerate() {
-            let (gap, style) = (
-                if look == Look::Dashed { 8 } else { 0 },
-                colour.stroke_width(if look == Look::Bar { 12 } else { 2 }),
-            );
-            let key = move |(x, y)| {
-                let [left, right] =
-                    [-1, 1].map(|side| PathElement::new([(side * gap, 0), (side * 14, 0)], style));
-                EmptyElement::at((x + 14, y)) + left + right + marker(shape, colour)
-            };
-            chart.draw_series(empty::<Pixel<Point>>())?.label(cut(label, COLUMNS - 6)).legend(key);
-        }
-        let font = plain(HPos::Left).pos(Pos::new(HPos::Left, VPos::Top));
-        let mut legend = chart.configure_series_labels();
-        Ok(legend
-            .position(SeriesLabelPosition::UpperLeft)
-            .margin(3)
-            .legend_area_size(36)
-            .label_font(font)
-            .draw()?)
-    })
 }

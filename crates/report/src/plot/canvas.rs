@@ -1,4 +1,4 @@
-//! A picture is made of panels that are as wide as a phone. A page sets them side by side where it has room.
+//! The surface that everything is drawn on, with its dimensions and its fonts. All lengths are in pixels.
 
 use anyhow::Result;
 use itertools::Itertools;
@@ -6,144 +6,133 @@ use plotters::coord::Shift;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
-use super::palette::{DARK_MODE, FAINT, INK, PAPER};
-use crate::Table;
+use super::palette::{FAINT, INK};
 
+/// The width of every panel, which is about that of a phone's screen.
+// RENAME: PANEL_WIDTH
 pub const WIDTH: i32 = 400;
+/// The space between the edge of a panel and its content.
 pub const MARGIN: i32 = 6;
-/// From one line of text to the next.
+/// The distance from one line of text to the next.
+// RENAME: LINE_HEIGHT
 pub const LINE: i32 = 16;
-/// The characters of small text that fit across a panel.
+/// The number of characters of small text that fit across a panel.
+// RENAME: PANEL_COLUMNS
 pub const COLUMNS: usize = 60;
-/// Round the panels of a file, and between them.
-const GUTTER: i32 = 20;
 
-const FONT: &str = "Helvetica, Arial, sans-serif";
+pub(super) const FONT_FAMILY: &str = "Helvetica, Arial, sans-serif";
+/// plotters divides a font's size by this when it writes SVG, so each size is multiplied by it first.
+const FONT_SIZE_FACTOR: f64 = 1.24;
 
+const ARROWHEAD_LENGTH: i32 = 7;
+const ARROWHEAD_HALF_WIDTH: i32 = 4;
+
+/// A position as x and y. The origin is at the top left, and y grows downwards.
+// RENAME: PixelPoint
 pub type Point = (i32, i32);
 
-pub struct Caption {
-    pub title: String,
-    pub subtitle: String,
+/// An area of an SVG image that is being drawn.
+pub struct Canvas<'a> {
+    pub(super) area: DrawingArea<SVGBackend<'a>, Shift>,
 }
 
-pub struct Picture {
-    pub caption: Caption,
-    pub panels: Vec<Panel>,
-    /// Every figure and interval that it draws, unless it prints them all itself.
-    pub figures: Vec<Table>,
-}
-
-pub struct Panel {
-    height: i32,
-    pub svg: String,
-}
-
-impl Caption {
-    pub fn new(title: &str, subtitle: &str) -> Self {
-        Self { title: title.into(), subtitle: subtitle.into() }
-    }
-}
-
-impl Panel {
-    /// `height` is that of the canvas below the heading.
-    pub fn draw(heading: &str, height: i32, draw: impl FnOnce(&Canvas) -> Result<()>) -> Result<Self> {
-        let lines = if heading.is_empty() { Vec::new() } else { textwrap::wrap(heading, COLUMNS * 9 / 10) };
-        let top = MARGIN + LINE * lines.len() as i32;
-        let svg = svg((WIDTH, top + height), |canvas| {
-            canvas.paragraph(&lines, (MARGIN, MARGIN + LINE / 2), &bold())?;
-            draw(&Canvas(canvas.0.margin(top, 0, 0, 0)))
-        })?;
-        Ok(Self { height: top + height, svg })
-    }
-}
-
-impl Picture {
-    /// As a file of its own, with its caption, and its panels two abreast.
-    pub fn svg(&self) -> Result<String> {
-        let width = 2 * WIDTH + 3 * GUTTER;
-        let subtitle = textwrap::wrap(&self.caption.subtitle, 2 * COLUMNS + 10);
-        let (mut top, mut panels) = (2 * GUTTER + LINE * subtitle.len() as i32 + MARGIN, String::new());
-        for pair in self.panels.chunks(2) {
-            for (panel, left) in pair.iter().zip([GUTTER, WIDTH + 2 * GUTTER]) {
-                panels += &format!("<g transform=\"translate({left} {top})\">{}</g>\n", panel.svg);
-            }
-            top += pair.iter().map(|panel| panel.height).max().unwrap_or(0) + GUTTER / 2;
+impl Canvas<'_> {
+    /// Writes one line of text. It is centred on `position` vertically, and its style aligns it horizontally.
+    pub fn write(&self, text: &str, position: Point, style: &TextStyle) -> Result<()> {
+        if !text.is_empty() {
+            self.area.draw_text(text, style, position)?;
         }
-        let frame = svg((width, top + GUTTER / 2), |canvas| {
-            canvas.0.fill(&PAPER)?;
-            canvas.write(
-                &self.caption.title,
-                (GUTTER + MARGIN, 24),
-                &font(17, FontStyle::Bold, INK, HPos::Left),
-            )?;
-            canvas.paragraph(&subtitle, (GUTTER + MARGIN, 47), &faint(HPos::Left))
-        })?;
-        let inside = frame.trim_end().trim_end_matches("</svg>");
-        Ok(format!("{inside}<style>svg {{ font-family: {FONT} }}\n{DARK_MODE}</style>\n{panels}</svg>\n"))
+        Ok(())
+    }
+
+    /// Writes lines of text one below another, with the first at the given position.
+    pub(super) fn write_lines(
+        &self,
+        lines: &[impl AsRef<str>],
+        (x, y): Point,
+        style: &TextStyle,
+    ) -> Result<()> {
+        for (index, line) in lines.iter().enumerate() {
+            self.write(line.as_ref(), (x, y + index as i32 * LINE), style)?;
+        }
+        Ok(())
+    }
+
+    /// Draws the rectangle that has these opposite corners.
+    // RENAME: rectangle
+    pub fn block(&self, corners: [Point; 2], style: impl Into<ShapeStyle>) -> Result<()> {
+        Ok(self.area.draw(&Rectangle::new(corners, style))?)
+    }
+
+    /// Draws a line through the points of `path`, with an arrowhead at the last. The last segment must be horizontal.
+    pub fn arrow(&self, path: &[Point], colour: RGBColor) -> Result<()> {
+        let [.., (previous_x, _), (tip_x, tip_y)] = *path else {
+            return Ok(());
+        };
+        self.area.draw(&PathElement::new(path, colour.stroke_width(2)))?;
+
+        let base_x = tip_x + ARROWHEAD_LENGTH * (previous_x - tip_x).signum();
+        let head =
+            [(base_x, tip_y - ARROWHEAD_HALF_WIDTH), (tip_x, tip_y), (base_x, tip_y + ARROWHEAD_HALF_WIDTH)];
+        self.area.draw(&Polygon::new(head, colour.filled()))?;
+        Ok(())
     }
 }
 
-fn svg((width, height): Point, draw: impl FnOnce(&Canvas) -> Result<()>) -> Result<String> {
+/// Gives `draw` a canvas of this size, and returns the result as an `<svg>` element on one line.
+pub(super) fn render_svg(
+    width: i32,
+    height: i32,
+    draw: impl FnOnce(&Canvas) -> Result<()>,
+) -> Result<String> {
     let mut svg = String::new();
     {
-        let canvas =
-            Canvas(SVGBackend::with_string(&mut svg, (width as u32, height as u32)).into_drawing_area());
+        let backend = SVGBackend::with_string(&mut svg, (width as u32, height as u32));
+        let canvas = Canvas { area: backend.into_drawing_area() };
         draw(&canvas)?;
-        canvas.0.present()?;
+        canvas.area.present()?;
     }
-    // plotters repeats these on every element, and a page holds thousands.
-    let defaults =
-        [&format!(" font-family=\"{FONT}\""), " opacity=\"1\"", " text-anchor=\"start\"", " stroke=\"none\""];
-    Ok(defaults.iter().fold(svg, |svg, default| svg.replace(default, "")).lines().join(""))
+
+    // plotters repeats these attributes on every element, and a page holds thousands of elements. A style sheet sets
+    // the font once, and the others are SVG's defaults.
+    let font_attribute = format!(" font-family=\"{FONT_FAMILY}\"");
+    for attribute in [&font_attribute, " opacity=\"1\"", " text-anchor=\"start\"", " stroke=\"none\""] {
+        svg = svg.replace(attribute, "");
+    }
+    Ok(svg.lines().join(""))
 }
 
-fn font(size: u8, style: FontStyle, colour: RGBColor, side: HPos) -> TextStyle<'static> {
-    // plotters divides a font's size by 1.24.
-    let font = FontDesc::new(FontFamily::Name(FONT), f64::from(size) * 1.24, style);
-    font.color(&colour).pos(Pos::new(side, VPos::Center))
+/// Returns the style of ordinary text.
+// RENAME: plain_font
+pub fn plain(alignment: HPos) -> TextStyle<'static> {
+    sans_serif_font(12.0, FontStyle::Normal, alignment)
 }
 
-pub fn plain(side: HPos) -> TextStyle<'static> {
-    font(12, FontStyle::Normal, INK, side)
+/// Returns the style of secondary text, such as the labels of an axis.
+// RENAME: faint_font
+pub fn faint(alignment: HPos) -> TextStyle<'static> {
+    plain(alignment).color(&FAINT)
 }
 
-pub fn faint(side: HPos) -> TextStyle<'static> {
-    plain(side).color(&FAINT)
-}
-
+/// Returns the style of a heading within a picture.
+// RENAME: bold_font
 pub fn bold() -> TextStyle<'static> {
-    font(13, FontStyle::Bold, INK, HPos::Left)
+    sans_serif_font(13.0, FontStyle::Bold, HPos::Left)
 }
 
+/// Returns the style of source code.
+// RENAME: code_font
 pub fn code() -> TextStyle<'static> {
-    let font = FontDesc::new(FontFamily::Monospace, 11.0 * 1.24, FontStyle::Normal);
+    let font = FontDesc::new(FontFamily::Monospace, 11.0 * FONT_SIZE_FACTOR, FontStyle::Normal);
     TextStyle { font, ..plain(HPos::Left) }
 }
 
-pub struct Canvas<'a>(pub DrawingArea<SVGBackend<'a>, Shift>);
+/// Returns the style of a whole picture's title.
+pub(super) fn title_font() -> TextStyle<'static> {
+    sans_serif_font(17.0, FontStyle::Bold, HPos::Left)
+}
 
-impl Canvas<'_> {
-    pub fn write(&self, text: &str, at: Point, style: &TextStyle) -> Result<()> {
-        Ok(if text.is_empty() { Ok(()) } else { self.0.draw_text(text, style, at) }?)
-    }
-
-    fn paragraph(&self, lines: &[impl AsRef<str>], (x, y): Point, style: &TextStyle) -> Result<()> {
-        lines
-            .iter()
-            .zip(0..)
-            .try_for_each(|(line, index)| self.write(line.as_ref(), (x, y + index * LINE), style))
-    }
-
-    pub fn block(&self, corners: [Point; 2], style: impl Into<ShapeStyle>) -> Result<()> {
-        Ok(self.0.draw(&Rectangle::new(corners, style))?)
-    }
-
-    /// Its last stretch is level.
-    pub fn arrow(&self, path: &[Point], colour: RGBColor) -> Result<()> {
-        let [.., (from, _), (x, y)] = *path else { return Ok(()) };
-        let back = x + 7 * (from - x).signum();
-        self.0.draw(&PathElement::new(path, colour.stroke_width(2)))?;
-        Ok(self.0.draw(&Polygon::new([(back, y - 4), (x, y), (back, y + 4)], colour.filled()))?)
-    }
+fn sans_serif_font(size: f64, style: FontStyle, alignment: HPos) -> TextStyle<'static> {
+    let font = FontDesc::new(FontFamily::Name(FONT_FAMILY), size * FONT_SIZE_FACTOR, style);
+    font.color(&INK).pos(Pos::new(alignment, VPos::Center))
 }

@@ -1,69 +1,135 @@
-//! A chart of lines through points, each point with its interval.
+//! A line chart, in which each point has an error bar for its confidence interval.
+//!
+//! The picture has two panels, the chart and its legend, and a table of the figures of each line. A point that was
+//! timed on a shared core has a ring round it. The x axis has its ticks at the points themselves, and not at round
+//! numbers, so that the reader sees which values were measured.
 
 use anyhow::Result;
 use itertools::Itertools;
 use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
-
-use super::axes::{Axis, Chart, Look, Scale, legend, marker, mesh};
-use super::canvas::{Canvas, Caption, MARGIN, Panel, Picture, faint};
-use super::palette::FAINT;
-use crate::Table;
 use vtable_core::SHARED_CORE;
 use vtable_stats::{Interval, plain};
 
-const HEIGHT: i32 = 290;
+use super::axes::{Axis, AxisSpec, Scale, SvgChart, X_AXIS_HEIGHT, styled_mesh};
+use super::canvas::{Canvas, MARGIN, Point, faint};
+use super::legend::{LegendEntry, Swatch, legend_panel, marker};
+use super::palette::FAINT;
+use super::picture::{Caption, Panel, Picture};
+use crate::text::Table;
 
+// These lengths are in pixels.
+const CHART_HEIGHT: i32 = 290;
+/// The space above the chart, which holds the labels of the vertical rules.
+const TOP_MARGIN: i32 = 18;
+const RIGHT_MARGIN: i32 = 28;
+/// The width of the area that holds the labels and the title of the y axis.
+const Y_AXIS_WIDTH: i32 = 52;
+/// The same width for an axis of sizes, whose labels are longer.
+const Y_AXIS_WIDTH_FOR_BYTES: i32 = 68;
+/// The position of a vertical rule's label, from the top of the rule.
+const ABOVE_RULE: Point = (0, -8);
+/// The position of a horizontal rule's label, from the right end of the rule.
+const BELOW_RULE: Point = (0, 9);
+const RULE_DASH: i32 = 10;
+const RULE_GAP: i32 = 8;
+const LINE_DASH: i32 = 7;
+const LINE_GAP: i32 = 5;
+const SHARED_CORE_RING_RADIUS: i32 = 8;
+
+/// Lines are shifted sideways from each other by up to this fraction of the x axis, so that none hides another.
+const MAX_DODGE_BETWEEN_LINES: f64 = 0.012;
+/// The shifts of all the lines together stay within this fraction of the x axis.
+const MAX_TOTAL_DODGE: f64 = 0.05;
+
+/// A series of points in a [`LineChart`].
+// RENAME: ChartLine
 pub struct Line {
     pub label: String,
     pub colour: RGBColor,
     pub dashed: bool,
+    /// The x and the y of each point, in the order in which the line joins them.
     pub points: Vec<(f64, Interval)>,
     /// The x of each point that was timed on a shared core.
+    // RENAME: shared_core_xs
     pub shared: Vec<f64>,
 }
 
 impl Line {
+    /// Makes a solid line, with no point on a shared core.
     pub fn new(label: &str, colour: RGBColor, points: impl IntoIterator<Item = (f64, Interval)>) -> Self {
-        Self {
-            label: label.into(),
-            colour,
-            dashed: false,
-            points: points.into_iter().collect(),
-            shared: Vec::new(),
-        }
+        let points = points.into_iter().collect();
+        Self { label: label.into(), colour, dashed: false, points, shared: Vec::new() }
     }
 
-    pub fn variant(self, label: &str, dashed: bool) -> Self {
-        Self { label: format!("{}, {label}", self.label), dashed, ..self }
+    /// Distinguishes this line from another of the same colour, by adding to its label and perhaps by dashing it.
+    pub fn variant(self, label_suffix: &str, dashed: bool) -> Self {
+        Self { label: format!("{}, {label_suffix}", self.label), dashed, ..self }
+    }
+
+    fn legend_entry(&self) -> LegendEntry<'_> {
+        let swatch = if self.dashed { Swatch::DashedLine } else { Swatch::SolidLine };
+        LegendEntry { label: &self.label, colour: self.colour, swatch }
+    }
+
+    /// Draws the line, its error bars, its markers and its rings. `dodge` gives the x at which a point is drawn.
+    fn draw(&self, chart: &mut SvgChart, series_index: usize, dodge: impl Fn(f64) -> f64) -> Result<()> {
+        let path = self.points.iter().map(|&(x, y)| (dodge(x), y.value)).collect_vec();
+        let stroke = self.colour.stroke_width(2);
+        if self.dashed {
+            chart.draw_series(DashedLineSeries::new(path.clone(), LINE_DASH, LINE_GAP, stroke))?;
+        } else {
+            chart.draw_series(LineSeries::new(path.clone(), stroke))?;
+        }
+
+        let area = chart.plotting_area();
+        for &(x, y) in &self.points {
+            if y.low < y.high {
+                area.draw(&PathElement::new([(dodge(x), y.low), (dodge(x), y.high)], self.colour))?;
+            }
+        }
+        for &position in &path {
+            area.draw(&(EmptyElement::at(position) + marker(series_index, self.colour)))?;
+        }
+        for &(x, y) in &self.points {
+            if self.shared.contains(&x) {
+                area.draw(&Circle::new((dodge(x), y.value), SHARED_CORE_RING_RADIUS, FAINT))?;
+            }
+        }
+        Ok(())
     }
 }
 
+// RENAME: LineChart
 pub struct Lines {
-    pub x: (Scale, String),
-    /// Labels the x of each point.
+    pub x_axis: AxisSpec,
+    pub y_axis: AxisSpec,
+    /// Writes a value of x, for the axis and for the tables.
+    // RENAME: format_x
     pub x_label: fn(f64) -> String,
-    pub y: (Scale, String),
     pub lines: Vec<Line>,
-    /// Labelled upright rules.
+    /// The x and the label of each vertical rule. One that lies beyond the points is left out.
+    // RENAME: vertical_rules
     pub x_marks: Vec<(f64, String)>,
-    /// Labelled level rules.
+    /// The y and the label of each horizontal rule. The y axis is extended to include them all.
+    // RENAME: horizontal_rules
     pub y_marks: Vec<(f64, String)>,
 }
 
 impl Lines {
-    pub fn new(x: (Scale, &str), y: (Scale, &str), lines: impl IntoIterator<Item = Line>) -> Self {
+    /// Makes a chart from the scale and the title of each axis, and from those `lines` that have any points.
+    pub fn new(x_axis: (Scale, &str), y_axis: (Scale, &str), lines: impl IntoIterator<Item = Line>) -> Self {
         Self {
-            x: (x.0, x.1.into()),
+            x_axis: AxisSpec::new(x_axis),
+            y_axis: AxisSpec::new(y_axis),
             x_label: plain,
-            y: (y.0, y.1.into()),
             lines: lines.into_iter().filter(|line| !line.points.is_empty()).collect(),
             x_marks: Vec::new(),
             y_marks: Vec::new(),
         }
     }
 
-    /// `None` if there is nothing to draw.
+    /// Draws the chart, or returns `None` if it has no lines.
     pub fn draw(&self, mut caption: Caption) -> Result<Option<Picture>> {
         if self.lines.is_empty() {
             return Ok(None);
@@ -71,90 +137,93 @@ impl Lines {
         if self.lines.iter().any(|line| !line.shared.is_empty()) {
             caption.subtitle += &format!(" Ringed: {SHARED_CORE}.");
         }
-        let keys = self.lines.iter().map(|line| {
-            (line.label.as_str(), line.colour, if line.dashed { Look::Dashed } else { Look::Solid })
-        });
-        let panels = vec![Panel::draw("", HEIGHT, |canvas| self.chart(canvas))?, legend(keys)?];
-        Ok(Some(Picture {
-            caption,
-            panels,
-            figures: self.lines.iter().map(|line| self.figures(line)).collect(),
-        }))
+
+        let chart = Panel::draw("", CHART_HEIGHT, |canvas| self.draw_chart(canvas))?;
+        let legend = legend_panel(&self.lines.iter().map(Line::legend_entry).collect_vec())?;
+        let tables = self.lines.iter().map(|line| self.table_of(line)).collect();
+        Ok(Some(Picture { caption, panels: vec![chart, legend], figures: tables }))
     }
 
-    fn figures(&self, line: &Line) -> Table {
-        let mut table = Table::new([format!("{}, by {}", line.label, self.x.1), self.y.1.clone()]);
-        for (step, figure) in &line.points {
-            let sharing =
-                if line.shared.contains(step) { format!(" ({SHARED_CORE})") } else { String::new() };
-            table.row([(self.x_label)(*step) + &sharing, self.y.0.show(*figure)]);
+    fn table_of(&self, line: &Line) -> Table {
+        let x_title = format!("{}, by {}", line.label, self.x_axis.title);
+        let mut table = Table::new([&x_title, &self.y_axis.title]);
+        for &(x, y) in &line.points {
+            let mut x_text = (self.x_label)(x);
+            if line.shared.contains(&x) {
+                x_text += &format!(" ({SHARED_CORE})");
+            }
+            table.row([x_text, self.y_axis.scale.format_with_interval(y)]);
         }
         table
     }
 
-    fn chart(&self, canvas: &Canvas) -> Result<()> {
-        let points = self.lines.iter().flat_map(|line| &line.points);
-        let steps = points.clone().map(|point| point.0);
-        let x = Axis::fitting(self.x.0, steps.clone()).ticked_at(steps);
-        let heights = points.flat_map(|(_, y)| [y.low, y.high]).chain(self.y_marks.iter().map(|mark| mark.0));
-        let y = Axis::fitting(self.y.0, heights);
-        let mut chart = ChartBuilder::on(&canvas.0)
+    fn draw_chart(&self, canvas: &Canvas) -> Result<()> {
+        let x_axis = self.fit_x_axis();
+        let y_axis = self.fit_y_axis();
+        let y_axis_width =
+            if self.y_axis.scale == Scale::Bytes { Y_AXIS_WIDTH_FOR_BYTES } else { Y_AXIS_WIDTH };
+        let mut chart = ChartBuilder::on(&canvas.area)
             .margin(MARGIN)
-            .margin_top(18)
-            .margin_right(28)
-            .x_label_area_size(38)
-            .y_label_area_size(if self.y.0 == Scale::Bytes { 68 } else { 52 })
-            .build_cartesian_2d(x.clone(), y.clone())?;
-        mesh(&mut chart)
-            .disable_x_mesh()
-            .x_desc(self.x.0.title(&self.x.1))
-            .y_desc(self.y.0.title(&self.y.1))
-            .x_label_formatter(&|step| (self.x_label)(*step))
-            .y_label_formatter(&|tick| self.y.0.tick(*tick))
-            .draw()?;
+            .margin_top(TOP_MARGIN)
+            .margin_right(RIGHT_MARGIN)
+            .x_label_area_size(X_AXIS_HEIGHT)
+            .y_label_area_size(y_axis_width)
+            .build_cartesian_2d(x_axis.clone(), y_axis)?;
 
-        let (across, up) = (x.range(), y.range());
-        for (at, label) in self.x_marks.iter().filter(|mark| across.contains(&mark.0)) {
-            let label = Text::new(label.clone(), (0, -8), faint(HPos::Center));
-            rule(&mut chart, [(*at, up.end), (*at, up.start)], label)?;
+        styled_mesh(&mut chart)
+            .disable_x_mesh()
+            .x_desc(self.x_axis.title_with_scale())
+            .y_desc(self.y_axis.title_with_scale())
+            .x_label_formatter(&|x| (self.x_label)(*x))
+            .y_label_formatter(&|y| self.y_axis.scale.format_tick(*y))
+            .draw()?;
+        self.draw_rules(&mut chart)?;
+
+        let line_count = self.lines.len() as f64;
+        let middle_index = (line_count - 1.0) / 2.0;
+        let dodge_between_lines = (MAX_TOTAL_DODGE / line_count).min(MAX_DODGE_BETWEEN_LINES);
+        for (index, line) in self.lines.iter().enumerate() {
+            let dodge = (index as f64 - middle_index) * dodge_between_lines;
+            line.draw(&mut chart, index, |x| x_axis.shift(x, dodge))?;
         }
-        for (at, label) in &self.y_marks {
-            let label = Text::new(label.clone(), (0, 9), faint(HPos::Right));
-            rule(&mut chart, [(across.end, *at), (across.start, *at)], label)?;
+        Ok(())
+    }
+
+    fn all_points(&self) -> impl Iterator<Item = &(f64, Interval)> + Clone {
+        self.lines.iter().flat_map(|line| &line.points)
+    }
+
+    fn fit_x_axis(&self) -> Axis {
+        let xs = self.all_points().map(|&(x, _)| x);
+        Axis::fitting(self.x_axis.scale, xs.clone()).with_ticks_at(xs)
+    }
+
+    fn fit_y_axis(&self) -> Axis {
+        let interval_ends = self.all_points().flat_map(|(_, y)| [y.low, y.high]);
+        let rule_ys = self.y_marks.iter().map(|&(y, _)| y);
+        Axis::fitting(self.y_axis.scale, interval_ends.chain(rule_ys))
+    }
+
+    fn draw_rules(&self, chart: &mut SvgChart) -> Result<()> {
+        let x_range = chart.x_range();
+        let y_range = chart.y_range();
+        for (x, label) in &self.x_marks {
+            if x_range.contains(x) {
+                let label = Text::new(label.clone(), ABOVE_RULE, faint(HPos::Center));
+                draw_rule(chart, [(*x, y_range.end), (*x, y_range.start)], label)?;
+            }
         }
-        for (place, line) in self.lines.iter().enumerate() {
-            // Lines that coincide are set a little apart, so that all of them show.
-            let count = self.lines.len() as f64;
-            let shift = (place as f64 - (count - 1.0) / 2.0) * (0.05 / count).min(0.012);
-            line.draw(&mut chart, |step| x.nudge(step, shift), place)?;
+        for (y, label) in &self.y_marks {
+            let label = Text::new(label.clone(), BELOW_RULE, faint(HPos::Right));
+            draw_rule(chart, [(x_range.end, *y), (x_range.start, *y)], label)?;
         }
         Ok(())
     }
 }
 
-/// The label is placed from the first end.
-fn rule(chart: &mut Chart, ends: [(f64, f64); 2], label: Text<'static, (i32, i32), String>) -> Result<()> {
-    chart.draw_series(DashedLineSeries::new(ends, 10, 8, FAINT.into()))?;
+/// Draws a dashed rule between two points of the chart. The label's position is relative to the first of them.
+fn draw_rule(chart: &mut SvgChart, ends: [(f64, f64); 2], label: Text<'static, Point, String>) -> Result<()> {
+    chart.draw_series(DashedLineSeries::new(ends, RULE_DASH, RULE_GAP, FAINT.into()))?;
     chart.draw_series([EmptyElement::at(ends[0]) + label])?;
     Ok(())
-}
-
-impl Line {
-    fn draw(&self, chart: &mut Chart, x: impl Fn(f64) -> f64, shape: usize) -> Result<()> {
-        let colour = self.colour;
-        let path = self.points.iter().map(|(step, y)| (x(*step), y.value)).collect_vec();
-        let stroke = colour.stroke_width(2);
-        match self.dashed {
-            true => chart.draw_series(DashedLineSeries::new(path.clone(), 7, 5, stroke))?,
-            false => chart.draw_series(LineSeries::new(path.clone(), stroke))?,
-        };
-        let uncertain = self.points.iter().filter(|(_, y)| y.low < y.high);
-        chart.draw_series(
-            uncertain.map(|(step, y)| PathElement::new([(x(*step), y.low), (x(*step), y.high)], colour)),
-        )?;
-        chart.draw_series(path.iter().map(|&point| EmptyElement::at(point) + marker(shape, colour)))?;
-        let shared = self.points.iter().zip(path).filter(|((step, _), _)| self.shared.contains(step));
-        chart.draw_series(shared.map(|(_, point)| Circle::new(point, 8, FAINT)))?;
-        Ok(())
-    }
 }

@@ -11,13 +11,13 @@ const SYS_FCHMODAT2: c_long = 452;
 #[derive(Clone, Copy)]
 pub struct Operand {
     pub call: c_long,
-    pub name: Name,
-    pub effect: Effect,
+    pub name: OperandName,
+    pub effect: OperandEffect,
 }
 
 /// How a call names the file.
 #[derive(Clone, Copy)]
-pub enum Name {
+pub enum OperandName {
     /// The argument is a path from the current folder.
     Path(usize),
     /// The argument is the descriptor of a folder, and the next one is a path from there.
@@ -27,7 +27,7 @@ pub enum Name {
 }
 
 #[derive(Clone, Copy)]
-pub enum Effect {
+pub enum OperandEffect {
     /// The action depends on the `O_` flags in this argument.
     Open(usize),
     /// This argument points to an `open_how`, whose first field holds the `O_` flags.
@@ -40,7 +40,7 @@ pub enum Effect {
     ByFlag(Action, usize),
 }
 
-impl Effect {
+impl OperandEffect {
     pub fn is_on_metadata(self) -> bool {
         matches!(self, OnTarget(ChangeMetadata) | OnLink(ChangeMetadata) | ByFlag(ChangeMetadata, _))
     }
@@ -52,10 +52,10 @@ pub fn operands() -> impl Iterator<Item = Operand> {
 }
 
 use Action::{ChangeMetadata, Create, Execute, HardLink, Read, Remove, Write};
-use Effect::{ByFlag, OnLink, OnTarget, Open, OpenHow};
-use Name::{At, Descriptor, Path};
+use OperandEffect::{ByFlag, OnLink, OnTarget, Open, OpenHow};
+use OperandName::{At, Descriptor, Path};
 
-const EVERYWHERE: &[(c_long, Name, Effect)] = &[
+const EVERYWHERE: &[(c_long, OperandName, OperandEffect)] = &[
     (libc::SYS_openat, At(0), Open(2)),
     (libc::SYS_openat2, At(0), OpenHow(2)),
     (libc::SYS_execve, Path(0), OnTarget(Execute)),
@@ -91,10 +91,10 @@ const SYS_RENAMEAT: c_long = if cfg!(target_arch = "x86_64") { 264 } else { 38 }
 
 /// Newer processors have only the calls whose names end in `at`.
 #[cfg(not(target_arch = "x86_64"))]
-const LEGACY: &[(c_long, Name, Effect)] = &[];
+const LEGACY: &[(c_long, OperandName, OperandEffect)] = &[];
 
 #[cfg(target_arch = "x86_64")]
-const LEGACY: &[(c_long, Name, Effect)] = &[
+const LEGACY: &[(c_long, OperandName, OperandEffect)] = &[
     (libc::SYS_open, Path(0), Open(1)),
     (libc::SYS_creat, Path(0), OnTarget(Write)),
     (libc::SYS_mkdir, Path(0), OnLink(Create)),

@@ -9,7 +9,7 @@ use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_JSET, BPF_LD, BPF_RET, BPF_W, seccomp_
 use nix::errno::Errno;
 
 use super::Scope;
-use super::calls::{self, Effect};
+use super::calls::{self, OperandEffect};
 
 /// `AUDIT_ARCH_X86_64` or `AUDIT_ARCH_AARCH64`, from linux/audit.h.
 const ARCHITECTURE: u32 = if cfg!(target_arch = "x86_64") { 0xc000_003e } else { 0xc000_00b7 };
@@ -31,8 +31,8 @@ impl Filter {
             let steps = match operand.effect {
                 _ if scope == Scope::Everything => vec![notify],
                 effect if scope == Scope::Metadata && !effect.is_on_metadata() => continue,
-                Effect::OnTarget(action) if !action.is_change() => continue,
-                Effect::Open(place) => {
+                OperandEffect::OnTarget(action) if !action.is_change() => continue,
+                OperandEffect::Open(place) => {
                     // Both processors are little-endian, so an argument starts with its low half.
                     let flags = load(offset_of!(seccomp_data, args) + place * size_of::<u64>());
                     vec![flags, skip_if_any_bit(CHANGING_FLAGS as u32, 1), allow, notify]

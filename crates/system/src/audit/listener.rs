@@ -26,7 +26,7 @@ use rustix::net::{
     SendFlags,
 };
 
-use super::calls::{self, Effect, Name, Operand};
+use super::calls::{self, Operand, OperandEffect, OperandName};
 use super::filter::{CHANGING_FLAGS, Filter};
 use super::{Access, Action, Auditor, Scope};
 use crate::spawn_unpinned;
@@ -116,19 +116,21 @@ fn decode(call: &seccomp_notif, operand: Operand) -> Option<Access> {
     let arguments = call.data.args;
     let opened = |flags: i32| (action_of_open(flags), flags & (libc::O_NOFOLLOW | libc::O_EXCL) == 0);
     let (action, follows_link) = match operand.effect {
-        Effect::Open(place) => opened(arguments[place] as i32),
-        Effect::OpenHow(place) => {
+        OperandEffect::Open(place) => opened(arguments[place] as i32),
+        OperandEffect::OpenHow(place) => {
             let how = read_memory(thread, arguments[place], size_of::<u64>())?;
             opened(u64::from_ne_bytes(*how.first_chunk()?) as i32)
         }
-        Effect::OnTarget(action) => (action, true),
-        Effect::OnLink(action) => (action, false),
-        Effect::ByFlag(action, place) => (action, arguments[place] as i32 & libc::AT_SYMLINK_NOFOLLOW == 0),
+        OperandEffect::OnTarget(action) => (action, true),
+        OperandEffect::OnLink(action) => (action, false),
+        OperandEffect::ByFlag(action, place) => {
+            (action, arguments[place] as i32 & libc::AT_SYMLINK_NOFOLLOW == 0)
+        }
     };
     let path = match operand.name {
-        Name::Path(place) => absolute_path(thread, libc::AT_FDCWD, arguments[place]),
-        Name::At(place) => absolute_path(thread, arguments[place] as i32, arguments[place + 1]),
-        Name::Descriptor(place) => path_of_descriptor(thread, arguments[place] as i32),
+        OperandName::Path(place) => absolute_path(thread, libc::AT_FDCWD, arguments[place]),
+        OperandName::At(place) => absolute_path(thread, arguments[place] as i32, arguments[place + 1]),
+        OperandName::Descriptor(place) => path_of_descriptor(thread, arguments[place] as i32),
     };
     Some(Access { thread, path: path?, follows_link, action })
 }

@@ -32,6 +32,7 @@ pub use listener::attach;
 
 /// Which system calls are audited. Each one that is takes some microseconds longer.
 #[derive(Clone, Copy, PartialEq)]
+// RENAME: AuditScope
 pub enum Scope {
     Everything,
     /// Only the calls that may change a file.

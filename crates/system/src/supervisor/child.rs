@@ -33,7 +33,7 @@ pub struct Child {
 
 /// The news that a process has stopped or ended. The figures include the children that it waited for.
 #[derive(Clone, Copy)]
-pub struct Change {
+pub struct StatusChange {
     pub process: Pid,
     pub status: ExitStatus,
     pub at: Instant,
@@ -41,7 +41,7 @@ pub struct Change {
     pub peak_bytes: u64,
 }
 
-impl Change {
+impl StatusChange {
     pub fn is_stop(&self) -> bool {
         self.status.stopped_signal().is_some()
     }
@@ -86,7 +86,7 @@ impl Child {
     }
 
     /// Waits for any of our children in this one's process group. `options` are those of `wait4`.
-    pub(super) fn wait_for_group(&self, options: i32) -> Option<Change> {
+    pub(super) fn wait_for_group(&self, options: i32) -> Option<StatusChange> {
         wait_for(Pid::from_raw(-self.id.as_raw()), options)
     }
 }
@@ -122,7 +122,7 @@ fn prepare_new_process() -> nix::Result<()> {
 /// Calls `wait4`, and returns `None` if there is nothing to report.
 ///
 /// nix's own `waitpid` gives no resource usage, and fails on a real-time signal.
-pub(super) fn wait_for(which: Pid, options: i32) -> Option<Change> {
+pub(super) fn wait_for(which: Pid, options: i32) -> Option<StatusChange> {
     let mut status = 0;
     // SAFETY: all zeros is a valid `rusage`.
     let mut usage: libc::rusage = unsafe { std::mem::zeroed() };
@@ -135,7 +135,7 @@ pub(super) fn wait_for(which: Pid, options: i32) -> Option<Change> {
         }
     };
     let duration = |time: libc::timeval| Duration::new(time.tv_sec as u64, 1000 * time.tv_usec as u32);
-    Some(Change {
+    Some(StatusChange {
         process,
         status: ExitStatus::from_raw(status),
         at: Instant::now(),
@@ -145,9 +145,9 @@ pub(super) fn wait_for(which: Pid, options: i32) -> Option<Change> {
 }
 
 /// The stops and the end of one child. A thread waits for them, so each has its exact time.
-pub(super) struct Changes(Receiver<Change>);
+pub(super) struct StatusChanges(Receiver<StatusChange>);
 
-impl Changes {
+impl StatusChanges {
     pub fn of(process: Pid) -> io::Result<Self> {
         let (sender, receiver) = mpsc::channel();
         spawn_unpinned(move || {
@@ -161,7 +161,7 @@ impl Changes {
     }
 
     /// Returns the child's end, or `None` if it doesn't end within `time`.
-    pub fn wait_for_end(&self, time: Duration) -> Result<Option<Change>> {
+    pub fn wait_for_end(&self, time: Duration) -> Result<Option<StatusChange>> {
         let deadline = Instant::now() + time;
         loop {
             let change = match self.0.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
@@ -194,7 +194,7 @@ pub fn run(command: &mut Command, input: &[u8], mut check: impl FnMut() -> Resul
     // A failure to write is no error of ours: a tool that doesn't read its input will say why.
     spawn_unpinned(move || stdin.write_all(&input))?;
 
-    let changes = Changes::of(child.id())?;
+    let changes = StatusChanges::of(child.id())?;
     let status = loop {
         match changes.wait_for_end(BETWEEN_CHECKS)? {
             Some(end) => break end.status,

@@ -1,4 +1,10 @@
 //! Runs a user's command as a shell would: on our terminal, and to its own end.
+//!
+//! The command shares our process group, so Ctrl-C reaches it directly. This program catches the
+//! signal and lives on to give its report. A signal that was sent to us alone is passed on.
+//!
+//! The command may leave processes behind, and their work is part of what is measured. So they are
+//! adopted, and waited for until they have all ended or gone idle.
 
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::Command;
@@ -12,18 +18,18 @@ use nix::sys::time::TimeValLike;
 use nix::unistd::Pid;
 use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithRawSiginfo;
+use vtable_core::{Ending, Run};
 
 use super::child::wait_for;
 use super::signals::{ENDING, FROM_THE_TERMINAL, REQUESTS, is_ignored};
 use super::tree::descendants;
 use crate::{os, tell};
-use vtable_core::{Ending, Run};
 
 /// What a command leaves behind is waited for until it does this little in this long, as a server would.
 const IDLE_WORK_SECONDS: f64 = 0.1;
 const IDLE_TIME: Duration = Duration::from_secs(3);
 
-/// What looks on while a command runs.
+/// An instrument that observes a command while it runs.
 pub trait Watcher {
     fn started(&mut self, _command: Pid) -> Result<()> {
         Ok(())
@@ -33,7 +39,8 @@ pub trait Watcher {
     fn pause(&mut self);
 }
 
-/// From its making, Ctrl-C and its like are for the command, and no longer end this program.
+/// Runs a command in the foreground. Once this value exists, Ctrl-C and its like are for the command,
+/// and no longer end this program.
 pub struct Foreground {
     signals: SignalsInfo<WithRawSiginfo>,
     is_interrupted: bool,
@@ -55,8 +62,11 @@ impl Foreground {
         let child = unsafe { command.pre_exec(|| Ok(())) }.spawn();
         let name = command.get_program().display();
         let child = child.with_context(|| format!("can't start {name}, or the interpreter that it names"))?;
-        let (child, mut ending, mut leftovers) = (Pid::from_raw(child.id() as i32), None, None);
+        let child = Pid::from_raw(child.id() as i32);
         watcher.started(child)?;
+
+        let mut ending = None;
+        let mut leftovers = None;
         while reap(child, &mut ending)? {
             self.pass_on_signals(ending.is_none().then_some(child));
             if ending.is_some() && leftovers.get_or_insert_with(Leftovers::new).are_idle()? {
@@ -65,14 +75,15 @@ impl Foreground {
             }
             watcher.pause();
         }
+
         self.is_interrupted |= self.signals.pending().any(|caught| !REQUESTS.contains(&caught.si_signo));
         let [user, system] = reaped_seconds()?;
-        let unreaped =
-            self.has_leftovers.then(descendants).into_iter().flatten().map(|process| process.cpu_seconds);
+        let still_running = if self.has_leftovers { descendants() } else { Vec::new() };
+        let unreaped_seconds: f64 = still_running.iter().map(|process| process.cpu_seconds).sum();
         Ok(Run {
             ending: ending.context("the command's exit status was lost, since SIGCHLD is ignored")?,
             is_interrupted: self.is_interrupted,
-            user_seconds: user - user_before + unreaped.sum::<f64>(),
+            user_seconds: user - user_before + unreaped_seconds,
             system_seconds: system - system_before,
         })
     }
@@ -82,14 +93,18 @@ impl Foreground {
         for caught in self.signals.pending() {
             let signal = Signal::try_from(caught.si_signo).ok();
             if REQUESTS.contains(&caught.si_signo) {
-                command.inspect(|&command| _ = kill(command, signal));
+                if let Some(command) = command {
+                    let _ = kill(command, signal);
+                }
                 continue;
             }
             self.is_interrupted = true;
             if command.is_none() || caught.si_code != FROM_THE_TERMINAL {
                 // A shell has its background jobs ignore Ctrl-C.
                 let signal = command.map_or(Some(Signal::SIGTERM), |_| signal);
-                descendants().into_iter().for_each(|process| _ = kill(process.id, signal));
+                for process in descendants() {
+                    let _ = kill(process.id, signal);
+                }
             }
         }
     }
@@ -132,23 +147,23 @@ fn reaped_seconds() -> Result<[f64; 2]> {
 
 /// The processes that outlive a command.
 struct Leftovers {
-    looked_at: Instant,
+    polled_at: Instant,
     seconds: Option<f64>,
     is_announced: bool,
 }
 
 impl Leftovers {
     fn new() -> Self {
-        Self { looked_at: Instant::now(), seconds: None, is_announced: false }
+        Self { polled_at: Instant::now(), seconds: None, is_announced: false }
     }
 
     fn are_idle(&mut self) -> Result<bool> {
-        if self.seconds.is_some() && self.looked_at.elapsed() < IDLE_TIME {
+        if self.seconds.is_some() && self.polled_at.elapsed() < IDLE_TIME {
             return Ok(false);
         }
         let running = descendants().into_iter().map(|process| process.cpu_seconds);
         let seconds = running.chain(reaped_seconds()?).sum();
-        self.looked_at = Instant::now();
+        self.polled_at = Instant::now();
         let Some(before) = self.seconds.replace(seconds) else { return Ok(false) };
         let are_idle = (seconds - before).abs() < IDLE_WORK_SECONDS;
         if !are_idle && !std::mem::replace(&mut self.is_announced, true) {

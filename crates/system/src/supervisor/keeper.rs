@@ -10,7 +10,7 @@ use anyhow::Result;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::{Pid, setpgid};
 
-use super::stand_in::{Relay, StandIn};
+use super::stand_in::{SignalRelay, StandIn};
 use super::{signals, stopwatch, tree};
 use crate::{os, scratch};
 
@@ -22,7 +22,7 @@ pub fn start() -> Result<()> {
     os::adopt_orphans()?;
     let stand_in = StandIn::split(clean_up)?;
     os::adopt_orphans()?;
-    let Some(relay) = Relay::fork()? else {
+    let Some(relay) = SignalRelay::fork()? else {
         os::die_with_parent()?;
         return stopwatch::count_suspensions();
     };

@@ -15,7 +15,7 @@
 //!
 //! Every program that we start for our own ends is a [`Child`], with its output read by a
 //! [`Capture`] and its time limit kept by a [`Stopwatch`]. [`run`] puts those together for a tool
-//! such as a compiler, and [`shell::Job`] for a line that the user typed.
+//! such as a compiler, and [`shell::ShellJob`] for a line that the user typed.
 //!
 //! A command that is profiled or weighed has other needs. It is the user's own, so it keeps the
 //! terminal, and nothing of it is killed. [`foreground`] runs it, and [`presence`] makes sure that
@@ -25,10 +25,6 @@ mod capture;
 mod child;
 pub mod foreground;
 pub mod keeper;
-#[cfg_attr(
-    not(all(target_os = "linux", target_arch = "x86_64")),
-    allow(dead_code, reason = "nothing is traced")
-)]
 pub mod presence;
 pub mod shell;
 mod signals;

@@ -12,7 +12,7 @@ use anyhow::{Context, Result};
 use nix::sys::signal::Signal;
 
 use super::capture::{Capture, Printed};
-use super::child::{Change, Changes, Child, wait_for};
+use super::child::{Child, StatusChange, StatusChanges, wait_for};
 use super::tree;
 use crate::os;
 
@@ -22,21 +22,23 @@ pub const BETWEEN_CHECKS: Duration = Duration::from_millis(100);
 const KEPT_BYTES: usize = 4 << 20;
 
 /// A shell, and all that it starts.
+// RENAME: ShellJob
 pub struct Job {
     /// The first shell, whose process group holds the whole job.
     group: Child,
     stdout: Capture,
     stderr: Capture,
     /// The latest news of the second shell.
-    latest: Change,
+    latest: StatusChange,
     /// `None` if the second shell couldn't parse the line, and so never stopped.
-    changes: Option<Changes>,
+    changes: Option<StatusChanges>,
     /// The CPU time that the second shell took to start.
     start_up_cpu: Duration,
     started: Option<Instant>,
 }
 
 /// The outcome of a job.
+// RENAME: ShellOutcome
 pub struct Ran {
     pub elapsed: Duration,
     pub cpu: Duration,
@@ -49,7 +51,7 @@ pub struct Ran {
     pub stderr: Printed,
 }
 
-/// Returns the command that [`Job::start`] needs, to which the caller can add a folder and variables.
+/// Returns the command that [`ShellJob::start`] needs, to which the caller can add a folder and variables.
 pub fn command(line: &str) -> Command {
     let second_shell = format!("kill -KILL $PPID; kill -STOP $$; {line}");
     let mut command = Command::new("/bin/sh");
@@ -68,7 +70,7 @@ impl Job {
 
         let first_shell = wait_for(group.id(), 0).context("the shell's exit status was lost")?;
         let latest = group.wait_for_group(libc::WUNTRACED).unwrap_or(first_shell);
-        let changes = if latest.is_stop() { Some(Changes::of(latest.process)?) } else { None };
+        let changes = if latest.is_stop() { Some(StatusChanges::of(latest.process)?) } else { None };
         Ok(Self { group, stdout, stderr, latest, changes, start_up_cpu: latest.cpu, started: None })
     }
 

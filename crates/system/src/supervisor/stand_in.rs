@@ -23,7 +23,7 @@ use super::signals::{self, ENDING, FROM_THE_TERMINAL, REQUESTS};
 pub struct StandIn(UnixStream);
 
 /// The parent's side of a fork. It passes signals to the child until that ends.
-pub(super) struct Relay {
+pub(super) struct SignalRelay {
     pub child: Pid,
     signals: SignalsInfo<WithRawSiginfo>,
 }
@@ -34,7 +34,7 @@ impl StandIn {
     /// The stand-in calls `clean_up` once the child has ended.
     pub fn split(clean_up: impl FnOnce()) -> Result<Self> {
         let (stand_ins_end, childs_end) = UnixStream::pair()?;
-        let Some(relay) = Relay::fork()? else { return Ok(Self(childs_end)) };
+        let Some(relay) = SignalRelay::fork()? else { return Ok(Self(childs_end)) };
         drop(childs_end);
         let listener = stand_ins_end.try_clone()?;
         // Without this thread, the stand-in merely stays until the child has ended.
@@ -65,7 +65,7 @@ fn end_when_dismissed(mut socket: UnixStream) {
     }
 }
 
-impl Relay {
+impl SignalRelay {
     /// Returns `None` in the child. No other thread may have been started yet.
     pub fn fork() -> Result<Option<Self>> {
         // A signal that came between the fork and the parent's handlers would kill only the parent.

@@ -8,7 +8,8 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
 use super::child::{ANY_CHILD, wait_for};
-use crate::{ProcessSummary, os};
+use crate::os;
+use crate::os_types::ProcessSummary;
 
 /// A killed process can take seconds to free its memory. One that takes longer is stuck in a driver.
 const LONGEST_WAIT: Duration = Duration::from_secs(10);

@@ -22,12 +22,12 @@ const CODE_SEGMENT_64: u64 = 0x33;
 pub const NO_CALL: u64 = u64::MAX;
 
 #[derive(Clone, Copy, PartialEq)]
-pub struct Call {
+pub struct SystemCall {
     pub number: i64,
     pub arguments: [u64; 6],
 }
 
-impl Call {
+impl SystemCall {
     /// Returns the 64-bit call from which a stopped thread is about to return, with its result in `rax`.
     pub fn returning(registers: &Registers) -> Option<Self> {
         // The `syscall` instruction saves its return address in `rcx`. If `rip` differs, the kernel has already turned

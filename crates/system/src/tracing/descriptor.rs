@@ -11,9 +11,10 @@ use nix::unistd::Pid;
 
 use crate::proc;
 
-/// These device numbers are from the kernel's Documentation/admin-guide/devices.txt.
+/// The major number of the memory devices. The device numbers here are from the kernel's
+/// Documentation/admin-guide/devices.txt.
 const MEMORY_MAJOR: u32 = 1;
-/// These are /dev/zero, /dev/full, /dev/random and /dev/urandom.
+/// The minor numbers of /dev/zero, /dev/full, /dev/random and /dev/urandom.
 const GENERATOR_MINORS: [u32; 4] = [5, 7, 8, 9];
 /// The pseudo-terminals are the only terminals that /sys/dev doesn't list.
 const PSEUDO_TERMINAL_MAJORS: std::ops::RangeInclusive<u32> = 136..=143;

@@ -21,8 +21,8 @@ use super::bell::Bell;
 use super::call::is_in_system_call;
 use super::escort;
 use super::hold::{HeldThread, Hold, HoldState};
-use super::orders::{Notice, Order, Purpose};
-use super::ptrace::{self, Event, Registers, Stop};
+use super::orders::{EngineOrder, Notice, Purpose};
+use super::ptrace::{self, Registers, Stop, WaitEvent};
 use super::signals::{self, Redirections};
 use super::tracee::{Sighting, Tracee, Tracees};
 use crate::proc;
@@ -99,7 +99,7 @@ impl Engine {
     }
 
     /// Serves the tracees until nothing needs this thread any more. They are detached when it ends.
-    pub fn run(mut self, orders: Receiver<Order>, mut bell: Bell) {
+    pub fn run(mut self, orders: Receiver<EngineOrder>, mut bell: Bell) {
         loop {
             self.take_orders(&orders);
             self.heed_presence();
@@ -152,22 +152,22 @@ impl Engine {
         }
     }
 
-    fn take_orders(&mut self, orders: &Receiver<Order>) {
+    fn take_orders(&mut self, orders: &Receiver<EngineOrder>) {
         loop {
             match orders.try_recv() {
-                Ok(Order::Attach(purpose, reply)) => {
+                Ok(EngineOrder::Attach(purpose, reply)) => {
                     self.purpose = purpose;
                     _ = reply.send(self.attach());
                 }
-                Ok(Order::Hold(reply)) => self.start_hold(reply),
-                Ok(Order::Check(reply)) => {
+                Ok(EngineOrder::Hold(reply)) => self.start_hold(reply),
+                Ok(EngineOrder::Check(reply)) => {
                     self.poll();
                     _ = reply.send(self.hold.as_ref().map_or(HoldState::Released, Hold::state));
                 }
-                Ok(Order::Release) if self.is_root_exiting() => self.hold = None,
-                Ok(Order::Release) => self.release(),
+                Ok(EngineOrder::Release) if self.is_root_exiting() => self.hold = None,
+                Ok(EngineOrder::Release) => self.release(),
                 Err(TryRecvError::Empty) => return,
-                Ok(Order::Leave) | Err(TryRecvError::Disconnected) => return self.leave(),
+                Ok(EngineOrder::Leave) | Err(TryRecvError::Disconnected) => return self.leave(),
             }
         }
     }
@@ -207,7 +207,7 @@ impl Engine {
     fn serve_events(&mut self) -> bool {
         let mut had_events = false;
         for _ in 0..=self.tracees.len() {
-            let Some(Event { thread, stop }) = self.next_event() else { break };
+            let Some(WaitEvent { thread, stop }) = self.next_event() else { break };
             had_events = true;
             if stop.is_none() {
                 if thread != self.root {
@@ -222,7 +222,7 @@ impl Engine {
         had_events
     }
 
-    fn next_event(&self) -> Option<Event> {
+    fn next_event(&self) -> Option<WaitEvent> {
         let event = ptrace::peek(None)?;
         if event.thread != self.root || self.tracees.contains_key(&self.root) || event.stop.is_some() {
             return Some(event);

@@ -37,7 +37,7 @@ pub enum Notice {
     Signalled(Pid),
 }
 
-pub enum Order {
+pub enum EngineOrder {
     Attach(Purpose, Sender<Result<()>>),
     /// The reply comes once all the threads stand still.
     Hold(Sender<Result<Vec<HeldThread>>>),

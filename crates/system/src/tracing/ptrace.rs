@@ -12,7 +12,7 @@ use nix::unistd::Pid;
 use crate::proc;
 pub use libc::user_regs_struct as Registers;
 
-/// With `PTRACE_O_TRACESYSGOOD`, this is the signal number of a stop at a system call.
+/// The signal number that `PTRACE_O_TRACESYSGOOD` gives to a stop at a system call.
 const SYSTEM_CALL_TRAP: i32 = libc::SIGTRAP | 0x80;
 
 /// Why a thread has stopped. The names follow ptrace(2).
@@ -34,7 +34,7 @@ pub enum Stop {
 }
 
 /// What a wait reports.
-pub struct Event {
+pub struct WaitEvent {
     pub thread: Pid,
     /// This is `None` if the thread has ended.
     pub stop: Option<Stop>,
@@ -58,7 +58,7 @@ pub fn resume(thread: Pid, how: Resume, signal: i32) {
 }
 
 /// Returns the next event of one tracee of the calling thread, or of any, and leaves it to be collected.
-pub fn peek(thread: Option<Pid>) -> Option<Event> {
+pub fn peek(thread: Option<Pid>) -> Option<WaitEvent> {
     wait(thread, libc::WSTOPPED | libc::WEXITED | libc::WNOWAIT)
 }
 
@@ -77,11 +77,11 @@ pub fn is_tracee(thread: Pid) -> bool {
     try_wait(Some(thread), libc::WSTOPPED | libc::WEXITED | libc::WNOWAIT).is_ok()
 }
 
-fn wait(thread: Option<Pid>, flags: i32) -> Option<Event> {
+fn wait(thread: Option<Pid>, flags: i32) -> Option<WaitEvent> {
     try_wait(thread, flags).ok().flatten()
 }
 
-fn try_wait(thread: Option<Pid>, flags: i32) -> nix::Result<Option<Event>> {
+fn try_wait(thread: Option<Pid>, flags: i32) -> nix::Result<Option<WaitEvent>> {
     let kind = if thread.is_some() { libc::P_PID } else { libc::P_ALL };
     let id = thread.map_or(0, Pid::as_raw) as libc::id_t;
     let flags = flags | libc::WNOHANG | libc::__WALL | libc::__WNOTHREAD;
@@ -95,7 +95,7 @@ fn try_wait(thread: Option<Pid>, flags: i32) -> nix::Result<Option<Event>> {
         return Ok(None);
     }
     let has_stopped = matches!(info.si_code, libc::CLD_TRAPPED | libc::CLD_STOPPED);
-    Ok(Some(Event { thread: Pid::from_raw(thread), stop: has_stopped.then(|| decode_stop(status)) }))
+    Ok(Some(WaitEvent { thread: Pid::from_raw(thread), stop: has_stopped.then(|| decode_stop(status)) }))
 }
 
 fn decode_stop(status: i32) -> Stop {

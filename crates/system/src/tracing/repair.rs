@@ -16,14 +16,14 @@ use std::time::{Duration, Instant};
 use nix::sys::ptrace::{interrupt, setregs};
 use nix::unistd::Pid;
 
-use super::call::{Call, EINTR, NO_CALL, RED_ZONE_BYTES, is_interruption};
+use super::call::{EINTR, NO_CALL, RED_ZONE_BYTES, SystemCall, is_interruption};
 use super::ptrace::{Registers, read_array, write_words};
 use super::transfer::{SCRATCH_BYTES, Transfer};
 use super::waits::{Timeout, Wait};
 
 pub struct Repair {
     thread: Pid,
-    call: Call,
+    call: SystemCall,
     /// The program's registers as the original call left them.
     pub registers: Registers,
     wait: Option<Wait>,
@@ -40,7 +40,7 @@ pub struct Repair {
 
 /// What has become of a repair at a stop.
 #[derive(PartialEq)]
-pub enum Outcome {
+pub enum RepairProgress {
     Unfinished,
     Finished,
     /// The call is finished, and may have raised a `SIGPIPE` that the program mustn't get.
@@ -52,7 +52,12 @@ impl Repair {
     ///
     /// `began` is the time at which the thread fell asleep in this call, if it did. The thread must have stopped for an
     /// interrupt or a signal, since only then does the kernel go on to consider a restart.
-    pub fn start(thread: Pid, call: Call, registers: Registers, began: Option<Instant>) -> Option<Self> {
+    pub fn start(
+        thread: Pid,
+        call: SystemCall,
+        registers: Registers,
+        began: Option<Instant>,
+    ) -> Option<Self> {
         let result = registers.rax as i64;
         // `close` has released its descriptor even if it was interrupted.
         if result <= 0 && !is_interruption(result) || call.number == libc::SYS_close {
@@ -84,7 +89,7 @@ impl Repair {
             is_querying: false,
         };
         let outcome = repair.go_round(result);
-        (outcome == Outcome::Unfinished).then_some(repair)
+        (outcome == RepairProgress::Unfinished).then_some(repair)
     }
 
     /// Whether the program would notice if we stopped tracing it now. A plain restart needs nothing more from us.
@@ -102,13 +107,13 @@ impl Repair {
     }
 
     /// Handles a stop at the entry or the exit of the call that we have set up.
-    pub fn at_system_call(&mut self, registers: &Registers) -> Outcome {
+    pub fn at_system_call(&mut self, registers: &Registers) -> RepairProgress {
         self.is_in_flight = !self.is_in_flight;
         if self.is_in_flight {
-            return Outcome::Unfinished;
+            return RepairProgress::Unfinished;
         }
         let outcome = self.at_exit(registers.rax as i64);
-        if outcome == Outcome::Unfinished {
+        if outcome == RepairProgress::Unfinished {
             // The kernel restarts a call only on its way out of signal delivery, and an interrupt sends it that way.
             _ = interrupt(self.thread);
         }
@@ -130,7 +135,7 @@ impl Repair {
         }
     }
 
-    fn at_exit(&mut self, result: i64) -> Outcome {
+    fn at_exit(&mut self, result: i64) -> RepairProgress {
         if std::mem::take(&mut self.is_querying) {
             self.take_queried_timeout(result);
             return self.go_round(EINTR);
@@ -143,7 +148,7 @@ impl Repair {
         let Some(transfer) = self.transfer.as_mut() else { return self.finish(result) };
         if result == -i64::from(libc::EPIPE) && transfer.raises_extra_sigpipe() {
             self.finish(result);
-            return Outcome::FinishedWithSigpipe;
+            return RepairProgress::FinishedWithSigpipe;
         }
         if result <= 0 {
             return self.finish(result);
@@ -165,7 +170,7 @@ impl Repair {
     }
 
     /// Sets up the next call, after one that returned `result`. The repair is finished if nothing is left to do.
-    fn go_round(&mut self, result: i64) -> Outcome {
+    fn go_round(&mut self, result: i64) -> RepairProgress {
         self.is_timer_late = self.began.is_some();
         let scratch = scratch_address(&self.registers);
         let next = match (self.timeout_query(result, scratch), &mut self.transfer) {
@@ -176,13 +181,13 @@ impl Repair {
         let Some(next) = next else { return self.finish(result) };
         self.is_querying = next.number != self.call.number;
         _ = setregs(self.thread, next.as_restart(&self.registers));
-        Outcome::Unfinished
+        RepairProgress::Unfinished
     }
 
     /// Returns a `getsockopt` by which the thread itself tells us a timeout that we weren't allowed to read.
     ///
     /// A socket fails with `EINTR` only if it has a timeout. So only a program that uses timeouts makes this extra call.
-    fn timeout_query(&self, result: i64, scratch: u64) -> Option<Call> {
+    fn timeout_query(&self, result: i64, scratch: u64) -> Option<SystemCall> {
         let Timeout::Unread { socket, option } = self.wait?.timeout else { return None };
         if result != EINTR {
             return None;
@@ -191,7 +196,7 @@ impl Repair {
         let size_address = scratch + value_bytes;
         write_words(self.thread, size_address, &[value_bytes])?;
         let arguments = [socket as u64, libc::SOL_SOCKET as u64, option as u64, scratch, size_address, 0];
-        Some(Call { number: libc::SYS_getsockopt, arguments })
+        Some(SystemCall { number: libc::SYS_getsockopt, arguments })
     }
 
     fn take_queried_timeout(&mut self, result: i64) {
@@ -211,11 +216,11 @@ impl Repair {
     }
 
     /// Restores the program's registers. It gets the count so far if there is one, and otherwise `result`.
-    fn finish(&self, result: i64) -> Outcome {
+    fn finish(&self, result: i64) -> RepairProgress {
         let rax = if self.done() > 0 { self.done() } else { result as u64 };
         // Without a call's number, neither the kernel nor a later stop takes this result for an interrupted one.
         _ = setregs(self.thread, Registers { rax, orig_rax: NO_CALL, ..self.registers });
-        Outcome::Finished
+        RepairProgress::Finished
     }
 }
 

@@ -13,7 +13,7 @@ use procfs::process::Status;
 
 use crate::proc;
 
-/// These signals do nothing unless they have a handler.
+/// The signals that do nothing unless they have a handler.
 const IGNORED_BY_DEFAULT: [i32; 4] = [libc::SIGCHLD, libc::SIGCONT, libc::SIGURG, libc::SIGWINCH];
 /// The kernel sends these to the whole process, on behalf of `alarm` or of the terminal.
 const FROM_KERNEL_TO_PROCESS: [i32; 6] =

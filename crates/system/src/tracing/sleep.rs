@@ -12,7 +12,7 @@ use nix::unistd::{Pid, gettid};
 use procfs::FromRead;
 use procfs::process::{Schedstat, Status, Syscall};
 
-use super::call::Call;
+use super::call::SystemCall;
 use super::waits::always_restarts;
 use crate::proc;
 
@@ -26,7 +26,7 @@ pub enum Activity {
 
 /// A sleep lasts from when a thread blocks in an interruptible system call until it next runs.
 pub struct Sleep {
-    pub call: Call,
+    pub call: SystemCall,
     pub stack_pointer: u64,
     pub since: Instant,
     /// The thread's `run_count`, which stays the same for as long as this sleep lasts.
@@ -54,7 +54,7 @@ impl Activity {
         match folder.syscall() {
             Ok(Syscall::Running) => Self::Running,
             Ok(Syscall::Blocked { syscall_number, argument_registers, stack_pointer, .. }) => {
-                let call = Call { number: syscall_number, arguments: argument_registers };
+                let call = SystemCall { number: syscall_number, arguments: argument_registers };
                 Self::of_blocked(thread, call, stack_pointer, run_count).unwrap_or(Self::Other)
             }
             // A process that isn't dumpable shows its calls to root alone.
@@ -63,7 +63,7 @@ impl Activity {
         }
     }
 
-    fn of_blocked(thread: Pid, call: Call, stack_pointer: u64, run_count: u64) -> Option<Self> {
+    fn of_blocked(thread: Pid, call: SystemCall, stack_pointer: u64, run_count: u64) -> Option<Self> {
         let mut sleep =
             Sleep { call, stack_pointer, since: Instant::now(), run_count, voluntary_switches: None };
         if !always_restarts(&call) {
@@ -81,7 +81,7 @@ impl Activity {
 
 impl Sleep {
     /// Whether a thread that has stopped in `call` came straight from this sleep. The stop itself is one switch.
-    pub fn led_to_stop(&self, call: &Call, status: &Status) -> bool {
+    pub fn led_to_stop(&self, call: &SystemCall, status: &Status) -> bool {
         let switches_at_stop = self.voluntary_switches.map(|switches| switches + 1);
         self.call == *call && switches_at_stop.is_some() && switches_at_stop == status.voluntary_ctxt_switches
     }

@@ -11,9 +11,9 @@ use nix::sys::ptrace::{getregs, interrupt, setregs};
 use nix::unistd::Pid;
 use procfs::process::Status;
 
-use super::call::{self, Call, EINTR, ERESTARTNOHAND, NO_CALL};
+use super::call::{self, EINTR, ERESTARTNOHAND, NO_CALL, SystemCall};
 use super::ptrace::{self, Registers, Resume, Stop};
-use super::repair::{Outcome, Repair};
+use super::repair::{Repair, RepairProgress};
 use super::signals;
 use super::sleep::{self, Activity, Sleep};
 use super::transfer::Transfer;
@@ -191,13 +191,15 @@ impl Tracee {
         if self.repair.is_some() {
             return;
         }
-        let Some(call) = Call::returning(&registers) else { return self.restart_32_bit_call(registers) };
+        let Some(call) = SystemCall::returning(&registers) else {
+            return self.restart_32_bit_call(registers);
+        };
         let began = sleep.filter(|sleep| self.was_woken_from(sleep, &call)).map(|sleep| sleep.since);
         self.repair = Repair::start(self.id, call, registers, began);
     }
 
     /// An event loop makes the same call again and again, so the call alone doesn't identify a sleep.
-    fn was_woken_from(&self, sleep: &Sleep, call: &Call) -> bool {
+    fn was_woken_from(&self, sleep: &Sleep, call: &SystemCall) -> bool {
         if sleep.call != *call {
             return false;
         }
@@ -222,7 +224,7 @@ impl Tracee {
             return repair.abandon();
         }
         let result = registers.rax as i64;
-        if Call::returning(&registers).is_some() && (result == EINTR || result > 0) {
+        if SystemCall::returning(&registers).is_some() && (result == EINTR || result > 0) {
             // Further stops may come before the thread returns, as for `SIGCONT`. They mustn't repair this result.
             _ = setregs(self.id, Registers { orig_rax: NO_CALL, ..registers });
         }
@@ -233,10 +235,10 @@ impl Tracee {
         self.sleep = None;
         let Some(repair) = &mut self.repair else { return };
         let outcome = repair.at_system_call(registers);
-        if outcome != Outcome::Unfinished {
+        if outcome != RepairProgress::Unfinished {
             self.repair = None;
         }
-        if outcome == Outcome::FinishedWithSigpipe {
+        if outcome == RepairProgress::FinishedWithSigpipe {
             let is_raised = |status: Status| signals::is_deliverable(&status, libc::SIGPIPE);
             self.expects_extra_sigpipe = proc::status(self.id).is_some_and(is_raised);
         }

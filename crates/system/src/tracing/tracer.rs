@@ -9,7 +9,7 @@ use nix::unistd::Pid;
 use super::bell::{Bell, Ringer};
 use super::engine::Engine;
 use super::hold::{HeldThread, HoldState};
-use super::orders::{Notice, Order, Purpose, Sampler};
+use super::orders::{EngineOrder, Notice, Purpose, Sampler};
 use crate::spawn_unpinned;
 use crate::supervisor::presence::{self, Duty};
 
@@ -24,7 +24,7 @@ pub struct Tracer {
 }
 
 struct Connection {
-    orders: Sender<Order>,
+    orders: Sender<EngineOrder>,
     ringer: Ringer,
 }
 
@@ -42,26 +42,26 @@ impl Tracer {
 
     /// Stays attached to the process until one of the things happens that are sent to `notices`.
     pub fn follow(&mut self, notices: Sender<Notice>) -> Result<()> {
-        self.request(|reply| Order::Attach(Purpose::Follow(notices.clone()), reply))
+        self.request(|reply| EngineOrder::Attach(Purpose::Follow(notices.clone()), reply))
     }
 
     /// Attaches to a process and all that it starts, and samples each running thread a thousand times a second.
     pub fn sample(process: Pid, sampler: impl Sampler + 'static) -> Result<Self> {
         let (reply, attached) = mpsc::channel();
         let connection =
-            Connection::start(process, Order::Attach(Purpose::Sample(Box::new(sampler)), reply))?;
+            Connection::start(process, EngineOrder::Attach(Purpose::Sample(Box::new(sampler)), reply))?;
         attached.recv().context("the tracer has ended")??;
         Ok(Self { process, connection: Some(connection) })
     }
 
     /// Brings all the threads to a standstill. If the user has suspended us, this first waits until we are resumed.
     pub fn hold(&mut self) -> Result<Held<'_>> {
-        let threads = self.request(Order::Hold)?;
+        let threads = self.request(EngineOrder::Hold)?;
         Ok(Held { tracer: self, threads })
     }
 
     /// Sends an order and waits for its reply. It starts a thread for the tracer if there is none.
-    fn request<T>(&mut self, order: impl Fn(Sender<Result<T>>) -> Order) -> Result<T> {
+    fn request<T>(&mut self, order: impl Fn(Sender<Result<T>>) -> EngineOrder) -> Result<T> {
         for _ in 0..ATTEMPTS {
             presence::wait_until_present();
             let (reply, replies) = mpsc::channel();
@@ -79,7 +79,7 @@ impl Tracer {
         Err(Errno::ESRCH.into())
     }
 
-    fn send(&self, order: Order) {
+    fn send(&self, order: EngineOrder) {
         if let Some(connection) = &self.connection {
             _ = connection.send(order);
         }
@@ -88,7 +88,7 @@ impl Tracer {
 
 impl Drop for Tracer {
     fn drop(&mut self) {
-        self.send(Order::Leave);
+        self.send(EngineOrder::Leave);
     }
 }
 
@@ -96,25 +96,25 @@ impl Held<'_> {
     /// Says what has become of the hold since it began or was last renewed.
     pub fn state(&self) -> HoldState {
         let (reply, state) = mpsc::channel();
-        self.tracer.send(Order::Check(reply));
+        self.tracer.send(EngineOrder::Check(reply));
         state.recv().unwrap_or(HoldState::Released)
     }
 
     /// Brings the threads to a standstill again. One that has disturbed the hold now stays stopped.
     pub fn renew(&mut self) -> Result<()> {
-        self.threads = self.tracer.request(Order::Hold)?;
+        self.threads = self.tracer.request(EngineOrder::Hold)?;
         Ok(())
     }
 }
 
 impl Drop for Held<'_> {
     fn drop(&mut self) {
-        self.tracer.send(Order::Release);
+        self.tracer.send(EngineOrder::Release);
     }
 }
 
 impl Connection {
-    fn start(process: Pid, first_order: Order) -> Result<Self> {
+    fn start(process: Pid, first_order: EngineOrder) -> Result<Self> {
         let (bell, ringer) = Bell::new()?;
         let (orders, received) = mpsc::channel();
         let connection = Self { orders, ringer };
@@ -128,7 +128,7 @@ impl Connection {
     }
 
     /// Gives the order back if the thread has ended.
-    fn send(&self, order: Order) -> Result<(), Order> {
+    fn send(&self, order: EngineOrder) -> Result<(), EngineOrder> {
         self.orders.send(order).map_err(|unsent| unsent.0)?;
         self.ringer.ring();
         Ok(())

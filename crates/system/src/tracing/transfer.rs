@@ -13,14 +13,14 @@
 
 use nix::unistd::Pid;
 
-use super::call::{Call, SYS_IO_PGETEVENTS};
+use super::call::{SYS_IO_PGETEVENTS, SystemCall};
 use super::descriptor::{Descriptor, FileKind, Protocol};
 use super::ptrace::{read_array, read_words, write_words};
 use super::waits::IORING_ENTER_GETEVENTS;
 
-/// One call transfers at most this many bytes. It is `MAX_RW_COUNT` in include/linux/fs.h.
+/// The most bytes that one call transfers. It is `MAX_RW_COUNT` in include/linux/fs.h.
 const MAX_BYTES: u64 = 0x7fff_f000;
-/// One call takes at most this many iovecs, and sends at most this many messages. It is `UIO_MAXIOV`.
+/// The most iovecs that one call takes, and the most messages that it sends. It is `UIO_MAXIOV`.
 const MAX_ENTRIES: u64 = 1024;
 
 const IOVEC_BYTES: u64 = size_of::<libc::iovec>() as u64;
@@ -33,7 +33,7 @@ pub const SCRATCH_BYTES: u64 = MMSGHDR_BYTES + IOVEC_BYTES;
 
 /// How a call describes its work. Each number is the index of an argument.
 #[derive(Clone, Copy, PartialEq)]
-enum Shape {
+enum TransferShape {
     /// The call takes a buffer and then its length, as `write` does.
     Buffer { address: usize },
     /// The call takes a length, and the kernel advances its offsets, as with `sendfile`.
@@ -53,8 +53,8 @@ enum Shape {
 /// A call that, left alone, returns only once it has done all its work.
 pub struct Transfer {
     thread: Pid,
-    call: Call,
-    shape: Shape,
+    call: SystemCall,
+    shape: TransferShape,
     /// The sum of its results so far.
     pub done: u64,
     /// The `mmsghdr` whose remainder the latest continuation transfers, and the scratch copy that stands for it.
@@ -74,19 +74,19 @@ struct Vector {
 
 impl Transfer {
     /// Returns `None` for a call that may return early by itself.
-    pub fn of(thread: Pid, call: &Call) -> Option<Self> {
+    pub fn of(thread: Pid, call: &SystemCall) -> Option<Self> {
         let shape = match call.number {
-            libc::SYS_read | libc::SYS_pread64 | libc::SYS_recvfrom => Shape::Buffer { address: 1 },
-            libc::SYS_write | libc::SYS_pwrite64 | libc::SYS_sendto => Shape::Buffer { address: 1 },
-            libc::SYS_getrandom => Shape::Buffer { address: 0 },
-            libc::SYS_readv | libc::SYS_preadv | libc::SYS_preadv2 => Shape::Vector,
-            libc::SYS_writev | libc::SYS_pwritev | libc::SYS_pwritev2 => Shape::Vector,
-            libc::SYS_sendmsg | libc::SYS_recvmsg => Shape::Message,
-            libc::SYS_sendmmsg | libc::SYS_recvmmsg => Shape::Messages,
-            libc::SYS_sendfile => Shape::Length { length: 3 },
-            libc::SYS_splice | libc::SYS_copy_file_range => Shape::Length { length: 4 },
-            libc::SYS_io_getevents | SYS_IO_PGETEVENTS => Shape::Events,
-            libc::SYS_io_uring_enter => Shape::Ring,
+            libc::SYS_read | libc::SYS_pread64 | libc::SYS_recvfrom => TransferShape::Buffer { address: 1 },
+            libc::SYS_write | libc::SYS_pwrite64 | libc::SYS_sendto => TransferShape::Buffer { address: 1 },
+            libc::SYS_getrandom => TransferShape::Buffer { address: 0 },
+            libc::SYS_readv | libc::SYS_preadv | libc::SYS_preadv2 => TransferShape::Vector,
+            libc::SYS_writev | libc::SYS_pwritev | libc::SYS_pwritev2 => TransferShape::Vector,
+            libc::SYS_sendmsg | libc::SYS_recvmsg => TransferShape::Message,
+            libc::SYS_sendmmsg | libc::SYS_recvmmsg => TransferShape::Messages,
+            libc::SYS_sendfile => TransferShape::Length { length: 3 },
+            libc::SYS_splice | libc::SYS_copy_file_range => TransferShape::Length { length: 4 },
+            libc::SYS_io_getevents | SYS_IO_PGETEVENTS => TransferShape::Events,
+            libc::SYS_io_uring_enter => TransferShape::Ring,
             _ => return None,
         };
         let transfer = Self { thread, call: *call, shape, done: 0, split_message: None };
@@ -97,8 +97,8 @@ impl Transfer {
     pub fn renews_timeout(&self) -> bool {
         match self.call.number {
             libc::SYS_recvfrom | libc::SYS_recvmsg => false,
-            _ if matches!(self.shape, Shape::Events | Shape::Ring) => false,
-            _ if matches!(self.shape, Shape::Messages | Shape::Length { .. }) => true,
+            _ if matches!(self.shape, TransferShape::Events | TransferShape::Ring) => false,
+            _ if matches!(self.shape, TransferShape::Messages | TransferShape::Length { .. }) => true,
             _ => self.descriptor().protocol() != Protocol::Tcp,
         }
     }
@@ -107,7 +107,7 @@ impl Transfer {
     ///
     /// A pipe raises it even if part of the bytes were written. A socket raises it only if none were.
     pub fn raises_extra_sigpipe(&self) -> bool {
-        let is_plain_write = !matches!(self.shape, Shape::Length { .. });
+        let is_plain_write = !matches!(self.shape, TransferShape::Length { .. });
         self.done > 0 && is_plain_write && self.descriptor().kind() == FileKind::Socket
     }
 
@@ -120,34 +120,36 @@ impl Transfer {
     }
 
     /// Returns the call that does the rest, or `None` if nothing is left. It may write to `scratch`.
-    pub fn remainder(&mut self, scratch: u64) -> Option<Call> {
+    pub fn remainder(&mut self, scratch: u64) -> Option<SystemCall> {
         let mut rest = self.call;
         if self.done == 0 {
             return Some(rest);
         }
         let arguments = &mut rest.arguments;
         match self.shape {
-            Shape::Buffer { address } => {
+            TransferShape::Buffer { address } => {
                 arguments[address] += self.done;
                 arguments[address + 1] = self.left_of(arguments[address + 1].min(MAX_BYTES))?;
             }
-            Shape::Length { length } => arguments[length] = self.left_of(arguments[length].min(MAX_BYTES))?,
-            Shape::Vector => {
+            TransferShape::Length { length } => {
+                arguments[length] = self.left_of(arguments[length].min(MAX_BYTES))?
+            }
+            TransferShape::Vector => {
                 let whole = Vector { address: arguments[1], count: arguments[2] };
                 let vector = self.vector_after(whole, self.done, scratch)?;
                 arguments[1] = vector.address;
                 arguments[2] = vector.count;
             }
-            Shape::Message => arguments[1] = self.message_after(arguments[1], self.done, scratch)?,
-            Shape::Messages => self.skip_messages(arguments, scratch)?,
-            Shape::Events => {
+            TransferShape::Message => arguments[1] = self.message_after(arguments[1], self.done, scratch)?,
+            TransferShape::Messages => self.skip_messages(arguments, scratch)?,
+            TransferShape::Events => {
                 arguments[1] = self.left_of(arguments[1])?;
                 arguments[2] -= self.done;
                 arguments[3] += self.done * IO_EVENT_BYTES;
             }
             // The kernel doesn't wait if a submission has failed.
-            Shape::Ring if self.done != self.call.int(1) as u64 => return None,
-            Shape::Ring => arguments[1] = 0,
+            TransferShape::Ring if self.done != self.call.int(1) as u64 => return None,
+            TransferShape::Ring => arguments[1] = 0,
         }
         match rest.number {
             // The original call connected the socket.
@@ -255,7 +257,7 @@ fn has_run_out(thread: Pid, timespec: u64) -> bool {
 /// Whether only an interruption, an error, the end of the input or a timeout can leave this call short.
 ///
 /// Reads and writes of regular files are left out, since only a fatal signal interrupts them.
-fn runs_to_completion(thread: Pid, call: &Call) -> bool {
+fn runs_to_completion(thread: Pid, call: &SystemCall) -> bool {
     let descriptor = |index: usize| Descriptor { thread, number: call.int(index) };
     let waits_on_socket =
         |flags: usize| !call.has_flag(flags, libc::MSG_DONTWAIT) && descriptor(0).is_blocking();

@@ -9,11 +9,11 @@ use std::time::Duration;
 
 use nix::unistd::Pid;
 
-use super::call::{Call, SYS_IO_PGETEVENTS};
+use super::call::{SYS_IO_PGETEVENTS, SystemCall};
 use super::descriptor::{Descriptor, FileKind, Protocol};
 use super::ptrace::read_array;
 
-/// These flags of `io_uring_enter` are from include/uapi/linux/io_uring.h.
+/// The flags of `io_uring_enter`, from include/uapi/linux/io_uring.h.
 pub const IORING_ENTER_GETEVENTS: i32 = 1 << 0;
 const IORING_ENTER_EXT_ARG: i32 = 1 << 3;
 const IORING_ENTER_ABS_TIMER: i32 = 1 << 5;
@@ -47,7 +47,7 @@ impl Timeout {
 }
 
 impl Wait {
-    pub fn of(thread: Pid, call: &Call) -> Option<Self> {
+    pub fn of(thread: Pid, call: &SystemCall) -> Option<Self> {
         let timespec = |index: usize| read_timespec(thread, call.arguments[index]);
         let wait = |timeout, errno: i32| Some(Self { timeout, timeout_result: -i64::from(errno) });
         let on_socket = |index: usize, option| Self::on_socket(thread, call, index, option);
@@ -80,7 +80,7 @@ impl Wait {
         }
     }
 
-    fn on_socket(thread: Pid, call: &Call, index: usize, option: i32) -> Option<Self> {
+    fn on_socket(thread: Pid, call: &SystemCall, index: usize, option: i32) -> Option<Self> {
         let socket = Descriptor { thread, number: call.int(index) };
         if socket.kind() != FileKind::Socket {
             return None;
@@ -98,7 +98,7 @@ impl Wait {
 /// Whether the kernel restarts this call with its original deadline, whatever its arguments refer to.
 ///
 /// `select` and `ppoll` are restarted with the time that was left, so the time of a stop is added to their timeout.
-pub fn always_restarts(call: &Call) -> bool {
+pub fn always_restarts(call: &SystemCall) -> bool {
     match call.number {
         libc::SYS_futex
         | libc::SYS_nanosleep
@@ -116,7 +116,7 @@ pub fn always_restarts(call: &Call) -> bool {
 }
 
 /// Whether this call reads from a pipe, which the kernel restarts too.
-pub fn reads_pipe(thread: Pid, call: &Call) -> bool {
+pub fn reads_pipe(thread: Pid, call: &SystemCall) -> bool {
     let is_read = matches!(call.number, libc::SYS_read | libc::SYS_readv);
     is_read && Descriptor { thread, number: call.int(0) }.kind() == FileKind::Pipe
 }
@@ -136,7 +136,7 @@ fn read_timespec(thread: Pid, address: u64) -> Timeout {
     Timeout::After(Duration::from_secs(seconds).saturating_add(Duration::from_nanos(nanoseconds)))
 }
 
-fn ring_timeout(thread: Pid, call: &Call) -> Timeout {
+fn ring_timeout(thread: Pid, call: &SystemCall) -> Timeout {
     let has_relative_timeout = call.has_flag(3, IORING_ENTER_EXT_ARG)
         && !call.has_flag(3, IORING_ENTER_ABS_TIMER | IORING_ENTER_EXT_ARG_REG);
     if !has_relative_timeout {

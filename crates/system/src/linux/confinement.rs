@@ -4,23 +4,21 @@
 //! refused, it doesn't cover a file's permissions or times, and it can't allow a folder while
 //! refusing one inside it.
 
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use landlock::{ABI, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr};
 
 /// A Landlock ruleset.
 pub struct Confinement(Arc<OwnedFd>);
 
-#[cfg(target_os = "linux")]
 impl Confinement {
     /// Each of the `places` is a file, or a folder with all that is in it.
     pub fn new(places: &[PathBuf]) -> Result<Self> {
-        use anyhow::Context;
-        use landlock::{ABI, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr};
-
         // Before version 3, Landlock couldn't refuse to truncate a file.
         let writes = AccessFs::from_write(ABI::V3);
         let ruleset =
@@ -34,9 +32,6 @@ impl Confinement {
 
     /// Arranges for `command` to be confined once it is started, with all that it starts in turn.
     pub fn apply(&self, command: &mut Command) {
-        use std::os::fd::AsRawFd;
-        use std::os::unix::process::CommandExt;
-
         let ruleset = self.0.clone();
         let confine = move || {
             nix::sys::prctl::set_no_new_privs()?;
@@ -47,13 +42,4 @@ impl Confinement {
         // SAFETY: the closure only makes system calls, which is allowed after a fork.
         unsafe { command.pre_exec(confine) };
     }
-}
-
-#[cfg(not(target_os = "linux"))]
-impl Confinement {
-    pub fn new(_: &[PathBuf]) -> Result<Self> {
-        anyhow::bail!("only Linux has Landlock")
-    }
-
-    pub fn apply(&self, _: &mut Command) {}
 }

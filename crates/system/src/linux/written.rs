@@ -7,9 +7,9 @@ use std::os::unix::fs::FileExt;
 use anyhow::Result;
 use nix::unistd::Pid;
 
-use super::pagemap::PageMap;
-use super::proc::{self, MappingUsage};
-use super::{WrittenMemory, page_bytes};
+use crate::pagemap::PageMap;
+use crate::proc::{self, MappingUsage};
+use crate::{WrittenMemory, page_bytes};
 
 const ENTRIES_IN_A_READ: u64 = 4096;
 /// A sanitizer reserves terabytes, and uses a page here and there. The search of a mapping ends after this many misses.

@@ -1,0 +1,83 @@
+//! The common form in which every kind of run is compared.
+
+use vtable_stats::{Interval, Verdict};
+use vtable_timing::data::{Scenario, measure_flags};
+use vtable_timing::judge::{Summary, Timings};
+
+/// Flags of the command line, each with its value, such as `("--objects", "256")`.
+// RENAME: FlagValues
+pub type Flags = Vec<(&'static str, String)>;
+
+/// The name that a [`WeighedAmount`] has if it is a total, and not that of one type.
+// RENAME: WHOLE_PROGRAM
+pub const WHOLE: &str = "the whole program";
+
+/// All that is compared of one run. Each kind of run fills in the fields that apply to it.
+#[derive(Default)]
+// RENAME: ComparedRun
+pub struct Side<'a> {
+    /// The run's timed scenarios, if it has any.
+    pub timings: Option<&'a Timings<'a>>,
+    /// The flags that decided which scenarios the run has.
+    pub flags: Flags,
+    /// The id and the verdict of each claim. Every run that has claims lists the same ones, in the same order.
+    pub verdicts: Vec<(&'static str, Verdict)>,
+    /// Whether the run was made with `--quick`.
+    pub is_quick: bool,
+    /// Whether the user chose the workloads. Two scenarios of one name may then have nothing else in common.
+    pub is_custom: bool,
+    /// A sentence that says why the run has little to compare.
+    pub note: Option<&'static str>,
+    /// The whole CPU time of a sampled command, in milliseconds.
+    pub cpu_ms: Option<f64>,
+    /// The parts of a sampled command's CPU time.
+    pub times: Vec<Time>,
+    /// The counts and sizes of a weighed program.
+    pub amounts: Vec<Amount<'a>>,
+}
+
+impl<'a> Side<'a> {
+    /// Describes a run that has timings and nothing else.
+    pub fn new(timings: &'a Timings<'a>, flags: Flags) -> Self {
+        Self { timings: Some(timings), flags, ..Self::default() }
+    }
+
+    pub(super) fn scenario_summaries(&self) -> &'a [Summary<'a>] {
+        match self.timings {
+            Some(timings) => &timings.summaries,
+            None => &[],
+        }
+    }
+}
+
+/// A part of a sampled command's CPU time, such as the time at one call site.
+// RENAME: CpuTimePart
+pub struct Time {
+    /// The kind of part, such as "site". The parts of one group are listed together.
+    pub group: &'static str,
+    /// The name that is shown for the part.
+    pub name: String,
+    /// The text by which the part is matched with its counterpart in another run. The name can't serve, since it may
+    /// have a line number, which an edit would change.
+    pub key: String,
+    /// The time in milliseconds, with its sampling error.
+    pub ms: Interval,
+}
+
+/// One count or size from a weighed program.
+// RENAME: WeighedAmount
+pub struct Amount<'a> {
+    /// The name of the type that the amount is for, or [`WHOLE_PROGRAM`].
+    pub name: &'a str,
+    /// The name of the quantity, such as "vtable-bytes".
+    pub measure: &'static str,
+    pub value: u64,
+}
+
+/// Returns the flags of `measure` that describe a scenario's workload. A scenario without a workload has none.
+pub fn workload_flags(scenario: &Scenario) -> Flags {
+    match scenario.workload {
+        Some(workload) => measure_flags(&workload.normalised()).into(),
+        None => Vec::new(),
+    }
+}

@@ -1,0 +1,86 @@
+//! The paragraph that sums up a comparison.
+
+use vtable_stats::{count, counted, listed, rough};
+
+use super::{RUN_NAMES, SideBySide};
+use crate::judge::{AmountChange, Changes};
+
+/// The weighed totals that the conclusion mentions. Each is the name of a measure, and then the noun for it.
+const HEADLINE_MEASURES: [(&str, &str); 4] =
+    [("vtables", "vtables"), ("vtable-bytes", "their bytes"), ("objects", "objects"), ("handles", "handles")];
+
+impl SideBySide<'_> {
+    pub(super) fn conclusion(&self) -> String {
+        if let Some(cpu_ms) = self.changes.cpu_ms {
+            return conclusion_on_cpu_time(cpu_ms);
+        }
+        if !self.changes.amounts.is_empty() {
+            return conclusion_on_amounts(&self.changes.amounts);
+        }
+
+        let mut sentences = sentences_on_ratios(&self.changes);
+        if let Some(note) = self.note {
+            sentences.push(note.into());
+        }
+        sentences.join(" ")
+    }
+}
+
+fn conclusion_on_cpu_time(cpu_ms: [f64; 2]) -> String {
+    let [first, second] = cpu_ms.map(rough);
+    format!(
+        "The first run took {first} ms of CPU time, and the second {second} ms. One run of each can't show which is \
+         faster, and nor can less time at a site, since its work may only have moved. A race can."
+    )
+}
+
+fn conclusion_on_amounts(amounts: &[AmountChange]) -> String {
+    let mut clauses = Vec::new();
+    for total in amounts.iter().filter(|amount| amount.is_total()) {
+        let Some((_, noun)) = HEADLINE_MEASURES.iter().find(|(measure, _)| *measure == total.measure) else {
+            continue;
+        };
+
+        let [first, second] = total.values;
+        if first == second {
+            clauses.push(format!("{noun} stayed at {}", count(first)));
+        } else {
+            let verb = if second > first { "grew" } else { "fell" };
+            clauses.push(format!("{noun} {verb} from {} to {}", count(first), count(second)));
+        }
+    }
+    format!("From the first run to the second, {}.", listed(clauses))
+}
+
+/// Says how many ratios moved, and how many couldn't be judged.
+fn sentences_on_ratios(changes: &Changes) -> Vec<String> {
+    let ratios = &changes.ratios;
+    if ratios.is_empty() {
+        return vec!["No ratio was timed in both runs.".into()];
+    }
+    let judged_count = ratios.iter().filter(|ratio| ratio.moved.is_some()).count();
+    let moved_count = ratios.iter().filter(|ratio| ratio.moved == Some(true)).count();
+    let unjudged_count = ratios.len() - judged_count;
+
+    let mut sentences = Vec::new();
+    if judged_count > 0 {
+        let judged = counted(judged_count, "ratio");
+        sentences.push(format!(
+            "Of {judged}, {moved_count} moved by over 5%, and beyond what their intervals and a shared core explain."
+        ));
+    }
+    if unjudged_count > 0 {
+        let mut failed_runs = Vec::new();
+        for (run_name, has_failed) in RUN_NAMES.iter().zip(changes.has_failed_selfcheck) {
+            if has_failed {
+                failed_runs.push(format!("the {run_name}"));
+            }
+        }
+        let unjudged = counted(unjudged_count, if judged_count > 0 { "more ratio" } else { "ratio" });
+        sentences.push(format!(
+            "{unjudged} can't be judged, since the timer failed its self-check in {} run.",
+            listed(failed_runs)
+        ));
+    }
+    sentences
+}
