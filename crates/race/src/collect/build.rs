@@ -1,4 +1,14 @@
-//! From a source and a compiler to the executables that a race runs.
+//! Builds one rival from its source, and describes the build for the record.
+//!
+//! The rival is compiled once, by the user's own command, in the way that its kind of source needs (`native`, `rust` or
+//! `cargo`). That gives an executable, and a link command from which `link` makes the many link orders.
+//!
+//! A *trained* build uses profile-guided optimisation (PGO), and so is compiled twice. The first build counts its own
+//! branches while it runs, and the second is optimised with those counts. If the tools for that are missing, the
+//! trained build is skipped, and the race goes on without it.
+//!
+//! Every executable also holds the driver and its language's runtime. So an empty rival is built by the same command,
+//! and its size is subtracted from the rival's.
 
 use std::collections::HashMap;
 use std::fs;
@@ -8,50 +18,54 @@ use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 use anyhow::{Context, Result, ensure};
 use iced_x86::Mnemonic;
 use itertools::Itertools;
-
-use super::cargo::Package;
-use super::hash::hash;
-use super::link::{Compiled, Driver, Links, lld_folder, with_remedy};
-use super::native::Native;
-use super::profile::{self, Profile};
-use super::rust::RustFile;
-use super::source::Source;
-use super::terms::Terms;
-use super::toolchain::{Compiler, Toolchain};
-use crate::data::Built;
 use vtable_binary::{Executable, decode};
 use vtable_core::{Language, Reading};
 use vtable_stats::listed;
 
-/// The size of an empty rival, by the command that builds it. With LTO, that takes rustc seconds.
+use super::cargo::Package;
+use super::hash::hash;
+use super::link::{CompilerOutput, Driver, LinkOrders, lld_folder, with_remedy};
+use super::native::Native;
+use super::pgo::{self, PgoProfile};
+use super::rules::Terms;
+use super::rust::RustFile;
+use super::source::Source;
+use super::toolchain::{Compiler, Toolchain};
+use crate::data::Built;
+
+/// The size of an empty rival, for each command that builds one. It is cached because, with LTO, rustc takes seconds.
 type EmptyBytes = HashMap<Vec<String>, Arc<OnceLock<Option<u64>>>>;
 static EMPTY_BYTES: LazyLock<Mutex<EmptyBytes>> = LazyLock::new(Mutex::default);
 
-/// One build of a rival, yet to be made.
+/// The plan for one build of a rival: its source, and the command that is to compile it.
+// RENAME: RivalRecipe
 pub struct Recipe<'a> {
     pub name: String,
     pub source: &'a Source,
     pub compiler: Compiler,
-    /// As the record may show it.
+    /// The compiler's command as the record may show it, without the user's folders and secrets.
     pub command: String,
+    /// Whether the build uses profile-guided optimisation.
     pub is_trained: bool,
 }
 
-/// Runs a program that counts its own branches.
+/// A function that runs the instrumented program at a path, so that the program writes its profile.
 type Train<'a> = &'a (dyn Fn(&Path) -> Result<()> + Sync);
 
-enum Project<'a> {
-    /// With the files that are compiled.
+/// A rival's source, opened for the kind of build that it needs.
+enum OpenedSource<'a> {
+    /// C or C++, with those of the source's files that are to be compiled.
     Native(Native<'a>, Vec<PathBuf>),
     Rust(RustFile<'a>),
     Package(Package<'a>),
 }
 
-struct Builder<'a> {
+struct RivalBuilder<'a> {
     recipe: &'a Recipe<'a>,
     toolchain: &'a Toolchain,
-    project: Project<'a>,
-    terms: Terms,
+    project: OpenedSource<'a>,
+    rules: Terms,
+    /// The folder that holds all the files of this build.
     out: &'a Path,
 }
 
@@ -62,23 +76,26 @@ impl Recipe<'_> {
         self.compiler.text += &format!(" {flag}");
     }
 
-    /// `out` is a new folder. The inner error is the reason that a trained build is skipped.
+    /// Builds the rival in `out`, which is a new folder.
+    ///
+    /// The outer error is a failed build. The inner one is the reason that a trained build has to be skipped.
     pub fn build(
         &self,
         out: &Path,
         driver: Driver,
-        terms: Terms,
+        rules: Terms,
         seed: u64,
         train: Train,
-    ) -> Result<Result<(Links, Built)>> {
+    ) -> Result<Result<(LinkOrders, Built)>> {
         fs::create_dir(out)?;
         let failed = || format!("can't build {}", self.name);
         let folder = if self.source.is_package() { self.source.folder() } else { Path::new(".") };
         let toolchain = Toolchain::find(&self.compiler, folder, out).with_context(failed)?;
-        let builder = Builder::new(self, &toolchain, driver, terms, out).with_context(failed)?;
-        let built = match self.is_trained {
-            false => Ok(builder.plain().with_context(failed)?),
-            true => builder.trained(train)?,
+        let builder = RivalBuilder::new(self, &toolchain, driver, rules, out).with_context(failed)?;
+        let built = if self.is_trained {
+            builder.build_trained(train)?
+        } else {
+            Ok(builder.build_plain().with_context(failed)?)
         };
         match built {
             Ok((compiled, empty_bytes)) => {
@@ -89,35 +106,36 @@ impl Recipe<'_> {
     }
 }
 
-impl<'a> Builder<'a> {
+impl<'a> RivalBuilder<'a> {
     fn new(
         recipe: &'a Recipe<'a>,
         toolchain: &'a Toolchain,
         driver: Driver,
-        terms: Terms,
+        rules: Terms,
         out: &'a Path,
     ) -> Result<Self> {
         let source = recipe.source;
         let project = match source.language {
             Language::Rust if source.is_package() => {
-                Project::Package(Package::open(toolchain, driver, !terms.is_study, out)?)
+                OpenedSource::Package(Package::open(toolchain, driver, !rules.is_study, out)?)
             }
-            Language::Rust => Project::Rust(RustFile::open(&source.path, toolchain, driver, out)?),
+            Language::Rust => OpenedSource::Rust(RustFile::open(&source.path, toolchain, driver, out)?),
             Language::C | Language::Cpp => {
                 let native = Native { source, toolchain, driver };
                 let files =
                     source.files.iter().filter(|file| !native.is_other_program(file, out)).cloned().collect();
-                Project::Native(native, files)
+                OpenedSource::Native(native, files)
             }
         };
-        Ok(Self { recipe, toolchain, project, terms, out })
+        Ok(Self { recipe, toolchain, project, rules, out })
     }
 
-    fn compile(&self, flags: &[String]) -> Result<Compiled> {
+    /// Compiles and links the rival, with `flags` after the user's own.
+    fn compile(&self, flags: &[String]) -> Result<CompilerOutput> {
         let compiled = match &self.project {
-            Project::Native(native, files) => native.build(files, flags, self.out),
-            Project::Rust(file) => file.build(flags, self.out),
-            Project::Package(package) => package.build(flags),
+            OpenedSource::Native(native, files) => native.build(files, flags, self.out),
+            OpenedSource::Rust(file) => file.build(flags, self.out),
+            OpenedSource::Package(package) => package.build(flags),
         };
         compiled.map_err(with_remedy).map_err(|error| match listed(self.left_out()) {
             names if names.is_empty() => error,
@@ -126,25 +144,27 @@ impl<'a> Builder<'a> {
     }
 
     fn files(&self) -> &[PathBuf] {
-        if let Project::Native(_, files) = &self.project { files } else { &self.recipe.source.files }
+        if let OpenedSource::Native(_, files) = &self.project { files } else { &self.recipe.source.files }
     }
 
+    /// Returns the names of the source's files that aren't compiled, because they are programs of their own.
     fn left_out(&self) -> Vec<String> {
         let others = self.recipe.source.files.iter().filter(|file| !self.files().contains(file));
         others.filter_map(|file| Some(file.file_name()?.to_string_lossy().into_owned())).collect()
     }
 
-    /// With the size of an empty rival.
-    fn plain(&self) -> Result<(Compiled, Option<u64>)> {
+    /// Builds the rival without PGO, and checks the return type of its `race_run`. Also returns the size of an empty
+    /// rival.
+    fn build_plain(&self) -> Result<(CompilerOutput, Option<u64>)> {
         let (compiled, returns_64_bits) = match &self.project {
-            _ if self.terms.is_study => (self.compile(&[])?, None),
-            Project::Native(..) => {
+            _ if self.rules.is_study => (self.compile(&[])?, None),
+            OpenedSource::Native(..) => {
                 let compiled = self.compile(&["-g".into()])?;
                 let program = Executable::open(&compiled.program)?;
                 (compiled, program.returns_64_bit_integer("race_run"))
             }
-            Project::Rust(file) => (self.compile(&[])?, file.returns_64_bits(&self.folder("outline")?)),
-            Project::Package(package) => {
+            OpenedSource::Rust(file) => (self.compile(&[])?, file.returns_64_bits(&self.folder("outline")?)),
+            OpenedSource::Package(package) => {
                 let returns_64_bits = package.returns_64_bits();
                 (self.compile(&[])?, returns_64_bits)
             }
@@ -157,26 +177,30 @@ impl<'a> Builder<'a> {
         Ok((compiled, self.empty_bytes(&[])))
     }
 
-    /// As `plain`. The outer error is the rival's own, and the inner one a tool's.
-    fn trained(&self, train: Train) -> Result<Result<(Compiled, Option<u64>)>> {
-        let counting = Profile::prepare(self.toolchain, self.out).and_then(|profile| {
+    /// Builds the rival with PGO. Also returns the size of an empty rival.
+    ///
+    /// The outer error is a failure of the rival itself during its training, and the inner one is a failure of a tool.
+    fn build_trained(&self, train: Train) -> Result<Result<(CompilerOutput, Option<u64>)>> {
+        let instrumented = PgoProfile::prepare(self.toolchain, self.out).and_then(|profile| {
             let remedy = "a build that counts its branches failed: install the compiler's profiling library \
                 (for clang, `apt install libclang-rt-dev`)";
-            let (linker, program) =
-                (self.compile(&profile.flags_to_count()).context(remedy)?.linker, self.out.join("counting"));
-            linker.link(None, &[], &program).context(remedy)?;
+            let compiled = self.compile(&profile.flags_to_count()).context(remedy)?;
+            let program = self.out.join("counting");
+            compiled.linker.link(None, &[], &program).context(remedy)?;
             Ok((program, profile))
         });
-        let (counting, profile) = match counting {
-            Ok(counting) => counting,
+        let (program, profile) = match instrumented {
+            Ok(instrumented) => instrumented,
             Err(reason) => return Ok(Err(reason)),
         };
-        profile.forget();
-        train(&counting)?;
+
+        profile.discard_counts();
+        train(&program)?;
+
         let optimise = || {
             let flags = profile.flags_to_use()?;
             let compiled = self.compile(&flags)?;
-            profile::check_used(&compiled.warnings)?;
+            pgo::check_used(&compiled.warnings)?;
             anyhow::Ok((compiled, self.empty_bytes(&flags)))
         };
         Ok(optimise()
@@ -185,17 +209,19 @@ impl<'a> Builder<'a> {
 
     fn folder(&self, name: &str) -> Result<PathBuf> {
         let folder = self.out.join(name);
-        Ok(fs::create_dir(&folder).map(|()| folder)?)
+        fs::create_dir(&folder)?;
+        Ok(folder)
     }
 
-    /// A package needs the `flags` that its dependencies were built with.
+    /// Returns the size of an empty rival from the same command, if one can be built. A package needs the `flags` that
+    /// its dependencies were built with.
     fn empty_bytes(&self, flags: &[String]) -> Option<u64> {
         let weigh = || {
             let out = self.folder("empty").ok()?;
             let program = match &self.project {
-                Project::Native(native, _) => native.empty(&out),
-                Project::Rust(file) => file.empty(&out),
-                Project::Package(package) => package.empty(flags, &out),
+                OpenedSource::Native(native, _) => native.empty(&out),
+                OpenedSource::Rust(file) => file.empty(&out),
+                OpenedSource::Package(package) => package.empty(flags, &out),
             };
             Some(Executable::open(&program.ok()?).ok()?.loaded_bytes())
         };
@@ -207,14 +233,21 @@ impl<'a> Builder<'a> {
         *known.get_or_init(weigh)
     }
 
-    fn finish(&self, compiled: Compiled, empty_bytes: Option<u64>, seed: u64) -> Result<(Links, Built)> {
+    /// Makes the first link order, and describes the build.
+    fn finish(
+        &self,
+        compiled: CompilerOutput,
+        empty_bytes: Option<u64>,
+        seed: u64,
+    ) -> Result<(LinkOrders, Built)> {
         let Recipe { name, source, command, is_trained, .. } = self.recipe;
         let rustc = match source.language {
             Language::Rust => Ok(self.toolchain.clone()),
             _ => Toolchain::find(&Compiler::usual(Language::Rust), Path::new("."), self.out),
         };
-        let links = Links::new(name, compiled.linker, lld_folder(rustc), seed, self.terms.links, self.out);
-        links.make(0)?;
+        let link_orders =
+            LinkOrders::new(name, compiled.linker, lld_folder(rustc), seed, self.rules.links, self.out);
+        link_orders.make(0)?;
 
         let program = Executable::open(&compiled.program)?;
         let built = Built {
@@ -227,15 +260,15 @@ impl<'a> Builder<'a> {
             is_library_code: None,
             caveat: None,
             left_out: self.left_out(),
-            links: links.count(),
-            is_shuffled: links.is_shuffled(),
+            links: link_orders.count(),
+            is_shuffled: link_orders.is_shuffled(),
             code_bytes: match empty_bytes {
                 Some(empty) => Reading::Measured(program.loaded_bytes().saturating_sub(empty)),
                 None => Reading::Missing("its command can't build an empty rival to compare with".into()),
             },
             keeps_indirect_call: keeps_indirect_call(&program),
         };
-        Ok((links, built))
+        Ok((link_orders, built))
     }
 }
 

@@ -1,5 +1,12 @@
-//! Has Cargo build a package's library into a program, as `cargo build --release` would in its folder, and leaves
-//! that folder as it was.
+//! Has Cargo build a package's library into a program, as `cargo build --release` would in the package's folder.
+//!
+//! The package needs a `[[bin]]` target that links its library, but the user's folder must stay as it was. So Cargo is
+//! given a mirror of the folder (see `mirror`), in which only the manifest and the lock file are ours. That manifest
+//! has two more programs: the rival, and an empty one whose size is subtracted from the rival's.
+//!
+//! Flags from `--rustc`, and those for PGO, have to reach every crate of the build. Setting `RUSTFLAGS` would replace
+//! the flags in the user's Cargo configuration, so `RUSTC` names a script that appends ours to each run of the
+//! compiler.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -11,28 +18,28 @@ use anyhow::{Context, Result, bail};
 use cargo_metadata::{Message, Metadata, MetadataCommand, Target};
 use itertools::Itertools;
 use toml::{Table, Value};
+use vtable_stats::listed;
 
-use super::link::Compiled;
+use super::link::CompilerOutput;
 use super::link::Driver;
 use super::mirror::Mirror;
 use super::rust::{self, EMPTY};
 use super::source::MANIFEST;
 use super::toolchain::{Toolchain, run};
-use vtable_stats::listed;
 
-/// The programs that the package is given.
+/// The names of the two programs that are added to the package's manifest.
 const RIVAL: &str = "vb-rival";
 const NO_RIVAL: &str = "vb-empty";
 
-/// Cargo uses every CPU by itself.
+/// Only one Cargo runs at a time, since it uses every CPU by itself.
 static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
 
 pub struct Package<'a> {
-    /// It runs in the package's folder, where Cargo finds its configuration.
+    /// The toolchain, whose tools run in the package's folder. That is where Cargo finds its configuration.
     toolchain: &'a Toolchain,
     driver: Driver,
     name: String,
-    /// The copy that has our programs.
+    /// The mirror's copy of the manifest, which has our two programs.
     manifest: PathBuf,
     workspace: PathBuf,
     /// Whether the flags in the user's variables and in Cargo's configuration apply.
@@ -47,8 +54,9 @@ impl<'a> Package<'a> {
         keeps_rustflags: bool,
         out: &'a Path,
     ) -> Result<Self> {
-        let said = run(cargo(toolchain)?.args(["metadata", "--no-deps", "--format-version=1"]))?;
-        let (metadata, original) = (MetadataCommand::parse(said.printed)?, toolchain.folder.join(MANIFEST));
+        let output = run(cargo(toolchain)?.args(["metadata", "--no-deps", "--format-version=1"]))?;
+        let metadata = MetadataCommand::parse(output.printed)?;
+        let original = toolchain.folder.join(MANIFEST);
         let (name, library) = library(&metadata, &original)?;
 
         let mut manifest: Table = fs::read_to_string(&original)?.trim_start_matches('\u{feff}').parse()?;
@@ -61,7 +69,7 @@ impl<'a> Package<'a> {
             let target = Table::from_iter(target.map(|(key, value)| (key.into(), value.into())));
             programs.context("its `bin` isn't a list")?.push(target.into());
         }
-        // A program can use only this kind of library.
+        // A program can use only Cargo's default kind of library, an rlib.
         if let Some(Value::Table(library)) = manifest.get_mut("lib") {
             library.retain(|key, _| !["crate-type", "crate_type"].contains(&key));
         }
@@ -72,7 +80,7 @@ impl<'a> Package<'a> {
         Ok(Self { toolchain, driver, name, manifest, workspace, keeps_rustflags, out })
     }
 
-    pub fn build(&self, flags: &[String]) -> Result<Compiled> {
+    pub fn build(&self, flags: &[String]) -> Result<CompilerOutput> {
         self.program(RIVAL, flags, self.out)
     }
 
@@ -80,24 +88,27 @@ impl<'a> Package<'a> {
         Ok(self.program(NO_RIVAL, flags, out)?.program)
     }
 
-    /// This must come before the build, whose library it could replace.
+    /// Returns whether `race_run` returns a 64-bit integer, if that can be found out.
+    ///
+    /// Call this before the build, because it could replace the library that the build made.
     pub fn returns_64_bits(&self) -> Option<bool> {
         let _turn = ONE_AT_A_TIME.lock();
         run(self.rustc(&[]).ok()?.args(["--lib", "--"]).args(rust::to_outline(self.out))).ok()?;
         rust::returns_64_bits(self.out)
     }
 
-    fn program(&self, name: &str, flags: &[String], out: &Path) -> Result<Compiled> {
+    fn program(&self, name: &str, flags: &[String], out: &Path) -> Result<CompilerOutput> {
         let _turn = ONE_AT_A_TIME.lock();
         let mut command = self.rustc(flags)?;
-        let said = run(command
+        let output = run(command
             .args(["--bin", name, "--", "--cap-lints=allow"])
             .args(rust::to_link(self.driver, out)?))?;
-        let (mut program, mut linker) = (None, rust::linker(&self.workspace, out)?);
-        for message in Message::parse_stream(said.printed.as_bytes()).flatten() {
+        let mut program = None;
+        let mut linker = rust::linker(&self.workspace, out)?;
+        for message in Message::parse_stream(output.printed.as_bytes()).flatten() {
             match message {
                 Message::CompilerArtifact(artifact) => program = artifact.executable.or(program),
-                // `cargo run` would find a shared library there too.
+                // `cargo run` would search a build script's folders for shared libraries, so they go into the rpath.
                 Message::BuildScriptExecuted(script) => {
                     let paths = script.linked_paths.iter().map(|path| path.as_str());
                     let folders = paths.map(|path| path.split_once('=').map_or(path, |(_, folder)| folder));
@@ -107,35 +118,38 @@ impl<'a> Package<'a> {
             }
         }
         let program = PathBuf::from(program.context("Cargo built no program")?);
-        Ok(Compiled {
+        Ok(CompilerOutput {
             dependency_lists: vec![program.with_extension("d")],
             program,
             linker,
-            warnings: said.warnings,
+            warnings: output.warnings,
         })
     }
 
-    /// `cargo rustc`, up to its choice of target.
+    /// Returns a `cargo rustc` command that lacks only its choice of target.
     fn rustc(&self, flags: &[String]) -> Result<Command> {
         let (given, lto) = for_cargo(&self.toolchain.compiler.flags);
         let mut command = cargo(self.toolchain)?;
         command.args(["rustc", "--release", "--message-format=json-render-diagnostics", "--color=never"]);
         command.args(["--package", &self.name, "--manifest-path"]).arg(&self.manifest);
-        // Cargo can't see these flags, and so wouldn't build again for others.
+        // Cargo can't see `flags`, and wouldn't rebuild when they change. So each set has a target folder of its own.
         let target = self.out.join(format!("target-{:x}", crc32fast::hash(flags.concat().as_bytes())));
         command.arg("--target-dir").arg(&target).env("CARGO_BUILD_BUILD_DIR", &target);
         command.envs(lto.map(|lto| ("CARGO_PROFILE_RELEASE_LTO", lto)));
-        command.envs((!self.keeps_rustflags).then_some(("CARGO_ENCODED_RUSTFLAGS", "")));
+        if !self.keeps_rustflags {
+            command.env("CARGO_ENCODED_RUSTFLAGS", "");
+        }
         if !(self.toolchain.compiler.is_cargos() && flags.is_empty()) {
             // Any of Cargo's own ways to add flags would replace those of another.
-            let (script, rustc) = (target.with_extension("sh"), self.toolchain.bare());
+            let script = target.with_extension("sh");
+            let rustc = self.toolchain.bare();
             let head =
                 [rustc.get_program()].into_iter().chain(rustc.get_args()).flat_map(|word| word.to_str());
-            let [head, flags] =
-                [shlex::try_join(head)?, shlex::try_join(given.iter().chain(flags).map(|flag| &**flag))?];
+            let head = shlex::try_join(head)?;
+            let flags = shlex::try_join(given.iter().chain(flags).map(|flag| &**flag))?;
             fs::write(&script, format!("#!/bin/sh\nexec {head} \"$@\" {flags}\n"))?;
             fs::set_permissions(&script, PermissionsExt::from_mode(0o700))?;
-            // A wrapper that caches builds couldn't see them either.
+            // A wrapper that caches builds couldn't see the script's flags either.
             command.env("RUSTC", script).env("RUSTC_WRAPPER", "").env("RUSTC_WORKSPACE_WRAPPER", "");
         }
         Ok(command)
@@ -149,7 +163,7 @@ fn cargo(toolchain: &Toolchain) -> Result<Command> {
     Ok(command)
 }
 
-/// The names of the package that has this `manifest`, and of its library.
+/// Returns the names of the package that has this `manifest`, and of its library.
 fn library(metadata: &Metadata, manifest: &Path) -> Result<(String, String)> {
     let is_library = |target: &&Target| {
         target.is_lib()
@@ -163,15 +177,16 @@ fn library(metadata: &Metadata, manifest: &Path) -> Result<(String, String)> {
     let Some(package) = metadata.packages.iter().find(|package| package.manifest_path == manifest) else {
         let members = metadata.packages.iter().filter(|package| library(package).is_some());
         let folders = members
-            .filter_map(|each| each.manifest_path.parent()?.strip_prefix(&metadata.workspace_root).ok());
+            .filter_map(|member| member.manifest_path.parent()?.strip_prefix(&metadata.workspace_root).ok());
+        let folders = listed(folders);
+        let hint = if folders.is_empty() {
+            "none has a library".into()
+        } else {
+            format!("those with a library are in {folders}")
+        };
         bail!(
             "it is a workspace's root, and no package: pass the folder of the member whose library has race_setup and \
-             race_run ({})",
-            Some(listed(folders))
-                .filter(|list| !list.is_empty())
-                .map_or("none has a library".into(), |list| {
-                    format!("those with a library are in {list}")
-                })
+             race_run ({hint})"
         )
     };
     let remedy =
@@ -179,7 +194,8 @@ fn library(metadata: &Metadata, manifest: &Path) -> Result<(String, String)> {
     Ok((package.name.to_string(), library(package).context(remedy)?.replace('-', "_")))
 }
 
-/// The flags that every crate can be given, and the choice of LTO, which Cargo must make itself.
+/// Splits rustc's flags into those that every crate can be given, and the choice of LTO, which has to go into Cargo's
+/// profile. It drops `--edition`, since each package has its own.
 fn for_cargo(given: &[String]) -> (Vec<String>, Option<String>) {
     let joined = given.iter().cloned().coalesce(|flag, next| match flag.as_str() {
         "-C" => Ok(flag + &next),

@@ -1,40 +1,55 @@
-//! Whether a race's verdict must come from first passes on fresh states, and not from passes that repeat on one.
+//! Decides whether a race's verdict must come from first passes on fresh states.
+//!
+//! Repeating passes on one state is the cheaper way to time a rival. But if a pass changes the state, later passes may
+//! do other work than the first, as when a sort meets keys that it has already sorted. So both kinds are timed briefly.
+//! The repeated passes give the verdict only if their instruction counts, their times and their winner all agree with
+//! those of the fresh ones.
 
 use vtable_stats::Speed;
 use vtable_timing::data::Pass;
 use vtable_timing::judge::{SHARING_SHIFT, Summary};
 
-/// Counts agree within this share, and what malloc and its like do only once.
+/// Two instruction counts agree if they differ by at most this share, plus [`ONCE_ONLY`].
 const SAME_COUNT: f64 = 0.01;
+/// The allowance, in instructions, for what malloc and its like do only on their first call.
 const ONCE_ONLY: f64 = 1000.0;
-/// Times agree within this factor. With the same instructions, the predictor and the caches are allowed more.
+/// Where the instructions weren't counted, two times agree if they are within this factor.
 const SAME_TIME: f64 = 1.15;
+/// Where the counts agree, the times may differ by more, which is put down to the branch predictor and the caches.
 const SAME_TIME_WITH_SAME_COUNT: f64 = 1.5;
 
-/// Later passes stand for the first only where that has been shown. `changing` has each rival whose pass changes its
-/// state, with its passes if they were counted.
+/// Returns whether the verdict needs the `fresh` passes, because the `later` ones haven't been shown to stand for them.
+///
+/// `changing` names each rival whose pass changes its state, with the counts of its passes if there are any.
 pub fn is_needed(changing: &[(&str, Option<&[Pass]>)], later: &Summary, fresh: &Summary) -> bool {
-    let is_alike = |&(name, passes): &(&str, Option<&[Pass]>)| {
-        let is_as_first = |first: &Pass, pass: &Pass| {
-            first.instructions.abs_diff(pass.instructions) as f64
-                <= SAME_COUNT * first.instructions as f64 + ONCE_ONLY
-        };
-        let allowed = match passes {
-            Some([first, rest @ ..]) if rest.iter().all(|pass| is_as_first(first, pass)) => {
-                SAME_TIME_WITH_SAME_COUNT
-            }
-            Some(_) => return false,
-            None => SAME_TIME,
-        };
-        let allowed =
-            allowed * if later.core.is_shared() == fresh.core.is_shared() { 1.0 } else { SHARING_SHIFT };
-        let times = later.timing(name).ok().zip(fresh.timing(name).ok());
-        times.is_some_and(|(later, fresh)| (later.nanos.value / fresh.nanos.value).ln().abs() <= allowed.ln())
-    };
-    let is_turned = later.comparisons().zip(fresh.comparisons()).any(|((_, later), (_, fresh))| {
+    let is_verdict_changed = later.comparisons().zip(fresh.comparisons()).any(|((_, later), (_, fresh))| {
         later.speed != fresh.speed && fresh.speed != Speed::Inconclusive && later.is_apart_from(&fresh)
     });
-    !changing.is_empty() && (is_turned || !changing.iter().all(is_alike))
+    let are_all_alike =
+        || changing.iter().all(|&(name, passes)| are_passes_alike(name, passes, later, fresh));
+    !changing.is_empty() && (is_verdict_changed || !are_all_alike())
+}
+
+/// Returns whether one rival's later passes agree with its first, both in instructions and in time.
+fn are_passes_alike(name: &str, passes: Option<&[Pass]>, later: &Summary, fresh: &Summary) -> bool {
+    let have_same_count = |first: &Pass, pass: &Pass| {
+        first.instructions.abs_diff(pass.instructions) as f64
+            <= SAME_COUNT * first.instructions as f64 + ONCE_ONLY
+    };
+    let mut allowed_factor = match passes {
+        Some([first, rest @ ..]) if rest.iter().all(|pass| have_same_count(first, pass)) => {
+            SAME_TIME_WITH_SAME_COUNT
+        }
+        Some(_) => return false,
+        None => SAME_TIME,
+    };
+    if later.core.is_shared() != fresh.core.is_shared() {
+        allowed_factor *= SHARING_SHIFT;
+    }
+
+    let Ok(later) = later.timing(name) else { return false };
+    let Ok(fresh) = fresh.timing(name) else { return false };
+    (later.nanos.value / fresh.nanos.value).ln().abs() <= allowed_factor.ln()
 }
 
 #[cfg(test)]
@@ -46,7 +61,7 @@ mod tests {
     fn later_passes_stand_for_the_first_only_if_their_counts_and_their_times_agree() {
         let needed = |counts: &[u64], fresh: &[f64]| {
             let run = race(&["a", "b"], &[(9, &[10.0, 10.5]), (9, fresh)]);
-            let [later, fresh] = [0, 1].map(|heat| run.heats[heat].summary(&run.machine));
+            let [later, fresh] = [0, 1].map(|index| run.heats[index].summary(&run.machine));
             let pass = |&instructions| Pass {
                 is_traced: false,
                 instructions,

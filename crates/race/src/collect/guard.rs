@@ -1,4 +1,7 @@
-//! Stops a rival that hangs or eats the memory, and says what became of one that ended.
+//! Kills a rival that hangs or exhausts the memory, and words the error for one that ended unexpectedly.
+//!
+//! The thread that gave a rival its order is blocked in `waitpid`. So each rival has a guard thread, which polls the
+//! rival's board and its memory, and kills its whole process group if either shows trouble.
 
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
@@ -11,25 +14,30 @@ use anyhow::{Error, Result, anyhow, ensure};
 use itertools::Itertools;
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
-
-use super::board::{Board, Stage};
 use vtable_stats::bytes;
 use vtable_system::spawn_unpinned;
 use vtable_system::supervisor::Stopwatch;
 
+use super::board::{Board, DriverStage};
+
 const BETWEEN_CHECKS: Duration = Duration::from_millis(50);
-/// Of what a rival wrote to standard error before it stopped.
+/// An error quotes at most this many lines of a rival's output, each cut to [`LONGEST_LINE`] characters.
 pub const LAST_LINES: usize = 12;
 pub const LONGEST_LINE: usize = 300;
 
-/// The system would otherwise choose what to kill, after a long crawl.
+/// The most memory that a rival may use. Without a limit, the system would thrash, and then the OOM killer would choose
+/// what to kill.
 static MOST_BYTES: LazyLock<u64> = LazyLock::new(|| vtable_system::available_memory() / 10 * 9);
 
-pub struct Guard(Option<(Sender<()>, JoinHandle<Result<()>>)>);
+/// The thread that watches one rival, with a channel whose closing tells it to stop. It is `None` once it has stopped.
+pub struct RivalGuard(Option<(Sender<()>, JoinHandle<Result<()>>)>);
 
-impl Guard {
+impl RivalGuard {
+    /// Starts to watch the process `id`. The `timeout` is for one set-up or one batch.
     pub fn start(name: &str, id: Pid, board: Arc<Board>, timeout: Duration) -> Result<Self> {
-        let (name, most_bytes, (sender, stopped)) = (name.to_owned(), *MOST_BYTES, channel());
+        let name = name.to_owned();
+        let most_bytes = *MOST_BYTES;
+        let (sender, stopped) = channel();
         let mut calls = board.calls();
         let mut since_last_call = Stopwatch::start();
         let mut check = move || {
@@ -53,14 +61,17 @@ impl Guard {
         };
         let watch = move || {
             while stopped.recv_timeout(BETWEEN_CHECKS) == Err(RecvTimeoutError::Timeout) {
-                check().inspect_err(|_| _ = killpg(id, Signal::SIGKILL))?;
+                if let Err(reason) = check() {
+                    let _ = killpg(id, Signal::SIGKILL);
+                    return Err(reason);
+                }
             }
             Ok(())
         };
         Ok(Self(Some((sender, spawn_unpinned(watch)?))))
     }
 
-    /// Why it killed the rival, if it did.
+    /// Stops watching. Returns the reason that the guard killed the rival, if it did.
     pub fn stop(&mut self) -> Option<Error> {
         let (sender, thread) = self.0.take()?;
         drop(sender);
@@ -68,7 +79,8 @@ impl Guard {
     }
 }
 
-pub fn blame(name: &str, stage: Option<Stage>, ending: Option<ExitStatus>, complaint: &str) -> Error {
+/// Returns the error for a rival that ended during `stage`. It quotes the `complaint` that the rival wrote to stderr.
+pub fn blame(name: &str, stage: Option<DriverStage>, ending: Option<ExitStatus>, complaint: &str) -> Error {
     let lines = complaint.trim_end().lines().collect_vec();
     let last_lines = lines.iter().tail(LAST_LINES).collect_vec();
     // A panic that reaches a C function causes another, with a backtrace that says nothing new.

@@ -1,11 +1,23 @@
-//! A race: builds the user's rivals, tries each alone, and times them side by side at each size.
+//! Builds the rivals of a race of source files, and times them side by side at each size.
+//!
+//! A race of commands is in [`commands`]. Here, a rival goes through these stages, with a type for each:
+//!
+//! 1. A `RivalRecipe` pairs its source with a compiler (`names`).
+//! 2. A `CompiledRival` has been built, and can be linked in any number of link orders (`build`, `link`).
+//! 3. A `RehearsedRival` has run alone at one size. That gave its checksum, its memory and its rough times
+//!    (`rehearsal`), and its instructions have been counted (`counts`).
+//! 4. A `PlannedRival` is part of a plan that the scheduler can time (`plans`).
+//! 5. A `RunningRival` has a process that takes turns with the others' (`timing`, `process`, `board`).
+//!
+//! Each size is first timed on a planned number of link orders, with passes that repeat on one state and, where it may
+//! matter, with passes on fresh states. One of the two kinds is then chosen for the verdict (`fresh`), and that kind is
+//! timed on further link orders until the answer is clear or the time is spent.
 
 mod board;
 mod build;
 mod cargo;
 pub mod commands;
 mod counts;
-mod field;
 mod fresh;
 mod guard;
 mod hash;
@@ -14,13 +26,14 @@ mod memory;
 mod mirror;
 mod names;
 mod native;
+mod pgo;
+mod plans;
 mod process;
-mod profile;
 mod rehearsal;
+mod rules;
 mod rust;
 mod source;
-mod starters;
-mod terms;
+mod timing;
 mod toolchain;
 
 use std::path::{Path, PathBuf};
@@ -30,141 +43,183 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Error, Result, ensure};
 use itertools::{Either, Itertools, iproduct};
 use rayon::prelude::*;
-
-use super::data::{Built, Race};
-pub use build::Recipe;
-use counts::Counter;
-use field::check_sums;
-pub use link::Driver;
-use link::Links;
-pub use names::recipes;
-use process::Start;
-use rehearsal::Rehearsal;
-pub use source::Source;
-pub use starters::Starters;
-use starters::{Entered, Trial, wants_fresh_states};
-pub use terms::Terms;
-pub use toolchain::Compiler;
 use vtable_core::{Machine, without_folders, without_secrets};
 use vtable_stats::items;
 use vtable_system::{Progress, scratch};
 use vtable_timing::data::{ENOUGH_LINKS, Skipped};
 use vtable_timing::schedule::{Aim, Budget, Check, Sitting, is_hurried};
 
-/// For each size, unless the user gives a budget.
+use super::data::{Built, Race};
+pub use build::Recipe;
+use counts::PassCounter;
+pub use link::Driver;
+use link::LinkOrders;
+pub use names::recipes;
+pub use plans::Starters;
+use plans::{PlansAtSize, RehearsedRival, wants_fresh_states};
+use process::RivalLaunch;
+use rehearsal::Rehearsal;
+pub use rules::Terms;
+pub use source::Source;
+use timing::check_sums;
+pub use toolchain::Compiler;
+
+/// The time that a race may spend on each size, unless the user gives a budget.
 const USUAL_TIME: Duration = Duration::from_secs(6);
 
+/// A race of source files that has been asked for.
+// RENAME: SourceRaceRequest
 pub struct Request<'a> {
+    /// The recipe of each rival. The first is the baseline.
     pub recipes: Vec<Recipe<'a>>,
-    /// In rising order.
+    /// The numbers of items to race at, in rising order.
     pub sizes: Vec<u64>,
+    /// How long a set-up or a pass may take.
     pub timeout: Duration,
     pub seed: u64,
+    // RENAME: rules
     pub terms: Terms,
     pub driver: Driver,
 }
 
-struct Entrant {
-    links: Arc<Links>,
+/// A rival whose source has been built.
+struct CompiledRival {
+    link_orders: Arc<LinkOrders>,
     built: Built,
-    /// Its first link, which is the one that is tried alone.
+    /// The executable of the first link order, which is the one that is rehearsed.
     program: PathBuf,
 }
 
-pub struct Prepared {
-    /// One for each size.
-    pub heats: Vec<Entered>,
+/// A race that is ready to be timed.
+pub struct PreparedRace {
+    /// The plans for each size, starting with the smallest.
+    // RENAME: sizes
+    pub heats: Vec<PlansAtSize>,
     has_constant_checksum: bool,
 }
 
 impl Request<'_> {
+    /// Runs the whole race, and returns its part of the record.
     pub fn run(&self, machine: &mut Machine, aim: Aim) -> Result<Race> {
-        let (start, progress) = (Instant::now(), Progress::new(false));
+        let began = Instant::now();
+        let progress = Progress::new(false);
         let folder = scratch::folder()?;
-        let Prepared { mut heats, has_constant_checksum } =
+        let PreparedRace { heats: mut sizes, has_constant_checksum } =
             self.prepare(folder.path(), machine, &progress)?;
-        let pursuit = aim.counting_from_now(USUAL_TIME * self.sizes.len() as u32);
-        let budget = Budget { start, ..Budget::from_now(pursuit.end - start) };
+
+        // Time the planned link orders, with both kinds of passes.
+        let stopping_rule = aim.counting_from_now(USUAL_TIME * self.sizes.len() as u32);
+        let budget = Budget { start: began, ..Budget::from_now(stopping_rule.end - began) };
         let sitting = Sitting { machine, seed: self.seed, progress, budget, check: Check::WithoutWaiting };
-        let plans = heats.iter_mut().flat_map(|heat| [&mut heat.plan].into_iter().chain(&mut heat.aside));
+        let plans = sizes.iter_mut().flat_map(|size| [&mut size.plan].into_iter().chain(&mut size.aside));
         let mut session = sitting.run(&mut [], plans.map(|plan| plan as _).collect())?;
 
-        heats.iter_mut().for_each(|heat| heat.choose(machine));
-        pursuit.follow(
-            heats.iter_mut().map(|heat| &mut heat.plan as _).collect(),
-            machine,
-            self.seed,
-            &mut session,
-        )?;
-        Ok(Race {
-            session,
-            heats: heats.into_iter().map(Entered::into_heat).collect(),
-            has_constant_checksum,
-        })
+        // Go on with the kind that gives the verdict, until the race is decided.
+        for size in &mut sizes {
+            size.choose_kind_of_passes(machine);
+        }
+        let plans = sizes.iter_mut().map(|size| &mut size.plan as _).collect();
+        stopping_rule.follow(plans, machine, self.seed, &mut session)?;
+
+        let heats = sizes.into_iter().map(PlansAtSize::into_race_at_size).collect();
+        Ok(Race { session, heats, has_constant_checksum })
     }
 
-    /// The executables are made in `folder`.
-    pub fn prepare(&self, folder: &Path, machine: &Machine, progress: &Progress) -> Result<Prepared> {
-        let (entrants, skipped) = self.build(folder, progress)?;
+    /// Builds the rivals in `folder`, rehearses them, and plans how to time them at each size.
+    pub fn prepare(&self, folder: &Path, machine: &Machine, progress: &Progress) -> Result<PreparedRace> {
+        let (rivals, skipped) = self.build(folder, progress)?;
+
         progress.stage("trying each rival alone".into(), self.sizes.len());
-        let rehearse =
-            |&size: &u64| self.rehearse(&entrants, size).with_context(|| format!("at {}", items(size)));
-        let rehearsals: Vec<_> =
-            self.sizes.iter().map(rehearse).inspect(|_| progress.step()).try_collect()?;
+        let mut rehearsals_by_size = Vec::new();
+        for &size in &self.sizes {
+            let rehearsals = self.rehearse(&rivals, size).with_context(|| format!("at {}", items(size)));
+            progress.step();
+            rehearsals_by_size.push(rehearsals?);
+        }
         let has_constant_checksum =
-            !self.terms.is_study && self.has_constant_checksum(&entrants, &rehearsals)?;
+            !self.terms.is_study && self.has_constant_checksum(&rivals, &rehearsals_by_size)?;
 
-        progress.stage("linking, and counting instructions".into(), entrants.len() * self.sizes.len());
-        let planned = if is_hurried() { ENOUGH_LINKS } else { self.terms.links };
-        let link = || {
-            let links =
-                iproduct!(&entrants, 0..planned).filter(|(entrant, link)| *link < entrant.links.count());
-            links
-                .collect_vec()
-                .into_par_iter()
-                .try_for_each(|(entrant, link)| entrant.links.make(link).map(drop))
+        progress.stage("linking, and counting instructions".into(), rivals.len() * self.sizes.len());
+        let plan_size = |(&size, rehearsals): (&u64, &Vec<Rehearsal>)| {
+            let rehearsed = self.finish_rehearsals(&rivals, rehearsals, size, machine, progress);
+            PlansAtSize::new(rehearsed, size, &skipped, self.timeout, self.terms)
         };
-        let trials = |(&size, rehearsals): (&u64, &Vec<Rehearsal>)| {
-            let is_fresh = !self.terms.is_study && wants_fresh_states(rehearsals.iter());
-            let trial = |(entrant, rehearsal): (&Entrant, &Rehearsal)| {
-                let (start, Entrant { links, built, .. }) = (self.start(entrant, size), entrant);
-                let (seed, cpu, terms) = (self.seed, machine.pinned_cpu, self.terms);
-                let fresh_states = is_fresh.then(|| rehearsal.fresh_states(start, seed));
-                let counted = Counter { start, command: &built.command, rehearsal, seed, cpu, terms }.count();
-                progress.step();
-                Trial {
-                    links: links.clone(),
-                    built: built.clone(),
-                    rehearsal: rehearsal.clone(),
-                    counted,
-                    fresh_states,
-                }
+        let plan_sizes = || self.sizes.par_iter().zip(&rehearsals_by_size).map(plan_size).collect();
+        let (sizes, linked) = rayon::join(plan_sizes, || self.make_planned_link_orders(&rivals));
+        linked.map_err(scratch::or_lack_of_room)?;
+        Ok(PreparedRace { heats: sizes, has_constant_checksum })
+    }
+
+    /// Counts each rival's instructions at one size and, if fresh states are wanted, finds how many it can make.
+    fn finish_rehearsals(
+        &self,
+        rivals: &[CompiledRival],
+        rehearsals: &[Rehearsal],
+        size: u64,
+        machine: &Machine,
+        progress: &Progress,
+    ) -> Vec<RehearsedRival> {
+        let is_fresh = !self.terms.is_study && wants_fresh_states(rehearsals);
+        let finish = |(rival, rehearsal): (&CompiledRival, &Rehearsal)| {
+            let launch = self.launch(rival, size);
+            let fresh_states = is_fresh.then(|| rehearsal.fresh_states(launch, self.seed));
+            let counter = PassCounter {
+                launch,
+                command: &rival.built.command,
+                rehearsal,
+                seed: self.seed,
+                cpu: machine.pinned_cpu,
+                rules: self.terms,
             };
-            Entered::new(
-                entrants.par_iter().zip(rehearsals).map(trial).collect(),
-                size,
-                &skipped,
-                self.timeout,
-                self.terms,
-            )
+            let counts = counter.count();
+            progress.step();
+            RehearsedRival {
+                link_orders: rival.link_orders.clone(),
+                built: rival.built.clone(),
+                rehearsal: rehearsal.clone(),
+                counts,
+                fresh_states,
+            }
         };
-        let (heats, linked) =
-            rayon::join(|| self.sizes.par_iter().zip(&rehearsals).map(trials).collect(), link);
-        linked.map_err(scratch::or_lack_of_room).map(|()| Prepared { heats, has_constant_checksum })
+        rivals.par_iter().zip(rehearsals).map(finish).collect()
     }
 
-    fn start<'a>(&self, entrant: &'a Entrant, size: u64) -> Start<'a> {
-        Start { name: &entrant.links.name, program: &entrant.program, size, link: 0, timeout: self.timeout }
+    /// Makes, in parallel, the link orders that every size starts with.
+    fn make_planned_link_orders(&self, rivals: &[CompiledRival]) -> Result<()> {
+        let planned = if is_hurried() { ENOUGH_LINKS } else { self.terms.links };
+        let wanted = iproduct!(rivals, 0..planned)
+            .filter(|(rival, link_order)| *link_order < rival.link_orders.count());
+        wanted
+            .collect_vec()
+            .into_par_iter()
+            .try_for_each(|(rival, link_order)| rival.link_orders.make(link_order).map(drop))
     }
 
-    fn build(&self, folder: &Path, progress: &Progress) -> Result<(Vec<Entrant>, Vec<Skipped>)> {
+    fn launch<'a>(&self, rival: &'a CompiledRival, size: u64) -> RivalLaunch<'a> {
+        RivalLaunch {
+            name: &rival.link_orders.name,
+            program: &rival.program,
+            size,
+            link_order: 0,
+            timeout: self.timeout,
+        }
+    }
+
+    /// Builds every recipe, in parallel. Returns the rivals that were built, and the reasons that others were skipped.
+    fn build(&self, folder: &Path, progress: &Progress) -> Result<(Vec<CompiledRival>, Vec<Skipped>)> {
         progress.stage("compiling".into(), self.recipes.len());
         let build = |(index, recipe): (usize, &Recipe)| {
             let train = |program: &Path| {
                 self.sizes.iter().try_for_each(|&size| {
-                    let start = Start { name: &recipe.name, program, size, link: 0, timeout: self.timeout };
+                    let launch = RivalLaunch {
+                        name: &recipe.name,
+                        program,
+                        size,
+                        link_order: 0,
+                        timeout: self.timeout,
+                    };
                     // A profile of the very items that are then measured would flatter the build.
-                    rehearsal::train(start, !self.seed)
+                    rehearsal::train(launch, !self.seed)
                         .with_context(|| format!("training at {}", items(size)))
                 })
             };
@@ -174,43 +229,51 @@ impl Request<'_> {
             };
             let built =
                 recipe.build(&folder.join(index.to_string()), self.driver, self.terms, self.seed, &train);
+            progress.step();
             Ok(match built.map_err(scratch::or_lack_of_room) {
-                Ok(Ok((links, built))) => {
-                    Either::Left(Entrant { program: links.path(0), links: links.into(), built })
-                }
-                // The causes behind it name files.
+                Ok(Ok((link_orders, built))) => Either::Left(CompiledRival {
+                    program: link_orders.path(0),
+                    link_orders: link_orders.into(),
+                    built,
+                }),
+                // Only the outermost reason is kept, because the causes behind it name the user's files.
                 Ok(Err(reason)) => skipped(scratch::or_lack_of_room(reason).to_string()),
                 Err(error) if self.terms.is_study => skipped(brief_cause(&error, folder)),
                 Err(error) => return Err(error),
             })
         };
-        self.recipes.par_iter().enumerate().map(build).inspect(|_| progress.step()).collect()
+        self.recipes.par_iter().enumerate().map(build).collect()
     }
 
-    fn rehearse(&self, entrants: &[Entrant], size: u64) -> Result<Vec<Rehearsal>> {
-        let rehearse = |entrant| Rehearsal::of(self.start(entrant, size), self.seed, self.terms.is_study);
-        let rehearsals: Vec<_> = entrants.iter().map(rehearse).try_collect()?;
-        let names = entrants.iter().map(|entrant| entrant.links.name.as_str());
-        check_sums(names.zip(rehearsals.iter().map(|each| each.checksum)), self.seed).map(|()| rehearsals)
+    /// Runs each rival alone at one size, and fails unless their checksums agree.
+    fn rehearse(&self, rivals: &[CompiledRival], size: u64) -> Result<Vec<Rehearsal>> {
+        let rehearse = |rival| Rehearsal::of(self.launch(rival, size), self.seed, self.terms.is_study);
+        let rehearsals: Vec<_> = rivals.iter().map(rehearse).try_collect()?;
+        let names = rivals.iter().map(|rival| rival.link_orders.name.as_str());
+        check_sums(names.zip(rehearsals.iter().map(|rehearsal| rehearsal.checksum)), self.seed)?;
+        Ok(rehearsals)
     }
 
-    /// The first rival speaks for all, since they must agree on every link's seed.
-    fn has_constant_checksum(&self, entrants: &[Entrant], by_size: &[Vec<Rehearsal>]) -> Result<bool> {
-        let (first, rehearsal) = (&entrants[0], &by_size[0][0]);
+    /// Returns whether the checksum is the same for every seed and size that is tried, and fails if it is always 0.
+    ///
+    /// Only the first rival is tried, since the others have to agree with it on every link order's seed.
+    fn has_constant_checksum(&self, rivals: &[CompiledRival], by_size: &[Vec<Rehearsal>]) -> Result<bool> {
+        let first = &rivals[0];
+        let rehearsal = &by_size[0][0];
         let is_constant = by_size.iter().map(|rehearsals| rehearsals[0].checksum).all_equal()
-            && rehearsal.has_constant_checksum(self.start(first, self.sizes[0]), self.seed);
+            && rehearsal.has_constant_checksum(self.launch(first, self.sizes[0]), self.seed);
         ensure!(
             !(is_constant && rehearsal.checksum == 0),
             "the checksum is always 0: the race_run of {} returned it for every seed and size that was tried. That \
              can't show that rivals do the same work, and lets the compiler remove it. Return a number that depends \
              on every item, such as their sum, and build the items from the seed",
-            first.links.name
+            first.link_orders.name
         );
         Ok(is_constant)
     }
 }
 
-/// Why a build failed, in a line that is fit for the record.
+/// Says why a build failed, in one line that is fit for the record.
 fn brief_cause(error: &Error, folder: &Path) -> String {
     let cause = error.chain().nth(1).unwrap_or(error.as_ref()).to_string();
     let mut lines = cause.lines();

@@ -3,13 +3,16 @@
 use std::collections::HashSet;
 
 use itertools::{Itertools, iproduct};
+use vtable_core::{public_command, public_path};
 
 use super::build::Recipe;
 use super::source::Source;
 use super::toolchain::Compiler;
-use vtable_core::{public_command, public_path};
 
-/// Each source with each compiler for its language, or with the usual one.
+/// Returns a recipe for each source with each of the `compilers` for its language, or with the usual one if there is
+/// none.
+///
+/// With `pgo`, each also has a second recipe, which is trained.
 pub fn recipes<'a>(sources: &'a [Source], compilers: &[Compiler], pgo: bool) -> Vec<Recipe<'a>> {
     let mut recipes = Vec::new();
     for (source, name) in sources.iter().zip(shortest(&sources.iter().map(choices).collect_vec())) {
@@ -37,8 +40,8 @@ pub fn number<'a>(names: impl Iterator<Item = &'a mut String>) {
     }
 }
 
-/// A source's names, from the shortest: without its extension, with it, and with more and more of the folders
-/// that lie within the current one.
+/// Returns the names that a source could have, starting with the shortest: without its extension, with it, and then
+/// with more and more of the folders that lie within the current one.
 fn choices(source: &Source) -> Vec<String> {
     let own = if source.path.is_dir() { source.path.file_name() } else { source.path.file_stem() };
     let path = public_path(&source.given);
@@ -47,7 +50,8 @@ fn choices(source: &Source) -> Vec<String> {
     [own.unwrap_or_default().to_string_lossy().into_owned()].into_iter().chain(longer).collect()
 }
 
-/// For each list, the first name that no other list has at that place. One file that is named twice isn't another.
+/// Picks from each list the first name that no other list has at the same index. Equal lists are one file that was
+/// given twice, and don't count against each other.
 fn shortest(lists: &[Vec<String>]) -> Vec<String> {
     let choose = |own: &Vec<String>| {
         let is_free = |&(place, name): &(usize, &String)| {
@@ -60,8 +64,9 @@ fn shortest(lists: &[Vec<String>]) -> Vec<String> {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
     use vtable_core::Language;
+
+    use super::*;
 
     fn names(files: &[&str], commands: &[&str], pgo: bool) -> Vec<String> {
         let source = |file: &&str| {

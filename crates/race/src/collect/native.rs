@@ -1,4 +1,7 @@
 //! Builds a C or C++ rival, with no flag of ours that changes its instructions.
+//!
+//! Each file is compiled to an object, and the objects are linked with the driver. With link-time optimisation (LTO),
+//! that first link also keeps the machine code that it generates, so that the link orders needn't each optimise again.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -6,15 +9,16 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use itertools::Itertools;
 use rayon::prelude::*;
-
-use super::link::{Compiled, Driver, Linker};
-use super::source::{Source, language_of};
-use super::toolchain::{Toolchain, run};
 use vtable_binary::Executable;
 use vtable_core::Language;
 
-/// The linker can then move each function.
+use super::link::{CompilerOutput, Driver, LinkCommand};
+use super::source::{Source, language_of};
+use super::toolchain::{Toolchain, run};
+
+/// This flag puts each function in a section of its own, so that the linker can move it.
 const SECTIONS: &str = "-ffunction-sections";
+/// The source of a rival that does nothing.
 const EMPTY: &str = "void *race_setup(unsigned long size, unsigned long seed) { return 0; }\n\
     unsigned long race_run(void *state) { return 0; }\n";
 
@@ -25,8 +29,9 @@ pub struct Native<'a> {
 }
 
 impl Native<'_> {
-    /// `out` is a folder that exists. gcc finds a profile only in the one that it was taken in.
-    pub fn build(&self, files: &[PathBuf], flags: &[String], out: &Path) -> Result<Compiled> {
+    /// Builds in the existing folder `out`. Both builds for PGO must use the same one, since gcc finds a profile only
+    /// in the folder that it was taken in.
+    pub fn build(&self, files: &[PathBuf], flags: &[String], out: &Path) -> Result<CompilerOutput> {
         let flags = [flags, &[SECTIONS.into()]].concat();
         let compile = |(index, file): (usize, &PathBuf)| {
             let object = out.join(format!("{index}.o"));
@@ -37,7 +42,7 @@ impl Native<'_> {
         let dependency_lists = objects.iter().map(|object| object.with_extension("d")).collect();
 
         let own = &self.toolchain.compiler.flags;
-        // Where executables are position-independent unless asked, the link must be asked too.
+        // A compiler may link position-independent executables by default. After `-fno-pie`, the link needs `-no-pie`.
         let kind =
             own.iter().rfind(|flag| ["pie", "pic"].iter().any(|kind| flag.to_lowercase().ends_with(kind)));
         let fixed = kind.filter(|flag| flag.starts_with("-fno-")).map(|_| "-no-pie".to_string());
@@ -45,17 +50,20 @@ impl Native<'_> {
         let flags =
             [&own[..], &flags, fixed.as_slice(), &["-lm".into()], &self.driver.link_flags(out)?].concat();
         let (program, linker) = self.link(&objects, &flags, out)?;
-        Ok(Compiled { program, linker, dependency_lists, warnings })
+        Ok(CompilerOutput { program, linker, dependency_lists, warnings })
     }
 
-    /// A rival that does nothing, from the same command.
+    /// Builds a rival that does nothing, with the same command, and returns its executable.
     pub fn empty(&self, out: &Path) -> Result<PathBuf> {
         let file = out.join("empty.c");
         fs::write(&file, EMPTY)?;
         Ok(self.build(&[file], &["-w".into()], out)?.program)
     }
 
-    /// Whether the file is a program of its own, such as a library's test. Its own build may give it other headers.
+    /// Returns whether a file in a rival's folder is a program of its own, such as a library's test.
+    ///
+    /// Its symbols decide that. But it may need headers that only its own build provides, so if it doesn't compile, its
+    /// text decides.
     pub fn is_other_program(&self, file: &Path, out: &Path) -> bool {
         let text = String::from_utf8_lossy(&fs::read(file).unwrap_or_default()).into_owned();
         let names_main = |(at, _)| {
@@ -77,7 +85,7 @@ impl Native<'_> {
             })
     }
 
-    /// Returns the warnings.
+    /// Compiles one file, and returns the compiler's warnings.
     fn compile(&self, file: &Path, flags: &[String], object: &Path) -> Result<String> {
         let is_c = language_of(file) == Some(Language::C);
         // A C file among C++ ones goes to the same compiler, which must not be told a C++ standard for it.
@@ -91,12 +99,14 @@ impl Native<'_> {
         Ok(run(&mut command)?.warnings)
     }
 
-    /// Links as the user's own command would. If that optimises, the later links start from its machine code.
-    fn link(&self, objects: &[PathBuf], flags: &[String], out: &Path) -> Result<(PathBuf, Linker)> {
+    /// Links as the user's own command would. Returns the executable, and the command that links it again.
+    ///
+    /// If this link ran LTO, that command starts from the machine code that LTO generated.
+    fn link(&self, objects: &[PathBuf], flags: &[String], out: &Path) -> Result<(PathBuf, LinkCommand)> {
         let linker = |objects: &[PathBuf], last: Option<&str>| {
             let objects = objects.iter().map(|object| object.display().to_string());
             let arguments = objects.chain(flags.to_vec()).chain(last.map(String::from)).collect();
-            Linker { driver: self.toolchain.clone(), arguments }
+            LinkCommand { driver: self.toolchain.clone(), arguments }
         };
         let folder = tempfile::tempdir_in(out)?.keep();
         let keeping = match flags.iter().rfind(|flag| flag.starts_with("-flto") || *flag == "-fno-lto") {

@@ -4,21 +4,22 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
-use walkdir::{DirEntry, WalkDir};
-
 use vtable_core::Language;
+use walkdir::{DirEntry, WalkDir};
 
 pub const MANIFEST: &str = "Cargo.toml";
 /// A rival's folder is searched whole, so a wrong one such as `/` must be refused.
 const MOST_ENTRIES: usize = 5000;
 
+/// The source code of one rival.
+// RENAME: RivalSource
 pub struct Source {
-    /// As the user gave it.
+    /// The path as the user gave it.
     pub given: PathBuf,
-    /// The file, or the folder, in full.
+    /// The absolute path of the file or the folder.
     pub path: PathBuf,
     pub language: Language,
-    /// What is handed to a compiler, or a package's manifest.
+    /// The files that are handed to a compiler or, for a package, only its manifest.
     pub files: Vec<PathBuf>,
 }
 
@@ -48,12 +49,13 @@ impl Source {
         self.files[0].ends_with(MANIFEST)
     }
 
-    /// The folder that it is, or is in.
+    /// Returns the source's own folder, or the folder that holds its file.
     pub fn folder(&self) -> &Path {
         if self.path.is_dir() { &self.path } else { self.path.parent().unwrap_or(&self.path) }
     }
 }
 
+/// Returns the language and the files of the source at `path`. A folder with both C and C++ counts as C++.
 fn contents(path: &Path) -> Result<(Language, Vec<PathBuf>)> {
     if !path.metadata()?.is_dir() {
         ensure!(path.is_file(), "it is neither a file nor a folder");

@@ -1,21 +1,28 @@
-//! A compiler's command as the user gave it, and what that compiler says of itself.
+//! Finds compilers, and runs them and their tools.
+//!
+//! A `CompilerCommand` is only text: a command as the user gave it, split into the program and its flags. A
+//! [`Toolchain`] is such a command once its program has been found and has reported its version. Every tool that a
+//! build needs is started through the toolchain, so that all share one working folder, one temporary folder and one
+//! locale.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, bail};
 use itertools::Itertools;
-
 use vtable_core::Language;
 use vtable_system::supervisor;
 
-/// A compiler's first errors are the ones that matter.
+/// The most lines of a tool's output that an error quotes.
 const MOST_LINES: usize = 60;
 const CARGO: &str = "cargo build --release";
 
+/// The command that compiles a rival, without its files.
 #[derive(Clone)]
+// RENAME: CompilerCommand
 pub struct Compiler {
     pub language: Language,
+    /// The whole command, as it is shown.
     pub text: String,
     /// The words before the first flag, such as `ccache g++` or `rustc +nightly`.
     pub head: Vec<String>,
@@ -32,6 +39,7 @@ impl Compiler {
         Ok(Self { language, text: text.trim().into(), head, flags })
     }
 
+    /// Returns the command that is used where the user gives none.
     pub fn usual(language: Language) -> Self {
         let text = match language {
             Language::C => "cc -O2",
@@ -41,7 +49,7 @@ impl Compiler {
         Self::parse(language, text).expect("it is a command")
     }
 
-    /// For a package whose user names no command. It adds nothing to what Cargo chooses.
+    /// Returns the command for a package whose user names none. It adds nothing to what Cargo chooses.
     pub fn cargos() -> Self {
         Self { text: CARGO.into(), flags: Vec::new(), ..Self::usual(Language::Rust) }
     }
@@ -50,16 +58,18 @@ impl Compiler {
         self.text == CARGO
     }
 
-    /// Its program, in full.
+    /// Returns the absolute path of the command's program.
     pub fn find(&self) -> Result<PathBuf> {
-        let (name, language, flag) = (&self.head[0], self.language, self.flag());
+        let name = &self.head[0];
+        let language = self.language;
+        let flag = self.flag();
         let program = which::which(name).ok().with_context(|| {
             format!("the {language} compiler `{name}` wasn't found: install it, or name another with {flag} in `race` or `study`")
         })?;
         Ok(std::path::absolute(program)?)
     }
 
-    /// The flag of ours that names it.
+    /// Returns the flag of ours with which the user gives the command for this language.
     pub fn flag(&self) -> &'static str {
         match self.language {
             Language::C => "--cc",
@@ -74,19 +84,23 @@ impl Compiler {
 pub struct Toolchain {
     pub compiler: Compiler,
     pub program: PathBuf,
-    /// All that it prints of its version.
+    /// All that the compiler prints when it is asked for its version.
     pub about: String,
-    /// Where it runs. A package's folder may choose its toolchain.
+    /// The folder that its tools run in. A package's folder may choose its Rust toolchain.
     pub folder: PathBuf,
-    /// Where it puts temporary files, so that they go with ours.
+    /// The folder for its tools' temporary files, which is deleted with our own.
     temporary: PathBuf,
 }
 
 impl Toolchain {
     pub fn find(compiler: &Compiler, folder: &Path, temporary: &Path) -> Result<Self> {
-        let (program, folder, temporary) = (compiler.find()?, folder.into(), temporary.into());
-        let mut toolchain =
-            Self { compiler: compiler.clone(), program, about: String::new(), folder, temporary };
+        let mut toolchain = Self {
+            compiler: compiler.clone(),
+            program: compiler.find()?,
+            about: String::new(),
+            folder: folder.into(),
+            temporary: temporary.into(),
+        };
         toolchain.about =
             toolchain.ask(if compiler.language == Language::Rust { "-vV" } else { "--version" })?;
         Ok(toolchain)
@@ -100,7 +114,7 @@ impl Toolchain {
         self.compiler.language == Language::Rust || self.version().contains("clang")
     }
 
-    /// Another program, in this one's surroundings.
+    /// Returns a command that runs any `program` in the compiler's folder and environment.
     pub fn tool(&self, program: &Path) -> Command {
         let mut command = Command::new(program);
         // A linker's complaints are read, so they must be in English.
@@ -108,30 +122,34 @@ impl Toolchain {
         command
     }
 
-    /// The compiler, without the user's flags.
+    /// Returns a command that runs the compiler without the user's flags.
     pub fn bare(&self) -> Command {
         let mut command = self.tool(&self.program);
         command.args(&self.compiler.head[1..]);
         command
     }
 
+    /// Runs the compiler with one flag, and returns what it prints.
     pub fn ask(&self, flag: &str) -> Result<String> {
         Ok(run(self.bare().arg(flag))?.printed.trim().into())
     }
 
-    /// Where rustc keeps its standard library.
+    /// Returns the folder of rustc's standard library.
     pub fn rust_libraries(&self) -> Result<PathBuf> {
         self.ask("--print=target-libdir").map(Into::into)
     }
 }
 
-pub struct Said {
+/// What a tool printed when it succeeded.
+pub struct ToolOutput {
+    /// The tool's standard output.
     pub printed: String,
+    /// The tool's standard error.
     pub warnings: String,
 }
 
-/// An error has the tool's own words.
-pub fn run(command: &mut Command) -> Result<Said> {
+/// Runs a tool to its end. If the tool fails, the error quotes it.
+pub fn run(command: &mut Command) -> Result<ToolOutput> {
     let output = supervisor::run(command, &[], || Ok(()))?;
     let [printed, warnings] =
         [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
@@ -139,10 +157,12 @@ pub fn run(command: &mut Command) -> Result<Said> {
         let program = Path::new(command.get_program()).file_name().unwrap_or_default().display();
         bail!("{program} failed ({}):\n{}", output.status, first_errors(&warnings));
     }
-    Ok(Said { printed, warnings })
+    Ok(ToolOutput { printed, warnings })
 }
 
-/// Warnings and progress may come first in what a tool `said`, and fill the room.
+/// Returns the lines around the first error in what a tool `said`, or its last lines if none looks like an error.
+///
+/// The first errors are the ones that matter, but warnings and progress may come before them and fill the room.
 pub fn first_errors(said: &str) -> String {
     let lines = said.trim_end().lines().map(|line| line.replace('\t', "    ")).collect_vec();
     let is_error = |line: &String| line.split([' ', ':', '[']).any(|word| word.eq_ignore_ascii_case("error"));

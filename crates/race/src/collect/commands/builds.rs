@@ -5,36 +5,36 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use itertools::Itertools;
-
-use super::copy::{Project, WORKING_TREE};
-use super::rival::{Rival, Wanted};
-use super::workspace::Workspace;
-use crate::collect::toolchain::first_errors;
 use vtable_system::supervisor::shell::BETWEEN_CHECKS;
 use vtable_system::{Progress, audit, scratch};
 
-/// `folders` holds each rival's own folder, in the order of `wanted`.
+use super::copy::{OriginalProject, WORKING_TREE};
+use super::rival::{BuiltRival, RivalSpec};
+use super::workspace::Workspace;
+use crate::collect::toolchain::first_errors;
+
+/// Builds each rival in turn. `folders` holds each rival's own folder, in the order of `specs`.
 pub fn build_all<'a>(
-    wanted: &'a [Wanted],
+    specs: &'a [RivalSpec],
     prepare: Option<&str>,
     folders: &[PathBuf],
     progress: &Progress,
-) -> Result<Vec<Rival<'a>>> {
-    let revisions: Option<Vec<_>> = wanted.iter().map(|each| each.revision.as_deref()).collect();
+) -> Result<Vec<BuiltRival<'a>>> {
+    let revisions: Option<Vec<_>> = specs.iter().map(|spec| spec.revision.as_deref()).collect();
     let Some(revisions) = revisions else {
-        return wanted.iter().map(|ready| Rival::new(ready, None)).collect();
+        return specs.iter().map(|ready| BuiltRival::new(ready, None)).collect();
     };
     audit::check().context(
         "a race of builds has to watch what they do with your files, and this system won't let it. Build each rival \
          yourself, and race them with --run alone. The cause",
     )?;
-    let project = Project::here(revisions.iter().any(|revision| *revision != WORKING_TREE))?;
+    let project = OriginalProject::here(revisions.iter().any(|revision| *revision != WORKING_TREE))?;
     let commits: Vec<_> = revisions.iter().map(|revision| project.commit(revision)).try_collect()?;
 
     let mut rivals = Vec::new();
     let mut protected = None;
-    for ((each, commit), own_folder) in wanted.iter().zip(commits).zip(folders) {
-        progress.stage(format!("building {}", each.name), wanted.len());
+    for ((spec, commit), own_folder) in specs.iter().zip(commits).zip(folders) {
+        progress.stage(format!("building {}", spec.name), specs.len());
         let copy = || {
             let shadow = project.copy(commit.as_deref(), &own_folder.join("root"))?;
             // This searches the whole project, so it waits until the first copy has shown that to be of a sane size.
@@ -43,14 +43,14 @@ pub fn build_all<'a>(
                 None => Arc::clone(protected.insert(Arc::new(project.protected_paths()?))),
             };
             let mut workspace = Workspace::new(&project, commit, shadow, own_folder, protected)?;
-            for line in [each.build.as_deref(), prepare, Some(&each.run)].into_iter().flatten() {
+            for line in [spec.build.as_deref(), prepare, Some(&spec.run)].into_iter().flatten() {
                 workspace.import_paths_in(line)?;
             }
             anyhow::Ok(workspace)
         };
-        let workspace = copy().with_context(|| format!("can't make a copy for {}", each.name))?;
+        let workspace = copy().with_context(|| format!("can't make a copy for {}", spec.name))?;
 
-        let mut rival = Rival::new(each, Some(workspace))?;
+        let mut rival = BuiltRival::new(spec, Some(workspace))?;
         build(&mut rival, || progress.reach(rivals.len() as u64))?;
         rivals.push(rival);
         check_no_code_is_shared(&rivals)?;
@@ -58,10 +58,10 @@ pub fn build_all<'a>(
     Ok(rivals)
 }
 
-/// `meanwhile` is called often.
-fn build(rival: &mut Rival, meanwhile: impl Fn()) -> Result<()> {
-    let who = format!("the build of {}", rival.wanted.name);
-    if let Some(line) = &rival.wanted.build {
+/// Runs one rival's build, if it has one, and calls `meanwhile` often while it waits.
+fn build(rival: &mut BuiltRival, meanwhile: impl Fn()) -> Result<()> {
+    let who = format!("the build of {}", rival.spec.name);
+    if let Some(line) = &rival.spec.build {
         let mut job = rival.start(line)?;
         job.resume();
         while !job.wait(BETWEEN_CHECKS)? {
@@ -79,9 +79,9 @@ fn build(rival: &mut Rival, meanwhile: impl Fn()) -> Result<()> {
 }
 
 /// Fails if one rival's build wrote code outside its copy that another rival uses, or replaces.
-pub fn check_no_code_is_shared(rivals: &[Rival]) -> Result<()> {
+pub fn check_no_code_is_shared(rivals: &[BuiltRival]) -> Result<()> {
     let built =
-        rivals.iter().filter_map(|rival| Some((&rival.wanted.name, &rival.workspace.as_ref()?.files_used)));
+        rivals.iter().filter_map(|rival| Some((&rival.spec.name, &rival.workspace.as_ref()?.files_used)));
     for pair in built.clone().permutations(2) {
         let [(name, files), (other_name, other_files)] = pair[..] else { unreachable!("it is a pair") };
         if let Some(file) = files.shared_with(other_files) {
@@ -98,14 +98,14 @@ pub fn check_no_code_is_shared(rivals: &[Rival]) -> Result<()> {
 }
 
 /// Fails if a rival read an installed header or script of the project, in place of its own.
-pub fn check_no_source_is_installed(rivals: &[Rival]) -> Result<()> {
+pub fn check_no_source_is_installed(rivals: &[BuiltRival]) -> Result<()> {
     let all =
         rivals.iter().flat_map(|rival| &rival.workspace).map(|workspace| &workspace.files_used).collect_vec();
     for rival in rivals {
         if let Some(workspace) = &rival.workspace
             && let Some(file) = workspace.files_used.installed_source(&all)
         {
-            bail!(workspace.in_place_of_own(&rival.wanted.name, file));
+            bail!(workspace.in_place_of_own(&rival.spec.name, file));
         }
     }
     Ok(())

@@ -13,23 +13,23 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex_lite::Regex;
-
-use super::file_kinds::library_name;
-use super::paths::resolve;
 use vtable_binary::Executable;
 use vtable_system::Invocation;
 use vtable_system::audit::{Access, Action};
+
+use super::file_kinds::library_name;
+use super::paths::resolve;
 
 /// Matches `ld`, `ld.gold`, `x86_64-linux-gnu-ld.bfd`, `rust-lld`, `ld.lld-18`, `mold` and their like.
 static LINKER_NAME: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(^|-)(ld(\.\w+)?|lld|mold)(-\d+)?$").expect("it is valid"));
 
-pub struct Catcher {
+pub struct LinkCatcher {
     /// The rival's own folder. Only the inputs in it are kept, since the build deletes no others.
     own_folder: PathBuf,
     /// The links whose output nothing else has touched yet.
     pending: Vec<Link>,
-    caught: Vec<Caught>,
+    caught: Vec<CaughtLink>,
     /// How many inputs have been kept so far.
     kept: usize,
 }
@@ -50,13 +50,13 @@ struct KeptInput {
 }
 
 /// A link that has made an executable or a shared library.
-pub struct Caught {
+pub struct CaughtLink {
     pub link: Link,
     /// The checksum of the output's code and data, as the linker left them.
     pub checksum: u32,
 }
 
-impl Catcher {
+impl LinkCatcher {
     pub fn new(own_folder: &Path) -> Self {
         Self { own_folder: own_folder.into(), pending: Vec::new(), caught: Vec::new(), kept: 0 }
     }
@@ -68,7 +68,7 @@ impl Catcher {
                 link.output == path || (access.action == Action::Remove && link.output.starts_with(path));
             is_affected && !vtable_system::threads(link.linker.process).contains(&access.thread)
         };
-        self.caught.extend(self.pending.extract_if(.., is_touched).filter_map(Caught::of));
+        self.caught.extend(self.pending.extract_if(.., is_touched).filter_map(CaughtLink::of));
 
         if matches!(access.action, Action::Write | Action::Update)
             && let Some(linker) = vtable_system::invocation(access.thread, |name| LINKER_NAME.is_match(name))
@@ -83,8 +83,8 @@ impl Catcher {
     }
 
     /// Returns the links that have been made since the previous call. No linker may still be running.
-    pub fn take(&mut self) -> Vec<Caught> {
-        self.caught.extend(self.pending.drain(..).filter_map(Caught::of));
+    pub fn take(&mut self) -> Vec<CaughtLink> {
+        self.caught.extend(self.pending.drain(..).filter_map(CaughtLink::of));
         std::mem::take(&mut self.caught)
     }
 
@@ -133,7 +133,7 @@ impl Catcher {
     }
 }
 
-impl Caught {
+impl CaughtLink {
     /// Returns `None` if the link has failed.
     fn of(link: Link) -> Option<Self> {
         let checksum = Executable::open(&link.output).ok()?.checksum();

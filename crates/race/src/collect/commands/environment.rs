@@ -9,6 +9,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use cargo_metadata::MetadataCommand;
 use itertools::Itertools;
+use vtable_system::audit::{self, Scope};
 use walkdir::WalkDir;
 
 use super::copy::GIT_VARIABLES;
@@ -16,7 +17,6 @@ use super::file_kinds::CACHES;
 use super::paths::resolve;
 use super::seal::Seal;
 use crate::collect::toolchain::run;
-use vtable_system::audit::{self, Scope};
 
 /// Each of these variables lists the folders in which a tool searches for code.
 const SEARCH_PATHS: [&str; 12] = [

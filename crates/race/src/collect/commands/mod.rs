@@ -1,4 +1,16 @@
-//! A race of the user's own commands, as they are or from the user's own builds of any revisions.
+//! A race of the user's own commands: as they are, or from the user's own builds of any revisions.
+//!
+//! A rival goes through these stages, with a type for each:
+//!
+//! 1. A `RivalSpec` is what the user asked for: a command, and perhaps a revision and a build command.
+//! 2. A `BuiltRival` is ready to run (`builds`). If it needed a build, that ran in a `workspace`: a private `copy` of
+//!    the project, under a `seal` that guards the user's files. Each run of a linker was noted (`catch`).
+//! 3. A `WarmedRival` has run once (`warm_up`). That showed which of its linked files it uses, and whether it prints
+//!    the results of a benchmark `harness`.
+//! 4. A `RelinkedRival` gets a new link order again and again (`relink`) while the rivals are timed in rounds
+//!    (`pairs`).
+//!
+//! If a relinked program doesn't behave as its original did (`fidelity`), the timing starts again with that original.
 
 mod builds;
 mod catch;
@@ -9,12 +21,12 @@ mod file_kinds;
 mod harness;
 mod pairs;
 mod paths;
+mod recorder;
 mod relink;
 mod repeat;
 mod rival;
 mod runs;
 mod seal;
-mod tally;
 mod timed_guard;
 mod warm_up;
 mod workspace;
@@ -24,29 +36,36 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use itertools::{Itertools, iproduct};
-
-use super::names::number;
-use crate::data::{Commands, Contestant, SLICE};
-use copy::WORKING_TREE;
-use fidelity::Relinked;
-use pairs::{Ending, Pairs, Seen};
-use rival::{Rival, Wanted};
-use runs::Runner;
-use tally::{Tally, benchmarks};
 use vtable_core::{Machine, Reading, public_program};
 use vtable_system::{Progress, scratch};
 use vtable_timing::data::{ENOUGH_LINKS, Session};
 use vtable_timing::schedule::Aim;
-use warm_up::{WarmUp, Warmed};
 
+use super::names::number;
+use crate::data::{Commands, Contestant, SLICE};
+use copy::WORKING_TREE;
+use fidelity::RelinkedRival;
+use pairs::{PairedRuns, RunUsage, TimingOutcome};
+use recorder::{ScenarioRecorder, benchmarks};
+use rival::{BuiltRival, RivalSpec};
+use runs::CommandRunner;
+use warm_up::{WarmUp, WarmedRival};
+
+/// The time that a race may spend after its builds, unless the user gives a budget.
 const USUAL_BUDGET: Duration = Duration::from_secs(60);
-/// This follows the words "the link wasn't varied, since".
+/// The reason that a rival was no longer relinked. It follows the words "the link wasn't varied, since".
 const MISBEHAVED: &str = "a relinked executable failed or printed something else, so the original was raced";
 
+/// A race of commands that has been asked for.
+// RENAME: CommandRaceRequest
 pub struct Request<'a> {
-    pub rivals: Vec<Wanted>,
+    /// The rivals, of which the first is the baseline.
+    pub rivals: Vec<RivalSpec>,
+    /// The command that runs before each run, and isn't timed.
     pub prepare: Option<&'a str>,
+    /// Whether the rivals run in alternate slices on one CPU.
     pub is_interleaved: bool,
+    /// How long one run may take.
     pub timeout: Option<Duration>,
     pub seed: u64,
 }
@@ -54,11 +73,11 @@ pub struct Request<'a> {
 /// Returns a rival for every combination of a revision, a build command and a run command.
 ///
 /// The first rivals get the `names` that the user gave. The others are named after their revision or their program.
-pub fn rivals(revisions: &[String], builds: &[String], runs: &[String], names: &[String]) -> Vec<Wanted> {
+pub fn rivals(revisions: &[String], builds: &[String], runs: &[String], names: &[String]) -> Vec<RivalSpec> {
     let each_or_none =
         |given: &[String]| given.iter().cloned().map(Some).pad_using(1, |_| None).collect_vec();
 
-    let mut specs: Vec<Wanted> = Vec::new();
+    let mut specs: Vec<RivalSpec> = Vec::new();
     for (mut revision, build, run) in iproduct!(each_or_none(revisions), each_or_none(builds), runs) {
         let name = match (names.get(specs.len()), &revision) {
             (Some(name), _) => name.clone(),
@@ -71,42 +90,46 @@ pub fn rivals(revisions: &[String], builds: &[String], runs: &[String], names: &
             revision = Some(WORKING_TREE.into());
         }
         let is_name_numbered = specs.iter().any(|earlier| earlier.name == name);
-        specs.push(Wanted { name, is_name_numbered, revision, build, run: run.clone() });
+        specs.push(RivalSpec { name, is_name_numbered, revision, build, run: run.clone() });
     }
     number(specs.iter_mut().map(|spec| &mut spec.name));
     specs
 }
 
 impl Request<'_> {
+    /// Runs the whole race, and returns its part of the record.
     pub fn run(&self, machine: &mut Machine, aim: Aim) -> Result<Commands> {
         let folder = scratch::named_folder("race")?;
-        // The watch on the core pins the thread that it runs on.
+        // The core monitor pins the thread that it runs on, so the race gets a thread of its own.
         let race = || self.race(&folder, machine, aim);
         let raced = std::thread::scope(|scope| scope.spawn(race).join());
         raced.expect("a race doesn't panic")
     }
 
     fn race(&self, folder: &Path, machine: &mut Machine, aim: Aim) -> Result<Commands> {
-        let (began, progress) = (Instant::now(), Progress::new(false));
+        let began = Instant::now();
+        let progress = Progress::new(false);
         // Every copy's path is as long as the next one's, since that can move a program's stack.
-        let folders = (0..self.rivals.len()).map(|place| folder.join(format!("{place:02}"))).collect_vec();
+        let folders = (0..self.rivals.len()).map(|index| folder.join(format!("{index:02}"))).collect_vec();
         let mut rivals = builds::build_all(&self.rivals, self.prepare, &folders, &progress)
             .map_err(scratch::or_lack_of_room)?;
 
-        let (start, end) = (Instant::now(), aim.counting_from_now(USUAL_BUDGET).end);
+        // The budget starts after the builds.
+        let start = Instant::now();
+        let end = aim.counting_from_now(USUAL_BUDGET).end;
         let meanwhile = || progress.reach(start.elapsed().as_millis() as u64);
         let stage = |title: &str, least: Duration| {
             progress.stage(title.into(), least.max(end - start).as_millis() as usize)
         };
-        let mut runner = Runner {
+        let mut runner = CommandRunner {
             prepare: self.prepare,
             timeout: self.timeout,
             meanwhile: &meanwhile,
             spent: Duration::ZERO,
         };
         stage("warming up", Duration::ZERO);
-        let builds_differ = !self.rivals.iter().map(|each| &each.build).all_equal();
-        let revisions_differ = !self.rivals.iter().map(|each| &each.revision).all_equal();
+        let builds_differ = !self.rivals.iter().map(|spec| &spec.build).all_equal();
+        let revisions_differ = !self.rivals.iter().map(|spec| &spec.revision).all_equal();
         let warm_up =
             WarmUp { is_interleaved: self.is_interleaved, builds_differ, revisions_differ, seed: self.seed };
         let mut warmed = Vec::new();
@@ -120,66 +143,73 @@ impl Request<'_> {
         stage("racing", start.elapsed() * (1 + ENOUGH_LINKS as u32));
         let pairs = loop {
             let mut pairs = self.pairs(&rivals, &warmed, &mut runner)?;
-            if let Some(reason) = self.refusal(&warmed, pairs.tally.is_of_benchmarks)? {
-                pairs.tally.scenarios[0].timing = Some(Reading::Missing(reason));
+            if let Some(reason) = self.refusal(&warmed, pairs.recorder.is_of_benchmarks)? {
+                pairs.recorder.scenarios[0].timing = Some(Reading::Missing(reason));
                 break pairs;
             }
-            let Ending::Misbehaved(place) = pairs.take(machine, [start, end], aim.limit)? else {
+            let TimingOutcome::Misbehaved(index) = pairs.run(machine, [start, end], aim.limit)? else {
                 break pairs;
             };
             // The times so far may be of another program, so the race starts again with the original.
-            warmed[place].relinker = None;
-            warmed[place].contestant.shuffled = Some(Reading::Missing(MISBEHAVED.into()));
+            warmed[index].relinker = None;
+            warmed[index].result.shuffled = Some(Reading::Missing(MISBEHAVED.into()));
         };
 
         machine.spare_cpus.clear();
-        machine.pinned_cpu.take_if(|_| !self.is_interleaved);
+        // Only interleaved rivals were pinned.
+        if !self.is_interleaved {
+            machine.pinned_cpu = None;
+        }
         let mut session = Session::without_checks();
         session.add(began.elapsed(), Duration::ZERO);
-        let with_runs = |(each, runs): (&Warmed, _)| Contestant { runs, ..each.contestant.clone() };
+        let with_runs = |(rival, runs): (&WarmedRival, _)| Contestant { runs, ..rival.result.clone() };
         Ok(Commands {
             session,
             own_seconds: start.elapsed().saturating_sub(pairs.runner.spent).as_secs_f64(),
             contestants: warmed.iter().zip(pairs.summed_up()).map(with_runs).collect(),
             slice_nanos: pairs.slice.map(|slice| slice.as_nanos() as u64),
-            is_of_benchmarks: pairs.tally.is_of_benchmarks,
-            scenarios: pairs.tally.scenarios,
-            skipped: pairs.tally.skipped,
+            is_of_benchmarks: pairs.recorder.is_of_benchmarks,
+            scenarios: pairs.recorder.scenarios,
+            skipped: pairs.recorder.skipped,
         })
     }
 
+    /// Sets up the timed runs from what the warm-ups showed.
     fn pairs<'a, 'r>(
         &self,
-        rivals: &'a [Rival<'a>],
-        warmed: &'a [Warmed],
-        runner: &'a mut Runner<'r>,
-    ) -> Result<Pairs<'a, 'r>> {
-        let names = self.rivals.iter().map(|each| each.name.as_str()).collect_vec();
-        let first = warmed.iter().zip(rivals).map(|(each, rival)| benchmarks(&each.ran, rival.folder()));
-        let tally = Tally::new(&names, &first.collect_vec())?;
-        let relinked = warmed.iter().enumerate().filter_map(|(place, each)| {
+        rivals: &'a [BuiltRival<'a>],
+        warmed: &'a [WarmedRival],
+        runner: &'a mut CommandRunner<'r>,
+    ) -> Result<PairedRuns<'a, 'r>> {
+        let names = self.rivals.iter().map(|spec| spec.name.as_str()).collect_vec();
+        let first = warmed.iter().zip(rivals).map(|(warmed, rival)| benchmarks(&warmed.ran, rival.folder()));
+        let recorder = ScenarioRecorder::new(&names, &first.collect_vec())?;
+        let relinked = warmed.iter().enumerate().filter_map(|(index, warmed)| {
             // A harness prints its times, which differ from run to run.
-            let expected_output = (!tally.is_of_benchmarks).then_some(each.ran.stdout.checksum);
-            Some(Relinked { place, relinker: each.relinker.as_ref()?, expected_output })
+            let expected_output = (!recorder.is_of_benchmarks).then_some(warmed.ran.stdout.checksum);
+            Some(RelinkedRival { index, relinker: warmed.relinker.as_ref()?, expected_output })
         });
-        Ok(Pairs {
+        Ok(PairedRuns {
             rivals,
             relinked: relinked.collect(),
             runner,
-            tally,
-            runs: warmed.iter().map(|each| vec![Seen::of(&each.ran)]).collect(),
+            recorder,
+            runs: warmed.iter().map(|warmed| vec![RunUsage::of(&warmed.ran)]).collect(),
             slice: self.is_interleaved.then_some(SLICE),
             rng: fastrand::Rng::with_seed(self.seed),
         })
     }
 
-    /// Why the race would give a wrong verdict, if it would.
-    fn refusal(&self, warmed: &[Warmed], is_of_benchmarks: bool) -> Result<Option<String>> {
+    /// Returns the reason that the race would give a wrong verdict, if there is one.
+    fn refusal(&self, warmed: &[WarmedRival], is_of_benchmarks: bool) -> Result<Option<String>> {
         ensure!(
             !(is_of_benchmarks && self.is_interleaved),
             "these commands time their own benchmarks, and would count each other's slices: leave --interleave out"
         );
-        let reason = |(Wanted { name, .. }, Warmed { ran, misfit, .. }): (&Wanted, &Warmed)| {
+        let reason = |(RivalSpec { name, .. }, WarmedRival { ran, misfit, .. }): (
+            &RivalSpec,
+            &WarmedRival,
+        )| {
             let unread = harness::other(&ran.stdout.text()).map(|harness| {
                 format!(
                     "{name} prints benchmarks as {harness} does, so it runs for a set time, and only the figures of \
@@ -203,8 +233,8 @@ mod tests {
     fn a_rival_is_named_by_the_user_or_its_revision_or_its_program() {
         let names = |lists: [&[&str]; 4]| {
             let [revisions, builds, runs, names] =
-                lists.map(|list| list.iter().map(|each| each.to_string()).collect_vec());
-            rivals(&revisions, &builds, &runs, &names).into_iter().map(|each| each.name).join(", ")
+                lists.map(|list| list.iter().map(|word| word.to_string()).collect_vec());
+            rivals(&revisions, &builds, &runs, &names).into_iter().map(|spec| spec.name).join(", ")
         };
         assert_eq!(names([&[], &[], &["./old x", "/srv/new x", "./old y"], &[]]), "old, new, old (2)");
         assert_eq!(names([&["main", "."], &["make"], &["./app"], &[]]), "main, working tree");

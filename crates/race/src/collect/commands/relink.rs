@@ -11,16 +11,16 @@ use std::process::Command;
 
 use anyhow::{Context, Error, Result, anyhow, ensure};
 use itertools::Itertools;
+use vtable_binary::Executable;
+use vtable_report::harmless;
 
-use super::catch::Caught;
+use super::catch::CaughtLink;
 use super::file_kinds::library_name;
 use super::paths::walk_without_git;
 use super::repeat::{repeat, response_file};
 use crate::collect::link::shuffling;
 use crate::collect::toolchain::run;
 use crate::data::{Pieces, Program};
-use vtable_binary::Executable;
-use vtable_report::harmless;
 
 /// The length of the hash that Cargo adds to a file's name.
 const CARGOS_HASH: usize = 16;
@@ -29,8 +29,8 @@ const LENIENT: [&str; 4] =
     ["--undefined-version", "-znostart-stop-gc", "--allow-shlib-undefined", "--no-fatal-warnings"];
 
 /// A program or a shared library whose link was caught.
-pub struct Linked {
-    caught: Caught,
+pub struct LinkedFile {
+    caught: CaughtLink,
     /// Every name that it has in the copy. The build may have copied it since the link, or stripped it.
     pub places: Vec<PathBuf>,
 }
@@ -60,9 +60,9 @@ struct Destination {
     original: PathBuf,
 }
 
-impl Linked {
+impl LinkedFile {
     /// Finds where the output of each link now is, within `folder`.
-    pub fn find(links: Vec<Caught>, folder: &Path) -> Vec<Self> {
+    pub fn find(links: Vec<CaughtLink>, folder: &Path) -> Vec<Self> {
         let entries = walk_without_git(folder);
         let mut by_checksum: HashMap<u32, Vec<PathBuf>> = HashMap::new();
         for entry in entries.flatten().filter(may_be_run) {
@@ -93,7 +93,7 @@ impl Linked {
     }
 
     /// Whether the `other` link makes this program too. Cargo gives it another hash for other flags.
-    pub fn is_remade_by(&self, other: &Caught) -> bool {
+    pub fn is_remade_by(&self, other: &CaughtLink) -> bool {
         let [ours, theirs] = [&self.caught, other].map(|caught| {
             let name = caught.link.output.file_name()?.to_str()?;
             let hashed = name.rsplit_once('-').filter(|(_, hash)| hash.len() == CARGOS_HASH);
@@ -121,7 +121,7 @@ fn may_be_run(entry: &walkdir::DirEntry) -> bool {
 
 impl Relinker {
     /// The error says why the files can't be relinked. It goes into the record, and so holds no path.
-    pub fn new(lld: PathBuf, linked: &[Linked], folder: &Path, seed: u64) -> Result<Self> {
+    pub fn new(lld: PathBuf, linked: &[LinkedFile], folder: &Path, seed: u64) -> Result<Self> {
         let mut files = Vec::new();
         for (number, file) in linked.iter().enumerate() {
             files.push(Relinkable::new(file, &folder.join(format!("link-{number}")))?);
@@ -149,10 +149,10 @@ impl Relinker {
         Ok(Pieces { count: sizes.len() as u64, bytes: sizes.iter().sum(), largest_bytes })
     }
 
-    /// Replaces the files by those of the link order with this number.
-    pub fn put_in_place(&self, link: usize) -> Result<()> {
+    /// Replaces the files by those of one link order.
+    pub fn put_in_place(&self, link_order: usize) -> Result<()> {
         for file in &self.files {
-            let made = self.make(file, link, Path::new("/dev/null"))?;
+            let made = self.make(file, link_order, Path::new("/dev/null"))?;
             let originals: Vec<_> =
                 file.places.iter().map(|place| place.original.metadata()).try_collect()?;
             let times: Vec<_> = originals.iter().map(fs::Metadata::modified).try_collect()?;
@@ -171,19 +171,19 @@ impl Relinker {
         places.try_for_each(|place| replace(&place.path, &place.original))
     }
 
-    fn make(&self, file: &Relinkable, link: usize, map: &Path) -> Result<PathBuf> {
+    fn make(&self, file: &Relinkable, link_order: usize, map: &Path) -> Result<PathBuf> {
         let made = self.folder.join("linked");
         let mut command = Command::new(&self.lld);
         command.current_dir(&file.working_folder);
         command.arg(response_file(&self.folder.join("arguments"), &file.arguments)?);
-        command.args(shuffling(self.seed, link));
+        command.args(shuffling(self.seed, link_order));
         run(command.args(["--strip-debug", "-Map"]).arg(map).arg("-o").arg(&made))?;
         Ok(made)
     }
 }
 
 impl Relinkable {
-    fn new(file: &Linked, folder: &Path) -> Result<Self> {
+    fn new(file: &LinkedFile, folder: &Path) -> Result<Self> {
         let link = &file.caught.link;
         let repeated = repeat(link, folder).map_err(told_as("its link couldn't be repeated"))?;
         let mut places = Vec::new();

@@ -12,18 +12,18 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 use itertools::Itertools;
+use vtable_binary::Executable;
 
 use super::catch::{Link, value};
 use super::file_kinds::{LLVM_BITCODE, starts_with};
 use crate::collect::toolchain::run;
-use vtable_binary::Executable;
 
 /// How the name of each object that LTO made starts.
 const COMPILED: &str = "compiled";
-/// These flags mean nothing once LTO is done, or to another linker. Each takes the next word as its value.
+/// The flags that mean nothing once LTO is done, or to another linker. Each takes the next word as its value.
 const DROPPED_WITH_VALUE: [&str; 5] = ["-plugin", "--plugin", "-plugin-opt", "--plugin-opt", "-flavor"];
 
-pub struct Repeated {
+pub struct RepeatedLink {
     /// The fingerprint of the file that the link made this time.
     pub fingerprint: Option<u32>,
     /// The arguments with which lld makes the same program, with machine code in place of LTO's inputs.
@@ -31,7 +31,7 @@ pub struct Repeated {
 }
 
 /// `folder` is a new folder, which must stay for as long as the arguments are used.
-pub fn repeat(link: &Link, folder: &Path) -> Result<Repeated> {
+pub fn repeat(link: &Link, folder: &Path) -> Result<RepeatedLink> {
     fs::create_dir_all(folder.join("output"))?;
     let output = folder.join("output").join(link.output.file_name().context("the link has no output")?);
     let given = link.arguments();
@@ -41,14 +41,14 @@ pub fn repeat(link: &Link, folder: &Path) -> Result<Repeated> {
     // The build's jobserver is gone.
     command.env_clear().envs(&link.linker.variables).env_remove("MAKEFLAGS");
     // lld reads `-flavor` before it expands any `@file`.
-    let (flavor, rest) =
-        given.split_at(if given.first().is_some_and(|word| word == "-flavor") { 2 } else { 0 });
+    let flavor_words = if given.first().is_some_and(|word| word == "-flavor") { 2 } else { 0 };
+    let (flavor, rest) = given.split_at(flavor_words);
     command.args(flavor).arg(response_file(&folder.join("arguments"), &keeping_machine_code(rest, folder)?)?);
     run(command.arg("-o").arg(&output))?;
 
     let fingerprint = Executable::open(&output)?.fingerprint();
     fs::remove_file(output)?;
-    Ok(Repeated { fingerprint, arguments: without_lto(given, &link.linker.folder, folder)? })
+    Ok(RepeatedLink { fingerprint, arguments: without_lto(given, &link.linker.folder, folder)? })
 }
 
 /// Writes `arguments` to a file, and returns the `@file` that stands for them. They may be too many for a command.

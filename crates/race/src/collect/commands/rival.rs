@@ -4,15 +4,15 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
+use vtable_system::supervisor::shell::{self, Job, Ran};
 
 use super::workspace::Workspace;
-use vtable_system::supervisor::shell::{self, Job, Ran};
 
 /// This variable gives every command the folder that the race was started in.
 const STARTING_FOLDER: &str = "VTABLE_BENCH_DIR";
 
-/// What the user asked for.
-pub struct Wanted {
+/// A rival as the user asked for it.
+pub struct RivalSpec {
     pub name: String,
     /// Whether an earlier rival had the same name, so that this one's has had a number added.
     pub is_name_numbered: bool,
@@ -22,17 +22,18 @@ pub struct Wanted {
     pub run: String,
 }
 
-pub struct Rival<'a> {
-    pub wanted: &'a Wanted,
+/// A rival that is ready to run, once its build, if it has one, is done.
+pub struct BuiltRival<'a> {
+    pub spec: &'a RivalSpec,
     /// `None` for a command that is ready, and runs where the user is.
     pub workspace: Option<Workspace>,
     starting_folder: PathBuf,
 }
 
-impl<'a> Rival<'a> {
-    pub fn new(wanted: &'a Wanted, workspace: Option<Workspace>) -> Result<Self> {
+impl<'a> BuiltRival<'a> {
+    pub fn new(spec: &'a RivalSpec, workspace: Option<Workspace>) -> Result<Self> {
         let starting_folder = std::env::current_dir().context("the current folder is gone")?;
-        Ok(Self { wanted, workspace, starting_folder })
+        Ok(Self { spec, workspace, starting_folder })
     }
 
     /// Returns the folder that its commands start in.

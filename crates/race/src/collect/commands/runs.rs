@@ -1,72 +1,89 @@
-//! Runs the rivals once each: one after the other, or in alternate slices.
+//! Runs the rivals' commands once each: one after the other, or interleaved.
+//!
+//! A machine's speed drifts, so two runs that follow each other can meet different conditions. To interleave, all the
+//! rivals are started at once on one CPU, and each is let run for a short slice while the others are stopped. They then
+//! meet nearly the same conditions, and are compared by their CPU time.
 
 use std::time::Duration;
 
 use anyhow::{Context, Error, Result, anyhow, ensure};
 use itertools::Itertools;
-use vtable_timer::{Moment, Watch};
-
-use super::rival::Rival;
-use crate::collect::guard::{LAST_LINES, LONGEST_LINE};
-use crate::data::SLICE;
 use vtable_system::supervisor::shell::{BETWEEN_CHECKS, Job, Ran};
 use vtable_system::supervisor::{Stopwatch, suspensions};
+use vtable_timer::{Moment, Watch};
 
-/// What a shell exits with if it finds no such command.
+use super::rival::BuiltRival;
+use crate::collect::guard::{LAST_LINES, LONGEST_LINE};
+use crate::data::SLICE;
+
+/// The status that a shell exits with if it finds no such command.
 const NOT_FOUND: i32 = 127;
 
-pub struct Runner<'a> {
+pub struct CommandRunner<'a> {
+    /// The `--prepare` command, which runs before each run and isn't timed.
     pub prepare: Option<&'a str>,
+    /// How long one command may take.
     pub timeout: Option<Duration>,
-    /// Called often.
+    /// A function that is called often while a command runs, to show progress.
     pub meanwhile: &'a (dyn Fn() + Sync),
-    /// On the user's commands.
+    /// The time that the user's commands have taken so far.
     pub spent: Duration,
 }
 
-impl Runner<'_> {
-    pub fn run(&mut self, rival: &Rival) -> Result<Ran> {
+impl CommandRunner<'_> {
+    /// Runs a rival's command to its end, and fails if the command does.
+    pub fn run(&mut self, rival: &BuiltRival) -> Result<Ran> {
         without_suspension(|| self.run_with(rival, BETWEEN_CHECKS, |_| {}))
     }
 
-    /// Also gives how many threads were at work, at moments all through the run.
-    pub fn run_and_count_threads(&mut self, rival: &Rival) -> Result<(Ran, Vec<usize>)> {
+    /// Runs a rival's command, and also returns how many of its threads were at work at each poll during the run.
+    pub fn run_and_count_threads(&mut self, rival: &BuiltRival) -> Result<(Ran, Vec<usize>)> {
         let mut threads = Vec::new();
         let ran = self.run_with(rival, SLICE, |job| threads.push(job.busy_threads()))?;
-        // It may have ended while they were counted.
+        // The command may have ended during the last count.
         threads.pop();
         Ok((ran, threads))
     }
 
-    fn run_with(&mut self, rival: &Rival, pause: Duration, look: impl FnMut(&Job)) -> Result<Ran> {
-        let _prepared = self.prepare(rival)?;
+    fn run_with(
+        &mut self,
+        rival: &BuiltRival,
+        poll_interval: Duration,
+        poll: impl FnMut(&Job),
+    ) -> Result<Ran> {
+        let _preparation = self.prepare(rival)?;
+        let job = rival.start(&rival.spec.run)?;
+        let job = self.complete(job, poll_interval, poll).context(rival.spec.name.clone())?;
+        finish(job, rival, &rival.spec.name)
+    }
+
+    /// Runs the `--prepare` command. Whatever that leaves running, such as a server, lasts until its job is dropped.
+    fn prepare(&mut self, rival: &BuiltRival) -> Result<Option<Job>> {
+        let Some(line) = self.prepare else { return Ok(None) };
+        let name = format!("--prepare for {}", rival.spec.name);
         let job =
-            self.complete(rival.start(&rival.wanted.run)?, pause, look).context(rival.wanted.name.clone())?;
-        finish(job, rival, &rival.wanted.name)
-    }
-
-    /// What it leaves running, such as a server, lasts as long as its job.
-    fn prepare(&mut self, rival: &Rival) -> Result<Option<Job>> {
-        let (Some(line), name) = (self.prepare, format!("--prepare for {}", rival.wanted.name)) else {
-            return Ok(None);
-        };
-        match self.complete(rival.start_preparation(line)?, BETWEEN_CHECKS, |_| {}).context(name.clone())? {
-            job if job.has_succeeded() => Ok(Some(job)),
-            job => finish(job, rival, &name).map(|_| None),
+            self.complete(rival.start_preparation(line)?, BETWEEN_CHECKS, |_| {}).context(name.clone())?;
+        if job.has_succeeded() {
+            return Ok(Some(job));
         }
+        finish(job, rival, &name)?;
+        Ok(None)
     }
 
-    fn complete(&mut self, mut job: Job, pause: Duration, mut look: impl FnMut(&Job)) -> Result<Job> {
+    /// Lets a job run until its command ends, and calls `poll` at intervals meanwhile.
+    fn complete(&mut self, mut job: Job, poll_interval: Duration, mut poll: impl FnMut(&Job)) -> Result<Job> {
         let mut stopwatch = Stopwatch::start();
         job.resume();
-        while !job.wait(pause)? {
+        while !job.wait(poll_interval)? {
             self.check(stopwatch.elapsed())?;
-            look(&job);
+            poll(&job);
         }
         self.spent += stopwatch.elapsed();
-        self.check(stopwatch.elapsed()).map(|()| job)
+        self.check(stopwatch.elapsed())?;
+        Ok(job)
     }
 
+    /// Shows progress, and fails if a command has `taken` too long.
     fn check(&self, taken: Duration) -> Result<()> {
         (self.meanwhile)();
         let timeout = self.timeout.unwrap_or(Duration::MAX);
@@ -74,39 +91,51 @@ impl Runner<'_> {
         Ok(())
     }
 
-    /// On the CPU that `watch` has pinned this thread to. The rival that has had the least of its `expected` time goes
-    /// next, so that all meet the same moments, and end together.
+    /// Runs all the rivals in slices, on the CPU that `monitor` has pinned this thread to. Returns their runs, and the
+    /// core check that was made before each slice.
+    ///
+    /// The next slice goes to the rival that has had the least of its `expected` time, and `order` breaks ties. So even
+    /// rivals of unequal length are spread over the same stretch of time, and end together.
     pub fn interleave(
         &mut self,
-        rivals: &[Rival],
+        rivals: &[BuiltRival],
         order: &[usize],
         expected: &[f64],
         slice: Duration,
-        watch: &mut Watch,
+        monitor: &mut Watch,
     ) -> Result<(Vec<Ran>, Vec<Moment>)> {
-        let _prepared: Vec<_> = rivals.iter().map(|rival| self.prepare(rival)).try_collect()?;
-        let mut jobs: Vec<_> = rivals.iter().map(|rival| rival.start(&rival.wanted.run)).try_collect()?;
-        let (mut going, mut had, mut looks) =
-            (order.to_vec(), vec![Duration::ZERO; rivals.len()], Vec::new());
-        let share = |had: &[Duration], rival: usize| had[rival].as_secs_f64() / expected[rival];
-        while let Some(&next) = going.iter().min_by(|&&a, &&b| share(&had, a).total_cmp(&share(&had, b))) {
-            looks.push(watch.look());
+        let _preparations: Vec<_> = rivals.iter().map(|rival| self.prepare(rival)).try_collect()?;
+        let mut jobs: Vec<_> = rivals.iter().map(|rival| rival.start(&rival.spec.run)).try_collect()?;
+        let mut unfinished = order.to_vec();
+        let mut taken = vec![Duration::ZERO; rivals.len()];
+        let mut core_checks = Vec::new();
+
+        let progress = |taken: &[Duration], rival: usize| taken[rival].as_secs_f64() / expected[rival];
+        while let Some(&next) =
+            unfinished.iter().min_by(|&&a, &&b| progress(&taken, a).total_cmp(&progress(&taken, b)))
+        {
+            core_checks.push(monitor.look());
             let job = &mut jobs[next];
-            let name = &rivals[next].wanted.name;
+            let name = &rivals[next].spec.name;
             let mut stopwatch = Stopwatch::start();
             job.resume();
             let has_ended = job.wait(slice).context(name.clone())?;
             job.pause();
-            had[next] += stopwatch.elapsed();
-            self.check(had[next]).context(name.clone())?;
+            taken[next] += stopwatch.elapsed();
+            self.check(taken[next]).context(name.clone())?;
+
             if has_ended && !job.has_succeeded() {
+                // Finishing a job that failed gives its error.
                 return finish(jobs.swap_remove(next), &rivals[next], name).map(|_| Default::default());
             }
-            going.retain(|&rival| rival != next || !has_ended);
+            if has_ended {
+                unfinished.retain(|&rival| rival != next);
+            }
         }
-        self.spent += had.iter().sum();
-        let ran = jobs.into_iter().zip(rivals).map(|(job, rival)| finish(job, rival, &rival.wanted.name));
-        Ok((ran.try_collect()?, looks))
+
+        self.spent += taken.iter().sum();
+        let ran = jobs.into_iter().zip(rivals).map(|(job, rival)| finish(job, rival, &rival.spec.name));
+        Ok((ran.try_collect()?, core_checks))
     }
 }
 
@@ -121,12 +150,14 @@ fn without_suspension<T>(mut run: impl FnMut() -> Result<T>) -> Result<T> {
     }
 }
 
-fn finish(job: Job, rival: &Rival, name: &str) -> Result<Ran> {
+/// Collects the outcome of a job that has ended. Fails if its command failed, or tried to change the user's files.
+fn finish(job: Job, rival: &BuiltRival, name: &str) -> Result<Ran> {
     let ran = job.finish()?;
     let explanation = rival.review(&ran, name)?;
     if ran.status.success() { Ok(ran) } else { Err(failure(&ran, name, &explanation)) }
 }
 
+/// Returns the error for a command that failed, which quotes the end of its output.
 fn failure(Ran { status, stdout, stderr, .. }: &Ran, name: &str, explanation: &str) -> Error {
     let streams =
         [stdout, stderr].map(|printed| console::strip_ansi_codes(printed.text().trim_end()).into_owned());

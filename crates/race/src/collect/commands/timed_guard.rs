@@ -9,12 +9,12 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use itertools::Itertools;
-
-use super::rival::Rival;
-use super::seal::ChangeCounts;
-use super::warm_up::Warmed;
 use vtable_system::audit::Scope;
 use vtable_system::supervisor::shell::Ran;
+
+use super::rival::BuiltRival;
+use super::seal::ChangeCounts;
+use super::warm_up::WarmedRival;
 
 /// Roughly what the audit adds to one system call, at most.
 const AUDIT_TIME: Duration = Duration::from_micros(30);
@@ -26,7 +26,7 @@ const NOTICEABLE_SHARE: f64 = 0.01;
 const TOLERABLE_SHARE: f64 = 0.1;
 
 /// All the rivals get the same guard, so that they are timed alike.
-pub fn choose(rivals: &mut [Rival], warmed: &[Warmed]) -> Result<()> {
+pub fn choose(rivals: &mut [BuiltRival], warmed: &[WarmedRival]) -> Result<()> {
     let mut share_of_all: f64 = 0.0;
     let mut share_of_metadata: f64 = 0.0;
     for (rival, warmed) in rivals.iter().zip(warmed) {

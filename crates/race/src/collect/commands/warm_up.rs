@@ -7,18 +7,18 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
-
-use super::relink::{Linked, Relinker};
-use super::rival::Rival;
-use super::runs::Runner;
-use super::workspace::Workspace;
-use crate::collect::link::lld_folder;
-use crate::collect::toolchain::{Compiler, Toolchain};
-use crate::data::{Contestant, Program};
 use vtable_binary::Executable;
 use vtable_core::{Language, Reading, program_of, public_program};
 use vtable_stats::percent;
 use vtable_system::supervisor::shell::Ran;
+
+use super::relink::{LinkedFile, Relinker};
+use super::rival::BuiltRival;
+use super::runs::CommandRunner;
+use super::workspace::Workspace;
+use crate::collect::link::lld_folder;
+use crate::collect::toolchain::{Compiler, Toolchain};
+use crate::data::{Contestant, Program};
 
 /// The largest share of its run that an interleaved rival may spend waiting, or on several CPUs.
 const MOST_UNCHARGED: f64 = 0.1;
@@ -33,18 +33,24 @@ pub struct WarmUp {
 }
 
 /// A rival after its first run.
-pub struct Warmed {
+pub struct WarmedRival {
+    /// The outcome of that run.
     pub ran: Ran,
-    /// Why slices would time it wrongly, if they would.
+    /// Why interleaving would time the rival wrongly, if it would.
     pub misfit: Option<String>,
-    pub contestant: Contestant,
+    pub result: Contestant,
     pub relinker: Option<Relinker>,
 }
 
 impl WarmUp {
     /// `own_folder` is the rival's own, in which it is relinked.
-    pub fn run(&self, rival: &mut Rival, runner: &mut Runner, own_folder: &Path) -> Result<Warmed> {
-        let name = &rival.wanted.name;
+    pub fn run(
+        &self,
+        rival: &mut BuiltRival,
+        runner: &mut CommandRunner,
+        own_folder: &Path,
+    ) -> Result<WarmedRival> {
+        let name = &rival.spec.name;
         let linked_paths =
             rival.workspace.iter().flat_map(|workspace| workspace.linked_paths()).collect_vec();
         let mut outcome = None;
@@ -53,34 +59,39 @@ impl WarmUp {
         let (ran, misfit) = outcome.context("a race needs Linux")??;
         let used = used.map(|used| used.into_iter().map(PathBuf::from).collect_vec());
 
-        let mut contestant =
+        let mut result =
             Contestant { commit: None, programs: Vec::new(), shuffled: None, runs: Default::default() };
         let mut relinker = None;
         if let Some(workspace) = &mut rival.workspace {
             let has_linked = !workspace.linked.is_empty();
             let files = self.take_files_run(workspace, used.as_deref().unwrap_or_default(), name)?;
-            contestant.commit = workspace.commit.clone();
-            contestant.programs = files.iter().filter_map(Linked::program).collect();
+            result.commit = workspace.commit.clone();
+            result.programs = files.iter().filter_map(LinkedFile::program).collect();
 
-            if rival.wanted.build.is_some() {
+            if rival.spec.build.is_some() {
                 let made = self.relinker(&files, used.is_ok(), has_linked, own_folder);
-                contestant.shuffled = Some(match &made {
+                result.shuffled = Some(match &made {
                     Ok(relinker) => Reading::Measured(relinker.pieces),
                     Err(reason) => Reading::Missing(reason.to_string()),
                 });
                 relinker = made.ok();
             }
         }
-        if contestant.programs.is_empty() {
-            contestant.programs.extend(typed_program(rival));
+        if result.programs.is_empty() {
+            result.programs.extend(typed_program(rival));
         }
-        Ok(Warmed { ran, misfit, contestant, relinker })
+        Ok(WarmedRival { ran, misfit, result, relinker })
     }
 
     /// Ends the warm-up, and returns those of the build's linked files that are at one of the `used` paths.
     ///
     /// It returns none if the run linked one of them afresh, since it would then undo any relinking.
-    fn take_files_run(&self, workspace: &mut Workspace, used: &[PathBuf], name: &str) -> Result<Vec<Linked>> {
+    fn take_files_run(
+        &self,
+        workspace: &mut Workspace,
+        used: &[PathBuf],
+        name: &str,
+    ) -> Result<Vec<LinkedFile>> {
         let later_links = workspace.finish_warm_up(self.builds_differ || self.revisions_differ, name)?;
         let mut files = std::mem::take(&mut workspace.linked);
         let is_remade = files.iter().any(|file| later_links.iter().any(|link| file.is_remade_by(link)));
@@ -96,7 +107,7 @@ impl WarmUp {
     /// The error says why the rival's link order can't be varied.
     fn relinker(
         &self,
-        files: &[Linked],
+        files: &[LinkedFile],
         is_use_known: bool,
         has_linked: bool,
         folder: &Path,
@@ -107,7 +118,7 @@ impl WarmUp {
         Relinker::new(find_lld(folder)?, files, folder, self.seed)
     }
 
-    fn run_first(&self, rival: &Rival, runner: &mut Runner) -> Result<(Ran, Option<String>)> {
+    fn run_first(&self, rival: &BuiltRival, runner: &mut CommandRunner) -> Result<(Ran, Option<String>)> {
         if !self.is_interleaved {
             return Ok((runner.run(rival)?, None));
         }
@@ -127,23 +138,23 @@ fn find_lld(temporary: &Path) -> Result<PathBuf> {
 }
 
 /// Describes the executable that the rival's command names, if it names one by a path.
-fn typed_program(rival: &Rival) -> Option<Program> {
-    let path = program_of(&rival.wanted.run).filter(|path| path.contains('/'))?;
+fn typed_program(rival: &BuiltRival) -> Option<Program> {
+    let path = program_of(&rival.spec.run).filter(|path| path.contains('/'))?;
     let file = Executable::open(&rival.folder().join(path)).ok()?;
     Some(Program {
-        name: public_program(&rival.wanted.run),
+        name: public_program(&rival.spec.run),
         bytes: file.loaded_bytes(),
         checksum: file.checksum(),
     })
 }
 
 /// Says why slices would time a command wrongly, if they would. `threads` holds how many of its threads
-/// were at work, at moments all through its run.
+/// were at work, at each poll during its run.
 fn misfit(threads: &[usize]) -> Option<String> {
     let share = |is: fn(&&usize) -> bool| {
-        // A short run has few moments, and in one or two a shell may be handing over.
-        let moments = threads.iter().filter(is).count();
-        Some(moments as f64 / threads.len() as f64).filter(|&share| moments > 2 && share > MOST_UNCHARGED)
+        // A short run has few polls, and at one or two a shell may be handing over.
+        let polls = threads.iter().filter(is).count();
+        Some(polls as f64 / threads.len() as f64).filter(|&share| polls > 2 && share > MOST_UNCHARGED)
     };
     let waits = share(|&&busy| busy == 0).map(|share| format!("waits for {} of its time", percent(share)));
     waits.or(share(|&&busy| busy > 1)
@@ -156,7 +167,7 @@ mod tests {
 
     #[test]
     fn only_a_command_that_computes_on_one_cpu_can_be_sliced() {
-        let with = |busy, moments| misfit(&[vec![1; 100 - moments], vec![busy; moments]].concat());
+        let with = |busy, polls| misfit(&[vec![1; 100 - polls], vec![busy; polls]].concat());
         assert_eq!([with(0, 9), with(2, 9), misfit(&[0, 0, 1]), misfit(&[])], [None, None, None, None]);
         assert_eq!(with(0, 30).unwrap(), "waits for 30% of its time");
         assert!(with(4, 30).unwrap().contains("several threads"));

@@ -12,20 +12,20 @@ use std::sync::{Arc, LazyLock};
 use anyhow::{Result, ensure};
 use itertools::Itertools;
 use regex_lite::{Captures, Regex};
+use vtable_system::Confinement;
+use vtable_system::audit::{self, Scope};
+use vtable_system::supervisor::shell::{self, Ran};
 
-use super::catch::Caught;
-use super::copy::{Project, Shadow};
+use super::catch::CaughtLink;
+use super::copy::{OriginalProject, Shadow};
 use super::environment::Environment;
 use super::file_kinds::is_compiled;
 use super::paths::resolve;
-use super::relink::Linked;
+use super::relink::LinkedFile;
 use super::seal::between_rivals::FilesUsed;
 use super::seal::missing::{self, Failure};
 use super::seal::own_code;
 use super::seal::{ChangeCounts, Seal, Trail};
-use vtable_system::Confinement;
-use vtable_system::audit::{self, Scope};
-use vtable_system::supervisor::shell::{self, Ran};
 
 /// Matches a word of a command that starts with `../`.
 static UPWARD_PATH: LazyLock<Regex> = LazyLock::new(|| {
@@ -38,7 +38,7 @@ static NAMED_PATH: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 #[derive(Clone, Copy, PartialEq)]
-enum Stage {
+enum WorkspaceStage {
     Build,
     WarmUp,
     Timed,
@@ -48,11 +48,11 @@ pub struct Workspace {
     /// `None` for the working tree.
     pub commit: Option<String>,
     /// The executables and libraries that its build linked.
-    pub linked: Vec<Linked>,
+    pub linked: Vec<LinkedFile>,
     pub files_used: FilesUsed,
     seal: Arc<Seal>,
     environment: Environment,
-    stage: Stage,
+    stage: WorkspaceStage,
     /// Maps each command, as the user typed it, to the form that `import_paths_in` has given it.
     respelt: HashMap<String, String>,
     /// The checksums of all that its build linked.
@@ -69,7 +69,7 @@ pub struct Workspace {
 impl Workspace {
     /// `own_folder` holds the `shadow`, and everything else of this rival's.
     pub fn new(
-        project: &Project,
+        project: &OriginalProject,
         commit: Option<String>,
         shadow: Shadow,
         own_folder: &Path,
@@ -89,7 +89,7 @@ impl Workspace {
             files_used: FilesUsed::default(),
             environment: Environment::new(&seal, folder)?,
             seal,
-            stage: Stage::Build,
+            stage: WorkspaceStage::Build,
             respelt: HashMap::new(),
             checksums: HashSet::new(),
             warm_up: Trail::default(),
@@ -150,7 +150,7 @@ impl Workspace {
         let line = self.respelt.get(line).map_or(line, String::as_str);
         let mut command = match self.stage {
             // Some tools print their errors on standard output.
-            Stage::Build => shell::command(&format!("exec >&2; {line}")),
+            WorkspaceStage::Build => shell::command(&format!("exec >&2; {line}")),
             _ => shell::command(line),
         };
         self.environment.apply(&mut command);
@@ -167,13 +167,13 @@ impl Workspace {
                 return Ok(String::new());
             }
             let output = format!("{}\n{}", ran.stdout.text(), ran.stderr.text());
-            let is_build = self.stage == Stage::Build;
+            let is_build = self.stage == WorkspaceStage::Build;
             Ok(missing::explain(
                 &self.seal,
                 &Failure { trail, output: &output, folder: self.folder(), is_build },
             ))
         });
-        if self.stage == Stage::Timed {
+        if self.stage == WorkspaceStage::Timed {
             self.seal.take_trail();
         }
         explanation
@@ -187,16 +187,16 @@ impl Workspace {
 
         let links = self.seal.take_links();
         self.checksums = links.iter().map(|caught| caught.checksum).collect();
-        self.linked = Linked::find(links, self.seal.shadow.top());
+        self.linked = LinkedFile::find(links, self.seal.shadow.top());
         self.seal.end_build();
-        self.stage = Stage::WarmUp;
+        self.stage = WorkspaceStage::WarmUp;
         Ok(())
     }
 
     /// Fails if the warm-up ran code that isn't the rival's own. Where `copies_differ`, it must have used its copy.
     ///
     /// Returns the links that the warm-up made, if they have other code than the build's.
-    pub fn finish_warm_up(&mut self, copies_differ: bool, who: &str) -> Result<Vec<Caught>> {
+    pub fn finish_warm_up(&mut self, copies_differ: bool, who: &str) -> Result<Vec<CaughtLink>> {
         let trail = self.take_trail();
         own_code::check_run(&self.seal, &trail, &self.files_used, &self.linked_paths(), who)?;
         if copies_differ {
@@ -204,7 +204,7 @@ impl Workspace {
         }
         self.files_used.add_reads(&trail);
         self.warm_up = trail;
-        self.stage = Stage::Timed;
+        self.stage = WorkspaceStage::Timed;
         // The warm-up has shown what a run reads, and auditing every read would slow a timed run.
         self.audited = Some(Scope::Changes);
 

@@ -28,7 +28,9 @@ pub struct Limit {
 pub fn list(folder: &Path, limit: Limit, is_wanted: impl Fn(&Path) -> bool) -> Result<Option<Vec<PathBuf>>> {
     let mut names = Vec::new();
     let mut bytes = 0;
-    for entry in WalkDir::new(folder).into_iter().filter_entry(|it| it.depth() == 0 || is_wanted(it.path())) {
+    for entry in
+        WalkDir::new(folder).into_iter().filter_entry(|entry| entry.depth() == 0 || is_wanted(entry.path()))
+    {
         let entry = entry?;
         bytes += entry.metadata()?.len();
         names.push(entry.path().strip_prefix(folder)?.into());

@@ -10,9 +10,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
+use vtable_system::{scratch, supervisor};
 
 use super::files;
-use vtable_system::{scratch, supervisor};
 
 /// A hook has these set, and they would lead git from a copy back to the user's own repository.
 pub const GIT_VARIABLES: [&str; 6] = [
@@ -24,7 +24,7 @@ pub const GIT_VARIABLES: [&str; 6] = [
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
 ];
 
-/// Without these settings, git could write to the user's repository, or leave a process running.
+/// The settings that keep git from writing to the user's repository, and from leaving a process running.
 const HARMLESS_SETTINGS: [&str; 5] = [
     "core.hooksPath=/dev/null",
     "core.fsmonitor=false",

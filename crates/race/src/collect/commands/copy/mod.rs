@@ -14,6 +14,8 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use vtable_stats::{bytes, count};
+use vtable_system::scratch;
 use walkdir::WalkDir;
 
 use super::file_kinds::is_cache_folder;
@@ -22,8 +24,6 @@ use files::Limit;
 pub use git::GIT_VARIABLES;
 use git::Repository;
 pub use shadow::Shadow;
-use vtable_stats::{bytes, count};
-use vtable_system::scratch;
 
 /// How `--rev` names the working tree.
 pub const WORKING_TREE: &str = ".";
@@ -31,7 +31,7 @@ pub const WORKING_TREE: &str = ".";
 const LARGEST_FOLDER: Limit = Limit { files: 200_000, bytes: 4 << 30 };
 
 /// The user's project: their repository, or without one, the current folder.
-pub struct Project {
+pub struct OriginalProject {
     /// The top folder of the checkout.
     pub root: PathBuf,
     /// The folder that the race was started in.
@@ -40,7 +40,7 @@ pub struct Project {
     repository: Result<Repository, String>,
 }
 
-impl Project {
+impl OriginalProject {
     /// A folder that git ignores is a project of its own, unless the race `needs_history`, or it is a build folder.
     pub fn here(needs_history: bool) -> Result<Self> {
         let current = std::env::current_dir().context("the current folder is gone")?;

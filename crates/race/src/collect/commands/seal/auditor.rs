@@ -8,11 +8,11 @@ use std::path::{Path, PathBuf};
 use nix::errno::Errno;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
+use vtable_system::audit::{Access, Action, Auditor};
 
-use super::{Refusal, Seal, State, is_users_code};
+use super::{Refusal, Seal, SealState, is_users_code};
 use crate::collect::commands::file_kinds::library_name;
 use crate::collect::commands::paths::{Resolved, resolve};
-use vtable_system::audit::{Access, Action, Auditor};
 
 /// This compiler cache has a server do the compiling, which may have been started outside the race.
 const SCCACHE: &str = "sccache";
@@ -20,7 +20,7 @@ const SCCACHE: &str = "sccache";
 const OUTPUT_FLAGS: [&str; 3] = ["-o", "-MF", "--out-dir"];
 
 impl Seal {
-    fn audit_use(&self, state: &mut State, access: &Access) {
+    fn audit_use(&self, state: &mut SealState, access: &Access) {
         let resolved = resolve(&access.path, access.follows_link);
         let path = resolved.path.clone();
         state.catcher.observe(access, &path);
@@ -46,7 +46,7 @@ impl Seal {
 
     /// A process that has opened or entered a real folder can name the files in it without passing through
     /// the shadow. So a folder behind an outward link is copied first, or else becomes read-only.
-    fn audit_folder(&self, state: &mut State, folder: Resolved) {
+    fn audit_folder(&self, state: &mut SealState, folder: Resolved) {
         let Some(link) = folder.links.into_iter().find(|link| self.shadow.is_outward_link(link)) else {
             return;
         };
@@ -57,10 +57,10 @@ impl Seal {
         }
     }
 
-    fn audit_change(&self, state: &mut State, access: &Access) -> Result<(), Errno> {
+    fn audit_change(&self, state: &mut SealState, access: &Access) -> Result<(), Errno> {
         let mut resolved = resolve(&access.path, access.follows_link);
         if access.action != Action::HardLink
-            && resolved.links.iter().any(|it| self.shadow.is_outward_link(it))
+            && resolved.links.iter().any(|link| self.shadow.is_outward_link(link))
         {
             // If this fails, the path still leads out of the shadow, and is refused below.
             let _ = self.shadow.make_private(&access.path, access.follows_link);
@@ -92,7 +92,7 @@ impl Seal {
     }
 
     /// Whether a file is one of the user's, which a command mustn't apply `action` to.
-    fn is_users(&self, state: &State, action: Action, file: &Resolved) -> bool {
+    fn is_users(&self, state: &SealState, action: Action, file: &Resolved) -> bool {
         let path = &file.path;
         if path.starts_with(&self.own_folder) {
             return false;
@@ -108,7 +108,7 @@ impl Seal {
     }
 
     /// sccache's server isn't audited if the user started it. So the client's arguments are audited in its place.
-    fn audit_sccache(&self, state: &mut State, thread: Pid) -> Result<(), Errno> {
+    fn audit_sccache(&self, state: &mut SealState, thread: Pid) -> Result<(), Errno> {
         let Some(client) = vtable_system::invocation(thread, |_| true) else { return Ok(()) };
         for [before, word] in client.words.array_windows() {
             let is_output = OUTPUT_FLAGS.contains(&before.as_str());

@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
+use vtable_stats::listed;
 
 use super::{Seal, Trail};
 use crate::collect::commands::paths::resolve;
-use vtable_stats::listed;
 
 /// How common tools say that a file is missing, in lower case.
 const COMPLAINTS: [&str; 8] = [

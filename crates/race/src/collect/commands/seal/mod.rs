@@ -1,6 +1,6 @@
 //! Keeps a rival's commands from changing the user's files, and notes every file that they use.
 //!
-//! Each build and run is audited (see `system::audit`). A change to the checkout, to its `.git` or
+//! Each build and run is audited (see `vtable_system::audit`). A change to the checkout, to its `.git` or
 //! to a folder that it links to is refused before it happens. Reading is never refused, since
 //! inputs may rightly come from the checkout. It goes into a [`Trail`] instead, from which
 //! `own_code` finds out afterwards whether a rival used code that isn't its own.
@@ -19,7 +19,7 @@ use anyhow::{Result, bail};
 use indexmap::IndexSet;
 use nix::unistd::Pid;
 
-use super::catch::{Catcher, Caught};
+use super::catch::{CaughtLink, LinkCatcher};
 use super::copy::Shadow;
 use super::file_kinds::{is_code, is_in_cache};
 
@@ -31,12 +31,12 @@ pub struct Seal {
     /// The rival's own folder, which holds its shadow and its temporary files.
     pub own_folder: PathBuf,
     protected: Arc<HashSet<PathBuf>>,
-    state: Mutex<State>,
+    state: Mutex<SealState>,
 }
 
-struct State {
+struct SealState {
     trail: Trail,
-    catcher: Catcher,
+    catcher: LinkCatcher,
     /// The program that each process has most recently started.
     programs: HashMap<Pid, PathBuf>,
     /// The targets of the outward links that were found to be too large to copy.
@@ -81,9 +81,9 @@ struct Refusal {
 impl Seal {
     pub fn new(shadow: Shadow, own_folder: &Path, protected: Arc<HashSet<PathBuf>>) -> Self {
         LazyLock::force(&RACE_STARTED);
-        let state = State {
+        let state = SealState {
             trail: Trail::default(),
-            catcher: Catcher::new(own_folder),
+            catcher: LinkCatcher::new(own_folder),
             programs: HashMap::new(),
             too_large: HashSet::new(),
             read_only: HashSet::new(),
@@ -131,7 +131,7 @@ impl Seal {
     }
 
     /// Returns the links that have been made since the previous call.
-    pub fn take_links(&self) -> Vec<Caught> {
+    pub fn take_links(&self) -> Vec<CaughtLink> {
         self.state().catcher.take()
     }
 
@@ -143,7 +143,7 @@ impl Seal {
     /// Fails if `who` was refused a change. A command that didn't get its way can't be trusted to have
     /// done its work, whatever its exit status.
     pub fn check_refusals(&self, trail: &Trail, who: &str) -> Result<()> {
-        let Some(Refusal { path, .. }) = trail.refusals.iter().find(|each| !each.is_optional) else {
+        let Some(Refusal { path, .. }) = trail.refusals.iter().find(|refusal| !refusal.is_optional) else {
             return Ok(());
         };
         let reason = if path.starts_with(&self.shadow.checkout) {
@@ -162,7 +162,7 @@ impl Seal {
         )
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
+    fn state(&self) -> MutexGuard<'_, SealState> {
         self.state.lock().expect("auditing doesn't panic")
     }
 }

@@ -8,13 +8,13 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
+use vtable_stats::listed;
 
 use super::between_rivals::FilesUsed;
 use super::{Seal, Trail};
 use crate::collect::commands::file_kinds::{
     have_same_content, is_code, is_compiled, library_name, source_of,
 };
-use vtable_stats::listed;
 
 const MOST_NAMED: usize = 5;
 
@@ -71,7 +71,7 @@ pub fn check_run(seal: &Seal, trail: &Trail, used: &FilesUsed, linked: &[&Path],
         }
     }
 
-    let runs_own_code = !used_own.is_empty() || trail.read.iter().any(|it| is_own(it) && is_code(it));
+    let runs_own_code = !used_own.is_empty() || trail.read.iter().any(|file| is_own(file) && is_code(file));
     match from_checkout.next() {
         Some(file) if !runs_own_code => bail!(in_place_of_own(who, seal, file)),
         _ => Ok(()),

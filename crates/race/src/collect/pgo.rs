@@ -1,28 +1,33 @@
-//! Profile-guided optimisation, as gcc does it and as clang and rustc do.
+//! Profile-guided optimisation (PGO), as gcc does it and as clang and rustc do.
+//!
+//! An instrumented build writes its counts when it exits. gcc reads those `.gcda` files as they are. LLVM's `.profraw`
+//! files must first be merged by `llvm-profdata`. A compiler only warns of a profile that it can't use, so its warnings
+//! are checked. Otherwise an untrained build could be raced as a trained one.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
+use vtable_core::Language;
 use walkdir::{DirEntry, WalkDir};
 
 use super::toolchain::{Toolchain, run};
-use vtable_core::Language;
 
 const MERGED: &str = "merged.profdata";
-/// Every compiler only warns of a profile that it can't use.
+/// The phrases with which compilers warn of a profile that they can't use.
 const SIGNS_OF_AN_UNUSED_PROFILE: [&str; 5] =
     ["missing-profile", "coverage-mismatch", "hash mismatch", "profile-instr", MERGED];
 
-pub struct Profile<'a> {
+pub struct PgoProfile<'a> {
     toolchain: &'a Toolchain,
-    /// `None` for gcc, which reads its counts as they are written, beside each object.
+    /// The path of `llvm-profdata`. It is `None` for gcc, which reads its counts as they are written, beside each
+    /// object.
     merger: Option<PathBuf>,
     out: &'a Path,
 }
 
-impl<'a> Profile<'a> {
-    /// An error has the remedy.
+impl<'a> PgoProfile<'a> {
+    /// Finds the tools that the compiler needs for PGO. The error says how to install one that is missing.
     pub fn prepare(toolchain: &'a Toolchain, out: &'a Path) -> Result<Self> {
         Ok(Self { toolchain, merger: toolchain.is_llvm().then(|| merger(toolchain)).transpose()?, out })
     }
@@ -40,13 +45,13 @@ impl<'a> Profile<'a> {
         }
     }
 
-    /// A package's build scripts have counted their own branches by now.
-    pub fn forget(&self) {
-        // It is there only if they have.
+    /// Deletes the counts so far. A package's build scripts were instrumented too, and have run during the build.
+    pub fn discard_counts(&self) {
+        // The folder exists only if they have.
         let _ = std::fs::remove_dir_all(self.out.join("counts"));
     }
 
-    /// Gathers what the training wrote.
+    /// Gathers the counts that the training wrote, and returns the flags with which the compiler uses them.
     pub fn flags_to_use(&self) -> Result<Vec<String>> {
         let is_counts =
             |file: &PathBuf| file.extension().is_some_and(|ending| ending == "gcda" || ending == "profraw");
@@ -76,7 +81,7 @@ pub fn check_used(warnings: &str) -> Result<()> {
     Ok(())
 }
 
-/// The `llvm-profdata` of the compiler's own LLVM, since the format changes from one to the next.
+/// Finds the `llvm-profdata` of the compiler's own LLVM, since the format changes from one version to the next.
 fn merger(toolchain: &Toolchain) -> Result<PathBuf> {
     const TOOL: &str = "llvm-profdata";
     let version = llvm_version(&toolchain.about).context("the compiler doesn't say which LLVM it is")?;
