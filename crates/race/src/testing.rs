@@ -7,8 +7,9 @@ use vtable_timing::testing::{Made, sound, timed};
 
 use crate::data::{Built, Entry, Heat, Race};
 
-/// A race on a sound timer, with each size and the cycles that the rivals take at it.
-pub fn race(names: &[&str], steps: &[(u64, &[f64])]) -> Made<Race> {
+/// Returns a race whose timer passed its self-check. Each of `sizes` is a number of items, with the cycles that each
+/// of the rivals in `names` takes for one item at that size.
+pub fn race(names: &[&str], sizes: &[(u64, &[f64])]) -> Made<Race> {
     let built = Built {
         language: Language::C,
         hash: "0".repeat(64),
@@ -24,7 +25,7 @@ pub fn race(names: &[&str], steps: &[(u64, &[f64])]) -> Made<Race> {
         code_bytes: Reading::Measured(100),
         keeps_indirect_call: None,
     };
-    let step = |&(size, cycles): &(u64, &[f64])| {
+    let race_at_size = |&(size, cycles): &(u64, &[f64])| {
         let mut scenario = timed(&format!("race-{size}"), names.iter().copied().zip(cycles.iter().copied()));
         scenario.description = items(size);
         let pass = Pass {
@@ -33,20 +34,25 @@ pub fn race(names: &[&str], steps: &[(u64, &[f64])]) -> Made<Race> {
             indirect_branches: size,
             indirect_calls: size,
         };
-        let (pass, heap_bytes) = (Reading::Measured(pass), Reading::Measured(64));
-        let entry = Entry {
+        let rival = Entry {
             built: built.clone(),
-            heap_bytes,
+            heap_bytes: Reading::Measured(64),
             memory_bytes: 64,
             changes_state: false,
-            pass,
+            pass: Reading::Measured(pass),
             work: None,
         };
 
         if let Some(Reading::Measured(processes)) = &mut scenario.timing {
-            processes.iter_mut().enumerate().for_each(|(link, process)| process.link = Some(link));
+            for (link_order, process) in processes.iter_mut().enumerate() {
+                process.link = Some(link_order);
+            }
         }
-        Heat { size, entries: vec![entry; names.len()], scenario, is_fresh: false, aside: None }
+        Heat { size, entries: vec![rival; names.len()], scenario, is_fresh: false, aside: None }
     };
-    sound(|session| Race { session, heats: steps.iter().map(step).collect(), has_constant_checksum: false })
+    sound(|session| Race {
+        session,
+        heats: sizes.iter().map(race_at_size).collect(),
+        has_constant_checksum: false,
+    })
 }

@@ -1,99 +1,114 @@
-//! Who wins a race of commands, and what could have decided it other than their code.
+//! Judges a race of commands: who wins, and what could have decided it other than the rivals' code.
 
 use itertools::Itertools;
-
-use crate::data::{Commands, Contestant, Pieces};
 use vtable_core::Context;
 use vtable_stats::{Interval, RISK, Speed};
 use vtable_timing::data::Metric;
 use vtable_timing::judge::{Comparison, Figure, Source, Summary, Timings};
 
-/// The factor by which two links of one program may differ. docs/race.md has the figure.
+use crate::data::{Commands, Contestant, Pieces};
+
+/// The factor by which two link orders of one program may differ in speed. docs/race.md has the figure.
 pub const LINKERS_LUCK: f64 = 1.3;
 
+/// A race of commands, with the statistics of each of its scenarios.
+// RENAME: JudgedCommandRace
 pub struct Judged<'a> {
     pub timings: Timings<'a>,
     pub race: &'a Commands,
 }
 
 impl<'a> Judged<'a> {
+    // RENAME: new
     pub fn of(context: Context<'a>, race: &'a Commands) -> Self {
-        let summary = |scenario| {
+        let summarise = |scenario| {
             let mut summary = Summary::of_commands(scenario, context.machine);
-            for (contender, contestant) in summary.rivals.iter_mut().zip(&race.contestants) {
-                contender.further = contestant.figures(race.is_of_benchmarks);
+            for (rival, result) in summary.rivals.iter_mut().zip(&race.contestants) {
+                rival.further = result.figures(race.is_of_benchmarks);
             }
             summary
         };
-        let summaries = race.scenarios.iter().map(summary).collect();
+        let summaries = race.scenarios.iter().map(summarise).collect();
         Self { timings: Timings::new(context, &race.session, summaries, Summary::of), race }
     }
 
-    /// Each with its name.
-    pub fn contestants(&self) -> impl Iterator<Item = (&'a str, &'a Contestant)> + Clone {
+    /// Returns each rival's name, with what the race found out about it.
+    pub fn named_rivals(&self) -> impl Iterator<Item = (&'a str, &'a Contestant)> + Clone {
         self.race.scenarios[0].rivals.iter().map(|rival| rival.name.as_str()).zip(&self.race.contestants)
     }
 
-    /// The rivals that always print the same, if that isn't the same for them all.
-    pub fn differing(&self) -> Vec<&'a str> {
-        let steady = self.contestants().filter_map(|(name, each)| Some((name, each.runs.output?)));
+    /// Returns the rivals that each print the same in every run, unless they all print the same as one another.
+    pub fn rivals_with_differing_output(&self) -> Vec<&'a str> {
+        let steady = self.named_rivals().filter_map(|(name, rival)| Some((name, rival.runs.output?)));
         let (names, outputs): (Vec<_>, Vec<_>) = steady.unzip();
         if outputs.iter().all_equal() { Vec::new() } else { names }
     }
 
-    /// The first rivals whose builds made the very same executables.
+    /// Returns the first two rivals whose builds made the very same executables.
     pub fn twins(&self) -> Option<[&'a str; 2]> {
-        let built = self.contestants().filter(|(_, each)| each.pieces().is_some());
-        built
-            .array_combinations()
-            .find(|[a, b]| a.1.programs == b.1.programs)
-            .map(|pair| pair.map(|(name, _)| name))
+        let relinked = self.named_rivals().filter(|(_, rival)| rival.shuffled_sections().is_some());
+        let [(first, _), (second, _)] =
+            relinked.array_combinations().find(|[(_, a), (_, b)]| a.programs == b.programs)?;
+        Some([first, second])
     }
 
-    /// Whether some gap is small enough to be the doing of a link that was never varied.
+    /// Returns whether some gap is small enough to be the effect of a link order that was never varied.
     pub fn may_be_luck(&self) -> bool {
-        let is_fixed =
-            |name: &str| self.contestants().any(|(each, it)| each == name && it.pieces().is_none());
-        self.timings.summaries.iter().any(|step| {
-            let pairs = self.contestants().map(|(name, _)| name).array_combinations();
-            let mut ratios = pairs
-                .filter(|pair| pair.iter().any(|name| is_fixed(name)))
-                .flat_map(|[a, b]| step.compare(a, b));
-            ratios.any(|each| each.ratio.lies_in(&(LINKERS_LUCK.recip()..=LINKERS_LUCK)) != Some(false))
-        })
+        let has_one_link_order = |wanted: &str| {
+            self.named_rivals().any(|(name, rival)| name == wanted && rival.shuffled_sections().is_none())
+        };
+        let lucky_ratios = LINKERS_LUCK.recip()..=LINKERS_LUCK;
+        for summary in &self.timings.summaries {
+            for [a, b] in self.named_rivals().map(|(name, _)| name).array_combinations() {
+                if (has_one_link_order(a) || has_one_link_order(b))
+                    && let Ok(comparison) = summary.compare(a, b)
+                    && comparison.ratio.lies_in(&lucky_ratios) != Some(false)
+                {
+                    return true;
+                }
+            }
+        }
+        false
     }
 
-    /// The scenarios in which a rival has this verdict against the baseline, the largest gap first.
+    /// Returns the scenarios in which a rival has this verdict against the baseline, starting with the largest gap.
     pub fn with_verdict(&self, name: &str, speed: Speed) -> Vec<(&'a str, Comparison)> {
-        let all = self.timings.summaries.iter().filter_map(|step| {
-            Some((step.scenario.name.as_str(), step.compare(name, &step.scenario.baseline).ok()?))
+        let all = self.timings.summaries.iter().filter_map(|summary| {
+            Some((summary.scenario.name.as_str(), summary.compare(name, &summary.scenario.baseline).ok()?))
         });
-        let gap = |(_, each): &(&str, Comparison)| each.ratio.value.ln().abs();
-        all.filter(|(_, each)| each.speed == speed).sorted_by(|a, b| gap(b).total_cmp(&gap(a))).collect()
+        let gap = |(_, comparison): &(&str, Comparison)| comparison.ratio.value.ln().abs();
+        all.filter(|(_, comparison)| comparison.speed == speed)
+            .sorted_by(|a, b| gap(b).total_cmp(&gap(a)))
+            .collect()
     }
 }
 
 impl Contestant {
-    pub fn pieces(&self) -> Option<Pieces> {
+    /// Returns the sections that the rival's link orders moved, or `None` if its link order wasn't varied.
+    pub fn shuffled_sections(&self) -> Option<Pieces> {
         self.shuffled.as_ref()?.get().ok().copied()
     }
 
-    /// What a harness's process takes says nothing of one benchmark.
+    /// Returns the rival's CPU time, peak memory and code size, as far as they are known.
     fn figures(&self, is_of_benchmarks: bool) -> Vec<Figure> {
-        let usage = [(Metric::CpuNs, &self.runs.cpu_nanos), (Metric::PeakBytes, &self.runs.peak_bytes)];
-        let usage = usage.into_iter().filter(|(_, runs)| !is_of_benchmarks && runs.len() > 1).map(
-            |(metric, runs)| {
-                let interval = Interval::of_all_positive(runs.iter().map(|&each| each.max(1) as f64), RISK);
-                Figure { metric, source: Source::System, interval }
-            },
-        );
-        let size = self.programs.iter().map(|program| program.bytes as f64).sum1().map(Interval::exact);
-        usage
-            .chain(size.map(|interval| Figure {
+        let mut figures = Vec::new();
+        for (metric, runs) in
+            [(Metric::CpuNs, &self.runs.cpu_nanos), (Metric::PeakBytes, &self.runs.peak_bytes)]
+        {
+            // What a harness's whole process uses says nothing of one benchmark.
+            if !is_of_benchmarks && runs.len() > 1 {
+                let interval =
+                    Interval::of_all_positive(runs.iter().map(|&amount| amount.max(1) as f64), RISK);
+                figures.push(Figure { metric, source: Source::System, interval });
+            }
+        }
+        if let Some(bytes) = self.programs.iter().map(|program| program.bytes as f64).sum1() {
+            figures.push(Figure {
                 metric: Metric::CodeBytes,
                 source: Source::Layout,
-                interval,
-            }))
-            .collect()
+                interval: Interval::exact(bytes),
+            });
+        }
+        figures
     }
 }

@@ -1,4 +1,9 @@
-//! Who wins a race, and what the counts say of its rivals.
+//! Judges a race of source files: who wins at each size, and what the counts say of its rivals.
+//!
+//! The statistics are in `vtable_timing`, which treats each link order as one sample. This module adds what is special
+//! to a race. A rival is *idle* if the compiler has removed its work, and it then gets no verdict. An *upset* is a size
+//! at which fresh states give another winner than repeated passes do. And the lead may change hands from one size to
+//! the next. A race of commands is judged in [`commands`].
 
 pub mod commands;
 #[cfg(test)]
@@ -7,8 +12,6 @@ mod tests;
 use std::ops::Deref;
 
 use itertools::Itertools;
-
-use super::data::{Built, Entry, Heat, Race};
 use vtable_core::{Context, Language, Machine};
 use vtable_stats::Interval;
 use vtable_timing::data::{Metric, Scenario};
@@ -17,22 +20,28 @@ use vtable_timing::judge::{
     Timings,
 };
 
-/// Under this many for each item, indirect calls are no part of the work on it.
+use super::data::{Built, Entry, Heat, Race};
+
+/// A rival that makes fewer indirect calls than this for each item doesn't use them in its work on the items.
 pub const RARE_CALLS: f64 = 0.01;
 
 /// Where a fresh state's pages happen to lie in the caches can make or break a tie, by up to this factor.
 const NEW_MEMORY: f64 = 1.3;
 
+/// A race of source files, with the statistics of each of its sizes.
+// RENAME: JudgedSourceRace
 pub struct Judged<'a> {
     pub timings: Timings<'a>,
     pub race: &'a Race,
-    /// Each heat's other kind of passes.
+    /// The statistics of each size's aside: the kind of passes that doesn't give the verdict, if it was timed.
     pub asides: Vec<Option<Summary<'a>>>,
 }
 
-/// A heat with its figures.
+/// A race at one size, with its statistics. It dereferences to those.
 #[derive(Clone, Copy)]
+// RENAME: JudgedSize
 pub struct Raced<'a> {
+    // RENAME: race
     pub heat: &'a Heat,
     pub summary: &'a Summary<'a>,
 }
@@ -46,81 +55,106 @@ impl<'a> Deref for Raced<'a> {
 }
 
 impl<'a> Raced<'a> {
-    /// The `summaries` are the heats' own, after any others.
-    pub fn all(heats: &'a [Heat], summaries: &'a [Summary<'a>]) -> Vec<Self> {
-        let own = &summaries[summaries.len() - heats.len()..];
-        heats.iter().zip(own).map(|(heat, summary)| Self { heat, summary }).collect()
+    /// Pairs each of the `races` with its summary. Theirs are the last of the `summaries`, which may start with others.
+    pub fn all(races: &'a [Heat], summaries: &'a [Summary<'a>]) -> Vec<Self> {
+        let own = &summaries[summaries.len() - races.len()..];
+        races.iter().zip(own).map(|(race, summary)| Self { heat: race, summary }).collect()
     }
 
     pub fn ranking(&self) -> Option<Ranking<'a>> {
         Ranking::of(self.summary, |_| true)
     }
 
-    /// The rivals that don't visit their items.
+    /// Returns a reason for each rival that doesn't visit its items.
     pub fn idle(self) -> impl Iterator<Item = Lack> {
-        let Heat { size, entries, scenario, .. } = self.heat;
-        entries.iter().enumerate().filter_map(|(rival, entry)| idleness(scenario, rival, entry, *size))
+        let Heat { size, entries: rivals, scenario, .. } = self.heat;
+        rivals.iter().enumerate().filter_map(|(index, rival)| idleness(scenario, index, rival, *size))
+    }
+
+    /// Returns the ranking on `fresh` states, if that clearly has another winner than the repeated passes have, or
+    /// none.
+    fn upset_by<'f>(self, fresh: &Summary<'f>) -> Option<Ranking<'f>> {
+        let usual_winner = self.ranking()?.winner();
+        let fresh_ranking = Ranking::of(fresh, |name| self.timing(name).is_ok())?;
+        if fresh_ranking.winner() == usual_winner {
+            return None;
+        }
+
+        let winner = fresh_ranking.winner().or(usual_winner)?;
+        let is_verdict_changed = |other: &Contender| {
+            let Ok(usual) = self.compare(winner, &other.rival.name) else { return false };
+            let Ok(fresh) = fresh.compare(winner, &other.rival.name) else { return false };
+            let is_reversed = usual.speed.has_a_winner() && fresh.speed.has_a_winner();
+            let is_far = (fresh.ratio.value / usual.ratio.value).ln().abs() > NEW_MEMORY.ln();
+            fresh.speed != usual.speed && fresh.is_apart_from(&usual) && (is_reversed || is_far)
+        };
+        self.rivals.iter().any(is_verdict_changed).then_some(fresh_ranking)
     }
 }
 
 impl<'a> Judged<'a> {
+    // RENAME: new
     pub fn of(context: Context<'a>, race: &'a Race) -> Self {
-        let (heats, machine) = (&race.heats, context.machine);
-        let summaries = heats.iter().map(|heat| heat.summary(machine)).collect();
+        let machine = context.machine;
+        let summaries = race.heats.iter().map(|at_size| at_size.summary(machine)).collect();
         let mut timings = Timings::new(context, &race.session, summaries, Summary::in_commoner_state);
-        let aside = |(heat, summary): (&'a Heat, &mut Summary)| {
-            let aside = Summary::of_links(heat.aside.as_ref()?, machine, summary.reach);
-            let metric = if heat.is_fresh { Metric::CyclesLater } else { Metric::CyclesFresh };
-            // A row of the files has no room to say that the core was in another state.
-            let is_alike = aside.core.is_shared() == summary.core.is_shared();
-            for (contender, other) in summary.rivals.iter_mut().zip(&aside.rivals).filter(|_| is_alike) {
-                let timing = other.timing.iter();
-                contender.further.extend(timing.map(|each| Figure {
-                    metric,
-                    source: Source::Timer,
-                    interval: each.cycles,
-                }));
-            }
-            Some(Summary { doubt: summary.doubt.clone(), ..aside })
-        };
-        let asides = heats.iter().zip(&mut timings.summaries).map(aside).collect();
+
+        let mut asides = Vec::new();
+        for (at_size, summary) in race.heats.iter().zip(&mut timings.summaries) {
+            asides.push(judge_aside(at_size, summary, machine));
+        }
         Self { timings, race, asides }
     }
 
-    /// The sizes at which passes that repeat give one winner, and fresh states clearly give another, or none.
+    /// Returns the sizes at which repeated passes give one winner, and fresh states clearly give another, or none. Each
+    /// comes with its ranking on fresh states.
     pub fn upsets(&self) -> Vec<(u64, Ranking<'a>)> {
-        let upset = |(step, fresh): (Raced, &Option<Summary<'a>>)| {
-            let fresh = fresh.as_ref().filter(|_| !step.heat.is_fresh)?;
-            let (usual, ranking) = (step.ranking()?, Ranking::of(fresh, |name| step.timing(name).is_ok())?);
-            let winner =
-                ranking.winner().or(usual.winner()).filter(|_| ranking.winner() != usual.winner())?;
-            let is_turned = |other: &Contender| {
-                let compare = |summary: &Summary| summary.compare(winner, &other.rival.name).ok();
-                compare(step.summary).zip(compare(fresh)).is_some_and(|(usual, fresh)| {
-                    let is_reversed = usual.speed.has_a_winner() && fresh.speed.has_a_winner();
-                    let is_far = (fresh.ratio.value / usual.ratio.value).ln().abs() > NEW_MEMORY.ln();
-                    fresh.speed != usual.speed && fresh.is_apart_from(&usual) && (is_reversed || is_far)
-                })
-            };
-            step.rivals.iter().any(is_turned).then_some((step.heat.size, ranking))
-        };
-        self.steps().into_iter().zip(&self.asides).filter_map(upset).collect()
+        let mut upsets = Vec::new();
+        for (judged, aside) in self.sizes().into_iter().zip(&self.asides) {
+            if !judged.heat.is_fresh
+                && let Some(fresh) = aside
+                && let Some(ranking) = judged.upset_by(fresh)
+            {
+                upsets.push((judged.heat.size, ranking));
+            }
+        }
+        upsets
     }
 
-    /// One for each size, rising.
-    pub fn steps(&self) -> Vec<Raced<'_>> {
+    /// Returns the race at each of its sizes, starting with the smallest.
+    pub fn sizes(&self) -> Vec<Raced<'_>> {
         Raced::all(&self.race.heats, &self.timings.summaries)
     }
 
-    /// The sizes between which one winner gives way to another.
+    /// Returns each pair of sizes between which one winner gives way to another.
     pub fn changes_of_lead(&self) -> Vec<[u64; 2]> {
-        let wins =
-            self.steps().into_iter().filter_map(|step| Some((step.ranking()?.winner()?, step.heat.size)));
-        wins.tuple_windows()
-            .filter(|(before, after)| before.0 != after.0)
-            .map(|(from, to)| [from.1, to.1])
-            .collect()
+        let wins = self
+            .sizes()
+            .into_iter()
+            .filter_map(|judged| Some((judged.ranking()?.winner()?, judged.heat.size)));
+        let mut changes = Vec::new();
+        for ((winner, size), (next_winner, next_size)) in wins.tuple_windows() {
+            if winner != next_winner {
+                changes.push([size, next_size]);
+            }
+        }
+        changes
     }
+}
+
+/// Summarises the aside of a race at one size, and adds its cycles to each rival's figures in the main `summary`.
+fn judge_aside<'a>(race: &'a Heat, summary: &mut Summary, machine: &Machine) -> Option<Summary<'a>> {
+    let aside = Summary::of_links(race.aside.as_ref()?, machine, summary.reach);
+    let metric = if race.is_fresh { Metric::CyclesLater } else { Metric::CyclesFresh };
+    // A row of the CSV or the JSON has no room to say that one of its figures had the core in another state.
+    if aside.core.is_shared() == summary.core.is_shared() {
+        for (rival, in_aside) in summary.rivals.iter_mut().zip(&aside.rivals) {
+            if let Ok(timing) = &in_aside.timing {
+                rival.further.push(Figure { metric, source: Source::Timer, interval: timing.cycles });
+            }
+        }
+    }
+    Some(Summary { doubt: summary.doubt.clone(), ..aside })
 }
 
 impl Heat {
@@ -129,71 +163,84 @@ impl Heat {
     }
 }
 
-pub fn summarise<'a>(scenario: &'a Scenario, entries: &[Entry], size: u64, machine: &Machine) -> Summary<'a> {
-    let reach = Reach::of_bytes(entries.iter().map(|entry| entry.memory_bytes), None, machine);
-    let mut summary = Summary::of_links(scenario, machine, reach);
-    for (rival, (contender, entry)) in summary.rivals.iter_mut().zip(entries).enumerate() {
-        contender.further = figures(entry, size);
-        if let Some(idle) =
-            idleness(scenario, rival, entry, size).filter(|_| !scenario.processes().is_empty())
+/// Returns the statistics of a race at one size, with each rival's counts and sizes. An idle rival loses its timing.
+pub fn summarise<'a>(scenario: &'a Scenario, rivals: &[Entry], size: u64, machine: &Machine) -> Summary<'a> {
+    let memory_level = Reach::of_bytes(rivals.iter().map(|rival| rival.memory_bytes), None, machine);
+    let mut summary = Summary::of_links(scenario, machine, memory_level);
+    for (index, (rival_summary, rival)) in summary.rivals.iter_mut().zip(rivals).enumerate() {
+        rival_summary.further = exact_figures(rival, size);
+        if !scenario.processes().is_empty()
+            && let Some(reason) = idleness(scenario, index, rival, size)
         {
-            contender.timing = Err(idle);
+            rival_summary.timing = Err(reason);
         }
     }
     summary
 }
 
-fn figures(entry: &Entry, size: u64) -> Vec<Figure> {
-    let counts = entry.pass.get().into_iter().flat_map(|pass| {
+/// Returns a rival's counts for one item, and the sizes of its memory and its code, as far as they were measured.
+fn exact_figures(rival: &Entry, size: u64) -> Vec<Figure> {
+    let mut figures = Vec::new();
+    if let Ok(pass) = rival.pass.get() {
         let source = if pass.is_traced { Source::Trace } else { Source::Callgrind };
         let counts = [
             (Metric::Instructions, pass.instructions),
             (Metric::IndirectBranches, pass.indirect_branches),
             (Metric::IndirectCalls, pass.indirect_calls),
         ];
-        counts.map(|(metric, count)| (metric, source, count as f64 / size as f64))
-    });
-    let sizes = [(Metric::HeapBytes, &entry.heap_bytes), (Metric::CodeBytes, &entry.built.code_bytes)];
-    let sizes = sizes
-        .into_iter()
-        .filter_map(|(metric, bytes)| Some((metric, Source::Layout, *bytes.get().ok()? as f64)));
-    counts
-        .chain(sizes)
-        .map(|(metric, source, value)| Figure { metric, source, interval: Interval::exact(value) })
-        .collect()
+        for (metric, count) in counts {
+            figures.push(Figure { metric, source, interval: Interval::exact(count as f64 / size as f64) });
+        }
+    }
+    for (metric, bytes) in
+        [(Metric::HeapBytes, &rival.heap_bytes), (Metric::CodeBytes, &rival.built.code_bytes)]
+    {
+        if let Ok(&bytes) = bytes.get() {
+            figures.push(Figure { metric, source: Source::Layout, interval: Interval::exact(bytes as f64) });
+        }
+    }
+    figures
 }
 
-fn idleness(scenario: &Scenario, rival: usize, entry: &Entry, size: u64) -> Option<Lack> {
-    let is_idle = match (entry.pass.get().ok(), entry.work) {
+/// Returns the reason that the rival at `index` gets no verdict, if its pass does too little to have visited its items.
+///
+/// Its instructions decide that if they were counted. Otherwise the time of its first batch does.
+fn idleness(scenario: &Scenario, index: usize, rival: &Entry, size: u64) -> Option<Lack> {
+    let is_idle = match (rival.pass.get().ok(), rival.work) {
         (Some(pass), _) if pass.instructions >= LEAST_WORK => false,
         (_, Some(work)) => work < LEAST_WORK,
         (_, None) => {
-            let samples = &scenario.processes().first()?.rivals[rival];
+            let samples = &scenario.processes().first()?.rivals[index];
             size >= MANY_ITEMS
                 && samples.nanos[0][0] as f64 * size as f64 / (samples.calls as f64) < LEAST_PASS_NANOS
         }
     };
-    is_idle.then(|| Lack::Idle(scenario.rivals[rival].name.clone(), entry.work))
+    is_idle.then(|| Lack::Idle(scenario.rivals[index].name.clone(), rival.work))
 }
 
-/// Every size has the same.
-pub fn builds<'a>(steps: &[Raced<'a>]) -> impl Iterator<Item = (&'a str, &'a Built)> + use<'a> {
-    steps.first().copied().into_iter().flat_map(|step| step.heat.builds())
+/// Returns each rival's name and build, which are the same at every size.
+// RENAME: rival_builds
+pub fn builds<'a>(sizes: &[Raced<'a>]) -> impl Iterator<Item = (&'a str, &'a Built)> + use<'a> {
+    sizes.first().copied().into_iter().flat_map(|judged| judged.heat.builds())
 }
 
-/// The rivals that make next to no indirect calls at any size, each with the most that it makes for an item.
-pub fn without_dispatch<'a>(steps: &[Raced<'a>]) -> Vec<(&'a str, f64)> {
-    let most = |name| {
-        let calls = steps.iter().filter_map(|step| {
-            let (_, entry) = step.heat.entries().find(|(each, _)| *each == name)?;
-            entry.indirect_calls(step.heat.size).ok()
+/// Returns the rivals that make next to no indirect calls at any size, each with the most that it makes for an item.
+pub fn without_dispatch<'a>(sizes: &[Raced<'a>]) -> Vec<(&'a str, f64)> {
+    let most_calls = |wanted| {
+        let calls = sizes.iter().filter_map(|judged| {
+            let (_, rival) = judged.heat.entries().find(|(name, _)| *name == wanted)?;
+            rival.indirect_calls(judged.heat.size).ok()
         });
-        calls.reduce(f64::max).filter(|&most| most < RARE_CALLS)
+        calls.reduce(f64::max)
     };
-    builds(steps).filter_map(|(name, _)| Some((name, most(name)?))).collect()
+    let rivals = builds(sizes).filter_map(|(name, _)| Some((name, most_calls(name)?)));
+    rivals.filter(|&(_, calls)| calls < RARE_CALLS).collect()
 }
 
-/// A package has its release profile, and a file of flags may hold any.
+/// Returns whether a rival's command is known to leave the optimiser off.
+///
+/// The last flag that sets a level decides, and an `@file` of flags may set any. Without such a flag, only a package is
+/// optimised, by its release profile.
 pub fn is_unoptimised(built: &Built) -> bool {
     let sets_level = |word: &&str| {
         word.starts_with("-O")

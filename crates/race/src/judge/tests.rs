@@ -1,10 +1,15 @@
-use super::*;
-use crate::testing::race;
+//! Tests of how a race of source files is judged.
+//!
+//! Each makes up a race whose times are known, changes one thing about it, and checks the ranking or the statistics.
+
 use vtable_core::Reading;
 use vtable_stats::Speed;
 use vtable_timing::data::{Core, Process, Scenario};
 use vtable_timing::judge::{CoreState, Finish, Lack};
 use vtable_timing::testing::{Made, SHARED, processes, set_core, set_cycles};
+
+use super::*;
+use crate::testing::race;
 
 fn judged(run: &Made<Race>) -> Judged<'_> {
     Judged::of(run.context(), run)
@@ -12,29 +17,33 @@ fn judged(run: &Made<Race>) -> Judged<'_> {
 
 #[track_caller]
 fn assert_ends(run: &Made<Race>, finish: Option<Finish>) {
-    assert_eq!(judged(run).steps()[0].ranking().map(|ranking| ranking.finish), finish);
+    assert_eq!(judged(run).sizes()[0].ranking().map(|ranking| ranking.finish), finish);
 }
 
-/// Gives each link of each rival the cycles of `cycles(rival, link)`.
-fn time_links(scenario: &mut Scenario, links: usize, mut cycles: impl FnMut(usize, usize) -> f64) {
-    let process = |link| {
-        let times = [0, 1].map(|rival| cycles(rival, link));
+/// Replaces a scenario's times with some link orders of two rivals, each of which takes `cycles(rival, link_order)`.
+fn time_link_orders(
+    scenario: &mut Scenario,
+    link_orders: usize,
+    mut cycles: impl FnMut(usize, usize) -> f64,
+) {
+    let process = |link_order| {
+        let times = [0, 1].map(|rival| cycles(rival, link_order));
         let mut process = processes(2, |rival, _, _| times[rival]).remove(0);
-        process
-            .rivals
-            .iter_mut()
-            .for_each(|samples| (samples.nanos.truncate(1), samples.events.truncate(1)).1);
-        process.link = Some(link);
+        for samples in &mut process.rivals {
+            samples.nanos.truncate(1);
+            samples.events.truncate(1);
+        }
+        process.link = Some(link_order);
         process
     };
-    scenario.timing = Some(Reading::Measured((0..links).map(process).collect()));
+    scenario.timing = Some(Reading::Measured((0..link_orders).map(process).collect()));
 }
 
 #[test]
 fn the_winner_and_the_change_of_lead_follow_the_times() {
     let run = race(&["a", "b"], &[(256, &[10.0, 15.0]), (16_000, &[12.0, 10.0]), (1_000_000, &[30.0, 10.0])]);
     let race = judged(&run);
-    assert!(race.steps().iter().map(|step| step.ranking()?.winner()).eq(["a", "b", "b"].map(Some)));
+    assert!(race.sizes().iter().map(|at_size| at_size.ranking()?.winner()).eq(["a", "b", "b"].map(Some)));
     assert_eq!(race.changes_of_lead(), [[256, 16_000]]);
 }
 
@@ -45,7 +54,11 @@ fn no_one_wins_without_beating_every_other() {
     assert_ends(&race(&["a"], &[(9, &[20.0])]), Some(Finish::Alone("a")));
 
     let mut run = race(&["a", "b"], &[(9, &[10.0, 10.0])]);
-    time_links(&mut run.heats[0].scenario, 8, |rival, link| if rival == link % 2 { 10.0 } else { 12.0 });
+    time_link_orders(
+        &mut run.heats[0].scenario,
+        8,
+        |rival, link_order| if rival == link_order % 2 { 10.0 } else { 12.0 },
+    );
     assert_ends(&run, Some(Finish::Unclear(vec!["a", "b"])));
 }
 
@@ -64,7 +77,9 @@ fn a_shared_core_or_a_doubted_timer_withholds_the_winner() {
 fn a_few_processes_with_the_core_do_not_blur_the_self_check() {
     let mut run = race(&["a", "b"], &[(9, &[10.0, 20.0])]);
     let mut all = processes(4, |rival, _, _| [10.0, 10.0, 10.5, 25.0][rival]);
-    all.iter_mut().for_each(|process| process.core = SHARED);
+    for process in &mut all {
+        process.core = SHARED;
+    }
     all.extend(
         [9.0, 10.5, 12.0]
             .map(|planted| processes(4, |rival, _, _| [10.0, 10.0, planted, 25.0][rival]).remove(0)),
@@ -74,9 +89,13 @@ fn a_few_processes_with_the_core_do_not_blur_the_self_check() {
 }
 
 #[test]
-fn every_link_counts_towards_the_typical_time_and_the_best_is_the_quickest() {
+fn every_link_order_counts_towards_the_typical_time_and_the_best_is_the_quickest() {
     let mut run = race(&["a", "b"], &[(9, &[10.0, 10.0])]);
-    time_links(&mut run.heats[0].scenario, 24, |rival, link| if (rival, link) == (1, 5) { 4.0 } else { 8.0 });
+    time_link_orders(
+        &mut run.heats[0].scenario,
+        24,
+        |rival, link_order| if (rival, link_order) == (1, 5) { 4.0 } else { 8.0 },
+    );
     let evidence = judged(&run).timings;
     let timing = evidence.summaries[0].timing("b").unwrap();
     assert!((timing.cycles.value - 8.0 * 0.5f64.powf(1.0 / 24.0)).abs() < 1e-9);
@@ -85,10 +104,10 @@ fn every_link_counts_towards_the_typical_time_and_the_best_is_the_quickest() {
 }
 
 #[test]
-fn five_links_name_no_winner_and_six_do() {
-    for (links, finish) in [(5, Finish::Unclear(vec!["a", "b"])), (6, Finish::Winner("a"))] {
+fn five_link_orders_name_no_winner_and_six_do() {
+    for (link_orders, finish) in [(5, Finish::Unclear(vec!["a", "b"])), (6, Finish::Winner("a"))] {
         let mut run = race(&["a", "b"], &[(9, &[10.0, 10.0])]);
-        time_links(&mut run.heats[0].scenario, links, |rival, _| [10.0, 30.0][rival]);
+        time_link_orders(&mut run.heats[0].scenario, link_orders, |rival, _| [10.0, 30.0][rival]);
         assert_ends(&run, Some(finish));
     }
 }
@@ -98,12 +117,15 @@ fn a_ratio_is_the_same_whichever_rival_is_divided_by_the_other() {
     let mut run = race(&["a", "b"], &[(9, &[10.0, 10.0])]);
     // Six rounds, of which half are uneven.
     let uneven = processes(2, |rival, _, round| if (rival, round % 2) == (1, 0) { 40.0 } else { 10.0 });
-    let linked = uneven.into_iter().zip(0..).map(|(process, link)| Process { link: Some(link), ..process });
+    let linked = uneven
+        .into_iter()
+        .zip(0..)
+        .map(|(process, link_order)| Process { link: Some(link_order), ..process });
     run.heats[0].scenario.timing = Some(Reading::Measured(linked.collect()));
     let summary = run.heats[0].summary(&run.machine);
     let ratio = |ours, theirs| summary.compare(ours, theirs).unwrap().ratio.value;
     let times = summary.timing("b").unwrap().nanos.value / summary.timing("a").unwrap().nanos.value;
-    assert!([ratio("b", "a"), ratio("a", "b").recip(), times].iter().all(|each| (each - 2.0).abs() < 1e-9));
+    assert!([ratio("b", "a"), ratio("a", "b").recip(), times].iter().all(|ratio| (ratio - 2.0).abs() < 1e-9));
 }
 
 #[test]
@@ -116,19 +138,20 @@ fn a_shared_core_withholds_the_winner_of_long_passes_too() {
 }
 
 #[test]
-fn a_link_that_was_timed_twice_counts_once() {
+fn a_link_order_that_was_timed_twice_counts_once() {
     let mut run = race(&["a", "b"], &[(9, &[10.0, 10.0])]);
     let Some(Reading::Measured(processes)) = &mut run.heats[0].scenario.timing else { panic!() };
-    let links = processes.len();
+    let link_orders = processes.len();
     processes.extend_from_within(..);
-    assert_eq!(judged(&run).timings.summaries[0].processes, links);
+    assert_eq!(judged(&run).timings.summaries[0].processes, link_orders);
 }
 
 #[test]
-fn twins_whose_links_differ_are_seldom_told_apart() {
-    let (mut run, mut rng) = (race(&["a", "b"], &[(9, &[10.0, 10.0])]), fastrand::Rng::with_seed(2));
+fn twins_whose_link_orders_differ_are_seldom_told_apart() {
+    let mut run = race(&["a", "b"], &[(9, &[10.0, 10.0])]);
+    let mut rng = fastrand::Rng::with_seed(2);
     let told_apart = (0..200).filter(|_| {
-        time_links(&mut run.heats[0].scenario, 48, |_, _| if rng.usize(..6) == 0 { 5.1 } else { 4.1 });
+        time_link_orders(&mut run.heats[0].scenario, 48, |_, _| if rng.usize(..6) == 0 { 5.1 } else { 4.1 });
         run.heats[0].summary(&run.machine).compare("b", "a").unwrap().speed.has_a_winner()
     });
     assert!(told_apart.count() <= 2);
@@ -138,20 +161,21 @@ fn twins_whose_links_differ_are_seldom_told_apart() {
 fn a_rival_whose_work_was_removed_gets_no_verdict() {
     let verdict = |instructions, work| {
         let mut run = race(&["a", "b"], &[(9, &[10.0, 1.0])]);
-        let entry = &mut run.heats[0].entries[1];
-        let Reading::Measured(pass) = &mut entry.pass else { panic!() };
-        (pass.instructions, entry.work) = (instructions, Some(work));
+        let rival = &mut run.heats[0].entries[1];
+        let Reading::Measured(pass) = &mut rival.pass else { panic!() };
+        pass.instructions = instructions;
+        rival.work = Some(work);
         let race = judged(&run);
-        let step = race.steps()[0];
-        (
-            step.compare("b", "a").ok().map(|each| each.speed),
-            step.idle().eq([Lack::Idle("b".into(), Some(work))]),
-        )
+        let at_size = race.sizes()[0];
+        let speed = at_size.compare("b", "a").ok().map(|comparison| comparison.speed);
+        let is_idle = at_size.idle().eq([Lack::Idle("b".into(), Some(work))]);
+        (speed, is_idle)
     };
     assert_eq!([verdict(9, 9), verdict(9, 16_384)], [(None, true), (Some(Speed::Faster), false)]);
 
     let mut run = race(&["a", "b"], &[(20_000, &[10.0, 0.001])]);
-    let entry = &mut run.heats[0].entries[1];
-    (entry.pass, entry.work) = (Reading::Missing("no valgrind".into()), None);
+    let rival = &mut run.heats[0].entries[1];
+    rival.pass = Reading::Missing("no valgrind".into());
+    rival.work = None;
     assert_ends(&run, Some(Finish::Alone("a")));
 }

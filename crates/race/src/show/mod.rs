@@ -1,4 +1,8 @@
-//! A race, on the terminal and as a page.
+//! Shows a race of source files on the terminal, as JSON and as a page. `commands` does so for a race of commands.
+//!
+//! Every form has the same three parts: a table of figures for each size, notes on what qualifies those figures, and a
+//! conclusion that names the winner. The tables are made here, and the prose in `sentences`. The suite's studies are
+//! races too, so their report uses the public functions of this module.
 
 mod cells;
 mod commands;
@@ -9,13 +13,6 @@ mod sentences;
 use anyhow::Result;
 use itertools::Itertools;
 use serde_json::Value;
-
-use super::judge::{Judged, Raced, builds};
-use cells::{against_baseline, cell};
-use json::RaceJson;
-pub use plot::{PLOT_KEY, group};
-pub use sentences::{against_limit, caveats, idle_warnings};
-use sentences::{conclusion, race_notes};
 use vtable_compare::judge::{Flags, Side};
 use vtable_compare::show::Findings;
 use vtable_core::Machine;
@@ -25,50 +22,53 @@ use vtable_timing::data::Metric;
 use vtable_timing::judge::Summary;
 use vtable_timing::show::while_shared;
 
+use super::judge::{Judged, Raced, builds};
+use cells::{against_baseline, cell};
+use json::RaceJson;
+pub use plot::{PLOT_KEY, group};
+pub use sentences::{against_limit, caveats, idle_warnings};
+use sentences::{conclusion, race_notes};
+
+/// The key that explains the table of figures.
+// RENAME: FIGURES_KEY
 pub const LINKS_KEY: &str = "Times and counts are for one item. Speed depends on where the linker puts each function, so each \
     rival is linked many times over. Cycles, ns and the verdict are for the typical link (the geometric mean), and \
     \"best\" is for the quickest.";
 
+/// The addition to the key where a table has a column for the other kind of passes.
 const ASIDE_KEY: &str =
     "\"Fresh\" is for first passes on new states, and \"later\" for passes that repeat on one.";
 
 impl Report for Judged<'_> {
     fn about(&self) -> About<'_> {
-        let steps = self.steps();
-        let facts = builds(&steps).flat_map(|(name, built)| {
+        let sizes = self.sizes();
+        let mut facts = Vec::new();
+        for (name, built) in builds(&sizes) {
             let profile = if built.is_package && !built.command.starts_with("cargo ") {
                 ", in Cargo's release profile"
             } else {
                 ""
             };
             let training = if built.is_trained { ", trained on itself" } else { "" };
-            [
-                (
-                    format!("Build of {name}"),
-                    format!("{}{profile}{training}: {}", built.command, built.compiler),
-                ),
-                (format!("Source of {name} (SHA-256)"), format!("{:.16}", built.hash)),
-            ]
+            let build = format!("{}{profile}{training}: {}", built.command, built.compiler);
+            facts.push((format!("Build of {name}"), build));
+            facts.push((format!("Source of {name} (SHA-256)"), format!("{:.16}", built.hash)));
+        }
+        let sharing = self.timings.sharing(|long| {
+            Some(format!("At {}", listed(long.iter().map(|scenario| &scenario.description))))
         });
-        let sharing = self
-            .timings
-            .sharing(|long| Some(format!("At {}", listed(long.iter().map(|each| &each.description)))));
-        self.timings.about(
-            "Which is faster?",
-            [Vec::from_iter(sharing), idle_warnings(&steps)],
-            facts.collect(),
-        )
+        self.timings.about("Which is faster?", [Vec::from_iter(sharing), idle_warnings(&sizes)], facts)
     }
 
     fn text(&self, _: bool) -> String {
-        let steps = self.steps();
-        let tables = steps.iter().map(|step| format!("{}\n{}", heading(step), table(&figures(step))));
-        let small_print = [key(&steps)].into_iter().chain(self.timings.check()).chain(race_notes(&steps));
+        let sizes = self.sizes();
+        let tables = sizes.iter().map(|judged| format!("{}\n{}", heading(judged), table(&figures(judged))));
+        let small_print = [key(&sizes)].into_iter().chain(self.timings.check()).chain(race_notes(&sizes));
         tables.chain([paragraphs(small_print), wrap("", &conclusion(self))]).join("\n\n")
     }
 
     fn json(&self) -> Value {
-        vtable_report::to_json(&RaceJson::new(&self.timings, conclusion(self), race_notes(&self.steps())))
+        vtable_report::to_json(&RaceJson::new(&self.timings, conclusion(self), race_notes(&self.sizes())))
     }
 
     fn sheets(&self) -> Vec<Filled> {
@@ -76,75 +76,80 @@ impl Report for Judged<'_> {
     }
 
     fn page(&self, out: &mut Document) -> Result<()> {
-        let (steps, context) = (self.steps(), self.timings.context);
+        let sizes = self.sizes();
+        let context = self.timings.context;
         out.answer(&conclusion(self));
         conditions(context, out);
-        out.open_pictures([("race", plot::cycles(&steps)?), ("race-ratios", plot::ratios(&steps)?)]);
-        figures_and_method(&steps, context.machine, &race_notes(&steps), out);
+        out.open_pictures([("race", plot::cycles(&sizes)?), ("race-ratios", plot::ratios(&sizes)?)]);
+        figures_and_method(&sizes, context.machine, &race_notes(&sizes), out);
         Ok(())
     }
 }
 
 impl Findings for Judged<'_> {
     fn side(&self) -> Side<'_> {
-        Side::new(&self.timings, size_flags(&self.steps()))
+        Side::new(&self.timings, size_flags(&self.sizes()))
     }
 }
 
-fn key(steps: &[Raced]) -> String {
-    let has_aside = steps.iter().any(|step| aside_column(step).is_some());
-    [LINKS_KEY].into_iter().chain(has_aside.then_some(ASIDE_KEY)).join(" ")
+fn key(sizes: &[Raced]) -> String {
+    let has_aside = sizes.iter().any(|judged| aside_column(judged).is_some());
+    if has_aside { format!("{LINKS_KEY} {ASIDE_KEY}") } else { LINKS_KEY.into() }
 }
 
-pub fn size_flags(steps: &[Raced]) -> Flags {
-    vec![("--size", steps.iter().map(|step| step.heat.size).sorted().dedup().join(","))]
+/// Returns the `--size` flag that would race these sizes, by which `compare` tells whether two runs are alike.
+pub fn size_flags(sizes: &[Raced]) -> Flags {
+    vec![("--size", sizes.iter().map(|judged| judged.heat.size).sorted().dedup().join(","))]
 }
 
-pub fn heading(step: &Raced) -> String {
-    let links = step.heat.entries().map(|(_, entry)| entry.built.links).max();
-    let lead = step.scenario.series().map(|_| format!("{}: ", step.scenario.name)).unwrap_or_default();
-    match step.processes.min(links.unwrap_or(0)) {
-        0 => lead + &step.scenario.setting(),
-        links => {
-            let states = if step.heat.is_fresh { " on fresh states" } else { "" };
-            format!("{lead}{}{states}, over {}", step.scenario.setting(), counted(links, "link"))
-        }
+/// Returns the heading of one size's table, which says how many link orders were timed.
+// RENAME: size_heading
+pub fn heading(judged: &Raced) -> String {
+    let lead = judged.scenario.series().map(|_| format!("{}: ", judged.scenario.name)).unwrap_or_default();
+    // A link order may have been timed more than once, if there are only a few.
+    let available = judged.heat.builds().map(|(_, built)| built.links).max().unwrap_or(0);
+    let link_orders = judged.processes.min(available);
+    if link_orders == 0 {
+        return lead + &judged.scenario.setting();
     }
+    let states = if judged.heat.is_fresh { " on fresh states" } else { "" };
+    format!("{lead}{}{states}, over {}", judged.scenario.setting(), counted(link_orders, "link"))
 }
 
-fn aside_column(step: &Summary) -> Option<(Metric, &'static str)> {
+/// Returns the metric and the title of the column for the other kind of passes, if any rival has that figure.
+fn aside_column(summary: &Summary) -> Option<(Metric, &'static str)> {
     let columns = [(Metric::CyclesFresh, "cycles, fresh"), (Metric::CyclesLater, "cycles, later")];
-    let figures = step.rivals.iter().flat_map(|each| &each.further);
+    let figures = summary.rivals.iter().flat_map(|rival| &rival.further);
     columns.into_iter().find(|(metric, _)| figures.clone().any(|figure| figure.metric == *metric))
 }
 
-pub fn figures(step: &Summary) -> Table {
-    let (corner, ratio) = (step.core.corner(), "÷ baseline (95%)");
+/// Returns the table for one size, with a row for each rival.
+// RENAME: figures_table
+pub fn figures(summary: &Summary) -> Table {
     let titles = [
-        corner,
+        summary.core.corner(),
         "cycles",
         "best cycles",
         "ns",
         "best ns",
-        ratio,
+        "÷ baseline (95%)",
         "verdict",
         "instructions",
         "indirect calls",
         "memory",
         "size",
     ];
-    let aside = aside_column(step);
+    let aside = aside_column(summary);
     let mut table = Table::new(titles.into_iter().chain(aside.map(|(_, title)| title)));
-    for contender in &step.rivals {
-        let name = &contender.rival.name;
+    for rival in &summary.rivals {
+        let name = &rival.rival.name;
         let times = [Metric::Cycles, Metric::CyclesBest, Metric::Ns, Metric::NsBest]
-            .map(|metric| cell(contender, metric, small));
-        let verdict = against_baseline(step, name);
-        let counts =
-            [Metric::Instructions, Metric::IndirectCalls].map(|metric| cell(contender, metric, small));
+            .map(|metric| cell(rival, metric, small));
+        let verdict = against_baseline(summary, name);
+        let counts = [Metric::Instructions, Metric::IndirectCalls].map(|metric| cell(rival, metric, small));
         let sizes = [Metric::HeapBytes, Metric::CodeBytes]
-            .map(|metric| cell(contender, metric, |size| bytes(size as u64)));
-        let aside = aside.map(|(metric, _)| cell(contender, metric, small));
+            .map(|metric| cell(rival, metric, |size| bytes(size as u64)));
+        let aside = aside.map(|(metric, _)| cell(rival, metric, small));
         table.row(
             [name.clone()].into_iter().chain(times).chain(verdict).chain(counts).chain(sizes).chain(aside),
         );
@@ -152,22 +157,26 @@ pub fn figures(step: &Summary) -> Table {
     table
 }
 
-/// Of a race or of a study.
-pub fn figures_and_method(steps: &[Raced], machine: &Machine, notes: &[String], out: &mut Document) {
+/// Writes the last two sections of the page of a race or a study: its tables with their notes, and its method.
+pub fn figures_and_method(sizes: &[Raced], machine: &Machine, notes: &[String], out: &mut Document) {
     out.section("Figures", "Figures");
-    out.paragraph(&key(steps));
-    for series in steps.chunk_by(|a, b| a.scenario.series() == b.scenario.series()) {
+    out.paragraph(&key(sizes));
+    for series in sizes.chunk_by(|a, b| a.scenario.series() == b.scenario.series()) {
         out.at(&address::scenario(series[0].scenario.series().unwrap_or("race")), |out| {
-            for step in series.iter().filter(|step| !step.rivals.is_empty()) {
-                out.at(&address::scenario(&step.scenario.name), |out| {
-                    out.heading(&heading(step));
-                    out.table(&figures(step));
-                    while_shared(step, machine).inspect(|note| out.paragraph(note));
+            for judged in series.iter().filter(|judged| !judged.rivals.is_empty()) {
+                out.at(&address::scenario(&judged.scenario.name), |out| {
+                    out.heading(&heading(judged));
+                    out.table(&figures(judged));
+                    if let Some(note) = while_shared(judged, machine) {
+                        out.paragraph(&note);
+                    }
                 });
             }
         });
     }
-    notes.iter().for_each(|note| out.paragraph(note));
+    for note in notes {
+        out.paragraph(note);
+    }
     out.section("Method", "Method and limits");
     out.prose(include_str!("method.md").trim());
 }
@@ -175,13 +184,13 @@ pub fn figures_and_method(steps: &[Raced], machine: &Machine, notes: &[String], 
 #[cfg(test)]
 mod tests {
     use serde_json::json;
+    use vtable_core::Reading;
+    use vtable_timing::testing::{Made, SHARED, set_core, set_cycles};
 
     use super::*;
     use crate::data::{Entry, Race};
     use crate::judge::Judged;
     use crate::testing::race;
-    use vtable_core::Reading;
-    use vtable_timing::testing::{Made, SHARED, set_core, set_cycles};
 
     fn said(run: &Made<Race>, key: &str) -> Value {
         Judged::of(run.context(), run).json()[key].take()
@@ -214,7 +223,7 @@ mod tests {
     fn fresh_states_are_named_only_where_they_would_change_the_winner() {
         let with_fresh = |usual: &[f64], fresh: &[f64]| {
             let mut run = race(&["a", "b"], &[(9, usual), (9, fresh)]);
-            run.heats[0].aside = run.heats.pop().map(|heat| heat.scenario);
+            run.heats[0].aside = run.heats.pop().map(|race| race.scenario);
             said(&run, "conclusion")
                 .as_str()
                 .unwrap()
@@ -251,8 +260,10 @@ mod tests {
         let Entry { pass: Reading::Measured(pass), built, .. } = &mut run.heats[0].entries[1] else {
             panic!()
         };
-        (pass.indirect_calls, built.command, built.is_shuffled, built.links) =
-            (0, "cc -O2 -O0".into(), false, 16);
+        pass.indirect_calls = 0;
+        built.command = "cc -O2 -O0".into();
+        built.is_shuffled = false;
+        built.links = 16;
         let said = said(&run, "notes").to_string();
         for phrase in
             ["no indirect calls in b.", "command for b doesn't turn the optimiser on", "only 16 placements"]

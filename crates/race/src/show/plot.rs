@@ -1,47 +1,54 @@
-//! Plots of a race.
+//! The plots of a race of source files: each rival's cost at each size, and its ratio to the baseline.
 
 use anyhow::Result;
-
-use crate::judge::{Raced, builds};
 use vtable_core::cut;
 use vtable_report::plot::{Caption, Line, Lines, Picture, Row, Rows, Scale, by_place};
 use vtable_stats::{count, opening};
 use vtable_timing::judge::Summary;
 
+use crate::judge::{Raced, builds};
+
 pub const PLOT_KEY: &str = "Timed at the typical placement, with 95% intervals. Lower is faster.";
 
-/// `names` has every rival in the plot, and so chooses the colours.
-pub fn group(step: &Summary, names: &[&str], label: impl Fn(&str) -> String) -> (String, Vec<Row>) {
-    let rows = step.rivals.iter().filter_map(|each| {
-        let place = names.iter().position(|name| *name == each.rival.name).unwrap_or(0);
-        Some(Row::new(label(&each.rival.name), by_place(place), each.timing.as_ref().ok()?.cycles))
+/// Returns the title and the rows for one size in a chart of cycles.
+///
+/// `names` has every rival in the whole plot, and so chooses the colours. `label` turns a name into its row's label.
+// RENAME: row_group
+pub fn group(summary: &Summary, names: &[&str], label: impl Fn(&str) -> String) -> (String, Vec<Row>) {
+    let rows = summary.rivals.iter().filter_map(|rival| {
+        let place = names.iter().position(|name| *name == rival.rival.name).unwrap_or(0);
+        Some(Row::new(label(&rival.rival.name), by_place(place), rival.timing.as_ref().ok()?.cycles))
     });
-    (step.core.label(opening(&step.scenario.setting())), rows.collect())
+    (summary.core.label(opening(&summary.scenario.setting())), rows.collect())
 }
 
-pub fn cycles(steps: &[Raced]) -> Result<Option<Picture>> {
-    let names: Vec<_> = builds(steps).map(|(name, _)| name).collect();
-    Rows::new((Scale::Linear, "cycles an item"), steps.iter().map(|step| group(step, &names, str::to_string)))
-        .draw(Caption::new("Cost of an item", PLOT_KEY))
+/// Plots each rival's cycles for an item, with a group of rows for each size.
+pub fn cycles(sizes: &[Raced]) -> Result<Option<Picture>> {
+    let names: Vec<_> = builds(sizes).map(|(name, _)| name).collect();
+    Rows::new(
+        (Scale::Linear, "cycles an item"),
+        sizes.iter().map(|judged| group(judged, &names, str::to_string)),
+    )
+    .draw(Caption::new("Cost of an item", PLOT_KEY))
 }
 
-/// Shows where the lead changes hands.
-pub fn ratios(steps: &[Raced]) -> Result<Option<Picture>> {
-    let [first, _, ..] = steps else { return Ok(None) };
+/// Plots each rival's ratio to the baseline against the size, which shows where the lead changes hands.
+pub fn ratios(sizes: &[Raced]) -> Result<Option<Picture>> {
+    let [first, _, ..] = sizes else { return Ok(None) };
     let baseline = &first.scenario.baseline;
-    let size = |step: &Raced| step.heat.size as f64;
-    let others = builds(steps).enumerate().filter(|(_, (name, _))| name != baseline);
+    let size = |judged: &Raced| judged.heat.size as f64;
+    let others = builds(sizes).enumerate().filter(|(_, (name, _))| name != baseline);
     let lines = others.map(|(place, (name, _))| {
-        let points =
-            steps.iter().filter_map(|step| Some((size(step), step.compare(name, baseline).ok()?.ratio)));
-        let shared = steps.iter().filter(|step| step.core.is_shared()).map(size).collect();
+        let points = sizes
+            .iter()
+            .filter_map(|judged| Some((size(judged), judged.compare(name, baseline).ok()?.ratio)));
+        let shared = sizes.iter().filter(|judged| judged.core.is_shared()).map(size).collect();
         Line { shared, ..Line::new(name, by_place(place), points) }
     });
-    let axes = ((Scale::Log, "items"), (Scale::Log, "time ÷ the baseline's"));
     Lines {
         x_label: |size| count(size as u64),
         y_marks: vec![(1.0, cut(baseline, 40))],
-        ..Lines::new(axes.0, axes.1, lines)
+        ..Lines::new((Scale::Log, "items"), (Scale::Log, "time ÷ the baseline's"), lines)
     }
     .draw(Caption::new("Time against the baseline, by size", PLOT_KEY))
 }

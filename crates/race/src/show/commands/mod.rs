@@ -1,4 +1,8 @@
-//! A race of commands, on the terminal and as a page.
+//! Shows a race of commands on the terminal, as JSON and as a page.
+//!
+//! There is one table. For whole runs it has a row for each rival, with its time, its memory and its size. For the
+//! benchmarks of a harness it has a row for each rival in each benchmark, with only the time that the harness reported.
+//! The notes and the conclusion that follow it are worded in `sentences`.
 
 mod sentences;
 #[cfg(test)]
@@ -7,11 +11,6 @@ mod tests;
 use anyhow::Result;
 use itertools::Itertools;
 use serde_json::Value;
-
-use super::cells::{against_baseline, cell};
-use super::json::RaceJson;
-use crate::judge::commands::Judged;
-use sentences::{conclusion, notes, unit};
 use vtable_compare::judge::Side;
 use vtable_compare::show::Findings;
 use vtable_report::plot::{Caption, Picture, Row, Rows, Scale, by_place};
@@ -20,17 +19,36 @@ use vtable_stats::{bytes, counted, listed, time, time_unit};
 use vtable_timing::data::Metric;
 use vtable_timing::judge::{Contender, Summary};
 
+use super::cells::{against_baseline, cell};
+use super::json::RaceJson;
+use crate::judge::commands::Judged;
+use sentences::{conclusion, notes, unit};
+
+/// The most benchmarks that the plot of ratios shows for one rival. Those with the largest changes are chosen.
 const MOST_PLOTTED: usize = 40;
+
+/// A column that the table has only for whole runs.
+struct UsageColumn {
+    title: &'static str,
+    metric: Metric,
+    format: fn(f64) -> String,
+}
 
 impl Report for Judged<'_> {
     fn about(&self) -> About<'_> {
-        let facts = self.contestants().flat_map(|(name, each)| {
-            let sizes =
-                each.programs.iter().map(|program| format!("{} ({})", program.name, bytes(program.bytes)));
-            let sizes = Some(listed(sizes)).filter(|sizes| !sizes.is_empty());
-            let facts = [("Commit", each.commit.clone()), ("Executables", sizes)];
-            facts.into_iter().filter_map(move |(title, value)| Some((format!("{title} of {name}"), value?)))
-        });
+        let mut facts = Vec::new();
+        for (name, rival) in self.named_rivals() {
+            if let Some(commit) = &rival.commit {
+                facts.push((format!("Commit of {name}"), commit.clone()));
+            }
+            if !rival.programs.is_empty() {
+                let sizes = rival
+                    .programs
+                    .iter()
+                    .map(|program| format!("{} ({})", program.name, bytes(program.bytes)));
+                facts.push((format!("Executables of {name}"), listed(sizes)));
+            }
+        }
         let times = [
             ("Duration", format!("{} s", self.race.session.seconds)),
             ("The suite's own part, builds aside", time(self.race.own_seconds * 1e9)),
@@ -39,7 +57,7 @@ impl Report for Judged<'_> {
             context: self.timings.context,
             title: "Which is faster?",
             warnings: Vec::new(),
-            builds: facts.collect(),
+            builds: facts,
             checks: Vec::new(),
             circumstances: times.map(|(title, value)| (title.into(), value)).into(),
         }
@@ -62,13 +80,15 @@ impl Report for Judged<'_> {
     fn page(&self, out: &mut Document) -> Result<()> {
         out.answer(&conclusion(self));
         conditions(self.timings.context, out);
-        out.open_pictures([("race", self.times()?), ("race-ratios", self.ratios()?)]);
+        out.open_pictures([("race", self.plot_times()?), ("race-ratios", self.plot_ratios()?)]);
         out.section("Figures", "Figures");
         if let Some((heading, figures)) = self.figures() {
             out.heading(&heading);
             out.table(&figures);
         }
-        notes(self).iter().for_each(|note| out.paragraph(note));
+        for note in notes(self) {
+            out.paragraph(&note);
+        }
         out.section("Method", "Method and limits");
         out.prose(include_str!("method.md").trim());
         Ok(())
@@ -82,70 +102,97 @@ impl Findings for Judged<'_> {
 }
 
 impl Judged<'_> {
-    fn heading(&self, step: &Summary) -> String {
+    fn heading(&self, summary: &Summary) -> String {
         let what = match (self.race.is_of_benchmarks, self.race.is_interleaved()) {
             (true, _) => "Time of an iteration, as the harness gives it",
             (_, true) => "CPU time of a run, in alternate slices",
             _ => "Elapsed time of a run",
         };
-        step.core.label(format!("{what}, over {}", counted(step.processes, unit(self))))
+        summary.core.label(format!("{what}, over {}", counted(summary.processes, unit(self))))
     }
 
-    /// With their heading, if anything was timed.
+    fn usage_columns(&self) -> Vec<UsageColumn> {
+        let mut columns = Vec::new();
+        if self.race.is_of_benchmarks {
+            return columns;
+        }
+        // The main column of an interleaved race is already the CPU time.
+        if !self.race.is_interleaved() {
+            columns.push(UsageColumn { title: "CPU time", metric: Metric::CpuNs, format: time });
+        }
+        let format: fn(f64) -> String = |size| bytes(size as u64);
+        columns.push(UsageColumn { title: "peak memory", metric: Metric::PeakBytes, format });
+        columns.push(UsageColumn { title: "size", metric: Metric::CodeBytes, format });
+        columns
+    }
+
+    /// Returns the heading and the table of figures, if anything was timed.
     fn figures(&self) -> Option<(String, Table)> {
-        let (steps, of_benchmarks) = (&self.timings.summaries, self.race.is_of_benchmarks);
-        let size: fn(f64) -> String = |size| bytes(size as u64);
-        let further = [
-            ("CPU time", Metric::CpuNs, time as _, !of_benchmarks && !self.race.is_interleaved()),
-            ("peak memory", Metric::PeakBytes, size, !of_benchmarks),
-            ("size", Metric::CodeBytes, size, !of_benchmarks),
-        ];
-        let further = further.iter().filter(|(.., is_shown)| *is_shown);
-        let titles =
-            ["", "time", "÷ baseline (95%)", "verdict"].into_iter().chain(further.clone().map(|each| each.0));
-        let mut table = Table::new(of_benchmarks.then_some("benchmark").into_iter().chain(titles));
-        for step in steps {
-            for (place, each) in step.rivals.iter().enumerate() {
-                let lead = of_benchmarks
-                    .then(|| if place == 0 { step.scenario.name.clone() } else { String::new() });
-                let name = &each.rival.name;
-                let own = [name.clone(), cell(each, Metric::Ns, time)]
-                    .into_iter()
-                    .chain(against_baseline(step, name));
-                let further = further.clone().map(|&(_, metric, show, _)| cell(each, metric, show));
-                table.row(lead.into_iter().chain(own).chain(further));
+        let summaries = &self.timings.summaries;
+        if !summaries[0].was_run() {
+            return None;
+        }
+
+        let usage_columns = self.usage_columns();
+        let mut titles = vec!["", "time", "÷ baseline (95%)", "verdict"];
+        if self.race.is_of_benchmarks {
+            titles.insert(0, "benchmark");
+        }
+        titles.extend(usage_columns.iter().map(|column| column.title));
+
+        let mut table = Table::new(titles);
+        for summary in summaries {
+            for (index, rival) in summary.rivals.iter().enumerate() {
+                let name = &rival.rival.name;
+                let mut row = Vec::new();
+                if self.race.is_of_benchmarks {
+                    row.push(if index == 0 { summary.scenario.name.clone() } else { String::new() });
+                }
+                row.push(name.clone());
+                row.push(cell(rival, Metric::Ns, time));
+                row.extend(against_baseline(summary, name));
+                row.extend(usage_columns.iter().map(|column| cell(rival, column.metric, column.format)));
+                table.row(row);
             }
         }
-        steps[0].was_run().then(|| (self.heading(&steps[0]), table))
+        Some((self.heading(&summaries[0]), table))
     }
 
-    fn times(&self) -> Result<Option<Picture>> {
-        let ([step], false) = (&self.timings.summaries[..], self.race.is_of_benchmarks) else {
+    /// Plots the time of each rival's whole run. A race of benchmarks has no such plot.
+    fn plot_times(&self) -> Result<Option<Picture>> {
+        let [summary] = &self.timings.summaries[..] else { return Ok(None) };
+        if self.race.is_of_benchmarks {
             return Ok(None);
+        }
+        let nanos = |rival: &Contender| rival.timing.as_ref().ok().map(|timing| timing.nanos);
+        let longest = summary.rivals.iter().filter_map(nanos).map(|nanos| nanos.value).fold(0.0, f64::max);
+        let (nanos_per_unit, unit_name) = time_unit(longest);
+        let row = |(place, rival): (usize, &Contender)| {
+            Some(Row::new(
+                &rival.rival.name,
+                by_place(place),
+                nanos(rival)?.map(|nanos| nanos / nanos_per_unit),
+            ))
         };
-        let nanos = |each: &Contender| each.timing.as_ref().ok().map(|timing| timing.nanos);
-        let (unit, name) =
-            time_unit(step.rivals.iter().filter_map(nanos).map(|each| each.value).fold(0.0, f64::max));
-        let row = |(place, each): (usize, &Contender)| {
-            Some(Row::new(&each.rival.name, by_place(place), nanos(each)?.map(|nanos| nanos / unit)))
-        };
-        let rows = step.rivals.iter().enumerate().filter_map(row).collect();
-        Rows::new((Scale::Linear, name), [(self.heading(step), rows)])
+        let rows = summary.rivals.iter().enumerate().filter_map(row).collect();
+        Rows::new((Scale::Linear, unit_name), [(self.heading(summary), rows)])
             .draw(Caption::new("Time of a run", "With 95% intervals. Lower is faster."))
     }
 
-    /// A rival's ratios are far better known than its times, since it ran in pairs.
-    fn ratios(&self) -> Result<Option<Picture>> {
+    /// Plots each rival's ratios to the baseline. They are far better known than its times, since the two ran in pairs.
+    fn plot_ratios(&self) -> Result<Option<Picture>> {
         let group = |(place, (name, _)): (usize, (&str, _))| {
-            let all = self.timings.summaries.iter();
-            let ratios =
-                all.filter_map(|step| Some((step, step.compare(name, &step.scenario.baseline).ok()?.ratio)));
-            let largest = ratios
-                .k_largest_by(MOST_PLOTTED, |a, b| a.1.value.ln().abs().total_cmp(&b.1.value.ln().abs()));
-            let rows = largest.sorted_by(|a, b| a.1.value.total_cmp(&b.1.value)).map(|(step, ratio)| {
-                let label = if self.race.is_of_benchmarks { &step.scenario.name } else { name };
-                Row::new(step.core.label(label), by_place(place), ratio)
+            let ratios = self.timings.summaries.iter().filter_map(|summary| {
+                Some((summary, summary.compare(name, &summary.scenario.baseline).ok()?.ratio))
             });
+            let largest = ratios.k_largest_by(MOST_PLOTTED, |(_, a), (_, b)| {
+                a.value.ln().abs().total_cmp(&b.value.ln().abs())
+            });
+            let rows =
+                largest.sorted_by(|(_, a), (_, b)| a.value.total_cmp(&b.value)).map(|(summary, ratio)| {
+                    let label = if self.race.is_of_benchmarks { &summary.scenario.name } else { name };
+                    Row::new(summary.core.label(label), by_place(place), ratio)
+                });
             (format!("{name} ÷ {}", self.race.scenarios[0].baseline), rows.collect())
         };
         let title = if self.race.scenarios.len() > MOST_PLOTTED {
@@ -153,7 +200,7 @@ impl Judged<'_> {
         } else {
             "Time against the baseline"
         };
-        Rows::new((Scale::Log, "ratio of times"), self.contestants().enumerate().skip(1).map(group))
+        Rows::new((Scale::Log, "ratio of times"), self.named_rivals().enumerate().skip(1).map(group))
             .draw(Caption::new(title, "With 95% intervals. Below 1 is faster than the baseline."))
     }
 }

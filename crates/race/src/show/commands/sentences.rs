@@ -1,143 +1,191 @@
-//! How a race of commands ended, and all that must be quoted with that.
+//! Words the conclusion and the notes of a race of commands.
+//!
+//! The *conclusion* names the winner or, for a harness, the benchmarks that moved. It includes whatever could make that
+//! misleading: outputs that differ, processes that weren't counted, and link orders that weren't varied. The *notes*
+//! say how the race was run, and what might decide it if it is still open.
 
 use itertools::Itertools;
-
-use crate::data::{Contestant, Pieces, SLICE};
-use crate::judge::commands::{Judged, LINKERS_LUCK};
-use crate::show::sentences::{figures, if_undecided};
 use vtable_stats::{Speed, bytes, count, counted, listed, opening, percent, time};
 use vtable_timing::data::Skipped;
 use vtable_timing::judge::{Comparison, Finish, Ranking, margin};
 
-const MOST_NAMED: usize = 8;
-/// With so much of its code in one piece, a build likely has several functions in that.
-const LARGE_PIECE: f64 = 0.1;
+use crate::data::{Contestant, Pieces, SLICE};
+use crate::judge::commands::{Judged, LINKERS_LUCK};
+use crate::show::sentences::{if_undecided, winning_margin};
 
-/// What each reading is of.
+/// The most benchmarks that the conclusion names for one rival and one verdict.
+const MOST_NAMED: usize = 8;
+/// If one section holds over this share of a build's code, it probably has several functions, which can't be shuffled.
+const LARGE_SECTION_SHARE: f64 = 0.1;
+
+/// Returns the report's word for one sample of this race.
 pub fn unit(race: &Judged) -> &'static str {
     match race.race.contestants.len() {
-        _ if race.contestants().any(|(_, each)| each.pieces().is_some()) => "link",
+        _ if race.named_rivals().any(|(_, rival)| rival.shuffled_sections().is_some()) => "link",
         1 => "run",
         2 => "pair",
         _ => "repetition",
     }
 }
 
-fn those(race: &Judged, is: fn(&Contestant) -> bool) -> Option<String> {
-    Some(listed(race.contestants().filter(|(_, each)| is(each)).map(|(name, _)| name)))
-        .filter(|names| !names.is_empty())
+/// Lists the names of the rivals that are wanted. The text is empty if there are none.
+fn names_where(race: &Judged, is_wanted: fn(&Contestant) -> bool) -> String {
+    listed(race.named_rivals().filter(|(_, rival)| is_wanted(rival)).map(|(name, _)| name))
 }
 
+/// Says who wins, with all that must be quoted with that.
 pub fn conclusion(race: &Judged) -> String {
-    let differing = Some(listed(race.differing())).filter(|names| !names.is_empty()).map(|names| {
-        format!("The outputs differ: {names} each repeat their own, so they may not do the same work.")
-    });
-    let leftovers = those(race, |each| each.runs.has_leftovers).map(|names| {
-        format!("Processes that {names} left running were stopped, and aren't counted: end a command with `wait` to count them.")
-    });
-    let luck = those(race, |each| each.pieces().is_none()).filter(|_| race.may_be_luck()).map(|names| {
-        format!(
-            "That is for {names} as linked once. Another link of the same code can differ by {}, which could explain \
-             such a gap{}.",
-            percent(LINKERS_LUCK - 1.0),
-            if race.contestants().all(|(_, each)| each.shuffled.is_none()) { ": --build varies the link" } else { "" }
-        )
-    });
+    let mut sentences = Vec::new();
+    let differing = listed(race.rivals_with_differing_output());
+    if !differing.is_empty() {
+        sentences.push(format!(
+            "The outputs differ: {differing} each repeat their own, so they may not do the same work."
+        ));
+    }
+    sentences.push(outcome(race));
+
+    let with_leftovers = names_where(race, |rival| rival.runs.has_leftovers);
+    if !with_leftovers.is_empty() {
+        sentences.push(format!(
+            "Processes that {with_leftovers} left running were stopped, and aren't counted: end a command with `wait` to \
+             count them."
+        ));
+    }
+
     let unvaried =
-        race.contestants().filter_map(|(name, each)| Some((each.shuffled.as_ref()?.get().err()?, name)));
-    let unvaried = unvaried
-        .into_group_map()
-        .into_iter()
-        .sorted()
-        .map(|(reason, names)| format!("For {}, the link wasn't varied, since {reason}.", listed(names)));
-    differing.into_iter().chain([outcome(race)]).chain(leftovers).chain(unvaried).chain(luck).join(" ")
+        race.named_rivals().filter_map(|(name, rival)| Some((rival.shuffled.as_ref()?.get().err()?, name)));
+    for (reason, names) in unvaried.into_group_map().into_iter().sorted() {
+        sentences.push(format!("For {}, the link wasn't varied, since {reason}.", listed(names)));
+    }
+
+    let linked_once = names_where(race, |rival| rival.shuffled_sections().is_none());
+    if !linked_once.is_empty() && race.may_be_luck() {
+        let has_no_build = race.named_rivals().all(|(_, rival)| rival.shuffled.is_none());
+        let remedy = if has_no_build { ": --build varies the link" } else { "" };
+        sentences.push(format!(
+            "That is for {linked_once} as linked once. Another link of the same code can differ by {}, which could explain \
+             such a gap{remedy}.",
+            percent(LINKERS_LUCK - 1.0)
+        ));
+    }
+    sentences.join(" ")
 }
 
 fn outcome(race: &Judged) -> String {
-    let step = &race.timings.summaries[0];
-    let Some(ranking) = Ranking::of(step, |_| true) else {
-        let lack = step.rivals.iter().find_map(|each| each.timing.as_ref().err());
-        return format!(
-            "There is no verdict{}.",
-            lack.map_or(String::new(), |lack| format!(", since {lack}"))
-        );
+    let summary = &race.timings.summaries[0];
+    let Some(ranking) = Ranking::of(summary, |_| true) else {
+        return match summary.rivals.iter().find_map(|rival| rival.timing.as_ref().err()) {
+            Some(reason) => format!("There is no verdict, since {reason}."),
+            None => "There is no verdict.".into(),
+        };
     };
     if race.race.is_of_benchmarks {
-        return moves(race);
+        return benchmark_changes(race);
     }
-    // A rival's name keeps its letter case.
+    // Any other outcome starts with a rival's name, which keeps its letter case.
     let words = ranking.finish.words();
     let words = if matches!(ranking.finish, Finish::Unclear(_)) { opening(&words) } else { words };
     let measure =
         if race.race.is_interleaved() { "CPU time, run in alternate slices" } else { "elapsed time" };
-    format!("{words} in {measure} ({}).", figures(&ranking, time))
+    format!("{words} in {measure} ({}).", winning_margin(&ranking, time))
 }
 
-/// Which benchmarks moved.
-fn moves(race: &Judged) -> String {
-    let (total, baseline) = (race.race.scenarios.len(), &race.race.scenarios[0].baseline);
-    let of_rival = |(name, _)| {
-        let part = |speed: Speed| {
-            let found = Some(race.with_verdict(name, speed)).filter(|found| !found.is_empty())?;
-            let gap = |(name, each): &(&str, Comparison)| format!("{name} by {}", margin(each.ratio));
-            let rest = (found.len() > MOST_NAMED).then(|| format!("{} more", found.len() - MOST_NAMED));
-            Some(match speed {
-                Speed::Same => format!("the same within 2% in {}", found.len()),
-                Speed::Inconclusive => format!("not clearly faster or slower in {}", found.len()),
-                _ => format!(
-                    "{speed} in {} ({})",
-                    found.len(),
-                    listed(found.iter().take(MOST_NAMED).map(gap).chain(rest))
-                ),
-            })
-        };
-        let parts =
-            [Speed::Faster, Speed::Slower, Speed::Same, Speed::Inconclusive].into_iter().filter_map(part);
-        format!("Of {}, against {baseline}, {name} is {}.", counted(total, "benchmark"), listed(parts))
-    };
-    let allowance = (total > 1)
-        .then(|| format!("The intervals are widened so that all {total} hold together, 95 times in 100."));
-    match race.contestants().skip(1).map(of_rival).join(" ") {
-        moves if moves.is_empty() => format!("{baseline} runs unopposed in {}.", counted(total, "benchmark")),
-        moves => [moves].into_iter().chain(allowance).join(" "),
+/// Says, for each rival but the baseline, which benchmarks got faster or slower.
+fn benchmark_changes(race: &Judged) -> String {
+    let total = race.race.scenarios.len();
+    let benchmarks = counted(total, "benchmark");
+    let baseline = &race.race.scenarios[0].baseline;
+
+    let mut sentences = Vec::new();
+    for (name, _) in race.named_rivals().skip(1) {
+        let verdicts = [Speed::Faster, Speed::Slower, Speed::Same, Speed::Inconclusive];
+        let parts = verdicts.into_iter().filter_map(|speed| benchmarks_with_verdict(race, name, speed));
+        sentences.push(format!("Of {benchmarks}, against {baseline}, {name} is {}.", listed(parts)));
     }
+    if sentences.is_empty() {
+        return format!("{baseline} runs unopposed in {benchmarks}.");
+    }
+    if total > 1 {
+        sentences
+            .push(format!("The intervals are widened so that all {total} hold together, 95 times in 100."));
+    }
+    sentences.join(" ")
 }
 
+/// Words the benchmarks in which a rival has one verdict, as in "slower in 1 (parse by 10%)", if there are any.
+fn benchmarks_with_verdict(race: &Judged, rival: &str, speed: Speed) -> Option<String> {
+    let found = race.with_verdict(rival, speed);
+    if found.is_empty() {
+        return None;
+    }
+    Some(match speed {
+        Speed::Same => format!("the same within 2% in {}", found.len()),
+        Speed::Inconclusive => format!("not clearly faster or slower in {}", found.len()),
+        _ => {
+            let gap =
+                |(name, comparison): &(&str, Comparison)| format!("{name} by {}", margin(comparison.ratio));
+            let mut named = found.iter().take(MOST_NAMED).map(gap).collect_vec();
+            if found.len() > MOST_NAMED {
+                named.push(format!("{} more", found.len() - MOST_NAMED));
+            }
+            format!("{speed} in {} ({})", found.len(), listed(named))
+        }
+    })
+}
+
+/// Returns all the notes that follow the race's table.
 pub fn notes(race: &Judged) -> Vec<String> {
-    let steps = race.timings.summaries.iter().collect_vec();
-    let skipped =
-        race.race.skipped.iter().map(|Skipped { name, reason }| format!("Skipped {name}: {reason}."));
-    let links = race.contestants().filter(|_| steps[0].was_run()).filter_map(|(name, each)| {
-        let files = each.programs.iter().map(|file| format!("{} ({})", file.name, bytes(file.bytes)));
-        let pieces = each.pieces()?;
-        Some(format!(
-            "For {name}, each link shuffles the code of {} in {} pieces, of which the largest is {}.",
-            listed(files),
-            count(pieces.count),
-            percent(largest_share(pieces))
-        ))
-    });
-    let is_coarse = race
-        .contestants()
-        .filter_map(|(_, each)| each.pieces())
-        .any(|each| largest_share(each) > LARGE_PIECE);
-    let coarse = (is_coarse && steps[0].was_run()).then(|| {
-        "Functions in one piece keep their order. In C and C++, -ffunction-sections parts them.".into()
-    });
-    let twins = race.twins().map(|[a, b]| format!("The builds of {a} and {b} made the same code and data."));
-    let could_slice = !race.race.is_interleaved() && !race.race.is_of_benchmarks;
-    let open = if_undecided(&steps, &format!("{}s", unit(race))).map(|note| {
-        note + if could_slice { " So may --interleave, for programs that only compute." } else { "" }
-    });
-    let grown = race.race.slice_nanos.filter(|&nanos| nanos > SLICE.as_nanos() as u64).map(|nanos| {
-        format!(
+    let summaries = race.timings.summaries.iter().collect_vec();
+    let mut notes = Vec::new();
+    for Skipped { name, reason } in &race.race.skipped {
+        notes.push(format!("Skipped {name}: {reason}."));
+    }
+    if let Some(nanos) = race.race.slice_nanos
+        && nanos > SLICE.as_nanos() as u64
+    {
+        notes.push(format!(
             "The slices were lengthened to {}, since a rival took longer in shorter ones than it does alone.",
             time(nanos as f64)
-        )
-    });
-    skipped.chain(grown).chain(links).chain(coarse).chain(twins).chain(open).collect()
+        ));
+    }
+    if summaries[0].was_run() {
+        notes.extend(shuffling_notes(race));
+    }
+    if let Some([a, b]) = race.twins() {
+        notes.push(format!("The builds of {a} and {b} made the same code and data."));
+    }
+    if let Some(mut note) = if_undecided(&summaries, &format!("{}s", unit(race))) {
+        if !race.race.is_interleaved() && !race.race.is_of_benchmarks {
+            note += " So may --interleave, for programs that only compute.";
+        }
+        notes.push(note);
+    }
+    notes
 }
 
-fn largest_share(pieces: Pieces) -> f64 {
-    pieces.largest_bytes as f64 / pieces.bytes.max(1) as f64
+/// Says how finely each rival's link orders shuffled its code, and how to make that finer where it was coarse.
+fn shuffling_notes(race: &Judged) -> Vec<String> {
+    let mut notes = Vec::new();
+    let mut is_coarse = false;
+    for (name, rival) in race.named_rivals() {
+        let Some(sections) = rival.shuffled_sections() else { continue };
+        let files = rival.programs.iter().map(|file| format!("{} ({})", file.name, bytes(file.bytes)));
+        notes.push(format!(
+            "For {name}, each link shuffles the code of {} in {} pieces, of which the largest is {}.",
+            listed(files),
+            count(sections.count),
+            percent(largest_share(sections))
+        ));
+        is_coarse |= largest_share(sections) > LARGE_SECTION_SHARE;
+    }
+    if is_coarse {
+        notes.push(
+            "Functions in one piece keep their order. In C and C++, -ffunction-sections parts them.".into(),
+        );
+    }
+    notes
+}
+
+fn largest_share(sections: Pieces) -> f64 {
+    sections.largest_bytes as f64 / sections.bytes.max(1) as f64
 }

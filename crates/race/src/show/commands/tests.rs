@@ -1,13 +1,15 @@
-use serde_json::{Value, json};
+//! Tests of the conclusion of a race of commands, on made-up races whose ratios are known.
 
-use crate::data::{Commands, Contestant, Pieces, WHOLE_RUN};
-use crate::judge::commands::Judged;
-use crate::testing::race;
+use serde_json::{Value, json};
 use vtable_core::Reading;
 use vtable_report::Report;
 use vtable_timing::data::{Core, Pace, Process, Samples, Scenario, Session};
 
-/// Eight pairs in each scenario, in which `new` takes this many times as long as `old`.
+use crate::data::{Commands, Contestant, Pieces, WHOLE_RUN};
+use crate::judge::commands::Judged;
+use crate::testing::race;
+
+/// Returns a race with eight pairs in each of the named scenarios, in which `new` takes `ratio` times as long as `old`.
 fn commands(ratios: &[(&str, f64)]) -> Commands {
     let scenario = |&(name, ratio): &(&str, f64)| {
         let samples =
@@ -20,15 +22,17 @@ fn commands(ratios: &[(&str, f64)]) -> Commands {
             events: Vec::new(),
             rivals: vec![samples(1e9), samples(1e9 * ratio)],
         };
-        let (name, timing) = (name.into(), Some(Reading::Measured((0..8).map(pair).collect())));
-        Scenario { name, timing, ..race(&["old", "new"], &[(1, &[1.0, 1.0])]).heats[0].scenario.clone() }
+        Scenario {
+            name: name.into(),
+            timing: Some(Reading::Measured((0..8).map(pair).collect())),
+            ..race(&["old", "new"], &[(1, &[1.0, 1.0])]).heats[0].scenario.clone()
+        }
     };
-    let contestant =
-        Contestant { commit: None, programs: Vec::new(), shuffled: None, runs: Default::default() };
+    let rival = Contestant { commit: None, programs: Vec::new(), shuffled: None, runs: Default::default() };
     Commands {
         session: Session::without_checks(),
         own_seconds: 0.0,
-        contestants: vec![contestant; 2],
+        contestants: vec![rival; 2],
         slice_nanos: None,
         is_of_benchmarks: ratios[0].0 != WHOLE_RUN,
         scenarios: ratios.iter().map(scenario).collect(),
@@ -70,7 +74,9 @@ fn a_small_gap_is_put_down_to_the_link_unless_that_was_varied() {
 fn outputs_that_differ_come_first_if_each_repeats() {
     let with = |outputs: [Option<usize>; 2]| {
         let mut race = commands(&[(WHOLE_RUN, 2.0)]);
-        race.contestants.iter_mut().zip(outputs).for_each(|(each, output)| each.runs.output = output);
+        for (rival, output) in race.contestants.iter_mut().zip(outputs) {
+            rival.runs.output = output;
+        }
         conclusion(&race).starts_with("The outputs differ")
     };
     assert_eq!([[Some(0), Some(1)], [Some(0), Some(0)], [Some(0), None]].map(with), [true, false, false]);
@@ -81,7 +87,9 @@ fn slices_on_a_shared_core_keep_their_verdict_and_say_so() {
     let mut race = Commands { slice_nanos: Some(2_000_000), ..commands(&[(WHOLE_RUN, 1.4)]) };
     let Some(Reading::Measured(pairs)) = &mut race.scenarios[0].timing else { panic!() };
     let shared = Core::Shared { pace: Pace { width: 2.0, jumps: 0.5 }, longest_quiet_nanos: 0 };
-    pairs.iter_mut().zip([shared, Core::Single].repeat(4)).for_each(|(pair, core)| pair.core = core);
+    for (pair, core) in pairs.iter_mut().zip([shared, Core::Single].repeat(4)) {
+        pair.core = core;
+    }
     assert_eq!(
         conclusion(&race),
         "old wins in CPU time, run in alternate slices (40% faster than new; shared core)."
@@ -96,7 +104,9 @@ fn the_summary_names_the_benchmarks_that_moved_beyond_their_rounding() {
         conclusion(&race)
             .starts_with(&format!("{start}, slower in 1 (c by 10%) and the same within 2% in 1."))
     );
-    race.scenarios[1..3].iter_mut().for_each(|scenario| scenario.rounding = Some(0.1));
+    for scenario in &mut race.scenarios[1..3] {
+        scenario.rounding = Some(0.1);
+    }
     assert!(conclusion(&race).starts_with(&format!("{start} and not clearly faster or slower in 2.")));
     assert!(!said(&race, "measurements").to_string().contains("cycles"));
 }
