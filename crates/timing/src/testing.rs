@@ -1,4 +1,7 @@
 //! Made-up timings whose answers are known, for the tests of this crate and of those that build on it.
+//!
+//! A test says how many cycles each rival takes, and gets the raw samples that a perfect timer would have recorded.
+//! Judging and wording can thus be tested without timing anything.
 
 use std::ops::{Deref, DerefMut};
 
@@ -8,7 +11,22 @@ use crate::data::{
     CHAIN_CYCLES, Checked, Core, KNOWN_ANSWERS, Pace, Process, Rival, Samples, Scenario, Session,
 };
 
-/// A scenario in which each rival always takes its cycles. The first is the baseline.
+const PROCESSES: usize = 8;
+const PLACEMENTS: usize = 8;
+const ROUNDS: usize = 6;
+const CALLS_PER_BATCH: u64 = 20_000;
+/// The made-up processor runs at 2 GHz.
+const CYCLES_PER_NANO: u64 = 2;
+/// The length of the calibration chain, which is the run of one-cycle instructions that gives the clock speed.
+const CALIBRATION_CYCLES: u64 = 100_000;
+
+/// The state of a core whose SMT sibling is busy.
+// RENAME: SHARED_CORE_STATE
+pub const SHARED: Core =
+    Core::Shared { pace: Pace { width: 3.4, jumps: 0.45 }, longest_quiet_nanos: 1_000_000 };
+
+/// Returns a scenario in which each named rival always takes the given cycles a call. The first is the baseline.
+// RENAME: timed_scenario
 pub fn timed<'a>(name: &str, rivals: impl IntoIterator<Item = (&'a str, f64)>) -> Scenario {
     let (names, cycles): (Vec<_>, Vec<_>) = rivals.into_iter().unzip();
     Scenario {
@@ -20,29 +38,33 @@ pub fn timed<'a>(name: &str, rivals: impl IntoIterator<Item = (&'a str, f64)>) -
     }
 }
 
-/// Eight processes at 2 GHz, with the cycles that `cycles(rival, placement, round)` gives.
-pub fn processes(rivals: usize, mut cycles: impl FnMut(usize, usize, usize) -> f64) -> Vec<Process> {
-    const CALLS: u64 = 20_000;
-    const ROUNDS: usize = 6;
-    let mut samples = |rival| {
-        let mut nanos =
-            |placement, round| (cycles(rival, placement, round) * CALLS as f64 / 2.0).round() as u64;
-        let nanos = (0..8).map(|placement| (0..ROUNDS).map(|round| nanos(placement, round)).collect());
-        Samples { calls: CALLS, nanos: nanos.collect(), events: vec![Vec::new(); 8] }
+/// Returns the samples of eight processes on a free core, in which a call takes `cycles(rival, placement, round)`.
+// RENAME: fake_processes
+pub fn processes(rival_count: usize, mut cycles: impl FnMut(usize, usize, usize) -> f64) -> Vec<Process> {
+    let mut samples_of = |rival| {
+        let mut batch_nanos = |placement, round| {
+            let batch_cycles = cycles(rival, placement, round) * CALLS_PER_BATCH as f64;
+            (batch_cycles / CYCLES_PER_NANO as f64).round() as u64
+        };
+        let nanos = (0..PLACEMENTS)
+            .map(|placement| (0..ROUNDS).map(|round| batch_nanos(placement, round)).collect())
+            .collect();
+        Samples { calls: CALLS_PER_BATCH, nanos, events: vec![Vec::new(); PLACEMENTS] }
     };
     let process = |_| Process {
         core: Core::Single,
         link: None,
-        chain_cycles: 100_000,
-        chain_nanos: vec![50_000; ROUNDS],
+        chain_cycles: CALIBRATION_CYCLES,
+        chain_nanos: vec![CALIBRATION_CYCLES / CYCLES_PER_NANO; ROUNDS],
         events: Vec::new(),
-        rivals: (0..rivals).map(&mut samples).collect(),
+        rivals: (0..rival_count).map(&mut samples_of).collect(),
     };
-    (0..8).map(process).collect()
+    (0..PROCESSES).map(process).collect()
 }
 
-/// One feature's data, with a machine and a build.
+/// A command's part of a record, with a made-up machine and build. It dereferences to that part.
 #[derive(Clone)]
+// RENAME: FakeRun
 pub struct Made<T> {
     pub machine: Machine,
     pub build: Build,
@@ -69,8 +91,9 @@ impl<T> Made<T> {
     }
 }
 
-/// Returns the data that `make` builds from a session in which the timer passed its self-check.
-pub fn sound<T>(make: impl FnOnce(Session) -> T) -> Made<T> {
+/// Returns a run whose data `make_data` builds from a session in which the timer passed its self-check.
+// RENAME: run_with_passed_selfcheck
+pub fn sound<T>(make_data: impl FnOnce(Session) -> T) -> Made<T> {
     let right_answers = [10.0, 10.0, 10.5, CHAIN_CYCLES];
     let session = Session {
         checked: Checked::Wholly,
@@ -78,10 +101,11 @@ pub fn sound<T>(make: impl FnOnce(Session) -> T) -> Made<T> {
         uncached_selfcheck: Some(timed("uncached-selfcheck", [("c-fat", 10.0), ("twin", 10.0)])),
         ..Session::without_checks()
     };
-    Made { machine: machine(), build: build(), data: make(session) }
+    Made { machine: machine(), build: fake_build(), data: make_data(session) }
 }
 
 /// Returns a virtual machine with two CPUs, whose cores may be shared with other guests.
+// RENAME: fake_machine
 pub fn machine() -> Machine {
     Machine {
         cpu: "AMD EPYC (family 26, model 2)".into(),
@@ -106,7 +130,7 @@ pub fn machine() -> Machine {
 }
 
 /// Returns an ordinary optimised build, about which a report has nothing to warn.
-fn build() -> Build {
+fn fake_build() -> Build {
     let compiler = |language: &str, program: &str| Compiler {
         language: language.into(),
         path: program.into(),
@@ -124,25 +148,28 @@ fn build() -> Build {
     }
 }
 
-/// Gives the named rivals these cycles, and the others 10.
+/// Replaces a scenario's samples with two processes, in which the named rivals take the given cycles a call, and the
+/// others take 10.
 pub fn set_cycles(scenario: &mut Scenario, cycles: &[(&str, f64)]) {
     set_cycles_in_processes(scenario, cycles, 2);
 }
 
 /// Does as [`set_cycles`] does, in up to eight processes.
-pub fn set_cycles_in_processes(scenario: &mut Scenario, cycles: &[(&str, f64)], count: usize) {
-    let of = |rival: usize| cycles.iter().find(|(name, _)| *name == scenario.rivals[rival].name);
-    let mut processes =
-        processes(scenario.rivals.len(), |rival, _, _| of(rival).map_or(10.0, |(_, cycles)| *cycles));
-    processes.truncate(count);
-    scenario.timing = Some(Reading::Measured(processes));
+pub fn set_cycles_in_processes(scenario: &mut Scenario, cycles: &[(&str, f64)], process_count: usize) {
+    let cycles_of = |rival: usize| {
+        let given = cycles.iter().find(|(name, _)| *name == scenario.rivals[rival].name);
+        given.map_or(10.0, |(_, cycles)| *cycles)
+    };
+    let mut samples = processes(scenario.rivals.len(), |rival, _, _| cycles_of(rival));
+    samples.truncate(process_count);
+    scenario.timing = Some(Reading::Measured(samples));
 }
 
-pub const SHARED: Core =
-    Core::Shared { pace: Pace { width: 3.4, jumps: 0.45 }, longest_quiet_nanos: 1_000_000 };
-
+/// Sets the state of the core in every process of a scenario.
 pub fn set_core(scenario: &mut Scenario, core: Core) {
     if let Some(Reading::Measured(processes)) = &mut scenario.timing {
-        processes.iter_mut().for_each(|process| process.core = core);
+        for process in processes {
+            process.core = core;
+        }
     }
 }

@@ -1,4 +1,7 @@
-//! Lists that come from a file. Their items take far more room in memory, so too many are refused as they are read.
+//! Guards for lists that are read from a record, which may be damaged or made up.
+//!
+//! A few bytes of JSON can become a large struct, so a small file could fill the memory. Checking a list's length
+//! after parsing would be too late. These deserialisers therefore stop at the first item beyond a limit.
 
 use std::fmt;
 use std::hash::Hash;
@@ -7,18 +10,29 @@ use std::marker::PhantomData;
 use itertools::Itertools;
 use serde::de::{Deserialize, Deserializer, Error, SeqAccess, Visitor};
 
+// RENAME: MAX_SCENARIOS
 pub const MOST_SCENARIOS: usize = 1000;
+// RENAME: MAX_RIVALS
 pub const MOST_RIVALS: usize = 32;
 
-pub fn at_most<'de, const MOST: usize, T: Deserialize<'de>, D: Deserializer<'de>>(
-    from: D,
+/// Deserialises a list of at most `MAX` items. It is for `#[serde(deserialize_with)]`.
+pub fn at_most<'de, const MAX: usize, T: Deserialize<'de>, D: Deserializer<'de>>(
+    deserializer: D,
 ) -> Result<Vec<T>, D::Error> {
-    from.deserialize_seq(AtMost::<MOST, T>(PhantomData))
+    deserializer.deserialize_seq(BoundedListVisitor::<MAX, T>(PhantomData))
 }
 
-struct AtMost<const MOST: usize, T>(PhantomData<T>);
+/// Deserialises a list that has one item for each scenario, and refuses more than a record may have.
+// RENAME: bounded_scenarios
+pub fn few_scenarios<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Vec<T>, D::Error> {
+    at_most::<MOST_SCENARIOS, _, _>(deserializer)
+}
 
-impl<'de, const MOST: usize, T: Deserialize<'de>> Visitor<'de> for AtMost<MOST, T> {
+struct BoundedListVisitor<const MAX: usize, T>(PhantomData<T>);
+
+impl<'de, const MAX: usize, T: Deserialize<'de>> Visitor<'de> for BoundedListVisitor<MAX, T> {
     type Value = Vec<T>;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -26,29 +40,45 @@ impl<'de, const MOST: usize, T: Deserialize<'de>> Visitor<'de> for AtMost<MOST, 
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Vec<T>, A::Error> {
-        let items = std::iter::from_fn(|| list.next_element().transpose()).take(MOST + 1);
-        let items = items.collect::<Result<Vec<_>, _>>()?;
-        if items.len() > MOST { Err(Error::custom(format!("there are over {MOST}"))) } else { Ok(items) }
+        let mut items = Vec::new();
+        while let Some(item) = list.next_element()? {
+            if items.len() == MAX {
+                return Err(Error::custom(format!("there are over {MAX}")));
+            }
+            items.push(item);
+        }
+        Ok(items)
     }
 }
 
-pub fn few_scenarios<'de, T: Deserialize<'de>, D: Deserializer<'de>>(from: D) -> Result<Vec<T>, D::Error> {
-    at_most::<MOST_SCENARIOS, _, _>(from)
-}
+/// Sorts the steps of each sweep by their value, since judging takes a sweep's last step for its largest.
+///
+/// `series_and_value` gives the sweep that a scenario belongs to and its value there, or `None` if it is in no sweep.
+/// A sweep's steps only trade positions with each other, so every other scenario stays where it is.
+// RENAME: sort_sweep_steps
+pub fn sort_steps<T, S: Eq + Hash>(
+    scenarios: &mut Vec<T>,
+    series_and_value: impl Fn(&T) -> Option<(S, f64)>,
+) {
+    struct SweepPosition {
+        index: usize,
+        value: f64,
+    }
 
-/// Judging takes the last step of a series for the largest. Each series keeps its places among the others.
-pub fn sort_steps<T, S: Eq + Hash>(scenarios: &mut Vec<T>, series_and_step: impl Fn(&T) -> Option<(S, f64)>) {
-    let steps = scenarios.iter().enumerate().filter_map(|(place, scenario)| {
-        series_and_step(scenario).map(|(series, step)| (series, (place, step)))
+    let steps = scenarios.iter().enumerate().filter_map(|(index, scenario)| {
+        let (series, value) = series_and_value(scenario)?;
+        Some((series, SweepPosition { index, value }))
     });
-    let mut places = (0..scenarios.len()).collect_vec();
-    for series in steps.into_group_map().into_values() {
-        for (&(place, _), &(from, _)) in
-            series.iter().zip(series.iter().sorted_by(|a, b| a.1.total_cmp(&b.1)))
-        {
-            places[from] = place;
+
+    // The step with a sweep's `n`th smallest value moves to the `n`th of the positions that the sweep occupies.
+    let mut new_indexes = (0..scenarios.len()).collect_vec();
+    for in_file_order in steps.into_group_map().into_values() {
+        let by_value = in_file_order.iter().sorted_by(|a, b| a.value.total_cmp(&b.value));
+        for (destination, step) in in_file_order.iter().zip(by_value) {
+            new_indexes[step.index] = destination.index;
         }
     }
-    let placed = places.into_iter().zip(scenarios.drain(..)).sorted_by_key(|&(place, _)| place);
-    scenarios.extend(placed.map(|(_, scenario)| scenario));
+
+    let reordered = new_indexes.into_iter().zip(scenarios.drain(..)).sorted_by_key(|&(index, _)| index);
+    scenarios.extend(reordered.map(|(_, scenario)| scenario));
 }

@@ -1,9 +1,12 @@
-//! A workload in words, and as the flags of `measure`.
+//! Describes a [`Workload`] in words, and as the flags of the `measure` command.
+//!
+//! A workload says which method of the Logger is called, on how many objects of how many types, and how those lie in
+//! memory. The type itself belongs to the timer, which builds the objects.
 
-use super::{Method, Mix, Shares, Spacing, Visit, Workload};
 use vtable_stats::{bytes, count, counted, listed, plain};
+use vtable_timer::data::{Method, Mix, Shares, Spacing, Visit, Workload};
 
-/// Each flag of `measure`, with the value that gives this workload.
+/// Returns each flag of `measure`, with the value that reproduces this workload.
 pub fn measure_flags(workload: &Workload) -> [(&'static str, String); 9] {
     [
         ("--method", workload.method.to_string()),
@@ -18,21 +21,26 @@ pub fn measure_flags(workload: &Workload) -> [(&'static str, String); 9] {
     ]
 }
 
-/// Checks the flags against each other.
+/// Checks that the flags which gave this workload agree with each other. The error tells the user what to change.
 pub fn check_flags(workload: &Workload) -> Result<(), String> {
-    let (types, least) = (workload.types, workload.least_items());
-    if let Some(shares) = workload.shares.filter(|shares| shares.types() != types) {
+    let types = workload.types;
+    if let Some(shares) = workload.shares
+        && shares.types() != types
+    {
         let shares = counted(shares.types(), "share");
         return Err(format!("--types {types} doesn't fit {shares}: leave --types out"));
     }
+
+    let minimum = workload.least_items();
     for (flag, number) in [("--objects", workload.objects), ("--handles", workload.handles())] {
-        if number < least {
+        if number < minimum {
             let shares = if workload.shares.is_some() { " in those shares" } else { "" };
             return Err(format!(
-                "{flag} {number} is too few for {types} types{shares}: give at least {least}"
+                "{flag} {number} is too few for {types} types{shares}: give at least {minimum}"
             ));
         }
     }
+
     if workload.work > 0 && workload.method == Method::Name {
         return Err("--work acts on the object's count, and `name` ignores the object: \
                 use --method log or --method info"
@@ -41,7 +49,8 @@ pub fn check_flags(workload: &Workload) -> Result<(), String> {
     Ok(())
 }
 
-/// Follows the method's name.
+/// Returns a phrase that says what a method does. It is worded to follow the method's name.
+// RENAME: describe_method
 pub fn aside(method: Method) -> &'static str {
     match method {
         Method::Name => "which ignores the object",
@@ -50,41 +59,57 @@ pub fn aside(method: Method) -> &'static str {
     }
 }
 
-/// "80%, 10% and 10%".
+/// Lists each type's share of the objects, as in "80%, 10% and 10%".
+// RENAME: format_shares
 pub fn percentages(shares: Shares) -> String {
-    let shown =
-        |percent: f64| if (1.0..99.0).contains(&percent) { (percent * 10.0).round() / 10.0 } else { percent };
-    listed(shares.parts().map(|part| plain(shown(100.0 * part)) + "%"))
+    listed(shares.parts().map(|fraction| {
+        let percent = 100.0 * fraction;
+        // A share near either end keeps all its decimals, or it could be shown as 0% or 100%.
+        let shown = if (1.0..99.0).contains(&percent) { (percent * 10.0).round() / 10.0 } else { percent };
+        plain(shown) + "%"
+    }))
 }
 
+/// Describes a workload in one phrase, such as "calling log (which updates the object) on 256 objects of one type,
+/// packed back to back".
+// RENAME: describe_workload
 pub fn described(workload: Workload) -> String {
     let Workload { method, types, mix, objects, work, .. } = workload;
-    let parts = [
-        Some(match types {
-            1 => " of one type".into(),
-            _ if mix == Mix::Cyclic => format!(" of {types} types in rotation"),
-            _ => format!(" of {types} types in {mix} order"),
-        }),
-        workload
-            .shares
-            .filter(|_| types > 1)
-            .map(|shares| format!(", with shares of {}", percentages(shares))),
-        (workload.handles() != objects)
-            .then(|| format!(", through {}", counted(count(workload.handles()), "handle"))),
-        Some(match (workload.spacing, workload.working_set()) {
-            (Spacing::Malloc, _) => ", from malloc".into(),
-            (stride, Some(size)) => format!(", {stride} bytes apart ({})", bytes(size)),
-            _ => ", packed back to back".into(),
-        }),
-        (workload.visit == Visit::Shuffled).then(|| ", met in shuffled order".into()),
-        (work > 0).then(|| format!(", with {} of work", counted(count(work), "step"))),
-        workload.printing.then(|| ", formatting a real line".into()),
-        workload.advances_early.then(|| ", in a loop that advances before the call".into()),
-    ];
-    let objects = counted(count(objects), "object");
-    format!(
-        "calling {method} ({}) on {objects}{}",
-        aside(method),
-        String::from_iter(parts.into_iter().flatten())
-    )
+    let mut text = format!("calling {method} ({}) on {}", aside(method), counted(count(objects), "object"));
+
+    if types == 1 {
+        text += " of one type";
+    } else if mix == Mix::Cyclic {
+        text += &format!(" of {types} types in rotation");
+    } else {
+        text += &format!(" of {types} types in {mix} order");
+    }
+    if let Some(shares) = workload.shares
+        && types > 1
+    {
+        text += &format!(", with shares of {}", percentages(shares));
+    }
+    if workload.handles() != objects {
+        text += &format!(", through {}", counted(count(workload.handles()), "handle"));
+    }
+
+    match (workload.spacing, workload.working_set()) {
+        (Spacing::Malloc, _) => text += ", from malloc",
+        (stride, Some(working_set)) => text += &format!(", {stride} bytes apart ({})", bytes(working_set)),
+        (_, None) => text += ", packed back to back",
+    }
+    if workload.visit == Visit::Shuffled {
+        text += ", met in shuffled order";
+    }
+
+    if work > 0 {
+        text += &format!(", with {} of work", counted(count(work), "step"));
+    }
+    if workload.printing {
+        text += ", formatting a real line";
+    }
+    if workload.advances_early {
+        text += ", in a loop that advances before the call";
+    }
+    text
 }
