@@ -1,23 +1,55 @@
-//! The conditions under which a scenario was timed, and how far they could move its ratios.
+//! The conditions under which a scenario was timed, and how far they could have moved its ratios.
+//!
+//! # The state of the core
+//!
+//! With simultaneous multithreading (SMT), two hardware threads share one core. In the cloud, our thread's SMT sibling
+//! often belongs to another guest. A core is *free* while its sibling is idle, and *shared* while it is busy.
+//!
+//! Alternating the rivals doesn't cancel the effect of sharing, since it changes ratios as well as times. On Ice Lake,
+//! a dynamic call took 4.1 cycles on a free core and a direct one 3.1, and on a shared core both took over 6. A mean
+//! over both states would describe neither, and would depend on how busy the neighbour happened to be.
+//!
+//! So the timer checks the core around every batch, and labels each process's samples with one state. This module
+//! picks the processes of one state for all of a scenario's figures, and prefers the free core. If it has to settle
+//! for a shared core, the ratios are widened by [`widen_for_sharing`] before they get a verdict.
+//!
+//! # The level of memory
+//!
+//! Other cores use the last-level cache and main memory too, and the core check can't see them. How much they
+//! matter depends on how far out the scenario's data lies, which is its `MemoryLevel`.
 
 use itertools::Itertools;
-
-use crate::data::{Core, ENOUGH_LINKS, ENOUGH_OWN, GRID, Process, SMALLEST_PAGE, Scenario, Spacing};
 use vtable_core::Machine;
 use vtable_stats::Interval;
 
-/// The most that sharing a core is taken to move a ratio of unlike code.
+use crate::data::{
+    Core, ENOUGH_LINKS, GRID, MIN_FREE_CORE_PROCESSES, Process, ProcessesByCore, SMALLEST_PAGE, Scenario,
+    Spacing,
+};
+
+/// The largest factor by which a busy SMT sibling is assumed to move the ratio between two different kernels.
+// RENAME: MAX_SHARING_SHIFT
 pub const SHARING_SHIFT: f64 = 4.0 / 3.0;
-/// A shorter batch fits the quiet moments of a usual busy host, whatever one run happened to meet.
+
+/// A confidence interval needs at least this many processes.
+pub const MIN_PROCESSES_FOR_INTERVAL: usize = 2;
+
+/// A batch shorter than this fits in the quiet moments of a usual busy host, whatever one run happened to meet.
 const LONG_BATCH_NANOS: u64 = 100_000;
 
+/// The state of the core in the processes that a scenario's figures come from.
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum CoreState {
+    /// The SMT sibling was idle, or the core has none.
+    // RENAME: Free
     Own,
+    /// The SMT sibling was busy.
     Shared,
-    /// Shared, as such work always is on a busy machine: no quiet moment was long enough for a batch.
+    /// The sibling was busy, and was never idle for long enough to fit a batch. Work with such long batches always
+    /// shares the core on a busy machine, so trying again wouldn't help.
+    // RENAME: SharedWithLongBatches
     TooLong,
-    /// The timer didn't look, or nothing was timed.
+    /// The timer made no core checks, or nothing was timed.
     Unknown,
 }
 
@@ -27,105 +59,141 @@ impl CoreState {
     }
 }
 
-/// A scenario's processes, by the state of the core.
-pub struct ByState<'a> {
-    own: Vec<&'a Process>,
-    others: Vec<&'a Process>,
-    enough: usize,
+/// The processes that a scenario's figures are computed from, and the state of the core in them.
+pub(super) struct ChosenProcesses<'a> {
+    pub core: CoreState,
+    pub processes: Vec<&'a Process>,
 }
 
-impl<'a> ByState<'a> {
-    pub fn of(scenario: &'a Scenario, machine: &Machine, is_linked: bool) -> Self {
-        let (own, others) = scenario.by_core(machine.free_pace);
-        Self { own, others, enough: if is_linked { ENOUGH_LINKS } else { ENOUGH_OWN } }
+impl<'a> ChosenProcesses<'a> {
+    /// Chooses among processes that each timed every placement of the kernels.
+    pub fn for_kernels(scenario: &'a Scenario, machine: &Machine) -> Self {
+        Self::preferring_free(scenario, machine, MIN_FREE_CORE_PROCESSES)
     }
 
-    /// The processes of one state, with the core if enough had it.
-    pub fn best(self) -> (CoreState, Vec<&'a Process>) {
-        if self.own.len() >= self.enough.min(self.others.len()).max(2) {
-            (CoreState::Own, self.own)
+    /// Chooses among processes that each timed one link order.
+    pub fn for_link_orders(scenario: &'a Scenario, machine: &Machine) -> Self {
+        Self::preferring_free(scenario, machine, ENOUGH_LINKS)
+    }
+
+    /// Chooses the state that more processes met. A tie goes to the free core.
+    pub fn in_commoner_state(scenario: &'a Scenario, machine: &Machine) -> Self {
+        Self::preferring_free(scenario, machine, usize::MAX)
+    }
+
+    /// Chooses among runs of whole commands. Those are too expensive to leave out, so all of them count, unless
+    /// enough had a free core.
+    pub fn for_commands(scenario: &'a Scenario, machine: &Machine) -> Self {
+        let ProcessesByCore { free, not_free } = scenario.processes_by_core(machine.free_pace);
+        if free.len() >= ENOUGH_LINKS {
+            Self { core: CoreState::Own, processes: free }
         } else {
-            self.without_the_core()
+            Self::labelled_not_free([free, not_free].concat())
         }
     }
 
-    /// A command's run is too dear to leave out, unless enough others had the core.
-    pub fn own_or_all(self) -> (CoreState, Vec<&'a Process>) {
-        match self.own.len() >= self.enough {
-            true => (CoreState::Own, self.own),
-            false => Self { others: [&self.own[..], &self.others].concat(), ..self }.without_the_core(),
+    /// Chooses the processes that didn't have a free core.
+    pub fn without_free_core(scenario: &'a Scenario, machine: &Machine) -> Self {
+        Self::labelled_not_free(scenario.processes_by_core(machine.free_pace).not_free)
+    }
+
+    /// Chooses the processes with a free core if there are `enough` of them, or at least as many as of the others.
+    fn preferring_free(scenario: &'a Scenario, machine: &Machine, enough: usize) -> Self {
+        let ProcessesByCore { free, not_free } = scenario.processes_by_core(machine.free_pace);
+        let needed = enough.min(not_free.len()).max(MIN_PROCESSES_FOR_INTERVAL);
+        if free.len() >= needed {
+            Self { core: CoreState::Own, processes: free }
+        } else {
+            Self::labelled_not_free(not_free)
         }
     }
 
-    pub fn commoner(self) -> (CoreState, Vec<&'a Process>) {
-        Self { enough: usize::MAX, ..self }.best()
-    }
-
-    pub fn without_the_core(self) -> (CoreState, Vec<&'a Process>) {
-        let state = match self.others.as_slice() {
-            others if others.iter().all(|process| process.core == Core::Unknown) => CoreState::Unknown,
-            others if others.iter().all(|process| outlasts_every_quiet_moment(process)) => CoreState::TooLong,
-            _ => CoreState::Shared,
+    /// Finds the state that describes some processes which can't be said to have had a free core.
+    fn labelled_not_free(processes: Vec<&'a Process>) -> Self {
+        let core = if processes.iter().all(|process| process.core == Core::Unknown) {
+            CoreState::Unknown
+        } else if processes.iter().all(|process| outlasts_every_quiet_moment(process)) {
+            CoreState::TooLong
+        } else {
+            CoreState::Shared
         };
-        (state, self.others)
+        Self { core, processes }
     }
 }
 
+/// Returns whether some rival's batches were too long to fit in any moment for which the SMT sibling was idle.
 fn outlasts_every_quiet_moment(process: &Process) -> bool {
     let Core::Shared { longest_quiet_nanos, .. } = process.core else { return false };
     let quickest_batches = process.rivals.iter().filter_map(|samples| samples.nanos.iter().flatten().min());
-    // The timer believes a batch only after the core has been free for as long again.
-    quickest_batches.max().is_some_and(|&batch| batch >= LONG_BATCH_NANOS && 2 * batch > longest_quiet_nanos)
+    let Some(&batch_nanos) = quickest_batches.max() else { return false };
+
+    // The timer trusts a batch only if the core had already been free for as long again.
+    let quiet_nanos_needed = 2 * batch_nanos;
+    batch_nanos >= LONG_BATCH_NANOS && quiet_nanos_needed > longest_quiet_nanos
 }
 
-/// The outermost memory that a scenario's calls reach.
+/// Widens a ratio that was timed on a shared core, to cover where it could lie on a free one.
+pub fn widen_for_sharing(ratio: Interval) -> Interval {
+    Interval { low: ratio.low / SHARING_SHIFT, high: ratio.high * SHARING_SHIFT, ..ratio }
+}
+
+/// The outermost level of the memory hierarchy that a scenario's calls reach.
 #[derive(Clone, Copy, PartialEq, PartialOrd, Debug)]
+// RENAME: MemoryLevel
 pub enum Reach {
-    /// The objects are in L1, and the handles in the core's own caches.
+    /// The objects fit in the L1 cache, and the handles in the core's private caches.
+    // RENAME: L1
     Nearest,
+    /// Everything fits in the core's private caches.
+    // RENAME: PrivateCache
     Private,
-    /// Other cores have a part in this and in memory, where no probe sees them.
+    /// Some rival's data needs the last-level cache, which other cores use too.
+    // RENAME: LastLevelCache
     LastCache,
+    /// No rival's data fits in any cache.
+    // RENAME: MainMemory
     Memory,
 }
 
 impl Reach {
+    /// Returns the level that a scenario of the suite's own code reaches. One with no workload stays in L1.
+    // RENAME: of_scenario
     pub fn of(scenario: &Scenario, machine: &Machine) -> Self {
-        let sizes = scenario.rivals.iter().filter_map(|rival| rival.footprint);
+        let Some(workload) = scenario.workload else { return Self::Nearest };
+        let footprints = scenario.rivals.iter().filter_map(|rival| rival.footprint).collect_vec();
 
-        let totals = sizes
-            .clone()
-            .filter_map(|size| Some(scenario.workload?.bytes_in_use(size.total_bytes, SMALLEST_PAGE)));
-        let object_bytes = scenario.workload.map(|workload| {
-            workload.objects.saturating_mul(match workload.spacing {
-                Spacing::Stride(stride) => stride.min(SMALLEST_PAGE),
-                _ => sizes.map(|size| size.object_bytes).max().unwrap_or(0),
-            })
-        });
-        Self::of_bytes(totals, object_bytes, machine)
+        // However far apart the objects are, each is taken to use at most a page.
+        let totals =
+            footprints.iter().map(|footprint| workload.bytes_in_use(footprint.total_bytes, SMALLEST_PAGE));
+        let bytes_per_object = match workload.spacing {
+            Spacing::Stride(stride) => stride.min(SMALLEST_PAGE),
+            _ => footprints.iter().map(|footprint| footprint.object_bytes).max().unwrap_or(0),
+        };
+        Self::of_bytes(totals, Some(workload.objects.saturating_mul(bytes_per_object)), machine)
     }
 
-    /// From each rival's memory in all, and the part that is objects if that is known.
+    /// Returns the level for rivals that each use one of these `totals` of bytes. `object_bytes` is the part of a
+    /// total that is objects and not handles, if that is known.
     pub fn of_bytes(totals: impl Iterator<Item = u64>, object_bytes: Option<u64>, machine: &Machine) -> Self {
-        let Some((least, most)) = totals.minmax().into_option() else { return Self::Nearest };
-        let first_cache = machine.caches.first().map_or(0, |cache| cache.bytes);
-        match () {
-            _ if least > machine.last_cache_bytes() => Self::Memory,
-            _ if most > machine.private_cache_bytes() => Self::LastCache,
-            _ if object_bytes.unwrap_or(most) > first_cache => Self::Private,
-            _ => Self::Nearest,
+        let Some((smallest, largest)) = totals.minmax().into_option() else { return Self::Nearest };
+        let l1_bytes = machine.caches.first().map_or(0, |cache| cache.bytes);
+        if smallest > machine.last_cache_bytes() {
+            Self::Memory
+        } else if largest > machine.private_cache_bytes() {
+            Self::LastCache
+        } else if object_bytes.unwrap_or(largest) > l1_bytes {
+            Self::Private
+        } else {
+            Self::Nearest
         }
     }
 
-    /// Sharing a core leaves the two layouts of one language in step, unless the other thread's part of a
-    /// cache decides whose objects fit in it.
-    pub fn keeps_in_step(self, name: &str, baseline: &str) -> bool {
-        let one_language = GRID.iter().any(|pair| pair.contains(&name) && pair.contains(&baseline));
-        one_language && matches!(self, Self::Nearest | Self::Memory)
+    /// Returns whether a busy SMT sibling slows these two mechanisms alike at this level, so that their ratio holds.
+    ///
+    /// That is so for the two layouts of one language, in L1 and in main memory. In the levels between, the part of
+    /// a cache that the sibling takes can decide whose objects fit in it.
+    pub(super) fn ratio_survives_sharing(self, name: &str, baseline: &str) -> bool {
+        let are_of_one_language = GRID.iter().any(|pair| pair.contains(&name) && pair.contains(&baseline));
+        are_of_one_language && matches!(self, Self::Nearest | Self::Memory)
     }
-}
-
-/// Where a ratio that was timed on a shared core could lie on a free one.
-pub fn shifted(ratio: Interval) -> Interval {
-    Interval { low: ratio.low / SHARING_SHIFT, high: ratio.high * SHARING_SHIFT, ..ratio }
 }

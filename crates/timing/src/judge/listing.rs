@@ -1,62 +1,80 @@
-//! Questions that the claims and the table ask of a trace.
+//! Counts what a traced call executed, for the claims and the comparison table.
+//!
+//! A [`Listing`] has every instruction of one trip round a kernel's loop. The instructions of the loop itself are at
+//! depth 0. The deeper ones belong to the *callee*, which is the function under test.
 
 use crate::data::{Counts, Kind, Listing, Load, Step};
 
 impl Listing {
+    /// Returns the counts for the whole trip, the loop included.
     pub fn counts(&self) -> Counts {
-        let count = |wanted: fn(&&Step) -> bool| self.steps.iter().filter(wanted).count() as f64;
         Counts {
-            instructions: count(|_| true),
-            loads: count(|step| step.load.is_some()),
-            indirect_branches: count(|step| step.indirect),
+            instructions: self.steps.len() as f64,
+            loads: self.count_where(|instruction| instruction.load.is_some()) as f64,
+            indirect_branches: self.count_where(|instruction| instruction.indirect) as f64,
         }
     }
 
-    pub fn loads(&self, label: Load) -> usize {
-        self.steps.iter().filter(|step| step.load == Some(label)).count()
+    /// Counts the loads that read one kind of thing.
+    pub fn loads(&self, target: Load) -> usize {
+        self.count_where(|instruction| instruction.load == Some(target))
     }
 
-    /// To dispatch is to load a vtable slot.
+    /// Counts the dynamic dispatches. Each load of a vtable slot is one.
     pub fn dispatches(&self) -> usize {
         self.loads(Load::Slot)
     }
 
-    /// The loads that it takes to find the method, once the handle is in registers.
+    /// Counts the loads that it takes to find the method, once the handle is in registers.
     pub fn dispatch_loads(&self) -> usize {
         self.loads(Load::Vptr) + self.loads(Load::Slot)
     }
 
-    /// The same, with the loads of the handle itself.
+    /// Counts the loads that it takes to find the method, including those of the handle itself.
     pub fn loads_to_method(&self) -> usize {
         self.loads(Load::Handle) + self.dispatch_loads()
     }
 
-    /// What the function under test executes, without the loop that calls it.
+    /// Returns the instructions of the function under test, without the loop that calls it.
     pub fn callee(&self) -> impl Iterator<Item = &Step> + Clone {
-        self.steps.iter().filter(|step| step.depth > 0)
+        self.steps.iter().filter(|instruction| instruction.is_in_callee())
     }
 
+    /// Counts the callee's instructions that do more than pass a value on.
+    // RENAME: callee_computations
     pub fn computed(&self) -> usize {
-        self.steps.iter().filter(|step| step.computes()).count()
+        self.count_where(Step::computes)
     }
 
+    /// Returns whether the callee produces the address of something in the program, such as a vtable.
     pub fn produces_address(&self) -> bool {
-        self.callee().any(|step| step.kind == Kind::Address)
+        self.callee().any(|instruction| instruction.kind == Kind::Address)
     }
 
+    /// Counts the callee's loads, other than those from the stack.
     pub fn callee_loads(&self) -> usize {
-        self.steps.iter().filter(|step| step.is_callees_load()).count()
+        self.count_where(Step::is_callees_load)
+    }
+
+    fn count_where(&self, is_counted: impl Fn(&Step) -> bool) -> usize {
+        self.steps.iter().filter(|instruction| is_counted(instruction)).count()
     }
 }
 
 impl Step {
-    /// Whether it is the callee's, and does more than pass a value on.
-    pub fn computes(&self) -> bool {
-        self.depth > 0 && !matches!(self.kind, Kind::Copy | Kind::Return)
+    fn is_in_callee(&self) -> bool {
+        self.depth > 0
     }
 
-    /// The stack doesn't count.
+    /// Returns whether this instruction belongs to the callee, and does more than copy a register or return.
+    // RENAME: is_callee_computation
+    pub fn computes(&self) -> bool {
+        self.is_in_callee() && !matches!(self.kind, Kind::Copy | Kind::Return)
+    }
+
+    /// Returns whether this instruction belongs to the callee, and loads from somewhere other than the stack.
+    // RENAME: is_callee_load
     pub fn is_callees_load(&self) -> bool {
-        self.depth > 0 && self.load.is_some_and(|load| load != Load::Stack)
+        self.is_in_callee() && self.load.is_some_and(|target| target != Load::Stack)
     }
 }

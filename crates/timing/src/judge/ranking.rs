@@ -1,98 +1,168 @@
-//! Which of a scenario's rivals is quickest, and which of the others it clearly beats.
+//! Ranks a scenario's rivals: which is the quickest, and which of the others it clearly beats.
+//!
+//! Some rival always has the lowest time, even among identical ones, so that alone doesn't make a winner. The quickest
+//! is compared with each of the others, and wins only if every one of those comparisons has the verdict `faster`.
 
 use itertools::Itertools;
-
-use super::summary::{Comparison, Summary};
-use crate::data::C_DIRECT;
 use vtable_stats::{Interval, Speed, rounded};
 
+use super::comparison::Comparison;
+use super::summary::Summary;
+use crate::data::C_DIRECT;
+
+/// A margin of this factor or more is given as a factor ("2.5 times"), and a smaller one as a percentage.
+const MIN_MARGIN_AS_FACTOR: f64 = 2.0;
+/// If the ends of an interval are further apart than this factor, its margin is given as a range.
+const MAX_SPREAD_OF_SINGLE_MARGIN: f64 = 1.04;
+
+/// Who took first place.
 #[derive(PartialEq, Debug)]
+// RENAME: RankingOutcome
 pub enum Finish<'a> {
+    /// This rival is clearly faster than every other.
     Winner(&'a str),
-    /// Among the quickest and all that it didn't beat.
+    /// The quickest rival and those that it didn't beat are all equally fast.
     Tie(Vec<&'a str>),
+    /// The quickest rival and those that it didn't beat can be neither told apart nor called a tie.
     Unclear(Vec<&'a str>),
+    /// This is the only rival with a time.
     Alone(&'a str),
 }
 
+/// The quickest of some rivals, and how it compares with each of the others.
 pub struct Ranking<'a> {
+    // RENAME: outcome
     pub finish: Finish<'a>,
+    /// The name of the rival with the lowest time, whether or not it is a clear winner.
+    // RENAME: quickest
     pub first: &'a str,
+    /// The cycles that the quickest rival takes for a call.
     pub cycles: f64,
-    /// The quickest ÷ each that it beat, the nearest first.
+    /// The rivals that the quickest clearly beat, the nearest first. Each ratio is its time divided by theirs.
     pub beaten: Vec<(&'a str, Comparison)>,
-    /// The quickest ÷ each of the rest.
+    /// The remaining rivals, with the same kind of ratio.
+    // RENAME: unbeaten
     pub close: Vec<(&'a str, Comparison)>,
+    /// Whether the times were taken on a shared core.
     pub is_shared: bool,
-    /// If they are too few for any verdict.
-    pub few_links: Option<usize>,
-}
-
-/// By how much one of two times is the longer, no more finely than it is shown.
-#[derive(Clone, Copy, PartialEq, Debug)]
-pub struct Margin {
-    /// The figures are then factors, and otherwise percentages.
-    pub is_large: bool,
-    pub least: f64,
-    /// `None` unless the interval is loose.
-    pub most: Option<f64>,
-}
-
-pub fn margin(Interval { value, low, high }: Interval) -> Margin {
-    let [factor, least, most] =
-        if value >= 1.0 { [value, low, high] } else { [value, high, low].map(f64::recip) };
-    let is_large = factor >= 2.0;
-    let round = |factor: f64| if is_large { rounded(factor, 1) } else { rounded((factor - 1.0) * 100.0, 0) };
-    match most / least > 1.04 {
-        true => Margin { is_large, least: round(least), most: Some(round(most)) },
-        false => Margin { is_large, least: round(factor), most: None },
-    }
+    /// The number of link orders that were timed, if that is too few for any verdict.
+    pub too_few_link_orders: Option<usize>,
 }
 
 impl<'a> Ranking<'a> {
+    /// Ranks the rivals whose names pass `is_included`. Returns `None` if none of them has a time, or if the timer
+    /// failed its self-check.
+    // RENAME: among
+    pub fn of(summary: &Summary<'a>, is_included: impl Fn(&str) -> bool) -> Option<Self> {
+        if summary.doubt.is_some() {
+            return None;
+        }
+        let all_names = summary.scenario.rivals.iter().map(|rival| rival.name.as_str());
+        let names = all_names.filter(|name| is_included(name)).collect_vec();
+        let mut by_time = names
+            .iter()
+            .filter_map(|&name| Some((name, summary.timing(name).ok()?.cycles.value)))
+            .sorted_by(|(_, a), (_, b)| a.total_cmp(b));
+        let (quickest, cycles) = by_time.next()?;
+
+        let mut beaten = Vec::new();
+        let mut unbeaten = Vec::new();
+        for (name, _) in by_time {
+            let Ok(comparison) = summary.compare(quickest, name) else { continue };
+            if comparison.speed == Speed::Faster {
+                beaten.push((name, comparison));
+            } else {
+                unbeaten.push((name, comparison));
+            }
+        }
+
+        // The leaders keep the scenario's order, since their order by time is only noise.
+        let is_leader = |name: &&str| *name == quickest || unbeaten.iter().any(|(other, _)| other == name);
+        let leaders = names.into_iter().filter(is_leader).collect();
+        let outcome = if unbeaten.iter().any(|(_, comparison)| comparison.speed != Speed::Same) {
+            Finish::Unclear(leaders)
+        } else if !unbeaten.is_empty() {
+            Finish::Tie(leaders)
+        } else if !beaten.is_empty() {
+            Finish::Winner(quickest)
+        } else {
+            Finish::Alone(quickest)
+        };
+
+        Some(Self {
+            finish: outcome,
+            first: quickest,
+            cycles,
+            beaten,
+            close: unbeaten,
+            is_shared: summary.core.is_shared(),
+            too_few_link_orders: summary.has_too_few_link_orders().then_some(summary.processes),
+        })
+    }
+
+    /// Returns the name of the rival that clearly beat every other, if one did.
     pub fn winner(&self) -> Option<&'a str> {
         if let Finish::Winner(name) = self.finish { Some(name) } else { None }
     }
-
-    /// Of the rivals that are `wanted`. `None` if none has a time that can be trusted.
-    pub fn of(step: &Summary<'a>, wanted: impl Fn(&str) -> bool) -> Option<Self> {
-        let names = step.scenario.rivals.iter().map(|rival| rival.name.as_str()).filter(|name| wanted(name));
-        let timed = names.clone().filter_map(|name| Some((name, step.timing(name).ok()?.cycles.value)));
-        let mut ranked = timed.sorted_by(|a, b| a.1.total_cmp(&b.1));
-        let (first, cycles) = ranked.next().filter(|_| step.doubt.is_none())?;
-        let others = ranked.filter_map(|(name, _)| Some((name, step.compare(first, name).ok()?)));
-        let (beaten, close): (Vec<_>, Vec<_>) = others.partition(|(_, each)| each.speed == Speed::Faster);
-        // In the order given, so that it doesn't depend on noise.
-        let front =
-            names.filter(|name| *name == first || close.iter().any(|(other, _)| other == name)).collect();
-        let finish = match () {
-            _ if close.iter().any(|(_, each)| each.speed != Speed::Same) => Finish::Unclear(front),
-            _ if !close.is_empty() => Finish::Tie(front),
-            _ if !beaten.is_empty() => Finish::Winner(first),
-            _ => Finish::Alone(first),
-        };
-        let few_links = step.has_few_links().then_some(step.processes);
-        Some(Self { finish, first, cycles, beaten, close, is_shared: step.core.is_shared(), few_links })
-    }
 }
 
 impl Summary<'_> {
-    /// Whether more links could add no verdict, nor put a rival's ratio to the baseline on one side of `limit`.
+    /// Returns whether a race may stop, because more link orders could add nothing to its answer.
+    ///
+    /// Every rival must have a verdict against the baseline, and first place must be a win or a tie. If there is a
+    /// `limit`, each rival's ratio to the baseline must also lie clearly on one side of it.
     pub fn is_decided(&self, limit: Option<f64>) -> bool {
-        let is_placed = |each: Comparison| limit.is_none_or(|limit| each.is_within(limit).is_some());
-        self.comparisons().all(|(_, each)| each.speed != Speed::Inconclusive && is_placed(each))
-            && !Ranking::of(self, |_| true)
-                .is_some_and(|ranking| matches!(ranking.finish, Finish::Unclear(_)))
+        let has_every_verdict = self.comparisons().all(|(_, comparison)| {
+            let is_clear_of_limit = limit.is_none_or(|limit| comparison.is_within(limit).is_some());
+            comparison.speed != Speed::Inconclusive && is_clear_of_limit
+        });
+        if !has_every_verdict {
+            return false;
+        }
+        Ranking::of(self, |_| true).is_none_or(|ranking| !matches!(ranking.finish, Finish::Unclear(_)))
+    }
+
+    /// Returns whether the direct call is left out of the ranking. It shows the least that a call can cost, and isn't
+    /// a design that one could choose, so it competes only if there is just one other rival.
+    pub fn leaves_direct_call_aside(&self) -> bool {
+        let timed_rivals = self.rivals.iter().filter(|rival| rival.timing.is_ok()).count();
+        self.timing(C_DIRECT).is_ok() && timed_rivals > 2
+    }
+
+    /// Ranks the Logger's mechanisms in this scenario.
+    pub fn ranking(&self) -> Option<Ranking<'_>> {
+        Ranking::of(self, |name| name != C_DIRECT || !self.leaves_direct_call_aside())
     }
 }
 
-impl Summary<'_> {
-    /// A direct call is the floor and no choice of design, so it competes only against a lone rival.
-    pub fn leaves_floor_aside(&self) -> bool {
-        self.timing(C_DIRECT).is_ok() && self.rivals.iter().filter(|each| each.timing.is_ok()).count() > 2
-    }
+/// How much longer the longer of two times is. The figures are rounded as they will be shown, so two margins that
+/// read the same are equal.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub struct Margin {
+    /// Whether the figures are factors. Otherwise they are percentages.
+    pub is_factor: bool,
+    /// The margin, or the low end of its range.
+    pub least: f64,
+    /// The high end of the range, or `None` if the interval is narrow enough for one figure.
+    pub most: Option<f64>,
+}
 
-    pub fn ranking(&self) -> Option<Ranking<'_>> {
-        Ranking::of(self, |name| name != C_DIRECT || !self.leaves_floor_aside())
+/// Returns the margin of a ratio, whichever of its two times is the longer.
+// RENAME: margin_of
+pub fn margin(ratio: Interval) -> Margin {
+    let longer_over_shorter = if ratio.value >= 1.0 {
+        ratio
+    } else {
+        Interval { value: ratio.value.recip(), low: ratio.high.recip(), high: ratio.low.recip() }
+    };
+    let Interval { value, low, high } = longer_over_shorter;
+
+    let is_factor = value >= MIN_MARGIN_AS_FACTOR;
+    let as_shown =
+        |factor: f64| if is_factor { rounded(factor, 1) } else { rounded((factor - 1.0) * 100.0, 0) };
+    if high / low > MAX_SPREAD_OF_SINGLE_MARGIN {
+        Margin { is_factor, least: as_shown(low), most: Some(as_shown(high)) }
+    } else {
+        Margin { is_factor, least: as_shown(value), most: None }
     }
 }

@@ -1,139 +1,139 @@
-//! How the timer did on questions whose answers are known.
-
-use std::ops::RangeInclusive;
+//! The self-check, which tests the timer on code whose speed is known.
+//!
+//! A confidence interval only describes the noise that the samples show. It says nothing of a bias, or of a machine
+//! that is too unsteady to time anything on. So every timed run also times some controls, in the same way and spread
+//! over the same minutes as its real scenarios:
+//!
+//! - A kernel against its *twin*, the same source compiled again. This A/A test catches false positives.
+//! - The kernel against itself with 5% more work *planted* in it. This catches false negatives.
+//! - A *chain* of dependent instructions that takes 25 cycles. This checks the conversion of nanoseconds to cycles.
+//! - The twins again with their data out of cache, where the physical pages that each gets could tell them apart.
+//!   This part is needed only if some real scenario is out of cache too.
+//!
+//! If one of the first three fails, no timing of the run gets a verdict. If only the last fails, the scenarios that
+//! fit in a cache keep theirs.
 
 use itertools::Itertools;
+use vtable_stats::Interval;
 
+use super::answer::{Doubt, PLANTED_RATIO, SelfCheckAnswer, SelfCheckQuestion};
 use super::conditions::{CoreState, Reach};
-use super::doubt::{Answer, Doubt, Lack, Question};
+use super::missing::Lack;
 use super::summary::Summary;
-use crate::data::{CHAIN_CYCLES, KNOWN_ANSWERS, PLANTED_PERCENT, UNCACHED_TWINS};
-use vtable_stats::{Interval, Speed};
+use crate::data::{KNOWN_ANSWERS, UNCACHED_TWINS};
 
-pub const PLANTED_RATIO: f64 = 1.0 + PLANTED_PERCENT as f64 / 100.0;
-const WITHIN_A_POINT: RangeInclusive<f64> = PLANTED_RATIO - 0.01..=PLANTED_RATIO + 0.01;
-
+/// The timer's answers to the questions of the self-check.
 pub struct SelfCheck {
-    pub twin: Answer,
-    pub planted: Answer,
-    pub chain: Answer,
-    /// `None` where nothing else was timed out of cache.
-    pub uncached_twin: Option<Answer>,
-}
-
-impl Question {
-    pub fn truth(self) -> f64 {
-        match self {
-            Self::Twin | Self::UncachedTwin => 1.0,
-            Self::Planted => PLANTED_RATIO,
-            Self::Chain => CHAIN_CYCLES,
-        }
-    }
-}
-
-impl Answer {
-    fn of(question: Question, summary: Option<&Summary>) -> Self {
-        let ([original, twin, planted, chain], [far_original, far_twin]) = (KNOWN_ANSWERS, UNCACHED_TWINS);
-        let measured = summary.ok_or(Lack::Unrecorded).and_then(|summary| {
-            Ok(match question {
-                Question::Twin => summary.compare(twin, original)?.ratio,
-                Question::Planted => summary.compare(planted, original)?.ratio,
-                Question::Chain => summary.timing(chain)?.cycles,
-                Question::UncachedTwin => summary.compare(far_twin, far_original)?.ratio,
-            })
-        });
-        Self { question, measured, core: summary.map_or(CoreState::Unknown, |summary| summary.core) }
-    }
-
-    /// An answer that can't be read is never anything.
-    pub fn is(&self, test: impl Fn(Interval) -> bool) -> bool {
-        self.measured.as_ref().is_ok_and(|&measured| test(measured))
-    }
-
-    pub fn passed(&self) -> bool {
-        self.is(|measured| match self.question {
-            Question::Twin | Question::UncachedTwin => !tells_apart(measured),
-            Question::Planted => finds_slower(measured) && measured.lies_in(&WITHIN_A_POINT) != Some(false),
-            Question::Chain => (measured.value / CHAIN_CYCLES - 1.0).abs() <= 0.05,
-        })
-    }
-}
-
-pub fn tells_apart(ratio: Interval) -> bool {
-    Speed::of(ratio).has_a_winner()
-}
-
-pub fn finds_slower(ratio: Interval) -> bool {
-    Speed::of(ratio) == Speed::Slower
-}
-
-/// Whether the planted ratio's interval is too wide to tell it from none, wherever it lies.
-pub fn is_blurred(cached: &Summary) -> bool {
-    let [original, _, planted, _] = KNOWN_ANSWERS;
-    cached
-        .compare(planted, original)
-        .is_ok_and(|planted| planted.ratio.high / planted.ratio.low > PLANTED_RATIO)
+    pub twin: SelfCheckAnswer,
+    pub planted: SelfCheckAnswer,
+    pub chain: SelfCheckAnswer,
+    /// The answer out of cache, or `None` if no real scenario was timed out of cache.
+    pub uncached_twin: Option<SelfCheckAnswer>,
 }
 
 impl SelfCheck {
-    /// Each scenario is `None` where the record lacks it. `uncached` is asked for only where it is needed.
+    /// Reads the answers from the summaries of the self-check's two scenarios.
+    ///
+    /// A summary is `None` if the record lacks that scenario, and its questions then fail. The outer `Option` of
+    /// `uncached` is `None` if the run doesn't need that part at all.
+    // RENAME: from_summaries
     pub fn of(cached: Option<Summary>, uncached: Option<Option<Summary>>) -> Self {
-        let [twin, planted, chain] = [Question::Twin, Question::Planted, Question::Chain]
-            .map(|each| Answer::of(each, cached.as_ref()));
-        let uncached_twin = uncached.map(|summary| Answer::of(Question::UncachedTwin, summary.as_ref()));
-        Self { twin, planted, chain, uncached_twin }
+        Self {
+            twin: read_answer(SelfCheckQuestion::Twin, cached.as_ref()),
+            planted: read_answer(SelfCheckQuestion::Planted, cached.as_ref()),
+            chain: read_answer(SelfCheckQuestion::Chain, cached.as_ref()),
+            uncached_twin: uncached
+                .map(|summary| read_answer(SelfCheckQuestion::UncachedTwin, summary.as_ref())),
+        }
     }
 
-    pub fn answers(&self) -> impl Iterator<Item = &Answer> {
-        self.bearing_on(Reach::Memory)
-    }
-
-    fn bearing_on(&self, reach: Reach) -> impl Iterator<Item = &Answer> {
-        let uncached = self.uncached_twin.iter().filter(move |_| reach == Reach::Memory);
-        [&self.twin, &self.planted, &self.chain].into_iter().chain(uncached)
+    pub fn answers(&self) -> impl Iterator<Item = &SelfCheckAnswer> {
+        [&self.twin, &self.planted, &self.chain].into_iter().chain(&self.uncached_twin)
     }
 
     pub fn passed(&self) -> bool {
-        self.answers().all(Answer::passed)
+        self.answers().all(SelfCheckAnswer::passed)
     }
 
-    /// Why no timing of this reach may be given a verdict, if an answer was wrong or can't be read.
-    pub fn doubt(&self, reach: Reach) -> Option<Doubt> {
-        let wrong = self.bearing_on(reach).filter(|answer| !answer.passed()).cloned().collect_vec();
-        (!wrong.is_empty()).then_some(Doubt(wrong))
+    /// Returns the wrong or missing answers that forbid a verdict at this level of memory, if there are any.
+    pub fn failure_at(&self, memory_level: Reach) -> Option<Doubt> {
+        let is_relevant = |answer: &SelfCheckAnswer| {
+            answer.question != SelfCheckQuestion::UncachedTwin || memory_level == Reach::Memory
+        };
+        let wrong_answers =
+            self.answers().filter(|answer| is_relevant(answer) && !answer.passed()).cloned().collect_vec();
+        if wrong_answers.is_empty() { None } else { Some(Doubt { wrong_answers }) }
     }
+}
+
+fn read_answer(question: SelfCheckQuestion, summary: Option<&Summary>) -> SelfCheckAnswer {
+    match summary {
+        Some(summary) => {
+            SelfCheckAnswer { question, measured: measurement(question, summary), core: summary.core }
+        }
+        None => SelfCheckAnswer { question, measured: Err(Lack::Unrecorded), core: CoreState::Unknown },
+    }
+}
+
+/// Returns the figure that answers a question. A ratio is taken as measured, without any allowance for a shared core.
+fn measurement(question: SelfCheckQuestion, summary: &Summary) -> Result<Interval, Lack> {
+    let [original, twin, planted, chain] = KNOWN_ANSWERS;
+    let [uncached_original, uncached_twin] = UNCACHED_TWINS;
+    Ok(match question {
+        SelfCheckQuestion::Twin => summary.compare(twin, original)?.ratio,
+        SelfCheckQuestion::Planted => summary.compare(planted, original)?.ratio,
+        SelfCheckQuestion::Chain => summary.timing(chain)?.cycles,
+        SelfCheckQuestion::UncachedTwin => summary.compare(uncached_twin, uncached_original)?.ratio,
+    })
+}
+
+/// Returns whether the interval of the planted ratio is wider than the slowdown that it is meant to find.
+///
+/// The schedule then takes more processes. Only the interval's width counts, and not where it lies, so this is no way
+/// to retry a wrong answer until it comes right.
+pub fn is_selfcheck_too_imprecise(cached: &Summary) -> bool {
+    measurement(SelfCheckQuestion::Planted, cached).is_ok_and(|ratio| ratio.high / ratio.low > PLANTED_RATIO)
 }
 
 #[cfg(test)]
 mod tests {
-    use super::*;
-    use crate::judge::Question;
-    use crate::testing::{machine, processes, timed};
     use vtable_core::Reading;
 
-    fn wrong(cycles: [f64; 4]) -> Vec<Question> {
+    use super::*;
+    use crate::testing::{machine, processes, timed};
+
+    /// Returns the questions that fail when the original, the twin, the planted rival and the chain take these cycles.
+    fn failed_questions(cycles: [f64; 4]) -> Vec<SelfCheckQuestion> {
         let scenario = timed("selfcheck", KNOWN_ANSWERS.into_iter().zip(cycles));
-        let doubt = SelfCheck::of(Some(Summary::of(&scenario, &machine())), None).doubt(Reach::Nearest);
-        doubt.into_iter().flat_map(|doubt| doubt.0).map(|answer| answer.question).collect()
+        let selfcheck = SelfCheck::of(Some(Summary::of(&scenario, &machine())), None);
+        match selfcheck.failure_at(Reach::Nearest) {
+            Some(failure) => failure.wrong_answers.iter().map(|answer| answer.question).collect(),
+            None => Vec::new(),
+        }
     }
 
     #[test]
-    fn a_check_is_blurred_by_its_width_and_not_by_a_wrong_answer() {
-        let is_blurred = |planted: [f64; 2]| {
+    fn a_wide_interval_makes_a_check_imprecise_and_a_wrong_answer_does_not() {
+        const PLANTED_RIVAL: usize = 2;
+        // The planted rival takes the first cycles in half of the processes, and the second in the rest.
+        let is_imprecise = |planted_cycles: [f64; 2]| {
             let mut scenario = timed("selfcheck", KNOWN_ANSWERS.map(|name| (name, 10.0)));
-            let halves =
-                planted.map(|cycles| processes(4, |rival, _, _| if rival == 2 { cycles } else { 10.0 }));
+            let halves = planted_cycles
+                .map(|cycles| processes(4, |rival, _, _| if rival == PLANTED_RIVAL { cycles } else { 10.0 }));
             scenario.timing = Some(Reading::Measured(halves.concat()));
-            is_blurred(&Summary::of(&scenario, &machine()))
+            is_selfcheck_too_imprecise(&Summary::of(&scenario, &machine()))
         };
-        assert_eq!([[10.5, 10.5], [13.0, 13.0], [9.0, 12.0]].map(is_blurred), [false, false, true]);
+        assert!(!is_imprecise([10.5, 10.5]));
+        assert!(!is_imprecise([13.0, 13.0]));
+        assert!(is_imprecise([9.0, 12.0]));
     }
 
     #[test]
     fn each_wrong_answer_is_named() {
-        assert_eq!(wrong([6.0, 6.03, 6.31, 25.2]), []);
-        assert_eq!(wrong([6.0, 6.3, 6.3, 25.0]), [Question::Twin]);
-        assert_eq!([6.0, 6.6].map(|planted| wrong([6.0, 6.0, planted, 25.0])), [[Question::Planted]; 2]);
-        assert_eq!(wrong([6.0, 6.0, 6.3, 30.0]), [Question::Chain]);
+        assert_eq!(failed_questions([6.0, 6.03, 6.31, 25.2]), []);
+        assert_eq!(failed_questions([6.0, 6.3, 6.3, 25.0]), [SelfCheckQuestion::Twin]);
+        assert_eq!(failed_questions([6.0, 6.0, 6.0, 25.0]), [SelfCheckQuestion::Planted]);
+        assert_eq!(failed_questions([6.0, 6.0, 6.6, 25.0]), [SelfCheckQuestion::Planted]);
+        assert_eq!(failed_questions([6.0, 6.0, 6.3, 30.0]), [SelfCheckQuestion::Chain]);
     }
 }

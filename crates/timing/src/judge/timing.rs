@@ -1,154 +1,266 @@
-//! From raw batch times to cycles a call, and to ratios between rivals.
+//! Turns one rival's raw batch times into cycles a call, and into ratios to other rivals.
+//!
+//! # Cycles
+//!
+//! The clock speed changes during a run. So each round also times a calibration chain of one-cycle instructions, and
+//! the round's batches are converted to cycles at that speed.
+//!
+//! # Placements
+//!
+//! A loop's address, its *placement*, can change its speed by more than dispatch does. Each kernel is therefore timed
+//! at several placements, which give two figures. The *typical* one is their geometric mean, and is what to expect of
+//! a linker. The *best* one is the quickest, and shows the mechanism without the luck of its address.
+//!
+//! The obvious best is the minimum over the placements. But the minimum of several noisy times is biased low, and more
+//! so for a noisier rival. So the best placement is cross-validated: the even rounds are read at the placement that
+//! won the odd rounds, and the odd rounds at the one that won the even rounds. No time helps to choose itself.
+//!
+//! # Ratios
+//!
+//! A ratio is paired. Each round's time is divided by the other rival's time in the same round, so that whatever
+//! slowed both of them cancels. The `pooling` module then combines the rounds and the processes.
+
+use std::iter;
 
 use itertools::Itertools;
-
-use super::conditions::Reach;
-use super::pool::Pool;
-use crate::data::{Metric, Process};
 use vtable_stats::{Interval, mean};
+
+use super::conditions::{MIN_PROCESSES_FOR_INTERVAL, Reach};
+use super::pooling::Pooling;
+use crate::data::{Metric, Process};
 
 /// Which of a loop's placements a figure is for.
 #[derive(Clone, Copy, PartialEq)]
+// RENAME: PlacementChoice
 pub enum At {
+    /// The quickest placement.
     Best,
-    /// The geometric mean of them all: what to expect of the one that a linker happens to give.
+    /// The geometric mean of all the placements, which is what to expect of the one that a linker happens to give.
     Typical,
 }
 
+/// What one call of a rival costs in one scenario. Each interval is over the processes.
+// RENAME: RivalTiming
 pub struct Timing {
-    /// At each process's best placement, as are the nanoseconds. In a race, a process has one, so these
-    /// are typical.
+    /// The cycles at each process's best placement. In a race a process has only one placement, its link order, so
+    /// this is the typical figure.
     pub cycles: Interval,
+    /// The nanoseconds at the same placements as `cycles`.
     pub nanos: Interval,
+    /// The cycles at the typical placement.
+    // RENAME: typical_cycles
     pub typical: Interval,
-    /// In a race, the cycles of the quickest link.
+    /// The cycles of the quickest link order, in a race that is timed in cycles.
+    // RENAME: best_link_order_cycles
     pub best_link: Option<Interval>,
-    /// Cycles at each placement.
+    /// The cycles at each placement.
+    // RENAME: cycles_by_placement
     pub placements: Vec<Interval>,
-    /// What the hardware counted for one call, at the best placement.
+    /// What the hardware counters counted for one call, at the best placement.
+    // RENAME: hardware_counts
     pub counted: Vec<(Metric, Interval)>,
-    /// Cycles at the best placement and at the typical one, by process and then by round.
-    rounds: [Vec<Vec<f64>>; 2],
-    pool: Pool,
+    /// The cycles at the best placement, by process and then by round. They are kept for pairing with another rival's.
+    best_rounds: Vec<Vec<f64>>,
+    /// The cycles at the typical placement, arranged in the same way.
+    typical_rounds: Vec<Vec<f64>>,
+    pooling: Pooling,
 }
 
+/// The cycles that a call took in one process, by placement and then by round.
+type ProcessCycles = Vec<Vec<f64>>;
+
 impl Timing {
-    pub fn of(processes: &[&Process], rival: usize, reach: Reach, risk: f64) -> Self {
-        let pool = Pool { reach, is_of_links: processes[0].link.is_some(), risk };
-        let cycles = processes.iter().map(|process| cycles_by_placement(process, rival)).collect_vec();
-        let best = best_placements(&cycles);
-        let at_best = cycles
-            .iter()
-            .zip(&best)
-            .map(|(process, &best)| read_at(process, best).collect_vec())
-            .collect_vec();
-        let typical = cycles.iter().map(|process| over_placements(process)).collect_vec();
-        let nanos = processes.iter().zip(&at_best).map(|(process, rounds)| {
-            rounds.iter().zip(nanos_per_cycle(process)).map(|(cycles, nanos)| cycles * nanos).collect_vec()
-        });
-        let at_placement = |placement: usize| pool.time(cycles.iter().map(|process| &process[placement]));
+    /// Computes the figures of the rival with this index. There must be at least two processes.
+    pub(super) fn new(
+        processes: &[&Process],
+        rival: usize,
+        memory_level: Reach,
+        significance_level: f64,
+    ) -> Self {
+        let is_over_link_orders = processes[0].link.is_some();
+        let pooling = Pooling { memory_level, is_over_link_orders, significance_level };
+        let cycles = processes.iter().map(|process| cycles_per_call(process, rival)).collect_vec();
+        let best_placements = choose_best_placements(&cycles);
+
+        let mut best_rounds = Vec::new();
+        let mut best_rounds_in_nanos = Vec::new();
+        for ((process, cycles), best) in processes.iter().zip(&cycles).zip(&best_placements) {
+            let rounds = best.read(cycles).collect_vec();
+            let in_nanos = rounds.iter().zip(nanos_per_cycle(process)).map(|(cycles, nanos)| cycles * nanos);
+            best_rounds_in_nanos.push(in_nanos.collect_vec());
+            best_rounds.push(rounds);
+        }
+        let typical_rounds = cycles.iter().map(geometric_mean_by_round).collect_vec();
+
+        let placement_count = cycles[0].len();
+        let cycles_by_placement = (0..placement_count)
+            .map(|placement| pooling.pool_times(cycles.iter().map(|process| &process[placement])))
+            .collect();
+        let has_best_link_order = is_over_link_orders && processes[0].chain_cycles > 0;
+
         Self {
-            cycles: pool.time(&at_best),
-            nanos: pool.time(&nanos.collect_vec()),
-            typical: pool.time(&typical),
-            best_link: (pool.is_of_links && processes[0].chain_cycles > 0).then(|| pool.best_link(&at_best)),
-            placements: (0..cycles[0].len()).map(at_placement).collect(),
-            counted: counted(processes, rival, &best),
-            rounds: [at_best, typical],
-            pool,
+            cycles: pooling.pool_times(&best_rounds),
+            nanos: pooling.pool_times(&best_rounds_in_nanos),
+            typical: pooling.pool_times(&typical_rounds),
+            best_link: has_best_link_order.then(|| pooling.time_of_best_link_order(&best_rounds)),
+            placements: cycles_by_placement,
+            counted: events_per_call(processes, rival, &best_placements),
+            best_rounds,
+            typical_rounds,
+            pooling,
         }
     }
 
-    /// This time over the other's, paired round by round so that drift cancels.
-    pub fn ratio_to(&self, other: &Self, at: At) -> Interval {
-        self.pool.ratio(self.ratios_by_process(other, at))
+    /// Returns this rival's time divided by the other's. Both must come from the same processes.
+    pub fn ratio_to(&self, other: &Self, placement: At) -> Interval {
+        self.pooling.pool_ratios(self.ratios_by_process(other, placement))
     }
 
-    /// The first pair's ratio over the second's.
-    pub fn ratio_of_ratios(first: [&Self; 2], second: [&Self; 2], at: At) -> Interval {
-        let paired = first[0].ratios_by_process(first[1], at).zip(second[0].ratios_by_process(second[1], at));
-        first[0].pool.ratio(paired.map(|(first, second)| first / second))
+    /// Returns `(first[0] / first[1]) / (second[0] / second[1])`, paired process by process.
+    pub fn ratio_of_ratios(first: [&Self; 2], second: [&Self; 2], placement: At) -> Interval {
+        let first_ratios = first[0].ratios_by_process(first[1], placement);
+        let second_ratios = second[0].ratios_by_process(second[1], placement);
+        first[0].pooling.pool_ratios(first_ratios.zip(second_ratios).map(|(first, second)| first / second))
     }
 
-    fn ratios_by_process(&self, other: &Self, at: At) -> impl Iterator<Item = f64> {
-        let paired = self.rounds[at as usize].iter().zip(&other.rounds[at as usize]);
-        paired.map(|(ours, theirs)| self.pool.of_rounds(ours.iter().zip(theirs).map(|(a, b)| a / b)))
+    /// Returns each process's median, over its rounds, of this rival's time divided by the other's.
+    fn ratios_by_process(&self, other: &Self, placement: At) -> impl Iterator<Item = f64> {
+        self.rounds_at(placement).iter().zip(other.rounds_at(placement)).map(|(ours, theirs)| {
+            let ratios = ours.iter().zip(theirs).map(|(ours, theirs)| ours / theirs);
+            self.pooling.median_of_rounds(ratios)
+        })
     }
 
-    /// At the run's usual clock speed, which that link's process may not have had.
+    fn rounds_at(&self, placement: At) -> &[Vec<f64>] {
+        match placement {
+            At::Best => &self.best_rounds,
+            At::Typical => &self.typical_rounds,
+        }
+    }
+
+    /// Returns the nanoseconds of the quickest link order. They are at the run's usual clock speed, which that link
+    /// order's own process may not have had.
+    // RENAME: best_link_order_nanos
     pub fn best_link_nanos(&self) -> Option<Interval> {
         Some(self.best_link?.map(|cycles| cycles * self.nanos.value / self.cycles.value))
     }
 
-    /// The cycles of the worst placement.
-    pub fn worst(&self) -> f64 {
+    /// Returns the cycles at the slowest placement, which are never taken to be fewer than the typical cycles.
+    pub fn worst_cycles(&self) -> f64 {
         self.placements.iter().map(|placement| placement.value).fold(self.typical.value, f64::max)
     }
 }
 
-/// The geometric mean in each round.
-fn over_placements(by_placement: &[Vec<f64>]) -> Vec<f64> {
-    let in_round = |round: usize| mean(by_placement.iter().map(|rounds| rounds[round].ln())).exp();
-    (0..by_placement[0].len()).map(in_round).collect()
-}
-
+/// Returns the length of a cycle in each round of a process, as its calibration chain gave it.
 fn nanos_per_cycle(process: &Process) -> impl Iterator<Item = f64> {
-    let cycles = process.chain_nanos.iter().map(|&nanos| nanos as f64 / process.chain_cycles as f64);
-    // Without a chain, a nanosecond stands for a cycle.
-    cycles.chain(std::iter::repeat(1.0))
+    let calibrated = process.chain_nanos.iter().map(|&nanos| nanos as f64 / process.chain_cycles as f64);
+    // Whole commands are timed without a chain, and a nanosecond then stands in for a cycle.
+    calibrated.chain(iter::repeat(1.0))
 }
 
-fn cycles_by_placement(process: &Process, rival: usize) -> Vec<Vec<f64>> {
+fn cycles_per_call(process: &Process, rival: usize) -> ProcessCycles {
     let samples = &process.rivals[rival];
-    let in_cycles = |(&batch, cycle): (&u64, f64)| batch as f64 / samples.calls as f64 / cycle;
-    let placements = samples.nanos.iter();
-    placements.map(|rounds| rounds.iter().zip(nanos_per_cycle(process)).map(in_cycles).collect()).collect()
-}
-
-/// For each process, the placements at which to read its even rounds and its odd ones: each is the
-/// winner of the other half. Choosing and reading on the same rounds would report luck as speed.
-fn best_placements(cycles: &[Vec<Vec<f64>>]) -> Vec<[usize; 2]> {
-    let [for_even, for_odd] = [1, 0].map(|other_half| {
-        // A mean of logarithms, since a busy moment then weighs on every placement alike.
-        let score =
-            |rounds: &Vec<f64>| mean(rounds.iter().skip(other_half).step_by(2).map(|cycles| cycles.ln()));
-        let scores = cycles.iter().map(|process| process.iter().map(score).collect_vec()).collect_vec();
-        let usual =
-            (0..scores[0].len()).map(|placement| mean(scores.iter().map(|own| own[placement]))).collect_vec();
-        // A process's own score shows where its addresses were unlucky, and the usual one steadies it.
-        let winner = |own: &Vec<f64>| {
-            own.iter().zip(&usual).map(|(own, usual)| own + usual).position_min_by(f64::total_cmp)
-        };
-        scores.iter().filter_map(winner).collect_vec()
-    });
-    for_even.into_iter().zip(for_odd).map(Into::into).collect()
-}
-
-fn read_at<T: Copy>(by_placement: &[Vec<T>], best: [usize; 2]) -> impl Iterator<Item = T> {
-    (0..).map_while(move |round| by_placement[best[round % 2]].get(round).copied())
-}
-
-/// An event gets a figure if its counter ran in at least two processes.
-fn counted(processes: &[&Process], rival: usize, best: &[[usize; 2]]) -> Vec<(Metric, Interval)> {
-    let per_call = |event: Metric| {
-        let means = processes.iter().zip(best).map(|(process, &best)| {
-            let samples = &process.rivals[rival];
-            let rounds =
-                read_at(&samples.events, best).zip(&process.events).filter(|(_, each)| **each == event);
-            mean(rounds.filter_map(|(count, _)| Some(count? as f64 / samples.calls as f64)))
-        });
-        let means = means.filter(|mean| !mean.is_nan()).collect_vec();
-        let interval = (means.len() >= 2).then(|| Interval::of_mean(means))?;
-        Some((event, Interval { low: interval.low.max(0.0), ..interval }))
+    let in_cycles = |batches: &Vec<u64>| {
+        let rounds = batches.iter().zip(nanos_per_cycle(process));
+        rounds
+            .map(|(&batch_nanos, cycle_nanos)| batch_nanos as f64 / samples.calls as f64 / cycle_nanos)
+            .collect()
     };
-    processes
-        .iter()
-        .flat_map(|process| &process.events)
-        .copied()
-        .sorted()
-        .dedup()
-        .filter_map(per_call)
+    samples.nanos.iter().map(in_cycles).collect()
+}
+
+/// Returns the geometric mean over the placements, for each round.
+fn geometric_mean_by_round(cycles: &ProcessCycles) -> Vec<f64> {
+    let round_count = cycles[0].len();
+    (0..round_count).map(|round| mean(cycles.iter().map(|placement| placement[round].ln())).exp()).collect()
+}
+
+/// The placements at which one process's rounds are read. Each is the winner of the other half of the rounds.
+struct BestPlacements {
+    for_even_rounds: usize,
+    for_odd_rounds: usize,
+}
+
+impl BestPlacements {
+    /// Picks one value for each round, from values that are arranged by placement and then by round.
+    fn read<T: Copy>(&self, by_placement: &[Vec<T>]) -> impl Iterator<Item = T> {
+        (0..).map_while(move |round: usize| {
+            let placement = if round.is_multiple_of(2) { self.for_even_rounds } else { self.for_odd_rounds };
+            by_placement[placement].get(round).copied()
+        })
+    }
+}
+
+/// Chooses the best placements of each process.
+fn choose_best_placements(by_process: &[ProcessCycles]) -> Vec<BestPlacements> {
+    let winners_of_even_rounds = quickest_placements(by_process, 0);
+    let winners_of_odd_rounds = quickest_placements(by_process, 1);
+    winners_of_odd_rounds
+        .into_iter()
+        .zip(winners_of_even_rounds)
+        .map(|(for_even_rounds, for_odd_rounds)| BestPlacements { for_even_rounds, for_odd_rounds })
         .collect()
+}
+
+/// Returns the quickest placement of each process, judged on every second round from `first_round` on.
+///
+/// A placement's score in a process is added to its mean score over all the processes. The process's own score shows
+/// where its addresses were unlucky, but it rests on few rounds, and the mean score steadies it.
+fn quickest_placements(by_process: &[ProcessCycles], first_round: usize) -> Vec<usize> {
+    // The score is a mean of logarithms, so that a busy moment weighs on every placement alike.
+    let score =
+        |rounds: &Vec<f64>| mean(rounds.iter().skip(first_round).step_by(2).map(|cycles| cycles.ln()));
+    let scores_by_process =
+        by_process.iter().map(|cycles| cycles.iter().map(score).collect_vec()).collect_vec();
+
+    let placement_count = scores_by_process[0].len();
+    let mean_scores = (0..placement_count)
+        .map(|placement| mean(scores_by_process.iter().map(|scores| scores[placement])))
+        .collect_vec();
+
+    let quickest = |own_scores: &Vec<f64>| {
+        let combined = own_scores.iter().zip(&mean_scores).map(|(own, overall)| own + overall);
+        combined.position_min_by(f64::total_cmp)
+    };
+    scores_by_process.iter().filter_map(quickest).collect()
+}
+
+/// Returns the hardware's counts for one call. An event gets a figure if its counter ran in at least two processes.
+fn events_per_call(
+    processes: &[&Process],
+    rival: usize,
+    best_placements: &[BestPlacements],
+) -> Vec<(Metric, Interval)> {
+    let events = processes.iter().flat_map(|process| &process.events).copied().sorted().dedup();
+
+    let mut figures = Vec::new();
+    for event in events {
+        let means = processes
+            .iter()
+            .zip(best_placements)
+            .filter_map(|(process, best)| mean_count_per_call(process, rival, best, event))
+            .collect_vec();
+        if means.len() >= MIN_PROCESSES_FOR_INTERVAL {
+            let interval = Interval::of_mean(means);
+            // A count can't be negative, though the interval of a rare event can reach below 0.
+            figures.push((event, Interval { low: interval.low.max(0.0), ..interval }));
+        }
+    }
+    figures
+}
+
+/// Returns one process's mean count of an event for one call, or `None` if the event's counter never ran.
+fn mean_count_per_call(process: &Process, rival: usize, best: &BestPlacements, event: Metric) -> Option<f64> {
+    let samples = &process.rivals[rival];
+    let per_call = best
+        .read(&samples.events)
+        .zip(&process.events)
+        .filter(|(_, counted_event)| **counted_event == event)
+        .filter_map(|(count, _)| Some(count? as f64 / samples.calls as f64));
+
+    // The mean of no values is NaN.
+    let mean_count = mean(per_call);
+    if mean_count.is_nan() { None } else { Some(mean_count) }
 }
 
 #[cfg(test)]
@@ -156,47 +268,58 @@ mod tests {
     use super::*;
     use crate::testing::processes;
 
-    fn timing(run: &[Process], rival: usize) -> Timing {
-        Timing::of(&run.iter().collect_vec(), rival, Reach::Nearest, vtable_stats::RISK)
+    fn timing_of(run: &[Process], rival: usize) -> Timing {
+        Timing::new(&run.iter().collect_vec(), rival, Reach::Nearest, vtable_stats::RISK)
+    }
+
+    #[track_caller]
+    fn assert_close(actual: f64, expected: f64) {
+        assert!((actual - expected).abs() < 1e-9, "{actual} is not {expected}");
     }
 
     #[test]
     fn the_typical_placement_is_the_geometric_mean() {
         let run =
-            processes(2, |rival, placement, _| if (rival, placement % 2) == (0, 1) { 9.0 } else { 4.0 });
-        let (uneven, even) = (timing(&run, 0), timing(&run, 1));
-        assert!((uneven.typical.value - 6.0).abs() < 1e-9);
-        let [best, typical] = [At::Best, At::Typical].map(|at| uneven.ratio_to(&even, at).value);
-        assert!((best - 1.0).abs() < 1e-9 && (typical - 1.5).abs() < 1e-9);
+            processes(2, |rival, placement, _| if rival == 0 && placement % 2 == 1 { 9.0 } else { 4.0 });
+        let uneven = timing_of(&run, 0);
+        let even = timing_of(&run, 1);
+
+        assert_close(uneven.typical.value, 6.0);
+        assert_close(uneven.ratio_to(&even, At::Best).value, 1.0);
+        assert_close(uneven.ratio_to(&even, At::Typical).value, 1.5);
     }
 
     #[test]
-    fn the_figure_is_the_best_placement_and_the_range_shows_the_worst() {
+    fn the_main_figure_is_the_best_placement_and_the_worst_is_kept_too() {
         let run = processes(2, |rival, placement, _| match (rival, placement) {
             (0, 3) => 6.0,
             (0, _) => 11.0,
             (_, 0) => 9.0,
             _ => 5.0,
         });
-        let (first, second) = (timing(&run, 0), timing(&run, 1));
-        assert!((first.cycles.value - 6.0).abs() < 1e-9 && (first.nanos.value - 3.0).abs() < 1e-9);
-        assert!((first.worst() - 11.0).abs() < 1e-9);
-        assert!((first.ratio_to(&second, At::Best).value - 1.2).abs() < 1e-9);
+        let first = timing_of(&run, 0);
+        let second = timing_of(&run, 1);
+
+        assert_close(first.cycles.value, 6.0);
+        assert_close(first.nanos.value, 3.0);
+        assert_close(first.worst_cycles(), 11.0);
+        assert_close(first.ratio_to(&second, At::Best).value, 1.2);
     }
 
     #[test]
-    fn a_placement_that_is_slow_in_one_process_is_passed_over_in_that_one() {
+    fn each_process_is_read_at_its_own_best_placement() {
         let with_quick_placement =
             |quick| processes(1, |_, placement, _| if placement == quick { 4.0 } else { 6.0 });
         let run = (0..8).flat_map(with_quick_placement).collect_vec();
-        assert!((timing(&run, 0).cycles.high - 4.0).abs() < 1e-9);
+        assert_close(timing_of(&run, 0).cycles.high, 4.0);
     }
 
     #[test]
     fn drift_that_rivals_share_leaves_the_ratio_alone() {
         let run = processes(2, |rival, _, round| [5.5, 5.0][rival] * (1.0 + round as f64));
-        let ratio = timing(&run, 0).ratio_to(&timing(&run, 1), At::Best);
-        assert!((ratio.low - 1.1).abs() < 1e-9 && (ratio.high - 1.1).abs() < 1e-9);
+        let ratio = timing_of(&run, 0).ratio_to(&timing_of(&run, 1), At::Best);
+        assert_close(ratio.low, 1.1);
+        assert_close(ratio.high, 1.1);
     }
 
     #[test]
@@ -206,14 +329,14 @@ mod tests {
             process.events = [Metric::LlcMisses, Metric::BranchMisses].repeat(3);
             process.rivals[0].events = vec![[Some(30_000), None].repeat(3); 8];
         }
-        assert_eq!(timing(&run, 0).counted, [(Metric::LlcMisses, Interval::exact(1.5))]);
+        assert_eq!(timing_of(&run, 0).counted, [(Metric::LlcMisses, Interval::exact(1.5))]);
     }
 
     #[test]
     fn choosing_among_equal_noisy_placements_gives_no_advantage() {
         let mut rng = fastrand::Rng::with_seed(5);
         let run = (0..20).flat_map(|_| processes(1, |_, _, _| 8.0 + 4.0 * rng.f64())).collect_vec();
-        let cycles = timing(&run, 0).cycles.value;
+        let cycles = timing_of(&run, 0).cycles.value;
         assert!((cycles - 10.0).abs() < 0.15, "{cycles}");
     }
 }
