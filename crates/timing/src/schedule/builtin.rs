@@ -1,138 +1,149 @@
-//! Contests of the suite's own code: the Logger, the probes and the self-check.
+//! The rivals that are compiled into this program: the Logger's mechanisms, the probes and the self-check.
+//!
+//! They never run in the main process. A `BuiltinRivals` is only a small description of them, which is sent to a fresh
+//! worker process. The worker builds the objects (the *fixtures*), and then either times the kernels, or runs each
+//! once for callgrind to count. This file has both ends of that exchange.
 
 use anyhow::{Error, Result, ensure};
 use serde::{Deserialize, Serialize};
-use serde_json::to_string;
+use vtable_core::Machine;
 use vtable_timer::logger::{Fixture, Order, Prepared};
 use vtable_timer::{Job, Rhythm, Runner, Task, Timed};
 
 use super::plan::Contest;
-use super::worker::{VALGRIND_FAILED, Worker, answer, blame_valgrind, leave};
+use super::worker::{VALGRIND_FAILED, Worker, blame_valgrind, exit_worker, reply_to_request};
 use crate::data::{
     C_FAT, KNOWN_ANSWERS, PLANTED_PERCENT, SMALLEST_PAGE, Scenario, Simulated, Spacing, Workload,
 };
 use crate::instruments::callgrind::Callgrind;
 use crate::judge::Summary;
 use crate::logger::{Mechanism, TWIN, family_for, footprint, probes};
-use vtable_core::Machine;
 
-/// Long enough to hide a fine clock, and short enough that rivals meet the same machine.
+/// The number of quick calls in a batch. That is long enough to hide the ticks of a fine clock, and short enough that
+/// the rivals of one round meet the same machine.
 const BATCH_CALLS: u64 = 4_000;
+/// The cycles that are allowed for a quick call, when a batch of slower calls is cut down to take about as long.
+const QUICK_CALL_CYCLES: u64 = 30;
+/// The rough cycles that it takes to format a real line of a log.
+const PRINTING_CYCLES: u64 = 500;
+/// A batch of the self-check goes over its objects this many times, so that 5% more work is a whole number of laps.
+const SELFCHECK_LAPS_PER_BATCH: u64 = 20;
 
+/// A description of some built-in rivals, from which a worker can build them.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
+// RENAME: BuiltinRivals
 pub enum Builtin {
-    Loggers {
-        workload: Workload,
-        mechanisms: Vec<String>,
-    },
-    /// All the probes of one operation.
+    /// The named mechanisms of the Logger, each on the same workload.
+    Loggers { workload: Workload, mechanisms: Vec<String> },
+    /// All the probes of one operation. A probe is a kernel that has items of its own.
     Probes {
         operation: String,
-        /// About what the slowest takes, which sets the length of a batch.
+        /// Roughly the cycles that a call of the slowest probe takes, which sets the length of a batch.
         rough_cycles: u64,
     },
-    /// Questions whose answers are known.
+    /// The self-check's rivals in cache, whose true times are known.
     SelfCheck,
 }
 
-#[derive(Serialize, Deserialize)]
-enum Errand {
-    Time(Builtin, Box<Job>),
-    Simulate { contests: Vec<Builtin>, seed: u64 },
-}
-
 impl Builtin {
+    /// Builds the fixtures in this process, and returns a runner for each rival.
+    // RENAME: build_runners
     pub fn build(&self, seed: u64) -> Result<Vec<Runner>> {
-        let calls = self.batch_calls();
+        let calls = self.calls_per_batch();
         match self {
-            Self::Loggers { workload, mechanisms } => {
+            Self::Loggers { workload, mechanisms: names } => {
                 let fixtures =
-                    fixtures(mechanisms.iter().map(|name| Mechanism::named(name)), workload, seed)?;
-                Ok(mechanisms
+                    build_fixtures(names.iter().map(|name| Mechanism::named(name)), workload, seed)?;
+                Ok(names
                     .iter()
                     .zip(fixtures)
                     .map(|(name, fixture)| Runner::new(name, fixture, calls))
                     .collect())
             }
-
-            Self::SelfCheck => known_answers(seed, calls),
-            Self::Probes { operation, .. } => probes::of_operation(operation)
-                .map(|(name, probe)| Ok(Runner::new(&name, Prepared::new(probe)?, calls)))
+            Self::Probes { operation, .. } => probes::for_operation(operation)
+                .map(|(subject, probe)| Ok(Runner::new(&subject, Prepared::new(probe)?, calls)))
                 .collect(),
+            Self::SelfCheck => build_selfcheck_runners(seed, calls),
         }
     }
 
     pub fn workload(&self) -> Option<&Workload> {
         match self {
             Self::Loggers { workload, .. } => Some(workload),
-            _ => None,
+            Self::Probes { .. } | Self::SelfCheck => None,
         }
     }
 
+    /// Returns the timer's index for the Logger method that is called.
     pub fn task(&self) -> Task {
         self.workload().unwrap_or(&Workload::DEFAULT).method.into()
     }
 
-    /// Slow calls come in smaller batches, which take about as long.
-    fn batch_calls(&self) -> usize {
-        let rough_cycles = match self {
-            Self::Loggers { workload, .. } => {
-                if workload.printing {
-                    500
-                } else {
-                    workload.work
-                }
-            }
+    /// Returns the calls in one batch. Slow calls come in smaller batches, so that every batch takes about as long.
+    fn calls_per_batch(&self) -> usize {
+        let extra_cycles = match self {
+            Self::Loggers { workload, .. } if workload.printing => PRINTING_CYCLES,
+            // Each step of work takes one cycle.
+            Self::Loggers { workload, .. } => workload.work,
             Self::Probes { rough_cycles, .. } => *rough_cycles,
             Self::SelfCheck => 0,
         };
-        (BATCH_CALLS * 30 / (30 + rough_cycles)) as usize
+        (BATCH_CALLS * QUICK_CALL_CYCLES / (QUICK_CALL_CYCLES + extra_cycles)) as usize
     }
 }
 
 impl Contest for Builtin {
-    fn time(&self, _: usize, job: Job) -> Result<Timed> {
-        Worker::new()?.ask(&Errand::Time(self.clone(), Box::new(job)))
+    fn time(&self, _link_order: usize, job: Job) -> Result<Timed> {
+        Worker::new()?.run(&WorkerRequest::Time(self.clone(), Box::new(job)))
+    }
+
+    fn rhythm(&self, machine: &Machine) -> Rhythm {
+        let private_cache_bytes = machine.private_cache_bytes();
+        if self.fixture_bytes(SMALLEST_PAGE).into_iter().all(|bytes| bytes <= private_cache_bytes) {
+            Rhythm::Private
+        } else if self.is_cached(machine.last_cache_bytes()) {
+            Rhythm::Last
+        } else {
+            Rhythm::Memory
+        }
+    }
+
+    fn fixture_bytes(&self, max_bytes_per_object: u64) -> Vec<u64> {
+        let Self::Loggers { workload, mechanisms } = self else { return Vec::new() };
+        mechanisms
+            .iter()
+            .filter_map(|name| family_for(Mechanism::named(name), workload).ok())
+            .map(|family| {
+                workload.bytes_in_use(footprint(family, workload).total_bytes, max_bytes_per_object)
+            })
+            .collect()
     }
 
     fn summary<'a>(&self, scenario: &'a Scenario, machine: &Machine) -> Summary<'a> {
         Summary::of(scenario, machine)
     }
 
-    fn rhythm(&self, machine: &Machine) -> Rhythm {
-        let fits_for_all =
-            self.fixture_bytes(SMALLEST_PAGE).into_iter().all(|bytes| bytes <= machine.private_cache_bytes());
-        match (fits_for_all, self.is_cached(machine.last_cache_bytes())) {
-            (true, _) => Rhythm::Private,
-            (false, true) => Rhythm::Last,
-            (false, false) => Rhythm::Memory,
-        }
-    }
+    fn bytes_needed(&self, max_bytes_per_object: u64) -> u64 {
+        /// Most mechanisms share one order of calls. A mechanism with a vector for each type makes one of its own, and
+        /// so does the direct call.
+        const CALL_ORDERS: u64 = 3;
+        const POINTER_BYTES: u64 = 8;
 
-    fn fixture_bytes(&self, room: u64) -> Vec<u64> {
-        match self {
-            Self::Loggers { workload, mechanisms } => {
-                let families =
-                    mechanisms.iter().flat_map(|name| family_for(Mechanism::named(name), workload));
-                families
-                    .map(|family| workload.bytes_in_use(footprint(family, workload).total_bytes, room))
-                    .collect()
-            }
-
-            Self::Probes { .. } | Self::SelfCheck => Vec::new(),
-        }
-    }
-
-    fn bytes_needed(&self, room: u64) -> u64 {
         let Some(workload) = self.workload() else { return 0 };
-        let block_list = if workload.spacing == Spacing::Malloc { workload.objects * 8 } else { 0 };
-        let fixtures = self.fixture_bytes(room).into_iter().map(|bytes| bytes.saturating_add(block_list));
-        // A mechanism with a vector for each type makes an order of its own, and so does the direct call.
-        fixtures.fold(3 * Order::bytes_needed(workload), u64::saturating_add)
+        // A fixture whose objects come from malloc also keeps a list of those blocks.
+        let block_list_bytes =
+            if workload.spacing == Spacing::Malloc { workload.objects * POINTER_BYTES } else { 0 };
+
+        let mut total = CALL_ORDERS * Order::bytes_needed(workload);
+        for fixture_bytes in self.fixture_bytes(max_bytes_per_object) {
+            total = total.saturating_add(fixture_bytes).saturating_add(block_list_bytes);
+        }
+        total
     }
 }
 
-fn fixtures(
+/// Builds the objects of each mechanism for one workload.
+fn build_fixtures(
     mechanisms: impl Iterator<Item = &'static Mechanism>,
     workload: &Workload,
     seed: u64,
@@ -141,39 +152,60 @@ fn fixtures(
     Fixture::rivals(&families.map_err(Error::msg)?, *workload, seed)
 }
 
-/// In the order of [`KNOWN_ANSWERS`].
-fn known_answers(seed: u64, calls: usize) -> Result<Vec<Runner>> {
-    // A batch is then 20 laps, and 5% more is a whole number of them.
-    let workload = Workload { objects: BATCH_CALLS / 20, ..Workload::DEFAULT };
-    let fat = Mechanism::named(C_FAT);
-    let mut fixtures = fixtures([fat, &TWIN, fat].into_iter(), &workload, seed)?.into_iter();
-    let mut runner = |name| Runner::new(name, fixtures.next().expect("there is one for each"), calls);
+/// Builds the self-check's rivals, in the order in which its scenario names them.
+fn build_selfcheck_runners(seed: u64, calls: usize) -> Result<Vec<Runner>> {
+    let workload = Workload { objects: BATCH_CALLS / SELFCHECK_LAPS_PER_BATCH, ..Workload::DEFAULT };
+    let c_fat = Mechanism::named(C_FAT);
+    let mut fixtures = build_fixtures([c_fat, &TWIN, c_fat].into_iter(), &workload, seed)?.into_iter();
+    let mut next_runner =
+        |name| Runner::new(name, fixtures.next().expect("each Logger has a fixture"), calls);
+
     let [original, twin, planted, chain] = KNOWN_ANSWERS;
     Ok(vec![
-        runner(original),
-        runner(twin),
-        runner(planted).with_secret_laps(PLANTED_PERCENT),
+        next_runner(original),
+        next_runner(twin),
+        next_runner(planted).with_secret_laps(PLANTED_PERCENT),
         Runner::new(chain, Prepared::new(probes::named("chain/selfcheck"))?, calls),
     ])
 }
 
-/// A worker's side. It returns only if it can't reply.
-pub fn serve() -> Result<String> {
-    answer(|errand| match errand {
-        Errand::Time(contest, job) => Ok(to_string(&job.run(&|| contest.build(job.seed))?)?),
-        Errand::Simulate { contests, seed } => Ok(to_string(&counted_batches(&contests, seed)?)?),
-    })?;
-    leave()
+/// What the main process asks a worker to do.
+#[derive(Serialize, Deserialize)]
+enum WorkerRequest {
+    /// The worker times the rivals, and replies with the job's result.
+    Time(Builtin, Box<Job>),
+    /// The worker, which is under callgrind, runs one batch of every rival. It replies with the calls in each batch.
+    Simulate { rival_sets: Vec<Builtin>, seed: u64 },
 }
 
-/// Runs one counted batch of whole laps for each rival, and returns the calls in each.
-fn counted_batches(contests: &[Builtin], seed: u64) -> Result<Vec<u64>> {
+/// The main function of a worker process. It exits after replying, and so returns only if it can't reply.
+// RENAME: run_worker
+pub fn serve() -> Result<String> {
+    reply_to_request(|request| match request {
+        WorkerRequest::Time(rivals, job) => {
+            let result = job.run(&|| rivals.build(job.seed))?;
+            Ok(serde_json::to_string(&result)?)
+        }
+        WorkerRequest::Simulate { rival_sets, seed } => {
+            let calls = run_counted_batches(&rival_sets, seed)?;
+            Ok(serde_json::to_string(&calls)?)
+        }
+    })?;
+    exit_worker()
+}
+
+/// Runs one batch of each rival for callgrind to count, and returns the number of calls in each batch.
+fn run_counted_batches(rival_sets: &[Builtin], seed: u64) -> Result<Vec<u64>> {
+    /// The counts don't depend on the loop's address, so any placement would do.
+    const PLACEMENT: usize = 0;
+
     let mut calls = Vec::new();
-    for contest in contests {
-        for mut runner in contest.build(seed)? {
-            runner.warm_up(contest.task(), 0);
+    for rivals in rival_sets {
+        for mut runner in rivals.build(seed)? {
+            runner.warm_up(rivals.task(), PLACEMENT);
+            // The batch must be whole laps, so that it visits every item.
             runner.batch_calls = runner.batch_calls.max(runner.subject.items());
-            runner.next_batch(contest.task(), 0).run_counted();
+            runner.next_batch(rivals.task(), PLACEMENT).run_counted();
             runner.verify()?;
             calls.push(runner.calls_in_batch());
         }
@@ -181,12 +213,13 @@ fn counted_batches(contests: &[Builtin], seed: u64) -> Result<Vec<u64>> {
     Ok(calls)
 }
 
-/// The counts for each of the contests' `rivals`, in order.
-pub(super) fn simulate(contests: Vec<Builtin>, rivals: usize, seed: u64) -> Result<Vec<Simulated>> {
+/// Simulates all the rivals in one worker under callgrind, and returns their counts in order. `rival_count` is the
+/// number of rivals in all the sets together.
+pub(super) fn simulate(rival_sets: Vec<Builtin>, rival_count: usize, seed: u64) -> Result<Vec<Simulated>> {
     let (callgrind, command) = Callgrind::simulating_caches()?;
-    let calls: Vec<u64> = Worker::under(command)
-        .ask(&Errand::Simulate { contests, seed })
+    let calls_by_batch: Vec<u64> = Worker::under_valgrind(command)
+        .run(&WorkerRequest::Simulate { rival_sets, seed })
         .map_err(|error| blame_valgrind(error, |error| error.context(VALGRIND_FAILED)))?;
-    ensure!(calls.len() == rivals, "valgrind didn't run the whole worker");
-    callgrind.simulated(&calls)
+    ensure!(calls_by_batch.len() == rival_count, "valgrind didn't run the whole worker");
+    callgrind.read_simulated_counts(&calls_by_batch)
 }

@@ -1,176 +1,228 @@
-//! Plans that are timed in the same processes. A workload with two names is timed once.
+//! Groups plans that can be timed in the same processes, and keeps the scheduler's accounts for each group.
+//!
+//! Several scenarios often use the same objects. They may call different methods on them, compare different subsets
+//! of the mechanisms, or merely spell one workload in two ways. Building the objects is slow, and timing one thing
+//! twice could give two answers. So such plans form a group. Its *leader* is the plan that has every rival of the
+//! others. One process times the leader's rivals for each method that any plan wants, and each plan then gets a copy
+//! of the samples of its own method and rivals.
+//!
+//! A plan without a Logger workload, such as a race's, is always a group by itself.
 
 use std::cmp::Reverse;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use itertools::Itertools;
+use vtable_core::{Machine, Reading};
 use vtable_timer::{Job, Task, Timed};
 
-use super::own::SELFCHECK;
+use super::builtin_plans::SELFCHECK_SCENARIO;
 use super::plan::{Contest, Effort, Plan};
 use crate::data::{ENOUGH_LINKS, Pace, Process, Rival, Scenario, Workload};
-use crate::judge::{Summary, is_blurred};
-use vtable_core::{Machine, Reading};
+use crate::judge::{MIN_PROCESSES_FOR_INTERVAL, Summary, is_selfcheck_too_imprecise};
 
-pub struct Group<'a> {
-    pub effort: Effort,
-    /// The first has every rival of the others.
+/// Plans that are timed in the same processes.
+pub struct PlanGroup<'a> {
+    /// The plans, of which the first is the leader.
     plans: Vec<&'a mut Plan<dyn Contest>>,
-    pub started: usize,
-    /// What the last process took, without its wait.
-    pub cost: Duration,
-    /// The processes that were started only to get the core, and didn't.
-    pub vain_attempts: usize,
+    /// The largest sample size that any of the plans asks for. It has no processes once the group is cancelled.
+    pub sample_size: Effort,
+    pub processes_started: usize,
+    /// How long the last process took, not counting its wait for a free core.
+    pub last_process_time: Duration,
+    /// The number of processes that were started only to get a free core, and didn't.
+    pub failed_attempts: usize,
 }
 
-pub fn groups<'a>(plans: impl Iterator<Item = &'a mut Plan<dyn Contest>>) -> Vec<Group<'a>> {
-    let mut groups: Vec<Group> = Vec::new();
+/// Puts the plans that are to be timed into groups, and leaves the others out.
+// RENAME: group_plans
+pub fn groups<'a>(plans: impl Iterator<Item = &'a mut Plan<dyn Contest>>) -> Vec<PlanGroup<'a>> {
+    let mut plan_groups: Vec<PlanGroup> = Vec::new();
+    // The plans with the most rivals come first, so that a leader is met before the plans that it can serve.
     for plan in plans.sorted_by_key(|plan| Reverse(plan.scenario.rivals.len())) {
-        let Some(effort) = plan.effort else { continue };
-        match groups.iter_mut().find(|group| covers(&group.plans[0].scenario, &plan.scenario)) {
+        let Some(sample_size) = plan.effort else { continue };
+        match plan_groups.iter_mut().find(|group| can_serve(group.scenario(), &plan.scenario)) {
             Some(group) => {
-                group.effort = group.effort.max(effort);
+                group.sample_size = group.sample_size.max(sample_size);
                 group.plans.push(plan);
             }
-            None => groups.push(Group {
-                effort,
-                started: plan
-                    .scenario
-                    .processes()
-                    .iter()
-                    .filter_map(|each| Some(each.link? + 1))
-                    .max()
-                    .unwrap_or(0),
-                plans: vec![plan],
-                cost: Duration::ZERO,
-                vain_attempts: 0,
-            }),
+            None => plan_groups.push(PlanGroup::led_by(plan, sample_size)),
         }
     }
-    groups
+    plan_groups
 }
 
-/// Whether the fixtures of one scenario serve the other too, for any method.
-fn covers(ours: &Scenario, theirs: &Scenario) -> bool {
-    let is_ours = |wanted: &Rival| ours.rivals.iter().any(|rival| rival.name == wanted.name);
-    ours.workload.zip(theirs.workload).is_some_and(|(workload, other)| {
-        workload.normalised() == Workload { method: workload.method, ..other.normalised() }
-            && theirs.rivals.iter().all(is_ours)
-    })
+/// Returns whether the leader's processes can time the other scenario too. They can if the workloads differ at most
+/// in their method, and the leader has all of the other's rivals.
+fn can_serve(leader: &Scenario, other: &Scenario) -> bool {
+    let (Some(leader_workload), Some(other_workload)) = (leader.workload, other.workload) else {
+        return false;
+    };
+    let with_leaders_method = Workload { method: leader_workload.method, ..other_workload.normalised() };
+    let is_in_leader = |wanted: &Rival| leader.rivals.iter().any(|rival| rival.name == wanted.name);
+    leader_workload.normalised() == with_leaders_method && other.rivals.iter().all(is_in_leader)
 }
 
-impl Group<'_> {
+impl<'a> PlanGroup<'a> {
+    fn led_by(leader: &'a mut Plan<dyn Contest>, sample_size: Effort) -> Self {
+        // A race is grouped again for its interim tests, and goes on from the last link order that it has timed.
+        let last_link_order = leader.scenario.processes().iter().filter_map(|process| process.link).max();
+        Self {
+            plans: vec![leader],
+            sample_size,
+            processes_started: last_link_order.map_or(0, |last| last + 1),
+            last_process_time: Duration::ZERO,
+            failed_attempts: 0,
+        }
+    }
+
+    /// Returns the leader's scenario.
     pub fn scenario(&self) -> &Scenario {
         &self.plans[0].scenario
     }
 
-    pub fn contest(&self) -> &dyn Contest {
+    /// Returns the leader's rivals.
+    pub fn rival_set(&self) -> &dyn Contest {
         &self.plans[0].contest
     }
 
-    /// Each process starts with another, so that none is always the first on a fresh fixture.
+    pub fn retries_until_core_is_free(&self) -> bool {
+        self.plans[0].is_made_up
+    }
+
+    /// Judges the leader's samples so far.
+    pub fn summarise(&self, machine: &Machine) -> Summary<'_> {
+        self.rival_set().summary(self.scenario(), machine)
+    }
+
+    /// Sets the significance level at which the leader's samples are judged, both here and in the report.
+    pub fn set_significance_level(&mut self, significance_level: f64) {
+        self.plans[0].scenario.risk = Some(significance_level);
+    }
+
+    /// Gives up timing all of the plans.
+    pub fn cancel_timing(&mut self, reason: &str) {
+        for plan in &mut self.plans {
+            plan.forgo(reason.into());
+        }
+        self.sample_size.processes = 0;
+    }
+
+    pub fn is_cancelled(&self) -> bool {
+        self.sample_size.processes == 0
+    }
+
+    /// Returns the number of processes that had a free core, in the plan that has the fewest.
+    pub fn free_core_processes(&self, free_pace: Option<Pace>) -> usize {
+        self.plans.iter().map(|plan| plan.scenario.processes_by_core(free_pace).free.len()).min().unwrap_or(0)
+    }
+
+    /// Returns whether every plan has enough processes in one state of the core: two for an interval, or in a race,
+    /// the link orders that a verdict needs.
+    pub fn has_enough_for_figures(&self, free_pace: Option<Pace>) -> bool {
+        let needed = if self.is_over_link_orders() { ENOUGH_LINKS } else { MIN_PROCESSES_FOR_INTERVAL };
+        self.plans.iter().all(|plan| {
+            let by_core = plan.scenario.processes_by_core(free_pace);
+            by_core.free.len() >= needed || by_core.not_free.len() >= needed
+        })
+    }
+
+    /// Returns whether so many processes have lacked a free core that more like them would add little. The time is
+    /// then better spent on retries that wait for one.
+    pub fn has_enough_without_free_core(&self, free_pace: Option<Pace>) -> bool {
+        // The self-check needs all of its processes to pass on a shared core.
+        if self.is_selfcheck() || !self.retries_until_core_is_free() {
+            return false;
+        }
+
+        // These are enough for a useful interval on the shared core, should the retries never get a free one.
+        let enough_for_interval = if self.is_over_link_orders() { 2 * ENOUGH_LINKS } else { 5 };
+        let without_free_core = self.processes_started.saturating_sub(self.free_core_processes(free_pace));
+        without_free_core >= enough_for_interval.max(self.sample_size.processes / 3)
+    }
+
+    /// Returns whether some two rivals would have a verdict if the core had not been shared.
+    pub fn has_verdict_withheld_by_sharing(&self, machine: &Machine) -> bool {
+        let summary = self.summarise(machine);
+        let mut pairs = summary.scenario.rivals.iter().array_combinations();
+        pairs.any(|[a, b]| summary.compare(&a.name, &b.name).is_ok_and(|comparison| comparison.is_withheld()))
+    }
+
+    /// Returns whether this group is the self-check, and its interval is too wide for it to pass.
+    pub fn is_imprecise_selfcheck(&self, machine: &Machine) -> bool {
+        self.is_selfcheck() && is_selfcheck_too_imprecise(&Summary::of(self.scenario(), machine))
+    }
+
+    fn is_selfcheck(&self) -> bool {
+        self.scenario().name == SELFCHECK_SCENARIO
+    }
+
+    fn is_over_link_orders(&self) -> bool {
+        self.rival_set().links().is_some()
+    }
+
+    /// Returns the tasks, which are the Logger's methods, in the order in which the next process is to time them.
+    ///
+    /// The order rotates from one process to the next, so that no task is always the first on fresh objects.
     pub fn tasks(&self) -> Vec<Task> {
         let mut tasks = self.plans.iter().map(|plan| plan.task()).unique().collect_vec();
-        let first = self.started % tasks.len();
+        let first = self.processes_started % tasks.len();
         tasks.rotate_left(first);
         tasks
     }
 
-    /// The processes that had the core, in the plan that has fewest.
-    pub fn own_processes(&self, free_pace: Option<Pace>) -> usize {
-        self.counts(free_pace).map(|[own, _]| own).min().unwrap_or(0)
+    /// Returns the link order to time next. They take turns, skipping those that have already had a free core.
+    fn next_link_order(&self, link_order_count: usize, free_pace: Option<Pace>) -> usize {
+        let on_free_core = self.scenario().processes_by_core(free_pace).free;
+        (0..link_order_count)
+            .map(|offset| (self.processes_started + offset) % link_order_count)
+            .find(|&link_order| on_free_core.iter().all(|process| process.link != Some(link_order)))
+            .unwrap_or(0)
     }
 
-    /// Whether every plan has the two processes in one state that an interval needs, or the links that a winner does.
-    pub fn has_figures(&self, free_pace: Option<Pace>) -> bool {
-        let enough = self.contest().links().map_or(2, |_| ENOUGH_LINKS);
-        self.counts(free_pace).all(|[own, shared]| own.max(shared) >= enough)
+    /// Runs one process, and adds its samples to the plans.
+    pub fn run_process(&mut self, job: Job) -> Result<Timed> {
+        let start = Instant::now();
+        let tasks = job.tasks.clone();
+        let link_order =
+            self.rival_set().links().map(|count| self.next_link_order(count, job.cores.free_pace));
+
+        let mut result = self
+            .rival_set()
+            .time(link_order.unwrap_or(0), job)
+            .with_context(|| format!("timing {}", self.scenario().name))?;
+        for process in result.processes.iter_mut().flatten() {
+            process.link = link_order;
+        }
+
+        self.processes_started += 1;
+        self.last_process_time = start.elapsed().saturating_sub(result.waited);
+        self.distribute_samples(&tasks, &result.processes);
+        Ok(result)
     }
 
-    pub fn summary(&self, machine: &Machine) -> Summary<'_> {
-        self.contest().summary(self.scenario(), machine)
-    }
-
-    pub fn set_risk(&mut self, risk: f64) {
-        self.plans[0].scenario.risk = Some(risk);
-    }
-
-    /// Whether only the sharing of the core keeps some two rivals from a verdict.
-    pub fn has_withheld_verdict(&self, machine: &Machine) -> bool {
-        let summary = self.summary(machine);
-        let mut pairs = summary.scenario.rivals.iter().array_combinations();
-        pairs.any(|[a, b]| summary.compare(&a.name, &b.name).is_ok_and(|each| each.is_withheld()))
-    }
-
-    fn is_selfcheck(&self) -> bool {
-        self.scenario().name == SELFCHECK
-    }
-
-    pub fn is_blurred_check(&self, machine: &Machine) -> bool {
-        self.is_selfcheck() && is_blurred(&Summary::of(self.scenario(), machine))
-    }
-
-    /// Gives up the timing of all its plans.
-    pub fn forgo(&mut self, reason: &str) {
-        self.plans.iter_mut().for_each(|plan| plan.forgo(reason.into()));
-        self.effort.processes = 0;
-    }
-
-    pub fn is_made_up(&self) -> bool {
-        self.plans[0].is_made_up
-    }
-
-    /// Whether so many processes missed the core that time is better spent waiting than on more of them.
-    /// The self-check needs all of its own to pass on a shared core, and a race enough for an interval.
-    pub fn has_shown_sharing(&self, free_pace: Option<Pace>) -> bool {
-        let missed = self.started.saturating_sub(self.own_processes(free_pace));
-        let least = if self.contest().links().is_some() { 2 * ENOUGH_LINKS } else { 5 };
-        !self.is_selfcheck() && self.is_made_up() && missed >= (self.effort.processes / 3).max(least)
-    }
-
-    fn counts(&self, free_pace: Option<Pace>) -> impl Iterator<Item = [usize; 2]> {
-        self.plans.iter().map(move |plan| {
-            let (own, others) = plan.scenario.by_core(free_pace);
-            [own.len(), others.len()]
-        })
-    }
-
-    /// A race's links take turns, and each needs the core once.
-    fn next_link(&self, links: usize, free_pace: Option<Pace>) -> usize {
-        let (own, _) = self.scenario().by_core(free_pace);
-        let is_lacking = |link: &usize| own.iter().all(|process| process.link != Some(*link));
-        (0..links).map(|step| (self.started + step) % links).find(is_lacking).unwrap_or(0)
-    }
-
-    /// Runs one process, and gives each plan the samples of its own task and rivals.
-    pub fn run(&mut self, job: Job) -> Result<Timed> {
-        let (start, tasks) = (Instant::now(), job.tasks.clone());
-        let link = self.contest().links().map(|links| self.next_link(links, job.cores.free_pace));
-        let timed = self.contest().time(link.unwrap_or(0), job);
-        let mut timed = timed.with_context(|| format!("timing {}", self.scenario().name))?;
-        timed.processes.iter_mut().flatten().for_each(|process| process.link = link);
-        (self.started, self.cost) = (self.started + 1, start.elapsed().saturating_sub(timed.waited));
-        self.share_out(&tasks, &timed.processes);
-        Ok(timed)
-    }
-
-    pub fn share_out(&mut self, tasks: &[Task], by_task: &[Vec<Process>]) {
-        let names = self.scenario().rivals.iter().map(|rival| rival.name.clone()).collect_vec();
-        for (&task, processes) in tasks.iter().zip(by_task) {
+    /// Gives each plan the samples of its own task and rivals. `samples_by_task` is in the order of `tasks`, and has
+    /// the leader's rivals.
+    pub fn distribute_samples(&mut self, tasks: &[Task], samples_by_task: &[Vec<Process>]) {
+        let timed_names = self.scenario().rivals.iter().map(|rival| rival.name.clone()).collect_vec();
+        for (&task, processes) in tasks.iter().zip(samples_by_task) {
             for plan in self.plans.iter_mut().filter(|plan| plan.task() == task) {
-                let rivals = &plan.scenario.rivals;
-                let places =
-                    rivals.iter().filter_map(|rival| names.iter().position(|name| *name == rival.name));
-                let own_part = |process: &Process| Process {
-                    rivals: places.clone().map(|place| process.rivals[place].clone()).collect(),
-                    ..process.clone()
-                };
-                match plan.scenario.timing.get_or_insert(Reading::Measured(Vec::new())) {
-                    Reading::Measured(earlier) => earlier.extend(processes.iter().map(own_part)),
-                    Reading::Missing(_) => unreachable!("a plan that was forgone is in no group"),
-                }
+                add_samples(&mut plan.scenario, processes, &timed_names);
             }
         }
+    }
+}
+
+/// Adds processes that timed the rivals in `timed_names` to a scenario, keeping only its own rivals, in its own order.
+fn add_samples(scenario: &mut Scenario, processes: &[Process], timed_names: &[String]) {
+    let index_of = |rival: &Rival| timed_names.iter().position(|name| *name == rival.name);
+    let indexes = scenario.rivals.iter().filter_map(index_of).collect_vec();
+
+    let Reading::Measured(recorded) = scenario.timing.get_or_insert(Reading::Measured(Vec::new())) else {
+        unreachable!("a plan whose timing was cancelled gets no more processes");
+    };
+    for process in processes {
+        let rivals = indexes.iter().map(|&index| process.rivals[index].clone()).collect();
+        recorded.push(Process { rivals, ..process.clone() });
     }
 }

@@ -1,112 +1,161 @@
-//! A scenario that is yet to be measured.
+//! A scenario that is yet to be measured, and the trait through which the scheduler times its rivals.
+//!
+//! The scheduler treats the suite's own kernels and the programs of a race alike. All that differs between them, such
+//! as how a process is started and how much memory it needs, is behind the `RivalSet` trait.
 
 use anyhow::Result;
+use vtable_core::{Machine, Reading};
+use vtable_stats::bytes;
 use vtable_timer::{Job, Rhythm, Task, Timed};
 
 use crate::data::{Parameter, SMALLEST_PAGE, Scenario, Workload};
 use crate::judge::Summary;
-use vtable_core::{Machine, Reading};
-use vtable_stats::bytes;
 
-/// How long to time a scenario.
+/// An allowance for a worker process's own code and data.
+const WORKER_OVERHEAD_BYTES: u64 = 16 << 20;
+/// An object that is far from the others can lie across two pages, and need two more of page tables.
+const MAX_PAGES_PER_OBJECT: u64 = 4;
+
+/// How many samples to take of a scenario. Sizes are ordered by their processes first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+// RENAME: SampleSize
 pub struct Effort {
+    /// The number of fresh processes to run.
     pub processes: usize,
+    /// The number of rounds in each process. A round times every rival at every placement.
     pub rounds: usize,
 }
 
-/// Rivals that are timed together.
+impl Effort {
+    /// The best placement is chosen on one half of the rounds and read on the other, so a process needs two.
+    pub(super) const MIN_ROUNDS: usize = 2;
+
+    /// Returns the fewest samples that `measure` takes of a plan. The larger its data, the fewer they are.
+    // RENAME: minimum_for
+    pub fn least_for(plan: &Plan<impl Contest>, last_cache_bytes: u64) -> Self {
+        const SMALL_FIXTURE_BYTES: u64 = 64 << 10;
+        let processes = if plan.contest.is_cached(last_cache_bytes) { 8 } else { 5 };
+        let rounds = if plan.contest.is_cached(SMALL_FIXTURE_BYTES) { 4 } else { Self::MIN_ROUNDS };
+        Self { processes, rounds }
+    }
+}
+
+/// The rivals of one scenario, which are timed together. A rival's *fixture* is the data that it works on.
+// RENAME: RivalSet
 pub trait Contest {
-    /// In a fresh process.
-    fn time(&self, link: usize, job: Job) -> Result<Timed>;
+    /// Times every rival with fresh addresses and pages. `link_order` chooses the executables, if there are several.
+    // RENAME: time_in_fresh_process
+    fn time(&self, link_order: usize, job: Job) -> Result<Timed>;
+
+    /// Returns the kind of batch that suits these rivals, which depends on where their data lives.
+    // RENAME: batch_kind
     fn rhythm(&self, machine: &Machine) -> Rhythm;
-    /// What each rival takes, with at most `room` for an object, however far away the next one is.
-    fn fixture_bytes(&self, room: u64) -> Vec<u64>;
+
+    /// Returns the size of each rival's fixture.
+    ///
+    /// Objects may be spaced so far apart that most of the memory between them is never touched. Each object is
+    /// therefore counted as at most `max_bytes_per_object`, however far away the next one is.
+    fn fixture_bytes(&self, max_bytes_per_object: u64) -> Vec<u64>;
+
+    /// Judges the samples that have been taken so far, in the same way that the report will.
+    // RENAME: summarise
     fn summary<'a>(&self, scenario: &'a Scenario, machine: &Machine) -> Summary<'a>;
 
-    /// `None` where one process has every placement.
+    /// Returns the number of link orders that each rival has, or `None` if one process times every placement.
+    // RENAME: link_order_count
     fn links(&self) -> Option<usize> {
         None
     }
 
-    /// Whether some rival's fixture would stay in a cache of this size, if it ran alone.
+    /// Returns whether some rival's fixture would stay in a cache of this size, if that rival ran alone.
+    // RENAME: fits_in_cache
     fn is_cached(&self, cache_bytes: u64) -> bool {
-        self.fixture_bytes(SMALLEST_PAGE).into_iter().min().unwrap_or(0) <= cache_bytes
+        let smallest_fixture = self.fixture_bytes(SMALLEST_PAGE).into_iter().min().unwrap_or(0);
+        smallest_fixture <= cache_bytes
     }
 
-    /// The bytes that a process needs, with at most `room` for an object.
-    fn bytes_needed(&self, room: u64) -> u64 {
-        self.fixture_bytes(room).iter().sum()
+    /// Returns the bytes that a process needs for all the fixtures, counted as [`Self::fixture_bytes`] counts them.
+    fn bytes_needed(&self, max_bytes_per_object: u64) -> u64 {
+        self.fixture_bytes(max_bytes_per_object).iter().sum()
     }
 }
 
-pub struct Plan<C: ?Sized> {
+/// A scenario, with the instruments to run on it and the means to run its rivals.
+// RENAME: ScenarioPlan
+pub struct Plan<R: ?Sized> {
+    /// The instruments add their readings to this scenario, which then goes into the record.
     pub scenario: Scenario,
-    /// `None` where nothing is to be timed.
+    /// How many samples to take, or `None` if the scenario isn't to be timed.
+    // RENAME: sample_size
     pub effort: Option<Effort>,
+    /// Whether callgrind is to simulate the scenario's cache misses.
+    // RENAME: is_simulated
     pub simulated: bool,
-    /// Whether more processes are started for it when too few had the core.
+    /// Whether the scheduler starts more processes if too few of the planned ones had a free core.
+    // RENAME: retry_until_core_is_free
     pub is_made_up: bool,
-    pub contest: C,
+    // RENAME: rival_set
+    pub contest: R,
 }
 
-impl<C> Plan<C> {
-    pub fn new(scenario: Scenario, contest: C) -> Self {
-        Self { scenario, contest, effort: None, simulated: false, is_made_up: true }
+impl<R> Plan<R> {
+    /// Returns a plan that runs no instrument until [`Self::timed`] or [`Self::simulated`] asks for one.
+    pub fn new(scenario: Scenario, rival_set: R) -> Self {
+        Self { scenario, contest: rival_set, effort: None, simulated: false, is_made_up: true }
     }
 
-    pub fn timed(self, effort: Effort) -> Self {
-        Self { effort: Some(effort), ..self }
+    /// Asks for the scenario to be timed.
+    pub fn timed(self, sample_size: Effort) -> Self {
+        Self { effort: Some(sample_size), ..self }
     }
 
+    /// Asks for the scenario to be simulated by callgrind.
     pub fn simulated(self) -> Self {
         Self { simulated: true, ..self }
     }
 
+    /// Turns the scenario into one step of the sweep that it is named for.
+    // RENAME: into_sweep_step
     pub fn step(mut self, parameter: Parameter, value: f64) -> Self {
         self.scenario.make_step(parameter, value);
         self
     }
 }
 
-impl<C: Contest + ?Sized> Plan<C> {
+impl<R: Contest + ?Sized> Plan<R> {
+    /// Returns the timer's index for the Logger method that the scenario calls.
     pub fn task(&self) -> Task {
         self.scenario.workload.unwrap_or(Workload::DEFAULT).method.into()
     }
 
-    /// Gives up the timing, for `reason`.
+    /// Gives up timing the scenario, and records the reason in place of any samples.
+    // RENAME: cancel_timing
     pub fn forgo(&mut self, reason: String) {
-        if self.effort.take().is_some() {
+        if self.effort.is_some() {
+            self.effort = None;
             self.scenario.timing = Some(Reading::Missing(reason));
         }
     }
 
-    pub fn check_memory(&self, available: u64, last_cache_bytes: u64) -> Result<(), String> {
-        // An object on its own can lie across two pages, and take two more of page tables.
-        let limits = [
-            ("memory", 4 * vtable_system::page_bytes(), available),
-            ("address space", u64::MAX, vtable_system::available_addresses()),
-        ];
-        limits.into_iter().try_for_each(|(kind, room, available)| {
-            // A worker has its own code, and may fill a buffer as large as the cache.
-            let fixtures = self.contest.bytes_needed(room);
-            match fixtures.saturating_add((16 << 20) + last_cache_bytes.min(fixtures)) {
-                needed if needed <= available => Ok(()),
-                needed => Err(format!(
-                    "it needs {} of {kind}, and {} is available",
+    /// Checks that a worker would fit in the available memory, and in the address space that a process may have.
+    pub fn check_memory(&self, available_memory: u64, last_cache_bytes: u64) -> Result<(), String> {
+        let check = |resource: &str, max_bytes_per_object: u64, available: u64| {
+            let fixtures = self.contest.bytes_needed(max_bytes_per_object);
+            // A worker may also fill a buffer as large as the cache.
+            let cache_buffer = last_cache_bytes.min(fixtures);
+            let needed = fixtures.saturating_add(WORKER_OVERHEAD_BYTES + cache_buffer);
+            if needed > available {
+                return Err(format!(
+                    "it needs {} of {resource}, and {} is available",
                     bytes(needed),
                     bytes(available)
-                )),
+                ));
             }
-        })
-    }
-}
+            Ok(())
+        };
 
-impl Effort {
-    /// The least that `measure` spends on a plan.
-    pub fn least_for(plan: &Plan<impl Contest>, last_cache_bytes: u64) -> Self {
-        let processes = if plan.contest.is_cached(last_cache_bytes) { 8 } else { 5 };
-        let rounds = if plan.contest.is_cached(64 << 10) { 4 } else { 2 };
-        Self { processes, rounds }
+        // The gaps between objects take addresses, but no memory beyond the pages that are touched.
+        check("memory", MAX_PAGES_PER_OBJECT * vtable_system::page_bytes(), available_memory)?;
+        check("address space", u64::MAX, vtable_system::available_addresses())
     }
 }

@@ -1,5 +1,12 @@
-//! Runs an errand in a fresh copy of this program, which gets new addresses and new pages.
+//! Runs a request in a *worker*, which is a fresh copy of this program.
+//!
+//! Where code and data happen to lie can favour one rival for the whole life of a process. A new process gets new
+//! addresses from ASLR, and new physical pages, so timing in many of them turns that bias into noise that an interval
+//! can show. A worker that runs out of memory also takes only its own scenario with it.
+//!
+//! The worker reads one request as JSON from its standard input, writes one reply to its standard output, and exits.
 
+use std::fmt;
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::unix::process::ExitStatusExt;
@@ -9,30 +16,33 @@ use anyhow::{Error, Result, bail};
 use nix::unistd::{dup, dup2_stdout};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-
-use crate::instruments::callgrind::{Hung, LEASH};
 use vtable_system::{scratch, supervisor};
 
-/// The hidden command that a worker is started with.
+use crate::instruments::callgrind::{LEASH, ValgrindTimedOut};
+
+/// The hidden first argument that makes this program a worker.
+// RENAME: WORKER_COMMAND
 pub const WORKER: &str = "__worker";
+
+/// The advice for a failure under valgrind that has no plainer cause.
 pub const VALGRIND_FAILED: &str =
     "valgrind failed (try a newer one, or a build without -march or -Ctarget-cpu)";
 
-/// The errand's result as JSON, or its error.
+/// What a worker writes: the JSON of its result, or the text of its error.
 type Reply = Result<String, String>;
 
-/// What starts a worker.
+/// A worker that is ready to be started.
 pub struct Worker {
     command: Command,
     is_under_valgrind: bool,
 }
 
-/// What became of a worker.
+/// The error for a worker that was ended by `SIGKILL`, which usually comes from the kernel's OOM killer.
 #[derive(Debug)]
-pub struct Killed;
+pub struct WorkerKilled;
 
-impl std::fmt::Display for Killed {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+impl fmt::Display for WorkerKilled {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str("its process was killed, as the system does when memory runs out")
     }
 }
@@ -44,59 +54,67 @@ impl Worker {
         Ok(Self { command, is_under_valgrind: false })
     }
 
-    pub fn under(mut valgrind: Command) -> Self {
-        valgrind.arg(WORKER);
-        Self { command: valgrind, is_under_valgrind: true }
+    /// Prepares a worker from a valgrind command whose last argument is this program.
+    pub fn under_valgrind(mut command: Command) -> Self {
+        command.arg(WORKER);
+        Self { command, is_under_valgrind: true }
     }
 
-    pub fn ask<T: DeserializeOwned>(mut self, errand: &impl Serialize) -> Result<T> {
-        let errand = serde_json::to_vec(errand)?;
-        let Output { status, stdout, stderr } = match self.is_under_valgrind {
-            true => LEASH.run(&mut self.command, &errand),
-            false => supervisor::run(&mut self.command, &errand, || Ok(())),
-        }?;
-        if let Ok(reply) = serde_json::from_slice::<Reply>(&stdout)
-            && status.success()
-        {
-            return Ok(serde_json::from_str(&reply.map_err(Error::msg)?)?);
+    /// Starts the worker, waits for it to exit, and returns its result.
+    pub fn run<T: DeserializeOwned>(mut self, request: &impl Serialize) -> Result<T> {
+        let request = serde_json::to_vec(request)?;
+        let Output { status, stdout, stderr } = if self.is_under_valgrind {
+            LEASH.run(&mut self.command, &request)?
+        } else {
+            supervisor::run(&mut self.command, &request, || Ok(()))?
+        };
+
+        if status.success() {
+            let Ok(reply) = serde_json::from_slice::<Reply>(&stdout) else {
+                bail!("it didn't run the worker")
+            };
+            let result = reply.map_err(Error::msg)?;
+            return Ok(serde_json::from_str(&result)?);
         }
-        let complaint = String::from_utf8_lossy(&stderr);
-        // valgrind's own chatter starts with dashes or equals signs.
-        let reason = complaint.lines().find(|line| !line.trim().is_empty() && !line.starts_with(['-', '=']));
-        match status.signal() {
-            Some(libc::SIGKILL) => bail!(Killed),
-            _ if status.success() => bail!("it didn't run the worker"),
-            _ => bail!("a worker failed ({status}): {}", reason.unwrap_or("it gave no reason")),
+        if status.signal() == Some(libc::SIGKILL) {
+            bail!(WorkerKilled);
         }
+
+        // The lines that valgrind writes itself start with dashes or equals signs.
+        let stderr = String::from_utf8_lossy(&stderr);
+        let reason = stderr.lines().find(|line| !line.trim().is_empty() && !line.starts_with(['-', '=']));
+        bail!("a worker failed ({status}): {}", reason.unwrap_or("it gave no reason"))
     }
 }
 
-/// The worker's side: reads its errand, and replies with the JSON that `run` makes of it.
-pub fn answer<T: DeserializeOwned>(run: impl FnOnce(T) -> Result<String>) -> Result<()> {
-    let errand = serde_json::from_reader(io::stdin().lock())?;
-    // What the errand prints must not mix with the reply.
-    let mut replies = File::from(dup(io::stdout())?);
+/// Reads the request inside a worker, and replies with the JSON or the error that `handle` makes of it.
+pub fn reply_to_request<T: DeserializeOwned>(handle: impl FnOnce(T) -> Result<String>) -> Result<()> {
+    let request = serde_json::from_reader(io::stdin().lock())?;
+
+    // The code under test may print, and that must not mix with the reply.
+    let mut reply_pipe = File::from(dup(io::stdout())?);
     dup2_stdout(File::create("/dev/null")?)?;
-    let reply: Reply = run(errand).map_err(|error| format!("{error:#}"));
-    Ok(replies.write_all(&serde_json::to_vec(&reply)?)?)
+
+    let reply: Reply = handle(request).map_err(|error| format!("{error:#}"));
+    reply_pipe.write_all(&serde_json::to_vec(&reply)?)?;
+    Ok(())
 }
 
-pub fn leave() -> ! {
-    // SAFETY: this only skips the exit handlers, which have nothing to do that matters.
+/// Ends a worker at once, after it has replied.
+pub fn exit_worker() -> ! {
+    // SAFETY: `_exit` has no preconditions. It skips the exit handlers, which have nothing to do that matters.
     unsafe { libc::_exit(0) }
 }
 
-/// `otherwise` words a failure that has no plainer cause.
-pub fn blame_valgrind(error: Error, otherwise: impl FnOnce(Error) -> Error) -> Error {
-    if error.is::<Hung>() || error.is::<Killed>() {
+/// Explains the failure of a process that ran under valgrind.
+///
+/// A timeout or a killed process already names its cause. Any other error is worded by `explain`, unless the scratch
+/// folder turns out to be full.
+// RENAME: explain_valgrind_failure
+pub fn blame_valgrind(error: Error, explain: impl FnOnce(Error) -> Error) -> Error {
+    if error.is::<ValgrindTimedOut>() || error.is::<WorkerKilled>() {
         error
     } else {
-        scratch::or_lack_of_room(otherwise(error))
+        scratch::or_lack_of_room(explain(error))
     }
-}
-
-/// The suite's own tests set this variable. A run then takes the fewest processes and links that give an interval, and
-/// doesn't wait for the core. Its figures are as true as ever, and looser.
-pub fn is_hurried() -> bool {
-    std::env::var_os("VTABLE_BENCH_HURRY").is_some()
 }
