@@ -1,110 +1,147 @@
-//! The self-check as text.
+//! Words the result of the self-check, in which the timer is tried on code whose speed is known.
+//!
+//! A timed run gets one sentence, and the reasons if the check failed. The `selfcheck` command gets a table: of the
+//! answers if it made one trial, and of how often each outcome happened if it made several.
 
 use std::fmt;
 use std::time::Duration;
 
 use itertools::Itertools;
-
-use crate::data::{CHAIN_CYCLES, PLANTED_PERCENT};
-use crate::judge::{
-    Answer, CoreState, Doubt, Lack, PLANTED_RATIO, Question, SelfCheck, finds_slower, tells_apart,
-};
 use vtable_report::Table;
 use vtable_stats::{Interval, listed};
 
-fn asked(question: Question) -> String {
+use crate::data::{CHAIN_CYCLES, PLANTED_PERCENT};
+use crate::judge::{
+    CoreState, Doubt, PLANTED_RATIO, SelfCheck, SelfCheckAnswer, SelfCheckQuestion, shows_a_difference,
+    shows_a_slowdown,
+};
+
+fn describe_question(question: SelfCheckQuestion) -> String {
     match question {
-        Question::Twin => "a loop's twin ÷ the loop".into(),
-        Question::Planted => format!("{PLANTED_PERCENT}% more work ÷ the loop"),
-        Question::Chain => "cycles in a known chain".into(),
-        Question::UncachedTwin => "the twin ÷ the loop, out of cache".into(),
+        SelfCheckQuestion::Twin => "a loop's twin ÷ the loop".into(),
+        SelfCheckQuestion::Planted => format!("{PLANTED_PERCENT}% more work ÷ the loop"),
+        SelfCheckQuestion::Chain => "cycles in a known chain".into(),
+        SelfCheckQuestion::UncachedTwin => "the twin ÷ the loop, out of cache".into(),
     }
 }
 
+/// Writes a clause that lists the wrong answers, and completes "since ...".
 impl fmt::Display for Doubt {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let fault = |Answer { question, measured, core }: &Answer| match measured {
-            Ok(measured) => {
-                let (asked, truth) = (asked(*question), question.truth());
-                format!("{asked} should be {truth}, and was timed as {}", core.label(measured))
-            }
-            Err(lack) => format!("a part can't be read ({lack})"),
-        };
-        let wrong = self.0.iter().dedup_by(|a, b| a.measured.is_err() && a.measured == b.measured);
-        write!(f, "the timer failed its self-check: {}", listed(wrong.map(fault)))
+        // If a whole scenario is missing, all its answers are missing for one reason, which is given once.
+        let distinct =
+            self.wrong_answers.iter().dedup_by(|a, b| a.measured.is_err() && a.measured == b.measured);
+        write!(f, "the timer failed its self-check: {}", listed(distinct.map(describe_wrong_answer)))
     }
 }
 
-/// The warnings say what can't be read.
-pub fn line(check: &SelfCheck) -> String {
+fn describe_wrong_answer(answer: &SelfCheckAnswer) -> String {
+    match &answer.measured {
+        Ok(measured) => format!(
+            "{} should be {}, and was timed as {}",
+            describe_question(answer.question),
+            answer.question.true_answer(),
+            answer.core.label(measured)
+        ),
+        Err(reason) => format!("a part can't be read ({reason})"),
+    }
+}
+
+/// Returns one sentence with the result and the answers. Missing answers are left out, since a warning reports them.
+pub(super) fn sentence(check: &SelfCheck) -> String {
+    // If all the answers met the core in one state, its label is given once, at the end.
     let is_one_state = check.answers().all(|answer| answer.core == check.twin.core);
-    let timed = |answer: &Answer, say: &dyn Fn(Interval) -> String| {
-        let said = say(*answer.measured.as_ref().ok()?);
-        Some(if is_one_state { said } else { answer.core.label(said) })
-    };
-    let answers = [
-        timed(&check.twin, &|ratio| {
-            format!("a loop's identical twin took {:.3} times as long as the loop", ratio.value)
-        }),
-        check
-            .uncached_twin
-            .as_ref()
-            .and_then(|twin| timed(twin, &|ratio| format!("{:.2} times out of cache", ratio.value))),
-        timed(&check.planted, &|ratio| {
-            format!("{PLANTED_PERCENT}% more work took {:.1}% longer", (ratio.value - 1.0) * 100.0)
-        }),
-        timed(&check.chain, &|cycles| format!("{CHAIN_CYCLES} cycles were timed as {:.1}", cycles.value)),
-    ];
-    let result = format!("The timer {} its self-check", if check.passed() { "passed" } else { "failed" });
-    match listed(answers.into_iter().flatten()) {
-        answers if answers.is_empty() => format!("{result}."),
-        answers if is_one_state => format!("{result}: {}.", check.twin.core.label(answers)),
-        answers => format!("{result}: {answers}."),
+
+    // The twin out of cache is worded to follow the twin in cache.
+    let in_order =
+        [Some(&check.twin), check.uncached_twin.as_ref(), Some(&check.planted), Some(&check.chain)];
+    let mut clauses = Vec::new();
+    for answer in in_order.into_iter().flatten() {
+        let Ok(measured) = answer.measured else { continue };
+        let clause = describe_measurement(answer.question, measured);
+        clauses.push(if is_one_state { clause } else { answer.core.label(clause) });
+    }
+
+    let result = format!("The timer {} its self-check", passed_or_failed(check.passed()));
+    if clauses.is_empty() {
+        format!("{result}.")
+    } else if is_one_state {
+        format!("{result}: {}.", check.twin.core.label(listed(clauses)))
+    } else {
+        format!("{result}: {}.", listed(clauses))
     }
 }
 
+fn describe_measurement(question: SelfCheckQuestion, Interval { value, .. }: Interval) -> String {
+    match question {
+        SelfCheckQuestion::Twin => {
+            format!("a loop's identical twin took {value:.3} times as long as the loop")
+        }
+        SelfCheckQuestion::UncachedTwin => format!("{value:.2} times out of cache"),
+        SelfCheckQuestion::Planted => {
+            format!("{PLANTED_PERCENT}% more work took {:.1}% longer", (value - 1.0) * 100.0)
+        }
+        SelfCheckQuestion::Chain => format!("{CHAIN_CYCLES} cycles were timed as {value:.1}"),
+    }
+}
+
+fn passed_or_failed(has_passed: bool) -> &'static str {
+    if has_passed { "passed" } else { "failed" }
+}
+
+/// Returns the `selfcheck` command's output for one trial: a table of its answers, and what they mean.
+// RENAME: report_one_trial
 pub fn one(check: &SelfCheck) -> String {
     let mut table = Table::new(["question", "truth", "measured (95%)", ""]);
     for answer in check.answers() {
-        let measured = answer.measured.as_ref().map_or_else(Lack::to_string, |each| answer.core.label(each));
-        let result = if answer.passed() { "passed" } else { "failed" };
-        table.row([asked(answer.question), answer.question.truth().to_string(), measured, result.into()]);
+        let measured = match &answer.measured {
+            Ok(measured) => answer.core.label(measured),
+            Err(reason) => reason.to_string(),
+        };
+        table.row([
+            describe_question(answer.question),
+            answer.question.true_answer().to_string(),
+            measured,
+            passed_or_failed(answer.passed()).into(),
+        ]);
     }
-    let ending = match check.passed() {
-        true => "The timer passed: on this machine, it finds a difference of 5% and invents none.",
-        false => {
-            "The timer failed, and a run would withhold the verdicts that rest on it. Try a quieter machine."
-        }
+
+    let conclusion = if check.passed() {
+        "The timer passed: on this machine, it finds a difference of 5% and invents none."
+    } else {
+        "The timer failed, and a run would withhold the verdicts that rest on it. Try a quieter machine."
     };
-    format!("{}\n\n{ending}", vtable_report::table(&table))
+    format!("{}\n\n{conclusion}", vtable_report::table(&table))
 }
 
-pub fn many(checks: &[SelfCheck], elapsed: Duration) -> String {
-    type Outcome = fn(&SelfCheck) -> bool;
-    let outcomes: [(&str, Outcome); 7] = [
-        ("twins called faster or slower", |check| check.twin.is(tells_apart)),
-        ("the same, out of cache", |check| check.uncached_twin.iter().any(|twin| twin.is(tells_apart))),
-        ("the planted difference found", |check| check.planted.is(finds_slower)),
-        ("its size estimated within one point", |check| {
-            check.planted.is(|ratio| (ratio.value - PLANTED_RATIO).abs() <= 0.01)
-        }),
-        ("the chain's cycles within 2%", |check| {
-            check.chain.is(|cycles| (cycles.value / CHAIN_CYCLES - 1.0).abs() <= 0.02)
-        }),
-        ("every answer timed with the core to itself", |check| {
-            check.answers().all(|answer| answer.core == CoreState::Own)
-        }),
-        ("the whole check passed", SelfCheck::passed),
-    ];
-    let mut table = Table::new(["outcome".into(), format!("of {} trials", checks.len())]);
-    for (title, happened) in outcomes {
-        table.row([title.into(), checks.iter().filter(|check| happened(check)).count().to_string()]);
-    }
-    format!(
-        "{}\n\nA trial took {:.2} s.",
-        vtable_report::table(&table),
-        elapsed.as_secs_f64() / checks.len() as f64
-    )
+/// Returns the `selfcheck` command's output for several trials: a table of how many had each outcome. `elapsed` is
+/// the time of all the trials together.
+// RENAME: report_many_trials
+pub fn many(trials: &[SelfCheck], elapsed: Duration) -> String {
+    let mut table = Table::new(["outcome".into(), format!("of {} trials", trials.len())]);
+    let mut add_outcome = |title: &str, happened: fn(&SelfCheck) -> bool| {
+        let trials_with_outcome = trials.iter().filter(|check| happened(check)).count();
+        table.row([title.into(), trials_with_outcome.to_string()]);
+    };
+
+    add_outcome("twins called faster or slower", |check| check.twin.satisfies(shows_a_difference));
+    add_outcome("the same, out of cache", |check| {
+        check.uncached_twin.as_ref().is_some_and(|twin| twin.satisfies(shows_a_difference))
+    });
+    add_outcome("the planted difference found", |check| check.planted.satisfies(shows_a_slowdown));
+    add_outcome("its size estimated within one point", |check| {
+        check.planted.satisfies(|ratio| (ratio.value - PLANTED_RATIO).abs() <= 0.01)
+    });
+    add_outcome("the chain's cycles within 2%", |check| {
+        check.chain.satisfies(|cycles| (cycles.value / CHAIN_CYCLES - 1.0).abs() <= 0.02)
+    });
+    add_outcome("every answer timed with the core to itself", |check| {
+        check.answers().all(|answer| answer.core == CoreState::Own)
+    });
+    add_outcome("the whole check passed", SelfCheck::passed);
+
+    let seconds_per_trial = elapsed.as_secs_f64() / trials.len() as f64;
+    format!("{}\n\nA trial took {seconds_per_trial:.2} s.", vtable_report::table(&table))
 }
 
 #[cfg(test)]
@@ -114,13 +151,20 @@ mod tests {
     use crate::judge::Summary;
     use crate::testing::{machine, timed};
 
+    /// Returns the output for a trial whose ratios are right, and whose chain was timed as this many cycles.
+    fn output_with_chain(chain_cycles: f64) -> String {
+        let scenario = timed("selfcheck", KNOWN_ANSWERS.into_iter().zip([6.0, 6.0, 6.3, chain_cycles]));
+        one(&SelfCheck::of(Some(Summary::of(&scenario, &machine())), None))
+    }
+
     #[test]
     fn the_timer_passes_only_if_every_question_does() {
-        let said = |chain| {
-            let scenario = timed("selfcheck", KNOWN_ANSWERS.into_iter().zip([6.0, 6.0, 6.3, chain]));
-            let said = one(&SelfCheck::of(Some(Summary::of(&scenario, &machine())), None));
-            (said.matches(" passed\n").count(), said.contains("The timer passed"))
-        };
-        assert_eq!([25.0, 30.0].map(said), [(3, true), (2, false)]);
+        let all_right = output_with_chain(25.0);
+        assert_eq!(all_right.matches(" passed\n").count(), 3);
+        assert!(all_right.contains("The timer passed"));
+
+        let one_wrong = output_with_chain(30.0);
+        assert_eq!(one_wrong.matches(" passed\n").count(), 2);
+        assert!(!one_wrong.contains("The timer passed"));
     }
 }

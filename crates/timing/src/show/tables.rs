@@ -1,76 +1,109 @@
-//! A scenario's times as a table, and the notes on what that lacks.
+//! A scenario's times as a table, and the notes that go under it.
 
 use itertools::Itertools;
-
-use super::wording::SHARING_COULD_TURN_IT;
-use crate::judge::{Contender, Summary};
 use vtable_core::Machine;
 use vtable_report::Table;
 use vtable_stats::{figure, listed};
 
-/// Each rival's times with their intervals, and its ratios to the baseline. `None` if none was timed.
+use super::wording::SHARING_COULD_TURN_IT;
+use crate::judge::{Contender, Summary};
+
+/// Returns a table of each rival's times and its ratios to the baseline, or `None` if no rival has a time.
+// RENAME: times_table
 pub fn times(summary: &Summary) -> Option<Table> {
-    let baseline = &summary.scenario.baseline;
-    let (cycles, ratio) = (summary.core.label("cycles, best"), format!("÷ {baseline}"));
+    let ratio_heading = format!("÷ {}", summary.scenario.baseline);
     let mut table = Table::new([
         "",
-        &cycles,
+        &summary.core.label("cycles, best"),
         "ns",
-        &ratio,
+        &ratio_heading,
         "verdict",
         "cycles, typical",
-        &format!("typical {ratio}"),
+        &format!("typical {ratio_heading}"),
         "cycles, worst",
     ]);
+
     for Contender { rival, timing, .. } in &summary.rivals {
         let Ok(timing) = timing else { continue };
-        let [ratio, verdict, typical_ratio] = match summary.compare_both(&rival.name, baseline) {
-            Ok(_) if rival.name == *baseline => ["", "baseline", ""].map(String::from),
-            Ok([best, typical]) => {
-                let turned = (typical.speed != best.speed).then(|| format!(", {}", typical.speed));
-                [
-                    best.ratio.to_string(),
-                    best.speed.to_string(),
-                    typical.ratio.to_string() + &turned.unwrap_or_default(),
-                ]
-            }
-            Err(_) => ["", "unmeasured", ""].map(String::from),
-        };
-        let [cycles, nanos, typical] =
-            [timing.cycles, timing.nanos, timing.typical].map(|time| time.to_string());
+        let ratios = RatioCells::new(summary, &rival.name);
         table.row([
             rival.name.clone(),
-            cycles,
-            nanos,
-            ratio,
-            verdict,
-            typical,
-            typical_ratio,
-            figure(timing.worst()),
+            timing.cycles.to_string(),
+            timing.nanos.to_string(),
+            ratios.best,
+            ratios.verdict,
+            timing.typical.to_string(),
+            ratios.typical,
+            figure(timing.worst_cycles()),
         ]);
     }
-    (!table.rows.is_empty()).then_some(table)
+    if table.rows.is_empty() { None } else { Some(table) }
 }
 
-/// Each is given once, however many steps it is true of.
-pub fn omissions(steps: &[&Summary]) -> Vec<String> {
-    let skipped = steps.iter().flat_map(|step| &step.scenario.skipped).unique();
-    let timed = steps.iter().filter(|step| step.scenario.timing.is_some());
-    let lacks = timed.flat_map(|step| &step.rivals).filter_map(|each| each.timing.as_ref().err()).unique();
-    let is_withheld = steps.iter().flat_map(|step| step.comparisons()).any(|(_, each)| each.is_withheld());
-    skipped
-        .map(|skipped| format!("Skipped {}: {}.", skipped.name, skipped.reason))
-        .chain(lacks.map(|lack| format!("Unmeasured: {lack}.")))
-        .chain(is_withheld.then(|| format!("Some results are unclear, since {SHARING_COULD_TURN_IT}.")))
-        .collect()
+/// The cells of one rival's row that compare it with the baseline.
+struct RatioCells {
+    /// The ratio at the best placement.
+    best: String,
+    /// The verdict at the best placement.
+    verdict: String,
+    /// The ratio at the typical placement, followed by its own verdict if that is different.
+    typical: String,
 }
 
-/// The costs on a shared core, if the table has a free one's and the run met both.
+impl RatioCells {
+    fn new(summary: &Summary, rival: &str) -> Self {
+        let baseline = &summary.scenario.baseline;
+        let Ok([best, typical]) = summary.compare_both(rival, baseline) else {
+            return Self::without_ratios("unmeasured");
+        };
+        if rival == baseline {
+            return Self::without_ratios("baseline");
+        }
+
+        let mut typical_cell = typical.ratio.to_string();
+        if typical.speed != best.speed {
+            typical_cell += &format!(", {}", typical.speed);
+        }
+        Self { best: best.ratio.to_string(), verdict: best.speed.to_string(), typical: typical_cell }
+    }
+
+    fn without_ratios(verdict: &str) -> Self {
+        Self { best: String::new(), verdict: verdict.into(), typical: String::new() }
+    }
+}
+
+/// Returns a note for each rival, time or verdict that these scenarios lack, with the reason. A note that is true of
+/// several scenarios, such as the steps of a sweep, is given once.
+// RENAME: omission_notes
+pub fn omissions(summaries: &[&Summary]) -> Vec<String> {
+    let mut notes = Vec::new();
+    for skipped in summaries.iter().flat_map(|summary| &summary.scenario.skipped).unique() {
+        notes.push(format!("Skipped {}: {}.", skipped.name, skipped.reason));
+    }
+
+    let meant_to_be_timed = summaries.iter().filter(|summary| summary.scenario.timing.is_some());
+    let rivals = meant_to_be_timed.flat_map(|summary| &summary.rivals);
+    for reason in rivals.filter_map(|rival| rival.timing.as_ref().err()).unique() {
+        notes.push(format!("Unmeasured: {reason}."));
+    }
+
+    let mut comparisons = summaries.iter().flat_map(|summary| summary.comparisons());
+    if comparisons.any(|(_, comparison)| comparison.is_withheld()) {
+        notes.push(format!("Some results are unclear, since {SHARING_COULD_TURN_IT}."));
+    }
+    notes
+}
+
+/// Returns a note with each rival's cycles on a shared core, if the summary is of a free core and the run met both.
+// RENAME: shared_core_note
 pub fn while_shared(summary: &Summary, machine: &Machine) -> Option<String> {
     let shared = summary.while_shared(machine)?;
-    let cost = |each: &Contender| {
-        Some(format!("{} {}", each.rival.name, figure(each.timing.as_ref().ok()?.cycles.value)))
-    };
-    let costs = listed(shared.rivals.iter().filter_map(cost));
-    (!costs.is_empty()).then(|| format!("While another thread shared the core, the cycles were: {costs}."))
+    let costs = listed(shared.rivals.iter().filter_map(|Contender { rival, timing, .. }| {
+        let cycles = timing.as_ref().ok()?.cycles.value;
+        Some(format!("{} {}", rival.name, figure(cycles)))
+    }));
+    if costs.is_empty() {
+        return None;
+    }
+    Some(format!("While another thread shared the core, the cycles were: {costs}."))
 }

@@ -1,39 +1,61 @@
-//! What a reader must know before trusting a run's times.
+//! What a reader must know before trusting a run's times: its warnings, and the conditions that it was taken in.
+//!
+//! The warnings are about the self-check, a core that was shared with a busy SMT sibling, the CPU that the timer was
+//! pinned to, and the way that the suite's own code was built and checked. Each says what it means for the figures.
 
 use itertools::Itertools;
-
-use super::selfcheck;
-use crate::data::{Rival, Scenario};
-use crate::judge::{CoreState, Reach, SelfCheck, Timings};
 use vtable_core::{Build, Context, CoreKind, SHARED_CORE};
 use vtable_report::{About, Fact};
 use vtable_stats::{bytes, listed};
 
+use super::selfcheck;
+use crate::data::{Rival, Scenario};
+use crate::judge::{CoreState, Reach, SelfCheck, Timings};
+
 impl Timings<'_> {
-    /// `own` are the feature's warnings, which go among the timer's.
-    pub fn about(&self, title: &'static str, own: [Vec<String>; 2], builds: Vec<Fact>) -> About<'_> {
-        let ([early, late], withheld) = (own, self.selfcheck.as_ref().and_then(withheld));
-        let warnings = withheld.into_iter().chain(early).chain(placing(self)).chain(late).collect();
-        let duration = format!("{} s", self.session.seconds);
-        let circumstances =
-            [("Hardware counters", counters(self)), ("Duration", duration), ("The core", core(self))];
-        let circumstances = circumstances.map(|(title, value)| (title.into(), value)).into();
+    /// Describes the run for the top of a report.
+    ///
+    /// The command's own warnings come in two lists. The first follows any warning of a failed self-check, and the
+    /// second follows any warning about the CPU that the timer ran on.
+    // RENAME: describe_run
+    pub fn about(
+        &self,
+        title: &'static str,
+        command_warnings: [Vec<String>; 2],
+        builds: Vec<Fact>,
+    ) -> About<'_> {
+        let [early_warnings, late_warnings] = command_warnings;
+        let mut warnings = Vec::from_iter(self.selfcheck.as_ref().and_then(failed_selfcheck_warning));
+        warnings.extend(early_warnings);
+        warnings.extend(pinning_warning(self));
+        warnings.extend(late_warnings);
+
         About {
             context: self.context,
             title,
             warnings,
             builds,
             checks: Vec::from_iter(self.check()),
-            circumstances,
+            circumstances: vec![
+                ("Hardware counters".into(), describe_counters(self)),
+                ("Duration".into(), format!("{} s", self.session.seconds)),
+                ("The core".into(), describe_core(self)),
+            ],
         }
     }
 
+    /// Returns the sentence that reports the self-check, if the run had one.
+    // RENAME: selfcheck_sentence
     pub fn check(&self) -> Option<String> {
-        self.selfcheck.as_ref().map(selfcheck::line)
+        self.selfcheck.as_ref().map(selfcheck::sentence)
     }
 
-    /// `place` opens the warning on passes that were too long to wait for the core, if they are to have one.
-    pub fn sharing(&self, place: impl FnOnce(Vec<&Scenario>) -> Option<String>) -> Option<String> {
+    /// Returns a warning if any scenario's times weren't taken on a free core.
+    ///
+    /// If the only cause is that some passes of a race are too long to wait for one, the warning starts with what
+    /// `name_scenarios` makes of those scenarios, such as "At 1,000 items". It may return `None` to give no warning.
+    // RENAME: sharing_warning
+    pub fn sharing(&self, name_scenarios: impl FnOnce(Vec<&Scenario>) -> Option<String>) -> Option<String> {
         let timed = self.summaries.iter().filter(|summary| summary.was_run()).collect_vec();
         if timed.iter().any(|summary| summary.core == CoreState::Unknown) {
             return Some(
@@ -42,42 +64,58 @@ impl Timings<'_> {
                     .into(),
             );
         }
+
         let shared = timed.iter().filter(|summary| summary.core.is_shared()).collect_vec();
-        shared.first()?;
+        if shared.is_empty() {
+            return None;
+        }
         if shared.iter().all(|summary| summary.core == CoreState::TooLong && summary.is_linked) {
+            let opening = name_scenarios(shared.iter().map(|summary| summary.scenario).collect())?;
             return Some(format!(
-                "{}, another thread shared the core, and a pass is too long to wait for a quiet moment. The figures \
-                 there are marked \"{SHARED_CORE}\": they hold for a busy machine, and a verdict that sharing could turn is \
-                 inconclusive.",
-                place(shared.iter().map(|summary| summary.scenario).collect())?
+                "{opening}, another thread shared the core, and a pass is too long to wait for a quiet moment. The \
+                 figures there are marked \"{SHARED_CORE}\": they hold for a busy machine, and a verdict that sharing \
+                 could turn is inconclusive."
             ));
         }
-        let which = match shared.len() {
-            shared if shared == timed.len() => "All its times".into(),
-            shared => format!("The times of {shared} of its {} scenarios", timed.len()),
+
+        let which_times = if shared.len() == timed.len() {
+            "All its times".into()
+        } else {
+            format!("The times of {} of its {} scenarios", shared.len(), timed.len())
         };
         Some(format!(
-            "The run met a spell with no free core: another thread kept sharing it, through {} s of waiting. {which} \
-             are marked \"{SHARED_CORE}\", and a verdict that sharing could turn is inconclusive. Try again later, or \
-             on a quieter machine.",
+            "The run met a spell with no free core: another thread kept sharing it, through {} s of waiting. \
+             {which_times} are marked \"{SHARED_CORE}\", and a verdict that sharing could turn is inconclusive. Try \
+             again later, or on a quieter machine.",
             self.session.waited_seconds
         ))
     }
 }
 
-/// The compilers of the suite's own code.
+/// Returns the version and the flags of each compiler that built the suite's own code.
+// RENAME: builtin_compiler_facts
 pub fn own_builds(build: &Build) -> Vec<Fact> {
-    let facts = build.compilers.iter().flat_map(|each| {
-        [("compiler", each.version.clone()), ("flags", each.flags.join(" "))]
-            .map(|(title, value)| (format!("{} {title}", each.language), value))
-    });
-    facts.collect()
+    let mut facts = Vec::new();
+    for compiler in &build.compilers {
+        facts.push((format!("{} compiler", compiler.language), compiler.version.clone()));
+        facts.push((format!("{} flags", compiler.language), compiler.flags.join(" ")));
+    }
+    facts
 }
 
-/// For a run that times the suite's own code.
+/// Returns the warnings for a run that timed the suite's own code.
+// RENAME: builtin_code_warnings
 pub fn own_code_warnings(timings: &Timings) -> Vec<String> {
-    let (Context { build, machine, .. }, mut warnings) = (timings.context, Vec::new());
-    let scenarios = timings.summaries.iter().map(|summary| summary.scenario);
+    let scenarios = timings.summaries.iter().map(|summary| summary.scenario).collect_vec();
+    let mut warnings = build_warnings(timings.context.build);
+    warnings.extend(workload_warnings(&scenarios, timings.context));
+    warnings.extend(instrument_warnings(&scenarios));
+    warnings
+}
+
+/// Warns of anything unusual in the way that this program was built.
+fn build_warnings(build: &Build) -> Vec<String> {
+    let mut warnings = Vec::new();
     if !build.extra_flags.is_empty() {
         warnings.push(format!(
             "The C and C++ were built with extra flags, and the Rust without: {}",
@@ -98,87 +136,110 @@ pub fn own_code_warnings(timings: &Timings) -> Vec<String> {
                 .into(),
         );
     }
-    if !machine.reports_last_cache() && scenarios.clone().any(|each| each.workload.is_some()) {
+    warnings
+}
+
+/// Warns of workloads that may be kinder to the caches or to the branch predictor than they seem.
+fn workload_warnings(scenarios: &[&Scenario], Context { machine, .. }: Context) -> Vec<String> {
+    let workloads = scenarios.iter().filter_map(|scenario| scenario.workload).collect_vec();
+    let mut warnings = Vec::new();
+    if !machine.reports_last_cache() && !workloads.is_empty() {
         warnings.push(format!(
             "The machine reports no L3, and may have a system cache all the same. So only a working set over {} \
              counts as out of cache, and a smaller one may be in a cache.",
             bytes(machine.last_cache_bytes())
         ));
     }
-    if scenarios.clone().filter_map(|scenario| scenario.workload).any(|load| load.is_learnable()) {
+    if workloads.iter().any(|workload| workload.is_learnable()) {
         warnings.push(
             "With so few handles, a processor can learn a random sequence of types by heart. \
              For unpredictable types, use 16,384 handles or more."
                 .into(),
         );
     }
-    let rivals = || scenarios.clone().flat_map(|scenario| &scenario.rivals);
-    warnings.extend(
-        rivals()
-            .filter_map(Rival::defeat)
-            .unique()
-            .map(|defeat| format!("Some timings are left out, since {defeat}.")),
-    );
-    let untraced = rivals().find_map(|rival| rival.traced.as_ref()?.get().err());
-    warnings.extend(untraced.map(|reason| format!("No trace checked the timed code, since {reason}.")));
-    let unsimulated = rivals().find_map(|rival| rival.simulated.as_ref()?.get().err());
-    warnings.extend(unsimulated.map(|reason| format!("The cache wasn't simulated, since {reason}.")));
     warnings
 }
 
-fn placing(timings: &Timings) -> Option<String> {
-    timings.summaries.iter().find(|summary| summary.was_run())?;
-    let warning = match (timings.context.machine.pinned_cpu, timings.context.machine.core_kind) {
-        (None, _) => {
-            "The system doesn't allow pinning the timer to a CPU. So it may have moved between cores, of different \
-             kinds too, which can widen the intervals."
-        }
-        (_, Some(CoreKind::Efficiency)) => {
-            "The times are an efficiency core's, since the run was allowed no performance core."
-        }
-        _ => return None,
+/// Warns of kernels whose trace shows a defect, and of a tracer or a callgrind that couldn't run.
+fn instrument_warnings(scenarios: &[&Scenario]) -> Vec<String> {
+    let rivals = || scenarios.iter().flat_map(|scenario| &scenario.rivals);
+    let mut warnings = Vec::new();
+    for defect in rivals().filter_map(Rival::kernel_defect).unique() {
+        warnings.push(format!("Some timings are left out, since {defect}."));
+    }
+    if let Some(reason) = rivals().find_map(|rival| rival.traced.as_ref()?.get().err()) {
+        warnings.push(format!("No trace checked the timed code, since {reason}."));
+    }
+    if let Some(reason) = rivals().find_map(|rival| rival.simulated.as_ref()?.get().err()) {
+        warnings.push(format!("The cache wasn't simulated, since {reason}."));
+    }
+    warnings
+}
+
+/// Warns if the timer couldn't be pinned to a performance core.
+fn pinning_warning(timings: &Timings) -> Option<String> {
+    if !timings.summaries.iter().any(|summary| summary.was_run()) {
+        return None;
+    }
+    let machine = timings.context.machine;
+    let warning = if machine.pinned_cpu.is_none() {
+        "The system doesn't allow pinning the timer to a CPU. So it may have moved between cores, of different \
+         kinds too, which can widen the intervals."
+    } else if matches!(machine.core_kind, Some(CoreKind::Efficiency)) {
+        "The times are an efficiency core's, since the run was allowed no performance core."
+    } else {
+        return None;
     };
     Some(warning.into())
 }
 
-fn withheld(check: &SelfCheck) -> Option<String> {
-    let which = if check.doubt(Reach::Nearest).is_some() { "" } else { " out of cache" };
-    Some(format!("Timing verdicts{which} are withheld, since {}.", check.doubt(Reach::Memory)?))
+/// Says which verdicts are withheld and why, if the self-check failed.
+fn failed_selfcheck_warning(selfcheck: &SelfCheck) -> Option<String> {
+    // Every question bears on main memory, so this failure has all the wrong answers.
+    let failure = selfcheck.failure_at(Reach::Memory)?;
+    let failed_in_cache = selfcheck.failure_at(Reach::Nearest).is_some();
+    let scope = if failed_in_cache { "" } else { " out of cache" };
+    Some(format!("Timing verdicts{scope} are withheld, since {failure}."))
 }
 
-/// How often the timer had the core to itself.
-fn core(timings: &Timings) -> String {
-    let count =
-        |wanted: fn(CoreState) -> bool| timings.summaries.iter().filter(|each| wanted(each.core)).count();
-    match (count(|state| state == CoreState::Own), count(CoreState::is_shared)) {
-        (0, 0) => "its state is unknown".into(),
-        _ if timings.context.machine.one_thread_a_core => "it has one thread, so it is never shared".into(),
-        (own, shared) => format!(
-            "free for {own} of {} timed scenarios, after {} s of waiting",
-            own + shared,
+/// Says how many scenarios were timed on a free core.
+fn describe_core(timings: &Timings) -> String {
+    let free = timings.summaries.iter().filter(|summary| summary.core == CoreState::Own).count();
+    let shared = timings.summaries.iter().filter(|summary| summary.core.is_shared()).count();
+    if free + shared == 0 {
+        "its state is unknown".into()
+    } else if timings.context.machine.one_thread_a_core {
+        "it has one thread, so it is never shared".into()
+    } else {
+        format!(
+            "free for {free} of {} timed scenarios, after {} s of waiting",
+            free + shared,
             timings.session.waited_seconds
-        ),
+        )
     }
 }
 
-/// What became of the hardware counters, which most virtual machines lack.
-fn counters(timings: &Timings) -> String {
-    let timed = timings.summaries.iter().flat_map(|summary| &summary.rivals).flat_map(|rival| &rival.timing);
-    let ran =
-        timed.flat_map(|timing| &timing.counted).map(|(event, _)| *event).sorted().dedup().collect_vec();
-    let alike = timings
-        .session
-        .counters
-        .iter()
-        .chunk_by(|(event, opened)| opened.get().map(|()| ran.contains(event)));
-    let said = alike.into_iter().map(|(has_run, events)| {
-        let state =
-            has_run.map(|has_run| if has_run { "counted" } else { "the counter opened, and never ran" });
-        format!(
-            "{}: {}",
-            listed(events.map(|(event, _)| event)),
-            state.as_deref().unwrap_or_else(|reason| reason)
-        )
-    });
-    said.collect_vec().join("; ")
+/// Says what became of each hardware counter. Most virtual machines have none.
+fn describe_counters(timings: &Timings) -> String {
+    let rivals = timings.summaries.iter().flat_map(|summary| &summary.rivals);
+    let rival_timings = rivals.filter_map(|rival| rival.timing.as_ref().ok());
+    let events_with_figures =
+        rival_timings.flat_map(|timing| &timing.counted).map(|(event, _)| *event).unique().collect_vec();
+
+    // Neighbouring events with the same outcome share a clause. An outcome is whether the counter gave a figure, or
+    // the reason that it couldn't be opened.
+    let counters = timings.session.counters.iter();
+    let by_outcome =
+        counters.chunk_by(|(event, opened)| opened.get().map(|()| events_with_figures.contains(event)));
+
+    let mut clauses = Vec::new();
+    for (outcome, counters) in &by_outcome {
+        let outcome = match &outcome {
+            Ok(true) => "counted",
+            Ok(false) => "the counter opened, and never ran",
+            Err(reason) => reason,
+        };
+        clauses.push(format!("{}: {outcome}", listed(counters.map(|(event, _)| event))));
+    }
+    clauses.join("; ")
 }

@@ -1,4 +1,4 @@
-//! The sentence that says who won one of the Logger's scenarios.
+//! The sentence that says which of the Logger's mechanisms won a scenario, and by how much.
 
 use itertools::Itertools;
 use vtable_stats::{figure, listed};
@@ -6,65 +6,79 @@ use vtable_stats::{figure, listed};
 use crate::judge::{Finish, Ranking, Summary, margin};
 
 impl Summary<'_> {
-    /// Who won one of the Logger's scenarios, and by how much. It lacks a capital and a full stop.
+    /// Says who won this scenario of the Logger. The result is a clause, with no capital letter and no full stop.
+    // RENAME: winner_clause
     pub fn winner(&self) -> String {
-        match (self.ranking(), &self.doubt) {
-            (Some(ranking), _) if self.leaves_floor_aside() => {
-                format!("leaving the direct call aside, {}", ranking.clause())
-            }
-            (Some(ranking), _) => ranking.clause(),
-            (None, Some(doubt)) => format!("there is no verdict, since {doubt}"),
-            (None, None) => "there is no verdict, since nothing was timed".into(),
+        let Some(ranking) = self.ranking() else {
+            return match &self.doubt {
+                Some(failure) => format!("there is no verdict, since {failure}"),
+                None => "there is no verdict, since nothing was timed".into(),
+            };
+        };
+        if self.leaves_direct_call_aside() {
+            format!("leaving the direct call aside, {}", describe_ranking(&ranking))
+        } else {
+            describe_ranking(&ranking)
         }
     }
 }
 
-impl Ranking<'_> {
-    /// Who won, and by how much over each of the rest.
-    fn clause(&self) -> String {
-        let provisos = self.gap().into_iter().chain(self.sharing()).join("; ");
-        let provisos = if provisos.is_empty() { provisos } else { format!(" ({provisos})") };
-        let margins = self.beaten.iter().map(|(name, each)| (margin(each.ratio), name)).collect_vec();
-        let leads = margins.chunk_by(|a, b| a.0 == b.0).map(|alike| {
-            format!("{} faster than {}", alike[0].0, listed(alike.iter().map(|(_, name)| name)))
-        });
-        let subject = if matches!(self.finish, Finish::Winner(_)) { "it" } else { self.first };
-        let leads = match (&self.finish, leads.collect_vec().as_slice()) {
-            (Finish::Alone(_), _) => format!(", at {} cycles a call", figure(self.cycles)),
-            (_, []) => String::new(),
-            (_, [only]) => format!(": {subject} ran {only}"),
-            (_, [rest @ .., last]) => format!(": {subject} ran {}, and {last}", rest.join(", ")),
-        };
-        format!("{}{provisos}{leads}", self.finish.words())
+/// Says who took first place, under what provisos, and by how much the quickest rival beat each of the rest.
+fn describe_ranking(ranking: &Ranking) -> String {
+    let mut text = ranking.finish.words();
+
+    let provisos = ranking.gap().into_iter().chain(ranking.sharing()).collect_vec();
+    if !provisos.is_empty() {
+        text += &format!(" ({})", provisos.join("; "));
     }
+
+    if let Finish::Alone(_) = ranking.finish {
+        return text + &format!(", at {} cycles a call", figure(ranking.cycles));
+    }
+    let subject = if ranking.winner().is_some() { "it" } else { ranking.first };
+    match describe_leads(ranking).as_slice() {
+        [] => {}
+        [only] => text += &format!(": {subject} ran {only}"),
+        [earlier @ .., last] => text += &format!(": {subject} ran {}, and {last}", earlier.join(", ")),
+    }
+    text
+}
+
+/// Returns phrases such as "20% faster than c and d". Rivals that were beaten by the same rounded margin share one.
+fn describe_leads(ranking: &Ranking) -> Vec<String> {
+    let by_margin = ranking.beaten.iter().chunk_by(|(_, comparison)| margin(comparison.ratio));
+    by_margin
+        .into_iter()
+        .map(|(lead, rivals)| format!("{lead} faster than {}", listed(rivals.map(|(name, _)| name))))
+        .collect()
 }
 
 #[cfg(test)]
 mod tests {
-
     use crate::judge::Summary;
     use crate::testing::{machine, timed};
 
-    fn winner(cycles: &[(&str, f64)]) -> String {
+    /// Returns the clause for a scenario in which the named rivals take these cycles.
+    fn clause_for(cycles: &[(&str, f64)]) -> String {
         Summary::of(&timed("custom", cycles.iter().copied()), &machine()).winner()
     }
 
     #[test]
     fn the_sentence_gives_the_winner_and_its_lead_over_each_of_the_rest() {
         assert_eq!(
-            winner(&[("a", 30.0), ("b", 10.0), ("c", 12.0), ("d", 12.0)]),
+            clause_for(&[("a", 30.0), ("b", 10.0), ("c", 12.0), ("d", 12.0)]),
             "b wins: it ran 20% faster than c and d, and 3.0 times faster than a"
         );
         assert_eq!(
-            winner(&[("a", 10.1), ("b", 10.0), ("c", 12.0)]),
+            clause_for(&[("a", 10.1), ("b", 10.0), ("c", 12.0)]),
             "a and b tie for first place (within 2%): b ran 20% faster than c"
         );
-        assert_eq!(winner(&[("a", 10.0)]), "a runs unopposed, at 10.0 cycles a call");
+        assert_eq!(clause_for(&[("a", 10.0)]), "a runs unopposed, at 10.0 cycles a call");
     }
 
     #[test]
     fn the_direct_call_competes_only_against_a_lone_rival() {
-        assert!(winner(&[("a", 10.0), ("b", 12.0), ("c-direct", 5.0)]).contains("aside, a wins"));
-        assert!(winner(&[("a", 10.0), ("c-direct", 5.0)]).starts_with("c-direct wins"));
+        assert!(clause_for(&[("a", 10.0), ("b", 12.0), ("c-direct", 5.0)]).contains("aside, a wins"));
+        assert!(clause_for(&[("a", 10.0), ("c-direct", 5.0)]).starts_with("c-direct wins"));
     }
 }

@@ -1,91 +1,118 @@
-//! Comparisons, and the lack of them, in plain words.
+//! Puts comparisons, rankings and the reasons for missing figures into plain words.
+//!
+//! Most functions here return a fragment for a report to fit into its own sentence, and each says where it fits. A
+//! margin is always how much longer the longer time is, so "30% faster" means that the other rival takes 30% longer.
 
 use std::fmt;
 
-use itertools::Itertools;
-
-use crate::data::ENOUGH_LINKS;
-use crate::judge::{
-    Comparison, CoreState, Defeat, Finish, LEAST_PASS_NANOS, Lack, MANY_ITEMS, Margin, Ranking, margin,
-};
 use vtable_core::SHARED_CORE;
 use vtable_stats::{Interval, Speed, count, counted, listed};
 
+use crate::data::ENOUGH_LINKS;
+use crate::judge::{
+    Comparison, CoreState, Finish, KernelDefect, LEAST_PASS_NANOS, Lack, MANY_ITEMS, Margin, Ranking, margin,
+};
+
+/// The reason for a verdict that is withheld because the core was shared. It completes "since ...".
+// RENAME: WITHHELD_BY_SHARING
 pub const SHARING_COULD_TURN_IT: &str = "the core was shared, which can move such a ratio by a third";
 
 impl CoreState {
-    /// For the empty corner of a table of times.
+    /// Returns the text for the top left cell of a table of times, which is empty unless the core was shared.
+    // RENAME: table_corner
     pub fn corner(self) -> &'static str {
         if self.is_shared() { SHARED_CORE } else { "" }
     }
 
-    /// `text`, with the label that a shared core's figure carries wherever it appears.
+    /// Returns `text`, followed by "(shared core)" if the core was shared. Such a figure has that label wherever it
+    /// appears.
     pub fn label(self, text: impl ToString) -> String {
         let text = text.to_string();
         if self.is_shared() { format!("{text} ({SHARED_CORE})") } else { text }
     }
 }
 
-/// The ratio, with its label if it needs one.
+/// Writes the ratio and its interval, with the label of a shared core if it needs one.
 impl fmt::Display for Comparison {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(&self.core.label(self.ratio))
     }
 }
 
+/// Writes "25%", "12 to 21%", "2.0 times" or "5.0 to 8.7 times".
 impl fmt::Display for Margin {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let (decimals, unit) = if self.is_large { (1, " times") } else { (0, "%") };
-        let ends = [self.least].into_iter().chain(self.most).map(|end| format!("{end:.decimals$}"));
-        write!(f, "{}{unit}", ends.format(" to "))
+        let decimals = if self.is_factor { 1 } else { 0 };
+        write!(f, "{:.decimals$}", self.least)?;
+        if let Some(most) = self.most {
+            write!(f, " to {most:.decimals$}")?;
+        }
+        f.write_str(if self.is_factor { " times" } else { "%" })
     }
 }
 
-/// Completes "X is ... Y".
-pub fn relation(Comparison { ratio, speed, .. }: Comparison) -> String {
-    match speed {
-        Speed::Faster => format!("{} faster than", margin(ratio)),
-        Speed::Slower => format!("{} slower than", margin(ratio)),
+/// Returns the verdict as words that complete "X is ... Y", such as "20% faster than".
+fn describe_verdict(comparison: Comparison) -> String {
+    match comparison.speed {
+        Speed::Faster => format!("{} faster than", margin(comparison.ratio)),
+        Speed::Slower => format!("{} slower than", margin(comparison.ratio)),
         Speed::Same => "as fast as".into(),
         Speed::Inconclusive => "not clearly faster or slower than".into(),
     }
 }
 
-/// As [`relation`], with the figures where there is no verdict, as for several cases that disagree.
+/// Returns words that complete "X is ... Y". If there is no verdict, as for a comparison that spans several cases
+/// which disagree, they give the ends of the interval: "from 3% faster to 5% slower than".
+// RENAME: describe_relation
 pub fn extent(comparison: Comparison) -> String {
+    if comparison.speed != Speed::Inconclusive {
+        return describe_verdict(comparison);
+    }
+
     let Interval { low, high, .. } = comparison.ratio;
-    let [faster, slower] = [low, high].map(|end| margin(Interval::exact(end)));
-    match (comparison.speed, low < 1.0 && faster.least > 0.0, high > 1.0 && slower.least > 0.0) {
-        (Speed::Inconclusive, true, true) => format!("from {faster} faster to {slower} slower than"),
-        (Speed::Inconclusive, true, false) => format!("up to {faster} faster than"),
-        (Speed::Inconclusive, false, true) => format!("up to {slower} slower than"),
-        _ => relation(comparison),
+    let faster = margin(Interval::exact(low));
+    let slower = margin(Interval::exact(high));
+    // An end whose margin rounds to 0% isn't worth stating.
+    let may_be_faster = low < 1.0 && faster.least > 0.0;
+    let may_be_slower = high > 1.0 && slower.least > 0.0;
+    match (may_be_faster, may_be_slower) {
+        (true, true) => format!("from {faster} faster to {slower} slower than"),
+        (true, false) => format!("up to {faster} faster than"),
+        (false, true) => format!("up to {slower} slower than"),
+        (false, false) => describe_verdict(comparison),
     }
 }
 
-/// "X takes 1.20 (1.19 to 1.21) times as long as Y".
+/// Returns a clause such as "X takes 1.20 (1.19 to 1.21) times as long as Y".
+// RENAME: describe_time_ratio
 pub fn takes([subject, other]: [&str; 2], comparison: Comparison) -> String {
     comparison.core.label(format!("{subject} takes {} times as long as {other}", comparison.ratio))
 }
 
-/// All that an interval allows, where that names no winner: "3% faster to 5% slower".
+/// Returns all that a ratio's interval allows, for one that has no verdict: "3% faster to 5% slower".
+// RENAME: describe_ratio_range
 pub fn span(ratio: Interval) -> String {
-    let [low, high] = [ratio.low, ratio.high].map(|end| margin(Interval::exact(end)));
-    match (ratio.low < 1.0, ratio.high > 1.0) {
-        (true, true) => format!("{low} faster to {high} slower"),
-        (true, false) => format!("{} faster", margin(ratio)),
-        (false, _) => format!("{} slower", margin(ratio)),
+    let may_be_faster = ratio.low < 1.0;
+    let may_be_slower = ratio.high > 1.0;
+    if may_be_faster && may_be_slower {
+        let faster = margin(Interval::exact(ratio.low));
+        let slower = margin(Interval::exact(ratio.high));
+        format!("{faster} faster to {slower} slower")
+    } else if may_be_faster {
+        format!("{} faster", margin(ratio))
+    } else {
+        format!("{} slower", margin(ratio))
     }
 }
 
-/// The most by which either of two times may be the longer: "3%".
+/// Returns the most by which either time of any of these ratios may be the longer, rounded up: "3%".
 pub fn widest_gap(ratios: impl IntoIterator<Item = Interval>) -> String {
     let factor = ratios.into_iter().flat_map(|ratio| [ratio.high, ratio.low.recip()]).fold(1.0, f64::max);
     format!("{}%", ((factor - 1.0) * 100.0).ceil())
 }
 
 impl Comparison {
-    /// For a table's cell, under "against Y".
+    /// Returns the verdict for a table's cell, in a column that is headed "against Y".
     pub fn in_words(&self) -> String {
         match self.speed {
             Speed::Faster | Speed::Slower => format!("{} {}", margin(self.ratio), self.speed),
@@ -96,6 +123,8 @@ impl Comparison {
 }
 
 impl Finish<'_> {
+    /// Returns a clause that says who took first place.
+    // RENAME: in_words
     pub fn words(&self) -> String {
         match self {
             Self::Winner(name) => format!("{name} wins"),
@@ -107,27 +136,34 @@ impl Finish<'_> {
 }
 
 impl Ranking<'_> {
-    /// How near those at the front are, if there are several.
+    /// If several rivals are in the lead, says how close they are, or that too few link orders were timed to tell.
+    // RENAME: closeness_proviso
     pub fn gap(&self) -> Option<String> {
-        match self.finish {
-            Finish::Tie(_) => Some("within 2%".into()),
-            Finish::Unclear(_) if self.few_links.is_some() => {
-                Some(format!("a winner needs {ENOUGH_LINKS} links, and there are {}", self.few_links?))
+        match (&self.finish, self.too_few_link_orders) {
+            (Finish::Winner(_) | Finish::Alone(_), _) => None,
+            (Finish::Tie(_), _) => Some("within 2%".into()),
+            (Finish::Unclear(_), Some(link_orders)) => {
+                Some(format!("a winner needs {ENOUGH_LINKS} links, and there are {link_orders}"))
             }
-            Finish::Unclear(_) => {
-                Some(format!("timed within {}", widest_gap(self.close.iter().map(|(_, each)| each.ratio))))
+            (Finish::Unclear(_), None) => {
+                let ratios = self.close.iter().map(|(_, comparison)| comparison.ratio);
+                Some(format!("timed within {}", widest_gap(ratios)))
             }
-            Finish::Winner(_) | Finish::Alone(_) => None,
         }
     }
 
+    /// If the core was shared, says so, and at more length if that is what kept some rival from being beaten.
+    // RENAME: sharing_proviso
     pub fn sharing(&self) -> Option<String> {
-        let is_withheld = self.close.iter().any(|(_, each)| each.is_withheld());
-        self.is_shared.then(|| if is_withheld { SHARING_COULD_TURN_IT } else { SHARED_CORE }.into())
+        if !self.is_shared {
+            return None;
+        }
+        let is_withheld = self.close.iter().any(|(_, comparison)| comparison.is_withheld());
+        Some(if is_withheld { SHARING_COULD_TURN_IT } else { SHARED_CORE }.into())
     }
 }
 
-/// Completes "since ...".
+/// Writes a clause that completes "since ...".
 impl fmt::Display for Lack {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
@@ -142,22 +178,13 @@ impl fmt::Display for Lack {
             Self::NoFixture(rival) => write!(f, "{rival} has no objects to weigh"),
             Self::NoFigure(source, metric) => write!(f, "there is no {source} figure for {metric}"),
             Self::Unpaired => f.write_str("no two processes met the core in the same state"),
-            Self::Defeated(rival, defeat) => {
-                let fault = match defeat {
-                    Defeat::Folded => "its loop was folded away",
-                    Defeat::Devirtualised => "no indirect branch executes",
-                    Defeat::Inlined => "its call was inlined",
-                    Defeat::Merged => "different types reach the same code",
-                    Defeat::Padded => "padding executes in its loop or its method",
-                    Defeat::Unmoved => "its placements coincide",
-                    Defeat::Unlike => "its placements are different code",
-                };
-                write!(f, "the compiler defeated a timed loop of {rival}: {fault}")
+            Self::Defeated(rival, defect) => {
+                write!(f, "the compiler defeated a timed loop of {rival}: {}", describe_defect(*defect))
             }
-            Self::Idle(rival, work) => {
+            Self::Idle(rival, instructions) => {
                 write!(f, "{rival} does no work on its items: a pass over {} or more ", count(MANY_ITEMS))?;
-                match work {
-                    Some(work) => write!(f, "executes {}", counted(work, "instruction")),
+                match instructions {
+                    Some(instructions) => write!(f, "executes {}", counted(instructions, "instruction")),
                     None => write!(f, "takes under {LEAST_PASS_NANOS} ns"),
                 }
             }
@@ -166,20 +193,34 @@ impl fmt::Display for Lack {
 }
 
 impl From<Lack> for String {
-    fn from(lack: Lack) -> Self {
-        lack.to_string()
+    fn from(reason: Lack) -> Self {
+        reason.to_string()
+    }
+}
+
+fn describe_defect(defect: KernelDefect) -> &'static str {
+    match defect {
+        KernelDefect::LoopFolded => "its loop was folded away",
+        KernelDefect::Devirtualised => "no indirect branch executes",
+        KernelDefect::Inlined => "its call was inlined",
+        KernelDefect::TypesMerged => "different types reach the same code",
+        KernelDefect::PaddingExecuted => "padding executes in its loop or its method",
+        KernelDefect::PlacementsCoincide => "its placements coincide",
+        KernelDefect::PlacementsDiffer => "its placements are different code",
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use vtable_stats::Interval;
+    use super::*;
 
     #[test]
-    fn a_loose_margin_is_given_as_a_range() {
-        let margin = |low, value, high| super::margin(Interval { value, low, high }).to_string();
-        assert_eq!([margin(1.23, 1.25, 1.27), margin(0.495, 0.5, 0.505)], ["25%", "2.0 times"]);
-        assert_eq!(margin(1.12, 1.17, 1.21), "12 to 21%");
-        assert_eq!([margin(5.0, 6.6, 8.7), margin(0.625, 0.7, 0.8)], ["5.0 to 8.7 times", "25 to 60%"]);
+    fn a_narrow_margin_is_one_figure_and_a_wide_one_is_a_range() {
+        let worded = |low, value, high| margin(Interval { value, low, high }).to_string();
+        assert_eq!(worded(1.23, 1.25, 1.27), "25%");
+        assert_eq!(worded(0.495, 0.5, 0.505), "2.0 times");
+        assert_eq!(worded(1.12, 1.17, 1.21), "12 to 21%");
+        assert_eq!(worded(5.0, 6.6, 8.7), "5.0 to 8.7 times");
+        assert_eq!(worded(0.625, 0.7, 0.8), "25 to 60%");
     }
 }
