@@ -1,28 +1,35 @@
-//! Which hardware counters this machine offers.
+//! Finds out which hardware performance counters this machine lets us use, by opening each once.
+//!
+//! The counters come from Linux's `perf_event_open`. Most virtual machines have none, and a container may forbid
+//! them. The timer does the real counting, apart from its timed batches.
 
 use std::io::{self, ErrorKind};
 
+use vtable_core::{Machine, Reading};
 use vtable_timer::Counter;
 
 use crate::data::Metric;
-use vtable_core::{Machine, Reading};
 
 const EVENTS: [Metric; 5] =
     [Metric::Cycles, Metric::Instructions, Metric::BranchMisses, Metric::L1dMisses, Metric::LlcMisses];
 
-/// Which events this machine lets us count.
+/// The id by which `perf_event_open` means the calling thread.
+const THIS_THREAD: i32 = 0;
+
+/// Returns each event that we would like to count, with the reason if it can't be counted here.
 pub fn available(machine: &Machine) -> Vec<(Metric, Reading<()>)> {
-    let open = |event| match Counter::open(event, 0) {
-        Err(error) => Err(explain(&error)),
-        Ok(_) if event == Metric::LlcMisses && !machine.counts_last_level_misses() => {
-            Err("only on Intel is the system's event for cache misses the last level's".into())
-        }
-        Ok(_) => Ok(()),
-    };
-    EVENTS.map(|event| (event, open(event).into())).into()
+    EVENTS.into_iter().map(|event| (event, check_counter(event, machine).into())).collect()
 }
 
-fn explain(error: &io::Error) -> String {
+fn check_counter(event: Metric, machine: &Machine) -> Result<(), String> {
+    Counter::open(event, THIS_THREAD).map_err(|error| explain_open_error(&error))?;
+    if event == Metric::LlcMisses && !machine.counts_last_level_misses() {
+        return Err("only on Intel is the system's event for cache misses the last level's".into());
+    }
+    Ok(())
+}
+
+fn explain_open_error(error: &io::Error) -> String {
     match error.kind() {
         ErrorKind::PermissionDenied => "permission to use the hardware counters is denied: run \
             `sysctl kernel.perf_event_paranoid=2`, or give the container --cap-add=PERFMON"
@@ -37,11 +44,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn no_counter_and_no_permission_read_differently() {
-        let message = |code| explain(&io::Error::from_raw_os_error(code));
+    fn a_missing_counter_and_a_forbidden_one_get_different_messages() {
+        let message = |errno| explain_open_error(&io::Error::from_raw_os_error(errno));
         assert!(message(libc::ENOENT).contains("no such hardware counter"));
-        assert!(
-            [libc::EACCES, libc::EPERM].map(message).iter().all(|text| text.contains("perf_event_paranoid"))
-        );
+        assert!(message(libc::EACCES).contains("perf_event_paranoid"));
+        assert!(message(libc::EPERM).contains("perf_event_paranoid"));
     }
 }

@@ -1,4 +1,6 @@
-//! The instruments that count. They run any subject of the timer's, and record, and never judge.
+//! The instruments that count instead of timing: the tracer, callgrind and the hardware's counters.
+//!
+//! They work on anything that the timer can run. They only record what they see, and leave the verdicts to the judge.
 
 pub mod callgrind;
 pub mod counters;

@@ -1,23 +1,30 @@
-//! The table of mechanisms, and the way into their native code.
+//! The table of the Logger's mechanisms, which joins each one's name and description to its native code.
+//!
+//! A mechanism is one way to build the Logger interface. Each is one source file in `csrc/` or `rsrc/`, which exports
+//! one constant [`abi::Mechanism`]. To add a mechanism, write such a file and give it a row in [`MECHANISMS`].
 
+use vtable_core::Language;
 use vtable_timer::logger::abi::{self, Family};
 
 use super::native;
 use crate::data::{Dispatch, Mechanics, Style};
-use vtable_core::Language;
 
+/// A way to build the Logger, with its native code.
 pub struct Mechanism {
+    /// The name that the command line and the record use.
     pub name: &'static str,
+    /// A short description for the reader.
     pub summary: &'static str,
     pub language: Language,
     pub style: Style,
+    /// The constant that the mechanism's source file exports.
     pub(super) native: &'static abi::Mechanism,
 }
 
-/// A row of the table. `$symbol` is what the mechanism's source file exports.
+/// Makes one row of the table. It is a macro because it must declare `$symbol`, which the source file exports.
 macro_rules! row {
     ($name:literal, $symbol:ident, $language:ident, $style:ident, $summary:literal) => {{
-        // SAFETY: the harness defines the symbol as a constant of this type.
+        // SAFETY: the source file defines the symbol as a constant of this type, and nothing writes to it.
         unsafe extern "C" {
             safe static $symbol: abi::Mechanism;
         }
@@ -31,6 +38,7 @@ macro_rules! row {
     }};
 }
 
+/// Every mechanism that a user can ask for.
 #[rustfmt::skip]
 pub static MECHANISMS: &[Mechanism] = &[
     row!("c-embedded", vb_c_embedded, C, Embedded, "C, with the vtable pointer in the object"),
@@ -50,7 +58,7 @@ pub static MECHANISMS: &[Mechanism] = &[
     row!("c-direct", vb_c_direct, C, Direct, "the floor: a plain call that isn't inlined, on objects of one type"),
 ];
 
-/// For the self-check alone.
+/// A second copy of `c-fat`, which the self-check must find to be as fast as the first. Users can't ask for it.
 pub static TWIN: Mechanism = row!("twin", vb_twin, C, Fat, "c-fat, compiled a second time");
 
 impl Mechanism {
@@ -58,20 +66,28 @@ impl Mechanism {
         MECHANISMS.iter().map(|mechanism| mechanism.name)
     }
 
+    /// Returns the names of the mechanisms that have one of these styles.
+    // RENAME: names_with_styles
     pub fn of_styles(styles: &[Style]) -> Vec<&'static str> {
-        MECHANISMS.iter().filter(|each| styles.contains(&each.style)).map(|each| each.name).collect()
+        let matching = MECHANISMS.iter().filter(|mechanism| styles.contains(&mechanism.style));
+        matching.map(|mechanism| mechanism.name).collect()
     }
 
+    /// Looks up a name that the user gave.
     pub fn find(name: &str) -> Option<&'static Self> {
         MECHANISMS.iter().find(|mechanism| mechanism.name == name)
     }
 
-    /// For names that the program itself wrote, or has already checked.
+    /// Looks up a name that the program itself wrote or has already checked, and panics if it is unknown.
     pub fn named(name: &str) -> &'static Self {
-        let found = Self::find(name).or((name == TWIN.name).then_some(&TWIN));
-        found.unwrap_or_else(|| panic!("no mechanism is called {name}"))
+        if name == TWIN.name {
+            return &TWIN;
+        }
+        Self::find(name).unwrap_or_else(|| panic!("no mechanism is called {name}"))
     }
 
+    /// Returns the description that goes into the record.
+    // RENAME: info
     pub fn design(&self) -> Mechanics {
         Mechanics {
             name: self.name.into(),
@@ -81,21 +97,29 @@ impl Mechanism {
         }
     }
 
+    /// Returns the mechanism's sets of Logger types, each with the kernels that call them.
     pub fn families(&self) -> &'static [Family] {
-        // SAFETY: the harness exports a constant array with its length.
+        // SAFETY: the mechanism exports a pointer to a constant array, and that array's length.
         unsafe { std::slice::from_raw_parts(self.native.families, self.native.family_count) }
     }
 
+    /// Has the native code tell `survey` how the compiler laid out the mechanism's objects and vtables.
+    // RENAME: survey_layout
     pub fn describe(&self, survey: &mut abi::Survey) {
-        self.native.describe.inspect(|describe| describe(survey));
+        if let Some(describe) = self.native.describe {
+            describe(survey);
+        }
     }
 
-    /// What the demo prints, if the mechanism can hold its two types.
+    /// Runs the demo, which logs a few lines through two types, and returns what it printed. A mechanism that can't
+    /// hold two types has no demo.
+    // RENAME: run_demo
     pub fn demo(&self) -> Option<String> {
         let demo = self.native.demo?;
+        // This empties the buffer that Loggers print to, with no extra work and no muting.
         vtable_timer::native::configure(0, false);
         demo();
-        Some(native::printed())
+        Some(native::printed_text())
     }
 }
 

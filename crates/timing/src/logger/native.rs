@@ -1,4 +1,7 @@
-//! The native routines that belong to no one mechanism.
+//! Declares the native symbols that belong to no one mechanism.
+//!
+//! A *survey* is a function that reports how the compiler laid out some types. A *probe* is a kernel for one operation,
+//! such as a cast. Each source file of probes exports them as a list that ends with a probe without a name.
 
 use std::ffi::{CStr, c_char};
 
@@ -6,14 +9,16 @@ use vtable_timer::logger::abi::{Describe, Probe, Survey};
 
 // SAFETY: these match their definitions in csrc and rsrc, and touch only the thread's own state.
 unsafe extern "C" {
+    /// Whether the C and C++ under test were compiled with optimisation.
     #[link_name = "vb_optimised"]
     pub safe static OPTIMISED: bool;
 
+    /// Returns this thread's buffer of what the Loggers have printed.
     safe fn vb_printed() -> *const c_char;
 }
 
-/// Declares the surveys and the lists of probes that belong to no mechanism.
-macro_rules! experiments {
+/// Declares the surveys and the lists of probes, and gathers each kind, so that a symbol is named only once.
+macro_rules! declare_surveys_and_probes {
     (surveys: $($survey:ident)*; probes: $($list:ident)*;) => {
         // SAFETY: csrc/probes and rsrc/probes define these with these types. A list is declared as C
         // would declare `struct probe list[]`, with no length, and is reached only through its address.
@@ -22,16 +27,17 @@ macro_rules! experiments {
             $(static $list: [Probe; 0];)*
         }
 
+        /// Every survey that belongs to no mechanism.
         pub static SURVEYS: &[Describe] = &[$($survey),*];
 
-        /// The first probe of each list.
-        pub fn probe_lists() -> Vec<*const Probe> {
+        /// Returns a pointer to the first probe of each list.
+        pub(super) fn probe_lists() -> Vec<*const Probe> {
             vec![$((&raw const $list).cast()),*]
         }
     };
 }
 
-experiments! {
+declare_surveys_and_probes! {
     surveys:
         vb_survey_c_sizes vb_survey_c_table_driven vb_survey_cpp_sizes vb_survey_rust_sizes
         vb_survey_rust_trait_objects vb_survey_rust_returning
@@ -43,13 +49,19 @@ experiments! {
         vb_probes_rust_returning vb_probes_rust_ownership vb_probes_cpp_ownership vb_probes_chain;
 }
 
-pub fn printed() -> String {
-    // SAFETY: the sink always holds a C string.
+/// Returns what the Loggers have printed on this thread since its buffer was last emptied.
+pub(super) fn printed_text() -> String {
+    // SAFETY: the buffer always holds a C string.
     unsafe { text(vb_printed()) }
 }
 
+/// Copies a C string, replacing any bytes that aren't UTF-8.
+///
 /// # Safety
-/// `pointer` points to a C string.
+///
+/// `pointer` must point to a string that ends with a NUL byte.
+// RENAME: string_from_c
 pub unsafe fn text(pointer: *const c_char) -> String {
+    // SAFETY: the caller guarantees that this is a C string, and it is copied at once.
     unsafe { CStr::from_ptr(pointer) }.to_string_lossy().into_owned()
 }

@@ -1,4 +1,8 @@
-//! Puts the Logger's mechanisms and the probes before the tracer.
+//! Runs the tracer on the Logger's mechanisms and on the probes.
+//!
+//! The tracer single-steps the very kernels that are timed. That is slow, and a real workload may have millions of
+//! objects. But a call executes the same instructions wherever its object lies, so the kernels are run on a
+//! *miniature* fixture, which has just a few objects of each type.
 
 use std::collections::HashMap;
 
@@ -13,89 +17,124 @@ use super::storage::family_for;
 use crate::data::{Listing, Method, Mix, Operation, Traced, Workload};
 use crate::instruments::trace::{ITEMS, listing, one_call, trace};
 
-/// The steps in one lap of `vb_work`.
-const WORK_LAP: u64 = 8;
+/// The steps of work in one iteration of the unrolled loop of `vb_work`, in `csrc/harness`.
+const WORK_STEPS_PER_ITERATION: u64 = 8;
 
-/// The direct call has only one.
-fn types_of(family: &Family, workload: &Workload) -> u64 {
-    workload.types.min(family.type_count as u64)
-}
-
-/// A few objects of each type, side by side, for the same kernels that time `workload`.
-pub fn miniature(family: &'static Family, workload: &Workload, work: u64) -> Result<Fixture> {
-    let (types, &Workload { printing, advances_early, .. }) = (types_of(family, workload), workload);
-    let small = Workload {
-        types,
-        printing,
-        advances_early,
-        work,
-        objects: types * ITEMS as u64,
-        mix: Mix::Sorted,
-        ..Workload::DEFAULT
-    };
-    Ok(Fixture::alone(family, small)?.muted())
-}
-
-/// Many scenarios time the same kernels, which need tracing only once.
+/// Remembers the Logger's traces. Many scenarios time the same kernels, which need tracing only once.
 #[derive(Default)]
-pub struct Tracer(HashMap<(*const Family, Method, u64, u64), Traced>);
+pub struct TraceCache {
+    traces: HashMap<TraceKey, Traced>,
+}
 
-impl Tracer {
-    pub fn logger(&mut self, mechanism: &Mechanism, workload: &Workload) -> Result<Traced> {
+/// Everything that a Logger's trace depends on. The number of objects and their spacing make no difference.
+#[derive(PartialEq, Eq, Hash)]
+struct TraceKey {
+    /// A family is a constant, so its address identifies it.
+    family: *const Family,
+    method: Method,
+    types: u64,
+    work: u64,
+}
+
+impl TraceCache {
+    /// Calls [`trace_logger`], unless the same kernels have been traced before.
+    pub fn trace_logger(&mut self, mechanism: &Mechanism, workload: &Workload) -> Result<Traced> {
         let family = family_for(mechanism, workload).map_err(Error::msg)?;
-        let key = (family as _, workload.method, workload.types, workload.work);
-        if let Some(traced) = self.0.get(&key) {
-            return Ok(traced.clone());
+        let key = TraceKey { family, method: workload.method, types: workload.types, work: workload.work };
+        if let Some(kernel_trace) = self.traces.get(&key) {
+            return Ok(kernel_trace.clone());
         }
-        let traced = logger(mechanism, workload)?;
-        self.0.insert(key, traced.clone());
-        Ok(traced)
+
+        let kernel_trace = trace_logger(mechanism, workload)?;
+        self.traces.insert(key, kernel_trace.clone());
+        Ok(kernel_trace)
     }
 }
 
-/// What a mechanism's kernels execute for `workload`.
-pub fn logger(mechanism: &Mechanism, workload: &Workload) -> Result<Traced> {
+/// Returns what a mechanism's kernels execute for a workload.
+pub fn trace_logger(mechanism: &Mechanism, workload: &Workload) -> Result<Traced> {
     let family = family_for(mechanism, workload).map_err(Error::msg)?;
-    let mut fixture = miniature(family, workload, workload.work.min(1))?;
-    let types = types_of(family, workload) as usize;
-    let mut traced = trace(&mut fixture, workload.method.into(), types, mechanism.style.dispatch())?;
+    // Every type and every placement is traced, so each call gets at most one step of work.
+    let mut fixture = miniature_fixture(family, workload, workload.work.min(1))?;
+    let type_count = types_in_use(family, workload) as usize;
+    let mut kernel_trace =
+        trace(&mut fixture, workload.method.into(), type_count, mechanism.style.dispatch())?;
+
     if workload.printing {
-        // The sink is muted, so the counts would leave the formatting out.
-        traced.counts = None;
-    } else if let (Some(total), 2..) = (&mut traced.counts, workload.work) {
-        // Single-stepping is slow, and every whole lap of the work's loop is the same instructions.
-        let length = |work| {
-            Ok::<_, Error>(
-                one_call(&mut miniature(family, workload, work)?, workload.method.into(), 0, 0)?.len() as f64,
-            )
-        };
-        let further_laps = (workload.work / WORK_LAP).saturating_sub(1);
-        let short = workload.work - further_laps * WORK_LAP;
-        let with_short = length(short)?;
-        let lap = if further_laps > 0 { length(short + WORK_LAP)? - with_short } else { 0.0 };
-        total.instructions += with_short - length(1)? + lap * further_laps as f64;
+        // The miniature's printing is muted, so its counts would leave the formatting out.
+        kernel_trace.counts = None;
+    } else if workload.work > 1
+        && let Some(counts) = &mut kernel_trace.counts
+    {
+        counts.instructions += instructions_of_further_work(family, workload)?;
     }
-    Ok(traced)
+    Ok(kernel_trace)
 }
 
-pub fn probe(name: &str) -> Result<Traced> {
+/// Returns the instructions that the workload's work adds to a call, beyond those of its first step.
+///
+/// Stepping through thousands of steps would be slow. Every whole iteration of the work's unrolled loop is the same
+/// instructions, so this traces a call with at most one iteration and a call with one more, and extrapolates.
+fn instructions_of_further_work(family: &'static Family, workload: &Workload) -> Result<f64> {
+    let instructions_with = |work_steps| -> Result<f64> {
+        let mut fixture = miniature_fixture(family, workload, work_steps)?;
+        Ok(one_call(&mut fixture, workload.method.into(), 0, 0)?.len() as f64)
+    };
+
+    let skipped_iterations = (workload.work / WORK_STEPS_PER_ITERATION).saturating_sub(1);
+    let traced_steps = workload.work - skipped_iterations * WORK_STEPS_PER_ITERATION;
+    let with_traced_steps = instructions_with(traced_steps)?;
+    let per_iteration = if skipped_iterations > 0 {
+        instructions_with(traced_steps + WORK_STEPS_PER_ITERATION)? - with_traced_steps
+    } else {
+        0.0
+    };
+    Ok(with_traced_steps - instructions_with(1)? + per_iteration * skipped_iterations as f64)
+}
+
+/// Returns what the probe with this name executes.
+pub fn trace_probe(name: &str) -> Result<Traced> {
     let probe = probes::named(name);
-    trace(&mut Prepared::new(probe)?, Task::default(), 1, probe.dispatch.into())
+    let type_count = 1;
+    trace(&mut Prepared::new(probe)?, Task::default(), type_count, probe.dispatch.into())
 }
 
-/// One call of a logger's method on each of the workload's types, under the name `mechanism/operation`.
+/// Lists the instructions of one call on each of the workload's types. Each listing is named `mechanism/operation`.
 pub fn logger_listings(
     mechanism: &Mechanism,
     operation: Operation,
     workload: &Workload,
 ) -> Result<Vec<Listing>> {
     let family = family_for(mechanism, workload).map_err(Error::msg)?;
-    let (name, mut fixture) = (format!("{}/{operation}", mechanism.name), miniature(family, workload, 0)?);
-    (0..types_of(family, workload) as usize)
-        .map(|kind| listing(name.clone(), &mut fixture, workload.method.into(), kind))
+    let name = format!("{}/{operation}", mechanism.name);
+    let mut fixture = miniature_fixture(family, workload, 0)?;
+    (0..types_in_use(family, workload) as usize)
+        .map(|type_index| listing(name.clone(), &mut fixture, workload.method.into(), type_index))
         .collect()
 }
 
+/// Lists the instructions of one call of the probe with this name.
 pub fn probe_listing(name: &str) -> Result<Listing> {
     listing(name.into(), &mut Prepared::new(probes::named(name))?, Task::default(), 0)
+}
+
+/// Builds a few objects of each type, side by side, for the same kernels that time `workload`. Each call does
+/// `work_steps` of work, and prints nothing.
+pub fn miniature_fixture(family: &'static Family, workload: &Workload, work_steps: u64) -> Result<Fixture> {
+    let types = types_in_use(family, workload);
+    let miniature = Workload {
+        types,
+        objects: types * ITEMS as u64,
+        mix: Mix::Sorted,
+        work: work_steps,
+        printing: workload.printing,
+        advances_early: workload.advances_early,
+        ..Workload::DEFAULT
+    };
+    Ok(Fixture::alone(family, miniature)?.muted())
+}
+
+/// Returns the number of types that are really called. The direct call has only one, whatever the workload asks for.
+fn types_in_use(family: &Family, workload: &Workload) -> u64 {
+    workload.types.min(family.type_count as u64)
 }

@@ -1,206 +1,310 @@
-//! Reads a dump that has a line for each instruction: <https://valgrind.org/docs/manual/cl-format.html>.
+//! Parses a callgrind dump that has a line for each instruction.
+//!
+//! The format is described at <https://valgrind.org/docs/manual/cl-format.html>. After a header, the body is a
+//! sequence of lines such as these:
+//!
+//! ```text
+//! ob=(1) /usr/bin/app     The following code is in this object file,
+//! fl=(1) a.c              from this source file,
+//! fn=(1) main             in this function.
+//! 0x100 7 10 0 0 10 4     A cost line: an address, a source line, and a count for each event.
+//! cfn=(2) f               The next call is to this function.
+//! calls=6 0x900 3         It was made 6 times, to this address and source line.
+//! * * 60                  It was made from here, and cost this much in all.
+//! ```
+//!
+//! The format is compressed in three ways, so the body can only be read in order. A name is spelt out once, with a
+//! number in brackets that stands for it from then on. An address or a source line may be relative to the last cost
+//! line's, as `+4`, `-4`, or `*` for the same. And any zeros at the end of a cost line are left out.
 
 use std::collections::HashMap;
 use std::str::Lines;
 
-/// Callgrind's name for a file that it doesn't know. An address in such an object is the process's own,
-/// and any other is the file's.
+/// Callgrind's name for a file that it doesn't know. An address in an unknown object file is an address in the
+/// process. In any other object, it is an address in the file.
+// RENAME: UNKNOWN_FILE
 pub const UNKNOWN: &str = "???";
 
-/// What ends the header of a dump with `--dump-instr=yes --branch-sim=yes`.
-const COLUMNS: &str = "\npositions: instr line\nevents: Ir Bc Bcm Bi Bim\n";
+/// The lines that end the header of a dump made with `--dump-instr=yes --branch-sim=yes`.
+///
+/// They name the columns of a cost line. The events are instructions, conditional branches and their mispredictions,
+/// and indirect branches and their mispredictions.
+const END_OF_HEADER: &str = "\npositions: instr line\nevents: Ir Bc Bcm Bi Bim\n";
+const EVENT_COUNT: usize = 5;
 
+/// A complete dump, whose body is parsed on request.
+// RENAME: CallgrindDump
 pub struct Dump<'a> {
-    /// The program with its arguments.
+    /// The program that was run, with its arguments.
     pub command: &'a str,
-    /// Whether it goes back to the start of the program, and not only to an earlier dump.
+    /// Whether the counts go back to the start of the program, and not only to an earlier dump.
     pub is_from_start: bool,
     body: &'a str,
 }
 
+/// The costs that a dump gives under one `fn=` line.
 #[derive(Default)]
+// RENAME: DumpedFunction
 pub struct Function<'a> {
+    /// The path of the executable or shared library that holds the function.
     pub object: &'a str,
-    /// Its address, if it has no symbol.
+    /// The function's name, or its address if it has no symbol.
     pub name: &'a str,
-    /// One instruction may come up several times.
-    pub steps: Vec<Step<'a>>,
-    /// A jump to the start of a symbol, or into another object, is one too.
-    pub calls: Vec<Call<'a>>,
-    pub jumps: Vec<Jump>,
+    /// The costs of the function's instructions. One instruction may come up several times.
+    // RENAME: costs
+    pub steps: Vec<InstructionCost<'a>>,
+    /// The calls that the function made. A jump to the start of a symbol, or into another object, counts as one.
+    pub calls: Vec<DumpedCall<'a>>,
+    /// The function's other jumps, if callgrind ran with `--collect-jumps=yes`.
+    pub jumps: Vec<DumpedJump>,
 }
 
-pub struct Step<'a> {
+/// What one cost line says about one instruction.
+pub struct InstructionCost<'a> {
     pub address: u64,
+    /// The source file that the instruction was compiled from.
     pub file: &'a str,
-    /// 0 if it isn't known.
+    /// The line in that file, or 0 if it isn't known.
     pub line: u64,
+    /// The number of times that the instruction executed.
     pub executed: u64,
     pub indirect_branches: u64,
-    /// Those that went elsewhere than the last one that shared their place in a table of 512.
+    /// The indirect branches that callgrind's predictor got wrong. That is a table of 512 entries, each of which
+    /// predicts the target of the last branch that used it.
+    // RENAME: mispredicted
     pub missed: u64,
 }
 
-pub struct Call<'a> {
+/// All the calls from one instruction to one function.
+pub struct DumpedCall<'a> {
+    /// The address of the calling instruction.
     pub from: u64,
+    /// The address that was called.
     pub to: u64,
+    /// The object file that holds the callee.
     pub object: &'a str,
+    /// The callee's name.
     pub name: &'a str,
-    /// 0 for a call that began before an earlier dump.
+    /// The number of calls. It is 0 for a call that began before an earlier dump.
     pub count: u64,
-    /// With those of all that the callee calls.
+    /// The instructions that the calls executed, including those of everything that the callee called.
     pub instructions: u64,
 }
 
-pub struct Jump {
+/// All the jumps that were taken from one address to another.
+pub struct DumpedJump {
     pub from: u64,
     pub to: u64,
     pub count: u64,
 }
 
 impl<'a> Dump<'a> {
-    /// `None` if callgrind didn't finish it.
+    /// Finds the header and the body of a dump. Returns `None` if callgrind didn't finish writing it.
     pub fn parse(text: &'a str) -> Option<Self> {
-        // The header quotes the arguments, which may look like any part of a dump.
-        let (header, body) = text.rsplit_once(COLUMNS)?;
-        let (body, _) = body.rsplit_once("\ntotals: ")?;
-        let (header, description) = header.rsplit_once("\npart: ")?;
-        let command = header.split_once("\ncmd: ")?.1.trim_start();
-        Some(Self { command, is_from_start: description.contains("Basic block 0 - "), body })
+        // The header quotes the program's arguments, which may look like any part of a dump. So everything after
+        // them is searched for from the end.
+        let (header, rest) = text.rsplit_once(END_OF_HEADER)?;
+        let (body, _totals) = rest.rsplit_once("\ntotals: ")?;
+        let (up_to_command, description) = header.rsplit_once("\npart: ")?;
+        let (_, command) = up_to_command.split_once("\ncmd: ")?;
+
+        // The description gives the range of time that the dump covers, counted in basic blocks.
+        let is_from_start = description.contains("Basic block 0 - ");
+        Some(Self { command: command.trim_start(), is_from_start, body })
     }
 
-    /// The files whose code ran, or was called.
+    /// Returns the paths of the object files whose code ran or was called, without parsing the whole body.
     pub fn objects(&self) -> impl Iterator<Item = &'a str> {
-        let named = self.body.split("ob=(").skip(1).filter_map(|rest| rest.lines().next()?.split_once(") "));
-        named.map(|(_, path)| path).filter(|&path| path != UNKNOWN)
+        // This finds the `cob=` lines too. Only the first mention of an object has a path after its number.
+        let mentions = self.body.split("ob=(").skip(1);
+        mentions.filter_map(|mention| {
+            let (_number, path) = mention.lines().next()?.split_once(") ")?;
+            if path == UNKNOWN { None } else { Some(path) }
+        })
     }
 
+    /// Parses the body, one function at a time.
     pub fn functions(&self) -> impl Iterator<Item = Function<'a>> {
-        let [objects, files, functions] = [(); 3].map(|()| Names::default());
-        let (object, file, lines) = (UNKNOWN, UNKNOWN, self.body.lines());
-        Reader {
-            lines,
-            objects,
-            files,
-            functions,
-            object,
-            file,
-            last: [0; 2],
-            callee: Callee::default(),
-            open: None,
+        BodyParser {
+            lines: self.body.lines(),
+            object_names: NameTable::default(),
+            file_names: NameTable::default(),
+            function_names: NameTable::default(),
+            current_object: UNKNOWN,
+            current_file: UNKNOWN,
+            current_function: None,
+            last_position: CostPosition::default(),
+            callee: NextCallee::default(),
         }
     }
 }
 
-/// A name is spelt out once, as `(7) name`, and is `(7)` from then on.
+/// Expands compressed names. A name is spelt out once, as `(7) name`, and is just `(7)` from then on.
 #[derive(Default)]
-struct Names<'a>(HashMap<&'a str, &'a str>);
+struct NameTable<'a> {
+    by_number: HashMap<&'a str, &'a str>,
+}
 
-impl<'a> Names<'a> {
-    fn read(&mut self, text: &'a str) -> &'a str {
-        match text.split_once(')') {
-            Some((id, name)) => self.0.entry(id).or_insert(name.strip_prefix(' ').unwrap_or(UNKNOWN)),
-            None => text,
-        }
+impl<'a> NameTable<'a> {
+    /// Returns the name that `text` spells out or refers to, and remembers it if it is new.
+    fn resolve(&mut self, text: &'a str) -> &'a str {
+        let Some((number, rest)) = text.split_once(')') else { return text };
+        let name_if_new = rest.strip_prefix(' ').unwrap_or(UNKNOWN);
+        self.by_number.entry(number).or_insert(name_if_new)
     }
 }
 
+/// The first two columns of a cost line.
+#[derive(Clone, Copy, Default)]
+struct CostPosition {
+    address: u64,
+    source_line: u64,
+}
+
+/// The columns of a cost line that we use.
+struct CostLine {
+    position: CostPosition,
+    instructions: u64,
+    indirect_branches: u64,
+    mispredicted_indirect_branches: u64,
+}
+
+/// The function that the next `calls=` line refers to.
 #[derive(Default)]
-struct Callee<'a> {
-    /// Named ahead of the function, and only where it isn't the caller's.
-    next_object: Option<&'a str>,
+struct NextCallee<'a> {
+    /// The object from a `cob=` line that is still waiting for its `cfn=` line. Callgrind writes one only if the callee
+    /// is in a different object from the caller.
+    pending_object: Option<&'a str>,
     object: &'a str,
     name: &'a str,
 }
 
-struct Reader<'a> {
+/// Reads a dump's body line by line, and yields each function once its last line has been read.
+struct BodyParser<'a> {
     lines: Lines<'a>,
-    objects: Names<'a>,
-    files: Names<'a>,
-    functions: Names<'a>,
-    object: &'a str,
-    file: &'a str,
-    /// The address and the line that the next may be relative to.
-    last: [u64; 2],
-    callee: Callee<'a>,
-    open: Option<Function<'a>>,
+    object_names: NameTable<'a>,
+    file_names: NameTable<'a>,
+    function_names: NameTable<'a>,
+    current_object: &'a str,
+    current_file: &'a str,
+    current_function: Option<Function<'a>>,
+    /// The position that the next one may be relative to. The lines of calls and jumps don't change it.
+    last_position: CostPosition,
+    callee: NextCallee<'a>,
 }
 
-impl<'a> Iterator for Reader<'a> {
+impl<'a> Iterator for BodyParser<'a> {
     type Item = Function<'a>;
 
     fn next(&mut self) -> Option<Function<'a>> {
         while let Some(line) = self.lines.next() {
             if let Some(name) = line.strip_prefix("fn=") {
-                let next =
-                    Function { object: self.object, name: self.functions.read(name), ..Function::default() };
-                if let Some(finished) = self.open.replace(next) {
+                let name = self.function_names.resolve(name);
+                let next = Function { object: self.current_object, name, ..Function::default() };
+                if let Some(finished) = self.current_function.replace(next) {
                     return Some(finished);
                 }
-            } else {
-                self.read(line);
+            } else if !line.starts_with(|first: char| first.is_ascii_lowercase()) {
+                self.read_cost_line(line);
+            } else if let Some((key, value)) = line.split_once('=') {
+                self.read_keyed_line(key, value);
             }
         }
-        self.open.take()
+        self.current_function.take()
     }
 }
 
-impl<'a> Reader<'a> {
-    /// `None` for a line that says nothing that we use.
-    fn read(&mut self, line: &'a str) -> Option<()> {
-        if !line.starts_with(|first: char| first.is_ascii_lowercase()) {
-            let ([address, line], [executed, _, _, indirect_branches, missed]) = self.costs(line)?;
-            self.last = [address, line];
-            let step = Step { address, file: self.file, line, executed, indirect_branches, missed };
-            self.open.as_mut()?.steps.push(step);
-            return Some(());
+impl<'a> BodyParser<'a> {
+    /// Adds the cost of one instruction to the current function. A blank or malformed line is ignored.
+    fn read_cost_line(&mut self, line: &str) {
+        let Some(cost) = self.parse_cost_line(line) else { return };
+        self.last_position = cost.position;
+        if let Some(function) = &mut self.current_function {
+            function.steps.push(InstructionCost {
+                address: cost.position.address,
+                file: self.current_file,
+                line: cost.position.source_line,
+                executed: cost.instructions,
+                indirect_branches: cost.indirect_branches,
+                missed: cost.mispredicted_indirect_branches,
+            });
         }
-        match line.split_once('=')? {
-            ("ob", name) => self.object = self.objects.read(name),
-            ("fl" | "fi" | "fe", name) => self.file = self.files.read(name),
-            ("cob", name) => self.callee.next_object = Some(self.objects.read(name)),
-            ("cfn", name) => {
-                self.callee.object = self.callee.next_object.take().unwrap_or(self.object);
-                self.callee.name = self.functions.read(name);
+    }
+
+    /// Reads a line of the form `key=value`, other than `fn=`. An unknown key is ignored.
+    fn read_keyed_line(&mut self, key: &str, value: &'a str) {
+        match key {
+            "ob" => self.current_object = self.object_names.resolve(value),
+            // `fi` and `fe` change the source file within a function, for inlined code.
+            "fl" | "fi" | "fe" => self.current_file = self.file_names.resolve(value),
+            "cob" => self.callee.pending_object = Some(self.object_names.resolve(value)),
+            "cfn" => {
+                self.callee.object = self.callee.pending_object.take().unwrap_or(self.current_object);
+                self.callee.name = self.function_names.resolve(value);
             }
-            ("cfi" | "cfl" | "jfi", name) => _ = self.files.read(name),
-            ("jfn", name) => _ = self.functions.read(name),
-            ("calls", edge) => {
-                let (Jump { from, to, count }, instructions) = self.edge(edge)?;
-                let Callee { object, name, .. } = self.callee;
-                self.open.as_mut()?.calls.push(Call { from, to, object, name, count, instructions });
+            // We don't use these names of a target's file or function, but later lines may refer to their numbers.
+            "cfi" | "cfl" | "jfi" => {
+                self.file_names.resolve(value);
             }
-            ("jump" | "jcnd", edge) => {
-                let (jump, _) = self.edge(edge)?;
-                self.open.as_mut()?.jumps.push(jump);
+            "jfn" => {
+                self.function_names.resolve(value);
+            }
+            "calls" => {
+                if let Some((DumpedJump { from, to, count }, instructions)) = self.read_branch(value)
+                    && let Some(function) = &mut self.current_function
+                {
+                    let NextCallee { object, name, .. } = self.callee;
+                    function.calls.push(DumpedCall { from, to, object, name, count, instructions });
+                }
+            }
+            "jump" | "jcnd" => {
+                if let Some((jump, _)) = self.read_branch(value)
+                    && let Some(function) = &mut self.current_function
+                {
+                    function.jumps.push(jump);
+                }
             }
             _ => {}
         }
-        Some(())
     }
 
-    /// A count and a target, and on the next line, the source and the instructions that it led to.
-    fn edge(&mut self, text: &str) -> Option<(Jump, u64)> {
-        let source = self.lines.next()?;
-        let ([from, _], [instructions, ..]) = self.costs(source)?;
-        let (counts, target) = text.split_once(' ')?;
-        let ([to, _], _) = self.costs(target)?;
-        Some((Jump { from, to, count: counts.split('/').next()?.parse().ok()? }, instructions))
+    /// Reads a call or a jump, which takes two lines, and returns it with the instructions that it led to.
+    ///
+    /// `count_and_target` is the value on the first line. The second is a cost line for the branching instruction.
+    fn read_branch(&mut self, count_and_target: &str) -> Option<(DumpedJump, u64)> {
+        let second_line = self.lines.next()?;
+        let source = self.parse_cost_line(second_line)?;
+        let (counts, target) = count_and_target.split_once(' ')?;
+        let target = self.parse_cost_line(target)?;
+
+        // A conditional jump has two counts, as `taken/executed`.
+        let count = counts.split('/').next()?.parse().ok()?;
+        let branch = DumpedJump { from: source.position.address, to: target.position.address, count };
+        Some((branch, source.instructions))
     }
 
-    /// The position and the events, of which the zeros at the end are left out.
-    fn costs(&self, line: &str) -> Option<([u64; 2], [u64; 5])> {
+    /// Parses a position and the counts that follow it. Counts that are left out are 0.
+    fn parse_cost_line(&self, line: &str) -> Option<CostLine> {
         let mut words = line.split_ascii_whitespace();
-        let position = [position(words.next()?, self.last[0])?, position(words.next()?, self.last[1])?];
-        let mut events = [0; 5];
-        for (event, word) in events.iter_mut().zip(words) {
-            *event = word.parse().ok()?;
+        let address = parse_position(words.next()?, self.last_position.address)?;
+        let source_line = parse_position(words.next()?, self.last_position.source_line)?;
+
+        let mut counts = [0; EVENT_COUNT];
+        for (count, word) in counts.iter_mut().zip(words) {
+            *count = word.parse().ok()?;
         }
-        Some((position, events))
+        let [instructions, _, _, indirect_branches, mispredicted_indirect_branches] = counts;
+        Some(CostLine {
+            position: CostPosition { address, source_line },
+            instructions,
+            indirect_branches,
+            mispredicted_indirect_branches,
+        })
     }
 }
 
-fn position(word: &str, last: u64) -> Option<u64> {
+/// Parses an address or a line number, which may be in hexadecimal, in decimal, or relative to the `last` one.
+fn parse_position(word: &str, last: u64) -> Option<u64> {
     match word.as_bytes() {
         b"*" => Some(last),
         [b'+' | b'-', ..] => Some(last.wrapping_add_signed(word.parse().ok()?)),
@@ -209,11 +313,12 @@ fn position(word: &str, last: u64) -> Option<u64> {
     }
 }
 
-/// A whole dump with these lines.
+/// Returns the text of a complete dump of `command`, whose body has these lines.
 #[cfg(any(test, feature = "testing"))]
+// RENAME: fake_dump
 pub fn dump_of(command: &str, lines: &[&str]) -> String {
     let description = "part: 1\ndesc: Timerange: Basic block 0 - 9";
-    format!("version: 1\ncmd:  {command}\n{description}\n{COLUMNS}{}\n\ntotals: 9\n", lines.join("\n"))
+    format!("version: 1\ncmd:  {command}\n{description}\n{END_OF_HEADER}{}\n\ntotals: 9\n", lines.join("\n"))
 }
 
 #[cfg(test)]
@@ -223,7 +328,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn names_and_positions_are_expanded() {
+    fn compressed_names_and_relative_positions_are_expanded() {
         let text = dump_of(
             "app",
             &[
@@ -236,22 +341,32 @@ mod tests {
         );
         let dump = Dump::parse(&text).unwrap();
         assert_eq!(dump.objects().collect_vec(), ["/my app", "/libc.so"]);
+
         let (main, g, f) = dump.functions().collect_tuple().unwrap();
-        assert_eq!([(g.object, g.name), (f.object, f.name)], [("/my app", "g"), ("/libc.so", "f(int)")]);
-        let steps =
-            main.steps.iter().chain(&g.steps).map(|step| (step.address, step.file, step.line, step.missed));
-        assert_eq!(steps.collect_vec(), [(0x100, "a.c", 7, 4), (0x104, "b.c", 8, 0), (0x120, "a.c", 5, 0)]);
+        assert_eq!((g.object, g.name), ("/my app", "g"));
+        assert_eq!((f.object, f.name), ("/libc.so", "f(int)"));
+
+        let costs =
+            main.steps.iter().chain(&g.steps).map(|cost| (cost.address, cost.file, cost.line, cost.missed));
+        assert_eq!(costs.collect_vec(), [(0x100, "a.c", 7, 4), (0x104, "b.c", 8, 0), (0x120, "a.c", 5, 0)]);
+
         let calls =
             main.calls.iter().map(|call| (call.from, call.to, call.object, call.count, call.instructions));
         assert_eq!(calls.collect_vec(), [(0x100, 0x900, "/libc.so", 6, 60), (0x100, 0x120, "/my app", 4, 8)]);
-        assert_eq!((main.jumps[0].from, main.jumps[0].to, main.jumps[0].count), (0x104, 0x100, 9));
+
+        let jump = &main.jumps[0];
+        assert_eq!((jump.from, jump.to, jump.count), (0x104, 0x100, 9));
     }
 
     #[test]
-    fn arguments_are_never_read_as_costs_and_half_a_dump_is_none() {
+    fn arguments_are_never_read_as_costs_and_an_unfinished_dump_is_refused() {
         let arguments = dump_of("inner", &["fn=(1) forged\n0x1 1 999"]);
         let text = dump_of(&format!("app {arguments}"), &["fn=(1) main\n0x1 1 5"]);
-        assert_eq!(Dump::parse(&text).unwrap().functions().map(|each| each.name).collect_vec(), ["main"]);
-        assert!(Dump::parse(&text[..text.len() - 12]).is_none());
+
+        let names = Dump::parse(&text).unwrap().functions().map(|function| function.name).collect_vec();
+        assert_eq!(names, ["main"]);
+
+        let without_totals = &text[..text.len() - 12];
+        assert!(Dump::parse(without_totals).is_none());
     }
 }
