@@ -1,42 +1,52 @@
-//! Plans for the same workload are timed together, and share their samples.
+//! Tests that plans for the same workload are timed together, and share their samples.
 
 use itertools::Itertools;
-use vtable_timing::data::{Core, Method, Mix, Workload};
-use vtable_timing::data::{Pace, Process};
-use vtable_timing::schedule::Builtin;
-use vtable_timing::schedule::{Effort, Plan, groups};
+use vtable_timing::data::{Core, Method, Mix, Pace, Process, Workload};
+use vtable_timing::schedule::{Builtin, Effort, Plan, groups};
 use vtable_timing::testing::processes;
 
-#[test]
-fn two_names_for_one_workload_get_the_same_samples() {
-    let plan = |name, workload, rivals, processes| {
-        Plan::loggers(name, workload, rivals).timed(Effort { processes, rounds: 2 })
-    };
-    let respelt = Workload { mix: Mix::Cyclic, handles: Some(256), ..Workload::DEFAULT };
-    let mut plans = [
-        plan("pair", respelt, &["rust-dyn", "c-fat"][..], 9),
-        plan("three", Workload::DEFAULT, &["c-embedded", "c-fat", "rust-dyn"], 5),
-    ];
-    let [mut group] = groups(plans.iter_mut().map(|plan| plan as _)).try_into().ok().unwrap();
-    assert_eq!((group.tasks(), group.effort.processes), (vec![Method::Log.into()], 9));
-    group.share_out(&[Method::Log.into()], &[processes(3, |rival, _, _| rival as f64 + 1.0)]);
-    let times = |plan: &Plan<Builtin>| {
-        plan.scenario.processes()[0].rivals.iter().map(|each| each.nanos[0][0]).collect_vec()
-    };
-    assert_eq!(plans.each_ref().map(times), [vec![30_000, 20_000], vec![10_000, 20_000, 30_000]]);
+/// Returns the time of each rival's first batch in a plan's first process.
+fn first_batch_nanos(plan: &Plan<Builtin>) -> Vec<u64> {
+    plan.scenario.processes()[0].rivals.iter().map(|samples| samples.nanos[0][0]).collect_vec()
 }
 
 #[test]
-fn a_link_that_was_timed_twice_gives_no_figure_by_itself() {
-    let has_figures = |links: [usize; 2]| {
-        let effort = Effort { processes: 3, rounds: 2 };
-        let mut plan = Plan::loggers("pair", Workload::DEFAULT, &["rust-dyn", "c-fat"]).timed(effort);
-        let [mut group] = groups([&mut plan as _].into_iter()).try_into().ok().unwrap();
-        let core = Core::Shared { pace: Pace { width: 2.3, jumps: 0.5 }, longest_quiet_nanos: 0 };
-        let shared = |(link, process)| Process { link: Some(link), core, ..process };
-        let timed = links.into_iter().zip(processes(2, |_, _, _| 1.0)).map(shared).collect();
-        group.share_out(&[Method::Log.into()], &[timed]);
-        group.has_figures(None)
-    };
-    assert_eq!([[0, 0], [0, 1]].map(has_figures), [false, true]);
+fn two_spellings_of_one_workload_get_the_same_samples() {
+    // With one type the mix makes no difference, and there are 256 handles by default.
+    let respelt = Workload { mix: Mix::Cyclic, handles: Some(256), ..Workload::DEFAULT };
+    let mut pair =
+        Plan::loggers("pair", respelt, &["rust-dyn", "c-fat"]).timed(Effort { processes: 9, rounds: 2 });
+    let mut three = Plan::loggers("three", Workload::DEFAULT, &["c-embedded", "c-fat", "rust-dyn"])
+        .timed(Effort { processes: 5, rounds: 2 });
+
+    let plan_groups = groups([&mut pair as _, &mut three as _].into_iter());
+    let [mut group] = plan_groups.try_into().ok().expect("the plans form one group");
+    assert_eq!(group.tasks(), [Method::Log.into()]);
+    assert_eq!(group.sample_size.processes, 9);
+
+    group.distribute_samples(&[Method::Log.into()], &[processes(3, |rival, _, _| rival as f64 + 1.0)]);
+    assert_eq!(first_batch_nanos(&pair), [30_000, 20_000]);
+    assert_eq!(first_batch_nanos(&three), [10_000, 20_000, 30_000]);
+}
+
+/// Returns whether two processes on a shared core, which timed these link orders, are enough for an interval.
+fn are_enough_for_figures(link_orders: [usize; 2]) -> bool {
+    let sample_size = Effort { processes: 3, rounds: 2 };
+    let mut plan = Plan::loggers("pair", Workload::DEFAULT, &["rust-dyn", "c-fat"]).timed(sample_size);
+    let [mut group] = groups([&mut plan as _].into_iter()).try_into().ok().expect("one plan is one group");
+
+    let core = Core::Shared { pace: Pace { width: 2.3, jumps: 0.5 }, longest_quiet_nanos: 0 };
+    let samples = link_orders
+        .into_iter()
+        .zip(processes(2, |_, _, _| 1.0))
+        .map(|(link_order, process)| Process { link: Some(link_order), core, ..process })
+        .collect();
+    group.distribute_samples(&[Method::Log.into()], &[samples]);
+    group.has_enough_for_figures(None)
+}
+
+#[test]
+fn a_link_order_that_was_timed_twice_counts_once() {
+    assert!(!are_enough_for_figures([0, 0]));
+    assert!(are_enough_for_figures([0, 1]));
 }

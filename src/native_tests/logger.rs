@@ -1,3 +1,5 @@
+//! Tests that the Logger's mechanisms all behave alike, and that C and Rust agree on the structs that they share.
+
 use std::fs;
 use std::mem::offset_of;
 use std::path::Path;
@@ -6,11 +8,10 @@ use std::process::Command;
 use itertools::Itertools;
 use vtable_timer::logger::Fixture;
 use vtable_timer::logger::abi::*;
+use vtable_timing::data::{C_DIRECT, Workload};
+use vtable_timing::logger::{MECHANISMS, family_for};
 
-use vtable_timing::data::Workload;
-use vtable_timing::logger::MECHANISMS;
-use vtable_timing::logger::family_for;
-
+/// What every mechanism's demo must print.
 const DEMO: &str = "Nya~ simple logger INFO: starts\ncounts: 1\n\
     Nya~ simple logger ERROR: error happens\ncounts: 2\n\
     Meow~ color logger INFO: starts\n\
@@ -18,13 +19,14 @@ const DEMO: &str = "Nya~ simple logger INFO: starts\ncounts: 1\n\
 
 #[test]
 fn every_demo_prints_the_same_bytes() {
-    for mechanism in MECHANISMS.iter().filter(|mechanism| mechanism.name != "c-direct") {
+    // The direct call has only one type, and so no demo.
+    for mechanism in MECHANISMS.iter().filter(|mechanism| mechanism.name != C_DIRECT) {
         assert_eq!(mechanism.demo().as_deref(), Some(DEMO), "{}", mechanism.name);
     }
 }
 
-/// What `source` prints, compiled in a folder where nothing else is.
-fn printed_by(source: &str) -> String {
+/// Compiles a C program in an empty folder, runs it, and returns what it prints.
+fn compile_and_run(source: &str) -> String {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("main.c"), source).unwrap();
     let compiled = Command::new("cc")
@@ -33,34 +35,42 @@ fn printed_by(source: &str) -> String {
         .output()
         .unwrap();
     assert!(compiled.status.success(), "{}", String::from_utf8_lossy(&compiled.stderr));
-    String::from_utf8(Command::new(folder.path().join("a.out")).output().unwrap().stdout).unwrap()
+
+    let output = Command::new(folder.path().join("a.out")).output().unwrap();
+    String::from_utf8(output.stdout).unwrap()
 }
 
+/// The two lessons are written for a newcomer to read and try, so they must work without the harness.
 #[test]
 fn each_lesson_compiles_by_itself_and_prints_the_demo() {
     for lesson in [include_str!("../../csrc/embedded.c"), include_str!("../../csrc/fat.c")] {
-        assert_eq!(printed_by(lesson), DEMO);
+        assert_eq!(compile_and_run(lesson), DEMO);
     }
 }
 
-/// A struct's size, and each field's offset and size: as C would ask for them, and as Rust has them.
+/// Lists a struct's size, and each field's offset and size. Each item is a C expression, with its value in Rust.
 macro_rules! layout {
-    ($c:literal, $rust:ident { $($field:ident),* }) => {{
-        // This stops compiling when the struct gains a field.
-        let _ = |$rust { $($field: _),* }: $rust| ();
-        [
-            (format!("sizeof(struct {})", $c), size_of::<$rust>()),
-            $((format!("offsetof(struct {}, {})", $c, stringify!($field)), offset_of!($rust, $field)),
-            (format!("sizeof(((struct {} *)0)->{})", $c, stringify!($field)), size_of_field(|it: &$rust| &it.$field)),)*
-        ]
-        .to_vec()
+    ($c_name:literal, $rust_type:ident { $($field:ident),* }) => {{
+        // This pattern stops compiling when the struct gains a field that isn't listed.
+        let _ = |$rust_type { $($field: _),* }: $rust_type| ();
+
+        let mut facts = vec![(format!("sizeof(struct {})", $c_name), size_of::<$rust_type>())];
+        $(
+            let field = stringify!($field);
+            let field_size = size_of_field(|value: &$rust_type| &value.$field);
+            facts.push((format!("offsetof(struct {}, {field})", $c_name), offset_of!($rust_type, $field)));
+            facts.push((format!("sizeof(((struct {} *)0)->{field})", $c_name), field_size));
+        )*
+        facts
     }};
 }
 
+/// Returns the size of the field that a closure selects. The closure is there only to name the field's type.
 fn size_of_field<Struct, Field>(_: fn(&Struct) -> &Field) -> usize {
     size_of::<Field>()
 }
 
+/// `csrc/harness/abi.h` and the timer's `abi.rs` are both written by hand, and only this test keeps them the same.
 #[test]
 fn c_and_rust_declare_the_same_interface() {
     let structs = [
@@ -97,20 +107,34 @@ fn c_and_rust_declare_the_same_interface() {
         ("NOTE_NUMBER", Note::Number as _),
         ("NOTE_TEXT", Note::Text as _),
     ];
-    let in_rust = [structs.concat(), constants.map(|(name, value)| (name.into(), value)).into()].concat();
+    let mut in_rust = structs.concat();
+    in_rust.extend(constants.map(|(name, value)| (name.into(), value)));
+
+    // A generated C program prints the value of each expression, on a line of its own.
     let header = Path::new(env!("CARGO_MANIFEST_DIR")).join("csrc/harness/abi.h");
-    let prints = in_rust.iter().map(|(it, _)| format!(r#"printf("{it} = %zu\n", (size_t){it});"#)).join("\n");
-    let in_c = printed_by(&format!("#include <stdio.h>\n#include {header:?}\nint main(void) {{ {prints} }}"));
-    for (in_c, (it, value)) in in_c.lines().zip_eq(in_rust) {
-        assert_eq!(in_c, format!("{it} = {value}"));
+    let statements = in_rust
+        .iter()
+        .map(|(expression, _)| format!(r#"printf("{expression} = %zu\n", (size_t){expression});"#))
+        .join("\n");
+    let in_c = compile_and_run(&format!(
+        "#include <stdio.h>\n#include {header:?}\nint main(void) {{ {statements} }}"
+    ));
+
+    for (line, (expression, value)) in in_c.lines().zip_eq(in_rust) {
+        assert_eq!(line, format!("{expression} = {value}"));
     }
 }
 
 #[test]
-fn rivals_come_back_in_the_order_asked_for() {
-    let families = MECHANISMS.iter().flat_map(|each| family_for(each, &Workload::DEFAULT)).collect_vec();
+fn fixtures_come_back_in_the_order_asked_for() {
+    let families = MECHANISMS
+        .iter()
+        .filter_map(|mechanism| family_for(mechanism, &Workload::DEFAULT).ok())
+        .collect_vec();
     for seed in 0..4 {
         let fixtures = Fixture::rivals(&families, Workload::DEFAULT, seed).unwrap();
-        assert!(fixtures.iter().zip_eq(&families).all(|(got, &asked)| std::ptr::eq(got.family, asked)));
+        for (fixture, &family) in fixtures.iter().zip_eq(&families) {
+            assert!(std::ptr::eq(fixture.family, family));
+        }
     }
 }

@@ -3,6 +3,8 @@
 //! Those crates only declare the C, C++ and Rust under test. This package's build.rs compiles it, so only this
 //! package's tests can call it.
 
+#[cfg(target_os = "linux")]
+mod counters;
 mod groups;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod kernels;

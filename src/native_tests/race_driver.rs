@@ -1,46 +1,51 @@
-use vtable_timer::{Cores, Counter, Job, Patience};
+//! Tests a race with the real driver, which is the C program that is linked into each rival and times it.
 
-use crate::built::RACE_DRIVER;
-use itertools::Itertools;
+use std::path::Path;
 use std::time::Duration;
+
 use vtable_race::collect::{Request, Source, Terms, recipes};
 use vtable_system::{Progress, scratch};
+use vtable_timer::Counter;
 use vtable_timing::data::Metric;
 use vtable_timing::schedule::Contest;
 
+use super::counters::job_counting;
+use crate::built::RACE_DRIVER;
+
+/// Most test machines have no hardware counters, so this counts nanoseconds, which Linux counts in software.
 #[test]
 fn a_software_event_is_counted_in_the_rivals_process() {
     if let Err(error) = Counter::open(Metric::Ns, 0) {
         return crate::skip::skip(format!("no counter can be opened: {error}"));
     }
-    let sources =
-        [Source::find(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/rivals/words.c").as_ref()).unwrap()];
-    let terms =
-        Terms { links: 1, longest_simulated: Duration::ZERO, longest_traced: Duration::ZERO, ..Terms::RACE };
-    let timeout = Duration::from_secs(60);
+
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/rivals/words.c");
+    let sources = [Source::find(&path).unwrap()];
     let race = Request {
         recipes: recipes(&sources, &[], false),
         sizes: vec![100],
-        timeout,
+        timeout: Duration::from_secs(60),
         seed: 1,
-        terms,
+        terms: Terms {
+            links: 1,
+            longest_simulated: Duration::ZERO,
+            longest_traced: Duration::ZERO,
+            ..Terms::RACE
+        },
         driver: RACE_DRIVER,
     };
-    let (folder, machine) = (scratch::folder().unwrap(), vtable_system::machine());
-    let contest =
+    let folder = scratch::folder().unwrap();
+    let machine = vtable_system::machine();
+    let rival_set =
         race.prepare(folder.path(), &machine, &Progress::hidden()).unwrap().heats.remove(0).plan.contest;
-    let job = Job {
-        tasks: Vec::new(),
-        events: vec![Metric::Ns; 2],
-        rounds: 2,
-        seed: 1,
-        cores: Cores { cpus: Vec::new(), one_thread: true, known_width: None, free_pace: None },
-        patience: Patience::Share(1.0),
-        rhythm: contest.rhythm(&machine),
-        last_cache_bytes: 1 << 20,
-        tick_nanos: 1,
-    };
-    let counted = (0..4).flat_map(|link| contest.time(link, job.clone()).unwrap().processes.concat());
-    let counts = counted.flat_map(|process| process.rivals[0].events.concat()).flatten().collect_vec();
-    assert!(!counts.is_empty() && !counts.contains(&0));
+
+    let job = job_counting(vec![Metric::Ns; 2], Vec::new(), rival_set.rhythm(&machine));
+    let mut counts = Vec::new();
+    for link_order in 0..4 {
+        for process in rival_set.time(link_order, job.clone()).unwrap().processes.concat() {
+            counts.extend(process.rivals[0].events.concat().into_iter().flatten());
+        }
+    }
+    assert!(!counts.is_empty());
+    assert!(!counts.contains(&0));
 }

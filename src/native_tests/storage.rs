@@ -1,26 +1,28 @@
-//! The memory that each mechanism takes for a workload.
+//! Tests how each mechanism holds a workload's objects, and the memory that it takes.
 
 use vtable_timing::data::{Spacing, Workload};
 use vtable_timing::logger::{Mechanism, family_for, footprint, storage_note};
 
 #[test]
-fn a_note_tells_of_handles_that_no_one_asked_for() {
-    let says = |types, objects, handles| {
-        let (workload, mechanism) =
-            (Workload { types, objects, handles, ..Workload::DEFAULT }, Mechanism::named("rust-enum"));
+fn a_note_mentions_extra_handles_only_if_the_user_did_not_ask_for_them() {
+    let mechanism = Mechanism::named("rust-enum");
+    let mentions_default_handles = |workload: Workload| {
         let note = storage_note(mechanism, family_for(mechanism, &workload).unwrap(), &workload).unwrap();
         note.contains("16,384 handles by default")
     };
-    assert!(says(12, 256, None) && !says(12, 16_384, None) && !says(4, 256, Some(16_384)));
+
+    let few_objects = Workload { types: 12, objects: 256, handles: None, ..Workload::DEFAULT };
+    assert!(mentions_default_handles(few_objects));
+    assert!(!mentions_default_handles(Workload { objects: 16_384, ..few_objects }));
+    assert!(!mentions_default_handles(Workload { types: 4, handles: Some(16_384), ..few_objects }));
 }
 
 #[test]
 fn the_total_counts_objects_gaps_and_handles() {
-    let workload = Workload { objects: 10, handles: Some(100), ..Workload::DEFAULT };
-    let total = |name, spacing| {
-        let workload = Workload { spacing, ..workload };
+    let total_bytes = |name, spacing| {
+        let workload = Workload { objects: 10, handles: Some(100), spacing, ..Workload::DEFAULT };
         footprint(family_for(Mechanism::named(name), &workload).unwrap(), &workload).total_bytes
     };
-    assert_eq!(total("c-embedded", Spacing::Packed), 10 * 24 + 100 * 8);
-    assert_eq!(total("rust-dyn", Spacing::Stride(64)), 10 * 64 + 100 * 16);
+    assert_eq!(total_bytes("c-embedded", Spacing::Packed), 10 * 24 + 100 * 8);
+    assert_eq!(total_bytes("rust-dyn", Spacing::Stride(64)), 10 * 64 + 100 * 16);
 }
