@@ -1,4 +1,13 @@
-//! Decides what the main job, `measure` and `study` time, and gathers the readings.
+//! Takes the measurements of the main job, `measure` and `study`.
+//!
+//! The submodules decide what to measure:
+//!
+//! - [`catalogue`] plans the main job's scenarios, and [`sweep`] the steps of `measure --sweep`.
+//! - [`programs`] holds the source code of the studies, and [`studies`] builds it.
+//! - [`layout`] reads sizes and offsets from the compiled code, which takes no timing.
+//!
+//! This file has one function for each command. It hands the plans to the timer, and returns the command's part of
+//! the record.
 
 pub mod catalogue;
 pub mod layout;
@@ -10,106 +19,149 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use itertools::Itertools;
-
-use super::data::{Catalogue, Custom, Layout, StudyRun};
-use studies::Studies;
 use vtable_core::{Machine, Reading};
 use vtable_race::collect::Starters;
 use vtable_system::Progress;
 use vtable_timing::data::{CORE, Footprint, Listing, Mechanics, Method, Operation, Workload};
 use vtable_timing::logger::{MECHANISMS, Mechanism, probes, tracing};
-use vtable_timing::schedule::{Aim, Budget, Builtin, Check, Plan, Sitting};
+use vtable_timing::schedule::{Aim, Budget, Builtin, Check, Contest, Plan, Sitting};
 
-/// How long `measure` goes on narrowing the intervals of one workload, and of a whole sweep.
-const ANSWER_TIME: Duration = Duration::from_millis(1300);
-const SWEEP_TIME: Duration = Duration::from_secs(13);
-/// When each kind of job stops waiting for a free core, which leaves it time to write its report.
-const ANSWER_LIMIT: Duration = Duration::from_millis(9500);
-const SWEEP_LIMIT: Duration = Duration::from_secs(19);
-const QUICK_LIMIT: Duration = Duration::from_secs(27);
-const FULL_LIMIT: Duration = Duration::from_secs(270);
-const STUDY_LIMIT: Duration = Duration::from_secs(50);
+use super::data::{Catalogue, Custom, Layout, StudyRun};
+use studies::{BuiltStudies, Studies};
 
-/// The main job. A `quick` one leaves its studies unmeasured.
+/// How long `measure` goes on narrowing the confidence intervals of each workload.
+const NARROWING_TIME_PER_WORKLOAD: Duration = Duration::from_millis(1300);
+/// The most that `measure` spends on narrowing, over all the steps of a sweep.
+const MAX_NARROWING_TIME: Duration = Duration::from_secs(13);
+
+// After its time limit, a job stops waiting for a free core. That leaves it time to write its report.
+const ONE_WORKLOAD_TIME_LIMIT: Duration = Duration::from_millis(9500);
+const SWEEP_TIME_LIMIT: Duration = Duration::from_secs(19);
+const QUICK_RUN_TIME_LIMIT: Duration = Duration::from_secs(27);
+const FULL_RUN_TIME_LIMIT: Duration = Duration::from_secs(270);
+const STUDY_TIME_LIMIT: Duration = Duration::from_secs(50);
+
+/// Runs the main job: surveys the layouts, traces the calls, and times `plans` and `studies`.
+///
+/// A `quick` run records its studies as unmeasured. The caller has already applied `filter`, which is only stored.
+// RENAME: run_main_job
 pub fn main_job(
     mut plans: Vec<Plan<Builtin>>,
     studies: &Studies,
     (quick, filter): (bool, Option<String>),
     machine: &mut Machine,
 ) -> Result<Catalogue> {
-    let (budget, progress) =
-        (Budget::from_now(if quick { QUICK_LIMIT } else { FULL_LIMIT }), Progress::new(true));
-    let (_folders, mut heats) =
-        if quick { (Vec::new(), studies.left_out()) } else { studies.build(machine, &progress)? };
+    let budget = Budget::from_now(if quick { QUICK_RUN_TIME_LIMIT } else { FULL_RUN_TIME_LIMIT });
+    let progress = Progress::new(true);
+    let mut built = if quick { studies.skip_for_quick_run() } else { studies.build(machine, &progress) };
+
     let layout = layout::survey();
-    let listings = listings();
+    let listings = Reading::of(trace_listings());
+
+    // The ownership probes have no workload to give them a footprint, so theirs comes from the survey.
     for rival in plans.iter_mut().flat_map(|plan| &mut plan.scenario.rivals) {
-        rival.footprint = rival.footprint.or_else(|| owner_footprint(&layout, &rival.name));
+        if rival.footprint.is_none() {
+            rival.footprint = owner_footprint(&layout, &rival.name);
+        }
     }
-    let sitting = Sitting { machine, seed: studies.seed, progress, budget, check: Check::Full };
-    let session = sitting.run(&mut plans, heats.iter_mut().map(|plan| plan as _).collect())?;
-    let scenarios = plans.into_iter().map(|plan| plan.scenario).collect();
-    let studies = heats.into_iter().map(Starters::into_heat).collect();
-    let mechanisms = mechanisms();
-    let set_aside = Vec::new();
-    Ok(Catalogue { quick, filter, session, mechanisms, layout, listings, scenarios, studies, set_aside })
+
+    let timer = Sitting { machine, seed: studies.seed, progress, budget, check: Check::Full };
+    let session = timer.run(&mut plans, study_plans(&mut built))?;
+
+    Ok(Catalogue {
+        quick,
+        filter,
+        session,
+        mechanisms: describe_mechanisms(),
+        layout,
+        listings,
+        scenarios: plans.into_iter().map(|plan| plan.scenario).collect(),
+        studies: built.plans.into_iter().map(Starters::into_heat).collect(),
+        set_aside: Vec::new(),
+    })
 }
 
+/// Runs `measure`. `plans` holds one workload, or the steps of a sweep.
+// RENAME: run_measure
 pub fn measure(plans: Vec<Plan<Builtin>>, machine: &mut Machine, seed: u64) -> Result<Custom> {
-    let steps = plans.len() as u32;
-    let limit = if steps == 1 { ANSWER_LIMIT } else { SWEEP_LIMIT };
-    let budget = Budget { narrowing: SWEEP_TIME.min(ANSWER_TIME * steps), ..Budget::from_now(limit) };
-    let sitting = Sitting { machine, seed, progress: Progress::new(steps > 1), budget, check: Check::Short };
-    let (session, scenarios) = sitting.run_own(plans)?;
-    Ok(Custom { session, mechanisms: mechanisms(), scenarios })
+    let workload_count = plans.len() as u32;
+    let time_limit = if workload_count == 1 { ONE_WORKLOAD_TIME_LIMIT } else { SWEEP_TIME_LIMIT };
+    let narrowing = MAX_NARROWING_TIME.min(NARROWING_TIME_PER_WORKLOAD * workload_count);
+    let budget = Budget { narrowing, ..Budget::from_now(time_limit) };
+    let progress = Progress::new(workload_count > 1);
+
+    let timer = Sitting { machine, seed, progress, budget, check: Check::Short };
+    let (session, scenarios) = timer.run_own(plans)?;
+    Ok(Custom { session, mechanisms: describe_mechanisms(), scenarios })
 }
 
-/// Its links are fixed in number, unless the user gives a budget.
-pub fn study(studies: &Studies, machine: &mut Machine, aim: Aim) -> Result<StudyRun> {
-    let (mut budget, progress) = (Budget::from_now(STUDY_LIMIT), Progress::new(false));
-    let (_folders, mut heats) = studies.build(machine, &progress)?;
-    if heats.iter().all(|plan| plan.scenario.rivals.is_empty()) {
-        let reasons = heats.iter().filter_map(|plan| plan.scenario.timing.as_ref()?.get().err());
+/// Runs `study`. It times a fixed number of link orders, and goes on to more only if `goal` has a time budget.
+// RENAME: run_study
+pub fn study(studies: &Studies, machine: &mut Machine, goal: Aim) -> Result<StudyRun> {
+    let mut budget = Budget::from_now(STUDY_TIME_LIMIT);
+    let progress = Progress::new(false);
+
+    let mut built = studies.build(machine, &progress);
+    if built.plans.iter().all(|plan| plan.scenario.rivals.is_empty()) {
+        let reasons = built.plans.iter().filter_map(|plan| plan.scenario.timing.as_ref()?.get().err());
         bail!("none of the study's designs could be built: {}", reasons.unique().join("; "));
     }
-    let pursuit = aim.budget.map(|_| aim.counting_from_now(Duration::ZERO));
-    budget.limit = pursuit.as_ref().map_or(budget.limit, |pursuit| pursuit.end - budget.start);
-    let sitting = Sitting { machine, seed: studies.seed, progress, budget, check: Check::WithoutWaiting };
-    let mut session = sitting.run(&mut [], heats.iter_mut().map(|plan| plan as _).collect())?;
-    if let Some(pursuit) = pursuit {
-        pursuit.follow(
-            heats.iter_mut().map(|plan| plan as _).collect(),
-            machine,
-            studies.seed,
-            &mut session,
-        )?;
+
+    // The user's budget starts once the builds are done, and replaces the usual time limit.
+    let stopping_rule = goal.budget.map(|_| goal.counting_from_now(Duration::ZERO));
+    if let Some(stopping_rule) = &stopping_rule {
+        budget.limit = stopping_rule.end - budget.start;
     }
-    Ok(StudyRun { session, heats: heats.into_iter().map(Starters::into_heat).collect() })
+
+    let timer = Sitting { machine, seed: studies.seed, progress, budget, check: Check::WithoutWaiting };
+    let mut session = timer.run(&mut [], study_plans(&mut built))?;
+    if let Some(stopping_rule) = stopping_rule {
+        stopping_rule.follow(study_plans(&mut built), machine, studies.seed, &mut session)?;
+    }
+
+    Ok(StudyRun { session, heats: built.plans.into_iter().map(Starters::into_heat).collect() })
 }
 
-fn mechanisms() -> Vec<Mechanics> {
+/// Borrows the studies' plans as trait objects, which is how the timer takes them.
+fn study_plans(built: &mut BuiltStudies) -> Vec<&mut Plan<dyn Contest>> {
+    built.plans.iter_mut().map(|plan| plan as _).collect()
+}
+
+fn describe_mechanisms() -> Vec<Mechanics> {
     MECHANISMS.iter().map(Mechanism::design).collect()
 }
 
-/// What one owning pointer takes, with all that it asked the allocator for.
+/// Returns the memory that one owning pointer takes, with all that it asked the allocator for. Returns `None` if
+/// the survey knows no owning pointer called `owner`.
 fn owner_footprint(layout: &Layout, owner: &str) -> Option<Footprint> {
-    let bytes = |part| Some(*layout.facts.get(&format!("owner.{owner}.{part}-bytes"))? as u64);
-    let (object_bytes, handle_bytes) = (bytes("allocated")?, bytes("handle")?);
+    let object_bytes = *layout.facts.get(&format!("owner.{owner}.allocated-bytes"))? as u64;
+    let handle_bytes = *layout.facts.get(&format!("owner.{owner}.handle-bytes"))? as u64;
     Some(Footprint { object_bytes, handle_bytes, total_bytes: object_bytes + handle_bytes })
 }
 
-fn listings() -> Reading<Vec<Listing>> {
-    let call = |mechanism, method: Method| {
-        tracing::logger_listings(mechanism, method.into(), &Workload { method, ..Workload::DEFAULT })
-    };
+/// Traces each call whose instructions the report lists.
+fn trace_listings() -> Result<Vec<Listing>> {
+    let mut listings = Vec::new();
+    for mechanism in MECHANISMS {
+        listings.extend(trace_method(mechanism, Method::Log)?);
+    }
+
     let printing = Workload { printing: true, ..Workload::DEFAULT };
-    let core = CORE.map(Mechanism::named).into_iter().flat_map(|mechanism| {
-        let self_call = tracing::logger_listings(mechanism, Operation::SelfCall, &printing);
-        [call(mechanism, Method::Name), call(mechanism, Method::Info), self_call]
-    });
-    let calls = MECHANISMS.iter().map(|mechanism| call(mechanism, Method::Log));
-    // The timed probes are many and some are long, so only the classic calls are listed.
-    let listed = probes::all().filter(|(name, probe)| !probe.is_timed() || name.ends_with("/cross"));
-    let operations = listed.map(|(name, _)| tracing::probe_listing(&name));
-    Reading::of(calls.chain(core).flatten_ok().chain(operations).try_collect())
+    for mechanism in CORE.map(Mechanism::named) {
+        listings.extend(trace_method(mechanism, Method::Name)?);
+        listings.extend(trace_method(mechanism, Method::Info)?);
+        listings.extend(tracing::logger_listings(mechanism, Operation::SelfCall, &printing)?);
+    }
+
+    // The timed probes are many and some are long, so of those only the calls of the cross product are listed.
+    for (name, probe) in probes::all() {
+        if !probe.is_timed() || name.ends_with("/cross") {
+            listings.push(tracing::probe_listing(&name)?);
+        }
+    }
+    Ok(listings)
+}
+
+fn trace_method(mechanism: &Mechanism, method: Method) -> Result<Vec<Listing>> {
+    tracing::logger_listings(mechanism, method.into(), &Workload { method, ..Workload::DEFAULT })
 }

@@ -1,4 +1,8 @@
-//! The studies: races between programs that the suite brings with it.
+//! Builds the studies, which are races between programs that ship with the suite.
+//!
+//! A study has several variants, and each variant is one race. Its programs are written to a temporary folder, and
+//! then go through the same preparation as the files of a user's `race`. The result is one plan for each size, ready
+//! for the timer. A variant that can't be built doesn't fail the run: its plans are marked unmeasured, with the reason.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -8,171 +12,233 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use strum::IntoEnumIterator;
 use tempfile::TempDir;
-
-use super::programs::{Lineup, Program, lineup};
-use crate::built::{RACE_DRIVER, this_build};
-use crate::suite::data::Variant;
 use vtable_core::{Language, Machine};
 use vtable_race::collect::{Compiler, Recipe, Request, Source, Starters, Terms, recipes};
 use vtable_system::{Progress, scratch};
 use vtable_timing::data::Parameter;
 use vtable_timing::schedule::Plan;
 
-/// clang 14 would take C++14, which has no `std::variant`.
-const STANDARD: &str = "-std=c++17";
+use super::programs::{Lineup, Program, lineup};
+use crate::built::{RACE_DRIVER, this_build};
+use crate::suite::data::Variant;
 
-const TOO_QUICK: &str = "--quick leaves the studies out: run without it, or use `vtable-bench study`";
+/// The studies need C++17 for `std::variant`, and clang 14 defaults to C++14.
+const CPP_STANDARD_FLAG: &str = "-std=c++17";
 
-/// The part of a variant that is to be run.
+const QUICK_RUN_REASON: &str = "--quick leaves the studies out: run without it, or use `vtable-bench study`";
+
+/// One variant of a study, with those of its programs and sizes that are to be run.
+// RENAME: StudyPart
 pub struct Part {
     variant: Variant,
     pub lineup: Lineup,
     sizes: Vec<u64>,
 }
 
+/// The studies that a command is to run, and how to build them.
+// RENAME: StudyRequest
 pub struct Studies {
     pub parts: Vec<Part>,
+    /// Each program is built by every one of these that is for its language, or else by the usual compiler.
     pub compilers: Vec<Compiler>,
+    /// Whether each program also gets a build with profile-guided optimisation.
     pub pgo: bool,
     pub timeout: Duration,
     pub seed: u64,
 }
 
+/// Studies that are ready to be timed.
+#[derive(Default)]
+pub(super) struct BuiltStudies {
+    /// One plan for each size of each variant.
+    pub plans: Vec<Plan<Starters>>,
+    /// The folders that hold the plans' executables. Dropping one deletes it, so they must outlive the timing.
+    folders: Vec<TempDir>,
+}
+
 impl Part {
-    /// With no `sizes`, it has its own.
+    /// Selects all the programs of `variant`. If `sizes` is empty, the variant's own sizes are used.
     pub fn whole(variant: Variant, sizes: &[u64]) -> Self {
         let lineup = lineup(variant);
-        Self { variant, sizes: if sizes.is_empty() { lineup.sizes } else { sizes }.into(), lineup }
+        let sizes = if sizes.is_empty() { lineup.sizes } else { sizes };
+        Self { variant, sizes: sizes.to_vec(), lineup }
     }
 
-    /// What the claims need.
+    /// Selects the programs that some claim needs, from every variant that has any.
+    // RENAME: for_main_job
     pub fn of_main_job() -> impl Iterator<Item = Self> {
-        Variant::iter().filter_map(|variant| {
-            let mut part = Self::whole(variant, &[]);
-            part.lineup.programs.retain(|program| part.lineup.deciding.contains(&program.design));
-            (!part.lineup.programs.is_empty()).then_some(part)
-        })
+        Variant::iter().map(Self::for_claims).filter(|part| !part.lineup.programs.is_empty())
     }
 
-    /// Its scenarios, as a quick run has them.
+    fn for_claims(variant: Variant) -> Self {
+        let mut part = Self::whole(variant, &[]);
+        let needed = part.lineup.needed_by_claims;
+        part.lineup.programs.retain(|program| needed.contains(&program.design));
+        part
+    }
+
+    /// Returns the plans that a quick run records: they have their names and descriptions, but nothing to time.
+    // RENAME: quick_run_plans
     pub fn left_out(&self) -> Vec<Plan<Starters>> {
-        self.unmeasured(TOO_QUICK)
+        self.unmeasured_plans(QUICK_RUN_REASON)
     }
 
-    fn unmeasured(&self, reason: &str) -> Vec<Plan<Starters>> {
-        self.named(self.sizes.iter().map(|&size| Starters::unmeasured(size, reason)).collect())
-    }
-
-    fn named(&self, mut plans: Vec<Plan<Starters>>) -> Vec<Plan<Starters>> {
-        for (Plan { scenario, .. }, &size) in plans.iter_mut().zip(&self.sizes) {
-            (scenario.name, scenario.description) = (self.variant.to_string(), self.variant.at(size));
-            scenario.make_step(Parameter::Objects, size as f64);
-        }
+    fn unmeasured_plans(&self, reason: &str) -> Vec<Plan<Starters>> {
+        let mut plans = self.sizes.iter().map(|&size| Starters::unmeasured(size, reason)).collect_vec();
+        self.name_scenarios(&mut plans);
         plans
+    }
+
+    /// Makes `plans`, which has one for each size, the steps of a sweep that is named after the variant.
+    fn name_scenarios(&self, plans: &mut [Plan<Starters>]) {
+        for (plan, &size) in plans.iter_mut().zip(&self.sizes) {
+            plan.scenario.name = self.variant.to_string();
+            plan.scenario.description = self.variant.at(size);
+            plan.scenario.make_step(Parameter::Objects, size as f64);
+        }
     }
 }
 
 impl Studies {
-    pub fn left_out(&self) -> Vec<Plan<Starters>> {
-        self.parts.iter().flat_map(Part::left_out).collect()
+    /// Builds nothing, and returns plans that say why they are unmeasured.
+    pub(super) fn skip_for_quick_run(&self) -> BuiltStudies {
+        BuiltStudies { plans: self.parts.iter().flat_map(Part::left_out).collect(), folders: Vec::new() }
     }
 
-    /// The plans, and the folders that hold their links.
-    pub fn build(
-        &self,
-        machine: &Machine,
-        progress: &Progress,
-    ) -> Result<(Vec<TempDir>, Vec<Plan<Starters>>)> {
+    /// Builds the parts in parallel. The plans are in the order of the parts.
+    pub(super) fn build(&self, machine: &Machine, progress: &Progress) -> BuiltStudies {
         if !self.parts.is_empty() {
             progress.stage("building the studies".into(), self.parts.len());
         }
-        let prepare = |part| (part, self.prepare(part, machine));
-        let prepared: Vec<_> = self.parts.par_iter().map(prepare).inspect(|_| progress.step()).collect();
-        let (mut folders, mut plans) = (Vec::new(), Vec::new());
-        for (part, prepared) in prepared {
-            match prepared {
-                Ok((folder, prepared)) => {
-                    folders.push(folder);
-                    plans.extend(prepared);
+        let build_and_report = |part| {
+            let result = self.build_part(part, machine);
+            progress.step();
+            result
+        };
+        let results: Vec<_> = self.parts.par_iter().map(build_and_report).collect();
+
+        let mut built = BuiltStudies::default();
+        for (part, result) in self.parts.iter().zip(results) {
+            match result {
+                Ok(built_part) => {
+                    built.folders.extend(built_part.folders);
+                    built.plans.extend(built_part.plans);
                 }
-                Err(error) => plans.extend(part.unmeasured(&format!("{error:#}"))),
+                Err(error) => built.plans.extend(part.unmeasured_plans(&format!("{error:#}"))),
             }
         }
-        Ok((folders, plans))
+        built
     }
 
-    fn prepare(&self, part: &Part, machine: &Machine) -> Result<(TempDir, Vec<Plan<Starters>>)> {
+    fn build_part(&self, part: &Part, machine: &Machine) -> Result<BuiltStudies> {
         ensure!(cfg!(target_os = "linux"), "a study needs Linux, and its linkers");
-        let (folder, programs) = (scratch::folder()?, &part.lineup.programs);
-        let source = |program: &Program| Source::find(&program.write(folder.path())?);
-        let sources: Vec<_> = programs.iter().map(source).try_collect().map_err(scratch::or_lack_of_room)?;
+
+        let folder = scratch::folder()?;
+        let programs = &part.lineup.programs;
+        let sources = write_sources(programs, folder.path()).map_err(scratch::or_lack_of_room)?;
+        let recipes =
+            programs.iter().zip(&sources).flat_map(|(program, source)| self.recipes_for(program, source));
+
         let race = Request {
             driver: RACE_DRIVER,
-            recipes: programs.iter().zip(&sources).flat_map(|each| self.recipes(each)).collect(),
+            recipes: recipes.collect(),
             sizes: part.sizes.clone(),
             timeout: self.timeout,
             seed: self.seed,
-            // A study has several times a race's builds and sizes, and must end within a minute.
+            // These are tighter than a race's. A study has several times as many builds and sizes, and must end
+            // within a minute.
             terms: Terms {
-                links: part.lineup.links,
-                time_for_a_size: part.lineup.time_for_a_size,
+                links: part.lineup.link_orders,
+                time_for_a_size: part.lineup.time_per_size,
                 longest_simulated: Duration::from_millis(10),
                 longest_traced: Duration::from_micros(15),
                 is_study: true,
             },
         };
-        let heats = race.prepare(folder.path(), machine, &Progress::hidden())?.heats;
-        let mut plans = heats.into_iter().map(|heat| heat.plan).collect_vec();
-        for plan in plans.iter_mut().filter(|plan| plan.scenario.rivals.is_empty()) {
-            plan.forgo(plan.scenario.skipped.iter().map(|each| &each.reason).unique().join("; "));
+        let prepared = race.prepare(folder.path(), machine, &Progress::hidden())?;
+        let mut plans = prepared.heats.into_iter().map(|at_size| at_size.plan).collect_vec();
+
+        for plan in &mut plans {
+            if plan.scenario.rivals.is_empty() {
+                let reasons = plan.scenario.skipped.iter().map(|skipped| &skipped.reason).unique().join("; ");
+                plan.forgo(reasons);
+            }
         }
-        Ok((folder, part.named(plans)))
+        part.name_scenarios(&mut plans);
+        Ok(BuiltStudies { plans, folders: vec![folder] })
     }
 
-    fn recipes<'a>(&self, (program, source): (&Program, &'a Source)) -> Vec<Recipe<'a>> {
+    /// Returns the builds that a race would make of `source`, with the flags that the program's design calls for.
+    fn recipes_for<'a>(&self, program: &Program, source: &'a Source) -> Vec<Recipe<'a>> {
         let mut recipes = recipes(std::slice::from_ref(source), &self.compilers, self.pgo);
-        let is_trained = program.rebuild.is_some_and(|rebuild| rebuild.is_trained);
-        recipes.retain(|recipe| !(is_trained && recipe.is_trained));
+
+        // A design that always uses PGO gets no second build from `--pgo`.
+        if program.uses_pgo() {
+            recipes.retain(|recipe| !recipe.is_trained);
+            for recipe in &mut recipes {
+                recipe.is_trained = true;
+            }
+        }
+
         for recipe in &mut recipes {
             let has_standard = recipe.compiler.flags.iter().any(|flag| flag.starts_with("-std="));
-            let standard = (program.language == Language::Cpp && !has_standard).then_some(STANDARD);
-            let lto = program.rebuild.and_then(|rebuild| rebuild.lto);
-            standard.into_iter().chain(lto).for_each(|flag| recipe.add_flag(flag));
-            recipe.is_trained |= is_trained;
+            if program.language == Language::Cpp && !has_standard {
+                recipe.add_flag(CPP_STANDARD_FLAG);
+            }
+            if let Some(lto_flag) = program.lto_flag() {
+                recipe.add_flag(lto_flag);
+            }
         }
         recipes
     }
 }
 
-/// Those that built the suite and are still there, with a race's usual flags and the user's extra ones.
-pub fn own_compilers() -> Vec<Compiler> {
-    let build = this_build();
-    let compiler = |language: Language| {
-        let own = build.compilers.iter().find(|own| own.language == language.to_string())?;
-        let path = match own.path.strip_prefix("~/") {
-            Some(rest) => std::env::home_dir()?.join(rest),
-            None => PathBuf::from(&own.path),
-        };
-        let mut compiler = Compiler::usual(language);
-        if which::which(&path).is_ok() {
-            // A wrapper such as ccache has the compiler as its first word.
-            let wrapped = own.flags.iter().take_while(|word| !word.starts_with('-')).cloned();
-            compiler.head = [path.to_str()?.into()].into_iter().chain(wrapped).collect();
-        }
-        compiler.flags.extend(build.extra_flags.iter().filter(|_| language != Language::Rust).cloned());
-        let names = compiler.head.iter().filter_map(|word| Path::new(word).file_name()?.to_str());
-        compiler.text = names.chain(compiler.flags.iter().map(String::as_str)).join(" ");
-        Some(compiler)
-    };
-    [Language::C, Language::Cpp, Language::Rust].into_iter().filter_map(compiler).collect()
+fn write_sources(programs: &[Program], folder: &Path) -> Result<Vec<Source>> {
+    programs.iter().map(|program| Source::find(&program.write(folder)?)).collect()
 }
 
-/// gcc and clang, for each language that both are installed for.
+/// Returns the compilers with which the main job builds its studies: those that built the suite itself.
+// RENAME: suite_compilers
+pub fn own_compilers() -> Vec<Compiler> {
+    [Language::C, Language::Cpp, Language::Rust].into_iter().filter_map(suite_compiler).collect()
+}
+
+/// Returns the compiler that built the suite's code in `language`, or the usual one if that is no longer installed.
+/// It has a race's usual flags and, in C and C++, any extra flags that the user built the suite with.
+fn suite_compiler(language: Language) -> Option<Compiler> {
+    let build = this_build();
+    let recorded = build.compilers.iter().find(|compiler| compiler.language == language.to_string())?;
+    let path = match recorded.path.strip_prefix("~/") {
+        Some(under_home) => std::env::home_dir()?.join(under_home),
+        None => PathBuf::from(&recorded.path),
+    };
+
+    let mut compiler = Compiler::usual(language);
+    if which::which(&path).is_ok() {
+        compiler.head = vec![path.to_str()?.to_string()];
+        // If `path` is a wrapper such as ccache, the real compiler was recorded in front of the flags.
+        let wrapped = recorded.flags.iter().take_while(|word| !word.starts_with('-'));
+        compiler.head.extend(wrapped.cloned());
+    }
+    if language != Language::Rust {
+        compiler.flags.extend(build.extra_flags.iter().cloned());
+    }
+
+    let names_without_folders = compiler.head.iter().filter_map(|word| Path::new(word).file_name()?.to_str());
+    compiler.text = names_without_folders.chain(compiler.flags.iter().map(String::as_str)).join(" ");
+    Some(compiler)
+}
+
+/// Returns gcc and clang at `-O2`, for each language for which both are installed.
+// RENAME: gcc_and_clang
 pub fn both_compilers() -> impl Iterator<Item = Compiler> {
-    let pairs = [(Language::C, ["gcc", "clang"]), (Language::Cpp, ["g++", "clang++"])].into_iter();
-    pairs.filter(|(_, names)| names.iter().all(|name| which::which(name).is_ok())).flat_map(
-        |(language, names)| {
-            names.map(|name| Compiler::parse(language, &format!("{name} -O2")).expect("it is a command"))
-        },
-    )
+    let mut compilers = Vec::new();
+    for (language, names) in [(Language::C, ["gcc", "clang"]), (Language::Cpp, ["g++", "clang++"])] {
+        if names.iter().all(|name| which::which(name).is_ok()) {
+            for name in names {
+                compilers.push(Compiler::parse(language, &format!("{name} -O2")).expect("it is a command"));
+            }
+        }
+    }
+    compilers.into_iter()
 }

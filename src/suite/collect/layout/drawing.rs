@@ -1,151 +1,225 @@
-//! Turns blocks of live memory into a diagram: cells, padding, and where each pointer leads.
+//! Turns notes on live memory into a diagram: its blocks, their cells and padding, and where each pointer leads.
+//!
+//! The code under test notes blocks (such as a handle, an object or a hand-written vtable) and fields, each by its
+//! address and size. A field is drawn in the block that contains it, and bytes that no field covers are padding.
+//!
+//! C++ code can't name its own vtables, so it notes none. They are found here instead, by looking up the target of
+//! every pointer in the symbol table. By section 2.5 of the Itanium C++ ABI ("Virtual Table Layout"), a vtable
+//! holds these words, in this order:
+//!
+//! 1. any virtual call offsets and virtual base offsets;
+//! 2. the offset to top;
+//! 3. a pointer to the type information (RTTI);
+//! 4. the pointers to the virtual functions. A vptr points at the first of these.
+//!
+//! With multiple inheritance, one symbol holds several such tables, one after another.
 
+use itertools::Itertools;
 use vtable_timer::logger::abi::Note;
-
-use super::declarations;
-use crate::suite::data::{Block, Cell, Diagram, PADDING, TYPE_INFORMATION, Target};
 use vtable_timing::instruments::symbols;
 use vtable_timing::logger::native;
 
-const WORD: u64 = size_of::<usize>() as u64;
+use super::declarations::declarations_for;
+use crate::suite::data::{Block, Cell, Diagram, PADDING, TYPE_INFORMATION, Target};
 
-pub struct Drawing {
+const WORD_BYTES: u64 = size_of::<usize>() as u64;
+
+/// A diagram whose notes are still coming in.
+pub struct DiagramBuilder {
     name: String,
     title: String,
-    blocks: Vec<Region>,
-    parts: Vec<Part>,
+    blocks: Vec<MemoryRegion>,
+    fields: Vec<NotedField>,
 }
 
-struct Region {
+/// A named range of this process's addresses.
+struct MemoryRegion {
     name: String,
     start: u64,
     bytes: u64,
 }
 
-struct Part {
-    region: Region,
-    content: Content,
+struct NotedField {
+    region: MemoryRegion,
+    value: FieldValue,
 }
 
-enum Content {
-    Shown(String),
+/// What a field held when it was noted.
+enum FieldValue {
+    /// The text to show, which is empty if the value is of no interest.
+    Text(String),
+    /// An address. Its target is looked up last, since it may lie in a block that is yet to be noted.
     Pointer(u64),
 }
 
-impl Region {
+impl MemoryRegion {
     fn contains(&self, address: u64) -> bool {
         (self.start..self.start + self.bytes).contains(&address)
     }
 }
 
-/// # Safety
-/// A word can be read at `address`.
-unsafe fn word_at(address: u64) -> u64 {
-    unsafe { (address as *const u64).read_unaligned() }
-}
-
-impl Drawing {
+impl DiagramBuilder {
     pub fn new(name: String, title: String) -> Self {
-        Self { name, title, blocks: Vec::new(), parts: Vec::new() }
+        Self { name, title, blocks: Vec::new(), fields: Vec::new() }
     }
 
+    /// Adds a block or a field. A field's value is read at once, while its object is alive.
+    ///
     /// # Safety
-    /// `bytes` can be read at `start`, and hold what `note` says.
+    /// `bytes` bytes must be readable at `start`, and hold the kind of value that `note` says.
     pub unsafe fn add(&mut self, note: Note, name: String, start: u64, bytes: u64) {
-        let region = Region { name, start, bytes };
-        let content = match note {
-            // A table inside an object is drawn as part of it.
-            Note::Block if self.block_at(start).is_some() => return,
-            Note::Block => return self.blocks.push(region),
-            Note::Pointer => Content::Pointer(unsafe { word_at(start) }),
-            Note::Number => Content::Shown(unsafe { word_at(start) }.to_string()),
-            Note::Text => Content::Shown(format!("\"{}\"", unsafe { native::text(word_at(start) as _) })),
-            _ => Content::Shown(String::new()),
-        };
-        if let Content::Pointer(address) = content {
-            self.add_cpp_vtable(address);
+        let region = MemoryRegion { name, start, bytes };
+        if let Note::Block = note {
+            // A table that lies inside an object is drawn as part of that object.
+            if self.block_containing(start).is_none() {
+                self.blocks.push(region);
+            }
+            return;
         }
-        self.parts.push(Part { region, content });
+
+        // SAFETY: the caller promises that the field is readable, and of this kind.
+        let value = unsafe { read_field(note, start) };
+        if let FieldValue::Pointer(address) = value {
+            self.add_cpp_vtable_at(address);
+        }
+        self.fields.push(NotedField { region, value });
     }
 
-    fn block_at(&self, address: u64) -> Option<usize> {
+    /// If `pointer` is the vptr of a C++ vtable that the diagram lacks, adds the vtable's whole symbol as a block.
+    fn add_cpp_vtable_at(&mut self, pointer: u64) {
+        // The word before the target is looked up, since a vptr points past the end of a vtable that has no functions.
+        let Some(symbol) = symbols::containing(pointer.wrapping_sub(WORD_BYTES)) else { return };
+        let name = symbol.name();
+        if !name.starts_with("vtable for") || self.block_containing(symbol.address).is_some() {
+            return;
+        }
+        self.blocks.push(MemoryRegion { name, start: symbol.address, bytes: symbol.end - symbol.address });
+
+        let addresses = (symbol.address..symbol.end).step_by(WORD_BYTES as usize);
+        // SAFETY: the symbol's words are constant data of this program.
+        let words = addresses.map(|address| unsafe { read_word(address) }).collect_vec();
+        self.fields.extend(cpp_vtable_fields(symbol.address, &words));
+    }
+
+    /// Returns the index of the block that `address` lies in.
+    fn block_containing(&self, address: u64) -> Option<usize> {
         self.blocks.iter().position(|block| block.contains(address))
     }
 
-    /// Draws the C++ vtable that `vptr` points into, if it does. The symbol gives its extent.
-    fn add_cpp_vtable(&mut self, vptr: u64) {
-        // A vptr points past the end of a vtable that has no functions.
-        let symbol = symbols::containing(vptr.wrapping_sub(WORD))
-            .filter(|symbol| symbol.name().starts_with("vtable for"));
-        let Some(symbol) = symbol.filter(|symbol| self.block_at(symbol.address).is_none()) else { return };
-        self.blocks.push(Region {
-            name: symbol.name(),
-            start: symbol.address,
-            bytes: symbol.end - symbol.address,
-        });
-
-        let addresses = (symbol.address..symbol.end).step_by(WORD as usize);
-        // SAFETY: the symbol's words are constant data of this program.
-        let words: Vec<_> = addresses.clone().map(|address| unsafe { word_at(address) }).collect();
-        let is_type =
-            |word: &u64| symbols::containing(*word).is_some_and(|to| to.name().starts_with("typeinfo"));
-        let mut slot = 0;
-        for (index, (start, word)) in addresses.zip(&words).enumerate() {
-            let number = Content::Shown((*word as i64).to_string());
-            let (name, content) = if is_type(word) {
-                slot = 0;
-                (TYPE_INFORMATION.into(), Content::Pointer(*word))
-            } else if words.get(index + 1).is_some_and(is_type) {
-                ("offset to top".into(), number)
-            } else if symbols::containing(*word).is_none() {
-                ("virtual base or call offset".into(), number)
-            } else {
-                slot += 1;
-                (format!("slot {}", slot - 1), Content::Pointer(*word))
-            };
-            self.parts.push(Part { region: Region { name, start, bytes: WORD }, content });
-        }
-    }
-
     pub fn finish(mut self) -> Diagram {
-        self.parts.sort_by_key(|part| part.region.start);
-        let blocks = self.blocks.iter().map(|block| self.block(block)).collect();
-        Diagram { declarations: declarations::of(&self.name), name: self.name, title: self.title, blocks }
+        self.fields.sort_by_key(|field| field.region.start);
+        let blocks = self.blocks.iter().map(|block| self.divide_into_cells(block)).collect();
+        Diagram { declarations: declarations_for(&self.name), name: self.name, title: self.title, blocks }
     }
 
-    fn block(&self, block: &Region) -> Block {
-        let padding = |from: u64, to: u64| {
-            (from < to).then(|| Cell {
-                offset: from,
-                bytes: to - from,
-                name: PADDING.into(),
-                ..Cell::default()
-            })
-        };
-        let (mut cells, mut end) = (Vec::new(), 0);
-        for Part { region, content } in self.parts.iter().filter(|part| block.contains(part.region.start)) {
-            let offset = region.start - block.start;
-            let (value, target) = match content {
-                Content::Shown(value) => (value.clone(), None),
-                Content::Pointer(address) => self.follow(*address, region.name == "vptr"),
-            };
-            cells.extend(padding(end, offset));
-            cells.push(Cell { offset, bytes: region.bytes, name: region.name.clone(), value, target });
-            end = offset + region.bytes;
+    /// Gives `block` a cell for each of its fields, and a cell of padding for each gap. The fields must be sorted.
+    fn divide_into_cells(&self, block: &MemoryRegion) -> Block {
+        let mut cells = Vec::new();
+        let mut covered_bytes = 0;
+        for field in self.fields.iter().filter(|field| block.contains(field.region.start)) {
+            let offset = field.region.start - block.start;
+            if covered_bytes < offset {
+                cells.push(padding_cell(covered_bytes, offset));
+            }
+            cells.push(self.field_cell(field, offset));
+            covered_bytes = offset + field.region.bytes;
         }
-        cells.extend(padding(end, block.bytes));
+        if covered_bytes < block.bytes {
+            cells.push(padding_cell(covered_bytes, block.bytes));
+        }
         Block { name: block.name.clone(), bytes: block.bytes, cells }
     }
 
-    fn follow(&self, address: u64, is_vptr: bool) -> (String, Option<Target>) {
-        let past_the_end = || self.block_at(address.wrapping_sub(WORD)).filter(|_| is_vptr);
-        match (self.block_at(address).or_else(past_the_end), symbols::containing(address)) {
-            (Some(block), _) => {
-                (String::new(), Some(Target { block, offset: address - self.blocks[block].start }))
+    fn field_cell(&self, field: &NotedField, offset: u64) -> Cell {
+        let MemoryRegion { name, bytes, .. } = &field.region;
+        let mut cell = Cell { offset, bytes: *bytes, name: name.clone(), ..Cell::default() };
+        match &field.value {
+            FieldValue::Text(text) => cell.value = text.clone(),
+            FieldValue::Pointer(address) => {
+                cell.target = self.find_target(*address, name == "vptr");
+                if cell.target.is_none() {
+                    cell.value = describe_address(*address);
+                }
             }
-            (None, Some(symbol)) => (symbol.name(), None),
-            (None, None) if address == 0 => ("null".into(), None),
-            (None, None) => ("an address with no symbol".into(), None),
         }
+        cell
+    }
+
+    /// Returns where in the diagram a pointer to `address` leads, or `None` if it leads outside.
+    fn find_target(&self, address: u64, is_vptr: bool) -> Option<Target> {
+        let block = match self.block_containing(address) {
+            Some(block) => block,
+            // A vptr points past the end of a vtable that has no functions.
+            None if is_vptr => self.block_containing(address.wrapping_sub(WORD_BYTES))?,
+            None => return None,
+        };
+        Some(Target { block, offset: address - self.blocks[block].start })
+    }
+}
+
+/// # Safety
+/// A word must be readable at `address`.
+unsafe fn read_word(address: u64) -> u64 {
+    // SAFETY: the caller promises that it is readable, and the read needs no alignment.
+    unsafe { (address as *const u64).read_unaligned() }
+}
+
+/// # Safety
+/// The field at `address` must be readable, and hold the kind of value that `note` says.
+unsafe fn read_field(note: Note, address: u64) -> FieldValue {
+    // SAFETY: a field of each of these three kinds is one word, and that of a text points to a C string.
+    unsafe {
+        match note {
+            Note::Pointer => FieldValue::Pointer(read_word(address)),
+            Note::Number => FieldValue::Text(read_word(address).to_string()),
+            Note::Text => FieldValue::Text(format!("\"{}\"", native::text(read_word(address) as _))),
+            _ => FieldValue::Text(String::new()),
+        }
+    }
+}
+
+/// Names each of the `words` of the C++ vtable at `start`.
+///
+/// Nothing in a vtable says where its parts begin, so each word is told by what it points to. The offset to top is
+/// the word before a pointer to type information, and any other word that points to no symbol is a virtual offset.
+fn cpp_vtable_fields(start: u64, words: &[u64]) -> Vec<NotedField> {
+    let mut fields = Vec::new();
+    let mut next_slot = 0;
+    for (index, &word) in words.iter().enumerate() {
+        let signed_offset = FieldValue::Text((word as i64).to_string());
+        let (name, value) = if points_to_type_information(word) {
+            // Each table of the symbol numbers its slots from 0.
+            next_slot = 0;
+            (TYPE_INFORMATION.to_string(), FieldValue::Pointer(word))
+        } else if words.get(index + 1).is_some_and(|&next| points_to_type_information(next)) {
+            ("offset to top".to_string(), signed_offset)
+        } else if symbols::containing(word).is_none() {
+            ("virtual base or call offset".to_string(), signed_offset)
+        } else {
+            let name = format!("slot {next_slot}");
+            next_slot += 1;
+            (name, FieldValue::Pointer(word))
+        };
+
+        let region = MemoryRegion { name, start: start + index as u64 * WORD_BYTES, bytes: WORD_BYTES };
+        fields.push(NotedField { region, value });
+    }
+    fields
+}
+
+fn points_to_type_information(word: u64) -> bool {
+    symbols::containing(word).is_some_and(|symbol| symbol.name().starts_with("typeinfo"))
+}
+
+fn padding_cell(start: u64, end: u64) -> Cell {
+    Cell { offset: start, bytes: end - start, name: PADDING.into(), ..Cell::default() }
+}
+
+/// Says what lies at an address outside the diagram.
+fn describe_address(address: u64) -> String {
+    match symbols::containing(address) {
+        Some(symbol) => symbol.name(),
+        None if address == 0 => "null".into(),
+        None => "an address with no symbol".into(),
     }
 }

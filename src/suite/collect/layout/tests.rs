@@ -1,50 +1,66 @@
+//! Tests of the layout survey, on the code that this build compiled.
+
+use itertools::Itertools;
+use vtable_timing::data::{C_EMBEDDED, C_FAT, CPP_VIRTUAL, RUST_DYN};
+
 use super::survey;
 use crate::suite::data::{Diagram, PADDING};
-use vtable_timing::data::CORE;
 
-fn cells(diagram: &Diagram, block: usize) -> Vec<(u64, &str)> {
-    diagram.blocks[block].cells.iter().map(|cell| (cell.offset, cell.name.as_str())).collect()
+fn surveyed_diagram(name: &str) -> Diagram {
+    survey().diagrams.into_iter().find(|diagram| diagram.name == name).expect(name)
 }
 
 #[test]
 fn every_byte_of_every_block_is_drawn_once() {
     for diagram in survey().diagrams {
         for block in &diagram.blocks {
-            let end =
-                block.cells.iter().try_fold(0, |end, cell| (cell.offset == end).then_some(end + cell.bytes));
-            assert_eq!(end, Some(block.bytes), "{}: {}", diagram.name, block.name);
+            let mut covered_bytes = 0;
+            for cell in &block.cells {
+                assert_eq!(cell.offset, covered_bytes, "{}: {}", diagram.name, block.name);
+                covered_bytes += cell.bytes;
+            }
+            assert_eq!(covered_bytes, block.bytes, "{}: {}", diagram.name, block.name);
         }
     }
 }
 
 #[test]
-fn pointers_lead_from_the_handle_to_the_functions() {
-    let layout = survey();
-    let diagram = |name| layout.diagrams.iter().find(|diagram| diagram.name == name).unwrap();
-    let embedded = diagram("c-embedded");
-    assert_eq!(cells(embedded, 1), [(0, "vptr"), (8, "prefix"), (16, "count"), (20, PADDING)]);
-    assert_eq!(embedded.blocks[1].cells[0].target.unwrap().block, 2);
-    assert_eq!(embedded.blocks[2].cells[2].value, "default_info");
+fn pointers_lead_from_the_object_to_the_functions() {
+    let diagram = surveyed_diagram("c-embedded");
+    let object = &diagram.blocks[1];
+    let vtable = &diagram.blocks[2];
 
-    let multiple = diagram("cpp-multiple");
-    let vtable = &multiple.blocks[1].cells;
-    assert!(vtable.iter().any(|cell| cell.name == "offset to top" && cell.value == "-16"));
-    assert!(vtable.iter().any(|cell| cell.value.ends_with("thunk to Both::other_method")));
+    let fields = object.cells.iter().map(|cell| (cell.offset, cell.name.as_str())).collect_vec();
+    assert_eq!(fields, [(0, "vptr"), (8, "prefix"), (16, "count"), (20, PADDING)]);
+    assert_eq!(object.cells[0].target.unwrap().block, 2);
+    assert_eq!(vtable.cells[2].value, "default_info");
 }
 
 #[test]
-fn every_type_that_is_sized_has_answered_through_its_interfaces() {
+fn a_cpp_vtable_with_two_bases_has_an_offset_to_top_and_a_thunk() {
+    let diagram = surveyed_diagram("cpp-multiple");
+    let vtable = &diagram.blocks[1];
+    assert!(vtable.cells.iter().any(|cell| cell.name == "offset to top" && cell.value == "-16"));
+    assert!(vtable.cells.iter().any(|cell| cell.value.ends_with("thunk to Both::other_method")));
+}
+
+#[test]
+fn an_object_grows_with_each_interface_only_in_the_embedded_layout() {
     let facts = survey().facts;
-    for (mechanism, sizes) in CORE.into_iter().zip([[24, 32, 40], [16; 3]].repeat(2)) {
-        assert_eq!(
-            [1, 2, 3].map(|count| facts[&format!("{mechanism}.bytes-with-{count}-interfaces")]),
-            sizes
-        );
+    for (mechanism, expected_sizes) in
+        [(C_EMBEDDED, [24, 32, 40]), (C_FAT, [16; 3]), (CPP_VIRTUAL, [24, 32, 40]), (RUST_DYN, [16; 3])]
+    {
+        let sizes = [1, 2, 3].map(|count| facts[&format!("{mechanism}.bytes-with-{count}-interfaces")]);
+        assert_eq!(sizes, expected_sizes, "{mechanism}");
     }
-    assert!(
-        facts["c-table-driven.data-bytes-with-more-fields"]
-            > 10 * facts["c-table-driven.bytes-with-more-fields"]
-    );
+}
+
+#[test]
+fn a_table_driven_object_with_more_fields_is_far_smaller_than_its_data() {
+    let facts = survey().facts;
+    let data_bytes = facts["c-table-driven.data-bytes-with-more-fields"];
+    let object_bytes = facts["c-table-driven.bytes-with-more-fields"];
+    assert!(data_bytes > 10 * object_bytes);
 }
 
 #[test]
@@ -56,16 +72,14 @@ fn every_demo_program_was_built_and_weighed() {
     }
 }
 
-/// The claims' tests read their facts from that run, so a fact that is misspelt on either side fails a test.
+/// The tests of the claims read their facts from the reference run. This test ties that run to the survey, so a fact
+/// that is misspelt in either a claim or the survey fails some test.
 #[test]
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 fn the_facts_and_diagrams_are_those_of_the_reference_run() {
-    let names = |layout: crate::suite::data::Layout| {
-        layout
-            .facts
-            .into_keys()
-            .chain(layout.diagrams.into_iter().map(|diagram| diagram.name))
-            .collect::<Vec<_>>()
-    };
-    assert_eq!(names(survey()), names(crate::testing::level_run().0.data.layout));
+    fn names_in(layout: &crate::suite::data::Layout) -> Vec<&String> {
+        let diagram_names = layout.diagrams.iter().map(|diagram| &diagram.name);
+        layout.facts.keys().chain(diagram_names).collect()
+    }
+    assert_eq!(names_in(&survey()), names_in(&crate::testing::level_run().layout));
 }

@@ -1,57 +1,96 @@
-//! Gives the user a study's files, as the start of a race of their own.
+//! `study --copy`: gives the user a study's files, as the start of a race of their own.
 
 use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
+use vtable_race::collect::Compiler;
 
 use super::table::lineup;
 use super::{Lineup, Program};
 use crate::suite::data::{Study, Variant};
-use vtable_race::collect::Compiler;
 
-/// Writes a folder for each variant, and returns the commands that race them. It replaces no file.
-pub fn copy(study: Study, to: &Path) -> Result<Vec<(Variant, Vec<String>)>> {
-    let variants = study.variants().map(|variant| (variant, lineup(variant), to.join(variant.to_string())));
-    let variants = variants.collect_vec();
-    let all =
-        || variants.iter().flat_map(|(_, lineup, folder)| sources(lineup).map(move |each| (each, folder)));
-    for (path, text) in all().flat_map(|(program, folder)| program.files_in(folder)) {
-        ensure!(
-            path.symlink_metadata().is_err() || (path.is_file() && fs::read(&path)? == text.as_bytes()),
-            "{} is already there, and differs from the study's: name another folder",
-            path.display()
-        );
+/// Writes each variant of `study` to a folder of its own in `destination`. Returns each variant with the shell
+/// commands that race its programs.
+///
+/// If any file is already there with other contents, this fails before it writes anything.
+// RENAME: copy_study
+pub fn copy(study: Study, destination: &Path) -> Result<Vec<(Variant, Vec<String>)>> {
+    let lineups = study.variants().map(|variant| (variant, lineup(variant))).collect_vec();
+    let folder_of = |variant: &Variant| destination.join(variant.to_string());
+
+    for (variant, lineup) in &lineups {
+        for program in originals(lineup) {
+            ensure_nothing_is_overwritten(program, &folder_of(variant))?;
+        }
     }
-    for (program, folder) in all() {
-        program.write(folder).with_context(|| format!("can't write to {}", folder.display()))?;
+
+    for (variant, lineup) in &lineups {
+        let folder = folder_of(variant);
+        for program in originals(lineup) {
+            program.write(&folder).with_context(|| format!("can't write to {}", folder.display()))?;
+        }
     }
-    variants.iter().map(|(variant, lineup, folder)| Ok((*variant, commands(lineup, folder)?))).collect()
+
+    let mut commands = Vec::new();
+    for (variant, lineup) in &lineups {
+        commands.push((*variant, race_commands(lineup, &folder_of(variant))?));
+    }
+    Ok(commands)
 }
 
-fn sources(lineup: &Lineup) -> impl Iterator<Item = &Program> {
+/// Returns the programs that have source code of their own, and aren't just another build of one that has.
+fn originals(lineup: &Lineup) -> impl Iterator<Item = &Program> {
     lineup.programs.iter().filter(|program| program.rebuild.is_none())
 }
 
-/// One for all the sources, and one for each that the study also builds in other ways.
-fn commands(lineup: &Lineup, folder: &Path) -> Result<Vec<String>> {
-    // A leading hyphen would make a flag of it.
-    let folder =
-        if folder.to_string_lossy().starts_with('-') { &Path::new(".").join(folder) } else { folder };
-    let folder = shlex::try_quote(&folder.to_string_lossy())?.into_owned();
-    let race = |words| {
-        format!("(cd {folder} && vtable-bench race {words} --size {})", lineup.sizes.iter().join(","))
-    };
-    let mut commands = vec![race(sources(lineup).map(Program::name).join(" "))];
-    for source in sources(lineup) {
-        let rebuilds = lineup.programs.iter().filter_map(|program| program.rebuild);
-        let Some(lto) = rebuilds.filter(|each| each.of == source.design).find_map(|each| each.lto) else {
-            continue;
-        };
-        let usual = Compiler::usual(source.language);
-        let (flag, text) = (usual.flag(), &usual.text);
-        commands.push(race(format!("{} {flag} '{text}' {flag} '{text} {lto}' --pgo", source.name())));
+fn ensure_nothing_is_overwritten(program: &Program, folder: &Path) -> Result<()> {
+    for file in &program.files {
+        let path = program.path_of(file, folder);
+        // Unlike `exists`, this also sees a dangling symbolic link.
+        if path.symlink_metadata().is_ok() {
+            let is_identical = path.is_file() && fs::read(&path)? == file.text.as_bytes();
+            ensure!(
+                is_identical,
+                "{} is already there, and differs from the study's: name another folder",
+                path.display()
+            );
+        }
+    }
+    Ok(())
+}
+
+/// Returns a command that races all the programs in `folder`. For each program that the study also builds with LTO,
+/// a further command races that program against itself, with and without LTO and PGO.
+fn race_commands(lineup: &Lineup, folder: &Path) -> Result<Vec<String>> {
+    let quoted_folder = quote_for_cd(folder)?;
+    let sizes = lineup.sizes.iter().join(",");
+    let race =
+        |arguments: String| format!("(cd {quoted_folder} && vtable-bench race {arguments} --size {sizes})");
+
+    let mut commands = vec![race(originals(lineup).map(Program::file_name).join(" "))];
+    for original in originals(lineup) {
+        let rebuilds = lineup
+            .programs
+            .iter()
+            .filter(|program| program.rebuild.is_some_and(|rebuild| rebuild.original == original.design));
+        let Some(lto_flag) = rebuilds.filter_map(Program::lto_flag).next() else { continue };
+
+        let compiler = Compiler::usual(original.language);
+        let option = compiler.flag();
+        let command = &compiler.text;
+        let rival = original.file_name();
+        commands.push(race(format!("{rival} {option} '{command}' {option} '{command} {lto_flag}' --pgo")));
     }
     Ok(commands)
+}
+
+fn quote_for_cd(folder: &Path) -> Result<String> {
+    let mut path = folder.to_string_lossy().into_owned();
+    // `cd` would take a leading hyphen for an option.
+    if path.starts_with('-') {
+        path.insert_str(0, "./");
+    }
+    Ok(shlex::try_quote(&path)?.into_owned())
 }

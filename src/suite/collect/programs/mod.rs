@@ -1,4 +1,8 @@
-//! The programs in `studies/`, as a part of this one.
+//! The source code of the studies. The files in `studies/` are embedded in the suite, so that an installed copy can
+//! build them, or hand them to the user.
+//!
+//! Several programs can come from one file: with a constant changed, with its classes made `final`, or with the same
+//! text built with LTO or PGO. `table.rs` says which programs each variant has.
 
 mod copy;
 mod table;
@@ -8,92 +12,141 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
-use itertools::Itertools;
+use vtable_core::Language;
 
 use crate::suite::data::Design;
 pub use copy::copy;
 pub use table::lineup;
-use vtable_core::Language;
 
-/// A variant's programs.
+/// The programs of one variant of a study, and how they are raced.
 pub struct Lineup {
-    /// The first is the baseline.
+    /// The first program is the baseline.
     pub programs: Vec<Program>,
-    /// Those that a claim needs, and so the main job runs.
-    pub deciding: &'static [Design],
+    /// The designs that some claim needs, which are the only ones that the main job runs.
+    pub needed_by_claims: &'static [Design],
+    /// The numbers of items at which the programs are raced, unless the user gives others.
     pub sizes: &'static [u64],
-    pub links: usize,
-    /// Fewer links are timed if they would take longer than this.
-    pub time_for_a_size: Duration,
+    /// How many link orders of each program are timed.
+    pub link_orders: usize,
+    /// Fewer link orders are timed if one size would otherwise take longer than this.
+    pub time_per_size: Duration,
 }
 
+/// The source code of one design.
 #[derive(Clone)]
+// RENAME: StudyProgram
 pub struct Program {
     pub design: Design,
     pub language: Language,
-    /// Each file's path and text. One without a path is the whole program.
-    files: Vec<(&'static str, String)>,
-    /// Where it is only another design's source, built in another way.
+    files: Vec<EmbeddedFile>,
+    /// This is set if the program is just another design's source, built with other flags.
     pub rebuild: Option<Rebuild>,
 }
 
+#[derive(Clone)]
+struct EmbeddedFile {
+    /// The file's path within the program's folder. It is empty if this file is the whole program.
+    path: &'static str,
+    text: String,
+}
+
+/// How a design is built from the source of another.
 #[derive(Clone, Copy)]
 pub struct Rebuild {
-    pub of: Design,
-    pub lto: Option<&'static str>,
+    /// The design whose source is used.
+    original: Design,
+    uses_lto: bool,
+    // RENAME: uses_pgo
     pub is_trained: bool,
 }
 
 impl Program {
-    /// Its file or its folder.
-    fn name(&self) -> String {
-        let extension = match self.language {
-            _ if self.files.len() > 1 => "",
-            Language::C => ".c",
-            Language::Cpp => ".cpp",
-            Language::Rust => ".rs",
-        };
-        format!("{}{extension}", self.design)
-    }
-
-    fn files_in(&self, folder: &Path) -> impl Iterator<Item = (PathBuf, &str)> {
-        let own = folder.join(self.name());
-        self.files.iter().map(move |(path, text)| (own.join(path).components().collect(), text.as_str()))
-    }
-
-    /// Returns what a race takes as the rival.
+    /// Writes the program into `folder`, and returns the path of its file or its folder, as `race` takes a rival.
     pub fn write(&self, folder: &Path) -> Result<PathBuf> {
-        for (path, text) in self.files_in(folder) {
+        for file in &self.files {
+            let path = self.path_of(file, folder);
             fs::create_dir_all(path.parent().expect("it is in the folder"))?;
-            fs::write(path, text)?;
+            fs::write(path, &file.text)?;
         }
-        Ok(folder.join(self.name()))
+        Ok(folder.join(self.file_name()))
     }
 
-    fn edited(mut self, edit: impl Fn(&str) -> String) -> Self {
-        let edited = self.files.iter().map(|(path, text)| (*path, edit(text))).collect_vec();
-        assert!(edited != self.files, "the source of {} has nothing to edit", self.design);
-        self.files = edited;
-        self
+    /// Returns whether the design is always built with profile-guided optimisation.
+    pub fn uses_pgo(&self) -> bool {
+        self.rebuild.is_some_and(|rebuild| rebuild.is_trained)
     }
 
-    /// Gives a constant another value, as a user would.
-    fn with(self, constant: &str, value: u64) -> Self {
-        self.edited(|text| {
-            let name = text.find(constant).unwrap_or(text.len());
-            let Some((declaration, rest)) = text[name..].split_once("= ") else { return text.into() };
-            let rest = rest.trim_start_matches(|character: char| character.is_ascii_digit());
-            format!("{}{declaration}= {value}{rest}", &text[..name])
-        })
+    /// Returns the compiler's flag for link-time optimisation, if the design is built with that.
+    pub fn lto_flag(&self) -> Option<&'static str> {
+        if !self.rebuild?.uses_lto {
+            return None;
+        }
+        Some(if self.language == Language::Rust { "-Clto" } else { "-flto" })
     }
 
-    /// The same source, in which every implementation is `final`.
-    fn finalised(&self, design: Design) -> Self {
+    /// Returns the name of the program's file, or of its folder if it has several files.
+    fn file_name(&self) -> String {
+        if self.files.len() > 1 {
+            return self.design.to_string();
+        }
+        let extension = match self.language {
+            Language::C => "c",
+            Language::Cpp => "cpp",
+            Language::Rust => "rs",
+        };
+        format!("{}.{extension}", self.design)
+    }
+
+    /// Returns where `file` goes when the program is written into `folder`.
+    fn path_of(&self, file: &EmbeddedFile, folder: &Path) -> PathBuf {
+        // Joining an empty path leaves a trailing slash, which going through the components removes.
+        folder.join(self.file_name()).join(file.path).components().collect()
+    }
+
+    /// Gives a constant in the source another value, as a user would.
+    fn with_constant(self, constant: &str, value: u64) -> Self {
+        self.edited(|text| replace_constant(text, constant, value).unwrap_or_else(|| text.to_string()))
+    }
+
+    /// Returns the same source as another design, in which every implementation of `Filter` is `final`.
+    fn with_final_classes(&self, design: Design) -> Self {
         Self { design, ..self.clone() }.edited(|text| text.replace(" : Filter {", " final : Filter {"))
     }
 
-    fn rebuilt(&self, design: Design, has_lto: bool, is_trained: bool) -> Self {
-        let lto = has_lto.then_some(if self.language == Language::Rust { "-Clto" } else { "-flto" });
-        Self { design, rebuild: Some(Rebuild { of: self.design, lto, is_trained }), ..self.clone() }
+    /// Applies `edit` to every file. Panics if no file changes, since the source then no longer fits the edit.
+    fn edited(mut self, edit: impl Fn(&str) -> String) -> Self {
+        let mut has_changed = false;
+        for file in &mut self.files {
+            let edited = edit(&file.text);
+            has_changed |= edited != file.text;
+            file.text = edited;
+        }
+        assert!(has_changed, "the source of {} has nothing to edit", self.design);
+        self
     }
+
+    fn with_lto(&self, design: Design) -> Self {
+        self.rebuilt_as(design, Rebuild { original: self.design, uses_lto: true, is_trained: false })
+    }
+
+    fn with_pgo(&self, design: Design) -> Self {
+        self.rebuilt_as(design, Rebuild { original: self.design, uses_lto: false, is_trained: true })
+    }
+
+    fn with_lto_and_pgo(&self, design: Design) -> Self {
+        self.rebuilt_as(design, Rebuild { original: self.design, uses_lto: true, is_trained: true })
+    }
+
+    fn rebuilt_as(&self, design: Design, rebuild: Rebuild) -> Self {
+        Self { design, rebuild: Some(rebuild), ..self.clone() }
+    }
+}
+
+/// Finds the first mention of `constant` in `source`, and replaces the digits after the next `= ` with `value`.
+/// Returns `None` if `source` doesn't define the constant.
+fn replace_constant(source: &str, constant: &str, value: u64) -> Option<String> {
+    let (before, from_name) = source.split_at(source.find(constant)?);
+    let (declaration, from_old_value) = from_name.split_once("= ")?;
+    let after = from_old_value.trim_start_matches(|character: char| character.is_ascii_digit());
+    Some(format!("{before}{declaration}= {value}{after}"))
 }

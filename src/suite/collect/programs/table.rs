@@ -1,78 +1,130 @@
-//! Which programs each variant has.
+//! The table of the studies: which programs each variant has, and at which sizes they are raced.
 
 use std::time::Duration;
 
-use super::{Lineup, Program};
-use crate::suite::data::Design::*;
-use crate::suite::data::Variant::*;
-use crate::suite::data::Variant::{self};
 use vtable_core::Language::{C, Cpp, Rust};
 
-/// A file of `studies/`, or several, each with its path in the rival's folder.
+use super::{EmbeddedFile, Lineup, Program};
+use crate::suite::data::Design::{self, *};
+use crate::suite::data::Variant::{self, *};
+
+/// Embeds the text of a file in `studies/`.
+macro_rules! study_file {
+    ($file:literal) => {
+        include_str!(concat!("../../../../studies/", $file))
+    };
+}
+
+/// Makes a program that consists of one file in `studies/`.
 macro_rules! program {
     ($design:expr, $language:expr, $file:literal) => {
-        program!($design, $language, "" => $file)
-    };
-    ($design:expr, $language:expr, $($path:literal => $file:literal),+) => {
         Program {
             design: $design,
             language: $language,
-            files: vec![$(($path, include_str!(concat!("../../../../studies/", $file)).into())),+],
+            files: vec![file("", study_file!($file))],
             rebuild: None,
         }
     };
 }
 
+fn file(path: &'static str, text: &str) -> EmbeddedFile {
+    EmbeddedFile { path, text: text.to_string() }
+}
+
+/// Returns the programs of `variant`, and how they are raced.
 pub fn lineup(variant: Variant) -> Lineup {
-    let with = |programs: Vec<Program>, constant, value| {
-        programs.into_iter().map(|program| program.with(constant, value)).collect::<Vec<_>>()
+    // Link order alone can move a time by a fifth, so it takes many of them to see a difference of a few percent.
+    let link_orders = match variant {
+        ErrorsNever => 144,
+        CallbacksCallSmall | ListCached | ListCachedMixed => 48,
+        _ => 16,
     };
-    let made_each_time = || with(callbacks(), "CALLS_OF_EACH_CALLBACK", 1);
-    let mixed_lists = || with(lists(), "TYPES", 2);
-    let (programs, sizes, deciding): (_, &[_], &[_]) = match variant {
-        InterpreterTree => (interpreters(), &[256, 2000, 16_000, 1_000_000], &[RustDyn, RustEnum]),
-        ShapesEven => (
-            [shapes(), ordered_shapes()].concat(),
-            &[1000, 16_000, 1_000_000],
-            &[RustDyn, RustEnum, RustSorted, RustByType, RustVectors],
-        ),
-        ShapesRareLarge => (
-            with(with(shapes(), "POLYGONS_IN_100", 1), "CORNERS", 16),
-            &[1000, 250_000],
-            &[RustDyn, RustEnum],
-        ),
-        CallbacksCallSmall => (
-            callbacks(),
-            &[4096],
-            &[CppPointer, CppTemplate, CppFunctionRef, CppStdFunction, RustImplFn, RustDynFn, RustBoxFn],
-        ),
-        CallbacksCallLarge => (with(callbacks(), "CAPTURED_WORDS", 4), &[4096], &[]),
-        CallbacksMakeSmall => (made_each_time(), &[4096], &[]),
-        CallbacksMakeLarge => {
-            (with(made_each_time(), "CAPTURED_WORDS", 4), &[4096], &[CppFunctionRef, CppStdFunction])
+    let seconds_per_size = match variant {
+        ListUncached | ListUncachedMixed => 9,
+        ErrorsNever => 3,
+        _ => 2,
+    };
+    Lineup {
+        programs: programs(variant),
+        needed_by_claims: designs_needed_by_claims(variant),
+        sizes: sizes(variant),
+        link_orders,
+        time_per_size: Duration::from_secs(seconds_per_size),
+    }
+}
+
+/// Returns the programs of `variant`. The variants of one study mostly differ in the constants of their source code.
+fn programs(variant: Variant) -> Vec<Program> {
+    const RARE_POLYGONS: (&str, u64) = ("POLYGONS_IN_100", 1);
+    const LARGE_POLYGONS: (&str, u64) = ("CORNERS", 16);
+    const LARGE_CAPTURE: (&str, u64) = ("CAPTURED_WORDS", 4);
+    const MADE_FOR_EACH_CALL: (&str, u64) = ("CALLS_OF_EACH_CALLBACK", 1);
+    const TWO_NODE_TYPES: (&str, u64) = ("TYPES", 2);
+    const UNCACHED_NODES: (&str, u64) = ("LEAST_NODES", 2_000_000);
+    const HALF_FAIL: (&str, u64) = ("FAILURES_IN_100", 50);
+
+    match variant {
+        InterpreterTree => interpreters(),
+        ShapesEven => [shapes(), shapes_grouped_by_type()].concat(),
+        ShapesRareLarge => with_constants(shapes(), &[RARE_POLYGONS, LARGE_POLYGONS]),
+        CallbacksCallSmall => callbacks(),
+        CallbacksCallLarge => with_constants(callbacks(), &[LARGE_CAPTURE]),
+        CallbacksMakeSmall => with_constants(callbacks(), &[MADE_FOR_EACH_CALL]),
+        CallbacksMakeLarge => with_constants(callbacks(), &[MADE_FOR_EACH_CALL, LARGE_CAPTURE]),
+        DevirtualiseOneType => filters_of_one_type(),
+        DevirtualiseTwoTypes => filters_of_two_types(),
+        ListCached => lists(),
+        ListCachedMixed => with_constants(lists(), &[TWO_NODE_TYPES]),
+        ListUncached => with_constants(lists(), &[UNCACHED_NODES]),
+        ListUncachedMixed => with_constants(lists(), &[TWO_NODE_TYPES, UNCACHED_NODES]),
+        ErrorsNever => errors(),
+        ErrorsOften => with_constants(errors(), &[HALF_FAIL]),
+        AsyncReady => futures(),
+    }
+}
+
+/// Sets `constants`, which are names with their values, in the source of every program.
+fn with_constants(mut programs: Vec<Program>, constants: &[(&str, u64)]) -> Vec<Program> {
+    for &(name, value) in constants {
+        programs = programs.into_iter().map(|program| program.with_constant(name, value)).collect();
+    }
+    programs
+}
+
+fn sizes(variant: Variant) -> &'static [u64] {
+    match variant {
+        InterpreterTree => &[256, 2000, 16_000, 1_000_000],
+        ShapesEven => &[1000, 16_000, 1_000_000],
+        ShapesRareLarge => &[1000, 250_000],
+        CallbacksCallSmall | CallbacksCallLarge | CallbacksMakeSmall | CallbacksMakeLarge => &[4096],
+        DevirtualiseOneType => &[1000],
+        DevirtualiseTwoTypes => &[16_000, 200_000],
+        ListCached => &[256],
+        ListCachedMixed => &[4096],
+        ListUncached | ListUncachedMixed => &[16_384],
+        ErrorsNever => &[4096],
+        ErrorsOften => &[4096, 200_000],
+        AsyncReady => &[4096],
+    }
+}
+
+fn designs_needed_by_claims(variant: Variant) -> &'static [Design] {
+    match variant {
+        InterpreterTree | ShapesRareLarge => &[RustDyn, RustEnum],
+        ShapesEven => &[RustDyn, RustEnum, RustSorted, RustByType, RustVectors],
+        CallbacksCallSmall => {
+            &[CppPointer, CppTemplate, CppFunctionRef, CppStdFunction, RustImplFn, RustDynFn, RustBoxFn]
         }
-        DevirtualiseOneType => (
-            one_type(),
-            &[1000],
-            &[CppVirtual, CppFinal, CppLto, CppLeaf, CppLeafFinal, RustDyn, RustLto, CFat, CInline],
-        ),
-        DevirtualiseTwoTypes => (two_types(), &[16_000, 200_000], &[CppVirtual, CppPgo, CppLto, CppLtoPgo]),
-        ListCached => (lists(), &[256], &[CFat, CEmbedded]),
-        ListCachedMixed => (mixed_lists(), &[4096], &[CFat, CEmbedded]),
-        ListUncached => (with(lists(), "LEAST_NODES", 2_000_000), &[16_384], &[CFat, CEmbedded]),
-        ListUncachedMixed => (with(mixed_lists(), "LEAST_NODES", 2_000_000), &[16_384], &[CFat, CEmbedded]),
-        ErrorsNever => (errors(), &[4096], &[RustDynError, RustThinError]),
-        ErrorsOften => (with(errors(), "FAILURES_IN_100", 50), &[4096, 200_000], &[]),
-        AsyncReady => (futures(), &[4096], &[RustDynCall, RustBoxedFuture]),
-    };
-    // A link can move a time by a fifth, so it takes many to see a difference of a few percent.
-    let (links, seconds) = match variant {
-        ErrorsNever => (144, 3),
-        CallbacksCallSmall | ListCached | ListCachedMixed => (48, 2),
-        ListUncached | ListUncachedMixed => (16, 9),
-        _ => (16, 2),
-    };
-    Lineup { programs, deciding, sizes, links, time_for_a_size: Duration::from_secs(seconds) }
+        CallbacksMakeLarge => &[CppFunctionRef, CppStdFunction],
+        DevirtualiseOneType => {
+            &[CppVirtual, CppFinal, CppLto, CppLeaf, CppLeafFinal, RustDyn, RustLto, CFat, CInline]
+        }
+        DevirtualiseTwoTypes => &[CppVirtual, CppPgo, CppLto, CppLtoPgo],
+        ListCached | ListCachedMixed | ListUncached | ListUncachedMixed => &[CFat, CEmbedded],
+        ErrorsNever => &[RustDynError, RustThinError],
+        AsyncReady => &[RustDynCall, RustBoxedFuture],
+        CallbacksCallLarge | CallbacksMakeSmall | ErrorsOften => &[],
+    }
 }
 
 fn interpreters() -> Vec<Program> {
@@ -96,8 +148,8 @@ fn shapes() -> Vec<Program> {
     ]
 }
 
-/// Those that give up the shapes' order.
-fn ordered_shapes() -> Vec<Program> {
+/// Returns the designs that give up the order of the shapes, to group them by type.
+fn shapes_grouped_by_type() -> Vec<Program> {
     vec![
         program!(RustSorted, Rust, "shapes/rust-sorted.rs"),
         program!(RustByType, Rust, "shapes/rust-by-type.rs"),
@@ -120,56 +172,60 @@ fn callbacks() -> Vec<Program> {
     ]
 }
 
-/// An interface across files and across crates, with these implementations, built in each way.
-fn across_files(cpp_filters: &str, rust_filters: &str) -> Vec<Program> {
-    let mut cpp = program!(CppVirtual, Cpp,
-        "filter.hpp" => "devirtualise/cpp/filter.hpp",
-        "race.cpp" => "devirtualise/cpp/race.cpp");
-    cpp.files.push(("filters.cpp", cpp_filters.into()));
-    // Cargo would leave a folder with a file called Cargo.toml out of this package.
-    let mut rust = program!(RustDyn, Rust,
-        "Cargo.toml" => "devirtualise/rust/race.toml",
-        "race.rs" => "devirtualise/rust/race.rs",
-        "filters/Cargo.toml" => "devirtualise/rust/filters.toml");
-    rust.files.push(("filters/filters.rs", rust_filters.into()));
+/// Returns a C++ program whose calls are in one file, and whose implementations are in another.
+fn cpp_filters(implementations: &str) -> Program {
+    let files = vec![
+        file("filter.hpp", study_file!("devirtualise/cpp/filter.hpp")),
+        file("race.cpp", study_file!("devirtualise/cpp/race.cpp")),
+        file("filters.cpp", implementations),
+    ];
+    Program { design: CppVirtual, language: Cpp, files, rebuild: None }
+}
+
+/// Returns a Rust program whose calls are in one crate, and whose implementations are in another.
+fn rust_filters(implementations: &str) -> Program {
+    // The manifests are stored under other names, since Cargo would leave a folder that has a Cargo.toml out of
+    // the suite's own package.
+    let files = vec![
+        file("Cargo.toml", study_file!("devirtualise/rust/race.toml")),
+        file("race.rs", study_file!("devirtualise/rust/race.rs")),
+        file("filters/Cargo.toml", study_file!("devirtualise/rust/filters.toml")),
+        file("filters/filters.rs", implementations),
+    ];
+    Program { design: RustDyn, language: Rust, files, rebuild: None }
+}
+
+fn filters_of_one_type() -> Vec<Program> {
+    let cpp = cpp_filters(study_file!("devirtualise/cpp/one_type.cpp"));
+    let rust = rust_filters(study_file!("devirtualise/rust/one_type.rs"));
+    let leaf = program!(CppLeaf, Cpp, "devirtualise/cpp-leaf.cpp");
     vec![
         cpp.clone(),
-        cpp.rebuilt(CppLto, true, false),
-        cpp.rebuilt(CppPgo, false, true),
-        cpp.rebuilt(CppLtoPgo, true, true),
+        cpp.with_lto(CppLto),
         rust.clone(),
-        rust.rebuilt(RustLto, true, false),
-        rust.rebuilt(RustLtoPgo, true, true),
+        rust.with_lto(RustLto),
+        cpp.with_final_classes(CppFinal),
+        leaf.clone(),
+        leaf.with_final_classes(CppLeafFinal),
+        program!(CFat, C, "devirtualise/c/known_fat.c"),
+        program!(CInline, C, "devirtualise/c/known_inline.c"),
     ]
 }
 
-fn one_type() -> Vec<Program> {
-    let mut programs = across_files(
-        include_str!("../../../../studies/devirtualise/cpp/one_type.cpp"),
-        include_str!("../../../../studies/devirtualise/rust/one_type.rs"),
-    );
-    programs.retain(|program| !program.rebuild.is_some_and(|rebuild| rebuild.is_trained));
-    let leaf = program!(CppLeaf, Cpp, "devirtualise/cpp-leaf.cpp");
-    programs.extend([
-        programs[0].finalised(CppFinal),
-        leaf.clone(),
-        leaf.finalised(CppLeafFinal),
-        program!(CFat, C, "devirtualise/c/known_fat.c"),
-        program!(CInline, C, "devirtualise/c/known_inline.c"),
-    ]);
-    programs
-}
-
-fn two_types() -> Vec<Program> {
-    let mut programs = across_files(
-        include_str!("../../../../studies/devirtualise/cpp/two_types.cpp"),
-        include_str!("../../../../studies/devirtualise/rust/two_types.rs"),
-    );
-    programs.extend([
+fn filters_of_two_types() -> Vec<Program> {
+    let cpp = cpp_filters(study_file!("devirtualise/cpp/two_types.cpp"));
+    let rust = rust_filters(study_file!("devirtualise/rust/two_types.rs"));
+    vec![
+        cpp.clone(),
+        cpp.with_lto(CppLto),
+        cpp.with_pgo(CppPgo),
+        cpp.with_lto_and_pgo(CppLtoPgo),
+        rust.clone(),
+        rust.with_lto(RustLto),
+        rust.with_lto_and_pgo(RustLtoPgo),
         program!(CFat, C, "devirtualise/c/mixed_fat.c"),
         program!(CInline, C, "devirtualise/c/mixed_inline.c"),
-    ]);
-    programs
+    ]
 }
 
 fn lists() -> Vec<Program> {
