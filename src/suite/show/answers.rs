@@ -1,197 +1,234 @@
-//! The questions that readers come with. Each answer has its condition beside its figure, so that it stays true when
-//! quoted. It holds at the best placement and at the typical one, and so needs neither word.
+//! The answers that open the main job's report, to the three questions that readers come with: what a dynamic call
+//! costs, where the vtable pointer should live, and when to do without dynamic dispatch.
+//!
+//! Each answer has its conditions beside its figure, so that it stays true when it is quoted. A figure covers both the
+//! best placement and the typical one, so an answer needs to mention neither.
 
 use itertools::{Itertools, iproduct};
-
-use super::advice;
-use super::point::Point;
-use crate::suite::claims::Chart;
-use crate::suite::data::Case;
-use crate::suite::judge::{Evidence, Winner, layout_trials, lean, memory_crossover};
 use vtable_report::{Cell, Document, Table, address, list, table, wrap};
 use vtable_stats::{bytes, count, counted, exact, figure, opening};
 use vtable_timing::data::{C_DIRECT, C_EMBEDDED, C_FAT, CORE, Method, RUST_DYN};
 use vtable_timing::judge::{Comparison, Summary, margin};
 use vtable_timing::show::{extent, widest_gap};
 
+use super::advice;
+use super::linked_sentence::LinkedSentence;
+use crate::suite::claims::Chart;
+use crate::suite::data::Case;
+use crate::suite::judge::{Evidence, Winner, layout_trials, lean, memory_crossover};
+
+pub const COST_QUESTION: &str = "What does a virtual or dyn call cost?";
+pub const LAYOUT_QUESTION: &str =
+    "Keep the vtable pointer in the object (C++), or in the caller's handle (Rust)?";
+pub const ALTERNATIVES_QUESTION: &str = "When should I use neither?";
+
 pub struct Answer {
     pub question: &'static str,
-    points: Vec<Point>,
-    /// For what depends on the case.
-    cases: Option<Table>,
-    /// What is true of all its figures.
-    scope: Option<String>,
+    sentences: Vec<LinkedSentence>,
+    /// Examples, for an answer that depends on the case.
+    examples: Option<Table>,
+    /// The conditions that all its figures share.
+    conditions: Option<String>,
 }
 
-/// To each question that the run has sound figures for.
-pub fn of(evidence: &Evidence) -> Vec<Answer> {
-    let answers = [cost(evidence), layout(evidence), neither(evidence)];
-    answers.into_iter().filter(|answer| !answer.points.is_empty() || answer.cases.is_some()).collect()
+/// Answers each question for which the run has figures that can be trusted.
+pub fn opening_answers(evidence: &Evidence) -> Vec<Answer> {
+    let mut answers = vec![answer_cost(evidence), answer_layout(evidence), answer_alternatives(evidence)];
+    answers.retain(|answer| !answer.sentences.is_empty() || answer.examples.is_some());
+    answers
 }
 
 impl Answer {
-    /// As one paragraph.
-    pub fn text(&self) -> String {
-        let rows = self.cases.iter().flat_map(|cases| &cases.rows);
-        let cases = rows.map(|row| format!("{}.", row.iter().map(|cell| &cell.text).format(": ")));
-        [self.question.into()]
-            .into_iter()
-            .chain(self.points.iter().map(Point::sentence))
-            .chain(cases)
-            .chain(self.scope.clone())
-            .join(" ")
+    /// Returns the question and its answer as one paragraph, in which each row of the table is a sentence.
+    pub fn as_paragraph(&self) -> String {
+        let mut parts = vec![self.question.to_string()];
+        parts.extend(self.sentences.iter().map(LinkedSentence::plain_text));
+        if let Some(examples) = &self.examples {
+            for row in &examples.rows {
+                parts.push(row.iter().map(|cell| &cell.text).join(": ") + ".");
+            }
+        }
+        parts.extend(self.conditions.clone());
+        parts.join(" ")
     }
 
     pub fn for_terminal(&self) -> String {
-        let points = self.points.iter().map(Point::sentence).map(|sentence| wrap("- ", &sentence));
-        let rest = self.cases.iter().map(table).chain(self.scope.iter().map(|scope| wrap("  ", scope)));
-        [self.question.into()].into_iter().chain(points).chain(rest).join("\n")
+        let mut lines = vec![self.question.to_string()];
+        for sentence in &self.sentences {
+            lines.push(wrap("- ", &sentence.plain_text()));
+        }
+        if let Some(examples) = &self.examples {
+            lines.push(table(examples));
+        }
+        if let Some(conditions) = &self.conditions {
+            lines.push(wrap("  ", conditions));
+        }
+        lines.join("\n")
     }
 
     pub fn write(&self, out: &mut Document) {
         out.heading(self.question);
-        out.prose(list(self.points.iter().map(Point::markdown)));
-        self.cases.iter().for_each(|cases| out.table(cases));
-        self.scope.iter().for_each(|scope| out.group("conditions", |out| out.paragraph(scope)));
+        out.prose(list(self.sentences.iter().map(LinkedSentence::markdown)));
+        if let Some(examples) = &self.examples {
+            out.table(examples);
+        }
+        if let Some(conditions) = &self.conditions {
+            out.group("conditions", |out| out.paragraph(conditions));
+        }
     }
 }
 
-fn shown_by(summary: &Summary, text: String) -> Cell {
+/// Makes `text` a link to the scenario that it comes from, and labels it if that scenario's core was shared.
+fn link_to_scenario(summary: &Summary, text: String) -> Cell {
     Cell { text: summary.core.label(text), link: Some(address::scenario(&summary.scenario.name)) }
 }
 
-/// "5.11 to 6.10 cycles (1.7 to 2.0 ns)", over the four designs.
-fn time(summaries: &[&Summary]) -> Option<Cell> {
-    let timings = iproduct!(summaries, CORE).filter_map(|(summary, name)| summary.timing(name).ok());
-    let (cycles, nanos): (Vec<_>, Vec<_>) = timings
-        .flat_map(|timing| {
-            [timing.cycles.value, timing.typical.value]
-                .map(|cycles| (cycles, cycles * timing.nanos.value / timing.cycles.value))
-        })
-        .unzip();
-    let text =
-        format!("{} cycles ({} ns)", range(cycles, figure)?, range(nanos, |time| format!("{time:.1}"))?);
-    Some(shown_by(summaries.first()?, text))
+fn link_to_chart(chart: Chart, text: String) -> Cell {
+    Cell { text, link: Some(address::plot(&chart.to_string())) }
 }
 
-fn range(values: Vec<f64>, show: fn(f64) -> String) -> Option<String> {
-    let (least, most) = values.into_iter().minmax().into_option()?;
-    Some([least, most].map(show).iter().dedup().join(" to "))
-}
+// What does a dynamic call cost?
 
-fn cost(evidence: &Evidence) -> Answer {
-    let mut orders = [Case::Cached(Method::Log), Case::CachedEarly]
-        .iter()
-        .filter_map(|&case| evidence.trusted(case))
+fn answer_cost(evidence: &Evidence) -> Answer {
+    // These two scenarios are the same loop, with its instructions in two orders.
+    let mut loop_orders = [Case::Cached(Method::Log), Case::CachedEarly]
+        .into_iter()
+        .filter_map(|case| evidence.trusted(case))
         .collect_vec();
-    // No figure mixes a free core with a shared one.
-    if orders.iter().any(|order| !order.core.is_shared()) {
-        orders.retain(|order| !order.core.is_shared());
+    // No figure may mix a free core with a shared one.
+    if loop_orders.iter().any(|summary| !summary.core.is_shared()) {
+        loop_orders.retain(|summary| !summary.core.is_shared());
     }
-    let against_direct =
-        iproduct!(&orders, CORE).filter_map(|(order, name)| order.at_any_placement(name, C_DIRECT));
-    let predictable = time(&orders).zip(against_direct.reduce(Comparison::spanning)).map(|(time, direct)| {
-        Point(
-            "With objects of one type, in cache:".into(),
-            time,
-            format!(", which is {} a direct call", extent(direct)),
-        )
-    });
-    let mixed = evidence.trusted(Case::ThreeTypes).and_then(|mixed| time(&[mixed]));
-    let mixed =
-        mixed.map(|time| Point("With three types in random order, in cache:".into(), time, String::new()));
-    let orders = match orders.len() {
+
+    let sentences = [cost_with_one_type(&loop_orders), cost_with_three_types(evidence)];
+    let on_loop_orders = match loop_orders.len() {
         2 => " The first covers two orders of the loop's instructions.",
         1 => " The first is for one order of the loop's instructions, and another may be slower.",
         _ => "",
     };
     Answer {
-        question: "What does a virtual or dyn call cost?",
-        points: predictable.into_iter().chain(mixed).collect(),
-        cases: None,
-        scope: Some(format!("For a tiny method in a tight loop, in C, C++ and Rust.{orders}")),
+        question: COST_QUESTION,
+        sentences: sentences.into_iter().flatten().collect(),
+        examples: None,
+        conditions: Some(format!("For a tiny method in a tight loop, in C, C++ and Rust.{on_loop_orders}")),
     }
 }
 
-fn layout(evidence: &Evidence) -> Answer {
-    let cases = [
-        Case::Cached(Method::Log),
-        Case::SpacedMixed,
-        Case::Uncached(Method::Name),
-        Case::Uncached(Method::Log),
-        Case::ManyHandles,
-    ];
-    let trials = layout_trials(evidence);
-    let mut examples = cases.into_iter().filter_map(|case| example(evidence, case)).collect_vec();
-    // The examples must not hide that a layout wins somewhere.
-    for layout in [Winner::Fat, Winner::Embedded] {
-        if examples.iter().all(|&(_, _, each)| Winner::of(each) != layout) {
-            let win = trials.iter().find(|&&(_, each)| Winner::of(each) == layout);
-            examples
-                .extend(win.map(|&(summary, each)| (opening(&summary.scenario.setting()), summary, each)));
+fn cost_with_one_type(loop_orders: &[&Summary]) -> Option<LinkedSentence> {
+    let against_direct_call = iproduct!(loop_orders, CORE)
+        .filter_map(|(summary, mechanism)| summary.at_any_placement(mechanism, C_DIRECT))
+        .reduce(Comparison::spanning)?;
+    Some(LinkedSentence {
+        before: "With objects of one type, in cache:".into(),
+        figure: range_of_times(loop_orders)?,
+        after: format!(", which is {} a direct call", extent(against_direct_call)),
+    })
+}
+
+fn cost_with_three_types(evidence: &Evidence) -> Option<LinkedSentence> {
+    Some(LinkedSentence {
+        before: "With three types in random order, in cache:".into(),
+        figure: range_of_times(&[evidence.trusted(Case::ThreeTypes)?])?,
+        after: String::new(),
+    })
+}
+
+/// Words the range of the four main mechanisms' times in `summaries`, at the best and the typical placement, as in
+/// "5.11 to 6.10 cycles (1.7 to 2.0 ns)".
+fn range_of_times(summaries: &[&Summary]) -> Option<Cell> {
+    let mut all_cycles = Vec::new();
+    let mut all_nanos = Vec::new();
+    for (summary, mechanism) in iproduct!(summaries, CORE) {
+        let Ok(timing) = summary.timing(mechanism) else { continue };
+        for cycles in [timing.cycles.value, timing.typical.value] {
+            all_cycles.push(cycles);
+            // Only the best placement has a time in nanoseconds, so it gives the length of a cycle.
+            all_nanos.push(cycles * timing.nanos.value / timing.cycles.value);
         }
     }
+
+    let cycles = format_range(all_cycles, figure)?;
+    let nanos = format_range(all_nanos, |nanos| format!("{nanos:.1}"))?;
+    Some(link_to_scenario(summaries.first()?, format!("{cycles} cycles ({nanos} ns)")))
+}
+
+/// Returns "LEAST to MOST", or one figure if both round to the same. Returns `None` if there are no values.
+fn format_range(values: Vec<f64>, format_value: fn(f64) -> String) -> Option<String> {
+    let (least, most) = values.into_iter().minmax().into_option()?;
+    Some([least, most].map(format_value).iter().dedup().join(" to "))
+}
+
+// Should the vtable pointer be in the object, or in the handle?
+
+/// The scenarios that the table of examples always has, if they were timed.
+const LAYOUT_EXAMPLES: [Case; 5] = [
+    Case::Cached(Method::Log),
+    Case::SpacedMixed,
+    Case::Uncached(Method::Name),
+    Case::Uncached(Method::Log),
+    Case::ManyHandles,
+];
+
+/// One row of the table of examples.
+struct LayoutExample<'a> {
+    description: String,
+    summary: &'a Summary<'a>,
+    /// The time of `c-embedded` divided by that of `c-fat`.
+    comparison: Comparison,
+}
+
+fn answer_layout(evidence: &Evidence) -> Answer {
+    let all_cases = layout_trials(evidence);
+
+    // The examples must not hide that a layout wins somewhere. If none shows it, one case that it wins is added.
+    let mut examples =
+        LAYOUT_EXAMPLES.into_iter().filter_map(|case| layout_example(evidence, case)).collect_vec();
+    for layout in [Winner::Fat, Winner::Embedded] {
+        if examples.iter().any(|example| Winner::of(example.comparison) == layout) {
+            continue;
+        }
+        let first_win = all_cases.iter().find(|&&(_, comparison)| Winner::of(comparison) == layout);
+        if let Some(&(summary, comparison)) = first_win {
+            examples.push(LayoutExample {
+                description: opening(&summary.scenario.setting()),
+                summary,
+                comparison,
+            });
+        }
+    }
+
     let mut table = Table::new(["Objects", "Which is faster?"]);
-    examples
-        .into_iter()
-        .for_each(|(words, summary, each)| table.row([words.into(), shown_by(summary, winner(each))]));
+    for LayoutExample { description, summary, comparison } in examples {
+        table.row([description.into(), link_to_scenario(summary, describe_winner(comparison))]);
+    }
+
+    let comparisons = all_cases.iter().map(|&(_, comparison)| comparison).collect_vec();
+    let sentences = [layout_for_speed(&comparisons), layout_for_memory(evidence)];
     Answer {
-        question: "Keep the vtable pointer in the object (C++), or in the caller's handle (Rust)?",
-        points: for_speed(&trials.into_iter().map(|(_, each)| each).collect_vec())
-            .into_iter()
-            .chain(for_memory(evidence))
-            .collect(),
-        cases: (!table.rows.is_empty()).then_some(table),
-        scope: None,
+        question: LAYOUT_QUESTION,
+        sentences: sentences.into_iter().flatten().collect(),
+        examples: (!table.rows.is_empty()).then_some(table),
+        conditions: None,
     }
 }
 
-fn for_speed(trials: &[Comparison]) -> Option<Point> {
-    let choice = match lean(trials)? {
-        Winner::Fat => "in the handle",
-        Winner::Embedded => "in the object",
-        Winner::Unclear => "it depends",
-        Winner::Tie => "neither wins by over 10%",
-    };
-    let wins = |layout| trials.iter().filter(|&&trial| Winner::of(trial) == layout).count();
-    let text = format!(
-        "the handle wins {} of {}, and the object {}",
-        wins(Winner::Fat),
-        counted(trials.len(), "case"),
-        wins(Winner::Embedded)
-    );
-    let link = Some(address::plot(&Chart::Map.to_string()));
-    Some(Point(format!("For speed, {choice}. With tiny methods in C,"), Cell { text, link }, String::new()))
-}
-
-fn for_memory(evidence: &Evidence) -> Option<Point> {
-    let (at, smaller) = memory_crossover(&evidence.series(Case::MemoryPacked), C_EMBEDDED, C_FAT)?;
-    let [beyond, below] = if smaller == C_FAT { ["handle", "object"] } else { ["object", "handle"] };
-    let [few, many] = match exact(at).as_str() {
-        "1" => ["objects outnumber handles".into(), "handles do".into()],
-        at => [format!("each has under {at} handles"), "it has more".to_string()],
-    };
-    let figure = Cell { text: few, link: Some(address::plot(&Chart::Memory.to_string())) };
-    let lead = format!("For memory, with objects in an array: in the {below} if");
-    Some(Point(lead, figure, format!(", and in the {beyond} if {many}")))
-}
-
-/// The words for a case, and embedded ÷ fat in it.
-fn example<'a>(evidence: &'a Evidence, case: Case) -> Option<(String, &'a Summary<'a>, Comparison)> {
+fn layout_example<'a>(evidence: &'a Evidence, case: Case) -> Option<LayoutExample<'a>> {
     let summary = evidence.trusted(case)?;
     let workload = summary.scenario.workload?;
-    let far = || Some(format!("{} of one type, shuffled,", bytes(workload.working_set()?)));
-    let words = match case {
+    let description = match case {
         Case::Cached(_) => "One type, in cache".into(),
         Case::SpacedMixed => format!("{} types in random order, in cache", workload.types),
-        Case::Uncached(Method::Name) => format!("{} that the method never reads", far()?),
-        Case::Uncached(_) => format!("{} that the method updates", far()?),
+        Case::Uncached(method) => {
+            let access = if method == Method::Name { "never reads" } else { "updates" };
+            format!("{} of one type, shuffled, that the method {access}", bytes(workload.working_set()?))
+        }
         _ => format!("{} of one type, with {} handles", count(workload.objects), count(workload.handles())),
     };
-    Some((words, summary, summary.at_any_placement(C_EMBEDDED, C_FAT)?))
+    Some(LayoutExample { description, summary, comparison: summary.at_any_placement(C_EMBEDDED, C_FAT)? })
 }
 
-fn winner(comparison: Comparison) -> String {
+/// Says where the vtable pointer is in the faster layout. `comparison` is embedded ÷ fat.
+fn describe_winner(comparison: Comparison) -> String {
     match Winner::of(comparison) {
         Winner::Fat => format!("handle, by {}", margin(comparison.ratio)),
         Winner::Embedded => format!("object, by {}", margin(comparison.ratio)),
@@ -200,29 +237,71 @@ fn winner(comparison: Comparison) -> String {
     }
 }
 
-fn neither(evidence: &Evidence) -> Answer {
-    let studied = advice::headlines(evidence);
+/// Sums up `comparisons`, which are embedded ÷ fat in every case that timed both.
+fn layout_for_speed(comparisons: &[Comparison]) -> Option<LinkedSentence> {
+    let choice = match lean(comparisons)? {
+        Winner::Fat => "in the handle",
+        Winner::Embedded => "in the object",
+        Winner::Unclear => "it depends",
+        Winner::Tie => "neither wins by over 10%",
+    };
+    let wins_of = |layout| comparisons.iter().filter(|&&comparison| Winner::of(comparison) == layout).count();
+    let score = format!(
+        "the handle wins {} of {}, and the object {}",
+        wins_of(Winner::Fat),
+        counted(comparisons.len(), "case"),
+        wins_of(Winner::Embedded)
+    );
+    Some(LinkedSentence {
+        before: format!("For speed, {choice}. With tiny methods in C,"),
+        figure: link_to_chart(Chart::Map, score),
+        after: String::new(),
+    })
+}
+
+/// Says which layout takes less memory on each side of the number of handles at which they take the same.
+fn layout_for_memory(evidence: &Evidence) -> Option<LinkedSentence> {
+    let (handles_per_object, smaller_with_many) =
+        memory_crossover(&evidence.series(Case::MemoryPacked), C_EMBEDDED, C_FAT)?;
+
+    let (place_with_few, place_with_many) =
+        if smaller_with_many == C_FAT { ("object", "handle") } else { ("handle", "object") };
+    let (few_handles, many_handles) = if handles_per_object == 1.0 {
+        ("objects outnumber handles".to_string(), "handles do")
+    } else {
+        (format!("each has under {} handles", exact(handles_per_object)), "it has more")
+    };
+    Some(LinkedSentence {
+        before: format!("For memory, with objects in an array: in the {place_with_few} if"),
+        figure: link_to_chart(Chart::Memory, few_handles),
+        after: format!(", and in the {place_with_many} if {many_handles}"),
+    })
+}
+
+// When should neither be used?
+
+fn answer_alternatives(evidence: &Evidence) -> Answer {
+    let mut sentences = advice::headlines(evidence);
+    // Without the studies, as in a quick run, the Logger's own alternatives have to do.
+    if sentences.is_empty() {
+        sentences.extend(logger_alternative(evidence, "rust-generic", "a Vec for each type"));
+        sentences.extend(logger_alternative(evidence, "rust-enum", "an enum"));
+    }
     Answer {
-        question: "When should I use neither?",
-        points: if studied.is_empty() { of_the_logger(evidence) } else { studied },
-        cases: None,
-        scope: Some("The methods are tiny, so dispatch is as large a part as it can be.".into()),
+        question: ALTERNATIVES_QUESTION,
+        sentences,
+        examples: None,
+        conditions: Some("The methods are tiny, so dispatch is as large a part as it can be.".into()),
     }
 }
 
-/// For a run without the studies.
-fn of_the_logger(evidence: &Evidence) -> Vec<Point> {
-    let point = |(name, words)| {
-        let summary = evidence.trusted(Case::ThreeTypes)?;
-        let said = shown_by(summary, extent(summary.at_any_placement(name, RUST_DYN)?));
-        Some(Point(
-            format!("With three known types of one size in random order, {words} is"),
-            said,
-            " dyn".into(),
-        ))
-    };
-    [("rust-generic", "a Vec for each type"), ("rust-enum", "an enum")]
-        .into_iter()
-        .filter_map(point)
-        .collect()
+/// Compares `mechanism`, which the sentence calls `description`, with Rust's `dyn`.
+fn logger_alternative(evidence: &Evidence, mechanism: &str, description: &str) -> Option<LinkedSentence> {
+    let summary = evidence.trusted(Case::ThreeTypes)?;
+    let against_dyn = summary.at_any_placement(mechanism, RUST_DYN)?;
+    Some(LinkedSentence {
+        before: format!("With three known types of one size in random order, {description} is"),
+        figure: link_to_scenario(summary, extent(against_dyn)),
+        after: " dyn".into(),
+    })
 }

@@ -1,76 +1,122 @@
-//! A layout diagram in words, for the terminal and for its picture.
+//! A layout diagram as text for the terminal, and the annotations that its picture shares with that text.
 
-use crate::suite::data::{Block, Cell, Diagram, TYPE_INFORMATION};
-use vtable_report::Table;
+use vtable_report::{Table, table};
 use vtable_stats::counted;
 
+use crate::suite::data::{Block, Cell, Diagram, TYPE_INFORMATION};
+
+const WORD_BYTES: usize = 8;
+
+/// Returns the diagram's title, any C++ declarations, and a table for each block.
+// RENAME: for_terminal
 pub fn text(diagram: &Diagram) -> String {
     let mut parts = vec![format!("{}: {}", diagram.name, diagram.title)];
-    parts.extend((!diagram.declarations.is_empty()).then(|| diagram.declarations.join("\n")));
-    for block in spelt_out(diagram).blocks {
-        let mut table = Table::new(["offset", "size", "bytes", "field", "holds"]);
-        for cell in block.cells {
-            let mark = if cell.is_padding() { "." } else { "#" };
-            let bytes = " ".repeat(cell.offset as usize % 8) + &mark.repeat(cell.bytes as usize);
-            table.row([cell.offset.to_string(), cell.bytes.to_string(), bytes, cell.name, cell.value]);
-        }
+    if !diagram.declarations.is_empty() {
+        parts.push(diagram.declarations.join("\n"));
+    }
+    for block in annotated(diagram).blocks {
         parts.push(format!(
             "{} ({})\n{}",
             block.name,
             counted(block.bytes, "byte"),
-            vtable_report::table(&table)
+            table(&block_table(&block))
         ));
     }
     parts.join("\n\n")
 }
 
-/// With each pointer's target as its value, and a number on every slot of a C++ vtable.
-pub fn spelt_out(diagram: &Diagram) -> Diagram {
-    let mut blocks: Vec<_> = diagram.blocks.iter().map(numbered).collect();
+fn block_table(block: &Block) -> Table {
+    let mut table = Table::new(["offset", "size", "bytes", "field", "holds"]);
+    for cell in &block.cells {
+        // There is one character for each byte, indented to where the cell starts in its word.
+        let indent = " ".repeat(cell.offset as usize % WORD_BYTES);
+        let byte = if cell.is_padding() { "." } else { "#" };
+        let picture = indent + &byte.repeat(cell.bytes as usize);
+        table.row([
+            cell.offset.to_string(),
+            cell.bytes.to_string(),
+            picture,
+            cell.name.clone(),
+            cell.value.clone(),
+        ]);
+    }
+    table
+}
+
+/// Returns a copy of `diagram` in which the value of each pointer names its target, and every word of a C++ vtable
+/// has a slot number.
+pub fn annotated(diagram: &Diagram) -> Diagram {
+    let mut blocks: Vec<_> = diagram.blocks.iter().map(with_slot_numbers).collect();
     for cell in blocks.iter_mut().flat_map(|block| &mut block.cells) {
         let Some(target) = cell.target else { continue };
-        let offset = if target.offset > 0 { format!(" + {}", target.offset) } else { String::new() };
-        cell.value = format!("-> {}{offset}", diagram.blocks[target.block].name);
+        let block_name = &diagram.blocks[target.block].name;
+        cell.value = match target.offset {
+            0 => format!("-> {block_name}"),
+            offset => format!("-> {block_name} + {offset}"),
+        };
     }
     Diagram { blocks, ..diagram.clone() }
 }
 
-/// Slot 0 is where a vptr points: just after a table's type information, even if the table ends there.
-fn numbered(block: &Block) -> Block {
-    let is_function = |cell: &Cell| cell.name.starts_with("slot ");
+/// Gives negative slot numbers to the words of a C++ vtable that lie before its functions. Any other block has no
+/// type information, and is returned as it is.
+///
+/// Slot 0 is where a vptr points, which is just after the type information. If a table has no functions, an empty cell
+/// is added there, so that the vptr has something to point at.
+fn with_slot_numbers(block: &Block) -> Block {
     let mut cells = Vec::new();
     for (index, cell) in block.cells.iter().enumerate() {
-        let before = block.cells[index..].iter().position(|each| each.name == TYPE_INFORMATION);
-        cells.push(match before.filter(|_| !is_function(cell)) {
-            Some(before) => Cell { name: format!("slot -{}: {}", before + 1, cell.name), ..cell.clone() },
-            None => cell.clone(),
-        });
-        if cell.name == TYPE_INFORMATION && !block.cells.get(index + 1).is_some_and(is_function) {
-            let (name, value) = ("slot 0".into(), "none: this table has no functions".into());
-            cells.push(Cell { offset: cell.offset + cell.bytes, bytes: 0, name, value, target: None });
+        let cells_to_type_information = block.cells[index..].iter().position(is_type_information);
+        let name = match cells_to_type_information {
+            Some(distance) if !is_function_slot(cell) => format!("slot -{}: {}", distance + 1, cell.name),
+            _ => cell.name.clone(),
+        };
+        cells.push(Cell { name, ..cell.clone() });
+
+        let is_followed_by_function = block.cells.get(index + 1).is_some_and(is_function_slot);
+        if is_type_information(cell) && !is_followed_by_function {
+            cells.push(Cell {
+                offset: cell.offset + cell.bytes,
+                bytes: 0,
+                name: "slot 0".into(),
+                value: "none: this table has no functions".into(),
+                target: None,
+            });
         }
     }
     Block { cells, ..block.clone() }
 }
 
+// A record tells the kinds of cell apart only by their names.
+
+fn is_type_information(cell: &Cell) -> bool {
+    cell.name == TYPE_INFORMATION
+}
+
+fn is_function_slot(cell: &Cell) -> bool {
+    cell.name.starts_with("slot ")
+}
+
 #[cfg(test)]
 mod tests {
+    use itertools::Itertools;
+
     use crate::testing::level_run;
 
     #[test]
     fn every_vptr_points_at_a_slot_0_and_the_slots_before_it_count_down() {
         let run = level_run();
-        let diagram = super::spelt_out(run.evidence().diagram("cpp-virtual-base").unwrap());
-        let [object, vtable] = &diagram.blocks[..] else { panic!() };
-        let targets = object.cells.iter().filter_map(|cell| cell.target);
-        let slots: Vec<_> = targets
-            .map(|to| vtable.cells.iter().position(|cell| cell.offset == to.offset).unwrap())
-            .collect();
-        assert_eq!(slots.len(), 3);
-        for slot in slots {
-            let numbers =
-                vtable.cells[slot - 3..=slot].iter().map(|cell| cell.name.split(':').next().unwrap());
-            assert!(numbers.eq(["slot -3", "slot -2", "slot -1", "slot 0"]));
+        let diagram = super::annotated(run.evidence().diagram("cpp-virtual-base").unwrap());
+        let [object, vtable] = &diagram.blocks[..] else { panic!("expected an object and its vtable") };
+
+        let vptr_targets = object.cells.iter().filter_map(|cell| cell.target).collect_vec();
+        assert_eq!(vptr_targets.len(), 3);
+
+        for target in vptr_targets {
+            let index = vtable.cells.iter().position(|cell| cell.offset == target.offset).unwrap();
+            let cells = &vtable.cells[index - 3..=index];
+            let slots = cells.iter().map(|cell| cell.name.split(':').next().unwrap()).collect_vec();
+            assert_eq!(slots, ["slot -3", "slot -2", "slot -1", "slot 0"]);
         }
     }
 }

@@ -1,17 +1,20 @@
-//! Whether `final`, LTO and PGO remove a call, as a table by compiler.
+//! The table that says whether `final`, link-time optimisation (LTO) and profile-guided optimisation (PGO) remove a
+//! dynamic call. It comes from the `devirtualise` study, and has a column for each compiler. A cell gives the call's
+//! *fate*: removed, guarded or left.
 
 use itertools::Itertools;
 use regex_lite::Regex;
+use vtable_report::{Document, Table, table, wrap};
 
 use crate::suite::data::Design::{self, *};
 use crate::suite::data::Variant::{self, DevirtualiseOneType as OneType, DevirtualiseTwoTypes as TwoTypes};
 use crate::suite::judge::{Compiled, Evidence, builds_of};
-use vtable_report::{Document, Table, wrap};
 
 const QUESTION: &str = "Do final, LTO or PGO remove a virtual call?";
-const KEY: &str = "A call is \"guarded\" if the code first tests for the likely type's method, and keeps the call for \
+const LEGEND: &str = "A call is \"guarded\" if the code first tests for the likely type's method, and keeps the call for \
     any other. PGO is optimisation with a profile. Except for the leaf class, the types are in another file or crate.";
 
+/// Each row's title, and the variant and the designs that fill it.
 const ROWS: [(&str, Variant, &[Design]); 9] = [
     ("One type", OneType, &[CppVirtual, RustDyn]),
     ("One type, final", OneType, &[CppFinal]),
@@ -24,44 +27,70 @@ const ROWS: [(&str, Variant, &[Design]); 9] = [
     ("Two types, LTO and PGO", TwoTypes, &[CppLtoPgo, RustLtoPgo]),
 ];
 
-/// `None` if the run built none of these.
-pub fn table(evidence: &Evidence) -> Option<Table> {
-    let rows = ROWS.map(|(title, variant, designs)| {
-        let builds = designs.iter().flat_map(|&design| builds_of(evidence, variant, design));
-        (title, builds.map(|each| (column(&each), each.fate)).collect_vec())
-    });
-    let columns = rows.iter().flat_map(|(_, builds)| builds).map(|(column, _)| column).unique().collect_vec();
-    let mut table = Table::new([""].into_iter().chain(columns.iter().map(|column| column.as_str())));
-    for (title, builds) in rows.iter().filter(|(_, builds)| !builds.is_empty()) {
-        let cell = |&wanted: &&String| match builds.iter().find(|(column, _)| column == wanted) {
-            Some((_, Some(fate))) => fate.to_string(),
-            Some((_, None)) => "unmeasured".into(),
-            None => "not tried".into(),
-        };
-        table.row([title.to_string()].into_iter().chain(columns.iter().map(cell)));
+/// Each compiler's name, and a pattern that finds its major and minor version in what `--version` prints. gcc calls
+/// itself by whatever name it was started with, so its pattern has no name, and is tried last.
+const VERSION_PATTERNS: [(&str, &str); 3] = [
+    ("clang", r"clang version (\d+\.\d+)"),
+    ("rustc", r"^rustc (\d+\.\d+)"),
+    ("gcc", r"^\S+ \(.*\) (\d+\.\d+)"),
+];
+
+/// Returns the table, or `None` if the run built none of its designs.
+pub fn fates_table(evidence: &Evidence) -> Option<Table> {
+    let mut rows = Vec::new();
+    for (title, variant, designs) in ROWS {
+        let builds = designs.iter().flat_map(|&design| builds_of(evidence, variant, design)).collect_vec();
+        if !builds.is_empty() {
+            rows.push((title, builds));
+        }
     }
-    (!table.rows.is_empty()).then_some(table)
+    if rows.is_empty() {
+        return None;
+    }
+
+    let columns = rows.iter().flat_map(|(_, builds)| builds).map(column_title).unique().collect_vec();
+    let mut table = Table::new([""].into_iter().chain(columns.iter().map(String::as_str)));
+    for (title, builds) in rows {
+        let mut cells = vec![title.to_string()];
+        cells.extend(columns.iter().map(|column| describe_fate(&builds, column)));
+        table.row(cells);
+    }
+    Some(table)
 }
 
-pub fn text(table: &Table) -> String {
-    [QUESTION.into(), vtable_report::table(table), wrap("", KEY)].join("\n")
+/// Returns the table with its question and its legend.
+pub fn for_terminal(fates: &Table) -> String {
+    [QUESTION.into(), table(fates), wrap("", LEGEND)].join("\n")
 }
 
-pub fn write(table: &Table, out: &mut Document) {
+/// Writes the table with its question and its legend.
+pub fn write(fates: &Table, out: &mut Document) {
     out.heading(QUESTION);
-    out.table(table);
-    out.paragraph(KEY);
+    out.table(fates);
+    out.paragraph(LEGEND);
 }
 
-/// "gcc 12.2". That compiler calls itself by whatever name it was started with.
-fn column(Compiled { compiler, build, .. }: &Compiled) -> String {
-    let versions = [
-        ("clang", r"clang version (\d+\.\d+)"),
-        ("rustc", r"^rustc (\d+\.\d+)"),
-        ("gcc", r"^\S+ \(.*\) (\d+\.\d+)"),
-    ];
-    let short = versions.into_iter().find_map(|(name, version)| {
-        Some(format!("{name} {}", &Regex::new(version).ok()?.captures(compiler)?[1]))
-    });
-    short.unwrap_or_else(|| compiler.to_string()) + build
+/// Words the fate of the call in whichever of one row's `builds` belongs in `column`.
+fn describe_fate(builds: &[Compiled], column: &str) -> String {
+    match builds.iter().find(|build| column_title(build) == column) {
+        Some(Compiled { fate: Some(fate), .. }) => fate.to_string(),
+        Some(_) => "unmeasured".into(),
+        None => "not tried".into(),
+    }
+}
+
+/// Returns the compiler, followed by its command if each design has several builds.
+fn column_title(compiled: &Compiled) -> String {
+    short_compiler_name(compiled.compiler) + compiled.build
+}
+
+/// Shortens a compiler's version line, as in "gcc 12.2". The line of an unknown compiler is kept whole.
+fn short_compiler_name(version_line: &str) -> String {
+    for (name, pattern) in VERSION_PATTERNS {
+        let pattern = Regex::new(pattern).expect("the patterns are valid");
+        if let Some(captures) = pattern.captures(version_line) {
+            return format!("{name} {}", &captures[1]);
+        }
+    }
+    version_line.to_string()
 }

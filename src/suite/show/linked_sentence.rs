@@ -1,17 +1,23 @@
-//! A sentence whose figure leads to its evidence.
+//! A sentence with one figure in it. On a page, that figure is a link to its evidence.
 
 use vtable_report::{Cell, escape, link};
 
-/// The words that lead up to the figure, the figure, and the rest.
-pub struct Point(pub String, pub Cell, pub String);
+pub struct LinkedSentence {
+    /// The words before the figure. A space is put after them.
+    pub before: String,
+    /// The figure, and the address of its evidence.
+    pub figure: Cell,
+    /// The rest of the sentence, with any leading space or comma, but without the full stop.
+    pub after: String,
+}
 
-impl Point {
-    pub fn sentence(&self) -> String {
-        format!("{} {}{}.", self.0, self.1.text, self.2)
+impl LinkedSentence {
+    pub fn plain_text(&self) -> String {
+        format!("{} {}{}.", self.before, self.figure.text, self.after)
     }
 
     pub fn markdown(&self) -> String {
-        let Self(lead, Cell { text, link: to }, rest) = self;
-        format!("{} {}{}.", escape(lead), link(text, to.as_deref().unwrap_or_default()), escape(rest))
+        let address = self.figure.link.as_deref().unwrap_or_default();
+        format!("{} {}{}.", escape(&self.before), link(&self.figure.text, address), escape(&self.after))
     }
 }

@@ -1,30 +1,46 @@
-//! A traced call as annotated text, for the terminal and the report alike.
+//! Shows a listing, which is the instructions that one traced call executed, as annotated text. The terminal and the
+//! report both use it.
 
 use itertools::Itertools;
 use strum::IntoEnumIterator;
-
 use vtable_report::CodeLine;
 use vtable_stats::counted;
 use vtable_timing::data::{Listing, Load, Operation, Step};
 
-/// The steps of an operation that its findings count, and the words for them.
+/// Says which instructions are marked in a listing of `operation`: those that the findings on it count. Returns a
+/// phrase for the reader, and the test for one instruction.
+// RENAME: marked_instructions
 pub fn counted_steps(operation: Operation) -> (&'static str, fn(&Step) -> bool) {
     use Operation::*;
     match operation {
-        ByValue | Repeated | Cross => {
-            ("the loads that find the method", |step| matches!(step.load, Some(Load::Vptr | Load::Slot)))
-        }
-        Log | Name => ("the loads that find the method, with the handle's own", |step| {
-            matches!(step.load, Some(Load::Handle | Load::Vptr | Load::Slot))
-        }),
-        Info | SelfCall | Final => {
-            ("the load of a vtable slot, once for each dispatch", |step| step.load == Some(Load::Slot))
-        }
+        ByValue | Repeated | Cross => ("the loads that find the method", loads_vptr_or_slot),
+        Log | Name => ("the loads that find the method, with the handle's own", loads_handle_vptr_or_slot),
+        Info | SelfCall | Final => ("the load of a vtable slot, once for each dispatch", loads_slot),
         Upcast | Supertrait => ("whatever the conversion does beyond copying registers", Step::computes),
         Prefix | Field => ("the loads that reach the field", Step::is_callees_load),
-        Returned => ("the caller's indirect calls", |step| step.depth == 0 && step.indirect),
-        Guarded => ("the function's own instructions", |step| step.depth > 0),
+        Returned => ("the caller's indirect calls", is_callers_indirect_branch),
+        Guarded => ("the function's own instructions", is_in_callee),
     }
+}
+
+fn loads_slot(instruction: &Step) -> bool {
+    instruction.load == Some(Load::Slot)
+}
+
+fn loads_vptr_or_slot(instruction: &Step) -> bool {
+    matches!(instruction.load, Some(Load::Vptr | Load::Slot))
+}
+
+fn loads_handle_vptr_or_slot(instruction: &Step) -> bool {
+    matches!(instruction.load, Some(Load::Handle | Load::Vptr | Load::Slot))
+}
+
+fn is_callers_indirect_branch(instruction: &Step) -> bool {
+    instruction.depth == 0 && instruction.indirect
+}
+
+fn is_in_callee(instruction: &Step) -> bool {
+    instruction.depth > 0
 }
 
 pub fn title(operation: Operation) -> &'static str {
@@ -46,29 +62,55 @@ pub fn title(operation: Operation) -> &'static str {
     }
 }
 
+/// Returns a line for each instruction, indented by its call depth. Each stretch of instructions from one function
+/// comes after a line with that function's name.
+// RENAME: annotated_lines
 pub fn lines(listing: &Listing, operation: Operation) -> Vec<CodeLine> {
-    let (mut lines, (_, is_counted)) = (Vec::new(), counted_steps(operation));
-    for ((depth, function), steps) in &listing.steps.iter().chunk_by(|step| (step.depth, &step.function)) {
-        let indent = "  ".repeat(depth.into());
+    let (_, is_marked) = counted_steps(operation);
+
+    let mut lines = Vec::new();
+    for stretch in listing.steps.chunk_by(|a, b| a.depth == b.depth && a.function == b.function) {
+        let indent = "  ".repeat(stretch[0].depth.into());
+        let function = &stretch[0].function;
         lines.push(CodeLine { code: format!("{indent}{function}:"), note: String::new(), is_marked: false });
-        lines.extend(steps.map(|step| {
-            let notes = step.load.map(|load| format!("load {load}")).into_iter();
-            let note = notes.chain(step.indirect.then(|| "indirect branch".into())).join(", ");
-            CodeLine { code: format!("{indent}  {}", step.text), note, is_marked: is_counted(step) }
-        }));
+
+        for instruction in stretch {
+            lines.push(CodeLine {
+                code: format!("{indent}  {}", instruction.text),
+                note: note_on(instruction),
+                is_marked: is_marked(instruction),
+            });
+        }
     }
     lines
 }
 
+/// Says what `instruction` loads, and whether it is an indirect branch.
+fn note_on(instruction: &Step) -> String {
+    let mut notes = Vec::new();
+    if let Some(target) = instruction.load {
+        notes.push(format!("load {target}"));
+    }
+    if instruction.indirect {
+        notes.push("indirect branch".to_string());
+    }
+    notes.join(", ")
+}
+
+/// Sums up a listing: its instructions, its indirect branches, and its loads by what they read.
+// RENAME: describe_totals
 pub fn totals(listing: &Listing) -> String {
     let counts = listing.counts();
-    let labels = Load::iter().map(|label| (listing.loads(label), label)).filter(|(count, _)| *count > 0);
-    let labels = labels.map(|(count, label)| format!("{count} {label}")).join(", ");
-    format!(
-        "{}, {} indirect, {}{}",
+    let totals = format!(
+        "{}, {} indirect, {}",
         counted(counts.instructions, "instruction"),
         counts.indirect_branches,
         counted(counts.loads, "load"),
-        if labels.is_empty() { labels } else { format!(": {labels}") },
-    )
+    );
+
+    let loads_by_target = Load::iter()
+        .filter(|&target| listing.loads(target) > 0)
+        .map(|target| format!("{} {target}", listing.loads(target)))
+        .join(", ");
+    if loads_by_target.is_empty() { totals } else { format!("{totals}: {loads_by_target}") }
 }

@@ -1,165 +1,252 @@
-//! What `measure` shows, in tables that need no manual.
+//! The report of `measure`: a table of its one workload or of its sweep, the small print, and who won.
 
 use anyhow::Result;
 use itertools::Itertools;
 use serde_json::Value;
-
-use super::page::Page;
-use super::sweep::{parameter_title, step_label};
-use super::{notes, plot};
-use crate::suite::judge::{Evidence, Sweep};
-use vtable_compare::judge::{Side, workload_flags};
+use vtable_compare::judge::{Flags, Side, workload_flags};
 use vtable_compare::show::Findings;
 use vtable_report::{About, Document, Filled, Report, Table, conditions, paragraphs, table, wrap};
 use vtable_stats::{bytes, figure, opening};
-use vtable_timing::judge::{Contender, Summary};
+use vtable_timing::judge::{Contender, Finish, Summary};
 use vtable_timing::show::{own_builds, own_code_warnings, while_shared};
 
-pub const KEY: &str = "Brackets hold a 95% interval. A loop's speed also depends on the address that its code gets, so each \
+use super::notes::notes_on;
+use super::page::ReportPage;
+use super::plot;
+use super::sweep::{parameter_title, step_label};
+use crate::suite::judge::{Evidence, Sweep};
+
+/// Says how to read the tables of this module.
+pub const TABLE_LEGEND: &str = "Brackets hold a 95% interval. A loop's speed also depends on the address that its code gets, so each \
     was timed at eight: \"typical\" is their mean, and all else is for the quickest.";
 
+/// What a run of `measure` found.
+// RENAME: MeasureReport
 pub struct Measured<'a>(pub Evidence<'a>);
 
 impl Report for Measured<'_> {
     fn about(&self) -> About<'_> {
-        let warnings = [Vec::from_iter(self.0.sharing(|_| None)), own_code_warnings(&self.0)];
-        self.0.about("Which is faster?", warnings, own_builds(self.0.context.build))
+        let Self(evidence) = self;
+        let sharing_warnings = Vec::from_iter(evidence.sharing(|_| None));
+        let warnings = [sharing_warnings, own_code_warnings(evidence)];
+        evidence.about("Which is faster?", warnings, own_builds(evidence.context.build))
     }
 
-    fn text(&self, _: bool) -> String {
-        let tables = tables(&self.0)
-            .into_iter()
-            .map(|(heading, each)| format!("{}\n\n{}", wrap("", &heading), table(&each)));
-        let small_print = [KEY.into()].into_iter().chain(notes(&self.0)).chain(self.0.check());
-        tables.chain([paragraphs(small_print), paragraphs(conclusions(&self.0))]).join("\n\n")
+    fn text(&self, _all_claims: bool) -> String {
+        let Self(evidence) = self;
+        let mut blocks = Vec::new();
+        for (heading, figures) in tables_with_headings(evidence) {
+            blocks.push(wrap("", &heading));
+            blocks.push(table(&figures));
+        }
+
+        let mut small_print = vec![TABLE_LEGEND.to_string()];
+        small_print.extend(notes(evidence));
+        small_print.extend(evidence.check());
+        blocks.push(paragraphs(small_print));
+
+        blocks.push(paragraphs(conclusions(evidence)));
+        blocks.join("\n\n")
     }
 
     fn json(&self) -> Value {
-        self.0.json(conclusions(&self.0), notes(&self.0), Vec::new())
+        let Self(evidence) = self;
+        let no_claims = Vec::new();
+        evidence.json(conclusions(evidence), notes(evidence), no_claims)
     }
 
     fn sheets(&self) -> Vec<Filled> {
-        self.0.sheets(Vec::new())
+        let Self(evidence) = self;
+        let no_claims = Vec::new();
+        evidence.sheets(no_claims)
     }
 
     fn page(&self, out: &mut Document) -> Result<()> {
-        let (page, mut conclusions) =
-            (Page { evidence: &self.0, claims: &[], plots: Vec::new() }, conclusions(&self.0));
-        page.name_mechanisms(out);
-        conclusions.pop().inspect(|winner| out.answer(winner));
-        conclusions.iter().for_each(|sentence| out.paragraph(sentence));
-        conditions(self.0.context, out);
-        plot::of_measure(&self.0, out)?;
-        out.section("Figures", "Figures");
-        for (heading, table) in tables(&self.0) {
-            out.paragraph(&heading);
-            out.table(&table);
+        let Self(evidence) = self;
+        let page = ReportPage { evidence, claims: &[], plots: Vec::new() };
+        page.define_mechanisms(out);
+
+        // The terminal ends with who won, and the page starts with it.
+        if let Some((winner, details)) = conclusions(evidence).split_last() {
+            out.answer(winner);
+            for sentence in details {
+                out.paragraph(sentence);
+            }
         }
-        out.paragraph(KEY);
-        page.scenarios_and_method(out);
+        conditions(evidence.context, out);
+        plot::write_measure_plots(evidence, out)?;
+
+        out.section("Figures", "Figures");
+        for (heading, figures) in tables_with_headings(evidence) {
+            out.paragraph(&heading);
+            out.table(&figures);
+        }
+        out.paragraph(TABLE_LEGEND);
+
+        page.write_scenarios_and_method(out);
         Ok(())
     }
 }
 
 impl Findings for Measured<'_> {
-    /// The last step stands for a sweep.
     fn side(&self) -> Side<'_> {
-        let flags = self.0.scenarios().last().map(|last| {
-            let sweep = last.sweep.as_ref().map_or("none".into(), |sweep| sweep.parameter.to_string());
-            let mechanisms =
-                self.0.scenarios().flat_map(|each| &each.rivals).map(|rival| &rival.name).unique().join(",");
-            [workload_flags(last), vec![("--sweep", sweep), ("--mechanisms", mechanisms)]].concat()
-        });
-        Side { is_custom: true, ..Side::new(&self.0, flags.unwrap_or_default()) }
+        let Self(evidence) = self;
+        Side { is_custom: true, ..Side::new(evidence, command_flags(evidence)) }
     }
 }
 
-fn heading(summary: &Summary) -> String {
-    opening(&summary.scenario.setting())
+/// Returns the flags that chose the run's scenarios. For a sweep, the workload is that of the last step.
+fn command_flags(evidence: &Evidence) -> Flags {
+    let Some(last_step) = evidence.scenarios().last() else { return Flags::new() };
+    let swept_parameter = match &last_step.sweep {
+        Some(step) => step.parameter.to_string(),
+        None => "none".into(),
+    };
+    let rivals = evidence.scenarios().flat_map(|scenario| &scenario.rivals);
+
+    let mut flags = workload_flags(last_step);
+    flags.push(("--sweep", swept_parameter));
+    flags.push(("--mechanisms", rivals.map(|rival| &rival.name).unique().join(",")));
+    flags
 }
 
-fn titles(reference: Option<&str>) -> Vec<String> {
-    let against = reference.map(|reference| format!("against {reference}"));
-    let titles = [Some("cycles a call".into()), Some("ns".into()), against, Some("typical cycles".into())];
-    titles.into_iter().flatten().collect()
+/// Returns one table for a whole sweep, or else one for each scenario.
+fn tables_with_headings(evidence: &Evidence) -> Vec<(String, Table)> {
+    if let (Some(results), Some(last_step)) = (Sweep::of(evidence), evidence.summaries.last()) {
+        let heading =
+            format!("A sweep of --{}. Its last step is {}.", results.parameter, last_step.scenario.setting());
+        return vec![(heading, sweep(&results))];
+    }
+
+    let heading = |summary: &Summary| format!("{}:", opening(&summary.scenario.setting()));
+    evidence.summaries.iter().map(|summary| (heading(summary), scenario_table(summary))).collect()
 }
 
-/// Under [`titles`].
-fn times(summary: &Summary, contender: &Contender, reference: Option<&str>) -> Vec<String> {
-    let (name, blank) = (contender.rival.name.as_str(), String::new);
-    let compared = reference
-        .filter(|reference| *reference != name)
-        .and_then(|reference| summary.compare_both(name, reference).ok());
-    let against = reference.map(|_| compared.map_or(blank(), |[best, _]| best.in_words()));
-    let turned = compared.filter(|[best, typical]| typical.contradicts(best) && typical.speed.has_a_winner());
-    let [cycles, nanos, typical] =
-        contender.timing.as_ref().map_or(["unmeasured".into(), blank(), blank()], |timing| {
-            let turned = turned.map_or(blank(), |[_, typical]| format!(", {}", typical.in_words()));
-            [timing.cycles.to_string(), figure(timing.nanos.value), figure(timing.typical.value) + &turned]
-        });
-    [Some(cycles), Some(nanos), against, Some(typical)].into_iter().flatten().collect()
-}
-
-/// Each rival's time and memory, and how it compares with the baseline.
-pub fn scenario(summary: &Summary) -> Table {
+/// Returns a table with a row for each rival: its time, how that compares with the baseline's, and its memory.
+/// Columns for which no rival has figures are left out.
+pub fn scenario_table(summary: &Summary) -> Table {
     let reference = (summary.rivals.len() > 1).then_some(summary.scenario.baseline.as_str());
-    let is_timed = summary.rivals.iter().any(|contender| contender.timing.is_ok());
-    let is_sized = summary.rivals.iter().any(|contender| contender.rival.footprint.is_some());
-    let sizes = ["object + handle", "total memory"].into_iter().filter(|_| is_sized).map(String::from);
-    let titles = titles(reference).into_iter().filter(|_| is_timed).chain(sizes);
-    let mut table = Table::new([summary.core.corner().into()].into_iter().chain(titles));
-    for contender in &summary.rivals {
-        let times = times(summary, contender, reference).into_iter().filter(|_| is_timed);
-        let sizes = contender.rival.footprint.iter().flat_map(|size| {
-            [format!("{} + {} B", size.object_bytes, size.handle_bytes), bytes(size.total_bytes)]
-        });
-        table.row([contender.rival.name.clone()].into_iter().chain(times).chain(sizes));
+    let has_times = summary.rivals.iter().any(|result| result.timing.is_ok());
+    let has_sizes = summary.rivals.iter().any(|result| result.rival.footprint.is_some());
+
+    let mut header = vec![summary.core.corner().to_string()];
+    if has_times {
+        header.extend(time_titles(reference));
+    }
+    if has_sizes {
+        header.extend(["object + handle".into(), "total memory".into()]);
+    }
+
+    let mut table = Table::new(header);
+    for result in &summary.rivals {
+        let mut cells = vec![result.rival.name.clone()];
+        if has_times {
+            cells.extend(time_cells(summary, result, reference));
+        }
+        if let Some(footprint) = result.rival.footprint {
+            cells.push(format!("{} + {} B", footprint.object_bytes, footprint.handle_bytes));
+            cells.push(bytes(footprint.total_bytes));
+        }
+        table.row(cells);
     }
     table
 }
 
-pub fn sweep(sweep: &Sweep) -> Table {
-    let reference = (!sweep.others().is_empty()).then_some(sweep.reference);
-    let leading = [parameter_title(sweep.parameter), "mechanism"].map(String::from);
-    let mut table = Table::new(leading.into_iter().chain(titles(reference)).chain(["total memory".into()]));
-    for step in &sweep.steps {
-        for contender in &step.rivals {
-            let leading = [step.core.label(step_label(step.step())), contender.rival.name.clone()];
-            let memory = contender.rival.footprint.map(|size| bytes(size.total_bytes)).unwrap_or_default();
-            table.row(leading.into_iter().chain(times(step, contender, reference)).chain([memory]));
+/// Returns a table with a row for each rival at each step.
+// RENAME: sweep_table
+pub fn sweep(results: &Sweep) -> Table {
+    let reference = (!results.others().is_empty()).then_some(results.reference);
+
+    let mut header = vec![parameter_title(results.parameter).to_string(), "mechanism".into()];
+    header.extend(time_titles(reference));
+    header.push("total memory".into());
+
+    let mut table = Table::new(header);
+    for step in &results.steps {
+        for result in &step.rivals {
+            let mut cells = vec![step.core.label(step_label(step.step())), result.rival.name.clone()];
+            cells.extend(time_cells(step, result, reference));
+            cells.push(
+                result.rival.footprint.map(|footprint| bytes(footprint.total_bytes)).unwrap_or_default(),
+            );
+            table.row(cells);
         }
     }
     table
 }
 
-/// Each table, after what it is of.
-fn tables(evidence: &Evidence) -> Vec<(String, Table)> {
-    match (Sweep::of(evidence), evidence.summaries.last()) {
-        (Some(steps), Some(last)) => {
-            let heading =
-                format!("A sweep of --{}. Its last step is {}.", steps.parameter, last.scenario.setting());
-            vec![(heading, sweep(&steps))]
+/// Returns the titles of the columns of times. `reference` is the rival that the others are compared with, if there
+/// are any others.
+fn time_titles(reference: Option<&str>) -> Vec<String> {
+    let mut titles = vec!["cycles a call".to_string(), "ns".to_string()];
+    if let Some(reference) = reference {
+        titles.push(format!("against {reference}"));
+    }
+    titles.push("typical cycles".into());
+    titles
+}
+
+/// Returns one rival's cells under [`time_titles`].
+fn time_cells(summary: &Summary, result: &Contender, reference: Option<&str>) -> Vec<String> {
+    let name = result.rival.name.as_str();
+    let comparisons = match reference {
+        Some(reference) if reference != name => summary.compare_both(name, reference).ok(),
+        _ => None,
+    };
+
+    let mut against_reference = String::new();
+    let mut typical_verdict = String::new();
+    if let Some([best, typical]) = comparisons {
+        against_reference = best.in_words();
+        // The typical placement gets a verdict of its own only where it contradicts that of the best.
+        if typical.contradicts(&best) && typical.speed.has_a_winner() {
+            typical_verdict = format!(", {}", typical.in_words());
         }
-        _ => evidence.summaries.iter().map(|summary| (heading(summary) + ":", scenario(summary))).collect(),
+    }
+
+    let [cycles, nanos, typical_cycles] = match &result.timing {
+        Ok(timing) => [
+            timing.cycles.to_string(),
+            figure(timing.nanos.value),
+            figure(timing.typical.value) + &typical_verdict,
+        ],
+        Err(_) => ["unmeasured".into(), String::new(), String::new()],
+    };
+    match reference {
+        Some(_) => vec![cycles, nanos, against_reference, typical_cycles],
+        None => vec![cycles, nanos, typical_cycles],
     }
 }
 
 fn notes(evidence: &Evidence) -> Vec<String> {
-    let steps = evidence.summaries.iter().collect_vec();
-    let shared =
-        steps.iter().exactly_one().ok().and_then(|only| while_shared(only, evidence.context.machine));
-    notes::of(&steps).into_iter().chain(shared).collect()
+    let mut notes = notes_on(&evidence.summaries.iter().collect_vec());
+    if let [only_scenario] = &evidence.summaries[..] {
+        notes.extend(while_shared(only_scenario, evidence.context.machine));
+    }
+    notes
 }
 
-/// The last says who won, and by how much.
+/// Returns the sentences that sum up the run. The last says who won, and by how much.
 fn conclusions(evidence: &Evidence) -> Vec<String> {
-    // A mechanism's name keeps its letter case.
-    let sentence = |summary: &Summary| match summary.winner() {
-        said if summary.rivals.iter().any(|each| said.starts_with(&each.rival.name)) => said + ".",
-        said => opening(&said) + ".",
-    };
     match Sweep::of(evidence) {
-        Some(sweep) => sweep.sentences().into_iter().chain(sweep.winner()).collect(),
-        None => evidence.summaries.iter().map(sentence).collect(),
+        Some(results) => results.sentences().into_iter().chain(results.last_winner_sentence()).collect(),
+        None => evidence.summaries.iter().map(winner_sentence).collect(),
     }
+}
+
+fn winner_sentence(summary: &Summary) -> String {
+    let clause = summary.winner();
+    // A mechanism's name keeps its letter case, even at the start of a sentence.
+    if winner_clause_starts_with_name(summary) {
+        format!("{clause}.")
+    } else {
+        format!("{}.", opening(&clause))
+    }
+}
+
+/// Returns whether the clause on who won starts with a rival's name, as in "c-fat wins". It starts with a plain word
+/// if there is no verdict or no clear winner, or if it first says that the direct call is left aside.
+fn winner_clause_starts_with_name(summary: &Summary) -> bool {
+    let Some(ranking) = summary.ranking() else { return false };
+    !summary.leaves_floor_aside() && !matches!(ranking.finish, Finish::Unclear(_))
 }

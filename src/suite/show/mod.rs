@@ -1,15 +1,25 @@
-//! The main job, `measure` and `study`, on the terminal and as pages.
+//! Words the findings of the main job, `measure` and `study`, for the terminal, as JSON and CSV, and as pages.
+//!
+//! Each command has a type that implements `Report`, and that is the place to start reading: `run.rs` for the main
+//! job, `measure.rs` and `study.rs`. They draw on the other modules:
+//!
+//! - `answers` has the answers that open the main job's report, and `advice` its advice on questions of design.
+//! - `conclusions` and `fates` word what the studies show, and `sweep` what a sweep shows.
+//! - `notes` has the small print below tables, and `verdicts` the claims' verdicts.
+//! - `diagram` and `listing` show a layout and a traced call as text. `layout` and `explain` print those too.
+//! - `page` puts the sections of a page together, and `plot` draws its pictures.
 
 mod advice;
 mod answers;
+mod conclusions;
 pub mod diagram;
 mod fates;
+mod linked_sentence;
 pub mod listing;
 pub mod measure;
 mod notes;
 mod page;
 pub mod plot;
-mod point;
 mod run;
 mod study;
 mod sweep;

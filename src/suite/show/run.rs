@@ -1,73 +1,136 @@
-//! The main job.
+//! The report of the main job.
+//!
+//! On the terminal, a whole run is summed up on one screen. A run with a filter shows the table of each scenario that
+//! it ran, and the claims that it was asked about. The page always has everything.
 
 use anyhow::Result;
 use itertools::Itertools;
 use serde_json::Value;
-
-use super::answers::{self, Answer};
-use super::page::{Page, comparison_table};
-use super::verdicts::{claim_rows, selected, verdicts};
-use super::{measure, notes, plot, study};
-use crate::suite::claims::{self, Judgement, table, tally};
-use crate::suite::data::Catalogue;
-use crate::suite::judge::Evidence;
 use vtable_compare::judge::Side;
 use vtable_compare::show::Findings;
 use vtable_core::Context;
 use vtable_race::show::{LINKS_KEY, figures};
-use vtable_report::{About, Document, Filled, Report, paragraphs, processor, wrap};
+use vtable_report::{About, Document, Filled, Report, paragraphs, processor, table, wrap};
 use vtable_stats::counted;
 use vtable_timing::judge::Summary;
 use vtable_timing::show::{own_builds, own_code_warnings, while_shared};
 
+use super::answers::{Answer, opening_answers};
+use super::notes::notes_on;
+use super::page::{ReportPage, comparison_table};
+use super::verdicts::{all_claim_rows, list_selected_claims, selected_claim_rows, verdicts_by_id};
+use super::{measure, plot, study};
+use crate::suite::claims::{self, Judgement, tally};
+use crate::suite::data::Catalogue;
+use crate::suite::judge::Evidence;
+
+/// What a run of the main job found.
+// RENAME: MainJobReport
 pub struct MainJob<'a> {
     run: &'a Catalogue,
     pub evidence: Evidence<'a>,
+    /// Every claim, including any that the run's filter left out.
     pub claims: Vec<Judgement>,
+}
+
+impl<'a> MainJob<'a> {
+    /// Judges `run`.
+    // RENAME: new
+    pub fn of(context: Context<'a>, run: &'a Catalogue) -> Self {
+        let evidence = Evidence::of_main_job(context, run);
+        let claims = claims::of_main_job(&evidence, run.filter.as_deref());
+        Self { run, evidence, claims }
+    }
+
+    /// Returns the blocks of text that sum up a whole run: the answers, the comparison table and the claims' tally.
+    fn summary_blocks(&self) -> Vec<String> {
+        let answers = opening_answers(&self.evidence).iter().map(Answer::for_terminal).join("\n\n");
+
+        let rows = claims::table::rows(&self.evidence);
+        let comparison = table(&comparison_table(&rows, |_| None));
+
+        let claim_count = counted(self.claims.len(), "common claim");
+        let verdicts = wrap("", &format!("Of {claim_count}, {}. --claims lists them.", tally(&self.claims)));
+
+        [answers, comparison, verdicts].into_iter().filter(|block| !block.is_empty()).collect()
+    }
+
+    /// Returns a block of text for each scenario, and one more for the small print on them all.
+    fn scenario_blocks(&self) -> Vec<String> {
+        let summaries = self.evidence.summaries.iter().collect_vec();
+        let mut blocks = summaries.iter().map(|summary| self.scenario_block(summary)).collect_vec();
+
+        let timed = summaries.iter().filter(|summary| summary.processes > 0);
+        let legends = timed.map(|summary| if summary.is_linked { LINKS_KEY } else { measure::TABLE_LEGEND });
+        let small_print = paragraphs(legends.unique().map(String::from).chain(notes_on(&summaries)));
+        if !small_print.is_empty() {
+            blocks.push(small_print);
+        }
+        blocks
+    }
+
+    fn scenario_block(&self, summary: &Summary) -> String {
+        let mut lines = vec![wrap("", &format!("{}: {}", summary.scenario.name, summary.scenario.setting()))];
+        if !summary.rivals.is_empty() {
+            // A study is timed in many link orders, as a race is, and so has a race's table.
+            let times = if summary.is_linked { figures(summary) } else { measure::scenario_table(summary) };
+            lines.push(table(&times));
+        }
+        if let Some(note) = while_shared(summary, self.evidence.context.machine) {
+            lines.push(wrap("", &note));
+        }
+        lines.join("\n")
+    }
 }
 
 impl Report for MainJob<'_> {
     fn about(&self) -> About<'_> {
         let evidence = &self.evidence;
-        let (studied, builds) = study::warnings_and_builds(&evidence.raced());
-        // A warning on long passes would open every report from a busy machine, so the section on the studies says it.
-        let warnings =
-            [Vec::from_iter(evidence.sharing(|_| None)), [studied, own_code_warnings(evidence)].concat()];
-        evidence.about(
-            "What dynamic dispatch costs",
-            warnings,
-            [builds, own_builds(evidence.context.build)].concat(),
-        )
+        let study_steps = evidence.raced();
+
+        // There is no warning here on passes that were too long to wait for a free core. It would open every report
+        // from a busy machine, so the section on the studies says it instead.
+        let sharing_warnings = Vec::from_iter(evidence.sharing(|_| None));
+        let other_warnings = [study::study_warnings(&study_steps), own_code_warnings(evidence)].concat();
+
+        let builds = [study::study_builds(&study_steps), own_builds(evidence.context.build)].concat();
+        evidence.about("What dynamic dispatch costs", [sharing_warnings, other_warnings], builds)
     }
 
     fn text(&self, all_claims: bool) -> String {
-        let conditions =
-            paragraphs([processor(self.evidence.context.machine)].into_iter().chain(self.evidence.check()));
-        let blocks = match (&self.run.filter, all_claims) {
-            (None, true) => [selected(&self.claims, true), vec![conditions], self.summary()],
-            (None, false) => [Vec::new(), vec![conditions], self.summary()],
-            (Some(_), _) => [vec![conditions], self.scenarios(), selected(&self.claims, true)],
-        };
-        blocks.concat().join("\n\n")
+        let mut conditions = vec![processor(self.evidence.context.machine)];
+        conditions.extend(self.evidence.check());
+
+        let mut blocks = Vec::new();
+        if self.run.filter.is_some() {
+            blocks.push(paragraphs(conditions));
+            blocks.extend(self.scenario_blocks());
+            blocks.extend(list_selected_claims(&self.claims, true));
+        } else {
+            if all_claims {
+                blocks.extend(list_selected_claims(&self.claims, true));
+            }
+            blocks.push(paragraphs(conditions));
+            blocks.extend(self.summary_blocks());
+        }
+        blocks.join("\n\n")
     }
 
     fn json(&self) -> Value {
-        let answers = answers::of(&self.evidence).into_iter().map(|answer| answer.text());
-        let notes = notes::of(&self.evidence.summaries.iter().collect_vec());
-        self.evidence.json(
-            answers.collect(),
-            notes,
-            claim_rows(self.claims.iter().filter(|judged| judged.selected)),
-        )
+        let conclusions = opening_answers(&self.evidence).iter().map(Answer::as_paragraph).collect();
+        let notes = notes_on(&self.evidence.summaries.iter().collect_vec());
+        let claims = selected_claim_rows(&self.claims);
+        self.evidence.json(conclusions, notes, claims)
     }
 
     fn sheets(&self) -> Vec<Filled> {
-        self.evidence.sheets(claim_rows(&self.claims))
+        self.evidence.sheets(all_claim_rows(&self.claims))
     }
 
     fn page(&self, out: &mut Document) -> Result<()> {
         let Self { evidence, claims, .. } = self;
-        Page { evidence, claims, plots: plot::of_main_job(evidence, claims)? }.main_job(out);
+        let plots = plot::main_job_plots(evidence, claims)?;
+        ReportPage { evidence, claims, plots }.write_main_job(out);
         Ok(())
     }
 
@@ -78,42 +141,11 @@ impl Report for MainJob<'_> {
 
 impl Findings for MainJob<'_> {
     fn side(&self) -> Side<'_> {
+        let no_flags = Vec::new();
         Side {
-            verdicts: verdicts(&self.claims),
+            verdicts: verdicts_by_id(&self.claims),
             is_quick: self.run.quick,
-            ..Side::new(&self.evidence, Vec::new())
+            ..Side::new(&self.evidence, no_flags)
         }
-    }
-}
-
-impl<'a> MainJob<'a> {
-    pub fn of(context: Context<'a>, run: &'a Catalogue) -> Self {
-        let evidence = Evidence::of_main_job(context, run);
-        Self { run, claims: claims::of_main_job(&evidence, run.filter.as_deref()), evidence }
-    }
-
-    /// A whole run, on one screen.
-    fn summary(&self) -> Vec<String> {
-        let (claims, answers) =
-            (&self.claims, answers::of(&self.evidence).iter().map(Answer::for_terminal).join("\n\n"));
-        let verdicts =
-            format!("Of {}, {}. --claims lists them.", counted(claims.len(), "common claim"), tally(claims));
-        let designs = vtable_report::table(&comparison_table(&table::rows(&self.evidence), |_| None));
-        [answers, designs, wrap("", &verdicts)].into_iter().filter(|block| !block.is_empty()).collect()
-    }
-
-    fn scenarios(&self) -> Vec<String> {
-        let steps = self.evidence.summaries.iter().collect_vec();
-        let scenario = |step: &&Summary| {
-            let heading = wrap("", &format!("{}: {}", step.scenario.name, step.scenario.setting()));
-            let figures = if step.is_linked { figures } else { measure::scenario };
-            let figures = (!step.rivals.is_empty()).then(|| vtable_report::table(&figures(step)));
-            let shared = while_shared(step, self.evidence.context.machine).map(|note| wrap("", &note));
-            [heading].into_iter().chain(figures).chain(shared).join("\n")
-        };
-        let timed = steps.iter().filter(|step| step.processes > 0).unique_by(|step| step.is_linked);
-        let keys = timed.map(|step| if step.is_linked { LINKS_KEY } else { measure::KEY });
-        let notes = paragraphs(keys.map(String::from).chain(notes::of(&steps)));
-        steps.iter().map(scenario).chain((!notes.is_empty()).then_some(notes)).collect()
     }
 }

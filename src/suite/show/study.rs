@@ -1,15 +1,11 @@
-//! `study`, on the terminal and as a page.
+//! The report of `study`.
+//!
+//! The terminal has a race's table for each variant at each size, then the small print and the claims that the study
+//! bears on. It ends with each variant's bar chart and conclusions. The page starts with those conclusions.
 
 use anyhow::Result;
 use itertools::Itertools;
 use serde_json::Value;
-
-use super::page::{LEARNING, Page, conclusions};
-use super::verdicts::{claim_rows, selected, verdicts};
-use super::{fates, plot};
-use crate::suite::claims::{self, Judgement};
-use crate::suite::data::{StudyRun, Variant};
-use crate::suite::judge::{Evidence, Studied};
 use vtable_compare::judge::Side;
 use vtable_compare::show::Findings;
 use vtable_core::Context;
@@ -21,80 +17,125 @@ use vtable_report::{About, Document, Fact, Filled, Report, Table, conditions, pa
 use vtable_stats::{listed, small};
 use vtable_timing::show::omissions;
 
+use super::conclusions::{BRANCH_PREDICTOR_CAVEAT, VariantConclusion, conclusions_on};
+use super::fates::{self, fates_table};
+use super::page::ReportPage;
+use super::plot;
+use super::verdicts::{all_claim_rows, list_selected_claims, selected_claim_rows, verdicts_by_id};
+use crate::suite::claims::{self, Judgement};
+use crate::suite::data::{StudyRun, Variant};
+use crate::suite::judge::{Evidence, Studied};
+
+/// The length of the slowest design's bar on the terminal, in characters.
 const LONGEST_BAR: f64 = 14.0;
 
+/// What a run of `study` found.
+// RENAME: StudyReport
 pub struct Studying<'a> {
     evidence: Evidence<'a>,
+    /// Every claim. Those that the study bears on are marked as selected.
     claims: Vec<Judgement>,
 }
 
 impl<'a> Studying<'a> {
+    /// Judges `run`.
+    // RENAME: new
     pub fn of(context: Context<'a>, run: &'a StudyRun) -> Self {
         let evidence = Evidence::of_study(context, run);
-        Self { claims: claims::of_study(&evidence), evidence }
+        let claims = claims::of_study(&evidence);
+        Self { evidence, claims }
     }
 
+    /// Returns what each variant's tables lack, and the caveats on their figures. A note that several variants share
+    /// is given once.
     fn notes(&self) -> Vec<String> {
-        let variants = Studied::all(&self.evidence).into_iter().flat_map(|studied| studied.variants);
-        let notes = |steps: Vec<Raced>| {
-            [omissions(&steps.iter().map(|step| step.summary).collect_vec()), caveats(&steps)].concat()
-        };
-        variants.flat_map(|(_, steps)| notes(steps)).unique().collect()
+        let mut notes = Vec::new();
+        for results in Studied::all(&self.evidence) {
+            for (_, steps) in &results.variants {
+                notes.extend(omissions(&steps.iter().map(|step| step.summary).collect_vec()));
+                notes.extend(caveats(steps));
+            }
+        }
+        notes.into_iter().unique().collect()
+    }
+
+    /// Returns the paragraphs that follow the tables on the terminal.
+    fn small_print(&self, steps: &[Raced]) -> Vec<String> {
+        let mut small_print = Vec::new();
+        // A run has a self-check only if it timed something, and only then are there figures to explain.
+        if let Some(selfcheck) = self.evidence.check() {
+            let all_builds = steps.iter().flat_map(|step| step.heat.builds());
+            let compilers = listed(all_builds.map(|(_, build)| &build.compiler).unique());
+            small_print.push(LINKS_KEY.into());
+            small_print.push(BRANCH_PREDICTOR_CAVEAT.into());
+            small_print.push(selfcheck);
+            small_print.push(format!("Built by {compilers}."));
+        }
+        small_print.extend(self.notes());
+        small_print
     }
 }
 
 impl Report for Studying<'_> {
     fn about(&self) -> About<'_> {
-        let sharing =
-            self.evidence.sharing(|long| Some(format!("In {}", listed(long.iter().map(|each| &each.name)))));
-        let (warnings, builds) = warnings_and_builds(&self.evidence.raced());
-        self.evidence.about("Which is faster?", [Vec::from_iter(sharing), warnings], builds)
+        let steps = self.evidence.raced();
+        let sharing_warning = self.evidence.sharing(|with_long_passes| {
+            Some(format!("In {}", listed(with_long_passes.iter().map(|scenario| &scenario.name))))
+        });
+        let warnings = [Vec::from_iter(sharing_warning), study_warnings(&steps)];
+        self.evidence.about("Which is faster?", warnings, study_builds(&steps))
     }
 
     fn text(&self, all_claims: bool) -> String {
-        let (evidence, steps) = (&self.evidence, self.evidence.raced());
-        let timed = steps.iter().filter(|step| !step.rivals.is_empty());
-        let tables = timed.map(|step| format!("{}\n{}", wrap("", &heading(step)), table(&figures(step))));
-        let key = evidence.check().into_iter().flat_map(|check| {
-            let builds = steps.iter().flat_map(|step| step.heat.builds());
-            let built = format!("Built by {}.", listed(builds.map(|(_, built)| &built.compiler).unique()));
-            [LINKS_KEY.into(), LEARNING.into(), check, built]
-        });
-        let endings = Studied::all(evidence).into_iter().map(|studied| ending(&studied, evidence));
-        tables
-            .chain([paragraphs(key.chain(self.notes()))])
-            .chain(selected(&self.claims, all_claims))
-            .chain(endings)
-            .chain(fates::table(evidence).as_ref().map(fates::text))
-            .join("\n\n")
+        let evidence = &self.evidence;
+        let steps = evidence.raced();
+
+        let mut blocks = Vec::new();
+        for step in steps.iter().filter(|step| !step.rivals.is_empty()) {
+            blocks.push(format!("{}\n{}", wrap("", &heading(step)), table(&figures(step))));
+        }
+        blocks.push(paragraphs(self.small_print(&steps)));
+        blocks.extend(list_selected_claims(&self.claims, all_claims));
+
+        for results in Studied::all(evidence) {
+            for (variant, steps) in &results.variants {
+                blocks.push(variant_summary(*variant, steps, evidence));
+            }
+        }
+        if let Some(table) = fates_table(evidence) {
+            blocks.push(fates::for_terminal(&table));
+        }
+        blocks.join("\n\n")
     }
 
     fn json(&self) -> Value {
-        let conclusions =
-            Studied::all(&self.evidence).into_iter().flat_map(|each| conclusions(&each, &self.evidence));
-        let conclusions =
-            conclusions.map(|(setting, sentences)| format!("{setting}: {}", sentences.join(" ")));
-        self.evidence.json(
-            conclusions.collect(),
-            self.notes(),
-            claim_rows(self.claims.iter().filter(|judged| judged.selected)),
-        )
+        let mut conclusions = Vec::new();
+        for results in Studied::all(&self.evidence) {
+            for VariantConclusion { setting, sentences } in conclusions_on(&results, &self.evidence) {
+                conclusions.push(format!("{setting}: {}", sentences.join(" ")));
+            }
+        }
+        self.evidence.json(conclusions, self.notes(), selected_claim_rows(&self.claims))
     }
 
     fn sheets(&self) -> Vec<Filled> {
-        self.evidence.sheets(claim_rows(&self.claims))
+        self.evidence.sheets(all_claim_rows(&self.claims))
     }
 
     fn page(&self, out: &mut Document) -> Result<()> {
         let Self { evidence, claims } = self;
-        let page = Page { evidence, claims, plots: plot::of_studies(evidence)? };
-        fates::table(evidence).inspect(|table| fates::write(table, out));
-        for studied in Studied::all(evidence) {
-            out.heading(studied.study.question());
-            page.study(&studied, out);
+        let page = ReportPage { evidence, claims, plots: plot::study_plots(evidence)? };
+
+        if let Some(table) = fates_table(evidence) {
+            fates::write(&table, out);
+        }
+        for results in Studied::all(evidence) {
+            out.heading(results.study.question());
+            page.write_study(&results, out);
         }
         conditions(evidence.context, out);
-        page.selected_claims(out);
+
+        page.write_selected_claims(out);
         figures_and_method(&evidence.raced(), evidence.context.machine, &self.notes(), out);
         Ok(())
     }
@@ -102,54 +143,76 @@ impl Report for Studying<'_> {
 
 impl Findings for Studying<'_> {
     fn side(&self) -> Side<'_> {
-        Side {
-            verdicts: verdicts(&self.claims),
-            ..Side::new(&self.evidence, size_flags(&self.evidence.raced()))
-        }
+        let flags = size_flags(&self.evidence.raced());
+        Side { verdicts: verdicts_by_id(&self.claims), ..Side::new(&self.evidence, flags) }
     }
 }
 
-pub fn warnings_and_builds(steps: &[Raced]) -> (Vec<String>, Vec<Fact>) {
-    let skipped = steps.iter().flat_map(|step| &step.scenario.skipped);
-    let unbuilt = skipped.clone().map(|each| &each.reason).unique().map(|reason| {
-        let names = skipped.clone().filter(|each| each.reason == *reason).map(|each| &each.name);
-        format!("There are no figures for {}, since {reason}.", listed(names.unique()))
-    });
-    let builds = steps.iter().flat_map(|step| step.heat.builds()).map(|(_, built)| (built.language, built));
-    let by_language = builds.into_group_map().into_iter().sorted_by_key(|(language, _)| *language);
-    let facts = by_language.map(|(language, builds)| {
-        let commands = builds.iter().map(|built| (&built.command, &built.compiler)).unique();
-        (
-            format!("{language} in the studies"),
-            commands.map(|(command, compiler)| format!("{command}: {compiler}")).join("; "),
-        )
-    });
-    (idle_warnings(steps).into_iter().chain(unbuilt).collect(), facts.collect())
+/// Returns a race's warnings on rivals that did no work, and then one for each reason that some rivals were skipped.
+pub fn study_warnings(steps: &[Raced]) -> Vec<String> {
+    let skipped = steps.iter().flat_map(|step| &step.scenario.skipped).collect_vec();
+
+    let mut warnings = idle_warnings(steps);
+    for reason in skipped.iter().map(|rival| &rival.reason).unique() {
+        let names = skipped.iter().filter(|rival| rival.reason == *reason).map(|rival| &rival.name);
+        warnings.push(format!("There are no figures for {}, since {reason}.", listed(names.unique())));
+    }
+    warnings
 }
 
-/// For each variant, a plot in text and then its sentences.
-fn ending(studied: &Studied, evidence: &Evidence) -> String {
-    let variants = studied.variants.iter().zip(conclusions(studied, evidence));
-    let parts = variants.map(|((variant, race), (setting, sentences))| {
-        let plot = Some(bars(*variant, race)).filter(|bars| !bars.rows.is_empty()).map(|bars| table(&bars));
-        let sentences = sentences.iter().map(|sentence| wrap("- ", sentence));
-        [format!("{setting} ({variant})")].into_iter().chain(plot).chain(sentences).join("\n")
-    });
-    parts.collect_vec().join("\n\n")
+/// Returns a fact for each language: the commands that built the studies, each with its compiler's version.
+pub fn study_builds(steps: &[Raced]) -> Vec<Fact> {
+    let all_builds = steps.iter().flat_map(|step| step.heat.builds()).map(|(_, build)| build).collect_vec();
+
+    let mut facts = Vec::new();
+    for language in all_builds.iter().map(|build| build.language).sorted().dedup() {
+        let commands = all_builds
+            .iter()
+            .filter(|build| build.language == language)
+            .unique_by(|build| (&build.command, &build.compiler))
+            .map(|build| format!("{}: {}", build.command, build.compiler))
+            .join("; ");
+        facts.push((format!("{language} in the studies"), commands));
+    }
+    facts
 }
 
-/// Each size has a scale of its own, so that designs can be compared within it.
-fn bars(variant: Variant, steps: &[Raced]) -> Table {
-    let title = |step: &Raced| step.core.label(variant.items(step.heat.size));
-    let mut table = Table::new(["cycles for each".into()].into_iter().chain(steps.iter().map(title)));
+/// Returns a variant's heading, its bar chart and its conclusions, for the terminal.
+fn variant_summary(variant: Variant, steps: &[Raced], evidence: &Evidence) -> String {
+    let conclusion = VariantConclusion::new(variant, steps, evidence);
+    let mut lines = vec![format!("{} ({variant})", conclusion.setting)];
+
+    let chart = bar_chart(variant, steps);
+    if !chart.rows.is_empty() {
+        lines.push(table(&chart));
+    }
+
+    lines.extend(conclusion.sentences.iter().map(|sentence| wrap("- ", sentence)));
+    lines.join("\n")
+}
+
+/// Returns a table of bars, with a row for each rival and a column for each size.
+fn bar_chart(variant: Variant, steps: &[Raced]) -> Table {
+    let mut header = vec!["cycles for each".to_string()];
+    header.extend(steps.iter().map(|step| step.core.label(variant.items(step.heat.size))));
+
+    let mut table = Table::new(header);
     for (name, _) in builds(steps) {
-        let bar = |step: &Raced| {
-            let Ok(timing) = step.timing(name) else { return "unmeasured".into() };
-            let all = step.rivals.iter().flat_map(|each| &each.timing).map(|timing| timing.cycles.value);
-            let length = (LONGEST_BAR * timing.cycles.value / all.fold(0.0, f64::max)).round().max(1.0);
-            format!("{} {}", "█".repeat(length as usize), small(timing.cycles.value))
-        };
-        table.row([name.into()].into_iter().chain(steps.iter().map(bar)));
+        let mut cells = vec![name.to_string()];
+        cells.extend(steps.iter().map(|step| bar(step, name)));
+        table.row(cells);
     }
     table
+}
+
+/// Draws the bar of `rival` at one size. Each size has a scale of its own, so that designs can be compared within it.
+fn bar(step: &Raced, rival: &str) -> String {
+    let Ok(timing) = step.timing(rival) else { return "unmeasured".into() };
+    let cycles = timing.cycles.value;
+
+    let all_timings = step.rivals.iter().flat_map(|result| &result.timing);
+    let slowest_cycles = all_timings.map(|timing| timing.cycles.value).fold(0.0, f64::max);
+
+    let length = (LONGEST_BAR * cycles / slowest_cycles).round().max(1.0);
+    format!("{} {}", "█".repeat(length as usize), small(cycles))
 }

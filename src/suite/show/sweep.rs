@@ -1,110 +1,135 @@
-//! Who won a workload or a sweep, in words. A sentence names only steps whose rows bear it out.
+//! Words what a sweep of `measure` shows: where along it one rival overtakes another, in time and in memory.
+//!
+//! A sentence on time names only steps that were measured, and whose rows in the table bear it out. Only a break-even
+//! point in memory, which is exact, may lie between two steps.
 
 use itertools::Itertools;
-
-use crate::suite::judge::{Finding, Sweep, memory_crossover};
 use vtable_stats::{count, counted, exact, listed, plain};
 use vtable_timing::data::Parameter;
 use vtable_timing::judge::Summary;
 
-impl Finding {
-    /// Completes "NAME ... REFERENCE".
-    fn words(self) -> &'static str {
-        match self {
-            Self::Faster => "is faster than",
-            Self::AsFast => "is as fast as",
-            Self::Slower => "is slower than",
-            Self::AddsLittle => "adds under 5% to",
-            Self::AddsMore => "adds 5% or more to",
-            Self::Smaller => "takes less than",
-            Self::AsLarge => "takes as much as",
-            Self::NearlyAsLarge => "takes about as much as",
-            Self::Larger => "takes more than",
-        }
-    }
-}
+use crate::suite::judge::{Finding, Sweep, memory_crossover};
+
+const NO_BREAK_EVEN_IN_TIME: &str = "The sweep shows no break-even point in time";
 
 impl Sweep<'_> {
-    /// The break-even points of each rival, in time and in memory.
+    /// Returns the break-even points of each rival against the reference, in time and in memory, and any caveats.
+    // RENAME: break_even_sentences
     pub fn sentences(&self) -> Vec<String> {
         let others = self.others();
-        let alone = others.is_empty().then(|| {
-            format!(
+
+        let mut sentences = Vec::new();
+        for rival in &others {
+            sentences.push(self.break_even_in_time(rival));
+            sentences.extend(self.break_even_in_memory(rival));
+        }
+        if others.is_empty() {
+            sentences.push(format!(
                 "Only {} ran, so nothing is compared. A break-even point needs two in --mechanisms.",
                 self.reference
-            )
-        });
-        let sentences = others.into_iter().flat_map(|name| [Some(self.in_time(name)), self.in_memory(name)]);
-        sentences.chain([alone, self.sharing()]).flatten().collect()
-    }
-
-    /// Who won the last step that was timed.
-    pub fn winner(&self) -> Option<String> {
-        let last = self.steps.iter().rfind(|step| step.processes > 0)?;
-        Some(format!("At {}, {}.", self.at(last.step()), last.winner()))
-    }
-
-    fn sharing(&self) -> Option<String> {
-        let shared =
-            listed(self.steps.iter().filter(|step| step.core.is_shared()).map(|step| self.at(step.step())));
-        (!shared.is_empty()).then(|| {
-            format!(
-                "The core was shared at {shared}, so a result there counts only if sharing couldn't turn it."
-            )
-        })
-    }
-
-    fn at(&self, value: f64) -> String {
-        at(self.parameter, value)
-    }
-
-    /// Each of `findings`, with its steps. `None` if there are none.
-    fn account(&self, name: &str, findings: &[Option<Finding>]) -> Option<String> {
-        let said = findings.iter().flatten().unique().enumerate().map(|(index, &finding)| {
-            let subject = if index == 0 { name } else { "It" };
-            format!(
-                "{subject} {} {} {}.",
-                finding.words(),
-                self.reference,
-                wherever(&self.steps, |step| findings[step] == Some(finding))
-            )
-        });
-        Some(said.collect_vec().join(" ")).filter(|account| !account.is_empty())
-    }
-
-    fn in_time(&self, name: &str) -> String {
-        const NONE: &str = "The sweep shows no break-even point in time";
-        let findings = self.times(name);
-        let Some(account) = self.account(name, &findings) else {
-            return format!("{NONE}: no step decides between {name} and {}.", self.reference);
-        };
-        let title = if findings.iter().flatten().all_equal() { NONE } else { "Break-even in time" };
-        let last_lead = self.last_lead(name).map(|(step, lead)| {
-            format!(" At {}, it is {}.", self.at(step), lead.core.label(lead.in_words()))
-        });
-        let rest = if findings.contains(&None) { " No other step decides it." } else { "" };
-        format!("{title}: {account}{}{rest}", last_lead.unwrap_or_default())
-    }
-
-    fn in_memory(&self, name: &str) -> Option<String> {
-        let (findings, reference) = (self.sizes(name), self.reference);
-        let has = |finding| findings.contains(&Some(finding));
-        if let Some((crossover, smaller)) =
-            memory_crossover(&self.steps, name, reference).filter(|_| !has(Finding::NearlyAsLarge))
-        {
-            let (at, larger) = (self.at(crossover), if smaller == name { reference } else { name });
-            return Some(format!("Break-even in memory: beyond {at}, {smaller} takes less than {larger}."));
+            ));
         }
-        let title = match has(Finding::Smaller) && has(Finding::Larger) {
-            true => "Break-even in memory",
-            false if self.varies_memory() => "The sweep shows no break-even point in memory",
-            false => return None,
+        sentences.extend(self.shared_core_caveat());
+        sentences
+    }
+
+    /// Says who won the last step that was timed, if any was.
+    pub fn last_winner_sentence(&self) -> Option<String> {
+        let last_timed = self.steps.iter().rfind(|step| step.processes > 0)?;
+        Some(format!("At {}, {}.", describe_value(self.parameter, last_timed.step()), last_timed.winner()))
+    }
+
+    fn break_even_in_time(&self, rival: &str) -> String {
+        let findings = self.times(rival);
+        let Some(description) = self.describe_findings(rival, &findings) else {
+            return format!(
+                "{NO_BREAK_EVEN_IN_TIME}: no step decides between {rival} and {}.",
+                self.reference
+            );
         };
-        Some(format!("{title}: {}", self.account(name, &findings)?))
+
+        let never_changes = findings.iter().flatten().all_equal();
+        let title = if never_changes { NO_BREAK_EVEN_IN_TIME } else { "Break-even in time" };
+        let mut text = format!("{title}: {description}");
+
+        if let Some((value, comparison)) = self.last_lead(rival) {
+            let lead = comparison.core.label(comparison.in_words());
+            text += &format!(" At {}, it is {lead}.", describe_value(self.parameter, value));
+        }
+        if findings.contains(&None) {
+            text += " No other step decides it.";
+        }
+        text
+    }
+
+    /// Returns `None` if there is nothing to say about memory.
+    fn break_even_in_memory(&self, rival: &str) -> Option<String> {
+        let findings = self.sizes(rival);
+        let is_ever = |finding| findings.contains(&Some(finding));
+
+        // An exact point is given only if the table can bear it out, which it can't where two sizes round to one figure.
+        if let Some((crossover, smaller)) = memory_crossover(&self.steps, rival, self.reference)
+            && !is_ever(Finding::NearlyAsLarge)
+        {
+            let point = describe_value(self.parameter, crossover);
+            let larger = if smaller == rival { self.reference } else { rival };
+            return Some(format!(
+                "Break-even in memory: beyond {point}, {smaller} takes less than {larger}."
+            ));
+        }
+
+        let title = if is_ever(Finding::Smaller) && is_ever(Finding::Larger) {
+            "Break-even in memory"
+        } else if self.varies_memory() {
+            "The sweep shows no break-even point in memory"
+        } else {
+            return None;
+        };
+        Some(format!("{title}: {}", self.describe_findings(rival, &findings)?))
+    }
+
+    /// Gives each different finding a sentence that names the steps at which it holds. `findings` has an element for
+    /// each step, which is `None` if that step decides nothing. Returns `None` if no step decides anything.
+    fn describe_findings(&self, rival: &str, findings: &[Option<Finding>]) -> Option<String> {
+        let mut sentences = Vec::new();
+        for &finding in findings.iter().flatten().unique() {
+            let subject = if sentences.is_empty() { rival } else { "It" };
+            let steps = describe_steps(&self.steps, |index| findings[index] == Some(finding));
+            sentences.push(format!("{subject} {} {} {steps}.", verb_phrase(finding), self.reference));
+        }
+        if sentences.is_empty() { None } else { Some(sentences.join(" ")) }
+    }
+
+    fn shared_core_caveat(&self) -> Option<String> {
+        let shared_steps = self.steps.iter().filter(|step| step.core.is_shared());
+        let values = shared_steps.map(|step| describe_value(self.parameter, step.step())).collect_vec();
+        if values.is_empty() {
+            return None;
+        }
+        Some(format!(
+            "The core was shared at {}, so a result there counts only if sharing couldn't turn it.",
+            listed(values)
+        ))
     }
 }
 
-fn at(parameter: Parameter, value: f64) -> String {
+/// Returns the words that go between the names of a rival and the reference.
+fn verb_phrase(finding: Finding) -> &'static str {
+    match finding {
+        Finding::Faster => "is faster than",
+        Finding::AsFast => "is as fast as",
+        Finding::Slower => "is slower than",
+        Finding::AddsLittle => "adds under 5% to",
+        Finding::AddsMore => "adds 5% or more to",
+        Finding::Smaller => "takes less than",
+        Finding::AsLarge => "takes as much as",
+        Finding::NearlyAsLarge => "takes about as much as",
+        Finding::Larger => "takes more than",
+    }
+}
+
+/// Words a value of `parameter` for a sentence, as in "4 types" or "one handle to 16 objects".
+fn describe_value(parameter: Parameter, value: f64) -> String {
     let number = if value.fract() == 0.0 { count(value as u64) } else { exact(value) };
     match parameter {
         Parameter::Objects => counted(number, "object"),
@@ -115,30 +140,43 @@ fn at(parameter: Parameter, value: f64) -> String {
     }
 }
 
-/// "at 1 type and from 4 types on": those of `steps` whose index is `wanted`. Scenarios of no one sweep are named.
-pub fn wherever(steps: &[&Summary], wanted: impl Fn(usize) -> bool) -> String {
-    let indices = (0..steps.len()).collect_vec();
-    let is_one_series = steps.iter().map(|step| step.scenario.series()).all_equal();
-    let Some(sweep) = steps.first().and_then(|step| step.scenario.sweep.as_ref()).filter(|_| is_one_series)
-    else {
-        return format!(
-            "in {}",
-            listed(indices.iter().filter(|&&step| wanted(step)).map(|&step| &steps[step].scenario.name))
-        );
+/// Names those of `steps` whose index `is_included`, as in "at 1 type and from 4 types on".
+///
+/// If the scenarios aren't all steps of one sweep, they are listed by name instead.
+pub fn describe_steps(steps: &[&Summary], is_included: impl Fn(usize) -> bool) -> String {
+    let included = (0..steps.len()).filter(|&index| is_included(index)).collect_vec();
+
+    let Some(parameter) = common_parameter(steps) else {
+        return format!("in {}", listed(included.iter().map(|&index| &steps[index].scenario.name)));
     };
-    let stretches = indices.chunk_by(|&a, &b| wanted(a) == wanted(b)).filter(|stretch| wanted(stretch[0]));
-    listed(stretches.map(|stretch| {
-        let [first, last] =
-            [stretch[0], stretch[stretch.len() - 1]].map(|step| at(sweep.parameter, steps[step].step()));
-        match stretch.len() {
-            1 => format!("at {first}"),
-            length if length == steps.len() => "at every step".into(),
-            _ if stretch.contains(&(steps.len() - 1)) => format!("from {first} on"),
-            _ => format!("from {first} to {last}"),
-        }
-    }))
+
+    let value_at = |index: usize| describe_value(parameter, steps[index].step());
+    let mut phrases = Vec::new();
+    for stretch in included.chunk_by(|&index, &next| next == index + 1) {
+        let first = stretch[0];
+        let last = stretch[stretch.len() - 1];
+        phrases.push(if first == last {
+            format!("at {}", value_at(first))
+        } else if stretch.len() == steps.len() {
+            "at every step".into()
+        } else if last == steps.len() - 1 {
+            format!("from {} on", value_at(first))
+        } else {
+            format!("from {} to {}", value_at(first), value_at(last))
+        });
+    }
+    listed(phrases)
 }
 
+/// Returns the parameter that `steps` vary, if they all belong to one sweep.
+fn common_parameter(steps: &[&Summary]) -> Option<Parameter> {
+    if !steps.iter().map(|step| step.scenario.series()).all_equal() {
+        return None;
+    }
+    Some(steps.first()?.scenario.sweep.as_ref()?.parameter)
+}
+
+/// Returns the title of the column or the axis that holds the values of `parameter`.
 pub fn parameter_title(parameter: Parameter) -> &'static str {
     match parameter {
         Parameter::Objects => "objects",
@@ -148,11 +186,13 @@ pub fn parameter_title(parameter: Parameter) -> &'static str {
     }
 }
 
-/// A step's value, as "1/16" or "65,536".
+/// Formats a step's value for a table or an axis, as in "1/16" or "65,536".
 pub fn step_label(value: f64) -> String {
-    match value {
-        _ if value.fract() == 0.0 => count(value as u64),
-        ..1.0 => format!("1/{}", plain(value.recip())),
-        _ => plain(value),
+    if value.fract() == 0.0 {
+        count(value as u64)
+    } else if value < 1.0 {
+        format!("1/{}", plain(value.recip()))
+    } else {
+        plain(value)
     }
 }

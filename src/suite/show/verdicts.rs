@@ -1,38 +1,52 @@
-//! The claims' verdicts, as text and as rows.
+//! The claims' verdicts, for the terminal, for CSV and JSON, and for `compare`.
 
 use itertools::Itertools;
 use serde_json::Value;
-
-use crate::suite::claims::{Judgement, tally};
 use vtable_report::wrap;
 use vtable_stats::Verdict;
 use vtable_timing::show::ClaimRow;
 
-/// The claims' verdicts, as `compare` wants them.
-pub fn verdicts(claims: &[Judgement]) -> Vec<(&'static str, Verdict)> {
-    claims.iter().map(|judged| (judged.claim.id, judged.outcome.verdict)).collect()
+use crate::suite::claims::{Judgement, tally};
+
+/// The width of the column of verdicts, which fits "inconclusive" and a space.
+const VERDICT_WIDTH: usize = 13;
+
+/// Returns each claim's id with its verdict, which is all that `compare` needs of it.
+pub fn verdicts_by_id(claims: &[Judgement]) -> Vec<(&'static str, Verdict)> {
+    claims.iter().map(|judgement| (judgement.claim.id, judgement.outcome.verdict)).collect()
 }
 
-pub fn claim_rows<'a>(claims: impl IntoIterator<Item = &'a Judgement>) -> Vec<ClaimRow> {
-    let row = |judged: &Judgement| {
-        [judged.claim.id, judged.outcome.verdict.into(), &judged.grounds()].map(Value::from)
-    };
-    claims.into_iter().map(row).collect()
+/// Returns a row for every claim, as `claims.csv` has them.
+pub fn all_claim_rows(claims: &[Judgement]) -> Vec<ClaimRow> {
+    claims.iter().map(claim_row).collect()
 }
 
-/// Those that the run was asked about, by part.
-pub fn selected(claims: &[Judgement], with_evidence: bool) -> Vec<String> {
-    let selected = claims.iter().filter(|judged| judged.selected).collect_vec();
-    selected.chunk_by(|a, b| a.part == b.part).map(|claims| part(claims, with_evidence)).collect()
+/// Returns a row for each claim that the run was asked about, as the JSON has them.
+pub fn selected_claim_rows(claims: &[Judgement]) -> Vec<ClaimRow> {
+    claims.iter().filter(|judgement| judgement.selected).map(claim_row).collect()
 }
 
-fn part(claims: &[&Judgement], with_evidence: bool) -> String {
-    let mut lines = vec![format!("{}: {}", claims[0].part, tally(claims.iter().copied()))];
-    for judged in claims.iter().sorted_by_key(|judged| judged.outcome.verdict) {
-        let lead = format!("  {:<13}", judged.outcome.verdict);
-        lines.push(wrap(&lead, &format!("{}: {}", judged.claim.id, judged.statement())));
-        if with_evidence || judged.outcome.verdict == Verdict::Unmeasured {
-            lines.push(wrap(&" ".repeat(lead.len()), &judged.grounds()));
+fn claim_row(judgement: &Judgement) -> ClaimRow {
+    [judgement.claim.id, judgement.outcome.verdict.into(), &judgement.grounds()].map(Value::from)
+}
+
+/// Lists the claims that the run was asked about for the terminal, with one block of text for each group of claims.
+/// An unmeasured claim comes with its reason even if `with_evidence` is false.
+pub fn list_selected_claims(claims: &[Judgement], with_evidence: bool) -> Vec<String> {
+    let selected = claims.iter().filter(|judgement| judgement.selected).collect_vec();
+    selected.chunk_by(|a, b| a.part == b.part).map(|group| list_group(group, with_evidence)).collect()
+}
+
+fn list_group(group: &[&Judgement], with_evidence: bool) -> String {
+    let mut lines = vec![format!("{}: {}", group[0].part, tally(group.iter().copied()))];
+    for judgement in group.iter().sorted_by_key(|judgement| judgement.outcome.verdict) {
+        let verdict = judgement.outcome.verdict;
+        let verdict_column = format!("  {verdict:<VERDICT_WIDTH$}");
+        lines.push(wrap(&verdict_column, &format!("{}: {}", judgement.claim.id, judgement.statement())));
+
+        if with_evidence || verdict == Verdict::Unmeasured {
+            let indent = " ".repeat(verdict_column.len());
+            lines.push(wrap(&indent, &judgement.grounds()));
         }
     }
     lines.join("\n")

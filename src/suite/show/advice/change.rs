@@ -1,45 +1,73 @@
-//! Whether a change to a program pays, in words.
+//! Words whether one change to a program's design pays, from the cases in which the studies tried it. A *case* is one
+//! pair of designs at one size.
 
 use itertools::Itertools;
-
-use crate::suite::judge::{Duel, Evidence, MUCH_MEMORY, Trial, trials};
-use crate::suite::show::point::Point;
 use vtable_report::{Cell, Table, address};
 use vtable_stats::{Speed, opening};
 use vtable_timing::judge::Comparison;
 use vtable_timing::show::extent;
 
-/// The subject of a sentence, what it is set against, and the duels whose first designs have made the change.
-pub struct Change(pub &'static str, pub &'static str, pub &'static [Duel]);
+use crate::suite::judge::{Bout, Duel, Evidence, MUCH_MEMORY, trials};
+use crate::suite::show::linked_sentence::LinkedSentence;
 
-impl Change {
-    /// One that covers every case. `None` without sound times.
-    pub fn headline(&self, evidence: &Evidence) -> Option<Point> {
-        let Self(change, other, duels) = self;
-        let trials = trials(duels, evidence);
-        let all = trials.iter().map(|(_, each)| *each).reduce(Comparison::spanning)?;
-        let with = |speed| trials.iter().filter(|(_, each)| each.speed == speed).count();
-        let cases = match (trials.len(), with(Speed::Faster)) {
-            (1, _) => ", in the one case that was tried".into(),
-            (cases, wins) if wins == cases => format!(", over {cases} cases"),
-            (cases, wins) => format!(": of {cases} cases, it wins {wins} and loses {}", with(Speed::Slower)),
+/// A change that a reader might make. Its sentence reads "SUBJECT is 20% faster than AGAINST".
+pub struct DesignChange {
+    pub subject: &'static str,
+    pub against: &'static str,
+    /// The pairs of designs that try it. In each, the first design has the change, and the second doesn't.
+    pub pairs: &'static [Duel],
+}
+
+impl DesignChange {
+    /// Returns one sentence that covers every case, or `None` if no case has times that can be trusted. The figure has
+    /// no link yet.
+    pub fn summary(&self, evidence: &Evidence) -> Option<LinkedSentence> {
+        let comparisons =
+            trials(self.pairs, evidence).into_iter().map(|(_, comparison)| comparison).collect_vec();
+        let overall = comparisons.iter().copied().reduce(Comparison::spanning)?;
+
+        let cases = comparisons.len();
+        let wins = comparisons.iter().filter(|comparison| comparison.speed == Speed::Faster).count();
+        let losses = comparisons.iter().filter(|comparison| comparison.speed == Speed::Slower).count();
+        let score = if cases == 1 {
+            ", in the one case that was tried".into()
+        } else if wins == cases {
+            format!(", over {cases} cases")
+        } else {
+            format!(": of {cases} cases, it wins {wins} and loses {losses}")
         };
-        Some(Point(format!("{change} is"), extent(all).into(), format!(" {}{cases}", all.core.label(other))))
+
+        Some(LinkedSentence {
+            before: format!("{} is", self.subject),
+            figure: extent(overall).into(),
+            after: format!(" {}{score}", overall.core.label(self.against)),
+        })
     }
 
-    pub fn cases(&self, evidence: &Evidence) -> Table {
-        let has_several_pairs = !self.2.iter().map(|duel| (duel.1, duel.2)).all_equal();
+    /// Returns a table with a row for each case.
+    pub fn table_of_cases(&self, evidence: &Evidence) -> Table {
+        // A row names its designs only if they aren't the same in every row.
+        let designs_vary = !self.pairs.iter().map(|&Duel(_, design, other)| (design, other)).all_equal();
+
         let mut table = Table::new(["Case", "Time"]);
-        trials(self.2, evidence).into_iter().for_each(|trial| table.row(row(trial, has_several_pairs)));
+        for (rivals, comparison) in trials(self.pairs, evidence) {
+            let mut case = opening(&rivals.step.scenario.setting());
+            if designs_vary {
+                case += &format!(": {}", rivals.words().join(", against "));
+            }
+            table.row([case.into(), result_cell(&rivals, comparison)]);
+        }
         table
     }
 }
 
-fn row((bout, comparison): Trial, names_designs: bool) -> [Cell; 2] {
-    let memory = bout.memory().ok().filter(|ratio| *ratio >= MUCH_MEMORY);
-    let memory = memory.map(|ratio| format!("in {ratio:.1} times the memory"));
-    let text = [comparison.core.label(comparison.in_words())].into_iter().chain(memory).join(", ");
-    let designs = names_designs.then(|| bout.words().join(", against "));
-    let case = [opening(&bout.step.scenario.setting())].into_iter().chain(designs).join(": ");
-    [case.into(), Cell { text, link: Some(address::scenario(&bout.step.scenario.name)) }]
+/// Words one case's result, as a link to its scenario. Memory is mentioned only if the change takes much more.
+fn result_cell(rivals: &Bout, comparison: Comparison) -> Cell {
+    let mut text = comparison.core.label(comparison.in_words());
+    if let Ok(memory_ratio) = rivals.memory()
+        && memory_ratio >= MUCH_MEMORY
+    {
+        text += &format!(", in {memory_ratio:.1} times the memory");
+    }
+    Cell { text, link: Some(address::scenario(&rivals.step.scenario.name)) }
 }

@@ -1,98 +1,129 @@
-//! What to use, each piece with the commands that test it on the reader's own code.
+//! The sections "What to use" and "Your own program". Each piece of advice comes with the commands that test it on the
+//! reader's own code.
 
-use super::Page;
-use crate::suite::data::Case;
-use crate::suite::judge::{Evidence, Studied};
-use crate::suite::show::advice::{self, Advice};
-use crate::suite::show::plot::{GRID_SCENARIOS, Section};
-use crate::suite::show::{fates, notes};
 use vtable_report::{Document, Table, anchor};
 use vtable_timing::data::GRID;
 use vtable_timing::judge::Summary;
 
-impl Page<'_> {
-    pub(super) fn advice(&self, out: &mut Document, studies: &[Studied]) {
-        let (advice, evidence) = (&advice::of(self.evidence), self.evidence);
+use super::ReportPage;
+use crate::suite::data::Case;
+use crate::suite::judge::{Evidence, Studied};
+use crate::suite::show::advice::{Advice, advice_from};
+use crate::suite::show::fates::{self, fates_table};
+use crate::suite::show::notes::{SHARED_DEFAULT_NOTE, notes_on};
+use crate::suite::show::plot::{GRID_SCENARIOS, PlotSection};
+
+impl ReportPage<'_> {
+    pub(super) fn write_advice(&self, studies: &[Studied], out: &mut Document) {
         out.section("Advice", "What to use");
-        for plot in self.plots_of(Section::Map) {
+
+        for plot in self.plots_in(PlotSection::LayoutMap) {
             out.open_plot(plot);
             out.paragraph(
-                "The opening answer counts these cases, two more from its own table, and any of the list study. A win there \
-                 must be clear at both placements.",
+                "The opening answer counts these cases, two more from its own table, and any of the list study. A win \
+                 there must be clear at both placements.",
             );
         }
-        if let Some(table) = fates::table(evidence) {
+
+        if let Some(table) = fates_table(self.evidence) {
             out.at("can-the-compiler-remove-the-call", |out| {
                 fates::write(&table, out);
                 out.prose("`vtable-bench study devirtualise` tries both gcc and clang, and PGO in Rust.");
             });
         }
+
+        self.write_questions_of_design(studies, out);
+    }
+
+    fn write_questions_of_design(&self, studies: &[Studied], out: &mut Document) {
+        let all_advice = advice_from(self.evidence);
+        let scope = if all_advice.is_empty() {
+            "This run gives no advice. That takes a whole run, in which the timer passes its self-check."
+        } else if studies.iter().any(Studied::is_timed) {
+            "This advice is for this machine and its compilers. A *case* is one program at one size."
+        } else {
+            "This run timed no study, so it has no advice on enums, sorting, callbacks or compiler flags."
+        };
         out.heading("Questions of design");
-        out.prose(match advice[..] {
-            [] => {
-                "This run gives no advice. That takes a whole run, in which the timer passes its self-check."
-            }
-            _ if studies.iter().any(Studied::is_timed) => {
-                "This advice is for this machine and its compilers. A *case* is one program at one size."
-            }
-            _ => {
-                "This run timed no study, so it has no advice on enums, sorting, callbacks or compiler flags."
-            }
-        });
-        for Advice { question, points, study, race } in advice {
-            out.fold(&anchor(question), question, |out| {
-                for (sentence, cases) in points {
-                    out.paragraph(sentence);
-                    cases.iter().for_each(|cases| out.table(cases));
-                }
-                out.prose(
-                    "To test your own code, copy a study's files into a folder, edit them, and race them:",
-                );
-                out.code(&format!("vtable-bench study {study} --copy mine\nvtable-bench race {race}"));
-            });
+        out.prose(scope);
+
+        for advice in &all_advice {
+            let question = advice.topic.question;
+            out.fold(&anchor(question), question, |out| write_one_question(advice, out));
         }
-        if let Some(grid) = grid(evidence) {
+
+        if let Some(table) = layouts_by_language(self.evidence) {
             let question = "The language, or the layout?";
             out.fold(&anchor(question), question, |out| {
                 out.prose("Each language is built with both layouts. Where the layout is what matters, a row is level.");
-                out.table(&grid);
-                out.paragraph(notes::SHARED_DEFAULTS);
+                out.table(&table);
+                out.paragraph(SHARED_DEFAULT_NOTE);
             });
         }
-        self.plots_of(Section::Choices).for_each(|plot| out.folded_plot(plot));
-        if let Ok(summary) = evidence.scenario(Case::ThreeTypes) {
-            out.fold("storage", "How the alternatives store their objects", |out| {
-                out.list(notes::of(&[summary]))
-            });
+
+        for plot in self.plots_in(PlotSection::DesignChoices) {
+            out.folded_plot(plot);
+        }
+
+        if let Ok(summary) = self.evidence.scenario(Case::ThreeTypes) {
+            let notes = notes_on(&[summary]);
+            out.fold("storage", "How the alternatives store their objects", |out| out.list(notes));
         }
     }
 }
 
-pub fn your_own_program(out: &mut Document) {
+fn write_one_question(advice: &Advice, out: &mut Document) {
+    for point in &advice.points {
+        out.paragraph(&point.sentence);
+        if let Some(cases) = &point.cases {
+            out.table(cases);
+        }
+    }
+
+    let topic = advice.topic;
+    out.prose("To test your own code, copy a study's files into a folder, edit them, and race them:");
+    out.code(&format!(
+        "vtable-bench study {} --copy mine\nvtable-bench race {}",
+        topic.study, topic.race_arguments
+    ));
+}
+
+pub fn write_your_own_program(out: &mut Document) {
     out.section("Your code", "Your own program");
     out.prose(
         "These figures come from small programs. For yours, `profile` says whether dispatch matters in it, and where, \
          `weigh` what its vtables take in memory, and `race` whether a change helped.",
     );
     out.code(
-        "vtable-bench profile -- ./app\nvtable-bench weigh -- ./app\nvtable-bench race --rev main --rev . --build make --run ./app",
+        "vtable-bench profile -- ./app\n\
+         vtable-bench weigh -- ./app\n\
+         vtable-bench race --rev main --rev . --build make --run ./app",
     );
 }
 
-/// Cycles for two layouts by three languages. `None` if the run timed none of them.
-fn grid(evidence: &Evidence) -> Option<Table> {
+/// Returns a table of cycles, with a row for each layout in each scenario, and a column for each language. Returns
+/// `None` if the run has none of those scenarios.
+fn layouts_by_language(evidence: &Evidence) -> Option<Table> {
+    let embedded_mechanisms = GRID.map(|[embedded, _]| embedded);
+    let fat_mechanisms = GRID.map(|[_, fat]| fat);
+
     let mut table = Table::new(["", "vtable pointer", "cycles in C", "in C++", "in Rust"]);
-    for (scenario, title) in GRID_SCENARIOS {
-        let Ok(summary) = evidence.scenario(scenario) else { continue };
-        let title = summary.core.label(title);
-        for (layout, lead) in [[&title, "in the object"], [&title, "in the handle"]].into_iter().enumerate() {
-            let cycles = GRID.map(|pair| cycles(summary, pair[layout]));
-            table.row(lead.map(String::from).into_iter().chain(cycles));
+    for (title, case) in GRID_SCENARIOS {
+        let Ok(summary) = evidence.scenario(case) else { continue };
+        for (layout, mechanisms) in
+            [("in the object", embedded_mechanisms), ("in the handle", fat_mechanisms)]
+        {
+            let mut cells = vec![summary.core.label(title), layout.to_string()];
+            cells.extend(mechanisms.map(|mechanism| cycles_cell(summary, mechanism)));
+            table.row(cells);
         }
     }
     (!table.rows.is_empty()).then_some(table)
 }
 
-fn cycles(summary: &Summary, name: &str) -> String {
-    summary.timing(name).map_or("unmeasured".into(), |timing| timing.cycles.to_string())
+fn cycles_cell(summary: &Summary, mechanism: &str) -> String {
+    match summary.timing(mechanism) {
+        Ok(timing) => timing.cycles.to_string(),
+        Err(_) => "unmeasured".into(),
+    }
 }

@@ -1,66 +1,116 @@
-//! The claims: listed by verdict, and each with its evidence.
+//! The section on the claims: an index by verdict, and then each claim with its evidence.
 
 use itertools::Itertools;
 use strum::IntoEnumIterator;
-
-use super::Page;
-use crate::suite::claims::{Exhibit, Judgement, tally};
-use crate::suite::show::plot::Section;
 use vtable_report::{Document, address, escape, link, list};
 use vtable_stats::{Verdict, counted, listed};
 
-impl Page<'_> {
-    pub(super) fn claims(&self, out: &mut Document) {
-        let claims = self.claims;
+use super::ReportPage;
+use crate::suite::claims::{Claim, Exhibit, Judgement, tally};
+use crate::suite::show::plot::PlotSection;
+
+impl ReportPage<'_> {
+    /// Writes the main job's section, which has every claim.
+    pub(super) fn write_all_claims(&self, out: &mut Document) {
         out.section("Claims", "Claims");
         out.prose(format!(
             "Programmers often say these things. Of {}, {}. A claim is *inconclusive* if it was measured, but too \
              loosely to decide. Each ends with what its verdict depends on, and so whether another machine could turn it.",
-            counted(claims.len(), "claim"),
-            tally(claims)
+            counted(self.claims.len(), "claim"),
+            tally(self.claims)
         ));
-        out.heading("By verdict");
-        for verdict in Verdict::iter() {
-            let alike = claims.iter().filter(|judged| judged.outcome.verdict == verdict);
-            let links = alike.map(|judged| link(&judged.statement(), judged.claim.id)).collect_vec();
-            if !links.is_empty() {
-                let (address, summary) = (format!("claims-{verdict}"), counted(links.len(), "claim"));
-                out.tagged_fold(verdict.into(), &address, "", &summary, |out| out.prose(list(links)));
+        self.write_index_by_verdict(out);
+
+        for group in self.claims.chunk_by(|a, b| a.part == b.part) {
+            out.heading(group[0].part);
+            for judgement in group {
+                self.write_claim(judgement, out);
             }
         }
-        for part in claims.chunk_by(|a, b| a.part == b.part) {
-            out.heading(part[0].part);
-            part.iter().for_each(|judged| self.claim(out, judged));
+    }
+
+    /// Writes the section of `study`, which has only the claims that the study bears on.
+    pub fn write_selected_claims(&self, out: &mut Document) {
+        out.section("Claims", "Claims");
+        for judgement in self.claims.iter().filter(|judgement| judgement.selected) {
+            self.write_claim(judgement, out);
         }
     }
 
-    pub fn selected_claims(&self, out: &mut Document) {
-        out.section("Claims", "Claims");
-        self.claims.iter().filter(|judged| judged.selected).for_each(|judged| self.claim(out, judged));
+    fn write_index_by_verdict(&self, out: &mut Document) {
+        out.heading("By verdict");
+        for verdict in Verdict::iter() {
+            let links = self
+                .claims
+                .iter()
+                .filter(|judgement| judgement.outcome.verdict == verdict)
+                .map(|judgement| link(&judgement.statement(), judgement.claim.id))
+                .collect_vec();
+            if links.is_empty() {
+                continue;
+            }
+
+            let address = format!("claims-{verdict}");
+            let summary = counted(links.len(), "claim");
+            out.tagged_fold(verdict.into(), &address, "", &summary, |out| out.prose(list(links)));
+        }
     }
 
-    fn claim(&self, out: &mut Document, judged: &Judgement) {
-        let claim = judged.claim;
-        out.tagged_fold(judged.outcome.verdict.into(), claim.id, claim.id, &judged.statement(), |out| {
-            out.list(&judged.outcome.evidence);
-            self.plots_of(Section::Claim(claim.id)).for_each(|plot| out.diagram(plot));
-            let elsewhere = claim.exhibits.iter().filter(|exhibit| !matches!(exhibit, Exhibit::Diagram(..)));
-            let exhibits = elsewhere
-                .filter_map(|&exhibit| self.find(exhibit))
-                .map(|found| link(&found.title, &found.address));
-            let scenarios = self.evidence.scenarios().filter(|scenario| claim.uses(scenario));
-            let scenarios = scenarios.unique_by(|scenario| scenario.series_or_name()).map(|first| {
-                let name = link(first.series_or_name(), &address::scenario(first.series_or_name()));
-                if first.sweep.is_some() { name } else { format!("{name}, {}", escape(&first.setting())) }
-            });
-            let (exhibits, scenarios) = (listed(exhibits), scenarios.collect_vec().join("; "));
-            let parts = [
-                (!exhibits.is_empty()).then(|| format!("See {exhibits}.")),
-                (!scenarios.is_empty()).then(|| format!("It rests on {scenarios}.")),
-                Some(judged.origin(|(title, address)| format!("[{}]({address})", escape(title)))),
-                Some(format!("To reproduce it: `vtable-bench run {}`", claim.id)),
-            ];
-            out.prose(parts.into_iter().flatten().join(" "));
+    /// Writes one claim as a fold, whose address is the claim's id.
+    fn write_claim(&self, judgement: &Judgement, out: &mut Document) {
+        let id = judgement.claim.id;
+        out.tagged_fold(judgement.outcome.verdict.into(), id, id, &judgement.statement(), |out| {
+            out.list(&judgement.outcome.evidence);
+            for diagram in self.plots_in(PlotSection::Claim(id)) {
+                out.diagram(diagram);
+            }
+            out.prose(self.references(judgement));
         });
+    }
+
+    /// Returns the Markdown that ends a claim: links to its exhibits and its scenarios, where the claim comes from, and
+    /// the command that tests it again.
+    fn references(&self, judgement: &Judgement) -> String {
+        let mut sentences = Vec::new();
+
+        let exhibits = self.exhibit_links(judgement.claim);
+        if !exhibits.is_empty() {
+            sentences.push(format!("See {}.", listed(exhibits)));
+        }
+        let scenarios = self.scenario_links(judgement.claim);
+        if !scenarios.is_empty() {
+            sentences.push(format!("It rests on {}.", scenarios.join("; ")));
+        }
+
+        sentences.push(judgement.origin(|(title, url)| format!("[{}]({url})", escape(title))));
+        sentences.push(format!("To reproduce it: `vtable-bench run {}`", judgement.claim.id));
+        sentences.join(" ")
+    }
+
+    /// Returns a link to each exhibit of `claim` that the page has. Diagrams need none, as they are drawn in the claim.
+    fn exhibit_links(&self, claim: &Claim) -> Vec<String> {
+        claim
+            .exhibits
+            .iter()
+            .filter(|exhibit| !matches!(exhibit, Exhibit::Diagram(..)))
+            .filter_map(|&exhibit| self.link_to(exhibit))
+            .map(|target| link(&target.title, &target.address))
+            .collect()
+    }
+
+    /// Returns a link to each sweep that `claim` uses, and to each single scenario, with its description.
+    fn scenario_links(&self, claim: &Claim) -> Vec<String> {
+        let used = self.evidence.scenarios().filter(|scenario| claim.uses(scenario));
+
+        let mut links = Vec::new();
+        for scenario in used.unique_by(|scenario| scenario.series_or_name()) {
+            let name = scenario.series_or_name();
+            let mut text = link(name, &address::scenario(name));
+            if scenario.sweep.is_none() {
+                text += &format!(", {}", escape(&scenario.setting()));
+            }
+            links.push(text);
+        }
+        links
     }
 }

@@ -1,73 +1,85 @@
-//! Plots for choosing between languages, alternatives and owners.
+//! Charts that help to choose: between languages, between dynamic dispatch and its alternatives, and between kinds of
+//! owning pointer.
 
 use anyhow::Result;
-
-use super::cost::{CYCLES, TIMED};
-use super::models::group;
-use crate::suite::data::Case;
-use crate::suite::judge::Evidence;
-use vtable_report::plot::{Caption, Picture, Row, Rows, Scale};
+use vtable_report::plot::{Caption, Picture, Rows, Scale};
 use vtable_timing::data::{CORE, Method, Style};
 
-/// The scenarios that all six mechanisms of the grid run, with what each shows.
-pub const GRID_SCENARIOS: [(Case, &str); 4] = [
-    (Case::Cached(Method::Log), "One type, in cache"),
-    (Case::ThreeTypes, "Three types at random"),
-    (Case::ScatteredName, "Scattered objects that the method ignores"),
-    (Case::Cached(Method::Info), "A default method, which embedded C and C++ share among their types"),
+use super::common::{CYCLES_AXIS, RowGroup, TIMED_SUBTITLE, timed_group};
+use crate::suite::data::Case;
+use crate::suite::judge::Evidence;
+
+/// The *grid* is both layouts in C, C++ and Rust. These are the scenarios that all six of its mechanisms run, each
+/// with its heading.
+pub const GRID_SCENARIOS: [(&str, Case); 4] = [
+    ("One type, in cache", Case::Cached(Method::Log)),
+    ("Three types at random", Case::ThreeTypes),
+    ("Scattered objects that the method ignores", Case::ScatteredName),
+    ("A default method, which embedded C and C++ share among their types", Case::Cached(Method::Info)),
 ];
 
+/// Draws both layouts in three languages. The rows are in order of layout, and then of language.
 pub fn grid(evidence: &Evidence) -> Result<Option<Picture>> {
-    let by_layout = |name: &str| evidence.design(name).map(|design| (design.style, design.language));
-    let groups = GRID_SCENARIOS.map(|(scenario, heading)| {
-        let (heading, mut rows) =
-            group(evidence, heading, scenario, |name| evidence.has_style(name, Style::LAYOUTS));
-        rows.sort_by_key(|row| by_layout(&row.label));
-        (heading, rows)
-    });
-    let subtitle =
-        format!("{TIMED} The first three have the vtable pointer in the object, and the rest in the handle.");
-    let title = "Two layouts in three languages";
-    Rows::new((Scale::Linear, CYCLES), groups).draw(Caption::new(title, &subtitle))
-}
+    let is_in_grid = |name: &str| evidence.has_style(name, Style::LAYOUTS);
+    let layout_and_language =
+        |name: &str| evidence.design(name).map(|mechanism| (mechanism.style, mechanism.language));
 
-/// As [`group`], with the bytes of one object and of its handle in each label.
-fn sized_group(
-    evidence: &Evidence,
-    heading: &str,
-    scenario: Case,
-    wanted: impl Fn(&str) -> bool,
-) -> (String, Vec<Row>) {
-    let (heading, mut rows) = group(evidence, heading, scenario, wanted);
-    for row in &mut rows {
-        if let Ok(size) = evidence.scenario(scenario).and_then(|summary| summary.footprint(&row.label)) {
-            row.label += &format!(", {} + {} B", size.object_bytes, size.handle_bytes);
-        }
+    let mut groups = Vec::new();
+    for (heading, case) in GRID_SCENARIOS {
+        let (heading, mut rows) = timed_group(evidence, heading, case, is_in_grid);
+        rows.sort_by_key(|row| layout_and_language(&row.label));
+        groups.push((heading, rows));
     }
-    (heading, rows)
+
+    let subtitle = format!(
+        "{TIMED_SUBTITLE} The first three have the vtable pointer in the object, and the rest in the handle."
+    );
+    let caption = Caption::new("Two layouts in three languages", &subtitle);
+    Rows::new((Scale::Linear, CYCLES_AXIS), groups).draw(caption)
 }
 
+/// Draws the four main mechanisms beside the closed sets, such as an enum, and the loops for each type.
 pub fn alternatives(evidence: &Evidence) -> Result<Option<Picture>> {
-    let scenarios = [
-        ("One type", Case::Cached(Method::Log)),
-        ("Three types, sorted", Case::ThreeTypesSorted),
-        ("Three types at random", Case::ThreeTypes),
+    let is_shown = |name: &str| CORE.contains(&name) || evidence.has_style(name, Style::ALTERNATIVES);
+    let groups = [
+        group_with_sizes(evidence, "One type", Case::Cached(Method::Log), is_shown),
+        group_with_sizes(evidence, "Three types, sorted", Case::ThreeTypesSorted, is_shown),
+        group_with_sizes(evidence, "Three types at random", Case::ThreeTypes, is_shown),
     ];
-    let shown = |name: &str| CORE.contains(&name) || evidence.has_style(name, Style::ALTERNATIVES);
-    let groups = scenarios.map(|(heading, scenario)| sized_group(evidence, heading, scenario, shown));
-    let subtitle = format!("{TIMED} Sizes are of an object and its handle.");
-    let title = "Dynamic dispatch beside the alternatives, which may inline";
-    Rows::new((Scale::Linear, CYCLES), groups).draw(Caption::new(title, &subtitle))
+
+    let subtitle = format!("{TIMED_SUBTITLE} Sizes are of an object and its handle.");
+    let caption = Caption::new("Dynamic dispatch beside the alternatives, which may inline", &subtitle);
+    Rows::new((Scale::Linear, CYCLES_AXIS), groups).draw(caption)
 }
 
+/// Draws what four operations cost with each kind of owning pointer.
 pub fn ownership(evidence: &Evidence) -> Result<Option<Picture>> {
-    let actions = [
+    let operations = [
         ("Create and drop", Case::OwnershipCreate),
         ("Move into a function and back", Case::OwnershipMove),
         ("Share with a function, and drop the copy", Case::OwnershipShare),
         ("Call", Case::OwnershipCall),
     ];
-    let groups = actions.map(|(heading, scenario)| sized_group(evidence, heading, scenario, |_| true));
-    let subtitle = format!("{TIMED} Sizes are of the allocation and the owner.");
-    Rows::new((Scale::Linear, "cycles"), groups).draw(Caption::new("The cost of owning a logger", &subtitle))
+    let groups = operations.map(|(heading, case)| group_with_sizes(evidence, heading, case, |_| true));
+
+    let subtitle = format!("{TIMED_SUBTITLE} Sizes are of the allocation and the owner.");
+    let caption = Caption::new("The cost of owning a logger", &subtitle);
+    Rows::new((Scale::Linear, "cycles"), groups).draw(caption)
+}
+
+/// Returns a [`timed_group`] in which each label also gives the bytes of one object and of its handle.
+fn group_with_sizes(
+    evidence: &Evidence,
+    heading: &str,
+    case: Case,
+    is_shown: impl Fn(&str) -> bool,
+) -> RowGroup {
+    let (heading, mut rows) = timed_group(evidence, heading, case, is_shown);
+    for row in &mut rows {
+        let rival = &row.label;
+        if let Ok(footprint) = evidence.scenario(case).and_then(|summary| summary.footprint(rival)) {
+            row.label = format!("{rival}, {} + {} B", footprint.object_bytes, footprint.handle_bytes);
+        }
+    }
+    (heading, rows)
 }

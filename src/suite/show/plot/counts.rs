@@ -1,12 +1,7 @@
-//! Plots of loads, instructions, misses and code size.
+//! Charts of what is counted and not timed: loads, instructions, cache misses, and the sizes of code and objects.
 
 use anyhow::Result;
 use strum::IntoEnumIterator;
-
-use super::colours::of_load;
-use super::cost::{SCATTERED, against_working_set, timed_lines};
-use crate::suite::data::Case;
-use crate::suite::judge::Evidence;
 use vtable_report::plot::{Caption, Lines, Picture, Row, Rows, Scale};
 use vtable_stats::{Interval, bytes};
 use vtable_timing::data::{
@@ -15,88 +10,129 @@ use vtable_timing::data::{
 };
 use vtable_timing::judge::{Source, Summary};
 
-const TRACED: &str = "Counted exactly, with the loop that takes each handle from an array.";
+use super::colours::load_colour;
+use super::common::{
+    DASHED, EXACT_SUBTITLE, RowGroup, SCATTERED_SUBTITLE, SOLID, rival_line, rival_row, rivals_in,
+    timed_line, working_set_chart,
+};
+use crate::suite::data::Case;
+use crate::suite::judge::Evidence;
 
-fn by_method(evidence: &Evidence, row: impl Fn(&str, &Listing) -> Row) -> [(String, Vec<Row>); 3] {
-    [Operation::Name, Operation::Log, Operation::Info].map(|method| {
-        let rows = CORE.iter().filter_map(|name| Some(row(name, evidence.listing(name, method).ok()?)));
-        (format!("Calling {method}"), rows.collect())
-    })
-}
+const TRACED_SUBTITLE: &str = "Counted exactly, with the loop that takes each handle from an array.";
 
+/// Draws the loads of one call, as bars that are divided by what each load read.
 pub fn loads(evidence: &Evidence) -> Result<Option<Picture>> {
-    let groups = by_method(evidence, |name, call| Row {
-        parts: Load::iter().map(|label| (of_load(label), call.loads(label) as f64)).collect(),
-        ..evidence.row(name, Interval::exact(call.counts().loads))
+    let groups = group_by_method(evidence, |mechanism, call| {
+        let mut row = rival_row(evidence, mechanism, Interval::exact(call.counts().loads));
+        row.parts = Load::iter().map(|target| (load_colour(target), call.loads(target) as f64)).collect();
+        row
     });
-    let legend = Load::iter().map(|label| (of_load(label), label.to_string())).collect();
-    Rows { legend, ..Rows::new((Scale::Linear, "loads a call"), groups) }
-        .draw(Caption::new("Loads in one call, by what they read", TRACED))
+
+    let mut chart = Rows::new((Scale::Linear, "loads a call"), groups);
+    chart.legend = Load::iter().map(|target| (load_colour(target), target.to_string())).collect();
+    chart.draw(Caption::new("Loads in one call, by what they read", TRACED_SUBTITLE))
 }
 
 pub fn instructions(evidence: &Evidence) -> Result<Option<Picture>> {
-    let groups =
-        by_method(evidence, |name, call| evidence.row(name, Interval::exact(call.counts().instructions)));
-    Rows::new((Scale::Linear, "instructions a call"), groups)
-        .draw(Caption::new("Instructions in one call", TRACED))
-}
-
-/// From the simulation, which decides the claims, and without it from the hardware counters.
-pub fn misses(evidence: &Evidence, method: Method) -> Result<Option<Picture>> {
-    let lines = |series, source| {
-        let steps = evidence.series(series);
-        let levels = [(Metric::L1dMisses, "L1", true), (Metric::LlcMisses, "last cache", false)];
-        let lines = levels.into_iter().flat_map(|(metric, level, dashed)| {
-            let point = |step: &Summary, name: &str| {
-                Some((step.working_set_bytes(), step.rival(name).ok()?.figure(metric, source).ok()?))
-            };
-            let pair = timed_lines(evidence, &steps, point)
-                .into_iter()
-                .filter(|line| C_PAIR.contains(&&*line.label));
-            pair.map(move |line| line.variant(level, dashed))
-        });
-        against_working_set("misses a call", lines)
-    };
-    let title = format!("Cache misses against working set, calling {method}, {}", aside(method));
-    let simulated = lines(Case::Simulated(method), Source::Callgrind);
-    if simulated.lines.is_empty() {
-        return lines(Case::WorkingSet(method), Source::Perf).draw(Caption::new(
-            &title,
-            &format!("Counted by the hardware, with 95% intervals. {SCATTERED}"),
-        ));
-    }
-    let caches = [("L1", SIMULATED_L1_BYTES), ("last cache", SIMULATED_LAST_CACHE_BYTES)];
-    let x_marks = caches.map(|(level, size)| (size as f64, format!("{level} {}", bytes(size)))).into();
-    Lines { x_marks, ..simulated }.draw(Caption::new(
-        &title,
-        &format!("Simulated by callgrind, with two small caches and no prefetching. {SCATTERED}"),
-    ))
-}
-
-pub fn code_size(evidence: &Evidence) -> Result<Option<Picture>> {
-    let lines = CORE.iter().filter_map(|name| {
-        let sizes = evidence.default_code_bytes(name).ok()?.into_iter().zip(1u32..);
-        let points = sizes.filter(|(_, types)| types.is_power_of_two());
-        let line =
-            evidence.line(name, points.map(|(size, types)| (types.into(), Interval::exact(size as f64))));
-        Some(match evidence.fact_of(name, "vtable-bytes") {
-            Ok(size) => line.variant(&format!("vtable {size} B"), false),
-            Err(_) => line,
-        })
+    let groups = group_by_method(evidence, |mechanism, call| {
+        rival_row(evidence, mechanism, Interval::exact(call.counts().instructions))
     });
-    let subtitle =
-        "Read from the symbol table, without alignment. Each type also has a vtable, of the size given.";
-    Lines::new((Scale::Log, "types that keep the default"), (Scale::Bytes, "code"), lines)
-        .draw(Caption::new("Code for a default method, against the number of types", subtitle))
+
+    let caption = Caption::new("Instructions in one call", TRACED_SUBTITLE);
+    Rows::new((Scale::Linear, "instructions a call"), groups).draw(caption)
 }
 
-pub fn interfaces(evidence: &Evidence) -> Result<Option<Picture>> {
-    let groups = ["One interface", "Two interfaces", "Three interfaces"].into_iter().enumerate().map(
-        |(index, heading)| {
-            let size = |name| Some(Interval::exact(evidence.sizes_by_interfaces(name).ok()?[index] as f64));
-            (heading.into(), CORE.iter().filter_map(|name| Some(evidence.row(name, size(name)?))).collect())
-        },
+/// Returns a group for each of the Logger's methods. `make_row` turns a main mechanism's traced call into its row.
+fn group_by_method(evidence: &Evidence, make_row: impl Fn(&str, &Listing) -> Row) -> Vec<RowGroup> {
+    let mut groups = Vec::new();
+    for method in [Operation::Name, Operation::Log, Operation::Info] {
+        let mut rows = Vec::new();
+        for mechanism in CORE {
+            if let Ok(call) = evidence.listing(mechanism, method) {
+                rows.push(make_row(mechanism, call));
+            }
+        }
+        groups.push((format!("Calling {method}"), rows));
+    }
+    groups
+}
+
+/// Draws the cache misses of calling `method` against the size of the working set. They come from callgrind's
+/// simulation, since that decides the claims. A run without it falls back on the hardware counters.
+pub fn misses(evidence: &Evidence, method: Method) -> Result<Option<Picture>> {
+    let title = format!("Cache misses against working set, calling {method}, {}", aside(method));
+
+    let mut simulated = misses_chart(evidence, Case::Simulated(method), Source::Callgrind);
+    if simulated.lines.is_empty() {
+        let counted = misses_chart(evidence, Case::WorkingSet(method), Source::Perf);
+        let subtitle = format!("Counted by the hardware, with 95% intervals. {SCATTERED_SUBTITLE}");
+        return counted.draw(Caption::new(&title, &subtitle));
+    }
+
+    for (cache, size) in [("L1", SIMULATED_L1_BYTES), ("last cache", SIMULATED_LAST_CACHE_BYTES)] {
+        simulated.x_marks.push((size as f64, format!("{cache} {}", bytes(size))));
+    }
+    let subtitle =
+        format!("Simulated by callgrind, with two small caches and no prefetching. {SCATTERED_SUBTITLE}");
+    simulated.draw(Caption::new(&title, &subtitle))
+}
+
+/// Returns a chart with a line for each of the two C layouts, in L1 and in the last-level cache.
+fn misses_chart(evidence: &Evidence, series: Case, source: Source) -> Lines {
+    let steps = evidence.series(series);
+
+    let mut lines = Vec::new();
+    for (metric, cache, stroke) in
+        [(Metric::L1dMisses, "L1", DASHED), (Metric::LlcMisses, "last cache", SOLID)]
+    {
+        for rival in rivals_in(&steps).into_iter().filter(|rival| C_PAIR.contains(rival)) {
+            let point_at = |step: &Summary| {
+                let misses = step.rival(rival).ok()?.figure(metric, source).ok()?;
+                Some((step.working_set_bytes(), misses))
+            };
+            lines.push(timed_line(evidence, rival, &steps, point_at).variant(cache, stroke));
+        }
+    }
+    working_set_chart("misses a call", lines)
+}
+
+/// Draws how the code of a default method grows with the number of types that keep it.
+pub fn code_size(evidence: &Evidence) -> Result<Option<Picture>> {
+    let mut lines = Vec::new();
+    for mechanism in CORE {
+        let Ok(code_bytes_by_type_count) = evidence.default_code_bytes(mechanism) else { continue };
+        let points = (1u32..)
+            .zip(code_bytes_by_type_count)
+            .filter(|(types, _)| types.is_power_of_two())
+            .map(|(types, code_bytes)| (f64::from(types), Interval::exact(code_bytes as f64)));
+
+        let mut line = rival_line(evidence, mechanism, points);
+        if let Ok(vtable_bytes) = evidence.fact_of(mechanism, "vtable-bytes") {
+            line = line.variant(&format!("vtable {vtable_bytes} B"), SOLID);
+        }
+        lines.push(line);
+    }
+
+    let caption = Caption::new(
+        "Code for a default method, against the number of types",
+        "Read from the symbol table, without alignment. Each type also has a vtable, of the size given.",
     );
-    Rows::new((Scale::Linear, "bytes in one object"), groups)
-        .draw(Caption::new("An object's size, as it gains interfaces", "Read from the layout, and exact."))
+    Lines::new((Scale::Log, "types that keep the default"), (Scale::Bytes, "code"), lines).draw(caption)
+}
+
+/// Draws the size of an object that implements one, two and three interfaces.
+pub fn interfaces(evidence: &Evidence) -> Result<Option<Picture>> {
+    let mut groups = Vec::new();
+    for (index, heading) in ["One interface", "Two interfaces", "Three interfaces"].into_iter().enumerate() {
+        let mut rows = Vec::new();
+        for mechanism in CORE {
+            if let Ok(sizes) = evidence.sizes_by_interfaces(mechanism) {
+                rows.push(rival_row(evidence, mechanism, Interval::exact(sizes[index] as f64)));
+            }
+        }
+        groups.push((heading.to_string(), rows));
+    }
+
+    let caption = Caption::new("An object's size, as it gains interfaces", EXACT_SUBTITLE);
+    Rows::new((Scale::Linear, "bytes in one object"), groups).draw(caption)
 }

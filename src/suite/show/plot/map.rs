@@ -1,91 +1,156 @@
-//! The map of which layout wins. Every cell says so in words, and its tint repeats it.
+//! Draws the map of which layout wins.
+//!
+//! There is a panel for each method, with a row for each size of working set, and a column for each order of types.
+//! Every cell names its winner in words, and its tint only repeats that. All lengths are in pixels.
 
 use anyhow::Result;
 use itertools::Itertools;
-use plotters::style::Color;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
-
-use crate::suite::judge::{Square, Winner};
+use plotters::style::{Color, RGBAColor};
 use vtable_core::SHARED_CORE;
 use vtable_report::Table;
 use vtable_report::plot::{
     BLUE, Canvas, Caption, GREY, LINE, MARGIN, Panel, Picture, Point, VERMILION, WIDTH, bold, faint, plain,
 };
-use vtable_stats::bytes;
+use vtable_stats::{Interval, bytes};
 use vtable_timing::data::{Mix, aside};
-use vtable_timing::judge::Comparison;
 
-const LEFT: i32 = 56;
-const TOP: i32 = 24;
-const COLUMN: i32 = (WIDTH - LEFT) / 3;
+use crate::suite::judge::{Square, Winner};
 
-impl Square<'_> {
-    pub fn types(&self) -> &'static str {
-        self.mix.map_or("one type", |mix| {
-            if mix == Mix::Cyclic { "4 types in rotation" } else { "4 types at random" }
-        })
-    }
-}
+/// The left edge of the cells. The titles of the rows lie to its left.
+const CELLS_LEFT: i32 = 56;
+/// The top edge of the cells. The titles of the columns lie above it.
+const CELLS_TOP: i32 = 24;
+const ROW_TITLE_RIGHT: i32 = CELLS_LEFT - 4;
+const COLUMN_TITLE_Y: i32 = CELLS_TOP - 10;
 
+const COLUMN_COUNT: i32 = 3;
+const COLUMN_WIDTH: i32 = (WIDTH - CELLS_LEFT) / COLUMN_COUNT;
+
+/// A cell has lines for its winner, its ratio and that ratio's confidence interval. A shared core adds one more.
+const LINES_IN_CELL: i32 = 3;
+/// The room above and below a cell's text, together.
+const CELL_PADDING: i32 = 10;
+/// The distance from the top of a cell to the middle of its first line.
+const FIRST_LINE_OFFSET: i32 = 14;
+/// The border that is left untinted round each cell.
+const CELL_BORDER: i32 = 1;
+
+// A winner's tint starts as strong as a tie's, and grows with the logarithm of its lead.
+const UNDECIDED_OPACITY: f64 = 0.04;
+const TIE_OPACITY: f64 = 0.12;
+const OPACITY_PER_DOUBLING: f64 = 0.3;
+const MAX_OPACITY: f64 = 0.45;
+
+/// Draws `cells`, which must be in order of method, and then of the mix of types.
 pub fn draw(cells: &[Square]) -> Result<Option<Picture>> {
+    if cells.is_empty() {
+        return Ok(None);
+    }
+
+    let mut panels = Vec::new();
+    let mut tables = Vec::new();
+    for cells_of_method in cells.chunk_by(|a, b| a.method == b.method) {
+        panels.push(draw_panel(cells_of_method)?);
+        tables.push(figures_table(cells_of_method));
+    }
+
     let caption = Caption::new(
         "Which layout wins, by working set and by how predictable the types are",
         "Timed in C, on objects that are met in shuffled order. Each figure is c-embedded ÷ c-fat in time, at the best \
          placement, with its 95% interval. A tie lies within 5%, and \"depends\" means that the typical placement disagrees.",
     );
-    let methods = || cells.chunk_by(|a, b| a.method == b.method);
-    let (panels, figures) = (methods().map(panel).try_collect()?, methods().map(figures).collect());
-    Ok((!cells.is_empty()).then_some(Picture { caption, panels, figures }))
+    Ok(Some(Picture { caption, panels, figures: tables }))
 }
 
+/// Returns the heading of the cells of one method.
 fn heading(cells: &[Square]) -> String {
-    format!("Calling {}, {}", cells[0].method, aside(cells[0].method))
+    let method = cells[0].method;
+    format!("Calling {method}, {}", aside(method))
 }
 
-fn figures(cells: &[Square]) -> Table {
+fn describe_types(cell: &Square) -> &'static str {
+    match cell.mix {
+        None => "one type",
+        Some(Mix::Cyclic) => "4 types in rotation",
+        Some(_) => "4 types at random",
+    }
+}
+
+/// Returns the figures of one panel, with those at the typical placement too.
+fn figures_table(cells: &[Square]) -> Table {
     let mut table = Table::new([&heading(cells), "c-embedded ÷ c-fat", "at the typical placement"]);
-    for cell @ Square { working_set_bytes, comparison, typical, .. } in cells {
-        let case = comparison.core.label(format!("{}, {}", bytes(*working_set_bytes), cell.types()));
-        table.row([case, comparison.ratio.to_string(), typical.ratio.to_string()]);
+    for cell in cells {
+        let case = format!("{}, {}", bytes(cell.working_set_bytes), describe_types(cell));
+        let best = cell.comparison;
+        table.row([best.core.label(case), best.ratio.to_string(), cell.typical.ratio.to_string()]);
     }
     table
 }
 
-fn panel(cells: &[Square]) -> Result<Panel> {
-    let sizes = cells.iter().map(|cell| cell.working_set_bytes).sorted().dedup().collect_vec();
-    let row = LINE * if cells.iter().any(|cell| cell.comparison.core.is_shared()) { 4 } else { 3 } + 10;
-    let top_of = |size| TOP + row * sizes.partition_point(|&each| each < size) as i32;
-    Panel::draw(&heading(cells), TOP + row * sizes.len() as i32 + MARGIN, |canvas| {
-        for &size in &sizes {
-            canvas.write(&bytes(size), (LEFT - 4, top_of(size) + row / 2), &faint(HPos::Right))?;
+fn draw_panel(cells: &[Square]) -> Result<Panel> {
+    let working_sets = cells.iter().map(|cell| cell.working_set_bytes).sorted().dedup().collect_vec();
+
+    let has_shared_core = cells.iter().any(|cell| cell.comparison.core.is_shared());
+    let lines_in_cell = if has_shared_core { LINES_IN_CELL + 1 } else { LINES_IN_CELL };
+    let row_height = LINE * lines_in_cell + CELL_PADDING;
+    let top_of_row = |working_set: u64| {
+        let rows_above = working_sets.partition_point(|&other| other < working_set);
+        CELLS_TOP + row_height * rows_above as i32
+    };
+
+    let height = CELLS_TOP + row_height * working_sets.len() as i32 + MARGIN;
+    Panel::draw(&heading(cells), height, |canvas| {
+        for &working_set in &working_sets {
+            let middle = top_of_row(working_set) + row_height / 2;
+            canvas.write(&bytes(working_set), (ROW_TITLE_RIGHT, middle), &faint(HPos::Right))?;
         }
-        for (column, left) in cells.chunk_by(|a, b| a.mix == b.mix).zip((LEFT..).step_by(COLUMN as usize)) {
-            canvas.write(column[0].types(), (left + COLUMN / 2, TOP - 10), &faint(HPos::Center))?;
-            column
-                .iter()
-                .try_for_each(|cell| draw_cell(canvas, cell, (left, top_of(cell.working_set_bytes)), row))?;
+
+        for (index, column) in (0..).zip(cells.chunk_by(|a, b| a.mix == b.mix)) {
+            let left = CELLS_LEFT + index * COLUMN_WIDTH;
+            let centre = left + COLUMN_WIDTH / 2;
+            canvas.write(describe_types(&column[0]), (centre, COLUMN_TITLE_Y), &faint(HPos::Center))?;
+            for cell in column {
+                draw_cell(canvas, cell, (left, top_of_row(cell.working_set_bytes)), row_height)?;
+            }
         }
         Ok(())
     })
 }
 
 fn draw_cell(canvas: &Canvas, cell: &Square, (left, top): Point, height: i32) -> Result<()> {
-    let Comparison { ratio, core, .. } = cell.comparison;
-    let strength = (0.12 + cell.lead().log2() * 0.3).min(0.45);
-    let (label, tint) = match cell.winner {
-        Some(Winner::Embedded) => ("embedded wins", VERMILION.mix(strength)),
-        Some(Winner::Fat) => ("fat wins", BLUE.mix(strength)),
-        Some(Winner::Tie) => ("tie", GREY.mix(0.12)),
-        Some(Winner::Unclear) => ("inconclusive", GREY.mix(0.04)),
-        None => ("depends", GREY.mix(0.04)),
-    };
-    canvas.block([(left + 1, top + 1), (left + COLUMN - 1, top + height - 1)], tint.filled())?;
-    let line = |index: i32| (left + COLUMN / 2, top + 14 + index * LINE);
-    canvas.write(label, line(0), &bold().pos(Pos::new(HPos::Center, VPos::Center)))?;
-    let sharing = core.is_shared().then(|| format!("({SHARED_CORE})"));
-    let figures = ratio.to_string().splitn(2, ' ').map(String::from).chain(sharing).collect_vec();
-    figures
-        .iter()
-        .zip(1..)
-        .try_for_each(|(text, index)| canvas.write(text, line(index), &plain(HPos::Center)))
+    let (verdict, tint) = verdict_and_tint(cell);
+    let top_left = (left + CELL_BORDER, top + CELL_BORDER);
+    let bottom_right = (left + COLUMN_WIDTH - CELL_BORDER, top + height - CELL_BORDER);
+    canvas.block([top_left, bottom_right], tint.filled())?;
+
+    let centre_of_line = |index: i32| (left + COLUMN_WIDTH / 2, top + FIRST_LINE_OFFSET + index * LINE);
+    canvas.write(verdict, centre_of_line(0), &bold().pos(Pos::new(HPos::Center, VPos::Center)))?;
+    for (index, text) in (1..).zip(figure_lines(cell)) {
+        canvas.write(&text, centre_of_line(index), &plain(HPos::Center))?;
+    }
+    Ok(())
+}
+
+fn verdict_and_tint(cell: &Square) -> (&'static str, RGBAColor) {
+    let winner_opacity = (TIE_OPACITY + cell.lead().log2() * OPACITY_PER_DOUBLING).min(MAX_OPACITY);
+    match cell.winner {
+        Some(Winner::Embedded) => ("embedded wins", VERMILION.mix(winner_opacity)),
+        Some(Winner::Fat) => ("fat wins", BLUE.mix(winner_opacity)),
+        Some(Winner::Tie) => ("tie", GREY.mix(TIE_OPACITY)),
+        Some(Winner::Unclear) => ("inconclusive", GREY.mix(UNDECIDED_OPACITY)),
+        None => ("depends", GREY.mix(UNDECIDED_OPACITY)),
+    }
+}
+
+/// Returns the lines below a cell's verdict.
+fn figure_lines(cell: &Square) -> Vec<String> {
+    let Interval { value, low, high } = cell.comparison.ratio;
+    let decimals = cell.comparison.ratio.decimals();
+
+    let mut lines = vec![format!("{value:.decimals$}"), format!("({low:.decimals$} to {high:.decimals$})")];
+    if cell.comparison.core.is_shared() {
+        lines.push(format!("({SHARED_CORE})"));
+    }
+    lines
 }

@@ -1,89 +1,121 @@
-//! Which plots a run has, and where each belongs.
+//! Draws the plots of a run, and says in which section of the page each belongs.
+//!
+//! Most plots are a row chart or a line chart of `vtable_report`, and the functions here only choose their figures and
+//! their words. `map.rs`, `layouts.rs` and `diagram.rs` draw pictures of their own. A function that draws a chart
+//! returns `None` if the run has no figures for it, as a quick or a filtered run may not.
 
 mod choices;
 mod colours;
+mod common;
 mod cost;
 mod counts;
 mod diagram;
 mod layouts;
 mod map;
 mod models;
+mod sweep;
 
 use anyhow::Result;
 use itertools::Itertools;
 use strum::IntoEnumIterator;
-
-use crate::suite::claims::{Chart, Claim, Exhibit, Judgement};
-use crate::suite::data::{Design, Study};
-use crate::suite::judge::{self, Evidence, Studied, Sweep};
-pub use choices::GRID_SCENARIOS;
 use vtable_race::show::{PLOT_KEY, group};
 use vtable_report::plot::{Caption, Picture, Plot, Rows, Scale};
 use vtable_report::{Document, address};
 use vtable_timing::data::Method;
 
-/// Where in the report a plot belongs.
+use crate::suite::claims::{Chart, Exhibit, Judgement};
+use crate::suite::data::{Design, Study};
+use crate::suite::judge::{self, Evidence, Studied, Sweep};
+pub use choices::GRID_SCENARIOS;
+
+/// Where on the page a plot belongs.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Section {
+pub enum PlotSection {
+    /// Beside the opening answers.
     Opening,
-    Map,
-    Choices,
+    /// At the start of the advice.
+    LayoutMap,
+    /// Among the advice on questions of design.
+    DesignChoices,
     Study(Study),
-    /// A diagram with the marks of the claim that has this id.
+    /// Inside the claim that has this id. The plot is a diagram, in which the cells that the claim is about are marked.
     Claim(&'static str),
-    Evidence,
+    /// In the section that has all the remaining charts.
+    Plots,
+    /// In the section that has every layout diagram.
     Layouts,
 }
 
-/// Every plot for which the run has data.
-pub fn of_main_job(evidence: &Evidence, claims: &[Judgement]) -> Result<Vec<(Section, Plot)>> {
-    let mut plots = of_studies(evidence)?;
-    for chart in Chart::iter() {
-        plots.extend(
-            self::chart(chart, evidence)?.map(|picture| (section_of(chart), Plot::new(chart, picture))),
-        );
+/// Draws every plot of the main job for which the run has data.
+pub fn main_job_plots(evidence: &Evidence, claims: &[Judgement]) -> Result<Vec<(PlotSection, Plot)>> {
+    let mut plots = study_plots(evidence)?;
+
+    for name in Chart::iter() {
+        if let Some(picture) = chart(name, evidence)? {
+            plots.push((section_of(name), Plot::new(name, picture)));
+        }
     }
-    // Their files are numbered, so that no record chooses a path.
-    for (each, number) in evidence.layout().into_iter().flat_map(|layout| &layout.diagrams).zip(1..) {
-        let (name, address) = (format!("layout-{number:02}"), address::layout(&each.name));
-        plots.push((Section::Layouts, Plot { name, address, picture: diagram::draw(each, None)? }));
+
+    // These files are numbered, and not named after their diagrams, so that a record can't choose a path.
+    let diagrams = evidence.layout().into_iter().flat_map(|layout| &layout.diagrams);
+    for (number, layout) in (1..).zip(diagrams) {
+        let plot = Plot {
+            name: format!("layout-{number:02}"),
+            address: address::layout(&layout.name),
+            picture: diagram::draw(layout, None)?,
+        };
+        plots.push((PlotSection::Layouts, plot));
     }
-    for Claim { id, exhibits, .. } in
-        claims.iter().filter(|judged| judged.selected).map(|judged| judged.claim)
-    {
-        for exhibit in *exhibits {
-            let &Exhibit::Diagram(name, mark) = exhibit else { continue };
-            let Ok(found) = evidence.diagram(name) else { continue };
-            plots.push((
-                Section::Claim(id),
-                Plot::new(format!("{id}-in-{name}"), diagram::draw(found, Some(mark))?),
-            ));
+
+    for judgement in claims.iter().filter(|judgement| judgement.selected) {
+        let id = judgement.claim.id;
+        for exhibit in judgement.claim.exhibits {
+            let &Exhibit::Diagram(name, highlight) = exhibit else { continue };
+            let Ok(layout) = evidence.diagram(name) else { continue };
+            let picture = diagram::draw(layout, Some(highlight))?;
+            plots.push((PlotSection::Claim(id), Plot::new(format!("{id}-in-{name}"), picture)));
         }
     }
     Ok(plots)
 }
 
-/// A study's variants and sizes can be a hundred times apart, so the scale is logarithmic.
-pub fn of_studies(evidence: &Evidence) -> Result<Vec<(Section, Plot)>> {
-    let label =
-        |name: &str| name.parse().map_or(name.into(), |design: Design| format!("{name}: {}", design.words()));
-    let plot = |studied: Studied| {
-        let names =
-            studied.steps().flat_map(|step| step.heat.entries()).map(|(name, _)| name).unique().collect_vec();
-        let (study, groups) = (studied.study, studied.steps().map(|step| group(step, &names, label)));
-        let caption = Caption::new(&format!("The {study} study: the cost of each design"), PLOT_KEY);
-        let picture = Rows::new((Scale::Log, "cycles an item"), groups).draw(caption)?;
-        Ok(picture.map(|picture| (Section::Study(study), Plot::new(format!("study-{study}"), picture))))
-    };
-    Studied::all(evidence).into_iter().map(plot).flatten_ok().collect()
+/// Draws one plot for each study that was timed.
+pub fn study_plots(evidence: &Evidence) -> Result<Vec<(PlotSection, Plot)>> {
+    let mut plots = Vec::new();
+    for results in Studied::all(evidence) {
+        if let Some(picture) = draw_study(&results)? {
+            let study = results.study;
+            plots.push((PlotSection::Study(study), Plot::new(format!("study-{study}"), picture)));
+        }
+    }
+    Ok(plots)
 }
 
-pub fn of_measure(evidence: &Evidence, out: &mut Document) -> Result<()> {
+/// Draws a panel for each size of each variant. Their times can be a hundred times apart, so the scale is logarithmic.
+fn draw_study(results: &Studied) -> Result<Option<Picture>> {
+    let rivals =
+        results.steps().flat_map(|step| step.heat.entries()).map(|(name, _)| name).unique().collect_vec();
+    let groups = results.steps().map(|step| group(step, &rivals, design_label));
+
+    let title = format!("The {} study: the cost of each design", results.study);
+    Rows::new((Scale::Log, "cycles an item"), groups).draw(Caption::new(&title, PLOT_KEY))
+}
+
+/// Adds a design's description to its name. A rival whose name also gives its build is left as it is.
+fn design_label(rival: &str) -> String {
+    match rival.parse::<Design>() {
+        Ok(design) => format!("{rival}: {}", design.words()),
+        Err(_) => rival.to_string(),
+    }
+}
+
+/// Draws the plots of `measure`, and writes them to its page.
+pub fn write_measure_plots(evidence: &Evidence, out: &mut Document) -> Result<()> {
     match Sweep::of(evidence) {
-        Some(steps) => out.open_pictures([
-            ("sweep", cost::swept_cycles(evidence, &steps)?),
-            ("sweep-ratios", cost::swept_ratios(evidence, &steps)?),
-            ("sweep-memory", cost::swept_memory(evidence, &steps)?),
+        Some(results) => out.open_pictures([
+            ("sweep", sweep::cycles(evidence, &results)?),
+            ("sweep-ratios", sweep::ratios(evidence, &results)?),
+            ("sweep-memory", sweep::memory(evidence, &results)?),
         ]),
         None => out.open_pictures([
             ("scenarios", cost::scenarios(evidence)?),
@@ -93,15 +125,17 @@ pub fn of_measure(evidence: &Evidence, out: &mut Document) -> Result<()> {
     Ok(())
 }
 
-fn section_of(chart: Chart) -> Section {
+fn section_of(chart: Chart) -> PlotSection {
     match chart {
-        Chart::Layouts => Section::Opening,
-        Chart::Map => Section::Map,
-        Chart::Grid | Chart::Alternatives | Chart::Ownership => Section::Choices,
-        _ => Section::Evidence,
+        Chart::Layouts => PlotSection::Opening,
+        Chart::Map => PlotSection::LayoutMap,
+        Chart::Grid | Chart::Alternatives | Chart::Ownership => PlotSection::DesignChoices,
+        _ => PlotSection::Plots,
     }
 }
 
+/// Draws one of the main job's charts. Returns `None` if the run has no figures for it.
+// RENAME: draw_chart
 pub fn chart(chart: Chart, evidence: &Evidence) -> Result<Option<Picture>> {
     match chart {
         Chart::Map => map::draw(&judge::map(evidence)),

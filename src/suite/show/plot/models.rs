@@ -1,108 +1,101 @@
-//! Plots of the object models: calls, casts and the size of programs.
+//! Charts on object models: what calls and casts cost in them, and how large they make a program.
 
 use anyhow::Result;
+use vtable_core::Language;
+use vtable_report::plot::{Caption, Lines, Picture, Rows, Scale};
+use vtable_stats::{Interval, figure};
+use vtable_timing::data::{CPP_VIRTUAL, Dispatch, Method};
 
-use super::cost::{CYCLES, TIMED, timed_rows};
+use super::common::{CYCLES_AXIS, TIMED_SUBTITLE, rival_line, rival_row, timed_group};
 use crate::suite::data::Case;
 use crate::suite::judge::Evidence;
-use vtable_core::Language;
-use vtable_report::plot::{Caption, Line, Lines, Picture, Row, Rows, Scale};
-use vtable_stats::{Interval, figure};
-use vtable_timing::data::{Dispatch, Method};
 
-/// A heading, and the scenario's timed rivals that are `wanted`.
-pub fn group(
-    evidence: &Evidence,
-    heading: &str,
-    scenario: Case,
-    wanted: impl Fn(&str) -> bool,
-) -> (String, Vec<Row>) {
-    let group = evidence
-        .scenario(scenario)
-        .map(|summary| (summary.core.label(heading), timed_rows(evidence, summary, wanted)));
-    group.unwrap_or_default()
-}
-
+/// Draws the cost of each way to call a function in C++. The probes whose arguments are loop-invariant get a panel of
+/// their own.
 pub fn call_costs(evidence: &Evidence) -> Result<Option<Picture>> {
+    let is_invariant = |probe: &str| probe.ends_with("invariant");
+    let invariant_heading = "The same arguments every time, so that inlined work leaves the loop";
     let groups = [
-        group(evidence, "Arguments that vary", Case::CallCosts, |name| !name.ends_with("invariant")),
-        group(
-            evidence,
-            "The same arguments every time, so that inlined work leaves the loop",
-            Case::CallCosts,
-            |name| name.ends_with("invariant"),
-        ),
+        timed_group(evidence, "Arguments that vary", Case::CallCosts, |probe| !is_invariant(probe)),
+        timed_group(evidence, invariant_heading, Case::CallCosts, is_invariant),
     ];
-    Rows::new((Scale::Linear, CYCLES), groups)
-        .draw(Caption::new("A 3-D cross product in C++, called in seven ways", TIMED))
+
+    let caption = Caption::new("A 3-D cross product in C++, called in seven ways", TIMED_SUBTITLE);
+    Rows::new((Scale::Linear, CYCLES_AXIS), groups).draw(caption)
 }
 
+/// Draws the time of a virtual call divided by that of a plain member call, as the function's body grows.
 pub fn body_size(evidence: &Evidence) -> Result<Option<Picture>> {
-    let steps = evidence.series(Case::BodySize);
-    let points =
-        steps.iter().filter_map(|step| Some((step.step(), step.compare("virtual", "member").ok()?.ratio)));
-    let shared = steps.iter().filter(|step| step.core.is_shared()).map(|step| step.step()).collect();
-    let chart = Lines {
-        y_marks: vec![(1.1, "10% more".into()), (1.0, "the same".into())],
-        ..Lines::new(
-            (Scale::Log, "cross products in the body"),
-            (Scale::Log, "virtual ÷ member, in time"),
-            [Line { shared, ..evidence.line("cpp-virtual", points) }],
-        )
-    };
-    chart.draw(Caption::new("What virtual adds to a member call, against the size of the body", TIMED))
+    let mut line = rival_line(evidence, CPP_VIRTUAL, []);
+    for step in evidence.series(Case::BodySize) {
+        if let Ok(comparison) = step.compare("virtual", "member") {
+            line.points.push((step.step(), comparison.ratio));
+        }
+        if step.core.is_shared() {
+            line.shared.push(step.step());
+        }
+    }
+
+    let x_axis = (Scale::Log, "cross products in the body");
+    let y_axis = (Scale::Log, "virtual ÷ member, in time");
+    let mut chart = Lines::new(x_axis, y_axis, [line]);
+    chart.y_marks = vec![(1.1, "10% more".into()), (1.0, "the same".into())];
+    chart.draw(Caption::new(
+        "What virtual adds to a member call, against the size of the body",
+        TIMED_SUBTITLE,
+    ))
 }
 
 pub fn casts(evidence: &Evidence) -> Result<Option<Picture>> {
+    let upcast_heading = "Converting up, inlined into the loop";
+    let downcast_heading =
+        "Casting down, with a check. The number is how deep the object's class lies below the root";
     let groups = [
-        group(evidence, "Converting up, inlined into the loop", Case::Upcasts, |_| true),
-        group(
-            evidence,
-            "Casting down, with a check. The number is how deep the object's class lies below the root",
-            Case::Downcasts,
-            |_| true,
-        ),
+        timed_group(evidence, upcast_heading, Case::Upcasts, |_| true),
+        timed_group(evidence, downcast_heading, Case::Downcasts, |_| true),
     ];
-    Rows::new((Scale::Log, "cycles a cast"), groups).draw(Caption::new("Casts, beside a virtual call", TIMED))
+
+    let caption = Caption::new("Casts, beside a virtual call", TIMED_SUBTITLE);
+    Rows::new((Scale::Log, "cycles a cast"), groups).draw(caption)
 }
 
+/// Draws every mechanism in C that makes an indirect call.
 pub fn other_models(evidence: &Evidence) -> Result<Option<Picture>> {
-    let is_model = |name: &str| {
-        evidence
-            .design(name)
-            .is_some_and(|it| it.language == Language::C && it.style.dispatch() == Dispatch::Indirect)
+    let is_model_in_c = |name: &str| {
+        let Some(mechanism) = evidence.design(name) else { return false };
+        mechanism.language == Language::C && mechanism.style.dispatch() == Dispatch::Indirect
     };
-    let groups = [("One type", Case::Cached(Method::Log)), ("Three types at random", Case::ThreeTypes)];
-    Rows::new(
-        (Scale::Linear, CYCLES),
-        groups.map(|(heading, scenario)| group(evidence, heading, scenario, is_model)),
-    )
-    .draw(Caption::new("Object models in C, calling log in cache", TIMED))
+    let groups = [
+        timed_group(evidence, "One type", Case::Cached(Method::Log), is_model_in_c),
+        timed_group(evidence, "Three types at random", Case::ThreeTypes, is_model_in_c),
+    ];
+
+    let caption = Caption::new("Object models in C, calling log in cache", TIMED_SUBTITLE);
+    Rows::new((Scale::Linear, CYCLES_AXIS), groups).draw(caption)
 }
 
+/// Draws the size of the demo as a program of its own, and how much of that is default methods.
 pub fn programs(evidence: &Evidence) -> Result<Option<Picture>> {
-    let programs = || {
-        evidence
-            .layout()
-            .into_iter()
-            .flat_map(|layout| &layout.weights.programs)
-            .filter_map(|(name, program)| Some((name, program.get().ok()?)))
-    };
-    let whole =
-        programs().map(|(name, program)| evidence.row(name, Interval::exact(program.stripped_bytes as f64)));
-    let defaults = programs().filter_map(|(name, program)| {
-        let (part, whole) = (program.default_bytes? as f64, program.stripped_bytes as f64);
-        Some(Row {
-            label: format!("{name}, {}%", figure(100.0 * part / whole)),
-            ..evidence.row(name, Interval::exact(part))
-        })
-    });
+    let mut whole_programs = Vec::new();
+    let mut default_methods = Vec::new();
+    for (name, size) in evidence.layout().into_iter().flat_map(|layout| &layout.weights.programs) {
+        let Ok(size) = size.get() else { continue };
+        let whole_bytes = size.stripped_bytes as f64;
+        whole_programs.push(rival_row(evidence, name, Interval::exact(whole_bytes)));
+
+        if let Some(default_bytes) = size.default_bytes {
+            let default_bytes = default_bytes as f64;
+            let mut row = rival_row(evidence, name, Interval::exact(default_bytes));
+            row.label = format!("{name}, {}%", figure(100.0 * default_bytes / whole_bytes));
+            default_methods.push(row);
+        }
+    }
+
     let groups = [
-        ("The whole program, stripped".into(), whole.collect()),
-        ("Its default methods, and their share".into(), defaults.collect()),
+        ("The whole program, stripped".into(), whole_programs),
+        ("Its default methods, and their share".into(), default_methods),
     ];
-    Rows::new((Scale::Bytes, "size"), groups).draw(Caption::new(
-        "The demo as a program of its own",
-        "Read from the files at build time, and exact.",
-    ))
+    let caption =
+        Caption::new("The demo as a program of its own", "Read from the files at build time, and exact.");
+    Rows::new((Scale::Bytes, "size"), groups).draw(caption)
 }

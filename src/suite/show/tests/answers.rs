@@ -1,78 +1,95 @@
-//! The opening answers follow from the figures, and say what the advice does.
+//! The opening answers follow from the figures, and agree with the advice.
 
-use crate::suite::show::{advice, answers};
-use crate::testing::{MadeRun, level_run, set_cycles};
 use vtable_core::Reading;
 use vtable_report::{Report, table};
 use vtable_timing::testing::{SHARED, processes, set_core};
 
-pub fn answer(run: &MadeRun, question: &str) -> String {
-    let found = answers::of(&run.evidence()).into_iter().find(|answer| answer.question.contains(question));
-    found.map(|answer| answer.text()).unwrap_or_default()
+use crate::suite::show::advice::advice_from;
+use crate::suite::show::answers::{ALTERNATIVES_QUESTION, COST_QUESTION, LAYOUT_QUESTION, opening_answers};
+use crate::testing::{MadeRun, level_run, set_cycles};
+
+/// Returns the run's answer to `question` as one paragraph, which is empty if it has none.
+pub fn answer_to(question: &str, run: &MadeRun) -> String {
+    let answer = opening_answers(&run.evidence()).into_iter().find(|answer| answer.question == question);
+    answer.map(|answer| answer.as_paragraph()).unwrap_or_default()
 }
 
 #[track_caller]
-fn assert_has(text: &str, parts: &[&str]) {
-    parts.iter().for_each(|part| assert!(text.contains(part), "{part:?} isn't in {text:?}"));
+fn assert_has(text: &str, part: &str) {
+    assert!(text.contains(part), "{part:?} isn't in {text:?}");
 }
 
 #[test]
 fn the_cost_covers_all_four_designs_and_both_orders_of_the_loop() {
     let mut run = level_run();
-    assert_has(
-        &answer(&run, "cost"),
-        &["one type, in cache: 10.0 cycles (5.0 ns), which is as fast as a direct"],
-    );
+    let answer = answer_to(COST_QUESTION, &run);
+    assert_has(&answer, "one type, in cache: 10.0 cycles (5.0 ns), which is as fast as a direct");
+
     run.time("cached-early", &[("rust-dyn", 12.0)]);
     run.time(
         "three-types",
         &[("c-embedded", 21.0), ("c-fat", 20.0), ("cpp-virtual", 26.0), ("rust-dyn", 22.0)],
     );
-    assert_has(
-        &answer(&run, "cost"),
-        &[
-            "10.0 to 12.0 cycles (5.0 to 6.0 ns), which is up to 20% slower than a direct call",
-            "random order, in cache: 20.0 to 26.0 cycles",
-            "two orders",
-        ],
-    );
+    let answer = answer_to(COST_QUESTION, &run);
+    assert_has(&answer, "10.0 to 12.0 cycles (5.0 to 6.0 ns), which is up to 20% slower than a direct call");
+    assert_has(&answer, "random order, in cache: 20.0 to 26.0 cycles");
+    assert_has(&answer, "two orders");
+
+    // An order that was timed on a shared core isn't mixed with one that had a free core.
     set_core(run.scenario_mut("cached-early"), SHARED);
-    assert_has(&answer(&run, "cost"), &["cache: 10.0 cycles", "one order of the loop's instructions"]);
+    let answer = answer_to(COST_QUESTION, &run);
+    assert_has(&answer, "cache: 10.0 cycles");
+    assert_has(&answer, "one order of the loop's instructions");
 }
 
 #[test]
 fn the_choice_of_layout_follows_every_case_and_each_example_keeps_its_condition() {
     let mut run = level_run();
-    assert_has(&answer(&run, "vtable pointer"), &["neither wins by over 10%", "handle wins 0 of"]);
+    let answer = answer_to(LAYOUT_QUESTION, &run);
+    assert_has(&answer, "neither wins by over 10%");
+    assert_has(&answer, "handle wins 0 of");
+
+    // Only the fat pointer wins anywhere.
     run.time("uncached-name", &[("c-embedded", 80.0)]);
     run.time("map-random-log-4096", &[("c-embedded", 13.0)]);
-    assert_has(
-        &answer(&run, "vtable pointer"),
-        &[
-            "For speed, in the handle. With tiny methods in C, the handle wins 1 of",
-            "128 MiB of one type, shuffled, that the method never reads: handle, by",
-            "in the handle if objects outnumber handles, and in the object if handles do",
-        ],
-    );
+    let answer = answer_to(LAYOUT_QUESTION, &run);
+    assert_has(&answer, "For speed, in the handle. With tiny methods in C, the handle wins 1 of");
+    assert_has(&answer, "128 MiB of one type, shuffled, that the method never reads: handle, by");
+    assert_has(&answer, "in the handle if objects outnumber handles, and in the object if handles do");
+
+    // The thin pointer also wins, in a case that isn't one of the usual examples.
     run.time("list-cached-256", &[("c-fat", 13.0)]);
-    assert_has(
-        &answer(&run, "vtable pointer"),
-        &["For speed, it depends", "and the object 1.", "at 256 nodes: object, by 30%"],
-    );
+    let answer = answer_to(LAYOUT_QUESTION, &run);
+    assert_has(&answer, "For speed, it depends");
+    assert_has(&answer, "and the object 1.");
+    assert_has(&answer, "at 256 nodes: object, by 30%");
+
+    // The fat pointer loses its one win among the cases that are counted.
     run.time("map-random-log-4096", &[]);
     run.time("spaced-mixed", &[("c-fat", 13.0)]);
-    assert_has(&answer(&run, "vtable pointer"), &["For speed, in the object", "in cache: object, by 30%"]);
+    let answer = answer_to(LAYOUT_QUESTION, &run);
+    assert_has(&answer, "For speed, in the object");
+    assert_has(&answer, "in cache: object, by 30%");
 }
 
 #[test]
 fn a_lead_at_one_placement_alone_is_no_lead() {
-    let mut run = level_run();
-    let lucky = |rivals| {
-        processes(rivals, |rival, placement, _| [[5.0, 12.0], [10.0; 2]][rival.min(1)][placement.min(1)])
+    // The first rival is c-embedded. It is twice as fast as the rest at one placement, and slower at all the others.
+    let with_one_lucky_placement = |rival_count| {
+        let timings = processes(rival_count, |rival, placement, _| match (rival, placement) {
+            (0, 0) => 5.0,
+            (0, _) => 12.0,
+            _ => 10.0,
+        });
+        Some(Reading::Measured(timings))
     };
-    run.scenario_mut("spaced-mixed").timing = Some(Reading::Measured(lucky(4)));
-    run.scenario_mut("map-cyclic-log-4096").timing = Some(Reading::Measured(lucky(2)));
-    assert_has(&answer(&run, "vtable pointer"), &["random order, in cache: unclear", "and the object 0."]);
+    let mut run = level_run();
+    run.scenario_mut("spaced-mixed").timing = with_one_lucky_placement(4);
+    run.scenario_mut("map-cyclic-log-4096").timing = with_one_lucky_placement(2);
+
+    let answer = answer_to(LAYOUT_QUESTION, &run);
+    assert_has(&answer, "random order, in cache: unclear");
+    assert_has(&answer, "and the object 0.");
 }
 
 #[test]
@@ -81,27 +98,42 @@ fn the_opening_and_the_advice_give_one_answer_on_enums_with_the_losses() {
     run.time("shapes-even-1000", &[("rust-enum", 5.0)]);
     run.time("shapes-rare-large-1000", &[("rust-enum", 2.0)]);
     run.time("interpreter-tree-256", &[("rust-enum", 15.0)]);
-    let said = "If you know every type, an enum is from 5.0 times faster to 50% slower than Box<dyn>: of 9 cases, it \
-        wins 2 and loses 1.";
-    assert_has(&answer(&run, "neither"), &[said]);
-    let advice =
-        advice::of(&run.evidence()).into_iter().find(|advice| advice.question.starts_with("An enum"));
-    let (sentence, cases) = advice.unwrap().points.remove(0);
-    assert_eq!((sentence.as_str(), cases.as_ref().map(|cases| cases.rows.len())), (said, Some(9)));
-    assert_has(&table(&cases.unwrap()), &["at 256 nodes", "50% slower", "times the memory"]);
 
-    run.studies.clear();
-    run.time("three-types", &[("rust-generic", 2.0)]);
-    assert_has(&answer(&run, "neither"), &["a Vec for each type is 5.0 times faster than dyn"]);
+    let expected = "If you know every type, an enum is from 5.0 times faster to 50% slower than Box<dyn>: of 9 cases, \
+        it wins 2 and loses 1.";
+    assert_has(&answer_to(ALTERNATIVES_QUESTION, &run), expected);
+
+    let all_advice = advice_from(&run.evidence());
+    let on_enums = all_advice.iter().find(|advice| advice.topic.question == "An enum, or boxes?").unwrap();
+    assert_eq!(on_enums.points[0].sentence, expected);
+
+    let cases = on_enums.points[0].cases.as_ref().unwrap();
+    assert_eq!(cases.rows.len(), 9);
+    for part in ["at 256 nodes", "50% slower", "times the memory"] {
+        assert_has(&table(cases), part);
+    }
 }
 
 #[test]
-fn a_timer_in_doubt_gives_no_advice_and_no_timed_answer() {
+fn without_the_studies_the_logger_answers_on_the_alternatives() {
     let mut run = level_run();
+    run.studies.clear();
+    run.time("three-types", &[("rust-generic", 2.0)]);
+    assert_has(&answer_to(ALTERNATIVES_QUESTION, &run), "a Vec for each type is 5.0 times faster than dyn");
+}
+
+#[test]
+fn a_failed_selfcheck_leaves_no_advice_and_only_the_answer_on_memory() {
+    let mut run = level_run();
+    // With equal times, the self-check misses its planted slowdown.
     set_cycles(run.session.selfcheck.as_mut().unwrap(), &[]);
-    let findings = run.findings();
-    let said = answer(&run, "vtable pointer");
-    assert!(advice::of(&findings.evidence).is_empty() && answers::of(&findings.evidence).len() == 1);
-    assert!(said.contains("For memory") && !said.contains("speed") && !said.contains("cache"), "{said}");
-    assert!(findings.about().warnings[0].contains("failed its self-check"));
+
+    let report = run.findings();
+    assert!(report.about().warnings[0].contains("failed its self-check"));
+    assert!(advice_from(&report.evidence).is_empty());
+    assert_eq!(opening_answers(&report.evidence).len(), 1);
+
+    let answer = answer_to(LAYOUT_QUESTION, &run);
+    assert_has(&answer, "For memory");
+    assert!(!answer.contains("speed") && !answer.contains("cache"), "{answer}");
 }

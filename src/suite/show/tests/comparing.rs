@@ -6,30 +6,50 @@ use vtable_timing::data::CORE;
 
 use crate::testing::{MadeRun, level_run};
 
-/// The claims whose verdict changed, the rivals whose ratio moved, and the unshared scenarios.
-fn changes_after(change: impl Fn(&mut MadeRun)) -> (Vec<&'static str>, Vec<String>, [usize; 2]) {
-    let (old, mut new) = (level_run(), level_run());
+/// The default is that nothing differs.
+#[derive(Default, PartialEq, Debug)]
+struct FoundDifferences {
+    claims_with_new_verdict: Vec<&'static str>,
+    rivals_whose_ratio_moved: Vec<String>,
+    /// How many scenarios only the old run has, and how many only the new one.
+    unshared_scenarios: [usize; 2],
+}
+
+/// Compares a run of equal times with a copy to which `change` has been made.
+fn differences_after(change: impl Fn(&mut MadeRun)) -> FoundDifferences {
+    let old = level_run();
+    let mut new = level_run();
     change(&mut new);
-    let runs = [old.findings(), new.findings()];
-    let changes = Changes::between(&runs.each_ref().map(Findings::side));
-    let moved =
-        changes.ratios.iter().filter(|ratio| ratio.moved == Some(true)).map(|ratio| ratio.name.into());
-    (changes.verdicts().map(|(id, _)| *id).collect(), moved.collect(), changes.unshared)
+
+    let reports = [old.findings(), new.findings()];
+    let changes = Changes::between(&reports.each_ref().map(Findings::side));
+    let moved = changes.ratios.iter().filter(|ratio| ratio.moved == Some(true));
+    FoundDifferences {
+        claims_with_new_verdict: changes.verdicts().map(|(id, _)| *id).collect(),
+        rivals_whose_ratio_moved: moved.map(|ratio| ratio.name.into()).collect(),
+        unshared_scenarios: changes.unshared,
+    }
 }
 
 #[test]
 fn a_ratio_moves_only_beyond_five_percent() {
-    assert_eq!(changes_after(|run| run.time("printing", &[("c-embedded", 10.4)])), (vec![], vec![], [0, 0]));
-    assert_eq!(
-        changes_after(|run| run.time("printing", &[("c-embedded", 10.7)])),
-        (vec!["dispatch-lost-in-real-work"], vec!["c-embedded".into()], [0, 0])
-    );
+    let four_percent = differences_after(|run| run.time("printing", &[("c-embedded", 10.4)]));
+    assert_eq!(four_percent, FoundDifferences::default());
+
+    let seven_percent = differences_after(|run| run.time("printing", &[("c-embedded", 10.7)]));
+    assert_eq!(seven_percent.claims_with_new_verdict, ["dispatch-lost-in-real-work"]);
+    assert_eq!(seven_percent.rivals_whose_ratio_moved, ["c-embedded"]);
+    assert_eq!(seven_percent.unshared_scenarios, [0, 0]);
 }
 
 #[test]
-fn a_slower_machine_and_a_missing_scenario_change_nothing() {
-    let slower = |run: &mut MadeRun| run.time("printing", &CORE.map(|name| (name, 30.0)));
-    assert_eq!(changes_after(slower), (vec![], vec![], [0, 0]));
-    let shorter = |run: &mut MadeRun| run.scenarios.retain(|scenario| scenario.name != "printing");
-    assert_eq!(changes_after(shorter), (vec![], vec![], [1, 0]));
+fn a_slower_machine_changes_nothing() {
+    let differences = differences_after(|run| run.time("printing", &CORE.map(|name| (name, 30.0))));
+    assert_eq!(differences, FoundDifferences::default());
+}
+
+#[test]
+fn a_missing_scenario_is_counted_and_changes_nothing_else() {
+    let differences = differences_after(|run| run.scenarios.retain(|scenario| scenario.name != "printing"));
+    assert_eq!(differences, FoundDifferences { unshared_scenarios: [1, 0], ..FoundDifferences::default() });
 }

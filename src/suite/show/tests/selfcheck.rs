@@ -4,34 +4,44 @@ use vtable_core::Reading;
 
 use crate::testing::{MadeRun, level_run, set_cycles};
 
-/// Whether a scenario in cache is in doubt, and one out of cache.
-fn doubted_after(change: fn(&mut MadeRun)) -> [bool; 2] {
+const CACHED: &str = "cached-log";
+const UNCACHED: &str = "uncached-log";
+
+/// Returns which of [`CACHED`] and [`UNCACHED`] are in doubt, once `change` has been made to a sound run.
+fn doubted_after(change: fn(&mut MadeRun)) -> Vec<&'static str> {
     let mut run = level_run();
     change(&mut run);
-    ["cached-log", "uncached-log"].map(|name| run.evidence().named(name).unwrap().doubt.is_some())
+
+    let evidence = run.evidence();
+    [CACHED, UNCACHED].into_iter().filter(|name| evidence.named(name).unwrap().doubt.is_some()).collect()
 }
 
 #[test]
-fn a_check_that_cannot_be_read_is_doubt() {
-    assert_eq!(doubted_after(|_| ()), [false; 2]);
-    assert_eq!(
-        doubted_after(|run| run.session.selfcheck.as_mut().unwrap().rivals[1].name.clear()),
-        [true; 2]
-    );
-    assert_eq!(
-        doubted_after(
-            |run| run.session.selfcheck.as_mut().unwrap().timing = Some(Reading::Missing("no room".into()))
-        ),
-        [true; 2]
-    );
-    assert_eq!(doubted_after(|run| run.session.selfcheck = None), [true; 2]);
+fn a_passed_selfcheck_puts_nothing_in_doubt() {
+    assert!(doubted_after(|_| ()).is_empty());
 }
 
 #[test]
-fn the_uncached_twins_speak_only_for_what_is_out_of_cache() {
-    assert_eq!(doubted_after(|run| run.session.uncached_selfcheck = None), [false, true]);
-    assert_eq!(
-        doubted_after(|run| set_cycles(run.session.uncached_selfcheck.as_mut().unwrap(), &[("twin", 11.3)])),
-        [false, true]
-    );
+fn a_selfcheck_that_cannot_be_read_puts_everything_in_doubt() {
+    let with_unnamed_rival =
+        doubted_after(|run| run.session.selfcheck.as_mut().unwrap().rivals[1].name.clear());
+    assert_eq!(with_unnamed_rival, [CACHED, UNCACHED]);
+
+    let when_untimed = doubted_after(|run| {
+        run.session.selfcheck.as_mut().unwrap().timing = Some(Reading::Missing("no room".into()));
+    });
+    assert_eq!(when_untimed, [CACHED, UNCACHED]);
+
+    let when_absent = doubted_after(|run| run.session.selfcheck = None);
+    assert_eq!(when_absent, [CACHED, UNCACHED]);
+}
+
+#[test]
+fn the_uncached_selfcheck_speaks_only_for_what_is_out_of_cache() {
+    let when_absent = doubted_after(|run| run.session.uncached_selfcheck = None);
+    assert_eq!(when_absent, [UNCACHED]);
+
+    let when_twins_differ =
+        doubted_after(|run| set_cycles(run.session.uncached_selfcheck.as_mut().unwrap(), &[("twin", 11.3)]));
+    assert_eq!(when_twins_differ, [UNCACHED]);
 }

@@ -1,10 +1,6 @@
-//! What is said of samples from a free core, from a shared one, and from a false peak.
+//! What a report says of samples from a free core (whose SMT sibling was idle) and from a shared one (whose sibling was
+//! busy).
 
-use itertools::Itertools;
-
-use super::answers::answer;
-use crate::suite::claims::Outcome;
-use crate::testing::{MadeRun, level_run};
 use vtable_core::Reading;
 use vtable_report::Report;
 use vtable_stats::{Speed, Verdict};
@@ -13,12 +9,22 @@ use vtable_timing::judge::{CoreState, Source};
 use vtable_timing::show::while_shared;
 use vtable_timing::testing::{SHARED, set_core};
 
-/// A level run with `cached-log` as a busy Zen 3 host gave it, after `change` to each process.
-fn recorded(change: impl Fn(Process) -> Option<Process>) -> MadeRun {
-    let (free_pace, mut scenario): (Pace, Scenario) =
-        serde_json::from_str(include_str!("../../../../tests/records/both-states.json")).unwrap();
-    scenario.timing =
-        Some(Reading::Measured(scenario.processes().iter().cloned().filter_map(change).collect()));
+use super::answers::answer_to;
+use crate::suite::claims::Outcome;
+use crate::suite::show::answers::COST_QUESTION;
+use crate::testing::{MadeRun, level_run};
+
+/// The pace of a free core, and the scenario `cached-log`, as recorded on a busy Zen 3 host. Some of its processes had
+/// a free core, and some a shared one.
+const BUSY_HOST: &str = include_str!("../../../../tests/records/both-states.json");
+
+/// Returns a run of equal times, but for `cached-log`, which is from [`BUSY_HOST`]. `edit` may change its processes.
+fn busy_run(edit: impl FnOnce(&mut Vec<Process>)) -> MadeRun {
+    let (free_pace, mut scenario): (Pace, Scenario) = serde_json::from_str(BUSY_HOST).unwrap();
+    let mut processes = scenario.processes().to_vec();
+    edit(&mut processes);
+    scenario.timing = Some(Reading::Measured(processes));
+
     let mut run = level_run();
     run.machine.free_pace = Some(free_pace);
     *run.scenario_mut("cached-log") = scenario;
@@ -29,110 +35,138 @@ fn is_shared(process: &Process) -> bool {
     matches!(process.core, Core::Shared { .. })
 }
 
-/// c-fat's cycles in `cached-log`, and its `own-core`.
-fn figures(run: &MadeRun) -> [f64; 2] {
-    let findings = run.findings();
-    let fat = findings.evidence.named("cached-log").unwrap().rival("c-fat").unwrap();
-    [Metric::Cycles, Metric::OwnCore].map(|metric| fat.figure(metric, Source::Timer).unwrap().value)
+/// What a run reports of `c-fat` in `cached-log`.
+#[derive(PartialEq, Debug)]
+struct FatFigures {
+    cycles: f64,
+    /// The metric `own-core`, which is 1 if the cycles are from a free core, and 0 if from a shared one.
+    own_core: f64,
 }
 
-fn outcome(run: &MadeRun, id: &str) -> Outcome {
-    run.findings().claims.into_iter().find(|judged| judged.claim.id == id).expect(id).outcome
+fn fat_figures(run: &MadeRun) -> FatFigures {
+    let evidence = run.evidence();
+    let fat = evidence.named("cached-log").unwrap().rival("c-fat").unwrap();
+    let value_of = |metric| fat.figure(metric, Source::Timer).unwrap().value;
+    FatFigures { cycles: value_of(Metric::Cycles), own_core: value_of(Metric::OwnCore) }
+}
+
+fn outcome_of(claim_id: &str, run: &MadeRun) -> Outcome {
+    run.findings()
+        .claims
+        .into_iter()
+        .find(|judgement| judgement.claim.id == claim_id)
+        .expect(claim_id)
+        .outcome
+}
+
+#[track_caller]
+fn assert_inconclusive(outcome: &Outcome, reason: &str) {
+    assert_eq!(outcome.verdict, Verdict::Inconclusive, "{outcome:?}");
+    assert!(outcome.evidence.concat().contains(reason), "{outcome:?}");
 }
 
 #[test]
 fn of_both_states_the_figure_is_the_free_cores_and_the_other_is_beside_it() {
-    let both = recorded(Some);
-    let [free_alone, shared_alone] =
-        [false, true].map(|shared| recorded(|process| (is_shared(&process) == shared).then_some(process)));
-    assert_eq!(figures(&both), figures(&free_alone));
-    assert_eq!(figures(&both)[1], 1.0);
+    let both = busy_run(|_| ());
+    let only_free = busy_run(|processes| processes.retain(|process| !is_shared(process)));
+    let only_shared = busy_run(|processes| processes.retain(is_shared));
+    assert_eq!(fat_figures(&both), fat_figures(&only_free));
+    assert_eq!(fat_figures(&both).own_core, 1.0);
 
-    let findings = both.findings();
-    let beside = while_shared(findings.evidence.named("cached-log").unwrap(), &both.machine).unwrap();
-    assert!(beside.contains(&format!("c-fat {:.2}", figures(&shared_alone)[0])), "{beside}");
-    assert!(!findings.about().warnings.concat().contains("no free core"));
-    assert!(!answer(&both, "cost").contains("shared"));
+    let report = both.findings();
+    let note = while_shared(report.evidence.named("cached-log").unwrap(), &both.machine).unwrap();
+    assert!(note.contains(&format!("c-fat {:.2}", fat_figures(&only_shared).cycles)), "{note}");
+    assert!(!report.about().warnings.concat().contains("no free core"));
+    assert!(!answer_to(COST_QUESTION, &both).contains("shared"));
 }
 
 #[test]
 fn a_shared_core_alone_is_labelled_and_decides_nothing_between_unlike_code() {
-    let mut run = recorded(|process| is_shared(&process).then_some(process));
+    let mut run = busy_run(|processes| processes.retain(is_shared));
+    // The answer on cost would otherwise come from this scenario, whose core was free.
     run.keep(|scenario| scenario.name != "cached-early");
-    let findings = run.findings();
-    assert_eq!(figures(&run)[1], 0.0);
-    assert!(findings.about().warnings[0].contains("a spell with no free core"));
-    assert!(answer(&run, "cost").contains(" ns) (shared core), which is"), "{}", answer(&run, "cost"));
-    let footer = outcome(&run, "header-faster-than-footer");
-    assert!(
-        footer.verdict == Verdict::Inconclusive && footer.evidence.concat().contains("(shared core)"),
-        "{footer:?}"
-    );
+
+    assert_eq!(fat_figures(&run).own_core, 0.0);
+    assert!(run.findings().about().warnings[0].contains("a spell with no free core"));
+
+    let answer = answer_to(COST_QUESTION, &run);
+    assert!(answer.contains(" ns) (shared core), which is"), "{answer}");
+    assert_inconclusive(&outcome_of("header-faster-than-footer", &run), "(shared core)");
 }
 
 #[test]
-fn a_false_peak_is_a_shared_core() {
-    // As a worker would report them if it had taken the neighbour's steady pace for the core's own.
-    let fooled = |process: Process| match process.core {
-        Core::Shared { pace, .. } => Process { core: Core::Free(pace), ..process },
-        _ => process,
-    };
-    assert_eq!(figures(&recorded(|process| Some(fooled(process)))), figures(&recorded(Some)));
-    let false_peak_alone = recorded(|process| is_shared(&process).then(|| fooled(process)));
-    assert_eq!(figures(&false_peak_alone)[1], 0.0);
+fn a_core_that_was_taken_for_free_at_a_shared_pace_counts_as_shared() {
+    // A worker reports this if the sibling is so steadily busy that the worker takes that pace for a free core's.
+    fn mislabel_as_free(processes: &mut [Process]) {
+        for process in processes {
+            if let Core::Shared { pace, .. } = process.core {
+                process.core = Core::Free(pace);
+            }
+        }
+    }
+
+    let mislabelled = busy_run(|processes| mislabel_as_free(processes));
+    assert_eq!(fat_figures(&mislabelled), fat_figures(&busy_run(|_| ())));
+
+    let only_mislabelled = busy_run(|processes| {
+        processes.retain(is_shared);
+        mislabel_as_free(processes);
+    });
+    assert_eq!(fat_figures(&only_mislabelled).own_core, 0.0);
 }
 
 #[test]
-fn a_verdict_stands_if_a_third_could_not_turn_it() {
-    let with_casts_at = |cycles: f64| {
+fn a_verdict_on_a_shared_core_stands_if_a_shift_of_a_third_could_not_turn_it() {
+    // Every cast takes 10 cycles. The virtual call is sped up, as if it took 10 and a cast took `cycles`.
+    let outcome_with_casts_at = |cycles: f64| {
         let mut run = level_run();
         run.time("downcasts", &[("virtual-call", 100.0 / cycles)]);
         set_core(run.scenario_mut("downcasts"), SHARED);
-        outcome(&run, "checked-cast-costs")
+        outcome_of("checked-cast-costs", &run)
     };
-    assert_eq!(with_casts_at(13.7).verdict, Verdict::Holds);
-    let close = with_casts_at(13.5);
-    assert!(
-        close.verdict == Verdict::Inconclusive && close.evidence.concat().contains("the core was shared"),
-        "{close:?}"
-    );
+    assert_eq!(outcome_with_casts_at(13.7).verdict, Verdict::Holds);
+    assert_inconclusive(&outcome_with_casts_at(13.5), "the core was shared");
 }
 
 #[test]
-fn the_layouts_stay_in_step_unless_a_shared_cache_holds_the_objects() {
-    let speeds = ["spaced-mixed", "map-random-log-4096", "uncached-mixed"].map(|scenario| {
+fn sharing_slows_both_layouts_alike_unless_a_shared_cache_holds_the_objects() {
+    let verdict_in = |scenario| {
         let mut run = level_run();
         run.time(scenario, &[("c-embedded", 12.0)]);
         set_core(run.scenario_mut(scenario), SHARED);
-        run.findings().evidence.named(scenario).unwrap().compare("c-embedded", "c-fat").unwrap().speed
-    });
-    assert_eq!(speeds, [Speed::Slower, Speed::Inconclusive, Speed::Slower]);
+        run.evidence().named(scenario).unwrap().compare("c-embedded", "c-fat").unwrap().speed
+    };
+    assert_eq!(verdict_in("spaced-mixed"), Speed::Slower);
+    assert_eq!(verdict_in("map-random-log-4096"), Speed::Inconclusive);
+    assert_eq!(verdict_in("uncached-mixed"), Speed::Slower);
 }
 
 #[test]
-fn work_too_long_for_any_quiet_moment_is_allowed_for_sharing_like_any_other() {
-    let with_quiet_moments_of = |longest_quiet_nanos| {
+fn a_batch_too_long_for_any_quiet_moment_gets_the_same_allowance_for_sharing() {
+    // A batch of `virtual` takes 110 µs, which lies between these two.
+    for longest_quiet_nanos in [50_000, 500_000] {
         let mut run = level_run();
-        // A batch of `virtual` takes 110 µs.
         run.time("call-costs", &[("virtual", 11.0)]);
         let pace = Pace { width: 3.4, jumps: 0.45 };
         set_core(run.scenario_mut("call-costs"), Core::Shared { pace, longest_quiet_nanos });
-        outcome(&run, "virtual-costs-ten-percent")
-    };
-    let outcomes = [50_000, 500_000].map(with_quiet_moments_of);
-    assert_eq!(outcomes.each_ref().map(|outcome| outcome.verdict), [Verdict::Inconclusive; 2]);
-    assert!(outcomes.iter().all(|outcome| outcome.evidence.concat().contains("(shared core)")));
+        assert_inconclusive(&outcome_of("virtual-costs-ten-percent", &run), "(shared core)");
+    }
 }
 
 #[test]
 fn too_few_free_processes_give_way_and_are_never_mixed_in() {
-    let state = |free: usize| {
-        let mut run = recorded(Some);
-        let Some(Reading::Measured(processes)) = &mut run.scenario_mut("cached-log").timing else { panic!() };
-        let (shared, own): (Vec<_>, Vec<_>) = processes.drain(..).partition(is_shared);
-        *processes = own.into_iter().take(free).chain(shared).collect_vec();
-        (run.findings().evidence.named("cached-log").unwrap().core, figures(&run)[0])
+    let with_free_processes = |count: usize| {
+        busy_run(|processes| {
+            let (shared, free): (Vec<_>, Vec<_>) = processes.drain(..).partition(is_shared);
+            processes.extend(free.into_iter().take(count));
+            processes.extend(shared);
+        })
     };
-    assert_eq!(state(2), state(0));
-    assert_eq!([state(2).0, state(3).0], [CoreState::Shared, CoreState::Own]);
+    let core_state = |run: &MadeRun| run.evidence().named("cached-log").unwrap().core;
+    let [none, two, three] = [0, 2, 3].map(with_free_processes);
+
+    assert_eq!(core_state(&none), CoreState::Shared);
+    assert_eq!(core_state(&two), CoreState::Shared);
+    assert_eq!(fat_figures(&two).cycles, fat_figures(&none).cycles);
+    assert_eq!(core_state(&three), CoreState::Own);
 }

@@ -1,0 +1,94 @@
+//! What several charts share: phrases for their captions, and the making of rows and lines from scenarios.
+
+use itertools::Itertools;
+use vtable_report::plot::{Line, Lines, Row, Scale};
+use vtable_stats::{Interval, bytes};
+use vtable_timing::judge::Summary;
+
+use super::colours::mechanism_colour;
+use crate::suite::data::Case;
+use crate::suite::judge::Evidence;
+
+pub const TIMED_SUBTITLE: &str = "Timed at the best placement, with 95% intervals. Lower is faster.";
+pub const EXACT_SUBTITLE: &str = "Read from the layout, and exact.";
+pub const SCATTERED_SUBTITLE: &str =
+    "The objects are of one type, lie 64 bytes apart, and are met in shuffled order.";
+pub const CYCLES_AXIS: &str = "cycles a call";
+
+// Values for the `dashed` argument of `Line::variant`.
+pub const SOLID: bool = false;
+pub const DASHED: bool = true;
+
+/// One panel of a row chart: its heading and its rows. A chart leaves out a group that has no rows.
+pub type RowGroup = (String, Vec<Row>);
+
+/// Returns a row in the colour of `rival`, whose label is the rival's name.
+pub fn rival_row(evidence: &Evidence, rival: &str, value: Interval) -> Row {
+    Row::new(rival, mechanism_colour(evidence, rival), value)
+}
+
+/// Returns a line in the colour of `rival`, whose label is the rival's name.
+pub fn rival_line(
+    evidence: &Evidence,
+    rival: &str,
+    points: impl IntoIterator<Item = (f64, Interval)>,
+) -> Line {
+    Line::new(rival, mechanism_colour(evidence, rival), points)
+}
+
+/// Returns a row of cycles for each rival of a scenario that was timed, and whose name `is_shown`.
+pub fn timed_rows(evidence: &Evidence, summary: &Summary, is_shown: impl Fn(&str) -> bool) -> Vec<Row> {
+    let mut rows = Vec::new();
+    for name in summary.rivals.iter().map(|result| &result.rival.name) {
+        if is_shown(name)
+            && let Ok(timing) = summary.timing(name)
+        {
+            rows.push(rival_row(evidence, name, timing.cycles));
+        }
+    }
+    rows
+}
+
+/// Returns the [`timed_rows`] of the scenario `case` under `heading`. There are no rows if the run lacks the scenario.
+pub fn timed_group(
+    evidence: &Evidence,
+    heading: &str,
+    case: Case,
+    is_shown: impl Fn(&str) -> bool,
+) -> RowGroup {
+    match evidence.scenario(case) {
+        Ok(summary) => (summary.core.label(heading), timed_rows(evidence, summary, is_shown)),
+        Err(_) => RowGroup::default(),
+    }
+}
+
+/// Returns the name of each rival that is in any of `steps`, once.
+pub fn rivals_in<'a>(steps: &[&'a Summary]) -> Vec<&'a str> {
+    steps.iter().flat_map(|step| &step.scenario.rivals).map(|rival| rival.name.as_str()).unique().collect()
+}
+
+/// Returns the line of `rival` along a sweep. `point_at` gives its x and y at one step, or `None` if it has no figure
+/// there. Points that were measured on a shared core are ringed.
+pub fn timed_line(
+    evidence: &Evidence,
+    rival: &str,
+    steps: &[&Summary],
+    point_at: impl Fn(&Summary) -> Option<(f64, Interval)>,
+) -> Line {
+    let mut line = rival_line(evidence, rival, []);
+    for step in steps {
+        let Some((x, y)) = point_at(step) else { continue };
+        line.points.push((x, y));
+        if step.core.is_shared() {
+            line.shared.push(x);
+        }
+    }
+    line
+}
+
+/// Returns a chart whose x axis is the size of the working set, in bytes.
+pub fn working_set_chart(y_title: &str, lines: Vec<Line>) -> Lines {
+    let mut chart = Lines::new((Scale::Log, "working set"), (Scale::Linear, y_title), lines);
+    chart.x_label = |size| bytes(size as u64);
+    chart
+}
