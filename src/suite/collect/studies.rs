@@ -27,7 +27,7 @@ const CPP_STANDARD_FLAG: &str = "-std=c++17";
 
 const QUICK_RUN_REASON: &str = "--quick leaves the studies out: run without it, or use `vtable-bench study`";
 
-/// One variant of a study, with those of its programs and sizes that are to be run.
+/// A variant of a study, with those of its programs and sizes that are to be run.
 // RENAME: StudyPart
 pub struct Part {
     variant: Variant,
@@ -50,7 +50,7 @@ pub struct Studies {
 /// Studies that are ready to be timed.
 #[derive(Default)]
 pub(super) struct BuiltStudies {
-    /// One plan for each size of each variant.
+    /// The plans, of which each size of each variant has one.
     pub plans: Vec<Plan<Starters>>,
     /// The folders that hold the plans' executables. Dropping one deletes it, so they must outlive the timing.
     folders: Vec<TempDir>,

@@ -22,7 +22,7 @@ pub const LAYOUT_QUESTION: &str =
     "Keep the vtable pointer in the object (C++), or in the caller's handle (Rust)?";
 pub const ALTERNATIVES_QUESTION: &str = "When should I use neither?";
 
-pub struct Answer {
+pub struct OpeningAnswer {
     pub question: &'static str,
     sentences: Vec<LinkedSentence>,
     /// Examples, for an answer that depends on the case.
@@ -32,13 +32,13 @@ pub struct Answer {
 }
 
 /// Answers each question for which the run has figures that can be trusted.
-pub fn opening_answers(evidence: &Evidence) -> Vec<Answer> {
+pub fn opening_answers(evidence: &Evidence) -> Vec<OpeningAnswer> {
     let mut answers = vec![answer_cost(evidence), answer_layout(evidence), answer_alternatives(evidence)];
     answers.retain(|answer| !answer.sentences.is_empty() || answer.examples.is_some());
     answers
 }
 
-impl Answer {
+impl OpeningAnswer {
     /// Returns the question and its answer as one paragraph, in which each row of the table is a sentence.
     pub fn as_paragraph(&self) -> String {
         let mut parts = vec![self.question.to_string()];
@@ -89,7 +89,7 @@ fn link_to_chart(chart: Chart, text: String) -> Cell {
 
 // What does a dynamic call cost?
 
-fn answer_cost(evidence: &Evidence) -> Answer {
+fn answer_cost(evidence: &Evidence) -> OpeningAnswer {
     // These two scenarios are the same loop, with its instructions in two orders.
     let mut loop_orders = [Case::Cached(Method::Log), Case::CachedEarly]
         .into_iter()
@@ -106,7 +106,7 @@ fn answer_cost(evidence: &Evidence) -> Answer {
         1 => " The first is for one order of the loop's instructions, and another may be slower.",
         _ => "",
     };
-    Answer {
+    OpeningAnswer {
         question: COST_QUESTION,
         sentences: sentences.into_iter().flatten().collect(),
         examples: None,
@@ -169,7 +169,7 @@ const LAYOUT_EXAMPLES: [Case; 5] = [
     Case::ManyHandles,
 ];
 
-/// One row of the table of examples.
+/// A row of the table of examples.
 struct LayoutExample<'a> {
     description: String,
     summary: &'a Summary<'a>,
@@ -177,7 +177,7 @@ struct LayoutExample<'a> {
     comparison: Comparison,
 }
 
-fn answer_layout(evidence: &Evidence) -> Answer {
+fn answer_layout(evidence: &Evidence) -> OpeningAnswer {
     let all_cases = layout_trials(evidence);
 
     // The examples must not hide that a layout wins somewhere. If none shows it, one case that it wins is added.
@@ -204,7 +204,7 @@ fn answer_layout(evidence: &Evidence) -> Answer {
 
     let comparisons = all_cases.iter().map(|&(_, comparison)| comparison).collect_vec();
     let sentences = [layout_for_speed(&comparisons), layout_for_memory(evidence)];
-    Answer {
+    OpeningAnswer {
         question: LAYOUT_QUESTION,
         sentences: sentences.into_iter().flatten().collect(),
         examples: (!table.rows.is_empty()).then_some(table),
@@ -264,8 +264,9 @@ fn layout_for_memory(evidence: &Evidence) -> Option<LinkedSentence> {
     let (handles_per_object, smaller_with_many) =
         memory_crossover(&evidence.series(Case::MemoryPacked), C_EMBEDDED, C_FAT)?;
 
-    let (place_with_few, place_with_many) =
-        if smaller_with_many == C_FAT { ("object", "handle") } else { ("handle", "object") };
+    let fat_wins_with_many = smaller_with_many == C_FAT;
+    let place_with_few = if fat_wins_with_many { "object" } else { "handle" };
+    let place_with_many = if fat_wins_with_many { "handle" } else { "object" };
     let (few_handles, many_handles) = if handles_per_object == 1.0 {
         ("objects outnumber handles".to_string(), "handles do")
     } else {
@@ -280,14 +281,14 @@ fn layout_for_memory(evidence: &Evidence) -> Option<LinkedSentence> {
 
 // When should neither be used?
 
-fn answer_alternatives(evidence: &Evidence) -> Answer {
+fn answer_alternatives(evidence: &Evidence) -> OpeningAnswer {
     let mut sentences = advice::headlines(evidence);
     // Without the studies, as in a quick run, the Logger's own alternatives have to do.
     if sentences.is_empty() {
         sentences.extend(logger_alternative(evidence, "rust-generic", "a Vec for each type"));
         sentences.extend(logger_alternative(evidence, "rust-enum", "an enum"));
     }
-    Answer {
+    OpeningAnswer {
         question: ALTERNATIVES_QUESTION,
         sentences,
         examples: None,

@@ -7,8 +7,9 @@ use vtable_stats::{Speed, listed, opening};
 use crate::suite::data::Variant;
 use crate::suite::judge::{Account, Aside, Duel, Evidence, Standing, Studied, duels};
 
-pub const BRANCH_PREDICTOR_CAVEAT: &str = "A study goes over the same items again and again, so a branch predictor can learn a short \
-    sequence by heart, which your program may never let it do. A larger size shows the cost without that.";
+pub const BRANCH_PREDICTOR_CAVEAT: &str = "A study goes over the same items again and again, so a branch \
+    predictor can learn a short sequence by heart, which your program may never let it do. A larger size shows \
+    the cost without that.";
 
 /// What one variant of a study shows.
 pub struct VariantConclusion {

@@ -11,8 +11,9 @@ use crate::suite::data::Variant::{self, DevirtualiseOneType as OneType, Devirtua
 use crate::suite::judge::{Compiled, Evidence, builds_of};
 
 const QUESTION: &str = "Do final, LTO or PGO remove a virtual call?";
-const LEGEND: &str = "A call is \"guarded\" if the code first tests for the likely type's method, and keeps the call for \
-    any other. PGO is optimisation with a profile. Except for the leaf class, the types are in another file or crate.";
+const LEGEND: &str = "A call is \"guarded\" if the code first tests for the likely type's method, and keeps \
+    the call for any other. PGO is optimisation with a profile. Except for the leaf class, the types are in \
+    another file or crate.";
 
 /// Each row's title, and the variant and the designs that fill it.
 const ROWS: [(&str, Variant, &[Design]); 9] = [

@@ -1,4 +1,7 @@
 //! The report of `measure`: a table of its one workload or of its sweep, the small print, and who won.
+//!
+//! A table gives each rival's time at its best placement, and compares that with the time of one *reference* rival.
+//! The main job borrows [`scenario_table`] for a run with a filter.
 
 use anyhow::Result;
 use itertools::Itertools;
@@ -17,8 +20,8 @@ use super::sweep::{parameter_title, step_label};
 use crate::suite::judge::{Evidence, Sweep};
 
 /// Says how to read the tables of this module.
-pub const TABLE_LEGEND: &str = "Brackets hold a 95% interval. A loop's speed also depends on the address that its code gets, so each \
-    was timed at eight: \"typical\" is their mean, and all else is for the quickest.";
+pub const TABLE_LEGEND: &str = "Brackets hold a 95% interval. A loop's speed also depends on the address that \
+    its code gets, so each was timed at eight: \"typical\" is their mean, and all else is for the quickest.";
 
 /// What a run of `measure` found.
 // RENAME: MeasureReport

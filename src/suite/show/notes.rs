@@ -9,16 +9,18 @@ use vtable_timing::show::omissions;
 
 use super::sweep::describe_steps;
 
-pub const SHARED_DEFAULT_NOTE: &str = "With a default method, more than the layout differs. The types of c-embedded and \
-    cpp-virtual share one default, which dispatches again. Those of rust-thin and of the fat pointers each \
-    have their own, which doesn't.";
+pub const SHARED_DEFAULT_NOTE: &str = "With a default method, more than the layout differs. The types of \
+    c-embedded and cpp-virtual share one default, which dispatches again. Those of rust-thin and of the fat \
+    pointers each have their own, which doesn't.";
 
-const LOGGER_LIMITS_NOTE: &str = "The Logger leaves out much of what decides between an enum and dynamic dispatch: its types are \
-    all one size, its methods are one line and never recurse, and no loop is unrolled or vectorised. For real programs, run \
-    \"vtable-bench study shapes\" and \"vtable-bench study interpreter\".";
+const LOGGER_LIMITS_NOTE: &str = "The Logger leaves out much of what decides between an enum and dynamic \
+    dispatch: its types are all one size, its methods are one line and never recurse, and no loop is unrolled \
+    or vectorised. For real programs, run \"vtable-bench study shapes\" and \"vtable-bench study \
+    interpreter\".";
 
-const SORTED_MIX_NOTE: &str = "A sorted mix also allocates the objects one type after another. Sorting only the pointers \
-    leaves the objects where they were, and can be slower than not sorting: run \"vtable-bench study shapes\".";
+const SORTED_MIX_NOTE: &str = "A sorted mix also allocates the objects one type after another. Sorting only \
+    the pointers leaves the objects where they were, and can be slower than not sorting: run \"vtable-bench \
+    study shapes\".";
 
 const DIRECT_CALL_NOTE: &str =
     "A direct call has one target, so c-direct makes as many calls on as many objects, all of one type.";

@@ -15,7 +15,7 @@ use vtable_stats::counted;
 use vtable_timing::judge::Summary;
 use vtable_timing::show::{own_builds, own_code_warnings, while_shared};
 
-use super::answers::{Answer, opening_answers};
+use super::answers::{OpeningAnswer, opening_answers};
 use super::notes::notes_on;
 use super::page::{ReportPage, comparison_table};
 use super::verdicts::{all_claim_rows, list_selected_claims, selected_claim_rows, verdicts_by_id};
@@ -44,7 +44,7 @@ impl<'a> MainJob<'a> {
 
     /// Returns the blocks of text that sum up a whole run: the answers, the comparison table and the claims' tally.
     fn summary_blocks(&self) -> Vec<String> {
-        let answers = opening_answers(&self.evidence).iter().map(Answer::for_terminal).join("\n\n");
+        let answers = opening_answers(&self.evidence).iter().map(OpeningAnswer::for_terminal).join("\n\n");
 
         let rows = claims::table::rows(&self.evidence);
         let comparison = table(&comparison_table(&rows, |_| None));
@@ -117,7 +117,7 @@ impl Report for MainJob<'_> {
     }
 
     fn json(&self) -> Value {
-        let conclusions = opening_answers(&self.evidence).iter().map(Answer::as_paragraph).collect();
+        let conclusions = opening_answers(&self.evidence).iter().map(OpeningAnswer::as_paragraph).collect();
         let notes = notes_on(&self.evidence.summaries.iter().collect_vec());
         let claims = selected_claim_rows(&self.claims);
         self.evidence.json(conclusions, notes, claims)

@@ -67,7 +67,7 @@ impl Sweep<'_> {
         let findings = self.sizes(rival);
         let is_ever = |finding| findings.contains(&Some(finding));
 
-        // An exact point is given only if the table can bear it out, which it can't where two sizes round to one figure.
+        // An exact point is given only if the table can bear it out. It can't if two sizes round to one figure.
         if let Some((crossover, smaller)) = memory_crossover(&self.steps, rival, self.reference)
             && !is_ever(Finding::NearlyAsLarge)
         {

@@ -55,7 +55,7 @@ pub fn survey() -> Layout {
 #[derive(Default)]
 struct SurveyRecorder {
     facts: BTreeMap<String, i64>,
-    /// For each mechanism, the function that each of its types has for the default method.
+    /// The function that each type has for the default method, by mechanism.
     default_methods: BTreeMap<String, Vec<Function>>,
     /// Notes of blocks and fields go to the last of these.
     diagrams: Vec<DiagramBuilder>,

@@ -1,4 +1,7 @@
 //! The table of the studies: which programs each variant has, and at which sizes they are raced.
+//!
+//! [`lineup`] looks a variant up. The functions at the end of the file list the source files of each study, with the
+//! baseline first.
 
 use std::time::Duration;
 

@@ -1,4 +1,7 @@
 //! The questions of design that the report gives advice on, and the measurements that answer each.
+//!
+//! This file is mostly a table. A topic lists some changes that a reader might make, and each change lists the pairs of
+//! designs in the studies that try it. The report keeps the order of this table.
 
 use vtable_timing::data::{C_EMBEDDED, C_FAT, Method};
 use vtable_timing::show::extent;

@@ -55,7 +55,9 @@ impl ReportPage<'_> {
         if let Some(table) = layouts_by_language(self.evidence) {
             let question = "The language, or the layout?";
             out.fold(&anchor(question), question, |out| {
-                out.prose("Each language is built with both layouts. Where the layout is what matters, a row is level.");
+                out.prose(
+                    "Each language is built with both layouts. Where the layout is what matters, a row is level.",
+                );
                 out.table(&table);
                 out.paragraph(SHARED_DEFAULT_NOTE);
             });

@@ -14,8 +14,9 @@ impl ReportPage<'_> {
     pub(super) fn write_all_claims(&self, out: &mut Document) {
         out.section("Claims", "Claims");
         out.prose(format!(
-            "Programmers often say these things. Of {}, {}. A claim is *inconclusive* if it was measured, but too \
-             loosely to decide. Each ends with what its verdict depends on, and so whether another machine could turn it.",
+            "Programmers often say these things. Of {}, {}. A claim is *inconclusive* if it was measured, but \
+             too loosely to decide. Each ends with what its verdict depends on, and so whether another machine \
+             could turn it.",
             counted(self.claims.len(), "claim"),
             tally(self.claims)
         ));

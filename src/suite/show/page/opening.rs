@@ -10,13 +10,15 @@ use crate::suite::claims::{Exhibit, table};
 use crate::suite::show::answers::opening_answers;
 use crate::suite::show::plot::PlotSection;
 
-const INTRODUCTION: &str = "A *dynamic call*, such as C++'s `virtual` or Rust's `dyn`, finds its method at run time in a \
-    *vtable*: the table of one type's methods. C++ keeps the pointer to that table in the object. Rust keeps it in the \
-    *handle*, which is what the caller holds. This report compares those two layouts, on one machine.";
+const INTRODUCTION: &str = "A *dynamic call*, such as C++'s `virtual` or Rust's `dyn`, finds its method at run \
+    time in a *vtable*: the table of one type's methods. C++ keeps the pointer to that table in the object. \
+    Rust keeps it in the *handle*, which is what the caller holds. This report compares those two layouts, on \
+    one machine.";
 
-const FOUR_DESIGNS: &str = "One small interface, a Logger, is built four ways. `c-embedded` and `cpp-virtual` embed the vtable \
-    pointer in the object, by hand in C and with `virtual` in C++. `c-fat` and `rust-dyn` have it in the handle, by hand \
-    in C and with `dyn` in Rust. Each cell was measured, and leads to its evidence.";
+const FOUR_DESIGNS: &str = "One small interface, a Logger, is built four ways. `c-embedded` and `cpp-virtual` \
+    embed the vtable pointer in the object, by hand in C and with `virtual` in C++. `c-fat` and `rust-dyn` \
+    have it in the handle, by hand in C and with `dyn` in Rust. Each cell was measured, and leads to its \
+    evidence.";
 
 impl ReportPage<'_> {
     pub(super) fn write_opening(&self, out: &mut Document) {

@@ -19,7 +19,7 @@ pub const CYCLES_AXIS: &str = "cycles a call";
 pub const SOLID: bool = false;
 pub const DASHED: bool = true;
 
-/// One panel of a row chart: its heading and its rows. A chart leaves out a group that has no rows.
+/// A panel of a row chart: its heading and its rows. A chart leaves out a group that has no rows.
 pub type RowGroup = (String, Vec<Row>);
 
 /// Returns a row in the colour of `rival`, whose label is the rival's name.

@@ -57,8 +57,9 @@ pub fn draw(cells: &[Square]) -> Result<Option<Picture>> {
 
     let caption = Caption::new(
         "Which layout wins, by working set and by how predictable the types are",
-        "Timed in C, on objects that are met in shuffled order. Each figure is c-embedded ÷ c-fat in time, at the best \
-         placement, with its 95% interval. A tie lies within 5%, and \"depends\" means that the typical placement disagrees.",
+        "Timed in C, on objects that are met in shuffled order. Each figure is c-embedded ÷ c-fat in time, at \
+         the best placement, with its 95% interval. A tie lies within 5%, and \"depends\" means that the \
+         typical placement disagrees.",
     );
     Ok(Some(Picture { caption, panels, figures: tables }))
 }

@@ -31,18 +31,18 @@ pub use choices::GRID_SCENARIOS;
 /// Where on the page a plot belongs.
 #[derive(Clone, Copy, PartialEq)]
 pub enum PlotSection {
-    /// Beside the opening answers.
+    /// The introduction, beside the opening answers.
     Opening,
-    /// At the start of the advice.
+    /// The start of the advice.
     LayoutMap,
-    /// Among the advice on questions of design.
+    /// The advice on questions of design.
     DesignChoices,
     Study(Study),
-    /// Inside the claim that has this id. The plot is a diagram, in which the cells that the claim is about are marked.
+    /// The claim that has this id. Its plots are diagrams, with the cells that it is about marked.
     Claim(&'static str),
-    /// In the section that has all the remaining charts.
+    /// The section that has all the remaining charts.
     Plots,
-    /// In the section that has every layout diagram.
+    /// The section that has every layout diagram.
     Layouts,
 }
 
