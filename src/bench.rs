@@ -1,67 +1,94 @@
-//! What the benches in this package need. It is no part of the public interface.
+//! Lets criterion and gungraun run the suite's kernels, which are its timed loops.
+//!
+//! Only the benches and the examples in this repository use this module. It is no part of the public interface.
 
+use std::time::{Duration, Instant};
+
+use clap::ValueEnum;
 use vtable_timer::logger::abi::PLACEMENTS;
 use vtable_timer::{Runner, Task};
-
 use vtable_timing::data::{CORE, Method, Workload};
 use vtable_timing::schedule::Builtin;
 
+/// The argument with which the main job starts copies of its own executable as timing workers.
+// RENAME: WORKER_COMMAND
 pub const WORKER: &str = vtable_timing::schedule::WORKER;
+/// The names of the four main ways to build the Logger, the interface that the suite times.
 pub const MECHANISMS: [&str; 4] = CORE;
+/// The names of the Logger's methods.
 pub const METHODS: [&str; 3] = ["name", "log", "info"];
 
-/// One kernel with its fixture.
+/// The seed is fixed, so that a bench can be compared with its own past.
+const SEED: u64 = 1;
+/// How many times each placement is timed in the search for the quickest.
+const BATCHES_PER_PLACEMENT: usize = 50;
+
+/// One kernel with the objects that it calls, ready for another harness to time.
+// RENAME: BenchKernel
 pub struct Case {
     runner: Runner,
+    /// The method that the kernel calls.
     task: Task,
+    /// The index of the copy of the kernel that runs. Each copy has another address, which can change its speed.
     placement: usize,
 }
 
 impl Case {
-    /// The calls in one [`Case::run`] of the default workload.
+    /// The number of calls in one [`Self::run`] of the default workload.
+    // RENAME: CALLS_PER_RUN
     pub const CALLS: usize = 16_384;
 
-    /// A mechanism on the default workload.
+    /// Builds the default workload with `mechanism`, and warms the caches for calls of `method`.
     pub fn new(mechanism: &str, method: &str) -> Self {
-        let task = <Method as clap::ValueEnum>::from_str(method, false).expect("it is a method").into();
-        let contest = Builtin::Loggers { workload: Workload::DEFAULT, mechanisms: vec![mechanism.into()] };
-        let mut runner = contest.build(1).expect("a small fixture fits").remove(0);
+        let ignore_case = false;
+        let task = Method::from_str(method, ignore_case).expect("it is a method").into();
+        let rivals = Builtin::Loggers { workload: Workload::DEFAULT, mechanisms: vec![mechanism.into()] };
+        let mut runner = rivals.build(SEED).expect("a small fixture fits").remove(0);
         runner.batch_calls = Self::CALLS;
-        runner.warm_up(task, 0);
-        Self { runner, task, placement: 0 }
+
+        let placement = 0;
+        runner.warm_up(task, placement);
+        Self { runner, task, placement }
     }
 
-    /// One of the self-check's rivals: `original`, `twin` or `planted`.
+    /// Builds one of the self-check's rivals: `original`, its identical `twin`, or `planted`, which does 5% more work.
+    // RENAME: for_selfcheck
     pub fn of_selfcheck(rival: &str) -> Self {
-        let runners = Builtin::SelfCheck.build(1).expect("a small fixture fits");
+        let runners = Builtin::SelfCheck.build(SEED).expect("a small fixture fits");
         let runner = runners.into_iter().find(|runner| runner.name == rival).expect("it is a rival");
         Self { runner, task: Builtin::SelfCheck.task(), placement: 0 }
     }
 
-    /// Moves to the placement that is quickest in a short trial. Any fixed one would favour
-    /// some mechanism by luck.
+    /// Times every placement briefly, and moves to the quickest. Any fixed one would favour some mechanism by luck.
     pub fn at_best_placement(mut self) -> Self {
-        let trials = (0..PLACEMENTS).cycle().take(50 * PLACEMENTS).map(|placement| {
-            self.placement = placement;
-            let start = std::time::Instant::now();
-            self.run();
-            (start.elapsed(), placement)
-        });
-        self.placement = trials.min().expect("there were trials").1;
+        let mut best_times = [Duration::MAX; PLACEMENTS];
+        for _ in 0..BATCHES_PER_PLACEMENT {
+            for (placement, best_time) in best_times.iter_mut().enumerate() {
+                self.placement = placement;
+                let start = Instant::now();
+                self.run();
+                *best_time = start.elapsed().min(*best_time);
+            }
+        }
+
+        let quickest = (0..PLACEMENTS).min_by_key(|&placement| best_times[placement]);
+        self.placement = quickest.expect("a kernel has placements");
         self
     }
 
+    /// Makes one batch of calls.
     pub fn run(&mut self) {
         self.runner.next_batch(self.task, self.placement).run();
     }
 
-    /// Panics unless every call was made.
+    /// Panics unless the checksum shows that every call was made.
     pub fn verify(self) {
         self.runner.verify().expect("the checksum matches");
     }
 }
 
-/// Whether the code under test was optimised, so that its times mean something.
+/// Returns whether the code under test was optimised, so that its times mean something.
+// RENAME: is_optimised
 pub fn optimised() -> bool {
     vtable_timing::logger::native::OPTIMISED
 }
