@@ -1,21 +1,36 @@
-//! The commands and their flags.
+//! The commands and their flags, as types from which clap derives the parser.
+//!
+//! The doc comment of each field and variant here is the text of `--help`, so it is written for the user, and a change
+//! to it changes the output. Notes for programmers are ordinary comments. Where a field is an `Option` and its help
+//! names a default in brackets, the command applies that default, since it needs to know whether the flag was given.
+//!
+//! clap checks each value with a parser from [`values`], and checks which flags may go together. Many arguments allow
+//! negative numbers or leading hyphens only so that such a value reaches its parser. clap would otherwise take it for
+//! an unknown flag.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{ArgGroup, Args, Parser, Subcommand};
-
-use super::values;
-use crate::suite::data;
 use vtable_core::Language;
 use vtable_race::collect::Compiler;
 use vtable_timing::data::{
     MAX_COUNT, MAX_TYPES, MAX_WORK, Method, Mix, Parameter, Shares, Spacing, Visit, Workload,
 };
 
-pub const USUAL_TIMEOUT: Duration = Duration::from_secs(10);
-const RIVAL: &str = "\
+use super::values::{self, SizeList};
+use crate::suite::data::Study;
+
+/// How long a rival's set-up or one of its passes may take, unless `--timeout` is given.
+pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// The id of the clap group that holds all of [`RaceFlags`].
+const RACE_FLAGS: &str = "race-flags";
+/// The id of the clap group that holds all of [`CommandRaceFlags`].
+const COMMAND_RACE_FLAGS: &str = "command-race-flags";
+
+const RACE_HELP: &str = "\
 Two commands, two revisions, two builds, or the benchmarks of two revisions:
   vtable-bench race --run './old scene.txt' --run './new scene.txt'
   vtable-bench race --rev main --rev . --build 'cargo build --release' --run 'target/release/app input'
@@ -30,10 +45,12 @@ or in Rust:
   #[unsafe(no_mangle)] pub extern \"C\" fn race_setup(size: u64, seed: u64) -> Box<State>
   #[unsafe(no_mangle)] pub extern \"C\" fn race_run(state: &mut State) -> u64
 The first race_run must return the same for all rivals. A race runs their code with your rights.";
-const PROFILE: &str = "\
+
+const PROFILE_HELP: &str = "\
 The command runs once. It needs no root and no rebuild, though -g adds files and lines. For example:
   vtable-bench profile -- ./my-program its arguments";
-const WEIGH: &str = "\
+
+const WEIGH_HELP: &str = "\
 It needs no root and no rebuild:
   vtable-bench weigh target/release/app    # the file's vtables
   vtable-bench weigh -- ./app input        # and its objects and handles, when its memory is highest
@@ -44,31 +61,33 @@ It needs no root and no rebuild:
 #[command(name = "vtable-bench", bin_name = "vtable-bench", version, args_conflicts_with_subcommands = true)]
 pub struct Arguments {
     #[command(subcommand)]
-    pub command: Option<Command>,
+    pub command: Option<CliCommand>,
+    // `run` is the default command, so its arguments may also be given without its name.
     #[command(flatten)]
-    pub run: Run,
+    pub run: RunArguments,
     /// `cargo bench` passes this.
     #[arg(long, global = true, hide = true)]
     bench: bool,
 }
 
+// Each command that has many arguments keeps them in a struct of its own, below.
 #[derive(Subcommand)]
-pub enum Command {
+pub enum CliCommand {
     /// Measure the catalogue, judge every claim and write the report (the default)
-    Run(Run),
+    Run(RunArguments),
     /// Measure one workload of your own
-    Measure(Measure),
+    Measure(MeasureArguments),
     /// Measure how much of your own program's time goes to dispatch, and where
-    #[command(after_help = PROFILE)]
-    Profile(Profile),
+    #[command(after_help = PROFILE_HELP)]
+    Profile(ProfileArguments),
     /// Measure what vtables cost your own program in size and memory, and what the other layout would
-    #[command(after_help = WEIGH, override_usage = "vtable-bench weigh [OPTIONS] <FILE | --pid PID | -- COMMAND...>")]
+    #[command(after_help = WEIGH_HELP, override_usage = "vtable-bench weigh [OPTIONS] <FILE | --pid PID | -- COMMAND...>")]
     Weigh(Weigh),
     /// Time your own commands, builds, revisions or source files side by side, and name the winner
-    #[command(after_help = RIVAL)]
-    Race(Race),
+    #[command(after_help = RACE_HELP)]
+    Race(RaceArguments),
     /// Race the designs of a real program: an interpreter, shapes, callbacks and more
-    Study(Study),
+    Study(StudyArguments),
     /// Print the demo's output
     Demo {
         /// By default the four core mechanisms run, and must agree
@@ -100,7 +119,7 @@ pub enum Command {
         #[arg(long, value_name = "DIR")]
         out: Option<PathBuf>,
         #[command(flatten)]
-        form: Form,
+        output_flags: Form,
     },
     /// Set two runs side by side: two machines, or two builds
     Compare {
@@ -123,12 +142,13 @@ pub enum Command {
         #[arg(long, value_name = "N", value_parser = values::count(1..=10_000), default_value_t = 1)]
         trials: u64,
         #[command(flatten)]
-        seed: Seed,
+        seed: SeedFlag,
     },
 }
 
+/// The arguments of `run`, the main job.
 #[derive(Args)]
-pub struct Run {
+pub struct RunArguments {
     /// Part of a scenario's name or of a claim's id
     pub filter: Option<String>,
     /// Leave the studies out, and use fewer repetitions and sweep points
@@ -141,12 +161,14 @@ pub struct Run {
     #[arg(long, value_name = "DIR", default_value = "reports/latest")]
     pub out: PathBuf,
     #[command(flatten)]
-    pub seed: Seed,
+    pub seed: SeedFlag,
     #[command(flatten)]
-    pub form: Form,
+    pub output_flags: Form,
 }
 
+/// The flags that choose what is printed on standard output.
 #[derive(Args, Clone, Copy)]
+// RENAME: OutputFlags
 pub struct Form {
     /// Also print every claim, with its verdict and its evidence
     #[arg(long)]
@@ -156,16 +178,26 @@ pub struct Form {
     pub json: bool,
 }
 
+impl Form {
+    /// Returns the flags of a command that has `--json` and no `--claims`.
+    // RENAME: from_json_flag
+    pub fn json_if(json: bool) -> Self {
+        Self { claims: false, json }
+    }
+}
+
+/// The `--seed` flag of `run`, `measure` and `selfcheck`.
 #[derive(Args)]
-pub struct Seed {
+pub struct SeedFlag {
     /// Fixes the type sequences, the visiting orders and the order of timing
     #[arg(long = "seed", value_name = "N", value_parser = values::seed, default_value_t = 1)]
     pub value: u64,
 }
 
+/// The arguments of `measure`. Its private fields describe the workload.
 #[derive(Args)]
 #[command(allow_negative_numbers = true)]
-pub struct Measure {
+pub struct MeasureArguments {
     /// What is called
     #[arg(long, ignore_case = true, default_value_t = Workload::DEFAULT.method)]
     method: Method,
@@ -204,14 +236,46 @@ pub struct Measure {
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
     #[command(flatten)]
-    pub seed: Seed,
+    pub seed: SeedFlag,
     /// Print one JSON document in place of the table
     #[arg(long)]
     pub json: bool,
 }
 
+impl MeasureArguments {
+    /// Returns the workload that the flags describe, with defaults for those that weren't given.
+    pub fn workload(&self) -> Workload {
+        let default = Workload::DEFAULT;
+        let types_with_shares = self.shares.map(Shares::types);
+        Workload {
+            method: self.method,
+            types: self.types.or(types_with_shares).unwrap_or(default.types),
+            shares: self.shares,
+            mix: self.mix,
+            objects: self.objects.unwrap_or(default.objects),
+            handles: self.handles,
+            visit: self.visit,
+            spacing: self.spacing,
+            work: self.work.unwrap_or(default.work),
+            ..default
+        }
+    }
+
+    /// Returns whether the user gave the flag for `parameter`. A sweep of that parameter then ends at its value.
+    pub fn is_given(&self, parameter: Parameter) -> bool {
+        let value = match parameter {
+            Parameter::Objects => self.objects,
+            Parameter::Handles => self.handles,
+            Parameter::Types => self.types,
+            Parameter::Work => self.work,
+        };
+        value.is_some()
+    }
+}
+
+/// The arguments of `profile`.
 #[derive(Args)]
-pub struct Profile {
+pub struct ProfileArguments {
     /// Sample where the time goes, at the command's own speed (the default)
     #[arg(long)]
     time: bool,
@@ -229,8 +293,10 @@ pub struct Profile {
     pub command: Vec<OsString>,
 }
 
+/// The arguments of `weigh`. Exactly one of `file`, `pid` and `command` is given.
 #[derive(Args)]
 #[command(group = ArgGroup::new("subject").required(true).args(["file", "pid", "command"]))]
+// RENAME: WeighArguments
 pub struct Weigh {
     /// An executable or a shared library
     pub file: Option<PathBuf>,
@@ -251,60 +317,65 @@ pub struct Weigh {
     pub command: Vec<OsString>,
 }
 
+/// The arguments of `race`, which takes either source files as `rivals`, or `commands`.
 #[derive(Args)]
 #[command(allow_negative_numbers = true)]
-pub struct Race {
+pub struct RaceArguments {
     /// A file, a folder of C or C++ files, or a Cargo package. The first is the baseline
-    #[arg(value_name = "RIVAL", required_unless_present = "Commands", conflicts_with = "Commands")]
+    #[arg(value_name = "RIVAL", required_unless_present = COMMAND_RACE_FLAGS, conflicts_with = COMMAND_RACE_FLAGS)]
     pub rivals: Vec<PathBuf>,
     #[command(flatten)]
     pub flags: RaceFlags,
     #[command(flatten)]
-    pub commands: Commands,
+    pub commands: CommandRaceFlags,
 }
 
+/// The flags of a race whose rivals are shell commands, builds or revisions.
 #[derive(Args)]
 #[command(next_help_heading = "Commands, in place of rivals")]
-#[group(requires = "runs", conflicts_with_all = ["sizes", "cc", "cxx", "rustc", "pgo"])]
-pub struct Commands {
+#[group(id = COMMAND_RACE_FLAGS, requires = "runs", conflicts_with_all = ["sizes", "cc", "cxx", "rustc", "pgo"])]
+pub struct CommandRaceFlags {
     /// What to time, as you would type it in a shell; repeat it for more. The first is the baseline
-    #[arg(long = "run", value_name = "CMD", value_parser = values::filled)]
+    #[arg(long = "run", value_name = "CMD", value_parser = values::non_empty)]
     pub runs: Vec<String>,
     /// Build a copy of the project with this first; repeat it for more builds
-    #[arg(long = "build", value_name = "CMD", value_parser = values::filled)]
+    #[arg(long = "build", value_name = "CMD", value_parser = values::non_empty)]
     pub builds: Vec<String>,
     /// The git revision to copy; repeat it for more [default: ., the working tree]
-    #[arg(long = "rev", value_name = "REV", value_parser = values::filled)]
+    #[arg(long = "rev", value_name = "REV", value_parser = values::non_empty)]
     pub revisions: Vec<String>,
     /// A name for each rival in turn [default: its revision, or its program]
-    #[arg(long = "name", value_name = "NAME", value_parser = values::name_of_rival)]
+    #[arg(long = "name", value_name = "NAME", value_parser = values::rival_name)]
     pub names: Vec<String>,
     /// Run this before each run, untimed
-    #[arg(long, value_name = "CMD", value_parser = values::filled)]
+    #[arg(long, value_name = "CMD", value_parser = values::non_empty)]
     pub prepare: Option<String>,
     /// Run the rivals in alternate slices of about 2 ms, which cancels a busy machine's noise. For programs that only compute
     #[arg(long)]
     pub interleave: bool,
 }
 
+/// The arguments of `study`. Every flag needs the name of a study.
 #[derive(Args)]
-#[command(allow_negative_numbers = true, mut_group("RaceFlags", |flags| flags.requires("name")))]
-pub struct Study {
+#[command(allow_negative_numbers = true, mut_group(RACE_FLAGS, |flags| flags.requires("name")))]
+pub struct StudyArguments {
     /// Without one, this lists the studies
     #[arg(ignore_case = true)]
-    pub name: Option<data::Study>,
+    pub name: Option<Study>,
     /// Write its files to this folder, as the start of a race of your own, and time nothing
-    #[arg(long, value_name = "DIR", requires = "name", conflicts_with = "RaceFlags")]
+    #[arg(long, value_name = "DIR", requires = "name", conflicts_with = RACE_FLAGS)]
     pub copy: Option<PathBuf>,
     #[command(flatten)]
     pub flags: RaceFlags,
 }
 
+/// The flags that `race` and `study` share. The `race` module has the methods that act on them.
 #[derive(Args)]
+#[group(id = RACE_FLAGS)]
 pub struct RaceFlags {
     /// The items to build, such as 256,16k,1M [default: 16384, or a study's own]
     #[arg(long = "size", value_name = "N,...", value_parser = values::sizes)]
-    pub sizes: Vec<values::Sizes>,
+    pub sizes: Vec<SizeList>,
     /// One build of every C rival; repeat it for more [default: "cc -O2"]
     #[arg(long, value_name = "CMD", value_parser = values::compiler(Language::C), allow_hyphen_values = true)]
     pub cc: Vec<Compiler>,
@@ -335,30 +406,4 @@ pub struct RaceFlags {
     /// Print one JSON document in place of the tables
     #[arg(long)]
     pub json: bool,
-}
-
-impl Form {
-    pub fn json_if(json: bool) -> Self {
-        Self { claims: false, json }
-    }
-}
-
-impl Measure {
-    pub fn workload(&self) -> Workload {
-        let Self { method, shares, mix, handles, visit, spacing, .. } = *self;
-        let (objects, work) =
-            (self.objects.unwrap_or(Workload::DEFAULT.objects), self.work.unwrap_or(Workload::DEFAULT.work));
-        let types = self.types.or(shares.map(Shares::types)).unwrap_or(Workload::DEFAULT.types);
-        Workload { method, types, shares, mix, objects, handles, visit, spacing, work, ..Workload::DEFAULT }
-    }
-
-    pub fn gives(&self, parameter: Parameter) -> bool {
-        match parameter {
-            Parameter::Objects => self.objects,
-            Parameter::Handles => self.handles,
-            Parameter::Types => self.types,
-            Parameter::Work => self.work,
-        }
-        .is_some()
-    }
 }

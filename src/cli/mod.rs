@@ -1,4 +1,15 @@
-//! The command line.
+//! The command line: parses it, runs one command, and turns the outcome into output and an exit status.
+//!
+//! [`arguments`] defines the commands and their flags, and [`values`] parses the flags' values. Each command is then
+//! one function, which returns the text for standard output:
+//!
+//! - [`run`], [`measure`], [`study`], [`race`], [`profile`] and [`weigh`] measure something, and make a record of it.
+//! - [`stored`] has `report` and `compare`, which read records.
+//! - [`inspect`] has `demo`, `explain` and `layout`, which show the code under test.
+//! - [`selfcheck`] tests the timer.
+//!
+//! The commands share [`output`], which judges a record and writes its report, [`invocation`], which gives the command
+//! line that a record keeps, and [`variables`], which warns of environment variables that have no effect.
 
 mod arguments;
 mod inspect;
@@ -19,98 +30,135 @@ mod weigh;
 
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
+use std::{env, fmt};
 
 use anyhow::Result;
 use clap::{ArgMatches, CommandFactory, FromArgMatches};
-
-use arguments::{Arguments, Command};
 use vtable_report::{harmless, wrap};
 use vtable_system::supervisor::{keeper, presence};
 use vtable_timing::schedule::{self, WORKER};
 
-/// A command line that parses, and still makes no sense.
-#[derive(Debug)]
-struct Misuse(String);
+use self::arguments::{Arguments, CliCommand};
 
-impl std::fmt::Display for Misuse {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.write_str(&self.0)
+const EXIT_SUCCESS: u8 = 0;
+const EXIT_FAILURE: u8 = 1;
+/// The exit status for a [`UsageError`]. clap gives the same one for a command line that doesn't parse.
+const EXIT_USAGE: u8 = 2;
+/// The exit status for [`TooSlow`], by which a script can tell a slow rival from a race that failed.
+const EXIT_TOO_SLOW: u8 = 3;
+
+/// The error for a command line that parses, and still makes no sense.
+#[derive(Debug)]
+struct UsageError(String);
+
+impl fmt::Display for UsageError {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(&self.0)
     }
 }
 
-impl std::error::Error for Misuse {}
+impl std::error::Error for UsageError {}
 
-/// The exit status of the user's command, which becomes ours, and what to say of it.
+/// The error for a race in which a rival is clearly slower than `--fail-if-slower` allows.
 #[derive(Debug)]
+struct TooSlow(String);
+
+impl fmt::Display for TooSlow {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for TooSlow {}
+
+/// The context of an error that arose because the user's own command failed.
+///
+/// It holds that command's exit status, which becomes ours, and the message.
+#[derive(Debug)]
+// RENAME: UserCommandFailed
 struct Status(u8, String);
 
-impl std::fmt::Display for Status {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.write_str(&self.1)
+impl fmt::Display for Status {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let Self(_, message) = self;
+        formatter.write_str(message)
     }
 }
 
 /// Runs the `vtable-bench` command on this process's arguments.
 pub fn main() -> ExitCode {
-    // Hundreds of workers start in a run, some under valgrind, so they do without the parser.
-    let printed = |text| print(text).map(|()| presence::exit(0));
-    let outcome = match &std::env::args_os().skip(1).collect::<Vec<_>>()[..] {
-        [first, ..] if first == WORKER => schedule::serve().and_then(printed),
-        _ => execute(&Arguments::command().get_matches()).and_then(printed),
+    // A run starts hundreds of copies of this program as workers, some under valgrind, so they do without the parser.
+    let is_worker = env::args_os().nth(1).is_some_and(|first| first == WORKER);
+    let text = if is_worker { schedule::serve() } else { execute(&Arguments::command().get_matches()) };
+
+    let status = match text.and_then(print) {
+        Ok(()) => EXIT_SUCCESS,
+        Err(error) => {
+            vtable_system::tell(&harmless(&format!("error: {error:#}")));
+            exit_status_for(&error)
+        }
     };
-    outcome.unwrap_or_else(|error| {
-        vtable_system::tell(&harmless(&format!("error: {error:#}")));
-        let code = match error {
-            _ if error.is::<Misuse>() => 2,
-            _ if error.is::<race::TooSlow>() => 3,
-            _ => error.downcast_ref().map_or(1, |Status(status, _)| *status),
-        };
-        presence::exit(code)
-    })
+    presence::exit(status)
 }
 
-/// Returns what to print.
+fn exit_status_for(error: &anyhow::Error) -> u8 {
+    if error.is::<UsageError>() {
+        EXIT_USAGE
+    } else if error.is::<TooSlow>() {
+        EXIT_TOO_SLOW
+    } else if let Some(Status(status, _)) = error.downcast_ref() {
+        *status
+    } else {
+        EXIT_FAILURE
+    }
+}
+
+/// Runs the command that `matches` names, and returns what to print.
 fn execute(matches: &ArgMatches) -> Result<String> {
     let arguments = Arguments::from_arg_matches(matches).unwrap_or_else(|error| error.exit());
-    let command = arguments.command.unwrap_or(Command::Run(arguments.run));
-    let typed = || invocation::of(matches);
+    let command = arguments.command.unwrap_or(CliCommand::Run(arguments.run));
+    let command_line = invocation::recorded_command_line(matches);
+
     vtable_system::share_one_heap();
-    if matches!(
-        command,
-        Command::Run(_)
-            | Command::Measure(_)
-            | Command::Race(_)
-            | Command::Study(_)
-            | Command::Selfcheck { .. }
-    ) {
+    // Starting the keeper forks this process, so it must come before any thread is started.
+    if needs_keeper(&command) {
         keeper::start()?;
     }
-    if matches!(
-        command,
-        Command::Run(_)
-            | Command::Measure(_)
-            | Command::Explain { .. }
-            | Command::Layout { .. }
-            | Command::Selfcheck { .. }
-    ) {
-        variables::too_late().for_each(|warning| warn(&warning));
+    if uses_built_in_code(&command) {
+        variables::warn_of_build_time_variables();
     }
+
     match command {
-        Command::Run(arguments) => run::run(arguments, typed()),
-        Command::Measure(arguments) => measure::measure(arguments, typed()),
-        Command::Profile(arguments) => profile::profile(arguments, typed()),
-        Command::Weigh(arguments) => weigh::weigh(arguments, typed()),
-        Command::Race(arguments) => race::race(arguments, typed()),
-        Command::Study(arguments) => study::study(arguments, typed()),
-        Command::Demo { mechanism } => inspect::demo(mechanism),
-        Command::Explain { mechanism, method, types } => inspect::explain(mechanism, method, types),
-        Command::Layout { name } => inspect::layout(name.as_deref()),
-        Command::Report { run, out, form } => stored::report(&run, out, form),
-        Command::Compare { first, second, out, json } => stored::compare([&first, &second], out, json),
-        Command::Selfcheck { trials, seed } => selfcheck::selfcheck(trials, seed.value),
+        CliCommand::Run(arguments) => run::run(arguments, command_line),
+        CliCommand::Measure(arguments) => measure::measure(arguments, command_line),
+        CliCommand::Profile(arguments) => profile::profile(arguments, command_line),
+        CliCommand::Weigh(arguments) => weigh::weigh(arguments, command_line),
+        CliCommand::Race(arguments) => race::race(arguments, command_line),
+        CliCommand::Study(arguments) => study::study(arguments, command_line),
+        CliCommand::Demo { mechanism } => inspect::demo(mechanism),
+        CliCommand::Explain { mechanism, method, types } => inspect::explain(mechanism, method, types),
+        CliCommand::Layout { name } => inspect::layout(name.as_deref()),
+        CliCommand::Report { run, out, output_flags } => stored::report(&run, out, output_flags),
+        CliCommand::Compare { first, second, out, json } => stored::compare(&first, &second, out, json),
+        CliCommand::Selfcheck { trials, seed } => selfcheck::selfcheck(trials, seed.value),
     }
 }
 
+/// Returns whether `command` builds or times anything. It then needs the keeper, a process that kills whatever the run
+/// has left behind, however the run ends.
+fn needs_keeper(command: &CliCommand) -> bool {
+    use CliCommand::*;
+    matches!(command, Run(_) | Measure(_) | Race(_) | Study(_) | Selfcheck { .. })
+}
+
+/// Returns whether `command` times or lists the C and C++ that were compiled when this program was built.
+fn uses_built_in_code(command: &CliCommand) -> bool {
+    use CliCommand::*;
+    matches!(command, Run(_) | Measure(_) | Explain { .. } | Layout { .. } | Selfcheck { .. })
+}
+
+/// Writes `text` to standard output. A closed pipe, as `| head` leaves, is no error.
+// RENAME: print_to_stdout
 fn print(text: String) -> Result<()> {
     match writeln!(std::io::stdout(), "{}", text.trim_end()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
@@ -118,6 +166,7 @@ fn print(text: String) -> Result<()> {
     }
 }
 
+/// Writes a warning to standard error, wrapped, and without any control codes that it may quote.
 fn warn(warning: &str) {
     vtable_system::tell(&wrap("warning: ", &harmless(warning)));
 }

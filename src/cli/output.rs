@@ -1,8 +1,18 @@
-//! Where a run's findings go: to its folder, and to the terminal.
+//! Takes a run's data to its reader: makes the record, judges it, writes the run's folder, and words the terminal's text.
+//!
+//! Every command that has a report comes through here, whether its record is new or stored. That is why a run shows the
+//! same as `vtable-bench report` does later.
 
 use std::path::Path;
 
 use anyhow::Result;
+use vtable_compare::show::Findings;
+use vtable_core::Machine;
+use vtable_profile::judge::JudgedSamples;
+use vtable_profile::show::SITES;
+use vtable_report::{About, File, Folder, Known, MARKDOWN, PAGE, RECORD, Report, Sheet, Turn};
+use vtable_timing::show::TIMED_SHEETS;
+use vtable_weigh::show::TYPES;
 
 use super::arguments::Form;
 use super::warn;
@@ -10,17 +20,13 @@ use crate::built::this_build;
 use crate::record::{Data, Record};
 use crate::suite::judge::Evidence;
 use crate::suite::show::{MainJob, Measured, Studying};
-use vtable_compare::show::Findings;
-use vtable_core::Machine;
-use vtable_profile::judge::JudgedSamples;
-use vtable_profile::show::SITES;
-use vtable_report::{File, Folder, Known, MARKDOWN, PAGE, RECORD, Report, Sheet, Turn};
-use vtable_timing::show::TIMED_SHEETS;
-use vtable_weigh::show::TYPES;
 
-static KNOWN: Known = Known { sheets: &[TIMED_SHEETS, &[SITES, TYPES]], is_record: Record::is_stored_in };
+/// The signs by which an output folder recognises the CSV files and the record of any command. It replaces no file
+/// that this program didn't write.
+static OWN_FILE_SIGNS: Known =
+    Known { sheets: &[TIMED_SHEETS, &[SITES, TYPES]], is_record: Record::is_stored_in };
 
-/// Judges a record.
+/// Judges a record, and returns its report.
 pub fn findings(record: &Record) -> Box<dyn Findings + '_> {
     findings_with_typed_words(record, None)
 }
@@ -44,61 +50,106 @@ pub fn findings_with_typed_words<'a>(
     }
 }
 
-/// Of a run that the `typed` command has just taken.
-pub fn new_record(typed: String, machine: Machine, seed: u64, data: Data) -> Result<Record> {
-    Record::new(Some(typed), machine, this_build(), seed, data).as_stored()
+/// Returns the record of a run that has just been taken, as it will be when it is read back from its file.
+pub fn new_record(command_line: String, machine: Machine, seed: u64, data: Data) -> Result<Record> {
+    Record::new(Some(command_line), machine, this_build(), seed, data).as_stored()
 }
 
-/// A folder that can take these files.
-pub fn folder(
-    path: &Path,
-    names: impl IntoIterator<Item = &'static str>,
-    held: Option<Turn>,
-) -> Result<Folder> {
-    Folder::prepare(path, &Vec::from_iter(names), &KNOWN, held)
+/// Creates the folder at `path`, and checks that the files called `file_names` can be written there.
+///
+/// `lock` is for a caller that has locked the folder already, because it has read from it.
+pub fn prepare_folder(path: &Path, file_names: &[&'static str], lock: Option<Turn>) -> Result<Folder> {
+    Folder::prepare(path, file_names, &OWN_FILE_SIGNS, lock)
 }
 
+/// Where a report is to go, and in what form.
+// RENAME: ReportPublisher
 pub struct Output {
+    /// The folder for the record and the report's files, unless the report is only to be printed.
     pub folder: Option<Folder>,
-    pub form: Form,
+    pub flags: Form,
 }
 
 impl Output {
-    /// For a run that is yet to be taken.
-    pub fn new(out: Option<&Path>, sheets: &[Sheet], form: Form) -> Result<Self> {
-        let names = [RECORD].into_iter().chain(sheets.iter().map(|sheet| sheet.name)).chain([MARKDOWN, PAGE]);
-        Ok(Self { folder: out.map(|out| folder(out, names, None)).transpose()?, form })
+    /// Prepares for a run that is yet to be taken, so that an unusable folder is refused before anything is measured.
+    ///
+    /// `out` is the value of `--out`, and `sheets` are the CSV files that the command writes.
+    pub fn new(out: Option<&Path>, sheets: &[Sheet], flags: Form) -> Result<Self> {
+        let Some(path) = out else {
+            return Ok(Self { folder: None, flags });
+        };
+
+        let mut file_names = vec![RECORD];
+        file_names.extend(sheets.iter().map(|sheet| sheet.name));
+        file_names.extend([MARKDOWN, PAGE]);
+        Ok(Self { folder: Some(prepare_folder(path, &file_names, None)?), flags })
     }
 
-    /// As [`Self::publish`], for a run that the `typed` command has just taken.
-    pub fn publish_new(self, typed: String, machine: Machine, seed: u64, data: Data) -> Result<String> {
-        let record = new_record(typed, machine, seed, data)?;
+    /// Makes the record of a run that has just been taken, judges it, and [publishes](Self::publish) its report.
+    pub fn publish_new(
+        self,
+        command_line: String,
+        machine: Machine,
+        seed: u64,
+        data: Data,
+    ) -> Result<String> {
+        let record = new_record(command_line, machine, seed, data)?;
         self.publish(&record, &*findings(&record))
     }
 
-    /// Gives the warnings, writes the run's folder if there is one, and returns what to print.
+    /// Gives the report's warnings, writes the run's folder if there is one, and returns what to print.
     pub fn publish(self, record: &Record, report: &dyn Report) -> Result<String> {
-        let about = report.about();
-        about.warnings.iter().for_each(|warning| warn(warning));
-        let text =
-            if self.form.json { vtable_report::json(report, &about) } else { report.text(self.form.claims) };
-        let Some(folder) = self.folder else { return Ok(text) };
-        let worth_keeping = |path: &Path| match Record::open(path) {
-            Ok(earlier) => (!record.supersedes(&earlier)).then(|| earlier.data.to_string()),
-            Err(_) => Some("a run that this version can't open".into()),
+        let description = report.about();
+        for warning in &description.warnings {
+            warn(warning);
+        }
+
+        let text = if self.flags.json {
+            vtable_report::json(report, &description)
+        } else {
+            report.text(self.flags.claims)
         };
-        let written = vtable_report::files(report, &about).and_then(|mut files| {
-            files.push(File::new(RECORD, serde_json::to_string(record)? + "\n"));
-            folder.replace(files, worth_keeping)
-        });
-        // The figures have taken long to get, and this is their last way out.
-        written.inspect_err(|_| vtable_system::tell(&text))?.iter().for_each(|warning| warn(warning));
-        let [markdown, page] = [MARKDOWN, PAGE].map(|name| folder.path(name));
-        let path = format!("Report: {} and {}", page.display(), markdown.display());
-        Ok(match report.ends_with_its_answer() {
-            _ if self.form.json => text,
-            true => format!("{path}\n\n{text}"),
-            false => format!("{text}\n\n{path}"),
-        })
+        let Some(folder) = self.folder else {
+            return Ok(text);
+        };
+
+        if let Err(error) = write_folder(&folder, record, report, &description) {
+            // The figures have taken long to get, and this is the last chance to show them.
+            vtable_system::tell(&text);
+            return Err(error);
+        }
+
+        // JSON must be alone on standard output.
+        if self.flags.json {
+            return Ok(text);
+        }
+        let paths =
+            format!("Report: {} and {}", folder.path(PAGE).display(), folder.path(MARKDOWN).display());
+        if report.ends_with_its_answer() {
+            Ok(format!("{paths}\n\n{text}"))
+        } else {
+            Ok(format!("{text}\n\n{paths}"))
+        }
+    }
+}
+
+/// Replaces the run in `folder` with this one. If the earlier record had to be kept, a warning says where it is.
+fn write_folder(folder: &Folder, record: &Record, report: &dyn Report, description: &About) -> Result<()> {
+    let mut files = vtable_report::files(report, description)?;
+    files.push(File::new(RECORD, serde_json::to_string(record)? + "\n"));
+
+    let warning = folder.replace(files, |earlier_path| describe_if_worth_keeping(earlier_path, record))?;
+    if let Some(warning) = warning {
+        warn(&warning);
+    }
+    Ok(())
+}
+
+/// Returns what kind of run the record at `earlier_path` is, or `None` if `record` may simply overwrite it.
+fn describe_if_worth_keeping(earlier_path: &Path, record: &Record) -> Option<String> {
+    match Record::open(earlier_path) {
+        Ok(earlier) if record.supersedes(&earlier) => None,
+        Ok(earlier) => Some(earlier.data.to_string()),
+        Err(_) => Some("a run that this version can't open".into()),
     }
 }

@@ -9,7 +9,7 @@ use vtable_profile::show::{SITES, explain_gap};
 use vtable_system::Request;
 use vtable_system::supervisor::presence;
 
-use super::arguments::{self, Form};
+use super::arguments::{Form, ProfileArguments};
 use super::output::{Output, findings_with_typed_words, new_record};
 use super::print;
 use crate::record::Data;
@@ -18,7 +18,8 @@ use crate::record::migrations::StoredCounts;
 /// A profile makes no random choice, but every record has a seed.
 const SEED: u64 = 1;
 
-pub fn profile(arguments: arguments::Profile, typed: String) -> Result<String> {
+/// Runs the user's command under the profiler, and returns what to print.
+pub fn profile(arguments: ProfileArguments, command_line: String) -> Result<String> {
     ensure!(cfg!(target_os = "linux"), "a profile needs Linux");
     // Sampling may turn out to need ptrace, and by then it is too late to fork the process that does the tracing.
     if !arguments.count {
@@ -44,7 +45,7 @@ pub fn profile(arguments: arguments::Profile, typed: String) -> Result<String> {
         Data::Samples(samples)
     };
 
-    let record = new_record(typed, machine, SEED, data)?;
+    let record = new_record(command_line, machine, SEED, data)?;
     let text = output.publish(&record, &*findings_with_typed_words(&record, Some(&words)))?;
     // A command that failed still gets its report, and then the error.
     if let Some(error) = failure {

@@ -1,15 +1,13 @@
-//! `race`: the user's own code, built and timed side by side.
+//! The `race` command, which builds the user's own rivals and times them side by side.
+//!
+//! The rivals are either source files, which we compile and link, or shell commands. This module checks the flags, and
+//! turns them into a request for [`vtable_race`]. `study` has many of the same flags, and shares the methods of
+//! [`RaceFlags`].
 
-use std::time::Duration;
+use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use itertools::Itertools;
-
-use super::arguments::{self, Form, RaceFlags, USUAL_TIMEOUT};
-use super::output::{Output, findings, new_record};
-use super::{Misuse, print, variables, warn};
-use crate::built::RACE_DRIVER;
-use crate::record::Data;
 use vtable_core::{Language, Machine};
 use vtable_race::collect::{Compiler, Request, Source, Terms, commands, recipes};
 use vtable_race::show::against_limit;
@@ -20,110 +18,162 @@ use vtable_timing::judge::MANY_ITEMS;
 use vtable_timing::schedule::Aim;
 use vtable_timing::show::TIMED_SHEETS;
 
-const MOST_SIZES: usize = 16;
+use super::arguments::{CommandRaceFlags, DEFAULT_TIMEOUT, Form, RaceArguments, RaceFlags};
+use super::output::{Output, findings, new_record};
+use super::{TooSlow, UsageError, print, variables, warn};
+use crate::built::RACE_DRIVER;
+use crate::record::Data;
 
-/// What `--fail-if-slower` found.
-#[derive(Debug)]
-pub struct TooSlow(String);
+const MAX_SIZES: usize = 16;
 
-impl std::fmt::Display for TooSlow {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for TooSlow {}
-
-pub fn race(arguments::Race { rivals, flags, commands }: arguments::Race, typed: String) -> Result<String> {
+/// Runs a race of source files or of commands, and returns what to print.
+pub fn race(arguments: RaceArguments, command_line: String) -> Result<String> {
     ensure!(cfg!(target_os = "linux"), "a race needs Linux, and its linkers");
-    if rivals.is_empty() {
-        return race_commands(&commands, &flags, typed);
+    if arguments.rivals.is_empty() {
+        race_commands(&arguments.commands, &arguments.flags, command_line)
+    } else {
+        race_sources(&arguments.rivals, &arguments.flags, command_line)
     }
-    let sizes = flags.sizes()?.into_iter().pad_using(1, |_| MANY_ITEMS).collect_vec();
-    check_builds(rivals.len())?;
-
-    let sources: Vec<_> = rivals.iter().map(|path| Source::find(path)).try_collect()?;
-    let compilers = flags.compilers(&sources.iter().map(|source| source.language).collect_vec());
-    let recipes = recipes(&sources, &compilers, flags.pgo);
-    check_builds(recipes.len())?;
-    // The first links may take half of a budget.
-    let share = flags.budget.map_or(Duration::MAX, |budget| budget / (2 * sizes.len() as u32));
-    let terms = Terms { time_for_a_size: share.min(Terms::RACE.time_for_a_size), ..Terms::RACE };
-    let timeout = flags.timeout.unwrap_or(USUAL_TIMEOUT);
-    let race = Request { recipes, sizes, timeout, seed: flags.seed, terms, driver: RACE_DRIVER };
-    flags.publish(typed, |machine| race.run(machine, flags.aim()).map(Data::Race))
 }
 
-fn race_commands(asked: &arguments::Commands, flags: &RaceFlags, typed: String) -> Result<String> {
-    let arguments::Commands { runs, builds, revisions, names, prepare, interleave } = asked;
-    let copies = revisions.len().max(1) * builds.len().max(1);
+fn race_sources(paths: &[PathBuf], flags: &RaceFlags, command_line: String) -> Result<String> {
+    let mut sizes = flags.sorted_sizes()?;
+    if sizes.is_empty() {
+        sizes.push(MANY_ITEMS);
+    }
+    // Each path gives at least one build, so too many can be refused before any is read.
+    check_build_count(paths.len())?;
+
+    let sources: Vec<_> = paths.iter().map(|path| Source::find(path)).try_collect()?;
+    let languages = sources.iter().map(|source| source.language).collect_vec();
+    let compilers = flags.given_compilers(&languages);
+    let recipes = recipes(&sources, &compilers, flags.pgo);
+    check_build_count(recipes.len())?;
+
+    let mut terms = Terms::RACE;
+    if let Some(budget) = flags.budget {
+        // The link orders that are planned at the start may take half of the budget, over all the sizes. The other half
+        // is for those that it takes to decide the race.
+        let time_per_size = budget / (2 * sizes.len() as u32);
+        terms.time_for_a_size = terms.time_for_a_size.min(time_per_size);
+    }
+
+    let timeout = flags.timeout.unwrap_or(DEFAULT_TIMEOUT);
+    let request = Request { recipes, sizes, timeout, seed: flags.seed, terms, driver: RACE_DRIVER };
+    flags.run_and_publish(command_line, |machine| request.run(machine, flags.goal()).map(Data::Race))
+}
+
+fn race_commands(
+    command_flags: &CommandRaceFlags,
+    flags: &RaceFlags,
+    command_line: String,
+) -> Result<String> {
+    let CommandRaceFlags { runs, builds, revisions, names, prepare, interleave } = command_flags;
+
+    // Each build of each revision has its own copy of the project. The rivals differ in that or in `--run`, never both.
+    let project_copies = revisions.len().max(1) * builds.len().max(1);
     ensure!(
-        copies == 1 || runs.len() == 1,
-        Misuse("several revisions or builds take one --run, which is the same for each".into())
+        project_copies == 1 || runs.len() == 1,
+        UsageError("several revisions or builds take one --run, which is the same for each".into())
     );
-    check_builds(copies * runs.len())?;
+    check_build_count(project_copies * runs.len())?;
+
     let rivals = commands::rivals(revisions, builds, runs, names);
     ensure!(
         names.len() <= rivals.len(),
-        Misuse(format!("--name is given {} times, for {}", names.len(), counted(rivals.len(), "rival")))
+        UsageError(format!("--name is given {} times, for {}", names.len(), counted(rivals.len(), "rival")))
     );
+
     // The report holds no arguments, so it can't say which of two rivals with the same name is which.
     if names.is_empty() && rivals.iter().any(|rival| rival.is_name_numbered) {
         for rival in &rivals {
-            let differing_command = rival.build.as_ref().filter(|_| builds.len() > 1).unwrap_or(&rival.run);
+            let differing_command = match &rival.build {
+                Some(build) if builds.len() > 1 => build,
+                _ => &rival.run,
+            };
             vtable_system::tell(&harmless(&format!("{}: {differing_command}", rival.name)));
         }
     }
-    let (prepare, timeout) = (prepare.as_deref(), flags.timeout);
-    let race = commands::Request { rivals, prepare, is_interleaved: *interleave, timeout, seed: flags.seed };
-    flags.publish(typed, |machine| race.run(machine, flags.aim()).map(Data::Commands))
+
+    let request = commands::Request {
+        rivals,
+        prepare: prepare.as_deref(),
+        is_interleaved: *interleave,
+        timeout: flags.timeout,
+        seed: flags.seed,
+    };
+    flags.run_and_publish(command_line, |machine| request.run(machine, flags.goal()).map(Data::Commands))
 }
 
-pub fn check_builds(builds: usize) -> Result<(), Misuse> {
-    match builds {
-        ..=MOST_RIVALS => Ok(()),
-        _ => Err(Misuse(format!("a race takes at most {MOST_RIVALS} builds, of all its rivals together"))),
-    }
+/// Refuses a race that would have too many builds, each of which is timed as a rival of its own.
+pub fn check_build_count(builds: usize) -> Result<()> {
+    ensure!(
+        builds <= MOST_RIVALS,
+        UsageError(format!("a race takes at most {MOST_RIVALS} builds, of all its rivals together"))
+    );
+    Ok(())
 }
 
 impl RaceFlags {
-    /// In rising order.
-    pub fn sizes(&self) -> Result<Vec<u64>> {
-        let sizes = self.sizes.iter().flat_map(|sizes| sizes.0.clone()).sorted().dedup().collect_vec();
-        ensure!(sizes.len() <= MOST_SIZES, Misuse(format!("a race takes at most {MOST_SIZES} sizes")));
+    /// Returns the distinct sizes from every use of `--size`, in rising order. There are none if it wasn't given.
+    pub fn sorted_sizes(&self) -> Result<Vec<u64>> {
+        let sizes = self.sizes.iter().flat_map(|list| &list.0).copied().sorted().dedup().collect_vec();
+        ensure!(sizes.len() <= MAX_SIZES, UsageError(format!("a race takes at most {MAX_SIZES} sizes")));
         Ok(sizes)
     }
 
-    /// Warns of any that is for none of the rivals' `languages`, and of variables that were meant for one.
-    pub fn compilers(&self, languages: &[Language]) -> Vec<Compiler> {
+    /// Returns the compilers that `--cc`, `--cxx` and `--rustc` give.
+    ///
+    /// It warns of any that is for none of the rivals' `languages`, and of environment variables with which the user
+    /// may have meant to choose a compiler.
+    pub fn given_compilers(&self, languages: &[Language]) -> Vec<Compiler> {
         let compilers = [&self.cc[..], &self.cxx, &self.rustc].concat();
-        for unused in compilers.iter().filter(|each| !languages.contains(&each.language)) {
-            warn(&format!("No rival is in {}, so \"{}\" builds nothing.", unused.language, unused.text));
+        for compiler in &compilers {
+            if !languages.contains(&compiler.language) {
+                warn(&format!(
+                    "No rival is in {}, so \"{}\" builds nothing.",
+                    compiler.language, compiler.text
+                ));
+            }
         }
-        variables::not_for_rivals(languages, &compilers).iter().for_each(|warning| warn(warning));
+        variables::warn_of_variables_ignored_in_race(languages, &compilers);
         compilers
     }
 
-    /// Runs the race once its folder is known to be fit, and returns what to print.
-    pub fn publish(&self, typed: String, run: impl FnOnce(&mut Machine) -> Result<Data>) -> Result<String> {
-        let (output, mut machine) = (
-            Output::new(self.out.as_deref(), TIMED_SHEETS, Form::json_if(self.json))?,
-            vtable_system::machine(),
-        );
-        let data = run(&mut machine)?;
-        let record = new_record(typed, machine, self.seed, data)?;
-        let findings = findings(&record);
-        let text = output.publish(&record, &*findings)?;
-        let Some((timings, percent)) = findings.side().timings.zip(self.fail_if_slower) else {
-            return Ok(text);
-        };
-        let (slower, unclear) = against_limit(timings, percent);
-        unclear.inspect(|warning| warn(warning));
-        let Some(slower) = slower else { return Ok(text) };
-        print(text).and(Err(TooSlow(slower).into()))
+    /// Returns how long the race may go on, and any ratio to the baseline that it must decide.
+    pub fn goal(&self) -> Aim {
+        let limit = self.fail_if_slower.map(|percent| 1.0 + percent / 100.0);
+        Aim { budget: self.budget, limit }
     }
 
-    pub fn aim(&self) -> Aim {
-        Aim { budget: self.budget, limit: self.fail_if_slower.map(|percent| 1.0 + percent / 100.0) }
+    /// Checks the output folder, calls `run_race`, publishes its data, and returns what to print.
+    ///
+    /// If a rival is slower than `--fail-if-slower` allows, this prints the report itself, and returns [`TooSlow`].
+    pub fn run_and_publish(
+        &self,
+        command_line: String,
+        run_race: impl FnOnce(&mut Machine) -> Result<Data>,
+    ) -> Result<String> {
+        let output = Output::new(self.out.as_deref(), TIMED_SHEETS, Form::json_if(self.json))?;
+        let mut machine = vtable_system::machine();
+        let data = run_race(&mut machine)?;
+
+        let record = new_record(command_line, machine, self.seed, data)?;
+        let report = findings(&record);
+        let text = output.publish(&record, &*report)?;
+
+        if let Some(percent) = self.fail_if_slower
+            && let Some(timings) = report.side().timings
+        {
+            let (too_slow, undecided) = against_limit(timings, percent);
+            if let Some(warning) = undecided {
+                warn(&warning);
+            }
+            if let Some(message) = too_slow {
+                print(text)?;
+                bail!(TooSlow(message));
+            }
+        }
+        Ok(text)
     }
 }

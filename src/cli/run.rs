@@ -1,60 +1,116 @@
-//! The main job.
+//! The `run` command, or *main job*, which measures the catalogue of scenarios and judges the claims.
+//!
+//! A scenario is one job at one size. The user's filter chooses scenarios by name, and claims by id. A chosen claim
+//! brings with it the scenarios that decide it.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use itertools::Itertools;
-
-use super::arguments::{Run, USUAL_TIMEOUT};
-use super::output::Output;
-use super::{Misuse, values};
-use crate::record::Data;
-use crate::suite::claims;
-use crate::suite::collect::studies::{Part, Studies, own_compilers};
-use crate::suite::collect::{self, catalogue};
 use vtable_report::{EVIDENCE, wrap};
 use vtable_timing::data::Scenario;
+use vtable_timing::schedule::{Builtin, Plan};
 use vtable_timing::show::TIMED_SHEETS;
 
-pub fn run(arguments: Run, typed: String) -> Result<String> {
+use super::arguments::{DEFAULT_TIMEOUT, RunArguments};
+use super::output::Output;
+use super::{UsageError, values};
+use crate::record::Data;
+use crate::suite::claims::{self, Claim};
+use crate::suite::collect::studies::{Part, Studies, own_compilers};
+use crate::suite::collect::{self, catalogue};
+
+/// Runs or lists the part of the main job that the filter chooses, and returns what to print.
+pub fn run(arguments: RunArguments, command_line: String) -> Result<String> {
     let mut machine = vtable_system::machine();
-    let filter = arguments.filter.as_deref().map(values::name).filter(|filter| !filter.is_empty());
-    let wanted = filter.as_deref().unwrap_or_default();
-    let claims = claims::all().filter(|claim| claim.id.contains(wanted)).collect_vec();
-    let is_wanted = |scenario: &Scenario| {
-        scenario.name.contains(wanted) || claims.iter().any(|claim| claim.uses(scenario))
+    let mut selection = Selection {
+        plans: catalogue::plans(&machine, arguments.quick),
+        study_parts: Part::of_main_job().collect(),
+        claims: claims::all().collect(),
     };
-    let scenarios_of = |part: &Part| part.left_out().into_iter().map(|plan| plan.scenario);
-    let (plans, others): (Vec<_>, Vec<_>) =
-        catalogue::plans(&machine, arguments.quick).into_iter().partition(|plan| is_wanted(&plan.scenario));
-    // A claim speaks of all the sizes of a variant, so they run together.
-    let (parts, other_parts): (Vec<_>, Vec<_>) =
-        Part::of_main_job().partition(|part| scenarios_of(part).any(|each| is_wanted(&each)));
-    if plans.is_empty() && parts.is_empty() && claims.is_empty() {
-        let all =
-            others.into_iter().map(|plan| plan.scenario).chain(other_parts.iter().flat_map(scenarios_of));
-        return Err(nothing_matches(wanted, &all.collect_vec()).into());
+
+    let filter = arguments.filter.as_deref().map(values::normalise_name).filter(|filter| !filter.is_empty());
+    if let Some(filter) = &filter {
+        selection.narrow(filter)?;
     }
     if arguments.list {
-        let scenarios =
-            plans.into_iter().map(|plan| plan.scenario).chain(parts.iter().flat_map(scenarios_of));
-        let scenarios =
-            scenarios.map(|scenario| format!("scenario {}: {}", scenario.name, scenario.description));
-        let claims = claims.iter().map(|claim| format!("claim {}: {}", claim.id, claim.statement));
-        return Ok(scenarios.chain(claims).join("\n"));
+        return Ok(selection.list());
     }
 
-    let (output, seed) =
-        (Output::new(Some(&arguments.out), TIMED_SHEETS, arguments.form)?, arguments.seed.value);
-    output.folder.iter().try_for_each(|folder| folder.check_free(EVIDENCE))?;
-    let studies = Studies { parts, compilers: own_compilers(), pgo: false, timeout: USUAL_TIMEOUT, seed };
-    let data = collect::main_job(plans, &studies, (arguments.quick, filter), &mut machine)?;
-    output.publish_new(typed, machine, seed, Data::Run(data.into()))
+    let output = Output::new(Some(&arguments.out), TIMED_SHEETS, arguments.output_flags)?;
+    // Only the main job abridges its report, and writes the whole of it to this further file.
+    if let Some(folder) = &output.folder {
+        folder.check_free(EVIDENCE)?;
+    }
+
+    let seed = arguments.seed.value;
+    let studies = Studies {
+        parts: selection.study_parts,
+        compilers: own_compilers(),
+        pgo: false,
+        timeout: DEFAULT_TIMEOUT,
+        seed,
+    };
+    let data = collect::main_job(selection.plans, &studies, (arguments.quick, filter), &mut machine)?;
+    output.publish_new(command_line, machine, seed, Data::Run(data.into()))
 }
 
-fn nothing_matches(filter: &str, scenarios: &[Scenario]) -> Misuse {
-    let scenarios = scenarios.iter().map(Scenario::series_or_name).unique().join(", ");
-    Misuse(format!(
+/// What a run is to measure and to judge.
+struct Selection {
+    /// The plans of the scenarios whose code is built into this program.
+    plans: Vec<Plan<Builtin>>,
+    /// The variants of the studies, which are compiled during the run. Each has a scenario for each of its sizes.
+    study_parts: Vec<Part>,
+    claims: Vec<&'static Claim>,
+}
+
+impl Selection {
+    /// Keeps only what `filter` chooses. If that is nothing, the error lists all that there was to choose from.
+    fn narrow(&mut self, filter: &str) -> Result<()> {
+        let all_scenarios = self.scenarios();
+
+        self.claims.retain(|claim| claim.id.contains(filter));
+        let is_chosen = |scenario: &Scenario| {
+            scenario.name.contains(filter) || self.claims.iter().any(|claim| claim.uses(scenario))
+        };
+        self.plans.retain(|plan| is_chosen(&plan.scenario));
+        // A claim speaks of all the sizes of a variant, so they run together.
+        self.study_parts.retain(|part| scenarios_of_study(part).iter().any(is_chosen));
+
+        if self.plans.is_empty() && self.study_parts.is_empty() && self.claims.is_empty() {
+            bail!(nothing_matches(filter, &all_scenarios));
+        }
+        Ok(())
+    }
+
+    fn scenarios(&self) -> Vec<Scenario> {
+        let built_in = self.plans.iter().map(|plan| plan.scenario.clone());
+        built_in.chain(self.study_parts.iter().flat_map(scenarios_of_study)).collect()
+    }
+
+    /// Returns the text of `--list`, with a line for each scenario and for each claim.
+    fn list(&self) -> String {
+        let mut lines = Vec::new();
+        for scenario in self.scenarios() {
+            lines.push(format!("scenario {}: {}", scenario.name, scenario.description));
+        }
+        for claim in &self.claims {
+            lines.push(format!("claim {}: {}", claim.id, claim.statement));
+        }
+        lines.join("\n")
+    }
+}
+
+/// Returns the scenarios of one variant of a study. They come from a quick run's plans, for which nothing is built.
+fn scenarios_of_study(part: &Part) -> Vec<Scenario> {
+    part.left_out().into_iter().map(|plan| plan.scenario).collect()
+}
+
+/// Returns the error for a filter that chooses nothing. It may be a mistyped command, since `run` is the default.
+fn nothing_matches(filter: &str, all_scenarios: &[Scenario]) -> UsageError {
+    let scenario_names = all_scenarios.iter().map(Scenario::series_or_name).unique().join(", ");
+    let claim_ids = claims::all().map(|claim| claim.id).join(", ");
+    UsageError(format!(
         "`{filter}` is no command, and no part of a scenario's name or a claim's id\n{}\n{}",
-        wrap("scenarios: ", &scenarios),
-        wrap("claims: ", &claims::all().map(|claim| claim.id).join(", ")),
+        wrap("scenarios: ", &scenario_names),
+        wrap("claims: ", &claim_ids),
     ))
 }

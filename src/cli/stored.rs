@@ -1,44 +1,77 @@
-//! The commands that read stored runs, and measure nothing.
+//! The commands `report` and `compare`, which read stored runs, and measure nothing.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-
-use super::arguments::Form;
-use super::output::{Output, findings, folder};
-use crate::record::Record;
 use vtable_compare::show::{COMPARISON_FILES, COMPARISON_PAGE, SideBySide};
 use vtable_report::{MARKDOWN, PAGE, RECORD, Turn};
 
+use super::arguments::Form;
+use super::output::{Output, findings, prepare_folder};
+use crate::record::Record;
+
+/// Judges a stored run again, writes its report, and returns what to print.
+pub fn report(run: &Path, out: Option<PathBuf>, flags: Form) -> Result<String> {
+    let record_path = record_path(run);
+    let out = out.unwrap_or_else(|| default_report_folder(&record_path));
+
+    // A run that is redrawn in its own folder keeps its record as it is. The folder is locked from before the record is
+    // read, or another run could replace the record, and end up with this one's report.
+    let is_in_place = is_same_file(&record_path, &out.join(RECORD));
+    let lock = if is_in_place { Some(Turn::wait_for(&out)) } else { None };
+    let record = Record::open(&record_path)?;
+    let report = findings(&record);
+
+    let mut file_names = Vec::new();
+    if !is_in_place {
+        file_names.push(RECORD);
+    }
+    file_names.extend(report.sheets().iter().map(|filled| filled.sheet.name));
+    file_names.extend([MARKDOWN, PAGE]);
+    let folder = prepare_folder(&out, &file_names, lock)?;
+    Output { folder: Some(folder), flags }.publish(&record, &*report)
+}
+
+/// Sets two stored runs side by side, writes the comparison's files if `out` is given, and returns what to print.
+pub fn compare(first_run: &Path, second_run: &Path, out: Option<PathBuf>, json: bool) -> Result<String> {
+    let first_record = Record::open(&record_path(first_run))?;
+    let second_record = Record::open(&record_path(second_run))?;
+    let first_report = findings(&first_record);
+    let second_report = findings(&second_record);
+
+    let comparison = SideBySide::of([&*first_report, &*second_report]);
+    let text = if json { comparison.json() } else { comparison.text() };
+    let Some(out) = out else {
+        return Ok(text);
+    };
+
+    let folder = prepare_folder(&out, &COMPARISON_FILES, None)?;
+    folder.add(comparison.files()?)?;
+    if json { Ok(text) } else { Ok(format!("{text}\n\nReport: {}", folder.path(COMPARISON_PAGE).display())) }
+}
+
+/// Returns the path of a run's record. The user may name either the record or its folder.
 fn record_path(run: &Path) -> PathBuf {
     if run.is_dir() { run.join(RECORD) } else { run.into() }
 }
 
-pub fn report(run: &Path, out: Option<PathBuf>, form: Form) -> Result<String> {
-    let path = record_path(run);
-    // A record with another name may lie beside another run, so it gets a folder of its own.
-    let own = if path.ends_with(RECORD) {
-        Path::new(".").join(path.with_file_name(""))
+/// Returns the folder that a record's report goes to without `--out`.
+fn default_report_folder(record_path: &Path) -> PathBuf {
+    let folder = if record_path.ends_with(RECORD) {
+        // The folder of a bare `results.json` would be an empty path without the leading dot.
+        Path::new(".").join(record_path.with_file_name(""))
     } else {
-        path.with_extension("report")
+        // A record with another name may lie beside another run, so it gets a folder of its own.
+        record_path.with_extension("report")
     };
-    let out = out.unwrap_or_else(|| own.components().collect());
-    let in_place = path.canonicalize().is_ok_and(|path| out.join(RECORD).canonicalize().ok() == Some(path));
-    let turn = in_place.then(|| Turn::wait_for(&out));
-    let record = Record::open(&path)?;
-    let findings = findings(&record);
-    let sheets = findings.sheets().into_iter().map(|filled| filled.sheet.name);
-    let names = (!in_place).then_some(RECORD).into_iter().chain(sheets).chain([MARKDOWN, PAGE]);
-    Output { folder: Some(folder(&out, names, turn)?), form }.publish(&record, &*findings)
+    // The path is shown to the user, so it is rebuilt without a trailing slash or a repeated dot.
+    folder.components().collect()
 }
 
-pub fn compare(runs: [&Path; 2], out: Option<PathBuf>, json: bool) -> Result<String> {
-    let records = [Record::open(&record_path(runs[0]))?, Record::open(&record_path(runs[1]))?];
-    let findings = records.each_ref().map(findings);
-    let comparison = SideBySide::of(findings.each_ref().map(Box::as_ref));
-    let text = if json { comparison.json() } else { comparison.text() };
-    let Some(out) = out else { return Ok(text) };
-    let folder = folder(&out, COMPARISON_FILES, None)?;
-    folder.add(comparison.files()?)?;
-    Ok(if json { text } else { format!("{text}\n\nReport: {}", folder.path(COMPARISON_PAGE).display()) })
+/// Returns whether both paths exist, and lead to one file.
+fn is_same_file(first: &Path, second: &Path) -> bool {
+    match (first.canonicalize(), second.canonicalize()) {
+        (Ok(first), Ok(second)) => first == second,
+        _ => false,
+    }
 }

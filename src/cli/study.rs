@@ -1,71 +1,106 @@
-//! `study`: lists the studies, runs one, or copies it.
+//! The `study` command, which lists the studies, runs one, or copies its files.
+//!
+//! A *study* is a small, natural program that comes with the suite. It has several *variants*, each of which is one
+//! job, and each job is written in several *designs*, such as an enum and a trait object. Running a study races the
+//! designs of each variant.
 
 use std::path::Path;
 
 use anyhow::Result;
 use itertools::Itertools;
 use strum::IntoEnumIterator;
-
-use super::arguments::{self, RaceFlags, USUAL_TIMEOUT};
-use super::race::check_builds;
-use crate::record::Data;
-use crate::suite::collect::programs::{self, Program, lineup};
-use crate::suite::collect::studies::{Part, Studies, both_compilers};
-use crate::suite::collect::{self};
-use crate::suite::data::Study;
+use vtable_race::collect::Compiler;
 use vtable_report::{harmless, wrap};
 
-pub fn study(arguments: arguments::Study, typed: String) -> Result<String> {
-    match (arguments.name, arguments.copy) {
-        (None, _) => Ok(list()),
-        (Some(study), Some(folder)) => copy(study, &folder),
-        (Some(study), None) => run(study, &arguments.flags, typed),
+use super::arguments::{DEFAULT_TIMEOUT, RaceFlags, StudyArguments};
+use super::race::check_build_count;
+use crate::record::Data;
+use crate::suite::collect;
+use crate::suite::collect::programs::{self, lineup};
+use crate::suite::collect::studies::{Part, Studies, both_compilers};
+use crate::suite::data::Study;
+
+/// The width of the column of names in the list of studies.
+const NAME_WIDTH: usize = 14;
+
+/// Does what the arguments ask for, and returns what to print.
+pub fn study(arguments: StudyArguments, command_line: String) -> Result<String> {
+    let Some(study) = arguments.name else {
+        return Ok(list_studies());
+    };
+    match arguments.copy {
+        Some(folder) => copy_files(study, &folder),
+        None => race_designs(study, &arguments.flags, command_line),
     }
 }
 
-fn list() -> String {
-    let entry = |study: Study| {
+fn list_studies() -> String {
+    let indent = " ".repeat(NAME_WIDTH);
+    let mut lines = Vec::new();
+    for study in Study::iter() {
         let programs = study.variants().flat_map(|variant| lineup(variant).programs);
         let designs = programs.map(|program| program.design.to_string()).unique().join(", ");
-        let details = [("variants", study.variants().join(", ")), ("designs", designs)];
-        let details = details.map(|(title, names)| wrap(&format!("{:14}{title}: ", ""), &names));
-        format!("{study:14}{}\n{}\n", study.question(), details.join("\n"))
-    };
-    Study::iter().map(entry).join("")
-        + "\nRun one with `vtable-bench study NAME`. Add `--copy DIR` to get its files for a race of your own."
+
+        lines.push(format!("{study:NAME_WIDTH$}{}", study.question()));
+        lines.push(wrap(&format!("{indent}variants: "), &study.variants().join(", ")));
+        lines.push(wrap(&format!("{indent}designs: "), &designs));
+    }
+
+    let advice =
+        "Run one with `vtable-bench study NAME`. Add `--copy DIR` to get its files for a race of your own.";
+    format!("{}\n\n{advice}", lines.join("\n"))
 }
 
-fn copy(study: Study, folder: &Path) -> Result<String> {
-    let copied = programs::copy(study, folder)?
-        .into_iter()
-        .map(|(variant, commands)| format!("# {variant}: {}\n{}", variant.setting(), commands.join("\n")));
-    let advice = "# Put your own types and work into these files, and then race them.";
-    Ok(harmless(&[advice.into()].into_iter().chain(copied).join("\n\n")))
+/// Writes the study's source files to `folder`, and returns the shell commands that race them there.
+fn copy_files(study: Study, folder: &Path) -> Result<String> {
+    let mut paragraphs = vec!["# Put your own types and work into these files, and then race them.".into()];
+    for (variant, commands) in programs::copy(study, folder)? {
+        paragraphs.push(format!("# {variant}: {}\n{}", variant.setting(), commands.join("\n")));
+    }
+    Ok(harmless(&paragraphs.join("\n\n")))
 }
 
-fn run(study: Study, flags: &RaceFlags, typed: String) -> Result<String> {
-    let sizes = flags.sizes()?;
+fn race_designs(study: Study, flags: &RaceFlags, command_line: String) -> Result<String> {
+    let sizes = flags.sorted_sizes()?;
     let parts = study.variants().map(|variant| Part::whole(variant, &sizes)).collect_vec();
-    let languages = |part: &Part| part.lineup.programs.iter().map(|program| program.language).collect_vec();
-    let mut compilers = flags.compilers(&parts.iter().flat_map(languages).collect_vec());
+    let programs = parts.iter().flat_map(|part| &part.lineup.programs);
+    let languages = programs.map(|program| program.language).collect_vec();
+
+    let mut compilers = flags.given_compilers(&languages);
+    // This study asks which calls a compiler can make direct, so it tries both gcc and clang unless the user chose.
     if study == Study::Devirtualise {
-        let given = compilers.clone();
-        compilers
-            .extend(both_compilers().filter(|each| given.iter().all(|own| own.language != each.language)));
+        let chosen_languages = compilers.iter().map(|compiler| compiler.language).collect_vec();
+        compilers.extend(both_compilers().filter(|compiler| !chosen_languages.contains(&compiler.language)));
     }
+
     for part in &parts {
-        let builds = |language| compilers.iter().filter(|each| each.language == language).count().max(1);
-        // A design that is trained already gets no second build from --pgo.
-        let twice =
-            |program: &Program| flags.pgo && !program.rebuild.is_some_and(|rebuild| rebuild.is_trained);
-        check_builds(
-            part.lineup.programs.iter().map(|each| builds(each.language) << u8::from(twice(each))).sum(),
-        )?;
+        check_build_count(count_builds(part, &compilers, flags.pgo))?;
     }
-    for used in compilers.iter().filter(|each| parts.iter().flat_map(languages).contains(&each.language)) {
-        used.find()?;
+    // A study leaves out a design that can't be built, but a compiler that the user named must exist.
+    for compiler in &compilers {
+        if languages.contains(&compiler.language) {
+            compiler.find()?;
+        }
     }
-    let timeout = flags.timeout.unwrap_or(USUAL_TIMEOUT);
-    let studies = Studies { parts, compilers, pgo: flags.pgo, timeout, seed: flags.seed };
-    flags.publish(typed, |machine| collect::study(&studies, machine, flags.aim()).map(Data::Study))
+
+    let timeout = flags.timeout.unwrap_or(DEFAULT_TIMEOUT);
+    let request = Studies { parts, compilers, pgo: flags.pgo, timeout, seed: flags.seed };
+    flags.run_and_publish(command_line, |machine| {
+        collect::study(&request, machine, flags.goal()).map(Data::Study)
+    })
+}
+
+/// Returns how many builds the race of one variant has, over all its designs.
+fn count_builds(part: &Part, compilers: &[Compiler], pgo: bool) -> usize {
+    let mut builds = 0;
+    for program in &part.lineup.programs {
+        // A language for which no compiler is given has its default one.
+        let compiler_count =
+            compilers.iter().filter(|compiler| compiler.language == program.language).count().max(1);
+        // `--pgo` adds a second build with each compiler, except to a design that uses PGO already.
+        let already_uses_pgo = program.rebuild.is_some_and(|rebuild| rebuild.is_trained);
+        let builds_per_compiler = if pgo && !already_uses_pgo { 2 } else { 1 };
+        builds += compiler_count * builds_per_compiler;
+    }
+    builds
 }

@@ -1,88 +1,107 @@
-//! `measure`: one workload of the user's own, or a sweep of them.
+//! The `measure` command, which times the Logger on one workload of the user's own, or on a sweep of them.
+//!
+//! A *sweep* is a series of workloads, or *steps*, that differ in one parameter. Each workload gets a plan, whose rivals
+//! are *mechanisms*: ways to build the Logger. A mechanism that can't express a workload is skipped in that plan.
+
+#[cfg(test)]
+mod tests;
 
 use anyhow::{Result, anyhow};
 use itertools::Itertools;
-
-use super::Misuse;
-use super::arguments::{Form, Measure};
-use super::output::Output;
-use crate::record::Data;
-use crate::suite::collect::{self, sweep};
-use crate::suite::data::Case;
 use vtable_timing::data::{C_DIRECT, C_PAIR, CORE, Parameter, Workload, check_flags};
 use vtable_timing::logger::{Mechanism, check_spacing};
 use vtable_timing::schedule::{Builtin, Effort, Plan};
 use vtable_timing::show::TIMED_SHEETS;
 
-pub fn measure(arguments: Measure, typed: String) -> Result<String> {
+use super::UsageError;
+use super::arguments::{Form, MeasureArguments};
+use super::output::Output;
+use crate::record::Data;
+use crate::suite::collect::{self, sweep};
+use crate::suite::data::Case;
+
+/// Times the workload or the sweep that the arguments describe, and returns what to print.
+pub fn measure(arguments: MeasureArguments, command_line: String) -> Result<String> {
     let mut machine = vtable_system::machine();
-    let cache_bytes = machine.last_cache_bytes();
-    let plans = plans(&arguments, cache_bytes).map_err(Misuse)?;
-    // A sweep goes as far as memory lets it, and says where it stopped.
+    let last_cache_bytes = machine.last_cache_bytes();
+    let plans = plan_workloads(&arguments, last_cache_bytes).map_err(UsageError)?;
+    // Only the first step must fit. A sweep goes as far as memory lets it, and says where it stopped.
     plans[0]
-        .check_memory(vtable_system::available_memory(), cache_bytes)
+        .check_memory(vtable_system::available_memory(), last_cache_bytes)
         .map_err(|reason| anyhow!("{reason}: use fewer objects, handles or mechanisms"))?;
-    let timed = |plan: Plan<Builtin>| {
-        let effort = Effort::least_for(&plan, cache_bytes);
-        plan.timed(effort)
-    };
+    let output = Output::new(arguments.out.as_deref(), TIMED_SHEETS, Form::json_if(arguments.json))?;
 
-    let (output, seed) = (
-        Output::new(arguments.out.as_deref(), TIMED_SHEETS, Form::json_if(arguments.json))?,
-        arguments.seed.value,
-    );
-    let data = collect::measure(plans.into_iter().map(timed).collect(), &mut machine, seed)?;
-    output.publish_new(typed, machine, seed, Data::Measure(data))
+    let mut timed_plans = Vec::new();
+    for plan in plans {
+        let sample_size = Effort::least_for(&plan, last_cache_bytes);
+        timed_plans.push(plan.timed(sample_size));
+    }
+
+    let seed = arguments.seed.value;
+    let data = collect::measure(timed_plans, &mut machine, seed)?;
+    output.publish_new(command_line, machine, seed, Data::Measure(data))
 }
 
-fn mechanisms(arguments: &Measure) -> Vec<&'static str> {
-    let (usual, floor): (&[_], _) = match arguments.sweep {
-        // Their last steps are large, and slow to build.
-        Some(Parameter::Objects | Parameter::Handles) => (&C_PAIR, false),
-        // Dispatch's share is measured against the direct call, whatever else was named.
-        Some(Parameter::Work) => (&CORE, true),
-        Some(Parameter::Types) | None => (&CORE, arguments.mechanisms.is_empty()),
-    };
-    let named = if arguments.mechanisms.is_empty() { usual } else { &arguments.mechanisms };
-    named.iter().copied().chain(floor.then_some(C_DIRECT)).unique().collect()
+/// Returns the names of the mechanisms to time: those that the user named, or else the default for the kind of sweep.
+fn chosen_mechanisms(arguments: &MeasureArguments) -> Vec<&'static str> {
+    let mut mechanisms = arguments.mechanisms.clone();
+    if mechanisms.is_empty() {
+        match arguments.sweep {
+            // The last steps of these sweeps are large, and slow to build, so only the two layouts in C are timed.
+            Some(Parameter::Objects | Parameter::Handles) => mechanisms.extend(C_PAIR),
+            Some(Parameter::Types | Parameter::Work) | None => {
+                mechanisms.extend(CORE);
+                mechanisms.push(C_DIRECT);
+            }
+        }
+    }
+
+    // A sweep of work measures dispatch's share against the direct call, whatever else was named.
+    if arguments.sweep == Some(Parameter::Work) {
+        mechanisms.push(C_DIRECT);
+    }
+    mechanisms.into_iter().unique().collect()
 }
 
-/// At least one plan, or the reason that there is none.
-fn plans(arguments: &Measure, cache_bytes: u64) -> Result<Vec<Plan<Builtin>>, String> {
-    let (workload, mechanisms) = (arguments.workload(), mechanisms(arguments));
+/// Returns a plan for each workload that some mechanism can run. There is at least one, or else the error says why not.
+fn plan_workloads(arguments: &MeasureArguments, last_cache_bytes: u64) -> Result<Vec<Plan<Builtin>>, String> {
+    let workload = arguments.workload();
+    let mechanisms = chosen_mechanisms(arguments);
     check_flags(&workload)?;
-    let plans = match arguments.sweep {
-        Some(Parameter::Types) if workload.shares.is_some() => {
+
+    let mut plans = Vec::new();
+    if let Some(parameter) = arguments.sweep {
+        if parameter == Parameter::Types && workload.shares.is_some() {
             return Err("--shares fixes the number of types, so it can't go with --sweep types".into());
         }
-        None => vec![checked_plan(&Case::Custom.to_string(), workload, &mechanisms)?],
-        Some(parameter) => {
-            let series = format!("{}-{parameter}", Case::Custom);
-            let plan = |(value, step)| {
-                checked_plan(&series, step, &mechanisms).map(|plan| plan.step(parameter, value))
-            };
-            sweep::steps(parameter, workload, arguments.gives(parameter), cache_bytes)
-                .into_iter()
-                .map(plan)
-                .try_collect()?
+        let series_name = format!("{}-{parameter}", Case::Custom);
+        let steps = sweep::steps(parameter, workload, arguments.is_given(parameter), last_cache_bytes);
+        for (value, step_workload) in steps {
+            let plan = check_and_plan(&series_name, step_workload, &mechanisms)?;
+            plans.push(plan.step(parameter, value));
         }
-    };
-    let (able, unable): (Vec<_>, Vec<_>) =
-        plans.into_iter().partition(|plan| !plan.scenario.rivals.is_empty());
-    if able.is_empty() {
-        let skipped = unable.iter().take(1).flat_map(|plan| &plan.scenario.skipped);
-        return Err(skipped
-            .map(|each| format!("{} can't run this workload: {}", each.name, each.reason))
-            .join("; "));
+    } else {
+        plans.push(check_and_plan(&Case::Custom.to_string(), workload, &mechanisms)?);
     }
-    Ok(able)
+
+    let has_rivals = |plan: &Plan<Builtin>| !plan.scenario.rivals.is_empty();
+    if !plans.iter().any(has_rivals) {
+        return Err(plans.first().map(why_mechanisms_were_skipped).unwrap_or_default());
+    }
+    plans.retain(has_rivals);
+    Ok(plans)
 }
 
-fn checked_plan(name: &str, workload: Workload, mechanisms: &[&str]) -> Result<Plan<Builtin>, String> {
+/// Returns the plan for one workload, unless its flags contradict each other, or its spacing doesn't suit a mechanism.
+fn check_and_plan(name: &str, workload: Workload, mechanisms: &[&str]) -> Result<Plan<Builtin>, String> {
     check_flags(&workload)?;
-    mechanisms.iter().try_for_each(|name| check_spacing(Mechanism::named(name), &workload))?;
+    for mechanism in mechanisms {
+        check_spacing(Mechanism::named(mechanism), &workload)?;
+    }
     Ok(Plan::loggers(name, workload, mechanisms))
 }
 
-#[cfg(test)]
-mod tests;
+fn why_mechanisms_were_skipped(plan: &Plan<Builtin>) -> String {
+    let skipped = plan.scenario.skipped.iter();
+    skipped.map(|rival| format!("{} can't run this workload: {}", rival.name, rival.reason)).join("; ")
+}
