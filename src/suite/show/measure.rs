@@ -251,5 +251,5 @@ fn winner_sentence(summary: &Summary) -> String {
 /// if there is no verdict or no clear winner, or if it first says that the direct call is left aside.
 fn winner_clause_starts_with_name(summary: &Summary) -> bool {
     let Some(ranking) = summary.ranking() else { return false };
-    !summary.leaves_floor_aside() && !matches!(ranking.finish, Finish::Unclear(_))
+    !summary.leaves_direct_call_aside() && !matches!(ranking.finish, Finish::Unclear(_))
 }
