@@ -4,10 +4,10 @@ use object::Endianness;
 use object::elf::{PT_GNU_STACK, SHT_REL, SHT_RELA, SHT_STRTAB, SHT_SYMTAB};
 use object::read::elf::{ElfFile64, FileHeader, ProgramHeader, SectionHeader};
 
-use super::Executable;
+use crate::Executable;
 
-/// How the names start of the sections that hold only debug information, or notes about the build.
-const DESCRIPTIVE: [&str; 7] =
+/// The prefixes of the names of sections that hold only debug information, or notes about the build.
+const DESCRIPTIVE_SECTIONS: [&str; 7] =
     [".debug", ".zdebug", ".gdb_index", ".gnu_debug", ".comment", ".gnu.build", ".note.gnu.build-id"];
 
 impl Executable {
@@ -39,14 +39,17 @@ impl Executable {
             let name = sections.section_name(endian, section).ok()?;
             let is_loaded = section.sh_addr(endian) != 0;
             let is_for_tools = [SHT_SYMTAB, SHT_STRTAB, SHT_REL, SHT_RELA].contains(&section.sh_type(endian));
-            let is_descriptive = DESCRIPTIVE.iter().any(|start| name.starts_with(start.as_bytes()));
+            let is_descriptive =
+                DESCRIPTIVE_SECTIONS.iter().any(|prefix| name.starts_with(prefix.as_bytes()));
             if is_descriptive || (is_for_tools && !is_loaded) {
                 continue;
             }
             hasher.update(name);
             hasher.update(section.data(endian, bytes).ok()?);
         }
-        hasher.update(bytes.get(end_of_elf as usize..).unwrap_or_default());
+
+        let appended = bytes.get(end_of_elf as usize..).unwrap_or_default();
+        hasher.update(appended);
         Some(hasher.finalize())
     }
 }

@@ -1,202 +1,157 @@
-//! A file's data as the dynamic loader leaves it, so that a pointer can be told from a number.
+//! A file's sections as the dynamic loader leaves them, so that a pointer can be told from a number.
+//!
+//! In a position-independent file, a word is a pointer exactly if a relocation fills it in. An executable with a fixed
+//! address needs no relocations for its own pointers, so there any word that falls within a section is taken for one.
 
 use std::ops::Range;
 
-use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
-use object::elf::{R_X86_64_64, R_X86_64_GLOB_DAT, R_X86_64_JUMP_SLOT, R_X86_64_RELATIVE};
-use object::read::elf::SectionHeader;
-use object::{
-    Endianness, Object, ObjectKind, ObjectSection, ObjectSegment, ObjectSymbol, ObjectSymbolTable,
-    RelocationFlags, RelocationTarget, SectionKind,
-};
-
-use super::{Executable, addresses, parsed};
 use vtable_core::item_over;
 
-/// All of a process's addresses lie below this, so sums of a few can't overflow.
-const ADDRESSES: u64 = 1 << 47;
-/// An entry of `.rela.dyn`.
-const RELOCATION_BYTES: u64 = 24;
-const DAMAGED: &str = "it is damaged: a section lies outside it, or over another";
+const WORD_BYTES: u64 = 8;
 
+/// The content of one word of data, once the file is loaded.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Word<'a> {
     Number(u64),
-    /// In the same file.
+    /// An address in the same file.
     Address(u64),
-    /// The address of another file's symbol.
+    /// The address of another file's symbol, which has this name.
     Import(&'a str),
 }
 
 impl Word<'_> {
+    /// A word that the loader fills in by some other kind of relocation, such as a copy relocation.
+    pub const OPAQUE: Self = Self::Import("");
+
+    /// Returns the address, if the word points into the same file.
     pub fn address(self) -> Option<u64> {
         if let Self::Address(address) = self { Some(address) } else { None }
     }
 }
 
-pub struct Section<'a> {
+/// A section that is loaded into memory.
+pub struct LoadedSection<'a> {
     pub addresses: Range<u64>,
-    /// Empty if it starts as zeros.
-    pub bytes: &'a [u8],
+    /// The section's content, which is empty if it starts as zeros.
+    pub(crate) bytes: &'a [u8],
     pub is_code: bool,
-    /// Whether it is for data that never changes once it is loaded.
+    /// Whether the section is for data that never changes once it is loaded.
     pub is_constant: bool,
-    is_offset_table: bool,
+    pub(crate) is_got: bool,
 }
 
+/// A word that a dynamic relocation fills in.
+pub(crate) struct RelocatedWord<'a> {
+    pub address: u64,
+    pub word: Word<'a>,
+    /// The size of the relocation in the file. A packed one (RELR) takes next to nothing, and counts as 0.
+    pub relocation_bytes: u64,
+}
+
+/// The number of some relocations, and the room that they take in the file.
+pub struct RelocationTotals {
+    pub count: u64,
+    pub bytes: u64,
+}
+
+/// A linked file's code and data, with its relocations applied. [`crate::Executable::image`] makes one.
 pub struct Image<'a> {
-    /// By address.
-    pub sections: Vec<Section<'a>>,
-    /// By address, each with the bytes that it takes in the file, which are next to none if it is packed.
-    relocated: Vec<(u64, Word<'a>, u64)>,
-    /// Whether it is always loaded at the same address, so that its own pointers need no relocation.
-    pub is_fixed: bool,
-    pub entry: u64,
-    /// The address of its first code, less the offset of that in the file.
+    /// The loaded sections, sorted by address and never overlapping.
+    pub sections: Vec<LoadedSection<'a>>,
+    /// The relocated words, sorted by address.
+    pub(crate) relocated: Vec<RelocatedWord<'a>>,
+    /// Whether the file is always loaded at the same address, so that its own pointers need no relocation.
+    pub(crate) has_fixed_address: bool,
+    pub entry_point: u64,
+    /// The address of the first executable segment, minus that segment's offset in the file.
     pub code_shift: u64,
+    /// Whether the file shows any sign of Rust. Without one, it needn't be searched for Rust's vtables.
     pub may_have_rust: bool,
+    /// Whether the file shows any sign of C++.
     pub may_have_cpp: bool,
 }
 
-impl Executable {
-    pub fn mentions(&self, section: &str, text: &str) -> bool {
-        let file = parsed(&self.bytes);
-        let bytes = file.section_by_name(section).and_then(|section| section.data().ok());
-        bytes.is_some_and(|bytes| memchr::memmem::find(bytes, text.as_bytes()).is_some())
-    }
-
-    pub fn image(&self) -> Result<Image<'_>> {
-        let file = parsed(&self.bytes);
-        ensure!(self.is_x86_64, "it is for {:?}, and only x86-64 is supported", file.architecture());
-        let object::File::Elf64(elf) = &file else {
-            anyhow::bail!("only Linux's 64-bit ELF files are supported")
-        };
-        let is_linked = matches!(file.kind(), ObjectKind::Executable | ObjectKind::Dynamic);
-        ensure!(is_linked, "it is an object file or a core dump: name an executable or a shared library");
-
-        let mut sections = Vec::new();
-        for section in file.sections().filter(|section| section.address() != 0 && section.size() != 0) {
-            let (name, kind) = (section.name().unwrap_or_default(), section.kind());
-            let is_constant = name.starts_with(".rodata") || name.starts_with(".data.rel.ro");
-            let (addresses, bytes) = (addresses(&section), section.data().ok().context(DAMAGED)?);
-            let is_code = kind == SectionKind::Text && !bytes.is_empty();
-            // A thread's zeros take no addresses.
-            sections.extend((kind != SectionKind::UninitializedTls).then_some(Section {
-                addresses,
-                bytes,
-                is_code,
-                is_constant,
-                is_offset_table: name.starts_with(".got"),
-            }));
-        }
-        sections.sort_by_key(|section| section.addresses.start);
-        let ends = sections.iter().flat_map(|section| [section.addresses.start, section.addresses.end]);
-        let bytes = sections.iter().map(|section| section.bytes.len()).sum::<usize>();
-        ensure!(ends.chain([ADDRESSES]).is_sorted() && bytes <= self.bytes.len(), DAMAGED);
-        ensure!(
-            !sections.is_empty(),
-            "it has no section headers, as after `sstrip` or packing: name the file from before"
-        );
-        let has_content = sections
-            .iter()
-            .any(|section| (section.is_code || section.is_constant) && !section.bytes.is_empty());
-        ensure!(has_content, "it holds neither code nor constants: if it is a debug file, name its program");
-
-        let code = file.segments().find(|segment| segment.permissions().executable());
-        let mut image = Image {
-            sections,
-            relocated: Vec::new(),
-            is_fixed: file.kind() == ObjectKind::Executable,
-            entry: file.entry(),
-            code_shift: code.map_or(0, |code| code.address().wrapping_sub(code.file_range().0)),
-            may_have_rust: self.mentions(".comment", "rustc") || self.mentions(".rodata", "library/core/src"),
-            may_have_cpp: self.mentions(".dynstr", "\0_Z") || self.mentions(".rodata", "__cxxabiv1"),
-        };
-
-        let symbols = file.dynamic_symbol_table();
-        let filled = |(at, relocation): (u64, object::Relocation)| {
-            let RelocationFlags::Elf { r_type } = relocation.flags() else { return None };
-            let word = match (r_type, relocation.target()) {
-                (R_X86_64_RELATIVE, _) => image.own(relocation.addend() as u64),
-                (R_X86_64_64 | R_X86_64_GLOB_DAT | R_X86_64_JUMP_SLOT, RelocationTarget::Symbol(index)) => {
-                    match symbols.as_ref()?.symbol_by_index(index).ok()? {
-                        symbol if symbol.is_undefined() => Word::Import(symbol.name().ok()?),
-                        symbol => image.own(symbol.address().wrapping_add_signed(relocation.addend())),
-                    }
-                }
-                _ => Word::Import(""),
-            };
-            Some((at, word, RELOCATION_BYTES))
-        };
-        let packed = elf
-            .elf_section_table()
-            .iter()
-            .filter_map(|section| section.relr(Endianness::Little, elf.data()).ok()?);
-        let packed = packed.flatten().filter_map(|at| Some((at, image.own(image.number(at)?), 0)));
-        let all = self.relocations().into_iter().filter_map(filled).chain(packed);
-        image.relocated = all.sorted_by_key(|&(at, ..)| at).collect();
-        Ok(image)
-    }
-}
-
 impl<'a> Image<'a> {
-    pub fn section(&self, address: u64) -> Option<&Section<'a>> {
+    pub fn section_at(&self, address: u64) -> Option<&LoadedSection<'a>> {
         item_over(&self.sections, address, |section| section.addresses.clone())
     }
 
     pub fn is_code(&self, address: u64) -> bool {
-        self.section(address).is_some_and(|section| section.is_code)
+        self.section_at(address).is_some_and(|section| section.is_code)
     }
 
-    pub fn is_offset_table(&self, address: u64) -> bool {
-        self.section(address).is_some_and(|section| section.is_offset_table)
+    pub fn is_constant(&self, address: u64) -> bool {
+        self.section_at(address).is_some_and(|section| section.is_constant)
     }
 
-    /// To the end of its section.
+    pub fn is_in_got(&self, address: u64) -> bool {
+        self.section_at(address).is_some_and(|section| section.is_got)
+    }
+
+    /// Returns the bytes from `address` to the end of its section, as the file stores them.
     pub fn bytes_from(&self, address: u64) -> &'a [u8] {
-        let rest = |section: &Section<'a>| section.bytes.get((address - section.addresses.start) as usize..);
-        self.section(address).and_then(rest).unwrap_or_default()
+        let Some(section) = self.section_at(address) else { return &[] };
+        section.bytes.get((address - section.addresses.start) as usize..).unwrap_or_default()
     }
 
-    fn number(&self, address: u64) -> Option<u64> {
+    /// Returns the bytes at `addresses`, or as many of them as their section has.
+    pub fn bytes_in(&self, addresses: Range<u64>) -> &'a [u8] {
+        let bytes = self.bytes_from(addresses.start);
+        bytes.get(..(addresses.end - addresses.start) as usize).unwrap_or(bytes)
+    }
+
+    /// Returns the word at `address` as the file stores it, before any relocation.
+    pub(crate) fn stored_value(&self, address: u64) -> Option<u64> {
         Some(u64::from_le_bytes(*self.bytes_from(address).first_chunk()?))
     }
 
-    fn own(&self, value: u64) -> Word<'a> {
-        if self.section(value).is_some() { Word::Address(value) } else { Word::Number(value) }
+    /// Takes `value` for an address if it falls within a section, and otherwise for a number.
+    pub(crate) fn address_or_number(&self, value: u64) -> Word<'a> {
+        if self.section_at(value).is_some() { Word::Address(value) } else { Word::Number(value) }
     }
 
+    /// Returns what the word at `address` holds once the file is loaded.
     pub fn word(&self, address: u64) -> Option<Word<'a>> {
-        match self.relocated.binary_search_by_key(&address, |&(at, ..)| at) {
-            Ok(index) => Some(self.relocated[index].1),
-            Err(_) => self
-                .number(address)
-                .map(|value| if self.is_fixed { self.own(value) } else { Word::Number(value) }),
+        if let Ok(index) = self.relocated.binary_search_by_key(&address, |relocated| relocated.address) {
+            return Some(self.relocated[index].word);
         }
+        let value = self.stored_value(address)?;
+        Some(if self.has_fixed_address { self.address_or_number(value) } else { Word::Number(value) })
     }
 
-    /// Each word of its data that is no number, by address.
+    /// Returns every word of data that is a pointer, each after its own address, sorted by that address.
     pub fn pointers(&self) -> Vec<(u64, Word<'a>)> {
-        let data = self
+        let relocated = self.relocated.iter().map(|relocated| (relocated.address, relocated.word));
+
+        let may_hide_pointers = |section: &&LoadedSection| {
+            self.has_fixed_address && !section.is_code && !section.bytes.is_empty()
+        };
+        let stored = self
             .sections
             .iter()
-            .filter(|section| self.is_fixed && !section.is_code && !section.bytes.is_empty());
-        let fixed = data.flat_map(|section| {
-            (section.addresses.start.next_multiple_of(8)..section.addresses.end).step_by(8)
-        });
-        let fixed = fixed.filter_map(|at| Some((at, self.own(self.number(at)?))));
-        let relocated = self.relocated.iter().map(|&(at, word, _)| (at, word));
-        let is_pointer =
-            |&(at, word): &(u64, Word)| !matches!(word, Word::Number(_)) && self.section(at).is_some();
-        let all = relocated.merge_by(fixed, |a, b| a.0 <= b.0).dedup_by(|a, b| a.0 == b.0);
-        all.filter(is_pointer).collect()
+            .filter(may_hide_pointers)
+            .flat_map(|section| aligned_words(&section.addresses))
+            .filter_map(|address| Some((address, self.address_or_number(self.stored_value(address)?))));
+
+        // Where both have an address, the relocated word comes first and is kept.
+        relocated
+            .merge_by(stored, |a, b| a.0 <= b.0)
+            .dedup_by(|a, b| a.0 == b.0)
+            .filter(|&(address, word)| !matches!(word, Word::Number(_)) && self.section_at(address).is_some())
+            .collect()
     }
 
-    /// How many there are within `addresses`, and the bytes that they take in the file.
-    pub fn relocations(&self, addresses: Range<u64>) -> (u64, u64) {
-        let [first, last] =
-            [addresses.start, addresses.end].map(|end| self.relocated.partition_point(|&(at, ..)| at < end));
-        ((last - first) as u64, self.relocated[first..last].iter().map(|&(.., bytes)| bytes).sum())
+    /// Adds up the relocations that fill in words within `addresses`.
+    pub fn relocations_in(&self, addresses: Range<u64>) -> RelocationTotals {
+        let first = self.relocated.partition_point(|relocated| relocated.address < addresses.start);
+        let end = self.relocated.partition_point(|relocated| relocated.address < addresses.end);
+        let within = &self.relocated[first..end];
+        let bytes = within.iter().map(|relocated| relocated.relocation_bytes).sum();
+        RelocationTotals { count: within.len() as u64, bytes }
     }
+}
+
+fn aligned_words(addresses: &Range<u64>) -> impl Iterator<Item = u64> {
+    (addresses.start.next_multiple_of(WORD_BYTES)..addresses.end).step_by(WORD_BYTES as usize)
 }

@@ -1,9 +1,36 @@
-//! The one reader of executables and libraries: their symbols, sections, relocations, lines and code.
+//! Reads executables and shared libraries: their symbols, sections, relocations, debug information and machine code.
+//!
+//! Everything starts from [`Executable::open`], which maps an ELF or a Mach-O file. The larger tables are parsed only
+//! when they are first needed. Unless a function says otherwise, an address is the one that the file itself gives,
+//! before ASLR moves it.
+//!
+//! | To learn | Call | Which reads |
+//! | --- | --- | --- |
+//! | What is at an address | [`Executable::symbols`] | The symbol table, as [`Symbol`]s |
+//! | Where a function begins and ends | [`Executable::function_at`] | The unwind table, which stripping leaves |
+//! | How to find a function's caller | [`Executable::frame_at`] | The same table, as a [`FrameLayout`] |
+//! | Which line of source made an instruction | [`Executable::source_lines`] | DWARF, maybe in a separate file |
+//! | The names and sizes of types | [`Executable::debug_types`] | DWARF, as [`DebugTypes`] |
+//! | What a call through the GOT reaches | [`Executable::got_entry_at`] | The dynamic relocations |
+//! | Which words of data are pointers | [`Executable::image`] | The relocated sections, as an [`Image`] |
+//! | Whether two files are one program | [`Executable::fingerprint`] | All that can affect a run |
+//!
+//! # Machine code
+//!
+//! Whatever differs between processors is behind the trait [`Processor`]: instructions, registers, relocation types and
+//! the unwind table's register numbers. [`Executable::processor`] gives the one for a file, and [`host_processor`] the
+//! one that this program runs on. Only x86-64 is implemented. For a file of any other architecture, the symbols, the
+//! bounds of functions and the debug information can still be read.
 
-mod debug;
+mod dwarf;
 mod fingerprint;
-mod frames;
+mod got;
 mod image;
+mod loader;
+mod processor;
+mod split_debug;
+mod symbols;
+mod unwind;
 
 use std::cell::OnceCell;
 use std::collections::HashMap;
@@ -12,307 +39,205 @@ use std::ops::Range;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use addr2line::Loader;
 use anyhow::Result;
-use iced_x86::{Decoder, DecoderOptions, Instruction};
-use itertools::Itertools;
 use memmap2::Mmap;
-use object::elf::{R_X86_64_GLOB_DAT, R_X86_64_JUMP_SLOT, R_X86_64_RELATIVE};
-use object::{
-    Object, ObjectSection, ObjectSymbol, ObjectSymbolTable, RelocationFlags, RelocationTarget, SectionKind,
-    SymbolKind,
+use object::{Object, ObjectSection, SectionKind};
+
+pub use dwarf::DebugTypes;
+pub use got::GotEntry;
+pub use image::{Image, LoadedSection, RelocationTotals, Word};
+pub use processor::{
+    AddressOperand, BranchKind, CallStack, FlowInstruction, FrameLayout, FunctionBranch, FunctionBranches,
+    Instruction, InstructionClass, JumpTable, MemoryRead, ObservedPaths, Processor, References,
+    RelocationEffect, StubJump, TargetSource, host_processor,
 };
+pub use symbols::Symbol;
+use unwind::UnwindIndex;
 
-pub use debug::Described;
-pub use frames::Frame;
-use frames::Frames;
-pub use image::{Image, Word};
+/// The folder where a distribution installs the debug information that it splits from its programs.
+const SYSTEM_DEBUG_FOLDER: &str = "/usr/lib/debug";
+const PLT_SECTIONS: [&str; 4] = [".plt", ".plt.got", ".plt.sec", ".iplt"];
+const GOT_SECTIONS: [&str; 2] = [".got", ".got.plt"];
 
-/// Where a distribution installs the debug information that it splits from its programs.
-const DEBUG_FOLDER: &str = "/usr/lib/debug";
-
+/// An executable, a shared library or an object file, mapped into memory.
 pub struct Executable {
     pub path: PathBuf,
-    /// As it was when it was opened.
+    /// The file's metadata at the time that it was opened.
     pub metadata: Metadata,
-    bytes: Mmap,
-    /// The file that has its symbols and its lines, which may be itself.
-    debug: (PathBuf, Mmap),
-    /// The addresses of each section of code, and where it starts in the file.
-    code: Vec<(Range<u64>, u64)>,
-    constants: Vec<(Range<u64>, u64)>,
-    /// The sections of the PLT.
-    stubs: Vec<Range<u64>>,
-    offset_tables: Vec<Range<u64>>,
-    imports: OnceCell<HashMap<u64, Import>>,
-    frames: OnceCell<Frames>,
-    lines: OnceCell<Option<Loader>>,
-    pub is_x86_64: bool,
+    /// Whether there is no full symbol table, either in the file or in a separate debug file.
     pub is_stripped: bool,
+    bytes: Mmap,
+    debug_file: DebugFile,
+    processor: Option<&'static dyn Processor>,
+    code_sections: Vec<StoredSection>,
+    constant_sections: Vec<StoredSection>,
+    plt_sections: Vec<Range<u64>>,
+    got_sections: Vec<Range<u64>>,
+    got_entries: OnceCell<HashMap<u64, GotEntry>>,
+    unwind_index: OnceCell<UnwindIndex>,
+    line_table: OnceCell<Option<addr2line::Loader>>,
 }
 
-pub struct Symbol {
-    pub address: u64,
-    /// 0 where the file format keeps no sizes.
-    pub size: u64,
-    /// Where it ends, or failing that, where the next one starts.
-    pub end: u64,
-    pub mangled: String,
-    pub is_code: bool,
+/// The file that holds an executable's symbols and DWARF. It may be the executable itself.
+struct DebugFile {
+    path: PathBuf,
+    bytes: Mmap,
 }
 
-impl Symbol {
-    /// As the source spells it, less its modules and parameters.
-    pub fn name(&self) -> String {
-        let mangled =
-            self.mangled.strip_prefix('_').filter(|_| cfg!(target_os = "macos")).unwrap_or(&self.mangled);
-        vtable_core::without_modules(&vtable_core::demangled(mangled))
-    }
-}
-
-/// What an entry of the GOT will hold.
-pub enum Import {
-    /// An address in the same file.
-    Own(u64),
-    Named(String),
-}
-
-/// As x86-64 code that starts at this address.
-pub fn decode(code: &[u8], address: u64) -> impl Iterator<Item = Instruction> {
-    Decoder::with_ip(64, code, address, DecoderOptions::NONE).into_iter()
-}
-
-fn map(path: &Path) -> Result<Mmap> {
-    // SAFETY: a linker makes a new file rather than change this one.
-    Ok(unsafe { Mmap::map(&File::open(path)?) }?)
-}
-
-fn parsed(bytes: &Mmap) -> object::File<'_> {
-    object::File::parse(&**bytes).expect("it parsed when it was opened")
-}
-
-fn addresses(section: &object::Section) -> Range<u64> {
-    section.address()..section.address().saturating_add(section.size())
+/// A section whose content is stored in the file.
+struct StoredSection {
+    addresses: Range<u64>,
+    file_offset: u64,
 }
 
 impl Executable {
     pub fn open(path: &Path) -> Result<Self> {
-        Self::open_with(path, Path::new(DEBUG_FOLDER))
+        Self::open_with_debug_folder(path, Path::new(SYSTEM_DEBUG_FOLDER))
     }
 
-    fn open_with(path: &Path, debug_folder: &Path) -> Result<Self> {
-        let bytes = map(path)?;
+    fn open_with_debug_folder(path: &Path, debug_folder: &Path) -> Result<Self> {
+        let bytes = map_file(path)?;
         let file = object::File::parse(&*bytes)?;
-        let debug = match split_debug_file(path, &file, debug_folder) {
-            Some(debug) => debug,
-            None => (path.into(), map(path)?),
+        let debug_file = match split_debug::find(path, &file, debug_folder) {
+            Some(separate) => separate,
+            None => DebugFile { path: path.into(), bytes: map_file(path)? },
         };
-        let of_kind = |kind| {
-            let sections = file.sections().filter(|section| section.kind() == kind);
-            sections.filter_map(|section| Some((addresses(&section), section.file_range()?.0))).collect()
-        };
-        let named = |names: &[&str]| {
-            names.iter().filter_map(|name| file.section_by_name(name)).map(|each| addresses(&each)).collect()
-        };
+
         Ok(Self {
             path: path.into(),
             metadata: path.metadata()?,
-            code: of_kind(SectionKind::Text),
-            constants: of_kind(SectionKind::ReadOnlyData),
-            stubs: named(&[".plt", ".plt.got", ".plt.sec", ".iplt"]),
-            offset_tables: named(&[".got", ".got.plt"]),
-            imports: OnceCell::new(),
-            frames: OnceCell::new(),
-            lines: OnceCell::new(),
-            is_x86_64: file.architecture() == object::Architecture::X86_64,
-            is_stripped: object::File::parse(&*debug.1)?.symbol_table().is_none(),
-            debug,
+            is_stripped: object::File::parse(&*debug_file.bytes)?.symbol_table().is_none(),
+            processor: processor::for_architecture(file.architecture()),
+            code_sections: sections_of_kind(&file, SectionKind::Text),
+            constant_sections: sections_of_kind(&file, SectionKind::ReadOnlyData),
+            plt_sections: sections_named(&file, &PLT_SECTIONS),
+            got_sections: sections_named(&file, &GOT_SECTIONS),
+            got_entries: OnceCell::new(),
+            unwind_index: OnceCell::new(),
+            line_table: OnceCell::new(),
+            debug_file,
             bytes,
         })
     }
 
-    /// Whether its path leads to the same file still, with the same content.
-    pub fn is_in_place(&self) -> bool {
+    /// Returns the processor that the file's code is for, or `None` if its architecture isn't supported.
+    pub fn processor(&self) -> Option<&'static dyn Processor> {
+        self.processor
+    }
+
+    /// Whether the path still leads to the file that was opened, with the same content.
+    fn is_unchanged_on_disk(&self) -> bool {
         let version = |file: &Metadata| (file.ino(), file.size(), file.mtime(), file.mtime_nsec());
         self.path.metadata().is_ok_and(|now| version(&now) == version(&self.metadata))
     }
 
-    /// `cp` writes into the old file, which then can't be read any more. A linker makes a new one.
+    /// Whether the file has been rewritten in place since it was opened, so that it must not be read any more.
+    ///
+    /// `cp` writes into the old file, which changes what is mapped here. A linker makes a new file, which is harmless.
     pub fn is_overwritten(&self) -> bool {
-        self.path.metadata().is_ok_and(|now| now.ino() == self.metadata.ino()) && !self.is_in_place()
+        let has_same_inode = self.path.metadata().is_ok_and(|now| now.ino() == self.metadata.ino());
+        has_same_inode && !self.is_unchanged_on_disk()
     }
 
-    /// Those that it defines, by address. A stripped file still has those that it exports.
-    pub fn symbols(&self) -> Vec<Symbol> {
-        let file = parsed(if self.is_stripped { &self.bytes } else { &self.debug.1 });
-        let all = if self.is_stripped { file.dynamic_symbols() } else { file.symbols() };
-        let defined = all.filter(|each| each.is_definition() && each.kind() != SymbolKind::Tls);
-        let symbols = defined.map(|each| Symbol {
-            address: each.address(),
-            size: each.size(),
-            end: each.address().saturating_add(each.size()),
-            mangled: each.name().unwrap_or_default().into(),
-            is_code: each.kind() == SymbolKind::Text,
-        });
-        let mut symbols = symbols.sorted_by_key(|symbol| (symbol.address, symbol.size)).collect_vec();
-        if file.format() == object::BinaryFormat::MachO {
-            (1..symbols.len()).for_each(|index| symbols[index - 1].end = symbols[index].address);
-        }
-        symbols
-    }
-
-    /// Of its code and data, as `size` adds them up. What starts as zeros takes no room in the file.
+    /// Returns the total size of the file's code and data, as `size` adds them up.
+    ///
+    /// Data that starts as zeros (`.bss`) takes no room in the file, and isn't counted.
     pub fn loaded_bytes(&self) -> u64 {
-        let file = parsed(&self.bytes);
-        let loaded = file.sections().filter(|section| section.address() != 0);
-        loaded.filter_map(|section| Some(section.file_range()?.1)).sum()
+        let file = self.parsed();
+        let stored = file.sections().filter(is_loaded).filter_map(|section| section.file_range());
+        stored.map(|(_offset, size)| size).sum()
     }
 
-    /// Of its code and data too, so stripping leaves it the same.
+    /// Returns a checksum of the file's code and data, which stripping leaves the same.
     pub fn checksum(&self) -> u32 {
-        let (file, mut hasher) = (parsed(&self.bytes), crc32fast::Hasher::new());
-        let loaded = file.sections().filter(|section| section.address() != 0);
-        loaded.for_each(|section| hasher.update(section.data().unwrap_or_default()));
+        let mut hasher = crc32fast::Hasher::new();
+        for section in self.parsed().sections().filter(is_loaded) {
+            hasher.update(section.data().unwrap_or_default());
+        }
         hasher.finalize()
     }
 
-    /// Whether it is an object that gcc left for the link to compile.
+    /// Whether this is an object file from `gcc -flto`, whose code is compiled only when it is linked.
+    // RENAME: is_gcc_lto_object
     pub fn is_for_gccs_lto(&self) -> bool {
-        parsed(&self.bytes).sections().any(|each| each.name().is_ok_and(|name| name.starts_with(".gnu.lto_")))
+        self.parsed().sections().any(|section| section.name().is_ok_and(|name| name.starts_with(".gnu.lto_")))
     }
 
-    /// The words that the dynamic loader fills in, each with its address.
-    pub fn relocations(&self) -> Vec<(u64, object::Relocation)> {
-        parsed(&self.bytes).dynamic_relocations().into_iter().flatten().collect()
+    /// Whether the file has a section of this name, with `text` somewhere in it.
+    // RENAME: section_contains
+    pub fn mentions(&self, section: &str, text: &str) -> bool {
+        let file = self.parsed();
+        let bytes = file.section_by_name(section).and_then(|section| section.data().ok());
+        bytes.is_some_and(|bytes| memchr::memmem::find(bytes, text.as_bytes()).is_some())
     }
 
-    /// A linker script may put the GOT in any section, and then only the relocations show it.
-    pub fn is_in_offset_table(&self, address: u64) -> bool {
-        self.is_in_offset_section(address) || self.import_at(address).is_some()
-    }
-
-    fn is_in_offset_section(&self, address: u64) -> bool {
-        self.offset_tables.iter().any(|table| table.contains(&address))
-    }
-
-    pub fn import_at(&self, address: u64) -> Option<&Import> {
-        let read = || {
-            let file = parsed(&self.bytes);
-            let name = |target| {
-                let RelocationTarget::Symbol(index) = target else { return None };
-                file.dynamic_symbol_table()?.symbol_by_index(index).ok()?.name().ok()
-            };
-            let import = |(at, relocation): (u64, object::Relocation)| match relocation.flags() {
-                RelocationFlags::Elf { r_type: R_X86_64_GLOB_DAT | R_X86_64_JUMP_SLOT } => {
-                    Some((at, Import::Named(name(relocation.target()).unwrap_or_default().into())))
-                }
-                RelocationFlags::Elf { r_type: R_X86_64_RELATIVE } if self.is_in_offset_section(at) => {
-                    Some((at, Import::Own(relocation.addend() as u64)))
-                }
-                _ => None,
-            };
-            self.relocations().into_iter().filter_map(import).collect()
-        };
-        self.imports.get_or_init(read).get(&address)
-    }
-
-    /// The names that other files can import, each with its address.
-    pub fn exports(&self) -> Vec<(&str, u64)> {
-        let file = parsed(&self.bytes);
-        let defined = file.dynamic_symbols().filter(ObjectSymbol::is_definition);
-        defined.filter_map(|symbol| Some((symbol.name().ok()?, symbol.address()))).collect()
-    }
-
-    /// The file and the line of an instruction, and then those of each call that it was inlined into.
-    pub fn lines(&self, address: u64) -> impl Iterator<Item = (&str, u64)> {
-        let loader =
-            self.lines.get_or_init(|| self.is_in_place().then(|| Loader::new(&self.debug.0).ok())?);
-        let mut frames = loader.as_ref().and_then(|loader| loader.find_frames(address).ok());
-        let places =
-            std::iter::from_fn(move || frames.as_mut()?.next().ok()?).filter_map(|frame| frame.location);
-        places.filter_map(|place| Some((place.file?, place.line?.into())))
-    }
-
-    /// To the end of its section.
+    /// Returns the machine code from `address` to the end of its section.
     pub fn code_from(&self, address: u64) -> Option<&[u8]> {
-        self.bytes_from(&self.code, address)
+        self.rest_of_section(&self.code_sections, address)
     }
 
-    /// Likewise.
-    pub fn constants_from(&self, address: u64) -> Option<&[u8]> {
-        self.bytes_from(&self.constants, address)
+    /// Returns the read-only data from `address` to the end of its section.
+    fn constants_from(&self, address: u64) -> Option<&[u8]> {
+        self.rest_of_section(&self.constant_sections, address)
     }
 
-    fn bytes_from(&self, sections: &[(Range<u64>, u64)], address: u64) -> Option<&[u8]> {
-        let (section, offset) = sections.iter().find(|(section, _)| section.contains(&address))?;
-        let from_start = self.bytes.get(*offset as usize..)?;
-        from_start.get((address - section.start) as usize..(section.end - section.start) as usize)
+    fn rest_of_section(&self, sections: &[StoredSection], address: u64) -> Option<&[u8]> {
+        let section = sections.iter().find(|section| section.addresses.contains(&address))?;
+        let Range { start, end } = section.addresses;
+        let from_start = self.bytes.get(section.file_offset as usize..)?;
+        from_start.get((address - start) as usize..(end - start) as usize)
     }
 
-    /// Of the code that lies this far into the file.
-    pub fn address_of(&self, offset: u64) -> Option<u64> {
-        self.code.iter().find_map(|(section, start)| {
-            section.start.checked_add(offset.checked_sub(*start)?).filter(|address| section.contains(address))
+    /// Returns the address of the code that lies `file_offset` bytes into the file.
+    pub fn code_address_at_offset(&self, file_offset: u64) -> Option<u64> {
+        self.code_sections.iter().find_map(|section| {
+            let offset_in_section = file_offset.checked_sub(section.file_offset)?;
+            let address = section.addresses.start.checked_add(offset_in_section)?;
+            section.addresses.contains(&address).then_some(address)
         })
     }
 
-    /// The section of the PLT that has this address.
-    pub fn stubs_at(&self, address: u64) -> Option<Range<u64>> {
-        self.stubs.iter().find(|stubs| stubs.contains(&address)).cloned()
+    /// Returns the addresses of the PLT section that holds `address`, if one does.
+    pub fn plt_section_at(&self, address: u64) -> Option<Range<u64>> {
+        self.plt_sections.iter().find(|section| section.contains(&address)).cloned()
+    }
+
+    fn parsed(&self) -> object::File<'_> {
+        object::File::parse(&*self.bytes).expect("it parsed when it was opened")
+    }
+
+    fn parsed_debug_file(&self) -> object::File<'_> {
+        object::File::parse(&*self.debug_file.bytes).expect("it parsed when it was opened")
     }
 }
 
-/// Looks where gdb does. A file that another build left there would give wrong lines, and so is passed over.
-fn split_debug_file(path: &Path, file: &object::File, debug_folder: &Path) -> Option<(PathBuf, Mmap)> {
-    if file.has_debug_symbols() {
-        return None;
-    }
-    let (id, link) = (file.build_id().ok()?, file.gnu_debuglink().ok()?);
-    let by_id = id.and_then(<[u8]>::split_first).map(|(first, rest)| {
-        debug_folder.join(format!(".build-id/{first:02x}/{:02x}.debug", rest.iter().format("")))
-    });
-    let by_name = link.and_then(|(name, _)| {
-        let (own, name) = (path.canonicalize().ok()?.with_file_name(""), str::from_utf8(name).ok()?);
-        let installed = debug_folder.join(own.strip_prefix("/").ok()?);
-        Some([own.join(name), own.join(".debug").join(name), installed.join(name)])
-    });
-    let mut candidates = by_id.into_iter().chain(by_name.into_iter().flatten()).filter(|each| each.is_file());
-    candidates.find_map(|path| {
-        let bytes = map(&path).ok()?;
-        let is_of_this_build = match (id, object::File::parse(&*bytes).ok()?.build_id().ok()?) {
-            (Some(ours), Some(theirs)) => ours == theirs,
-            _ => link?.1 == crc32fast::hash(&bytes),
-        };
-        is_of_this_build.then_some((path, bytes))
-    })
+fn map_file(path: &Path) -> Result<Mmap> {
+    let file = File::open(path)?;
+    // SAFETY: the mapping is sound while nothing writes to the file, and a linker makes a new file rather than change
+    // this one. A caller that keeps the file open while a user's command runs checks `is_overwritten`.
+    Ok(unsafe { Mmap::map(&file) }?)
 }
 
-#[cfg(all(test, target_os = "linux", target_arch = "x86_64"))]
-mod tests {
-    use super::*;
+/// Whether a section is part of the running program. Symbols and debug information have no address.
+fn is_loaded(section: &object::Section) -> bool {
+    section.address() != 0
+}
 
-    /// The line of `main` in a program whose debug information `script` has put somewhere.
-    fn line_of_main(build_id: &str, script: &str) -> Option<u64> {
-        let folder = tempfile::tempdir().unwrap();
-        let script = format!(
-            "build() {{ printf \"$1int main() {{}}\" | cc -g -xc - -Wl,--build-id={build_id} -o $2; }}
-            build '\\n' app; objcopy --only-keep-debug app app.debug; strip app
-            objcopy --add-gnu-debuglink=app.debug app; mkdir -p .debug debug/.build-id/ab debug$PWD; {script}"
-        );
-        let shell = std::process::Command::new("sh").args(["-ec", &script]).current_dir(&folder).status();
-        assert!(shell.unwrap().success());
-        let app = Executable::open_with(&folder.path().join("app"), &folder.path().join("debug")).unwrap();
-        let main = app.symbols().into_iter().find(|symbol| symbol.mangled == "main")?;
-        assert_eq!(app.function_at(main.address), Some(main.address..main.end));
-        app.lines(main.address).next().map(|(_, line)| line)
-    }
+fn section_addresses(section: &object::Section) -> Range<u64> {
+    section.address()..section.address().saturating_add(section.size())
+}
 
-    #[test]
-    fn split_debug_information_is_found_by_its_link_or_its_build_id_unless_it_is_another_builds() {
-        for script in [":", "mv app.debug .debug", "mv app.debug debug$PWD"] {
-            assert_eq!(line_of_main("none", script), Some(2), "{script}");
+fn sections_of_kind(file: &object::File, kind: SectionKind) -> Vec<StoredSection> {
+    let mut sections = Vec::new();
+    for section in file.sections().filter(|section| section.kind() == kind) {
+        if let Some((file_offset, _size)) = section.file_range() {
+            sections.push(StoredSection { addresses: section_addresses(&section), file_offset });
         }
-        assert_eq!(line_of_main("0xabcd0123", "mv app.debug debug/.build-id/ab/cd0123.debug"), Some(2));
-        assert_eq!(["none", "sha1"].map(|id| line_of_main(id, "build 'int a;' app.debug")), [None; 2]);
     }
+    sections
+}
+
+fn sections_named(file: &object::File, names: &[&str]) -> Vec<Range<u64>> {
+    let sections = names.iter().filter_map(|name| file.section_by_name(name));
+    sections.map(|section| section_addresses(&section)).collect()
 }

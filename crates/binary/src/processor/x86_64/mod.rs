@@ -1,0 +1,122 @@
+//! x86-64 with the System V ABI, decoded by the `iced_x86` crate.
+//!
+//! This file only routes each of [`Processor`]'s questions to the module that answers it. Two terms recur:
+//!
+//! - A *RIP-relative* operand is at a fixed distance from its instruction. Position-independent code reaches the GOT
+//!   and its own data in that way.
+//! - The *large code model* (`-mcmodel=large`) doesn't assume that anything is within 2 GiB. It builds each address in
+//!   a register, so every call is indirect.
+
+mod branches;
+mod decode;
+mod destructor;
+mod disassemble;
+mod flow;
+mod frame;
+mod jump_table;
+mod references;
+mod registers;
+mod retpoline;
+
+use std::ops::Range;
+
+use gimli::UnwindTableRow;
+use object::RelocationFlags;
+use object::elf::{R_X86_64_64, R_X86_64_GLOB_DAT, R_X86_64_JUMP_SLOT, R_X86_64_RELATIVE};
+
+use super::{
+    AddressOperand, CallStack, FrameLayout, FunctionBranches, Instruction, MemoryRead, ObservedPaths,
+    Processor, References, RelocationEffect, StubJump,
+};
+use crate::{Executable, Image, Word};
+use flow::FlowGraph;
+
+pub struct X86_64;
+
+impl Processor for X86_64 {
+    fn relocation_effect(&self, relocation_type: RelocationFlags) -> RelocationEffect {
+        let RelocationFlags::Elf { r_type } = relocation_type else { return RelocationEffect::Other };
+        match r_type {
+            R_X86_64_RELATIVE => RelocationEffect::Relative,
+            R_X86_64_64 => RelocationEffect::SymbolAddress,
+            R_X86_64_GLOB_DAT | R_X86_64_JUMP_SLOT => RelocationEffect::GotEntry,
+            _ => RelocationEffect::Other,
+        }
+    }
+
+    fn frame_layout(&self, row: &UnwindTableRow<usize>) -> Option<FrameLayout> {
+        frame::layout(row)
+    }
+
+    fn entry_frame(&self) -> FrameLayout {
+        frame::ENTRY_FRAME
+    }
+
+    fn instructions<'a>(&self, code: &'a [u8], address: u64) -> Box<dyn Iterator<Item = Instruction> + 'a> {
+        Box::new(decode::decode(code, address).map(|instruction| decode::summarise(&instruction)))
+    }
+
+    fn disassemble(&self, code: &[u8], address: u64, name_of: fn(AddressOperand) -> String) -> String {
+        disassemble::disassemble(code, address, name_of)
+    }
+
+    fn stub_jump(&self, code: &[u8], address: u64) -> Option<StubJump> {
+        decode::stub_jump(code, address)
+    }
+
+    fn is_retpoline_tail(&self, code: &[u8]) -> bool {
+        retpoline::is_tail(code)
+    }
+
+    fn retpoline_frame(&self, executable: &Executable, address: u64) -> Option<FrameLayout> {
+        retpoline::frame_at(executable, address)
+    }
+
+    fn function_branches(&self, executable: &Executable, function: Range<u64>) -> FunctionBranches {
+        branches::find(executable, function)
+    }
+
+    fn are_branches_fixed(
+        &self,
+        executable: &Executable,
+        function: Range<u64>,
+        branches: &[u64],
+        observed: &ObservedPaths,
+    ) -> Vec<bool> {
+        let mut flow = FlowGraph::observed(executable, function, observed);
+        let is_fixed =
+            |&branch| flow.index_of(branch).is_some_and(|index| flow.fixed_target(index).is_some());
+        branches.iter().map(is_fixed).collect()
+    }
+
+    fn references(&self, image: &Image, function: Range<u64>) -> References {
+        references::find(image, function)
+    }
+
+    fn deleted_size(
+        &self,
+        image: &Image,
+        function: Range<u64>,
+        is_sized_delete: &dyn Fn(Word) -> bool,
+    ) -> Option<u64> {
+        destructor::deleted_size(image, function, is_sized_delete)
+    }
+
+    fn program_counter(&self, registers: &[u64]) -> u64 {
+        registers::program_counter(registers)
+    }
+
+    fn prepare_call(
+        &self,
+        registers: &mut [u64],
+        function: u64,
+        arguments: [u64; 3],
+        _return_address: u64,
+    ) -> CallStack {
+        registers::prepare_call(registers, function, arguments)
+    }
+
+    fn memory_read(&self, code: &[u8], registers: &[u64]) -> Option<MemoryRead> {
+        registers::memory_read(code, registers)
+    }
+}
