@@ -1,18 +1,12 @@
-//! Runs a user's own command once, and samples it or counts its indirect branches.
+//! Runs a user's own command once, and either samples it (`sample`) or counts its indirect branches (`count`).
+//!
+//! Both name the code that they find by its lines of source (`source`), with any secrets removed (`redact`).
 
 mod count;
-mod flow;
 mod redact;
-#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+#[cfg_attr(not(all(target_os = "linux", target_arch = "x86_64")), path = "sample/unsupported.rs")]
 mod sample;
 mod source;
 
 pub use count::Valgrind;
-#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 pub use sample::sample;
-use vtable_system::Request;
-
-#[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
-pub fn sample(_: &Request) -> anyhow::Result<super::data::samples::Sampled> {
-    anyhow::bail!("only x86-64 code can be sampled: add --count to count the calls")
-}

@@ -1,33 +1,38 @@
-//! Has callgrind follow a command and all that it starts, and collects what each process leaves.
+//! Has callgrind follow a command and all that it starts, and gathers the dumps that each process leaves.
+//!
+//! Callgrind is made for one process that exits normally. A forked child starts with a copy of its parent's counts,
+//! which would then count twice, and `exec` throws its counts away. So callgrind is told to dump, which also sets the
+//! counts to zero, just before each function that forks or executes. What still goes wrong is reported as a gap.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::thread;
 use std::time::Duration;
+use std::{fs, thread};
 
 use anyhow::Result;
 use tempfile::TempDir;
-
-use crate::data::counts::Gap;
 use vtable_system::supervisor::foreground::Watcher;
 use vtable_system::{scratch, tell};
 use vtable_timing::instruments::callgrind::format::Dump;
 use vtable_timing::instruments::callgrind::{self, BY_INSTRUCTION, LEASH, file_option};
 
+use crate::data::counts::Gap;
+
+/// What valgrind is needed for, as the error says if it is missing.
 const PURPOSE: &str = "count a program's calls";
-const BETWEEN_CHECKS: Duration = Duration::from_millis(30);
+/// The time between two searches for new dumps.
+const POLL_INTERVAL: Duration = Duration::from_millis(30);
 const OPTIONS: [&str; 6] = [
     "--trace-children=yes",
     "--collect-jumps=yes",
-    // Otherwise a PLT's jump is booked on the instruction that calls it.
+    // Otherwise the jump in a PLT stub is booked on the instruction that calls the stub.
     "--skip-plt=no",
     "--separate-recs=1",
     "--demangle=no",
     "--show-below-main=yes",
 ];
-/// A dump sets the counts to zero. So a child inherits none, and `exec`, which dumps nothing, loses none.
+/// The functions that fork or execute, before each of which callgrind dumps its counts.
 const DUMP_BEFORE: [&str; 11] = [
     "fork",
     "_Fork",
@@ -41,7 +46,7 @@ const DUMP_BEFORE: [&str; 11] = [
     "execveat",
     "fexecve",
 ];
-/// What valgrind's log says of each.
+/// Phrases in valgrind's log, each with the gap that it reveals.
 const COMPLAINTS: [(&str, Gap); 6] = [
     ("unhandled instruction", Gap::UnknownInstruction),
     ("debuginfo reader", Gap::UnreadableDebugInformation),
@@ -50,85 +55,116 @@ const COMPLAINTS: [(&str, Gap); 6] = [
     ("host stacktrace", Gap::ValgrindFailed),
     ("out of memory", Gap::ValgrindFailed),
 ];
-/// The log of a process that has only forked lacks this.
-const GREETING: &str = "For interactive control";
+/// Callgrind logs this as it starts a program. The log of a process that has only been forked lacks it.
+const STARTUP_MESSAGE: &str = "For interactive control";
 
+/// A run of a command under callgrind.
+// RENAME: CallCounter
 pub struct Valgrind {
-    /// A process leaves `PID.log`, `PID.dump.N` for each part, and `PID.dump` at its end.
+    /// The folder where each process leaves `PID.log`, a `PID.dump.N` for each dump on the way, and `PID.dump` at its
+    /// end.
     folder: TempDir,
-    /// Each with its process.
-    parts: Vec<(String, PathBuf)>,
+    /// The dumps on the way that have been moved to names of their own.
+    saved_dumps: Vec<DumpFile>,
+}
+
+#[derive(Clone)]
+struct DumpFile {
+    process_id: String,
+    path: PathBuf,
 }
 
 impl Valgrind {
+    /// Checks that valgrind works, and that there is room for its dumps.
     pub fn prepare() -> Result<Self> {
         let mut command = callgrind::command(PURPOSE)?;
         scratch::check_room()?;
-        // The user's command may take any time, so a valgrind that hangs must be found out before.
+        // The user's command may take any time, so a valgrind that hangs must be found out beforehand.
         LEASH.run(command.arg("--version"), &[])?;
-        Ok(Self { folder: scratch::folder()?, parts: Vec::new() })
+        Ok(Self { folder: scratch::folder()?, saved_dumps: Vec::new() })
     }
 
-    pub fn command(&self) -> Result<Command> {
-        let (mut command, folder) = (callgrind::command(PURPOSE)?, self.folder.path());
-        command
-            .args(BY_INSTRUCTION)
-            .args(OPTIONS)
-            .args(DUMP_BEFORE.map(|name| format!("--dump-before={name}")));
-        command.args([
-            file_option("callgrind-out-file", folder, "%p.dump"),
-            file_option("log-file", folder, "%p.log"),
-        ]);
+    /// Returns valgrind's command line, to which the user's is to be appended.
+    pub(super) fn command(&self) -> Result<Command> {
+        let mut command = callgrind::command(PURPOSE)?;
+        command.args(BY_INSTRUCTION);
+        command.args(OPTIONS);
+        command.args(DUMP_BEFORE.map(|function| format!("--dump-before={function}")));
+        command.arg(file_option("callgrind-out-file", self.folder.path(), "%p.dump"));
+        command.arg(file_option("log-file", self.folder.path(), "%p.log"));
         Ok(command)
     }
 
-    fn files(&self) -> Vec<String> {
-        let entries = fs::read_dir(self.folder.path()).into_iter().flatten().flatten();
-        entries.filter_map(|entry| entry.file_name().into_string().ok()).collect()
+    fn file_names(&self) -> Vec<String> {
+        let Ok(entries) = fs::read_dir(self.folder.path()) else { return Vec::new() };
+        entries.flatten().filter_map(|entry| entry.file_name().into_string().ok()).collect()
     }
 
-    /// After `exec`, a process numbers its parts from 1 again, and would write over the earlier ones. Valgrind
-    /// takes many times longer to start than the pause between calls of this.
-    fn set_parts_aside(&mut self) {
-        for name in self.files() {
-            let Some((process, _)) = name.split_once(".dump.") else { continue };
-            let aside = self.folder.path().join(self.parts.len().to_string());
-            if fs::rename(self.folder.path().join(&name), &aside).is_ok() {
-                self.parts.push((process.into(), aside));
+    /// Moves each new `PID.dump.N` to a name of its own.
+    ///
+    /// After `exec`, a process numbers its dumps from 1 again, and would write over the earlier ones. Polling is quick
+    /// enough, because valgrind takes many times longer than [`POLL_INTERVAL`] to start the new program.
+    fn save_new_dumps(&mut self) {
+        for name in self.file_names() {
+            let Some((process_id, _number)) = name.split_once(".dump.") else { continue };
+            let path = self.folder.path().join(self.saved_dumps.len().to_string());
+            if fs::rename(self.folder.path().join(&name), &path).is_ok() {
+                self.saved_dumps.push(DumpFile { process_id: process_id.into(), path });
             }
         }
     }
 
-    /// Gives `add` each dump that counts, and returns what they lack.
-    pub fn read(&mut self, mut add: impl FnMut(&Dump)) -> Vec<Gap> {
-        self.set_parts_aside();
-        let (mut gaps, mut forks, mut dumps) = (BTreeSet::new(), BTreeSet::new(), self.parts.clone());
-        for name in self.files() {
-            let Some(process) = name.strip_suffix(".log") else { continue };
-            let log = text(&self.folder.path().join(&name));
-            // It opens with the arguments, which could pass for anything.
-            let said = log.rsplit_once("== Parent PID: ").map_or(&log[..], |(_, said)| said);
-            gaps.extend(COMPLAINTS.iter().filter(|(sign, _)| said.contains(sign)).map(|(_, gap)| *gap));
-            forks.extend((!said.contains(GREETING)).then(|| process.to_string()));
-            dumps.push((process.into(), self.folder.path().join(format!("{process}.dump"))));
+    /// Passes each dump that can be trusted to `add`, and returns what those dumps lack.
+    pub(super) fn read_dumps(&mut self, mut add: impl FnMut(&Dump)) -> Vec<Gap> {
+        self.save_new_dumps();
+        let mut dump_files = self.saved_dumps.clone();
+        let mut gaps = BTreeSet::new();
+
+        let mut only_forked = BTreeSet::new();
+        for name in self.file_names() {
+            let Some(process_id) = name.strip_suffix(".log") else { continue };
+            let log = read_text(&self.folder.path().join(&name));
+            let messages = after_command_line(&log);
+            for (phrase, gap) in COMPLAINTS {
+                if messages.contains(phrase) {
+                    gaps.insert(gap);
+                }
+            }
+            if !messages.contains(STARTUP_MESSAGE) {
+                only_forked.insert(process_id.to_string());
+            }
+            let final_dump = self.folder.path().join(format!("{process_id}.dump"));
+            dump_files.push(DumpFile { process_id: process_id.into(), path: final_dump });
         }
-        let (mut unfinished, mut inheriting) = (BTreeSet::new(), BTreeSet::new());
-        for (process, path) in &dumps {
-            match Dump::parse(&text(path)) {
-                None => _ = unfinished.insert(process),
-                Some(dump) if dump.is_from_start && forks.contains(process) => _ = inheriting.insert(process),
-                Some(dump) => add(&dump),
+
+        let mut unfinished = BTreeSet::new();
+        let mut with_inherited_counts = BTreeSet::new();
+        for DumpFile { process_id, path } in &dump_files {
+            let text = read_text(path);
+            let Some(dump) = Dump::parse(&text) else {
+                unfinished.insert(process_id);
+                continue;
+            };
+            // A child's dump goes back to the start of the program only if its parent didn't dump before the fork.
+            if dump.is_from_start && only_forked.contains(process_id) {
+                with_inherited_counts.insert(process_id);
+            } else {
+                add(&dump);
             }
         }
-        let counted = [(unfinished, Gap::Unfinished as fn(_) -> _), (inheriting, Gap::Inheriting)];
-        gaps.extend(
-            counted.iter().filter(|(some, _)| !some.is_empty()).map(|(some, gap)| gap(some.len() as u64)),
-        );
+
+        if !unfinished.is_empty() {
+            gaps.insert(Gap::Unfinished(unfinished.len() as u64));
+        }
+        if !with_inherited_counts.is_empty() {
+            gaps.insert(Gap::Inheriting(with_inherited_counts.len() as u64));
+        }
         gaps.into_iter().collect()
     }
 
-    /// For processes that are still running, since valgrind can start nothing more for them without it.
-    pub fn leave_folder(self) {
+    /// Leaves the folder for the processes that are still running. Without it, valgrind can start nothing more for
+    /// them.
+    pub(super) fn keep_folder(self) {
         let folder = self.folder.keep();
         tell(&format!("Processes are still running under valgrind, and will write to {}.", folder.display()));
     }
@@ -136,13 +172,18 @@ impl Valgrind {
 
 impl Watcher for Valgrind {
     fn pause(&mut self) {
-        self.set_parts_aside();
-        thread::sleep(BETWEEN_CHECKS);
+        self.save_new_dumps();
+        thread::sleep(POLL_INTERVAL);
     }
 }
 
-/// Empty if there is no such file.
-fn text(path: &Path) -> String {
-    String::from_utf8(fs::read(path).unwrap_or_default())
-        .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into())
+/// Skips the start of a log. That quotes the command's arguments, which could pass for any message.
+fn after_command_line(log: &str) -> &str {
+    log.rsplit_once("== Parent PID: ").map_or(log, |(_, messages)| messages)
+}
+
+/// Reads a file that may not be valid UTF-8. The text is empty if there is no such file.
+fn read_text(path: &Path) -> String {
+    let bytes = fs::read(path).unwrap_or_default();
+    String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into())
 }

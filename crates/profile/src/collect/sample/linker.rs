@@ -1,44 +1,48 @@
-//! Finds the function that a fixed call or jump reaches, through the PLT and the GOT too.
+//! Finds the function that a fixed call or jump reaches, following the PLT and the GOT as the dynamic linker would.
 
 use std::collections::HashMap;
 
-use iced_x86::FlowControl;
 use itertools::Itertools;
+use vtable_binary::{Executable, GotEntry};
 
-use super::object::{Object, Place};
-use vtable_binary::{Executable, Import, decode};
+use super::mapped_file::{FileAddress, MappedFile};
 
-pub struct Linker {
-    exports: HashMap<String, Vec<Place>>,
+/// The symbols that all the mapped files export.
+pub struct ExportIndex {
+    definitions: HashMap<String, Vec<FileAddress>>,
 }
 
-impl Linker {
-    pub fn new(objects: &[Object]) -> Self {
-        let exports = objects.iter().enumerate().flat_map(|(object, each)| {
-            let exports = each.binary().into_iter().flat_map(Executable::exports);
-            exports.map(move |(name, address)| (name.into(), Place { object, address }))
-        });
-        Self { exports: exports.into_group_map() }
+impl ExportIndex {
+    pub fn new(files: &[MappedFile]) -> Self {
+        let mut definitions = HashMap::<_, Vec<_>>::new();
+        for (file, mapped) in files.iter().enumerate() {
+            let Some(executable) = mapped.executable() else { continue };
+            for (name, address) in executable.exports() {
+                definitions.entry(name.into()).or_default().push(FileAddress { file, address });
+            }
+        }
+        Self { definitions }
     }
 
-    /// Its start. `None` where only the loader could tell, as for a name that two files define.
-    pub fn function(&self, objects: &[Object], named: Place) -> Option<Place> {
-        let binary = objects[named.object].binary()?;
-        let address = match binary.stubs_at(named.address) {
-            Some(_) => entry_of_stub(binary, named.address)?,
-            None => named.address,
+    /// Returns the start of the function that `target` leads to. That may be code, a PLT stub or a GOT entry.
+    ///
+    /// It returns `None` where only the real loader could tell, as for a name that two files define.
+    pub fn resolve(&self, files: &[MappedFile], target: FileAddress) -> Option<FileAddress> {
+        let executable = files[target.file].executable()?;
+        let is_stub = executable.plt_section_at(target.address).is_some();
+        let address = if is_stub { got_entry_of_stub(executable, target.address)? } else { target.address };
+
+        let code = match executable.got_entry_at(address) {
+            Some(GotEntry::Symbol(name)) => *self.definitions.get(name)?.iter().all_equal_value().ok()?,
+            Some(&GotEntry::Local(address)) => FileAddress { file: target.file, address },
+            None => FileAddress { file: target.file, address },
         };
-        let place = match binary.import_at(address) {
-            Some(Import::Named(name)) => *self.exports.get(name)?.iter().all_equal_value().ok()?,
-            Some(&Import::Own(address)) => Place { address, ..named },
-            None => Place { address, ..named },
-        };
-        Some(Place { address: objects[place.object].binary()?.function_at(place.address)?.start, ..place })
+        let function = files[code.file].executable()?.function_at(code.address)?;
+        Some(FileAddress { file: code.file, address: function.start })
     }
 }
 
-/// The entry of the GOT that it jumps through.
-fn entry_of_stub(binary: &Executable, stub: u64) -> Option<u64> {
-    let jump = decode(binary.code_from(stub)?, stub).find(|each| each.flow_control() != FlowControl::Next)?;
-    jump.is_ip_rel_memory_operand().then(|| jump.ip_rel_memory_address())
+fn got_entry_of_stub(executable: &Executable, stub: u64) -> Option<u64> {
+    let jump = executable.processor()?.stub_jump(executable.code_from(stub)?, stub)?;
+    Some(jump.got_entry)
 }

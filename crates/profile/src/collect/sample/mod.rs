@@ -1,66 +1,121 @@
-//! Looks at a command a thousand times a second, at its own speed, and charges each look to a site or a function.
+//! Samples a command a thousand times a second, at its own speed, and charges each sample to a site or a function.
+//!
+//! The samples come from the kernel (`perf`) or, where that is refused, from ptrace (`tracer`). Either sends `event`s
+//! to a second thread, which deals with each as it comes, so that none has to be kept:
+//!
+//! 1. `processes` finds the `mapped_file` that a sample fell in, and unwinds the stack to find the callers.
+//! 2. `site_map` says which instructions of the sampled function belong to a dynamic call or a jump table.
+//! 3. `tally` charges the sample to one of those sites, or to the function. It follows fixed calls with `linker`.
+//!
+//! At the end, `summary` names the busiest sites and functions, for the record.
 
-mod clock;
-mod code;
+mod event;
 mod linker;
-mod object;
+mod mapped_file;
+mod perf;
 mod processes;
-mod sites;
+mod site_map;
+mod summary;
 mod tally;
 #[cfg(test)]
 mod tests;
 mod tracer;
 
-use std::sync::mpsc;
+use std::process::Command;
+use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::time::Instant;
 use std::{io, thread};
 
 use anyhow::{Result, anyhow};
-
-use super::Request;
-use crate::data::samples::Sampled;
-use clock::Clock;
-use tally::Tally;
-use tracer::TracedCommand;
+use vtable_core::Run;
+use vtable_system::Request;
 use vtable_system::supervisor::foreground::Foreground;
 
-/// Enough for the seconds that a large file's symbols take to read, in 32 MiB.
-const WAITING_EVENTS: usize = 30_000;
+use crate::data::samples::Sampled;
+use event::SamplerEvent;
+use perf::PerfSampler;
+use summary::SampleSummary;
+use tally::SampleTally;
+use tracer::TracedCommand;
 
+/// The most events that can wait to be tallied. It is enough for the seconds that a large file's symbols take to read,
+/// and takes 32 MiB.
+const MAX_QUEUED_EVENTS: usize = 30_000;
+/// The least CPU time that one of ptrace's samples is taken to stand for.
+const MIN_PTRACE_SAMPLE_MS: f64 = 0.5;
+
+/// How the samples were taken.
+enum SampleSource {
+    Perf {
+        period_ms: f64,
+    },
+    /// The tracer stood in, because `perf_event_open` failed with this error.
+    Ptrace {
+        refusal: io::Error,
+    },
+}
+
+/// Runs the user's command once, and samples it and all that it starts.
 pub fn sample(request: &Request) -> Result<Sampled> {
-    let (mut foreground, mut command) = (Foreground::new()?, request.command(None));
-    let (sender, events) = mpsc::sync_channel(WAITING_EVENTS);
-    let mut tally = Tally::default();
-    let analyst = thread::Builder::new().spawn(move || {
-        events.into_iter().for_each(|event| tally.add(event));
-        (tally.lost, sites::of(tally))
-    })?;
+    let mut foreground = Foreground::new()?;
+    let command = request.command(None);
+    let (sender, receiver) = mpsc::sync_channel(MAX_QUEUED_EVENTS);
+    let tally = SampleTally::default();
+    let tally_thread = thread::Builder::new().spawn(move || tally_events(tally, receiver))?;
+
     let start = Instant::now();
-    let (run, period_ms) = match Clock::open(sender.clone()) {
-        Ok(mut clock) => (foreground.run(command, &mut clock)?, Ok(clock.close())),
-        Err(refusal) => {
-            let mut tracer = TracedCommand::prepare(&mut command, sender.clone());
-            let run = foreground.run(command, &mut tracer).map_err(|error| match error.downcast_ref::<io::Error>() {
-                Some(cause) if cause.kind() == io::ErrorKind::NotFound => error,
-                _ => anyhow!("can't sample by perf_event_open ({refusal}), nor by ptrace ({}). --count needs neither", error.root_cause()),
-            });
-            (run?, Err(refusal.to_string()))
+    let (run, source) = run_sampled(&mut foreground, command, &sender)?;
+    let elapsed_seconds = start.elapsed().as_secs_f64();
+
+    // The thread ends once the channel is closed.
+    drop(sender);
+    let SampleSummary { programs, sites, functions, lost } =
+        tally_thread.join().map_err(|_| anyhow!("the samples couldn't be read"))?;
+
+    let (sample_ms, refusal) = match source {
+        SampleSource::Perf { period_ms } => (period_ms, None),
+        SampleSource::Ptrace { refusal } => {
+            // The tracer doesn't sample by CPU time, so the time that was used is shared out among its samples.
+            let samples: u64 = programs.iter().map(|program| program.samples).sum();
+            let sample_ms = run.user_seconds * 1e3 / samples.max(1) as f64;
+            (sample_ms.max(MIN_PTRACE_SAMPLE_MS), Some(refusal.to_string()))
         }
     };
-    let elapsed_seconds = start.elapsed().as_secs_f64();
-    drop(sender);
-    let (lost, (programs, sites, functions)) =
-        analyst.join().map_err(|_| anyhow!("the samples couldn't be read"))?;
-    let samples = programs.iter().map(|program| program.samples).sum::<u64>().max(1) as f64;
-    let sample_ms = period_ms.clone().unwrap_or((run.user_seconds * 1e3 / samples).max(0.5));
-    Ok(Sampled {
-        run,
-        elapsed_seconds,
-        refusal: period_ms.err(),
-        sample_ms,
-        lost,
-        programs,
-        sites,
-        functions,
-    })
+    Ok(Sampled { run, elapsed_seconds, refusal, sample_ms, lost, programs, sites, functions })
+}
+
+fn tally_events(mut tally: SampleTally, events: Receiver<SamplerEvent>) -> SampleSummary {
+    for event in events {
+        tally.add(event);
+    }
+    summary::summarise(tally)
+}
+
+/// Runs a command under the kernel's sampler, or under ptrace if that is refused.
+fn run_sampled(
+    foreground: &mut Foreground,
+    mut command: Command,
+    events: &SyncSender<SamplerEvent>,
+) -> Result<(Run, SampleSource)> {
+    match PerfSampler::open(events.clone()) {
+        Ok(mut sampler) => {
+            let run = foreground.run(command, &mut sampler)?;
+            Ok((run, SampleSource::Perf { period_ms: sampler.close() }))
+        }
+        Err(refusal) => {
+            let mut tracer = TracedCommand::prepare(&mut command, events.clone());
+            let run =
+                foreground.run(command, &mut tracer).map_err(|error| explain_failure(error, &refusal))?;
+            Ok((run, SampleSource::Ptrace { refusal }))
+        }
+    }
+}
+
+/// Blames ptrace for the failure to start a traced command, unless the command simply doesn't exist.
+fn explain_failure(error: anyhow::Error, refusal: &io::Error) -> anyhow::Error {
+    if error.downcast_ref::<io::Error>().is_some_and(|cause| cause.kind() == io::ErrorKind::NotFound) {
+        return error;
+    }
+    let cause = error.root_cause();
+    anyhow!("can't sample by perf_event_open ({refusal}), nor by ptrace ({cause}). --count needs neither")
 }

@@ -1,68 +1,103 @@
-//! Samples that are laid on known instructions.
+//! Lays made-up samples on labelled instructions of the programs in `tests/programs`, and checks where they are
+//! charged.
+//!
+//! A case is a pair of texts. The first lists samples, with commas between them. Each sample is the label of its
+//! instruction, followed by a label for each word on its stack. The second lists the sites that should get the samples,
+//! each as its kind, its label, and its counts of `[waiting, turning, body]`.
 
 use std::collections::HashMap;
 use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 use std::process::Command;
 
 use itertools::Itertools;
-
-use super::processes::{Event, Sample};
-use super::{Tally, sites};
-use crate::data::samples::Site;
+use procfs::process::MMPermissions;
 use vtable_system::proc::Mapping;
 
+use super::event::{SamplerEvent, ThreadSample};
+use super::summary::{SampleSummary, summarise};
+use super::tally::SampleTally;
+use crate::data::samples::Site;
+
 const PROGRAMS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/programs");
+const PAGE_BYTES: u64 = 0x1000;
+const PARENT: u32 = 1;
+const CHILD: u32 = 2;
+
+/// A program that has been assembled, but is never run.
+struct LabelledProgram {
+    labels: HashMap<String, u64>,
+    mapping: Mapping,
+}
+
+impl LabelledProgram {
+    fn build(arguments: &str, path: &Path) -> Self {
+        let mut compiler = Command::new("cc");
+        compiler.args(arguments.split(' ')).args(["-nostdlib", "-o"]).arg(path).current_dir(PROGRAMS);
+        assert!(compiler.status().unwrap().success());
+
+        let symbols = String::from_utf8(Command::new("nm").arg(path).output().unwrap().stdout).unwrap();
+        let mut labels = HashMap::new();
+        for line in symbols.lines() {
+            if let Some((address, _type, name)) = line.split(' ').collect_tuple()
+                && let Ok(address) = u64::from_str_radix(address, 16)
+            {
+                labels.insert(name.to_string(), address);
+            }
+        }
+
+        // All the code is on the second page of the file.
+        let start = labels["main"] & !(PAGE_BYTES - 1);
+        let mapping = Mapping {
+            addresses: start..start + PAGE_BYTES,
+            permissions: MMPermissions::EXECUTE,
+            offset: PAGE_BYTES,
+            inode: path.metadata().unwrap().ino(),
+            path: path.into(),
+        };
+        Self { labels, mapping }
+    }
+
+    /// Tallies some samples of a forked child, which must inherit its mapping from a parent that has already ended.
+    fn summarise_samples(&self, samples: &str) -> SampleSummary {
+        let mut tally = SampleTally::default();
+        tally.add(SamplerEvent::Mapped { process: PARENT, mapping: self.mapping.clone() });
+        tally.add(SamplerEvent::Started { process: CHILD, parent: PARENT });
+        tally.add(SamplerEvent::ThreadEnded { process: PARENT });
+        for sample in samples.split(", ") {
+            let mut addresses = sample.split(' ').map(|label| self.labels[label]);
+            tally.add(SamplerEvent::Sample(ThreadSample {
+                process: CHILD,
+                instruction_pointer: addresses.next().unwrap(),
+                stack_pointer: 0x7000,
+                frame_pointer: 0,
+                stack: addresses.flat_map(u64::to_ne_bytes).collect(),
+            }));
+        }
+        summarise(tally)
+    }
+
+    fn describe(&self, site: &Site) -> String {
+        let labels = self.labels.iter().filter(|&(_, &address)| address == site.address);
+        let label = labels.map(|(name, _)| name.as_str()).min().unwrap_or("-");
+        format!("{} {label} {:?}", site.kind, [site.hits.waiting, site.hits.turning, site.hits.body])
+    }
+}
 
 #[track_caller]
-fn assert_charges(build: &str, cases: &[(&str, &str)]) {
+fn assert_charges(compiler_arguments: &str, cases: &[(&str, &str)]) {
     let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("sites");
-    let built = Command::new("cc")
-        .args(build.split(' '))
-        .args(["-nostdlib", "-o"])
-        .arg(&path)
-        .current_dir(PROGRAMS)
-        .status();
-    assert!(built.unwrap().success());
-    let listing = String::from_utf8(Command::new("nm").arg(&path).output().unwrap().stdout).unwrap();
-    let symbols = listing.lines().filter_map(|line| line.split(' ').collect_tuple());
-    let labels: HashMap<_, _> =
-        symbols.filter_map(|(at, _, name)| Some((name, u64::from_str_radix(at, 16).ok()?))).collect();
-    let start = labels["main"] & !0xfff;
-    let mapping = Mapping {
-        addresses: start..start + 0x1000,
-        permissions: procfs::process::MMPermissions::EXECUTE,
-        offset: 0x1000,
-        inode: path.metadata().unwrap().ino(),
-        path,
-    };
-
-    // Each sample is an instruction, and then the words on the stack.
-    let charged = |samples: &str| {
-        let mut tally = Tally::default();
-        tally.add(Event::Mapped(1, mapping.clone()));
-        tally.add(Event::Started { process: 2, parent: 1 });
-        tally.add(Event::Ended(1));
-        for sample in samples.split(", ") {
-            let mut words = sample.split(' ').map(|label| labels[label]);
-            let (instruction, top) = (words.next().unwrap(), words.flat_map(u64::to_ne_bytes).collect());
-            tally.add(Event::Sample(Sample { process: 2, instruction, stack: 0x7000, frame: 0, top }));
-        }
-        let (programs, sites, functions) = sites::of(tally);
-        let own: u64 = sites.iter().map(|site| site.hits.own()).sum();
-        assert_eq!(
-            own + functions.iter().map(|each| each.samples).sum::<u64>(),
-            programs[0].samples,
-            "{samples}"
-        );
-        let label = |address| {
-            labels.iter().filter(|(_, at)| **at == address).map(|(name, _)| *name).min().unwrap_or("-")
-        };
-        let hits = |site: &Site| [site.hits.waiting, site.hits.turning, site.hits.body];
-        sites.iter().map(|site| format!("{} {} {:?}", site.kind, label(site.address), hits(site))).join(", ")
-    };
+    let program = LabelledProgram::build(compiler_arguments, &folder.path().join("sites"));
     for (samples, expected) in cases {
-        assert_eq!(charged(samples), *expected, "{samples}, by {build}");
+        let summary = program.summarise_samples(samples);
+
+        // Every sample is charged exactly once.
+        let in_sites: u64 = summary.sites.iter().map(|site| site.hits.own()).sum();
+        let in_functions: u64 = summary.functions.iter().map(|function| function.samples).sum();
+        assert_eq!(in_sites + in_functions, summary.programs[0].samples, "{samples}");
+
+        let charged = summary.sites.iter().map(|site| program.describe(site)).join(", ");
+        assert_eq!(charged, *expected, "{samples}, by {compiler_arguments}");
     }
 }
 

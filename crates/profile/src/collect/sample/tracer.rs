@@ -1,4 +1,4 @@
-//! Takes the samples by stopping each running thread with ptrace, where the kernel won't take them.
+//! Takes the samples by stopping each running thread with ptrace, where `perf_event_open` is refused.
 
 use std::collections::HashMap;
 use std::os::unix::fs::FileExt;
@@ -13,27 +13,27 @@ use nix::sys::ptrace;
 use nix::sys::signal::{Signal, kill};
 use nix::sys::wait::{WaitPidFlag, waitpid};
 use nix::unistd::Pid;
-
-use super::processes::{Event, STACK_BYTES, Sample};
 use vtable_system::proc::{self, Mapping};
 use vtable_system::supervisor::foreground::Watcher;
 use vtable_system::supervisor::presence::Duty;
 use vtable_system::tracing::{Registers, Sampler, Tracer};
 
+use super::event::{STACK_COPY_BYTES, SamplerEvent, ThreadSample};
+
 /// The tracer has a thread of its own, so the main one only checks this often whether the command has ended.
-const PAUSE: Duration = Duration::from_millis(5);
+const POLL_INTERVAL: Duration = Duration::from_millis(5);
 /// Mappings are read again after this long, since a library may have taken another's place.
-const MAPPINGS_LAST: Duration = Duration::from_millis(100);
+const MAPPINGS_LIFETIME: Duration = Duration::from_millis(100);
 
 /// Traces a command from its first instruction.
 pub struct TracedCommand {
-    events: SyncSender<Event>,
+    events: SyncSender<SamplerEvent>,
     tracer: Option<Tracer>,
 }
 
 /// Turns the stops of a traced command into the events that the kernel's sampler would have sent.
 struct Recorder {
-    events: SyncSender<Event>,
+    events: SyncSender<SamplerEvent>,
     /// The mappings are kept by thread, which spares knowing each one's process.
     code: HashMap<Pid, KnownCode>,
 }
@@ -46,7 +46,7 @@ struct KnownCode {
 
 impl TracedCommand {
     /// Makes `command` stop before its first instruction.
-    pub fn prepare(command: &mut Command, events: SyncSender<Event>) -> Self {
+    pub fn prepare(command: &mut Command, events: SyncSender<SamplerEvent>) -> Self {
         // SAFETY: the closure makes one system call, and allocates nothing.
         unsafe { command.pre_exec(|| Ok(ptrace::traceme()?)) };
         Self { events, tracer: None }
@@ -60,6 +60,7 @@ impl Watcher for TracedCommand {
         waitpid(command, None)?;
         ptrace::detach(command, Signal::SIGSTOP)?;
         waitpid(command, Some(WaitPidFlag::WUNTRACED))?;
+
         let tracer = Tracer::sample(command, Recorder { events: self.events.clone(), code: HashMap::new() });
         kill(command, if tracer.is_ok() { Signal::SIGCONT } else { Signal::SIGKILL })?;
         self.tracer = Some(tracer?);
@@ -67,13 +68,13 @@ impl Watcher for TracedCommand {
     }
 
     fn pause(&mut self) {
-        thread::sleep(PAUSE);
+        thread::sleep(POLL_INTERVAL);
     }
 }
 
 impl Recorder {
-    /// The command goes on, whatever has become of the reader.
-    fn send(&self, event: Event) {
+    fn send(&self, event: SamplerEvent) {
+        // The command goes on, whatever has become of the receiver.
         _ = self.events.send(event);
     }
 
@@ -83,9 +84,10 @@ impl Recorder {
         // The first mapping that is reported names the program.
         let program = proc::program(thread).unwrap_or_default();
         mappings.sort_by_key(|mapping| mapping.path != program);
+
         let reported = self.code.remove(&thread).map_or(Vec::new(), |known| known.mappings);
         for mapping in mappings.iter().filter(|mapping| !reported.contains(mapping)) {
-            self.send(Event::Mapped(thread.as_raw() as u32, mapping.clone()));
+            self.send(SamplerEvent::Mapped { process: thread.as_raw() as u32, mapping: mapping.clone() });
         }
         self.code.insert(thread, KnownCode { read_at: Instant::now(), mappings });
     }
@@ -96,32 +98,32 @@ impl Sampler for Recorder {
         if !self.code.get(&thread).is_some_and(|known| known.covers(registers.rip)) {
             self.report_new_code(thread);
         }
-        self.send(Event::Sample(Sample {
+        self.send(SamplerEvent::Sample(ThreadSample {
             process: thread.as_raw() as u32,
-            instruction: registers.rip,
-            stack: registers.rsp,
-            frame: registers.rbp,
-            top: read_stack(thread, registers.rsp).unwrap_or_default(),
+            instruction_pointer: registers.rip,
+            stack_pointer: registers.rsp,
+            frame_pointer: registers.rbp,
+            stack: read_stack(thread, registers.rsp).unwrap_or_default(),
         }));
     }
 
     fn forget(&mut self, thread: Pid) {
         self.code.remove(&thread);
-        self.send(Event::Ended(thread.as_raw() as u32));
+        self.send(SamplerEvent::ThreadEnded { process: thread.as_raw() as u32 });
     }
 }
 
 impl KnownCode {
     fn covers(&self, address: u64) -> bool {
-        let is_fresh = self.read_at.elapsed() < MAPPINGS_LAST;
+        let is_fresh = self.read_at.elapsed() < MAPPINGS_LIFETIME;
         is_fresh && self.mappings.iter().any(|mapping| mapping.addresses.contains(&address))
     }
 }
 
 fn read_stack(thread: Pid, stack_pointer: u64) -> Option<Vec<u8>> {
     let memory = proc::process(thread).ok()?.mem().ok()?;
-    let mut top = vec![0; STACK_BYTES];
-    let length = memory.read_at(&mut top, stack_pointer).ok()?;
-    top.truncate(length);
-    Some(top)
+    let mut stack = vec![0; STACK_COPY_BYTES];
+    let length = memory.read_at(&mut stack, stack_pointer).ok()?;
+    stack.truncate(length);
+    Some(stack)
 }
