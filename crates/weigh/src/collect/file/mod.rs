@@ -1,192 +1,257 @@
-//! The vtables of one executable or shared library, by type.
+//! Finds the vtables in one executable or shared library, groups them by type, and adds up what they cost.
+//!
+//! 1. `parsed` gathers what is known beforehand: symbols, pointers, debug information, and the `code_graph` of which
+//!    function refers to which address.
+//! 2. `cpp`, `rust` and `c` each find one language's vtables. Where C++'s have lost their symbols, `rtti` and
+//!    `stripped` find them by their shape. `sizes` adds the sizes of C++'s classes.
+//! 3. `methods` measures the code that the vtables lead to.
+//!
+//! The result serves both `weigh FILE` and the weighing of a process, which recognises objects by their vtables.
 
-mod code;
+mod c;
+mod code_graph;
 mod cpp;
 mod methods;
+mod parsed;
+mod rtti;
 mod rust;
+mod rust_names;
 mod sizes;
-mod source;
+mod stripped;
+mod vtable;
 
 use std::collections::HashSet;
 use std::ops::Range;
 
 use indexmap::IndexMap;
 use itertools::Itertools;
-
-use crate::data::{File, LONGEST_NAME, Tables, Type, UNNAMED, WORD};
-use source::{Source, Vtable};
-use vtable_binary::{Executable, Image, Word};
+use vtable_binary::{Executable, Image, Symbol, Word};
 use vtable_core::{Language, shortened};
 
-/// Under clang's relative ABI, a class's RTTI is reached through a pointer, which has its relocation.
-const RTTI_PROXY_BYTES: u64 = 32;
+use crate::data::{File, LONGEST_NAME, Tables, Type, UNNAMED};
+use parsed::ParsedFile;
+use vtable::{Vtable, mangling};
 
-/// An allocator takes at least this much at a time.
+/// The size of the pointer, with its relocation, through which one of clang's relative vtables reaches its RTTI.
+const RTTI_PROXY_BYTES: i64 = 32;
+
+/// An allocator takes at least this much memory at a time, so a smaller block isn't taken for one of its pools.
+// RENAME: MIN_POOL_BYTES
 pub const SMALLEST_ARENA: u64 = 32 << 10;
 
+/// What it takes to recognise the objects of one file's types in a process. Every address is the file's own.
+// RENAME: FileTypes
 pub struct Contents {
+    // RENAME: types
     pub classes: Vec<Class>,
-    /// Where its constants hold a vtable's address, and are objects rather than parts of the code.
+    /// The words of the file's variables that hold a vtable's address. Each marks an object that was built at compile
+    /// time. The ABI's own tables hold such addresses too, and are left out.
+    // RENAME: static_vptrs
     pub constants: Vec<u64>,
-    /// Its large variables, if it replaces `operator new`.
+    /// The file's large variables, if it replaces `operator new`, which may then allocate from them.
+    // RENAME: pools
     pub arenas: Option<Vec<Range<u64>>>,
 }
 
-/// A type, with what it takes to know its objects.
+/// A type that has one or more vtables.
+// RENAME: DynamicType
 pub struct Class {
+    /// The type's row in the record.
     pub row: Type,
     pub alignment: u64,
-    /// Where its first vtable starts.
+    /// The address at which the type's first vtable starts.
+    // RENAME: vtable_address
     pub address: u64,
-    /// As a vtable's. An abstract class has none.
+    /// The vtable addresses that its objects or handles hold, each followed by the offset in the object at which it is
+    /// held. An abstract class has none.
+    // RENAME: address_points
     pub points: Vec<(u64, u64)>,
-    /// Whether the dynamic loader fills its vtable in from a library's.
+    /// Whether the vtable is empty in this file, and the dynamic loader copies a library's into it.
+    // RENAME: is_copy_relocated
     pub is_copy: bool,
 }
 
-/// Only what it takes to know a library's objects, since their process may be waiting.
+/// Reads only what it takes to recognise a library's objects, since their process may be held waiting meanwhile.
+// RENAME: read_library
 pub fn library(executable: &Executable, image: Image, name: &str) -> Contents {
-    let source = Source::of(executable, image);
-    let (vtables, _) = vtables(&source);
-    let class = |vtables: &Vec<&Vtable>| {
-        class(&source, vtables, name, Tables { vtables: vtables.len() as u64, ..Tables::default() })
-    };
-    contents(&source, by_type(&source, &vtables).iter().map(class).collect())
+    let file = ParsedFile::new(executable, image);
+    let (vtables, _rtti) = find_vtables(&file);
+
+    let mut types = Vec::new();
+    for of_type in group_by_type(&file, &vtables) {
+        let totals = Tables { vtables: of_type.len() as u64, ..Tables::default() };
+        types.push(describe_type(&file, &of_type, name, totals));
+    }
+    file_types(&file, types)
 }
 
-/// The same, with what its vtables cost.
+/// Reads what it takes to recognise a program's objects, and also what its vtables cost in the file.
+// RENAME: read_program
 pub fn program(executable: &Executable, image: Image, name: &str) -> (Contents, File) {
-    let source = Source::of(executable, image);
-    let (vtables, rtti) = vtables(&source);
-    let firsts = vtables.iter().unique_by(|vtable| content(&source, vtable));
-    let firsts: HashSet<_> = firsts.map(|vtable| vtable.addresses.start).collect();
-    let is_duplicate =
-        |vtable: &Vtable| !vtable.slots.is_empty() && !firsts.contains(&vtable.addresses.start);
-    let types = by_type(&source, &vtables);
-    let classes = types.iter().zip(methods::own_bytes(&source, &types)).map(|(vtables, code_bytes)| {
-        let each = vtables.iter().map(|vtable| tables(&source, vtable, is_duplicate(vtable)));
-        class(&source, vtables, name, each.fold(Tables { code_bytes, ..Tables::default() }, Tables::plus))
-    });
-    let classes = classes.collect_vec();
+    let file = ParsedFile::new(executable, image);
+    let (vtables, rtti) = find_vtables(&file);
 
-    let relative = vtables.iter().filter(|vtable| !vtable.slots.is_empty()).map(|vtable| {
-        let Tables { bytes, relocation_bytes, .. } = tables(&source, vtable, false);
-        (bytes / 2 + relocation_bytes) as i64 - if vtable.has_rtti { RTTI_PROXY_BYTES as i64 } else { 0 }
-    });
-    let exports = executable.exports().into_iter().map(|(_, address)| address);
-    let file = File {
+    // A duplicate has the same content as an earlier vtable.
+    let originals = vtables.iter().unique_by(|vtable| content(&file, vtable));
+    let original_starts: HashSet<_> = originals.map(|vtable| vtable.addresses.start).collect();
+    let is_duplicate =
+        |vtable: &Vtable| !vtable.slots.is_empty() && !original_starts.contains(&vtable.addresses.start);
+
+    let by_type = group_by_type(&file, &vtables);
+    let mut types = Vec::new();
+    for (of_type, code_bytes) in by_type.iter().zip(methods::own_code_bytes(&file, &by_type)) {
+        let mut totals = Tables { code_bytes, ..Tables::default() };
+        for vtable in of_type {
+            totals = totals.plus(cost_of_vtable(&file, vtable, is_duplicate(vtable)));
+        }
+        types.push(describe_type(&file, of_type, name, totals));
+    }
+
+    let construction_tables = file.data_symbols(&[mangling::CONSTRUCTION_VTABLE, mangling::VTT]);
+    let duplicates = vtables.iter().filter(|vtable| is_duplicate(vtable));
+    let exports = executable.exports().into_iter().map(|(_name, address)| address);
+    let costs = File {
         name: name.into(),
         loaded_bytes: executable.loaded_bytes(),
-        is_stripped: source.is_stripped,
-        has_debug_information: source.described.is_some(),
-        relocations: source.image.relocations(0..u64::MAX).0,
+        is_stripped: file.is_stripped,
+        has_debug_information: file.debug_types.is_some(),
+        relocations: file.image.relocations_in(0..u64::MAX).count,
         rtti_bytes: rtti.iter().map(length).sum(),
-        rtti_relocations: rtti.iter().map(|part| source.image.relocations(part.clone()).0).sum(),
-        construction_bytes: source.named(&["_ZTC", "_ZTT"]).iter().map(|symbol| symbol.size).sum(),
-        duplicate_bytes: vtables.iter().filter(|it| is_duplicate(it)).map(|it| length(&it.addresses)).sum(),
-        kept_code_bytes: methods::kept_bytes(&source, &vtables, exports),
-        relative_saving_bytes: relative.sum::<i64>().max(0) as u64,
-        repeated: methods::repeated(&source, &vtables),
+        rtti_relocations: rtti.iter().map(|part| file.image.relocations_in(part.clone()).count).sum(),
+        construction_bytes: construction_tables.iter().map(|symbol| symbol.size).sum(),
+        duplicate_bytes: duplicates.map(|vtable| length(&vtable.addresses)).sum(),
+        kept_code_bytes: methods::code_bytes_kept_by_vtables(&file, &vtables, exports),
+        relative_saving_bytes: saving_of_relative_vtables(&file, &vtables),
+        repeated: methods::repeated_methods(&file, &vtables),
     };
-    (contents(&source, classes), file)
+    (file_types(&file, types), costs)
 }
 
-/// With C++'s type information.
-fn vtables<'a>(source: &Source<'a>) -> (Vec<Vtable<'a>>, Vec<Range<u64>>) {
-    let cpp::Classes { mut vtables, rtti } = cpp::classes(source);
-    sizes::fill_in(source, &mut vtables);
-    vtables.extend(rust::vtables(source));
-    vtables.extend(c_tables(source));
+/// Returns the vtables of all three languages, and the addresses of C++'s RTTI.
+fn find_vtables<'a>(file: &ParsedFile<'a>) -> (Vec<Vtable<'a>>, Vec<Range<u64>>) {
+    let mut vtables = cpp::named_vtables(file);
+    let named_rtti = file.data_symbols(&[mangling::TYPE_INFO, mangling::TYPE_NAME]);
+    let mut rtti = named_rtti.iter().map(|symbol| symbol.address..symbol.end).collect_vec();
+
+    if file.is_stripped && file.image.may_have_cpp {
+        let type_infos = rtti::find_type_infos(file);
+        stripped::add_vtables_by_shape(file, &type_infos, &mut vtables);
+        rtti.extend(type_infos.into_values().flat_map(|type_info| [type_info.object, type_info.name_string]));
+    }
+    rtti.sort_by_key(|part| part.start);
+    rtti.dedup_by_key(|part| part.start);
+
+    let mut vtables = vtables.into_values().collect_vec();
+    sizes::fill_in_sizes(file, &mut vtables);
+    vtables.extend(rust::find_vtables(file));
+    vtables.extend(c::find_vtables(file));
     (vtables, rtti)
 }
 
-fn content<'a>(source: &Source<'a>, vtable: &Vtable) -> Vec<Word<'a>> {
-    source.words(vtable.addresses.clone()).collect()
+fn content<'a>(file: &ParsedFile<'a>, vtable: &Vtable) -> Vec<Word<'a>> {
+    file.words(vtable.addresses.clone()).collect()
 }
 
-fn by_type<'a, 'b>(source: &Source, vtables: &'b [Vtable<'a>]) -> Vec<Vec<&'b Vtable<'a>>> {
+/// Groups the vtables that belong to one type, in the order in which the types first appear.
+fn group_by_type<'a, 'b>(file: &ParsedFile, vtables: &'b [Vtable<'a>]) -> Vec<Vec<&'b Vtable<'a>>> {
     let mut types = IndexMap::<_, Vec<_>>::new();
     for vtable in vtables {
-        // Two C++ classes may have the same nameless vtable, but Rust's tells its type's size too.
-        let unnamed = vtable.name.is_none().then(|| match vtable.language {
-            Language::Rust => content(source, vtable),
-            _ => vec![Word::Address(vtable.addresses.start)],
-        });
-        types.entry((vtable.language, &vtable.name, vtable.size, unnamed)).or_default().push(vtable);
+        // Nameless Rust vtables of the same content are taken for one type's, since the content includes the type's
+        // size. Two C++ classes may have the same vtable, so there each stands alone.
+        let identity_if_nameless = match (&vtable.type_name, vtable.language) {
+            (Some(_), _) => None,
+            (None, Language::Rust) => Some(content(file, vtable)),
+            (None, _) => Some(vec![Word::Address(vtable.addresses.start)]),
+        };
+        let key = (vtable.language, &vtable.type_name, vtable.object_size, identity_if_nameless);
+        types.entry(key).or_default().push(vtable);
     }
     types.into_values().collect()
-}
-
-fn contents(source: &Source, classes: Vec<Class>) -> Contents {
-    let is_variable = |&at: &u64| source.symbol_over(at).is_some_and(|it| !it.mangled.starts_with("_ZT"));
-    let points: HashSet<_> =
-        classes.iter().flat_map(|class| &class.points).map(|point| Word::Address(point.0)).collect();
-    let holders = source.pointers.iter().filter(|(_, word)| points.contains(word)).map(|&(at, _)| at);
-    let defines = |name| source.symbols.iter().any(|symbol| symbol.mangled == name);
-    let large =
-        source.symbols.iter().filter(|it| !it.is_code && it.size >= SMALLEST_ARENA && source.is_whole(it));
-    // The C++ library has the usual one.
-    let arenas =
-        (defines("_Znwm") && !defines("__cxa_throw")).then(|| large.map(|it| it.address..it.end).collect());
-    Contents { constants: holders.filter(is_variable).collect(), classes, arenas }
 }
 
 fn length(addresses: &Range<u64>) -> u64 {
     addresses.end - addresses.start
 }
 
-fn tables(source: &Source, vtable: &Vtable, is_duplicate: bool) -> Tables {
-    let (relocations, relocation_bytes) = source.image.relocations(vtable.addresses.clone());
-    let (bytes, slots) = (length(&vtable.addresses), vtable.slots.len() as u64);
+fn cost_of_vtable(file: &ParsedFile, vtable: &Vtable, is_duplicate: bool) -> Tables {
+    let relocations = file.image.relocations_in(vtable.addresses.clone());
     Tables {
         vtables: 1,
-        bytes,
-        slots,
-        relocations,
-        relocation_bytes,
+        bytes: length(&vtable.addresses),
+        slots: vtable.slots.len() as u64,
+        relocations: relocations.count,
+        relocation_bytes: relocations.bytes,
         code_bytes: 0,
         duplicates: is_duplicate.into(),
     }
 }
 
-fn class(source: &Source, vtables: &[&Vtable], program: &str, tables: Tables) -> Class {
-    const PURE: &str = "__cxa_pure_virtual";
-    let Vtable { language, addresses, name, size, alignment, slots, points, .. } = vtables[0];
-    let name = name.clone().unwrap_or_else(|| format!("{UNNAMED} at {:#x}", addresses.start));
+/// Returns the bytes that would be saved if vtables held 32-bit offsets, which need no relocations, in place of
+/// pointers.
+fn saving_of_relative_vtables(file: &ParsedFile, vtables: &[Vtable]) -> u64 {
+    let mut saving = 0;
+    for vtable in vtables.iter().filter(|vtable| !vtable.slots.is_empty()) {
+        let relocation_bytes = file.image.relocations_in(vtable.addresses.clone()).bytes;
+        saving += (length(&vtable.addresses) / 2 + relocation_bytes) as i64;
+        if vtable.has_rtti {
+            saving -= RTTI_PROXY_BYTES;
+        }
+    }
+    saving.max(0) as u64
+}
+
+/// Describes one type from its vtables, of which there is at least one.
+fn describe_type(file: &ParsedFile, vtables: &[&Vtable], program: &str, totals: Tables) -> Class {
+    let first = vtables[0];
+    let mut name =
+        first.type_name.clone().unwrap_or_else(|| format!("{UNNAMED} at {:#x}", first.addresses.start));
     let interfaces =
         vtables.iter().filter_map(|vtable| vtable.interface.as_deref()).sorted().dedup().join(" + ");
-    let name = if interfaces.is_empty() { name } else { format!("{name} as {interfaces}") };
-    let is_pure = |slot: &Word| match *slot {
-        Word::Address(at) => source.symbols_at(at).any(|symbol| symbol.mangled == PURE),
-        other => other == Word::Import(PURE),
-    };
-    let concrete = vtables.iter().filter(|vtable| !vtable.slots.iter().any(is_pure));
-    let (name, program) = (shortened(&name, LONGEST_NAME), program.into());
+    if !interfaces.is_empty() {
+        name = format!("{name} as {interfaces}");
+    }
+
+    let concrete = vtables.iter().filter(|vtable| !cpp::is_abstract(file, vtable));
+    let points =
+        concrete.flat_map(|vtable| &vtable.points).map(|point| (point.address, point.offset_in_object));
     Class {
-        row: Type { program, name, language: *language, size: *size, tables: Some(tables), live: None },
-        alignment: *alignment,
-        address: addresses.start,
-        points: concrete.flat_map(|vtable| vtable.points.clone()).collect(),
-        is_copy: *language == Language::Cpp && slots.is_empty() && points.is_empty(),
+        row: Type {
+            program: program.into(),
+            name: shortened(&name, LONGEST_NAME),
+            language: first.language,
+            size: first.object_size,
+            tables: Some(totals),
+            live: None,
+        },
+        alignment: first.alignment,
+        address: first.addresses.start,
+        points: points.collect(),
+        is_copy: first.language == Language::Cpp && first.slots.is_empty() && first.points.is_empty(),
     }
 }
 
-/// C's static structs and arrays of which most is pointers to functions.
-fn c_tables<'a>(source: &Source<'a>) -> Vec<Vtable<'a>> {
-    let Some(described) = &source.described else { return Vec::new() };
-    let variables = source.symbols.iter().dedup_by(|a, b| b.address < a.end || a.address == b.address);
-    let tables = variables.filter(|symbol| source.is_whole(symbol) && symbol.address % WORD == 0).filter_map(
-        |symbol| {
-            let kind = described.aggregates.get(&symbol.address)?;
-            let filled = source.words(symbol.address..symbol.end).filter(|&word| word != Word::Number(0));
-            let (slots, others): (Vec<_>, Vec<_>) = filled.partition(|&word| source.is_function(word));
-            let empty = Vtable::new(Language::C, symbol.address..symbol.end, Some(symbol.mangled.clone()));
-            (!slots.is_empty() && slots.len() >= others.len()).then(|| Vtable {
-                interface: kind.clone(),
-                slots,
-                ..empty
-            })
-        },
-    );
-    tables.collect()
+fn file_types(file: &ParsedFile, types: Vec<Class>) -> Contents {
+    Contents { constants: find_static_vptrs(file, &types), classes: types, arenas: find_pools(file) }
+}
+
+/// Returns the addresses of the words in the file's variables that point to one of the types' vtables.
+fn find_static_vptrs(file: &ParsedFile, types: &[Class]) -> Vec<u64> {
+    let all_points = types.iter().flat_map(|dynamic_type| &dynamic_type.points);
+    let points: HashSet<_> = all_points.map(|&(address, _offset)| Word::Address(address)).collect();
+    let is_variable = |symbol: &Symbol| !symbol.mangled.starts_with(mangling::SPECIAL_TABLE);
+
+    let holders = file.pointers.iter().filter(|(_, word)| points.contains(word)).map(|&(address, _)| address);
+    holders.filter(|&address| file.symbol_over(address).is_some_and(is_variable)).collect()
+}
+
+/// Returns the addresses of the file's large variables, if it has an `operator new` of its own.
+fn find_pools(file: &ParsedFile) -> Option<Vec<Range<u64>>> {
+    let defines = |name| file.symbols.iter().any(|symbol| symbol.mangled == name);
+    // A file that also defines `__cxa_throw` holds the C++ runtime, whose `operator new` is the usual one.
+    if !defines(mangling::OPERATOR_NEW) || defines("__cxa_throw") {
+        return None;
+    }
+    let is_large_variable =
+        |symbol: &&Symbol| !symbol.is_code && symbol.size >= SMALLEST_ARENA && file.fits_in_section(symbol);
+    Some(file.symbols.iter().filter(is_large_variable).map(|symbol| symbol.address..symbol.end).collect())
 }

@@ -1,125 +1,163 @@
-//! Rust's vtables, which have no symbols. Each is a drop function or 0, a size, an alignment, and then methods.
+//! Finds Rust's vtables, which have no symbols, and works out their types and traits.
+//!
+//! A vtable is found by its shape, at an address that something refers to:
+//!
+//! ```text
+//! drop function    0 if the type needs none.
+//! size
+//! alignment
+//! methods ...      Those of supertraits come first. With several supertraits, pointers to their vtables are among
+//! them. ```
+//!
+//! The debug information names each vtable. Without that, the names of its functions are the only clues, and they can
+//! mislead: identical functions of different types are merged, and keep any or all of their names. So the clues vote.
 
 use std::collections::HashMap;
 
 use indexmap::IndexMap;
 use itertools::Itertools;
 use rayon::prelude::*;
-
-use super::source::{Source, Vtable};
-use crate::data::WORD;
 use vtable_binary::Word;
 use vtable_core::Language;
 
-const HEAD: u64 = 3 * WORD;
+use super::parsed::ParsedFile;
+use super::rust_names::{ImplNames, type_and_trait};
+use super::vtable::{Vtable, VtablePoint};
+use crate::data::WORD;
 
-pub fn vtables<'a>(source: &Source<'a>) -> Vec<Vtable<'a>> {
-    let starts = source.code.taken.iter().filter(|_| source.image.may_have_rust);
-    let mut vtables = starts.filter_map(|&start| vtable_at(source, start)).collect_vec();
-    let users = vtables.iter().flat_map(|vtable| vtable.functions().map(|function| (function, vtable.size)));
-    // A function that types of several sizes share was merged, and its name may be any of theirs.
-    let weights = users.into_group_map().into_iter().map(|(function, sizes)| {
-        (function, if sizes.iter().all_equal() { 1.0 / sizes.len() as f64 } else { 0.0 })
+/// The size of the drop function's slot, the size and the alignment.
+const HEADER_BYTES: u64 = 3 * WORD;
+// Numbers beyond the next two aren't believed to be an alignment and a size.
+const MAX_ALIGNMENT: u64 = 1 << 12;
+const SIZE_LIMIT: u64 = 1 << 32;
+/// How much more the vote of a drop function counts. Only its name has the arguments of a generic type.
+const DROP_VOTE_FACTOR: f64 = 1.5;
+
+struct ObjectLayout {
+    size: u64,
+    alignment: u64,
+}
+
+/// What one name of one of a vtable's functions suggests.
+struct Clue {
+    names: ImplNames,
+    weight: f64,
+}
+
+pub fn find_vtables<'a>(file: &ParsedFile<'a>) -> Vec<Vtable<'a>> {
+    if !file.image.may_have_rust {
+        return Vec::new();
+    }
+    let mut vtables = file.code.referenced.iter().filter_map(|&start| vtable_at(file, start)).collect_vec();
+
+    let weights = vote_weights(&vtables);
+    vtables.par_iter_mut().for_each(|vtable| {
+        let names = names_from_debug_information(file, vtable)
+            .unwrap_or_else(|| names_by_vote(file, vtable, &weights));
+        vtable.type_name = names.type_name;
+        vtable.interface = names.trait_name;
     });
-    let weights = weights.collect();
-    vtables
-        .par_iter_mut()
-        .for_each(|vtable| (vtable.name, vtable.interface) = names(source, vtable, &weights));
     vtables
 }
 
-/// The size and the alignment.
-fn head_at(source: &Source, start: u64) -> Option<(u64, u64)> {
-    source.image.section(start).filter(|section| section.is_constant && start.is_multiple_of(WORD))?;
-    let (drop, Word::Number(size), Word::Number(alignment)) =
-        source.words(start..start + HEAD).collect_tuple()?
-    else {
+/// Returns the size and the alignment, if the three words at `start` could be the header of a vtable.
+fn header_at(file: &ParsedFile, start: u64) -> Option<ObjectLayout> {
+    if !file.image.is_constant(start) || !start.is_multiple_of(WORD) {
         return None;
-    };
-    let is_layout = alignment.is_power_of_two()
-        && alignment <= 1 << 12
-        && size.is_multiple_of(alignment)
-        && size < 1 << 32;
-    (is_layout && (drop == Word::Number(0) || source.is_function(drop))).then_some((size, alignment))
+    }
+    let header = file.words(start..start + HEADER_BYTES).collect_tuple()?;
+    let (drop, Word::Number(size), Word::Number(alignment)) = header else { return None };
+
+    let is_alignment = alignment.is_power_of_two() && alignment <= MAX_ALIGNMENT;
+    let is_size = size.is_multiple_of(alignment) && size < SIZE_LIMIT;
+    let is_drop = || drop == Word::Number(0) || file.is_function(drop);
+    (is_alignment && is_size && is_drop()).then_some(ObjectLayout { size, alignment })
 }
 
-fn vtable_at<'a>(source: &Source<'a>, start: u64) -> Option<Vtable<'a>> {
-    let (size, alignment) = head_at(source, start)?;
-    // A trait with several supertraits points at their vtables.
-    let is_slot = |word: Word| {
-        source.is_function(word) || word.address().is_some_and(|at| head_at(source, at).is_some())
-    };
-    let end = if source.code.is_taken(start + HEAD) {
-        start + HEAD
+/// Reads the vtable at `start`, if there is one. A header with neither a drop function nor a method isn't believed.
+fn vtable_at<'a>(file: &ParsedFile<'a>, start: u64) -> Option<Vtable<'a>> {
+    let layout = header_at(file, start)?;
+
+    let first_method = start + HEADER_BYTES;
+    let is_supertrait = |word: Word| word.address().is_some_and(|address| header_at(file, address).is_some());
+    let end = if file.code.is_referenced(first_method) {
+        // Something else starts here, so the trait has no methods.
+        first_method
     } else {
-        source.end_of_slots(start + HEAD, is_slot)
+        file.end_of_slots(first_method, |word| file.is_function(word) || is_supertrait(word))
     };
-    let slots = source.words(start..end).filter(|&word| source.is_function(word)).collect_vec();
-    let empty = Vtable::new(Language::Rust, start..end, None);
-    (!slots.is_empty()).then(|| Vtable {
-        size: Some(size),
-        alignment,
-        points: vec![(start, 0)],
+
+    let slots = file.words(start..end).filter(|&word| file.is_function(word)).collect_vec();
+    if slots.is_empty() {
+        return None;
+    }
+    Some(Vtable {
+        object_size: Some(layout.size),
+        alignment: layout.alignment,
+        points: vec![VtablePoint { address: start, offset_in_object: 0 }],
         slots,
-        ..empty
+        ..Vtable::new(Language::Rust, start..end, None)
     })
 }
 
-/// Of its type and of its trait.
-fn names(source: &Source, vtable: &Vtable, weights: &HashMap<u64, f64>) -> (Option<String>, Option<String>) {
-    let described = source.described.as_ref().and_then(|all| all.rust_vtables.get(&vtable.addresses.start));
-    if let Some((name, interface)) = described.and_then(|name| type_and_trait(name)) {
-        return (Some(name.into()), Some(interface.into()).filter(|_| interface != "_"));
+/// Returns the weight of each function's vote, which is shared out among the slots that hold the function.
+///
+/// A function that types of different sizes share was surely merged. Its name may be any of theirs, so it has no vote.
+fn vote_weights(vtables: &[Vtable]) -> HashMap<u64, f64> {
+    let uses =
+        vtables.iter().flat_map(|vtable| vtable.functions().map(|function| (function, vtable.object_size)));
+    let mut weights = HashMap::new();
+    for (function, sizes) in uses.into_group_map() {
+        let weight = if sizes.iter().all_equal() { 1.0 / sizes.len() as f64 } else { 0.0 };
+        weights.insert(function, weight);
     }
-    let clues =
-        vtable.functions().flat_map(|at| source.names_at(at).map(move |name| (clue(&name), weights[&at])));
-    let clues = clues.collect_vec();
-    let mut votes = IndexMap::<_, f64>::new();
-    for ((name, interface), weight) in &clues {
-        // Only the drop function's name has a generic type's arguments.
-        *votes.entry(name).or_default() += weight * if interface.is_none() { 1.5 } else { 1.0 };
-    }
-    let named = votes.into_iter().filter(|&(name, votes)| name.is_some() && votes > 0.0);
-    let name = named.max_by(|a, b| a.1.total_cmp(&b.1)).and_then(|(name, _)| name.clone());
-    // A trait's own methods follow those of its supertraits.
-    let bare =
-        |name: &Option<String>| name.as_ref().and_then(|name| name.split('<').next().map(String::from));
-    let own = clues.iter().rev().filter(|((of, _), _)| of.is_none() || bare(of) == bare(&name));
-    (name.clone(), own.chain(&clues).find_map(|((_, interface), _)| interface.clone()))
+    weights
 }
 
-/// The type and the trait that a function's name tells of.
-fn clue(function: &str) -> (Option<String>, Option<String>) {
-    let function = function.replace("::<", "<");
-    let inside = |text: &str, opening| Some(text.split_once(opening)?.1.strip_suffix('>')?.to_string());
-    let (path, last) = split(&function, "::").unwrap_or_default();
-    let both = |(name, interface): (&str, &str)| (Some(name.into()), Some(interface.into()));
-    if last.starts_with("drop_in_place<") {
-        (inside(last, "drop_in_place<"), None)
-    } else if last.starts_with("{{closure") || last.starts_with("{closure") {
-        (Some(function.clone()), None)
-    } else if let Some(pair) = inside(path, "<impl ").as_deref().and_then(|it| split(it, " for ")) {
-        both((pair.1, pair.0))
-    } else if let Some(pair) = type_and_trait(path) {
-        both(pair)
-    } else {
-        // A default method. Modules start in lower case.
-        let is_trait = path.rsplit("::").next().is_some_and(|name| name.starts_with(char::is_uppercase));
-        (None, is_trait.then(|| path.into()))
+fn names_from_debug_information(file: &ParsedFile, vtable: &Vtable) -> Option<ImplNames> {
+    let path = file.debug_types.as_ref()?.rust_vtables.get(&vtable.addresses.start)?;
+    let (type_name, trait_name) = type_and_trait(path)?;
+    // rustc writes `_` for a `dyn` type that has only auto traits, such as `dyn Send`.
+    let trait_name = (trait_name != "_").then(|| trait_name.into());
+    Some(ImplNames { type_name: Some(type_name.into()), trait_name })
+}
+
+fn names_by_vote(file: &ParsedFile, vtable: &Vtable, weights: &HashMap<u64, f64>) -> ImplNames {
+    let mut clues = Vec::new();
+    for function in vtable.functions() {
+        for name in file.names_at(function) {
+            clues.push(Clue { names: ImplNames::of_function(&name), weight: weights[&function] });
+        }
     }
+    let type_name = elect_type(&clues);
+    ImplNames { type_name: type_name.map(String::from), trait_name: choose_trait(&clues, type_name) }
 }
 
-/// Of `<Circle as Shape>`.
-pub fn type_and_trait(path: &str) -> Option<(&str, &str)> {
-    split(path.strip_prefix('<')?.strip_suffix('>')?, " as ")
+/// Returns the type that has the most votes. Of several that tie, the one that first appeared latest wins.
+fn elect_type(clues: &[Clue]) -> Option<&str> {
+    let mut votes = IndexMap::<&str, f64>::new();
+    for Clue { names, weight } in clues {
+        if let Some(type_name) = &names.type_name {
+            // A clue without a trait is a drop function, or a closure.
+            let factor = if names.trait_name.is_none() { DROP_VOTE_FACTOR } else { 1.0 };
+            *votes.entry(type_name).or_default() += weight * factor;
+        }
+    }
+    let winner = votes.into_iter().filter(|&(_, votes)| votes > 0.0).max_by(|a, b| a.1.total_cmp(&b.1));
+    winner.map(|(type_name, _)| type_name)
 }
 
-/// At the last `separator` that is within no angle brackets.
-pub fn split<'a>(name: &'a str, separator: &str) -> Option<(&'a str, &'a str)> {
-    let mut depth = 0;
-    let at = name.char_indices().rev().find(|&(at, character)| {
-        depth += i32::from(character == '>' && !name[..at].ends_with('-')) - i32::from(character == '<');
-        depth == 0 && name[at..].starts_with(separator)
-    })?;
-    Some((&name[..at.0], &name[at.0 + separator.len()..]))
+/// Returns the trait of the last method that fits the type, since a trait's own methods follow those of its
+/// supertraits. If none fits, it returns the first trait of any.
+fn choose_trait(clues: &[Clue], type_name: Option<&str>) -> Option<String> {
+    let fits_type = |clue: &&Clue| match &clue.names.type_name {
+        Some(named) => Some(without_arguments(named)) == type_name.map(without_arguments),
+        None => true,
+    };
+    let trait_of = |clue: &Clue| clue.names.trait_name.clone();
+    clues.iter().rev().filter(fits_type).find_map(trait_of).or_else(|| clues.iter().find_map(trait_of))
+}
+
+fn without_arguments(type_name: &str) -> &str {
+    type_name.split_once('<').map_or(type_name, |(bare, _)| bare)
 }

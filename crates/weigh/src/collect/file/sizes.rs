@@ -1,94 +1,68 @@
-//! The size of a C++ class, which its deleting destructor passes to `operator delete`.
+//! Finds the size of each C++ class, which its vtable doesn't give.
+//!
+//! A class with a virtual destructor has a deleting destructor in its vtable, which passes the size to
+//! `operator delete`. That works even in a stripped file. Failing that, the debug information may have the size.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
-use iced_x86::{Instruction, Mnemonic, OpKind, Register};
 use itertools::Itertools;
 use rayon::prelude::*;
-use rustc_hash::FxHashSet;
-
-use super::code::instructions;
-use super::source::{Source, Vtable};
 use vtable_binary::Word;
 
-const SIZED_DELETE: &str = "_ZdlPvm";
-const LONGEST_DESTRUCTOR: usize = 10_000;
-/// A callee may change these.
-const SCRATCH: [Register; 7] =
-    [Register::RAX, Register::RCX, Register::RDX, Register::RSI, Register::RDI, Register::R8, Register::R9];
+use super::parsed::ParsedFile;
+use super::vtable::{Vtable, mangling};
+use crate::data::WORD;
 
-pub fn fill_in(source: &Source, vtables: &mut [Vtable]) {
+/// The sizes that are believed. An object holds at least its vtable pointer.
+const PLAUSIBLE_SIZES: Range<u64> = WORD..1 << 32;
+
+pub fn fill_in_sizes(file: &ParsedFile, vtables: &mut [Vtable]) {
+    // Nothing says which slot has the deleting destructor, so every function is tried.
     let functions = vtables.iter().flat_map(Vtable::functions).sorted_unstable().dedup().collect_vec();
-    let deleted = functions.into_par_iter().filter_map(|at| Some((at, deleted_size(source, at)?)));
-    let deleted: HashMap<_, _> = deleted.collect();
-    let described = source.described.iter().flat_map(|all| &all.classes);
-    let described = described.map(|(name, size)| (name.as_str(), *size)).into_group_map();
+    let deleted_sizes: HashMap<u64, u64> = functions
+        .into_par_iter()
+        .filter_map(|function| Some((function, deleted_size(file, function)?)))
+        .collect();
+
+    let debug_classes = file.debug_types.iter().flat_map(|types| &types.cpp_classes);
+    let debug_sizes = debug_classes.map(|(name, size)| (name.as_str(), *size)).into_group_map();
+
     for vtable in vtables {
-        let name = vtable.name.as_deref().unwrap_or_default().replace(' ', "");
-        let declared = described.get(name.as_str()).and_then(|sizes| sizes.iter().exactly_one().ok());
-        let size = vtable.functions().filter_map(|function| deleted.get(&function)).max().or(declared);
-        vtable.size = size.copied().filter(|size| (8..1 << 32).contains(size));
+        let by_destructor = vtable.functions().filter_map(|function| deleted_sizes.get(&function)).max();
+        // Classes in different source files may share a name, and then its size is ambiguous.
+        let name = vtable.type_name.as_deref().unwrap_or_default().replace(' ', "");
+        let by_debug_information =
+            debug_sizes.get(name.as_str()).and_then(|sizes| sizes.iter().exactly_one().ok());
+
+        let size = by_destructor.or(by_debug_information).copied();
+        vtable.object_size = size.filter(|size| PLAUSIBLE_SIZES.contains(size));
     }
 }
 
-/// Follows `this` through registers and the stack, in the order that the code lies.
-fn deleted_size(source: &Source, function: u64) -> Option<u64> {
-    let (mut holders, mut second) = (FxHashSet::from_iter([(Register::RDI, None)]), None);
-    for each in instructions(&source.image, source.code.function(function)).take(LONGEST_DESTRUCTOR) {
-        if holders.is_empty() {
-            break;
-        }
-        let place = |operand| match each.op_kind(operand) {
-            OpKind::Register => Some((each.op_register(operand).full_register(), None)),
-            OpKind::Memory => Some((each.memory_base(), Some(each.memory_displacement64()))),
-            _ => None,
-        };
-        match (each.mnemonic(), place(0)) {
-            (Mnemonic::Call | Mnemonic::Jmp, _)
-                if second.is_some()
-                    && holders.contains(&(Register::RDI, None))
-                    && is_delete(source, &each, 1) =>
-            {
-                return second;
-            }
-            (Mnemonic::Call, _) => {
-                holders.retain(|(register, _)| !SCRATCH.contains(register));
-                second = None;
-            }
-            // What follows a return is reached from before its pops.
-            (Mnemonic::Cmp | Mnemonic::Test | Mnemonic::Push | Mnemonic::Pop, _) | (_, None) => {}
-            (mnemonic, Some(written)) => {
-                let is_move = mnemonic == Mnemonic::Mov;
-                match is_move && place(1).is_some_and(|read| holders.contains(&read)) {
-                    true => holders.insert(written),
-                    false => holders.remove(&written),
-                };
-                if written == (Register::RSI, None) {
-                    second = each.try_immediate(1).ok().filter(|_| is_move);
-                }
-            }
-        }
-    }
-    None
+/// Returns the size that a function passes to `operator delete` along with `this`, if it does.
+fn deleted_size(file: &ParsedFile, function: u64) -> Option<u64> {
+    let leads_to_delete = |target: Word| {
+        is_sized_delete(file, target)
+            || target_of_stub(file, target).is_some_and(|behind| is_sized_delete(file, behind))
+    };
+    file.processor.deleted_size(&file.image, file.code.rest_of_function(function), &leads_to_delete)
 }
 
-/// Through at most this many stubs of the PLT.
-fn is_delete(source: &Source, branch: &Instruction, stubs: u8) -> bool {
-    let target = match branch.is_ip_rel_memory_operand() {
-        true => source.image.word(branch.memory_displacement64()),
-        false => Some(Word::Address(branch.near_branch_target())),
-    };
-    let is_stub = |at| {
-        let first = instructions(&source.image, source.code.function(at))
-            .find(|each| each.mnemonic() != Mnemonic::Endbr64);
-        first.is_some_and(|jump| jump.is_jmp_near_indirect() && is_delete(source, &jump, stubs - 1))
-    };
-    match target {
-        Some(Word::Import(name)) => name.starts_with(SIZED_DELETE),
-        Some(Word::Address(at)) => {
-            source.symbols_at(at).any(|symbol| symbol.mangled.starts_with(SIZED_DELETE))
-                || stubs > 0 && is_stub(at)
+fn is_sized_delete(file: &ParsedFile, function: Word) -> bool {
+    match function {
+        Word::Import(name) => name.starts_with(mangling::SIZED_DELETE),
+        Word::Address(address) => {
+            file.symbols_at(address).any(|symbol| symbol.mangled.starts_with(mangling::SIZED_DELETE))
         }
-        _ => false,
+        Word::Number(_) => false,
     }
+}
+
+/// Returns where `function` leads, if it is only a stub that jumps through the GOT.
+fn target_of_stub<'a>(file: &ParsedFile<'a>, function: Word) -> Option<Word<'a>> {
+    let start = function.address()?;
+    let code = file.image.bytes_in(file.code.rest_of_function(start));
+    let jump = file.processor.stub_jump(code, start).filter(|jump| jump.only_jumps)?;
+    file.image.word(jump.got_entry)
 }
