@@ -16,9 +16,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 
 use anyhow::{Context, Result, ensure};
-use iced_x86::Mnemonic;
-use itertools::Itertools;
-use vtable_binary::{Executable, decode};
+use vtable_binary::{Executable, InstructionClass, TargetSource};
 use vtable_core::{Language, Reading};
 use vtable_stats::listed;
 
@@ -272,15 +270,32 @@ impl<'a> RivalBuilder<'a> {
     }
 }
 
-/// A compiler that guesses a call's target keeps the call for a wrong guess, often in `race_run.cold`.
+/// Whether `race_run` still makes a dynamic call, or `None` if its own code doesn't tell.
+///
+/// It doesn't tell if it makes only fixed calls, since any of those may lead to a dynamic one. A compiler that guesses a
+/// call's target keeps the call for a wrong guess, often in `race_run.cold`, so such parts are read too.
 fn keeps_indirect_call(program: &Executable) -> Option<bool> {
+    let processor = program.processor()?;
     let mut parts = program.symbols();
-    parts.retain(|each| cfg!(target_arch = "x86_64") && each.mangled.split('.').next() == Some("race_run"));
-    let code = parts.iter().filter_map(|part| {
-        Some(decode(program.code_from(part.address)?.get(..part.size as usize)?, part.address))
-    });
-    let calls = code.flatten().filter(|each| each.mnemonic() == Mnemonic::Call).collect_vec();
-    // A call through a fixed address is to an import.
-    let has_one = calls.iter().any(|call| call.is_call_near_indirect() && !call.is_ip_rel_memory_operand());
-    (has_one || calls.is_empty() && !parts.is_empty()).then_some(has_one)
+    parts.retain(|symbol| symbol.mangled.split('.').next() == Some("race_run"));
+    if parts.is_empty() {
+        return None;
+    }
+
+    let mut has_fixed_call = false;
+    for part in parts {
+        let Some(code) = program.code_from(part.address).and_then(|code| code.get(..part.size as usize))
+        else {
+            continue;
+        };
+        let instructions = processor.instructions(code, part.address);
+        for call in instructions.filter(|instruction| instruction.class == InstructionClass::Call) {
+            match call.indirect_target {
+                Some(TargetSource::Computed | TargetSource::BehindPointer) => return Some(true),
+                // A call through a word at a fixed address is to an import.
+                Some(TargetSource::StaticWord(_)) | None => has_fixed_call = true,
+            }
+        }
+    }
+    if has_fixed_call { None } else { Some(false) }
 }

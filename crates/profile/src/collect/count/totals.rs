@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
-use vtable_timing::instruments::callgrind::format::{Call, Dump, Function, UNKNOWN};
+use vtable_timing::instruments::callgrind::format::{Dump, DumpedCall, Function, UNKNOWN};
 
 use super::call_graph::CallGraph;
 use crate::collect::source::{FileAndLine, file_name};
@@ -173,7 +173,7 @@ impl ProgramTotals {
         }
     }
 
-    fn add_call(&mut self, caller: usize, from: ObjectAddress, call: &Call) {
+    fn add_call(&mut self, caller: usize, from: ObjectAddress, call: &DumpedCall) {
         let to = ObjectAddress { object: self.object_index(call.object), address: call.to };
         let callee = self.function_index(to.object, call.name);
 

@@ -1,35 +1,75 @@
-//! Says what each load read, from its real address and from what became of its value.
+//! Says what each load in a trace read: a handle, a vtable pointer, a slot of a vtable, or a field.
+//!
+//! The fixture knows where its handles and its objects are, so the address of a load identifies those. Nothing knows
+//! where the vtables are. They are recognised by following the values: a vtable is memory outside the fixture that was
+//! read through a word which came from a handle or an object.
 
 use vtable_timer::Regions;
 
-use super::{Executed, Read};
+use super::executed::{ExecutedInstruction, ObservedLoad};
 use crate::data::Load;
 
-pub fn loads(trace: &mut [Executed], regions: &Regions) {
-    let reads = || trace.iter().filter_map(|executed| executed.read.as_ref());
-    let in_handle = |read: &Read| regions.handles.contains(&read.address);
-    let in_object = |read: &Read| regions.objects.iter().any(|region| region.contains(&read.address));
-    // A vtable is memory outside the fixture that a word of a handle or of an object leads to.
-    let in_vtable = |read: &Read| {
-        let led_here =
-            |other: &Read| (in_handle(other) || in_object(other)) && read.base == Some(other.value);
-        read.label != Load::Stack && !in_handle(read) && !in_object(read) && reads().any(led_here)
-    };
-    let label = |read: &Read| {
-        let branched_to = trace.iter().any(|executed| executed.indirect_target == Some(read.value));
-        let leads_to_vtable = || reads().any(|other| other.base == Some(read.value) && in_vtable(other));
-        match () {
-            () if read.label == Load::Stack => Load::Stack,
-            () if in_handle(read) => Load::Handle,
-            // An address with no base register is in the dynamic linker's table, or is a constant's.
-            () if in_vtable(read) || (branched_to && read.base.is_some()) => Load::Slot,
-            () if in_object(read) && leads_to_vtable() => Load::Vptr,
-            () if in_object(read) => Load::Field,
-            () => Load::Other,
+/// Sets the label of every load in `trace`.
+pub fn label_loads(trace: &mut [ExecutedInstruction], regions: &Regions) {
+    let labeller = LoadLabeller { trace, regions };
+    let labels: Vec<_> = labeller.loads().map(|load| labeller.label(load)).collect();
+
+    let loads = trace.iter_mut().filter_map(|executed| executed.load.as_mut());
+    for (load, label) in loads.zip(labels) {
+        load.label = label;
+    }
+}
+
+struct LoadLabeller<'a> {
+    trace: &'a [ExecutedInstruction],
+    regions: &'a Regions,
+}
+
+impl LoadLabeller<'_> {
+    fn loads(&self) -> impl Iterator<Item = &ObservedLoad> {
+        self.trace.iter().filter_map(|executed| executed.load.as_ref())
+    }
+
+    fn label(&self, load: &ObservedLoad) -> Load {
+        if load.label == Load::Stack {
+            Load::Stack
+        } else if self.is_in_handle(load) {
+            Load::Handle
+        } else if self.is_in_vtable(load) || self.is_function_pointer(load) {
+            Load::Slot
+        } else if !self.is_in_object(load) {
+            Load::Other
+        } else if self.leads_to_vtable(load) {
+            Load::Vptr
+        } else {
+            Load::Field
         }
-    };
-    let labels: Vec<_> = reads().map(label).collect();
-    for (read, label) in trace.iter_mut().filter_map(|executed| executed.read.as_mut()).zip(labels) {
-        read.label = label;
+    }
+
+    fn is_in_handle(&self, load: &ObservedLoad) -> bool {
+        self.regions.handles.contains(&load.address)
+    }
+
+    fn is_in_object(&self, load: &ObservedLoad) -> bool {
+        self.regions.objects.iter().any(|region| region.contains(&load.address))
+    }
+
+    fn is_in_fixture(&self, load: &ObservedLoad) -> bool {
+        self.is_in_handle(load) || self.is_in_object(load)
+    }
+
+    fn is_in_vtable(&self, load: &ObservedLoad) -> bool {
+        let gave_base = |other: &ObservedLoad| self.is_in_fixture(other) && load.base == Some(other.value);
+        load.label != Load::Stack && !self.is_in_fixture(load) && self.loads().any(gave_base)
+    }
+
+    /// Whether the value was branched to. A load with no base register doesn't count, as it is of the GOT or a
+    /// constant.
+    fn is_function_pointer(&self, load: &ObservedLoad) -> bool {
+        load.base.is_some() && self.trace.iter().any(|executed| executed.indirect_target == Some(load.value))
+    }
+
+    fn leads_to_vtable(&self, load: &ObservedLoad) -> bool {
+        self.loads().any(|other| other.base == Some(load.value) && self.is_in_vtable(other))
     }
 }

@@ -1,142 +1,179 @@
-//! Single-steps the real kernels, which needs no root, no counters and no valgrind.
+//! Traces the real kernels one instruction at a time, which needs no root, no counters and no valgrind.
+//!
+//! A trace shows that a kernel does what its timing claims, such as making one indirect call for each item. It also
+//! gives exact counts of instructions and loads, and the listings in the reports.
+//!
+//! What is wanted is one iteration of the kernel's loop, without the code before and after it. Compilers arrange loops
+//! in many ways, so the loop isn't looked for in the code. Instead, the kernel is stepped over one item and then over
+//! two (`stepper`). The iteration is the part that the second run has and the first lacks.
 
+mod executed;
 mod label;
 #[cfg_attr(not(all(target_os = "linux", target_arch = "x86_64")), path = "unsupported.rs")]
 mod stepper;
 
 use std::hint::black_box;
+use std::ops::Range;
 
-use anyhow::Result;
-use iced_x86::Instruction;
+use anyhow::{Context, Result};
 use itertools::Itertools;
 use nix::unistd::Pid;
+use vtable_binary::{AddressOperand, host_processor};
 use vtable_timer::{Subject, Task};
 
 use super::symbols;
-use crate::data::{Counts, Dispatch, Kind, Listing, Load, Pass, Placement, Step, Traced};
-
-/// One instruction, as the stepper saw it execute.
-pub struct Executed {
-    address: u64,
-    instruction: Instruction,
-    kind: Kind,
-    depth: u8,
-    /// Where an indirect branch went.
-    indirect_target: Option<u64>,
-    read: Option<Read>,
-}
-
-pub struct Read {
-    address: u64,
-    value: u64,
-    /// The value of the base register, if the address has one.
-    base: Option<u64>,
-    /// The stepper tells the stack from the rest, and `label` tells the rest apart.
-    label: Load,
-}
+use crate::data::{Counts, Dispatch, Kind, Listing, Pass, Placement, Step, Traced};
+pub use executed::ExecutedInstruction;
 
 /// A subject that is traced has this many items of each of its types, side by side.
+// RENAME: ITEMS_PER_TYPE
 pub const ITEMS: usize = 2;
-/// The first calls may do more, as when they link a library. And malloc takes its slow path until it has
-/// used up the heap's holes that are slightly too large.
-const WARMING_LAPS: usize = 10_000;
-const MOST_STEPS: usize = 100_000;
+/// The laps that a kernel runs before it is traced. Its first calls may do more, as when they bind a library's
+/// function. Also, malloc takes its slow path until it has used up the holes in the heap that are slightly too large.
+const WARM_UP_LAPS: usize = 10_000;
+/// The size of a block that is freed before the warm-up. Without a spare block to cut from, malloc would go back to
+/// those holes for ever.
+const SPARE_BLOCK_BYTES: usize = 4096;
+const MAX_KERNEL_STEPS: usize = 100_000;
+/// A loop's placement is recorded as its offset within a cache line of this size.
+const CODE_LINE_BYTES: u64 = 64;
 
-/// The instructions of one turn of the loop: what a run over two items executes, and a run
-/// over one doesn't.
+/// Returns the instructions of one iteration of a kernel's loop, for the items that start at `first_item`.
+// RENAME: trace_one_call
 pub fn one_call(
     subject: &mut dyn Subject,
     task: Task,
     placement: usize,
-    first: usize,
-) -> Result<Vec<Executed>> {
-    let mut run = |count| {
-        let call = subject.call(task, placement, first..first + count);
-        // Without a spare block to cut from, malloc would go back to the holes for ever.
-        black_box(vec![1u8; 4096]);
-        call.run(WARMING_LAPS);
-        stepper::run(&call, MOST_STEPS)
-    };
-    let (short, mut long) = (run(ITEMS - 1)?, run(ITEMS)?);
-    label::loads(&mut long, &subject.regions());
-    let start = short.iter().zip(&long).take_while(|(short, long)| short.address == long.address).count();
-    let length = long.len().saturating_sub(short.len());
-    Ok(long.into_iter().skip(start).take(length).collect())
+    first_item: usize,
+) -> Result<Vec<ExecutedInstruction>> {
+    let shorter = warm_and_step(subject, task, placement, first_item..first_item + ITEMS - 1)?;
+    let mut longer = warm_and_step(subject, task, placement, first_item..first_item + ITEMS)?;
+    label::label_loads(&mut longer, &subject.regions());
+
+    let common_start = shorter.iter().zip(&longer).take_while(|(a, b)| a.address == b.address).count();
+    let iteration_length = longer.len().saturating_sub(shorter.len());
+    Ok(longer.into_iter().skip(common_start).take(iteration_length).collect())
 }
 
-/// All that a stopped child of ours executes in some calls of a function, with its one argument. The child can't go on afterwards.
-/// `is_own_function` tells the starts of the subject's functions.
+fn warm_and_step(
+    subject: &mut dyn Subject,
+    task: Task,
+    placement: usize,
+    items: Range<usize>,
+) -> Result<Vec<ExecutedInstruction>> {
+    let call = subject.call(task, placement, items);
+    black_box(vec![1u8; SPARE_BLOCK_BYTES]);
+    call.run(WARM_UP_LAPS);
+    stepper::step_kernel(&call, MAX_KERNEL_STEPS)
+}
+
+/// Counts what a rival executes in some whole passes. Each pass is one call of a function, with one argument.
+///
+/// The rival must be a stopped child of this process, and can't go on afterwards. `is_own_function` tells whether an
+/// address is the start of one of the rival's own functions.
+// RENAME: trace_passes
 pub fn whole_calls(
     child: Pid,
-    function_and_argument: [u64; 2],
-    calls: usize,
-    most_steps: usize,
+    [function, argument]: [u64; 2],
+    pass_count: usize,
+    max_steps: usize,
     is_own_function: impl Fn(u64) -> bool,
 ) -> Result<Vec<Pass>> {
-    let pass = |executed: &Vec<Executed>| {
-        let targets = executed.iter().filter_map(|executed| executed.indirect_target);
-        Pass {
+    let mut passes = Vec::new();
+    for executed in stepper::step_calls_in_child(child, function, argument, pass_count, max_steps)? {
+        let targets = executed.iter().filter_map(|instruction| instruction.indirect_target);
+        passes.push(Pass {
             is_traced: true,
             instructions: executed.len() as u64,
             indirect_branches: targets.clone().count() as u64,
             indirect_calls: targets.filter(|&target| is_own_function(target)).count() as u64,
-        }
-    };
-    Ok(stepper::run_in(child, function_and_argument, calls, most_steps)?.iter().map(pass).collect())
+        });
+    }
+    Ok(passes)
 }
 
-/// The mean of some calls.
-pub fn counts(calls: &[Vec<Executed>]) -> Counts {
-    let mean = |wanted: fn(&&Executed) -> bool| {
-        calls.iter().flatten().filter(wanted).count() as f64 / calls.len() as f64
-    };
+/// Returns the mean counts of some traced calls.
+// RENAME: mean_counts
+pub fn counts(calls: &[Vec<ExecutedInstruction>]) -> Counts {
+    let all = || calls.iter().flatten();
+    let per_call = |total: usize| total as f64 / calls.len() as f64;
     Counts {
-        instructions: mean(|_| true),
-        loads: mean(|executed| executed.read.is_some()),
-        indirect_branches: mean(|executed| executed.indirect_target.is_some()),
+        instructions: per_call(all().count()),
+        loads: per_call(all().filter(|executed| executed.load.is_some()).count()),
+        indirect_branches: per_call(all().filter(|executed| executed.indirect_target.is_some()).count()),
     }
 }
 
+/// Traces a call on each of a subject's types at the first placement, and on the first type at every other placement.
+// RENAME: trace_kernel
 pub fn trace(subject: &mut dyn Subject, task: Task, types: usize, dispatch: Dispatch) -> Result<Traced> {
-    let by_type: Vec<_> = (0..types).map(|kind| one_call(subject, task, 0, kind * ITEMS)).try_collect()?;
-    let moved: Vec<_> =
-        (1..subject.placements()).map(|placement| one_call(subject, task, placement, 0)).try_collect()?;
-    let placement = |call: &Vec<Executed>| {
-        let count = |wanted: fn(&&Executed) -> bool| call.iter().filter(wanted).count();
-        Placement {
-            loop_offset: call.first().map_or(0, |first| (first.address % 64) as u8),
-            instructions: call.len(),
-            calls: count(|executed| executed.kind == Kind::Call),
-            indirect_branches: count(|executed| executed.indirect_target.is_some()),
-            padding: count(|executed| executed.kind == Kind::Padding),
-        }
-    };
-    let path = |call: &Vec<Executed>| call.iter().map(|executed| executed.address).collect_vec();
-    Ok(Traced {
-        dispatch,
-        counts: Some(counts(&by_type)),
-        placements: by_type[..1].iter().chain(&moved).map(placement).collect(),
-        types,
-        distinct_paths: by_type.iter().map(path).unique().count(),
-    })
+    let mut calls_by_type = Vec::new();
+    for type_index in 0..types {
+        calls_by_type.push(one_call(subject, task, 0, type_index * ITEMS)?);
+    }
+    let mut calls_at_other_placements = Vec::new();
+    for placement in 1..subject.placements() {
+        calls_at_other_placements.push(one_call(subject, task, placement, 0)?);
+    }
+
+    // The results are built only after the last trace. A small allocation between two traces could change which block a
+    // kernel gets from malloc's tcache, and `free` takes a different path for a block of another arena.
+    let calls_by_placement = calls_by_type[..1].iter().chain(&calls_at_other_placements);
+    let placements = calls_by_placement.map(|call| describe_placement(call)).collect();
+    let paths = calls_by_type.iter().map(|call| call.iter().map(|executed| executed.address).collect_vec());
+    let distinct_paths = paths.unique().count();
+    Ok(Traced { dispatch, counts: Some(counts(&calls_by_type)), placements, types, distinct_paths })
 }
 
-/// Of a call on the type that is at `kind` among the subject's.
-pub fn listing(name: String, subject: &mut dyn Subject, task: Task, kind: usize) -> Result<Listing> {
-    let call = one_call(subject, task, 0, kind * ITEMS)?;
-    // A kernel may call its loop, and not hold it.
+fn describe_placement(call: &[ExecutedInstruction]) -> Placement {
+    let count_of_kind = |kind| call.iter().filter(|executed| executed.kind == kind).count();
+    Placement {
+        loop_offset: call.first().map_or(0, |first| (first.address % CODE_LINE_BYTES) as u8),
+        instructions: call.len(),
+        calls: count_of_kind(Kind::Call),
+        indirect_branches: call.iter().filter(|executed| executed.indirect_target.is_some()).count(),
+        padding: count_of_kind(Kind::Padding),
+    }
+}
+
+/// Traces and disassembles a call on one of a subject's types.
+// RENAME: list_one_call
+pub fn listing(name: String, subject: &mut dyn Subject, task: Task, type_index: usize) -> Result<Listing> {
+    let call = one_call(subject, task, 0, type_index * ITEMS)?;
+    let processor = host_processor().context("this processor's code can't be disassembled")?;
+    // The loop may be in a function that the kernel calls, and not in the kernel itself.
     let loop_depth = call.first().map_or(0, |first| first.depth);
-    let step = |Executed { address, instruction, kind, depth, indirect_target, read }| Step {
-        function: match symbols::containing(address) {
-            _ if depth == loop_depth => "the loop".into(),
+
+    let mut steps = Vec::new();
+    for executed in call {
+        let function = match symbols::containing(executed.address) {
+            _ if executed.depth == loop_depth => "the loop".into(),
             Some(symbol) => symbol.name(),
             None => "unnamed code".into(),
+        };
+        steps.push(Step {
+            function,
+            text: processor.disassemble(&executed.code, executed.address, operand_name),
+            kind: executed.kind,
+            depth: executed.depth.saturating_sub(loop_depth),
+            indirect: executed.indirect_target.is_some(),
+            load: executed.load.map(|load| load.label),
+        });
+    }
+    Ok(Listing { name, steps })
+}
+
+/// Returns what a listing shows in place of an address, which ASLR would make different in every run.
+fn operand_name(operand: AddressOperand) -> String {
+    match operand {
+        AddressOperand::BranchTarget { branch, target } => match symbols::containing(target) {
+            Some(function) if function.address == target => function.name(),
+            _ => format!(".{:+}", target as i64 - branch as i64),
         },
-        text: stepper::disassemble(&instruction),
-        kind,
-        depth: depth.saturating_sub(loop_depth),
-        indirect: indirect_target.is_some(),
-        load: read.map(|read| read.label),
-    };
-    Ok(Listing { name, steps: call.into_iter().map(step).collect() })
+        AddressOperand::Data(address) => match symbols::containing(address).map(|symbol| symbol.name()) {
+            // A name that starts like this is one that the compiler made up.
+            Some(name) if !name.starts_with("anon.") => name,
+            _ => "constant".into(),
+        },
+    }
 }

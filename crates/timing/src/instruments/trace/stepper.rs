@@ -1,34 +1,66 @@
-//! Steps through one call of a kernel in a child, with ptrace, on x86-64 Linux.
+//! Single-steps one call of a function in a child process, with ptrace.
+//!
+//! The child never calls the function by itself. The stepper sets the registers of the stopped child as a call would,
+//! with a return address at which there is no code, and steps until the child gets there. So the trace holds the
+//! function's instructions and nothing else. What the registers and the instructions mean is left to the [`Processor`].
 
 use std::collections::HashMap;
+use std::mem;
 use std::os::unix::process::ExitStatusExt;
 
 use anyhow::{Context, Result, bail, ensure};
-use iced_x86::{
-    Decoder, DecoderOptions, FlowControl, Formatter, Instruction, InstructionInfoFactory, IntelFormatter,
-    Mnemonic, OpAccess, OpKind, Register, SymbolResolver, SymbolResult,
-};
-use libc::user_regs_struct as Registers;
+use libc::user_regs_struct;
 use nix::sys::ptrace;
 use nix::sys::signal::{Signal, killpg, raise};
 use nix::sys::wait::{WaitStatus, waitpid};
 use nix::unistd::Pid;
+use vtable_binary::{Instruction, InstructionClass, Processor, host_processor};
+use vtable_system::supervisor::Child;
 use vtable_timer::Call;
 
-use super::{Executed, Read};
+use super::executed::{ExecutedInstruction, InstructionBytes, ObservedLoad};
 use crate::data::{Kind, Load};
 use crate::instruments::symbols;
-use vtable_system::supervisor::Child;
 
-/// The kernel returns here, where there is no code.
-const FINISH: u64 = 0x1000;
+/// The address that the traced function returns to. There is no code there.
+const FINISH_ADDRESS: u64 = 0x1000;
+/// A load counts as one from the stack if it is at most this far below the traced function's first stack pointer.
 const STACK_BYTES: u64 = 1 << 16;
+const WORD_BYTES: usize = size_of::<u64>();
 
-/// A stopped child that this thread traces.
-struct Tracee(Pid);
+/// A thread's registers, in the form that a [`Processor`] takes.
+type RegisterWords = [u64; size_of::<user_regs_struct>() / WORD_BYTES];
 
-/// Starts a stopped copy of this process. It has the same code, and the same objects at the same places.
-fn start_copy() -> Result<Child> {
+/// Steps through one lap of a kernel, in a copy of this process.
+pub fn step_kernel(call: &Call, max_steps: usize) -> Result<Vec<ExecutedInstruction>> {
+    let (kernel, items, item_count) = call.parts();
+    let laps = 1;
+    let copy = fork_stopped_copy()?;
+    let arguments = [items as u64, item_count as u64, laps];
+    SteppedChild::new(copy.id()).step_call(kernel as *const () as u64, arguments, max_steps)
+}
+
+/// Steps through several calls of a function of one argument, in a child that has stopped itself.
+pub fn step_calls_in_child(
+    child: Pid,
+    function: u64,
+    argument: u64,
+    call_count: usize,
+    max_steps: usize,
+) -> Result<Vec<Vec<ExecutedInstruction>>> {
+    ptrace::seize(child, ptrace::Options::empty())?;
+    waitpid(child, None)?;
+    // The function may wait for the child's other threads, or for its own children, so those must run.
+    killpg(child, Signal::SIGCONT)?;
+
+    let child = SteppedChild::new(child);
+    // The function ignores all but the first.
+    let arguments = [argument, 0, 1];
+    (0..call_count).map(|_| child.step_call(function, arguments, max_steps)).collect()
+}
+
+/// Starts a stopped, traced copy of this process. It has the same code, and the same objects at the same addresses.
+fn fork_stopped_copy() -> Result<Child> {
     let stop = || ptrace::traceme().and_then(|()| raise(Signal::SIGSTOP));
     // SAFETY: the copy makes only system calls, and then runs only what the parent steps it through.
     let copy = unsafe { Child::fork(stop) }.context("the tracer can't start a process")?;
@@ -40,12 +72,72 @@ fn start_copy() -> Result<Child> {
     Ok(copy)
 }
 
-impl Tracee {
-    fn step(&self) -> Result<Registers> {
+/// A stopped child that this thread traces.
+struct SteppedChild {
+    id: Pid,
+    processor: &'static dyn Processor,
+}
+
+impl SteppedChild {
+    fn new(id: Pid) -> Self {
+        Self { id, processor: host_processor().expect("the stepper is built only for a supported processor") }
+    }
+
+    /// Makes the child call `function`, and records every instruction until that returns.
+    fn step_call(
+        &self,
+        function: u64,
+        arguments: [u64; 3],
+        max_steps: usize,
+    ) -> Result<Vec<ExecutedInstruction>> {
+        let mut registers = self.registers()?;
+        let stack = self.processor.prepare_call(&mut registers, function, arguments, FINISH_ADDRESS);
+        if stack.needs_return_address {
+            ptrace::write(self.id, stack.top as _, FINISH_ADDRESS as _)?;
+        }
+        self.set_registers(registers)?;
+
+        let mut trace = Vec::new();
+        // The return address of each call in progress.
+        let mut expected_returns = vec![FINISH_ADDRESS];
+        let mut decoded = HashMap::new();
+        let mut steps = 0;
+        let mut address = function;
+        while address != FINISH_ADDRESS {
+            ensure!(steps < max_steps, "a traced loop ran past {max_steps} instructions");
+            steps += 1;
+
+            let (code, instruction) = *decoded.entry(address).or_insert_with(|| self.decode(address));
+            let load = self.upcoming_load(&code, &registers, stack.top);
+            registers = self.step()?;
+            let next_address = self.processor.program_counter(&registers);
+            // An instruction that repeats itself stops after each repeat, and is recorded only at its last.
+            if next_address == address && instruction.may_repeat {
+                continue;
+            }
+
+            let kind = kind_of(&instruction, address);
+            let depth = expected_returns.len().saturating_sub(1) as u8;
+            let mut is_indirect = instruction.indirect_target.is_some();
+            match kind {
+                Kind::Call => expected_returns.push(instruction.next_address),
+                // A retpoline makes its indirect branch by returning to somewhere that didn't call it.
+                Kind::Return => is_indirect = expected_returns.pop() != Some(next_address),
+                _ => {}
+            }
+            let indirect_target = is_indirect.then_some(next_address);
+            trace.push(ExecutedInstruction { address, code, kind, depth, indirect_target, load });
+            address = next_address;
+        }
+        Ok(trace)
+    }
+
+    /// Executes one instruction, and returns the registers after it.
+    fn step(&self) -> Result<RegisterWords> {
         loop {
-            ptrace::step(self.0, None)?;
-            match waitpid(self.0, None)? {
-                WaitStatus::Stopped(_, Signal::SIGTRAP) => return Ok(ptrace::getregs(self.0)?),
+            ptrace::step(self.id, None)?;
+            match waitpid(self.id, None)? {
+                WaitStatus::Stopped(_, Signal::SIGTRAP) => return self.registers(),
                 // These report job control, and no instruction has executed.
                 WaitStatus::Stopped(_, Signal::SIGCONT) | WaitStatus::PtraceEvent(..) => {}
                 status => bail!("a traced loop stopped: {status:?}"),
@@ -53,166 +145,55 @@ impl Tracee {
         }
     }
 
-    /// An instruction takes 15 bytes at most.
-    fn decode(&self, address: u64) -> Instruction {
-        let code = [address, address + 8].map(|at| self.word(at).unwrap_or(0).to_le_bytes());
-        Decoder::with_ip(64, code.as_flattened(), address, DecoderOptions::NONE).decode()
-    }
-
-    fn word(&self, address: u64) -> Option<u64> {
-        ptrace::read(self.0, address as _).ok().map(|word| word as u64)
-    }
-}
-
-pub fn run(call: &Call, most_steps: usize) -> Result<Vec<Executed>> {
-    let (kernel, items, count) = call.parts();
-    let copy = start_copy()?;
-    step_through(&Tracee(copy.id()), [kernel as *const () as u64, items as u64, count as u64], most_steps)
-}
-
-/// Calls a function in a stopped child, so many times.
-pub fn run_in(
-    id: Pid,
-    [function, argument]: [u64; 2],
-    calls: usize,
-    most_steps: usize,
-) -> Result<Vec<Vec<Executed>>> {
-    let child = Tracee(id);
-    ptrace::seize(id, ptrace::Options::empty())?;
-    waitpid(id, None)?;
-    // The function may wait for the child's other threads, or for its own children.
-    killpg(id, Signal::SIGCONT)?;
-    (0..calls).map(|_| step_through(&child, [function, argument, 0], most_steps)).collect()
-}
-
-fn step_through(child: &Tracee, [rip, rdi, rsi]: [u64; 3], most_steps: usize) -> Result<Vec<Executed>> {
-    let stopped = ptrace::getregs(child.0)?;
-    // Below the red zone, and aligned as it is after a call.
-    let stack_top = ((stopped.rsp - 256) & !15) - 8;
-    ptrace::write(child.0, stack_top as _, FINISH as _)?;
-    // An `orig_rax` of -1 keeps the system from restarting the call that stopped the child.
-    let mut before = Registers { rip, rdi, rsi, rdx: 1, rsp: stack_top, orig_rax: u64::MAX, ..stopped };
-    ptrace::setregs(child.0, before)?;
-
-    let mut info = InstructionInfoFactory::new();
-    let (mut trace, mut returns) = (Vec::new(), vec![FINISH]);
-    let (mut steps, mut decoded) = (0..most_steps, HashMap::new());
-    while before.rip != FINISH {
-        ensure!(steps.next().is_some(), "a traced loop ran past {most_steps} instructions");
-        let instruction = *decoded.entry(before.rip).or_insert_with(|| child.decode(before.rip));
-        let reads = [OpAccess::Read, OpAccess::CondRead, OpAccess::ReadWrite, OpAccess::ReadCondWrite];
-        let memory =
-            info.info(&instruction).used_memory().iter().find(|memory| reads.contains(&memory.access()));
-        let read = memory.and_then(|memory| {
-            let address = memory.virtual_address(0, |register, _, _| value_of(register, &before))?;
-            let on_stack = (stack_top - STACK_BYTES..=stack_top).contains(&address);
-            let value = child.word(address).unwrap_or(0);
-            Some(Read {
-                address,
-                value,
-                base: value_of(memory.base(), &before),
-                label: if on_stack { Load::Stack } else { Load::Other },
-            })
-        });
-        let after = child.step()?;
-        // The processor stops after each repeat of an instruction with a `rep` prefix.
-        if after.rip == before.rip && instruction.is_string_instruction() {
-            before = after;
-            continue;
+    fn decode(&self, address: u64) -> (InstructionBytes, Instruction) {
+        let mut code = InstructionBytes::default();
+        for (index, bytes) in code.chunks_exact_mut(WORD_BYTES).enumerate() {
+            // A short instruction may lie at the very end of its mapping.
+            let word = self.read_word(address + (index * WORD_BYTES) as u64).unwrap_or(0);
+            bytes.copy_from_slice(&word.to_ne_bytes());
         }
-
-        let (kind, depth) = (kind_of(&instruction), returns.len().saturating_sub(1) as u8);
-        let indirect = match kind {
-            // A retpoline branches by returning to somewhere that didn't call.
-            Kind::Return => returns.pop() != Some(after.rip),
-            _ => {
-                matches!(instruction.flow_control(), FlowControl::IndirectCall | FlowControl::IndirectBranch)
-            }
-        };
-        returns.extend((kind == Kind::Call).then(|| instruction.next_ip()));
-        trace.push(Executed {
-            address: before.rip,
-            instruction,
-            kind,
-            depth,
-            indirect_target: indirect.then_some(after.rip),
-            read,
-        });
-        before = after;
+        let instruction = self.processor.instructions(&code, address).next();
+        (code, instruction.expect("any bytes decode, if only to an invalid instruction"))
     }
-    Ok(trace)
-}
 
-fn kind_of(instruction: &Instruction) -> Kind {
-    let is_move = instruction.mnemonic() == Mnemonic::Mov;
-    match instruction.flow_control() {
-        FlowControl::Call | FlowControl::IndirectCall => Kind::Call,
-        FlowControl::Return => Kind::Return,
-        // A library may pad its own code as it likes.
-        _ if instruction.mnemonic() == Mnemonic::Nop && symbols::containing(instruction.ip()).is_some() => {
-            Kind::Padding
-        }
-        _ if instruction.is_ip_rel_memory_operand()
-            && (is_move || instruction.mnemonic() == Mnemonic::Lea) =>
-        {
-            Kind::Address
-        }
-        _ if is_move && instruction.op_kinds().all(|kind| kind == OpKind::Register) => Kind::Copy,
-        _ if instruction.mnemonic() == Mnemonic::Endbr64 => Kind::Copy,
-        _ => Kind::Other,
+    /// Returns the load that the instruction in `code` is about to make, if it makes one.
+    fn upcoming_load(&self, code: &[u8], registers: &RegisterWords, stack_top: u64) -> Option<ObservedLoad> {
+        let read = self.processor.memory_read(code, registers)?;
+        let is_on_stack = (stack_top - STACK_BYTES..=stack_top).contains(&read.address);
+        Some(ObservedLoad {
+            address: read.address,
+            value: self.read_word(read.address).unwrap_or(0),
+            base: read.base,
+            label: if is_on_stack { Load::Stack } else { Load::Other },
+        })
+    }
+
+    fn read_word(&self, address: u64) -> Option<u64> {
+        ptrace::read(self.id, address as _).ok().map(|word| word as u64)
+    }
+
+    fn registers(&self) -> Result<RegisterWords> {
+        let registers = ptrace::getregs(self.id)?;
+        // SAFETY: the struct consists only of 64-bit integers, with no padding.
+        Ok(unsafe { mem::transmute::<user_regs_struct, RegisterWords>(registers) })
+    }
+
+    fn set_registers(&self, words: RegisterWords) -> Result<()> {
+        // SAFETY: the struct consists only of 64-bit integers, for which any value is valid.
+        let registers = unsafe { mem::transmute::<RegisterWords, user_regs_struct>(words) };
+        Ok(ptrace::setregs(self.id, registers)?)
     }
 }
 
-fn value_of(register: Register, r: &Registers) -> Option<u64> {
-    let general = [
-        r.rax, r.rcx, r.rdx, r.rbx, r.rsp, r.rbp, r.rsi, r.rdi, r.r8, r.r9, r.r10, r.r11, r.r12, r.r13,
-        r.r14, r.r15,
-    ];
-    match register {
-        Register::FS => Some(r.fs_base),
-        _ if register.is_segment_register() => Some(0),
-        _ => register.is_gpr().then(|| general[register.full_register().number()]),
+/// Returns the kind that the record gives to the instruction at `address`.
+fn kind_of(instruction: &Instruction, address: u64) -> Kind {
+    match instruction.class {
+        InstructionClass::Call | InstructionClass::SystemCall => Kind::Call,
+        InstructionClass::Return => Kind::Return,
+        // Only this program's own no-ops count as padding. A library may pad its code as it likes.
+        InstructionClass::NoOp if symbols::containing(address).is_some() => Kind::Padding,
+        InstructionClass::PcRelativeMove => Kind::Address,
+        InstructionClass::RegisterCopy | InstructionClass::BranchTargetMark => Kind::Copy,
+        InstructionClass::NoOp | InstructionClass::Other => Kind::Other,
     }
-}
-
-/// Writes names in place of addresses, which differ from run to run.
-struct Names;
-
-impl SymbolResolver for Names {
-    fn symbol(
-        &mut self,
-        instruction: &Instruction,
-        _: u32,
-        operand: Option<u32>,
-        address: u64,
-        _: u32,
-    ) -> Option<SymbolResult<'_>> {
-        let symbol = symbols::containing(address);
-        let name = match instruction.op_kind(operand?) {
-            OpKind::NearBranch64 => match symbol.filter(|symbol| symbol.address == address) {
-                Some(function) => function.name(),
-                None => format!(".{:+}", address as i64 - instruction.ip() as i64),
-            },
-            OpKind::Memory if instruction.is_ip_rel_memory_operand() => symbol
-                .map(|symbol| symbol.name())
-                .filter(|name| !name.starts_with("anon."))
-                .unwrap_or("constant".into()),
-            _ => return None,
-        };
-        Some(SymbolResult::with_string(address, name))
-    }
-}
-
-pub fn disassemble(instruction: &Instruction) -> String {
-    let mut formatter = IntelFormatter::with_options(Some(Box::new(Names)), None);
-    let options = formatter.options_mut();
-    options.set_first_operand_char_index(6);
-    options.set_space_after_operand_separator(true);
-    options.set_hex_prefix("0x");
-    options.set_hex_suffix("");
-    options.set_uppercase_hex(false);
-    options.set_show_branch_size(false);
-    let mut text = String::new();
-    formatter.format(instruction, &mut text);
-    text
 }

@@ -1,22 +1,23 @@
-//! Stands in for the stepper where there is none.
+//! Stands in for the stepper on the platforms that it doesn't support.
 
 use anyhow::{Result, bail};
-use iced_x86::Instruction;
 use nix::unistd::Pid;
 use vtable_timer::Call;
 
-use super::Executed;
+use super::executed::ExecutedInstruction;
 
 const UNSUPPORTED: &str = "the tracer works only on x86-64 Linux";
 
-pub fn run(_: &Call, _: usize) -> Result<Vec<Executed>> {
+pub fn step_kernel(_call: &Call, _max_steps: usize) -> Result<Vec<ExecutedInstruction>> {
     bail!(UNSUPPORTED)
 }
 
-pub fn run_in(_: Pid, _: [u64; 2], _: usize, _: usize) -> Result<Vec<Vec<Executed>>> {
+pub fn step_calls_in_child(
+    _child: Pid,
+    _function: u64,
+    _argument: u64,
+    _call_count: usize,
+    _max_steps: usize,
+) -> Result<Vec<Vec<ExecutedInstruction>>> {
     bail!(UNSUPPORTED)
-}
-
-pub fn disassemble(instruction: &Instruction) -> String {
-    format!("{:#x}", instruction.ip())
 }
