@@ -165,11 +165,11 @@ impl RaceFlags {
         if let Some(percent) = self.fail_if_slower
             && let Some(timings) = report.side().timings
         {
-            let (too_slow, undecided) = against_limit(timings, percent);
-            if let Some(warning) = undecided {
+            let messages = against_limit(timings, percent);
+            if let Some(warning) = messages.undecided {
                 warn(&warning);
             }
-            if let Some(message) = too_slow {
+            if let Some(message) = messages.too_slow {
                 print(text)?;
                 bail!(TooSlow(message));
             }

@@ -49,7 +49,7 @@ pub fn run(arguments: RunArguments, command_line: String) -> Result<String> {
         timeout: DEFAULT_TIMEOUT,
         seed,
     };
-    let data = collect::main_job(selection.plans, &studies, (arguments.quick, filter), &mut machine)?;
+    let data = collect::main_job(selection.plans, &studies, arguments.quick, filter, &mut machine)?;
     output.publish_new(command_line, machine, seed, Data::Run(data.into()))
 }
 

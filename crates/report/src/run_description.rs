@@ -6,9 +6,22 @@ use vtable_stats::{bytes, opening};
 use crate::document::{Document, escape, markdown_code};
 use crate::text::Table;
 
-/// A row of the table of a run's conditions. It is a title, such as "Processor", and then its value.
+/// A row of the table of a run's conditions.
+#[derive(Clone)]
 // RENAME: RunFact
-pub type Fact = (String, String);
+pub struct Fact {
+    /// What the row is about, such as "Processor".
+    pub title: String,
+    pub value: String,
+    /// Whether the value is a compiler's flags, separated by spaces. `compare` then shows only those that differ.
+    pub is_list_of_flags: bool,
+}
+
+impl Fact {
+    pub fn new(title: impl Into<String>, value: impl Into<String>) -> Self {
+        Self { title: title.into(), value: value.into(), is_list_of_flags: false }
+    }
+}
 
 /// All that a report says about how a run was made, as opposed to what it found.
 // RENAME: RunDescription
@@ -42,7 +55,7 @@ impl<'a> About<'a> {
     fn all_facts(&self) -> Vec<Fact> {
         let mut facts = self.platform_facts();
         if let Some(tick) = self.context.machine.clock_tick_nanos {
-            facts.push(("Clock".into(), format!("ticks every {tick} ns")));
+            facts.push(Fact::new("Clock", format!("ticks every {tick} ns")));
         }
         facts.extend(self.build_and_command_facts());
         facts.extend_from_slice(&self.circumstances);
@@ -61,19 +74,19 @@ impl<'a> About<'a> {
         let commit = build.commit.as_deref().unwrap_or("unknown");
 
         vec![
-            ("Processor".into(), processor(machine)),
-            ("CPUs".into(), format!("{}, {pinning}", machine.cpus)),
-            ("System".into(), format!("{}, kernel {}", machine.system, machine.kernel)),
-            ("Transparent huge pages".into(), huge_pages.into()),
-            ("Suite".into(), format!("{}, commit {commit}", build.version)),
-            ("Target".into(), build.target.clone()),
+            Fact::new("Processor", processor(machine)),
+            Fact::new("CPUs", format!("{}, {pinning}", machine.cpus)),
+            Fact::new("System", format!("{}, kernel {}", machine.system, machine.kernel)),
+            Fact::new("Transparent huge pages", huge_pages),
+            Fact::new("Suite", format!("{}, commit {commit}", build.version)),
+            Fact::new("Target", build.target.clone()),
         ]
     }
 
     fn build_and_command_facts(&self) -> Vec<Fact> {
         let mut facts = self.builds.clone();
-        facts.push(("Command".into(), self.context.command.unwrap_or("not stored").into()));
-        facts.push(("Seed".into(), self.context.seed.to_string()));
+        facts.push(Fact::new("Command", self.context.command.unwrap_or("not stored")));
+        facts.push(Fact::new("Seed", self.context.seed.to_string()));
         facts
     }
 
@@ -87,7 +100,7 @@ impl<'a> About<'a> {
         }
 
         let mut table = Table::new(["", "This run"]);
-        for (title, value) in self.all_facts() {
+        for Fact { title, value, .. } in self.all_facts() {
             table.row([title, value]);
         }
         out.for_reference("The system, the compilers and their flags", |out| {

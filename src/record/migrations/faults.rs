@@ -1,7 +1,8 @@
 //! The figures that earlier releases got wrong, and what becomes of each when its record is opened.
 
 use vtable_core::{Machine, Reading};
-use vtable_timing::data::{Metric, Process, Scenario, Skipped};
+use vtable_race::data::Heat;
+use vtable_timing::data::{Metric, Process, Scenario, Session, Skipped};
 use vtable_timing::judge::Reach;
 
 use crate::record::Data;
@@ -10,14 +11,36 @@ const LOADED_AS_LIBRARIES: &str = "The version that took this run loaded all riv
     repeated their passes on one state, which can name the wrong winner. Its memory is only malloc's, and its size only \
     the rival's own functions. Take the run again before you cite it.";
 
-/// Attaches a caveat to each rival that was raced as a shared library, as formats 3 and 4 were.
+const CORE_WAS_NOT_CHECKED: &str = "The core's state is unknown: this record is from before the timer watched for \
+    another thread on its core, which can move a ratio by a third. Take the run again before you cite its times.";
+
+/// Attaches the warnings that the report of an earlier release's record needs.
 pub fn add_caveats(data: &mut Data) {
-    let races = match data {
-        Data::Run(run) => &mut run.studies,
-        Data::Study(study) => &mut study.heats,
-        Data::Race(race) => &mut race.heats,
-        _ => return,
-    };
+    match data {
+        Data::Run(run) => {
+            explain_unknown_core(&mut run.session);
+            warn_of_libraries(&mut run.studies);
+        }
+        Data::Measure(measure) => explain_unknown_core(&mut measure.session),
+        Data::Study(study) => {
+            explain_unknown_core(&mut study.session);
+            warn_of_libraries(&mut study.heats);
+        }
+        Data::Race(race) => {
+            explain_unknown_core(&mut race.session);
+            warn_of_libraries(&mut race.heats);
+        }
+        Data::Commands(_) | Data::Profile(_) | Data::Samples(_) | Data::Weigh(_) => {}
+    }
+}
+
+/// Format 1 stored no state of the core. The report gives this warning only if it meets a time without one.
+fn explain_unknown_core(session: &mut Session) {
+    session.unknown_core_caveat = Some(CORE_WAS_NOT_CHECKED);
+}
+
+/// Attaches a caveat to each rival that was raced as a shared library, as those of formats 3 and 4 were.
+fn warn_of_libraries(races: &mut [Heat]) {
     for rival in races.iter_mut().flat_map(|race| &mut race.entries) {
         // Only the releases that loaded libraries stored this field.
         if rival.built.is_library_code.is_some() {

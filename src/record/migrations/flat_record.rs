@@ -120,6 +120,7 @@ pub fn migrate(text: &str) -> Result<Record> {
         checked,
         selfcheck: flat.selfcheck,
         uncached_selfcheck: flat.uncached_selfcheck,
+        unknown_core_caveat: None,
     };
 
     // Separate the scenarios that timed the Logger from those that raced programs.

@@ -71,8 +71,8 @@ struct PricedProfile<'a> {
 
 impl Report for PricedProfile<'_> {
     fn about(&self) -> About<'_> {
-        let warnings = [self.counts.warnings(), own_code_warnings(&self.prices)];
-        self.prices.about(TITLE, warnings, own_builds(self.counts.context.build))
+        let builds = own_builds(self.counts.context.build);
+        self.prices.about(TITLE, self.counts.warnings(), own_code_warnings(&self.prices), builds)
     }
 
     fn text(&self, all_claims: bool) -> String {

@@ -18,11 +18,11 @@ use super::source::{ClaimSource, DependsOn};
 use crate::suite::data::TYPE_INFORMATION;
 use crate::suite::judge::Evidence;
 
-const FIELDS: Mark = Mark("the fields", |cell| !cell.is_padding());
-const TOP_FIELD: Mark = Mark("the top class's field", |cell| cell.name.starts_with("Top::"));
+const FIELDS: Mark = Mark::new("the fields", |cell| !cell.is_padding());
+const TOP_FIELD: Mark = Mark::new("the top class's field", |cell| cell.name.starts_with("Top::"));
 /// A diagram gives one name to the ABI's virtual base offsets and its virtual call offsets. In this diagram, the sign
 /// tells them apart, since only the call offset is negative.
-const VIRTUAL_BASE_OFFSETS: Mark = Mark("the slots that say how far away the virtual base is", |cell| {
+const VIRTUAL_BASE_OFFSETS: Mark = Mark::new("the slots that say how far away the virtual base is", |cell| {
     cell.name.contains("virtual base") && !cell.value.starts_with('-')
 });
 
@@ -106,7 +106,10 @@ const MEMBERS_GROUPED_BY_ACCESS: Claim = Claim {
     depends_on: DependsOn::Abi,
     is_about_cpp: true,
     needs: &[],
-    exhibits: &[Diagram("cpp-access", Mark("the private fields", |cell| cell.name.starts_with("private")))],
+    exhibits: &[Diagram(
+        "cpp-access",
+        Mark::new("the private fields", |cell| cell.name.starts_with("private")),
+    )],
     decide: members_grouped_by_access,
 };
 
@@ -128,7 +131,7 @@ const TAIL_PADDING_KEPT: Claim = Claim {
     needs: &[],
     exhibits: &[Diagram(
         "cpp-tail-padding",
-        Mark("the derived class's char", |cell| cell.name == "added char"),
+        Mark::new("the derived class's char", |cell| cell.name == "added char"),
     )],
     decide: tail_padding_kept,
 };
@@ -178,7 +181,10 @@ const PLAIN_BASE_FIRST: Claim = Claim {
     depends_on: DependsOn::Abi,
     is_about_cpp: true,
     needs: &[],
-    exhibits: &[Diagram("cpp-plain-base", Mark("the base's field", |cell| cell.name.starts_with("Plain::")))],
+    exhibits: &[Diagram(
+        "cpp-plain-base",
+        Mark::new("the base's field", |cell| cell.name.starts_with("Plain::")),
+    )],
     decide: plain_base_first,
 };
 
@@ -197,7 +203,7 @@ const RTTI_IN_SLOT_ZERO: Claim = Claim {
     needs: &[],
     exhibits: &[Diagram(
         "cpp-single",
-        Mark("the type information", |cell| cell.name.ends_with(TYPE_INFORMATION)),
+        Mark::new("the type information", |cell| cell.name.ends_with(TYPE_INFORMATION)),
     )],
     decide: rtti_in_slot_zero,
 };
@@ -217,7 +223,7 @@ const SLOT_FIXED: Claim = Claim {
     needs: &[],
     exhibits: &[Diagram(
         "cpp-single",
-        Mark("the function and its override", |cell| cell.value.ends_with("::second")),
+        Mark::new("the function and its override", |cell| cell.value.ends_with("::second")),
     )],
     decide: slot_fixed,
 };
@@ -243,7 +249,7 @@ const BASES_IN_ORDER: Claim = Claim {
     depends_on: DependsOn::Abi,
     is_about_cpp: true,
     needs: &[],
-    exhibits: &[Diagram("cpp-multiple", Mark("the vptr that starts each base", is_vtable_pointer))],
+    exhibits: &[Diagram("cpp-multiple", Mark::new("the vptr that starts each base", is_vtable_pointer))],
     decide: bases_in_order,
 };
 

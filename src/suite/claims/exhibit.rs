@@ -21,13 +21,22 @@ pub enum Exhibit {
     Study(Study),
 }
 
-/// The cells of a diagram that a finding is about: the caption's words for them, and a test that picks them out.
+/// The cells of a diagram that a finding is about.
 #[derive(Clone, Copy)]
 // RENAME: Highlight
-pub struct Mark(pub &'static str, pub fn(&Cell) -> bool);
+pub struct Mark {
+    /// The words for those cells in the diagram's caption.
+    pub description: &'static str,
+    /// Returns whether a cell is one of them.
+    pub includes: fn(&Cell) -> bool,
+}
 
 impl Mark {
-    pub const VPTR: Self = Self("the vtable pointer", is_vtable_pointer);
+    pub const VPTR: Self = Self::new("the vtable pointer", is_vtable_pointer);
+
+    pub const fn new(description: &'static str, includes: fn(&Cell) -> bool) -> Self {
+        Self { description, includes }
+    }
 }
 
 /// Returns whether a cell is a vtable pointer, which is named `vptr` in an object and `vtable` in a fat pointer.

@@ -45,7 +45,7 @@ const INLINE_SLOTS_TRADE: Claim = Claim {
     exhibits: &[
         Diagram(
             "c-inline",
-            Mark("the function pointers", |cell| {
+            Mark::new("the function pointers", |cell| {
                 matches!(cell.name.as_str(), "name" | "log" | "info" | "error")
             }),
         ),
@@ -90,7 +90,7 @@ const TABLE_DRIVEN_TRADE: Claim = Claim {
     exhibits: &[
         Diagram(
             "c-table-driven",
-            Mark("the object's two pointers", |cell| matches!(cell.name.as_str(), "fields" | "vptr")),
+            Mark::new("the object's two pointers", |cell| matches!(cell.name.as_str(), "fields" | "vptr")),
         ),
         Trace(Operation::Prefix),
     ],
@@ -174,7 +174,7 @@ const CLASS_ID_TRADE: Claim = Claim {
     is_about_cpp: false,
     needs: &[],
     exhibits: &[
-        Diagram("c-class-id", Mark("the class id", |cell| cell.name == "class id")),
+        Diagram("c-class-id", Mark::new("the class id", |cell| cell.name == "class id")),
         Trace(Operation::Log),
     ],
     decide: class_id_trade,

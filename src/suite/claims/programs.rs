@@ -62,7 +62,7 @@ const ENUM_TENFOLD: Claim = Claim {
 /// Times an enum against `Box<dyn>`. "About ten times" is read generously, as five times or more.
 fn enum_tenfold(evidence: &Evidence) -> Decision {
     const AT_LEAST_FIVE_TIMES_FASTER: RangeInclusive<f64> = 0.0..=1.0 / 5.0;
-    let designs = Duel(ShapesEven, RustEnum, RustDyn);
+    let designs = Duel::new(ShapesEven, RustEnum, RustDyn);
     check_designs(evidence, designs, |pair| pair_time_ratio(pair, AT_LEAST_FIVE_TIMES_FASTER))
 }
 
@@ -83,7 +83,7 @@ const ENUM_ALWAYS_FASTER: Claim = Claim {
 /// Times an enum against `Box<dyn>` at each size of tree. A tie is enough, so the enum may take up to 2% longer.
 fn enum_always_faster(evidence: &Evidence) -> Decision {
     const FASTER_OR_SAME: RangeInclusive<f64> = 0.0..=*SAME.end();
-    let designs = Duel(InterpreterTree, RustEnum, RustDyn);
+    let designs = Duel::new(InterpreterTree, RustEnum, RustDyn);
     check_designs(evidence, designs, |pair| pair_time_ratio(pair, FASTER_OR_SAME))
 }
 
@@ -100,7 +100,7 @@ const ENUM_SAVES_MEMORY: Claim = Claim {
 
 /// Compares the designs' heaps. Every value of an enum is as large as its largest variant, however rare that is.
 fn enum_saves_memory(evidence: &Evidence) -> Decision {
-    check_designs(evidence, Duel(ShapesRareLarge, RustEnum, RustDyn), |pair| {
+    check_designs(evidence, Duel::new(ShapesRareLarge, RustEnum, RustDyn), |pair| {
         let [with_enum, with_boxes] = pair.entries;
         let [design, baseline] = pair.words();
         let sentence = format!(
@@ -127,8 +127,10 @@ const SORTING_POINTERS_HELPS: Claim = Claim {
 /// Times sorted pointers against unsorted ones. Sorting makes the calls predictable, but the loop then crosses the
 /// objects' memory once for each type.
 fn sorting_pointers_helps(evidence: &Evidence) -> Decision {
-    let design_pairs =
-        [("Rust", Duel(ShapesEven, RustSorted, RustDyn)), ("C++", Duel(ShapesEven, CppSorted, CppVirtual))];
+    let design_pairs = [
+        ("Rust", Duel::new(ShapesEven, RustSorted, RustDyn)),
+        ("C++", Duel::new(ShapesEven, CppSorted, CppVirtual)),
+    ];
     check_available_designs(evidence, &design_pairs, |pair| pair_time_ratio(pair, FASTER))
 }
 
@@ -148,7 +150,7 @@ const VECTOR_PER_TYPE_FASTEST: Claim = Claim {
 
 /// Times a vector for each type against each other design in the same language.
 fn vector_per_type_fastest(evidence: &Evidence) -> Decision {
-    let against = |vectors, other: Design| (other.words(), Duel(ShapesEven, vectors, other));
+    let against = |vectors, other: Design| (other.words(), Duel::new(ShapesEven, vectors, other));
     let in_rust = [RustDyn, RustEnum, RustSorted, RustByType].map(|other| against(RustVectors, other));
     let in_cpp = [CppVirtual, CppVariant, CppSorted, CppByType].map(|other| against(CppVectors, other));
     check_available_designs(evidence, &[in_rust, in_cpp].concat(), |pair| pair_time_ratio(pair, FASTER))
@@ -168,7 +170,7 @@ const INLINING_IS_THE_COST: Claim = Claim {
 /// Times a generic parameter, which the compiler can inline, against each type-erased callback in the same language.
 fn inlining_is_the_cost(evidence: &Evidence) -> Decision {
     const SEVERAL_TIMES_FASTER: RangeInclusive<f64> = 0.0..=1.0 / SEVERAL;
-    let against = |generic, erased: Design| (erased.words(), Duel(CallbacksCallSmall, generic, erased));
+    let against = |generic, erased: Design| (erased.words(), Duel::new(CallbacksCallSmall, generic, erased));
     let design_pairs = [
         against(CppTemplate, CppPointer),
         against(CppTemplate, CppFunctionRef),
@@ -193,7 +195,7 @@ const STD_FUNCTION_SLOW_CALL: Claim = Claim {
 /// Times only the calls of a `std::function` against those of a function pointer. Making the callback isn't counted.
 fn std_function_slow_call(evidence: &Evidence) -> Decision {
     const OVER_25_PERCENT_MORE: RangeInclusive<f64> = 1.25..=f64::INFINITY;
-    let designs = Duel(CallbacksCallSmall, CppStdFunction, CppPointer);
+    let designs = Duel::new(CallbacksCallSmall, CppStdFunction, CppPointer);
     check_designs(evidence, designs, |pair| pair_time_ratio(pair, OVER_25_PERCENT_MORE))
 }
 
@@ -210,7 +212,7 @@ const FUNCTION_REF_SAVES_ALLOCATION: Claim = Claim {
 
 /// Times making a callback for each call, with a capture that is large enough to make `std::function` allocate.
 fn function_ref_saves_allocation(evidence: &Evidence) -> Decision {
-    let designs = Duel(CallbacksMakeLarge, CppFunctionRef, CppStdFunction);
+    let designs = Duel::new(CallbacksMakeLarge, CppFunctionRef, CppStdFunction);
     check_designs(evidence, designs, |pair| pair_time_ratio(pair, FASTER))
 }
 
@@ -228,8 +230,8 @@ const FINAL_IS_FASTER: Claim = Claim {
 /// Times a class with `final` against the same class without it, through each kind of pointer.
 fn final_is_faster(evidence: &Evidence) -> Decision {
     let design_pairs = [
-        ("a base pointer", Duel(DevirtualiseOneType, CppFinal, CppVirtual)),
-        ("the leaf's pointer", Duel(DevirtualiseOneType, CppLeafFinal, CppLeaf)),
+        ("a base pointer", Duel::new(DevirtualiseOneType, CppFinal, CppVirtual)),
+        ("the leaf's pointer", Duel::new(DevirtualiseOneType, CppLeafFinal, CppLeaf)),
     ];
     check_all_designs(evidence, &design_pairs, is_faster_and_not_identical)
 }
@@ -274,8 +276,8 @@ const LTO_DEVIRTUALISES: Claim = Claim {
 /// The build without LTO is the control. Unless that still makes the call, LTO had nothing to remove.
 fn lto_devirtualises(evidence: &Evidence) -> Decision {
     let design_pairs = [
-        ("C++", Duel(DevirtualiseOneType, CppLto, CppVirtual)),
-        ("Rust", Duel(DevirtualiseOneType, RustLto, RustDyn)),
+        ("C++", Duel::new(DevirtualiseOneType, CppLto, CppVirtual)),
+        ("Rust", Duel::new(DevirtualiseOneType, RustLto, RustDyn)),
     ];
     check_all_designs(evidence, &design_pairs, |pair| {
         let [with_lto, without_lto] = pair.call_fates()?;
@@ -309,12 +311,12 @@ const PGO_DEVIRTUALISES: Claim = Claim {
 /// Without LTO, PGO can't reach a method in another file. That is outside the claim, and so is only shown.
 fn pgo_devirtualises(evidence: &Evidence) -> Decision {
     let design_pairs = [
-        ("C++", Duel(DevirtualiseTwoTypes, CppLtoPgo, CppLto)),
-        ("Rust", Duel(DevirtualiseTwoTypes, RustLtoPgo, RustLto)),
+        ("C++", Duel::new(DevirtualiseTwoTypes, CppLtoPgo, CppLto)),
+        ("Rust", Duel::new(DevirtualiseTwoTypes, RustLtoPgo, RustLto)),
     ];
     let mut outcome = check_available_designs(evidence, &design_pairs, |pair| pair_time_ratio(pair, FASTER))?;
 
-    let pgo_alone = Duel(DevirtualiseTwoTypes, CppPgo, CppVirtual);
+    let pgo_alone = Duel::new(DevirtualiseTwoTypes, CppPgo, CppVirtual);
     for pair in pgo_alone.bouts(evidence).unwrap_or_default() {
         if let Ok(comparison) = pair.compare() {
             outcome = outcome.note(ratio_sentence(&pair, comparison));
@@ -337,7 +339,7 @@ const FAT_OPTIMISES_BETTER: Claim = Claim {
 /// Counts the indirect calls in two C programs whose callers know the type. A call counts as removed if it runs for
 /// fewer than one object in 100.
 fn fat_optimises_better(evidence: &Evidence) -> Decision {
-    check_designs(evidence, Duel(DevirtualiseOneType, CFat, CInline), |pair| {
+    check_designs(evidence, Duel::new(DevirtualiseOneType, CFat, CInline), |pair| {
         let [through_fat_pointer, through_object] = pair.indirect_calls()?;
         holds_if(
             through_fat_pointer < RARE_CALLS && through_object >= RARE_CALLS,
@@ -380,7 +382,7 @@ fn extra_load_hidden_chained(evidence: &Evidence) -> Decision {
         ("one type among 2,000,000 nodes", ListUncached),
         ("two types among 2,000,000 nodes", ListUncachedMixed),
     ];
-    let design_pairs = lists.map(|(label, variant)| (label, Duel(variant, CEmbedded, CFat)));
+    let design_pairs = lists.map(|(label, variant)| (label, Duel::new(variant, CEmbedded, CFat)));
     check_all_designs(evidence, &design_pairs, |pair| pair_time_ratio(pair, UNDER_10_PERCENT_MORE))
 }
 
@@ -397,7 +399,7 @@ const THIN_ERROR_FASTER: Claim = Claim {
 
 /// Times a one-word error against `Box<dyn Error>`. The narrower `Result` can be returned in registers.
 fn thin_error_faster(evidence: &Evidence) -> Decision {
-    let designs = Duel(ErrorsNever, RustThinError, RustDynError);
+    let designs = Duel::new(ErrorsNever, RustThinError, RustDynError);
     check_designs(evidence, designs, |pair| pair_time_ratio(pair, FASTER))
 }
 
@@ -415,6 +417,6 @@ const BOXED_FUTURE_COSTS: Claim = Claim {
 /// Times a method that returns a boxed future against a plain `dyn` call that returns the answer itself.
 fn boxed_future_costs(evidence: &Evidence) -> Decision {
     const SEVERAL_TIMES_SLOWER: RangeInclusive<f64> = SEVERAL..=f64::INFINITY;
-    let designs = Duel(AsyncReady, RustBoxedFuture, RustDynCall);
+    let designs = Duel::new(AsyncReady, RustBoxedFuture, RustDynCall);
     check_designs(evidence, designs, |pair| pair_time_ratio(pair, SEVERAL_TIMES_SLOWER))
 }

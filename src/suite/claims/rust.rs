@@ -18,7 +18,7 @@ use crate::suite::data::Case;
 use crate::suite::judge::Evidence;
 
 const FAT_POINTER: Mark =
-    Mark("the two words of a handle", |cell| matches!(cell.name.as_str(), "object" | "vtable"));
+    Mark::new("the two words of a handle", |cell| matches!(cell.name.as_str(), "object" | "vtable"));
 
 /// This module's claims, in the report's order.
 pub const CLAIMS: &[Claim] = &[
@@ -69,7 +69,7 @@ const RUST_VTABLE_LAYOUT: Claim = Claim {
     needs: &[],
     exhibits: &[Diagram(
         "rust-two-traits",
-        Mark("what comes before the methods", |cell| {
+        Mark::new("what comes before the methods", |cell| {
             matches!(cell.name.as_str(), "drop" | "size" | "alignment")
         }),
     )],
@@ -94,7 +94,7 @@ const RUST_DROP_SLOT_FILLED: Claim = Claim {
     depends_on: DependsOn::Compiler,
     is_about_cpp: false,
     needs: &[],
-    exhibits: &[Diagram("rust-dyn", Mark("the drop slot", |cell| cell.name == "drop"))],
+    exhibits: &[Diagram("rust-dyn", Mark::new("the drop slot", |cell| cell.name == "drop"))],
     decide: rust_drop_slot_filled,
 };
 
@@ -210,7 +210,7 @@ const RUST_UPCAST_FREE: Claim = Claim {
         Trace(Operation::Supertrait),
         Diagram(
             "rust-supertraits",
-            Mark("the slot that leads to the second supertrait's vtable", |cell| {
+            Mark::new("the slot that leads to the second supertrait's vtable", |cell| {
                 cell.name.ends_with("'s vtable")
             }),
         ),

@@ -46,7 +46,7 @@ pub fn check_all_designs(
         for pair in &rival_pairs {
             let mut decision = decide(pair);
             // The first figures for a variant come after a sentence that says what its programs do.
-            let variant = designs.variant();
+            let variant = designs.variant;
             if decision.is_ok() && introduced_variant != Some(variant) {
                 decision =
                     decision.map(|outcome| outcome.preface(format!("The job is {}", variant.setting())));
@@ -119,13 +119,13 @@ impl Bout<'_> {
     /// Returns the size together with what it counts, such as "16,000 shapes".
     // RENAME: size_in_words
     pub fn items(&self) -> String {
-        self.duel.variant().items(self.size)
+        self.duel.variant.items(self.size)
     }
 
     /// Returns the words for the two designs, each followed by its build if there are several builds.
     // RENAME: descriptions
     pub fn words(&self) -> [String; 2] {
-        let Duel(_, design, baseline) = self.duel;
+        let Duel { design, baseline, .. } = self.duel;
         [design, baseline].map(|design| format!("{}{}", design.words(), self.build))
     }
 }

@@ -48,7 +48,8 @@ const STUDY_TIME_LIMIT: Duration = Duration::from_secs(50);
 pub fn main_job(
     mut plans: Vec<Plan<Builtin>>,
     studies: &Studies,
-    (quick, filter): (bool, Option<String>),
+    quick: bool,
+    filter: Option<String>,
     machine: &mut Machine,
 ) -> Result<Catalogue> {
     let budget = Budget::from_now(if quick { QUICK_RUN_TIME_LIMIT } else { FULL_RUN_TIME_LIMIT });

@@ -21,10 +21,14 @@ use crate::suite::data::{Case, Design, Study, Variant};
 // RENAME: NOTABLE_MEMORY_RATIO
 pub const MUCH_MEMORY: f64 = 1.5;
 
-/// A variant of a study, one of its designs, and the baseline design that the first is compared with.
+/// Two designs for one variant of a study. Each ratio is `design` divided by `baseline`.
 #[derive(Clone, Copy)]
 // RENAME: DesignPair
-pub struct Duel(pub Variant, pub Design, pub Design);
+pub struct Duel {
+    pub variant: Variant,
+    pub design: Design,
+    pub baseline: Design,
+}
 
 /// The two rivals that stand for a pair of designs at one size, as one compiler command built them.
 #[derive(Clone, Copy)]
@@ -64,7 +68,10 @@ pub struct Account {
 /// Whether the first design is faster or slower than the second and, if it is clearly one of those, by how much.
 #[derive(Clone, Copy, PartialEq, Debug)]
 // RENAME: RelativeSpeed
-pub struct Standing(pub Speed, pub Option<Margin>);
+pub struct Standing {
+    pub verdict: Speed,
+    pub margin: Option<Margin>,
+}
 
 /// Something other than time that is worth saying about a pair of designs.
 #[derive(PartialEq, Debug)]
@@ -79,8 +86,8 @@ pub enum Aside {
 }
 
 impl Duel {
-    pub fn variant(self) -> Variant {
-        self.0
+    pub const fn new(variant: Variant, design: Design, baseline: Design) -> Self {
+        Self { variant, design, baseline }
     }
 
     /// Returns the rivals for each size and each build. There is at least one pair, or else a reason that there is
@@ -88,9 +95,9 @@ impl Duel {
     // RENAME: rival_pairs
     pub fn bouts<'a>(self, evidence: &'a Evidence) -> Result<Vec<Bout<'a>>, Lack> {
         let mut steps = evidence.raced();
-        steps.retain(|step| Case::Study(self.variant()).includes(step.scenario));
+        steps.retain(|step| Case::Study(self.variant).includes(step.scenario));
         let Some(smallest) = steps.first() else {
-            return Err(Lack::Unrun(self.variant().to_string()));
+            return Err(Lack::Unrun(self.variant.to_string()));
         };
 
         let pairs = steps.iter().flat_map(|&step| self.rival_pairs_at(step)).collect_vec();
@@ -102,7 +109,7 @@ impl Duel {
 
     /// Matches each build of the first design at one size with the same build of the baseline.
     fn rival_pairs_at(self, step: Raced<'_>) -> Vec<Bout<'_>> {
-        let Self(_, design, baseline) = self;
+        let Self { design, baseline, .. } = self;
         let mut pairs = Vec::new();
         for (name, result) in step.heat.entries() {
             let Some(build_suffix) = design.build_of(name) else { continue };
@@ -124,7 +131,7 @@ impl Duel {
 
     /// Returns the most specific reason that a scenario doesn't have both designs from one build.
     fn reason_for_no_pair(self, scenario: &Scenario) -> Lack {
-        let Self(variant, design, baseline) = self;
+        let Self { variant, design, baseline } = self;
 
         let is_either_design =
             |name: &str| design.build_of(name).is_some() || baseline.build_of(name).is_some();
@@ -174,7 +181,7 @@ impl Account {
             let winning_margin = comparison.speed.has_a_winner().then(|| margin(comparison.ratio));
             // The report says only whether the core was shared, so finer states mustn't make two results differ.
             let core = if comparison.core.is_shared() { CoreState::Shared } else { CoreState::Own };
-            speeds.push((Standing(comparison.speed, winning_margin), pair.size, core));
+            speeds.push((Standing { verdict: comparison.speed, margin: winning_margin }, pair.size, core));
         }
         Some(Self { standings: speeds, aside: smallest.side_finding() })
     }
@@ -219,7 +226,7 @@ impl Bout<'_> {
 
     /// Returns the fates of the calls if a reader needs them to understand the times.
     pub fn relevant_call_fates(&self) -> Option<[Fate; 2]> {
-        let is_relevant = match self.duel.variant().study() {
+        let is_relevant = match self.duel.variant.study() {
             // The fates are this study's question.
             Study::Devirtualise => true,
             // These programs never had a dynamic call for the compiler to remove.

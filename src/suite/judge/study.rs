@@ -52,7 +52,7 @@ impl<'a> Studied<'a> {
 /// Returns the pairs of designs that the report on a variant compares, in the order of its sentences.
 // RENAME: design_pairs
 pub fn duels(variant: Variant) -> impl Iterator<Item = Duel> {
-    compared_designs(variant).iter().map(move |&[design, baseline]| Duel(variant, design, baseline))
+    compared_designs(variant).iter().map(move |&[design, baseline]| Duel { variant, design, baseline })
 }
 
 /// Returns each design that is worth a sentence, followed by the baseline that it is compared with.

@@ -48,7 +48,7 @@ impl VariantConclusion {
 
 /// Says how the first design of `pair` did against the second. Neighbouring sizes with the same result share a phrase.
 fn describe_pair(pair: Duel, build_suffix: &str, result: Account) -> String {
-    let Duel(variant, design, other) = pair;
+    let Duel { variant, design, baseline: other } = pair;
 
     let mut phrases = Vec::new();
     for alike in result.standings.chunk_by(|(a, ..), (b, ..)| a == b) {
@@ -67,9 +67,9 @@ fn describe_pair(pair: Duel, build_suffix: &str, result: Account) -> String {
 
 fn describe_speed(speed: Standing) -> String {
     match speed {
-        Standing(faster_or_slower, Some(margin)) => format!("{margin} {faster_or_slower}"),
-        Standing(Speed::Same, None) => "as fast".into(),
-        Standing(_, None) => "not clearly faster or slower".into(),
+        Standing { verdict, margin: Some(margin) } => format!("{margin} {verdict}"),
+        Standing { verdict: Speed::Same, margin: None } => "as fast".into(),
+        Standing { margin: None, .. } => "not clearly faster or slower".into(),
     }
 }
 

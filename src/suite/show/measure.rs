@@ -8,10 +8,10 @@ use itertools::Itertools;
 use serde_json::Value;
 use vtable_compare::judge::{Flags, Side, workload_flags};
 use vtable_compare::show::Findings;
-use vtable_report::{About, Document, Filled, Report, Table, conditions, paragraphs, table, wrap};
+use vtable_report::{About, Document, Filled, Report, Table, conditions, paragraphs, table, to_json, wrap};
 use vtable_stats::{bytes, figure, opening};
 use vtable_timing::judge::{Contender, Finish, Summary};
-use vtable_timing::show::{own_builds, own_code_warnings, while_shared};
+use vtable_timing::show::{TimingsJson, own_builds, own_code_warnings, while_shared};
 
 use super::notes::notes_on;
 use super::page::ReportPage;
@@ -30,9 +30,9 @@ pub struct Measured<'a>(pub Evidence<'a>);
 impl Report for Measured<'_> {
     fn about(&self) -> About<'_> {
         let Self(evidence) = self;
-        let sharing_warnings = Vec::from_iter(evidence.sharing(|_| None));
-        let warnings = [sharing_warnings, own_code_warnings(evidence)];
-        evidence.about("Which is faster?", warnings, own_builds(evidence.context.build))
+        let sharing_warning = evidence.sharing(|_| None);
+        let builds = own_builds(evidence.context.build);
+        evidence.about("Which is faster?", sharing_warning, own_code_warnings(evidence), builds)
     }
 
     fn text(&self, _all_claims: bool) -> String {
@@ -55,7 +55,7 @@ impl Report for Measured<'_> {
     fn json(&self) -> Value {
         let Self(evidence) = self;
         let no_claims = Vec::new();
-        evidence.json(conclusions(evidence), notes(evidence), no_claims)
+        to_json(&TimingsJson::new(evidence, conclusions(evidence), notes(evidence), no_claims))
     }
 
     fn sheets(&self) -> Vec<Filled> {

@@ -10,10 +10,10 @@ use vtable_compare::judge::Side;
 use vtable_compare::show::Findings;
 use vtable_core::Context;
 use vtable_race::show::{LINKS_KEY, figures};
-use vtable_report::{About, Document, Filled, Report, paragraphs, processor, table, wrap};
+use vtable_report::{About, Document, Filled, Report, paragraphs, processor, table, to_json, wrap};
 use vtable_stats::counted;
 use vtable_timing::judge::Summary;
-use vtable_timing::show::{own_builds, own_code_warnings, while_shared};
+use vtable_timing::show::{TimingsJson, own_builds, own_code_warnings, while_shared};
 
 use super::answers::{OpeningAnswer, opening_answers};
 use super::notes::notes_on;
@@ -90,11 +90,11 @@ impl Report for MainJob<'_> {
 
         // There is no warning here on passes that were too long to wait for a free core. It would open every report
         // from a busy machine, so the section on the studies says it instead.
-        let sharing_warnings = Vec::from_iter(evidence.sharing(|_| None));
+        let sharing_warning = evidence.sharing(|_| None);
         let other_warnings = [study::study_warnings(&study_steps), own_code_warnings(evidence)].concat();
 
         let builds = [study::study_builds(&study_steps), own_builds(evidence.context.build)].concat();
-        evidence.about("What dynamic dispatch costs", [sharing_warnings, other_warnings], builds)
+        evidence.about("What dynamic dispatch costs", sharing_warning, other_warnings, builds)
     }
 
     fn text(&self, all_claims: bool) -> String {
@@ -120,7 +120,7 @@ impl Report for MainJob<'_> {
         let conclusions = opening_answers(&self.evidence).iter().map(OpeningAnswer::as_paragraph).collect();
         let notes = notes_on(&self.evidence.summaries.iter().collect_vec());
         let claims = selected_claim_rows(&self.claims);
-        self.evidence.json(conclusions, notes, claims)
+        to_json(&TimingsJson::new(&self.evidence, conclusions, notes, claims))
     }
 
     fn sheets(&self) -> Vec<Filled> {

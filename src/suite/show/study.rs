@@ -13,9 +13,11 @@ use vtable_race::judge::{Raced, builds};
 use vtable_race::show::{
     LINKS_KEY, caveats, figures, figures_and_method, heading, idle_warnings, size_flags,
 };
-use vtable_report::{About, Document, Fact, Filled, Report, Table, conditions, paragraphs, table, wrap};
+use vtable_report::{
+    About, Document, Fact, Filled, Report, Table, conditions, paragraphs, table, to_json, wrap,
+};
 use vtable_stats::{listed, small};
-use vtable_timing::show::omissions;
+use vtable_timing::show::{TimingsJson, omissions};
 
 use super::conclusions::{BRANCH_PREDICTOR_CAVEAT, VariantConclusion, conclusions_on};
 use super::fates::{self, fates_table};
@@ -82,8 +84,7 @@ impl Report for Studying<'_> {
         let sharing_warning = self.evidence.sharing(|with_long_passes| {
             Some(format!("In {}", listed(with_long_passes.iter().map(|scenario| &scenario.name))))
         });
-        let warnings = [Vec::from_iter(sharing_warning), study_warnings(&steps)];
-        self.evidence.about("Which is faster?", warnings, study_builds(&steps))
+        self.evidence.about("Which is faster?", sharing_warning, study_warnings(&steps), study_builds(&steps))
     }
 
     fn text(&self, all_claims: bool) -> String {
@@ -115,7 +116,12 @@ impl Report for Studying<'_> {
                 conclusions.push(format!("{setting}: {}", sentences.join(" ")));
             }
         }
-        self.evidence.json(conclusions, self.notes(), selected_claim_rows(&self.claims))
+        to_json(&TimingsJson::new(
+            &self.evidence,
+            conclusions,
+            self.notes(),
+            selected_claim_rows(&self.claims),
+        ))
     }
 
     fn sheets(&self) -> Vec<Filled> {
@@ -172,7 +178,7 @@ pub fn study_builds(steps: &[Raced]) -> Vec<Fact> {
             .unique_by(|build| (&build.command, &build.compiler))
             .map(|build| format!("{}: {}", build.command, build.compiler))
             .join("; ");
-        facts.push((format!("{language} in the studies"), commands));
+        facts.push(Fact::new(format!("{language} in the studies"), commands));
     }
     facts
 }

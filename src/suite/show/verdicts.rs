@@ -1,7 +1,6 @@
 //! The claims' verdicts, for the terminal, for CSV and JSON, and for `compare`.
 
 use itertools::Itertools;
-use serde_json::Value;
 use vtable_report::wrap;
 use vtable_stats::Verdict;
 use vtable_timing::show::ClaimRow;
@@ -27,7 +26,11 @@ pub fn selected_claim_rows(claims: &[Judgement]) -> Vec<ClaimRow> {
 }
 
 fn claim_row(judgement: &Judgement) -> ClaimRow {
-    [judgement.claim.id, judgement.outcome.verdict.into(), &judgement.grounds()].map(Value::from)
+    ClaimRow {
+        claim: judgement.claim.id,
+        verdict: judgement.outcome.verdict.into(),
+        evidence: judgement.grounds(),
+    }
 }
 
 /// Lists the claims that the run was asked about for the terminal, with one block of text for each group of claims.

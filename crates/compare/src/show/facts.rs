@@ -14,10 +14,10 @@ pub struct FactDifference {
 
 pub fn fact_differences(runs: &[About; 2]) -> Vec<FactDifference> {
     let [first_facts, second_facts] = runs.each_ref().map(About::comparable_facts);
-    let titles = first_facts.iter().chain(&second_facts).map(|(title, _)| title).unique();
+    let facts_of_either = first_facts.iter().chain(&second_facts).unique_by(|fact| &fact.title);
 
     let mut differences = Vec::new();
-    for title in titles {
+    for Fact { title, is_list_of_flags, .. } in facts_of_either {
         let first = value_of(&first_facts, title);
         let second = value_of(&second_facts, title);
         if first == second {
@@ -25,8 +25,7 @@ pub fn fact_differences(runs: &[About; 2]) -> Vec<FactDifference> {
         }
 
         // Two compilers' flags are long and mostly alike, so each run shows only those that the other lacks.
-        let is_list_of_flags = title.ends_with("flags");
-        let shown = |own: &str, other| if is_list_of_flags { flags_only_in(own, other) } else { own.into() };
+        let shown = |own: &str, other| if *is_list_of_flags { flags_only_in(own, other) } else { own.into() };
         differences.push(FactDifference {
             title: title.clone(),
             first: shown(first, second),
@@ -37,8 +36,8 @@ pub fn fact_differences(runs: &[About; 2]) -> Vec<FactDifference> {
 }
 
 fn value_of<'a>(facts: &'a [Fact], wanted_title: &str) -> &'a str {
-    match facts.iter().find(|(title, _)| title == wanted_title) {
-        Some((_, value)) => value,
+    match facts.iter().find(|fact| fact.title == wanted_title) {
+        Some(fact) => &fact.value,
         None => "none",
     }
 }

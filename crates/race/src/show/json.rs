@@ -1,14 +1,14 @@
 //! The JSON of a race, which is the same for source files and for commands.
 
 use serde::Serialize;
-use serde_json::Value;
 use vtable_timing::judge::{Ranking, Summary, Timings};
+use vtable_timing::show::TimingsJson;
 
 #[derive(Serialize)]
 pub struct RaceJson<'a> {
     /// The keys that every timed command has, `conclusion` among them.
     #[serde(flatten)]
-    timings: Value,
+    timings: TimingsJson,
     winners: Vec<WinnerJson<'a>>,
 }
 
@@ -22,7 +22,7 @@ struct WinnerJson<'a> {
 impl<'a> RaceJson<'a> {
     pub fn new(timings: &'a Timings, conclusion: String, notes: Vec<String>) -> Self {
         Self {
-            timings: timings.json(vec![conclusion], notes, Vec::new()),
+            timings: TimingsJson::new(timings, vec![conclusion], notes, Vec::new()),
             winners: timings.summaries.iter().map(WinnerJson::of).collect(),
         }
     }

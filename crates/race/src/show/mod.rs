@@ -16,7 +16,9 @@ use serde_json::Value;
 use vtable_compare::judge::{Flags, Side};
 use vtable_compare::show::Findings;
 use vtable_core::Machine;
-use vtable_report::{About, Document, Filled, Report, Table, address, conditions, paragraphs, table, wrap};
+use vtable_report::{
+    About, Document, Fact, Filled, Report, Table, address, conditions, paragraphs, table, wrap,
+};
 use vtable_stats::{bytes, counted, listed, small};
 use vtable_timing::data::Metric;
 use vtable_timing::judge::Summary;
@@ -26,7 +28,7 @@ use super::judge::{Judged, Raced, builds};
 use cells::{against_baseline, cell};
 use json::RaceJson;
 pub use plot::{PLOT_KEY, group};
-pub use sentences::{against_limit, caveats, idle_warnings};
+pub use sentences::{LimitMessages, against_limit, caveats, idle_warnings};
 use sentences::{conclusion, race_notes};
 
 /// The key that explains the table of figures.
@@ -51,13 +53,13 @@ impl Report for Judged<'_> {
             };
             let training = if built.is_trained { ", trained on itself" } else { "" };
             let build = format!("{}{profile}{training}: {}", built.command, built.compiler);
-            facts.push((format!("Build of {name}"), build));
-            facts.push((format!("Source of {name} (SHA-256)"), format!("{:.16}", built.hash)));
+            facts.push(Fact::new(format!("Build of {name}"), build));
+            facts.push(Fact::new(format!("Source of {name} (SHA-256)"), format!("{:.16}", built.hash)));
         }
         let sharing = self.timings.sharing(|long| {
             Some(format!("At {}", listed(long.iter().map(|scenario| &scenario.description))))
         });
-        self.timings.about("Which is faster?", [Vec::from_iter(sharing), idle_warnings(&sizes)], facts)
+        self.timings.about("Which is faster?", sharing, idle_warnings(&sizes), facts)
     }
 
     fn text(&self, _: bool) -> String {
@@ -245,8 +247,8 @@ mod tests {
     fn only_a_whole_interval_above_the_limit_fails_a_race() {
         let mut run = race(&["a", "b"], &[(9, &[10.0, 12.0])]);
         let found = |run: &Made<Race>, percent| {
-            let (slower, unclear) = against_limit(&Judged::of(run.context(), run).timings, percent);
-            [slower.is_some(), unclear.is_some()]
+            let messages = against_limit(&Judged::of(run.context(), run).timings, percent);
+            [messages.too_slow.is_some(), messages.undecided.is_some()]
         };
         assert_eq!([found(&run, 19.0), found(&run, 21.0)], [[true, false], [false, false]]);
         set_core(&mut run.heats[0].scenario, SHARED);

@@ -114,11 +114,16 @@ fn missing_figures(sizes: &[Raced]) -> Vec<String> {
     notes
 }
 
+/// What `--fail-if-slower` has to say. Each message is `None` if no rival is in that case.
+pub struct LimitMessages {
+    /// The error for the rivals whose whole confidence intervals lie above the limit.
+    pub too_slow: Option<String>,
+    /// The warning for the rivals that may lie on either side of it.
+    pub undecided: Option<String>,
+}
+
 /// Checks each rival against the limit of `--fail-if-slower`.
-///
-/// Returns a message for the rivals whose whole confidence intervals lie above the limit, and another for those that
-/// may lie on either side of it. Each is `None` if there are no such rivals.
-pub fn against_limit(timings: &Timings, percent: f64) -> (Option<String>, Option<String>) {
+pub fn against_limit(timings: &Timings, percent: f64) -> LimitMessages {
     let mut too_slow = Vec::new();
     let mut unclear = Vec::new();
     for summary in &timings.summaries {
@@ -141,7 +146,7 @@ pub fn against_limit(timings: &Timings, percent: f64) -> (Option<String>, Option
     let warning = (!unclear.is_empty()).then(|| {
         format!("The run doesn't show whether these are over {percent}% slower: {}.", unclear.join("; "))
     });
-    (failure, warning)
+    LimitMessages { too_slow: failure, undecided: warning }
 }
 
 /// How the race ended at one size.

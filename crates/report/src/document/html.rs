@@ -89,7 +89,8 @@ pub fn listing(lines: &[CodeLine]) -> String {
 
 fn listing_line(line: &CodeLine) -> String {
     let tag = if line.is_marked { "mark" } else { "span" };
-    let note = if line.note.is_empty() { String::new() } else { format!(" <i>{}</i>", line.note) };
+    let note =
+        if line.note.is_empty() { String::new() } else { format!(" <i>{}</i>", encode_text(&line.note)) };
     format!("<{tag}><code>{}</code>{note}</{tag}>", encode_text(&line.code))
 }
 

@@ -24,6 +24,9 @@ pub struct Session {
     pub selfcheck: Option<Scenario>,
     /// The samples of the self-check's twins out of cache, or `None` if no other scenario was out of cache.
     pub uncached_selfcheck: Option<Scenario>,
+    /// The warning to give for times whose core's state is unknown. Whoever opens the record may attach one.
+    #[serde(skip)]
+    pub unknown_core_caveat: Option<&'static str>,
 }
 
 /// The parts of the self-check that must pass before a timing gets a verdict.
@@ -49,6 +52,7 @@ impl Session {
             checked: Checked::Never,
             selfcheck: None,
             uncached_selfcheck: None,
+            unknown_core_caveat: None,
         }
     }
 

@@ -1,9 +1,8 @@
 //! The JSON output of a command that times something: `race`, `measure`, `study` or the main job.
 
 use serde::Serialize;
-use serde_json::Value;
 
-use super::sheets::{ClaimJson, ClaimRow, ComparisonRow, MeasurementRow};
+use super::sheets::{ClaimRow, ComparisonRow, MeasurementRow};
 use crate::judge::Timings;
 
 /// The keys that every timing command's JSON has. A command with more can include these with `#[serde(flatten)]`.
@@ -18,7 +17,7 @@ pub struct TimingsJson {
     /// The rows of `comparisons.csv`, unrounded.
     pub comparisons: Vec<ComparisonRow>,
     /// The rows of `claims.csv`. There are none if the command judges no claims.
-    pub claims: Vec<ClaimJson>,
+    pub claims: Vec<ClaimRow>,
 }
 
 impl TimingsJson {
@@ -33,14 +32,7 @@ impl TimingsJson {
             notes,
             measurements: timings.measurement_rows(),
             comparisons: timings.comparison_rows(),
-            claims: claims.into_iter().map(ClaimJson::from).collect(),
+            claims,
         }
-    }
-}
-
-impl Timings<'_> {
-    /// Returns the whole JSON output of a command that has no keys of its own.
-    pub fn json(&self, conclusion: Vec<String>, notes: Vec<String>, claims: Vec<ClaimRow>) -> Value {
-        vtable_report::to_json(&TimingsJson::new(self, conclusion, notes, claims))
     }
 }

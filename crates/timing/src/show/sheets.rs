@@ -3,7 +3,6 @@
 //! The field names of a row are its columns, which never change once they are released.
 
 use serde::Serialize;
-use serde_json::Value;
 use vtable_report::{Filled, Sheet};
 
 use crate::judge::{Figure, Timings};
@@ -61,24 +60,15 @@ pub struct ComparisonRow {
     pub verdict: String,
 }
 
-/// A claim's id, its verdict and its evidence, as a command that judges claims hands them over.
-pub type ClaimRow = [Value; 3];
-
 /// A row of `claims.csv`, which gives the verdict on one claim.
 #[derive(Serialize)]
-pub struct ClaimJson {
+pub struct ClaimRow {
     /// The claim's id.
-    pub claim: Value,
+    pub claim: &'static str,
     /// The verdict, such as `holds` or `refuted`.
-    pub verdict: Value,
+    pub verdict: &'static str,
     /// The grounds for the verdict, in words.
-    pub evidence: Value,
-}
-
-impl From<ClaimRow> for ClaimJson {
-    fn from([claim, verdict, evidence]: ClaimRow) -> Self {
-        Self { claim, verdict, evidence }
-    }
+    pub evidence: String,
 }
 
 impl Timings<'_> {
@@ -87,7 +77,7 @@ impl Timings<'_> {
         vec![
             MEASUREMENTS.with_rows(self.measurement_rows()),
             COMPARISONS.with_rows(self.comparison_rows()),
-            CLAIMS.with_rows(claims.into_iter().map(ClaimJson::from)),
+            CLAIMS.with_rows(claims),
         ]
     }
 

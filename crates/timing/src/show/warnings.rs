@@ -15,20 +15,20 @@ use crate::judge::{CoreState, Reach, SelfCheck, Timings};
 impl Timings<'_> {
     /// Describes the run for the top of a report.
     ///
-    /// The command's own warnings come in two lists. The first follows any warning of a failed self-check, and the
-    /// second follows any warning about the CPU that the timer ran on.
+    /// The warnings are in this order: a failed self-check, `main_warnings` (such as that of a shared core), any
+    /// trouble with pinning the timer to a CPU, and `other_warnings`.
     // RENAME: describe_run
     pub fn about(
         &self,
         title: &'static str,
-        command_warnings: [Vec<String>; 2],
+        main_warnings: impl IntoIterator<Item = String>,
+        other_warnings: Vec<String>,
         builds: Vec<Fact>,
     ) -> About<'_> {
-        let [early_warnings, late_warnings] = command_warnings;
         let mut warnings = Vec::from_iter(self.selfcheck.as_ref().and_then(failed_selfcheck_warning));
-        warnings.extend(early_warnings);
+        warnings.extend(main_warnings);
         warnings.extend(pinning_warning(self));
-        warnings.extend(late_warnings);
+        warnings.extend(other_warnings);
 
         About {
             context: self.context,
@@ -37,9 +37,9 @@ impl Timings<'_> {
             builds,
             checks: Vec::from_iter(self.check()),
             circumstances: vec![
-                ("Hardware counters".into(), describe_counters(self)),
-                ("Duration".into(), format!("{} s", self.session.seconds)),
-                ("The core".into(), describe_core(self)),
+                Fact::new("Hardware counters", describe_counters(self)),
+                Fact::new("Duration", format!("{} s", self.session.seconds)),
+                Fact::new("The core", describe_core(self)),
             ],
         }
     }
@@ -58,11 +58,7 @@ impl Timings<'_> {
     pub fn sharing(&self, name_scenarios: impl FnOnce(Vec<&Scenario>) -> Option<String>) -> Option<String> {
         let timed = self.summaries.iter().filter(|summary| summary.was_run()).collect_vec();
         if timed.iter().any(|summary| summary.core == CoreState::Unknown) {
-            return Some(
-                "The core's state is unknown: this record is from before the timer watched for another thread \
-                 on its core, which can move a ratio by a third. Take the run again before you cite its times."
-                    .into(),
-            );
+            return self.session.unknown_core_caveat.map(String::from);
         }
 
         let shared = timed.iter().filter(|summary| summary.core.is_shared()).collect_vec();
@@ -97,8 +93,12 @@ impl Timings<'_> {
 pub fn own_builds(build: &Build) -> Vec<Fact> {
     let mut facts = Vec::new();
     for compiler in &build.compilers {
-        facts.push((format!("{} compiler", compiler.language), compiler.version.clone()));
-        facts.push((format!("{} flags", compiler.language), compiler.flags.join(" ")));
+        facts.push(Fact::new(format!("{} compiler", compiler.language), &compiler.version));
+        facts.push(Fact {
+            title: format!("{} flags", compiler.language),
+            value: compiler.flags.join(" "),
+            is_list_of_flags: true,
+        });
     }
     facts
 }

@@ -47,7 +47,8 @@ impl DesignChange {
     /// Returns a table with a row for each case.
     pub fn table_of_cases(&self, evidence: &Evidence) -> Table {
         // A row names its designs only if they aren't the same in every row.
-        let designs_vary = !self.pairs.iter().map(|&Duel(_, design, other)| (design, other)).all_equal();
+        let designs_vary =
+            !self.pairs.iter().map(|&Duel { design, baseline, .. }| (design, baseline)).all_equal();
 
         let mut table = Table::new(["Case", "Time"]);
         for (rivals, comparison) in trials(self.pairs, evidence) {

@@ -82,7 +82,7 @@ const MAX_CHANNELS_WIDTH: i32 = 60;
 /// Draws `diagram`, after its C++ declarations if it has any. The cells that `highlight` selects are marked.
 pub fn draw(diagram: &Diagram, highlight: Option<Mark>) -> Result<Picture> {
     let mut subtitle = SUBTITLE.to_string();
-    if let Some(Mark(description, _)) = highlight {
+    if let Some(Mark { description, .. }) = highlight {
         subtitle += &format!(" Marked: {description}.");
     }
     let caption = Caption::new(&format!("{}: {}", diagram.name, diagram.title), &subtitle);
@@ -251,7 +251,8 @@ impl DiagramGeometry {
 
             for (cell, &span) in block.cells.iter().zip(boxes) {
                 // A cell of no bytes only stands in for a missing slot 0, and is never marked.
-                let is_marked = cell.bytes > 0 && highlight.is_some_and(|Mark(_, selects)| selects(cell));
+                let is_marked =
+                    cell.bytes > 0 && highlight.is_some_and(|highlight| (highlight.includes)(cell));
                 self.draw_box(canvas, span, is_marked)?;
                 self.draw_contents(canvas, cell, span)?;
             }

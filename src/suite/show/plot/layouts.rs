@@ -105,7 +105,7 @@ fn draw_field(canvas: &Canvas, field: &Cell, role: BlockRole, column: usize, row
 
 /// Names a field for a reader who hasn't seen the source.
 fn field_label(field: &Cell, role: BlockRole) -> String {
-    let Mark(_, is_vtable_pointer) = Mark::VPTR;
+    let is_vtable_pointer = Mark::VPTR.includes;
     if is_vtable_pointer(field) {
         "vtable pointer".into()
     } else if field.target.is_some() {

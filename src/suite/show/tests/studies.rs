@@ -24,7 +24,7 @@ fn sentences_on(study: Study, run: &MadeRun) -> String {
 fn each_variant_has_the_designs_that_are_compared_and_that_the_main_job_runs() {
     for variant in Variant::iter() {
         let lineup = lineup(variant);
-        let compared = duels(variant).flat_map(|Duel(_, design, other)| [design, other]);
+        let compared = duels(variant).flat_map(|Duel { design, baseline, .. }| [design, baseline]);
         for design in compared.chain(lineup.needed_by_claims.iter().copied()) {
             assert!(lineup.programs.iter().any(|program| program.design == design), "{variant}: {design}");
         }

@@ -14,7 +14,7 @@ use serde_json::Value;
 use vtable_compare::judge::Side;
 use vtable_compare::show::Findings;
 use vtable_report::plot::{Caption, Picture, Row, Rows, Scale, by_place};
-use vtable_report::{About, Document, Filled, Report, Table, conditions, paragraphs, table, wrap};
+use vtable_report::{About, Document, Fact, Filled, Report, Table, conditions, paragraphs, table, wrap};
 use vtable_stats::{bytes, counted, listed, time, time_unit};
 use vtable_timing::data::Metric;
 use vtable_timing::judge::{Contender, Summary};
@@ -39,19 +39,19 @@ impl Report for Judged<'_> {
         let mut facts = Vec::new();
         for (name, rival) in self.named_rivals() {
             if let Some(commit) = &rival.commit {
-                facts.push((format!("Commit of {name}"), commit.clone()));
+                facts.push(Fact::new(format!("Commit of {name}"), commit.clone()));
             }
             if !rival.programs.is_empty() {
                 let sizes = rival
                     .programs
                     .iter()
                     .map(|program| format!("{} ({})", program.name, bytes(program.bytes)));
-                facts.push((format!("Executables of {name}"), listed(sizes)));
+                facts.push(Fact::new(format!("Executables of {name}"), listed(sizes)));
             }
         }
-        let times = [
-            ("Duration", format!("{} s", self.race.session.seconds)),
-            ("The suite's own part, builds aside", time(self.race.own_seconds * 1e9)),
+        let circumstances = vec![
+            Fact::new("Duration", format!("{} s", self.race.session.seconds)),
+            Fact::new("The suite's own part, builds aside", time(self.race.own_seconds * 1e9)),
         ];
         About {
             context: self.timings.context,
@@ -59,7 +59,7 @@ impl Report for Judged<'_> {
             warnings: Vec::new(),
             builds: facts,
             checks: Vec::new(),
-            circumstances: times.map(|(title, value)| (title.into(), value)).into(),
+            circumstances,
         }
     }
 
