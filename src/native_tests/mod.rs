@@ -13,3 +13,5 @@ mod logger;
 mod race_driver;
 mod schedule;
 mod storage;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod system_calls;

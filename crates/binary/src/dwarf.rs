@@ -229,7 +229,9 @@ fn find_c_function<'a>(unit: Unit<'a>, name: &str) -> Option<Entry<'a>> {
 /// Whether an entry's type is a 64-bit integer, behind any typedef, `const` or enum. A function's type is that of its
 /// result.
 fn has_64_bit_integer_type<'a>(unit: Unit<'a>, mut entry: Entry<'a>) -> Option<bool> {
-    loop {
+    // The limit keeps damaged DWARF, in which a typedef leads back to itself, from hanging us.
+    const MAX_WRAPPING_TYPES: usize = 1000;
+    for _ in 0..MAX_WRAPPING_TYPES {
         let is_void = !entry.has_attr(gimli::DW_AT_type);
         if is_void {
             return Some(false);
@@ -248,4 +250,5 @@ fn has_64_bit_integer_type<'a>(unit: Unit<'a>, mut entry: Entry<'a>) -> Option<b
             return Some(false);
         }
     }
+    None
 }

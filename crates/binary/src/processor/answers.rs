@@ -46,10 +46,8 @@ pub struct Instruction {
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum InstructionClass {
-    /// A direct or an indirect call of a function.
+    /// A direct or an indirect call of a function. A system call is not one.
     Call,
-    /// A call into the operating system or the hypervisor.
-    SystemCall,
     Return,
     NoOp,
     /// A move or an address computation whose operand is at a fixed distance from the instruction.

@@ -146,7 +146,7 @@ impl PassCounter<'_> {
         // The symbols have the file's addresses, and ASLR has moved them all as far as it moved `race_run`.
         let is_own =
             |address: u64| functions.contains(&address.wrapping_sub(answer.pass).wrapping_add(own.address));
-        let passes = trace::whole_calls(process.id, [answer.pass, answer.state], traced, MOST_STEPS, is_own)?;
+        let passes = trace::whole_calls(process.id, answer.pass, answer.state, traced, MOST_STEPS, is_own)?;
         Ok(vec![passes[0], passes[traced - 1]])
     }
 }

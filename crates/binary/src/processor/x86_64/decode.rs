@@ -24,9 +24,8 @@ pub fn summarise(instruction: &iced_x86::Instruction) -> Instruction {
 fn class_of(instruction: &iced_x86::Instruction) -> InstructionClass {
     let has_only_registers = || instruction.op_kinds().all(|kind| kind == OpKind::Register);
     match instruction.mnemonic() {
+        // The decoder gives `syscall` the control flow of a call too, but no `ret` belongs to that.
         Mnemonic::Call => InstructionClass::Call,
-        // The decoder gives `syscall` and its like the control flow of a call.
-        _ if instruction.flow_control() == FlowControl::Call => InstructionClass::SystemCall,
         _ if instruction.flow_control() == FlowControl::Return => InstructionClass::Return,
         Mnemonic::Nop => InstructionClass::NoOp,
         Mnemonic::Mov | Mnemonic::Lea if instruction.is_ip_rel_memory_operand() => {

@@ -74,7 +74,8 @@ fn warm_and_step(
 // RENAME: trace_passes
 pub fn whole_calls(
     child: Pid,
-    [function, argument]: [u64; 2],
+    function: u64,
+    argument: u64,
     pass_count: usize,
     max_steps: usize,
     is_own_function: impl Fn(u64) -> bool,

@@ -188,7 +188,7 @@ impl SteppedChild {
 /// Returns the kind that the record gives to the instruction at `address`.
 fn kind_of(instruction: &Instruction, address: u64) -> Kind {
     match instruction.class {
-        InstructionClass::Call | InstructionClass::SystemCall => Kind::Call,
+        InstructionClass::Call => Kind::Call,
         InstructionClass::Return => Kind::Return,
         // Only this program's own no-ops count as padding. A library may pad its code as it likes.
         InstructionClass::NoOp if symbols::containing(address).is_some() => Kind::Padding,
