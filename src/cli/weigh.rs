@@ -1,36 +1,66 @@
-//! `weigh`: what vtables cost the user's own program in size and in memory.
+//! The `weigh` command: what vtables cost the user's own program in file size and in memory.
 
 use anyhow::{Result, anyhow};
-
-use super::arguments::{self, Form};
-use super::output::Output;
-use super::{Status, print};
-use crate::record::Data;
+use vtable_core::Run;
 use vtable_system::Request;
 use vtable_system::supervisor::presence;
 use vtable_weigh::collect;
 use vtable_weigh::show::TYPES;
 
-pub fn weigh(arguments: arguments::Weigh, typed: String) -> Result<String> {
+use super::arguments::{self, Form};
+use super::output::Output;
+use super::{Status, print};
+use crate::record::Data;
+
+/// A weighing draws no random numbers, but every record has a seed.
+const UNUSED_SEED: u64 = 1;
+
+/// Weighs a file, a running process or a command, and returns the text to print. `command_line` goes into the record.
+pub fn weigh(arguments: arguments::Weigh, command_line: String) -> Result<String> {
     let arguments::Weigh { file, pid, at, out, json, command } = arguments;
+
+    // A child of this process does the tracing, so that the traced process is let go even if the user kills this one.
     if pid.is_some() {
         presence::start_outside_job()?;
     } else if !command.is_empty() {
         presence::start()?;
     }
-    let request = (!command.is_empty()).then(|| Request::new(command, json)).transpose()?;
+    let request = if command.is_empty() { None } else { Some(Request::new(command, json)?) };
     let output = Output::new(out.as_deref(), &[TYPES], Form::json_if(json))?;
-    let (run, weighed) = match (file, pid, request) {
-        (Some(file), ..) => (None, collect::file(&file)),
-        (_, Some(pid), _) => (None, collect::process(pid)),
-        (.., Some(request)) => collect::command(&request, at).map(|(run, weighed)| (Some(run), weighed))?,
-        _ => unreachable!("one of them is required"),
+
+    let mut run = None;
+    let weighing = if let Some(file) = file {
+        collect::weigh_file(&file)
+    } else if let Some(pid) = pid {
+        collect::weigh_process(pid)
+    } else {
+        let request = request.expect("clap requires a file, a process or a command");
+        let finished = collect::weigh_command(&request, at)?;
+        run = Some(finished.run);
+        finished.weighing
     };
+
     let machine = vtable_system::unpinned_machine();
-    let text = weighed.and_then(|weighed| output.publish_new(typed, machine, 1, Data::Weigh(weighed)));
-    let failure =
-        run.filter(|run| run.ending.status() != 0).and_then(|run| Some((run.ending.status(), run.mishap()?)));
-    let Some((status, mishap)) = failure else { return text };
-    let error = text.and_then(print).err().unwrap_or_else(|| anyhow!("the figures are from before that"));
-    Err(error.context(Status(status as u8, format!("the command {mishap}"))))
+    let text = weighing
+        .and_then(|weighing| output.publish_new(command_line, machine, UNUSED_SEED, Data::Weigh(weighing)));
+    match run {
+        Some(run) => pass_on_failure(run, text),
+        None => text,
+    }
+}
+
+/// Returns `text` unless the command failed. If it did, prints any figures that there are, and returns an error that makes
+/// the command's exit status ours.
+fn pass_on_failure(run: Run, text: Result<String>) -> Result<String> {
+    let status = run.ending.status();
+    if status == 0 {
+        return text;
+    }
+    let Some(abnormal_end) = run.mishap() else { return text };
+
+    let detail = match text.and_then(print) {
+        Ok(()) => anyhow!("the figures are from before that"),
+        Err(error) => error,
+    };
+    Err(detail.context(Status(status as u8, format!("the command {abnormal_end}"))))
 }

@@ -1,169 +1,233 @@
-//! A file's vtables and a process's objects, as counts and names. Nothing that was in its memory is here.
+//! The record of a weighing: a file's vtables and a process's objects, as counts and names.
+//!
+//! It holds none of the contents of the process's memory. The names of the fields are the keys in `results.json`.
 
 use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
-
 use vtable_core::{Language, Run};
 
+/// The size of a pointer in the programs that can be weighed, in bytes.
 pub const WORD: u64 = 8;
-/// These keep the record of any program within the size that opens again.
-pub const MOST_TYPES: usize = 20_000;
+
+/// The most types in a record. With the limit on names, this keeps any program's record small enough to be opened again.
+pub const MAX_TYPES: usize = 20_000;
+/// A longer name of a type or a method is shortened.
+// RENAME: MAX_NAME_CHARS
 pub const LONGEST_NAME: usize = 160;
-/// How the name starts of a type that nothing in the file names.
+/// How the recorded name starts of a type that nothing in the file names. Its vtable's address follows.
+// RENAME: UNNAMED_PREFIX
 pub const UNNAMED: &str = "unnamed";
 
+/// The bytes before the owned object or pointer in a `shared_ptr`'s control block under libstdc++: a vtable pointer and two
+/// 32-bit counts (`_Sp_counted_base` in bits/shared_ptr_base.h).
+pub const LIBSTDCXX_CONTROL_BLOCK_BYTES: u64 = 16;
+/// The same under libc++, whose two counts have 64 bits each (`__shared_weak_count`).
+pub const LIBCXX_CONTROL_BLOCK_BYTES: u64 = 24;
+
+/// Everything that one use of `weigh` found.
 #[derive(Clone, Serialize, Deserialize)]
+// RENAME: Weighing
 pub struct Weighed {
     pub file: File,
-    /// All of the file's, and those of its libraries that have objects or handles.
+    /// All the file's types, and those of its libraries' types that have objects or handles.
     pub types: Vec<Type>,
-    pub process: Option<Process>,
+    /// The process, or `None` if only a file was weighed.
+    pub process: Option<WeighedProcess>,
 }
 
+/// The figures for an executable or a shared library as a whole.
 #[derive(Clone, Serialize, Deserialize)]
+// RENAME: WeighedFile
 pub struct File {
     pub name: String,
-    /// Of its code and data, without symbols and debug information.
+    /// The size of the file's code and data, without symbols and debug information.
     pub loaded_bytes: u64,
     pub is_stripped: bool,
     pub has_debug_information: bool,
-    /// Of every kind.
+    /// The number of all the file's relocations, whether or not they are in vtables.
     pub relocations: u64,
+    /// The size of C++'s run-time type information (RTTI).
     pub rtti_bytes: u64,
+    /// The number of relocations within the RTTI.
     pub rtti_relocations: u64,
-    /// C++'s tables for building an object with virtual bases.
+    /// The size of C++'s construction vtables and VTTs, which serve to build objects with virtual bases.
     pub construction_bytes: u64,
+    /// The size of the vtables that have the same contents as an earlier one.
     pub duplicate_bytes: u64,
-    /// Of the functions that nothing but vtables leads to.
+    /// The size of the functions that nothing but vtables refers to.
     pub kept_code_bytes: u64,
-    /// With 32-bit offsets in place of pointers.
+    /// What relative vtables would save, which hold 32-bit offsets in place of pointers.
     pub relative_saving_bytes: u64,
-    /// The largest first.
+    /// The methods that are compiled again for each type, the largest first.
     pub repeated: Vec<Repeated>,
 }
 
 /// A method that is compiled again for each type.
 #[derive(Clone, Serialize, Deserialize)]
+// RENAME: RepeatedMethod
 pub struct Repeated {
     pub name: String,
     pub copies: u64,
+    /// The size of all the copies together.
     pub bytes: u64,
 }
 
+/// A type that has a vtable.
 #[derive(Clone, Serialize, Deserialize)]
+// RENAME: WeighedType
 pub struct Type {
+    /// The name of the executable or the library that has the type's vtables.
     pub program: String,
     pub name: String,
     pub language: Language,
-    /// Of one object, if the file tells.
+    /// The size of one object in bytes, if the file tells it.
     pub size: Option<u64>,
-    /// `None` for a library's type.
+    /// The totals of the type's vtables, or `None` for a type from one of the program's libraries.
     pub tables: Option<Tables>,
-    pub live: Option<Live>,
+    /// The type's objects and handles, or `None` if it had neither or no process was weighed.
+    pub live: Option<LiveCounts>,
 }
 
+/// The sums over some vtables, such as those of one type.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
+// RENAME: VtableTotals
 pub struct Tables {
+    /// The number of vtables.
     pub vtables: u64,
+    /// The size of the vtables themselves.
     pub bytes: u64,
     pub slots: u64,
+    /// The number of relocations within the vtables.
     pub relocations: u64,
-    /// Of those relocations' entries in the file.
+    /// The size of those relocations' entries in the file.
     pub relocation_bytes: u64,
-    /// Of the methods in its slots, less those that it inherits.
+    /// The size of the methods in the slots, without those that are inherited.
     pub code_bytes: u64,
-    /// The vtables that hold just what an earlier one does.
+    /// The number of vtables that have the same contents as an earlier one.
     pub duplicates: u64,
 }
 
+/// The objects of one type that were alive in a process, and the handles to them.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Live {
+pub struct LiveCounts {
     pub objects: u64,
-    /// The objects that have a block of glibc's malloc to themselves, by the bytes of counts that come before them.
+    /// How many of the objects have a block of glibc's malloc to themselves. The key is the number of bytes before the
+    /// object in its block: 0, or the size of an `Rc`'s counts or of a `shared_ptr`'s control block.
     pub boxed: BTreeMap<u64, u64>,
-    /// The objects in memory that another allocator manages.
+    /// How many of the objects lie in memory that another allocator manages.
     pub foreign: u64,
     pub handles: u64,
-    /// The handles that lie inside counted objects, whose bytes are those objects'.
+    /// How many of the handles lie inside counted objects of any type, and so are part of those objects' bytes.
     pub held: u64,
-    /// Its size, or failing that, the most that it can be.
+    /// The size of one object in bytes. If no file tells it, this is the most that it can be, judging by the room that the
+    /// objects had. If nothing bounds it either, this is the size of the vtable pointers alone.
     pub room: u64,
     pub alignment: u64,
-    /// The vtable pointers in each object, and the handles that each has a field for.
+    /// The number of vtable pointers in one object, which is 0 in Rust.
     pub pointers: u64,
+    /// The number of fields in one object that hold handles.
     pub fields: u64,
-    /// Of the counted objects that lie inside these, in all.
+    /// The total size of the counted objects that are direct members of these objects.
     pub member_bytes: u64,
+    /// The total number of vtable pointers in the counted objects that lie inside these, at any depth. A Rust member counts
+    /// as having one.
     pub member_pointers: u64,
 }
 
+/// The figures for a process as a whole, at the moment when it was weighed.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Process {
+pub struct WeighedProcess {
     pub resident_bytes: u64,
-    /// Of those: what glibc's malloc had free, and what lay in memory that it doesn't manage.
+    /// How much of that memory glibc's malloc had free.
     pub free_bytes: u64,
+    /// How much of that memory was *foreign*: neither glibc's malloc's, nor a stack, nor static data.
     pub foreign_bytes: u64,
-    /// What looked like objects there, and nothing reachable pointed to.
+    /// How many apparent objects in foreign memory were left out, because nothing reachable pointed to them.
     pub unreached: u64,
-    /// Those of `shared_ptr`.
+    /// The number of control blocks of `shared_ptr`, which have vtable pointers but aren't counted as objects.
     pub control_blocks: u64,
+    /// The number of vtables in the process's shared libraries.
     pub library_vtables: u64,
-    /// The libraries whose types couldn't be looked for.
+    /// The names of the libraries that couldn't be read, so that their types are missing.
     pub unread: Vec<String>,
+    /// How long the process was stopped for, in all.
     pub stopped_seconds: f64,
-    /// `None` for a process that was running already.
-    pub command: Option<Watched>,
+    /// The command that we ran, or `None` for a process that was running already.
+    pub command: Option<WatchedCommand>,
 }
 
+/// What was seen of a command over its whole run.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Watched {
+pub struct WatchedCommand {
+    /// How the command ended.
     pub run: Run,
-    /// From its start to its weighing, less the time that it was stopped.
+    /// The time from the command's start until it was weighed, without the time that it was stopped for.
     pub seconds: f64,
-    /// The most that it was seen to have resident. `None` if the user chose the moment.
+    /// The most memory that the command was seen to have resident, or `None` if the user chose the moment.
     pub peak_bytes: Option<u64>,
-    /// How often it was stopped.
+    /// How often the command was stopped for a snapshot.
     pub stops: u64,
 }
 
-/// What glibc's malloc takes to give this much.
-pub fn block_bytes(asked: u64) -> u64 {
-    (asked + WORD).next_multiple_of(16).max(32)
+/// Returns the size of the chunk that glibc's malloc uses for a request: the request and a size field, rounded up to
+/// `MALLOC_ALIGNMENT`, and at least `MINSIZE`. This is `request2size` in malloc/malloc.c.
+pub fn chunk_bytes_for(requested_bytes: u64) -> u64 {
+    (requested_bytes + WORD).next_multiple_of(16).max(32)
 }
 
 impl Weighed {
+    /// Checks a record that has been read from a file, for what judging and showing rely on.
+    // RENAME: validate
     pub fn settle(&mut self) -> Result<()> {
-        ensure!(self.types.len() <= MOST_TYPES, "it has over {MOST_TYPES} types");
-        let is_sound = |live: &Live| {
-            let placed = live.boxed.values().fold(live.foreign, |sum, &count| sum.saturating_add(count));
-            placed <= live.objects && live.held <= live.handles
-        };
-        let mut lives = self.types.iter().filter_map(|each| each.live.as_ref());
-        ensure!(lives.all(is_sound), "a type's counts don't add up");
-        ensure!(self.process.as_ref().is_none_or(|it| it.resident_bytes > 0), "its process has no memory");
+        ensure!(self.types.len() <= MAX_TYPES, "it has over {MAX_TYPES} types");
+        for counts in self.types.iter().filter_map(|weighed_type| weighed_type.live.as_ref()) {
+            ensure!(counts.is_consistent(), "a type's counts don't add up");
+        }
+        if let Some(process) = &self.process {
+            ensure!(process.resident_bytes > 0, "its process has no memory");
+        }
         Ok(())
     }
 }
 
+impl LiveCounts {
+    /// Returns whether each count of a subset is within its total.
+    fn is_consistent(&self) -> bool {
+        let boxed_or_foreign =
+            self.boxed.values().fold(self.foreign, |sum, &count| sum.saturating_add(count));
+        boxed_or_foreign <= self.objects && self.held <= self.handles
+    }
+}
+
 impl Type {
-    /// If it is a block in which libstdc++ or libc++ counts a `shared_ptr`'s owners: the bytes before what it owns.
-    pub fn counts(&self) -> Option<u64> {
+    /// If this type is the control block of a `shared_ptr`, returns the number of bytes before what it owns.
+    pub fn control_block_bytes(&self) -> Option<u64> {
         let name = self.name.trim_start_matches("std::").trim_start_matches("__1::");
-        [("_Sp_counted_", 16), ("__shared_ptr_", 24)]
-            .into_iter()
-            .find(|it| name.starts_with(it.0))
-            .map(|it| it.1)
+        if name.starts_with("_Sp_counted_") {
+            Some(LIBSTDCXX_CONTROL_BLOCK_BYTES)
+        } else if name.starts_with("__shared_ptr_") {
+            Some(LIBCXX_CONTROL_BLOCK_BYTES)
+        } else {
+            None
+        }
     }
 
-    /// Its objects are counted with the file.
+    /// Returns whether this is one of the C++ ABI's `type_info` classes. Their objects are the file's RTTI, and are counted
+    /// with the file.
     pub fn is_rtti(&self) -> bool {
         self.name.starts_with("__cxxabiv1::")
+    }
+
+    /// Returns whether nothing in the file names this type. The record says so only through the name.
+    pub fn is_unnamed(&self) -> bool {
+        self.name.starts_with(UNNAMED)
     }
 }
 
 impl Tables {
+    /// Adds two totals. The sums saturate, since a stored record may hold any number.
     pub fn plus(self, other: Self) -> Self {
         Self {
             vtables: self.vtables.saturating_add(other.vtables),

@@ -1,55 +1,77 @@
-//! Reads a file's vtables, and a process's objects.
+//! Takes the measurements: `file` reads the vtables of an ELF file, and `live` counts the objects of a process.
+//!
+//! A file can be weighed on any host, but a process only on x86-64 Linux. This module has the crate's only conditions on
+//! the platform.
 
 mod file;
+
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod live;
+
+#[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
+mod live {
+    use std::time::Duration;
+
+    use anyhow::{Result, bail};
+    use vtable_system::Request;
+
+    use super::FinishedCommand;
+    use crate::data::Weighed;
+
+    pub fn weigh_process(_id: i32) -> Result<Weighed> {
+        bail!("a process can be weighed only on x86-64 Linux")
+    }
+
+    pub fn weigh_command(_request: &Request, _at: Option<Duration>) -> Result<FinishedCommand> {
+        bail!("a command can be weighed only on x86-64 Linux")
+    }
+}
 
 use std::fs;
 use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use itertools::Itertools;
-
-use super::data::{MOST_TYPES, Tables, Type, Weighed};
-#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
-pub use live::{command, process};
 use vtable_binary::Executable;
+use vtable_core::Run;
 use vtable_stats::counted;
 
-#[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
-pub fn process(_: i32) -> Result<Weighed> {
-    bail!("a process can be weighed only on x86-64 Linux")
+use crate::data::{MAX_TYPES, Tables, Type, Weighed};
+pub use live::{weigh_command, weigh_process};
+
+/// A command that has run to its end.
+pub struct FinishedCommand {
+    /// How the command ended, which matters to the user even if it couldn't be weighed.
+    pub run: Run,
+    pub weighing: Result<Weighed>,
 }
 
-#[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
-pub fn command(
-    _: &vtable_system::Request,
-    _: Option<std::time::Duration>,
-) -> Result<(vtable_core::Run, Result<Weighed>)> {
-    bail!("a command can be weighed only on x86-64 Linux")
+/// Weighs the vtables of an executable or a shared library.
+pub fn weigh_file(path: &Path) -> Result<Weighed> {
+    read_vtables(path).with_context(|| format!("can't weigh {}", path.display()))
 }
 
-pub fn file(path: &Path) -> Result<Weighed> {
-    let read = || {
-        let executable = open(path)?;
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let (contents, file) = file::program(&executable, executable.image()?, &name);
-        let types = contents.classes.into_iter().map(|class| class.row).collect();
-        anyhow::Ok(Weighed { file, types: within_limit(types), process: None })
-    };
-    read().with_context(|| format!("can't weigh {}", path.display()))
+fn read_vtables(path: &Path) -> Result<Weighed> {
+    let executable = open_elf(path)?;
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let (contents, file) = file::program(&executable, executable.image()?, &name);
+    let types = contents.classes.into_iter().map(|class| class.row).collect();
+    Ok(Weighed { file, types: sort_and_limit_types(types), process: None })
 }
 
-fn open(path: &Path) -> Result<Executable> {
-    if let Some(found) = (!path.exists()).then(|| which::which(path).ok()).flatten() {
+/// Opens an ELF file. If the path names something else, the error says what, and what the user may have meant.
+fn open_elf(path: &Path) -> Result<Executable> {
+    if !path.exists()
+        && let Ok(found) = which::which(path)
+    {
         bail!("there is no such file here: the one on the PATH is {}", found.display());
     }
     ensure!(!path.is_dir(), "it is a folder: name the executable or the library that was built from it");
     ensure!(path.metadata()?.is_file(), "it isn't a file");
-    let mut start = Vec::new();
-    fs::File::open(path)?.take(4).read_to_end(&mut start)?;
-    match &start[..] {
+
+    let mut magic = Vec::new();
+    fs::File::open(path)?.take(4).read_to_end(&mut magic)?;
+    match &magic[..] {
         [] => bail!("it is empty"),
         [b'#', b'!', ..] => {
             bail!("it is a script: name the program that it runs, or run it after `weigh --`")
@@ -60,27 +82,24 @@ fn open(path: &Path) -> Result<Executable> {
     }
 }
 
-/// The heaviest first. The lightest are merged, so that the file's totals stand.
-fn within_limit(types: Vec<Type>) -> Vec<Type> {
-    let weight = |it: &Type| {
-        (
-            it.live.as_ref().map(|live| live.objects + live.handles),
-            it.tables.map(|it| it.bytes + it.code_bytes),
-        )
+/// Sorts types with the heaviest first: by their objects and handles, and then by their bytes in the file. Beyond
+/// [`MAX_TYPES`], the lightest are merged into one row rather than dropped, so that the file's totals stay right.
+fn sort_and_limit_types(mut types: Vec<Type>) -> Vec<Type> {
+    let weight = |weighed_type: &Type| {
+        let population = weighed_type.live.as_ref().map(|counts| counts.objects + counts.handles);
+        let file_bytes = weighed_type.tables.map(|totals| totals.bytes + totals.code_bytes);
+        (population, file_bytes)
     };
-    let mut types = types
-        .into_iter()
-        .sorted_by(|a, b| weight(b).cmp(&weight(a)).then_with(|| a.name.cmp(&b.name)))
-        .collect_vec();
-    if types.len() > MOST_TYPES {
-        let rest = types.split_off(MOST_TYPES - 1);
-        let tables = rest.iter().filter_map(|each| each.tables).reduce(Tables::plus);
+    types.sort_by(|a, b| weight(b).cmp(&weight(a)).then_with(|| a.name.cmp(&b.name)));
+
+    if types.len() > MAX_TYPES {
+        let lightest = types.split_off(MAX_TYPES - 1);
         types.push(Type {
-            name: counted(rest.len(), "more type"),
+            name: counted(lightest.len(), "more type"),
             size: None,
-            tables,
+            tables: lightest.iter().filter_map(|weighed_type| weighed_type.tables).reduce(Tables::plus),
             live: None,
-            ..rest[0].clone()
+            ..lightest[0].clone()
         });
     }
     types

@@ -1,142 +1,90 @@
-//! A weighing, on the terminal and as a page.
+//! Presents a weighing: on the terminal, as a page, as JSON and CSV, and as one side of a comparison.
+//!
+//! This module puts the parts in order. The words come from `sentences`, the tables from `tables`, the plots from `plots`,
+//! and the figures for other programs from `json`.
 
+mod json;
+mod plots;
 mod sentences;
 mod tables;
 
 use anyhow::Result;
 use itertools::Itertools;
-use serde_json::{Value, json};
-
-use super::data::{Type, UNNAMED};
-use super::judge::{Judged, Load};
+use serde_json::Value;
 use vtable_compare::judge::{Amount, Side, WHOLE};
 use vtable_compare::show::Findings;
-use vtable_core::Language;
-use vtable_report::{About, Document, Filled, Report, Sheet, Table, conditions, paragraphs, table, wrap};
+use vtable_report::{About, Document, Filled, Report, Sheet, conditions, paragraphs, table, to_json, wrap};
 
-const ON_THE_TERMINAL: usize = 8;
-const ON_THE_PAGE: usize = 30;
+use crate::data::{Type, UNNAMED};
+use crate::judge::{Judged, TypeFootprint};
+use json::{TypeRow, WeighJson, WeighTotals};
 
+const MAX_TERMINAL_ROWS: usize = 8;
+const MAX_PAGE_ROWS: usize = 30;
+
+/// The CSV file with a row for each type.
+// RENAME: TYPES_SHEET
 pub const TYPES: Sheet = Sheet {
     name: "types.csv",
     header: "program,type,vtables,vtable-bytes,relocations,code-bytes,objects,object-bytes,handles,thin-bytes,fat-bytes",
     decimals: 0,
 };
 
-impl Judged<'_> {
-    /// Its objects and handles, and their bytes in each layout. There are none where only a file was weighed.
-    fn counts(&self, load: Option<&Load>) -> [Option<u64>; 4] {
-        let of = |load: &Load| {
-            let [thin, fat] = load.layouts().map(|layout| layout.value as u64);
-            [load.live.objects, load.live.handles, thin, fat]
-        };
-        load.map_or([0; 4], of).map(|count| self.weighed.process.as_ref().map(|_| count))
-    }
-
-    fn rows(&self) -> Filled {
-        TYPES.with(self.weighed.types.iter().map(|of @ Type { program, name, tables, .. }| {
-            let is_counted = of.language != Language::C && of.counts().is_none() && !of.is_rtti();
-            let [objects, handles, thin, fat] =
-                self.counts(Load::of(of).as_ref()).map(|it| json!(it.filter(|_| is_counted)));
-            let columns =
-                tables.map(|it| [it.vtables, it.bytes, it.relocations, it.code_bytes].map(Value::from));
-            let [vtables, bytes, relocations, code] = columns.unwrap_or_default();
-            [
-                json!(program),
-                json!(name),
-                vtables,
-                bytes,
-                relocations,
-                code,
-                objects,
-                json!(of.size),
-                handles,
-                thin,
-                fat,
-            ]
-        }))
-    }
-
-    fn totals(&self) -> Vec<(&'static str, Option<u64>)> {
-        let (file, tables, process) = (&self.weighed.file, self.tables, self.weighed.process.as_ref());
-        let live = |of: &dyn Fn(&Load) -> f64| process.map(|_| self.total(of) as u64);
-        vec![
-            ("vtables", Some(tables.vtables)),
-            ("slots", Some(tables.slots)),
-            ("vtable-bytes", Some(tables.bytes)),
-            ("rtti-bytes", Some(file.rtti_bytes)),
-            ("relocations", Some(tables.relocations)),
-            ("relocation-bytes", Some(tables.relocation_bytes)),
-            ("rtti-relocations", Some(file.rtti_relocations)),
-            ("duplicates", Some(tables.duplicates)),
-            ("duplicate-bytes", Some(file.duplicate_bytes)),
-            ("kept-code-bytes", Some(file.kept_code_bytes)),
-            ("relative-saving-bytes", Some(file.relative_saving_bytes)),
-            ("loaded-bytes", Some(file.loaded_bytes)),
-            ("objects", live(&|load| load.live.objects as f64)),
-            ("handles", live(&|load| load.live.handles as f64)),
-            ("pointer-bytes", live(&|load| load.pointer_bytes)),
-            ("thin-bytes", live(&|load| load.layouts()[0].value.floor())),
-            ("fat-bytes", live(&|load| load.layouts()[1].value.floor())),
-            ("resident-bytes", process.map(|process| process.resident_bytes)),
-        ]
-    }
-
-    fn file_tables(&self, most: usize) -> impl Iterator<Item = Table> {
-        [self.costs(), self.vtables(most), self.repeated(most)]
-            .into_iter()
-            .filter(|table| !table.rows.is_empty())
-    }
-}
-
 impl Report for Judged<'_> {
     fn about(&self) -> About<'_> {
         About::plain(self.context, "What do vtables weigh here?", self.warnings())
     }
 
-    fn text(&self, _: bool) -> String {
-        let mut parts = vec![wrap("", &self.answer())];
-        if let Some(process) = &self.weighed.process {
-            parts.extend((!self.loads.is_empty()).then(|| table(&self.objects(ON_THE_TERMINAL))));
-            parts.extend([paragraphs(self.process_notes(process)), wrap("", &self.of_the_file())]);
+    fn text(&self, _all_claims: bool) -> String {
+        let mut parts = vec![wrap("", &self.conclusion())];
+        if let Some(process) = &self.weighing.process {
+            if !self.footprints.is_empty() {
+                parts.push(table(&self.objects_table(MAX_TERMINAL_ROWS)));
+            }
+            parts.push(paragraphs(self.process_notes(process)));
+            parts.push(wrap("", &self.file_summary()));
         }
-        parts.extend(self.file_tables(ON_THE_TERMINAL).map(|each| table(&each)));
-        parts.into_iter().chain([paragraphs(self.file_notes())]).filter(|part| !part.is_empty()).join("\n\n")
+        parts.extend(self.file_tables(MAX_TERMINAL_ROWS).iter().map(table));
+        parts.push(paragraphs(self.file_notes()));
+        parts.iter().filter(|part| !part.is_empty()).join("\n\n")
     }
 
     fn json(&self) -> Value {
-        let (process, change) = (self.weighed.process.as_ref(), self.change());
-        let notes = process.map(|process| self.process_notes(process)).into_iter().flatten();
-        json!({
-            "answer": self.answer(),
-            "totals": Value::from_iter(self.totals()),
-            "change-bytes": process.map(|_| json!({ "low": change.low, "high": change.high })),
-            "types": self.rows().objects(),
-            "repeated": self.weighed.file.repeated,
-            "stopped-seconds": process.map(|process| process.stopped_seconds),
-            "exit-status": process.and_then(|process| process.command).map(|it| it.run.ending.status()),
-            "notes": notes.chain(self.file_notes()).collect_vec(),
-        })
+        to_json(&WeighJson::new(self))
     }
 
     fn sheets(&self) -> Vec<Filled> {
-        vec![self.rows()]
+        vec![TYPES.with_rows(TypeRow::all(self.weighing))]
     }
 
     fn page(&self, out: &mut Document) -> Result<()> {
-        out.answer(&self.answer());
+        out.answer(&self.conclusion());
         conditions(self.context, out);
-        if let Some(process) = &self.weighed.process {
+
+        if let Some(process) = &self.weighing.process {
             out.open_pictures([("layouts", self.layouts_plot()?)]);
             out.section("Objects", "Objects and handles");
-            (!self.loads.is_empty()).then(|| out.table(&self.objects(ON_THE_PAGE)));
-            self.process_notes(process).iter().for_each(|note| out.paragraph(note));
+            if !self.footprints.is_empty() {
+                out.table(&self.objects_table(MAX_PAGE_ROWS));
+            }
+            for note in self.process_notes(process) {
+                out.paragraph(&note);
+            }
         }
+
         out.section("File", "The file");
-        self.weighed.process.as_ref().inspect(|_| out.paragraph(&self.of_the_file()));
+        // Without a process, the file's summary has already been given as the conclusion.
+        if self.weighing.process.is_some() {
+            out.paragraph(&self.file_summary());
+        }
         out.open_pictures([("file", self.file_plot()?)]);
-        self.file_tables(ON_THE_PAGE).for_each(|table| out.table(&table));
-        self.file_notes().iter().for_each(|note| out.paragraph(note));
+        for table in self.file_tables(MAX_PAGE_ROWS) {
+            out.table(&table);
+        }
+        for note in self.file_notes() {
+            out.paragraph(&note);
+        }
+
         out.section("Method", "Method and limits");
         out.prose(include_str!("method.md").trim());
         Ok(())
@@ -149,25 +97,37 @@ impl Report for Judged<'_> {
 
 impl Findings for Judged<'_> {
     fn side(&self) -> Side<'_> {
-        let totals = self.totals().into_iter().map(|(measure, value)| (WHOLE, measure, value));
-        let types = self.weighed.types.iter().flat_map(|of| {
-            // A nameless type's address changes with every build.
-            let name = if of.name.starts_with(UNNAMED) { UNNAMED } else { &of.name };
-            let load = Load::of(of);
-            let [objects, handles, ..] = self.counts(load.as_ref());
-            let tables = [
-                ("vtable-bytes", of.tables.map(|it| it.bytes)),
-                ("code-bytes", of.tables.map(|it| it.code_bytes)),
-            ];
-            let taken = ("memory-bytes", load.map(|load| load.bytes as u64));
-            tables
-                .into_iter()
-                .chain([("objects", objects), ("handles", handles), taken])
-                .map(move |(measure, value)| (name, measure, value))
-        });
-        let amounts = totals
-            .chain(types)
-            .filter_map(|(name, measure, value)| Some(Amount { name, measure, value: value? }));
-        Side { amounts: amounts.collect(), ..Side::default() }
+        let mut amounts = Vec::new();
+        for (measure, value) in WeighTotals::new(self).by_name() {
+            if let Some(value) = value {
+                amounts.push(Amount { name: WHOLE, measure, value });
+            }
+        }
+
+        let has_process = self.weighing.process.is_some();
+        for weighed_type in &self.weighing.types {
+            // An unnamed type's name has its address, which changes with every build, so they are compared as one.
+            let name = if weighed_type.is_unnamed() { UNNAMED } else { &weighed_type.name };
+            for (measure, value) in measures_to_compare(weighed_type, has_process) {
+                if let Some(value) = value {
+                    amounts.push(Amount { name, measure, value });
+                }
+            }
+        }
+        Side { amounts, ..Side::default() }
     }
+}
+
+/// Returns the figures by which `compare` tells whether a type grew, with their names. One that doesn't apply is `None`.
+fn measures_to_compare(weighed_type: &Type, has_process: bool) -> [(&'static str, Option<u64>); 5] {
+    let counts = weighed_type.live.as_ref();
+    let objects = counts.map_or(0, |counts| counts.objects);
+    let handles = counts.map_or(0, |counts| counts.handles);
+    [
+        ("vtable-bytes", weighed_type.tables.map(|totals| totals.bytes)),
+        ("code-bytes", weighed_type.tables.map(|totals| totals.code_bytes)),
+        ("objects", has_process.then_some(objects)),
+        ("handles", has_process.then_some(handles)),
+        ("memory-bytes", TypeFootprint::new(weighed_type).map(|footprint| footprint.bytes as u64)),
+    ]
 }

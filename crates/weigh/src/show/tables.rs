@@ -1,127 +1,130 @@
-//! The tables and the plots.
+//! The tables of a weighing, which the terminal and the page share.
 
-use anyhow::Result;
+use std::cmp::Reverse;
+
 use itertools::Itertools;
-
-use super::sentences::{difference, size};
-use crate::data::{Type, WORD};
-use crate::judge::{Judged, Load};
 use vtable_core::shortened;
 use vtable_report::Table;
-use vtable_report::plot::{BLUE, Caption, Line, Lines, Picture, Row, Rows, Scale, by_place};
-use vtable_stats::{Interval, bytes, count};
+use vtable_stats::{bytes, count};
 
+use super::sentences::{format_change, format_magnitude};
+use crate::data::{Type, WORD};
+use crate::judge::{Judged, TypeFootprint};
+
+/// The most characters of a type's or a method's name in a table.
 const NAME_WIDTH: usize = 48;
-const PLOTTED: usize = 8;
+
+/// A row in the table of what vtables cost in the file.
+pub struct FileCost {
+    pub label: &'static str,
+    /// How many there are, in words, or `None` if they aren't counted or there are none.
+    quantity: Option<String>,
+    pub bytes: u64,
+}
 
 impl Judged<'_> {
-    fn label(&self, of: &Type) -> String {
-        let library = if of.tables.is_none() { format!(", in {}", of.program) } else { String::new() };
-        shortened(&of.name, NAME_WIDTH) + &library
-    }
-
-    pub(super) fn objects(&self, most: usize) -> Table {
+    /// Returns the table of the types whose objects and handles take the most memory.
+    pub(super) fn objects_table(&self, max_rows: usize) -> Table {
         let mut table =
             Table::new(["type", "objects", "bytes each", "handles", "takes", "in the other layout"]);
-        for Load { of, live, bytes, change, .. } in self.loads.iter().take(most) {
-            let each = match of.size {
-                Some(size) => count(size),
-                None => format!(
-                    "at {} {}",
-                    if live.room / WORD > live.pointers { "most" } else { "least" },
-                    count(live.room)
-                ),
-            };
+        for footprint in self.footprints.iter().take(max_rows) {
             table.row([
-                self.label(of),
-                count(live.objects),
-                each,
-                count(live.handles),
-                size(*bytes),
-                difference(*change),
+                type_label(footprint.weighed_type),
+                count(footprint.counts.objects),
+                format_object_size(footprint),
+                count(footprint.counts.handles),
+                format_magnitude(footprint.bytes),
+                format_change(footprint.change),
             ]);
         }
         table
     }
 
-    /// Each with its number, where it has one, and its bytes.
-    fn parts(&self) -> impl Iterator<Item = (&str, Option<String>, u64)> {
-        let (file, tables) = (&self.weighed.file, self.tables);
-        let number = |number: u64| (number > 0).then(|| count(number));
-        let with_slots =
-            number(tables.vtables).map(|vtables| format!("{vtables}, with {} slots", count(tables.slots)));
-        let parts = [
-            ("vtables", with_slots, tables.bytes),
-            ("duplicates among them", number(tables.duplicates), file.duplicate_bytes),
-            ("their relocations", number(tables.relocations), tables.relocation_bytes),
-            ("RTTI", None, file.rtti_bytes),
-            ("construction tables", None, file.construction_bytes),
-            ("code that only vtables keep alive", None, file.kept_code_bytes),
-            ("what 32-bit relative vtables would save", None, file.relative_saving_bytes),
+    /// Returns those of the tables about the file that have any rows.
+    pub(super) fn file_tables(&self, max_rows: usize) -> Vec<Table> {
+        let mut tables = vec![
+            self.file_costs_table(),
+            self.vtables_table(max_rows),
+            self.repeated_methods_table(max_rows),
         ];
-        parts.into_iter().filter(|(_, number, bytes)| *bytes > 0 || number.is_some())
+        tables.retain(|table| !table.rows.is_empty());
+        tables
     }
 
-    pub(super) fn costs(&self) -> Table {
+    /// Returns what vtables cost in the file, without the costs that this file doesn't have.
+    pub(super) fn file_costs(&self) -> Vec<FileCost> {
+        let file = &self.weighing.file;
+        let totals = self.vtable_totals;
+        let count_if_any = |number: u64| (number > 0).then(|| count(number));
+        let vtables_and_slots = count_if_any(totals.vtables)
+            .map(|vtables| format!("{vtables}, with {} slots", count(totals.slots)));
+
+        let cost = |label, quantity, bytes| FileCost { label, quantity, bytes };
+        let mut costs = vec![
+            cost("vtables", vtables_and_slots, totals.bytes),
+            cost("duplicates among them", count_if_any(totals.duplicates), file.duplicate_bytes),
+            cost("their relocations", count_if_any(totals.relocations), totals.relocation_bytes),
+            cost("RTTI", None, file.rtti_bytes),
+            cost("construction tables", None, file.construction_bytes),
+            cost("code that only vtables keep alive", None, file.kept_code_bytes),
+            cost("what 32-bit relative vtables would save", None, file.relative_saving_bytes),
+        ];
+        costs.retain(|cost| cost.bytes > 0 || cost.quantity.is_some());
+        costs
+    }
+
+    fn file_costs_table(&self) -> Table {
         let mut table = Table::new(["in the file", "number", "size"]);
-        for (part, number, size) in self.parts() {
-            table.row([part.into(), number.unwrap_or_default(), bytes(size)]);
+        for cost in self.file_costs() {
+            table.row([cost.label.into(), cost.quantity.unwrap_or_default(), bytes(cost.bytes)]);
         }
         table
     }
 
-    pub(super) fn vtables(&self, most: usize) -> Table {
+    /// Returns the table of the types whose vtables and methods take the most of the file.
+    fn vtables_table(&self, max_rows: usize) -> Table {
+        let types = self.weighing.types.iter();
+        let largest_first = types
+            .filter_map(|weighed_type| Some((weighed_type, weighed_type.tables?)))
+            .sorted_by_key(|(_, totals)| Reverse(totals.bytes.saturating_add(totals.code_bytes)));
+
         let mut table = Table::new(["type", "vtables", "slots", "size", "relocations", "its methods"]);
-        let types = self.weighed.types.iter().filter_map(|of| Some((of, of.tables?)));
-        for (of, it) in types.sorted_by_key(|(_, it)| !it.bytes.saturating_add(it.code_bytes)).take(most) {
+        for (weighed_type, totals) in largest_first.take(max_rows) {
             table.row([
-                self.label(of),
-                count(it.vtables),
-                count(it.slots),
-                bytes(it.bytes),
-                count(it.relocations),
-                bytes(it.code_bytes),
+                type_label(weighed_type),
+                count(totals.vtables),
+                count(totals.slots),
+                bytes(totals.bytes),
+                count(totals.relocations),
+                bytes(totals.code_bytes),
             ]);
         }
         table
     }
 
-    pub(super) fn repeated(&self, most: usize) -> Table {
+    fn repeated_methods_table(&self, max_rows: usize) -> Table {
         let mut table = Table::new(["compiled again for each type", "copies", "size of all"]);
-        for method in self.weighed.file.repeated.iter().take(most) {
+        for method in self.weighing.file.repeated.iter().take(max_rows) {
             table.row([shortened(&method.name, NAME_WIDTH), count(method.copies), bytes(method.bytes)]);
         }
         table
     }
+}
 
-    pub(super) fn file_plot(&self) -> Result<Option<Picture>> {
-        let rows =
-            self.parts().map(|(part, _, bytes)| Row::new(part, BLUE, Interval::exact(bytes as f64 / 1024.0)));
-        let subtitle = format!("Its code and data take {} in all.", bytes(self.weighed.file.loaded_bytes));
-        Rows::new((Scale::Linear, "KiB"), [(self.weighed.file.name.clone(), rows.collect())])
-            .draw(Caption::new("What vtables take in the file", &subtitle))
-    }
+/// Returns a type's name, followed by its library's if it isn't the program's own.
+fn type_label(weighed_type: &Type) -> String {
+    let name = shortened(&weighed_type.name, NAME_WIDTH);
+    let is_from_library = weighed_type.tables.is_none();
+    if is_from_library { format!("{name}, in {}", weighed_type.program) } else { name }
+}
 
-    pub(super) fn layouts_plot(&self) -> Result<Option<Picture>> {
-        let point = |(place, load): (usize, &Load)| {
-            let [thin, fat] = load.layouts();
-            let ratio = Interval {
-                value: fat.value / thin.value,
-                low: fat.low / thin.high,
-                high: fat.high / thin.low,
-            };
-            let label = format!("{}. {}, {}", place + 1, shortened(&load.of.name, 38), size(load.bytes));
-            Line::new(&label, by_place(place), [(place as f64 + 1.0, ratio)])
-        };
-        let has_ratio = |load: &&Load| load.layouts().iter().all(|layout| layout.low > 0.0);
-        let points = self.loads.iter().filter(has_ratio).take(PLOTTED).enumerate().map(point);
-        let chart = Lines::new(
-            (Scale::Linear, "the types, heaviest first"),
-            (Scale::Log, "fat bytes ÷ thin"),
-            points,
-        );
-        let subtitle = "Each type's objects and handles. Above the line, a vtable pointer in each object takes less. Below it, one in each handle does.";
-        Lines { y_marks: vec![(1.0, "the layouts tie".into())], ..chart }
-            .draw(Caption::new("Which layout is smaller?", subtitle))
+/// Returns the size of one object in bytes, or the bound on it if no file tells it.
+fn format_object_size(footprint: &TypeFootprint) -> String {
+    if let Some(size) = footprint.weighed_type.size {
+        return count(size);
     }
+    // If no upper bound was found, `room` is only the size of the vtable pointers.
+    let counts = footprint.counts;
+    let is_upper_bound = counts.room / WORD > counts.pointers;
+    format!("at {} {}", if is_upper_bound { "most" } else { "least" }, count(counts.room))
 }

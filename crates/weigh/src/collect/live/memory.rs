@@ -1,227 +1,340 @@
-//! The private memory that a stopped process has in use, as numbered words. It is read in pieces, and never kept.
+//! Reads the private memory of a stopped process, and gives each of its words an index.
+//!
+//! A process's address space is mostly empty, and much of what is mapped has never been touched. /proc/PID/pagemap tells
+//! which pages the process has made its own, and only those are included. Their words are numbered from 0 in the order
+//! of their addresses, so that the other modules can keep a bit or a byte for each word in a flat array.
+//!
+//! The contents are never kept, since a copy would be as large as the process. Every scan reads them again with
+//! `process_vm_readv`, a batch at a time.
 
 use std::collections::BTreeSet;
 use std::io::IoSliceMut;
 use std::ops::Range;
 
 use anyhow::{Context, Result, ensure};
+use fixedbitset::FixedBitSet;
 use nix::sys::uio::{RemoteIoVec, process_vm_readv};
 use nix::unistd::Pid;
 use rayon::prelude::*;
-
-use crate::data::WORD;
 use vtable_stats::bytes;
 use vtable_system::pagemap::PageMap;
 use vtable_system::proc::Mapping;
 
-pub const PAGE: u64 = 4096;
-/// So that a word's number fits in 32 bits.
-const MOST_BYTES: u64 = 32 << 30;
-/// A larger mapping is a sanitizer's shadow or the like, whose pages would take minutes to list.
-const LARGEST_MAPPING: u64 = 4 * MOST_BYTES;
-const BATCH_WORDS: usize = 1 << 13;
-const SMALLEST_PART: usize = 1 << 20;
-const MOST_PARTS: usize = 16;
-/// The words on each side of one that a visitor sees.
-pub const AROUND: usize = 24;
+use super::modules::StaticRanges;
+use crate::data::WORD;
 
-pub struct Memory {
+/// The size of a page, in bytes. The first page is never mapped, so a smaller value is no pointer.
+pub const PAGE: u64 = 4096;
+pub const WORDS_PER_PAGE: usize = (PAGE / WORD) as usize;
+/// How many words a scan shows on each side of the current one.
+pub const WINDOW_RADIUS: usize = 24;
+
+/// The most memory that can be weighed. With no more than this, a word's index fits in 32 bits.
+const MAX_MEMORY_BYTES: u64 = 32 << 30;
+/// A larger mapping is skipped. It is a sanitizer's shadow memory or the like, whose pages would take minutes to list.
+const MAX_MAPPING_BYTES: u64 = 4 * MAX_MEMORY_BYTES;
+/// The size from which a run of pages is in [`ProcessMemory::large_runs`].
+const MIN_LARGE_RUN_BYTES: u64 = 1 << 20;
+
+/// How many entries of the pagemap one system call reads.
+const PAGES_PER_LISTING: usize = 1 << 13;
+/// How many words of memory one system call reads.
+const BATCH_WORDS: usize = 1 << 13;
+const BATCH_BYTES: u64 = BATCH_WORDS as u64 * WORD;
+
+/// A parallel scan has one part for each so many words, up to [`MAX_PARTS`].
+const MIN_WORDS_PER_PART: usize = 1 << 20;
+const MAX_PARTS: usize = 16;
+
+/// The pages of a process in which objects and handles are sought.
+pub struct ProcessMemory {
+    /// Any living thread of the process.
     thread: Pid,
-    spans: Vec<Span>,
-    pub words: usize,
-    /// The spans that most pointers lead to, which are few.
-    large: Vec<Span>,
+    /// All the included pages, in the order of their addresses.
+    runs: Vec<PageRun>,
+    /// A copy of the large runs. They are few, and most pointers lead into them, so they are searched first.
+    large_runs: Vec<PageRun>,
+    pub word_count: usize,
 }
 
-/// Pages that follow each other in one mapping.
+/// Included pages that follow each other in one mapping.
 #[derive(Clone)]
-struct Span {
+struct PageRun {
     addresses: Range<u64>,
-    first: usize,
+    /// The index of the run's first word.
+    first_index: usize,
     is_writable: bool,
 }
 
-#[derive(Clone, Copy)]
-pub struct At<'a> {
-    pub index: usize,
-    pub address: u64,
-    pub is_writable: bool,
-    window: &'a [u64; 2 * AROUND + 1],
-}
-
-impl At<'_> {
-    #[inline]
-    pub fn word(self, away: isize) -> u64 {
-        self.window[AROUND.wrapping_add_signed(away)]
+impl PageRun {
+    /// Returns the index of the word with this address, which must not be below the run.
+    #[inline(always)]
+    fn index(&self, address: u64) -> usize {
+        self.first_index + ((address - self.addresses.start) / WORD) as usize
     }
 }
 
-impl Memory {
-    /// Some pages count even while they are still a file's: the writable ones of `statics`, and those with `constants`.
-    pub fn of(
+/// The part of a run that a scan reads with one system call.
+struct ScanBatch<'a> {
+    run: &'a PageRun,
+    start: u64,
+}
+
+/// The word that a scan has reached, with a view of the words around it.
+#[derive(Clone, Copy)]
+pub struct ScannedWord<'a> {
+    pub index: usize,
+    pub address: u64,
+    pub is_writable: bool,
+    window: &'a [u64; 2 * WINDOW_RADIUS + 1],
+}
+
+impl ScannedWord<'_> {
+    #[inline(always)]
+    pub fn value(self) -> u64 {
+        self.window[WINDOW_RADIUS]
+    }
+
+    /// Returns the value that lies `offset` words after this one, or before it if `offset` is negative. Beyond the ends
+    /// of the run of pages, that is 0.
+    #[inline(always)]
+    pub fn neighbour(self, offset: isize) -> u64 {
+        self.window[WINDOW_RADIUS.wrapping_add_signed(offset)]
+    }
+}
+
+impl ProcessMemory {
+    /// Lists the anonymous pages of a process's private data.
+    ///
+    /// Some pages are included even while they are still backed by their file, because objects may lie there from the
+    /// start: the writable ones within `statics`, and those that hold one of the `constant_objects`.
+    pub fn new(
         thread: Pid,
         mappings: &[Mapping],
-        statics: &[Range<u64>],
-        constants: &BTreeSet<u64>,
+        statics: &StaticRanges,
+        constant_objects: &BTreeSet<u64>,
     ) -> Result<Self> {
-        let mut pages = PageMap::open(thread).context("can't list its pages")?;
-        let mut memory = Self { thread, spans: Vec::new(), words: 0, large: Vec::new() };
-        for mapping in mappings {
-            let Mapping { addresses, inode, .. } = mapping;
-            let is_writable = mapping.is_writable();
-            let is_code = mapping.is_executable() && !is_writable;
-            let is_private_data = mapping.is_private() && mapping.is_readable() && !is_code;
-            if !is_private_data || addresses.end - addresses.start > LARGEST_MAPPING {
-                continue;
-            }
-            let is_data =
-                is_writable && *inode != 0 && statics.iter().any(|file| file.contains(&addresses.start));
-            for start in addresses.clone().step_by(BATCH_WORDS * PAGE as usize) {
-                let count = BATCH_WORDS.min(((addresses.end - start) / PAGE) as usize);
-                for (page, entry) in (start..).step_by(PAGE as usize).zip(pages.read(start / PAGE, count)?) {
-                    let is_own = entry.is_anonymous();
-                    if is_own || is_data || *inode != 0 && constants.range(page..page + PAGE).next().is_some()
-                    {
-                        memory.add(page, page > addresses.start, is_writable);
+        let mut page_map = PageMap::open(thread).context("can't list its pages")?;
+        let mut memory = Self { thread, runs: Vec::new(), large_runs: Vec::new(), word_count: 0 };
+
+        for mapping in mappings.iter().filter(|mapping| may_hold_objects(mapping)) {
+            let addresses = &mapping.addresses;
+            let is_file_backed = mapping.inode != 0;
+            let is_static_data = is_file_backed && mapping.is_writable() && statics.contains(addresses.start);
+            let holds_constant =
+                |page: u64| is_file_backed && constant_objects.range(page..page + PAGE).next().is_some();
+
+            for first_page in addresses.clone().step_by(PAGES_PER_LISTING * PAGE as usize) {
+                let page_count = PAGES_PER_LISTING.min(((addresses.end - first_page) / PAGE) as usize);
+                let entries = page_map.read(first_page / PAGE, page_count)?;
+                for (page, entry) in (first_page..).step_by(PAGE as usize).zip(entries) {
+                    if entry.is_anonymous() || is_static_data || holds_constant(page) {
+                        memory.add_page(page, mapping);
                     }
                 }
             }
             ensure!(
-                memory.words as u64 * WORD <= MOST_BYTES,
+                memory.word_count as u64 * WORD <= MAX_MEMORY_BYTES,
                 "it uses over the limit of {}",
-                bytes(MOST_BYTES)
+                bytes(MAX_MEMORY_BYTES)
             );
         }
-        let large = memory.spans.iter().filter(|span| span.addresses.end - span.addresses.start >= 1 << 20);
-        Ok(Self { large: large.cloned().collect(), ..memory })
+
+        let is_large = |run: &&PageRun| run.addresses.end - run.addresses.start >= MIN_LARGE_RUN_BYTES;
+        memory.large_runs = memory.runs.iter().filter(is_large).cloned().collect();
+        Ok(memory)
     }
 
-    fn add(&mut self, page: u64, may_join: bool, is_writable: bool) {
-        match self.spans.last_mut() {
-            Some(span) if may_join && span.addresses.end == page => span.addresses.end += PAGE,
-            _ => self.spans.push(Span { addresses: page..page + PAGE, first: self.words, is_writable }),
+    fn add_page(&mut self, page: u64, mapping: &Mapping) {
+        let starts_mapping = page == mapping.addresses.start;
+        match self.runs.last_mut() {
+            Some(run) if !starts_mapping && run.addresses.end == page => run.addresses.end += PAGE,
+            _ => self.runs.push(PageRun {
+                addresses: page..page + PAGE,
+                first_index: self.word_count,
+                is_writable: mapping.is_writable(),
+            }),
         }
-        self.words += (PAGE / WORD) as usize;
+        self.word_count += WORDS_PER_PAGE;
+    }
+
+    /// Returns a bitmap with a clear bit for each word.
+    pub fn new_bitmap(&self) -> FixedBitSet {
+        FixedBitSet::with_capacity(self.word_count)
     }
 
     #[inline(always)]
-    fn large_span(&self, address: u64) -> Option<&Span> {
-        let before = self.large.partition_point(|span| span.addresses.end <= address);
-        self.large.get(before).filter(|span| span.addresses.start <= address)
+    fn large_run_containing(&self, address: u64) -> Option<&PageRun> {
+        let runs_below = self.large_runs.partition_point(|run| run.addresses.end <= address);
+        self.large_runs.get(runs_below).filter(|run| run.addresses.start <= address)
     }
 
+    /// Returns the run that contains an address, or else the first run above it.
     #[inline(always)]
-    fn span_from(&self, address: u64) -> Option<&Span> {
-        match self.large_span(address) {
-            None => self.spans.get(self.spans.partition_point(|span| span.addresses.end <= address)),
-            large => large,
+    fn run_at_or_above(&self, address: u64) -> Option<&PageRun> {
+        match self.large_run_containing(address) {
+            Some(run) => Some(run),
+            None => self.runs.get(self.runs.partition_point(|run| run.addresses.end <= address)),
         }
     }
 
-    /// Of the word that starts here.
+    #[inline(always)]
+    fn run_containing(&self, address: u64) -> Option<&PageRun> {
+        let run = self.run_at_or_above(address)?;
+        if run.addresses.start <= address { Some(run) } else { None }
+    }
+
+    /// Returns the index of the word that starts at this address, or `None` if it is misaligned or isn't included.
     #[inline(always)]
     pub fn index(&self, address: u64) -> Option<usize> {
-        let span = (address.is_multiple_of(WORD) && address >= PAGE).then(|| self.span_from(address))??;
-        Some(span.first + (address.checked_sub(span.addresses.start)? / WORD) as usize)
+        if !address.is_multiple_of(WORD) || address < PAGE {
+            return None;
+        }
+        Some(self.run_containing(address)?.index(address))
     }
 
-    /// Quickly, and only in a large span.
+    /// A quicker [`Self::index`] for prefetching, which ignores alignment and finds only the words of large runs.
     #[inline]
-    pub fn likely_index(&self, address: u64) -> Option<usize> {
-        let span = (address >= PAGE).then(|| self.large_span(address))??;
-        Some(span.first + ((address - span.addresses.start) / WORD) as usize)
+    pub fn index_in_large_run(&self, address: u64) -> Option<usize> {
+        if address < PAGE {
+            return None;
+        }
+        Some(self.large_run_containing(address)?.index(address))
     }
 
+    /// Returns the indices of the included words among these addresses. Both ends are rounded down to a word.
     pub fn indices(&self, addresses: Range<u64>) -> Range<usize> {
-        let from = |address: u64| {
-            let within =
-                |span: &Span| span.first + (address.saturating_sub(span.addresses.start) / WORD) as usize;
-            self.span_from(address).map_or(self.words, within)
+        let first_index_from = |address: u64| match self.run_at_or_above(address) {
+            Some(run) => run.index(address.max(run.addresses.start)),
+            None => self.word_count,
         };
-        from(addresses.start)..from(addresses.end.max(addresses.start))
+        first_index_from(addresses.start)..first_index_from(addresses.end.max(addresses.start))
     }
 
+    /// Returns the address of the word with this index.
     pub fn address(&self, index: usize) -> u64 {
-        let span = &self.spans[self.spans.partition_point(|span| span.first <= index) - 1];
-        span.addresses.start + (index - span.first) as u64 * WORD
+        let run = &self.runs[self.runs.partition_point(|run| run.first_index <= index) - 1];
+        run.addresses.start + (index - run.first_index) as u64 * WORD
     }
 
-    /// What can't be read, such as a device's memory, is zeros.
+    /// Fills `words` from the process. Whatever can't be read, such as a device's memory, becomes zeros.
     fn read(&self, address: u64, words: &mut [u64]) {
         let bytes: &mut [u8] = bytemuck::cast_slice_mut(words);
         let remote = RemoteIoVec { base: address as usize, len: bytes.len() };
-        let read = process_vm_readv(self.thread, &mut [IoSliceMut::new(bytes)], &[remote]).unwrap_or(0);
-        bytes[read..].fill(0);
+        let bytes_read = process_vm_readv(self.thread, &mut [IoSliceMut::new(bytes)], &[remote]).unwrap_or(0);
+        bytes[bytes_read..].fill(0);
     }
 
+    /// Reads a few words, at the cost of a system call. They are all 0 if the first isn't included.
     pub fn words_at<const N: usize>(&self, address: u64) -> [u64; N] {
         let mut words = [0; N];
-        self.index(address).inspect(|_| self.read(address, &mut words));
+        if self.index(address).is_some() {
+            self.read(address, &mut words);
+        }
         words
     }
 
-    /// Whether the process is still there, and may be read.
-    pub fn check(&self) -> nix::Result<()> {
-        let remote =
-            RemoteIoVec { base: self.spans.last().map_or(0, |span| span.addresses.start) as usize, len: 1 };
-        process_vm_readv(self.thread, &mut [IoSliceMut::new(&mut [0])], &[remote]).map(drop)
+    /// Reads one word, as [`Self::words_at`] does.
+    pub fn word_at(&self, address: u64) -> u64 {
+        let [word] = self.words_at(address);
+        word
     }
 
-    fn batches(&self) -> Vec<(&Span, u64)> {
-        let starts = |span: &Span| span.addresses.clone().step_by(BATCH_WORDS * WORD as usize);
-        self.spans.iter().flat_map(|span| starts(span).map(move |start| (span, start))).collect()
+    pub fn sequential_reader(&self) -> SequentialReader<'_> {
+        SequentialReader { memory: self, buffer: vec![0; BATCH_WORDS], buffered: 0..0 }
     }
 
-    /// Visits every word, in order.
-    pub fn scan(&self, visit: impl FnMut(At)) {
+    /// Fails if the process has ended or may not be read. The other methods would just see zeros.
+    pub fn check_readable(&self) -> nix::Result<()> {
+        let address = self.runs.last().map_or(0, |run| run.addresses.start);
+        let remote = RemoteIoVec { base: address as usize, len: 1 };
+        process_vm_readv(self.thread, &mut [IoSliceMut::new(&mut [0])], &[remote])?;
+        Ok(())
+    }
+
+    /// Visits every word, in the order of their addresses.
+    pub fn scan(&self, visit: impl FnMut(ScannedWord)) {
         self.scan_batches(&self.batches(), visit)
     }
 
-    /// The same, but a large memory is cut in a few parts, each with a thread and a state of its own.
-    pub fn scan_parts<T: Send>(
+    /// Like [`Self::scan`], but cuts a large memory into a few consecutive parts and scans them in parallel. Each part
+    /// gets a state of its own from `new_state`. Returns those states, in order.
+    pub fn scan_in_parallel<State: Send>(
         &self,
-        new: impl Fn() -> T + Sync,
-        visit: impl Fn(&mut T, At) + Sync,
-    ) -> Vec<T> {
-        let (batches, parts) = (self.batches(), (self.words / SMALLEST_PART).clamp(1, MOST_PARTS));
-        let scan = |batches| {
-            let mut state = new();
-            self.scan_batches(batches, |at| visit(&mut state, at));
+        new_state: impl Fn() -> State + Sync,
+        visit: impl Fn(&mut State, ScannedWord) + Sync,
+    ) -> Vec<State> {
+        let batches = self.batches();
+        let part_count = (self.word_count / MIN_WORDS_PER_PART).clamp(1, MAX_PARTS);
+        let batches_per_part = batches.len().div_ceil(part_count).max(1);
+        let scan_part = |part| {
+            let mut state = new_state();
+            self.scan_batches(part, |word| visit(&mut state, word));
             state
         };
-        batches.par_chunks(batches.len().div_ceil(parts).max(1)).map(scan).collect()
+        batches.par_chunks(batches_per_part).map(scan_part).collect()
     }
 
-    fn scan_batches(&self, batches: &[(&Span, u64)], mut visit: impl FnMut(At)) {
-        let mut buffer = vec![0; BATCH_WORDS + 2 * AROUND];
-        for &(&Span { ref addresses, first, is_writable }, start) in batches {
-            let words = BATCH_WORDS.min(((addresses.end - start) / WORD) as usize);
-            let buffer = &mut buffer[..words + 2 * AROUND];
-            let before = if start == addresses.start { 0 } else { AROUND };
-            let after = if start + words as u64 * WORD == addresses.end { 0 } else { AROUND };
-            buffer[..AROUND].fill(0);
-            buffer[AROUND + words..].fill(0);
-            self.read(start - before as u64 * WORD, &mut buffer[AROUND - before..AROUND + words + after]);
-            let first = first + ((start - addresses.start) / WORD) as usize;
-            for (step, window) in buffer.array_windows().enumerate() {
-                visit(At { index: first + step, address: start + step as u64 * WORD, is_writable, window });
+    fn batches(&self) -> Vec<ScanBatch<'_>> {
+        let mut batches = Vec::new();
+        for run in &self.runs {
+            for start in run.addresses.clone().step_by(BATCH_BYTES as usize) {
+                batches.push(ScanBatch { run, start });
+            }
+        }
+        batches
+    }
+
+    fn scan_batches(&self, batches: &[ScanBatch], mut visit: impl FnMut(ScannedWord)) {
+        let mut buffer = vec![0; BATCH_WORDS + 2 * WINDOW_RADIUS];
+        for &ScanBatch { run, start } in batches {
+            let word_count = BATCH_WORDS.min(((run.addresses.end - start) / WORD) as usize);
+            let end = start + word_count as u64 * WORD;
+
+            // The batch has a margin on each side, which is read too unless the run ends there.
+            let buffer = &mut buffer[..word_count + 2 * WINDOW_RADIUS];
+            buffer[..WINDOW_RADIUS].fill(0);
+            buffer[WINDOW_RADIUS + word_count..].fill(0);
+            let words_before = if start == run.addresses.start { 0 } else { WINDOW_RADIUS };
+            let words_after = if end == run.addresses.end { 0 } else { WINDOW_RADIUS };
+            let readable = WINDOW_RADIUS - words_before..WINDOW_RADIUS + word_count + words_after;
+            self.read(start - words_before as u64 * WORD, &mut buffer[readable]);
+
+            let first_index = run.index(start);
+            let is_writable = run.is_writable;
+            for (position, window) in buffer.array_windows().enumerate() {
+                let address = start + position as u64 * WORD;
+                visit(ScannedWord { index: first_index + position, address, is_writable, window });
             }
         }
     }
+}
 
-    /// Reads words at rising addresses. A page that was never used is zeros.
-    pub fn reader(&self) -> impl FnMut(u64) -> u64 {
-        let (mut buffer, mut held) = (vec![0; BATCH_WORDS], 0..0);
-        move |address| {
-            if !held.contains(&address) {
-                let Some(span) = self.span_from(address).filter(|span| span.addresses.start <= address)
-                else {
-                    return 0;
-                };
-                held = address..span.addresses.end.min(address + BATCH_WORDS as u64 * WORD);
-                self.read(address, &mut buffer[..(held.end - address).div_ceil(WORD) as usize]);
-            }
-            buffer[((address - held.start) / WORD) as usize]
+/// Returns whether a mapping is private data, and is small enough to list.
+fn may_hold_objects(mapping: &Mapping) -> bool {
+    let is_code = mapping.is_executable() && !mapping.is_writable();
+    let mapping_bytes = mapping.addresses.end - mapping.addresses.start;
+    mapping.is_private() && mapping.is_readable() && !is_code && mapping_bytes <= MAX_MAPPING_BYTES
+}
+
+/// Reads single words, and fetches a batch ahead so that reading at rising addresses takes few system calls.
+pub struct SequentialReader<'a> {
+    memory: &'a ProcessMemory,
+    buffer: Vec<u64>,
+    /// The addresses whose words are in the buffer.
+    buffered: Range<u64>,
+}
+
+impl SequentialReader<'_> {
+    /// Returns the word at an address. A page that the process has never used reads as zeros.
+    #[inline]
+    pub fn word_at(&mut self, address: u64) -> u64 {
+        if !self.buffered.contains(&address) {
+            let Some(run) = self.memory.run_containing(address) else { return 0 };
+            self.buffered = address..run.addresses.end.min(address + BATCH_BYTES);
+            let word_count = (self.buffered.end - address).div_ceil(WORD) as usize;
+            self.memory.read(address, &mut self.buffer[..word_count]);
         }
+        self.buffer[((address - self.buffered.start) / WORD) as usize]
     }
 }

@@ -1,238 +1,377 @@
-//! Finds objects: C++'s by the vtable pointers in them, and Rust's by the handles that point at them.
+//! Finds objects: C++'s by the vtable pointers in them, and Rust's by the `dyn` handles that point to them.
+//!
+//! A handle may lie at a lower address than its object, and a C++ handle is an ordinary pointer, which can be recognised
+//! only once the objects are known. So there are two passes. [`ObjectMap::find`] scans the memory and marks each object.
+//! Later scans then ask of each word whether it starts an object ([`ObjectMap::object`]) or is a handle
+//! ([`ObjectMap::handle`]).
+//!
+//! Both passes look only at words that the heap map has as in use. Stale values remain even there, and the tests in this
+//! module reject the kinds that can be told apart. Looking up a pointer's target is a cache miss, so each scan
+//! prefetches the target of a word that it will soon reach.
 
 use std::ops::Range;
 
 use anyhow::Result;
-
-use super::heap::Heap;
-use super::known::{Known, Point};
-use super::marks::{Marks, prefetch};
-use super::memory::{AROUND, At, PAGE};
-use super::room::Room;
-use crate::data::{WORD, block_bytes};
 use vtable_core::index_over;
 
-/// Of an `Rc` or an `Arc`, which come before its value.
-const RUST_COUNTS: u64 = 16;
+use super::glibc::{MALLOC_ALIGNMENT, MIN_CHUNK_BYTES, NON_MAIN_ARENA, PREV_INUSE, block_end};
+use super::heap::HeapMap;
+use super::marks::{ObjectMarks, prefetch};
+use super::memory::{PAGE, ScannedWord, WINDOW_RADIUS};
+use super::size_bound::SizeBound;
+use super::types::{AddressPoint, KnownTypes};
+use crate::data::{LIBCXX_CONTROL_BLOCK_BYTES, LIBSTDCXX_CONTROL_BLOCK_BYTES, WORD, chunk_bytes_for};
 
-pub struct Objects<'a> {
-    pub heap: Heap<'a>,
-    pub known: &'a Known,
-    /// Files' data, by address.
-    mapped: Vec<Range<u64>>,
-    /// At each object, and at each further vtable pointer in it.
-    marks: Marks,
-    /// For each kind, its size or else the most that it can be.
-    rooms: Vec<Option<u64>>,
+/// The size of the strong and weak counts that come before the value in an `Rc` or an `Arc`.
+const RC_COUNTS_BYTES: u64 = 2 * WORD;
+/// A word of this value or more isn't taken for a reference count.
+const REFERENCE_COUNT_LIMIT: u64 = 1 << 32;
+/// A program's own `operator new` is taken to bypass malloc if fewer than one object in this many has its own block.
+const OBJECTS_PER_BOXED_OBJECT: usize = 100;
+/// Foreign memory is ignored if it holds no more than one object in this many.
+const OBJECTS_PER_FOREIGN_OBJECT: usize = 10_000;
+
+/// Where the objects of a process are.
+pub struct ObjectMap<'a> {
+    pub heap: HeapMap<'a>,
+    pub known: &'a KnownTypes,
+    /// The mappings of files' data, in rising order. A handle may point to a constant there, on a page that isn't scanned.
+    file_data: Vec<Range<u64>>,
+    /// A mark at the start of each object, and at each further vtable pointer in it.
+    marks: ObjectMarks,
+    /// The size of each type, or else an upper bound on it, by type index.
+    max_sizes: Vec<Option<u64>>,
 }
 
-pub struct Handle {
-    pub kind: usize,
-    /// Where its object starts.
-    pub object: u64,
-    /// Of the word that it points at. A Rust object may start at none, as a constant does, or one that is smaller than a word.
-    pub index: Option<usize>,
-}
-
-pub struct Object {
-    pub kind: usize,
+/// An object that was found in the process.
+pub struct FoundObject {
+    pub type_index: usize,
+    /// The object's bytes, including any reference counts.
     pub addresses: Range<u64>,
-    /// The bytes of counts that it starts with.
-    pub counts: u64,
+    /// The size of the reference counts that it starts with, if it is in an `Rc` or an `Arc`, and otherwise 0.
+    pub rc_counts_bytes: u64,
 }
 
-impl<'a> Objects<'a> {
-    pub fn find(heap: Heap<'a>, known: &'a Known, mapped: Vec<Range<u64>>) -> Result<Self> {
-        let (marks, rooms) =
-            (Marks::new(heap.memory.words)?, known.kinds.iter().map(|kind| kind.size).collect());
-        let mut objects = Self { heap, known, mapped, marks, rooms };
-        let boxed = objects.search();
-        if let Some(arenas) = known.arenas.as_ref().filter(|_| 100 * boxed < objects.marks.count) {
-            objects.heap.distrust(arenas);
+/// A C++ pointer to an object, or a Rust `dyn` handle.
+pub struct FoundHandle {
+    pub type_index: usize,
+    /// The address at which the object starts.
+    pub object: u64,
+    /// The index of the word that the handle points to. A Rust object may start at no indexed word, if it is a constant or
+    /// is smaller than a word.
+    pub target_index: Option<usize>,
+}
+
+/// A block from glibc's malloc that is in use.
+#[derive(Clone, Copy)]
+pub struct MallocBlock {
+    pub start: u64,
+    pub chunk_bytes: u64,
+}
+
+impl MallocBlock {
+    pub fn end(self) -> u64 {
+        block_end(self.start, self.chunk_bytes)
+    }
+}
+
+impl<'a> ObjectMap<'a> {
+    /// Scans the memory, and marks every object.
+    pub fn find(heap: HeapMap<'a>, known: &'a KnownTypes, file_data: Vec<Range<u64>>) -> Result<Self> {
+        let marks = ObjectMarks::new(heap.memory.word_count)?;
+        let max_sizes = known.types.iter().map(|known_type| known_type.size).collect();
+        let mut objects = Self { heap, known, file_data, marks, max_sizes };
+        let boxed_count = objects.mark_objects();
+
+        // An `operator new` that only wraps malloc does no harm. One that carves up pools hides what is free in them.
+        if let Some(static_pools) = &known.static_pools
+            && OBJECTS_PER_BOXED_OBJECT * boxed_count < objects.marks.count
+        {
+            objects.heap.mark_pools_foreign(static_pools);
         }
         Ok(objects)
     }
 
-    /// Now that fewer words are in use. Returns how many fewer objects it finds.
+    /// Repeats the search after more words have been marked as dead. Returns how many fewer objects it finds.
     pub fn find_again(&mut self) -> u64 {
-        let before = self.marks.count;
+        let count_before = self.marks.count;
         self.marks.clear();
-        self.search();
-        before.saturating_sub(self.marks.count) as u64
+        self.mark_objects();
+        count_before.saturating_sub(self.marks.count) as u64
     }
 
-    /// Returns how many came from malloc, if the program has its own `operator new`.
-    fn search(&mut self) -> usize {
-        let mut boxed = 0;
-        let (known, memory) = (self.known, self.heap.memory);
-        let (mut rooms, mut latest) = (vec![Room::default(); known.kinds.len()], None::<usize>);
-        memory.scan(|at| {
-            if !self.may_point(at) || !self.heap.used.contains(at.index) {
+    /// Fills in the marks and the bounds on sizes. If the program has its own `operator new`, returns how many C++ objects
+    /// start a block from malloc, and otherwise 0.
+    fn mark_objects(&mut self) -> usize {
+        let known = self.known;
+        let mut boxed_count = 0;
+        let mut size_bounds = vec![SizeBound::default(); known.types.len()];
+        // This is the type of the latest C++ object, if that type's size is unknown.
+        let mut awaiting_successor: Option<usize> = None;
+
+        self.heap.memory.scan(|word| {
+            if !self.may_hold_pointer(word) || !self.heap.in_use.contains(word.index) {
                 return;
             }
-            if let Some(Handle { kind, object, index }) = self.rust_handle(at) {
-                if let Some(index) = self.coming(at) {
+            if let Some(handle) = self.rust_handle(word) {
+                if let Some(index) = self.upcoming_target(word) {
                     self.marks.prefetch(index);
-                    prefetch(&self.heap.used.as_slice()[index / 64]);
+                    prefetch(&self.heap.in_use.as_slice()[index / usize::BITS as usize]);
                 }
-                // Of two types at one address, a stale handle may give the one that doesn't fit the block.
-                let fits = |kind| self.heap.chunk_bytes(object) == Some(block_bytes(self.size(kind)));
-                let is_better = |known: Point| known.kind != kind && fits(kind) && !fits(known.kind);
-                if let Some(index) =
-                    index.filter(|&index| self.size(kind) > 0 && self.marks.get(index).is_none_or(is_better))
-                {
-                    self.marks.insert(index, Point { kind, offset: 0 });
-                }
-            } else if let Some(point) = known.point(at.word(0)).filter(|&point| self.is_pointer(at, point)) {
-                self.marks.insert(at.index, point);
-                boxed += usize::from(known.arenas.is_some() && self.block(at.address).is_some());
-                if point.offset == 0 {
-                    latest.take().inspect(|&kind| rooms[kind].follow(at.address));
-                }
-                if point.offset == 0 && known.kinds[point.kind].size.is_none() {
-                    let rest = self.block(at.address).map(|(start, chunk)| start + chunk - WORD - at.address);
-                    rooms[*latest.insert(point.kind)].add(at.address, rest);
-                }
+                self.mark_rust_object(handle);
+                return;
+            }
+
+            let Some(point) = known.address_point(word.value()) else { return };
+            if !self.is_live_vptr(word, point) {
+                return;
+            }
+            self.marks.insert(word.index, point);
+            if known.static_pools.is_some() && self.block_of(word.address).is_some() {
+                boxed_count += 1;
+            }
+
+            let starts_object = point.offset == 0;
+            if starts_object && let Some(previous_type) = awaiting_successor.take() {
+                size_bounds[previous_type].add_successor(word.address);
+            }
+            if starts_object && known.types[point.type_index].size.is_none() {
+                let bytes_to_block_end = self.block_of(word.address).map(|block| block.end() - word.address);
+                size_bounds[point.type_index].add_object(word.address, bytes_to_block_end);
+                awaiting_successor = Some(point.type_index);
             }
         });
-        self.rooms = known.kinds.iter().zip(rooms).map(|(kind, room)| kind.size.or(room.most())).collect();
-        boxed
-    }
 
-    #[inline]
-    pub fn is_plain(&self, index: usize) -> bool {
-        !self.marks.contains(index)
-    }
-
-    /// Enough to matter. A thread that has ended may leave a few on its stack.
-    pub fn has_foreign(&self) -> bool {
-        self.heap
-            .foreign
-            .ones()
-            .filter(|&index| !self.is_plain(index))
-            .nth(self.marks.count / 10_000)
-            .is_some()
-    }
-
-    /// Whether a word is in use, and may be an object or a handle.
-    #[inline(always)]
-    pub fn is_of_note(&self, at: At) -> bool {
-        (self.may_point(at) || !self.is_plain(at.index)) && self.heap.used.contains(at.index)
-    }
-
-    /// A Rust handle's first word may be a small number.
-    #[inline(always)]
-    fn may_point(&self, at: At) -> bool {
-        at.word(0) >= PAGE || self.known.has_rust && at.word(0) != 0 && at.word(1) >= PAGE
-    }
-
-    /// What a word a little further on points at, which is worth fetching now.
-    #[inline]
-    fn coming(&self, at: At) -> Option<usize> {
-        self.heap.memory.likely_index(at.word(AROUND as isize))
-    }
-
-    /// Of the object that starts here.
-    #[inline]
-    pub fn kind_at(&self, address: u64) -> Option<usize> {
-        self.marks
-            .get(self.heap.memory.index(address)?)
-            .filter(|point| point.offset == 0)
-            .map(|point| point.kind)
-    }
-
-    /// Whether this vtable's address is a living C++ object's pointer to it.
-    fn is_pointer(&self, at: At, Point { kind, offset }: Point) -> bool {
-        let kind_before = |bytes: u64| self.kind_at(at.address.wrapping_sub(bytes));
-        if self.known.kinds[kind].is_rust || !at.is_writable && !self.known.constants.contains(&at.address) {
-            return false;
-        } else if offset != 0 {
-            return kind_before(offset) == Some(kind);
+        for (type_index, bound) in size_bounds.iter().enumerate() {
+            self.max_sizes[type_index] = known.types[type_index].size.or_else(|| bound.max_size());
         }
-        // A `weak_ptr` keeps the block of an object that has been destroyed.
-        let follows = |counts| {
-            kind_before(counts).is_some_and(|before| self.known.kinds[before].counts == Some(counts))
-        };
-        let is_destroyed = at.word(-1) as u32 == 0 && follows(16) || at.word(-2) == u64::MAX && follows(24);
-        // Part of a block may never have been written since it was an object's own, whose header is then there too.
-        let was_boxed = |size| {
-            at.word(-1) & !5 == block_bytes(size)
-                && at.address.is_multiple_of(16)
-                && kind_before(size) != Some(kind)
-        };
-        let is_left_over = || {
-            self.heap.chunk_bytes(at.address).is_none() && self.known.kinds[kind].size.is_some_and(was_boxed)
-        };
-        !is_destroyed && (self.heap.foreign.contains(at.index) || !is_left_over())
+        boxed_count
     }
 
-    /// The start and the chunk of the block that has nothing before this address, or only a `shared_ptr`'s counts.
-    pub fn block(&self, address: u64) -> Option<(u64, u64)> {
-        let is_shared =
-            |start| self.kind_at(start).is_some_and(|kind| self.known.kinds[kind].counts.is_some());
-        let starts = [0, 16, 24].into_iter().map(|counts| address.wrapping_sub(counts));
-        starts
-            .filter(|&start| start == address || is_shared(start))
-            .find_map(|start| Some((start, self.heap.chunk_bytes(start)?)))
+    /// Marks the object that a Rust handle points to, unless it is zero-sized.
+    #[inline(always)]
+    fn mark_rust_object(&mut self, handle: FoundHandle) {
+        let FoundHandle { type_index, object, target_index } = handle;
+        let Some(index) = target_index else { return };
+        if self.size(type_index) == 0 {
+            return;
+        }
+
+        // If two handles give different types for one address, one may be stale. The type that fits the block wins.
+        let fits_block =
+            |type_index| self.heap.chunk_bytes(object) == Some(chunk_bytes_for(self.size(type_index)));
+        let should_mark = match self.marks.get(index) {
+            None => true,
+            Some(mark) => {
+                mark.type_index != type_index && fits_block(type_index) && !fits_block(mark.type_index)
+            }
+        };
+        if should_mark {
+            self.marks.insert(index, AddressPoint { type_index, offset: 0 });
+        }
     }
 
+    /// Returns whether a word that holds this address point is the vtable pointer of a living C++ object.
+    fn is_live_vptr(&self, word: ScannedWord, point: AddressPoint) -> bool {
+        if self.known.types[point.type_index].is_rust {
+            return false;
+        }
+        // Read-only data also holds vtables' addresses for the code's own use, as in a VTT.
+        if !word.is_writable && !self.known.constant_objects.contains(&word.address) {
+            return false;
+        }
+        // The vtable pointer of a further base counts if the scan has accepted the start of its object.
+        if point.offset != 0 {
+            return self.type_before(word, point.offset) == Some(point.type_index);
+        }
+        if self.is_destroyed_shared_object(word) {
+            return false;
+        }
+        self.heap.foreign.contains(word.index) || !self.is_remnant_of_freed_block(word, point.type_index)
+    }
+
+    /// Returns whether the object at this word directly follows a `shared_ptr`'s control block that has no owner left.
+    /// `make_shared` puts both in one allocation, which a `weak_ptr` keeps after the object has been destroyed.
+    fn is_destroyed_shared_object(&self, word: ScannedWord) -> bool {
+        let follows_control_block = |bytes| {
+            self.type_before(word, bytes)
+                .is_some_and(|type_index| self.known.types[type_index].control_block_bytes == Some(bytes))
+        };
+        // libstdc++'s `_M_use_count` is the low half of the last word. libc++'s `__shared_owners_` is the last word but
+        // one, and holds one less than the number of owners.
+        let libstdcxx_use_count = word.neighbour(-1) as u32;
+        let libcxx_shared_owners = word.neighbour(-2) as i64;
+        (libstdcxx_use_count == 0 && follows_control_block(LIBSTDCXX_CONTROL_BLOCK_BYTES))
+            || (libcxx_shared_owners == -1 && follows_control_block(LIBCXX_CONTROL_BLOCK_BYTES))
+    }
+
+    /// Returns whether the object at this word was freed, and lies in a part of a newer block that hasn't been written
+    /// since. The size field of its old chunk then still comes before it, although no chunk starts there now.
+    fn is_remnant_of_freed_block(&self, word: ScannedWord, type_index: usize) -> bool {
+        if self.heap.chunk_bytes(word.address).is_some() {
+            return false;
+        }
+        let Some(size) = self.known.types[type_index].size else { return false };
+        let follows_old_size_field = word.neighbour(-1) & !(PREV_INUSE | NON_MAIN_ARENA)
+            == chunk_bytes_for(size)
+            && word.address.is_multiple_of(MALLOC_ALIGNMENT);
+
+        // In an array, the word before is the previous element's last field, which may have that value by chance.
+        follows_old_size_field && self.type_before(word, size) != Some(type_index)
+    }
+
+    /// Returns whether enough objects lie in foreign memory to matter. A thread that has ended may leave a few on its
+    /// stack, which is then foreign.
+    pub fn has_foreign_objects(&self) -> bool {
+        let negligible_count = self.marks.count / OBJECTS_PER_FOREIGN_OBJECT;
+        let mut foreign_marks = self.heap.foreign.ones().filter(|&index| self.is_marked(index));
+        foreign_marks.nth(negligible_count).is_some()
+    }
+
+    /// Returns whether an object starts at the word with this index, or has a vtable pointer there.
     #[inline]
-    pub fn size(&self, kind: usize) -> u64 {
-        self.rooms[kind].unwrap_or(0).max(self.known.kinds[kind].pointers * WORD)
+    pub fn is_marked(&self, index: usize) -> bool {
+        self.marks.contains(index)
     }
 
+    /// A quick test that lets a scan skip most words. Returns whether a word is in use and may be an object or a handle.
     #[inline(always)]
-    pub fn object(&self, at: At) -> Option<Object> {
-        let kind = self.marks.get(at.index).filter(|point| point.offset == 0)?.kind;
-        let size = self.size(kind);
-        let has_counts = self.known.kinds[kind].is_rust
-            && at.word(0) < 1 << 32
-            && (1..1 << 32).contains(&at.word(1))
-            && self.heap.chunk_bytes(at.address) >= Some(block_bytes(RUST_COUNTS + size));
-        let counts = if has_counts { RUST_COUNTS } else { 0 };
-        Some(Object { kind, addresses: at.address..at.address + counts + size, counts })
+    pub fn may_be_object_or_handle(&self, word: ScannedWord) -> bool {
+        (self.may_hold_pointer(word) || self.is_marked(word.index)) && self.heap.in_use.contains(word.index)
     }
 
-    /// For a word that is in use.
+    /// Returns whether a word may be a pointer, or the first word of a Rust handle. The latter is a small number if the
+    /// object is zero-sized.
     #[inline(always)]
-    pub fn handle(&self, at: At) -> Option<Handle> {
-        // A C++ object starts with no handle.
-        if !self.may_point(at)
-            || self.marks.get(at.index).is_some_and(|point| !self.known.kinds[point.kind].is_rust)
-        {
+    fn may_hold_pointer(&self, word: ScannedWord) -> bool {
+        word.value() >= PAGE || (self.known.has_rust && word.value() != 0 && word.neighbour(1) >= PAGE)
+    }
+
+    /// Returns the index that the furthest word in the scan's window points to, which is worth prefetching now.
+    #[inline]
+    fn upcoming_target(&self, word: ScannedWord) -> Option<usize> {
+        self.heap.memory.index_in_large_run(word.neighbour(WINDOW_RADIUS as isize))
+    }
+
+    /// Returns the type index of the object that starts at an address.
+    #[inline]
+    pub fn type_at(&self, address: u64) -> Option<usize> {
+        let mark = self.marks.get(self.heap.memory.index(address)?)?;
+        (mark.offset == 0).then_some(mark.type_index)
+    }
+
+    /// Returns the type index of the object that starts so many bytes before a word.
+    fn type_before(&self, word: ScannedWord, bytes: u64) -> Option<usize> {
+        self.type_at(word.address.wrapping_sub(bytes))
+    }
+
+    /// Returns whether the control block of a `shared_ptr` starts at an address.
+    pub fn is_control_block(&self, address: u64) -> bool {
+        self.type_at(address)
+            .is_some_and(|type_index| self.known.types[type_index].control_block_bytes.is_some())
+    }
+
+    /// Returns the malloc block that starts with the object at this address, or that has only the control block of a
+    /// `shared_ptr` before it.
+    pub fn block_of(&self, object: u64) -> Option<MallocBlock> {
+        for prefix_bytes in [0, LIBSTDCXX_CONTROL_BLOCK_BYTES, LIBCXX_CONTROL_BLOCK_BYTES] {
+            let start = object.wrapping_sub(prefix_bytes);
+            if (prefix_bytes == 0 || self.is_control_block(start))
+                && let Some(chunk_bytes) = self.heap.chunk_bytes(start)
+            {
+                return Some(MallocBlock { start, chunk_bytes });
+            }
+        }
+        None
+    }
+
+    /// Returns the size of a type, or else an upper bound on it. If nothing bounds it, returns the size of its vtable
+    /// pointers alone.
+    #[inline]
+    pub fn size(&self, type_index: usize) -> u64 {
+        self.max_sizes[type_index].unwrap_or(0).max(self.known.types[type_index].vptr_count * WORD)
+    }
+
+    /// Returns the object that starts at a word.
+    #[inline(always)]
+    pub fn object(&self, word: ScannedWord) -> Option<FoundObject> {
+        let type_index = self.marks.get(word.index).filter(|mark| mark.offset == 0)?.type_index;
+        let size = self.size(type_index);
+
+        // An `Rc<dyn Trait>` looks like any other handle, but points to a strong and a weak count that precede the value.
+        let is_in_rc = self.known.types[type_index].is_rust
+            && word.value() < REFERENCE_COUNT_LIMIT
+            && (1..REFERENCE_COUNT_LIMIT).contains(&word.neighbour(1))
+            && self
+                .heap
+                .chunk_bytes(word.address)
+                .is_some_and(|chunk_bytes| chunk_bytes >= chunk_bytes_for(RC_COUNTS_BYTES + size));
+        let rc_counts_bytes = if is_in_rc { RC_COUNTS_BYTES } else { 0 };
+
+        let addresses = word.address..word.address + rc_counts_bytes + size;
+        Some(FoundObject { type_index, addresses, rc_counts_bytes })
+    }
+
+    /// Returns the handle that starts at a word. The caller must check that the word is in use.
+    #[inline(always)]
+    pub fn handle(&self, word: ScannedWord) -> Option<FoundHandle> {
+        if !self.may_hold_pointer(word) {
             return None;
         }
-        self.coming(at).inspect(|&index| self.marks.prefetch(index));
-        if let Some(handle) = self.rust_handle(at) {
-            return Some(handle);
+        let is_vptr =
+            self.marks.get(word.index).is_some_and(|mark| !self.known.types[mark.type_index].is_rust);
+        if is_vptr {
+            return None;
         }
-        let index = self.heap.memory.index(at.word(0))?;
-        let Point { kind, offset } = self.marks.get(index)?;
-        let (is_cpp, object) = (!self.known.kinds[kind].is_rust, at.word(0) - offset);
-        (is_cpp && self.known.kinds[kind].counts.is_none()).then_some(Handle {
-            kind,
-            object,
-            index: Some(index),
-        })
+
+        if let Some(index) = self.upcoming_target(word) {
+            self.marks.prefetch(index);
+        }
+        match self.rust_handle(word) {
+            Some(handle) => Some(handle),
+            None => self.cpp_handle(word),
+        }
     }
 
+    /// Returns a handle if a word points to a C++ object, or to one of its polymorphic bases. A pointer to the control
+    /// block of a `shared_ptr` is no handle.
     #[inline(always)]
-    fn rust_handle(&self, at: At) -> Option<Handle> {
-        let kind = self.known.rust_kind(at.word(1))?;
-        let (object, alignment, size) = (at.word(0), self.known.kinds[kind].alignment, self.size(kind));
-        let index = self.heap.memory.index(object & !(WORD - 1));
-        let is_alive = match index {
-            // A box of nothing points nowhere.
+    fn cpp_handle(&self, word: ScannedWord) -> Option<FoundHandle> {
+        let index = self.heap.memory.index(word.value())?;
+        let AddressPoint { type_index, offset } = self.marks.get(index)?;
+        let target_type = &self.known.types[type_index];
+        if target_type.is_rust || target_type.control_block_bytes.is_some() {
+            return None;
+        }
+        Some(FoundHandle { type_index, object: word.value() - offset, target_index: Some(index) })
+    }
+
+    /// Returns a handle if the next word is a Rust vtable's address, and this one points to where such an object can be.
+    #[inline(always)]
+    fn rust_handle(&self, word: ScannedWord) -> Option<FoundHandle> {
+        let type_index = self.known.rust_type(word.neighbour(1))?;
+        let alignment = self.known.types[type_index].alignment;
+        let size = self.size(type_index);
+        let object = word.value();
+        let containing_word = self.heap.memory.index(object & !(WORD - 1));
+
+        let is_alive = match containing_word {
+            // A box of a zero-sized type allocates nothing, and holds the type's alignment as a dangling pointer.
             _ if size == 0 && object == alignment => true,
-            Some(index) if self.marks.get(index).is_some_and(|point| point.kind == kind) => true,
+            // Another handle has already been accepted for this object.
+            Some(index) if self.marks.get(index).is_some_and(|mark| mark.type_index == type_index) => true,
+            // The handle is stale if the object's memory is free, or has become a block that is too small for it.
             Some(index) => {
-                self.heap.used.contains(index)
-                    && (size < block_bytes(0)
-                        || self.heap.chunk_bytes(object).is_none_or(|chunk| chunk > size))
+                self.heap.in_use.contains(index)
+                    && (size < MIN_CHUNK_BYTES
+                        || self.heap.chunk_bytes(object).is_none_or(|chunk_bytes| chunk_bytes > size))
             }
-            None => index_over(&self.mapped, object, Range::clone).is_some(),
+            // Outside the scanned pages, an object can only be a constant.
+            None => index_over(&self.file_data, object, Range::clone).is_some(),
         };
-        let index = index.filter(|_| object.is_multiple_of(WORD));
-        (is_alive && object & (alignment - 1) == 0).then_some(Handle { kind, object, index })
+        let is_aligned = object & (alignment - 1) == 0;
+
+        let target_index = containing_word.filter(|_| object.is_multiple_of(WORD));
+        (is_alive && is_aligned).then_some(FoundHandle { type_index, object, target_index })
     }
 }

@@ -1,135 +1,183 @@
-//! Holds a process still, counts, and lets it go on.
+//! Holds a process still, counts its objects and handles, and lets it go on.
+//!
+//! A count is good only if the memory didn't change meanwhile, and if malloc's structures were consistent. It is repeated
+//! in three cases:
+//!
+//! - The hold was *released*, because the user suspended us. (If the process has ended instead, renewing the hold fails.)
+//! - The hold was *disturbed*: a thread that had been left asleep in a system call woke, and ran for a moment.
+//! - The heap was *torn*: a thread was stopped halfway through changing it. The process then runs briefly, to finish.
+//!
+//! The last two may happen every time, so after a few attempts the count stands as it is.
 
+use std::ops::Range;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use itertools::Itertools;
 use nix::errno::Errno;
-
-use super::heap::{Heap, Stack};
-use super::known::{Files, Known, Loaded};
-use super::memory::Memory;
-use super::objects::Objects;
-use super::tally::Tally;
-use super::{reach, spare};
-use crate::collect::within_limit;
-use crate::data::{Live, Process, Type, WORD, Weighed};
 use vtable_system::proc::{self, Mapping};
 use vtable_system::tracing::{HeldThread, HoldState, Tracer};
 
-/// A process that is caught in the middle of a change to its heap runs for a moment, and is counted again.
-const MOST_TORN_COUNTS: usize = 3;
+use super::count::count_objects;
+use super::malloc_walk::{ThreadStack, map_heap};
+use super::memory::ProcessMemory;
+use super::modules::{LoadedModules, ModuleCache, StaticRanges};
+use super::objects::ObjectMap;
+use super::types::KnownTypes;
+use super::{reach, spare_capacity};
+use crate::collect::sort_and_limit_types;
+use crate::data::{LiveCounts, Type, WORD, Weighed, WeighedProcess};
+
+/// After this many counts have been abandoned for a torn heap, the next one stands.
+const MAX_TORN_COUNTS: usize = 3;
+/// How long a process with a torn heap runs before it is held again.
 const TIME_TO_MEND_HEAP: Duration = Duration::from_micros(200);
-/// A count is also repeated if a sleeping thread woke during it. After this many, the next count stands.
-const MOST_DISTURBED_COUNTS: usize = 2;
+/// After this many counts have been discarded because a sleeping thread woke, the next one stands.
+const MAX_DISTURBED_COUNTS: usize = 2;
 
+/// The objects and handles that a process had at one moment.
 pub struct Snapshot {
-    loaded: Loaded,
-    /// For each of its classes.
-    pub lives: Vec<Live>,
-    pub process: Process,
-    /// Of its resident memory, what is no file's.
-    pub own_bytes: u64,
-    /// Without the reading of its files.
-    pub cost: Duration,
-}
-
-/// `None` unless it is a mapping of its own, above a guard. A coroutine's may lie among other things.
-fn stack(mappings: &[Mapping], thread: &HeldThread) -> Option<Stack> {
-    let mut neighbours = mappings.iter().tuple_windows::<(_, _)>();
-    let (guard, mapping) =
-        neighbours.find(|(_, mapping)| mapping.addresses.contains(&thread.stack_pointer))?;
-    let is_guarded = guard.addresses.end == mapping.addresses.start && !guard.is_readable();
-    (is_guarded || mapping.path.as_os_str() == "[stack]")
-        .then(|| Stack { addresses: mapping.addresses.clone(), top: thread.stack_top })
+    loaded: LoadedModules,
+    /// The counts of each type, in the order of [`LoadedModules::classes`].
+    pub counts_by_type: Vec<LiveCounts>,
+    pub process: WeighedProcess,
+    /// The part of the process's resident memory that no file backs.
+    pub anonymous_bytes: u64,
+    /// How long the count took, without the reading of modules, which the next snapshot needn't repeat.
+    pub counting_time: Duration,
 }
 
 impl Snapshot {
-    pub fn take(tracer: &mut Tracer, files: &mut Files) -> Result<Self> {
-        let mut stopped = Duration::ZERO;
+    pub fn take(tracer: &mut Tracer, module_cache: &mut ModuleCache) -> Result<Self> {
+        let mut stopped_time = Duration::ZERO;
         let mut torn_counts = 0;
         let mut disturbed_counts = 0;
-        let mut held = tracer.hold()?;
+        let mut hold = tracer.hold()?;
         loop {
             let start = Instant::now();
-            let counted = Self::count(&held.threads, files, torn_counts == MOST_TORN_COUNTS);
-            stopped += start.elapsed();
-            match held.state() {
-                HoldState::Released => held.renew()?,
-                HoldState::Disturbed if disturbed_counts < MOST_DISTURBED_COUNTS => {
+            let accepts_torn_heap = torn_counts == MAX_TORN_COUNTS;
+            let counted = Self::count(&hold.threads, module_cache, accepts_torn_heap);
+            stopped_time += start.elapsed();
+
+            // An error in the count means nothing unless the process stood still, so the hold is checked first.
+            match hold.state() {
+                HoldState::Released => hold.renew()?,
+                HoldState::Disturbed if disturbed_counts < MAX_DISTURBED_COUNTS => {
                     disturbed_counts += 1;
-                    held.renew()?;
+                    hold.renew()?;
                 }
                 HoldState::Intact | HoldState::Disturbed => {
                     if let Some(mut snapshot) = counted? {
-                        snapshot.process.stopped_seconds = stopped.as_secs_f64();
+                        snapshot.process.stopped_seconds = stopped_time.as_secs_f64();
                         return Ok(snapshot);
                     }
                     torn_counts += 1;
-                    drop(held);
+                    drop(hold);
                     thread::sleep(TIME_TO_MEND_HEAP);
-                    held = tracer.hold()?;
+                    hold = tracer.hold()?;
                 }
             }
         }
     }
 
-    /// Returns `None` if the process was caught in the middle of a change to its heap.
-    fn count(threads: &[HeldThread], files: &mut Files, is_last_try: bool) -> Result<Option<Self>> {
+    /// Counts a process whose threads are held. Returns `None` if its heap is torn, unless `accepts_torn_heap` is set.
+    fn count(
+        threads: &[HeldThread],
+        module_cache: &mut ModuleCache,
+        accepts_torn_heap: bool,
+    ) -> Result<Option<Self>> {
         let thread = threads[0].id;
         let resident =
             proc::resident(thread).filter(|resident| resident.total_bytes > 0).ok_or(Errno::ESRCH)?;
         let mappings = proc::mappings(thread);
-        let loaded = files.load(thread, &mappings)?;
-        let (start, known, statics) = (Instant::now(), Known::of(&loaded), loaded.statics());
-        let stacks = threads.iter().filter_map(|thread| stack(&mappings, thread)).collect_vec();
-        let memory = Memory::of(thread, &mappings, &statics, &known.constants)?;
-        let mut heap = Heap::of(&memory, &mappings, &statics, &stacks);
-        if heap.is_torn && !is_last_try {
+        let loaded = module_cache.load(thread, &mappings)?;
+
+        let start = Instant::now();
+        let known = KnownTypes::new(&loaded);
+        let statics = loaded.static_ranges();
+        let stacks = threads.iter().filter_map(|thread| find_stack(&mappings, thread)).collect_vec();
+        let memory = ProcessMemory::new(thread, &mappings, &statics, &known.constant_objects)?;
+
+        let mut heap = map_heap(&memory, &mappings, &statics, &stacks);
+        if heap.is_torn && !accepts_torn_heap {
             return Ok(None);
         }
-        spare::leave_out(&mut heap, known.has_rust, |address| {
-            stacks.iter().any(|stack| stack.addresses.contains(&address))
-        });
-        let is_static = |address| statics.iter().any(|file| file.contains(address));
-        let data = mappings
-            .iter()
-            .filter(|it| !it.is_executable() && (it.inode != 0 || is_static(&it.addresses.start)));
-        let mut objects = Objects::find(heap, &known, data.map(|it| it.addresses.clone()).collect())?;
-        let registers = threads.iter().flat_map(|thread| thread.registers.iter().copied());
-        let unreached = if objects.has_foreign() {
-            reach::leave_out_unreached(&mut objects, &registers.collect_vec())
-        } else {
-            0
-        };
-        let Tally { lives, control_blocks, .. } = Tally::of(&objects);
-        memory.check()?;
-        let libraries = loaded.modules.iter().skip(1).filter_map(|(module, _)| module.contents.as_ref());
-        let tables = libraries.flat_map(|contents| &contents.classes).filter_map(|class| class.row.tables);
-        let process = Process {
+        let is_on_stack = |address| stacks.iter().any(|stack| stack.addresses.contains(&address));
+        spare_capacity::mark_dead(&mut heap, known.has_rust, is_on_stack);
+
+        let mut objects = ObjectMap::find(heap, &known, file_data_ranges(&mappings, &statics))?;
+        let mut unreached = 0;
+        if objects.has_foreign_objects() {
+            let registers = threads.iter().flat_map(|thread| thread.registers.iter().copied()).collect_vec();
+            unreached = reach::mark_unreachable_dead(&mut objects, &registers);
+        }
+        let counts = count_objects(&objects);
+        memory.check_readable()?;
+
+        let process = WeighedProcess {
             resident_bytes: resident.total_bytes,
             free_bytes: objects.heap.free_bytes,
             foreign_bytes: objects.heap.foreign.count_ones(..) as u64 * WORD,
             unreached,
-            control_blocks,
-            library_vtables: tables.map(|tables| tables.vtables).sum(),
-            unread: loaded.unread.clone(),
-            ..Process::default()
+            control_blocks: counts.control_blocks,
+            library_vtables: count_library_vtables(&loaded),
+            unread: loaded.unreadable.clone(),
+            ..WeighedProcess::default()
         };
-        Ok(Some(Self { loaded, lives, process, own_bytes: resident.anonymous_bytes, cost: start.elapsed() }))
+        Ok(Some(Self {
+            loaded,
+            counts_by_type: counts.by_type,
+            process,
+            anonymous_bytes: resident.anonymous_bytes,
+            counting_time: start.elapsed(),
+        }))
     }
 
-    pub fn weighed(self) -> Weighed {
-        let program = &self.loaded.modules[0].0;
-        let (contents, file) =
-            program.contents.as_ref().zip(program.file.clone()).expect("a program is always read");
-        let types =
-            self.loaded.classes().zip(self.lives).enumerate().filter_map(|(index, ((class, _), live))| {
-                let live = Some(live).filter(|live| live.objects + live.handles > 0);
-                let tables = class.row.tables.filter(|_| index < contents.classes.len());
-                (live.is_some() || tables.is_some()).then(|| Type { tables, live, ..class.row.clone() })
-            });
-        Weighed { file, types: within_limit(types.collect()), process: Some(self.process) }
+    /// Converts the snapshot to a record, with all the program's types and those of its libraries' types that are in use.
+    pub fn into_weighing(self) -> Weighed {
+        let program = self.loaded.program();
+        let file = program.parsed.costs.clone().expect("a program is always read");
+
+        let mut types = Vec::new();
+        for (type_index, ((class, _), counts)) in self.loaded.classes().zip(self.counts_by_type).enumerate() {
+            let is_in_program = type_index < program.classes().len();
+            let tables = if is_in_program { class.row.tables } else { None };
+            let live = (counts.objects + counts.handles > 0).then_some(counts);
+            if tables.is_some() || live.is_some() {
+                types.push(Type { tables, live, ..class.row.clone() });
+            }
+        }
+        Weighed { file, types: sort_and_limit_types(types), process: Some(self.process) }
     }
+}
+
+/// Returns the stack that a thread is running on, if that is the `[stack]` or a mapping directly above a guard page.
+///
+/// Any other stack, such as a coroutine's, may share its mapping with living data, which must not be taken for dead just
+/// because it lies below the stack pointer.
+fn find_stack(mappings: &[Mapping], thread: &HeldThread) -> Option<ThreadStack> {
+    let mut adjacent_pairs = mappings.iter().tuple_windows::<(_, _)>();
+    let (below, mapping) =
+        adjacent_pairs.find(|(_, mapping)| mapping.addresses.contains(&thread.stack_pointer))?;
+
+    let has_guard_page = below.addresses.end == mapping.addresses.start && !below.is_readable();
+    let is_main_stack = mapping.path.as_os_str() == "[stack]";
+    (has_guard_page || is_main_stack)
+        .then(|| ThreadStack { addresses: mapping.addresses.clone(), top: thread.stack_top })
+}
+
+/// Returns the addresses of the mappings that hold a file's data, or a module's `.bss`.
+fn file_data_ranges(mappings: &[Mapping], statics: &StaticRanges) -> Vec<Range<u64>> {
+    mappings
+        .iter()
+        .filter(|mapping| !mapping.is_executable())
+        .filter(|mapping| mapping.inode != 0 || statics.contains(mapping.addresses.start))
+        .map(|mapping| mapping.addresses.clone())
+        .collect()
+}
+
+fn count_library_vtables(loaded: &LoadedModules) -> u64 {
+    let classes = loaded.libraries().iter().flat_map(|library| library.classes());
+    classes.filter_map(|class| class.row.tables).map(|totals| totals.vtables).sum()
 }

@@ -1,0 +1,219 @@
+//! The last scan of a snapshot, which counts each type's objects and handles.
+//!
+//! To predict the other layout, `judge` needs more than the two totals:
+//!
+//! - Which objects have a malloc block to themselves, since malloc's rounding applies only to those.
+//! - Which objects are members of others, so that no byte is counted twice.
+//! - How many handles each type has as fields, since its size would change with theirs.
+//!
+//! The scan goes by rising address, and keeps a stack of the objects that enclose the current word. A large memory is
+//! scanned in parts, whose counts are then added up.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+use super::glibc::MAX_UNSPLIT_BYTES;
+use super::memory::ScannedWord;
+use super::objects::{FoundHandle, FoundObject, MallocBlock, ObjectMap};
+use crate::data::{LiveCounts, WORD, chunk_bytes_for};
+
+/// A position in a type is a field for a handle if at least one object in this many has a handle there. The others are
+/// taken to hold null.
+const MAX_OBJECTS_PER_FILLED_FIELD: u64 = 16;
+
+pub struct ObjectCounts {
+    /// The counts of each type, by type index.
+    pub by_type: Vec<LiveCounts>,
+    /// The number of control blocks of `shared_ptr`, which count as no type's objects.
+    pub control_blocks: u64,
+}
+
+pub fn count_objects(objects: &ObjectMap) -> ObjectCounts {
+    let parts = objects
+        .heap
+        .memory
+        .scan_in_parallel(|| ObjectCounter::new(objects), |counter, word| counter.visit(word));
+    let mut total = ObjectCounter::new(objects);
+    for part in parts {
+        total.merge(part);
+    }
+    total.finish()
+}
+
+/// A position within the objects of one type.
+#[derive(PartialEq, Eq, Hash)]
+struct FieldPosition {
+    type_index: usize,
+    /// The distance to the object's end. Unlike that from its start, it is the same with an `Rc`'s counts and without.
+    bytes_from_end: u64,
+}
+
+/// The state of the scan over one part of the memory.
+struct ObjectCounter<'a> {
+    objects: &'a ObjectMap<'a>,
+    counts: ObjectCounts,
+    /// How many handles have been seen at each position within objects.
+    handles_by_position: FxHashMap<FieldPosition, u64>,
+    /// The type index of each Rust object that starts at no indexed word, by its address. The scan never reaches such an
+    /// object, so it is counted through its handles.
+    unindexed_objects: FxHashMap<u64, usize>,
+    /// The objects that the current word lies in, the outermost first.
+    enclosing: Vec<FoundObject>,
+    /// The address at which the latest control block keeps its pointer to what it will delete, which is no handle.
+    owned_pointer_address: u64,
+    /// The bytes that malloc added after the latest boxed object. They still hold whatever was there before.
+    block_padding: Range<u64>,
+}
+
+impl<'a> ObjectCounter<'a> {
+    fn new(objects: &'a ObjectMap<'a>) -> Self {
+        let by_type = objects.known.types.iter().enumerate().map(|(type_index, known)| LiveCounts {
+            room: objects.size(type_index),
+            alignment: known.alignment,
+            pointers: known.vptr_count,
+            ..LiveCounts::default()
+        });
+        Self {
+            objects,
+            counts: ObjectCounts { by_type: by_type.collect(), control_blocks: 0 },
+            handles_by_position: FxHashMap::default(),
+            unindexed_objects: FxHashMap::default(),
+            enclosing: Vec::new(),
+            owned_pointer_address: 0,
+            block_padding: 0..0,
+        }
+    }
+
+    #[inline(always)]
+    fn visit(&mut self, word: ScannedWord) {
+        let objects = self.objects;
+        if !objects.may_be_object_or_handle(word) || self.block_padding.contains(&word.address) {
+            return;
+        }
+        while self.enclosing.last().is_some_and(|outer| outer.addresses.end <= word.address) {
+            self.enclosing.pop();
+        }
+
+        if let Some(object) = objects.object(word) {
+            self.add_object(object, objects.heap.foreign.contains(word.index));
+        }
+        if let Some(handle) = objects.handle(word) {
+            self.add_handle(handle, word.address);
+        }
+    }
+
+    fn add_object(&mut self, object: FoundObject, is_foreign: bool) {
+        let type_index = object.type_index;
+        let Range { start, end } = object.addresses;
+
+        // A reference that is borrowed from an `Rc` points past the counts, to a value that has been counted already.
+        let is_value_of_rc = self.enclosing.last().is_some_and(|outer| {
+            outer.type_index == type_index && outer.addresses.start + outer.rc_counts_bytes == start
+        });
+        if is_value_of_rc {
+            return;
+        }
+
+        // An object can't be a member of its own type, or of an object that it sticks out of.
+        self.enclosing.retain(|outer| outer.type_index != type_index && end <= outer.addresses.end);
+        let own_block = if self.enclosing.is_empty() { self.own_block(start..end) } else { None };
+        if let Some(block) = own_block {
+            self.block_padding = end..block.end();
+        }
+
+        if let Some(control_block_bytes) = self.objects.known.types[type_index].control_block_bytes {
+            self.counts.control_blocks += 1;
+            self.owned_pointer_address = start + control_block_bytes;
+            return;
+        }
+
+        let by_type = &mut self.counts.by_type;
+        if let (Some(outermost), Some(innermost)) = (self.enclosing.first(), self.enclosing.last()) {
+            // A Rust object has no vtable pointer now, but would have one in the other layout.
+            by_type[outermost.type_index].member_pointers += by_type[type_index].pointers.max(1);
+            by_type[innermost.type_index].member_bytes += end - start;
+        }
+
+        let counts = &mut by_type[type_index];
+        counts.objects += 1;
+        if let Some(block) = own_block {
+            let prefix_bytes = start - block.start + object.rc_counts_bytes;
+            *counts.boxed.entry(prefix_bytes).or_default() += 1;
+        } else if is_foreign {
+            counts.foreign += 1;
+        }
+        self.enclosing.push(object);
+    }
+
+    /// Returns the malloc block that an object has to itself: one that is no larger than malloc would give for it, and
+    /// has no other object after it.
+    fn own_block(&self, object: Range<u64>) -> Option<MallocBlock> {
+        let block = self.objects.block_of(object.start)?;
+        if block.chunk_bytes > chunk_bytes_for(object.end - block.start) + MAX_UNSPLIT_BYTES {
+            return None;
+        }
+        let mut rest_of_block = (object.end.next_multiple_of(WORD)..block.end()).step_by(WORD as usize);
+        rest_of_block.all(|address| self.objects.type_at(address).is_none()).then_some(block)
+    }
+
+    /// Counts a handle that is stored at `address`.
+    fn add_handle(&mut self, handle: FoundHandle, address: u64) {
+        let holder = self.enclosing.last();
+        let points_to_its_holder = holder.is_some_and(|holder| holder.addresses.start == handle.object);
+        if address == self.owned_pointer_address || points_to_its_holder {
+            return;
+        }
+
+        let counts = &mut self.counts.by_type[handle.type_index];
+        counts.handles += 1;
+        let is_zero_sized = counts.room == 0;
+        if handle.target_index.is_none() && !is_zero_sized {
+            self.unindexed_objects.insert(handle.object, handle.type_index);
+        }
+
+        if let Some(holder) = holder {
+            counts.held += 1;
+            let position = FieldPosition {
+                type_index: holder.type_index,
+                bytes_from_end: holder.addresses.end - address,
+            };
+            *self.handles_by_position.entry(position).or_default() += 1;
+        }
+    }
+
+    /// Adds what the scan of another part has counted.
+    fn merge(&mut self, part: Self) {
+        for (total, counts) in self.counts.by_type.iter_mut().zip(part.counts.by_type) {
+            total.objects += counts.objects;
+            total.foreign += counts.foreign;
+            total.handles += counts.handles;
+            total.held += counts.held;
+            total.member_bytes += counts.member_bytes;
+            total.member_pointers += counts.member_pointers;
+            for (prefix_bytes, objects) in counts.boxed {
+                *total.boxed.entry(prefix_bytes).or_default() += objects;
+            }
+        }
+        self.counts.control_blocks += part.counts.control_blocks;
+
+        for (position, handles) in part.handles_by_position {
+            *self.handles_by_position.entry(position).or_default() += handles;
+        }
+        self.unindexed_objects.extend(part.unindexed_objects);
+    }
+
+    /// Completes the counts with what can be decided only once all the parts have been merged.
+    fn finish(mut self) -> ObjectCounts {
+        for &type_index in self.unindexed_objects.values() {
+            self.counts.by_type[type_index].objects += 1;
+        }
+        for (position, handles) in self.handles_by_position {
+            let counts = &mut self.counts.by_type[position.type_index];
+            if handles * MAX_OBJECTS_PER_FILLED_FIELD >= counts.objects {
+                counts.fields += 1;
+            }
+        }
+        self.counts
+    }
+}

@@ -1,0 +1,272 @@
+//! The document that `weigh --json` prints, whose rows for the types are also those of `types.csv`.
+//!
+//! A figure that doesn't apply is `None`, which is `null` in the JSON and an empty cell in the CSV.
+
+use serde::Serialize;
+use vtable_core::Language;
+
+use crate::data::{Repeated, Type, Weighed};
+use crate::judge::{Judged, TypeFootprint};
+
+#[derive(Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct WeighJson<'a> {
+    /// The sentence that the text starts with.
+    conclusion: String,
+    /// The same sentence as `conclusion`.
+    answer: String,
+    /// The figures for the whole file and the whole process.
+    totals: WeighTotals,
+    /// The bytes that the other layout would add, if a process was weighed.
+    change_bytes: Option<ChangeRange>,
+    /// A row for each type.
+    types: Vec<TypeRow<'a>>,
+    /// The methods that are compiled again for each type, the largest first.
+    repeated: &'a [Repeated],
+    /// How long the process was stopped for, in all.
+    stopped_seconds: Option<f64>,
+    /// The command's exit status as a shell would give it, if we ran a command.
+    exit_status: Option<i32>,
+    /// The notes on the process, and then those on the file.
+    notes: Vec<String>,
+}
+
+impl<'a> WeighJson<'a> {
+    pub fn new(judged: &Judged<'a>) -> Self {
+        let weighing = judged.weighing;
+        let process = weighing.process.as_ref();
+        let conclusion = judged.conclusion();
+        let change = judged.total_change();
+
+        let mut notes = process.map_or_else(Vec::new, |process| judged.process_notes(process));
+        notes.extend(judged.file_notes());
+
+        Self {
+            answer: conclusion.clone(),
+            conclusion,
+            totals: WeighTotals::new(judged),
+            change_bytes: process.is_some().then_some(ChangeRange { low: change.low, high: change.high }),
+            types: TypeRow::all(weighing),
+            repeated: &weighing.file.repeated,
+            stopped_seconds: process.map(|process| process.stopped_seconds),
+            exit_status: process
+                .and_then(|process| process.command)
+                .map(|command| command.run.ending.status()),
+            notes,
+        }
+    }
+}
+
+/// The range of a change in bytes, which is negative for a saving.
+#[derive(Serialize)]
+struct ChangeRange {
+    /// The least that would be added.
+    low: f64,
+    /// The most that would be added.
+    high: f64,
+}
+
+/// The figures for the whole file and, from `objects` on, for the whole process.
+#[derive(Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct WeighTotals {
+    /// The number of vtables in the file.
+    vtables: u64,
+    /// The number of slots in those vtables.
+    slots: u64,
+    /// The size of the vtables themselves.
+    vtable_bytes: u64,
+    /// The size of C++'s run-time type information (RTTI).
+    rtti_bytes: u64,
+    /// The number of relocations within the vtables.
+    relocations: u64,
+    /// The size of those relocations' entries in the file.
+    relocation_bytes: u64,
+    /// The number of relocations within the RTTI.
+    rtti_relocations: u64,
+    /// The number of vtables that have the same contents as an earlier one.
+    duplicates: u64,
+    /// The size of those duplicates.
+    duplicate_bytes: u64,
+    /// The size of the functions that nothing but vtables refers to.
+    kept_code_bytes: u64,
+    /// What relative vtables, with 32-bit offsets, would save.
+    relative_saving_bytes: u64,
+    /// The size of all the file's code and data.
+    loaded_bytes: u64,
+    /// The number of living objects.
+    objects: Option<u64>,
+    /// The number of handles to them.
+    handles: Option<u64>,
+    /// The bytes in vtable pointers, whether those are in objects or in handles.
+    pointer_bytes: Option<u64>,
+    /// What all the objects and handles take with the vtable pointers in the objects.
+    thin_bytes: Option<u64>,
+    /// What they take with the vtable pointers in the handles.
+    fat_bytes: Option<u64>,
+    /// The process's resident memory.
+    resident_bytes: Option<u64>,
+}
+
+impl WeighTotals {
+    pub fn new(judged: &Judged) -> Self {
+        let file = &judged.weighing.file;
+        let vtables = judged.vtable_totals;
+        let process = judged.weighing.process.as_ref();
+        let if_process = |total: f64| process.is_some().then_some(total as u64);
+        Self {
+            vtables: vtables.vtables,
+            slots: vtables.slots,
+            vtable_bytes: vtables.bytes,
+            rtti_bytes: file.rtti_bytes,
+            relocations: vtables.relocations,
+            relocation_bytes: vtables.relocation_bytes,
+            rtti_relocations: file.rtti_relocations,
+            duplicates: vtables.duplicates,
+            duplicate_bytes: file.duplicate_bytes,
+            kept_code_bytes: file.kept_code_bytes,
+            relative_saving_bytes: file.relative_saving_bytes,
+            loaded_bytes: file.loaded_bytes,
+            objects: if_process(judged.object_count()),
+            handles: if_process(judged.handle_count()),
+            pointer_bytes: if_process(judged.pointer_bytes()),
+            // Each type's bytes are rounded down as in its row, so that the rows add up to the total.
+            thin_bytes: if_process(judged.total(|footprint| footprint.layout_bytes().thin.value.floor())),
+            fat_bytes: if_process(judged.total(|footprint| footprint.layout_bytes().fat.value.floor())),
+            resident_bytes: process.map(|process| process.resident_bytes),
+        }
+    }
+
+    /// Returns every total with its key in the JSON, in the order in which `compare` takes them.
+    pub fn by_name(&self) -> [(&'static str, Option<u64>); 18] {
+        [
+            ("vtables", Some(self.vtables)),
+            ("slots", Some(self.slots)),
+            ("vtable-bytes", Some(self.vtable_bytes)),
+            ("rtti-bytes", Some(self.rtti_bytes)),
+            ("relocations", Some(self.relocations)),
+            ("relocation-bytes", Some(self.relocation_bytes)),
+            ("rtti-relocations", Some(self.rtti_relocations)),
+            ("duplicates", Some(self.duplicates)),
+            ("duplicate-bytes", Some(self.duplicate_bytes)),
+            ("kept-code-bytes", Some(self.kept_code_bytes)),
+            ("relative-saving-bytes", Some(self.relative_saving_bytes)),
+            ("loaded-bytes", Some(self.loaded_bytes)),
+            ("objects", self.objects),
+            ("handles", self.handles),
+            ("pointer-bytes", self.pointer_bytes),
+            ("thin-bytes", self.thin_bytes),
+            ("fat-bytes", self.fat_bytes),
+            ("resident-bytes", self.resident_bytes),
+        ]
+    }
+}
+
+/// The figures for a type. A library's type has none about the file, and an uncounted type has none about objects.
+#[derive(Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct TypeRow<'a> {
+    /// The executable or the library that has the type's vtables.
+    program: &'a str,
+    /// The type's name.
+    #[serde(rename = "type")]
+    name: &'a str,
+    /// The number of the type's vtables.
+    vtables: Option<u64>,
+    /// The size of those vtables.
+    vtable_bytes: Option<u64>,
+    /// The number of relocations within them.
+    relocations: Option<u64>,
+    /// The size of the methods that the type doesn't inherit.
+    code_bytes: Option<u64>,
+    /// The number of living objects.
+    objects: Option<u64>,
+    /// The size of one object, if the file tells it.
+    object_bytes: Option<u64>,
+    /// The number of handles to the objects.
+    handles: Option<u64>,
+    /// What all the objects and handles take with the vtable pointers in the objects.
+    thin_bytes: Option<u64>,
+    /// What they take with the vtable pointers in the handles.
+    fat_bytes: Option<u64>,
+}
+
+impl<'a> TypeRow<'a> {
+    pub fn all(weighing: &'a Weighed) -> Vec<Self> {
+        let has_process = weighing.process.is_some();
+        weighing.types.iter().map(|weighed_type| Self::new(weighed_type, has_process)).collect()
+    }
+
+    fn new(weighed_type: &'a Type, has_process: bool) -> Self {
+        let is_counted = has_process
+            && weighed_type.language != Language::C
+            && weighed_type.control_block_bytes().is_none()
+            && !weighed_type.is_rtti();
+        // A type that was counted, but had no objects or handles, gets zeros.
+        let footprint = TypeFootprint::new(weighed_type);
+        let if_counted =
+            |figure: fn(&TypeFootprint) -> u64| is_counted.then(|| footprint.as_ref().map_or(0, figure));
+
+        let totals = weighed_type.tables;
+        Self {
+            program: &weighed_type.program,
+            name: &weighed_type.name,
+            vtables: totals.map(|totals| totals.vtables),
+            vtable_bytes: totals.map(|totals| totals.bytes),
+            relocations: totals.map(|totals| totals.relocations),
+            code_bytes: totals.map(|totals| totals.code_bytes),
+            objects: if_counted(|footprint| footprint.counts.objects),
+            object_bytes: weighed_type.size,
+            handles: if_counted(|footprint| footprint.counts.handles),
+            thin_bytes: if_counted(|footprint| footprint.layout_bytes().thin.value as u64),
+            fat_bytes: if_counted(|footprint| footprint.layout_bytes().fat.value as u64),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, from_str};
+    use vtable_core::Context;
+    use vtable_report::to_json;
+
+    use super::*;
+
+    const MACHINE: &str =
+        r#"{"cpu": "", "architecture": "", "cpus": 1, "caches": [], "system": "", "kernel": ""}"#;
+    const BUILD: &str = r#"{
+        "version": "", "target": "", "compilers": [], "extra_flags": [], "set_aside": [], "harness_optimised": true
+    }"#;
+    /// A file without vtables, in which no two other figures are equal.
+    const WEIGHING: &str = r#"{"types": [], "file": {
+        "name": "app", "is_stripped": false, "has_debug_information": true, "repeated": [],
+        "loaded_bytes": 1, "relocations": 2, "rtti_bytes": 3, "rtti_relocations": 4, "construction_bytes": 5,
+        "duplicate_bytes": 6, "kept_code_bytes": 7, "relative_saving_bytes": 8
+    }}"#;
+
+    fn with_judged_weighing(test: impl FnOnce(&Judged)) {
+        let machine = from_str(MACHINE).unwrap();
+        let build = from_str(BUILD).unwrap();
+        let weighing = from_str(WEIGHING).unwrap();
+        let context =
+            Context { kind: &"a weighing", command: None, machine: &machine, build: &build, seed: 1 };
+        test(&Judged::of(context, &weighing));
+    }
+
+    #[test]
+    fn the_conclusion_and_the_answer_are_the_same_sentence() {
+        with_judged_weighing(|judged| {
+            let document = to_json(&WeighJson::new(judged));
+            assert_eq!(document["conclusion"], "No vtable was found in app.");
+            assert_eq!(document["answer"], document["conclusion"]);
+        });
+    }
+
+    #[test]
+    fn compare_gets_every_total_under_its_key_in_the_json() {
+        with_judged_weighing(|judged| {
+            let totals = WeighTotals::new(judged);
+            assert_eq!(Value::from_iter(totals.by_name()), to_json(&totals));
+        });
+    }
+}

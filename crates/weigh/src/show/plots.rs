@@ -1,0 +1,61 @@
+//! The two plots on the page of a weighing.
+
+use anyhow::Result;
+use vtable_core::shortened;
+use vtable_report::plot::{BLUE, Caption, Line, Lines, Picture, Row, Rows, Scale, by_place};
+use vtable_stats::{Interval, bytes};
+
+use super::sentences::format_magnitude;
+use crate::judge::{Judged, LayoutBytes, TypeFootprint};
+
+const MAX_PLOTTED_TYPES: usize = 8;
+/// The most characters of a type's name in the legend.
+const LEGEND_NAME_WIDTH: usize = 38;
+const BYTES_PER_KIB: f64 = 1024.0;
+
+impl Judged<'_> {
+    /// Draws the size of each thing that vtables cost in the file.
+    pub(super) fn file_plot(&self) -> Result<Option<Picture>> {
+        let file = &self.weighing.file;
+        let rows = self
+            .file_costs()
+            .iter()
+            .map(|cost| Row::new(cost.label, BLUE, Interval::exact(cost.bytes as f64 / BYTES_PER_KIB)))
+            .collect();
+        let subtitle = format!("Its code and data take {} in all.", bytes(file.loaded_bytes));
+        Rows::new((Scale::Linear, "KiB"), [(file.name.clone(), rows)])
+            .draw(Caption::new("What vtables take in the file", &subtitle))
+    }
+
+    /// Draws, for each of the heaviest types, its bytes in the fat layout divided by its bytes in the thin one.
+    pub(super) fn layouts_plot(&self) -> Result<Option<Picture>> {
+        let with_ratios =
+            self.footprints.iter().filter_map(|footprint| Some((footprint, fat_to_thin(footprint)?)));
+
+        // Each type is a line of one point, so that it has its own colour and its own entry in the legend.
+        let mut lines = Vec::new();
+        for (index, (footprint, ratio)) in with_ratios.take(MAX_PLOTTED_TYPES).enumerate() {
+            let rank = index + 1;
+            let name = shortened(&footprint.weighed_type.name, LEGEND_NAME_WIDTH);
+            let label = format!("{rank}. {name}, {}", format_magnitude(footprint.bytes));
+            lines.push(Line::new(&label, by_place(index), [(rank as f64, ratio)]));
+        }
+
+        let chart =
+            Lines::new((Scale::Linear, "the types, heaviest first"), (Scale::Log, "fat bytes ÷ thin"), lines);
+        let subtitle = "Each type's objects and handles. Above the line, a vtable pointer in each object takes less. \
+                        Below it, one in each handle does.";
+        Lines { y_marks: vec![(1.0, "the layouts tie".into())], ..chart }
+            .draw(Caption::new("Which layout is smaller?", subtitle))
+    }
+}
+
+/// Returns the range of a type's fat bytes divided by its thin bytes, or `None` if either may be 0.
+fn fat_to_thin(footprint: &TypeFootprint) -> Option<Interval> {
+    let LayoutBytes { thin, fat } = footprint.layout_bytes();
+    (thin.low > 0.0 && fat.low > 0.0).then(|| Interval {
+        value: fat.value / thin.value,
+        low: fat.low / thin.high,
+        high: fat.high / thin.low,
+    })
+}
