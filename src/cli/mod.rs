@@ -72,16 +72,17 @@ impl fmt::Display for TooSlow {
 impl std::error::Error for TooSlow {}
 
 /// The context of an error that arose because the user's own command failed.
-///
-/// It holds that command's exit status, which becomes ours, and the message.
 #[derive(Debug)]
 // RENAME: UserCommandFailed
-struct Status(u8, String);
+struct Status {
+    /// That command's exit status, which becomes ours.
+    exit_status: u8,
+    message: String,
+}
 
 impl fmt::Display for Status {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let Self(_, message) = self;
-        formatter.write_str(message)
+        formatter.write_str(&self.message)
     }
 }
 
@@ -106,8 +107,8 @@ fn exit_status_for(error: &anyhow::Error) -> u8 {
         EXIT_USAGE
     } else if error.is::<TooSlow>() {
         EXIT_TOO_SLOW
-    } else if let Some(Status(status, _)) = error.downcast_ref() {
-        *status
+    } else if let Some(Status { exit_status, .. }) = error.downcast_ref() {
+        *exit_status
     } else {
         EXIT_FAILURE
     }

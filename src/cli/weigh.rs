@@ -62,5 +62,5 @@ fn pass_on_failure(run: Run, text: Result<String>) -> Result<String> {
         Ok(()) => anyhow!("the figures are from before that"),
         Err(error) => error,
     };
-    Err(detail.context(Status(status as u8, format!("the command {abnormal_end}"))))
+    Err(detail.context(Status { exit_status: status as u8, message: format!("the command {abnormal_end}") }))
 }

@@ -37,11 +37,6 @@ impl Sheet {
         Filled { sheet: self, rows }
     }
 
-    /// Returns this sheet with these rows, whose cells are already in the order of the columns.
-    pub fn with<const N: usize>(self, rows: impl IntoIterator<Item = [Value; N]>) -> Filled {
-        Filled { sheet: self, rows: rows.into_iter().map(Vec::from).collect() }
-    }
-
     fn columns(&self) -> impl Iterator<Item = &'static str> {
         self.header.split(',')
     }
@@ -73,11 +68,6 @@ impl Sheet {
 }
 
 impl Filled {
-    /// Returns each row as a JSON object, with the columns as its keys.
-    pub fn objects(self) -> Vec<Value> {
-        self.rows.into_iter().map(|row| self.sheet.columns().zip(row).collect()).collect()
-    }
-
     pub(crate) fn to_csv(&self) -> Result<String> {
         let mut writer = csv::Writer::from_writer(Vec::new());
         writer.write_record(self.sheet.columns())?;

@@ -8,10 +8,6 @@ use vtable_timing::judge::{Summary, Timings};
 // RENAME: FlagValues
 pub type Flags = Vec<(&'static str, String)>;
 
-/// The name that a [`WeighedAmount`] has if it is a total, and not that of one type.
-// RENAME: WHOLE_PROGRAM
-pub const WHOLE: &str = "the whole program";
-
 /// All that is compared of one run. Each kind of run fills in the fields that apply to it.
 #[derive(Default)]
 // RENAME: ComparedRun
@@ -67,8 +63,8 @@ pub struct Time {
 /// One count or size from a weighed program.
 // RENAME: WeighedAmount
 pub struct Amount<'a> {
-    /// The name of the type that the amount is for, or [`WHOLE_PROGRAM`].
-    pub name: &'a str,
+    /// The name of the type that the amount is for, or `None` for a total of the whole program.
+    pub type_name: Option<&'a str>,
     /// The name of the quantity, such as "vtable-bytes".
     pub measure: &'static str,
     pub value: u64,

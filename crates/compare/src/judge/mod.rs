@@ -261,18 +261,18 @@ fn amount_changes<'a>(runs: &[Side<'a>; 2]) -> Vec<AmountChange<'a>> {
     let mut sums = IndexMap::<_, [u64; 2]>::new();
     for (run_index, run) in runs.iter().enumerate() {
         for amount in run.amounts.iter().filter(|amount| is_in_both_runs(amount.measure)) {
-            let values = sums.entry((amount.name, amount.measure)).or_default();
+            let values = sums.entry((amount.type_name, amount.measure)).or_default();
             values[run_index] = values[run_index].saturating_add(amount.value);
         }
     }
 
     let mut totals = Vec::new();
     let mut changed_types = Vec::new();
-    for ((name, measure), values) in sums {
-        if name == WHOLE {
-            totals.push(AmountChange { type_name: None, measure, values });
+    for ((type_name, measure), values) in sums {
+        if type_name.is_none() {
+            totals.push(AmountChange { type_name, measure, values });
         } else if values[0] != values[1] {
-            changed_types.push(AmountChange { type_name: Some(name), measure, values });
+            changed_types.push(AmountChange { type_name, measure, values });
         }
     }
     changed_types.sort_by_key(|change| (change.measure, Reverse(change.absolute_difference())));

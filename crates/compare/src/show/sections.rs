@@ -10,7 +10,7 @@ use vtable_stats::{Interval, count, counted, rough};
 
 use super::facts::{FactDifference, fact_differences};
 use super::{RUN_NAMES, SideBySide, movement_label};
-use crate::judge::{AmountChange, Changes, FlagChange, WHOLE};
+use crate::judge::{AmountChange, Changes, FlagChange};
 
 const MAX_TIMES_PER_GROUP: usize = 12;
 const MAX_TYPES_PER_MEASURE: usize = 5;
@@ -129,7 +129,7 @@ fn amounts_section(amounts: &[AmountChange]) -> ComparisonSection {
     // Each total is a group by itself, so none is cut.
     for group in amounts.chunk_by(|a, b| !a.is_total() && a.measure == b.measure) {
         for amount in group.iter().take(MAX_TYPES_PER_MEASURE) {
-            let name = shortened(amount.type_name.unwrap_or(WHOLE), MAX_TYPE_NAME_LENGTH);
+            let name = shortened(amount.type_name.unwrap_or("the whole program"), MAX_TYPE_NAME_LENGTH);
             let [first, second] = amount.values.map(count);
             table.row([name, amount.measure.into(), first, second, format_difference(amount)]);
         }

@@ -11,7 +11,7 @@ mod tables;
 use anyhow::Result;
 use itertools::Itertools;
 use serde_json::Value;
-use vtable_compare::judge::{Amount, Side, WHOLE};
+use vtable_compare::judge::{Amount, Side};
 use vtable_compare::show::Findings;
 use vtable_report::{About, Document, Filled, Report, Sheet, conditions, paragraphs, table, to_json, wrap};
 
@@ -100,7 +100,7 @@ impl Findings for Judged<'_> {
         let mut amounts = Vec::new();
         for (measure, value) in WeighTotals::new(self).by_name() {
             if let Some(value) = value {
-                amounts.push(Amount { name: WHOLE, measure, value });
+                amounts.push(Amount { type_name: None, measure, value });
             }
         }
 
@@ -110,7 +110,7 @@ impl Findings for Judged<'_> {
             let name = if weighed_type.is_unnamed() { UNNAMED } else { &weighed_type.name };
             for (measure, value) in measures_to_compare(weighed_type, has_process) {
                 if let Some(value) = value {
-                    amounts.push(Amount { name, measure, value });
+                    amounts.push(Amount { type_name: Some(name), measure, value });
                 }
             }
         }
