@@ -8,7 +8,7 @@ mod arguments;
 use std::time::Duration;
 
 use criterion::{Criterion, Throughput};
-use vtable_bench::bench::{self, Case};
+use vtable_bench::bench::{self, BenchKernel};
 
 /// The flags of criterion that this bench accepts. Those that end in `=` take a value.
 const FLAGS: &[&str] = &[
@@ -35,7 +35,7 @@ fn main() {
     if !arguments::are_understood("timing", FLAGS) {
         return;
     }
-    if !bench::optimised() {
+    if !bench::is_optimised() {
         eprintln!("timing: skipped, since VTABLE_BENCH_CFLAGS turned the optimiser off");
         return;
     }
@@ -48,14 +48,15 @@ fn main() {
 
     for method in bench::METHODS {
         let mut group = criterion.benchmark_group(format!("cached-{method}"));
-        group.throughput(Throughput::Elements(Case::CALLS as u64));
+        group.throughput(Throughput::Elements(BenchKernel::CALLS_PER_RUN as u64));
 
         for mechanism in bench::MECHANISMS {
             // criterion calls the closure many times, or never if a filter excludes it. So the first call builds the
             // case.
             let mut case = None;
             group.bench_function(mechanism, |bencher| {
-                let case = case.get_or_insert_with(|| Case::new(mechanism, method).at_best_placement());
+                let case =
+                    case.get_or_insert_with(|| BenchKernel::new(mechanism, method).at_best_placement());
                 bencher.iter(|| case.run());
             });
             if let Some(case) = case {

@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use vtable_bench::bench::WORKER;
+use vtable_bench::bench::WORKER_COMMAND;
 
 /// Flags that are meant for criterion or gungraun. Cargo hands the same arguments to every bench, and an error here
 /// would stop it, so this bench skips itself when it sees one of them.
@@ -24,7 +24,7 @@ fn main() -> ExitCode {
 
     // `cargo test` and nextest run a bench without --bench, and there are no tests here. The suite also starts copies
     // of this program as its workers, which must run.
-    let should_run = arguments.iter().any(|argument| argument == "--bench" || argument == WORKER);
+    let should_run = arguments.iter().any(|argument| argument == "--bench" || argument == WORKER_COMMAND);
     if !should_run {
         return ExitCode::SUCCESS;
     }

@@ -5,7 +5,7 @@
 //! runs with its default effort.
 
 use criterion::Criterion;
-use vtable_bench::bench::Case;
+use vtable_bench::bench::BenchKernel;
 
 /// criterion calls a smaller change noise. The suite's verdicts have the same threshold.
 const NOISE_THRESHOLD: f64 = 0.02;
@@ -22,7 +22,7 @@ fn main() -> std::io::Result<()> {
             _ => criterion.retain_baseline("original".into(), true),
         };
 
-        let mut case = Case::of_selfcheck(rival);
+        let mut case = BenchKernel::for_selfcheck(rival);
         criterion.bench_function("kernel", |bencher| bencher.iter(|| case.run()));
         case.verify();
     }

@@ -6,15 +6,14 @@ use std::time::{Duration, Instant};
 
 use clap::ValueEnum;
 use vtable_timer::logger::abi::PLACEMENTS;
-use vtable_timer::{Runner, Task};
-use vtable_timing::data::{CORE, Method, Workload};
-use vtable_timing::schedule::Builtin;
+use vtable_timer::{BatchRunner, TaskIndex};
+use vtable_timing::data::{MAIN_MECHANISMS, Method, Workload};
+use vtable_timing::schedule::BuiltinRivals;
 
 /// The argument with which the main job starts copies of its own executable as timing workers.
-// RENAME: WORKER_COMMAND
-pub const WORKER: &str = vtable_timing::schedule::WORKER;
+pub const WORKER_COMMAND: &str = vtable_timing::schedule::WORKER_COMMAND;
 /// The names of the four main ways to build the Logger, the interface that the suite times.
-pub const MECHANISMS: [&str; 4] = CORE;
+pub const MECHANISMS: [&str; 4] = MAIN_MECHANISMS;
 /// The names of the Logger's methods.
 pub const METHODS: [&str; 3] = ["name", "log", "info"];
 
@@ -24,27 +23,26 @@ const SEED: u64 = 1;
 const BATCHES_PER_PLACEMENT: usize = 50;
 
 /// One kernel with the objects that it calls, ready for another harness to time.
-// RENAME: BenchKernel
-pub struct Case {
-    runner: Runner,
+pub struct BenchKernel {
+    runner: BatchRunner,
     /// The method that the kernel calls.
-    task: Task,
+    task: TaskIndex,
     /// The index of the copy of the kernel that runs. Each copy has another address, which can change its speed.
     placement: usize,
 }
 
-impl Case {
+impl BenchKernel {
     /// The number of calls in one [`Self::run`] of the default workload.
-    // RENAME: CALLS_PER_RUN
-    pub const CALLS: usize = 16_384;
+    pub const CALLS_PER_RUN: usize = 16_384;
 
     /// Builds the default workload with `mechanism`, and warms the caches for calls of `method`.
     pub fn new(mechanism: &str, method: &str) -> Self {
         let ignore_case = false;
         let task = Method::from_str(method, ignore_case).expect("it is a method").into();
-        let rivals = Builtin::Loggers { workload: Workload::DEFAULT, mechanisms: vec![mechanism.into()] };
-        let mut runner = rivals.build(SEED).expect("a small fixture fits").remove(0);
-        runner.batch_calls = Self::CALLS;
+        let rivals =
+            BuiltinRivals::Loggers { workload: Workload::DEFAULT, mechanisms: vec![mechanism.into()] };
+        let mut runner = rivals.build_runners(SEED).expect("a small fixture fits").remove(0);
+        runner.target_batch_calls = Self::CALLS_PER_RUN;
 
         let placement = 0;
         runner.warm_up(task, placement);
@@ -52,11 +50,10 @@ impl Case {
     }
 
     /// Builds one of the self-check's rivals: `original`, its identical `twin`, or `planted`, which does 5% more work.
-    // RENAME: for_selfcheck
-    pub fn of_selfcheck(rival: &str) -> Self {
-        let runners = Builtin::SelfCheck.build(SEED).expect("a small fixture fits");
+    pub fn for_selfcheck(rival: &str) -> Self {
+        let runners = BuiltinRivals::SelfCheck.build_runners(SEED).expect("a small fixture fits");
         let runner = runners.into_iter().find(|runner| runner.name == rival).expect("it is a rival");
-        Self { runner, task: Builtin::SelfCheck.task(), placement: 0 }
+        Self { runner, task: BuiltinRivals::SelfCheck.task(), placement: 0 }
     }
 
     /// Times every placement briefly, and moves to the quickest. Any fixed one would favour some mechanism by luck.
@@ -88,7 +85,6 @@ impl Case {
 }
 
 /// Returns whether the code under test was optimised, so that its times mean something.
-// RENAME: is_optimised
-pub fn optimised() -> bool {
+pub fn is_optimised() -> bool {
     vtable_timing::logger::native::OPTIMISED
 }

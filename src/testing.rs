@@ -16,14 +16,14 @@ use std::ops::{Deref, DerefMut};
 use std::sync::LazyLock;
 
 use vtable_core::Reading;
-use vtable_race::data::{Entry, Heat};
-use vtable_timing::data::{CHAIN_CYCLES, ENOUGH_LINKS, KNOWN_ANSWERS, Metric, Scenario};
-use vtable_timing::testing::{Made, set_cycles_in_processes};
+use vtable_race::data::{RaceAtSize, RivalAtSize};
+use vtable_timing::data::{CHAIN_CYCLES, MIN_LINK_ORDERS, Metric, SELFCHECK_RIVALS, Scenario};
+use vtable_timing::testing::{FakeRun, set_cycles_in_processes};
 
-use crate::record::{Data, Record};
-use crate::suite::data::{Catalogue, Variant};
+use crate::record::{Record, RecordData};
+use crate::suite::data::{MainJobData, StudyVariant};
 use crate::suite::judge::Evidence;
-use crate::suite::show::MainJob;
+use crate::suite::show::MainJobReport;
 
 /// The fewest processes from which a confidence interval can be computed.
 const MIN_PROCESSES: usize = 2;
@@ -37,56 +37,54 @@ const PLANTED_CYCLES: f64 = 10.5;
 
 /// A made-up run of the main job, with methods that change its figures. It dereferences to the run's data.
 #[derive(Clone)]
-// RENAME: SyntheticRun
-pub struct MadeRun(pub Made<Catalogue>);
+pub struct SyntheticRun(pub FakeRun<MainJobData>);
 
-impl Deref for MadeRun {
-    type Target = Made<Catalogue>;
+impl Deref for SyntheticRun {
+    type Target = FakeRun<MainJobData>;
 
     fn deref(&self) -> &Self::Target {
         &self.0
     }
 }
 
-impl DerefMut for MadeRun {
+impl DerefMut for SyntheticRun {
     fn deref_mut(&mut self) -> &mut Self::Target {
         &mut self.0
     }
 }
 
 /// Returns a record of made-up data. `wrap` chooses the kind of record.
-pub fn record_of<T: Clone>(made: &Made<T>, wrap: fn(T) -> Data) -> Record {
+pub fn record_of<T: Clone>(made: &FakeRun<T>, wrap: fn(T) -> RecordData) -> Record {
     let seed = 1;
     Record::new(None, made.machine.clone(), made.build.clone(), seed, wrap(made.data.clone()))
 }
 
 /// Returns the reference run, changed so that every rival takes 10 cycles and the timer passes its self-checks.
-// RENAME: run_with_equal_times
-pub fn level_run() -> MadeRun {
+pub fn run_with_equal_times() -> SyntheticRun {
     // The record is large, so it is parsed once for all the tests.
-    static RUN: LazyLock<MadeRun> = LazyLock::new(build_run_with_equal_times);
+    static RUN: LazyLock<SyntheticRun> = LazyLock::new(build_run_with_equal_times);
     RUN.clone()
 }
 
-fn build_run_with_equal_times() -> MadeRun {
+fn build_run_with_equal_times() -> SyntheticRun {
     let record = Record::parse(include_bytes!("../reports/reference/results.json")).unwrap();
-    let Record { machine, build, data: Data::Run(data), .. } = record else {
+    let Record { machine, build, data: RecordData::Run(data), .. } = record else {
         panic!("the reference record isn't of the main job")
     };
-    let mut run = MadeRun(Made { machine, build, data: *data });
+    let mut run = SyntheticRun(FakeRun { machine, build, data: *data });
 
     for cache in &mut run.machine.caches {
         if cache.level == 2 {
             cache.bytes = L2_CACHE_BYTES;
         }
     }
-    for scenario in run.every_scenario() {
+    for scenario in run.scenarios_mut() {
         if scenario.timing.is_some() {
             set_cycles(scenario, &[]);
         }
     }
 
-    let [_original, _twin, planted, chain] = KNOWN_ANSWERS;
+    let [_original, _twin, planted, chain] = SELFCHECK_RIVALS;
     set_cycles(run.session.selfcheck.as_mut().unwrap(), &[(planted, PLANTED_CYCLES), (chain, CHAIN_CYCLES)]);
     set_cycles(run.session.uncached_selfcheck.as_mut().unwrap(), &[]);
     run
@@ -94,65 +92,58 @@ fn build_run_with_equal_times() -> MadeRun {
 
 /// Gives the named rivals these cycles, and the others 10. A study gets as many link orders as a verdict needs.
 pub fn set_cycles(scenario: &mut Scenario, cycles: &[(&str, f64)]) {
-    let is_study = Variant::of_scenario(scenario).is_some();
-    let processes = if is_study { ENOUGH_LINKS } else { MIN_PROCESSES };
+    let is_study = StudyVariant::of_scenario(scenario).is_some();
+    let processes = if is_study { MIN_LINK_ORDERS } else { MIN_PROCESSES };
     set_cycles_in_processes(scenario, cycles, processes);
 }
 
-impl MadeRun {
+impl SyntheticRun {
     pub fn evidence(&self) -> Evidence<'_> {
         Evidence::of_main_job(self.context(), self)
     }
 
     /// Judges the run, and returns its report, which has the claims' verdicts.
-    // RENAME: report
-    pub fn findings(&self) -> MainJob<'_> {
-        MainJob::of(self.context(), self)
+    pub fn report(&self) -> MainJobReport<'_> {
+        MainJobReport::new(self.context(), self)
     }
 
     /// Returns every scenario, including those of the studies.
-    // RENAME: scenarios_mut
-    pub fn every_scenario(&mut self) -> impl Iterator<Item = &mut Scenario> {
+    pub fn scenarios_mut(&mut self) -> impl Iterator<Item = &mut Scenario> {
         let data = &mut self.0.data;
         let studies = data.studies.iter_mut().map(|heat| &mut heat.scenario);
         data.scenarios.iter_mut().chain(studies)
     }
 
     pub fn scenario_mut(&mut self, name: &str) -> &mut Scenario {
-        self.every_scenario().find(|scenario| scenario.name == name).expect(name)
+        self.scenarios_mut().find(|scenario| scenario.name == name).expect(name)
     }
 
     /// Removes the scenarios that aren't wanted, as if a filter had left them out.
-    // RENAME: retain_scenarios
-    pub fn keep(&mut self, is_wanted: impl Fn(&Scenario) -> bool) {
+    pub fn retain_scenarios(&mut self, is_wanted: impl Fn(&Scenario) -> bool) {
         self.scenarios.retain(&is_wanted);
         self.studies.retain(|heat| is_wanted(&heat.scenario));
     }
 
     /// Returns all that is stored about one scenario of a study.
-    // RENAME: heat_mut
-    pub fn heat(&mut self, scenario: &str) -> &mut Heat {
+    pub fn heat_mut(&mut self, scenario: &str) -> &mut RaceAtSize {
         self.studies.iter_mut().find(|heat| heat.scenario.name == scenario).expect(scenario)
     }
 
     /// Returns the build, the counts and the heap size of one rival in a scenario of a study.
-    // RENAME: rival_result_mut
-    pub fn entry(&mut self, scenario: &str, name: &str) -> &mut Entry {
-        let heat = self.heat(scenario);
+    pub fn rival_result_mut(&mut self, scenario: &str, name: &str) -> &mut RivalAtSize {
+        let heat = self.heat_mut(scenario);
         let index = heat.scenario.rivals.iter().position(|rival| rival.name == name).expect(name);
         &mut heat.entries[index]
     }
 
     /// Gives the named rivals of a scenario these cycles, and resets its other rivals to 10.
-    // RENAME: set_times
-    pub fn time(&mut self, scenario: &str, cycles: &[(&str, f64)]) {
+    pub fn set_times(&mut self, scenario: &str, cycles: &[(&str, f64)]) {
         set_cycles(self.scenario_mut(scenario), cycles);
     }
 
     /// Makes it seem that a hardware counter saw these last-level cache misses for each call. They are in the order of
     /// the scenario's rivals.
-    // RENAME: set_counted_misses
-    pub fn count_misses(&mut self, scenario: &str, misses_per_call: &[u64]) {
+    pub fn set_counted_misses(&mut self, scenario: &str, misses_per_call: &[u64]) {
         let Some(Reading::Measured(processes)) = &mut self.scenario_mut(scenario).timing else {
             panic!("{scenario} wasn't timed")
         };

@@ -11,21 +11,21 @@ mod arguments;
 #[cfg(target_os = "linux")]
 mod cases {
     use gungraun::prelude::*;
-    use vtable_bench::bench::Case;
+    use vtable_bench::bench::BenchKernel;
 
-    fn log_case(mechanism: &str) -> Case {
-        Case::new(mechanism, "log")
+    fn log_case(mechanism: &str) -> BenchKernel {
+        BenchKernel::new(mechanism, "log")
     }
 
-    fn info_case(mechanism: &str) -> Case {
-        Case::new(mechanism, "info")
+    fn info_case(mechanism: &str) -> BenchKernel {
+        BenchKernel::new(mechanism, "info")
     }
 
     // Only this function is counted. It returns the case so that the teardown can verify its checksum.
-    #[library_benchmark(teardown = Case::verify)]
+    #[library_benchmark(teardown = BenchKernel::verify)]
     #[benches::log(args = ["c-embedded", "c-fat", "cpp-virtual", "rust-dyn"], setup = log_case)]
     #[benches::info(args = ["c-embedded", "c-fat", "cpp-virtual", "rust-dyn"], setup = info_case)]
-    fn cached(mut case: Case) -> Case {
+    fn cached(mut case: BenchKernel) -> BenchKernel {
         case.run();
         case
     }

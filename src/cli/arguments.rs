@@ -14,9 +14,9 @@ use std::time::Duration;
 
 use clap::{ArgGroup, Args, Parser, Subcommand};
 use vtable_core::Language;
-use vtable_race::collect::Compiler;
+use vtable_race::collect::CompilerCommand;
 use vtable_timing::data::{
-    MAX_COUNT, MAX_TYPES, MAX_WORK, Method, Mix, Parameter, Shares, Spacing, Visit, Workload,
+    MAX_COUNT, MAX_TYPES, MAX_WORK, Method, Mix, Spacing, SweepParameter, TypeShares, Visit, Workload,
 };
 
 use super::values::{self, SizeList};
@@ -82,7 +82,7 @@ pub enum CliCommand {
     Profile(ProfileArguments),
     /// Measure what vtables cost your own program in size and memory, and what the other layout would
     #[command(after_help = WEIGH_HELP, override_usage = "vtable-bench weigh [OPTIONS] <FILE | --pid PID | -- COMMAND...>")]
-    Weigh(Weigh),
+    Weigh(WeighArguments),
     /// Time your own commands, builds, revisions or source files side by side, and name the winner
     #[command(after_help = RACE_HELP)]
     Race(RaceArguments),
@@ -119,7 +119,7 @@ pub enum CliCommand {
         #[arg(long, value_name = "DIR")]
         out: Option<PathBuf>,
         #[command(flatten)]
-        output_flags: Form,
+        output_flags: OutputFlags,
     },
     /// Set two runs side by side: two machines, or two builds
     Compare {
@@ -163,13 +163,12 @@ pub struct RunArguments {
     #[command(flatten)]
     pub seed: SeedFlag,
     #[command(flatten)]
-    pub output_flags: Form,
+    pub output_flags: OutputFlags,
 }
 
 /// The flags that choose what is printed on standard output.
 #[derive(Args, Clone, Copy)]
-// RENAME: OutputFlags
-pub struct Form {
+pub struct OutputFlags {
     /// Also print every claim, with its verdict and its evidence
     #[arg(long)]
     pub claims: bool,
@@ -178,10 +177,9 @@ pub struct Form {
     pub json: bool,
 }
 
-impl Form {
+impl OutputFlags {
     /// Returns the flags of a command that has `--json` and no `--claims`.
-    // RENAME: from_json_flag
-    pub fn json_if(json: bool) -> Self {
+    pub fn from_json_flag(json: bool) -> Self {
         Self { claims: false, json }
     }
 }
@@ -206,7 +204,7 @@ pub struct MeasureArguments {
     types: Option<u64>,
     /// Each type's share of the objects and of the calls, such as 80,10,10 [default: equal]
     #[arg(long, value_name = "A,B,...", value_parser = values::shares, allow_hyphen_values = true)]
-    shares: Option<Shares>,
+    shares: Option<TypeShares>,
     /// The order in which types are met
     #[arg(long, ignore_case = true, default_value_t = Workload::DEFAULT.mix)]
     mix: Mix,
@@ -231,7 +229,7 @@ pub struct MeasureArguments {
     pub mechanisms: Vec<&'static str>,
     /// Vary this, and name the break-even point. A value given for it is the last step
     #[arg(long, value_name = "PARAMETER", ignore_case = true)]
-    pub sweep: Option<Parameter>,
+    pub sweep: Option<SweepParameter>,
     /// Also write the record and a report to this folder
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
@@ -246,7 +244,7 @@ impl MeasureArguments {
     /// Returns the workload that the flags describe, with defaults for those that weren't given.
     pub fn workload(&self) -> Workload {
         let default = Workload::DEFAULT;
-        let types_with_shares = self.shares.map(Shares::types);
+        let types_with_shares = self.shares.map(TypeShares::type_count);
         Workload {
             method: self.method,
             types: self.types.or(types_with_shares).unwrap_or(default.types),
@@ -262,12 +260,12 @@ impl MeasureArguments {
     }
 
     /// Returns whether the user gave the flag for `parameter`. A sweep of that parameter then ends at its value.
-    pub fn is_given(&self, parameter: Parameter) -> bool {
+    pub fn is_given(&self, parameter: SweepParameter) -> bool {
         let value = match parameter {
-            Parameter::Objects => self.objects,
-            Parameter::Handles => self.handles,
-            Parameter::Types => self.types,
-            Parameter::Work => self.work,
+            SweepParameter::Objects => self.objects,
+            SweepParameter::Handles => self.handles,
+            SweepParameter::Types => self.types,
+            SweepParameter::Work => self.work,
         };
         value.is_some()
     }
@@ -296,8 +294,7 @@ pub struct ProfileArguments {
 /// The arguments of `weigh`. Exactly one of `file`, `pid` and `command` is given.
 #[derive(Args)]
 #[command(group = ArgGroup::new("subject").required(true).args(["file", "pid", "command"]))]
-// RENAME: WeighArguments
-pub struct Weigh {
+pub struct WeighArguments {
     /// An executable or a shared library
     pub file: Option<PathBuf>,
     /// A running process, which is stopped for a moment
@@ -378,13 +375,13 @@ pub struct RaceFlags {
     pub sizes: Vec<SizeList>,
     /// One build of every C rival; repeat it for more [default: "cc -O2"]
     #[arg(long, value_name = "CMD", value_parser = values::compiler(Language::C), allow_hyphen_values = true)]
-    pub cc: Vec<Compiler>,
+    pub cc: Vec<CompilerCommand>,
     /// The same for C++ [default: "c++ -O2"]
     #[arg(long, value_name = "CMD", value_parser = values::compiler(Language::Cpp), allow_hyphen_values = true)]
-    pub cxx: Vec<Compiler>,
+    pub cxx: Vec<CompilerCommand>,
     /// The same for Rust [default: "rustc -Copt-level=3"]
     #[arg(long, value_name = "CMD", value_parser = values::compiler(Language::Rust), allow_hyphen_values = true)]
-    pub rustc: Vec<Compiler>,
+    pub rustc: Vec<CompilerCommand>,
     /// Beside each build, add one that is optimised with a profile of the rival itself
     #[arg(long)]
     pub pgo: bool,

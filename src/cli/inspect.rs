@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use itertools::Itertools;
 use strum::IntoEnumIterator;
 use vtable_report::{Table, wrap};
-use vtable_timing::data::{CORE, Listing, Load, Method, RUST_DYN, Style, Workload};
+use vtable_timing::data::{DispatchStyle, Listing, LoadTarget, MAIN_MECHANISMS, Method, RUST_DYN, Workload};
 use vtable_timing::logger::{Mechanism, family_for, tracing};
 
 use super::{UsageError, values};
@@ -20,7 +20,7 @@ const MISPREDICTION_NOTE: &str = "Where types are met in random order, the proce
 fn chosen_mechanisms(name: Option<&str>) -> Vec<&'static Mechanism> {
     match name {
         Some(name) => vec![Mechanism::named(name)],
-        None => CORE.map(Mechanism::named).into(),
+        None => MAIN_MECHANISMS.map(Mechanism::named).into(),
     }
 }
 
@@ -28,7 +28,7 @@ fn chosen_mechanisms(name: Option<&str>) -> Vec<&'static Mechanism> {
 pub fn demo(mechanism_name: Option<&str>) -> Result<String> {
     let mut outputs = Vec::new();
     for mechanism in chosen_mechanisms(mechanism_name) {
-        let Some(output) = mechanism.demo() else {
+        let Some(output) = mechanism.run_demo() else {
             let name = mechanism.name;
             bail!(UsageError(format!(
                 "{name} has one type, and the demo needs two: choose any other mechanism"
@@ -59,20 +59,24 @@ pub fn explain(mechanism_name: Option<&str>, method: Method, types: u64) -> Resu
 
         let mut heading = format!("{name}, calling {method}: {}", mechanism.summary);
         // A closed set, such as an enum, is compiled in only a few sizes, so it may have more types than were asked for.
-        if mechanism.style == Style::ClosedSet {
+        if mechanism.style == DispatchStyle::ClosedSet {
             heading += &format!(", with room for {} types", family.type_count);
         }
         paragraphs.push(heading);
         paragraphs.extend(list_distinct_paths(&calls, method));
 
         let call = &calls[0];
-        let loads_from_array =
-            format!("{} + {} = {}", call.loads(Load::Handle), call.dispatch_loads(), call.loads_to_method());
-        load_table.row([name.into(), call.dispatch_loads().to_string(), loads_from_array]);
+        let loads_from_array = format!(
+            "{} + {} = {}",
+            call.loads(LoadTarget::Handle),
+            call.dispatch_loads(),
+            call.loads_to_method()
+        );
+        load_table.add_row([name.into(), call.dispatch_loads().to_string(), loads_from_array]);
     }
 
-    paragraphs.push(vtable_report::table(&load_table));
-    let (marked_instructions, _) = listing::counted_steps(method.into());
+    paragraphs.push(vtable_report::render_table(&load_table));
+    let (marked_instructions, _) = listing::marked_instructions(method.into());
     paragraphs.push(format!("> marks {marked_instructions}, where there are any."));
     if types > 1 {
         paragraphs.push(suggest_timing(mechanism_name, method, types));
@@ -94,7 +98,7 @@ impl PathTotals {
         Self {
             instructions: call.steps.len(),
             indirect_branches: call.counts().indirect_branches as u64,
-            loads: Load::iter().map(|target| call.loads(target)).collect(),
+            loads: LoadTarget::iter().map(|target| call.loads(target)).collect(),
         }
     }
 }
@@ -105,8 +109,8 @@ fn list_distinct_paths(calls: &[Listing], method: Method) -> Vec<String> {
 
     let mut listings = Vec::new();
     for call in calls.iter().unique_by(|call| PathTotals::new(call)) {
-        let instructions = listing::lines(call, method.into()).iter().join("\n");
-        let mut text = format!("{instructions}\n= {}", listing::totals(call));
+        let instructions = listing::annotated_lines(call, method.into()).iter().join("\n");
+        let mut text = format!("{instructions}\n= {}", listing::describe_totals(call));
         if calls.len() > 1 {
             let types_on_path = calls_per_path[&PathTotals::new(call)];
             text += &format!(", for {types_on_path} of the {} types", calls.len());
@@ -132,9 +136,9 @@ pub fn layout(diagram_name: Option<&str>) -> Result<String> {
     let Some(name) = diagram_name else {
         let mut table = Table::new(["name", "what `layout NAME` draws"]);
         for diagram in &diagrams {
-            table.row([&diagram.name, &diagram.title]);
+            table.add_row([&diagram.name, &diagram.title]);
         }
-        return Ok(vtable_report::table(&table));
+        return Ok(vtable_report::render_table(&table));
     };
 
     let name = values::normalise_name(name);
@@ -142,5 +146,5 @@ pub fn layout(diagram_name: Option<&str>) -> Result<String> {
         let choices = diagrams.iter().map(|diagram| &diagram.name).join(", ");
         bail!(UsageError(format!("there is no layout called `{name}`: choose from {choices}")));
     };
-    Ok(diagram::text(chosen))
+    Ok(diagram::for_terminal(chosen))
 }

@@ -10,7 +10,7 @@ use std::path::Path;
 use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, CommandFactory};
 use itertools::Itertools;
-use vtable_core::{SUITE, public_command, public_path, public_program};
+use vtable_core::{SUITE_NAME, redact_command, redact_path, redact_shell_line};
 
 use super::arguments::Arguments;
 
@@ -46,7 +46,7 @@ pub fn recorded_command_line(matches: &ArgMatches) -> String {
         operands.truncate(1);
         operands.push(HIDDEN_ARGUMENTS.into());
     }
-    let operands = operands.iter().map(|operand| public_path(Path::new(operand))).collect_vec();
+    let operands = operands.iter().map(|operand| redact_path(Path::new(operand))).collect_vec();
 
     let needs_separator = has_user_command || operands.iter().any(|operand| operand.starts_with('-'));
     let words = if needs_separator {
@@ -55,7 +55,7 @@ pub fn recorded_command_line(matches: &ArgMatches) -> String {
         [operands, flags].concat()
     };
 
-    let mut line = format!("{SUITE} {subcommand}");
+    let mut line = format!("{SUITE_NAME} {subcommand}");
     for word in words {
         line.push(' ');
         line += &shlex::try_quote(&word).expect("an argument has no NUL");
@@ -86,7 +86,7 @@ fn values_of_each_use(argument: &Arg, matches: &ArgMatches) -> Vec<Vec<String>> 
 fn redact_flag_value(flag: &str, values: &[String]) -> String {
     match flag {
         // A compiler's flags decide the result, so they are kept, apart from folders and secrets.
-        "cc" | "cxx" | "rustc" => public_command(&values[0]),
+        "cc" | "cxx" | "rustc" => redact_command(&values[0]),
         "run" | "build" | "prepare" => program_without_arguments(&values[0]),
         _ => values.join(","),
     }
@@ -94,7 +94,7 @@ fn redact_flag_value(flag: &str, values: &[String]) -> String {
 
 /// Returns the name of the program that `shell_line` runs, with a placeholder for any further words.
 fn program_without_arguments(shell_line: &str) -> String {
-    let program = public_program(shell_line);
+    let program = redact_shell_line(shell_line);
     let has_arguments = shell_line.split_whitespace().count() > 1;
     if has_arguments { format!("{program} {HIDDEN_ARGUMENTS}") } else { program.trim_end().into() }
 }
@@ -105,7 +105,7 @@ mod tests {
 
     /// Returns the line that a record keeps if the user types `arguments` after the name of this program.
     fn recorded(arguments: &str) -> String {
-        let words = shlex::split(&format!("{SUITE} {arguments}")).unwrap();
+        let words = shlex::split(&format!("{SUITE_NAME} {arguments}")).unwrap();
         recorded_command_line(&Arguments::command().get_matches_from(words))
     }
 
@@ -126,7 +126,7 @@ mod tests {
             ("weigh app --json", "weigh app"),
             ("weigh --at=2 -- ./app --password x", "weigh --at 2 -- ./app ARGUMENTS"),
         ] {
-            assert_eq!(recorded(typed), format!("{SUITE} {expected}"));
+            assert_eq!(recorded(typed), format!("{SUITE_NAME} {expected}"));
             assert_eq!(recorded(expected), recorded(typed));
         }
     }

@@ -34,9 +34,9 @@ use std::{env, fmt};
 
 use anyhow::Result;
 use clap::{ArgMatches, CommandFactory, FromArgMatches};
-use vtable_report::{harmless, wrap};
+use vtable_report::{replace_control_codes, wrap};
 use vtable_system::supervisor::{keeper, presence};
-use vtable_timing::schedule::{self, WORKER};
+use vtable_timing::schedule::{self, WORKER_COMMAND};
 
 use self::arguments::{Arguments, CliCommand};
 
@@ -73,14 +73,13 @@ impl std::error::Error for TooSlow {}
 
 /// The context of an error that arose because the user's own command failed.
 #[derive(Debug)]
-// RENAME: UserCommandFailed
-struct Status {
+struct UserCommandFailed {
     /// That command's exit status, which becomes ours.
     exit_status: u8,
     message: String,
 }
 
-impl fmt::Display for Status {
+impl fmt::Display for UserCommandFailed {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.write_str(&self.message)
     }
@@ -89,13 +88,13 @@ impl fmt::Display for Status {
 /// Runs the `vtable-bench` command on this process's arguments.
 pub fn main() -> ExitCode {
     // A run starts hundreds of copies of this program as workers, some under valgrind, so they do without the parser.
-    let is_worker = env::args_os().nth(1).is_some_and(|first| first == WORKER);
-    let text = if is_worker { schedule::serve() } else { execute(&Arguments::command().get_matches()) };
+    let is_worker = env::args_os().nth(1).is_some_and(|first| first == WORKER_COMMAND);
+    let text = if is_worker { schedule::run_worker() } else { execute(&Arguments::command().get_matches()) };
 
-    let status = match text.and_then(print) {
+    let status = match text.and_then(print_to_stdout) {
         Ok(()) => EXIT_SUCCESS,
         Err(error) => {
-            vtable_system::tell(&harmless(&format!("error: {error:#}")));
+            vtable_system::print_to_stderr(&replace_control_codes(&format!("error: {error:#}")));
             exit_status_for(&error)
         }
     };
@@ -107,7 +106,7 @@ fn exit_status_for(error: &anyhow::Error) -> u8 {
         EXIT_USAGE
     } else if error.is::<TooSlow>() {
         EXIT_TOO_SLOW
-    } else if let Some(Status { exit_status, .. }) = error.downcast_ref() {
+    } else if let Some(UserCommandFailed { exit_status, .. }) = error.downcast_ref() {
         *exit_status
     } else {
         EXIT_FAILURE
@@ -120,7 +119,7 @@ fn execute(matches: &ArgMatches) -> Result<String> {
     let command = arguments.command.unwrap_or(CliCommand::Run(arguments.run));
     let command_line = invocation::recorded_command_line(matches);
 
-    vtable_system::share_one_heap();
+    vtable_system::use_one_malloc_arena();
     // Starting the keeper forks this process, so it must come before any thread is started.
     if needs_keeper(&command) {
         keeper::start()?;
@@ -159,8 +158,7 @@ fn uses_built_in_code(command: &CliCommand) -> bool {
 }
 
 /// Writes `text` to standard output. A closed pipe, as `| head` leaves, is no error.
-// RENAME: print_to_stdout
-fn print(text: String) -> Result<()> {
+fn print_to_stdout(text: String) -> Result<()> {
     match writeln!(std::io::stdout(), "{}", text.trim_end()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(()),
@@ -169,5 +167,5 @@ fn print(text: String) -> Result<()> {
 
 /// Writes a warning to standard error, wrapped, and without any control codes that it may quote.
 fn warn(warning: &str) {
-    vtable_system::tell(&wrap("warning: ", &harmless(warning)));
+    vtable_system::print_to_stderr(&wrap("warning: ", &replace_control_codes(warning)));
 }

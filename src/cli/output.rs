@@ -6,28 +6,31 @@
 use std::path::Path;
 
 use anyhow::Result;
-use vtable_compare::show::Findings;
+use vtable_compare::show::ComparableReport;
 use vtable_core::Machine;
 use vtable_profile::judge::JudgedSamples;
 use vtable_profile::show::SITES;
-use vtable_report::{About, File, Folder, Known, MARKDOWN, PAGE, RECORD, Report, Sheet, Turn};
+use vtable_report::{
+    FolderLock, MARKDOWN_FILE, OutputFile, OutputFolder, OwnFileSigns, PAGE_FILE, RECORD_FILE, Report,
+    RunDescription, Sheet,
+};
 use vtable_timing::show::TIMED_SHEETS;
-use vtable_weigh::show::TYPES;
+use vtable_weigh::show::TYPES_SHEET;
 
-use super::arguments::Form;
+use super::arguments::OutputFlags;
 use super::warn;
 use crate::built::this_build;
-use crate::record::{Data, Record};
+use crate::record::{Record, RecordData};
 use crate::suite::judge::Evidence;
-use crate::suite::show::{MainJob, Measured, Studying};
+use crate::suite::show::{MainJobReport, MeasureReport, StudyReport};
 
 /// The signs by which an output folder recognises the CSV files and the record of any command. It replaces no file
 /// that this program didn't write.
-static OWN_FILE_SIGNS: Known =
-    Known { sheets: &[TIMED_SHEETS, &[SITES, TYPES]], is_record: Record::is_stored_in };
+static OWN_FILE_SIGNS: OwnFileSigns =
+    OwnFileSigns { sheets: &[TIMED_SHEETS, &[SITES, TYPES_SHEET]], is_record: Record::is_stored_in };
 
 /// Judges a record, and returns its report.
-pub fn findings(record: &Record) -> Box<dyn Findings + '_> {
+pub fn findings(record: &Record) -> Box<dyn ComparableReport + '_> {
     findings_with_typed_words(record, None)
 }
 
@@ -36,52 +39,57 @@ pub fn findings(record: &Record) -> Box<dyn Findings + '_> {
 pub fn findings_with_typed_words<'a>(
     record: &'a Record,
     typed_words: Option<&'a [String]>,
-) -> Box<dyn Findings + 'a> {
+) -> Box<dyn ComparableReport + 'a> {
     let context = record.context();
     match &record.data {
-        Data::Run(data) => Box::new(MainJob::of(context, data)),
-        Data::Measure(data) => Box::new(Measured(Evidence::of_measure(context, data))),
-        Data::Study(data) => Box::new(Studying::of(context, data)),
-        Data::Race(data) => Box::new(vtable_race::judge::Judged::of(context, data)),
-        Data::Commands(data) => Box::new(vtable_race::judge::commands::Judged::of(context, data)),
-        Data::Profile(data) => data.findings(context, typed_words),
-        Data::Samples(data) => Box::new(JudgedSamples::of(context, data, typed_words)),
-        Data::Weigh(data) => Box::new(vtable_weigh::judge::Judged::of(context, data)),
+        RecordData::Run(data) => Box::new(MainJobReport::new(context, data)),
+        RecordData::Measure(data) => Box::new(MeasureReport(Evidence::of_measure(context, data))),
+        RecordData::Study(data) => Box::new(StudyReport::new(context, data)),
+        RecordData::Race(data) => Box::new(vtable_race::judge::JudgedSourceRace::new(context, data)),
+        RecordData::Commands(data) => {
+            Box::new(vtable_race::judge::commands::JudgedCommandRace::new(context, data))
+        }
+        RecordData::Profile(data) => data.findings(context, typed_words),
+        RecordData::Samples(data) => Box::new(JudgedSamples::of(context, data, typed_words)),
+        RecordData::Weigh(data) => Box::new(vtable_weigh::judge::JudgedWeighing::new(context, data)),
     }
 }
 
 /// Returns the record of a run that has just been taken, as it will be when it is read back from its file.
-pub fn new_record(command_line: String, machine: Machine, seed: u64, data: Data) -> Result<Record> {
+pub fn new_record(command_line: String, machine: Machine, seed: u64, data: RecordData) -> Result<Record> {
     Record::new(Some(command_line), machine, this_build(), seed, data).as_stored()
 }
 
 /// Creates the folder at `path`, and checks that the files called `file_names` can be written there.
 ///
 /// `lock` is for a caller that has locked the folder already, because it has read from it.
-pub fn prepare_folder(path: &Path, file_names: &[&'static str], lock: Option<Turn>) -> Result<Folder> {
-    Folder::prepare(path, file_names, &OWN_FILE_SIGNS, lock)
+pub fn prepare_folder(
+    path: &Path,
+    file_names: &[&'static str],
+    lock: Option<FolderLock>,
+) -> Result<OutputFolder> {
+    OutputFolder::prepare(path, file_names, &OWN_FILE_SIGNS, lock)
 }
 
 /// Where a report is to go, and in what form.
-// RENAME: ReportPublisher
-pub struct Output {
+pub struct ReportPublisher {
     /// The folder for the record and the report's files, unless the report is only to be printed.
-    pub folder: Option<Folder>,
-    pub flags: Form,
+    pub folder: Option<OutputFolder>,
+    pub flags: OutputFlags,
 }
 
-impl Output {
+impl ReportPublisher {
     /// Prepares for a run that is yet to be taken, so that an unusable folder is refused before anything is measured.
     ///
     /// `out` is the value of `--out`, and `sheets` are the CSV files that the command writes.
-    pub fn new(out: Option<&Path>, sheets: &[Sheet], flags: Form) -> Result<Self> {
+    pub fn new(out: Option<&Path>, sheets: &[Sheet], flags: OutputFlags) -> Result<Self> {
         let Some(path) = out else {
             return Ok(Self { folder: None, flags });
         };
 
-        let mut file_names = vec![RECORD];
+        let mut file_names = vec![RECORD_FILE];
         file_names.extend(sheets.iter().map(|sheet| sheet.name));
-        file_names.extend([MARKDOWN, PAGE]);
+        file_names.extend([MARKDOWN_FILE, PAGE_FILE]);
         Ok(Self { folder: Some(prepare_folder(path, &file_names, None)?), flags })
     }
 
@@ -91,7 +99,7 @@ impl Output {
         command_line: String,
         machine: Machine,
         seed: u64,
-        data: Data,
+        data: RecordData,
     ) -> Result<String> {
         let record = new_record(command_line, machine, seed, data)?;
         self.publish(&record, &*findings(&record))
@@ -99,13 +107,13 @@ impl Output {
 
     /// Gives the report's warnings, writes the run's folder if there is one, and returns what to print.
     pub fn publish(self, record: &Record, report: &dyn Report) -> Result<String> {
-        let description = report.about();
+        let description = report.describe_run();
         for warning in &description.warnings {
             warn(warning);
         }
 
         let text = if self.flags.json {
-            vtable_report::json(report, &description)
+            vtable_report::render_json(report, &description)
         } else {
             report.text(self.flags.claims)
         };
@@ -115,7 +123,7 @@ impl Output {
 
         if let Err(error) = write_folder(&folder, record, report, &description) {
             // The figures have taken long to get, and this is the last chance to show them.
-            vtable_system::tell(&text);
+            vtable_system::print_to_stderr(&text);
             return Err(error);
         }
 
@@ -123,8 +131,11 @@ impl Output {
         if self.flags.json {
             return Ok(text);
         }
-        let paths =
-            format!("Report: {} and {}", folder.path(PAGE).display(), folder.path(MARKDOWN).display());
+        let paths = format!(
+            "Report: {} and {}",
+            folder.path(PAGE_FILE).display(),
+            folder.path(MARKDOWN_FILE).display()
+        );
         if report.ends_with_its_answer() {
             Ok(format!("{paths}\n\n{text}"))
         } else {
@@ -134,9 +145,14 @@ impl Output {
 }
 
 /// Replaces the run in `folder` with this one. If the earlier record had to be kept, a warning says where it is.
-fn write_folder(folder: &Folder, record: &Record, report: &dyn Report, description: &About) -> Result<()> {
-    let mut files = vtable_report::files(report, description)?;
-    files.push(File::new(RECORD, serde_json::to_string(record)? + "\n"));
+fn write_folder(
+    folder: &OutputFolder,
+    record: &Record,
+    report: &dyn Report,
+    description: &RunDescription,
+) -> Result<()> {
+    let mut files = vtable_report::render_files(report, description)?;
+    files.push(OutputFile::new(RECORD_FILE, serde_json::to_string(record)? + "\n"));
 
     let warning = folder.replace(files, |earlier_path| describe_if_worth_keeping(earlier_path, record))?;
     if let Some(warning) = warning {

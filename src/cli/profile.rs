@@ -2,17 +2,17 @@
 
 use anyhow::{Error, Result, anyhow, ensure};
 use itertools::Itertools;
-use vtable_core::Run;
-use vtable_profile::collect::{Valgrind, sample};
-use vtable_profile::data::counts::{Gap, Profile};
+use vtable_core::CommandOutcome;
+use vtable_profile::collect::{CallCounter, sample};
+use vtable_profile::data::counts::{CountedProfile, CountingGap};
 use vtable_profile::show::{SITES, explain_gap};
-use vtable_system::Request;
+use vtable_system::UserCommand;
 use vtable_system::supervisor::presence;
 
-use super::arguments::{Form, ProfileArguments};
-use super::output::{Output, findings_with_typed_words, new_record};
-use super::print;
-use crate::record::Data;
+use super::arguments::{OutputFlags, ProfileArguments};
+use super::output::{ReportPublisher, findings_with_typed_words, new_record};
+use super::print_to_stdout;
+use crate::record::RecordData;
 use crate::record::migrations::StoredCounts;
 
 /// A profile makes no random choice, but every record has a seed.
@@ -28,42 +28,49 @@ pub fn profile(arguments: ProfileArguments, command_line: String) -> Result<Stri
 
     // Everything that can be refused is checked before the user's command starts.
     let words = arguments.command.iter().map(|word| word.to_string_lossy().into_owned()).collect_vec();
-    let request = Request::new(arguments.command, arguments.json)?;
-    let valgrind = if arguments.count { Some(Valgrind::prepare()?) } else { None };
-    let output = Output::new(arguments.out.as_deref(), &[SITES], Form::json_if(arguments.json))?;
-    let machine = vtable_system::unpinned_machine();
+    let request = UserCommand::new(arguments.command, arguments.json)?;
+    let valgrind = if arguments.count { Some(CallCounter::prepare()?) } else { None };
+    let output = ReportPublisher::new(
+        arguments.out.as_deref(),
+        &[SITES],
+        OutputFlags::from_json_flag(arguments.json),
+    )?;
+    let machine = vtable_system::describe_unpinned_machine();
 
     let failure;
     let data = if let Some(valgrind) = valgrind {
         let counts = valgrind.count(&request)?;
         ensure!(!counts.programs.is_empty(), why_nothing_was_counted(&counts));
         failure = failure_of(counts.run, &counts.gaps);
-        Data::Profile(StoredCounts::new(counts))
+        RecordData::Profile(StoredCounts::new(counts))
     } else {
         let samples = sample(&request)?;
         failure = failure_of(samples.run, &[]);
-        Data::Samples(samples)
+        RecordData::Samples(samples)
     };
 
     let record = new_record(command_line, machine, SEED, data)?;
     let text = output.publish(&record, &*findings_with_typed_words(&record, Some(&words)))?;
     // A command that failed still gets its report, and then the error.
     if let Some(error) = failure {
-        print(text)?;
+        print_to_stdout(text)?;
         return Err(error);
     }
     Ok(text)
 }
 
 /// Returns the error for a command that failed, with any trouble of valgrind's that may have caused that.
-fn failure_of(run: Run, gaps: &[Gap]) -> Option<Error> {
+fn failure_of(run: CommandOutcome, gaps: &[CountingGap]) -> Option<Error> {
     if !run.has_failed() {
         return None;
     }
 
-    let mut message = format!("the command {}", run.mishap()?);
+    let mut message = format!("the command {}", run.describe_abnormal_end()?);
     for gap in gaps {
-        let only_loses_counts = matches!(gap, Gap::Unfinished(_) | Gap::Inheriting(_) | Gap::Retpolines(_));
+        let only_loses_counts = matches!(
+            gap,
+            CountingGap::Unfinished(_) | CountingGap::Inheriting(_) | CountingGap::Retpolines(_)
+        );
         if !only_loses_counts {
             message += &format!(". {}", explain_gap(gap));
         }
@@ -71,8 +78,8 @@ fn failure_of(run: Run, gaps: &[Gap]) -> Option<Error> {
     Some(anyhow!(message))
 }
 
-fn why_nothing_was_counted(profile: &Profile) -> String {
-    let ending = profile.run.mishap().unwrap_or_else(|| "ended".into());
+fn why_nothing_was_counted(profile: &CountedProfile) -> String {
+    let ending = profile.run.describe_abnormal_end().unwrap_or_else(|| "ended".into());
     let reason = match profile.gaps.first() {
         Some(gap) => explain_gap(gap),
         None if profile.run.is_interrupted => "Give it longer.".into(),

@@ -9,20 +9,20 @@ use std::path::PathBuf;
 use anyhow::{Result, bail, ensure};
 use itertools::Itertools;
 use vtable_core::{Language, Machine};
-use vtable_race::collect::{Compiler, Request, Source, Terms, commands, recipes};
+use vtable_race::collect::{CompilerCommand, RaceRules, RivalSource, SourceRaceRequest, commands, recipes};
 use vtable_race::show::against_limit;
-use vtable_report::harmless;
-use vtable_stats::counted;
-use vtable_timing::data::MOST_RIVALS;
+use vtable_report::replace_control_codes;
+use vtable_stats::count_with_noun;
+use vtable_timing::data::MAX_RIVALS;
 use vtable_timing::judge::MANY_ITEMS;
-use vtable_timing::schedule::Aim;
+use vtable_timing::schedule::RaceGoal;
 use vtable_timing::show::TIMED_SHEETS;
 
-use super::arguments::{CommandRaceFlags, DEFAULT_TIMEOUT, Form, RaceArguments, RaceFlags};
-use super::output::{Output, findings, new_record};
-use super::{TooSlow, UsageError, print, variables, warn};
+use super::arguments::{CommandRaceFlags, DEFAULT_TIMEOUT, OutputFlags, RaceArguments, RaceFlags};
+use super::output::{ReportPublisher, findings, new_record};
+use super::{TooSlow, UsageError, print_to_stdout, variables, warn};
 use crate::built::RACE_DRIVER;
-use crate::record::Data;
+use crate::record::RecordData;
 
 const MAX_SIZES: usize = 16;
 
@@ -44,13 +44,13 @@ fn race_sources(paths: &[PathBuf], flags: &RaceFlags, command_line: String) -> R
     // Each path gives at least one build, so too many can be refused before any is read.
     check_build_count(paths.len())?;
 
-    let sources: Vec<_> = paths.iter().map(|path| Source::find(path)).try_collect()?;
+    let sources: Vec<_> = paths.iter().map(|path| RivalSource::find(path)).try_collect()?;
     let languages = sources.iter().map(|source| source.language).collect_vec();
     let compilers = flags.given_compilers(&languages);
     let recipes = recipes(&sources, &compilers, flags.pgo);
     check_build_count(recipes.len())?;
 
-    let mut terms = Terms::RACE;
+    let mut terms = RaceRules::RACE;
     if let Some(budget) = flags.budget {
         // The link orders that are planned at the start may take half of the budget, over all the sizes. The other half
         // is for those that it takes to decide the race.
@@ -59,8 +59,9 @@ fn race_sources(paths: &[PathBuf], flags: &RaceFlags, command_line: String) -> R
     }
 
     let timeout = flags.timeout.unwrap_or(DEFAULT_TIMEOUT);
-    let request = Request { recipes, sizes, timeout, seed: flags.seed, terms, driver: RACE_DRIVER };
-    flags.run_and_publish(command_line, |machine| request.run(machine, flags.goal()).map(Data::Race))
+    let request =
+        SourceRaceRequest { recipes, sizes, timeout, seed: flags.seed, rules: terms, driver: RACE_DRIVER };
+    flags.run_and_publish(command_line, |machine| request.run(machine, flags.goal()).map(RecordData::Race))
 }
 
 fn race_commands(
@@ -81,7 +82,11 @@ fn race_commands(
     let rivals = commands::rivals(revisions, builds, runs, names);
     ensure!(
         names.len() <= rivals.len(),
-        UsageError(format!("--name is given {} times, for {}", names.len(), counted(rivals.len(), "rival")))
+        UsageError(format!(
+            "--name is given {} times, for {}",
+            names.len(),
+            count_with_noun(rivals.len(), "rival")
+        ))
     );
 
     // The report holds no arguments, so it can't say which of two rivals with the same name is which.
@@ -91,25 +96,29 @@ fn race_commands(
                 Some(build) if builds.len() > 1 => build,
                 _ => &rival.run,
             };
-            vtable_system::tell(&harmless(&format!("{}: {differing_command}", rival.name)));
+            vtable_system::print_to_stderr(&replace_control_codes(&format!(
+                "{}: {differing_command}",
+                rival.name
+            )));
         }
     }
 
-    let request = commands::Request {
+    let request = commands::CommandRaceRequest {
         rivals,
         prepare: prepare.as_deref(),
         is_interleaved: *interleave,
         timeout: flags.timeout,
         seed: flags.seed,
     };
-    flags.run_and_publish(command_line, |machine| request.run(machine, flags.goal()).map(Data::Commands))
+    flags
+        .run_and_publish(command_line, |machine| request.run(machine, flags.goal()).map(RecordData::Commands))
 }
 
 /// Refuses a race that would have too many builds, each of which is timed as a rival of its own.
 pub fn check_build_count(builds: usize) -> Result<()> {
     ensure!(
-        builds <= MOST_RIVALS,
-        UsageError(format!("a race takes at most {MOST_RIVALS} builds, of all its rivals together"))
+        builds <= MAX_RIVALS,
+        UsageError(format!("a race takes at most {MAX_RIVALS} builds, of all its rivals together"))
     );
     Ok(())
 }
@@ -126,7 +135,7 @@ impl RaceFlags {
     ///
     /// It warns of any that is for none of the rivals' `languages`, and of environment variables with which the user
     /// may have meant to choose a compiler.
-    pub fn given_compilers(&self, languages: &[Language]) -> Vec<Compiler> {
+    pub fn given_compilers(&self, languages: &[Language]) -> Vec<CompilerCommand> {
         let compilers = [&self.cc[..], &self.cxx, &self.rustc].concat();
         for compiler in &compilers {
             if !languages.contains(&compiler.language) {
@@ -141,9 +150,9 @@ impl RaceFlags {
     }
 
     /// Returns how long the race may go on, and any ratio to the baseline that it must decide.
-    pub fn goal(&self) -> Aim {
+    pub fn goal(&self) -> RaceGoal {
         let limit = self.fail_if_slower.map(|percent| 1.0 + percent / 100.0);
-        Aim { budget: self.budget, limit }
+        RaceGoal { budget: self.budget, limit }
     }
 
     /// Checks the output folder, calls `run_race`, publishes its data, and returns what to print.
@@ -152,10 +161,11 @@ impl RaceFlags {
     pub fn run_and_publish(
         &self,
         command_line: String,
-        run_race: impl FnOnce(&mut Machine) -> Result<Data>,
+        run_race: impl FnOnce(&mut Machine) -> Result<RecordData>,
     ) -> Result<String> {
-        let output = Output::new(self.out.as_deref(), TIMED_SHEETS, Form::json_if(self.json))?;
-        let mut machine = vtable_system::machine();
+        let output =
+            ReportPublisher::new(self.out.as_deref(), TIMED_SHEETS, OutputFlags::from_json_flag(self.json))?;
+        let mut machine = vtable_system::describe_machine();
         let data = run_race(&mut machine)?;
 
         let record = new_record(command_line, machine, self.seed, data)?;
@@ -163,14 +173,14 @@ impl RaceFlags {
         let text = output.publish(&record, &*report)?;
 
         if let Some(percent) = self.fail_if_slower
-            && let Some(timings) = report.side().timings
+            && let Some(timings) = report.to_compared_run().timings
         {
             let messages = against_limit(timings, percent);
             if let Some(warning) = messages.undecided {
                 warn(&warning);
             }
             if let Some(message) = messages.too_slow {
-                print(text)?;
+                print_to_stdout(text)?;
                 bail!(TooSlow(message));
             }
         }

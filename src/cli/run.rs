@@ -5,25 +5,25 @@
 
 use anyhow::{Result, bail};
 use itertools::Itertools;
-use vtable_report::{EVIDENCE, wrap};
+use vtable_report::{EVIDENCE_FILE, wrap};
 use vtable_timing::data::Scenario;
-use vtable_timing::schedule::{Builtin, Plan};
+use vtable_timing::schedule::{BuiltinRivals, ScenarioPlan};
 use vtable_timing::show::TIMED_SHEETS;
 
 use super::arguments::{DEFAULT_TIMEOUT, RunArguments};
-use super::output::Output;
+use super::output::ReportPublisher;
 use super::{UsageError, values};
-use crate::record::Data;
+use crate::record::RecordData;
 use crate::suite::claims::{self, Claim};
-use crate::suite::collect::studies::{Part, Studies, own_compilers};
+use crate::suite::collect::studies::{StudyPart, StudyRequest, suite_compilers};
 use crate::suite::collect::{self, catalogue};
 
 /// Runs or lists the part of the main job that the filter chooses, and returns what to print.
 pub fn run(arguments: RunArguments, command_line: String) -> Result<String> {
-    let mut machine = vtable_system::machine();
+    let mut machine = vtable_system::describe_machine();
     let mut selection = Selection {
-        plans: catalogue::plans(&machine, arguments.quick),
-        study_parts: Part::of_main_job().collect(),
+        plans: catalogue::plan_main_job(&machine, arguments.quick),
+        study_parts: StudyPart::for_main_job().collect(),
         claims: claims::all().collect(),
     };
 
@@ -35,30 +35,30 @@ pub fn run(arguments: RunArguments, command_line: String) -> Result<String> {
         return Ok(selection.list());
     }
 
-    let output = Output::new(Some(&arguments.out), TIMED_SHEETS, arguments.output_flags)?;
+    let output = ReportPublisher::new(Some(&arguments.out), TIMED_SHEETS, arguments.output_flags)?;
     // Only the main job abridges its report, and writes the whole of it to this further file.
     if let Some(folder) = &output.folder {
-        folder.check_free(EVIDENCE)?;
+        folder.check_free(EVIDENCE_FILE)?;
     }
 
     let seed = arguments.seed.value;
-    let studies = Studies {
+    let studies = StudyRequest {
         parts: selection.study_parts,
-        compilers: own_compilers(),
+        compilers: suite_compilers(),
         pgo: false,
         timeout: DEFAULT_TIMEOUT,
         seed,
     };
-    let data = collect::main_job(selection.plans, &studies, arguments.quick, filter, &mut machine)?;
-    output.publish_new(command_line, machine, seed, Data::Run(data.into()))
+    let data = collect::run_main_job(selection.plans, &studies, arguments.quick, filter, &mut machine)?;
+    output.publish_new(command_line, machine, seed, RecordData::Run(data.into()))
 }
 
 /// What a run is to measure and to judge.
 struct Selection {
     /// The plans of the scenarios whose code is built into this program.
-    plans: Vec<Plan<Builtin>>,
+    plans: Vec<ScenarioPlan<BuiltinRivals>>,
     /// The variants of the studies, which are compiled during the run. Each has a scenario for each of its sizes.
-    study_parts: Vec<Part>,
+    study_parts: Vec<StudyPart>,
     claims: Vec<&'static Claim>,
 }
 
@@ -100,8 +100,8 @@ impl Selection {
 }
 
 /// Returns the scenarios of one variant of a study. They come from a quick run's plans, for which nothing is built.
-fn scenarios_of_study(part: &Part) -> Vec<Scenario> {
-    part.left_out().into_iter().map(|plan| plan.scenario).collect()
+fn scenarios_of_study(part: &StudyPart) -> Vec<Scenario> {
+    part.quick_run_plans().into_iter().map(|plan| plan.scenario).collect()
 }
 
 /// Returns the error for a filter that chooses nothing. It may be a mistyped command, since `run` is the default.

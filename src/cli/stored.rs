@@ -4,32 +4,32 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use vtable_compare::show::{COMPARISON_FILES, COMPARISON_PAGE, SideBySide};
-use vtable_report::{MARKDOWN, PAGE, RECORD, Turn};
+use vtable_report::{FolderLock, MARKDOWN_FILE, PAGE_FILE, RECORD_FILE};
 
-use super::arguments::Form;
-use super::output::{Output, findings, prepare_folder};
+use super::arguments::OutputFlags;
+use super::output::{ReportPublisher, findings, prepare_folder};
 use crate::record::Record;
 
 /// Judges a stored run again, writes its report, and returns what to print.
-pub fn report(run: &Path, out: Option<PathBuf>, flags: Form) -> Result<String> {
+pub fn report(run: &Path, out: Option<PathBuf>, flags: OutputFlags) -> Result<String> {
     let record_path = record_path(run);
     let out = out.unwrap_or_else(|| default_report_folder(&record_path));
 
     // A run that is redrawn in its own folder keeps its record as it is. The folder is locked from before the record is
     // read, or another run could replace the record, and end up with this one's report.
-    let is_in_place = is_same_file(&record_path, &out.join(RECORD));
-    let lock = if is_in_place { Some(Turn::wait_for(&out)) } else { None };
+    let is_in_place = is_same_file(&record_path, &out.join(RECORD_FILE));
+    let lock = if is_in_place { Some(FolderLock::acquire(&out)) } else { None };
     let record = Record::open(&record_path)?;
     let report = findings(&record);
 
     let mut file_names = Vec::new();
     if !is_in_place {
-        file_names.push(RECORD);
+        file_names.push(RECORD_FILE);
     }
     file_names.extend(report.sheets().iter().map(|filled| filled.sheet.name));
-    file_names.extend([MARKDOWN, PAGE]);
+    file_names.extend([MARKDOWN_FILE, PAGE_FILE]);
     let folder = prepare_folder(&out, &file_names, lock)?;
-    Output { folder: Some(folder), flags }.publish(&record, &*report)
+    ReportPublisher { folder: Some(folder), flags }.publish(&record, &*report)
 }
 
 /// Sets two stored runs side by side, writes the comparison's files if `out` is given, and returns what to print.
@@ -39,7 +39,7 @@ pub fn compare(first_run: &Path, second_run: &Path, out: Option<PathBuf>, json: 
     let first_report = findings(&first_record);
     let second_report = findings(&second_record);
 
-    let comparison = SideBySide::of([&*first_report, &*second_report]);
+    let comparison = SideBySide::new([&*first_report, &*second_report]);
     let text = if json { comparison.json() } else { comparison.text() };
     let Some(out) = out else {
         return Ok(text);
@@ -52,12 +52,12 @@ pub fn compare(first_run: &Path, second_run: &Path, out: Option<PathBuf>, json: 
 
 /// Returns the path of a run's record. The user may name either the record or its folder.
 fn record_path(run: &Path) -> PathBuf {
-    if run.is_dir() { run.join(RECORD) } else { run.into() }
+    if run.is_dir() { run.join(RECORD_FILE) } else { run.into() }
 }
 
 /// Returns the folder that a record's report goes to without `--out`.
 fn default_report_folder(record_path: &Path) -> PathBuf {
-    let folder = if record_path.ends_with(RECORD) {
+    let folder = if record_path.ends_with(RECORD_FILE) {
         // The folder of a bare `results.json` would be an empty path without the leading dot.
         Path::new(".").join(record_path.with_file_name(""))
     } else {

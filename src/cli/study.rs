@@ -9,15 +9,15 @@ use std::path::Path;
 use anyhow::Result;
 use itertools::Itertools;
 use strum::IntoEnumIterator;
-use vtable_race::collect::Compiler;
-use vtable_report::{harmless, wrap};
+use vtable_race::collect::CompilerCommand;
+use vtable_report::{replace_control_codes, wrap};
 
 use super::arguments::{DEFAULT_TIMEOUT, RaceFlags, StudyArguments};
 use super::race::check_build_count;
-use crate::record::Data;
+use crate::record::RecordData;
 use crate::suite::collect;
 use crate::suite::collect::programs::{self, lineup};
-use crate::suite::collect::studies::{Part, Studies, both_compilers};
+use crate::suite::collect::studies::{StudyPart, StudyRequest, gcc_and_clang};
 use crate::suite::data::Study;
 
 /// The width of the column of names in the list of studies.
@@ -54,15 +54,15 @@ fn list_studies() -> String {
 /// Writes the study's source files to `folder`, and returns the shell commands that race them there.
 fn copy_files(study: Study, folder: &Path) -> Result<String> {
     let mut paragraphs = vec!["# Put your own types and work into these files, and then race them.".into()];
-    for (variant, commands) in programs::copy(study, folder)? {
+    for (variant, commands) in programs::copy_study(study, folder)? {
         paragraphs.push(format!("# {variant}: {}\n{}", variant.setting(), commands.join("\n")));
     }
-    Ok(harmless(&paragraphs.join("\n\n")))
+    Ok(replace_control_codes(&paragraphs.join("\n\n")))
 }
 
 fn race_designs(study: Study, flags: &RaceFlags, command_line: String) -> Result<String> {
     let sizes = flags.sorted_sizes()?;
-    let parts = study.variants().map(|variant| Part::whole(variant, &sizes)).collect_vec();
+    let parts = study.variants().map(|variant| StudyPart::whole(variant, &sizes)).collect_vec();
     let programs = parts.iter().flat_map(|part| &part.lineup.programs);
     let languages = programs.map(|program| program.language).collect_vec();
 
@@ -70,7 +70,7 @@ fn race_designs(study: Study, flags: &RaceFlags, command_line: String) -> Result
     // This study asks which calls a compiler can make direct, so it tries both gcc and clang unless the user chose.
     if study == Study::Devirtualise {
         let chosen_languages = compilers.iter().map(|compiler| compiler.language).collect_vec();
-        compilers.extend(both_compilers().filter(|compiler| !chosen_languages.contains(&compiler.language)));
+        compilers.extend(gcc_and_clang().filter(|compiler| !chosen_languages.contains(&compiler.language)));
     }
 
     for part in &parts {
@@ -84,21 +84,21 @@ fn race_designs(study: Study, flags: &RaceFlags, command_line: String) -> Result
     }
 
     let timeout = flags.timeout.unwrap_or(DEFAULT_TIMEOUT);
-    let request = Studies { parts, compilers, pgo: flags.pgo, timeout, seed: flags.seed };
+    let request = StudyRequest { parts, compilers, pgo: flags.pgo, timeout, seed: flags.seed };
     flags.run_and_publish(command_line, |machine| {
-        collect::study(&request, machine, flags.goal()).map(Data::Study)
+        collect::run_study(&request, machine, flags.goal()).map(RecordData::Study)
     })
 }
 
 /// Returns how many builds the race of one variant has, over all its designs.
-fn count_builds(part: &Part, compilers: &[Compiler], pgo: bool) -> usize {
+fn count_builds(part: &StudyPart, compilers: &[CompilerCommand], pgo: bool) -> usize {
     let mut builds = 0;
     for program in &part.lineup.programs {
         // A language for which no compiler is given has its default one.
         let compiler_count =
             compilers.iter().filter(|compiler| compiler.language == program.language).count().max(1);
         // `--pgo` adds a second build with each compiler, except to a design that uses PGO already.
-        let already_uses_pgo = program.rebuild.is_some_and(|rebuild| rebuild.is_trained);
+        let already_uses_pgo = program.rebuild.is_some_and(|rebuild| rebuild.uses_pgo);
         let builds_per_compiler = if pgo && !already_uses_pgo { 2 } else { 1 };
         builds += compiler_count * builds_per_compiler;
     }

@@ -11,8 +11,8 @@ use std::time::Duration;
 
 use itertools::Itertools;
 use vtable_core::Language;
-use vtable_race::collect::Compiler;
-use vtable_timing::data::{MAX_COUNT, MAX_STRIDE, Shares, Spacing};
+use vtable_race::collect::CompilerCommand;
+use vtable_timing::data::{MAX_COUNT, MAX_STRIDE, Spacing, TypeShares};
 use vtable_timing::logger::Mechanism;
 
 /// The binary and decimal suffixes of a count, in lower case, each with the factor that it stands for.
@@ -72,7 +72,7 @@ pub fn count(range: RangeInclusive<u64>) -> impl Fn(&str) -> Result<u64, String>
         if is_whole && (min as f64..=max as f64).contains(&rounded) {
             Ok(rounded as u64)
         } else {
-            Err(format!("it must be a whole number from {min} to {}", vtable_stats::count(max)))
+            Err(format!("it must be a whole number from {min} to {}", vtable_stats::format_count(max)))
         }
     }
 }
@@ -117,14 +117,14 @@ fn is_likely_thousands_separator(before: &str, after: &str) -> bool {
 }
 
 /// Parses each type's share of the objects, as in `80,10,10`, `8:1:1` or `80%/10%/10%`. Only their proportions matter.
-pub fn shares(text: &str) -> Result<Shares, String> {
+pub fn shares(text: &str) -> Result<TypeShares, String> {
     let mut weights = Vec::new();
     for share in text.split([',', '/', ':']) {
         let weight =
             number_before_unit(share, &['%']).ok_or("write a number for each type, as in 80,10,10")?;
         weights.push(weight);
     }
-    Shares::new(&weights)
+    TypeShares::new(&weights)
 }
 
 /// Parses a plain number, which may be followed by a unit that is made of `unit_characters`.
@@ -175,8 +175,8 @@ pub fn rival_name(text: &str) -> Result<String, String> {
 }
 
 /// Returns a parser for the command that compiles `language`, such as `g++ -O2`.
-pub fn compiler(language: Language) -> impl Fn(&str) -> Result<Compiler, String> + Clone {
-    move |text| Compiler::parse(language, text)
+pub fn compiler(language: Language) -> impl Fn(&str) -> Result<CompilerCommand, String> + Clone {
+    move |text| CompilerCommand::parse(language, text)
 }
 
 /// Parses how objects are spaced in memory: `packed`, `malloc`, or a stride such as `64`, `64B` or `4KiB`.
@@ -197,7 +197,7 @@ fn stride(text: &str) -> Result<u64, String> {
 
     let choices = format!(
         "use packed, malloc, or a multiple of {OBJECT_ALIGNMENT} bytes up to {}",
-        vtable_stats::bytes(MAX_STRIDE)
+        vtable_stats::format_bytes(MAX_STRIDE)
     );
     match count(1..=MAX_STRIDE)(text) {
         Ok(stride) if stride.is_multiple_of(OBJECT_ALIGNMENT) => Ok(stride),
@@ -221,7 +221,7 @@ pub fn mechanism(text: &str) -> Result<&'static str, String> {
 
 #[cfg(test)]
 mod tests {
-    use vtable_timing::data::percentages;
+    use vtable_timing::data::format_shares;
 
     use super::*;
 
@@ -258,7 +258,7 @@ mod tests {
     #[test]
     fn shares_are_proportions_however_they_are_written() {
         for text in ["80,10,10", "80%, 10%, 10%", "0.8,0.1,0.1", "8:1:1", "80/10/10", "8e1,1e1,1e1"] {
-            assert_eq!(percentages(shares(text).unwrap()), "80%, 10% and 10%", "{text}");
+            assert_eq!(format_shares(shares(text).unwrap()), "80%, 10% and 10%", "{text}");
             assert_eq!(shares(text), shares("8,1,1"));
         }
 

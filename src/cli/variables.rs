@@ -6,7 +6,7 @@
 use std::env;
 
 use vtable_core::Language;
-use vtable_race::collect::Compiler;
+use vtable_race::collect::CompilerCommand;
 
 use super::warn;
 
@@ -38,14 +38,14 @@ pub fn warn_of_build_time_variables() {
 }
 
 /// Warns of each variable that is set for one of the rivals' `languages`, unless a flag gives that language's compiler.
-pub fn warn_of_variables_ignored_in_race(languages: &[Language], given_compilers: &[Compiler]) {
+pub fn warn_of_variables_ignored_in_race(languages: &[Language], given_compilers: &[CompilerCommand]) {
     for (language, compiler_variable) in [(Language::C, "CC"), (Language::Cpp, "CXX")] {
         let is_compiler_given = given_compilers.iter().any(|compiler| compiler.language == language);
         if !languages.contains(&language) || is_compiler_given {
             continue;
         }
 
-        let default_compiler = Compiler::usual(language);
+        let default_compiler = CompilerCommand::usual(language);
         let default_program = &default_compiler.head[0];
         for name in [compiler_variable, "VTABLE_BENCH_CFLAGS"] {
             if let Some(value) = current_value(name)

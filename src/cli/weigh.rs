@@ -1,23 +1,23 @@
 //! The `weigh` command: what vtables cost the user's own program in file size and in memory.
 
 use anyhow::{Result, anyhow};
-use vtable_core::Run;
-use vtable_system::Request;
+use vtable_core::CommandOutcome;
+use vtable_system::UserCommand;
 use vtable_system::supervisor::presence;
 use vtable_weigh::collect;
-use vtable_weigh::show::TYPES;
+use vtable_weigh::show::TYPES_SHEET;
 
-use super::arguments::{self, Form};
-use super::output::Output;
-use super::{Status, print};
-use crate::record::Data;
+use super::arguments::{self, OutputFlags};
+use super::output::ReportPublisher;
+use super::{UserCommandFailed, print_to_stdout};
+use crate::record::RecordData;
 
 /// A weighing draws no random numbers, but every record has a seed.
 const UNUSED_SEED: u64 = 1;
 
 /// Weighs a file, a running process or a command, and returns the text to print. `command_line` goes into the record.
-pub fn weigh(arguments: arguments::Weigh, command_line: String) -> Result<String> {
-    let arguments::Weigh { file, pid, at, out, json, command } = arguments;
+pub fn weigh(arguments: arguments::WeighArguments, command_line: String) -> Result<String> {
+    let arguments::WeighArguments { file, pid, at, out, json, command } = arguments;
 
     // A child of this process does the tracing, so that the traced process is let go even if the user kills this one.
     if pid.is_some() {
@@ -25,8 +25,8 @@ pub fn weigh(arguments: arguments::Weigh, command_line: String) -> Result<String
     } else if !command.is_empty() {
         presence::start()?;
     }
-    let request = if command.is_empty() { None } else { Some(Request::new(command, json)?) };
-    let output = Output::new(out.as_deref(), &[TYPES], Form::json_if(json))?;
+    let request = if command.is_empty() { None } else { Some(UserCommand::new(command, json)?) };
+    let output = ReportPublisher::new(out.as_deref(), &[TYPES_SHEET], OutputFlags::from_json_flag(json))?;
 
     let mut run = None;
     let weighing = if let Some(file) = file {
@@ -40,9 +40,10 @@ pub fn weigh(arguments: arguments::Weigh, command_line: String) -> Result<String
         finished.weighing
     };
 
-    let machine = vtable_system::unpinned_machine();
-    let text = weighing
-        .and_then(|weighing| output.publish_new(command_line, machine, UNUSED_SEED, Data::Weigh(weighing)));
+    let machine = vtable_system::describe_unpinned_machine();
+    let text = weighing.and_then(|weighing| {
+        output.publish_new(command_line, machine, UNUSED_SEED, RecordData::Weigh(weighing))
+    });
     match run {
         Some(run) => pass_on_failure(run, text),
         None => text,
@@ -51,16 +52,19 @@ pub fn weigh(arguments: arguments::Weigh, command_line: String) -> Result<String
 
 /// Returns `text` unless the command failed. If it did, prints any figures that there are, and returns an error that makes
 /// the command's exit status ours.
-fn pass_on_failure(run: Run, text: Result<String>) -> Result<String> {
-    let status = run.ending.status();
+fn pass_on_failure(run: CommandOutcome, text: Result<String>) -> Result<String> {
+    let status = run.ending.shell_status();
     if status == 0 {
         return text;
     }
-    let Some(abnormal_end) = run.mishap() else { return text };
+    let Some(abnormal_end) = run.describe_abnormal_end() else { return text };
 
-    let detail = match text.and_then(print) {
+    let detail = match text.and_then(print_to_stdout) {
         Ok(()) => anyhow!("the figures are from before that"),
         Err(error) => error,
     };
-    Err(detail.context(Status { exit_status: status as u8, message: format!("the command {abnormal_end}") }))
+    Err(detail.context(UserCommandFailed {
+        exit_status: status as u8,
+        message: format!("the command {abnormal_end}"),
+    }))
 }

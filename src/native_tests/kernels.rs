@@ -10,9 +10,10 @@ use itertools::Itertools;
 use vtable_core::{Language, Machine};
 use vtable_timer::logger::abi::{Body, Family, Storage};
 use vtable_timing::data::{
-    C_DIRECT, CORE, Dispatch, Listing, Load, Method, Operation, Style, Workload, check_flags,
+    C_DIRECT, DispatchStyle, ExpectedDispatch, Listing, LoadTarget, MAIN_MECHANISMS, Method, Operation,
+    Workload, check_flags,
 };
-use vtable_timing::instruments::trace::{counts, one_call};
+use vtable_timing::instruments::trace::{mean_counts, trace_one_call};
 use vtable_timing::judge::find_defect;
 use vtable_timing::logger::tracing::{logger_listings, miniature_fixture, trace_logger, trace_probe};
 use vtable_timing::logger::{MECHANISMS, Mechanism, family_for, probes};
@@ -29,7 +30,7 @@ fn every_kernel_in_rust_dispatches_as_expected_at_every_placement() {
 
 /// Traces every mechanism in these languages. That is slow, so a thread on each CPU takes them from a queue.
 fn assert_languages_dispatch_as_expected(languages: &[Language]) {
-    let Machine { pinned_cpu, spare_cpus, .. } = vtable_system::machine();
+    let Machine { pinned_cpu, spare_cpus, .. } = vtable_system::describe_machine();
     let queue =
         Mutex::new(MECHANISMS.iter().rev().filter(|mechanism| languages.contains(&mechanism.language)));
     let next_mechanism = || queue.lock().unwrap().next();
@@ -38,7 +39,7 @@ fn assert_languages_dispatch_as_expected(languages: &[Language]) {
         for cpu in [pinned_cpu.unwrap()].into_iter().chain(spare_cpus) {
             scope.spawn(move || {
                 // Single-stepping is much quicker when the tracer and its child share a CPU.
-                vtable_timer::pin(cpu).unwrap();
+                vtable_timer::pin_to_cpu(cpu).unwrap();
                 while let Some(mechanism) = next_mechanism() {
                     assert_dispatches_as_expected(mechanism);
                 }
@@ -85,13 +86,13 @@ fn expected_indirect_branches(mechanism: &Mechanism, workload: &Workload) -> Opt
     let calls_on_self = usize::from(workload.method == Method::Info)
         + usize::from(workload.printing && workload.method != Method::Name);
     // The fat mechanisms and Rust's thin one compile a method for each type, so its calls on self are direct.
-    let dispatches_calls_on_self = mechanism.style != Style::Fat && mechanism.name != "rust-thin";
+    let dispatches_calls_on_self = mechanism.style != DispatchStyle::Fat && mechanism.name != "rust-thin";
 
-    match mechanism.style.dispatch() {
-        Dispatch::Indirect if dispatches_calls_on_self => Some(1 + calls_on_self),
-        Dispatch::Indirect => Some(1),
-        Dispatch::Direct => Some(0),
-        Dispatch::Inlined => None,
+    match mechanism.style.expected_dispatch() {
+        ExpectedDispatch::Indirect if dispatches_calls_on_self => Some(1 + calls_on_self),
+        ExpectedDispatch::Indirect => Some(1),
+        ExpectedDispatch::Direct => Some(0),
+        ExpectedDispatch::Inlined => None,
     }
 }
 
@@ -102,7 +103,7 @@ fn log_listing(mechanism_name: &str, workload: &Workload) -> Listing {
 
 #[test]
 fn the_two_orders_of_a_loop_differ_only_in_which_side_of_the_call_it_advances() {
-    for name in CORE.into_iter().chain([C_DIRECT]) {
+    for name in MAIN_MECHANISMS.into_iter().chain([C_DIRECT]) {
         let loop_instructions = |advances_early| {
             let listing = log_listing(name, &Workload { advances_early, ..Workload::DEFAULT });
             let in_loop = listing.steps.into_iter().filter(|instruction| instruction.depth == 0);
@@ -147,7 +148,7 @@ fn holes_in_the_heap_do_not_change_the_trace_of_a_probe_that_allocates() {
 
 #[test]
 fn loads_are_labelled_by_what_they_read() {
-    use Load::*;
+    use LoadTarget::*;
     for (name, expected) in [
         ("c-embedded", [Handle, Vptr, Slot, Field, Stack]),
         ("cpp-virtual", [Handle, Vptr, Slot, Field, Stack]),
@@ -167,6 +168,6 @@ fn the_extrapolated_count_for_much_work_equals_stepping_through_it() {
     let family = family_for(mechanism, &workload).unwrap();
 
     let mut fixture = miniature_fixture(family, &workload, workload.work).unwrap();
-    let stepped = counts(&[one_call(&mut fixture, Method::Log.into(), 0, 0).unwrap()]);
+    let stepped = mean_counts(&[trace_one_call(&mut fixture, Method::Log.into(), 0, 0).unwrap()]);
     assert_eq!(trace_logger(mechanism, &workload).unwrap().counts, Some(stepped));
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::Command;
 
 use itertools::Itertools;
-use vtable_timer::logger::Fixture;
+use vtable_timer::logger::LoggerFixture;
 use vtable_timer::logger::abi::*;
 use vtable_timing::data::{C_DIRECT, Workload};
 use vtable_timing::logger::{MECHANISMS, family_for};
@@ -21,7 +21,7 @@ const DEMO: &str = "Nya~ simple logger INFO: starts\ncounts: 1\n\
 fn every_demo_prints_the_same_bytes() {
     // The direct call has only one type, and so no demo.
     for mechanism in MECHANISMS.iter().filter(|mechanism| mechanism.name != C_DIRECT) {
-        assert_eq!(mechanism.demo().as_deref(), Some(DEMO), "{}", mechanism.name);
+        assert_eq!(mechanism.run_demo().as_deref(), Some(DEMO), "{}", mechanism.name);
     }
 }
 
@@ -132,7 +132,7 @@ fn fixtures_come_back_in_the_order_asked_for() {
         .filter_map(|mechanism| family_for(mechanism, &Workload::DEFAULT).ok())
         .collect_vec();
     for seed in 0..4 {
-        let fixtures = Fixture::rivals(&families, Workload::DEFAULT, seed).unwrap();
+        let fixtures = LoggerFixture::for_rivals(&families, Workload::DEFAULT, seed).unwrap();
         for (fixture, &family) in fixtures.iter().zip_eq(&families) {
             assert!(std::ptr::eq(fixture.family, family));
         }

@@ -4,19 +4,19 @@
 //! and `verify` compares that with what they did, so that a kernel which skips its work can't go unnoticed.
 
 use fastrand::Rng;
-use vtable_timer::logger::Prepared;
+use vtable_timer::logger::ProbeFixture;
 use vtable_timer::logger::abi::PLACEMENTS;
-use vtable_timer::{Runner, Task};
+use vtable_timer::{BatchRunner, TaskIndex};
 use vtable_timing::data::{Method, Mix, Spacing, Visit, Workload};
 use vtable_timing::instruments::symbols;
 use vtable_timing::logger::{MECHANISMS, family_for, probes};
-use vtable_timing::schedule::Builtin;
+use vtable_timing::schedule::BuiltinRivals;
 
 /// Returns a runner for every mechanism that can express the workload.
-fn runners_for(workload: Workload, seed: u64) -> Vec<Runner> {
+fn runners_for(workload: Workload, seed: u64) -> Vec<BatchRunner> {
     let able = MECHANISMS.iter().filter(|mechanism| family_for(mechanism, &workload).is_ok());
     let mechanisms = able.map(|mechanism| mechanism.name.into()).collect();
-    Builtin::Loggers { workload, mechanisms }.build(seed).unwrap()
+    BuiltinRivals::Loggers { workload, mechanisms }.build_runners(seed).unwrap()
 }
 
 /// Returns a small workload. Half of them walk an array of objects, which even the mechanisms without handles can do.
@@ -50,7 +50,7 @@ fn every_mechanism_passes_the_checksum_on_any_workload() {
         for mut runner in runners_for(workload, rng.u64(..)) {
             for placement in 0..PLACEMENTS {
                 for method in [Method::Name, Method::Log, Method::Info] {
-                    runner.batch_calls = rng.usize(1..300);
+                    runner.target_batch_calls = rng.usize(1..300);
                     runner.next_batch(method.into(), placement).run();
                 }
             }
@@ -63,13 +63,13 @@ fn every_mechanism_passes_the_checksum_on_any_workload() {
 #[test]
 fn every_timed_probe_passes_its_checksum_until_a_batch_is_skipped() {
     for (name, probe) in probes::all().filter(|(_, probe)| probe.is_timed()) {
-        let mut runner = Runner::new(&name, Prepared::new(probe).unwrap(), 600);
+        let mut runner = BatchRunner::new(&name, ProbeFixture::new(probe).unwrap(), 600);
         for placement in 0..PLACEMENTS {
-            runner.next_batch(Task::default(), placement).run();
+            runner.next_batch(TaskIndex::default(), placement).run();
         }
         runner.verify().unwrap();
 
-        let _never_run = runner.next_batch(Task::default(), 0);
+        let _never_run = runner.next_batch(TaskIndex::default(), 0);
         assert!(runner.verify().is_err(), "{name}");
     }
 }
@@ -89,16 +89,16 @@ fn a_batch_continues_where_the_last_one_stopped() {
     // The first 100 objects are of a type whose `log` adds 2 to its count, and the other 100 of one that adds 3.
     let workload = Workload { types: 2, mix: Mix::Sorted, objects: 200, ..Workload::DEFAULT };
     let mut runner = runners_for(workload, 1).remove(0);
-    runner.batch_calls = 100;
+    runner.target_batch_calls = 100;
 
     for expected_total in [200, 200 + 300, 200 + 300 + 200] {
         runner.next_batch(Method::Log.into(), 0).run();
-        assert_eq!(runner.subject.left_in_objects(), expected_total);
+        assert_eq!(runner.subject.checksum_in_objects(), expected_total);
     }
 }
 
 #[test]
 fn an_address_inside_a_function_leads_to_its_symbol() {
     let inside_function = vtable_timer::native::cycle_chain as *const () as u64 + 1;
-    assert_eq!(symbols::containing(inside_function).unwrap().name(), "vb_cycle_chain");
+    assert_eq!(symbols::containing(inside_function).unwrap().short_name(), "vb_cycle_chain");
 }

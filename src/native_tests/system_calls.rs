@@ -5,8 +5,8 @@ use std::ffi::c_void;
 use std::ops::Range;
 use std::ptr;
 
-use vtable_timer::{Call, Subject, Task};
-use vtable_timing::instruments::trace::{counts, one_call};
+use vtable_timer::{KernelCall, Subject, TaskIndex};
+use vtable_timing::instruments::trace::{mean_counts, trace_one_call};
 
 /// For each item, this calls a function that makes the system call `getpid`. It has no indirect branch.
 #[unsafe(naked)]
@@ -26,20 +26,20 @@ extern "C" fn getpid_kernel(_items: *const c_void, _count: usize, _laps: usize) 
 struct GetpidSubject;
 
 impl Subject for GetpidSubject {
-    fn items(&self) -> usize {
+    fn item_count(&self) -> usize {
         2
     }
 
-    fn placements(&self) -> usize {
+    fn placement_count(&self) -> usize {
         1
     }
 
-    fn call(&mut self, _: Task, _: usize, slice: Range<usize>) -> Call<'_> {
+    fn call(&mut self, _: TaskIndex, _: usize, slice: Range<usize>) -> KernelCall<'_> {
         // SAFETY: the kernel reads no item, and changes only registers that its caller must save.
-        unsafe { Call::new(getpid_kernel, ptr::null(), slice.len()) }
+        unsafe { KernelCall::new(getpid_kernel, ptr::null(), slice.len()) }
     }
 
-    fn lap_checksum(&self, _: Task, _: Range<usize>) -> Option<u64> {
+    fn lap_checksum(&self, _: TaskIndex, _: Range<usize>) -> Option<u64> {
         None
     }
 }
@@ -47,8 +47,8 @@ impl Subject for GetpidSubject {
 /// If a system call were taken for a call, the next return would seem to go astray, as a retpoline's does.
 #[test]
 fn a_system_call_adds_no_indirect_branch() {
-    let iteration = one_call(&mut GetpidSubject, Task::default(), 0, 0).unwrap();
-    let counted = counts(&[iteration]);
+    let iteration = trace_one_call(&mut GetpidSubject, TaskIndex::default(), 0, 0).unwrap();
+    let counted = mean_counts(&[iteration]);
     assert_eq!(counted.instructions, 6.0);
     assert_eq!(counted.indirect_branches, 0.0);
 }

@@ -19,13 +19,13 @@ use std::mem::discriminant;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use vtable_core::{Build, Context, Machine, SUITE};
-use vtable_profile::data::samples::Sampled;
-use vtable_race::data::{Commands, Race, are_taken_again};
-use vtable_weigh::data::Weighed;
+use vtable_core::{BuildInfo, Machine, RecordContext, SUITE_NAME};
+use vtable_profile::data::samples::SampledProfile;
+use vtable_race::data::{CommandRace, SourceRace, are_measured_again};
+use vtable_weigh::data::Weighing;
 
 use self::migrations::StoredCounts;
-use crate::suite::data::{Catalogue, Custom, StudyRun};
+use crate::suite::data::{MainJobData, MeasureData, StudyData};
 
 /// The number of the format that this version writes.
 ///
@@ -41,34 +41,39 @@ pub struct Record {
     /// The command line that takes the run again, quoted for a shell.
     pub command: Option<String>,
     pub machine: Machine,
-    pub build: Build,
+    pub build: BuildInfo,
     pub seed: u64,
-    pub data: Data,
+    pub data: RecordData,
 }
 
 /// What one command measured. A variant's name is its key in the JSON.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-// RENAME: RecordData
-pub enum Data {
+pub enum RecordData {
     /// The main job.
-    Run(Box<Catalogue>),
-    Measure(Custom),
-    Study(StudyRun),
+    Run(Box<MainJobData>),
+    Measure(MeasureData),
+    Study(StudyData),
     /// A race of source files.
-    Race(Race),
+    Race(SourceRace),
     /// A race of commands, builds or revisions.
-    Commands(Commands),
+    Commands(CommandRace),
     /// A profile that counted calls.
     Profile(StoredCounts),
     /// A profile that sampled the time.
-    Samples(Sampled),
-    Weigh(Weighed),
+    Samples(SampledProfile),
+    Weigh(Weighing),
 }
 
 impl Record {
-    pub fn new(command: Option<String>, machine: Machine, build: Build, seed: u64, data: Data) -> Self {
-        Self { suite: SUITE.into(), format: FORMAT, command, machine, build, seed, data }
+    pub fn new(
+        command: Option<String>,
+        machine: Machine,
+        build: BuildInfo,
+        seed: u64,
+        data: RecordData,
+    ) -> Self {
+        Self { suite: SUITE_NAME.into(), format: FORMAT, command, machine, build, seed, data }
     }
 
     /// Returns whether this run may overwrite an `earlier` one in the same folder.
@@ -78,22 +83,22 @@ impl Record {
     pub fn supersedes(&self, earlier: &Self) -> bool {
         let is_same_command = self.command == earlier.command;
         match (&self.data, &earlier.data) {
-            (Data::Run(run), Data::Run(earlier)) => run.is_full() || !earlier.is_full(),
-            (Data::Race(race), Data::Race(earlier)) => {
-                are_taken_again(&earlier.heats, &race.heats, is_same_command)
+            (RecordData::Run(run), RecordData::Run(earlier)) => run.is_full() || !earlier.is_full(),
+            (RecordData::Race(race), RecordData::Race(earlier)) => {
+                are_measured_again(&earlier.heats, &race.heats, is_same_command)
             }
-            (Data::Study(study), Data::Study(earlier)) => {
-                are_taken_again(&earlier.heats, &study.heats, is_same_command)
+            (RecordData::Study(study), RecordData::Study(earlier)) => {
+                are_measured_again(&earlier.heats, &study.heats, is_same_command)
             }
             // A record doesn't keep the arguments of raced commands, so it can't show that they were the same.
-            (Data::Commands(_), _) => false,
+            (RecordData::Commands(_), _) => false,
             (data, earlier) => discriminant(data) == discriminant(earlier),
         }
     }
 
     /// Returns the envelope, as the crate that judges the data sees it.
-    pub fn context(&self) -> Context<'_> {
-        Context {
+    pub fn context(&self) -> RecordContext<'_> {
+        RecordContext {
             kind: &self.data,
             command: self.command.as_deref(),
             machine: &self.machine,
@@ -103,7 +108,7 @@ impl Record {
     }
 }
 
-impl Data {
+impl RecordData {
     /// Sorts the steps of each sweep, and checks what judging relies on, since a file may have been edited.
     fn sort_and_validate(&mut self) -> Result<()> {
         match self {
@@ -114,13 +119,13 @@ impl Data {
             Self::Commands(data) => data.validate(),
             Self::Profile(data) => data.sort_and_validate(),
             Self::Samples(data) => data.validate(),
-            Self::Weigh(data) => data.settle(),
+            Self::Weigh(data) => data.validate(),
         }
     }
 }
 
 /// Names the kind of run, for use within a sentence.
-impl fmt::Display for Data {
+impl fmt::Display for RecordData {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let kind = match self {
             Self::Run(run) => return run.fmt(f),

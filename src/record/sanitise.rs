@@ -14,7 +14,7 @@ use anyhow::Result;
 use serde::de::DeserializeOwned;
 use serde_json::ser::{CharEscape, CompactFormatter, Formatter, Serializer};
 
-use super::{Data, Record};
+use super::{Record, RecordData};
 
 /// No size, count or time comes near this, and sums and ratios of smaller numbers stay finite.
 const LARGEST_NUMBER: f64 = 1e15;
@@ -43,7 +43,7 @@ pub fn sanitise(mut record: Record) -> Result<Record> {
 /// Returns what each mechanism's demo printed, if this is a record of the main job.
 fn demo_outputs(record: &mut Record) -> Option<&mut BTreeMap<String, String>> {
     match &mut record.data {
-        Data::Run(run) => Some(&mut run.layout.demos),
+        RecordData::Run(run) => Some(&mut run.layout.demos),
         _ => None,
     }
 }

@@ -12,8 +12,8 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
-use vtable_core::{SUITE, remove_paths};
-use vtable_stats::bytes;
+use vtable_core::{SUITE_NAME, redact_paths_in_reasons};
+use vtable_stats::format_bytes;
 
 use super::sanitise::{parse_json, sanitise};
 use super::{FORMAT, Record, migrations};
@@ -42,7 +42,7 @@ impl Record {
     /// The user's paths are removed on the way.
     pub fn as_stored(&self) -> Result<Self> {
         let mut json = serde_json::to_value(self)?;
-        remove_paths(&mut json);
+        redact_paths_in_reasons(&mut json);
         Self::parse(&serde_json::to_vec(&json)?)
     }
 
@@ -51,7 +51,7 @@ impl Record {
         ensure!(format > 0, "it gives no valid format number");
         ensure!(
             format <= u64::from(FORMAT),
-            "it has the newer format {format}, and this version reads {FORMAT}: upgrade {SUITE}"
+            "it has the newer format {format}, and this version reads {FORMAT}: upgrade {SUITE_NAME}"
         );
         Self::parse_known_format(text, format).context("it is damaged")
     }
@@ -67,7 +67,7 @@ impl Record {
 }
 
 fn read_without_indentation(path: &Path) -> Result<Vec<u8>> {
-    let too_large = || anyhow!("it is larger than the limit of {}", bytes(MAX_RECORD_BYTES));
+    let too_large = || anyhow!("it is larger than the limit of {}", format_bytes(MAX_RECORD_BYTES));
     let metadata = path.metadata()?;
     ensure!(metadata.is_file(), "it isn't a file");
     ensure!(metadata.len() <= MAX_FILE_BYTES, too_large());
@@ -106,14 +106,14 @@ impl<'a> RecordText<'a> {
         let text = str::from_utf8(json).context("it isn't JSON in UTF-8")?;
         let text = text.trim_start_matches(BYTE_ORDER_MARK);
         if let Ok(header) = serde_json::from_str::<RecordHeader>(text)
-            && header.suite == SUITE
+            && header.suite == SUITE_NAME
         {
             let format = header.format.and_then(|raw| raw.get().parse().ok()).unwrap_or(0);
             return Ok(Self { text, format });
         }
 
         match serde_json::from_str::<IgnoredAny>(text) {
-            Ok(_) => bail!("it is some other JSON, and not a record of {SUITE}"),
+            Ok(_) => bail!("it is some other JSON, and not a record of {SUITE_NAME}"),
             Err(error) if error.is_eof() => bail!("it is empty or truncated: {error}"),
             Err(error) => bail!("it isn't JSON in UTF-8: {error}"),
         }

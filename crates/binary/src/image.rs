@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use itertools::Itertools;
-use vtable_core::item_over;
+use vtable_core::item_containing;
 
 const WORD_BYTES: u64 = 8;
 
@@ -74,7 +74,7 @@ pub struct Image<'a> {
 
 impl<'a> Image<'a> {
     pub fn section_at(&self, address: u64) -> Option<&LoadedSection<'a>> {
-        item_over(&self.sections, address, |section| section.addresses.clone())
+        item_containing(&self.sections, address, |section| section.addresses.clone())
     }
 
     pub fn is_code(&self, address: u64) -> bool {

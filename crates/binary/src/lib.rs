@@ -158,14 +158,12 @@ impl Executable {
     }
 
     /// Whether this is an object file from `gcc -flto`, whose code is compiled only when it is linked.
-    // RENAME: is_gcc_lto_object
-    pub fn is_for_gccs_lto(&self) -> bool {
+    pub fn is_gcc_lto_object(&self) -> bool {
         self.parsed().sections().any(|section| section.name().is_ok_and(|name| name.starts_with(".gnu.lto_")))
     }
 
     /// Whether the file has a section of this name, with `text` somewhere in it.
-    // RENAME: section_contains
-    pub fn mentions(&self, section: &str, text: &str) -> bool {
+    pub fn section_contains(&self, section: &str, text: &str) -> bool {
         let file = self.parsed();
         let bytes = file.section_by_name(section).and_then(|section| section.data().ok());
         bytes.is_some_and(|bytes| memchr::memmem::find(bytes, text.as_bytes()).is_some())

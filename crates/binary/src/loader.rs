@@ -42,8 +42,10 @@ impl Executable {
             has_fixed_address: file.kind() == ObjectKind::Executable,
             entry_point: file.entry(),
             code_shift: code_segment.map_or(0, |code| code.address().wrapping_sub(code.file_range().0)),
-            may_have_rust: self.mentions(".comment", "rustc") || self.mentions(".rodata", "library/core/src"),
-            may_have_cpp: self.mentions(".dynstr", "\0_Z") || self.mentions(".rodata", "__cxxabiv1"),
+            may_have_rust: self.section_contains(".comment", "rustc")
+                || self.section_contains(".rodata", "library/core/src"),
+            may_have_cpp: self.section_contains(".dynstr", "\0_Z")
+                || self.section_contains(".rodata", "__cxxabiv1"),
         };
 
         let mut relocated = apply_relocations(&image, &file, processor);

@@ -1,7 +1,7 @@
 //! Reads a file's symbol tables.
 
 use object::{BinaryFormat, Object, ObjectSymbol, SymbolKind};
-use vtable_core::{demangled, without_modules};
+use vtable_core::{demangle, without_modules};
 
 use crate::Executable;
 
@@ -18,14 +18,13 @@ pub struct Symbol {
 
 impl Symbol {
     /// Returns the name as the source spells it, without its modules and parameters.
-    // RENAME: short_name
-    pub fn name(&self) -> String {
+    pub fn short_name(&self) -> String {
         // macOS puts an underscore before every symbol.
         let mangled = match self.mangled.strip_prefix('_') {
             Some(rest) if cfg!(target_os = "macos") => rest,
             _ => &self.mangled,
         };
-        without_modules(&demangled(mangled))
+        without_modules(&demangle(mangled))
     }
 }
 

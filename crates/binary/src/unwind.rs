@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use gimli::{BaseAddresses, CieOrFde, EhFrame, EhFrameOffset, LittleEndian, UnwindContext, UnwindSection};
 use object::{Object, ObjectSection};
-use vtable_core::item_over;
+use vtable_core::item_containing;
 
 use crate::Executable;
 use crate::processor::FrameLayout;
@@ -51,7 +51,7 @@ impl UnwindIndex {
     }
 
     fn function_at(&self, address: u64) -> Option<&IndexedFunction> {
-        item_over(&self.functions, address, |function| function.addresses.clone())
+        item_containing(&self.functions, address, |function| function.addresses.clone())
     }
 }
 

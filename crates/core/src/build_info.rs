@@ -5,8 +5,7 @@ use serde::{Deserialize, Serialize};
 
 /// The build of vtable-bench that made a record.
 #[derive(Clone, Serialize, Deserialize)]
-// RENAME: BuildInfo
-pub struct Build {
+pub struct BuildInfo {
     /// The version of the vtable-bench package.
     pub version: String,
     /// The git commit that was built, if it is known.
@@ -14,7 +13,7 @@ pub struct Build {
     /// The target triple, such as `x86_64-unknown-linux-gnu`.
     pub target: String,
     /// The compilers of the code under test, one for each language.
-    pub compilers: Vec<Compiler>,
+    pub compilers: Vec<CompilerInfo>,
     /// The C and C++ flags that the user added with `VTABLE_BENCH_CFLAGS`.
     pub extra_flags: Vec<String>,
     /// The names of the environment variables, such as `CFLAGS`, whose flags the build kept away from the code under
@@ -26,8 +25,7 @@ pub struct Build {
 
 /// A compiler of the code under test, with the flags that it was given.
 #[derive(Clone, Serialize, Deserialize)]
-// RENAME: CompilerInfo
-pub struct Compiler {
+pub struct CompilerInfo {
     pub language: String,
     pub path: String,
     pub version: String,

@@ -48,5 +48,4 @@ pub use shell_line::*;
 pub use symbol::*;
 
 /// The program's name, as it appears in messages, in records and in the signatures of the files that it writes.
-// RENAME: SUITE_NAME
-pub const SUITE: &str = "vtable-bench";
+pub const SUITE_NAME: &str = "vtable-bench";

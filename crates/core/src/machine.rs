@@ -4,11 +4,10 @@
 
 use serde::{Deserialize, Serialize};
 use strum::Display;
-use vtable_timer::data::Pace;
+use vtable_timer::data::CorePace;
 
 /// The label of a figure that was timed while the core's SMT sibling was busy.
-// RENAME: SHARED_CORE_LABEL
-pub const SHARED_CORE: &str = "shared core";
+pub const SHARED_CORE_LABEL: &str = "shared core";
 
 /// The machine that a run took place on. A "CPU" is a logical one, as the operating system numbers them.
 #[derive(Clone, Serialize, Deserialize)]
@@ -39,7 +38,7 @@ pub struct Machine {
     /// The pace of a free core, as this run learnt it. It is `None` if the run never met a free core, or needed no
     /// core checks.
     #[serde(default)]
-    pub free_pace: Option<Pace>,
+    pub free_pace: Option<CorePace>,
     /// The caches that hold data, from L1 outwards.
     pub caches: Vec<Cache>,
     /// The name and version of the operating system.

@@ -8,9 +8,8 @@ const SIGNAL_STATUS_BASE: i32 = 128;
 
 /// How a command ended, and the CPU time that it took.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-// RENAME: CommandOutcome
-pub struct Run {
-    pub ending: Ending,
+pub struct CommandOutcome {
+    pub ending: ProcessEnding,
     /// Whether vtable-bench received Ctrl-C, or a similar signal, while the command ran.
     pub is_interrupted: bool,
     /// The CPU time in user mode, summed over all of the command's threads and processes.
@@ -19,25 +18,24 @@ pub struct Run {
     pub system_seconds: f64,
 }
 
-impl Run {
+impl CommandOutcome {
     /// Returns whether the command failed by itself. An interruption is no failure, since Ctrl-C is the normal way to
     /// end the profile of a server.
     pub fn has_failed(&self) -> bool {
-        !self.is_interrupted && self.ending != Ending::Exit(0)
+        !self.is_interrupted && self.ending != ProcessEnding::Exit(0)
     }
 
     /// Says what went wrong, in words that can follow "the command". Returns `None` if the command succeeded without
     /// being interrupted.
-    // RENAME: describe_abnormal_end
-    pub fn mishap(&self) -> Option<String> {
-        let status = self.ending.status();
+    pub fn describe_abnormal_end(&self) -> Option<String> {
+        let status = self.ending.shell_status();
         let description = match self.ending {
-            Ending::Exit(_) if self.is_interrupted => {
+            ProcessEnding::Exit(_) if self.is_interrupted => {
                 format!("was interrupted, and ended with exit status {status}")
             }
-            Ending::Exit(0) => return None,
-            Ending::Exit(_) => format!("failed, with exit status {status}"),
-            Ending::Signal(number) => {
+            ProcessEnding::Exit(0) => return None,
+            ProcessEnding::Exit(_) => format!("failed, with exit status {status}"),
+            ProcessEnding::Signal(number) => {
                 let verb = if self.is_interrupted { "interrupted" } else { "killed" };
                 format!("was {verb} by {}, with exit status {status}", describe_signal(number))
             }
@@ -57,18 +55,16 @@ fn describe_signal(number: i32) -> String {
 /// The way in which a process ended.
 #[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-// RENAME: ProcessEnding
-pub enum Ending {
+pub enum ProcessEnding {
     /// The process exited with this status.
     Exit(i32),
     /// The signal with this number killed the process.
     Signal(i32),
 }
 
-impl Ending {
+impl ProcessEnding {
     /// Returns the exit status that a shell would give in `$?`.
-    // RENAME: shell_status
-    pub fn status(self) -> i32 {
+    pub fn shell_status(self) -> i32 {
         match self {
             Self::Exit(status) => status,
             Self::Signal(number) => number.saturating_add(SIGNAL_STATUS_BASE),

@@ -19,8 +19,7 @@ const PUNCTUATION_BEFORE_A_PATH: &str = "\"'`‘(=,:";
 const STARTS_OF_A_PATH: [char; 3] = ['/', '~', '-'];
 
 /// Replaces each of the `folders` in `text` with the placeholder that it is paired with, and the user's home with `~`.
-// RENAME: redact_folders
-pub fn without_folders(text: &str, folders: &[(PathBuf, &str)]) -> String {
+pub fn redact_folders(text: &str, folders: &[(PathBuf, &str)]) -> String {
     let mut replacements = folders.to_vec();
     if let Some(home) = env::home_dir() {
         replacements.push((home, "~"));
@@ -38,8 +37,7 @@ pub fn without_folders(text: &str, folders: &[(PathBuf, &str)]) -> String {
 }
 
 /// Cuts each path down to its last component, in every reason that a record gives for something missing or skipped.
-// RENAME: redact_paths_in_reasons
-pub fn remove_paths(record: &mut Value) {
+pub fn redact_paths_in_reasons(record: &mut Value) {
     let temporary_folder = path::absolute(env::temp_dir()).ok();
     let program_folder = env::current_exe().ok().map(|program| program.with_file_name(""));
     let known_folders = [temporary_folder, env::current_dir().ok(), env::home_dir(), program_folder];

@@ -15,8 +15,7 @@ pub enum Reading<T> {
 
 impl<T> Reading<T> {
     /// Stores an instrument's result. An error becomes the reason, with its whole chain of causes.
-    // RENAME: from_result
-    pub fn of(result: anyhow::Result<T>) -> Self {
+    pub fn from_result(result: anyhow::Result<T>) -> Self {
         match result {
             Ok(value) => Self::Measured(value),
             Err(error) => Self::Missing(format!("{error:#}")),

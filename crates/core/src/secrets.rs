@@ -59,8 +59,7 @@ const MIN_SEARCHED_SECRET_LENGTH: usize = 3;
 
 /// Returns what a record may show of a path. One within the current folder is kept from that folder on, and any other
 /// keeps only its last component.
-// RENAME: redact_path
-pub fn public_path(path: &Path) -> String {
+pub fn redact_path(path: &Path) -> String {
     let mut path = path.to_path_buf();
     // If the current folder is the root, every path is within it, and nothing would be hidden.
     if let Ok(current_folder) = env::current_dir()
@@ -81,8 +80,7 @@ pub fn public_path(path: &Path) -> String {
 }
 
 /// Returns what a record may show of a compiler's command line. One with nothing to hide is kept exactly as it is.
-// RENAME: redact_command
-pub fn public_command(command: &str) -> String {
+pub fn redact_command(command: &str) -> String {
     let words = shlex::split(command).unwrap_or_default();
     let redacted_words = redact_words(&words);
     if redacted_words == words {
@@ -95,8 +93,7 @@ pub fn public_command(command: &str) -> String {
 
 /// Removes from a compiler's `message` whatever [`redact_command`] hides in its `command`. The message may quote a
 /// whole word of the command, or only the value in it.
-// RENAME: redact_secrets
-pub fn without_secrets(message: &str, command: &str) -> String {
+pub fn redact_secrets(message: &str, command: &str) -> String {
     let words = shlex::split(command).unwrap_or_default();
     let mut message = message.to_string();
     for (word, redacted_word) in words.iter().zip(redact_words(&words)) {
@@ -247,7 +244,7 @@ mod tests {
             "gcc  -O2 -DSTEP=2 -DLOCAL=_Thread_local -DT=uint32_t -DUSE_KEYS=1 -march=native -Wl,-Bstatic -lm",
             "rustc +nightly -C target-cpu=native --cfg 'feature=\"fast\"' -Ctarget-feature=+avx2,+fma",
         ] {
-            assert_eq!(public_command(command), command);
+            assert_eq!(redact_command(command), command);
         }
     }
 
@@ -267,13 +264,13 @@ mod tests {
             ("env TOKEN=abc cc -fprofile-use=/srv/ann @/srv/ann/f", "env TOKEN=… cc -fprofile-use=… @…"),
             ("rustc -C link-arg=-Lann -L native=ann --cfg=key=abc", "rustc -C link-arg=-L… -L … --cfg=key=…"),
         ] {
-            assert_eq!(public_command(given), shown);
+            assert_eq!(redact_command(given), shown);
         }
     }
 
     #[test]
     fn a_secret_is_hidden_where_a_message_quotes_it() {
-        assert_eq!(without_secrets("error: 'sk_9x' undeclared", "cc -DKEY=sk_9x"), "error: '…' undeclared");
+        assert_eq!(redact_secrets("error: 'sk_9x' undeclared", "cc -DKEY=sk_9x"), "error: '…' undeclared");
     }
 
     #[test]
@@ -282,7 +279,7 @@ mod tests {
         let paths =
             ["a/x.c", "../private/x.c", "a/../../b/x.c", "/srv/ann/x.c", "..", absolute.to_str().unwrap()];
         assert_eq!(
-            paths.map(Path::new).map(public_path),
+            paths.map(Path::new).map(redact_path),
             ["a/x.c", "…/x.c", "…/x.c", "…/x.c", "…", "./a/x.c"]
         );
     }

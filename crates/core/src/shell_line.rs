@@ -15,13 +15,12 @@ const UNKNOWN_PROGRAM: &str = "command";
 /// Returns the word of a shell line that names its program, or `None` if no word clearly does.
 ///
 /// It skips a leading `cd FOLDER &&`, assignments to variables, and wrappers such as `env`.
-// RENAME: program_in_shell_line
-pub fn program_of(line: &str) -> Option<String> {
+pub fn program_in_shell_line(line: &str) -> Option<String> {
     let line = line.trim_start();
     if let Some(after_cd) = line.strip_prefix("cd ")
         && let Some((_folder, rest)) = after_cd.split_once("&&")
     {
-        return program_of(rest);
+        return program_in_shell_line(rest);
     }
 
     for word in shlex::Shlex::new(line) {
@@ -49,9 +48,8 @@ pub fn program_of(line: &str) -> Option<String> {
 }
 
 /// Returns all that a record may show of a shell line, which is the name of its program without any folder.
-// RENAME: redact_shell_line
-pub fn public_program(line: &str) -> String {
-    if let Some(program) = program_of(line)
+pub fn redact_shell_line(line: &str) -> String {
+    if let Some(program) = program_in_shell_line(line)
         && let Some(name) = Path::new(&program).file_name()
     {
         return name.to_string_lossy().into_owned();
@@ -68,14 +66,14 @@ mod tests {
         let lines =
             ["./app x", "'/srv/ann lee/app' --key=x", "KEY=x env A=b app", "cd ann && ./app<key", "app;x"];
         for line in lines {
-            assert_eq!(public_program(line), "app", "{line}");
+            assert_eq!(redact_shell_line(line), "app", "{line}");
         }
     }
 
     #[test]
     fn a_line_whose_program_is_unclear_keeps_nothing() {
         for line in ["KEY=$(cat ann key) ./app", "(ann)", "<key app", "env -u KEY app", "'ann", ""] {
-            assert_eq!(public_program(line), "command", "{line}");
+            assert_eq!(redact_shell_line(line), "command", "{line}");
         }
     }
 }

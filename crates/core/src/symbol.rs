@@ -8,8 +8,7 @@ const ITANIUM_PREFIX: &str = "_Z";
 
 /// Returns a symbol's name as the source spells it, without its parameters, its return type or Rust's hash. A symbol
 /// that isn't mangled, such as a C function's, loses only its version.
-// RENAME: demangle
-pub fn demangled(symbol: &str) -> String {
+pub fn demangle(symbol: &str) -> String {
     // An ELF symbol version follows an `@`, as in `memcpy@@GLIBC_2.14`.
     let mangled = symbol.split('@').next().unwrap_or(symbol);
     // Rust is tried first, because a symbol in its legacy mangling is also a valid C++ one.
@@ -63,8 +62,7 @@ pub fn without_modules(name: &str) -> String {
 ///
 /// It stops as soon as the name fits. The modules go first, then the most deeply nested template arguments, and
 /// finally the middle of what is left.
-// RENAME: shorten_symbol
-pub fn shortened(name: &str, width: usize) -> String {
+pub fn shorten_symbol(name: &str, width: usize) -> String {
     let fits = |name: &str| name.chars().count() <= width;
     if fits(name) {
         return name.into();
@@ -76,18 +74,17 @@ pub fn shortened(name: &str, width: usize) -> String {
     let unqualified = without_modules(&disguised).replace(":{", "::{").replace("(anonymous namespace)::", "");
 
     for max_depth in [usize::MAX, 3, 2, 1] {
-        let shallower = to_depth(&unqualified, max_depth);
+        let shallower = elide_template_arguments(&unqualified, max_depth);
         if fits(&shallower) {
             return shallower;
         }
     }
-    cut(&to_depth(&unqualified, 1), width)
+    elide_middle(&elide_template_arguments(&unqualified, 1), width)
 }
 
 /// Writes `<…>` for the arguments of templates and generics that are nested more than `max_depth` deep. With a depth
 /// of 1, `vector<pair<int, int>>` becomes `vector<pair<…>>`.
-// RENAME: elide_template_arguments
-pub fn to_depth(name: &str, max_depth: usize) -> String {
+pub fn elide_template_arguments(name: &str, max_depth: usize) -> String {
     let mut short = String::new();
     let mut depth = 0usize;
     for (index, character) in name.char_indices() {
@@ -114,8 +111,7 @@ pub fn to_depth(name: &str, max_depth: usize) -> String {
 /// Shortens any text to at most `width` characters, with `…` in place of its middle.
 ///
 /// The start gets a third of the room and the end gets the rest, since it is often the end that tells two names apart.
-// RENAME: elide_middle
-pub fn cut(text: &str, width: usize) -> String {
+pub fn elide_middle(text: &str, width: usize) -> String {
     let mut characters: Vec<_> = text.chars().collect();
     if characters.len() > width {
         let excess = characters.len() - width;
@@ -132,9 +128,9 @@ mod tests {
 
     #[test]
     fn a_symbol_reads_as_its_source_spells_it() {
-        assert_eq!(demangled("_ZNK6shapes6Circle4areaEv"), "shapes::Circle::area");
-        assert_eq!(demangled("_ZN3app4main17h0123456789abcdefE"), "app::main");
-        assert_eq!([demangled("memcpy@@GLIBC_2.14"), demangled("f")], ["memcpy", "f"]);
+        assert_eq!(demangle("_ZNK6shapes6Circle4areaEv"), "shapes::Circle::area");
+        assert_eq!(demangle("_ZN3app4main17h0123456789abcdefE"), "app::main");
+        assert_eq!([demangle("memcpy@@GLIBC_2.14"), demangle("f")], ["memcpy", "f"]);
     }
 
     #[test]
@@ -146,10 +142,10 @@ mod tests {
     #[test]
     fn a_long_name_loses_its_modules_then_its_arguments_and_then_its_middle() {
         let name = "llvm::Pass<std::vector<std::pair<int, int> >, Loop>::operator<<";
-        assert_eq!(shortened(name, 70), name);
-        assert_eq!(shortened(name, 50), "Pass<vector<pair<int, int> >, Loop>::operator<<");
-        assert_eq!(shortened(name, 35), "Pass<vector<…>, Loop>::operator<<");
-        assert_eq!(shortened(name, 24), "Pass<vec…op>::operator<<");
-        assert_eq!(shortened("app::parser::expression::{{closure}}", 30), "expression::{{closure}}");
+        assert_eq!(shorten_symbol(name, 70), name);
+        assert_eq!(shorten_symbol(name, 50), "Pass<vector<pair<int, int> >, Loop>::operator<<");
+        assert_eq!(shorten_symbol(name, 35), "Pass<vector<…>, Loop>::operator<<");
+        assert_eq!(shorten_symbol(name, 24), "Pass<vec…op>::operator<<");
+        assert_eq!(shorten_symbol("app::parser::expression::{{closure}}", 30), "expression::{{closure}}");
     }
 }

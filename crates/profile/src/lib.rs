@@ -12,7 +12,7 @@
 //!
 //! | Stage | Sampled | Counted |
 //! | --- | --- | --- |
-//! | [`collect`] runs the command | [`collect::sample`] | [`collect::Valgrind`] |
+//! | [`collect`] runs the command | [`collect::sample`] | [`collect::CallCounter`] |
 //! | [`data`] is what the record stores | [`data::samples`] | [`data::counts`] |
 //! | [`judge`] computes shares and a verdict | [`judge::JudgedSamples`] | [`judge::JudgedCounts`] |
 //!

@@ -12,9 +12,9 @@
 //!
 //! | Stage | Source files | Commands, builds or revisions |
 //! | --- | --- | --- |
-//! | [`collect`] builds and times the rivals | [`collect::Request`] | [`collect::commands::Request`] |
-//! | [`data`] is what the record stores | [`data::Race`] | [`data::Commands`] |
-//! | [`judge`] finds the ratios and the winner | [`judge::Judged`] | [`judge::commands::Judged`] |
+//! | [`collect`] builds and times the rivals | [`collect::SourceRaceRequest`] | [`collect::commands::CommandRaceRequest`] |
+//! | [`data`] is what the record stores | [`data::SourceRace`] | [`data::CommandRace`] |
+//! | [`judge`] finds the ratios and the winner | [`judge::JudgedSourceRace`] | [`judge::commands::JudgedCommandRace`] |
 //!
 //! [`show`] then implements [`vtable_report::Report`] for the two judged types.
 //!

@@ -1,16 +1,16 @@
 //! A made-up race whose answer is known, for tests.
 
 use vtable_core::{Language, Reading};
-use vtable_stats::items;
-use vtable_timing::data::Pass;
-use vtable_timing::testing::{Made, sound, timed};
+use vtable_stats::format_items;
+use vtable_timing::data::PassCounts;
+use vtable_timing::testing::{FakeRun, run_with_passed_selfcheck, timed_scenario};
 
-use crate::data::{Built, Entry, Heat, Race};
+use crate::data::{RaceAtSize, RivalAtSize, RivalBuild, SourceRace};
 
 /// Returns a race whose timer passed its self-check. Each of `sizes` is a number of items, with the cycles that each
 /// of the rivals in `names` takes for one item at that size.
-pub fn race(names: &[&str], sizes: &[(u64, &[f64])]) -> Made<Race> {
-    let built = Built {
+pub fn race(names: &[&str], sizes: &[(u64, &[f64])]) -> FakeRun<SourceRace> {
+    let built = RivalBuild {
         language: Language::C,
         hash: "0".repeat(64),
         command: "cc -O2".into(),
@@ -26,15 +26,16 @@ pub fn race(names: &[&str], sizes: &[(u64, &[f64])]) -> Made<Race> {
         keeps_indirect_call: None,
     };
     let race_at_size = |&(size, cycles): &(u64, &[f64])| {
-        let mut scenario = timed(&format!("race-{size}"), names.iter().copied().zip(cycles.iter().copied()));
-        scenario.description = items(size);
-        let pass = Pass {
+        let mut scenario =
+            timed_scenario(&format!("race-{size}"), names.iter().copied().zip(cycles.iter().copied()));
+        scenario.description = format_items(size);
+        let pass = PassCounts {
             is_traced: false,
             instructions: 100 * size,
             indirect_branches: size,
             indirect_calls: size,
         };
-        let rival = Entry {
+        let rival = RivalAtSize {
             built: built.clone(),
             heap_bytes: Reading::Measured(64),
             memory_bytes: 64,
@@ -48,9 +49,9 @@ pub fn race(names: &[&str], sizes: &[(u64, &[f64])]) -> Made<Race> {
                 process.link = Some(link_order);
             }
         }
-        Heat { size, entries: vec![rival; names.len()], scenario, is_fresh: false, aside: None }
+        RaceAtSize { size, entries: vec![rival; names.len()], scenario, is_fresh: false, aside: None }
     };
-    sound(|session| Race {
+    run_with_passed_selfcheck(|session| SourceRace {
         session,
         heats: sizes.iter().map(race_at_size).collect(),
         has_constant_checksum: false,

@@ -23,33 +23,28 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use vtable_core::SUITE;
+use vtable_core::SUITE_NAME;
 
 use crate::sheet::Sheet;
 
 /// The record, from which all the other files can be drawn again.
-// RENAME: RECORD_FILE
-pub const RECORD: &str = "results.json";
-// RENAME: MARKDOWN_FILE
-pub const MARKDOWN: &str = "report.md";
+pub const RECORD_FILE: &str = "results.json";
+pub const MARKDOWN_FILE: &str = "report.md";
 /// The complete Markdown. This file exists only if the one in [`MARKDOWN_FILE`] is abridged.
-// RENAME: EVIDENCE_FILE
-pub const EVIDENCE: &str = "evidence.md";
-// RENAME: PAGE_FILE
-pub const PAGE: &str = "index.html";
+pub const EVIDENCE_FILE: &str = "evidence.md";
+pub const PAGE_FILE: &str = "index.html";
 pub(crate) const PLOTS_FOLDER: &str = "plots";
 
 /// What is needed to recognise vtable-bench's own CSV files and records. The caller supplies it, because this crate
 /// knows neither the commands nor the record's format.
-// RENAME: OwnFileSigns
-pub struct Known {
+pub struct OwnFileSigns {
     /// The CSV files of every command, and not only of the one that is running.
     pub sheets: &'static [&'static [Sheet]],
     /// Tests whether a file is a record. It is needed for one that has been reformatted, and so starts differently.
     pub is_record: fn(&Path) -> bool,
 }
 
-impl Known {
+impl OwnFileSigns {
     fn all_sheets(&self) -> impl Iterator<Item = &'static Sheet> {
         self.sheets.iter().copied().flatten()
     }
@@ -58,8 +53,8 @@ impl Known {
     fn expected_start(&self, name: &str) -> String {
         if let Some(sheet) = self.all_sheets().find(|sheet| sheet.name == name) {
             sheet.header.into()
-        } else if name == RECORD {
-            format!("{{\"suite\":\"{SUITE}\"")
+        } else if name == RECORD_FILE {
+            format!("{{\"suite\":\"{SUITE_NAME}\"")
         } else {
             signature(name)
         }
@@ -67,14 +62,13 @@ impl Known {
 }
 
 /// A file that is yet to be written.
-// RENAME: OutputFile
-pub struct File {
+pub struct OutputFile {
     /// The path within the output folder. It never comes from a record, which could make it lead elsewhere.
     pub path: String,
     pub content: String,
 }
 
-impl File {
+impl OutputFile {
     pub fn new(path: &str, content: String) -> Self {
         Self { path: path.into(), content }
     }
@@ -88,23 +82,21 @@ impl File {
 /// Returns the comment that marks a file as ours. It includes the path, so that a copy which the user has kept under
 /// another name counts as theirs.
 fn signature(path: &str) -> String {
-    format!("<!-- {SUITE} wrote {path} -->")
+    format!("<!-- {SUITE_NAME} wrote {path} -->")
 }
 
 /// An advisory lock (`flock`) on an output folder. Until it is dropped, no other run changes the files there.
-// RENAME: FolderLock
-pub struct Turn {
+pub struct FolderLock {
     /// The open folder. Closing it releases the lock.
     _locked_folder: Option<fs::File>,
 }
 
-impl Turn {
+impl FolderLock {
     /// Waits until no other run holds the lock, and takes it.
     ///
     /// If the folder can't be locked, the run goes on without. Some network file systems have no locks, and they can
     /// still take a report.
-    // RENAME: acquire
-    pub fn wait_for(folder: &Path) -> Self {
+    pub fn acquire(folder: &Path) -> Self {
         let open_and_lock = || -> io::Result<fs::File> {
             let open_folder = fs::File::open(folder)?;
             open_folder.lock()?;
@@ -115,17 +107,16 @@ impl Turn {
 }
 
 /// The folder that `--out` names.
-// RENAME: OutputFolder
-pub struct Folder {
+pub struct OutputFolder {
     root: PathBuf,
     /// The files that this command may write, apart from plots and [`EVIDENCE_FILE`].
     allowed_names: Vec<&'static str>,
-    own_file_signs: &'static Known,
+    own_file_signs: &'static OwnFileSigns,
     /// A lock that is held for as long as this value lives. Without one, each operation takes the lock for itself.
-    lasting_lock: Option<Turn>,
+    lasting_lock: Option<FolderLock>,
 }
 
-impl Folder {
+impl OutputFolder {
     /// Makes the folder, and checks that the `allowed_names` can be written there. A command calls this first, so that
     /// it doesn't fail after minutes of measuring.
     ///
@@ -133,8 +124,8 @@ impl Folder {
     pub fn prepare(
         path: &Path,
         allowed_names: &[&'static str],
-        own_file_signs: &'static Known,
-        lasting_lock: Option<Turn>,
+        own_file_signs: &'static OwnFileSigns,
+        lasting_lock: Option<FolderLock>,
     ) -> Result<Self> {
         let folder =
             Self { root: path.into(), allowed_names: allowed_names.into(), own_file_signs, lasting_lock };
@@ -155,7 +146,7 @@ impl Folder {
         let path = self.path(name);
         ensure!(
             !is_taken(&path) || self.is_ours(name),
-            "{} wasn't written by {SUITE}, and would be overwritten: move it, or choose another --out",
+            "{} wasn't written by {SUITE_NAME}, and would be overwritten: move it, or choose another --out",
             path.display()
         );
         Ok(())
@@ -167,7 +158,7 @@ impl Folder {
     /// record, such as "a race". A copy is then kept, and this function returns a warning that says so.
     pub fn replace(
         &self,
-        files: Vec<File>,
+        files: Vec<OutputFile>,
         worth_keeping: impl Fn(&Path) -> Option<String>,
     ) -> Result<Option<String>> {
         let _lock = self.create_and_lock()?;
@@ -177,14 +168,14 @@ impl Folder {
     }
 
     /// Writes `files` beside any run that is already here, and removes nothing.
-    pub fn add(&self, files: Vec<File>) -> Result<()> {
+    pub fn add(&self, files: Vec<OutputFile>) -> Result<()> {
         let _lock = self.create_and_lock()?;
         self.write(files, &[])
     }
 
     /// Makes sure that the folder exists and is writable, and locks it unless there is a lasting lock. Each operation
     /// does this anew, since the folder may have been removed during the run.
-    fn create_and_lock(&self) -> Result<Option<Turn>> {
+    fn create_and_lock(&self) -> Result<Option<FolderLock>> {
         for folder in [&self.root, &self.path(PLOTS_FOLDER)] {
             fs::create_dir_all(folder).with_context(|| cannot_write_to(folder))?;
             tempfile::tempfile_in(folder).with_context(|| cannot_write_to(folder))?;
@@ -192,7 +183,7 @@ impl Folder {
 
         match self.lasting_lock {
             Some(_) => Ok(None),
-            None => Ok(Some(Turn::wait_for(&self.root))),
+            None => Ok(Some(FolderLock::acquire(&self.root))),
         }
     }
 
@@ -204,7 +195,7 @@ impl Folder {
             return false;
         }
         file_starts_with(&path, &self.own_file_signs.expected_start(name))
-            || (name == RECORD && (self.own_file_signs.is_record)(&path))
+            || (name == RECORD_FILE && (self.own_file_signs.is_record)(&path))
     }
 
     /// Lists the files of an earlier run that the new run might not overwrite: other commands' CSV files, the evidence,
@@ -216,7 +207,7 @@ impl Folder {
                 candidates.push(sheet.name.to_string());
             }
         }
-        candidates.push(EVIDENCE.to_string());
+        candidates.push(EVIDENCE_FILE.to_string());
         for entry in fs::read_dir(self.path(PLOTS_FOLDER))? {
             candidates.push(format!("{PLOTS_FOLDER}/{}", entry?.file_name().to_string_lossy()));
         }
@@ -227,11 +218,11 @@ impl Folder {
     /// Copies the record that is about to be overwritten, if it is worth keeping, and returns a warning that says so.
     /// The earlier run's other files needn't be kept, since they can be drawn again from its record.
     fn keep_earlier_record(&self, worth_keeping: impl Fn(&Path) -> Option<String>) -> Result<Option<String>> {
-        let will_be_overwritten = self.allowed_names.contains(&RECORD) && self.is_ours(RECORD);
+        let will_be_overwritten = self.allowed_names.contains(&RECORD_FILE) && self.is_ours(RECORD_FILE);
         if !will_be_overwritten {
             return Ok(None);
         }
-        let record = self.path(RECORD);
+        let record = self.path(RECORD_FILE);
         let Some(earlier_run) = worth_keeping(&record) else {
             return Ok(None);
         };
@@ -240,14 +231,14 @@ impl Folder {
         let copy = numbered_paths.find(|path| !is_taken(path)).expect("the numbers never end");
         fs::copy(record, &copy).with_context(|| cannot_write_to(&self.root))?;
         Ok(Some(format!(
-            "The folder held {earlier_run}, which this one has replaced. Its record is kept as {}, and `{SUITE} report` \
+            "The folder held {earlier_run}, which this one has replaced. Its record is kept as {}, and `{SUITE_NAME} report` \
              draws it again.",
             copy.display()
         )))
     }
 
     /// Writes those of the `files` that this command may write, and removes the `stale` ones.
-    fn write(&self, mut files: Vec<File>, stale: &[PathBuf]) -> Result<()> {
+    fn write(&self, mut files: Vec<OutputFile>, stale: &[PathBuf]) -> Result<()> {
         files.retain(|file| self.may_write(&file.path));
         for file in &files {
             self.check_free(&file.path)?;
@@ -258,10 +249,10 @@ impl Folder {
     }
 
     fn may_write(&self, name: &str) -> bool {
-        name.starts_with(PLOTS_FOLDER) || name == EVIDENCE || self.allowed_names.contains(&name)
+        name.starts_with(PLOTS_FOLDER) || name == EVIDENCE_FILE || self.allowed_names.contains(&name)
     }
 
-    fn stage_and_rename(&self, files: &[File], stale: &[PathBuf]) -> io::Result<()> {
+    fn stage_and_rename(&self, files: &[OutputFile], stale: &[PathBuf]) -> io::Result<()> {
         // A full disk stops us in this first step, while the earlier run is still whole.
         let staging_folder = tempfile::tempdir_in(&self.root)?;
         let staged_path = |index: usize| staging_folder.path().join(index.to_string());
@@ -300,30 +291,31 @@ fn cannot_write_to(folder: &Path) -> String {
 mod tests {
     use super::*;
 
-    const NO_SHEETS_OR_RECORDS: Known = Known { sheets: &[], is_record: |_| false };
+    const NO_SHEETS_OR_RECORDS: OwnFileSigns = OwnFileSigns { sheets: &[], is_record: |_| false };
 
-    fn prepare(path: &Path) -> Result<Folder> {
-        Folder::prepare(path, &[MARKDOWN, PAGE], &NO_SHEETS_OR_RECORDS, None)
+    fn prepare(path: &Path) -> Result<OutputFolder> {
+        OutputFolder::prepare(path, &[MARKDOWN_FILE, PAGE_FILE], &NO_SHEETS_OR_RECORDS, None)
     }
 
     #[test]
     fn stale_plots_go_and_the_users_files_stay() {
         let root = tempfile::tempdir().unwrap();
         let folder = prepare(root.path()).unwrap();
-        let first_run = vec![File::signed("plots/old.svg", "old"), File::signed(MARKDOWN, "old")];
+        let first_run =
+            vec![OutputFile::signed("plots/old.svg", "old"), OutputFile::signed(MARKDOWN_FILE, "old")];
         folder.replace(first_run, |_| None).unwrap();
         fs::copy(folder.path("plots/old.svg"), folder.path("plots/kept.svg")).unwrap();
 
-        folder.replace(vec![File::signed(MARKDOWN, "new")], |_| None).unwrap();
+        folder.replace(vec![OutputFile::signed(MARKDOWN_FILE, "new")], |_| None).unwrap();
         assert!(!folder.path("plots/old.svg").exists());
         assert!(folder.path("plots/kept.svg").exists());
-        assert!(fs::read_to_string(folder.path(MARKDOWN)).unwrap().ends_with("new"));
+        assert!(fs::read_to_string(folder.path(MARKDOWN_FILE)).unwrap().ends_with("new"));
     }
 
     #[test]
     fn a_users_file_with_one_of_our_names_is_refused() {
         let root = tempfile::tempdir().unwrap();
-        fs::write(root.path().join(PAGE), "my home page").unwrap();
+        fs::write(root.path().join(PAGE_FILE), "my home page").unwrap();
 
         let error = prepare(root.path()).err().unwrap();
         assert!(error.to_string().contains("index.html wasn't written by"));

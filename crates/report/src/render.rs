@@ -4,16 +4,15 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::document::{Document, escape};
-use crate::folder::{File, MARKDOWN, PAGE};
-use crate::run_description::About;
-use crate::sheet::Filled;
+use crate::document::{Document, escape_markdown};
+use crate::folder::{MARKDOWN_FILE, OutputFile, PAGE_FILE};
+use crate::run_description::RunDescription;
+use crate::sheet::FilledSheet;
 
 /// What a command has found in a record, with a method for each form that it is shown in.
 pub trait Report {
     /// Returns the page's title, the warnings, and the conditions of the run.
-    // RENAME: describe_run
-    fn about(&self) -> About<'_>;
+    fn describe_run(&self) -> RunDescription<'_>;
 
     /// Returns the text for the terminal. `all_claims` is the `--claims` flag, which asks for every claim to be listed.
     fn text(&self, all_claims: bool) -> String;
@@ -22,7 +21,7 @@ pub trait Report {
     fn json(&self) -> Value;
 
     /// Returns the content of the command's CSV files.
-    fn sheets(&self) -> Vec<Filled>;
+    fn sheets(&self) -> Vec<FilledSheet>;
 
     /// Writes the body of the page, which lies between the warnings and the section on the machine.
     fn page(&self, out: &mut Document) -> Result<()>;
@@ -34,11 +33,10 @@ pub trait Report {
 }
 
 /// Returns every file of a run's folder except the record: the CSV files, the page, the Markdown and the plots.
-// RENAME: render_files
-pub fn files(report: &dyn Report, description: &About) -> Result<Vec<File>> {
+pub fn render_files(report: &dyn Report, description: &RunDescription) -> Result<Vec<OutputFile>> {
     let mut document = Document::new(description.title);
     for warning in &description.warnings {
-        document.prose(format!("> **Warning.** {}", escape(warning)));
+        document.raw_markdown(format!("> **Warning.** {}", escape_markdown(warning)));
     }
     report.page(&mut document)?;
     description.write_section(&mut document);
@@ -46,9 +44,9 @@ pub fn files(report: &dyn Report, description: &About) -> Result<Vec<File>> {
 
     let mut files = Vec::new();
     for filled in report.sheets() {
-        files.push(File::new(filled.sheet.name, filled.to_csv()?));
+        files.push(OutputFile::new(filled.sheet.name, filled.to_csv()?));
     }
-    files.extend(document.into_files(MARKDOWN, PAGE)?);
+    files.extend(document.into_files(MARKDOWN_FILE, PAGE_FILE)?);
     Ok(files)
 }
 
@@ -65,8 +63,7 @@ struct CompleteJson<'a> {
 }
 
 /// Returns the indented JSON that `--json` prints.
-// RENAME: render_json
-pub fn json(report: &dyn Report, description: &About) -> String {
+pub fn render_json(report: &dyn Report, description: &RunDescription) -> String {
     let complete = CompleteJson {
         report: report.json(),
         command: description.context.command,

@@ -23,8 +23,7 @@ pub struct Sheet {
 }
 
 /// A sheet with its rows.
-// RENAME: FilledSheet
-pub struct Filled {
+pub struct FilledSheet {
     pub sheet: Sheet,
     /// The cells of each row, in the order of the header's columns.
     rows: Vec<Vec<Value>>,
@@ -32,9 +31,9 @@ pub struct Filled {
 
 impl Sheet {
     /// Returns this sheet with these rows. A row is a struct that has a field for each column of the header.
-    pub fn with_rows(self, rows: impl IntoIterator<Item = impl Serialize>) -> Filled {
+    pub fn with_rows(self, rows: impl IntoIterator<Item = impl Serialize>) -> FilledSheet {
         let rows = rows.into_iter().map(|row| self.cells_of(&row)).collect();
-        Filled { sheet: self, rows }
+        FilledSheet { sheet: self, rows }
     }
 
     fn columns(&self) -> impl Iterator<Item = &'static str> {
@@ -67,7 +66,7 @@ impl Sheet {
     }
 }
 
-impl Filled {
+impl FilledSheet {
     pub(crate) fn to_csv(&self) -> Result<String> {
         let mut writer = csv::Writer::from_writer(Vec::new());
         writer.write_record(self.sheet.columns())?;

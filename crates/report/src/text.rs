@@ -18,17 +18,16 @@ const INSTRUCTION_WIDTH: usize = 44;
 pub struct Table {
     /// The title of each column.
     pub header: Vec<String>,
-    pub rows: Vec<Vec<Cell>>,
+    pub rows: Vec<Vec<TableCell>>,
 }
 
-// RENAME: TableCell
-pub struct Cell {
+pub struct TableCell {
     pub text: String,
     /// The address of the part of the report that the cell links to. The terminal doesn't show links.
     pub link: Option<String>,
 }
 
-impl<T: ToString> From<T> for Cell {
+impl<T: ToString> From<T> for TableCell {
     fn from(text: T) -> Self {
         Self { text: text.to_string(), link: None }
     }
@@ -39,15 +38,13 @@ impl Table {
         Self { header: header.into_iter().map(|title| title.to_string()).collect(), rows: Vec::new() }
     }
 
-    // RENAME: add_row
-    pub fn row<T: Into<Cell>>(&mut self, cells: impl IntoIterator<Item = T>) {
+    pub fn add_row<T: Into<TableCell>>(&mut self, cells: impl IntoIterator<Item = T>) {
         self.rows.push(cells.into_iter().map(Into::into).collect());
     }
 }
 
 /// Lays a table out for the terminal, with a rule under its header and no other borders.
-// RENAME: render_table
-pub fn table(table: &Table) -> String {
+pub fn render_table(table: &Table) -> String {
     let mut layout = comfy_table::Table::new();
     layout.load_style(TableStyle::new().header_separator(LineStyle::none().fill('-')));
     layout.set_content_arrangement(ContentArrangement::Dynamic).set_width(MAX_TABLE_WIDTH);
@@ -73,14 +70,12 @@ pub fn wrap(prefix: &str, text: &str) -> String {
 }
 
 /// Wraps several paragraphs. Each starts on a new line, with no blank line between them.
-// RENAME: wrap_paragraphs
-pub fn paragraphs(texts: impl IntoIterator<Item = String>) -> String {
+pub fn wrap_paragraphs(texts: impl IntoIterator<Item = String>) -> String {
     texts.into_iter().map(|text| wrap("", &text)).join("\n")
 }
 
 /// Replaces each control character except the newline, so that a name can't send escape sequences to the terminal.
-// RENAME: replace_control_codes
-pub fn harmless(text: &str) -> String {
+pub fn replace_control_codes(text: &str) -> String {
     const REPLACEMENT_CHARACTER: &str = "\u{fffd}";
     text.replace(|character: char| character.is_control() && character != '\n', REPLACEMENT_CHARACTER)
 }

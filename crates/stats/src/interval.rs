@@ -33,8 +33,7 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 use crate::averages::mean;
 
 /// The probability that a confidence interval misses the true value. It makes the intervals 95% ones.
-// RENAME: SIGNIFICANCE_LEVEL
-pub const RISK: f64 = 0.05;
+pub const SIGNIFICANCE_LEVEL: f64 = 0.05;
 
 /// 95% of a normal distribution lies within this many standard deviations of its mean.
 const Z_95: f64 = 1.96;
@@ -58,24 +57,21 @@ impl Interval {
     ///
     /// Up to a quarter of the values are trimmed from each end. With five values or fewer, none is, and the result is
     /// the ordinary t interval.
-    // RENAME: trimmed_mean
-    pub fn of_mean(values: impl IntoIterator<Item = f64>) -> Self {
+    pub fn trimmed_mean(values: impl IntoIterator<Item = f64>) -> Self {
         let sorted = values.into_iter().sorted_by(f64::total_cmp).collect_vec();
         let trimmed_per_end = (sorted.len() - 2) / 4;
-        Self::tukey_mclaughlin(&sorted, trimmed_per_end, RISK)
+        Self::tukey_mclaughlin(&sorted, trimmed_per_end, SIGNIFICANCE_LEVEL)
     }
 
     /// Returns the geometric mean of two or more positive values, trimmed as in [`Self::trimmed_mean`].
-    // RENAME: trimmed_geometric_mean
-    pub fn of_positive(values: impl IntoIterator<Item = f64>) -> Self {
+    pub fn trimmed_geometric_mean(values: impl IntoIterator<Item = f64>) -> Self {
         let logarithms = values.into_iter().map(f64::ln);
-        Self::of_mean(logarithms).map(f64::exp)
+        Self::trimmed_mean(logarithms).map(f64::exp)
     }
 
     /// Returns the geometric mean of two or more positive values, with none trimmed. It is for values whose extremes
     /// are as real as the rest.
-    // RENAME: geometric_mean
-    pub fn of_all_positive(values: impl IntoIterator<Item = f64>, significance_level: f64) -> Self {
+    pub fn geometric_mean(values: impl IntoIterator<Item = f64>, significance_level: f64) -> Self {
         let logarithms = values.into_iter().map(f64::ln).sorted_by(f64::total_cmp).collect_vec();
         Self::tukey_mclaughlin(&logarithms, 0, significance_level).map(f64::exp)
     }
@@ -102,8 +98,7 @@ impl Interval {
     /// Returns the proportion of `trials` that were `hits`, with Wilson's score interval.
     ///
     /// For a proportion p, and with k = z² / n, the ends are (p + k/2 ± √(k p (1 − p) + k²/4)) / (1 + k).
-    // RENAME: proportion
-    pub fn of_proportion(hits: f64, trials: f64) -> Self {
+    pub fn proportion(hits: f64, trials: f64) -> Self {
         let p = (hits / trials).min(1.0);
         let k = Z_95.powi(2) / trials;
 
@@ -117,8 +112,7 @@ impl Interval {
 
     /// Returns the sum of two estimates whose errors are independent. Such errors add in quadrature, that is, as the
     /// root of the sum of their squares. An interval needn't be symmetric, so each side is added by itself.
-    // RENAME: add_independent
-    pub fn plus(self, other: Self) -> Self {
+    pub fn add_independent(self, other: Self) -> Self {
         let value = self.value + other.value;
         let error_below = (self.low - self.value).hypot(other.low - other.value);
         let error_above = (self.high - self.value).hypot(other.high - other.value);
@@ -133,16 +127,14 @@ impl Interval {
     /// Widens the interval of a geometric mean by an independent error, which is added in quadrature.
     ///
     /// `log_error` is the natural logarithm of a factor, so 0.02 stands for about 2% each way.
-    // RENAME: widen_by_log_error
-    pub fn with_error(self, log_error: f64) -> Self {
+    pub fn widen_by_log_error(self, log_error: f64) -> Self {
         let own_log_error = (self.high / self.value).ln();
         let factor = own_log_error.hypot(log_error).exp();
         Self { value: self.value, low: self.value / factor, high: self.value * factor }
     }
 
     /// Returns how many decimals are worth showing. The wider the interval, the fewer of them mean anything.
-    // RENAME: meaningful_decimals
-    pub fn decimals(&self) -> usize {
+    pub fn meaningful_decimals(&self) -> usize {
         let width = self.high - self.low;
         match width {
             ..0.05 if self.value < 2.0 => 3,
@@ -168,7 +160,7 @@ impl Interval {
 /// Writes the interval without a unit, as suits a ratio: "1.25 (1.20 to 1.31)".
 impl fmt::Display for Interval {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let decimals = self.decimals();
+        let decimals = self.meaningful_decimals();
         write!(f, "{:.decimals$} ({:.decimals$} to {:.decimals$})", self.value, self.low, self.high)
     }
 }
@@ -185,7 +177,7 @@ mod tests {
     #[test]
     fn the_interval_matches_the_t_table() {
         // The standard deviation is 1.5811, and t(0.975, 4) = 2.7764.
-        let interval = Interval::of_mean([1.0, 2.0, 3.0, 4.0, 5.0]);
+        let interval = Interval::trimmed_mean([1.0, 2.0, 3.0, 4.0, 5.0]);
         assert_eq!(interval.value, 3.0);
         assert!((interval.low - 1.0368).abs() < 1e-3);
         assert!((interval.high - 4.9632).abs() < 1e-3);
@@ -199,7 +191,7 @@ mod tests {
         let mut covered = 0;
         for _ in 0..2000 {
             let noisy_ratios = (0..8).map(|_| TRUE_RATIO * (0.05 * standard_normal(&mut rng)).exp());
-            let interval = Interval::of_positive(noisy_ratios);
+            let interval = Interval::trimmed_geometric_mean(noisy_ratios);
             if (interval.low..interval.high).contains(&TRUE_RATIO) {
                 covered += 1;
             }
@@ -209,7 +201,7 @@ mod tests {
 
     #[test]
     fn one_outlier_neither_moves_nor_widens_a_trimmed_mean() {
-        let interval = Interval::of_positive([1.05, 1.049, 1.051, 1.05, 1.3, 1.05, 1.052, 1.048]);
+        let interval = Interval::trimmed_geometric_mean([1.05, 1.049, 1.051, 1.05, 1.3, 1.05, 1.052, 1.048]);
         assert!(interval.low > 1.045 && interval.high < 1.055, "{interval}");
     }
 }

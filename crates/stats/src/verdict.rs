@@ -22,20 +22,16 @@ pub enum Verdict {
 }
 
 /// The ratios of times at which the numerator counts as faster.
-// RENAME: FASTER_RATIOS
-pub const FASTER: RangeInclusive<f64> = 0.0..=0.98;
+pub const FASTER_RATIOS: RangeInclusive<f64> = 0.0..=0.98;
 /// The ratios of times that count as a tie, which are those within 2%.
-// RENAME: SAME_RATIOS
-pub const SAME: RangeInclusive<f64> = 0.98..=1.02;
+pub const SAME_RATIOS: RangeInclusive<f64> = 0.98..=1.02;
 /// The ratios of times at which the numerator counts as slower.
-// RENAME: SLOWER_RATIOS
-pub const SLOWER: RangeInclusive<f64> = 1.02..=f64::INFINITY;
+pub const SLOWER_RATIOS: RangeInclusive<f64> = 1.02..=f64::INFINITY;
 
 /// What a ratio of two rivals' times says of the rival in its numerator.
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Display)]
 #[strum(serialize_all = "lowercase")]
-// RENAME: SpeedVerdict
-pub enum Speed {
+pub enum SpeedVerdict {
     Faster,
     /// The rivals have been shown to be within 2%. That is a finding, and not merely a failure to find a difference.
     Same,
@@ -44,16 +40,15 @@ pub enum Speed {
     Inconclusive,
 }
 
-impl Speed {
+impl SpeedVerdict {
     /// Returns the verdict whose range holds the ratio's whole confidence interval.
-    // RENAME: from_ratio
-    pub fn of(ratio: Interval) -> Self {
+    pub fn from_ratio(ratio: Interval) -> Self {
         let is_wholly_in = |range| ratio.lies_in(&range) == Some(true);
-        if is_wholly_in(SAME) {
+        if is_wholly_in(SAME_RATIOS) {
             Self::Same
-        } else if is_wholly_in(FASTER) {
+        } else if is_wholly_in(FASTER_RATIOS) {
             Self::Faster
-        } else if is_wholly_in(SLOWER) {
+        } else if is_wholly_in(SLOWER_RATIOS) {
             Self::Slower
         } else {
             Self::Inconclusive
@@ -71,11 +66,11 @@ mod tests {
 
     #[test]
     fn a_verdict_needs_the_whole_interval() {
-        let verdict = |low, high| Speed::of(Interval { value: (low + high) / 2.0, low, high });
-        assert_eq!(verdict(0.90, 0.97), Speed::Faster);
-        assert_eq!(verdict(0.99, 1.01), Speed::Same);
-        assert_eq!(verdict(1.03, 1.50), Speed::Slower);
-        assert_eq!(verdict(1.01, 1.50), Speed::Inconclusive);
-        assert_eq!(verdict(0.97, 1.01), Speed::Inconclusive);
+        let verdict = |low, high| SpeedVerdict::from_ratio(Interval { value: (low + high) / 2.0, low, high });
+        assert_eq!(verdict(0.90, 0.97), SpeedVerdict::Faster);
+        assert_eq!(verdict(0.99, 1.01), SpeedVerdict::Same);
+        assert_eq!(verdict(1.03, 1.50), SpeedVerdict::Slower);
+        assert_eq!(verdict(1.01, 1.50), SpeedVerdict::Inconclusive);
+        assert_eq!(verdict(0.97, 1.01), SpeedVerdict::Inconclusive);
     }
 }

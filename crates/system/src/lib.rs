@@ -43,11 +43,11 @@ mod threading;
 pub mod tracing;
 mod user_command;
 
-pub use machine::{machine, unpinned_machine};
-pub use memory::{available_addresses, available_memory, page_bytes, share_one_heap};
+pub use machine::{describe_machine, describe_unpinned_machine};
+pub use memory::{available_address_space, available_memory, page_bytes, use_one_malloc_arena};
 pub use os::{Confinement, invocation, private_bytes, read_during, this_program, threads, written_memory};
 pub use os_types::{Invocation, WrittenMemory};
 pub use progress::Progress;
-pub use stderr::tell;
+pub use stderr::print_to_stderr;
 pub use threading::{spawn_unpinned, with_signals_blocked};
-pub use user_command::Request;
+pub use user_command::UserCommand;

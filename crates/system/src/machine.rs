@@ -19,8 +19,7 @@ const KNOWN_WIDTHS: [(&str, f64); 4] = [
 ];
 
 /// Describes the machine, and chooses the CPUs that the timer's workers will run on.
-// RENAME: describe_machine
-pub fn machine() -> Machine {
+pub fn describe_machine() -> Machine {
     let mut system = System::new();
     system.refresh_cpu_list(CpuRefreshKind::nothing());
     let model = os::cpu_model();
@@ -46,9 +45,8 @@ pub fn machine() -> Machine {
 }
 
 /// Describes the machine for the run of a user's program, which may use any CPU.
-// RENAME: describe_unpinned_machine
-pub fn unpinned_machine() -> Machine {
-    Machine { pinned_cpu: None, spare_cpus: Vec::new(), core_kind: None, ..machine() }
+pub fn describe_unpinned_machine() -> Machine {
+    Machine { pinned_cpu: None, spare_cpus: Vec::new(), core_kind: None, ..describe_machine() }
 }
 
 /// Returns a name such as "AMD EPYC (family 26, model 2)".

@@ -14,12 +14,11 @@ pub fn available_memory() -> u64 {
     let mut system = System::new();
     system.refresh_memory();
     let left_in_container = os::memory_left_in_container().unwrap_or(u64::MAX);
-    system.available_memory().min(left_in_container).min(available_addresses())
+    system.available_memory().min(left_in_container).min(available_address_space())
 }
 
 /// Returns the bytes of virtual address space that a worker can reserve, which `ulimit -v` may limit.
-// RENAME: available_address_space
-pub fn available_addresses() -> u64 {
+pub fn available_address_space() -> u64 {
     match getrlimit(Resource::RLIMIT_AS) {
         Ok((soft_limit, _hard_limit)) => soft_limit.min(MAX_ADDRESS_SPACE),
         Err(_) => MAX_ADDRESS_SPACE,
@@ -36,8 +35,7 @@ pub fn page_bytes() -> u64 {
 ///
 /// glibc otherwise reserves 64 MiB of addresses for each thread's arena. Under `ulimit -v`, that can leave none for the
 /// next thread's stack.
-// RENAME: use_one_malloc_arena
-pub fn share_one_heap() {
+pub fn use_one_malloc_arena() {
     #[cfg(target_env = "gnu")]
     // SAFETY: the call sets one number, under the allocator's own lock.
     unsafe {

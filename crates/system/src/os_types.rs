@@ -35,8 +35,7 @@ pub struct Invocation {
     pub process: Pid,
     pub executable: PathBuf,
     /// The name that the program was started by, and then its arguments.
-    // RENAME: argv
-    pub words: Vec<String>,
+    pub argv: Vec<String>,
     /// The working directory.
     pub folder: PathBuf,
     /// The environment variables.

@@ -5,7 +5,7 @@
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::stderr::tell;
+use crate::stderr::print_to_stderr;
 
 /// The progress of a job that has one or more stages, each of them with a known number of steps.
 pub struct Progress {
@@ -30,10 +30,9 @@ impl Progress {
     }
 
     /// Begins the next stage, with an empty bar.
-    // RENAME: start_stage
-    pub fn stage(&self, title: String, step_count: usize) {
+    pub fn start_stage(&self, title: String, step_count: usize) {
         if self.prints_plain_lines {
-            tell(&format!("[{:>3} s] {title}", self.bar.elapsed().as_secs()));
+            print_to_stderr(&format!("[{:>3} s] {title}", self.bar.elapsed().as_secs()));
         }
         self.bar.set_message(title);
         self.bar.set_length(step_count as u64);
@@ -41,14 +40,12 @@ impl Progress {
     }
 
     /// Sets how many of this stage's steps are done.
-    // RENAME: set_position
-    pub fn reach(&self, steps_done: u64) {
+    pub fn set_position(&self, steps_done: u64) {
         self.bar.set_position(steps_done);
     }
 
     /// Counts one more step as done.
-    // RENAME: advance
-    pub fn step(&self) {
+    pub fn advance(&self) {
         self.bar.inc(1);
     }
 }

@@ -15,7 +15,7 @@ use std::sync::OnceLock;
 
 use anyhow::{Error, Result, anyhow};
 use tempfile::{NamedTempFile, TempDir};
-use vtable_core::SUITE;
+use vtable_core::SUITE_NAME;
 
 /// If a tool fails while fewer bytes than this are free, a full disk is taken to be the cause.
 const MIN_FREE_BYTES: usize = 1 << 20;
@@ -37,7 +37,7 @@ static OWN_ROOT: OnceLock<PathBuf> = OnceLock::new();
 pub(crate) fn make_root() {
     let Ok(parent) = root() else { return };
     for number in 0.. {
-        let folder = parent.join(format!("{SUITE}-{number}"));
+        let folder = parent.join(format!("{SUITE_NAME}-{number}"));
         match DirBuilder::new().mode(OWNER_ONLY_MODE).create(&folder) {
             Ok(()) => {
                 let _ = OWN_ROOT.set(folder);
@@ -121,8 +121,7 @@ pub fn check_room() -> Result<()> {
 /// Replaces a tool's `error` with advice about `TMPDIR` if the real cause is a full disk, and otherwise returns it.
 ///
 /// The tool's message isn't enough to go by. On a full disk, valgrind says nothing, or blames something else.
-// RENAME: blame_full_disk
-pub fn or_lack_of_room(error: Error) -> Error {
+pub fn blame_full_disk(error: Error) -> Error {
     let message = format!("{error:#}");
     if FULL_DISK_MESSAGES.iter().any(|full_disk| message.contains(full_disk)) {
         return unusable_folder_error(ErrorKind::StorageFull.into());

@@ -5,7 +5,6 @@ use std::io::{self, Write};
 /// Writes a line to standard error, and ignores any failure.
 ///
 /// `eprintln!` would panic if the stream were a closed pipe. A run should go on when nobody is reading any more.
-// RENAME: print_to_stderr
-pub fn tell(line: &str) {
+pub fn print_to_stderr(line: &str) {
     let _ = writeln!(io::stderr(), "{line}");
 }

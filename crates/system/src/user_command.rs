@@ -8,27 +8,24 @@ use std::process::Command;
 use anyhow::{Result, bail};
 
 /// A user's command whose program is known to exist.
-// RENAME: UserCommand
-pub struct Request {
+pub struct UserCommand {
     /// The program, and then its arguments.
-    // RENAME: argv
-    pub words: Vec<OsString>,
+    pub argv: Vec<OsString>,
     /// Whether the command's standard output goes to our standard error. That keeps it out of our JSON.
     sends_stdout_to_stderr: bool,
 }
 
-impl Request {
+impl UserCommand {
     /// Fails, with advice, if the first of the words isn't a program that can be run. There must be at least one word.
     pub fn new(words: Vec<OsString>, sends_stdout_to_stderr: bool) -> Result<Self> {
         check_runnable(Path::new(&words[0]))?;
-        Ok(Self { words, sends_stdout_to_stderr })
+        Ok(Self { argv: words, sends_stdout_to_stderr })
     }
 
     /// Returns the command, ready to start. With a `wrapper` such as valgrind, it becomes the end of the wrapper's
     /// arguments.
-    // RENAME: to_command
-    pub fn command(&self, wrapper: Option<Command>) -> Command {
-        let program = &self.words[0];
+    pub fn to_command(&self, wrapper: Option<Command>) -> Command {
+        let program = &self.argv[0];
         let mut command = match wrapper {
             Some(mut wrapper) => {
                 wrapper.arg(program);
@@ -36,7 +33,7 @@ impl Request {
             }
             None => Command::new(program),
         };
-        command.args(&self.words[1..]);
+        command.args(&self.argv[1..]);
 
         if self.sends_stdout_to_stderr {
             command.stdout(io::stderr());

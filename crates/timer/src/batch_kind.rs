@@ -12,72 +12,61 @@ const BATCHES_PER_ROUND: usize = 8;
 const LONG_BATCHES_PER_ROUND: usize = 3;
 
 /// A pass of this length or more is long: on a busy host, a core too seldom stays free for several such passes.
-// RENAME: LONG_PASS_TIME
-pub const LONG_PASS: Duration = Duration::from_millis(1);
+pub const LONG_PASS_TIME: Duration = Duration::from_millis(1);
 
 /// A batch of whole passes lasts at least this long, which makes the cost of reading the clock negligible.
-// RENAME: MIN_BATCH_TIME
-pub const SHORTEST_BATCH: Duration = Duration::from_micros(10);
+pub const MIN_BATCH_TIME: Duration = Duration::from_micros(10);
 
 /// An external rival starts each turn with untimed passes, which train the branch predictor, for at least this long.
 /// If the previous rival's code lowered the clock speed, it has risen again by then.
-// RENAME: MIN_TRAINING_TIME
-pub const LEAST_TRAINING: Duration = Duration::from_millis(2);
+pub const MIN_TRAINING_TIME: Duration = Duration::from_millis(2);
 
 /// After this long, a turn starts no further stretch of training passes.
-// RENAME: MAX_TRAINING_TIME
-pub const MOST_TRAINING: Duration = Duration::from_millis(30);
+pub const MAX_TRAINING_TIME: Duration = Duration::from_millis(30);
 
 /// What the batches of a job consist of, and where their data lives.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-// RENAME: BatchKind
-pub enum Rhythm {
+pub enum BatchKind {
     /// A few thousand calls, on items that fit in the core's own caches.
-    // RENAME: InPrivateCache
-    Private,
+    InPrivateCache,
     /// A few thousand calls, on items that fit only in the last-level cache.
-    // RENAME: InLastLevelCache
-    Last,
+    InLastLevelCache,
     /// A few thousand calls, on items that fit in no cache.
-    // RENAME: InMemory
-    Memory,
+    InMemory,
     /// Whole passes of code that can't be cut into smaller batches. The field is the slowest rival's time for a pass.
-    // RENAME: WholePasses
-    Passes(Duration),
+    WholePasses(Duration),
 }
 
-impl Rhythm {
+impl BatchKind {
     /// Returns whether a batch is short enough that waiting is likely to find it a free core.
-    // RENAME: can_wait_for_free_core
-    pub fn can_wait(self) -> bool {
+    pub fn can_wait_for_free_core(self) -> bool {
         match self {
-            Self::Passes(pass_time) => pass_time < LONG_PASS,
-            Self::Private | Self::Last | Self::Memory => true,
+            Self::WholePasses(pass_time) => pass_time < LONG_PASS_TIME,
+            Self::InPrivateCache | Self::InLastLevelCache | Self::InMemory => true,
         }
     }
 
     /// Returns the number of batches that each kernel runs in a round, before any retry.
-    // RENAME: batches_per_round
-    pub fn tries(self) -> usize {
+    pub fn batches_per_round(self) -> usize {
         match self {
-            Self::Passes(pass_time) if pass_time > MOST_TRAINING => 1,
-            Self::Passes(pass_time) if pass_time >= LONG_PASS => LONG_BATCHES_PER_ROUND,
+            Self::WholePasses(pass_time) if pass_time > MAX_TRAINING_TIME => 1,
+            Self::WholePasses(pass_time) if pass_time >= LONG_PASS_TIME => LONG_BATCHES_PER_ROUND,
             _ => BATCHES_PER_ROUND,
         }
     }
 
     pub(crate) fn batch_to_keep(self) -> BatchToKeep {
         match self {
-            Self::Private => BatchToKeep::FewestCycles,
-            Self::Last | Self::Memory => BatchToKeep::MedianCycles,
-            Self::Passes(_) => BatchToKeep::MedianTime,
+            Self::InPrivateCache => BatchToKeep::FewestCycles,
+            Self::InLastLevelCache | Self::InMemory => BatchToKeep::MedianCycles,
+            Self::WholePasses(_) => BatchToKeep::MedianTime,
         }
     }
 
     /// Estimates the length of one turn, training included, for an external rival whose pass takes `pass_time`.
     pub fn turn_time(self, pass_time: Duration) -> Duration {
-        let training_time = (3 * pass_time).clamp(2 * LEAST_TRAINING, MOST_TRAINING.max(pass_time));
-        let batch_time = pass_time.max(SHORTEST_BATCH);
-        training_time + batch_time * self.tries() as u32
+        let training_time = (3 * pass_time).clamp(2 * MIN_TRAINING_TIME, MAX_TRAINING_TIME.max(pass_time));
+        let batch_time = pass_time.max(MIN_BATCH_TIME);
+        training_time + batch_time * self.batches_per_round() as u32
     }
 }

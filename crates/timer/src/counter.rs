@@ -33,10 +33,9 @@ impl CounterTotals {
 }
 
 /// An open counter for one event on one thread. Outside Linux, none can be opened.
-// RENAME: PerfCounter
-pub struct Counter(#[cfg(target_os = "linux")] perf_event::Counter);
+pub struct PerfCounter(#[cfg(target_os = "linux")] perf_event::Counter);
 
-impl Counter {
+impl PerfCounter {
     /// Opens a disabled counter for the thread with the id `thread`. The id 0 means the calling thread.
     #[cfg(target_os = "linux")]
     pub fn open(metric: Metric, thread: i32) -> io::Result<Self> {

@@ -16,8 +16,8 @@ use fastrand::Rng;
 use itertools::Itertools;
 
 use crate::data::Metric;
-use crate::job::{Job, Patience, Timed};
-use crate::monitor::{Mark, Watch};
+use crate::job::{TimingJob, TimingResult, WaitBudget};
+use crate::monitor::{CoreMonitor, RawCoreCheck};
 use crate::native;
 use crate::tally::{BatchCounts, BatchTally, CountedBatch, EventCounts, Round, TimedBatch};
 
@@ -31,48 +31,41 @@ const RETRY_TURN_TIME: Duration = Duration::from_millis(4);
 
 /// What an external rival is to do in one turn.
 #[derive(Clone, Copy)]
-// RENAME: TurnRequest
-pub struct Ask {
+pub struct TurnRequest {
     /// The number of batches to time.
     pub batches: usize,
     /// Roughly how many cycles each part of a core check should take.
-    // RENAME: check_cycles
-    pub look_cycles: u64,
+    pub check_cycles: u64,
     /// The CPU to run on, or `None` if threads can't be pinned.
     pub cpu: Option<usize>,
 }
 
 /// A rival in a process of its own, which runs only when it is asked to. It times its own batches, and makes a core
 /// check on each side of them.
-// RENAME: ExternalRival
-pub trait Racer {
+pub trait ExternalRival {
     /// Returns the number of items that one batch visits.
-    // RENAME: calls_per_batch
-    fn calls(&self) -> u64;
+    fn calls_per_batch(&self) -> u64;
 
     /// Estimates the time of one batch, with any set-up that it needs.
     fn batch_time(&self) -> Duration;
 
     /// Takes a turn, and returns its core checks in order. They cover at least one timed batch, and no more batches
     /// than were requested.
-    // RENAME: take_turn
-    fn turn(&mut self, request: Ask) -> Result<Vec<Mark>>;
+    fn take_turn(&mut self, request: TurnRequest) -> Result<Vec<RawCoreCheck>>;
 
     /// Returns how often `event` occurs in one batch, if it can be counted. The timer calls this just after a turn.
-    // RENAME: count_event
-    fn count(&mut self, event: Metric) -> Result<Option<u64>>;
+    fn count_event(&mut self, event: Metric) -> Result<Option<u64>>;
 }
 
-impl Job {
+impl TimingJob {
     /// Pins this thread, starts the rivals with `start_rivals` so that they inherit its CPU, and times them.
-    // RENAME: run_external
-    pub fn run_passes<'a>(
+    pub fn run_external<'a>(
         &self,
-        start_rivals: &dyn Fn() -> Result<Vec<Box<dyn Racer + 'a>>>,
-    ) -> Result<Timed> {
+        start_rivals: &dyn Fn() -> Result<Vec<Box<dyn ExternalRival + 'a>>>,
+    ) -> Result<TimingResult> {
         let start = Instant::now();
-        let monitor = Watch::start(self.cores.clone(), self.tick_nanos);
-        let batches_per_round = self.rhythm.tries();
+        let monitor = CoreMonitor::start(self.cores.clone(), self.tick_nanos);
+        let batches_per_round = self.batch_kind.batches_per_round();
         let mut timer = ExternalTimer {
             monitor,
             rivals: start_rivals()?,
@@ -80,17 +73,17 @@ impl Job {
             rng: Rng::with_seed(self.seed),
         };
         let mut tally = BatchTally {
-            calls_per_batch: timer.rivals.iter().map(|rival| rival.calls()).collect(),
+            calls_per_batch: timer.rivals.iter().map(|rival| rival.calls_per_batch()).collect(),
             rounds: (0..self.rounds).map(|_| Round::new(timer.rivals.iter().map(|_| 1))).collect(),
             event_counts: EventCounts::default(),
-            keep: self.rhythm.batch_to_keep(),
+            keep: self.batch_kind.batch_to_keep(),
         };
 
         // No wait can keep the core free for a long pass, but a round that starts on a free core has a better chance.
         // So with long passes, a fixed wait budget is spent before the rounds.
-        let can_wait = self.rhythm.can_wait();
-        let start_deadline = match self.patience {
-            Patience::Fixed(allowance) if !can_wait => Some(Instant::now() + allowance),
+        let can_wait = self.batch_kind.can_wait_for_free_core();
+        let start_deadline = match self.wait_budget {
+            WaitBudget::Fixed(allowance) if !can_wait => Some(Instant::now() + allowance),
             _ => None,
         };
         let full_round = vec![vec![batches_per_round]; timer.rivals.len()];
@@ -102,7 +95,7 @@ impl Job {
         }
 
         let wait_start = Instant::now();
-        let deadline = wait_start + self.patience.allowance(start.elapsed());
+        let deadline = wait_start + self.wait_budget.allowance(start.elapsed());
         if can_wait {
             for round in &mut tally.rounds {
                 timer.retry_on_free_core(round, deadline)?;
@@ -117,20 +110,20 @@ impl Job {
         let countable_events = self.events.len().min(batches_per_round);
         tally.event_counts = timer.count_events(&self.events[..countable_events])?;
 
-        let Watch { cores, longest_free_stretch, .. } = timer.monitor;
+        let CoreMonitor { cores, longest_free_stretch, .. } = timer.monitor;
         let samples = if can_wait {
             tally.samples_by_state(cores.free_pace, longest_free_stretch)
         } else {
             Vec::from_iter(tally.samples_of_long_batches(cores.free_pace))
         };
-        Ok(Timed { processes: vec![samples], cores, waited })
+        Ok(TimingResult { processes: vec![samples], cores, waited })
     }
 }
 
 /// The state of a running job. A `rival` argument is an index into `rivals`.
 struct ExternalTimer<'a> {
-    monitor: Watch,
-    rivals: Vec<Box<dyn Racer + 'a>>,
+    monitor: CoreMonitor,
+    rivals: Vec<Box<dyn ExternalRival + 'a>>,
     batches_per_round: usize,
     rng: Rng,
 }
@@ -197,11 +190,11 @@ impl ExternalTimer<'_> {
         let mut batches = Vec::new();
         while batches.len() < batch_count {
             // The monitor learns a free core's pace only from its own core checks, and not from a rival's.
-            self.monitor.look();
+            self.monitor.check_core();
 
-            let raw_checks = self.rivals[rival].turn(Ask {
+            let raw_checks = self.rivals[rival].take_turn(TurnRequest {
                 batches: batch_count - batches.len(),
-                look_cycles: self.monitor.check_cycles,
+                check_cycles: self.monitor.check_cycles,
                 cpu: self.monitor.cores.cpus.first().copied(),
             })?;
             let turn_end = Instant::now();
@@ -235,9 +228,9 @@ impl ExternalTimer<'_> {
 
             let mut batches = Vec::new();
             for &event in events {
-                let before = self.monitor.look();
-                let count = self.rivals[rival].count(event)?;
-                let after = self.monitor.look();
+                let before = self.monitor.check_core();
+                let count = self.rivals[rival].count_event(event)?;
+                let after = self.monitor.check_core();
                 batches.push(CountedBatch { batch: TimedBatch { nanos, before, after }, count });
             }
             counts.batches.push(batches);

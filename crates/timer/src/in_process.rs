@@ -18,14 +18,14 @@ use anyhow::Result;
 use fastrand::Rng;
 use itertools::Itertools;
 
-use crate::batch_kind::{LONG_PASS, Rhythm};
-use crate::counter::Counter;
+use crate::batch_kind::{BatchKind, LONG_PASS_TIME};
+use crate::counter::PerfCounter;
 use crate::data::Metric;
-use crate::job::{Job, TICKS_IN_BATCH, Timed};
-use crate::monitor::{Moment, SETTLING_TIME, Watch};
+use crate::job::{MIN_TICKS_PER_BATCH, TimingJob, TimingResult};
+use crate::monitor::{CoreCheck, CoreMonitor, SETTLING_TIME};
 use crate::native;
-use crate::runner::Runner;
-use crate::subject::Task;
+use crate::runner::BatchRunner;
+use crate::subject::TaskIndex;
 use crate::tally::{
     BatchCounts, BatchTally, CountedBatch, EventCounts, MIN_BATCHES_PER_STATE, Round, TimedBatch,
 };
@@ -39,34 +39,34 @@ const MAX_WARM_WAIT: Duration = Duration::from_millis(20);
 /// The number of trial batches from which a rival's batch length is chosen.
 const SIZING_BATCHES: usize = 8;
 
-impl Job {
+impl TimingJob {
     /// Pins this thread, builds the rivals with `build_rivals`, and times them.
     ///
     /// The rivals are built only once the thread is on its CPU, so that their pages are local to it (NUMA). This
     /// function isn't generic, because a generic one would be compiled with its caller, without optimisation.
     ///
     /// Fails if the rivals can't be built, or if a checksum shows that one of them didn't do its work.
-    pub fn run(&self, build_rivals: &dyn Fn() -> Result<Vec<Runner>>) -> Result<Timed> {
+    pub fn run(&self, build_rivals: &dyn Fn() -> Result<Vec<BatchRunner>>) -> Result<TimingResult> {
         let start = Instant::now();
-        let monitor = Watch::start(self.cores.clone(), self.tick_nanos);
+        let monitor = CoreMonitor::start(self.cores.clone(), self.tick_nanos);
         let mut timer = InProcessTimer {
             monitor,
             runners: build_rivals()?,
-            batch_kind: self.rhythm,
+            batch_kind: self.batch_kind,
             rng: Rng::with_seed(self.seed),
         };
 
         for &task in &self.tasks {
             timer.lengthen_batches(task, self.tick_nanos);
         }
-        if self.rhythm == Rhythm::Memory {
+        if self.batch_kind == BatchKind::InMemory {
             // Flush the caches, or the fixture that was built last would start partly cached.
             black_box(vec![1u8; self.last_cache_bytes as usize]);
         }
         let mut tallies = self.tasks.iter().map(|&task| (task, timer.empty_tally(self.rounds))).collect_vec();
 
         // Phase 1: time every round, whatever the state of the core.
-        let batches_per_round = self.rhythm.tries();
+        let batches_per_round = self.batch_kind.batches_per_round();
         let full_round = timer.placement_counts().map(|count| vec![batches_per_round; count]).collect_vec();
         for (task, tally) in &mut tallies {
             for round in &mut tally.rounds {
@@ -76,7 +76,7 @@ impl Job {
 
         // Phase 2: retry for a free core. Rounds are the outer loop, so that every task gets its first rounds.
         let wait_start = Instant::now();
-        let deadline = wait_start + self.patience.allowance(start.elapsed());
+        let deadline = wait_start + self.wait_budget.allowance(start.elapsed());
         for round in 0..self.rounds {
             for (task, tally) in &mut tallies {
                 timer.retry_on_free_core(*task, &mut tally.rounds[round], deadline);
@@ -92,32 +92,32 @@ impl Job {
         for runner in &timer.runners {
             runner.verify()?;
         }
-        let Watch { cores, longest_free_stretch, .. } = timer.monitor;
+        let CoreMonitor { cores, longest_free_stretch, .. } = timer.monitor;
         let processes = tallies
             .iter()
             .map(|(_, tally)| tally.samples_by_state(cores.free_pace, longest_free_stretch))
             .collect();
-        Ok(Timed { processes, cores, waited })
+        Ok(TimingResult { processes, cores, waited })
     }
 }
 
 /// The state of a running job. A `rival` argument is an index into `runners`.
 struct InProcessTimer {
-    monitor: Watch,
-    runners: Vec<Runner>,
-    batch_kind: Rhythm,
+    monitor: CoreMonitor,
+    runners: Vec<BatchRunner>,
+    batch_kind: BatchKind,
     rng: Rng,
 }
 
 impl InProcessTimer {
     /// Returns each rival's number of placements.
     fn placement_counts(&self) -> impl Iterator<Item = usize> {
-        self.runners.iter().map(|runner| runner.subject.placements())
+        self.runners.iter().map(|runner| runner.subject.placement_count())
     }
 
     fn empty_tally(&self, rounds: usize) -> BatchTally {
         BatchTally {
-            calls_per_batch: self.runners.iter().map(Runner::calls_in_batch).collect(),
+            calls_per_batch: self.runners.iter().map(BatchRunner::calls_in_batch).collect(),
             rounds: (0..rounds).map(|_| Round::new(self.placement_counts())).collect(),
             event_counts: EventCounts::default(),
             keep: self.batch_kind.batch_to_keep(),
@@ -125,35 +125,35 @@ impl InProcessTimer {
     }
 
     /// Multiplies each rival's calls per batch, where needed, so that a batch lasts `MIN_TICKS_PER_BATCH` ticks.
-    fn lengthen_batches(&mut self, task: Task, tick_nanos: u64) {
-        let min_batch_nanos = (TICKS_IN_BATCH * tick_nanos) as f64;
+    fn lengthen_batches(&mut self, task: TaskIndex, tick_nanos: u64) {
+        let min_batch_nanos = (MIN_TICKS_PER_BATCH * tick_nanos) as f64;
 
         for runner in &mut self.runners {
             let mut quickest = f64::INFINITY;
-            for placement in (0..runner.subject.placements()).cycle().take(SIZING_BATCHES) {
+            for placement in (0..runner.subject.placement_count()).cycle().take(SIZING_BATCHES) {
                 let batch = runner.next_batch(task, placement);
                 let nanos = self.monitor.time(|| batch.run());
                 quickest = quickest.min(nanos);
                 // One long batch is enough to show that the batches are long enough.
-                if nanos >= LONG_PASS.as_nanos() as f64 {
+                if nanos >= LONG_PASS_TIME.as_nanos() as f64 {
                     break;
                 }
             }
 
             // A batch that is shorter than a tick may be read as taking no time.
             let batch_nanos = quickest.max(tick_nanos as f64);
-            runner.batch_calls *= (min_batch_nanos / batch_nanos).ceil().max(1.0) as usize;
+            runner.target_batch_calls *= (min_batch_nanos / batch_nanos).ceil().max(1.0) as usize;
         }
     }
 
     /// Runs one batch of each kernel for each event, and counts it. An event that can't be opened is left out.
-    fn count_events(&mut self, task: Task, wanted_events: &[Metric]) -> EventCounts {
+    fn count_events(&mut self, task: TaskIndex, wanted_events: &[Metric]) -> EventCounts {
         const THIS_THREAD: i32 = 0;
 
         let mut counts = EventCounts::default();
         let mut counters = Vec::new();
         for &event in wanted_events {
-            if let Ok(counter) = Counter::open(event, THIS_THREAD) {
+            if let Ok(counter) = PerfCounter::open(event, THIS_THREAD) {
                 counts.events.push(event);
                 counters.push(counter);
             }
@@ -164,7 +164,7 @@ impl InProcessTimer {
 
         for rival in 0..self.runners.len() {
             self.warm_up(rival, task, 0);
-            for placement in 0..self.runners[rival].subject.placements() {
+            for placement in 0..self.runners[rival].subject.placement_count() {
                 // An uncounted batch warms this placement's code and trains the branch predictor.
                 self.runners[rival].next_batch(task, placement).run();
                 let batches =
@@ -179,20 +179,20 @@ impl InProcessTimer {
     fn count_batch(
         &mut self,
         rival: usize,
-        task: Task,
+        task: TaskIndex,
         placement: usize,
-        counter: &mut Counter,
+        counter: &mut PerfCounter,
     ) -> CountedBatch {
-        let before = self.monitor.look();
+        let before = self.monitor.check_core();
         let batch = self.runners[rival].next_batch(task, placement);
         let mut count = None;
         let nanos = self.monitor.time(|| count = counter.count(|| batch.run()));
-        let after = self.monitor.look();
+        let after = self.monitor.check_core();
         CountedBatch { batch: TimedBatch { nanos, before, after }, count }
     }
 
     /// Times the batches that the round still lacks on a free core, until it has them all or the deadline passes.
-    fn retry_on_free_core(&mut self, task: Task, round: &mut Round, deadline: Instant) {
+    fn retry_on_free_core(&mut self, task: TaskIndex, round: &mut Round, deadline: Instant) {
         while Instant::now() < deadline {
             let missing = round.missing_on_free_core(self.monitor.cores.free_pace);
             if missing.iter().flatten().all(|&batches| batches == 0) {
@@ -207,12 +207,12 @@ impl InProcessTimer {
     /// Short turns are best, since the batches that a ratio compares are then close in time. But in cache each turn
     /// starts with a warm-up lap, which is long for a large fixture, so there a turn lasts several laps.
     fn batches_per_turn(&self) -> usize {
-        let batches_in_lap = |runner: &Runner| runner.subject.items() / runner.batch_calls;
+        let batches_in_lap = |runner: &BatchRunner| runner.subject.item_count() / runner.target_batch_calls;
         let longest_lap = self.runners.iter().map(batches_in_lap).max().unwrap_or(0);
         match self.batch_kind {
-            Rhythm::Private => (2 * longest_lap).max(1),
-            Rhythm::Last => (4 * longest_lap).max(1),
-            Rhythm::Memory | Rhythm::Passes(_) => self.placement_counts().max().unwrap_or(1),
+            BatchKind::InPrivateCache => (2 * longest_lap).max(1),
+            BatchKind::InLastLevelCache => (4 * longest_lap).max(1),
+            BatchKind::InMemory | BatchKind::WholePasses(_) => self.placement_counts().max().unwrap_or(1),
         }
     }
 
@@ -220,7 +220,13 @@ impl InProcessTimer {
     ///
     /// Without a deadline, the batches run whatever the state of the core. With one, each turn first waits for a free
     /// core, and ends early if it loses that core.
-    fn take_turns(&mut self, task: Task, round: &mut Round, wanted: &BatchCounts, deadline: Option<Instant>) {
+    fn take_turns(
+        &mut self,
+        task: TaskIndex,
+        round: &mut Round,
+        wanted: &BatchCounts,
+        deadline: Option<Instant>,
+    ) {
         let batches_per_turn = self.batches_per_turn();
         // After a wait, the SMT sibling has just had the branch predictor, and a kernel's first batch only retrains
         // it. So a retry runs several batches in a row at each placement.
@@ -246,7 +252,7 @@ impl InProcessTimer {
             self.warm_up(rival, task, placements[0]);
             let mut before = match last_check {
                 Some(check) if can_reuse_check => check,
-                _ => self.monitor.look(),
+                _ => self.monitor.check_core(),
             };
 
             for placement in placements {
@@ -261,7 +267,7 @@ impl InProcessTimer {
 
                 let batch = self.runners[rival].next_batch(task, placement);
                 let nanos = self.monitor.time(|| batch.run());
-                let after = self.monitor.look();
+                let after = self.monitor.check_core();
 
                 round.batches[rival][placement].push(TimedBatch { nanos, before, after });
                 before = after;
@@ -279,18 +285,18 @@ impl InProcessTimer {
     fn stay_warm_until_free(
         &mut self,
         rival: usize,
-        task: Task,
+        task: TaskIndex,
         placement: usize,
         deadline: Instant,
-    ) -> Option<Moment> {
-        if self.batch_kind != Rhythm::Last {
+    ) -> Option<CoreCheck> {
+        if self.batch_kind != BatchKind::InLastLevelCache {
             return None;
         }
 
         let give_up_at = deadline.min(Instant::now() + MAX_WARM_WAIT);
         while Instant::now() < give_up_at {
             self.runners[rival].next_batch(task, placement).run();
-            let check = self.monitor.look();
+            let check = self.monitor.check_core();
             if check.has_been_free_for(SETTLING_TIME) {
                 return Some(check);
             }
@@ -299,14 +305,14 @@ impl InProcessTimer {
     }
 
     /// Leaves the caches as they would be if this rival ran alone.
-    fn warm_up(&mut self, rival: usize, task: Task, placement: usize) {
+    fn warm_up(&mut self, rival: usize, task: TaskIndex, placement: usize) {
         let mut run_lap = || self.monitor.time(|| self.runners[rival].warm_up(task, placement));
         match self.batch_kind {
-            Rhythm::Private => {
+            BatchKind::InPrivateCache => {
                 run_lap();
             }
             // A last-level cache may keep a line only once the line has been reused, and so fills over several laps.
-            Rhythm::Last => {
+            BatchKind::InLastLevelCache => {
                 let mut previous_nanos = run_lap();
                 for _ in 1..MAX_WARM_UP_LAPS {
                     let nanos = run_lap();
@@ -316,7 +322,7 @@ impl InProcessTimer {
                     previous_nanos = nanos;
                 }
             }
-            Rhythm::Memory | Rhythm::Passes(_) => {}
+            BatchKind::InMemory | BatchKind::WholePasses(_) => {}
         }
     }
 }

@@ -55,19 +55,9 @@
 //! The assembly that the core checks run is in `csrc/harness`, and [`native`] declares it. [`logger::abi`] declares
 //! the tables through which the C, C++ and Rust under test export their kernels.
 //!
-//! [`LoggerFixture`]: logger::Fixture
-//! [`ProbeFixture`]: logger::Prepared
-//! [`ProcessSamples`]: data::Process
-//! [`TimingJob`]: Job
-//! [`TimingResult`]: Timed
-//! [`BatchKind`]: Rhythm
-//! [`WaitBudget`]: Patience
-//! [`BatchRunner`]: Runner
-//! [`ExternalRival`]: Racer
-//! [`CoreMonitor`]: Watch
-//! [`CoreCheck`]: Moment
-//! [`CoreKnowledge`]: Cores
-//! [`PerfCounter`]: Counter
+//! [`LoggerFixture`]: logger::LoggerFixture
+//! [`ProbeFixture`]: logger::ProbeFixture
+//! [`ProcessSamples`]: data::ProcessSamples
 
 mod batch_kind;
 mod clock;
@@ -85,12 +75,12 @@ mod system;
 mod tally;
 mod turns;
 
-pub use batch_kind::{LEAST_TRAINING, LONG_PASS, MOST_TRAINING, Rhythm, SHORTEST_BATCH};
+pub use batch_kind::{BatchKind, LONG_PASS_TIME, MAX_TRAINING_TIME, MIN_BATCH_TIME, MIN_TRAINING_TIME};
 pub use clock::tick_nanos;
-pub use counter::Counter;
-pub use external::{Ask, Racer};
-pub use job::{COARSEST_TICK_NANOS, Job, Patience, TICKS_IN_BATCH, Timed};
-pub use monitor::{CHAINS, Cores, Mark, Moment, Watch};
-pub use runner::Runner;
-pub use subject::{Call, Regions, Subject, Task};
-pub use system::{pin, pin_thread, unpin};
+pub use counter::PerfCounter;
+pub use external::{ExternalRival, TurnRequest};
+pub use job::{MAX_TICK_NANOS, MIN_TICKS_PER_BATCH, TimingJob, TimingResult, WaitBudget};
+pub use monitor::{CALIBRATION_CHAINS, CoreCheck, CoreKnowledge, CoreMonitor, RawCoreCheck};
+pub use runner::BatchRunner;
+pub use subject::{DataRegions, KernelCall, Subject, TaskIndex};
+pub use system::{pin_thread_to_cpu, pin_to_cpu, unpin};

@@ -37,7 +37,7 @@ use std::time::{Duration, Instant};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use crate::data::{Core, Pace};
+use crate::data::{CorePace, ObservedCore};
 use crate::{clock, native, system};
 
 /// How long the search stays on a shared core before it tries the next CPU. A move briefly disturbs both CPUs.
@@ -58,8 +58,7 @@ const MAX_WIDTH_SPREAD: f64 = 1.03;
 const MIN_TIGHT_LOOP_LAPS: u64 = 50_000;
 
 /// The clock speed is estimated from this many of the latest calibration chains. `csrc/driver/main.c` has the same.
-// RENAME: CALIBRATION_CHAINS
-pub const CHAINS: usize = 8;
+pub const CALIBRATION_CHAINS: usize = 8;
 
 // These three convert the cycles that a part of a core check should take into a routine's laps. `csrc/driver/main.c`
 // has the same.
@@ -72,25 +71,23 @@ const CYCLES_PER_JUMP_LAP: u64 = 48;
 
 /// What is known about the machine's cores. Each timing process hands this on to the next.
 #[derive(Clone, Serialize, Deserialize)]
-// RENAME: CoreKnowledge
-pub struct Cores {
+pub struct CoreKnowledge {
     /// The CPUs that the timer may use, starting with the current one. It is empty if threads can't be pinned.
     pub cpus: Vec<usize>,
     /// Whether each core has only one hardware thread, and so is always free.
-    // RENAME: has_no_sibling
-    pub one_thread: bool,
+    pub has_no_sibling: bool,
     /// The no-ops per cycle of a free core, if this processor model has been measured in advance.
     pub known_width: Option<f64>,
     /// The pace of a free core, once one has been confirmed.
-    pub free_pace: Option<Pace>,
+    pub free_pace: Option<CorePace>,
 }
 
-impl Cores {
+impl CoreKnowledge {
     /// Returns whether `pace` is a candidate for the pace of a free core.
     ///
     /// A candidate must be so much wider than the present `free_pace` that the latter would count as shared. If any
     /// improvement were enough, the luckiest core check would set the standard.
-    fn is_candidate(&self, pace: Pace) -> bool {
+    fn is_candidate(&self, pace: CorePace) -> bool {
         let reaches_known_width = self.known_width.is_none_or(|known_width| pace.reaches_width(known_width));
         let is_clearly_wider = self.free_pace.is_none_or(|free_pace| !free_pace.reaches_width(pace.width));
         reaches_known_width && is_clearly_wider
@@ -99,7 +96,7 @@ impl Cores {
     /// Returns a better pace for a free core, if the next few `trials` confirm one. It stops at the first that fails.
     ///
     /// A steadily busy sibling gives a steady width too, so each trial's tight loop must also show a free core.
-    fn confirm_free_pace(&self, trials: impl Iterator<Item = PaceTrial>) -> Option<Pace> {
+    fn confirm_free_pace(&self, trials: impl Iterator<Item = PaceTrial>) -> Option<CorePace> {
         let passes =
             |trial: &PaceTrial| FREE_LAP_CYCLES.contains(&trial.lap_cycles) && self.is_candidate(trial.pace);
         let paces = trials.take(CONFIRMATION_TRIALS).take_while(passes).map(|trial| trial.pace).collect_vec();
@@ -110,13 +107,13 @@ impl Cores {
         let (narrowest, widest) = paces.iter().map(|pace| pace.width).minmax().into_option()?;
         let fewest_jumps = paces.iter().map(|pace| pace.jumps).reduce(f64::min)?;
         let is_steady = widest <= narrowest * MAX_WIDTH_SPREAD;
-        is_steady.then_some(Pace { width: narrowest, jumps: fewest_jumps })
+        is_steady.then_some(CorePace { width: narrowest, jumps: fewest_jumps })
     }
 
     /// Pins this thread to the first CPU that accepts it. A CPU that is refused, as by a sandbox, is forgotten.
     fn pin_to_first_cpu(&mut self) {
         while let Some(&cpu) = self.cpus.first() {
-            if system::pin(cpu).is_ok() {
+            if system::pin_to_cpu(cpu).is_ok() {
                 return;
             }
             self.cpus.remove(0);
@@ -127,31 +124,30 @@ impl Cores {
 /// A trial of a candidate for the pace of a free core.
 #[derive(Clone, Copy)]
 struct PaceTrial {
-    pace: Pace,
+    pace: CorePace,
     /// The cycles that a lap of the tight loop took. This is 1 on a free core of any model.
     lap_cycles: f64,
 }
 
 /// The result of one core check: the clock speed and the state of the core at one moment.
 #[derive(Clone, Copy)]
-// RENAME: CoreCheck
-pub struct Moment {
+pub struct CoreCheck {
     /// The length of one cycle.
     pub cycle_nanos: f64,
     /// The core's pace, or `None` if the core has no SMT sibling.
-    pub pace: Option<Pace>,
+    pub pace: Option<CorePace>,
     /// How long every check had been finding the core free, or `None` if this check found it shared.
     pub free_for: Option<Duration>,
 }
 
-impl Moment {
+impl CoreCheck {
     /// Returns the check of a core that has no SMT sibling, and so has always been free.
     pub(crate) fn without_sibling(cycle_nanos: f64) -> Self {
         Self { cycle_nanos, pace: None, free_for: Some(Duration::MAX) }
     }
 
     /// Returns whether the core was free, judged by a `free_pace` that may have been learnt since the check.
-    pub fn is_free(self, free_pace: Option<Pace>) -> bool {
+    pub fn is_free(self, free_pace: Option<CorePace>) -> bool {
         self.pace.is_none_or(|pace| pace.is_free(free_pace))
     }
 
@@ -164,14 +160,13 @@ impl Moment {
 /// `csrc/driver/main.c`.
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
-// RENAME: RawCoreCheck
-pub struct Mark {
+pub struct RawCoreCheck {
     /// The time of the batch that ended just before this check, or 0 if no timed batch did.
     pub batch_nanos: u64,
     /// The monotonic clock's reading at the end of the check.
     end_nanos: u64,
     /// The calibration chains. A chain that wasn't run has 0 steps.
-    chains: [RoutineTiming; CHAINS],
+    chains: [RoutineTiming; CALIBRATION_CHAINS],
     no_ops: RoutineTiming,
     jumps: RoutineTiming,
 }
@@ -192,9 +187,8 @@ impl RoutineTiming {
 }
 
 /// Makes core checks on the CPU that it has pinned this thread to, and times whatever runs between them.
-// RENAME: CoreMonitor
-pub struct Watch {
-    pub cores: Cores,
+pub struct CoreMonitor {
+    pub cores: CoreKnowledge,
     /// The longest time for which the core has been seen to stay free.
     pub longest_free_stretch: Duration,
     /// The time that one reading of the clock takes.
@@ -209,9 +203,9 @@ pub struct Watch {
     next_confirmation: Instant,
 }
 
-impl Watch {
+impl CoreMonitor {
     /// Pins this thread to the first of `cores.cpus`, and measures the clock there.
-    pub fn start(mut cores: Cores, tick_nanos: u64) -> Self {
+    pub fn start(mut cores: CoreKnowledge, tick_nanos: u64) -> Self {
         cores.pin_to_first_cpu();
         let clock_cost_nanos = clock::reading_cost_nanos();
 
@@ -239,11 +233,10 @@ impl Watch {
     }
 
     /// Makes a core check. If the pace is a candidate for a free core's, this also tries to confirm it.
-    // RENAME: check_core
-    pub fn look(&mut self) -> Moment {
+    pub fn check_core(&mut self) -> CoreCheck {
         let cycle_nanos = self.measure_cycle_nanos();
-        if self.cores.one_thread {
-            return Moment::without_sibling(cycle_nanos);
+        if self.cores.has_no_sibling {
+            return CoreCheck::without_sibling(cycle_nanos);
         }
         let pace = self.measure_pace(cycle_nanos);
         let now = Instant::now();
@@ -262,21 +255,21 @@ impl Watch {
     /// Interprets a core check that an external rival made on this CPU. The checks of a turn must be given in order.
     ///
     /// `last` is the turn's final check, which is taken to have been made at `turn_end`.
-    pub fn interpret(&mut self, raw: &Mark, last: &Mark, turn_end: Instant) -> Moment {
+    pub fn interpret(&mut self, raw: &RawCoreCheck, last: &RawCoreCheck, turn_end: Instant) -> CoreCheck {
         for chain in raw.chains {
             if chain.steps > 0 {
                 self.recent_cycle_nanos.push_back(chain.nanos_per_step());
             }
         }
-        let outdated = self.recent_cycle_nanos.len().saturating_sub(CHAINS);
+        let outdated = self.recent_cycle_nanos.len().saturating_sub(CALIBRATION_CHAINS);
         self.recent_cycle_nanos.drain(..outdated);
 
         let cycle_nanos = self.estimated_cycle_nanos();
-        if self.cores.one_thread {
-            return Moment::without_sibling(cycle_nanos);
+        if self.cores.has_no_sibling {
+            return CoreCheck::without_sibling(cycle_nanos);
         }
 
-        let pace = Pace {
+        let pace = CorePace {
             width: cycle_nanos / raw.no_ops.nanos_per_step(),
             jumps: cycle_nanos / raw.jumps.nanos_per_step(),
         };
@@ -285,23 +278,23 @@ impl Watch {
     }
 
     /// Updates how long the core has been free, given a pace that was measured at `checked_at`.
-    fn record_check(&mut self, cycle_nanos: f64, pace: Pace, checked_at: Instant) -> Moment {
+    fn record_check(&mut self, cycle_nanos: f64, pace: CorePace, checked_at: Instant) -> CoreCheck {
         if !pace.is_free(self.cores.free_pace) {
             self.free_since = None;
-            return Moment { cycle_nanos, pace: Some(pace), free_for: None };
+            return CoreCheck { cycle_nanos, pace: Some(pace), free_for: None };
         }
 
         let free_since = *self.free_since.get_or_insert(checked_at);
         let free_for = checked_at - free_since;
         self.longest_free_stretch = self.longest_free_stretch.max(free_for);
-        Moment { cycle_nanos, pace: Some(pace), free_for: Some(free_for) }
+        CoreCheck { cycle_nanos, pace: Some(pace), free_for: Some(free_for) }
     }
 
     /// Replaces the oldest calibration chain with a new one, and returns the length of a cycle. On a new CPU, it runs a
     /// whole set of chains.
     fn measure_cycle_nanos(&mut self) -> f64 {
         self.recent_cycle_nanos.pop_front();
-        while self.recent_cycle_nanos.len() < CHAINS {
+        while self.recent_cycle_nanos.len() < CALIBRATION_CHAINS {
             let mut cycles = 0;
             let nanos = self.time(|| cycles = native::cycle_chain(self.check_cycles / CYCLES_PER_CHAIN_LAP));
             self.recent_cycle_nanos.push_back(nanos / cycles as f64);
@@ -313,12 +306,13 @@ impl Watch {
     ///
     /// An interrupt or the sibling can slow a chain. A cycle would then seem long, the core wide, and a batch quick.
     fn estimated_cycle_nanos(&self) -> f64 {
-        let mut estimates: [_; CHAINS] = std::array::from_fn(|index| self.recent_cycle_nanos[index]);
-        let (_, lower_quartile, _) = estimates.select_nth_unstable_by(CHAINS / 4, f64::total_cmp);
+        let mut estimates: [_; CALIBRATION_CHAINS] =
+            std::array::from_fn(|index| self.recent_cycle_nanos[index]);
+        let (_, lower_quartile, _) = estimates.select_nth_unstable_by(CALIBRATION_CHAINS / 4, f64::total_cmp);
         *lower_quartile
     }
 
-    fn measure_pace(&self, cycle_nanos: f64) -> Pace {
+    fn measure_pace(&self, cycle_nanos: f64) -> CorePace {
         let steps_per_cycle = |routine: extern "C" fn(NonZeroU64) -> u64, cycles_per_lap: u64| {
             let laps = NonZeroU64::MIN.saturating_add(self.check_cycles / cycles_per_lap);
             let mut steps = 0;
@@ -328,7 +322,7 @@ impl Watch {
             let cycles = self.time(|| steps = routine(laps)) / cycle_nanos;
             steps as f64 / cycles
         };
-        Pace {
+        CorePace {
             width: steps_per_cycle(native::no_ops, CYCLES_PER_NO_OP_LAP),
             jumps: steps_per_cycle(native::jumps, CYCLES_PER_JUMP_LAP),
         }
@@ -349,17 +343,16 @@ impl Watch {
     }
 
     /// Returns the state that the core sustained: nine in ten of the `checks` found it in this state or a better one.
-    // RENAME: sustained_state
-    pub fn state(&self, checks: &[Moment]) -> Core {
-        let is_free = |pace: Pace| pace.is_free(self.cores.free_pace);
+    pub fn sustained_state(&self, checks: &[CoreCheck]) -> ObservedCore {
+        let is_free = |pace: CorePace| pace.is_free(self.cores.free_pace);
         // Shared paces sort before free ones, and then by width. Positive floats sort as their bits do.
         let paces = checks.iter().filter_map(|check| check.pace);
         let mut worst_first = paces.sorted_by_key(|&pace| (is_free(pace), pace.width.to_bits()));
 
         match worst_first.nth(checks.len() / 10) {
-            None => Core::Single,
-            Some(pace) if is_free(pace) => Core::Free(pace),
-            Some(pace) => Core::Shared { pace, longest_quiet_nanos: 0 },
+            None => ObservedCore::Single,
+            Some(pace) if is_free(pace) => ObservedCore::Free(pace),
+            Some(pace) => ObservedCore::Shared { pace, longest_quiet_nanos: 0 },
         }
     }
 
@@ -367,7 +360,7 @@ impl Watch {
     pub fn find_free_core(&mut self, deadline: Instant) -> bool {
         let mut arrived_at = Instant::now();
         while Instant::now() < deadline {
-            let check = self.look();
+            let check = self.check_core();
             if check.has_been_free_for(SETTLING_TIME) {
                 return true;
             }
@@ -389,8 +382,8 @@ impl Watch {
 mod tests {
     use super::*;
 
-    fn pace(width: f64) -> Pace {
-        Pace { width, jumps: 1.0 }
+    fn pace(width: f64) -> CorePace {
+        CorePace { width, jumps: 1.0 }
     }
 
     fn trial(width: f64, lap_cycles: f64) -> PaceTrial {
@@ -403,8 +396,12 @@ mod tests {
         free_width: Option<f64>,
         trials: [PaceTrial; 4],
     ) -> Option<f64> {
-        let cores =
-            Cores { cpus: Vec::new(), one_thread: false, known_width, free_pace: free_width.map(pace) };
+        let cores = CoreKnowledge {
+            cpus: Vec::new(),
+            has_no_sibling: false,
+            known_width,
+            free_pace: free_width.map(pace),
+        };
         cores.confirm_free_pace(trials.into_iter()).map(|pace| pace.width)
     }
 

@@ -13,23 +13,21 @@ use std::ops::Range;
 
 use anyhow::{Result, ensure};
 
-use crate::subject::{Call, Subject, Task};
+use crate::subject::{KernelCall, Subject, TaskIndex};
 
 /// A rival's subject, with its position among the items and the account of all that it has run.
-// RENAME: BatchRunner
-pub struct Runner {
+pub struct BatchRunner {
     /// The rival's name.
     pub name: String,
     pub subject: Box<dyn Subject>,
     /// Roughly how many calls a batch should have. [`Self::calls_in_batch`] gives the exact number.
-    // RENAME: target_batch_calls
-    pub batch_calls: usize,
+    pub target_batch_calls: usize,
     /// The extra laps in each batch, as a percentage. It is 0 except in the self-check.
     planted_percent: usize,
     /// The index of the item at which the next batch starts.
     next_item: usize,
     /// The number of laps that each task has run over each slice of the items.
-    laps_run: HashMap<(Task, Range<usize>), u64>,
+    laps_run: HashMap<(TaskIndex, Range<usize>), u64>,
     /// The wrapping sum of all the checksums that the kernels have returned.
     returned_checksum: u64,
 }
@@ -37,7 +35,7 @@ pub struct Runner {
 /// A batch that is ready to run. All the bookkeeping is done, so that only one call into native code is left to time.
 #[must_use]
 pub struct Batch<'a> {
-    call: Call<'a>,
+    call: KernelCall<'a>,
     laps: usize,
     returned_checksum: &'a mut u64,
 }
@@ -53,12 +51,12 @@ impl Batch<'_> {
     }
 }
 
-impl Runner {
+impl BatchRunner {
     pub fn new(name: &str, subject: impl Subject + 'static, target_calls: usize) -> Self {
         Self {
             name: name.into(),
             subject: Box::new(subject),
-            batch_calls: target_calls,
+            target_batch_calls: target_calls,
             planted_percent: 0,
             next_item: 0,
             laps_run: HashMap::new(),
@@ -68,15 +66,14 @@ impl Runner {
 
     /// Makes every batch run `planted_percent` percent more laps than [`Self::calls_in_batch`] reports. The self-check
     /// uses this to plant a slowdown of known size.
-    // RENAME: with_planted_laps
-    pub fn with_secret_laps(self, planted_percent: usize) -> Self {
+    pub fn with_planted_laps(self, planted_percent: usize) -> Self {
         Self { planted_percent, ..self }
     }
 
     /// Prepares the next batch: whole laps if the items are few, and otherwise the slice that follows the last one.
-    pub fn next_batch(&mut self, task: Task, placement: usize) -> Batch<'_> {
+    pub fn next_batch(&mut self, task: TaskIndex, placement: usize) -> Batch<'_> {
         let slice_length = self.slice_length();
-        if self.next_item + slice_length > self.subject.items() {
+        if self.next_item + slice_length > self.subject.item_count() {
             self.next_item = 0;
         }
         let slice = self.next_item..self.next_item + slice_length;
@@ -91,19 +88,19 @@ impl Runner {
 
     /// Returns the number of items in a batch. All slices have this length, so a few items at the end may be left out.
     fn slice_length(&self) -> usize {
-        let item_count = self.subject.items();
-        let slice_count = (item_count / self.batch_calls).max(1);
+        let item_count = self.subject.item_count();
+        let slice_count = (item_count / self.target_batch_calls).max(1);
         item_count / slice_count
     }
 
     fn laps_per_batch(&self) -> usize {
-        self.batch_calls.div_ceil(self.subject.items())
+        self.target_batch_calls.div_ceil(self.subject.item_count())
     }
 
     /// Runs one whole lap, which leaves the caches as they would be if this subject ran alone. The lap ends just before
     /// the item at which the next batch starts.
-    pub fn warm_up(&mut self, task: Task, placement: usize) {
-        for slice in [self.next_item..self.subject.items(), 0..self.next_item] {
+    pub fn warm_up(&mut self, task: TaskIndex, placement: usize) {
+        for slice in [self.next_item..self.subject.item_count(), 0..self.next_item] {
             if !slice.is_empty() {
                 self.prepare_batch(task, placement, slice, 1).run();
             }
@@ -111,7 +108,13 @@ impl Runner {
     }
 
     /// Enters a batch in the account of laps. The caller must run it, or the checksums won't match.
-    fn prepare_batch(&mut self, task: Task, placement: usize, slice: Range<usize>, laps: usize) -> Batch<'_> {
+    fn prepare_batch(
+        &mut self,
+        task: TaskIndex,
+        placement: usize,
+        slice: Range<usize>,
+        laps: usize,
+    ) -> Batch<'_> {
         let laps = laps + laps * self.planted_percent / 100;
         *self.laps_run.entry((task, slice.clone())).or_default() += laps as u64;
         let call = self.subject.call(task, placement, slice);
@@ -127,7 +130,7 @@ impl Runner {
             };
             expected = expected.wrapping_add(lap_checksum.wrapping_mul(laps));
         }
-        let observed = self.returned_checksum.wrapping_add(self.subject.left_in_objects());
+        let observed = self.returned_checksum.wrapping_add(self.subject.checksum_in_objects());
 
         // The objects' counts wrap at 32 bits, so only the low 32 bits can be compared.
         let expected = expected as u32;

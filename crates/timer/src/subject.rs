@@ -14,51 +14,45 @@ use crate::native::{self, Kernel};
 /// Selects one of the things that a subject can do with its items. For a Logger, it is the method to call. Many
 /// subjects have only task 0.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
-// RENAME: TaskIndex
-pub struct Task(pub usize);
+pub struct TaskIndex(pub usize);
 
 /// Code under test that is linked into this program, together with the items that it works on.
 pub trait Subject {
     /// Returns the number of items. A lap makes one call for each.
-    // RENAME: item_count
-    fn items(&self) -> usize;
+    fn item_count(&self) -> usize;
 
     /// Returns the number of addresses at which this program has a copy of each kernel.
-    // RENAME: placement_count
-    fn placements(&self) -> usize;
+    fn placement_count(&self) -> usize;
 
     /// Prepares a call of the task's kernel at `placement`, over a slice of the items.
     ///
     /// # Panics
     /// Panics if `slice` is empty, or reaches beyond the last item.
-    fn call(&mut self, task: Task, placement: usize, slice: Range<usize>) -> Call<'_>;
+    fn call(&mut self, task: TaskIndex, placement: usize, slice: Range<usize>) -> KernelCall<'_>;
 
     /// Returns what one lap over `slice` adds to the checksum, if that can be worked out without running the kernel.
-    fn lap_checksum(&self, task: Task, slice: Range<usize>) -> Option<u64>;
+    fn lap_checksum(&self, task: TaskIndex, slice: Range<usize>) -> Option<u64>;
 
     /// Returns the part of the checksum that the calls have added to the objects, and that no kernel has returned.
-    // RENAME: checksum_in_objects
-    fn left_in_objects(&self) -> u64 {
+    fn checksum_in_objects(&self) -> u64 {
         0
     }
 
     /// Returns where the subject's data lies in memory.
-    fn regions(&self) -> Regions {
-        Regions::default()
+    fn regions(&self) -> DataRegions {
+        DataRegions::default()
     }
 }
 
 /// The address ranges of a subject's data. The tracer labels each load by the range that it reads from.
 #[derive(Default)]
-// RENAME: DataRegions
-pub struct Regions {
+pub struct DataRegions {
     pub handles: Range<u64>,
     pub objects: Vec<Range<u64>>,
 }
 
 /// A kernel, with the items to pass to it. It borrows the items from its subject.
-// RENAME: KernelCall
-pub struct Call<'a> {
+pub struct KernelCall<'a> {
     kernel: Kernel,
     items: *const c_void,
     count: usize,
@@ -67,7 +61,7 @@ pub struct Call<'a> {
     subject: PhantomData<&'a mut ()>,
 }
 
-impl Call<'_> {
+impl KernelCall<'_> {
     /// # Safety
     /// It must be sound to run `kernel` on these `count` items, any number of times, for as long as the call lives.
     pub unsafe fn new(kernel: Kernel, items: *const c_void, count: usize) -> Self {

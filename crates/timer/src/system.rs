@@ -12,14 +12,12 @@ use memmap2::MmapRaw;
 const THIS_THREAD: i32 = 0;
 
 /// Restricts the calling thread to one CPU. Threads and processes that it then starts inherit the restriction.
-// RENAME: pin_to_cpu
-pub fn pin(cpu: usize) -> nix::Result<()> {
-    pin_thread(THIS_THREAD, cpu)
+pub fn pin_to_cpu(cpu: usize) -> nix::Result<()> {
+    pin_thread_to_cpu(THIS_THREAD, cpu)
 }
 
 /// Restricts the thread with the id `thread` to one CPU.
-// RENAME: pin_thread_to_cpu
-pub fn pin_thread(thread: i32, cpu: usize) -> nix::Result<()> {
+pub fn pin_thread_to_cpu(thread: i32, cpu: usize) -> nix::Result<()> {
     #[cfg(target_os = "linux")]
     {
         let mut allowed_cpus = nix::sched::CpuSet::new();

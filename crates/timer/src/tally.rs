@@ -15,8 +15,8 @@ use std::time::Duration;
 
 use itertools::Itertools;
 
-use crate::data::{Core, Metric, Pace, Process, Samples};
-use crate::monitor::{Moment, SETTLING_TIME};
+use crate::data::{CorePace, Metric, ObservedCore, ProcessSamples, RivalSamples};
+use crate::monitor::{CoreCheck, SETTLING_TIME};
 
 /// A round counts for a state of the core if every kernel has this many batches in that state.
 pub const MIN_BATCHES_PER_STATE: usize = 4;
@@ -36,8 +36,8 @@ pub type BatchCounts = Vec<Vec<usize>>;
 #[derive(Clone, Copy)]
 pub struct TimedBatch {
     pub nanos: f64,
-    pub before: Moment,
-    pub after: Moment,
+    pub before: CoreCheck,
+    pub after: CoreCheck,
 }
 
 /// The state of the core throughout one batch.
@@ -58,7 +58,7 @@ impl TimedBatch {
     }
 
     /// Returns the state that the batch met, or `None` if it may have met both, or a change of clock speed while free.
-    fn state(&self, free_pace: Option<Pace>) -> Option<BatchState> {
+    fn state(&self, free_pace: Option<CorePace>) -> Option<BatchState> {
         let longer_cycle_nanos = self.before.cycle_nanos.max(self.after.cycle_nanos);
         let is_clock_steady = longer_cycle_nanos <= self.cycle_nanos() * MAX_CLOCK_SPEED_RATIO;
 
@@ -74,7 +74,11 @@ impl TimedBatch {
     }
 }
 
-fn batches_in_state(batches: &[TimedBatch], state: BatchState, free_pace: Option<Pace>) -> Vec<TimedBatch> {
+fn batches_in_state(
+    batches: &[TimedBatch],
+    state: BatchState,
+    free_pace: Option<CorePace>,
+) -> Vec<TimedBatch> {
     batches.iter().filter(|batch| batch.state(free_pace) == Some(state)).copied().collect()
 }
 
@@ -95,11 +99,11 @@ impl Round {
     }
 
     /// Returns how many more batches each kernel needs on a free core.
-    pub fn missing_on_free_core(&self, free_pace: Option<Pace>) -> BatchCounts {
+    pub fn missing_on_free_core(&self, free_pace: Option<CorePace>) -> BatchCounts {
         self.missing_in_state(BatchState::Free, free_pace)
     }
 
-    fn missing_in_state(&self, state: BatchState, free_pace: Option<Pace>) -> BatchCounts {
+    fn missing_in_state(&self, state: BatchState, free_pace: Option<CorePace>) -> BatchCounts {
         let missing = |batches: &Vec<TimedBatch>| {
             MIN_BATCHES_PER_STATE.saturating_sub(batches_in_state(batches, state, free_pace).len())
         };
@@ -115,7 +119,7 @@ impl Round {
     fn keep_in_state(
         &self,
         state: BatchState,
-        free_pace: Option<Pace>,
+        free_pace: Option<CorePace>,
         keep: BatchToKeep,
     ) -> Option<KeptRound> {
         let kernels = self.kernels().map(|batches| batches_in_state(batches, state, free_pace)).collect_vec();
@@ -195,7 +199,7 @@ pub struct BatchTally {
 
 impl BatchTally {
     /// Returns the batches that each round still needs, in whichever state of the core needs fewer in all.
-    pub fn missing_in_nearer_state(&self, free_pace: Option<Pace>) -> Vec<BatchCounts> {
+    pub fn missing_in_nearer_state(&self, free_pace: Option<CorePace>) -> Vec<BatchCounts> {
         let missing_in =
             |state| self.rounds.iter().map(|round| round.missing_in_state(state, free_pace)).collect_vec();
         let total = |rounds: &Vec<BatchCounts>| rounds.iter().flatten().flatten().sum::<usize>();
@@ -203,7 +207,11 @@ impl BatchTally {
     }
 
     /// Returns the samples from a free core and then those from a shared core, leaving out a state with too few rounds.
-    pub fn samples_by_state(&self, free_pace: Option<Pace>, longest_free_stretch: Duration) -> Vec<Process> {
+    pub fn samples_by_state(
+        &self,
+        free_pace: Option<CorePace>,
+        longest_free_stretch: Duration,
+    ) -> Vec<ProcessSamples> {
         let samples_in = |state| {
             let keep_round = |round: &Round| round.keep_in_state(state, free_pace, self.keep);
             let kept_rounds = self.rounds.iter().filter_map(keep_round).collect_vec();
@@ -216,7 +224,7 @@ impl BatchTally {
     /// Returns one set of samples from all the batches, labelled with the state that the core was mostly in.
     ///
     /// This is for batches so long that, on a busy machine, nearly every one would meet both states and be dropped.
-    pub fn samples_of_long_batches(&self, free_pace: Option<Pace>) -> Option<Process> {
+    pub fn samples_of_long_batches(&self, free_pace: Option<CorePace>) -> Option<ProcessSamples> {
         let batches = self.rounds.iter().flat_map(Round::kernels).flatten();
         let checks = batches.flat_map(|batch| [batch.before, batch.after]).collect_vec();
         let free_checks = checks.iter().filter(|check| check.is_free(free_pace)).count();
@@ -238,16 +246,16 @@ impl BatchTally {
         state: BatchState,
         longest_free_stretch: Duration,
         is_count_kept: impl Fn(&TimedBatch) -> bool,
-    ) -> Option<Process> {
+    ) -> Option<ProcessSamples> {
         if kept_rounds.len() < MIN_ROUNDS {
             return None;
         }
 
         let core = match (median_pace(kept_rounds), state) {
-            (None, _) => Core::Single,
-            (Some(pace), BatchState::Free) => Core::Free(pace),
+            (None, _) => ObservedCore::Single,
+            (Some(pace), BatchState::Free) => ObservedCore::Free(pace),
             (Some(pace), BatchState::Shared) => {
-                Core::Shared { pace, longest_quiet_nanos: longest_free_stretch.as_nanos() as u64 }
+                ObservedCore::Shared { pace, longest_quiet_nanos: longest_free_stretch.as_nanos() as u64 }
             }
         };
         let cycle_nanos_by_round = kept_rounds
@@ -271,7 +279,7 @@ impl BatchTally {
         for (placements, &calls) in self.rounds[0].batches.iter().zip(&self.calls_per_batch) {
             let kernels = first_kernel..first_kernel + placements.len();
             first_kernel = kernels.end;
-            rivals.push(Samples {
+            rivals.push(RivalSamples {
                 calls,
                 nanos: kernels.clone().map(times_of).collect(),
                 events: kernels.map(counts_of).collect(),
@@ -279,7 +287,7 @@ impl BatchTally {
         }
 
         let chain_nanos = |cycle_nanos: &f64| whole_nanos(cycle_nanos * RECORDED_CHAIN_CYCLES as f64);
-        Some(Process {
+        Some(ProcessSamples {
             core,
             link: None,
             chain_cycles: RECORDED_CHAIN_CYCLES,
@@ -291,11 +299,11 @@ impl BatchTally {
 }
 
 /// Returns the median pace just before the kept batches, to two decimals, or `None` if the core has no SMT sibling.
-fn median_pace(kept_rounds: &[KeptRound]) -> Option<Pace> {
-    let paces: Vec<Pace> =
+fn median_pace(kept_rounds: &[KeptRound]) -> Option<CorePace> {
+    let paces: Vec<CorePace> =
         kept_rounds.iter().flatten().map(|batch| batch.before.pace).collect::<Option<_>>()?;
     let to_two_decimals = |value: f64| (value * 100.0).round() / 100.0;
-    Some(Pace {
+    Some(CorePace {
         width: to_two_decimals(upper_median(paces.iter().map(|pace| pace.width))),
         jumps: to_two_decimals(upper_median(paces.iter().map(|pace| pace.jumps))),
     })
@@ -316,14 +324,14 @@ fn whole_nanos(nanos: f64) -> u64 {
 mod tests {
     use super::*;
 
-    const FREE: Pace = Pace { width: 5.85, jumps: 0.99 };
-    const BUSY: Pace = Pace { width: 3.4, jumps: 0.45 };
+    const FREE: CorePace = CorePace { width: 5.85, jumps: 0.99 };
+    const BUSY: CorePace = CorePace { width: 3.4, jumps: 0.45 };
     /// A pace that was recorded on Zen 3. The sibling is awake but stalled, and leaves nearly the whole width.
-    const STALLED: Pace = Pace { width: 5.8, jumps: 0.58 };
+    const STALLED: CorePace = CorePace { width: 5.8, jumps: 0.58 };
 
     /// Returns a batch between checks with these two paces. A free check has been free for 1 ms.
-    fn batch(nanos: f64, paces: [Pace; 2]) -> TimedBatch {
-        let [before, after] = paces.map(|pace| Moment {
+    fn batch(nanos: f64, paces: [CorePace; 2]) -> TimedBatch {
+        let [before, after] = paces.map(|pace| CoreCheck {
             cycle_nanos: 0.5,
             pace: Some(pace),
             free_for: pace.is_free(Some(FREE)).then_some(Duration::from_millis(1)),
@@ -332,7 +340,7 @@ mod tests {
     }
 
     fn batch_without_sibling(nanos: f64, cycle_nanos: f64) -> TimedBatch {
-        let check = Moment::without_sibling(cycle_nanos);
+        let check = CoreCheck::without_sibling(cycle_nanos);
         TimedBatch { nanos, before: check, after: check }
     }
 
@@ -347,7 +355,7 @@ mod tests {
     }
 
     /// Returns each state and the time that it keeps, for one rival that had these batches at each of three placements.
-    fn kept_times(keep: BatchToKeep, batches: &[TimedBatch]) -> Vec<(Core, u64)> {
+    fn kept_times(keep: BatchToKeep, batches: &[TimedBatch]) -> Vec<(ObservedCore, u64)> {
         let tally = two_rounds(keep, vec![vec![batches.to_vec(); 3]]);
         let samples = tally.samples_by_state(Some(FREE), Duration::ZERO);
         samples.iter().map(|process| (process.core, process.rivals[0].nanos[0][0])).collect()
@@ -356,10 +364,10 @@ mod tests {
     #[test]
     fn the_two_states_are_kept_apart_and_a_batch_that_met_both_is_dropped() {
         let batches = [batch(500.0, [FREE; 2]), batch(400.0, [STALLED; 2]), batch(300.0, [FREE, BUSY])];
-        let shared = Core::Shared { pace: STALLED, longest_quiet_nanos: 0 };
+        let shared = ObservedCore::Shared { pace: STALLED, longest_quiet_nanos: 0 };
 
         let with_enough = kept_times(BatchToKeep::FewestCycles, &batches.repeat(4));
-        assert_eq!(with_enough, [(Core::Free(FREE), 500), (shared, 400)]);
+        assert_eq!(with_enough, [(ObservedCore::Free(FREE), 500), (shared, 400)]);
         let with_too_few = kept_times(BatchToKeep::FewestCycles, &batches.repeat(3));
         assert_eq!(with_too_few, []);
     }
@@ -416,7 +424,7 @@ mod tests {
             let mut batches = vec![batch(5e6, [FREE; 2]); 10 - disturbed];
             batches.resize(10, batch(9e6, [FREE, BUSY]));
             let tally = two_rounds(BatchToKeep::MedianCycles, vec![vec![batches]]);
-            tally.samples_of_long_batches(Some(FREE)).unwrap().core.is_own(Some(FREE))
+            tally.samples_of_long_batches(Some(FREE)).unwrap().core.is_free(Some(FREE))
         };
         assert_eq!([0, 1, 3].map(is_free_with), [true, true, false]);
     }
@@ -424,7 +432,7 @@ mod tests {
     #[test]
     fn a_core_without_a_sibling_needs_no_retry() {
         let batches = vec![batch_without_sibling(1e9, 0.5); MIN_BATCHES_PER_STATE];
-        assert_eq!(kept_times(BatchToKeep::FewestCycles, &batches), [(Core::Single, 1_000_000_000)]);
+        assert_eq!(kept_times(BatchToKeep::FewestCycles, &batches), [(ObservedCore::Single, 1_000_000_000)]);
 
         let round = Round { batches: vec![vec![batches; 3]] };
         assert_eq!(round.missing_on_free_core(None), [[0; 3]]);

@@ -6,15 +6,15 @@
 //!
 //! # The way through
 //!
-//! 1. A command makes a [plan](schedule::Plan) for each [`Scenario`](data::Scenario), which is one job at one size with
+//! 1. A command makes a [plan](schedule::ScenarioPlan) for each [`Scenario`](data::Scenario), which is one job at one size with
 //!    the rivals that do it.
-//! 2. A [timing session](schedule::Sitting) first runs the [`instruments`] that count. The tracer shows that the
+//! 2. A [timing session](schedule::TimingSession) first runs the [`instruments`] that count. The tracer shows that the
 //!    compiler left each kernel doing what it is timed for, and callgrind simulates the cache.
 //! 3. The [`schedule`] then times each scenario in many fresh processes, spread over the whole run, with a self-check
 //!    among them. A race goes on until its [`StoppingRule`](schedule::StoppingRule) ends it.
 //! 4. The raw samples are [`data`], which goes into the record. Nothing after this point runs an instrument, so a
 //!    stored run can be drawn again on any machine.
-//! 5. The [`judge`] makes a [summary](judge::Summary) of each scenario, with confidence intervals, and gives a
+//! 5. The [`judge`] makes a [summary](judge::ScenarioSummary) of each scenario, with confidence intervals, and gives a
 //!    [`Comparison`](judge::Comparison) of any two rivals and a [`Ranking`](judge::Ranking) of them all. If the timer
 //!    failed its [`SelfCheck`](judge::SelfCheck), there are no verdicts.
 //! 6. [`show`] turns those values into sentences, tables, CSV and JSON.

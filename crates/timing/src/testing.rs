@@ -5,10 +5,11 @@
 
 use std::ops::{Deref, DerefMut};
 
-use vtable_core::{Build, Cache, Compiler, Context, Machine, Reading};
+use vtable_core::{BuildInfo, Cache, CompilerInfo, Machine, Reading, RecordContext};
 
 use crate::data::{
-    CHAIN_CYCLES, Checked, Core, KNOWN_ANSWERS, Pace, Process, Rival, Samples, Scenario, Session,
+    CHAIN_CYCLES, CorePace, ObservedCore, ProcessSamples, Rival, RivalSamples, SELFCHECK_RIVALS, Scenario,
+    SelfCheckScope, SessionRecord,
 };
 
 const PROCESSES: usize = 8;
@@ -21,26 +22,26 @@ const CYCLES_PER_NANO: u64 = 2;
 const CALIBRATION_CYCLES: u64 = 100_000;
 
 /// The state of a core whose SMT sibling is busy.
-// RENAME: SHARED_CORE_STATE
-pub const SHARED: Core =
-    Core::Shared { pace: Pace { width: 3.4, jumps: 0.45 }, longest_quiet_nanos: 1_000_000 };
+pub const SHARED_CORE_STATE: ObservedCore =
+    ObservedCore::Shared { pace: CorePace { width: 3.4, jumps: 0.45 }, longest_quiet_nanos: 1_000_000 };
 
 /// Returns a scenario in which each named rival always takes the given cycles a call. The first is the baseline.
-// RENAME: timed_scenario
-pub fn timed<'a>(name: &str, rivals: impl IntoIterator<Item = (&'a str, f64)>) -> Scenario {
+pub fn timed_scenario<'a>(name: &str, rivals: impl IntoIterator<Item = (&'a str, f64)>) -> Scenario {
     let (names, cycles): (Vec<_>, Vec<_>) = rivals.into_iter().unzip();
     Scenario {
         name: name.into(),
         baseline: names[0].into(),
         rivals: names.iter().map(|&name| Rival { name: name.into(), ..Rival::default() }).collect(),
-        timing: Some(Reading::Measured(processes(names.len(), |rival, _, _| cycles[rival]))),
+        timing: Some(Reading::Measured(fake_processes(names.len(), |rival, _, _| cycles[rival]))),
         ..Scenario::default()
     }
 }
 
 /// Returns the samples of eight processes on a free core, in which a call takes `cycles(rival, placement, round)`.
-// RENAME: fake_processes
-pub fn processes(rival_count: usize, mut cycles: impl FnMut(usize, usize, usize) -> f64) -> Vec<Process> {
+pub fn fake_processes(
+    rival_count: usize,
+    mut cycles: impl FnMut(usize, usize, usize) -> f64,
+) -> Vec<ProcessSamples> {
     let mut samples_of = |rival| {
         let mut batch_nanos = |placement, round| {
             let batch_cycles = cycles(rival, placement, round) * CALLS_PER_BATCH as f64;
@@ -49,10 +50,10 @@ pub fn processes(rival_count: usize, mut cycles: impl FnMut(usize, usize, usize)
         let nanos = (0..PLACEMENTS)
             .map(|placement| (0..ROUNDS).map(|round| batch_nanos(placement, round)).collect())
             .collect();
-        Samples { calls: CALLS_PER_BATCH, nanos, events: vec![Vec::new(); PLACEMENTS] }
+        RivalSamples { calls: CALLS_PER_BATCH, nanos, events: vec![Vec::new(); PLACEMENTS] }
     };
-    let process = |_| Process {
-        core: Core::Single,
+    let process = |_| ProcessSamples {
+        core: ObservedCore::Single,
         link: None,
         chain_cycles: CALIBRATION_CYCLES,
         chain_nanos: vec![CALIBRATION_CYCLES / CYCLES_PER_NANO; ROUNDS],
@@ -64,14 +65,13 @@ pub fn processes(rival_count: usize, mut cycles: impl FnMut(usize, usize, usize)
 
 /// A command's part of a record, with a made-up machine and build. It dereferences to that part.
 #[derive(Clone)]
-// RENAME: FakeRun
-pub struct Made<T> {
+pub struct FakeRun<T> {
     pub machine: Machine,
-    pub build: Build,
+    pub build: BuildInfo,
     pub data: T,
 }
 
-impl<T> Deref for Made<T> {
+impl<T> Deref for FakeRun<T> {
     type Target = T;
 
     fn deref(&self) -> &T {
@@ -79,34 +79,32 @@ impl<T> Deref for Made<T> {
     }
 }
 
-impl<T> DerefMut for Made<T> {
+impl<T> DerefMut for FakeRun<T> {
     fn deref_mut(&mut self) -> &mut T {
         &mut self.data
     }
 }
 
-impl<T> Made<T> {
-    pub fn context(&self) -> Context<'_> {
-        Context { kind: &"a run", command: None, machine: &self.machine, build: &self.build, seed: 1 }
+impl<T> FakeRun<T> {
+    pub fn context(&self) -> RecordContext<'_> {
+        RecordContext { kind: &"a run", command: None, machine: &self.machine, build: &self.build, seed: 1 }
     }
 }
 
 /// Returns a run whose data `make_data` builds from a session in which the timer passed its self-check.
-// RENAME: run_with_passed_selfcheck
-pub fn sound<T>(make_data: impl FnOnce(Session) -> T) -> Made<T> {
+pub fn run_with_passed_selfcheck<T>(make_data: impl FnOnce(SessionRecord) -> T) -> FakeRun<T> {
     let right_answers = [10.0, 10.0, 10.5, CHAIN_CYCLES];
-    let session = Session {
-        checked: Checked::Wholly,
-        selfcheck: Some(timed("selfcheck", KNOWN_ANSWERS.into_iter().zip(right_answers))),
-        uncached_selfcheck: Some(timed("uncached-selfcheck", [("c-fat", 10.0), ("twin", 10.0)])),
-        ..Session::without_checks()
+    let session = SessionRecord {
+        checked: SelfCheckScope::Wholly,
+        selfcheck: Some(timed_scenario("selfcheck", SELFCHECK_RIVALS.into_iter().zip(right_answers))),
+        uncached_selfcheck: Some(timed_scenario("uncached-selfcheck", [("c-fat", 10.0), ("twin", 10.0)])),
+        ..SessionRecord::without_checks()
     };
-    Made { machine: machine(), build: fake_build(), data: make_data(session) }
+    FakeRun { machine: fake_machine(), build: fake_build(), data: make_data(session) }
 }
 
 /// Returns a virtual machine with two CPUs, whose cores may be shared with other guests.
-// RENAME: fake_machine
-pub fn machine() -> Machine {
+pub fn fake_machine() -> Machine {
     Machine {
         cpu: "AMD EPYC (family 26, model 2)".into(),
         architecture: "x86_64".into(),
@@ -117,7 +115,7 @@ pub fn machine() -> Machine {
         clock_tick_nanos: Some(10),
         one_thread_a_core: false,
         known_width: Some(6.4),
-        free_pace: Some(Pace { width: 6.5, jumps: 1.77 }),
+        free_pace: Some(CorePace { width: 6.5, jumps: 1.77 }),
         caches: vec![
             Cache { level: 1, bytes: 48 << 10 },
             Cache { level: 2, bytes: 1 << 20 },
@@ -130,14 +128,14 @@ pub fn machine() -> Machine {
 }
 
 /// Returns an ordinary optimised build, about which a report has nothing to warn.
-fn fake_build() -> Build {
-    let compiler = |language: &str, program: &str| Compiler {
+fn fake_build() -> BuildInfo {
+    let compiler = |language: &str, program: &str| CompilerInfo {
         language: language.into(),
         path: program.into(),
         version: format!("{program} 1.0"),
         flags: Vec::new(),
     };
-    Build {
+    BuildInfo {
         version: "0.1.0".into(),
         commit: None,
         target: "x86_64-unknown-linux-gnu".into(),
@@ -160,13 +158,13 @@ pub fn set_cycles_in_processes(scenario: &mut Scenario, cycles: &[(&str, f64)], 
         let given = cycles.iter().find(|(name, _)| *name == scenario.rivals[rival].name);
         given.map_or(10.0, |(_, cycles)| *cycles)
     };
-    let mut samples = processes(scenario.rivals.len(), |rival, _, _| cycles_of(rival));
+    let mut samples = fake_processes(scenario.rivals.len(), |rival, _, _| cycles_of(rival));
     samples.truncate(process_count);
     scenario.timing = Some(Reading::Measured(samples));
 }
 
 /// Sets the state of the core in every process of a scenario.
-pub fn set_core(scenario: &mut Scenario, core: Core) {
+pub fn set_core(scenario: &mut Scenario, core: ObservedCore) {
     if let Some(Reading::Measured(processes)) = &mut scenario.timing {
         for process in processes {
             process.core = core;

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
-use vtable_core::{Language, Run};
+use vtable_core::{CommandOutcome, Language};
 
 /// The size of a pointer in the programs that can be weighed, in bytes.
 pub const WORD: u64 = 8;
@@ -14,11 +14,9 @@ pub const WORD: u64 = 8;
 /// The most types in a record. With the limit on names, this keeps any program's record small enough to be opened again.
 pub const MAX_TYPES: usize = 20_000;
 /// A longer name of a type or a method is shortened.
-// RENAME: MAX_NAME_CHARS
-pub const LONGEST_NAME: usize = 160;
+pub const MAX_NAME_CHARS: usize = 160;
 /// How the recorded name starts of a type that nothing in the file names. Its vtable's address follows.
-// RENAME: UNNAMED_PREFIX
-pub const UNNAMED: &str = "unnamed";
+pub const UNNAMED_PREFIX: &str = "unnamed";
 
 /// The bytes before the owned object or pointer in a `shared_ptr`'s control block under libstdc++: a vtable pointer and two
 /// 32-bit counts (`_Sp_counted_base` in bits/shared_ptr_base.h).
@@ -28,19 +26,17 @@ pub const LIBCXX_CONTROL_BLOCK_BYTES: u64 = 24;
 
 /// Everything that one use of `weigh` found.
 #[derive(Clone, Serialize, Deserialize)]
-// RENAME: Weighing
-pub struct Weighed {
-    pub file: File,
+pub struct Weighing {
+    pub file: WeighedFile,
     /// All the file's types, and those of its libraries' types that have objects or handles.
-    pub types: Vec<Type>,
+    pub types: Vec<WeighedType>,
     /// The process, or `None` if only a file was weighed.
     pub process: Option<WeighedProcess>,
 }
 
 /// The figures for an executable or a shared library as a whole.
 #[derive(Clone, Serialize, Deserialize)]
-// RENAME: WeighedFile
-pub struct File {
+pub struct WeighedFile {
     pub name: String,
     /// The size of the file's code and data, without symbols and debug information.
     pub loaded_bytes: u64,
@@ -61,13 +57,12 @@ pub struct File {
     /// What relative vtables would save, which hold 32-bit offsets in place of pointers.
     pub relative_saving_bytes: u64,
     /// The methods that are compiled again for each type, the largest first.
-    pub repeated: Vec<Repeated>,
+    pub repeated: Vec<RepeatedMethod>,
 }
 
 /// A method that is compiled again for each type.
 #[derive(Clone, Serialize, Deserialize)]
-// RENAME: RepeatedMethod
-pub struct Repeated {
+pub struct RepeatedMethod {
     pub name: String,
     pub copies: u64,
     /// The size of all the copies together.
@@ -76,8 +71,7 @@ pub struct Repeated {
 
 /// A type that has a vtable.
 #[derive(Clone, Serialize, Deserialize)]
-// RENAME: WeighedType
-pub struct Type {
+pub struct WeighedType {
     /// The name of the executable or the library that has the type's vtables.
     pub program: String,
     pub name: String,
@@ -85,15 +79,14 @@ pub struct Type {
     /// The size of one object in bytes, if the file tells it.
     pub size: Option<u64>,
     /// The totals of the type's vtables, or `None` for a type from one of the program's libraries.
-    pub tables: Option<Tables>,
+    pub tables: Option<VtableTotals>,
     /// The type's objects and handles, or `None` if it had neither or no process was weighed.
     pub live: Option<LiveCounts>,
 }
 
 /// The sums over some vtables, such as those of one type.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
-// RENAME: VtableTotals
-pub struct Tables {
+pub struct VtableTotals {
     /// The number of vtables.
     pub vtables: u64,
     /// The size of the vtables themselves.
@@ -162,7 +155,7 @@ pub struct WeighedProcess {
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct WatchedCommand {
     /// How the command ended.
-    pub run: Run,
+    pub run: CommandOutcome,
     /// The time from the command's start until it was weighed, without the time that it was stopped for.
     pub seconds: f64,
     /// The most memory that the command was seen to have resident, or `None` if the user chose the moment.
@@ -177,10 +170,9 @@ pub fn chunk_bytes_for(requested_bytes: u64) -> u64 {
     (requested_bytes + WORD).next_multiple_of(16).max(32)
 }
 
-impl Weighed {
+impl Weighing {
     /// Checks a record that has been read from a file, for what judging and showing rely on.
-    // RENAME: validate
-    pub fn settle(&mut self) -> Result<()> {
+    pub fn validate(&mut self) -> Result<()> {
         ensure!(self.types.len() <= MAX_TYPES, "it has over {MAX_TYPES} types");
         for counts in self.types.iter().filter_map(|weighed_type| weighed_type.live.as_ref()) {
             ensure!(counts.is_consistent(), "a type's counts don't add up");
@@ -201,7 +193,7 @@ impl LiveCounts {
     }
 }
 
-impl Type {
+impl WeighedType {
     /// If this type is the control block of a `shared_ptr`, returns the number of bytes before what it owns.
     pub fn control_block_bytes(&self) -> Option<u64> {
         let name = self.name.trim_start_matches("std::").trim_start_matches("__1::");
@@ -222,11 +214,11 @@ impl Type {
 
     /// Returns whether nothing in the file names this type. The record says so only through the name.
     pub fn is_unnamed(&self) -> bool {
-        self.name.starts_with(UNNAMED)
+        self.name.starts_with(UNNAMED_PREFIX)
     }
 }
 
-impl Tables {
+impl VtableTotals {
     /// Adds two totals. The sums saturate, since a stored record may hold any number.
     pub fn plus(self, other: Self) -> Self {
         Self {

@@ -14,10 +14,10 @@
 use std::ops::Range;
 
 use itertools::Itertools;
-use vtable_core::{Context, Language};
+use vtable_core::{Language, RecordContext};
 use vtable_stats::Interval;
 
-use crate::data::{LiveCounts, Tables, Type, Weighed, chunk_bytes_for};
+use crate::data::{LiveCounts, VtableTotals, WeighedType, Weighing, chunk_bytes_for};
 
 const WORD: f64 = crate::data::WORD as f64;
 /// Sizes are capped at this before malloc's rounding, so that an absurd one in a stored record can't overflow.
@@ -46,7 +46,7 @@ pub struct LayoutBytes {
 
 /// The memory that one type's objects and handles take.
 pub struct TypeFootprint<'a> {
-    pub weighed_type: &'a Type,
+    pub weighed_type: &'a WeighedType,
     pub counts: &'a LiveCounts,
     /// The layout that the type has now.
     pub layout: PointerLayout,
@@ -60,7 +60,7 @@ pub struct TypeFootprint<'a> {
 
 impl<'a> TypeFootprint<'a> {
     /// Returns the footprint of a type, or `None` if it has no objects and no handles.
-    pub fn new(weighed_type: &'a Type) -> Option<Self> {
+    pub fn new(weighed_type: &'a WeighedType) -> Option<Self> {
         let counts = weighed_type.live.as_ref()?;
         let layout =
             if weighed_type.language == Language::Rust { PointerLayout::Fat } else { PointerLayout::Thin };
@@ -190,22 +190,22 @@ impl LayoutModel<'_> {
 }
 
 /// A weighing, with the figures that follow from it.
-// RENAME: JudgedWeighing
-pub struct Judged<'a> {
-    pub context: Context<'a>,
-    pub weighing: &'a Weighed,
+pub struct JudgedWeighing<'a> {
+    pub context: RecordContext<'a>,
+    pub weighing: &'a Weighing,
     /// The totals of all the file's vtables.
-    pub vtable_totals: Tables,
+    pub vtable_totals: VtableTotals,
     /// The footprints of the types that have objects or handles, the largest first.
     pub footprints: Vec<TypeFootprint<'a>>,
 }
 
-impl<'a> Judged<'a> {
-    // RENAME: new
-    pub fn of(context: Context<'a>, weighing: &'a Weighed) -> Self {
+impl<'a> JudgedWeighing<'a> {
+    pub fn new(context: RecordContext<'a>, weighing: &'a Weighing) -> Self {
         let types = &weighing.types;
-        let vtable_totals =
-            types.iter().filter_map(|weighed_type| weighed_type.tables).fold(Tables::default(), Tables::plus);
+        let vtable_totals = types
+            .iter()
+            .filter_map(|weighed_type| weighed_type.tables)
+            .fold(VtableTotals::default(), VtableTotals::plus);
         let footprints = types
             .iter()
             .filter_map(TypeFootprint::new)
@@ -291,7 +291,7 @@ mod tests {
             room: size.unwrap_or(counts.room),
             ..counts
         };
-        let weighed_type = Type {
+        let weighed_type = WeighedType {
             program: String::new(),
             name: String::new(),
             language,

@@ -6,14 +6,14 @@
 
 use fastrand::Rng;
 use serde_json::Value;
-use vtable_race::data::Race;
+use vtable_race::data::SourceRace;
 
 use super::{
     PROGRAM_RECORDS, content_of, draw, main_job_record, open_record, race_of_two, race_record, visit_fields,
 };
 use crate::cli::output::findings;
 use crate::record::Record;
-use crate::testing::level_run;
+use crate::testing::run_with_equal_times;
 
 /// A number that is far larger than any real figure.
 const HUGE: u64 = 10u64.pow(15);
@@ -30,8 +30,10 @@ const MAIN_JOB_PARTS: [&str; 6] = [
 
 #[test]
 fn equal_values_one_point_and_a_missing_series_are_drawn() {
-    let mut run = level_run();
-    run.keep(|scenario| scenario.name == "types-random-4" || scenario.name == "map-random-log-256");
+    let mut run = run_with_equal_times();
+    run.retain_scenarios(|scenario| {
+        scenario.name == "types-random-4" || scenario.name == "map-random-log-256"
+    });
     run.scenario_mut("types-random-4").rivals[1].name = "unheard-of".into();
 
     let files = draw(&main_job_record(&run));
@@ -42,7 +44,7 @@ fn equal_values_one_point_and_a_missing_series_are_drawn() {
 
 #[test]
 fn a_race_with_parts_missing_is_drawn() {
-    let removals: [fn(&mut Race); 3] = [
+    let removals: [fn(&mut SourceRace); 3] = [
         |race| race.heats.clear(),
         |race| race.heats[0].scenario.timing = None,
         |race| race.heats[0].scenario.baseline.clear(),
@@ -59,7 +61,7 @@ fn a_race_with_parts_missing_is_drawn() {
 #[test]
 fn a_damaged_main_job_is_refused_or_drawn_and_never_panics() {
     const ATTEMPTS: usize = 24;
-    let undamaged = serde_json::to_value(main_job_record(&level_run())).unwrap();
+    let undamaged = serde_json::to_value(main_job_record(&run_with_equal_times())).unwrap();
     let mut rng = Rng::with_seed(9);
 
     let mut drawn = 0;
@@ -146,7 +148,7 @@ fn all_output_of_report(record: &Record) -> String {
     let report = findings(record);
     let with_claims = false;
     let mut output = report.text(with_claims) + &report.json().to_string();
-    for file in vtable_report::files(&*report, &report.about()).unwrap() {
+    for file in vtable_report::render_files(&*report, &report.describe_run()).unwrap() {
         output += &file.content;
     }
     output

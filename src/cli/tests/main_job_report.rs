@@ -9,23 +9,23 @@ use fastrand::Rng;
 use itertools::Itertools;
 use strum::IntoEnumIterator;
 use vtable_core::Language;
-use vtable_report::{File, Report};
-use vtable_timing::data::{Mechanics, Operation, Style};
-use vtable_timing::testing::{SHARED, set_core};
+use vtable_report::{OutputFile, Report};
+use vtable_timing::data::{DispatchStyle, MechanismInfo, Operation};
+use vtable_timing::testing::{SHARED_CORE_STATE, set_core};
 
 use super::{TERMINAL, content_of, draw, main_job_record};
 use crate::suite::claims::{self, Chart, Exhibit};
-use crate::suite::show::plot::chart;
-use crate::testing::{MadeRun, level_run, set_cycles};
+use crate::suite::show::plot::draw_chart;
+use crate::testing::{SyntheticRun, run_with_equal_times, set_cycles};
 
 /// The yellow with which a diagram highlights the cells that a claim is about.
 const HIGHLIGHT_COLOUR: &str = "#E6B800";
 
 /// Returns the SVG text of each plot in a run's report, by the plot's name.
-fn plots_by_name(run: &MadeRun) -> BTreeMap<String, String> {
-    let report = run.findings();
+fn plots_by_name(run: &SyntheticRun) -> BTreeMap<String, String> {
+    let report = run.report();
     let mut plots = BTreeMap::new();
-    for file in vtable_report::files(&report, &report.about()).unwrap() {
+    for file in vtable_report::render_files(&report, &report.describe_run()).unwrap() {
         if let Some(file_name) = file.path.strip_prefix("plots/") {
             plots.insert(file_name.replace(".svg", ""), file.content);
         }
@@ -35,7 +35,7 @@ fn plots_by_name(run: &MadeRun) -> BTreeMap<String, String> {
 
 #[test]
 fn a_whole_run_has_every_chart_and_highlights_something_in_each_claims_diagrams() {
-    let plots = plots_by_name(&level_run());
+    let plots = plots_by_name(&run_with_equal_times());
     for chart in Chart::iter() {
         assert!(plots.contains_key(&chart.to_string()), "{chart}");
     }
@@ -51,17 +51,17 @@ fn a_whole_run_has_every_chart_and_highlights_something_in_each_claims_diagrams(
 
 #[test]
 fn a_whole_run_has_every_scenario_that_a_claim_needs() {
-    let mut run = level_run();
+    let mut run = run_with_equal_times();
     for claim in claims::all() {
-        for needed in claim.needs {
-            assert!(run.every_scenario().any(|scenario| needed.includes(scenario)), "{}: {needed}", claim.id);
+        for needed in claim.scenarios {
+            assert!(run.scenarios_mut().any(|scenario| needed.includes(scenario)), "{}: {needed}", claim.id);
         }
     }
 }
 
 #[test]
 fn a_whole_run_has_a_listing_of_every_operation() {
-    let run = level_run();
+    let run = run_with_equal_times();
     let listings = run.listings.get().unwrap();
     // A listing's name is `mechanism/operation`.
     let listed: BTreeSet<_> =
@@ -73,7 +73,7 @@ fn a_whole_run_has_a_listing_of_every_operation() {
 
 #[test]
 fn the_report_of_a_partial_run_says_what_it_lacks() {
-    let mut run = level_run();
+    let mut run = run_with_equal_times();
     run.scenarios.retain(|scenario| !scenario.name.starts_with("ownership"));
 
     let files = draw(&main_job_record(&run));
@@ -82,16 +82,16 @@ fn the_report_of_a_partial_run_says_what_it_lacks() {
 
 #[test]
 fn a_new_mechanism_joins_the_plots_that_its_design_belongs_in() {
-    assert_eq!(plots_that_show_new_mechanism(Language::C, Style::OtherModel), ["models"]);
-    assert_eq!(plots_that_show_new_mechanism(Language::Cpp, Style::Fat), ["grid"]);
-    assert_eq!(plots_that_show_new_mechanism(Language::Rust, Style::ClosedSet), ["alternatives"]);
+    assert_eq!(plots_that_show_new_mechanism(Language::C, DispatchStyle::OtherModel), ["models"]);
+    assert_eq!(plots_that_show_new_mechanism(Language::Cpp, DispatchStyle::Fat), ["grid"]);
+    assert_eq!(plots_that_show_new_mechanism(Language::Rust, DispatchStyle::ClosedSet), ["alternatives"]);
 }
 
 /// Gives one rival's figures to a mechanism that no code knows by name, and returns the names of the plots that show it.
-fn plots_that_show_new_mechanism(language: Language, style: Style) -> Vec<String> {
+fn plots_that_show_new_mechanism(language: Language, style: DispatchStyle) -> Vec<String> {
     const NAME: &str = "newcomer";
-    let mut run = level_run();
-    run.mechanisms.push(Mechanics { name: NAME.into(), summary: None, language, style });
+    let mut run = run_with_equal_times();
+    run.mechanisms.push(MechanismInfo { name: NAME.into(), summary: None, language, style });
     run.scenario_mut("three-types").rivals[8].name = NAME.into();
 
     let mut plots = plots_by_name(&run);
@@ -102,12 +102,12 @@ fn plots_that_show_new_mechanism(language: Language, style: Style) -> Vec<String
 #[test]
 fn each_claims_plots_can_be_drawn_from_its_own_scenarios() {
     for claim in claims::all() {
-        let mut run = level_run();
-        run.keep(|scenario| claim.uses(scenario));
+        let mut run = run_with_equal_times();
+        run.retain_scenarios(|scenario| claim.uses(scenario));
 
         for exhibit in claim.exhibits {
             let Exhibit::Plot(name) = exhibit else { continue };
-            let plot = chart(*name, &run.evidence()).unwrap();
+            let plot = draw_chart(*name, &run.evidence()).unwrap();
             assert!(plot.is_some(), "{} has no data for {name}", claim.id);
         }
     }
@@ -115,13 +115,13 @@ fn each_claims_plots_can_be_drawn_from_its_own_scenarios() {
 
 #[test]
 fn a_shared_cores_figure_says_so_wherever_it_appears() {
-    let mut run = level_run();
+    let mut run = run_with_equal_times();
     for file in draw(&main_job_record(&run)) {
         assert!(!has_shared_core_label(&file), "{}", file.path);
     }
 
-    for scenario in run.every_scenario() {
-        set_core(scenario, SHARED);
+    for scenario in run.scenarios_mut() {
+        set_core(scenario, SHARED_CORE_STATE);
     }
     let files = draw(&main_job_record(&run));
     let mut paths_with_times =
@@ -138,7 +138,7 @@ fn a_shared_cores_figure_says_so_wherever_it_appears() {
 }
 
 /// Returns whether a file says of some figure that it was timed while the core's SMT sibling was busy.
-fn has_shared_core_label(file: &File) -> bool {
+fn has_shared_core_label(file: &OutputFile) -> bool {
     // These are the labels in text, in a plot of lines, and in measurements.csv.
     const LABELS: [&str; 3] = ["(shared core)", "Ringed: shared core", ",own-core,timer,0,"];
     // The section on the method describes shared cores in every report.
@@ -168,31 +168,31 @@ fn counted_cache_misses_decide_the_claim_without_the_simulation() {
 
 /// Returns a run in which the hardware counters contradict callgrind's cache simulation. They find twice as many
 /// last-level misses with the vptr in the object as with it in the handle.
-fn run_with_counted_misses() -> MadeRun {
-    let mut run = level_run();
-    run.count_misses("uncached-log", &[2, 1, 2, 1]);
-    run.count_misses("working-set-log-256", &[2, 1]);
+fn run_with_counted_misses() -> SyntheticRun {
+    let mut run = run_with_equal_times();
+    run.set_counted_misses("uncached-log", &[2, 1, 2, 1]);
+    run.set_counted_misses("working-set-log-256", &[2, 1]);
     run
 }
 
 /// Returns the row of claims.csv for the claim that cache misses decide, from its verdict on.
-fn claim_on_cache_misses(files: &[File]) -> &str {
+fn claim_on_cache_misses(files: &[OutputFile]) -> &str {
     let claims = content_of(files, "claims.csv").unwrap();
     claims.lines().find_map(|line| line.strip_prefix("vptr-shares-line,")).unwrap()
 }
 
-fn verdict_on_cache_misses(files: &[File]) -> &str {
+fn verdict_on_cache_misses(files: &[OutputFile]) -> &str {
     claim_on_cache_misses(files).split(',').next().unwrap()
 }
 
 #[track_caller]
-fn assert_counted_misses_are_in_tables(files: &[File]) {
+fn assert_counted_misses_are_in_tables(files: &[OutputFile]) {
     assert!(claim_on_cache_misses(files).contains("(counted)"));
     let measurements = content_of(files, "measurements.csv").unwrap();
     assert!(measurements.contains("uncached-log,c-embedded,llc-misses,perf,2,2,2"));
 }
 
-fn plots_counted_misses(files: &[File]) -> bool {
+fn plots_counted_misses(files: &[OutputFile]) -> bool {
     content_of(files, "plots/misses-log.svg").is_some_and(|svg| svg.contains("Counted by the hardware"))
 }
 
@@ -206,7 +206,7 @@ fn a_whole_run_ends_on_one_screen_however_its_figures_fall() {
     let mut rng = Rng::with_seed(4);
     for _ in 0..ATTEMPTS {
         let run = run_with_random_times(&mut rng);
-        let report = run.findings();
+        let report = run.report();
 
         let summary = report.text(false);
         assert!(summary.lines().count() + LINES_FOR_PATHS <= SCREEN_LINES);
@@ -220,9 +220,9 @@ fn a_whole_run_ends_on_one_screen_however_its_figures_fall() {
 
 /// Returns a whole run whose rivals are level, close or far apart at random, with about half its scenarios on a shared
 /// core.
-fn run_with_random_times(rng: &mut Rng) -> MadeRun {
-    let mut run = level_run();
-    for scenario in run.every_scenario().filter(|scenario| scenario.timing.is_some()) {
+fn run_with_random_times(rng: &mut Rng) -> SyntheticRun {
+    let mut run = run_with_equal_times();
+    for scenario in run.scenarios_mut().filter(|scenario| scenario.timing.is_some()) {
         let names = scenario.rivals.iter().map(|rival| rival.name.clone()).collect_vec();
         let mut cycles = Vec::new();
         for name in &names {
@@ -231,7 +231,7 @@ fn run_with_random_times(rng: &mut Rng) -> MadeRun {
         set_cycles(scenario, &cycles);
 
         if rng.bool() {
-            set_core(scenario, SHARED);
+            set_core(scenario, SHARED_CORE_STATE);
         }
     }
     run

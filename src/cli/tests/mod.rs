@@ -9,13 +9,13 @@ mod untrusted_text;
 
 use serde_json::Value;
 use vtable_compare::show::SideBySide;
-use vtable_race::data::Race;
-use vtable_report::File;
-use vtable_timing::testing::Made;
+use vtable_race::data::SourceRace;
+use vtable_report::OutputFile;
+use vtable_timing::testing::FakeRun;
 
 use super::output::findings;
-use crate::record::{Data, Record};
-use crate::testing::{MadeRun, level_run, record_of};
+use crate::record::{Record, RecordData};
+use crate::testing::{SyntheticRun, record_of, run_with_equal_times};
 
 /// The path under which [`draw`] returns the text for the terminal, as if that were a file.
 const TERMINAL: &str = "terminal";
@@ -45,16 +45,16 @@ const PROGRAM_RECORDS: [ProgramRecord; 3] = [
     },
 ];
 
-fn main_job_record(run: &MadeRun) -> Record {
-    record_of(run, |data| Data::Run(data.into()))
+fn main_job_record(run: &SyntheticRun) -> Record {
+    record_of(run, |data| RecordData::Run(data.into()))
 }
 
-fn race_record(race: &Made<Race>) -> Record {
-    record_of(race, Data::Race).as_stored().unwrap()
+fn race_record(race: &FakeRun<SourceRace>) -> Record {
+    record_of(race, RecordData::Race).as_stored().unwrap()
 }
 
 /// Returns a race of two rivals at two sizes. The first wins at one size, and the second at the other.
-fn race_of_two(names: [&str; 2]) -> Made<Race> {
+fn race_of_two(names: [&str; 2]) -> FakeRun<SourceRace> {
     vtable_race::testing::race(&names, &[(1, &[5.0, 6.0]), (2, &[6.0, 5.0])])
 }
 
@@ -67,16 +67,16 @@ fn open_record(json: &Value) -> anyhow::Result<Record> {
 /// commands print is the file [`TERMINAL`].
 ///
 /// It also checks that each plot is well-formed XML, and has no coordinate that isn't a number.
-fn draw(record: &Record) -> Vec<File> {
+fn draw(record: &Record) -> Vec<OutputFile> {
     let report = findings(record);
-    let other_run = level_run();
-    let other_report = other_run.findings();
-    let comparison = SideBySide::of([&*report, &other_report]);
+    let other_run = run_with_equal_times();
+    let other_report = other_run.report();
+    let comparison = SideBySide::new([&*report, &other_report]);
 
-    let mut files = vtable_report::files(&*report, &report.about()).unwrap();
+    let mut files = vtable_report::render_files(&*report, &report.describe_run()).unwrap();
     files.extend(comparison.files().unwrap());
     let with_claims = true;
-    files.push(File::new(TERMINAL, report.text(with_claims) + &comparison.text()));
+    files.push(OutputFile::new(TERMINAL, report.text(with_claims) + &comparison.text()));
 
     for plot in files.iter().filter(|file| file.path.ends_with(".svg")) {
         roxmltree::Document::parse(&plot.content).expect(&plot.path);
@@ -86,7 +86,7 @@ fn draw(record: &Record) -> Vec<File> {
 }
 
 /// Returns the content of the file at `path`, if that is among `files`.
-fn content_of<'a>(files: &'a [File], path: &str) -> Option<&'a str> {
+fn content_of<'a>(files: &'a [OutputFile], path: &str) -> Option<&'a str> {
     files.iter().find(|file| file.path == path).map(|file| file.content.as_str())
 }
 

@@ -4,14 +4,14 @@
 //! from its record, draws the report, and inspects each file as a program that reads its format would.
 
 use pulldown_cmark::{Event, Options, Parser, Tag};
-use vtable_report::File;
+use vtable_report::OutputFile;
 
 use super::{
     PROGRAM_RECORDS, ProgramRecord, draw, main_job_record, open_record, race_of_two, race_record,
     visit_fields,
 };
 use crate::record::Record;
-use crate::testing::level_run;
+use crate::testing::run_with_equal_times;
 
 const HOSTILE_TEXT: &str = concat!(
     // A spreadsheet formula.
@@ -51,7 +51,7 @@ fn a_strangers_text_stays_text_and_chooses_no_path() {
     let mut records = vec![hostile_main_job(), race_record(&race_of_two([HOSTILE_TEXT, &long_name]))];
     records.extend(PROGRAM_RECORDS.iter().map(hostile_program_record));
 
-    for File { path, content } in records.iter().flat_map(draw) {
+    for OutputFile { path, content } in records.iter().flat_map(draw) {
         assert!(!path.contains(".."), "{path}");
         assert!(!content.contains(['\x1b', '\u{202e}']), "{path}");
 
@@ -67,7 +67,7 @@ fn a_strangers_text_stays_text_and_chooses_no_path() {
 
 fn hostile_main_job() -> Record {
     // Names tie the parts of a record together, so only a few of them are replaced.
-    let mut run = level_run();
+    let mut run = run_with_equal_times();
     run.build.extra_flags = vec![HOSTILE_TEXT.into()];
     run.layout.diagrams[0].declarations = vec![HOSTILE_TEXT.into()];
     run.scenario_mut("upcasts").name = HOSTILE_TEXT.into();

@@ -1,11 +1,11 @@
 //! The figures that earlier releases got wrong, and what becomes of each when its record is opened.
 
 use vtable_core::{Machine, Reading};
-use vtable_race::data::Heat;
-use vtable_timing::data::{Metric, Process, Scenario, Session, Skipped};
-use vtable_timing::judge::Reach;
+use vtable_race::data::RaceAtSize;
+use vtable_timing::data::{Metric, ProcessSamples, Scenario, SessionRecord, SkippedRival};
+use vtable_timing::judge::MemoryLevel;
 
-use crate::record::Data;
+use crate::record::RecordData;
 
 const LOADED_AS_LIBRARIES: &str = "The version that took this run loaded all rivals as libraries into one process, and \
     repeated their passes on one state, which can name the wrong winner. Its memory is only malloc's, and its size only \
@@ -15,32 +15,32 @@ const CORE_WAS_NOT_CHECKED: &str = "The core's state is unknown: this record is 
     another thread on its core, which can move a ratio by a third. Take the run again before you cite its times.";
 
 /// Attaches the warnings that the report of an earlier release's record needs.
-pub fn add_caveats(data: &mut Data) {
+pub fn add_caveats(data: &mut RecordData) {
     match data {
-        Data::Run(run) => {
+        RecordData::Run(run) => {
             explain_unknown_core(&mut run.session);
             warn_of_libraries(&mut run.studies);
         }
-        Data::Measure(measure) => explain_unknown_core(&mut measure.session),
-        Data::Study(study) => {
+        RecordData::Measure(measure) => explain_unknown_core(&mut measure.session),
+        RecordData::Study(study) => {
             explain_unknown_core(&mut study.session);
             warn_of_libraries(&mut study.heats);
         }
-        Data::Race(race) => {
+        RecordData::Race(race) => {
             explain_unknown_core(&mut race.session);
             warn_of_libraries(&mut race.heats);
         }
-        Data::Commands(_) | Data::Profile(_) | Data::Samples(_) | Data::Weigh(_) => {}
+        RecordData::Commands(_) | RecordData::Profile(_) | RecordData::Samples(_) | RecordData::Weigh(_) => {}
     }
 }
 
 /// Format 1 stored no state of the core. The report gives this warning only if it meets a time without one.
-fn explain_unknown_core(session: &mut Session) {
+fn explain_unknown_core(session: &mut SessionRecord) {
     session.unknown_core_caveat = Some(CORE_WAS_NOT_CHECKED);
 }
 
 /// Attaches a caveat to each rival that was raced as a shared library, as those of formats 3 and 4 were.
-fn warn_of_libraries(races: &mut [Heat]) {
+fn warn_of_libraries(races: &mut [RaceAtSize]) {
     for rival in races.iter_mut().flat_map(|race| &mut race.entries) {
         // Only the releases that loaded libraries stored this field.
         if rival.built.is_library_code.is_some() {
@@ -53,7 +53,7 @@ fn warn_of_libraries(races: &mut [Heat]) {
 /// name counts the misses of a nearer cache.
 pub fn forget_last_level_misses(scenario: &mut Scenario) {
     let Some(Reading::Measured(processes)) = &mut scenario.timing else { return };
-    for Process { events, rivals, .. } in processes {
+    for ProcessSamples { events, rivals, .. } in processes {
         for counts_at_placement in rivals.iter_mut().flat_map(|samples| &mut samples.events) {
             for (count, event) in counts_at_placement.iter_mut().zip(events.iter()) {
                 if *event == Metric::LlcMisses {
@@ -66,7 +66,7 @@ pub fn forget_last_level_misses(scenario: &mut Scenario) {
 
 /// Returns the scenarios that were meant to be larger than every cache, and may not have been. Where a machine
 /// reported no L3, their size was chosen as if the L2 were its last cache.
-pub fn perhaps_cached(scenarios: &[Scenario], machine: &Machine) -> Vec<Skipped> {
+pub fn perhaps_cached(scenarios: &[Scenario], machine: &Machine) -> Vec<SkippedRival> {
     if machine.reports_last_cache() {
         return Vec::new();
     }
@@ -75,10 +75,11 @@ pub fn perhaps_cached(scenarios: &[Scenario], machine: &Machine) -> Vec<Skipped>
     for scenario in scenarios {
         let name = &scenario.name;
         let was_meant_to_be_uncached = name.starts_with("uncached-") || name == "many-handles";
-        if was_meant_to_be_uncached && Reach::of(scenario, machine) != Reach::Memory {
+        if was_meant_to_be_uncached && MemoryLevel::of_scenario(scenario, machine) != MemoryLevel::MainMemory
+        {
             let reason =
                 format!("{name} could fit in a cache that the machine doesn't report: take the run again");
-            set_aside.push(Skipped { name: name.clone(), reason });
+            set_aside.push(SkippedRival { name: name.clone(), reason });
         }
     }
     set_aside

@@ -7,38 +7,39 @@
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 use serde::Deserialize;
-use vtable_core::{Build, Language, Machine, Reading, SUITE};
-use vtable_profile::data::counts::Profile;
-use vtable_race::data::{Entry, Heat, Race};
+use vtable_core::{BuildInfo, Language, Machine, Reading, SUITE_NAME};
+use vtable_profile::data::counts::CountedProfile;
+use vtable_race::data::{RaceAtSize, RivalAtSize, SourceRace};
 use vtable_timing::data::{
-    Checked, Core, Listing, MOST_RIVALS, Mechanics, Metric, Scenario, Session, Style, at_most, few_scenarios,
+    DispatchStyle, Listing, MAX_RIVALS, MechanismInfo, Metric, ObservedCore, Scenario, SelfCheckScope,
+    SessionRecord, at_most, bounded_scenarios,
 };
 
 use super::faults::{forget_last_level_misses, perhaps_cached};
 use super::priced_profile::StoredCounts;
 use crate::record::sanitise::parse_json;
-use crate::record::{Data, Record};
-use crate::suite::data::{Catalogue, Custom, Layout, StudyRun, Variant};
+use crate::record::{Record, RecordData};
+use crate::suite::data::{LayoutSurvey, MainJobData, MeasureData, StudyData, StudyVariant};
 
 /// The first format that stored its mechanisms.
 const FORMAT_WITH_MECHANISMS: u32 = 3;
 /// The mechanisms of the formats before that.
-const EARLY_MECHANISMS: [(&str, Language, Style); 15] = [
-    ("c-embedded", Language::C, Style::Embedded),
-    ("c-fat", Language::C, Style::Fat),
-    ("cpp-virtual", Language::Cpp, Style::Embedded),
-    ("rust-dyn", Language::Rust, Style::Fat),
-    ("rust-thin", Language::Rust, Style::Embedded),
-    ("cpp-fat", Language::Cpp, Style::Fat),
-    ("c-inline", Language::C, Style::OtherModel),
-    ("c-table-driven", Language::C, Style::OtherModel),
-    ("c-footer", Language::C, Style::OtherModel),
-    ("c-class-id", Language::C, Style::OtherModel),
-    ("rust-enum", Language::Rust, Style::ClosedSet),
-    ("cpp-variant", Language::Cpp, Style::ClosedSet),
-    ("c-switch", Language::C, Style::ClosedSet),
-    ("rust-generic", Language::Rust, Style::PerType),
-    ("c-direct", Language::C, Style::Direct),
+const EARLY_MECHANISMS: [(&str, Language, DispatchStyle); 15] = [
+    ("c-embedded", Language::C, DispatchStyle::Embedded),
+    ("c-fat", Language::C, DispatchStyle::Fat),
+    ("cpp-virtual", Language::Cpp, DispatchStyle::Embedded),
+    ("rust-dyn", Language::Rust, DispatchStyle::Fat),
+    ("rust-thin", Language::Rust, DispatchStyle::Embedded),
+    ("cpp-fat", Language::Cpp, DispatchStyle::Fat),
+    ("c-inline", Language::C, DispatchStyle::OtherModel),
+    ("c-table-driven", Language::C, DispatchStyle::OtherModel),
+    ("c-footer", Language::C, DispatchStyle::OtherModel),
+    ("c-class-id", Language::C, DispatchStyle::OtherModel),
+    ("rust-enum", Language::Rust, DispatchStyle::ClosedSet),
+    ("cpp-variant", Language::Cpp, DispatchStyle::ClosedSet),
+    ("c-switch", Language::C, DispatchStyle::ClosedSet),
+    ("rust-generic", Language::Rust, DispatchStyle::PerType),
+    ("c-direct", Language::C, DispatchStyle::Direct),
 ];
 
 #[derive(Deserialize)]
@@ -47,21 +48,21 @@ struct FlatRecord {
     scope: FlatScope,
     command: Option<String>,
     machine: Machine,
-    build: Build,
+    build: BuildInfo,
     seed: u64,
     seconds: f64,
     #[serde(default)]
     waited_seconds: f64,
     #[serde(default)]
-    mechanisms: Vec<Mechanics>,
-    layout: Layout,
+    mechanisms: Vec<MechanismInfo>,
+    layout: LayoutSurvey,
     listings: Reading<Vec<Listing>>,
     counters: Vec<(Metric, Reading<()>)>,
     selfcheck: Option<Scenario>,
     uncached_selfcheck: Option<Scenario>,
-    #[serde(deserialize_with = "few_scenarios")]
+    #[serde(deserialize_with = "bounded_scenarios")]
     scenarios: Vec<Scenario>,
-    profile: Option<Profile>,
+    profile: Option<CountedProfile>,
 }
 
 /// The command that wrote a flat record.
@@ -91,13 +92,13 @@ struct RaceFields {
 struct ScenarioRaceFields {
     /// The number of items. Only the scenario of a race or a study has one.
     size: Option<u64>,
-    #[serde(deserialize_with = "at_most::<MOST_RIVALS, _, _>")]
+    #[serde(deserialize_with = "at_most::<MAX_RIVALS, _, _>")]
     rivals: Vec<RivalRaceFields>,
 }
 
 #[derive(Deserialize)]
 struct RivalRaceFields {
-    entry: Option<Entry>,
+    entry: Option<RivalAtSize>,
 }
 
 /// Parses a record of formats 1 to 4, and returns it in the current format.
@@ -113,7 +114,7 @@ pub fn migrate(text: &str) -> Result<Record> {
         }
     }
 
-    let session = Session {
+    let session = SessionRecord {
         seconds: flat.seconds,
         waited_seconds: flat.waited_seconds,
         counters: flat.counters,
@@ -137,7 +138,7 @@ pub fn migrate(text: &str) -> Result<Record> {
     ensure!(!only_races || scenarios.is_empty(), "a scenario of its race has no size");
 
     let data = match flat.scope {
-        FlatScope::Catalogue { quick, filter } => Data::Run(Box::new(Catalogue {
+        FlatScope::Catalogue { quick, filter } => RecordData::Run(Box::new(MainJobData {
             quick,
             filter,
             session,
@@ -148,32 +149,32 @@ pub fn migrate(text: &str) -> Result<Record> {
             scenarios,
             studies: heats,
         })),
-        FlatScope::Custom => Data::Measure(Custom { session, mechanisms, scenarios }),
-        FlatScope::Study => Data::Study(StudyRun { session, heats }),
-        FlatScope::Race => Data::Race(Race { session, heats, has_constant_checksum: false }),
+        FlatScope::Custom => RecordData::Measure(MeasureData { session, mechanisms, scenarios }),
+        FlatScope::Study => RecordData::Study(StudyData { session, heats }),
+        FlatScope::Race => RecordData::Race(SourceRace { session, heats, has_constant_checksum: false }),
         FlatScope::Profile => {
             let counts = flat.profile.context("missing field `profile`")?;
-            Data::Profile(StoredCounts::with_prices(counts, session, scenarios))
+            RecordData::Profile(StoredCounts::with_prices(counts, session, scenarios))
         }
     };
     Ok(Record::new(command, flat.machine, flat.build, flat.seed, data))
 }
 
-fn race_at_size(mut scenario: Scenario, size: u64, rivals: Vec<RivalRaceFields>) -> Heat {
+fn race_at_size(mut scenario: Scenario, size: u64, rivals: Vec<RivalRaceFields>) -> RaceAtSize {
     // A study's scenario gets the description that it would have today.
-    if let Some(variant) = Variant::of_scenario(&scenario) {
-        scenario.description = variant.at(size);
+    if let Some(variant) = StudyVariant::of_scenario(&scenario) {
+        scenario.description = variant.setting_at_size(size);
     }
     let entries = rivals.into_iter().filter_map(|rival| rival.entry).collect();
-    Heat { size, entries, scenario, is_fresh: false, aside: None }
+    RaceAtSize { size, entries, scenario, is_fresh: false, aside: None }
 }
 
 impl FlatRecord {
     /// Returns the run's mechanisms. No flat format stored their summaries, but each one's diagram has it as its title.
-    fn mechanisms(&self) -> Result<Vec<Mechanics>> {
+    fn mechanisms(&self) -> Result<Vec<MechanismInfo>> {
         let mut mechanisms = self.mechanisms.clone();
         if self.format < FORMAT_WITH_MECHANISMS {
-            let describe = |(name, language, style): (&str, _, _)| Mechanics {
+            let describe = |(name, language, style): (&str, _, _)| MechanismInfo {
                 name: name.into(),
                 summary: None,
                 language,
@@ -194,15 +195,15 @@ impl FlatRecord {
     ///
     /// Format 1 checked the timer only in the main job, and only in cache. The format number doesn't identify such a
     /// run, because later releases stored it again under their own. What does is that no process has a core state.
-    fn extent_of_selfcheck(&self) -> Checked {
+    fn extent_of_selfcheck(&self) -> SelfCheckScope {
         let core_states = self.scenarios.iter().flat_map(Scenario::processes).map(|process| process.core);
-        let was_taken_in_format_1 = core_states.dedup().eq([Core::Unknown]);
+        let was_taken_in_format_1 = core_states.dedup().eq([ObservedCore::Unknown]);
         if !was_taken_in_format_1 {
-            Checked::Wholly
+            SelfCheckScope::Wholly
         } else if self.scope == FlatScope::Custom {
-            Checked::Never
+            SelfCheckScope::Never
         } else {
-            Checked::InCache
+            SelfCheckScope::InCache
         }
     }
 
@@ -214,7 +215,7 @@ impl FlatRecord {
         let FlatScope::Catalogue { quick, filter } = &self.scope else { return None };
 
         let seed = self.seed.to_string();
-        let mut words = vec![SUITE, "run"];
+        let mut words = vec![SUITE_NAME, "run"];
         if let Some(filter) = filter {
             words.push(filter);
         }

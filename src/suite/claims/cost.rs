@@ -10,8 +10,8 @@
 
 use std::ops::RangeInclusive;
 
-use vtable_stats::{FASTER, SLOWER, bytes};
-use vtable_timing::data::{C_EMBEDDED, C_FAT, C_PAIR, CORE, CPP_VIRTUAL, Method, RUST_DYN};
+use vtable_stats::{FASTER_RATIOS, SLOWER_RATIOS, format_bytes};
+use vtable_timing::data::{C_EMBEDDED, C_FAT, C_PAIR, CPP_VIRTUAL, MAIN_MECHANISMS, Method, RUST_DYN};
 
 use super::Claim;
 use super::exhibit::Chart;
@@ -20,7 +20,7 @@ use super::layouts::{EMBEDDED, check_both_pairs, embedded_over_fat, is_embedded}
 use super::outcome::{Decision, Observation, all_of, check_each, holds_if};
 use super::source::{ClaimSource, DependsOn};
 use super::timed::{UNDER_10_PERCENT_MORE, WITHIN_5_PERCENT, ratio_note, time_ratio};
-use crate::suite::data::Case;
+use crate::suite::data::ScenarioName;
 use crate::suite::judge::Evidence;
 
 /// This module's claims, in the report's order.
@@ -47,7 +47,7 @@ const SAME_BEHAVIOUR: Claim = Claim {
     source: ClaimSource::Article,
     depends_on: DependsOn::Abi,
     is_about_cpp: false,
-    needs: &[],
+    scenarios: &[],
     exhibits: &[],
     decide: same_behaviour,
 };
@@ -57,7 +57,7 @@ fn same_behaviour(evidence: &Evidence) -> Decision {
     let output_of = |mechanism: &str| {
         evidence.layout()?.demos.get(mechanism).ok_or_else(|| format!("{mechanism} ran no demo"))
     };
-    check_each(&CORE, |mechanism| {
+    check_each(&MAIN_MECHANISMS, |mechanism| {
         let output = output_of(mechanism)?;
         let expected = output_of(C_EMBEDDED)?;
         Ok(if output.is_empty() {
@@ -76,19 +76,19 @@ const HANDLE_WIDTH: Claim = Claim {
     source: ClaimSource::Article,
     depends_on: DependsOn::Abi,
     is_about_cpp: false,
-    needs: &[],
+    scenarios: &[],
     exhibits: &[Plot(Chart::Layouts)],
     decide: handle_width,
 };
 
 /// Compares the size of each mechanism's handle with that of a pointer.
 fn handle_width(evidence: &Evidence) -> Decision {
-    check_each(&CORE, |mechanism| {
+    check_each(&MAIN_MECHANISMS, |mechanism| {
         let handle_bytes = evidence.fact_of(mechanism, "handle-bytes")?;
         let claimed_words = if is_embedded(mechanism) { 1 } else { 2 };
         Ok(Observation {
             holds: handle_bytes == claimed_words * evidence.word_bytes()?,
-            clause: format!("a handle takes {}", evidence.words(handle_bytes)),
+            clause: format!("a handle takes {}", evidence.size_in_words(handle_bytes)),
         })
     })
 }
@@ -99,14 +99,16 @@ const INSTANCE_OVERHEAD: Claim = Claim {
     source: ClaimSource::Article,
     depends_on: DependsOn::Abi,
     is_about_cpp: false,
-    needs: &[],
+    scenarios: &[],
     exhibits: &[Plot(Chart::Layouts)],
     decide: instance_overhead,
 };
 
 /// Compares a Logger's size with that of a plain struct of its fields.
 fn instance_overhead(evidence: &Evidence) -> Decision {
-    check_each(&CORE, |mechanism| observe_growth(evidence, mechanism, evidence.instance_overhead(mechanism)?))
+    check_each(&MAIN_MECHANISMS, |mechanism| {
+        observe_growth(evidence, mechanism, evidence.instance_overhead(mechanism)?)
+    })
 }
 
 const INSTANCE_OVERHEAD_ANY_TYPE: Claim = Claim {
@@ -115,7 +117,7 @@ const INSTANCE_OVERHEAD_ANY_TYPE: Claim = Claim {
     source: ClaimSource::Inference,
     depends_on: DependsOn::Abi,
     is_about_cpp: false,
-    needs: &[],
+    scenarios: &[],
     exhibits: &[],
     decide: instance_overhead_any_type,
 };
@@ -136,7 +138,7 @@ fn observe_growth(evidence: &Evidence, mechanism: &str, added_bytes: i64) -> Res
     let claimed_bytes = if is_embedded(mechanism) { word_bytes } else { 0 };
     let clause = match added_bytes {
         0 => "the object doesn't grow".into(),
-        _ => format!("the object grows by {}", evidence.words(added_bytes)),
+        _ => format!("the object grows by {}", evidence.size_in_words(added_bytes)),
     };
     Ok(Observation { holds: added_bytes == claimed_bytes, clause })
 }
@@ -147,7 +149,7 @@ const MEMORY_MANY_INSTANCES: Claim = Claim {
     source: ClaimSource::Inference,
     depends_on: DependsOn::Abi,
     is_about_cpp: false,
-    needs: &[Case::MemoryPacked, Case::MemoryMalloc],
+    scenarios: &[ScenarioName::MemoryPacked, ScenarioName::MemoryMalloc],
     exhibits: &[Plot(Chart::Memory)],
     decide: memory_many_instances,
 };
@@ -164,7 +166,7 @@ const MEMORY_MANY_HANDLES: Claim = Claim {
     source: ClaimSource::Inference,
     depends_on: DependsOn::Abi,
     is_about_cpp: false,
-    needs: &[Case::MemoryPacked, Case::MemoryMalloc],
+    scenarios: &[ScenarioName::MemoryPacked, ScenarioName::MemoryMalloc],
     exhibits: &[Plot(Chart::Memory)],
     decide: memory_many_handles,
 };
@@ -189,13 +191,13 @@ fn takes_less_memory(
     };
     let is_smaller = |[total, other_total]: [u64; 2]| total < other_total;
     let describe = |[total, other_total]: [u64; 2]| {
-        format!("{mechanism} takes {}, and {other} {}", bytes(total), bytes(other_total))
+        format!("{mechanism} takes {}, and {other} {}", format_bytes(total), format_bytes(other_total))
     };
 
-    let packed = totals_in(Case::MemoryPacked)?;
+    let packed = totals_in(ScenarioName::MemoryPacked)?;
     let mut outcome = holds_if(is_smaller(packed), format!("With packed objects, {}", describe(packed)))?;
 
-    if let Ok(from_malloc) = totals_in(Case::MemoryMalloc) {
+    if let Ok(from_malloc) = totals_in(ScenarioName::MemoryMalloc) {
         let agrees = is_smaller(from_malloc) == is_smaller(packed);
         let introduction =
             if agrees { "From malloc" } else { "But malloc's rounding turns that: from malloc" };
@@ -210,7 +212,12 @@ const EXTRA_LOAD_HIDDEN: Claim = Claim {
     source: ClaimSource::Inference,
     depends_on: DependsOn::Machine,
     is_about_cpp: false,
-    needs: &[Case::SpacedLog, Case::Uncached(Method::Log), Case::Cached(Method::Log), Case::UncachedPacked],
+    scenarios: &[
+        ScenarioName::SpacedLog,
+        ScenarioName::Uncached(Method::Log),
+        ScenarioName::Cached(Method::Log),
+        ScenarioName::UncachedPacked,
+    ],
     exhibits: &[Plot(Chart::Scenarios)],
     decide: extra_load_hidden,
 };
@@ -220,15 +227,16 @@ const EXTRA_LOAD_HIDDEN: Claim = Claim {
 /// A packed object can have its vtable pointer and its count on different lines. That is outside the claim, and so is
 /// only shown.
 fn extra_load_hidden(evidence: &Evidence) -> Decision {
-    let outcome = extra_load_is_cheap(evidence, Case::SpacedLog, Case::Uncached(Method::Log))?;
+    let outcome =
+        extra_load_is_cheap(evidence, ScenarioName::SpacedLog, ScenarioName::Uncached(Method::Log))?;
 
     let packed_note = |place: &str, scenario| {
         let introduction = format!("With packed objects, which straddle cache lines, {place}");
         ratio_note(evidence, &introduction, scenario, C_PAIR)
     };
     Ok(outcome
-        .optional_note(packed_note("in L1", Case::Cached(Method::Log)))
-        .optional_note(packed_note("out of cache", Case::UncachedPacked)))
+        .optional_note(packed_note("in L1", ScenarioName::Cached(Method::Log)))
+        .optional_note(packed_note("out of cache", ScenarioName::UncachedPacked)))
 }
 
 const EXTRA_LOAD_HIDDEN_MIXED: Claim = Claim {
@@ -237,18 +245,18 @@ const EXTRA_LOAD_HIDDEN_MIXED: Claim = Claim {
     source: ClaimSource::Inference,
     depends_on: DependsOn::Machine,
     is_about_cpp: false,
-    needs: &[Case::SpacedMixed, Case::UncachedMixed],
+    scenarios: &[ScenarioName::SpacedMixed, ScenarioName::UncachedMixed],
     exhibits: &[Plot(Chart::Scenarios)],
     decide: extra_load_hidden_mixed,
 };
 
 /// Times types in random order, where calls are often mispredicted, and the processor must then wait for the loads.
 fn extra_load_hidden_mixed(evidence: &Evidence) -> Decision {
-    extra_load_is_cheap(evidence, Case::SpacedMixed, Case::UncachedMixed)
+    extra_load_is_cheap(evidence, ScenarioName::SpacedMixed, ScenarioName::UncachedMixed)
 }
 
 /// Decides whether the embedded layout takes under 10% longer than the fat one, both in L1 and out of cache.
-fn extra_load_is_cheap(evidence: &Evidence, cached: Case, uncached: Case) -> Decision {
+fn extra_load_is_cheap(evidence: &Evidence, cached: ScenarioName, uncached: ScenarioName) -> Decision {
     let part = |label: &'static str, scenario| {
         let decision = embedded_over_fat(evidence, scenario, UNDER_10_PERCENT_MORE);
         (label, decision.map(|outcome| outcome.with_condition_on_correction(&format!("With {label}"))))
@@ -262,14 +270,14 @@ const FAT_WINS_UNTOUCHED: Claim = Claim {
     source: ClaimSource::Inference,
     depends_on: DependsOn::Machine,
     is_about_cpp: false,
-    needs: &[Case::Uncached(Method::Name), Case::WorkingSet(Method::Name)],
+    scenarios: &[ScenarioName::Uncached(Method::Name), ScenarioName::WorkingSet(Method::Name)],
     exhibits: &[Plot(Chart::WorkingSetName)],
     decide: fat_wins_untouched,
 };
 
 /// Times `name`, which ignores its object. Only the embedded layout must then fetch the object, for its vtable pointer.
 fn fat_wins_untouched(evidence: &Evidence) -> Decision {
-    embedded_over_fat(evidence, Case::Uncached(Method::Name), SLOWER)
+    embedded_over_fat(evidence, ScenarioName::Uncached(Method::Name), SLOWER_RATIOS)
 }
 
 const FAT_WINS_UNTOUCHED_CACHED: Claim = Claim {
@@ -278,14 +286,14 @@ const FAT_WINS_UNTOUCHED_CACHED: Claim = Claim {
     source: ClaimSource::Inference,
     depends_on: DependsOn::Machine,
     is_about_cpp: false,
-    needs: &[Case::Cached(Method::Name)],
+    scenarios: &[ScenarioName::Cached(Method::Name)],
     exhibits: &[Plot(Chart::Scenarios)],
     decide: fat_wins_untouched_cached,
 };
 
 /// Times `name` with the objects in L1, where the embedded layout's extra load always hits.
 fn fat_wins_untouched_cached(evidence: &Evidence) -> Decision {
-    embedded_over_fat(evidence, Case::Cached(Method::Name), SLOWER)
+    embedded_over_fat(evidence, ScenarioName::Cached(Method::Name), SLOWER_RATIOS)
 }
 
 const THIN_WINS_MANY_HANDLES: Claim = Claim {
@@ -294,14 +302,14 @@ const THIN_WINS_MANY_HANDLES: Claim = Claim {
     source: ClaimSource::Inference,
     depends_on: DependsOn::Machine,
     is_about_cpp: false,
-    needs: &[Case::ManyHandles],
+    scenarios: &[ScenarioName::ManyHandles],
     exhibits: &[Plot(Chart::Scenarios)],
     decide: thin_wins_many_handles,
 };
 
 /// Times a loop whose only large array is the handles, which take twice the memory if they are fat.
 fn thin_wins_many_handles(evidence: &Evidence) -> Decision {
-    embedded_over_fat(evidence, Case::ManyHandles, FASTER)
+    embedded_over_fat(evidence, ScenarioName::ManyHandles, FASTER_RATIOS)
 }
 
 const DEFAULT_FASTER_FAT: Claim = Claim {
@@ -310,7 +318,7 @@ const DEFAULT_FASTER_FAT: Claim = Claim {
     source: ClaimSource::Inference,
     depends_on: DependsOn::Machine,
     is_about_cpp: false,
-    needs: &[Case::Cached(Method::Info)],
+    scenarios: &[ScenarioName::Cached(Method::Info)],
     exhibits: &[Plot(Chart::Scenarios)],
     decide: default_faster_fat,
 };
@@ -320,8 +328,8 @@ const DEFAULT_FASTER_FAT: Claim = Claim {
 /// The C pair differs here in two ways: in layout, and in whether types share the default. `rust-thin` has an embedded
 /// vtable pointer but a default for each type, so its ratio is shown to tell the two apart.
 fn default_faster_fat(evidence: &Evidence) -> Decision {
-    let scenario = Case::Cached(Method::Info);
-    let outcome = embedded_over_fat(evidence, scenario, SLOWER)?;
+    let scenario = ScenarioName::Cached(Method::Info);
+    let outcome = embedded_over_fat(evidence, scenario, SLOWER_RATIOS)?;
 
     let introduction =
         "That measures the sharing of the default too. With a copy for each type in both layouts";
@@ -334,14 +342,14 @@ const DISPATCH_LOST_IN_REAL_WORK: Claim = Claim {
     source: ClaimSource::Lore,
     depends_on: DependsOn::Machine,
     is_about_cpp: false,
-    needs: &[Case::Printing],
+    scenarios: &[ScenarioName::Printing],
     exhibits: &[Plot(Chart::Scenarios)],
     decide: dispatch_lost_in_real_work,
 };
 
 /// Times Loggers that really format their line, in place of the usual one-line methods.
 fn dispatch_lost_in_real_work(evidence: &Evidence) -> Decision {
-    embedded_over_fat(evidence, Case::Printing, WITHIN_5_PERCENT)
+    embedded_over_fat(evidence, ScenarioName::Printing, WITHIN_5_PERCENT)
 }
 
 const C_MODELS_NATIVE: Claim = Claim {
@@ -350,7 +358,11 @@ const C_MODELS_NATIVE: Claim = Claim {
     source: ClaimSource::Lore,
     depends_on: DependsOn::Machine,
     is_about_cpp: true,
-    needs: &[Case::Cached(Method::Name), Case::Cached(Method::Log), Case::Cached(Method::Info)],
+    scenarios: &[
+        ScenarioName::Cached(Method::Name),
+        ScenarioName::Cached(Method::Log),
+        ScenarioName::Cached(Method::Info),
+    ],
     exhibits: &[Plot(Chart::Scenarios)],
     decide: c_models_native,
 };
@@ -368,7 +380,7 @@ fn c_models_native(evidence: &Evidence) -> Decision {
             let decision = if native == RUST_DYN && has_extra_flags {
                 Err("the C was built with extra flags, so it can't be set against the Rust".into())
             } else {
-                time_ratio(evidence, Case::Cached(method), [native, c_model], C_IS_WITHIN_10_PERCENT)
+                time_ratio(evidence, ScenarioName::Cached(method), [native, c_model], C_IS_WITHIN_10_PERCENT)
             };
             let decision =
                 decision.map(|outcome| outcome.with_condition_on_correction(&format!("For {method}")));

@@ -6,10 +6,10 @@
 
 use std::ops::RangeInclusive;
 
-use vtable_stats::{SLOWER, counted};
+use vtable_stats::{SLOWER_RATIOS, count_with_noun};
 use vtable_timing::data::Operation;
-use vtable_timing::judge::{At, Timing};
-use vtable_timing::show::takes;
+use vtable_timing::judge::{PlacementChoice, RivalTiming};
+use vtable_timing::show::describe_time_ratio;
 
 use super::Claim;
 use super::exhibit::Chart;
@@ -17,7 +17,7 @@ use super::exhibit::Exhibit::{Plot, Trace};
 use super::outcome::{Decision, Observation, all_of, check_each_labelled, holds_if};
 use super::source::{ClaimSource, DependsOn};
 use super::timed::{WITHIN_5_PERCENT, judge_ratio, time_ratio};
-use crate::suite::data::{Case, Unwinding};
+use crate::suite::data::{ScenarioName, UnwindingSize};
 use crate::suite::judge::Evidence;
 
 /// This module's claims, in the report's order.
@@ -39,7 +39,7 @@ const MEMBER_ACCESS_FREE: Claim = Claim {
     source: ClaimSource::Lippman,
     depends_on: DependsOn::Compiler,
     is_about_cpp: true,
-    needs: &[],
+    scenarios: &[],
     exhibits: &[Trace(Operation::Field)],
     decide: member_access_free,
 };
@@ -49,7 +49,10 @@ fn member_access_free(evidence: &Evidence) -> Decision {
     let probes = [("cpp-inherited", "an inherited field"), ("c-struct", "a C struct's field")];
     check_each_labelled(&probes, |probe| {
         let loads = evidence.listing(probe, Operation::Field)?.callee_loads();
-        Ok(Observation { holds: loads == 1, clause: format!("a read takes {}", counted(loads, "load")) })
+        Ok(Observation {
+            holds: loads == 1,
+            clause: format!("a read takes {}", count_with_noun(loads, "load")),
+        })
     })
 }
 
@@ -59,7 +62,7 @@ const VIRTUAL_BASE_ACCESS_COSTS: Claim = Claim {
     source: ClaimSource::Lippman,
     depends_on: DependsOn::Abi,
     is_about_cpp: true,
-    needs: &[],
+    scenarios: &[],
     exhibits: &[Trace(Operation::Field)],
     decide: virtual_base_access_costs,
 };
@@ -73,7 +76,7 @@ fn virtual_base_access_costs(evidence: &Evidence) -> Decision {
         virtual_loads > ordinary_loads,
         format!(
             "The read takes {}, against {ordinary_loads} for an ordinary base",
-            counted(virtual_loads, "load")
+            count_with_noun(virtual_loads, "load")
         ),
     )
 }
@@ -84,7 +87,7 @@ const MEMBER_CALL_FREE: Claim = Claim {
     source: ClaimSource::Lippman,
     depends_on: DependsOn::Machine,
     is_about_cpp: true,
-    needs: &[Case::CallCosts],
+    scenarios: &[ScenarioName::CallCosts],
     exhibits: &[Plot(Chart::CallCosts), Trace(Operation::Cross)],
     decide: member_call_free,
 };
@@ -96,7 +99,7 @@ fn member_call_free(evidence: &Evidence) -> Decision {
         let instructions = as_many_instructions_as_a_member(evidence, probe, label);
         parts.push((format!("{label}'s instructions"), instructions));
 
-        let time = time_ratio(evidence, Case::CallCosts, [probe, "member"], WITHIN_5_PERCENT);
+        let time = time_ratio(evidence, ScenarioName::CallCosts, [probe, "member"], WITHIN_5_PERCENT);
         parts.push((format!("{label}'s time"), time));
     }
     all_of(parts)
@@ -120,7 +123,7 @@ const VIRTUAL_COSTS_TEN_PERCENT: Claim = Claim {
     source: ClaimSource::Lippman,
     depends_on: DependsOn::Machine,
     is_about_cpp: true,
-    needs: &[Case::CallCosts, Case::BodySize],
+    scenarios: &[ScenarioName::CallCosts, ScenarioName::BodySize],
     exhibits: &[Plot(Chart::CallCosts), Plot(Chart::BodySize)],
     decide: virtual_costs_ten_percent,
 };
@@ -128,7 +131,7 @@ const VIRTUAL_COSTS_TEN_PERCENT: Claim = Claim {
 /// Times a virtual call against a member call. The series over the size of the body only illustrates the verdict.
 fn virtual_costs_ten_percent(evidence: &Evidence) -> Decision {
     const FROM_5_TO_15_PERCENT_MORE: RangeInclusive<f64> = 1.05..=1.15;
-    time_ratio(evidence, Case::CallCosts, ["virtual", "member"], FROM_5_TO_15_PERCENT_MORE)
+    time_ratio(evidence, ScenarioName::CallCosts, ["virtual", "member"], FROM_5_TO_15_PERCENT_MORE)
 }
 
 const INHERITANCE_SLOWS_CALLS: Claim = Claim {
@@ -137,7 +140,7 @@ const INHERITANCE_SLOWS_CALLS: Claim = Claim {
     source: ClaimSource::Lippman,
     depends_on: DependsOn::Machine,
     is_about_cpp: true,
-    needs: &[Case::CallCosts],
+    scenarios: &[ScenarioName::CallCosts],
     exhibits: &[Plot(Chart::CallCosts), Trace(Operation::Cross)],
     decide: inheritance_slows_calls,
 };
@@ -146,7 +149,7 @@ const INHERITANCE_SLOWS_CALLS: Claim = Claim {
 /// jumps to the method, the evidence names the thunk.
 fn inheritance_slows_calls(evidence: &Evidence) -> Decision {
     let is_slower = |probe| -> Decision {
-        let outcome = time_ratio(evidence, Case::CallCosts, [probe, "virtual"], SLOWER)?;
+        let outcome = time_ratio(evidence, ScenarioName::CallCosts, [probe, "virtual"], SLOWER_RATIOS)?;
         let thunk = thunk_run_by(evidence, probe);
         Ok(outcome.optional_note(thunk.map(|thunk| format!("That call runs a {thunk}"))))
     };
@@ -166,7 +169,7 @@ const INLINE_TENFOLD: Claim = Claim {
     source: ClaimSource::Lippman,
     depends_on: DependsOn::Machine,
     is_about_cpp: true,
-    needs: &[Case::CallCosts],
+    scenarios: &[ScenarioName::CallCosts],
     exhibits: &[Plot(Chart::CallCosts), Trace(Operation::Cross)],
     decide: inline_tenfold,
 };
@@ -174,7 +177,12 @@ const INLINE_TENFOLD: Claim = Claim {
 /// Times an inlined call against a member call, with arguments that let the compiler hoist the work out of the loop.
 fn inline_tenfold(evidence: &Evidence) -> Decision {
     const AT_LEAST_TEN_TIMES_FASTER: RangeInclusive<f64> = 0.0..=0.1;
-    time_ratio(evidence, Case::CallCosts, ["inline-invariant", "member-invariant"], AT_LEAST_TEN_TIMES_FASTER)
+    time_ratio(
+        evidence,
+        ScenarioName::CallCosts,
+        ["inline-invariant", "member-invariant"],
+        AT_LEAST_TEN_TIMES_FASTER,
+    )
 }
 
 const INLINE_GAIN_IS_HOISTING: Claim = Claim {
@@ -183,7 +191,7 @@ const INLINE_GAIN_IS_HOISTING: Claim = Claim {
     source: ClaimSource::Lippman,
     depends_on: DependsOn::Machine,
     is_about_cpp: true,
-    needs: &[Case::CallCosts],
+    scenarios: &[ScenarioName::CallCosts],
     exhibits: &[Plot(Chart::CallCosts), Trace(Operation::Cross)],
     decide: inline_gain_is_hoisting,
 };
@@ -194,18 +202,19 @@ const INLINE_GAIN_IS_HOISTING: Claim = Claim {
 /// gain comes from hoisting, and not from saving the call.
 fn inline_gain_is_hoisting(evidence: &Evidence) -> Decision {
     const UNDER_HALF: RangeInclusive<f64> = 0.0..=0.5;
-    let summary = evidence.scenario(Case::CallCosts)?;
+    let summary = evidence.scenario(ScenarioName::CallCosts)?;
 
     // A speed-up is the member call's time divided by the inlined call's.
     let varying = [summary.timing("member")?, summary.timing("inline")?];
     let constant = [summary.timing("member-invariant")?, summary.timing("inline-invariant")?];
     let is_immune_to_shared_core = false;
-    let [best, typical] = [At::Best, At::Typical].map(|placement| {
-        summary.weigh(Timing::ratio_of_ratios(varying, constant, placement), is_immune_to_shared_core)
+    let [best, typical] = [PlacementChoice::Best, PlacementChoice::Typical].map(|placement| {
+        summary
+            .judge_ratio(RivalTiming::ratio_of_ratios(varying, constant, placement), is_immune_to_shared_core)
     });
 
     let describe = |inlined, called| -> Result<String, String> {
-        Ok(takes([inlined, called], summary.compare(inlined, called)?))
+        Ok(describe_time_ratio([inlined, called], summary.compare(inlined, called)?))
     };
     let with_varying = format!("With arguments that vary, {}", describe("inline", "member")?);
     let with_constant = format!("With constant ones, {}", describe("inline-invariant", "member-invariant")?);
@@ -223,7 +232,7 @@ const EXCEPTIONS_SLOW_NORMAL_PATH: Claim = Claim {
     source: ClaimSource::Lippman,
     depends_on: DependsOn::Compiler,
     is_about_cpp: true,
-    needs: &[],
+    scenarios: &[],
     exhibits: &[Trace(Operation::Guarded)],
     decide: exceptions_slow_normal_path,
 };
@@ -246,7 +255,7 @@ const EXCEPTIONS_GROW_CODE: Claim = Claim {
     source: ClaimSource::Lippman,
     depends_on: DependsOn::Compiler,
     is_about_cpp: true,
-    needs: &[],
+    scenarios: &[],
     exhibits: &[],
     decide: exceptions_grow_code,
 };
@@ -257,9 +266,10 @@ fn exceptions_grow_code(evidence: &Evidence) -> Decision {
     let with_exceptions = sizes.with_exceptions.get()?;
     let without_exceptions = sizes.without_exceptions.get()?;
 
-    let total = |size: &Unwinding| size.code_bytes.saturating_add(size.table_bytes);
-    let describe =
-        |size: &Unwinding| format!("{} bytes of code and {} of tables", size.code_bytes, size.table_bytes);
+    let total = |size: &UnwindingSize| size.code_bytes.saturating_add(size.table_bytes);
+    let describe = |size: &UnwindingSize| {
+        format!("{} bytes of code and {} of tables", size.code_bytes, size.table_bytes)
+    };
     holds_if(
         total(with_exceptions) > total(without_exceptions),
         format!(

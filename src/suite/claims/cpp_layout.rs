@@ -8,23 +8,24 @@
 //! things before that one, in slots with negative numbers.
 
 use itertools::Itertools;
-use vtable_stats::{Verdict, counted, listed};
+use vtable_stats::{Verdict, count_with_noun, join_with_and};
 
 use super::Claim;
 use super::exhibit::Exhibit::Diagram;
-use super::exhibit::{Mark, is_vtable_pointer};
+use super::exhibit::{Highlight, is_vtable_pointer};
 use super::outcome::{Decision, Observation, Outcome, all_of, check_each_labelled, holds_if};
 use super::source::{ClaimSource, DependsOn};
 use crate::suite::data::TYPE_INFORMATION;
 use crate::suite::judge::Evidence;
 
-const FIELDS: Mark = Mark::new("the fields", |cell| !cell.is_padding());
-const TOP_FIELD: Mark = Mark::new("the top class's field", |cell| cell.name.starts_with("Top::"));
+const FIELDS: Highlight = Highlight::new("the fields", |cell| !cell.is_padding());
+const TOP_FIELD: Highlight = Highlight::new("the top class's field", |cell| cell.name.starts_with("Top::"));
 /// A diagram gives one name to the ABI's virtual base offsets and its virtual call offsets. In this diagram, the sign
 /// tells them apart, since only the call offset is negative.
-const VIRTUAL_BASE_OFFSETS: Mark = Mark::new("the slots that say how far away the virtual base is", |cell| {
-    cell.name.contains("virtual base") && !cell.value.starts_with('-')
-});
+const VIRTUAL_BASE_OFFSETS: Highlight =
+    Highlight::new("the slots that say how far away the virtual base is", |cell| {
+        cell.name.contains("virtual base") && !cell.value.starts_with('-')
+    });
 
 /// This module's claims, in the report's order.
 pub const CLAIMS: &[Claim] = &[
@@ -51,7 +52,7 @@ const PLAIN_CLASS_IS_C_STRUCT: Claim = Claim {
     source: ClaimSource::Lippman,
     depends_on: DependsOn::Abi,
     is_about_cpp: true,
-    needs: &[],
+    scenarios: &[],
     exhibits: &[Diagram("cpp-plain", FIELDS)],
     decide: plain_class_is_c_struct,
 };
@@ -70,8 +71,8 @@ fn plain_class_is_c_struct(evidence: &Evidence) -> Decision {
         class_offsets == struct_offsets && copy_is_equal,
         format!(
             "The fields are at offsets {} in C++, and at {} in C",
-            listed(&class_offsets),
-            listed(&struct_offsets)
+            join_with_and(&class_offsets),
+            join_with_and(&struct_offsets)
         ),
     )?;
     let relation = if copy_is_equal { "equals" } else { "differs from" };
@@ -84,7 +85,7 @@ const METHODS_TAKE_NO_SPACE: Claim = Claim {
     source: ClaimSource::Lippman,
     depends_on: DependsOn::Abi,
     is_about_cpp: true,
-    needs: &[],
+    scenarios: &[],
     exhibits: &[],
     decide: methods_take_no_space,
 };
@@ -105,10 +106,10 @@ const MEMBERS_GROUPED_BY_ACCESS: Claim = Claim {
     source: ClaimSource::Lippman,
     depends_on: DependsOn::Abi,
     is_about_cpp: true,
-    needs: &[],
+    scenarios: &[],
     exhibits: &[Diagram(
         "cpp-access",
-        Mark::new("the private fields", |cell| cell.name.starts_with("private")),
+        Highlight::new("the private fields", |cell| cell.name.starts_with("private")),
     )],
     decide: members_grouped_by_access,
 };
@@ -118,7 +119,7 @@ const MEMBERS_GROUPED_BY_ACCESS: Claim = Claim {
 fn members_grouped_by_access(evidence: &Evidence) -> Decision {
     let fields = &evidence.block("cpp-access", "Alternating")?.cells;
     let runs = fields.iter().map(|field| field.name.starts_with("public")).dedup().count();
-    let order = listed(fields.iter().map(|field| &field.name));
+    let order = join_with_and(fields.iter().map(|field| &field.name));
     holds_if(runs == 2, format!("In memory, the order of the fields is {order}"))
 }
 
@@ -128,10 +129,10 @@ const TAIL_PADDING_KEPT: Claim = Claim {
     source: ClaimSource::Lippman,
     depends_on: DependsOn::Abi,
     is_about_cpp: true,
-    needs: &[],
+    scenarios: &[],
     exhibits: &[Diagram(
         "cpp-tail-padding",
-        Mark::new("the derived class's char", |cell| cell.name == "added char"),
+        Highlight::new("the derived class's char", |cell| cell.name == "added char"),
     )],
     decide: tail_padding_kept,
 };
@@ -159,8 +160,8 @@ const VPTR_FIRST: Claim = Claim {
     source: ClaimSource::Lippman,
     depends_on: DependsOn::Abi,
     is_about_cpp: true,
-    needs: &[],
-    exhibits: &[Diagram("cpp-single", Mark::VPTR), Diagram("cpp-plain-base", Mark::VPTR)],
+    scenarios: &[],
+    exhibits: &[Diagram("cpp-single", Highlight::VPTR), Diagram("cpp-plain-base", Highlight::VPTR)],
     decide: vptr_first,
 };
 
@@ -180,10 +181,10 @@ const PLAIN_BASE_FIRST: Claim = Claim {
     source: ClaimSource::Lippman,
     depends_on: DependsOn::Abi,
     is_about_cpp: true,
-    needs: &[],
+    scenarios: &[],
     exhibits: &[Diagram(
         "cpp-plain-base",
-        Mark::new("the base's field", |cell| cell.name.starts_with("Plain::")),
+        Highlight::new("the base's field", |cell| cell.name.starts_with("Plain::")),
     )],
     decide: plain_base_first,
 };
@@ -200,10 +201,10 @@ const RTTI_IN_SLOT_ZERO: Claim = Claim {
     source: ClaimSource::Lippman,
     depends_on: DependsOn::Abi,
     is_about_cpp: true,
-    needs: &[],
+    scenarios: &[],
     exhibits: &[Diagram(
         "cpp-single",
-        Mark::new("the type information", |cell| cell.name.ends_with(TYPE_INFORMATION)),
+        Highlight::new("the type information", |cell| cell.name.ends_with(TYPE_INFORMATION)),
     )],
     decide: rtti_in_slot_zero,
 };
@@ -220,10 +221,10 @@ const SLOT_FIXED: Claim = Claim {
     source: ClaimSource::Lippman,
     depends_on: DependsOn::Abi,
     is_about_cpp: true,
-    needs: &[],
+    scenarios: &[],
     exhibits: &[Diagram(
         "cpp-single",
-        Mark::new("the function and its override", |cell| cell.value.ends_with("::second")),
+        Highlight::new("the function and its override", |cell| cell.value.ends_with("::second")),
     )],
     decide: slot_fixed,
 };
@@ -248,8 +249,8 @@ const BASES_IN_ORDER: Claim = Claim {
     source: ClaimSource::Lippman,
     depends_on: DependsOn::Abi,
     is_about_cpp: true,
-    needs: &[],
-    exhibits: &[Diagram("cpp-multiple", Mark::new("the vptr that starts each base", is_vtable_pointer))],
+    scenarios: &[],
+    exhibits: &[Diagram("cpp-multiple", Highlight::new("the vptr that starts each base", is_vtable_pointer))],
     decide: bases_in_order,
 };
 
@@ -271,7 +272,7 @@ const DIAMOND_SHARES_BASE: Claim = Claim {
     source: ClaimSource::Lippman,
     depends_on: DependsOn::Abi,
     is_about_cpp: true,
-    needs: &[],
+    scenarios: &[],
     exhibits: &[Diagram("cpp-diamond", TOP_FIELD), Diagram("cpp-virtual-base", TOP_FIELD)],
     decide: diamond_shares_base,
 };
@@ -286,7 +287,7 @@ fn diamond_shares_base(evidence: &Evidence) -> Decision {
         plain_tops == 2 && virtual_tops == 1,
         format!(
             "A diamond holds {} in {plain_bytes} bytes, and with virtual inheritance {virtual_tops} in {virtual_bytes}",
-            counted(plain_tops, "top object")
+            count_with_noun(plain_tops, "top object")
         ),
     )
 }
@@ -297,7 +298,7 @@ const VIRTUAL_BASE_POINTER_IN_OBJECT: Claim = Claim {
     source: ClaimSource::Lippman,
     depends_on: DependsOn::Abi,
     is_about_cpp: true,
-    needs: &[],
+    scenarios: &[],
     exhibits: &[Diagram("cpp-virtual-base", VIRTUAL_BASE_OFFSETS)],
     decide: virtual_base_pointer_in_object,
 };
@@ -308,7 +309,7 @@ fn virtual_base_pointer_in_object(evidence: &Evidence) -> Decision {
     let pointers = evidence.fact("cpp.pointers-to-virtual-base")?;
     let mut outcome = holds_if(
         pointers > 0,
-        format!("The object holds {} to its virtual base", counted(pointers, "pointer")),
+        format!("The object holds {} to its virtual base", count_with_noun(pointers, "pointer")),
     )?;
 
     if let Ok(slot) = evidence.fact("cpp.virtual-base-offset-slot") {
@@ -324,7 +325,7 @@ const VPTR_SET_AFTER_MEMBERS: Claim = Claim {
     source: ClaimSource::Lippman,
     depends_on: DependsOn::Abi,
     is_about_cpp: true,
-    needs: &[],
+    scenarios: &[],
     exhibits: &[],
     decide: vptr_set_after_members,
 };
@@ -346,7 +347,7 @@ const CONSTRUCTOR_SEES_OWN_CLASS: Claim = Claim {
     source: ClaimSource::Lippman,
     depends_on: DependsOn::Abi,
     is_about_cpp: true,
-    needs: &[],
+    scenarios: &[],
     exhibits: &[],
     decide: constructor_sees_own_class,
 };
@@ -375,7 +376,7 @@ const VIRTUAL_BLOCKS_BITWISE_COPY: Claim = Claim {
     source: ClaimSource::Lippman,
     depends_on: DependsOn::Abi,
     is_about_cpp: true,
-    needs: &[],
+    scenarios: &[],
     exhibits: &[],
     decide: virtual_blocks_bitwise_copy,
 };
@@ -391,7 +392,7 @@ const VIRTUAL_BLOCKS_TRIVIAL_DESTRUCTOR: Claim = Claim {
     source: ClaimSource::Lippman,
     depends_on: DependsOn::Abi,
     is_about_cpp: true,
-    needs: &[],
+    scenarios: &[],
     exhibits: &[],
     decide: virtual_blocks_trivial_destructor,
 };

@@ -9,9 +9,9 @@
 
 use std::ops::RangeInclusive;
 
-use vtable_stats::{Interval, Verdict, counted, figure, listed};
-use vtable_timing::data::{C_PAIR, CORE, CPP_VIRTUAL, Load, Method, Metric, Operation};
-use vtable_timing::judge::{Source, Summary};
+use vtable_stats::{Interval, Verdict, count_with_noun, format_figure, join_with_and};
+use vtable_timing::data::{C_PAIR, CPP_VIRTUAL, LoadTarget, MAIN_MECHANISMS, Method, Metric, Operation};
+use vtable_timing::judge::{FigureSource, ScenarioSummary};
 
 use super::Claim;
 use super::exhibit::Chart;
@@ -20,7 +20,7 @@ use super::facts::DefaultCopies;
 use super::layouts::{EMBEDDED, FAT, check_both_pairs, is_embedded};
 use super::outcome::{Decision, Observation, Outcome, check_each, holds_if, verdict_for};
 use super::source::{ClaimSource, DependsOn};
-use crate::suite::data::Case;
+use crate::suite::data::ScenarioName;
 use crate::suite::judge::Evidence;
 
 /// The count that a claim gives for each layout.
@@ -61,7 +61,7 @@ const FAT_IN_REGISTERS: Claim = Claim {
     source: ClaimSource::Lore,
     depends_on: DependsOn::Compiler,
     is_about_cpp: false,
-    needs: &[],
+    scenarios: &[],
     exhibits: &[Trace(Operation::ByValue)],
     decide: fat_in_registers,
 };
@@ -71,15 +71,16 @@ const FAT_IN_REGISTERS: Claim = Claim {
 fn fat_in_registers(evidence: &Evidence) -> Decision {
     check_each(&FAT, |mechanism| {
         let call = evidence.listing(mechanism, Operation::ByValue)?;
-        let words_loaded = call.loads(Load::Handle);
+        let words_loaded = call.loads(LoadTarget::Handle);
         let before_dispatch = call.callee().take_while(|step| !step.indirect);
-        let fetched_by_callee =
-            before_dispatch.filter(|step| matches!(step.load, Some(Load::Stack | Load::Handle))).count();
+        let fetched_by_callee = before_dispatch
+            .filter(|step| matches!(step.load, Some(LoadTarget::Stack | LoadTarget::Handle)))
+            .count();
         Ok(Observation {
             holds: words_loaded == 2 && fetched_by_callee == 0,
             clause: format!(
                 "the caller loads {}, and the function fetches {fetched_by_callee} from memory",
-                counted(words_loaded, "word")
+                count_with_noun(words_loaded, "word")
             ),
         })
     })
@@ -91,7 +92,7 @@ const DISPATCH_LOADS: Claim = Claim {
     source: ClaimSource::Article,
     depends_on: DependsOn::Abi,
     is_about_cpp: false,
-    needs: &[],
+    scenarios: &[],
     exhibits: &[Trace(Operation::ByValue)],
     decide: dispatch_loads,
 };
@@ -107,7 +108,7 @@ const DISPATCH_LOADS_FROM_ARRAY: Claim = Claim {
     source: ClaimSource::Inference,
     depends_on: DependsOn::Abi,
     is_about_cpp: false,
-    needs: &[],
+    scenarios: &[],
     exhibits: &[Trace(Operation::Log), Plot(Chart::Loads)],
     decide: dispatch_loads_from_array,
 };
@@ -121,7 +122,7 @@ fn dispatch_loads_from_array(evidence: &Evidence) -> Decision {
             fat_loads < embedded_loads,
             format!(
                 "{embedded} takes {} to reach the method, and {fat} {fat_loads}",
-                counted(embedded_loads, "load")
+                count_with_noun(embedded_loads, "load")
             ),
         )
     })
@@ -133,7 +134,7 @@ const DISPATCH_LOADS_REPEATED: Claim = Claim {
     source: ClaimSource::Inference,
     depends_on: DependsOn::Compiler,
     is_about_cpp: false,
-    needs: &[],
+    scenarios: &[],
     exhibits: &[Trace(Operation::Repeated)],
     decide: dispatch_loads_repeated,
 };
@@ -145,11 +146,11 @@ fn dispatch_loads_repeated(evidence: &Evidence) -> Decision {
 
 /// Decides whether each core mechanism takes the claimed number of loads to find the method, once it has the handle.
 fn check_dispatch_loads(evidence: &Evidence, operation: Operation, claimed: ClaimedCounts) -> Decision {
-    check_each(&CORE, |mechanism| {
+    check_each(&MAIN_MECHANISMS, |mechanism| {
         let loads = evidence.listing(mechanism, operation)?.dispatch_loads();
         Ok(Observation {
             holds: loads == claimed.for_mechanism(mechanism),
-            clause: format!("finding the method takes {}", counted(loads, "load")),
+            clause: format!("finding the method takes {}", count_with_noun(loads, "load")),
         })
     })
 }
@@ -160,7 +161,7 @@ const UPCAST_FREE: Claim = Claim {
     source: ClaimSource::Article,
     depends_on: DependsOn::Abi,
     is_about_cpp: false,
-    needs: &[],
+    scenarios: &[],
     exhibits: &[Trace(Operation::Upcast)],
     decide: upcast_free,
 };
@@ -176,12 +177,12 @@ pub fn observe_free_conversion(
     subject: &str,
     conversion: Operation,
 ) -> Result<Observation, String> {
-    let instructions = evidence.listing(subject, conversion)?.computed();
+    let instructions = evidence.listing(subject, conversion)?.callee_computations();
     Ok(Observation {
         holds: instructions == 0,
         clause: format!(
             "the conversion takes {} beyond copying registers",
-            counted(instructions, "instruction")
+            count_with_noun(instructions, "instruction")
         ),
     })
 }
@@ -192,7 +193,7 @@ const UPCAST_BUILDS_PAIR: Claim = Claim {
     source: ClaimSource::Article,
     depends_on: DependsOn::Abi,
     is_about_cpp: false,
-    needs: &[],
+    scenarios: &[],
     exhibits: &[Trace(Operation::Upcast)],
     decide: upcast_builds_pair,
 };
@@ -216,21 +217,21 @@ const SECOND_INTERFACE: Claim = Claim {
     source: ClaimSource::Article,
     depends_on: DependsOn::Abi,
     is_about_cpp: false,
-    needs: &[],
+    scenarios: &[],
     exhibits: &[Plot(Chart::Interfaces)],
     decide: second_interface,
 };
 
 /// Compares an object's sizes with one, two and three interfaces, each of which needs its own vtable pointer.
 fn second_interface(evidence: &Evidence) -> Decision {
-    check_each(&CORE, |mechanism| {
+    check_each(&MAIN_MECHANISMS, |mechanism| {
         let sizes = evidence.sizes_by_interfaces(mechanism)?;
         let [with_one, with_two, with_three] = sizes;
         let always_grows = with_one < with_two && with_two < with_three;
         let never_changes = with_one == with_two && with_two == with_three;
         Ok(Observation {
             holds: if is_embedded(mechanism) { always_grows } else { never_changes },
-            clause: format!("an object takes {} bytes with 1, 2 and 3 interfaces", listed(sizes)),
+            clause: format!("an object takes {} bytes with 1, 2 and 3 interfaces", join_with_and(sizes)),
         })
     })
 }
@@ -241,7 +242,7 @@ const DEFAULT_SHARED: Claim = Claim {
     source: ClaimSource::Article,
     depends_on: DependsOn::Abi,
     is_about_cpp: true,
-    needs: &[],
+    scenarios: &[],
     exhibits: &[Plot(Chart::CodeSize)],
     decide: default_shared,
 };
@@ -260,7 +261,7 @@ const DEFAULT_PER_TYPE: Claim = Claim {
     source: ClaimSource::Article,
     depends_on: DependsOn::Compiler,
     is_about_cpp: false,
-    needs: &[],
+    scenarios: &[],
     exhibits: &[Plot(Chart::CodeSize)],
     decide: default_per_type,
 };
@@ -274,7 +275,7 @@ fn default_per_type(evidence: &Evidence) -> Decision {
 }
 
 fn describe_copies(copies: &DefaultCopies) -> String {
-    format!("{} vtables lead to {}", copies.types, counted(copies.functions, "function"))
+    format!("{} vtables lead to {}", copies.types, count_with_noun(copies.functions, "function"))
 }
 
 const DEFAULT_DISPATCHES_AGAIN: Claim = Claim {
@@ -283,7 +284,7 @@ const DEFAULT_DISPATCHES_AGAIN: Claim = Claim {
     source: ClaimSource::Article,
     depends_on: DependsOn::Compiler,
     is_about_cpp: true,
-    needs: &[],
+    scenarios: &[],
     exhibits: &[Trace(Operation::Info)],
     decide: default_dispatches_again,
 };
@@ -295,11 +296,11 @@ fn default_dispatches_again(evidence: &Evidence) -> Decision {
 
 /// Decides whether each core mechanism loads the claimed number of vtable slots in one operation.
 fn check_dispatches(evidence: &Evidence, operation: Operation, claimed: ClaimedCounts) -> Decision {
-    check_each(&CORE, |mechanism| {
+    check_each(&MAIN_MECHANISMS, |mechanism| {
         let dispatches = evidence.listing(mechanism, operation)?.dispatches();
         Ok(Observation {
             holds: dispatches == claimed.for_mechanism(mechanism),
-            clause: format!("it loads {}", counted(dispatches, "vtable slot")),
+            clause: format!("it loads {}", count_with_noun(dispatches, "vtable slot")),
         })
     })
 }
@@ -310,14 +311,14 @@ const DEFAULT_CODE_SIZE: Claim = Claim {
     source: ClaimSource::Article,
     depends_on: DependsOn::Compiler,
     is_about_cpp: true,
-    needs: &[],
+    scenarios: &[],
     exhibits: &[Plot(Chart::CodeSize)],
     decide: default_code_size,
 };
 
 /// Compares the size of the code of `info` for one type with its total size for all the types.
 fn default_code_size(evidence: &Evidence) -> Decision {
-    check_each(&CORE, |mechanism| {
+    check_each(&MAIN_MECHANISMS, |mechanism| {
         let running_totals = evidence.default_code_bytes(mechanism)?;
         let types = running_totals.len();
         let for_one = running_totals[0];
@@ -335,7 +336,7 @@ const SELF_CALL_STATIC: Claim = Claim {
     source: ClaimSource::Inference,
     depends_on: DependsOn::Compiler,
     is_about_cpp: true,
-    needs: &[],
+    scenarios: &[],
     exhibits: &[Trace(Operation::SelfCall)],
     decide: self_call_static,
 };
@@ -352,7 +353,7 @@ const FINAL_REMOVES_SELF_DISPATCH: Claim = Claim {
     source: ClaimSource::Lore,
     depends_on: DependsOn::Compiler,
     is_about_cpp: true,
-    needs: &[],
+    scenarios: &[],
     exhibits: &[Trace(Operation::Final), Trace(Operation::SelfCall)],
     decide: final_removes_self_dispatch,
 };
@@ -365,7 +366,7 @@ fn final_removes_self_dispatch(evidence: &Evidence) -> Decision {
     let without_final = evidence.listing(CPP_VIRTUAL, Operation::SelfCall)?.dispatches();
     let sentence = format!(
         "A call loads {} with final, and {without_final} without",
-        counted(with_final, "vtable slot")
+        count_with_noun(with_final, "vtable slot")
     );
 
     let self_call_is_static = with_final == 1;
@@ -381,7 +382,7 @@ const SHARED_FIELD_DIRECT: Claim = Claim {
     source: ClaimSource::Article,
     depends_on: DependsOn::Abi,
     is_about_cpp: false,
-    needs: &[],
+    scenarios: &[],
     exhibits: &[Trace(Operation::Prefix)],
     decide: shared_field_direct,
 };
@@ -397,7 +398,11 @@ const VPTR_SHARES_LINE: Claim = Claim {
     source: ClaimSource::Inference,
     depends_on: DependsOn::Machine,
     is_about_cpp: false,
-    needs: &[Case::Simulated(Method::Log), Case::Uncached(Method::Log), Case::SimulatedPacked],
+    scenarios: &[
+        ScenarioName::Simulated(Method::Log),
+        ScenarioName::Uncached(Method::Log),
+        ScenarioName::SimulatedPacked,
+    ],
     exhibits: &[Plot(Chart::MissesLog)],
     decide: vptr_shares_line,
 };
@@ -410,8 +415,8 @@ fn vptr_shares_line(evidence: &Evidence) -> Decision {
     const NO_EXTRA_MISS: RangeInclusive<f64> = f64::NEG_INFINITY..=0.1;
     let mut outcome = check_extra_misses(evidence, Method::Log, NO_EXTRA_MISS)?;
 
-    if let Ok(summary) = evidence.scenario(Case::SimulatedPacked)
-        && let Ok(packed) = ExtraMisses::of(summary, Source::Callgrind, C_PAIR)
+    if let Ok(summary) = evidence.scenario(ScenarioName::SimulatedPacked)
+        && let Ok(packed) = ExtraMisses::of(summary, FigureSource::Callgrind, C_PAIR)
     {
         outcome =
             outcome.note(format!("With packed objects, which straddle cache lines, {}", packed.sentence));
@@ -425,7 +430,7 @@ const FAT_SKIPS_OBJECT: Claim = Claim {
     source: ClaimSource::Inference,
     depends_on: DependsOn::Machine,
     is_about_cpp: false,
-    needs: &[Case::Simulated(Method::Name), Case::Uncached(Method::Name)],
+    scenarios: &[ScenarioName::Simulated(Method::Name), ScenarioName::Uncached(Method::Name)],
     exhibits: &[Plot(Chart::MissesName)],
     decide: fat_skips_object,
 };
@@ -443,17 +448,17 @@ fn fat_skips_object(evidence: &Evidence) -> Decision {
 /// beside it, and decide only if there is no simulation.
 fn check_extra_misses(evidence: &Evidence, method: Method, claimed: RangeInclusive<f64>) -> Decision {
     // The last step of the series is the largest, and outgrows the simulated cache.
-    let simulation = evidence.series(Case::Simulated(method)).pop();
-    let hardware_run = evidence.scenario(Case::Uncached(method)).ok();
+    let simulation = evidence.series(ScenarioName::Simulated(method)).pop();
+    let hardware_run = evidence.scenario(ScenarioName::Uncached(method)).ok();
     let judge = |misses: ExtraMisses| Outcome::new(verdict_for(misses.per_call, &claimed), misses.sentence);
 
     check_both_pairs(|pair| {
         let simulated = match simulation {
-            Some(summary) => ExtraMisses::of(summary, Source::Callgrind, pair),
+            Some(summary) => ExtraMisses::of(summary, FigureSource::Callgrind, pair),
             None => Err("the simulation wasn't run".into()),
         };
         let from_hardware =
-            hardware_run.and_then(|summary| ExtraMisses::of(summary, Source::Perf, pair).ok());
+            hardware_run.and_then(|summary| ExtraMisses::of(summary, FigureSource::Perf, pair).ok());
 
         match (simulated, from_hardware) {
             (Ok(simulated), Some(from_hardware)) => Ok(judge(simulated).note(from_hardware.sentence)),
@@ -473,7 +478,11 @@ struct ExtraMisses {
 }
 
 impl ExtraMisses {
-    fn of(summary: &Summary, instrument: Source, [embedded, fat]: [&str; 2]) -> Result<Self, String> {
+    fn of(
+        summary: &ScenarioSummary,
+        instrument: FigureSource,
+        [embedded, fat]: [&str; 2],
+    ) -> Result<Self, String> {
         let embedded_misses = summary.rival(embedded)?.figure(Metric::LlcMisses, instrument)?;
         let fat_misses = summary.rival(fat)?.figure(Metric::LlcMisses, instrument)?;
         let per_call = Interval {
@@ -484,12 +493,12 @@ impl ExtraMisses {
 
         let counts = format!(
             "{embedded} misses the last cache {} times a call, handles included, and {fat} {} times",
-            figure(embedded_misses.value),
-            figure(fat_misses.value)
+            format_figure(embedded_misses.value),
+            format_figure(fat_misses.value)
         );
         // A shared core can affect the hardware's counts, but not a simulation.
         let sentence = match instrument {
-            Source::Perf => summary.core.label(format!("{counts} (counted)")),
+            FigureSource::Perf => summary.core.label(format!("{counts} (counted)")),
             _ => format!("{counts} (simulated)"),
         };
         Ok(Self { per_call, sentence })

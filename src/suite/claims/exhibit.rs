@@ -5,7 +5,7 @@
 use strum::{Display, EnumIter};
 use vtable_timing::data::Operation;
 
-use crate::suite::data::{Cell, Study};
+use crate::suite::data::{DiagramCell, Study};
 
 /// Something in the report that illustrates a finding.
 #[derive(Clone, Copy)]
@@ -16,31 +16,30 @@ pub enum Exhibit {
     /// The listing of one operation, for the mechanism or probe with this name.
     Listing(&'static str, Operation),
     /// The diagram of memory with this name, in which some cells are highlighted.
-    Diagram(&'static str, Mark),
+    Diagram(&'static str, Highlight),
     /// The plot of a study's times.
     Study(Study),
 }
 
 /// The cells of a diagram that a finding is about.
 #[derive(Clone, Copy)]
-// RENAME: Highlight
-pub struct Mark {
+pub struct Highlight {
     /// The words for those cells in the diagram's caption.
     pub description: &'static str,
     /// Returns whether a cell is one of them.
-    pub includes: fn(&Cell) -> bool,
+    pub includes: fn(&DiagramCell) -> bool,
 }
 
-impl Mark {
+impl Highlight {
     pub const VPTR: Self = Self::new("the vtable pointer", is_vtable_pointer);
 
-    pub const fn new(description: &'static str, includes: fn(&Cell) -> bool) -> Self {
+    pub const fn new(description: &'static str, includes: fn(&DiagramCell) -> bool) -> Self {
         Self { description, includes }
     }
 }
 
 /// Returns whether a cell is a vtable pointer, which is named `vptr` in an object and `vtable` in a fat pointer.
-pub fn is_vtable_pointer(cell: &Cell) -> bool {
+pub fn is_vtable_pointer(cell: &DiagramCell) -> bool {
     matches!(cell.name.as_str(), "vptr" | "vtable")
 }
 

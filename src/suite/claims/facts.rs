@@ -7,10 +7,10 @@
 use std::collections::HashSet;
 
 use itertools::Itertools;
-use vtable_stats::counted;
+use vtable_stats::count_with_noun;
 use vtable_timing::data::{Listing, Operation};
 
-use crate::suite::data::{Block, Catalogue, Diagram, Function, Layout, Program};
+use crate::suite::data::{DefaultMethod, DemoProgramSize, Diagram, DiagramBlock, LayoutSurvey, MainJobData};
 use crate::suite::judge::Evidence;
 
 /// How many copies of a default method a mechanism has.
@@ -22,12 +22,12 @@ pub struct DefaultCopies {
 }
 
 impl<'a> Evidence<'a> {
-    fn main_job_data(&self) -> Result<&'a Catalogue, String> {
-        self.catalogue.ok_or_else(|| "only the main job reads the compiled code".into())
+    fn main_job_data(&self) -> Result<&'a MainJobData, String> {
+        self.main_job.ok_or_else(|| "only the main job reads the compiled code".into())
     }
 
     /// Returns the whole layout survey.
-    pub fn layout(&self) -> Result<&'a Layout, String> {
+    pub fn layout(&self) -> Result<&'a LayoutSurvey, String> {
         Ok(&self.main_job_data()?.layout)
     }
 
@@ -71,7 +71,7 @@ impl<'a> Evidence<'a> {
     }
 
     /// Returns one object, handle or vtable from a diagram.
-    pub fn block(&self, diagram: &str, name: &str) -> Result<&'a Block, String> {
+    pub fn block(&self, diagram: &str, name: &str) -> Result<&'a DiagramBlock, String> {
         let block = self.diagram(diagram)?.blocks.iter().find(|block| block.name == name);
         block.ok_or_else(|| format!("the diagram of {diagram} has no {name}"))
     }
@@ -83,7 +83,7 @@ impl<'a> Evidence<'a> {
     }
 
     /// Returns the size of one build of the demo as a program of its own.
-    pub fn demo_program(&self, name: &str) -> Result<&'a Program, String> {
+    pub fn demo_program(&self, name: &str) -> Result<&'a DemoProgramSize, String> {
         let programs = &self.layout()?.weights.programs;
         let Some((_, size)) = programs.iter().find(|(program, _)| program == name) else {
             return Err(format!("the demo wasn't built as {name}"));
@@ -97,13 +97,12 @@ impl<'a> Evidence<'a> {
     }
 
     /// Gives a size as "2 words", or as "15 bytes" if it isn't a whole number of machine words.
-    // RENAME: size_in_words
-    pub fn words(&self, bytes: i64) -> String {
+    pub fn size_in_words(&self, bytes: i64) -> String {
         match self.word_bytes() {
             Ok(word_bytes) if word_bytes > 0 && bytes % word_bytes == 0 => {
-                counted(bytes / word_bytes, "word")
+                count_with_noun(bytes / word_bytes, "word")
             }
-            _ => counted(bytes, "byte"),
+            _ => count_with_noun(bytes, "byte"),
         }
     }
 
@@ -125,7 +124,7 @@ impl<'a> Evidence<'a> {
 
     /// Returns the function that each type's vtable gives for the default method `info`. There are at least two types,
     /// since fewer couldn't show whether the function is shared.
-    fn default_methods(&self, mechanism: &str) -> Result<&'a [Function], String> {
+    fn default_methods(&self, mechanism: &str) -> Result<&'a [DefaultMethod], String> {
         match self.layout()?.defaults.get(mechanism) {
             Some(functions) if functions.len() > 1 => Ok(functions),
             _ => Err(format!("the default method wasn't found in the vtables of {mechanism}")),

@@ -13,7 +13,7 @@ use vtable_timing::data::{C_EMBEDDED, C_FAT, C_PAIR, CPP_VIRTUAL, RUST_DYN};
 
 use super::outcome::{Decision, all_of};
 use super::timed::{ratio_note, time_ratio};
-use crate::suite::data::Case;
+use crate::suite::data::ScenarioName;
 use crate::suite::judge::Evidence;
 
 /// The core mechanisms that keep the vtable pointer in the object.
@@ -39,7 +39,11 @@ pub fn check_both_pairs(decide: impl Fn([&str; 2]) -> Decision) -> Decision {
 ///
 /// The C pair decides, since it has one compiler and differs in nothing but layout. The native pair's ratio is only
 /// shown.
-pub fn embedded_over_fat(evidence: &Evidence, scenario: Case, claimed: RangeInclusive<f64>) -> Decision {
+pub fn embedded_over_fat(
+    evidence: &Evidence,
+    scenario: ScenarioName,
+    claimed: RangeInclusive<f64>,
+) -> Decision {
     let outcome = time_ratio(evidence, scenario, C_PAIR, claimed)?;
     Ok(outcome.optional_note(ratio_note(evidence, "In the same scenario", scenario, NATIVE_PAIR)))
 }

@@ -37,12 +37,12 @@ mod tests;
 mod timed;
 
 use itertools::Itertools;
-use vtable_stats::{Verdict, listed};
+use vtable_stats::{Verdict, join_with_and};
 use vtable_timing::data::Scenario;
 
-use super::data::Case;
+use super::data::ScenarioName;
 use super::judge::Evidence;
-pub use exhibit::{Chart, Exhibit, Mark};
+pub use exhibit::{Chart, Exhibit, Highlight};
 use outcome::Decision;
 pub use outcome::Outcome;
 use source::{Citation, ClaimSource, DependsOn};
@@ -59,8 +59,7 @@ pub struct Claim {
     is_about_cpp: bool,
     /// The scenarios and series that decide the claim or illustrate it. A run that is filtered to this claim measures
     /// only these. The layout survey and the traces are part of every run of the main job, and so aren't listed.
-    // RENAME: scenarios
-    pub needs: &'static [Case],
+    pub scenarios: &'static [ScenarioName],
     /// The plots, listings and diagrams that the report shows or links to with the verdict.
     pub exhibits: &'static [Exhibit],
     decide: fn(&Evidence) -> Decision,
@@ -69,7 +68,7 @@ pub struct Claim {
 impl Claim {
     /// Returns whether `scenario` is one of those that decide or illustrate the claim.
     pub fn uses(&self, scenario: &Scenario) -> bool {
-        self.needs.iter().any(|name| name.includes(scenario))
+        self.scenarios.iter().any(|name| name.includes(scenario))
     }
 }
 
@@ -103,12 +102,10 @@ pub fn all() -> impl Iterator<Item = &'static Claim> {
 /// A claim, with what one run showed about it.
 pub struct Judgement {
     /// The heading under which the report puts the claim.
-    // RENAME: group_title
-    pub part: &'static str,
+    pub group_title: &'static str,
     pub claim: &'static Claim,
     /// Whether the run was asked about this claim. If it wasn't, the outcome is "unmeasured".
-    // RENAME: is_selected
-    pub selected: bool,
+    pub is_selected: bool,
     pub outcome: Outcome,
     /// The words for the ABI that was measured, if the claim is about C++.
     cpp_abi: Option<String>,
@@ -119,8 +116,7 @@ impl Judgement {
     ///
     /// If the claim is refuted, that includes which of its parts are true all the same, and what is true instead. It
     /// always ends with what the verdict depends on, which tells how far the verdict carries.
-    // RENAME: qualified_statement
-    pub fn statement(&self) -> String {
+    pub fn qualified_statement(&self) -> String {
         let mut sentences = vec![self.claim.statement.to_string()];
         if let Some(partial_truth) = &self.outcome.partial_truth {
             sentences.push(format!("It is {partial_truth}."));
@@ -133,8 +129,7 @@ impl Judgement {
     }
 
     /// Returns the evidence and then the claim's origin, as one paragraph of plain text.
-    // RENAME: evidence_and_origin
-    pub fn grounds(&self) -> String {
+    pub fn evidence_and_origin(&self) -> String {
         let origin = self.origin(|(title, url)| format!("{title} ({url})"));
         format!("{} {origin}", self.outcome.evidence.join(" "))
     }
@@ -153,8 +148,7 @@ impl Judgement {
 /// Judges every claim against a run of the main job.
 ///
 /// A filter selects a claim if it is part of the claim's id, or of the name of a scenario that the claim uses.
-// RENAME: judge_main_job
-pub fn of_main_job(evidence: &Evidence, filter: Option<&str>) -> Vec<Judgement> {
+pub fn judge_main_job(evidence: &Evidence, filter: Option<&str>) -> Vec<Judgement> {
     judge_all(evidence, |claim| {
         let filter = filter?;
         let mut matching_scenarios = evidence.scenarios().filter(|scenario| scenario.name.contains(filter));
@@ -165,8 +159,7 @@ pub fn of_main_job(evidence: &Evidence, filter: Option<&str>) -> Vec<Judgement> 
 }
 
 /// Judges the claims that use any scenario of a run of `study`. The others are returned too, as unmeasured.
-// RENAME: judge_study
-pub fn of_study(evidence: &Evidence) -> Vec<Judgement> {
+pub fn judge_study(evidence: &Evidence) -> Vec<Judgement> {
     judge_all(evidence, |claim| {
         let is_selected = evidence.scenarios().any(|scenario| claim.uses(scenario));
         (!is_selected).then(|| "a study judges only the claims that it bears on".into())
@@ -188,9 +181,9 @@ fn judge_all(evidence: &Evidence, reason_to_skip: impl Fn(&Claim) -> Option<Stri
                 None => (claim.decide)(evidence),
             };
             judgements.push(Judgement {
-                part: group.title,
+                group_title: group.title,
                 claim,
-                selected: is_selected,
+                is_selected,
                 outcome: decision.unwrap_or_else(Outcome::unmeasured),
                 cpp_abi: claim.is_about_cpp.then(|| cpp_abi.clone()),
             });
@@ -203,7 +196,7 @@ fn judge_all(evidence: &Evidence, reason_to_skip: impl Fn(&Claim) -> Option<Stri
 pub fn tally<'a>(judgements: impl IntoIterator<Item = &'a Judgement>) -> String {
     let verdicts = judgements.into_iter().map(|judgement| judgement.outcome.verdict);
     let counts = verdicts.sorted().dedup_with_count();
-    listed(counts.map(|(count, verdict)| match (count, verdict) {
+    join_with_and(counts.map(|(count, verdict)| match (count, verdict) {
         (1, Verdict::Holds) => "1 holds".into(),
         (_, Verdict::Holds) => format!("{count} hold"),
         (1, _) => format!("1 is {verdict}"),

@@ -4,16 +4,16 @@
 //! has C++'s model and the same compiler. A claim whose id ends in `-trade` says that a model gains one thing and loses
 //! another, and holds only if both parts do.
 
-use vtable_stats::{FASTER, SLOWER, counted};
+use vtable_stats::{FASTER_RATIOS, SLOWER_RATIOS, count_with_noun};
 use vtable_timing::data::{C_EMBEDDED, C_FAT, Method, Operation};
 
 use super::Claim;
 use super::exhibit::Exhibit::{Diagram, Plot, Trace};
-use super::exhibit::{Chart, Mark};
+use super::exhibit::{Chart, Highlight};
 use super::outcome::{Decision, Observation, all_of, check_each_labelled, holds_if};
 use super::source::{ClaimSource, DependsOn};
 use super::timed::time_ratio;
-use crate::suite::data::Case;
+use crate::suite::data::ScenarioName;
 use crate::suite::judge::Evidence;
 
 /// The mechanism whose objects hold a function pointer for each method, and have no vtable.
@@ -41,11 +41,11 @@ const INLINE_SLOTS_TRADE: Claim = Claim {
     source: ClaimSource::Lippman,
     depends_on: DependsOn::Abi,
     is_about_cpp: false,
-    needs: &[],
+    scenarios: &[],
     exhibits: &[
         Diagram(
             "c-inline",
-            Mark::new("the function pointers", |cell| {
+            Highlight::new("the function pointers", |cell| {
                 matches!(cell.name.as_str(), "name" | "log" | "info" | "error")
             }),
         ),
@@ -75,7 +75,7 @@ fn inline_slots_save_a_load(evidence: &Evidence) -> Decision {
         loads + 1 == embedded_loads,
         format!(
             "{C_INLINE} takes {} to dispatch, against {embedded_loads} for {C_EMBEDDED}",
-            counted(loads, "load")
+            count_with_noun(loads, "load")
         ),
     )
 }
@@ -86,11 +86,13 @@ const TABLE_DRIVEN_TRADE: Claim = Claim {
     source: ClaimSource::Lippman,
     depends_on: DependsOn::Abi,
     is_about_cpp: false,
-    needs: &[],
+    scenarios: &[],
     exhibits: &[
         Diagram(
             "c-table-driven",
-            Mark::new("the object's two pointers", |cell| matches!(cell.name.as_str(), "fields" | "vptr")),
+            Highlight::new("the object's two pointers", |cell| {
+                matches!(cell.name.as_str(), "fields" | "vptr")
+            }),
         ),
         Trace(Operation::Prefix),
     ],
@@ -121,7 +123,7 @@ fn data_table_adds_a_load(evidence: &Evidence) -> Decision {
         loads == embedded_loads + 1,
         format!(
             "{C_TABLE_DRIVEN} takes {} to read a field, against {embedded_loads} for {C_EMBEDDED}",
-            counted(loads, "load")
+            count_with_noun(loads, "load")
         ),
     )
 }
@@ -132,8 +134,8 @@ const FOOTER_KEEPS_C_PREFIX: Claim = Claim {
     source: ClaimSource::Lippman,
     depends_on: DependsOn::Abi,
     is_about_cpp: false,
-    needs: &[],
-    exhibits: &[Diagram("c-footer", Mark::VPTR)],
+    scenarios: &[],
+    exhibits: &[Diagram("c-footer", Highlight::VPTR)],
     decide: footer_keeps_c_prefix,
 };
 
@@ -156,14 +158,14 @@ const HEADER_FASTER_THAN_FOOTER: Claim = Claim {
     source: ClaimSource::Lippman,
     depends_on: DependsOn::Machine,
     is_about_cpp: false,
-    needs: &[Case::Cached(Method::Log)],
+    scenarios: &[ScenarioName::Cached(Method::Log)],
     exhibits: &[Plot(Chart::Models)],
     decide: header_faster_than_footer,
 };
 
 /// Times `c-embedded`, whose vtable pointer is at offset 0, against `c-footer`.
 fn header_faster_than_footer(evidence: &Evidence) -> Decision {
-    time_ratio(evidence, Case::Cached(Method::Log), [C_EMBEDDED, C_FOOTER], FASTER)
+    time_ratio(evidence, ScenarioName::Cached(Method::Log), [C_EMBEDDED, C_FOOTER], FASTER_RATIOS)
 }
 
 const CLASS_ID_TRADE: Claim = Claim {
@@ -172,9 +174,9 @@ const CLASS_ID_TRADE: Claim = Claim {
     source: ClaimSource::Lippman,
     depends_on: DependsOn::Compiler,
     is_about_cpp: false,
-    needs: &[],
+    scenarios: &[],
     exhibits: &[
-        Diagram("c-class-id", Mark::new("the class id", |cell| cell.name == "class id")),
+        Diagram("c-class-id", Highlight::new("the class id", |cell| cell.name == "class id")),
         Trace(Operation::Log),
     ],
     decide: class_id_trade,
@@ -211,7 +213,7 @@ const CHECKED_CAST_COSTS: Claim = Claim {
     source: ClaimSource::Lippman,
     depends_on: DependsOn::Machine,
     is_about_cpp: true,
-    needs: &[Case::Downcasts],
+    scenarios: &[ScenarioName::Downcasts],
     exhibits: &[Plot(Chart::Casts)],
     decide: checked_cast_costs,
 };
@@ -219,7 +221,7 @@ const CHECKED_CAST_COSTS: Claim = Claim {
 /// Times every cast against a virtual call. Each language has several casts, whose names start alike, and the claim is
 /// true of a language only if all of them are slower.
 fn checked_cast_costs(evidence: &Evidence) -> Decision {
-    let rivals = &evidence.scenario(Case::Downcasts)?.scenario.rivals;
+    let rivals = &evidence.scenario(ScenarioName::Downcasts)?.scenario.rivals;
     let kinds_of_cast = [
         ("dynamic-cast", "dynamic_cast in C++"),
         ("any", "Any in Rust"),
@@ -230,8 +232,9 @@ fn checked_cast_costs(evidence: &Evidence) -> Decision {
     for (name_prefix, label) in kinds_of_cast {
         let casts =
             rivals.iter().map(|rival| rival.name.as_str()).filter(|name| name.starts_with(name_prefix));
-        let decisions =
-            casts.map(|cast| (cast, time_ratio(evidence, Case::Downcasts, [cast, "virtual-call"], SLOWER)));
+        let decisions = casts.map(|cast| {
+            (cast, time_ratio(evidence, ScenarioName::Downcasts, [cast, "virtual-call"], SLOWER_RATIOS))
+        });
         parts.push((label, all_of(decisions)));
     }
 

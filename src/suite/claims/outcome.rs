@@ -53,7 +53,7 @@
 use std::ops::RangeInclusive;
 
 use itertools::Itertools;
-use vtable_stats::{Interval, Verdict, listed};
+use vtable_stats::{Interval, Verdict, join_with_and};
 
 /// A verdict on a claim or on one part of it, with the words that justify the verdict.
 #[derive(Debug)]
@@ -172,11 +172,11 @@ pub fn all_of<Name: ToString>(parts: impl IntoIterator<Item = (Name, Decision)>)
         return Ok(combined);
     }
 
-    let true_parts = listed(true_parts);
+    let true_parts = join_with_and(true_parts);
     if refuted_parts.is_empty() {
         return Ok(combined.note(format!("The claim is true of {true_parts}, and the rest is undecided")));
     }
-    let partial_truth = format!("true of {true_parts}, but not of {}", listed(refuted_parts));
+    let partial_truth = format!("true of {true_parts}, but not of {}", join_with_and(refuted_parts));
     combined = combined.note(format!("The claim is {partial_truth}"));
     combined.partial_truth = Some(partial_truth);
     Ok(combined)
@@ -214,7 +214,8 @@ pub fn check_each_labelled(
     let mut parts = Vec::new();
     for (label, observation) in &observations {
         let alike = observations.iter().filter(|(_, other)| other.clause == observation.clause);
-        let sentence = format!("For {}, {}", listed(alike.map(|(label, _)| label)), observation.clause);
+        let sentence =
+            format!("For {}, {}", join_with_and(alike.map(|(label, _)| label)), observation.clause);
         parts.push((label, holds_if(observation.holds, sentence)));
     }
     all_of(parts)

@@ -8,7 +8,7 @@
 use std::ops::RangeInclusive;
 
 use vtable_race::judge::RARE_CALLS;
-use vtable_stats::{FASTER, SAME, Verdict, bytes};
+use vtable_stats::{FASTER_RATIOS, SAME_RATIOS, Verdict, format_bytes};
 
 use super::Claim;
 use super::exhibit::Exhibit;
@@ -19,9 +19,9 @@ use super::studies::{
 };
 use super::timed::UNDER_10_PERCENT_MORE;
 use crate::suite::data::Design::{self, *};
-use crate::suite::data::Variant::*;
-use crate::suite::data::{Case, Study};
-use crate::suite::judge::{Bout, Duel, Evidence, Fate};
+use crate::suite::data::StudyVariant::*;
+use crate::suite::data::{ScenarioName, Study};
+use crate::suite::judge::{CallFate, DesignPair, Evidence, RivalPair};
 
 /// The least factor that counts as "several times".
 const SEVERAL: f64 = 3.0;
@@ -54,7 +54,7 @@ const ENUM_TENFOLD: Claim = Claim {
     ]),
     depends_on: DependsOn::Machine,
     is_about_cpp: false,
-    needs: &[Case::Study(ShapesEven)],
+    scenarios: &[ScenarioName::Study(ShapesEven)],
     exhibits: &[Exhibit::Study(Study::Shapes)],
     decide: enum_tenfold,
 };
@@ -62,7 +62,7 @@ const ENUM_TENFOLD: Claim = Claim {
 /// Times an enum against `Box<dyn>`. "About ten times" is read generously, as five times or more.
 fn enum_tenfold(evidence: &Evidence) -> Decision {
     const AT_LEAST_FIVE_TIMES_FASTER: RangeInclusive<f64> = 0.0..=1.0 / 5.0;
-    let designs = Duel::new(ShapesEven, RustEnum, RustDyn);
+    let designs = DesignPair::new(ShapesEven, RustEnum, RustDyn);
     check_designs(evidence, designs, |pair| pair_time_ratio(pair, AT_LEAST_FIVE_TIMES_FASTER))
 }
 
@@ -75,15 +75,15 @@ const ENUM_ALWAYS_FASTER: Claim = Claim {
     ]),
     depends_on: DependsOn::Machine,
     is_about_cpp: false,
-    needs: &[Case::Study(InterpreterTree)],
+    scenarios: &[ScenarioName::Study(InterpreterTree)],
     exhibits: &[Exhibit::Study(Study::Interpreter)],
     decide: enum_always_faster,
 };
 
 /// Times an enum against `Box<dyn>` at each size of tree. A tie is enough, so the enum may take up to 2% longer.
 fn enum_always_faster(evidence: &Evidence) -> Decision {
-    const FASTER_OR_SAME: RangeInclusive<f64> = 0.0..=*SAME.end();
-    let designs = Duel::new(InterpreterTree, RustEnum, RustDyn);
+    const FASTER_OR_SAME: RangeInclusive<f64> = 0.0..=*SAME_RATIOS.end();
+    let designs = DesignPair::new(InterpreterTree, RustEnum, RustDyn);
     check_designs(evidence, designs, |pair| pair_time_ratio(pair, FASTER_OR_SAME))
 }
 
@@ -93,23 +93,23 @@ const ENUM_SAVES_MEMORY: Claim = Claim {
     source: ClaimSource::Discussed(&[github_thread!("quinlan-lab/bedder-rs", "issues", 2)]),
     depends_on: DependsOn::Abi,
     is_about_cpp: false,
-    needs: &[Case::Study(ShapesRareLarge)],
+    scenarios: &[ScenarioName::Study(ShapesRareLarge)],
     exhibits: &[],
     decide: enum_saves_memory,
 };
 
 /// Compares the designs' heaps. Every value of an enum is as large as its largest variant, however rare that is.
 fn enum_saves_memory(evidence: &Evidence) -> Decision {
-    check_designs(evidence, Duel::new(ShapesRareLarge, RustEnum, RustDyn), |pair| {
-        let [with_enum, with_boxes] = pair.entries;
-        let [design, baseline] = pair.words();
+    check_designs(evidence, DesignPair::new(ShapesRareLarge, RustEnum, RustDyn), |pair| {
+        let [with_enum, with_boxes] = pair.results;
+        let [design, baseline] = pair.descriptions();
         let sentence = format!(
             "At {}, {design} takes {} of memory, and {baseline} {}",
-            pair.items(),
-            bytes(*with_enum.heap_bytes.get()?),
-            bytes(*with_boxes.heap_bytes.get()?)
+            pair.size_in_words(),
+            format_bytes(*with_enum.heap_bytes.get()?),
+            format_bytes(*with_boxes.heap_bytes.get()?)
         );
-        holds_if(pair.memory()? < 1.0, sentence)
+        holds_if(pair.memory_ratio()? < 1.0, sentence)
     })
 }
 
@@ -119,7 +119,7 @@ const SORTING_POINTERS_HELPS: Claim = Claim {
     source: ClaimSource::Lore,
     depends_on: DependsOn::Machine,
     is_about_cpp: false,
-    needs: &[Case::Study(ShapesEven)],
+    scenarios: &[ScenarioName::Study(ShapesEven)],
     exhibits: &[Exhibit::Study(Study::Shapes)],
     decide: sorting_pointers_helps,
 };
@@ -128,10 +128,10 @@ const SORTING_POINTERS_HELPS: Claim = Claim {
 /// objects' memory once for each type.
 fn sorting_pointers_helps(evidence: &Evidence) -> Decision {
     let design_pairs = [
-        ("Rust", Duel::new(ShapesEven, RustSorted, RustDyn)),
-        ("C++", Duel::new(ShapesEven, CppSorted, CppVirtual)),
+        ("Rust", DesignPair::new(ShapesEven, RustSorted, RustDyn)),
+        ("C++", DesignPair::new(ShapesEven, CppSorted, CppVirtual)),
     ];
-    check_available_designs(evidence, &design_pairs, |pair| pair_time_ratio(pair, FASTER))
+    check_available_designs(evidence, &design_pairs, |pair| pair_time_ratio(pair, FASTER_RATIOS))
 }
 
 const VECTOR_PER_TYPE_FASTEST: Claim = Claim {
@@ -143,17 +143,19 @@ const VECTOR_PER_TYPE_FASTEST: Claim = Claim {
     )]),
     depends_on: DependsOn::Machine,
     is_about_cpp: false,
-    needs: &[Case::Study(ShapesEven)],
+    scenarios: &[ScenarioName::Study(ShapesEven)],
     exhibits: &[Exhibit::Study(Study::Shapes)],
     decide: vector_per_type_fastest,
 };
 
 /// Times a vector for each type against each other design in the same language.
 fn vector_per_type_fastest(evidence: &Evidence) -> Decision {
-    let against = |vectors, other: Design| (other.words(), Duel::new(ShapesEven, vectors, other));
+    let against = |vectors, other: Design| (other.description(), DesignPair::new(ShapesEven, vectors, other));
     let in_rust = [RustDyn, RustEnum, RustSorted, RustByType].map(|other| against(RustVectors, other));
     let in_cpp = [CppVirtual, CppVariant, CppSorted, CppByType].map(|other| against(CppVectors, other));
-    check_available_designs(evidence, &[in_rust, in_cpp].concat(), |pair| pair_time_ratio(pair, FASTER))
+    check_available_designs(evidence, &[in_rust, in_cpp].concat(), |pair| {
+        pair_time_ratio(pair, FASTER_RATIOS)
+    })
 }
 
 const INLINING_IS_THE_COST: Claim = Claim {
@@ -162,7 +164,7 @@ const INLINING_IS_THE_COST: Claim = Claim {
     source: ClaimSource::Discussed(&[github_thread!("SophistSolutions/Stroika", "issues", 1158)]),
     depends_on: DependsOn::Machine,
     is_about_cpp: false,
-    needs: &[Case::Study(CallbacksCallSmall)],
+    scenarios: &[ScenarioName::Study(CallbacksCallSmall)],
     exhibits: &[Exhibit::Study(Study::Callbacks)],
     decide: inlining_is_the_cost,
 };
@@ -170,7 +172,9 @@ const INLINING_IS_THE_COST: Claim = Claim {
 /// Times a generic parameter, which the compiler can inline, against each type-erased callback in the same language.
 fn inlining_is_the_cost(evidence: &Evidence) -> Decision {
     const SEVERAL_TIMES_FASTER: RangeInclusive<f64> = 0.0..=1.0 / SEVERAL;
-    let against = |generic, erased: Design| (erased.words(), Duel::new(CallbacksCallSmall, generic, erased));
+    let against = |generic, erased: Design| {
+        (erased.description(), DesignPair::new(CallbacksCallSmall, generic, erased))
+    };
     let design_pairs = [
         against(CppTemplate, CppPointer),
         against(CppTemplate, CppFunctionRef),
@@ -187,7 +191,7 @@ const STD_FUNCTION_SLOW_CALL: Claim = Claim {
     source: ClaimSource::Discussed(&[github_thread!("facebook/folly", "issues", 344)]),
     depends_on: DependsOn::Machine,
     is_about_cpp: false,
-    needs: &[Case::Study(CallbacksCallSmall)],
+    scenarios: &[ScenarioName::Study(CallbacksCallSmall)],
     exhibits: &[Exhibit::Study(Study::Callbacks)],
     decide: std_function_slow_call,
 };
@@ -195,7 +199,7 @@ const STD_FUNCTION_SLOW_CALL: Claim = Claim {
 /// Times only the calls of a `std::function` against those of a function pointer. Making the callback isn't counted.
 fn std_function_slow_call(evidence: &Evidence) -> Decision {
     const OVER_25_PERCENT_MORE: RangeInclusive<f64> = 1.25..=f64::INFINITY;
-    let designs = Duel::new(CallbacksCallSmall, CppStdFunction, CppPointer);
+    let designs = DesignPair::new(CallbacksCallSmall, CppStdFunction, CppPointer);
     check_designs(evidence, designs, |pair| pair_time_ratio(pair, OVER_25_PERCENT_MORE))
 }
 
@@ -205,15 +209,15 @@ const FUNCTION_REF_SAVES_ALLOCATION: Claim = Claim {
     source: ClaimSource::Discussed(&[github_thread!("realm/realm-core", "pull", 3425)]),
     depends_on: DependsOn::Machine,
     is_about_cpp: false,
-    needs: &[Case::Study(CallbacksMakeLarge)],
+    scenarios: &[ScenarioName::Study(CallbacksMakeLarge)],
     exhibits: &[Exhibit::Study(Study::Callbacks)],
     decide: function_ref_saves_allocation,
 };
 
 /// Times making a callback for each call, with a capture that is large enough to make `std::function` allocate.
 fn function_ref_saves_allocation(evidence: &Evidence) -> Decision {
-    let designs = Duel::new(CallbacksMakeLarge, CppFunctionRef, CppStdFunction);
-    check_designs(evidence, designs, |pair| pair_time_ratio(pair, FASTER))
+    let designs = DesignPair::new(CallbacksMakeLarge, CppFunctionRef, CppStdFunction);
+    check_designs(evidence, designs, |pair| pair_time_ratio(pair, FASTER_RATIOS))
 }
 
 const FINAL_IS_FASTER: Claim = Claim {
@@ -222,7 +226,7 @@ const FINAL_IS_FASTER: Claim = Claim {
     source: ClaimSource::Discussed(&[github_thread!("llvm/llvm-project", "issues", 90685)]),
     depends_on: DependsOn::Machine,
     is_about_cpp: false,
-    needs: &[Case::Study(DevirtualiseOneType)],
+    scenarios: &[ScenarioName::Study(DevirtualiseOneType)],
     exhibits: &[Exhibit::Study(Study::Devirtualise)],
     decide: final_is_faster,
 };
@@ -230,8 +234,8 @@ const FINAL_IS_FASTER: Claim = Claim {
 /// Times a class with `final` against the same class without it, through each kind of pointer.
 fn final_is_faster(evidence: &Evidence) -> Decision {
     let design_pairs = [
-        ("a base pointer", Duel::new(DevirtualiseOneType, CppFinal, CppVirtual)),
-        ("the leaf's pointer", Duel::new(DevirtualiseOneType, CppLeafFinal, CppLeaf)),
+        ("a base pointer", DesignPair::new(DevirtualiseOneType, CppFinal, CppVirtual)),
+        ("the leaf's pointer", DesignPair::new(DevirtualiseOneType, CppLeafFinal, CppLeaf)),
     ];
     check_all_designs(evidence, &design_pairs, is_faster_and_not_identical)
 }
@@ -240,13 +244,13 @@ fn final_is_faster(evidence: &Evidence) -> Decision {
 ///
 /// On a noisy machine, the times of two identical programs are inconclusive. Equal counts and sizes then refute the
 /// claim.
-fn is_faster_and_not_identical(pair: &Bout) -> Decision {
-    let outcome = pair_time_ratio(pair, FASTER)?;
+fn is_faster_and_not_identical(pair: &RivalPair) -> Decision {
+    let outcome = pair_time_ratio(pair, FASTER_RATIOS)?;
     if outcome.verdict != Verdict::Inconclusive || !have_equal_counts_and_sizes(pair) {
         return Ok(outcome);
     }
 
-    let [design, baseline] = pair.words();
+    let [design, baseline] = pair.descriptions();
     let correction = format!("With {design}, as many instructions and indirect calls run as with {baseline}");
     Ok(Outcome::new(Verdict::Refuted, ratio_sentence(pair, pair.compare()?))
         .note("Both are of one size, and execute as many instructions and indirect calls")
@@ -254,9 +258,9 @@ fn is_faster_and_not_identical(pair: &Bout) -> Decision {
 }
 
 /// Returns whether both rivals are known to have the same counts for a pass, and the same size of code.
-fn have_equal_counts_and_sizes(pair: &Bout) -> bool {
+fn have_equal_counts_and_sizes(pair: &RivalPair) -> bool {
     let [counts_and_size, baseline_counts_and_size] =
-        pair.entries.map(|rival| rival.pass.get().ok().zip(rival.built.code_bytes.get().ok()));
+        pair.results.map(|rival| rival.pass.get().ok().zip(rival.built.code_bytes.get().ok()));
     counts_and_size.is_some() && counts_and_size == baseline_counts_and_size
 }
 
@@ -266,7 +270,7 @@ const LTO_DEVIRTUALISES: Claim = Claim {
     source: ClaimSource::Discussed(&[github_thread!("rust-lang/rust", "issues", 68262)]),
     depends_on: DependsOn::Compiler,
     is_about_cpp: false,
-    needs: &[Case::Study(DevirtualiseOneType)],
+    scenarios: &[ScenarioName::Study(DevirtualiseOneType)],
     exhibits: &[Exhibit::Study(Study::Devirtualise)],
     decide: lto_devirtualises,
 };
@@ -276,20 +280,20 @@ const LTO_DEVIRTUALISES: Claim = Claim {
 /// The build without LTO is the control. Unless that still makes the call, LTO had nothing to remove.
 fn lto_devirtualises(evidence: &Evidence) -> Decision {
     let design_pairs = [
-        ("C++", Duel::new(DevirtualiseOneType, CppLto, CppVirtual)),
-        ("Rust", Duel::new(DevirtualiseOneType, RustLto, RustDyn)),
+        ("C++", DesignPair::new(DevirtualiseOneType, CppLto, CppVirtual)),
+        ("Rust", DesignPair::new(DevirtualiseOneType, RustLto, RustDyn)),
     ];
     check_all_designs(evidence, &design_pairs, |pair| {
         let [with_lto, without_lto] = pair.call_fates()?;
         let verdict = match with_lto {
-            _ if without_lto != Fate::Left => Verdict::Inconclusive,
-            Fate::Removed => Verdict::Holds,
-            Fate::Guarded | Fate::Left => Verdict::Refuted,
-            Fate::Unseen => Verdict::Inconclusive,
+            _ if without_lto != CallFate::Left => Verdict::Inconclusive,
+            CallFate::Removed => Verdict::Holds,
+            CallFate::Guarded | CallFate::Left => Verdict::Refuted,
+            CallFate::RemovedOrGuarded => Verdict::Inconclusive,
         };
 
-        let [design, _baseline] = pair.words();
-        let guard = if with_lto == Fate::Guarded { " by a test of its target" } else { "" };
+        let [design, _baseline] = pair.descriptions();
+        let guard = if with_lto == CallFate::Guarded { " by a test of its target" } else { "" };
         let outcome = Outcome::new(verdict, format!("In {design}, the call is {with_lto}{guard}"));
         Ok(outcome.note(indirect_calls_sentence(pair)?))
     })
@@ -301,7 +305,7 @@ const PGO_DEVIRTUALISES: Claim = Claim {
     source: ClaimSource::Discussed(&[github_thread!("facebook/rocksdb", "pull", 6704)]),
     depends_on: DependsOn::Machine,
     is_about_cpp: false,
-    needs: &[Case::Study(DevirtualiseTwoTypes)],
+    scenarios: &[ScenarioName::Study(DevirtualiseTwoTypes)],
     exhibits: &[Exhibit::Study(Study::Devirtualise)],
     decide: pgo_devirtualises,
 };
@@ -311,13 +315,14 @@ const PGO_DEVIRTUALISES: Claim = Claim {
 /// Without LTO, PGO can't reach a method in another file. That is outside the claim, and so is only shown.
 fn pgo_devirtualises(evidence: &Evidence) -> Decision {
     let design_pairs = [
-        ("C++", Duel::new(DevirtualiseTwoTypes, CppLtoPgo, CppLto)),
-        ("Rust", Duel::new(DevirtualiseTwoTypes, RustLtoPgo, RustLto)),
+        ("C++", DesignPair::new(DevirtualiseTwoTypes, CppLtoPgo, CppLto)),
+        ("Rust", DesignPair::new(DevirtualiseTwoTypes, RustLtoPgo, RustLto)),
     ];
-    let mut outcome = check_available_designs(evidence, &design_pairs, |pair| pair_time_ratio(pair, FASTER))?;
+    let mut outcome =
+        check_available_designs(evidence, &design_pairs, |pair| pair_time_ratio(pair, FASTER_RATIOS))?;
 
-    let pgo_alone = Duel::new(DevirtualiseTwoTypes, CppPgo, CppVirtual);
-    for pair in pgo_alone.bouts(evidence).unwrap_or_default() {
+    let pgo_alone = DesignPair::new(DevirtualiseTwoTypes, CppPgo, CppVirtual);
+    for pair in pgo_alone.rival_pairs(evidence).unwrap_or_default() {
         if let Ok(comparison) = pair.compare() {
             outcome = outcome.note(ratio_sentence(&pair, comparison));
         }
@@ -331,7 +336,7 @@ const FAT_OPTIMISES_BETTER: Claim = Claim {
     source: ClaimSource::Discussed(&[github_thread!("ziglang/zig", "issues", 10052)]),
     depends_on: DependsOn::Compiler,
     is_about_cpp: false,
-    needs: &[Case::Study(DevirtualiseOneType)],
+    scenarios: &[ScenarioName::Study(DevirtualiseOneType)],
     exhibits: &[Exhibit::Study(Study::Devirtualise)],
     decide: fat_optimises_better,
 };
@@ -339,7 +344,7 @@ const FAT_OPTIMISES_BETTER: Claim = Claim {
 /// Counts the indirect calls in two C programs whose callers know the type. A call counts as removed if it runs for
 /// fewer than one object in 100.
 fn fat_optimises_better(evidence: &Evidence) -> Decision {
-    check_designs(evidence, Duel::new(DevirtualiseOneType, CFat, CInline), |pair| {
+    check_designs(evidence, DesignPair::new(DevirtualiseOneType, CFat, CInline), |pair| {
         let [through_fat_pointer, through_object] = pair.indirect_calls()?;
         holds_if(
             through_fat_pointer < RARE_CALLS && through_object >= RARE_CALLS,
@@ -349,9 +354,9 @@ fn fat_optimises_better(evidence: &Evidence) -> Decision {
 }
 
 /// Returns a sentence that gives each rival's indirect calls for an object.
-fn indirect_calls_sentence(pair: &Bout) -> Result<String, String> {
+fn indirect_calls_sentence(pair: &RivalPair) -> Result<String, String> {
     let [calls, baseline_calls] = pair.indirect_calls()?;
-    let [design, baseline] = pair.words();
+    let [design, baseline] = pair.descriptions();
     Ok(format!(
         "For each object, {design} makes {calls:.2} indirect calls, and {baseline} makes {baseline_calls:.2}"
     ))
@@ -363,11 +368,11 @@ const EXTRA_LOAD_HIDDEN_CHAINED: Claim = Claim {
     source: ClaimSource::Inference,
     depends_on: DependsOn::Machine,
     is_about_cpp: false,
-    needs: &[
-        Case::Study(ListCached),
-        Case::Study(ListCachedMixed),
-        Case::Study(ListUncached),
-        Case::Study(ListUncachedMixed),
+    scenarios: &[
+        ScenarioName::Study(ListCached),
+        ScenarioName::Study(ListCachedMixed),
+        ScenarioName::Study(ListUncached),
+        ScenarioName::Study(ListUncachedMixed),
     ],
     exhibits: &[Exhibit::Study(Study::List)],
     decide: extra_load_hidden_chained,
@@ -382,7 +387,7 @@ fn extra_load_hidden_chained(evidence: &Evidence) -> Decision {
         ("one type among 2,000,000 nodes", ListUncached),
         ("two types among 2,000,000 nodes", ListUncachedMixed),
     ];
-    let design_pairs = lists.map(|(label, variant)| (label, Duel::new(variant, CEmbedded, CFat)));
+    let design_pairs = lists.map(|(label, variant)| (label, DesignPair::new(variant, CEmbedded, CFat)));
     check_all_designs(evidence, &design_pairs, |pair| pair_time_ratio(pair, UNDER_10_PERCENT_MORE))
 }
 
@@ -392,15 +397,15 @@ const THIN_ERROR_FASTER: Claim = Claim {
     source: ClaimSource::Discussed(&[github_thread!("rust-lang-deprecated/failure", "issues", 9)]),
     depends_on: DependsOn::Machine,
     is_about_cpp: false,
-    needs: &[Case::Study(ErrorsNever)],
+    scenarios: &[ScenarioName::Study(ErrorsNever)],
     exhibits: &[Exhibit::Study(Study::Errors)],
     decide: thin_error_faster,
 };
 
 /// Times a one-word error against `Box<dyn Error>`. The narrower `Result` can be returned in registers.
 fn thin_error_faster(evidence: &Evidence) -> Decision {
-    let designs = Duel::new(ErrorsNever, RustThinError, RustDynError);
-    check_designs(evidence, designs, |pair| pair_time_ratio(pair, FASTER))
+    let designs = DesignPair::new(ErrorsNever, RustThinError, RustDynError);
+    check_designs(evidence, designs, |pair| pair_time_ratio(pair, FASTER_RATIOS))
 }
 
 const BOXED_FUTURE_COSTS: Claim = Claim {
@@ -409,7 +414,7 @@ const BOXED_FUTURE_COSTS: Claim = Claim {
     source: ClaimSource::Discussed(&[github_thread!("scylladb/cql-stress", "pull", 34)]),
     depends_on: DependsOn::Machine,
     is_about_cpp: false,
-    needs: &[Case::Study(AsyncReady)],
+    scenarios: &[ScenarioName::Study(AsyncReady)],
     exhibits: &[Exhibit::Study(Study::Async)],
     decide: boxed_future_costs,
 };
@@ -417,6 +422,6 @@ const BOXED_FUTURE_COSTS: Claim = Claim {
 /// Times a method that returns a boxed future against a plain `dyn` call that returns the answer itself.
 fn boxed_future_costs(evidence: &Evidence) -> Decision {
     const SEVERAL_TIMES_SLOWER: RangeInclusive<f64> = SEVERAL..=f64::INFINITY;
-    let designs = Duel::new(AsyncReady, RustBoxedFuture, RustDynCall);
+    let designs = DesignPair::new(AsyncReady, RustBoxedFuture, RustDynCall);
     check_designs(evidence, designs, |pair| pair_time_ratio(pair, SEVERAL_TIMES_SLOWER))
 }

@@ -5,20 +5,20 @@
 //! suite.
 
 use itertools::Itertools;
-use vtable_stats::{bytes, counted};
+use vtable_stats::{count_with_noun, format_bytes};
 use vtable_timing::data::{C_FAT, Operation, RUST_DYN};
 
 use super::Claim;
 use super::execution::observe_free_conversion;
 use super::exhibit::Exhibit::{Diagram, Plot, Trace};
-use super::exhibit::{Chart, Mark};
+use super::exhibit::{Chart, Highlight};
 use super::outcome::{Decision, Observation, check_each, check_each_labelled, holds_if};
 use super::source::{ClaimSource, DependsOn, github_thread};
-use crate::suite::data::Case;
+use crate::suite::data::ScenarioName;
 use crate::suite::judge::Evidence;
 
-const FAT_POINTER: Mark =
-    Mark::new("the two words of a handle", |cell| matches!(cell.name.as_str(), "object" | "vtable"));
+const FAT_POINTER: Highlight =
+    Highlight::new("the two words of a handle", |cell| matches!(cell.name.as_str(), "object" | "vtable"));
 
 /// This module's claims, in the report's order.
 pub const CLAIMS: &[Claim] = &[
@@ -38,7 +38,7 @@ const RUST_POINTER_WIDTHS: Claim = Claim {
     source: ClaimSource::RustReference,
     depends_on: DependsOn::Abi,
     is_about_cpp: false,
-    needs: &[],
+    scenarios: &[],
     exhibits: &[Diagram("rust-dyn", FAT_POINTER)],
     decide: rust_pointer_widths,
 };
@@ -53,8 +53,8 @@ fn rust_pointer_widths(evidence: &Evidence) -> Decision {
             holds: thin_bytes == word_bytes && fat_bytes == 2 * word_bytes,
             clause: format!(
                 "a pointer to a struct takes {}, and one to a dyn {}",
-                evidence.words(thin_bytes),
-                evidence.words(fat_bytes)
+                evidence.size_in_words(thin_bytes),
+                evidence.size_in_words(fat_bytes)
             ),
         })
     })
@@ -66,10 +66,10 @@ const RUST_VTABLE_LAYOUT: Claim = Claim {
     source: ClaimSource::DynMetadata,
     depends_on: DependsOn::Compiler,
     is_about_cpp: false,
-    needs: &[],
+    scenarios: &[],
     exhibits: &[Diagram(
         "rust-two-traits",
-        Mark::new("what comes before the methods", |cell| {
+        Highlight::new("what comes before the methods", |cell| {
             matches!(cell.name.as_str(), "drop" | "size" | "alignment")
         }),
     )],
@@ -93,8 +93,8 @@ const RUST_DROP_SLOT_FILLED: Claim = Claim {
     source: ClaimSource::DynMetadata,
     depends_on: DependsOn::Compiler,
     is_about_cpp: false,
-    needs: &[],
-    exhibits: &[Diagram("rust-dyn", Mark::new("the drop slot", |cell| cell.name == "drop"))],
+    scenarios: &[],
+    exhibits: &[Diagram("rust-dyn", Highlight::new("the drop slot", |cell| cell.name == "drop"))],
     decide: rust_drop_slot_filled,
 };
 
@@ -114,7 +114,7 @@ const RUST_VTABLE_PER_TYPE: Claim = Claim {
     source: ClaimSource::Discussed(&[github_thread!("rust-lang/rust", "issues", 83109)]),
     depends_on: DependsOn::Compiler,
     is_about_cpp: false,
-    needs: &[],
+    scenarios: &[],
     exhibits: &[],
     decide: rust_vtable_per_type,
 };
@@ -139,7 +139,7 @@ const RUST_VTABLE_PER_TRAIT: Claim = Claim {
     source: ClaimSource::RustReference,
     depends_on: DependsOn::Compiler,
     is_about_cpp: false,
-    needs: &[],
+    scenarios: &[],
     exhibits: &[Diagram("rust-two-traits", FAT_POINTER)],
     decide: rust_vtable_per_trait,
 };
@@ -168,7 +168,7 @@ const RUST_IMPL_TRAIT_STATIC: Claim = Claim {
     source: ClaimSource::Lore,
     depends_on: DependsOn::Abi,
     is_about_cpp: false,
-    needs: &[],
+    scenarios: &[],
     exhibits: &[Trace(Operation::Returned)],
     decide: rust_impl_trait_static,
 };
@@ -193,7 +193,7 @@ fn rust_impl_trait_static(evidence: &Evidence) -> Decision {
             },
             clause: format!(
                 "the caller makes {}, and {allocated_bytes} bytes are allocated",
-                counted(indirect_calls, "indirect call")
+                count_with_noun(indirect_calls, "indirect call")
             ),
         })
     })
@@ -205,12 +205,12 @@ const RUST_UPCAST_FREE: Claim = Claim {
     source: ClaimSource::Lore,
     depends_on: DependsOn::Compiler,
     is_about_cpp: false,
-    needs: &[Case::Upcasts],
+    scenarios: &[ScenarioName::Upcasts],
     exhibits: &[
         Trace(Operation::Supertrait),
         Diagram(
             "rust-supertraits",
-            Mark::new("the slot that leads to the second supertrait's vtable", |cell| {
+            Highlight::new("the slot that leads to the second supertrait's vtable", |cell| {
                 cell.name.ends_with("'s vtable")
             }),
         ),
@@ -232,7 +232,7 @@ const RUST_SIZE_IS_STD: Claim = Claim {
     source: ClaimSource::Lore,
     depends_on: DependsOn::Compiler,
     is_about_cpp: false,
-    needs: &[],
+    scenarios: &[],
     exhibits: &[Plot(Chart::Programs)],
     decide: rust_size_is_std,
 };
@@ -248,9 +248,9 @@ fn rust_size_is_std(evidence: &Evidence) -> Decision {
         rust_bytes > c_bytes && library_bytes > (rust_bytes - c_bytes) / 2,
         format!(
             "Stripped, the demo takes {} in C, {} in Rust, and {} in Rust with a shared standard library",
-            bytes(c_bytes),
-            bytes(rust_bytes),
-            bytes(bytes_with_shared_std)
+            format_bytes(c_bytes),
+            format_bytes(rust_bytes),
+            format_bytes(bytes_with_shared_std)
         ),
     )
 }

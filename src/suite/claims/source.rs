@@ -3,7 +3,7 @@
 //! The report's section on its method cites the two main sources, the article and Lippman's book, in full.
 
 use strum::Display;
-use vtable_stats::listed;
+use vtable_stats::join_with_and;
 
 /// The title of a web page, and its URL.
 pub type Citation = (&'static str, &'static str);
@@ -57,7 +57,7 @@ impl ClaimSource {
             Self::DynMetadata => format!("a common reading of {}", cite(&DYN_METADATA)),
             Self::Lore => "common lore, with no one author".into(),
             Self::Discussed(pages) => {
-                return format!("The claim is discussed in {}.", listed(pages.iter().map(cite)));
+                return format!("The claim is discussed in {}.", join_with_and(pages.iter().map(cite)));
             }
         };
         format!("The claim comes from {origin}.")

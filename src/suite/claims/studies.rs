@@ -7,16 +7,20 @@
 use std::ops::RangeInclusive;
 
 use itertools::Itertools;
-use vtable_stats::listed;
+use vtable_stats::join_with_and;
 use vtable_timing::judge::Comparison;
-use vtable_timing::show::takes;
+use vtable_timing::show::describe_time_ratio;
 
 use super::outcome::{Decision, all_of};
 use super::timed::{judge_ratio, speed_in_words};
-use crate::suite::judge::{Bout, Duel, Evidence};
+use crate::suite::judge::{DesignPair, Evidence, RivalPair};
 
 /// Decides a claim about one pair of designs, which must be true at each size and in each build.
-pub fn check_designs(evidence: &Evidence, designs: Duel, decide: impl Fn(&Bout) -> Decision) -> Decision {
+pub fn check_designs(
+    evidence: &Evidence,
+    designs: DesignPair,
+    decide: impl Fn(&RivalPair) -> Decision,
+) -> Decision {
     // The sentences tell the parts of a lone pair apart by size, so it needs no label.
     check_all_designs(evidence, &[("", designs)], decide)
 }
@@ -26,15 +30,15 @@ pub fn check_designs(evidence: &Evidence, designs: Duel, decide: impl Fn(&Bout) 
 /// Each pair has a label that can follow "true of". A pair that the run lacks is an unmeasured part of the claim.
 pub fn check_all_designs(
     evidence: &Evidence,
-    design_pairs: &[(&str, Duel)],
-    decide: impl Fn(&Bout) -> Decision,
+    design_pairs: &[(&str, DesignPair)],
+    decide: impl Fn(&RivalPair) -> Decision,
 ) -> Decision {
     let mut parts = Vec::new();
     let mut compilers = Vec::new();
     let mut introduced_variant = None;
 
     for &(label, designs) in design_pairs {
-        let rival_pairs = match designs.bouts(evidence) {
+        let rival_pairs = match designs.rival_pairs(evidence) {
             Ok(rival_pairs) => rival_pairs,
             Err(reason) => {
                 parts.push((label.to_string(), Err(reason.to_string())));
@@ -54,21 +58,21 @@ pub fn check_all_designs(
             }
 
             let part_name = if design_pairs.len() == 1 {
-                pair.items()
+                pair.size_in_words()
             } else if has_several_sizes {
-                format!("{label} at {}", pair.items())
+                format!("{label} at {}", pair.size_in_words())
             } else {
                 label.to_string()
             };
-            parts.push((part_name + pair.build, decision));
+            parts.push((part_name + pair.build_suffix, decision));
 
-            let [rival, _baseline] = pair.entries;
+            let [rival, _baseline] = pair.results;
             compilers.push(&rival.built.compiler);
         }
     }
 
     let mut outcome = all_of(parts)?;
-    let compilers = listed(compilers.into_iter().unique());
+    let compilers = join_with_and(compilers.into_iter().unique());
     if !compilers.is_empty() {
         outcome = outcome.note(format!("The programs were built by {compilers}"));
     }
@@ -80,11 +84,14 @@ pub fn check_all_designs(
 /// This is for a claim that has pairs in both C++ and Rust, where either language is enough to decide it.
 pub fn check_available_designs(
     evidence: &Evidence,
-    design_pairs: &[(&str, Duel)],
-    decide: impl Fn(&Bout) -> Decision,
+    design_pairs: &[(&str, DesignPair)],
+    decide: impl Fn(&RivalPair) -> Decision,
 ) -> Decision {
-    let available =
-        design_pairs.iter().copied().filter(|(_, designs)| designs.bouts(evidence).is_ok()).collect_vec();
+    let available = design_pairs
+        .iter()
+        .copied()
+        .filter(|(_, designs)| designs.rival_pairs(evidence).is_ok())
+        .collect_vec();
     if available.is_empty() {
         // The reason that the first pair is missing stands for them all.
         return check_all_designs(evidence, &design_pairs[..1], decide);
@@ -93,14 +100,14 @@ pub fn check_available_designs(
 }
 
 /// Decides whether the first rival's time divided by the second's lies in the range `claimed`.
-pub fn pair_time_ratio(pair: &Bout, claimed: RangeInclusive<f64>) -> Decision {
+pub fn pair_time_ratio(pair: &RivalPair, claimed: RangeInclusive<f64>) -> Decision {
     // A study is timed over many link orders, so its one ratio stands for both the best and the typical placement.
     let comparison = pair.compare()?;
-    let mut outcome = judge_ratio(pair.step, [comparison; 2], &claimed, ratio_sentence(pair, comparison));
+    let mut outcome = judge_ratio(pair.summary, [comparison; 2], &claimed, ratio_sentence(pair, comparison));
 
-    let [design, baseline] = pair.words();
+    let [design, baseline] = pair.descriptions();
     let speed = speed_in_words([&design, &baseline], comparison);
-    outcome = outcome.with_correction(&format!("At {}, {speed}", pair.items()));
+    outcome = outcome.with_correction(&format!("At {}, {speed}", pair.size_in_words()));
 
     if let Some([fate, baseline_fate]) = pair.relevant_call_fates() {
         outcome = outcome.note(format!("The call is {fate} in the first, and {baseline_fate} in the second"));
@@ -109,23 +116,21 @@ pub fn pair_time_ratio(pair: &Bout, claimed: RangeInclusive<f64>) -> Decision {
 }
 
 /// Returns a sentence such as "At 1,000 shapes, an enum takes 0.50 (0.49 to 0.51) times as long as ...".
-pub fn ratio_sentence(pair: &Bout, comparison: Comparison) -> String {
-    let [design, baseline] = pair.words();
-    format!("At {}, {}", pair.items(), takes([&design, &baseline], comparison))
+pub fn ratio_sentence(pair: &RivalPair, comparison: Comparison) -> String {
+    let [design, baseline] = pair.descriptions();
+    format!("At {}, {}", pair.size_in_words(), describe_time_ratio([&design, &baseline], comparison))
 }
 
 // These methods are here, and not in `judge`, since they write words.
-impl Bout<'_> {
+impl RivalPair<'_> {
     /// Returns the size together with what it counts, such as "16,000 shapes".
-    // RENAME: size_in_words
-    pub fn items(&self) -> String {
-        self.duel.variant.items(self.size)
+    pub fn size_in_words(&self) -> String {
+        self.designs.variant.size_in_words(self.size)
     }
 
     /// Returns the words for the two designs, each followed by its build if there are several builds.
-    // RENAME: descriptions
-    pub fn words(&self) -> [String; 2] {
-        let Duel { design, baseline, .. } = self.duel;
-        [design, baseline].map(|design| format!("{}{}", design.words(), self.build))
+    pub fn descriptions(&self) -> [String; 2] {
+        let DesignPair { design, baseline, .. } = self.designs;
+        [design, baseline].map(|design| format!("{}{}", design.description(), self.build_suffix))
     }
 }

@@ -4,19 +4,18 @@
 //! question, with a function that answers it for one mechanism in a few words. The table gives no verdicts.
 
 use itertools::Itertools;
-use vtable_stats::{bytes, counted};
-use vtable_timing::data::{CORE, Load, Operation};
+use vtable_stats::{count_with_noun, format_bytes};
+use vtable_timing::data::{LoadTarget, MAIN_MECHANISMS, Operation};
 
-use super::exhibit::{Chart, Exhibit, Mark};
+use super::exhibit::{Chart, Exhibit, Highlight};
 use super::facts::DefaultCopies;
 use crate::suite::judge::Evidence;
 
 /// The text of a cell, or the reason that the cell is unmeasured.
 type CellText = Result<String, String>;
 
-/// A row of the table. Its arrays have an item for each mechanism, in the order of [`CORE`].
-// RENAME: ComparisonTableRow
-pub struct Row {
+/// A row of the table. Its arrays have an item for each mechanism, in the order of [`MAIN_MECHANISMS`].
+pub struct ComparisonTableRow {
     pub title: &'static str,
     /// The exhibit that each cell links to.
     pub exhibits: [Exhibit; 4],
@@ -33,12 +32,12 @@ struct RowSpec {
 const ROWS: &[RowSpec] = &[
     RowSpec {
         title: "Handle width",
-        exhibit: |mechanism| Exhibit::Diagram(mechanism, Mark::VPTR),
+        exhibit: |mechanism| Exhibit::Diagram(mechanism, Highlight::VPTR),
         cell: handle_width,
     },
     RowSpec {
         title: "Overhead in each instance",
-        exhibit: |mechanism| Exhibit::Diagram(mechanism, Mark::VPTR),
+        exhibit: |mechanism| Exhibit::Diagram(mechanism, Highlight::VPTR),
         cell: instance_overhead,
     },
     RowSpec {
@@ -79,25 +78,25 @@ const ROWS: &[RowSpec] = &[
 ];
 
 /// Fills in the table from a run.
-pub fn rows(evidence: &Evidence) -> Vec<Row> {
+pub fn rows(evidence: &Evidence) -> Vec<ComparisonTableRow> {
     ROWS.iter()
-        .map(|row| Row {
+        .map(|row| ComparisonTableRow {
             title: row.title,
-            exhibits: CORE.map(row.exhibit),
-            cells: CORE.map(|mechanism| (row.cell)(evidence, mechanism)),
+            exhibits: MAIN_MECHANISMS.map(row.exhibit),
+            cells: MAIN_MECHANISMS.map(|mechanism| (row.cell)(evidence, mechanism)),
         })
         .collect()
 }
 
 fn handle_width(evidence: &Evidence, mechanism: &str) -> CellText {
     let handle_bytes = evidence.fact_of(mechanism, "handle-bytes")?;
-    Ok(evidence.words(handle_bytes))
+    Ok(evidence.size_in_words(handle_bytes))
 }
 
 fn instance_overhead(evidence: &Evidence, mechanism: &str) -> CellText {
     Ok(match evidence.instance_overhead(mechanism)? {
         0 => "none".into(),
-        added_bytes => evidence.words(added_bytes),
+        added_bytes => evidence.size_in_words(added_bytes),
     })
 }
 
@@ -105,8 +104,8 @@ fn instance_overhead(evidence: &Evidence, mechanism: &str) -> CellText {
 fn dispatch_loads(evidence: &Evidence, mechanism: &str) -> CellText {
     let call = evidence.listing(mechanism, Operation::ByValue)?;
     let labels = call.steps.iter().filter_map(|step| match step.load {
-        Some(Load::Vptr) => Some("vptr"),
-        Some(Load::Slot) => Some("slot"),
+        Some(LoadTarget::Vptr) => Some("vptr"),
+        Some(LoadTarget::Slot) => Some("slot"),
         _ => None,
     });
     Ok(format!("{} ({})", call.dispatch_loads(), labels.format(", ")))
@@ -115,11 +114,11 @@ fn dispatch_loads(evidence: &Evidence, mechanism: &str) -> CellText {
 /// Says what it takes to convert a pointer to a concrete type into a handle.
 fn upcast_cost(evidence: &Evidence, mechanism: &str) -> CellText {
     let upcast = evidence.listing(mechanism, Operation::Upcast)?;
-    Ok(match upcast.computed() {
+    Ok(match upcast.callee_computations() {
         0 => "free".into(),
         // The address is the vtable's, which makes a fat pointer of the object's.
         _ if upcast.produces_address() => "builds the pair".into(),
-        instructions => counted(instructions, "instruction"),
+        instructions => count_with_noun(instructions, "instruction"),
     })
 }
 
@@ -128,7 +127,7 @@ fn second_interface_cost(evidence: &Evidence, mechanism: &str) -> CellText {
     if with_one == with_two {
         return Ok("same object".into());
     }
-    Ok(format!("object + {}", evidence.words(with_two - with_one)))
+    Ok(format!("object + {}", evidence.size_in_words(with_two - with_one)))
 }
 
 fn default_method_sharing(evidence: &Evidence, mechanism: &str) -> CellText {
@@ -156,7 +155,7 @@ fn default_method_code(evidence: &Evidence, mechanism: &str) -> CellText {
     if let Ok(running_totals) = evidence.default_code_bytes(mechanism)
         && let Some(&total) = running_totals.last()
     {
-        text += &format!(", {}", bytes(total));
+        text += &format!(", {}", format_bytes(total));
     }
     Ok(text)
 }

@@ -9,34 +9,34 @@ use std::collections::HashSet;
 use itertools::Itertools;
 use vtable_core::Reading;
 use vtable_stats::Verdict;
-use vtable_timing::data::{Kind, Load, Pass, Rival, Step};
-use vtable_timing::testing::{SHARED, processes, set_core};
+use vtable_timing::data::{InstructionKind, ListedInstruction, LoadTarget, PassCounts, Rival};
+use vtable_timing::testing::{SHARED_CORE_STATE, fake_processes, set_core};
 
 use super::{DependsOn, Judgement, all};
-use crate::suite::data::Cell;
-use crate::testing::{MadeRun, level_run, set_cycles};
+use crate::suite::data::DiagramCell;
+use crate::testing::{SyntheticRun, run_with_equal_times, set_cycles};
 
 /// The scenario whose counts of indirect calls decide the claims about devirtualisation.
 const ONE_TYPE_SCENARIO: &str = "devirtualise-one-type-1000";
 
 // These are the ways to change a run that only the claims' tests need.
-impl MadeRun {
+impl SyntheticRun {
     fn set_fact(&mut self, name: &str, value: i64) {
         *self.layout.facts.get_mut(name).expect(name) = value;
     }
 
     /// Returns the instructions of the listing with this name.
-    fn steps_mut(&mut self, name: &str) -> &mut Vec<Step> {
+    fn steps_mut(&mut self, name: &str) -> &mut Vec<ListedInstruction> {
         let Reading::Measured(listings) = &mut self.listings else { panic!("the run has no traces") };
         &mut listings.iter_mut().find(|listing| listing.name == name).expect(name).steps
     }
 
     /// Adds an instruction, which may be a load, to the start of the function that a listing calls.
-    fn add_instruction(&mut self, listing: &str, load: Option<Load>) {
-        let step = Step {
+    fn add_instruction(&mut self, listing: &str, load: Option<LoadTarget>) {
+        let step = ListedInstruction {
             function: String::new(),
             text: String::new(),
-            kind: Kind::Other,
+            kind: InstructionKind::Other,
             depth: 1,
             indirect: false,
             load,
@@ -45,12 +45,12 @@ impl MadeRun {
     }
 
     /// Removes every load of one kind from a listing.
-    fn remove_loads(&mut self, listing: &str, kind: Load) {
+    fn remove_loads(&mut self, listing: &str, kind: LoadTarget) {
         self.steps_mut(listing).retain(|step| step.load != Some(kind));
     }
 
     /// Returns the cells of one block of a diagram.
-    fn cells_mut(&mut self, diagram_name: &str, block_name: &str) -> &mut Vec<Cell> {
+    fn cells_mut(&mut self, diagram_name: &str, block_name: &str) -> &mut Vec<DiagramCell> {
         let diagrams = &mut self.layout.diagrams;
         let diagram = diagrams.iter_mut().find(|diagram| diagram.name == diagram_name).expect(diagram_name);
         &mut diagram.blocks.iter_mut().find(|block| block.name == block_name).expect(block_name).cells
@@ -74,20 +74,20 @@ impl MadeRun {
     }
 
     /// Returns the counts of what a rival executed in one pass of [`ONE_TYPE_SCENARIO`].
-    fn counts_mut(&mut self, rival: &str) -> &mut Pass {
-        let Reading::Measured(counts) = &mut self.entry(ONE_TYPE_SCENARIO, rival).pass else {
+    fn counts_mut(&mut self, rival: &str) -> &mut PassCounts {
+        let Reading::Measured(counts) = &mut self.rival_result_mut(ONE_TYPE_SCENARIO, rival).pass else {
             panic!("{rival} wasn't counted")
         };
         counts
     }
 
     fn set_heap_bytes(&mut self, scenario: &str, rival: &str, bytes: u64) {
-        self.entry(scenario, rival).heap_bytes = Reading::Measured(bytes);
+        self.rival_result_mut(scenario, rival).heap_bytes = Reading::Measured(bytes);
     }
 
     /// Gives the named rivals these cycles, and the others 10, at every size of a study's variant.
     fn set_times_at_each_size(&mut self, variant: &str, cycles: &[(&str, f64)]) {
-        for scenario in self.every_scenario() {
+        for scenario in self.scenarios_mut() {
             if scenario.series() == Some(variant) {
                 set_cycles(scenario, cycles);
             }
@@ -95,7 +95,7 @@ impl MadeRun {
     }
 
     fn remove_all_times(&mut self) {
-        for scenario in self.every_scenario() {
+        for scenario in self.scenarios_mut() {
             scenario.timing = None;
         }
     }
@@ -107,23 +107,23 @@ impl MadeRun {
 }
 
 /// Returns a run from an imaginary machine and compiler, on which every claim is true.
-fn run_where_all_claims_hold() -> MadeRun {
-    let mut run = level_run();
+fn run_where_all_claims_hold() -> SyntheticRun {
+    let mut run = run_with_equal_times();
 
     // These times satisfy the claims that one rival is faster. All other rivals stay at 10 cycles.
     for scenario in ["cached-name", "cached-info", "uncached-name"] {
-        run.time(scenario, &[("c-embedded", 12.0), ("cpp-virtual", 12.0)]);
+        run.set_times(scenario, &[("c-embedded", 12.0), ("cpp-virtual", 12.0)]);
     }
-    run.time("many-handles", &[("c-embedded", 7.0)]);
-    run.time("cached-log", &[("c-footer", 12.0)]);
-    run.time("downcasts", &[("virtual-call", 5.0)]);
+    run.set_times("many-handles", &[("c-embedded", 7.0)]);
+    run.set_times("cached-log", &[("c-footer", 12.0)]);
+    run.set_times("downcasts", &[("virtual-call", 5.0)]);
     let calls = [("virtual", 11.0), ("second-base", 12.0), ("virtual-base", 13.0), ("inline-invariant", 0.5)];
-    run.time("call-costs", &calls);
+    run.set_times("call-costs", &calls);
 
     // These changes undo what real compilers do against the claims about sizes, layouts and traces.
     for name in ["c-embedded", "cpp-virtual"] {
         run.set_fact(&format!("{name}.one-byte-type-bytes"), 9);
-        run.add_instruction(&format!("{name}/log"), Some(Load::Handle));
+        run.add_instruction(&format!("{name}/log"), Some(LoadTarget::Handle));
     }
     run.add_instruction("c-class-id/log", None);
     *run.steps_mut("rust-dyn/repeated") = run.steps_mut("rust-dyn/by-value").clone();
@@ -162,12 +162,12 @@ fn run_where_all_claims_hold() -> MadeRun {
     }
     for name in ["cpp-final", "cpp-lto", "rust-lto"] {
         run.counts_mut(name).indirect_calls = 0;
-        run.entry(ONE_TYPE_SCENARIO, name).built.keeps_indirect_call = Some(false);
+        run.rival_result_mut(ONE_TYPE_SCENARIO, name).built.keeps_indirect_call = Some(false);
     }
     run
 }
 
-type Change = fn(&mut MadeRun);
+type Change = fn(&mut SyntheticRun);
 
 /// The change that refutes each claim in a run where all of them hold. The claims are in the report's order.
 #[rustfmt::skip]
@@ -179,22 +179,22 @@ const REFUTATIONS: &[(&str, Change)] = &[
     ("instance-overhead-any-type", |run| run.set_fact("c-embedded.one-byte-type-bytes", 16)),
     ("memory-many-instances", |run| run.inflate_memory("memory-packed-0.0625", "rust-dyn")),
     ("memory-many-handles", |run| run.inflate_memory("memory-packed-16", "c-embedded")),
-    ("extra-load-hidden", |run| run.time("uncached-log", &[("c-embedded", 11.5)])),
-    ("extra-load-hidden-mixed", |run| run.time("spaced-mixed", &[("c-embedded", 11.5)])),
-    ("fat-wins-untouched", |run| run.time("uncached-name", &[("c-embedded", 9.5)])),
-    ("fat-wins-untouched-cached", |run| run.time("cached-name", &[])),
-    ("thin-wins-many-handles", |run| run.time("many-handles", &[("c-embedded", 10.5)])),
-    ("default-faster-fat", |run| run.time("cached-info", &[])),
-    ("dispatch-lost-in-real-work", |run| run.time("printing", &[("c-fat", 11.0)])),
-    ("c-models-native", |run| run.time("cached-log", &[("rust-dyn", 8.0)])),
+    ("extra-load-hidden", |run| run.set_times("uncached-log", &[("c-embedded", 11.5)])),
+    ("extra-load-hidden-mixed", |run| run.set_times("spaced-mixed", &[("c-embedded", 11.5)])),
+    ("fat-wins-untouched", |run| run.set_times("uncached-name", &[("c-embedded", 9.5)])),
+    ("fat-wins-untouched-cached", |run| run.set_times("cached-name", &[])),
+    ("thin-wins-many-handles", |run| run.set_times("many-handles", &[("c-embedded", 10.5)])),
+    ("default-faster-fat", |run| run.set_times("cached-info", &[])),
+    ("dispatch-lost-in-real-work", |run| run.set_times("printing", &[("c-fat", 11.0)])),
+    ("c-models-native", |run| run.set_times("cached-log", &[("rust-dyn", 8.0)])),
 
     // What executes
-    ("fat-in-registers", |run| run.add_instruction("c-fat/by-value", Some(Load::Stack))),
-    ("dispatch-loads", |run| run.add_instruction("rust-dyn/by-value", Some(Load::Vptr))),
-    ("dispatch-loads-from-array", |run| run.add_instruction("c-fat/log", Some(Load::Handle))),
-    ("dispatch-loads-repeated", |run| run.remove_loads("cpp-virtual/repeated", Load::Vptr)),
+    ("fat-in-registers", |run| run.add_instruction("c-fat/by-value", Some(LoadTarget::Stack))),
+    ("dispatch-loads", |run| run.add_instruction("rust-dyn/by-value", Some(LoadTarget::Vptr))),
+    ("dispatch-loads-from-array", |run| run.add_instruction("c-fat/log", Some(LoadTarget::Handle))),
+    ("dispatch-loads-repeated", |run| run.remove_loads("cpp-virtual/repeated", LoadTarget::Vptr)),
     ("upcast-free", |run| run.add_instruction("cpp-virtual/upcast", None)),
-    ("upcast-builds-pair", |run| run.steps_mut("c-fat/upcast").retain(|step| step.kind != Kind::Address)),
+    ("upcast-builds-pair", |run| run.steps_mut("c-fat/upcast").retain(|step| step.kind != InstructionKind::Address)),
     ("second-interface", |run| run.set_fact("rust-dyn.bytes-with-3-interfaces", 24)),
     ("default-shared", |run| run.layout.defaults.get_mut("c-embedded").unwrap()[1].offset += 64),
     ("default-per-type", |run| {
@@ -202,11 +202,11 @@ const REFUTATIONS: &[(&str, Change)] = &[
         functions[0].offset = 0;
         functions[1].offset = 0;
     }),
-    ("default-dispatches-again", |run| run.add_instruction("c-fat/info", Some(Load::Slot))),
+    ("default-dispatches-again", |run| run.add_instruction("c-fat/info", Some(LoadTarget::Slot))),
     ("default-code-size", |run| run.layout.defaults.get_mut("cpp-virtual").unwrap()[9].offset += 64),
-    ("self-call-static", |run| run.add_instruction("rust-dyn/self-call", Some(Load::Slot))),
-    ("final-removes-self-dispatch", |run| run.add_instruction("cpp-virtual/final", Some(Load::Slot))),
-    ("shared-field-direct", |run| run.remove_loads("rust-dyn/prefix", Load::Slot)),
+    ("self-call-static", |run| run.add_instruction("rust-dyn/self-call", Some(LoadTarget::Slot))),
+    ("final-removes-self-dispatch", |run| run.add_instruction("cpp-virtual/final", Some(LoadTarget::Slot))),
+    ("shared-field-direct", |run| run.remove_loads("rust-dyn/prefix", LoadTarget::Slot)),
     ("vptr-shares-line", |run| run.set_simulated_misses("simulated-log-65536", "c-embedded", 2.0)),
     ("fat-skips-object", |run| run.set_simulated_misses("simulated-name-65536", "rust-dyn", 1.2)),
 
@@ -217,7 +217,7 @@ const REFUTATIONS: &[(&str, Change)] = &[
     ("rust-vtable-per-type", |run| run.set_fact("rust.two-types-share-vtable", 1)),
     ("rust-vtable-per-trait", |run| run.set_fact("rust.two-traits-share-data", 0)),
     ("rust-impl-trait-static", |run| run.set_fact("box-dyn.allocated-bytes", 0)),
-    ("rust-upcast-free", |run| run.add_instruction("second/supertrait", Some(Load::Slot))),
+    ("rust-upcast-free", |run| run.add_instruction("second/supertrait", Some(LoadTarget::Slot))),
     ("rust-size-is-std", |run| {
         let [.., (_, static_std), (_, shared_std)] = &mut run.layout.weights.programs[..] else { panic!() };
         *shared_std = static_std.clone();
@@ -239,51 +239,51 @@ const REFUTATIONS: &[(&str, Change)] = &[
     ("constructor-sees-own-class", |run| run.set_fact("cpp.destructor-reaches-override", 1)),
     ("virtual-blocks-bitwise-copy", |run| run.set_fact("cpp.virtual-base.trivial-copy", 1)),
     ("virtual-blocks-trivial-destructor", |run| run.set_fact("cpp.virtual-function.trivial-destructor", 1)),
-    ("member-access-free", |run| run.add_instruction("cpp-inherited/field", Some(Load::Field))),
+    ("member-access-free", |run| run.add_instruction("cpp-inherited/field", Some(LoadTarget::Field))),
     ("virtual-base-access-costs", |run| *run.steps_mut("cpp-virtual-base/field") = run.steps_mut("c-struct/field").clone()),
-    ("member-call-free", |run| run.time("call-costs", &[("static", 11.0)])),
-    ("virtual-costs-ten-percent", |run| run.time("call-costs", &[("virtual", 13.0)])),
-    ("inheritance-slows-calls", |run| run.time("call-costs", &[("virtual-base", 13.0)])),
-    ("inline-tenfold", |run| run.time("call-costs", &[("inline-invariant", 2.0)])),
-    ("inline-gain-is-hoisting", |run| run.time("call-costs", &[("inline", 1.0), ("inline-invariant", 1.0)])),
+    ("member-call-free", |run| run.set_times("call-costs", &[("static", 11.0)])),
+    ("virtual-costs-ten-percent", |run| run.set_times("call-costs", &[("virtual", 13.0)])),
+    ("inheritance-slows-calls", |run| run.set_times("call-costs", &[("virtual-base", 13.0)])),
+    ("inline-tenfold", |run| run.set_times("call-costs", &[("inline-invariant", 2.0)])),
+    ("inline-gain-is-hoisting", |run| run.set_times("call-costs", &[("inline", 1.0), ("inline-invariant", 1.0)])),
     ("exceptions-slow-normal-path", |run| run.add_instruction("without-exceptions/guarded", None)),
     ("exceptions-grow-code", |run| run.layout.weights.with_exceptions = run.layout.weights.without_exceptions.clone()),
 
     // Other object models
-    ("inline-slots-trade", |run| run.add_instruction("c-inline/log", Some(Load::Vptr))),
+    ("inline-slots-trade", |run| run.add_instruction("c-inline/log", Some(LoadTarget::Vptr))),
     ("table-driven-trade", |run| run.set_fact("c-table-driven.bytes-with-more-fields", 64)),
     ("footer-keeps-c-prefix", |run| run.cells_mut("c-footer", "SimpleLogger")[0].offset = 8),
-    ("header-faster-than-footer", |run| run.time("cached-log", &[])),
+    ("header-faster-than-footer", |run| run.set_times("cached-log", &[])),
     ("class-id-trade", |run| run.set_fact("c-class-id.object-bytes", 24)),
-    ("checked-cast-costs", |run| run.time("downcasts", &[("virtual-call", 5.0), ("any-hit", 5.0)])),
+    ("checked-cast-costs", |run| run.set_times("downcasts", &[("virtual-call", 5.0), ("any-hit", 5.0)])),
 
     // Real programs
-    ("enum-tenfold", |run| run.time("shapes-even-1000", &[("rust-enum", 2.5)])),
-    ("enum-always-faster", |run| run.time("interpreter-tree-256", &[("rust-enum", 10.5)])),
+    ("enum-tenfold", |run| run.set_times("shapes-even-1000", &[("rust-enum", 2.5)])),
+    ("enum-always-faster", |run| run.set_times("interpreter-tree-256", &[("rust-enum", 10.5)])),
     ("enum-saves-memory", |run| run.set_heap_bytes("shapes-rare-large-1000", "rust-dyn", 99)),
-    ("sorting-pointers-helps", |run| run.time("shapes-even-1000000", &[("rust-sorted", 12.0)])),
-    ("vector-per-type-fastest", |run| run.time("shapes-even-1000", &[("rust-vectors", 2.0), ("rust-by-type", 2.0)])),
-    ("inlining-is-the-cost", |run| run.time("callbacks-call-small-4096", &[("cpp-template", 1.0), ("rust-impl-fn", 4.0)])),
-    ("std-function-slow-call", |run| run.time("callbacks-call-small-4096", &[("cpp-std-function", 12.0)])),
-    ("function-ref-saves-allocation", |run| run.time("callbacks-make-large-4096", &[])),
-    ("final-is-faster", |run| run.time(ONE_TYPE_SCENARIO, &[("cpp-leaf-final", 5.0)])),
+    ("sorting-pointers-helps", |run| run.set_times("shapes-even-1000000", &[("rust-sorted", 12.0)])),
+    ("vector-per-type-fastest", |run| run.set_times("shapes-even-1000", &[("rust-vectors", 2.0), ("rust-by-type", 2.0)])),
+    ("inlining-is-the-cost", |run| run.set_times("callbacks-call-small-4096", &[("cpp-template", 1.0), ("rust-impl-fn", 4.0)])),
+    ("std-function-slow-call", |run| run.set_times("callbacks-call-small-4096", &[("cpp-std-function", 12.0)])),
+    ("function-ref-saves-allocation", |run| run.set_times("callbacks-make-large-4096", &[])),
+    ("final-is-faster", |run| run.set_times(ONE_TYPE_SCENARIO, &[("cpp-leaf-final", 5.0)])),
     ("lto-devirtualises", |run| run.counts_mut("rust-lto").indirect_calls = 1000),
-    ("pgo-devirtualises", |run| run.time("devirtualise-two-types-16000", &[("cpp-pgo", 5.0)])),
+    ("pgo-devirtualises", |run| run.set_times("devirtualise-two-types-16000", &[("cpp-pgo", 5.0)])),
     ("fat-optimises-better", |run| run.counts_mut("c-inline").indirect_calls = 0),
-    ("extra-load-hidden-chained", |run| run.time("list-cached-mixed-4096", &[("c-embedded", 11.5)])),
-    ("thin-error-faster", |run| run.time("errors-never-4096", &[])),
-    ("boxed-future-costs", |run| run.time("async-ready-4096", &[("rust-boxed-future", 25.0)])),
+    ("extra-load-hidden-chained", |run| run.set_times("list-cached-mixed-4096", &[("c-embedded", 11.5)])),
+    ("thin-error-faster", |run| run.set_times("errors-never-4096", &[])),
+    ("boxed-future-costs", |run| run.set_times("async-ready-4096", &[("rust-boxed-future", 25.0)])),
 ];
 
 /// Returns the ids of the claims that get this verdict, in the report's order.
-fn claims_with_verdict(run: &MadeRun, verdict: Verdict) -> Vec<&'static str> {
-    let judgements = run.findings().claims;
+fn claims_with_verdict(run: &SyntheticRun, verdict: Verdict) -> Vec<&'static str> {
+    let judgements = run.report().claims;
     let with_verdict = judgements.iter().filter(|judgement| judgement.outcome.verdict == verdict);
     with_verdict.map(|judgement| judgement.claim.id).collect()
 }
 
-fn judgement_of(run: &MadeRun, id: &str) -> Judgement {
-    run.findings().claims.into_iter().find(|judgement| judgement.claim.id == id).expect(id)
+fn judgement_of(run: &SyntheticRun, id: &str) -> Judgement {
+    run.report().claims.into_iter().find(|judgement| judgement.claim.id == id).expect(id)
 }
 
 #[test]
@@ -291,7 +291,7 @@ fn every_claim_can_hold_and_can_be_refuted() {
     let all_ids = all().map(|claim| claim.id).collect_vec();
     let run = run_where_all_claims_hold();
     assert_eq!(claims_with_verdict(&run, Verdict::Holds), all_ids);
-    assert!(run.findings().claims.iter().all(|judgement| !judgement.statement().contains("Instead")));
+    assert!(run.report().claims.iter().all(|judgement| !judgement.qualified_statement().contains("Instead")));
 
     assert_eq!(REFUTATIONS.iter().map(|(id, _)| *id).collect_vec(), all_ids);
     for (id, refute) in REFUTATIONS {
@@ -299,7 +299,7 @@ fn every_claim_can_hold_and_can_be_refuted() {
         refute(&mut run);
         let judgement = judgement_of(&run, id);
         assert_eq!(judgement.outcome.verdict, Verdict::Refuted, "{id}");
-        assert!(judgement.statement().contains("Instead: "), "{id}");
+        assert!(judgement.qualified_statement().contains("Instead: "), "{id}");
     }
 }
 
@@ -307,7 +307,7 @@ fn every_claim_can_hold_and_can_be_refuted() {
 fn a_guarded_call_does_not_count_as_removed() {
     let verdict_with = |keeps_indirect_call| {
         let mut run = run_where_all_claims_hold();
-        run.entry(ONE_TYPE_SCENARIO, "cpp-lto").built.keeps_indirect_call = keeps_indirect_call;
+        run.rival_result_mut(ONE_TYPE_SCENARIO, "cpp-lto").built.keeps_indirect_call = keeps_indirect_call;
         judgement_of(&run, "lto-devirtualises").outcome.verdict
     };
     assert_eq!(verdict_with(Some(false)), Verdict::Holds);
@@ -353,7 +353,7 @@ fn a_kernel_that_was_devirtualised_gives_no_verdict() {
 fn each_claim_is_decided_by_the_scenarios_that_its_filter_runs() {
     for claim in all() {
         let mut run = run_where_all_claims_hold();
-        run.keep(|scenario| claim.uses(scenario));
+        run.retain_scenarios(|scenario| claim.uses(scenario));
         run.filter = Some(claim.id.into());
         assert!(claims_with_verdict(&run, Verdict::Holds).contains(&claim.id), "{}", claim.id);
     }
@@ -363,22 +363,22 @@ fn each_claim_is_decided_by_the_scenarios_that_its_filter_runs() {
 fn hardened_c_is_not_judged_against_plain_rust() {
     let mut run = run_where_all_claims_hold();
     run.build.extra_flags = vec!["-mretpoline".into()];
-    run.time("cached-log", &[("c-footer", 12.0), ("rust-dyn", 1.0)]);
+    run.set_times("cached-log", &[("c-footer", 12.0), ("rust-dyn", 1.0)]);
     assert_eq!(claims_with_verdict(&run, Verdict::Unmeasured), ["c-models-native"]);
 }
 
 #[test]
 fn a_refuted_claim_says_which_part_is_true() {
     let mut run = run_where_all_claims_hold();
-    run.time("call-costs", &[("virtual-base", 14.8)]);
-    let statement = judgement_of(&run, "inheritance-slows-calls").statement();
+    run.set_times("call-costs", &[("virtual-base", 14.8)]);
+    let statement = judgement_of(&run, "inheritance-slows-calls").qualified_statement();
     let expected_ending = "It is true of a virtual base, but not of a second base. Instead: A call through a second base is as fast \
         as a virtual call. (Machine-dependent.)";
     assert!(statement.ends_with(expected_ending), "{statement}");
 
     // With equal times, neither part is true.
-    run.time("call-costs", &[]);
-    assert!(!judgement_of(&run, "inheritance-slows-calls").statement().contains("true of"));
+    run.set_times("call-costs", &[]);
+    assert!(!judgement_of(&run, "inheritance-slows-calls").qualified_statement().contains("true of"));
 }
 
 #[test]
@@ -396,12 +396,13 @@ fn a_control_that_fails_leaves_its_claim_undecided() {
 #[test]
 fn the_evidence_says_where_the_typical_placement_would_turn_the_verdict() {
     let mut run = run_where_all_claims_hold();
-    let evidence = |run: &MadeRun| judgement_of(run, "dispatch-lost-in-real-work").outcome.evidence.concat();
+    let evidence =
+        |run: &SyntheticRun| judgement_of(run, "dispatch-lost-in-real-work").outcome.evidence.concat();
     assert!(!evidence(&run).contains("typical"));
 
     // The first of the four rivals ties with the others at one placement, and is slower at all the rest.
     let uneven =
-        processes(4, |rival, placement, _round| if rival == 0 && placement > 0 { 12.0 } else { 10.0 });
+        fake_processes(4, |rival, placement, _round| if rival == 0 && placement > 0 { 12.0 } else { 10.0 });
     run.scenario_mut("printing").timing = Some(Reading::Measured(uneven));
     assert!(
         evidence(&run)
@@ -412,7 +413,7 @@ fn the_evidence_says_where_the_typical_placement_would_turn_the_verdict() {
 #[test]
 fn what_decides_nothing_is_shown_beside_the_verdict() {
     let mut run = run_where_all_claims_hold();
-    run.time("uncached-packed", &[("c-embedded", 15.0)]);
+    run.set_times("uncached-packed", &[("c-embedded", 15.0)]);
     run.inflate_memory("memory-malloc-0.0625", "c-fat");
     for (id, shown) in [
         ("extra-load-hidden", "cache lines, out of cache, c-embedded takes 1.50"),
@@ -429,8 +430,11 @@ fn what_decides_nothing_is_shown_beside_the_verdict() {
 #[test]
 fn a_claim_on_cpp_names_the_abi() {
     let run = run_where_all_claims_hold();
-    let names_abi =
-        |id| judgement_of(&run, id).grounds().contains(&format!("Itanium C++ ABI on {}", run.build.target));
+    let names_abi = |id| {
+        judgement_of(&run, id)
+            .evidence_and_origin()
+            .contains(&format!("Itanium C++ ABI on {}", run.build.target))
+    };
     assert!(names_abi("vptr-first"));
     assert!(names_abi("final-removes-self-dispatch"));
     assert!(!names_abi("rust-upcast-free"));
@@ -438,8 +442,8 @@ fn a_claim_on_cpp_names_the_abi() {
 
 #[test]
 fn a_claim_is_marked_as_about_cpp_if_its_statement_or_its_heading_says_so() {
-    for judgement in level_run().findings().claims {
-        let mentions_cpp = judgement.claim.statement.contains("C++") || judgement.part.contains("C++");
+    for judgement in run_with_equal_times().report().claims {
+        let mentions_cpp = judgement.claim.statement.contains("C++") || judgement.group_title.contains("C++");
         assert_eq!(judgement.claim.is_about_cpp, mentions_cpp, "{}", judgement.claim.id);
     }
 }
@@ -447,11 +451,11 @@ fn a_claim_is_marked_as_about_cpp_if_its_statement_or_its_heading_says_so() {
 #[test]
 fn a_claim_on_a_study_gives_each_size_and_the_compiler() {
     let mut run = run_where_all_claims_hold();
-    run.time("shapes-even-1000000", &[("rust-sorted", 30.0)]);
+    run.set_times("shapes-even-1000000", &[("rust-sorted", 30.0)]);
     let judgement = judgement_of(&run, "sorting-pointers-helps");
     assert!(
         judgement
-            .statement()
+            .qualified_statement()
             .contains("but not of 1,000,000 shapes. Instead: At 1,000,000 shapes, sorting the boxes is")
     );
     let evidence = judgement.outcome.evidence.join("; ");
@@ -463,8 +467,8 @@ fn a_claim_on_a_study_gives_each_size_and_the_compiler() {
 #[test]
 fn equal_counts_refute_a_speed_up_that_a_shared_core_leaves_open() {
     let mut run = run_where_all_claims_hold();
-    run.time(ONE_TYPE_SCENARIO, &[("cpp-leaf-final", 5.0)]);
-    set_core(run.scenario_mut(ONE_TYPE_SCENARIO), SHARED);
+    run.set_times(ONE_TYPE_SCENARIO, &[("cpp-leaf-final", 5.0)]);
+    set_core(run.scenario_mut(ONE_TYPE_SCENARIO), SHARED_CORE_STATE);
     assert_eq!(judgement_of(&run, "final-is-faster").outcome.verdict, Verdict::Inconclusive);
 
     *run.counts_mut("cpp-final") = *run.counts_mut("cpp-virtual");
@@ -472,17 +476,17 @@ fn equal_counts_refute_a_speed_up_that_a_shared_core_leaves_open() {
 }
 
 /// Returns runs that between them give every kind of verdict, and so every kind of sentence.
-fn varied_runs() -> [MadeRun; 4] {
-    let mut with_failed_self_check = level_run();
+fn varied_runs() -> [SyntheticRun; 4] {
+    let mut with_failed_self_check = run_with_equal_times();
     with_failed_self_check.fail_self_check();
-    let mut without_scenarios = level_run();
-    without_scenarios.keep(|_| false);
-    [run_where_all_claims_hold(), level_run(), with_failed_self_check, without_scenarios]
+    let mut without_scenarios = run_with_equal_times();
+    without_scenarios.retain_scenarios(|_| false);
+    [run_where_all_claims_hold(), run_with_equal_times(), with_failed_self_check, without_scenarios]
 }
 
 /// Returns the sentences of evidence for all the claims.
-fn all_sentences(run: &MadeRun) -> Vec<String> {
-    run.findings().claims.into_iter().flat_map(|judgement| judgement.outcome.evidence).collect()
+fn all_sentences(run: &SyntheticRun) -> Vec<String> {
+    run.report().claims.into_iter().flat_map(|judgement| judgement.outcome.evidence).collect()
 }
 
 #[test]
@@ -491,7 +495,7 @@ fn the_evidence_is_whole_sentences() {
         let evidence = run.evidence();
         for sentence in all_sentences(&run) {
             let words = sentence.split(' ').collect_vec();
-            let starts_with_a_mechanism = evidence.design(words[0]).is_some();
+            let starts_with_a_mechanism = evidence.mechanism(words[0]).is_some();
             assert!(sentence.starts_with(char::is_uppercase) || starts_with_a_mechanism, "{sentence}");
             assert!(sentence.ends_with('.') && words.len() > 3, "{sentence}");
         }
@@ -514,7 +518,7 @@ fn no_ratio_is_given_both_ways() {
         ratios.extend(all_sentences(&run).iter().filter_map(|sentence| rivals_compared_in(sentence)));
 
         // The tables of the Logger and of the probes divide each rival by its scenario's baseline.
-        for summary in run.evidence().summaries.iter().filter(|summary| !summary.is_linked) {
+        for summary in run.evidence().summaries.iter().filter(|summary| !summary.is_over_link_orders) {
             for (rival, _) in summary.comparisons() {
                 ratios.insert([rival.into(), summary.scenario.baseline.clone()]);
             }

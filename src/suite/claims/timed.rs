@@ -13,12 +13,12 @@
 
 use std::ops::RangeInclusive;
 
-use vtable_stats::{Verdict, opening};
-use vtable_timing::judge::{Comparison, Summary};
-use vtable_timing::show::{SHARING_COULD_TURN_IT, extent, takes};
+use vtable_stats::{Verdict, capitalise};
+use vtable_timing::judge::{Comparison, ScenarioSummary};
+use vtable_timing::show::{WITHHELD_BY_SHARING, describe_relation, describe_time_ratio};
 
 use super::outcome::{Decision, Outcome, verdict_for};
-use crate::suite::data::Case;
+use crate::suite::data::ScenarioName;
 use crate::suite::judge::Evidence;
 
 /// The ratios at which two times are within 5% of each other.
@@ -29,14 +29,14 @@ pub const UNDER_10_PERCENT_MORE: RangeInclusive<f64> = 0.0..=1.1;
 /// Decides a claim that, in one scenario, the first rival's time divided by the second's lies in the range `claimed`.
 pub fn time_ratio(
     evidence: &Evidence,
-    scenario: Case,
+    scenario: ScenarioName,
     [rival, baseline]: [&str; 2],
     claimed: RangeInclusive<f64>,
 ) -> Decision {
     let summary = evidence.scenario(scenario)?;
-    let [best, typical] = summary.compare_both(rival, baseline)?;
+    let [best, typical] = summary.compare_best_and_typical(rival, baseline)?;
 
-    let sentence = format!("In {scenario}, {}", takes([rival, baseline], best));
+    let sentence = format!("In {scenario}, {}", describe_time_ratio([rival, baseline], best));
     let outcome = judge_ratio(summary, [best, typical], &claimed, sentence);
 
     let correction = speed_in_words([&sentence_opening_for(rival), describe_rival(baseline)], best);
@@ -48,7 +48,7 @@ pub fn time_ratio(
 /// `sentence` gives the ratio at the best placement. A note follows it if a reader who compared that ratio with the
 /// claim could be misled.
 pub fn judge_ratio(
-    summary: &Summary,
+    summary: &ScenarioSummary,
     [best, typical]: [Comparison; 2],
     claimed: &RangeInclusive<f64>,
     sentence: String,
@@ -56,13 +56,13 @@ pub fn judge_ratio(
     let verdict = verdict_for(best.bounds, claimed);
     let outcome = Outcome::new(verdict, sentence);
 
-    if let Some(failed_self_check) = &summary.doubt {
-        return outcome.note(opening(&failed_self_check.to_string()));
+    if let Some(failed_self_check) = &summary.selfcheck_failure {
+        return outcome.note(capitalise(&failed_self_check.to_string()));
     }
 
     let verdict_as_measured = verdict_for(best.ratio, claimed);
     if verdict_as_measured != verdict {
-        return outcome.note(format!("That is inconclusive, since {SHARING_COULD_TURN_IT}"));
+        return outcome.note(format!("That is inconclusive, since {WITHHELD_BY_SHARING}"));
     }
 
     let typical_verdict = verdict_for(typical.bounds, claimed);
@@ -83,16 +83,16 @@ pub fn judge_ratio(
 pub fn ratio_note(
     evidence: &Evidence,
     introduction: &str,
-    scenario: Case,
+    scenario: ScenarioName,
     [rival, baseline]: [&str; 2],
 ) -> Option<String> {
     let comparison = evidence.scenario(scenario).ok()?.compare(rival, baseline).ok()?;
-    Some(format!("{introduction}, {}", takes([rival, baseline], comparison)))
+    Some(format!("{introduction}, {}", describe_time_ratio([rival, baseline], comparison)))
 }
 
 /// Words a ratio for a correction, as in "X is 20% slower than Y".
 pub fn speed_in_words([subject, baseline]: [&str; 2], comparison: Comparison) -> String {
-    comparison.core.label(format!("{subject} is {} {baseline}", extent(comparison)))
+    comparison.core.label(format!("{subject} is {} {baseline}", describe_relation(comparison)))
 }
 
 /// Returns the words for a rival in a correction. They are its name, unless that would be unclear out of context.
@@ -106,9 +106,9 @@ fn describe_rival(rival: &str) -> &str {
 fn sentence_opening_for(rival: &str) -> String {
     let is_identifier = rival.contains(['-', ':', '_']);
     match description_of_probe(rival) {
-        Some(description) => opening(description),
+        Some(description) => capitalise(description),
         None if is_identifier => rival.into(),
-        None => opening(rival),
+        None => capitalise(rival),
     }
 }
 

@@ -6,32 +6,33 @@
 
 use itertools::{Itertools, iproduct};
 use vtable_core::Machine;
-use vtable_stats::{bytes, counted};
+use vtable_stats::{count_with_noun, format_bytes};
 use vtable_timing::data::{
-    C_DIRECT, C_PAIR, CORE, Method, Mix, Parameter, SIMULATED_LAST_CACHE_BYTES, Spacing, Style, Visit,
-    Workload,
+    C_DIRECT, C_PAIR, DispatchStyle, MAIN_MECHANISMS, Method, Mix, SIMULATED_LAST_CACHE_BYTES, Spacing,
+    SweepParameter, Visit, Workload,
 };
 use vtable_timing::logger::Mechanism;
-use vtable_timing::schedule::{Builtin, Effort, LARGEST_FIXTURE, LINE_BYTES, Plan, SCATTERED};
+use vtable_timing::schedule::{
+    BuiltinRivals, CACHE_LINE_BYTES, MAX_FIXTURE_BYTES, SCATTERED_WORKLOAD, SampleSize, ScenarioPlan,
+};
 
-use crate::suite::data::Case;
+use crate::suite::data::ScenarioName;
 
 const DEFAULT: Workload = Workload::DEFAULT;
-const ONE_PER_CACHE_LINE: Workload = Workload { spacing: Spacing::Stride(LINE_BYTES), ..DEFAULT };
+const ONE_PER_CACHE_LINE: Workload = Workload { spacing: Spacing::Stride(CACHE_LINE_BYTES), ..DEFAULT };
 /// Objects that lie back to back, and are called in shuffled order. In the embedded layout, one in four then has its
 /// vtable pointer and its count on different cache lines.
-const PACKED_AND_SHUFFLED: Workload = Workload { spacing: Spacing::Packed, ..SCATTERED };
+const PACKED_AND_SHUFFLED: Workload = Workload { spacing: Spacing::Packed, ..SCATTERED_WORKLOAD };
 
 /// The size of a packed object together with its handle, which is the same in both layouts.
 const PACKED_ITEM_BYTES: u64 = 32;
 const THIN_HANDLE_BYTES: u64 = 8;
 
 /// The largest fixture that all four main mechanisms can have at once. Beyond it, there is room only for the C pair.
-const MAX_FIXTURE_BYTES_FOR_FOUR: u64 = LARGEST_FIXTURE / 2;
+const MAX_FIXTURE_BYTES_FOR_FOUR: u64 = MAX_FIXTURE_BYTES / 2;
 
 /// Returns the plans of the main job's scenarios. The record and the report keep this order.
-// RENAME: plan_main_job
-pub fn plans(machine: &Machine, quick: bool) -> Vec<Plan<Builtin>> {
+pub fn plan_main_job(machine: &Machine, quick: bool) -> Vec<ScenarioPlan<BuiltinRivals>> {
     let mut planner = Planner { quick, last_cache_bytes: machine.last_cache_bytes(), plans: Vec::new() };
     planner.add_cached();
     planner.add_design_choices();
@@ -50,12 +51,12 @@ pub fn plans(machine: &Machine, quick: bool) -> Vec<Plan<Builtin>> {
 struct Planner {
     quick: bool,
     last_cache_bytes: u64,
-    plans: Vec<Plan<Builtin>>,
+    plans: Vec<ScenarioPlan<BuiltinRivals>>,
 }
 
 /// A scenario whose rivals are all the probes of one operation.
 struct ProbeScenario {
-    name: Case,
+    name: ScenarioName,
     description: &'static str,
     operation: &'static str,
     /// The probe that the others are divided by.
@@ -65,28 +66,28 @@ struct ProbeScenario {
 }
 
 impl ProbeScenario {
-    fn plan(&self) -> Plan<Builtin> {
-        Plan::probes(self.name, self.description, self.operation, self.baseline, self.rough_cycles)
+    fn plan(&self) -> ScenarioPlan<BuiltinRivals> {
+        ScenarioPlan::probes(self.name, self.description, self.operation, self.baseline, self.rough_cycles)
     }
 }
 
 const CALLS_AND_CASTS: [ProbeScenario; 3] = [
     ProbeScenario {
-        name: Case::CallCosts,
+        name: ScenarioName::CallCosts,
         description: "a 3-D cross product in C++, called in several ways",
         operation: "cross",
         baseline: "member",
         rough_cycles: 0,
     },
     ProbeScenario {
-        name: Case::Upcasts,
+        name: ScenarioName::Upcasts,
         description: "converting to a base or a supertrait",
         operation: "cast-up",
         baseline: "cpp-first-base",
         rough_cycles: 0,
     },
     ProbeScenario {
-        name: Case::Downcasts,
+        name: ScenarioName::Downcasts,
         description: "checked casts that hit and miss, at depths 1 and 4",
         operation: "cast-down",
         baseline: "virtual-call",
@@ -96,28 +97,28 @@ const CALLS_AND_CASTS: [ProbeScenario; 3] = [
 
 const OWNERSHIP: [ProbeScenario; 4] = [
     ProbeScenario {
-        name: Case::OwnershipCreate,
+        name: ScenarioName::OwnershipCreate,
         description: "creating an owned logger, and dropping it",
         operation: "owner-create",
         baseline: "box-dyn",
         rough_cycles: 100,
     },
     ProbeScenario {
-        name: Case::OwnershipMove,
+        name: ScenarioName::OwnershipMove,
         description: "moving an owner into a function, and back out",
         operation: "owner-move",
         baseline: "box-dyn",
         rough_cycles: 10,
     },
     ProbeScenario {
-        name: Case::OwnershipShare,
+        name: ScenarioName::OwnershipShare,
         description: "copying a shared owner into a function, and dropping the copy",
         operation: "owner-share",
         baseline: "arc-dyn",
         rough_cycles: 60,
     },
     ProbeScenario {
-        name: Case::OwnershipCall,
+        name: ScenarioName::OwnershipCall,
         description: "calling name through an owner",
         operation: "owner-call",
         baseline: "box-dyn",
@@ -130,8 +131,12 @@ impl Planner {
     /// Adds the scenarios whose objects all stay in cache. The first three are also simulated.
     fn add_cached(&mut self) {
         let every_mechanism = Mechanism::names().collect_vec();
-        let layouts_and_direct = Mechanism::of_styles(&[Style::Embedded, Style::Fat, Style::Direct]);
-        let main_and_direct = [&CORE[..], &[C_DIRECT]].concat();
+        let layouts_and_direct = Mechanism::names_with_styles(&[
+            DispatchStyle::Embedded,
+            DispatchStyle::Fat,
+            DispatchStyle::Direct,
+        ]);
+        let main_and_direct = [&MAIN_MECHANISMS[..], &[C_DIRECT]].concat();
         let samples = self.cached_sample_size();
 
         for (method, mechanisms) in [
@@ -139,17 +144,21 @@ impl Planner {
             (Method::Log, &every_mechanism),
             (Method::Info, &layouts_and_direct),
         ] {
-            let plan = Plan::loggers(Case::Cached(method), Workload { method, ..DEFAULT }, mechanisms);
+            let plan = ScenarioPlan::loggers(
+                ScenarioName::Cached(method),
+                Workload { method, ..DEFAULT },
+                mechanisms,
+            );
             self.plans.push(plan.timed(samples).simulated());
         }
 
         let advancing_early = Workload { advances_early: true, ..DEFAULT };
-        let four_types = Workload { types: 4, ..SCATTERED };
+        let four_types = Workload { types: 4, ..SCATTERED_WORKLOAD };
         let printing = Workload { types: 2, mix: Mix::Cyclic, printing: true, ..DEFAULT };
-        self.add_timed(Case::CachedEarly, advancing_early, &main_and_direct, samples);
-        self.add_timed(Case::SpacedLog, ONE_PER_CACHE_LINE, &CORE, samples);
-        self.add_timed(Case::SpacedMixed, four_types, &CORE, samples);
-        self.add_timed(Case::Printing, printing, &CORE, samples);
+        self.add_timed(ScenarioName::CachedEarly, advancing_early, &main_and_direct, samples);
+        self.add_timed(ScenarioName::SpacedLog, ONE_PER_CACHE_LINE, &MAIN_MECHANISMS, samples);
+        self.add_timed(ScenarioName::SpacedMixed, four_types, &MAIN_MECHANISMS, samples);
+        self.add_timed(ScenarioName::Printing, printing, &MAIN_MECHANISMS, samples);
     }
 
     /// Adds the scenarios that help a reader to choose a design. No claim needs them, so a quick run has only the
@@ -158,57 +167,67 @@ impl Planner {
         let samples = self.sweep_sample_size();
 
         let three_types = Workload { types: 3, objects: 16_384, ..DEFAULT };
-        self.add_timed(Case::ThreeTypes, three_types, &Mechanism::names().collect_vec(), samples);
+        self.add_timed(ScenarioName::ThreeTypes, three_types, &Mechanism::names().collect_vec(), samples);
         if self.quick {
             return;
         }
 
         let sorted = Workload { mix: Mix::Sorted, ..three_types };
-        let main_and_alternatives = [&CORE[..], &Mechanism::of_styles(Style::ALTERNATIVES)].concat();
-        self.add_timed(Case::ThreeTypesSorted, sorted, &main_and_alternatives, samples);
+        let main_and_alternatives =
+            [&MAIN_MECHANISMS[..], &Mechanism::names_with_styles(DispatchStyle::ALTERNATIVES)].concat();
+        self.add_timed(ScenarioName::ThreeTypesSorted, sorted, &main_and_alternatives, samples);
 
-        let scattered = Workload { method: Method::Name, objects: 65_536, ..SCATTERED };
-        self.add_timed(Case::ScatteredName, scattered, &Mechanism::of_styles(Style::LAYOUTS), samples);
+        let scattered = Workload { method: Method::Name, objects: 65_536, ..SCATTERED_WORKLOAD };
+        self.add_timed(
+            ScenarioName::ScatteredName,
+            scattered,
+            &Mechanism::names_with_styles(DispatchStyle::LAYOUTS),
+            samples,
+        );
     }
 
     /// Adds the scenarios whose objects or handles outgrow the last-level cache.
     fn add_uncached(&mut self) {
         let fixture_bytes = self.uncached_bytes();
         let is_c_pair_only = self.quick || fixture_bytes > MAX_FIXTURE_BYTES_FOR_FOUR;
-        let mechanisms = if is_c_pair_only { &C_PAIR[..] } else { &CORE };
+        let mechanisms = if is_c_pair_only { &C_PAIR[..] } else { &MAIN_MECHANISMS };
 
-        let many_objects = Workload { objects: fixture_bytes / LINE_BYTES, ..SCATTERED };
+        let many_objects = Workload { objects: fixture_bytes / CACHE_LINE_BYTES, ..SCATTERED_WORKLOAD };
         for method in [Method::Name, Method::Log] {
             self.add_uncached_scenario(
-                Case::Uncached(method),
+                ScenarioName::Uncached(method),
                 Workload { method, ..many_objects },
                 mechanisms,
             );
         }
-        self.add_uncached_scenario(Case::UncachedMixed, Workload { types: 4, ..many_objects }, mechanisms);
+        self.add_uncached_scenario(
+            ScenarioName::UncachedMixed,
+            Workload { types: 4, ..many_objects },
+            mechanisms,
+        );
 
         // In a quick run, the thin handles take at most twice the last-level cache.
         let bytes_of_handles =
             if self.quick { fixture_bytes.min(2 * self.last_cache_bytes) } else { fixture_bytes };
         let handles = Some(bytes_of_handles / THIN_HANDLE_BYTES);
         let many_handles = Workload { objects: 64, handles, visit: Visit::Shuffled, ..DEFAULT };
-        self.add_uncached_scenario(Case::ManyHandles, many_handles, mechanisms);
+        self.add_uncached_scenario(ScenarioName::ManyHandles, many_handles, mechanisms);
 
         // This scenario decides no claim, so a quick run does without it.
         if !self.quick {
             let packed = Workload { objects: fixture_bytes / PACKED_ITEM_BYTES, ..PACKED_AND_SHUFFLED };
-            self.add_uncached_scenario(Case::UncachedPacked, packed, &C_PAIR);
+            self.add_uncached_scenario(ScenarioName::UncachedPacked, packed, &C_PAIR);
         }
     }
 
     /// Adds one uncached scenario. It is left unmeasured if the memory limit keeps its fixture from being half as
     /// large again as the last-level cache.
-    fn add_uncached_scenario(&mut self, name: Case, workload: Workload, mechanisms: &[&str]) {
-        let mut plan = Plan::loggers(name, workload, mechanisms).timed(self.uncached_sample_size());
+    fn add_uncached_scenario(&mut self, name: ScenarioName, workload: Workload, mechanisms: &[&str]) {
+        let mut plan = ScenarioPlan::loggers(name, workload, mechanisms).timed(self.uncached_sample_size());
         if self.uncached_bytes() < self.last_cache_bytes * 3 / 2 {
-            plan.forgo(format!(
+            plan.cancel_timing(format!(
                 "outgrowing a cache of {} would take more than the main job's 2 GiB; use `measure`",
-                bytes(self.last_cache_bytes)
+                format_bytes(self.last_cache_bytes)
             ));
         }
         self.plans.push(plan);
@@ -219,12 +238,13 @@ impl Planner {
         const OBJECTS: u64 = 4096;
 
         for (series, spacing) in
-            [(Case::MemoryPacked, Spacing::Packed), (Case::MemoryMalloc, Spacing::Malloc)]
+            [(ScenarioName::MemoryPacked, Spacing::Packed), (ScenarioName::MemoryMalloc, Spacing::Malloc)]
         {
             for handles in (8..=16).map(|power| 1 << power) {
                 let workload = Workload { objects: OBJECTS, handles: Some(handles), spacing, ..DEFAULT };
-                let plan = Plan::loggers(series, workload, &CORE);
-                self.plans.push(plan.step(Parameter::Handles, handles as f64 / OBJECTS as f64));
+                let plan = ScenarioPlan::loggers(series, workload, &MAIN_MECHANISMS);
+                self.plans
+                    .push(plan.into_sweep_step(SweepParameter::Handles, handles as f64 / OBJECTS as f64));
             }
         }
     }
@@ -232,25 +252,25 @@ impl Planner {
     /// Adds the scenarios whose cache misses callgrind simulates. Their working sets run from within the simulated L1
     /// to four times the simulated last-level cache.
     fn add_cache_simulations(&mut self) {
-        let most_objects = 4 * SIMULATED_LAST_CACHE_BYTES / LINE_BYTES;
+        let most_objects = 4 * SIMULATED_LAST_CACHE_BYTES / CACHE_LINE_BYTES;
         let object_counts = [256, 64, 16, 4, 1].map(|divisor| most_objects / divisor);
 
         for method in [Method::Name, Method::Log] {
             for objects in self.thin_out_if_quick(&object_counts) {
-                let workload = Workload { method, objects, ..SCATTERED };
-                let plan = Plan::loggers(Case::Simulated(method), workload, &CORE);
-                self.plans.push(plan.step(Parameter::Objects, objects as f64).simulated());
+                let workload = Workload { method, objects, ..SCATTERED_WORKLOAD };
+                let plan = ScenarioPlan::loggers(ScenarioName::Simulated(method), workload, &MAIN_MECHANISMS);
+                self.plans.push(plan.into_sweep_step(SweepParameter::Objects, objects as f64).simulated());
             }
         }
 
         let objects = 8 * SIMULATED_LAST_CACHE_BYTES / PACKED_ITEM_BYTES;
         let packed = Workload { objects, ..PACKED_AND_SHUFFLED };
-        self.plans.push(Plan::loggers(Case::SimulatedPacked, packed, &C_PAIR).simulated());
+        self.plans.push(ScenarioPlan::loggers(ScenarioName::SimulatedPacked, packed, &C_PAIR).simulated());
     }
 
     /// Adds a sweep for each of two methods, from 256 objects to as many as the uncached scenarios have.
     fn add_working_set_sweeps(&mut self) {
-        let most_objects = self.uncached_bytes() / LINE_BYTES;
+        let most_objects = self.uncached_bytes() / CACHE_LINE_BYTES;
         let powers_of_four = (4..).map(|power| 4u64.pow(power));
         let mut object_counts =
             powers_of_four.take_while(|&objects| objects * 2 <= most_objects).collect_vec();
@@ -264,8 +284,8 @@ impl Planner {
             }
             for method in [Method::Name, Method::Log] {
                 self.add_working_set_step(
-                    Case::WorkingSet(method),
-                    Workload { method, objects, ..SCATTERED },
+                    ScenarioName::WorkingSet(method),
+                    Workload { method, objects, ..SCATTERED_WORKLOAD },
                 );
             }
         }
@@ -276,8 +296,10 @@ impl Planner {
         for &mix in self.mixes() {
             for types in self.thin_out_if_quick(&[1, 2, 4, 8, 16, 32, 64]) {
                 let workload = Workload { types, mix, handles: Some(16_384), ..DEFAULT };
-                let plan = Plan::loggers(Case::Types(mix), workload, &C_PAIR);
-                self.plans.push(plan.step(Parameter::Types, types as f64).timed(self.sweep_sample_size()));
+                let plan = ScenarioPlan::loggers(ScenarioName::Types(mix), workload, &C_PAIR);
+                self.plans.push(
+                    plan.into_sweep_step(SweepParameter::Types, types as f64).timed(self.sweep_sample_size()),
+                );
             }
         }
     }
@@ -285,13 +307,13 @@ impl Planner {
     /// Adds the cells with four types to the map of which layout wins. The cells with one type come from the sweeps of
     /// the working set.
     fn add_layout_map(&mut self) {
-        let most_objects = self.uncached_bytes() / LINE_BYTES;
+        let most_objects = self.uncached_bytes() / CACHE_LINE_BYTES;
         let smaller_counts = [256, 4096, 65_536].into_iter().filter(|objects| objects * 8 <= most_objects);
         let object_counts = smaller_counts.chain([most_objects]);
 
         for (&mix, objects, method) in iproduct!(self.mixes(), object_counts, [Method::Name, Method::Log]) {
-            let workload = Workload { method, types: 4, mix, objects, ..SCATTERED };
-            self.add_working_set_step(Case::Map(mix, method), workload);
+            let workload = Workload { method, types: 4, mix, objects, ..SCATTERED_WORKLOAD };
+            self.add_working_set_step(ScenarioName::Map(mix, method), workload);
         }
     }
 
@@ -307,11 +329,19 @@ impl Planner {
 
         let product_counts: &[u64] = if self.quick { &[1, 4, 16] } else { &[1, 2, 4, 8, 16, 32] };
         for &products in product_counts {
-            let description = format!("a body of {}", counted(products, "cross product"));
+            let description = format!("a body of {}", count_with_noun(products, "cross product"));
             let operation = format!("cross-{products}");
             let rough_cycles = ROUGH_CYCLES_PER_PRODUCT * products;
-            let plan = Plan::probes(Case::BodySize, &description, &operation, "member", rough_cycles);
-            self.plans.push(plan.step(Parameter::Work, products as f64).timed(self.cached_sample_size()));
+            let plan = ScenarioPlan::probes(
+                ScenarioName::BodySize,
+                &description,
+                &operation,
+                "member",
+                rough_cycles,
+            );
+            self.plans.push(
+                plan.into_sweep_step(SweepParameter::Work, products as f64).timed(self.cached_sample_size()),
+            );
         }
     }
 
@@ -321,38 +351,57 @@ impl Planner {
         }
     }
 
-    fn add_timed(&mut self, name: Case, workload: Workload, mechanisms: &[&str], samples: Effort) {
-        self.plans.push(Plan::loggers(name, workload, mechanisms).timed(samples));
+    fn add_timed(
+        &mut self,
+        name: ScenarioName,
+        workload: Workload,
+        mechanisms: &[&str],
+        samples: SampleSize,
+    ) {
+        self.plans.push(ScenarioPlan::loggers(name, workload, mechanisms).timed(samples));
     }
 
     /// Adds one step of a sweep over the number of objects, in the C pair.
-    fn add_working_set_step(&mut self, series: Case, workload: Workload) {
+    fn add_working_set_step(&mut self, series: ScenarioName, workload: Workload) {
         // A large fixture is slow to build, so it gets fewer processes.
-        let is_large = workload.objects * LINE_BYTES > self.last_cache_bytes / 4;
+        let is_large = workload.objects * CACHE_LINE_BYTES > self.last_cache_bytes / 4;
         let samples = if is_large { self.uncached_sample_size() } else { self.sweep_sample_size() };
 
-        let plan = Plan::loggers(series, workload, &C_PAIR);
-        self.plans.push(plan.step(Parameter::Objects, workload.objects as f64).timed(samples));
+        let plan = ScenarioPlan::loggers(series, workload, &C_PAIR);
+        self.plans
+            .push(plan.into_sweep_step(SweepParameter::Objects, workload.objects as f64).timed(samples));
     }
 }
 
 /// What depends on the machine, or on whether the run is quick.
 impl Planner {
-    fn cached_sample_size(&self) -> Effort {
-        if self.quick { Effort { processes: 10, rounds: 2 } } else { Effort { processes: 24, rounds: 4 } }
+    fn cached_sample_size(&self) -> SampleSize {
+        if self.quick {
+            SampleSize { processes: 10, rounds: 2 }
+        } else {
+            SampleSize { processes: 24, rounds: 4 }
+        }
     }
 
-    fn uncached_sample_size(&self) -> Effort {
-        if self.quick { Effort { processes: 5, rounds: 2 } } else { Effort { processes: 8, rounds: 4 } }
+    fn uncached_sample_size(&self) -> SampleSize {
+        if self.quick {
+            SampleSize { processes: 5, rounds: 2 }
+        } else {
+            SampleSize { processes: 8, rounds: 4 }
+        }
     }
 
-    fn sweep_sample_size(&self) -> Effort {
-        if self.quick { Effort { processes: 6, rounds: 2 } } else { Effort { processes: 14, rounds: 4 } }
+    fn sweep_sample_size(&self) -> SampleSize {
+        if self.quick {
+            SampleSize { processes: 6, rounds: 2 }
+        } else {
+            SampleSize { processes: 14, rounds: 4 }
+        }
     }
 
     /// Returns the size of one rival's uncached fixture: four times the last-level cache, if the memory limit allows.
     fn uncached_bytes(&self) -> u64 {
-        (4 * self.last_cache_bytes).min(LARGEST_FIXTURE)
+        (4 * self.last_cache_bytes).min(MAX_FIXTURE_BYTES)
     }
 
     /// Returns the steps of a sweep that this run has. A quick run keeps every other step, and the last.
@@ -374,29 +423,29 @@ impl Planner {
 #[cfg(test)]
 mod tests {
     use itertools::Itertools;
-    use vtable_timing::data::described;
-    use vtable_timing::schedule::{Contest, groups};
-    use vtable_timing::testing::machine;
+    use vtable_timing::data::describe_workload;
+    use vtable_timing::schedule::{RivalSet, group_plans};
+    use vtable_timing::testing::fake_machine;
 
     #[test]
     fn with_no_l3_reported_the_uncached_scenarios_outgrow_any_system_cache() {
-        let mut without_l3 = machine();
+        let mut without_l3 = fake_machine();
         without_l3.caches.truncate(2);
 
-        let plans = super::plans(&without_l3, true);
+        let plans = super::plan_main_job(&without_l3, true);
         let uncached = plans.iter().filter(|plan| plan.scenario.name.starts_with("uncached")).collect_vec();
         assert!(!uncached.is_empty());
-        assert!(uncached.iter().all(|plan| !plan.contest.is_cached(256 << 20)));
+        assert!(uncached.iter().all(|plan| !plan.rival_set.fits_in_cache(256 << 20)));
     }
 
     #[test]
     fn the_catalogue_builds_no_workload_twice() {
         for quick in [false, true] {
-            let mut plans = super::plans(&machine(), quick);
-            let plan_groups = groups(plans.iter_mut().map(|plan| plan as _));
+            let mut plans = super::plan_main_job(&fake_machine(), quick);
+            let plan_groups = group_plans(plans.iter_mut().map(|plan| plan as _));
             let workloads = plan_groups.into_iter().filter_map(|group| group.scenario().workload);
 
-            let descriptions = workloads.map(|workload| described(workload.normalised()));
+            let descriptions = workloads.map(|workload| describe_workload(workload.normalised()));
             assert_eq!(descriptions.duplicates().collect_vec(), Vec::<String>::new());
         }
     }

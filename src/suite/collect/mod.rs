@@ -20,14 +20,16 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use itertools::Itertools;
 use vtable_core::{Machine, Reading};
-use vtable_race::collect::Starters;
+use vtable_race::collect::RivalsAtSize;
 use vtable_system::Progress;
-use vtable_timing::data::{CORE, Footprint, Listing, Mechanics, Method, Operation, Workload};
+use vtable_timing::data::{Footprint, Listing, MAIN_MECHANISMS, MechanismInfo, Method, Operation, Workload};
 use vtable_timing::logger::{MECHANISMS, Mechanism, probes, tracing};
-use vtable_timing::schedule::{Aim, Budget, Builtin, Check, Contest, Plan, Sitting};
+use vtable_timing::schedule::{
+    BuiltinRivals, RaceGoal, RivalSet, ScenarioPlan, SelfCheckEffort, TimeBudget, TimingSession,
+};
 
-use super::data::{Catalogue, Custom, Layout, StudyRun};
-use studies::{BuiltStudies, Studies};
+use super::data::{LayoutSurvey, MainJobData, MeasureData, StudyData};
+use studies::{BuiltStudies, StudyRequest};
 
 /// How long `measure` goes on narrowing the confidence intervals of each workload.
 const NARROWING_TIME_PER_WORKLOAD: Duration = Duration::from_millis(1300);
@@ -44,20 +46,19 @@ const STUDY_TIME_LIMIT: Duration = Duration::from_secs(50);
 /// Runs the main job: surveys the layouts, traces the calls, and times `plans` and `studies`.
 ///
 /// A `quick` run records its studies as unmeasured. The caller has already applied `filter`, which is only stored.
-// RENAME: run_main_job
-pub fn main_job(
-    mut plans: Vec<Plan<Builtin>>,
-    studies: &Studies,
+pub fn run_main_job(
+    mut plans: Vec<ScenarioPlan<BuiltinRivals>>,
+    studies: &StudyRequest,
     quick: bool,
     filter: Option<String>,
     machine: &mut Machine,
-) -> Result<Catalogue> {
-    let budget = Budget::from_now(if quick { QUICK_RUN_TIME_LIMIT } else { FULL_RUN_TIME_LIMIT });
+) -> Result<MainJobData> {
+    let budget = TimeBudget::from_now(if quick { QUICK_RUN_TIME_LIMIT } else { FULL_RUN_TIME_LIMIT });
     let progress = Progress::new(true);
     let mut built = if quick { studies.skip_for_quick_run() } else { studies.build(machine, &progress) };
 
     let layout = layout::survey();
-    let listings = Reading::of(trace_listings());
+    let listings = Reading::from_result(trace_listings());
 
     // The ownership probes have no workload to give them a footprint, so theirs comes from the survey.
     for rival in plans.iter_mut().flat_map(|plan| &mut plan.scenario.rivals) {
@@ -66,10 +67,16 @@ pub fn main_job(
         }
     }
 
-    let timer = Sitting { machine, seed: studies.seed, progress, budget, check: Check::Full };
+    let timer = TimingSession {
+        machine,
+        seed: studies.seed,
+        progress,
+        budget,
+        selfcheck_effort: SelfCheckEffort::Full,
+    };
     let session = timer.run(&mut plans, study_plans(&mut built))?;
 
-    Ok(Catalogue {
+    Ok(MainJobData {
         quick,
         filter,
         session,
@@ -77,29 +84,31 @@ pub fn main_job(
         layout,
         listings,
         scenarios: plans.into_iter().map(|plan| plan.scenario).collect(),
-        studies: built.plans.into_iter().map(Starters::into_heat).collect(),
+        studies: built.plans.into_iter().map(RivalsAtSize::into_race_at_size).collect(),
         set_aside: Vec::new(),
     })
 }
 
 /// Runs `measure`. `plans` holds one workload, or the steps of a sweep.
-// RENAME: run_measure
-pub fn measure(plans: Vec<Plan<Builtin>>, machine: &mut Machine, seed: u64) -> Result<Custom> {
+pub fn run_measure(
+    plans: Vec<ScenarioPlan<BuiltinRivals>>,
+    machine: &mut Machine,
+    seed: u64,
+) -> Result<MeasureData> {
     let workload_count = plans.len() as u32;
     let time_limit = if workload_count == 1 { ONE_WORKLOAD_TIME_LIMIT } else { SWEEP_TIME_LIMIT };
     let narrowing = MAX_NARROWING_TIME.min(NARROWING_TIME_PER_WORKLOAD * workload_count);
-    let budget = Budget { narrowing, ..Budget::from_now(time_limit) };
+    let budget = TimeBudget { narrowing, ..TimeBudget::from_now(time_limit) };
     let progress = Progress::new(workload_count > 1);
 
-    let timer = Sitting { machine, seed, progress, budget, check: Check::Short };
-    let (session, scenarios) = timer.run_own(plans)?;
-    Ok(Custom { session, mechanisms: describe_mechanisms(), scenarios })
+    let timer = TimingSession { machine, seed, progress, budget, selfcheck_effort: SelfCheckEffort::Short };
+    let (session, scenarios) = timer.run_builtin(plans)?;
+    Ok(MeasureData { session, mechanisms: describe_mechanisms(), scenarios })
 }
 
 /// Runs `study`. It times a fixed number of link orders, and goes on to more only if `goal` has a time budget.
-// RENAME: run_study
-pub fn study(studies: &Studies, machine: &mut Machine, goal: Aim) -> Result<StudyRun> {
-    let mut budget = Budget::from_now(STUDY_TIME_LIMIT);
+pub fn run_study(studies: &StudyRequest, machine: &mut Machine, goal: RaceGoal) -> Result<StudyData> {
+    let mut budget = TimeBudget::from_now(STUDY_TIME_LIMIT);
     let progress = Progress::new(false);
 
     let mut built = studies.build(machine, &progress);
@@ -109,32 +118,38 @@ pub fn study(studies: &Studies, machine: &mut Machine, goal: Aim) -> Result<Stud
     }
 
     // The user's budget starts once the builds are done, and replaces the usual time limit.
-    let stopping_rule = goal.budget.map(|_| goal.counting_from_now(Duration::ZERO));
+    let stopping_rule = goal.budget.map(|_| goal.start_clock(Duration::ZERO));
     if let Some(stopping_rule) = &stopping_rule {
-        budget.limit = stopping_rule.end - budget.start;
+        budget.limit = stopping_rule.deadline - budget.start;
     }
 
-    let timer = Sitting { machine, seed: studies.seed, progress, budget, check: Check::WithoutWaiting };
+    let timer = TimingSession {
+        machine,
+        seed: studies.seed,
+        progress,
+        budget,
+        selfcheck_effort: SelfCheckEffort::WithoutWaiting,
+    };
     let mut session = timer.run(&mut [], study_plans(&mut built))?;
     if let Some(stopping_rule) = stopping_rule {
-        stopping_rule.follow(study_plans(&mut built), machine, studies.seed, &mut session)?;
+        stopping_rule.time_until_decided(study_plans(&mut built), machine, studies.seed, &mut session)?;
     }
 
-    Ok(StudyRun { session, heats: built.plans.into_iter().map(Starters::into_heat).collect() })
+    Ok(StudyData { session, heats: built.plans.into_iter().map(RivalsAtSize::into_race_at_size).collect() })
 }
 
 /// Borrows the studies' plans as trait objects, which is how the timer takes them.
-fn study_plans(built: &mut BuiltStudies) -> Vec<&mut Plan<dyn Contest>> {
+fn study_plans(built: &mut BuiltStudies) -> Vec<&mut ScenarioPlan<dyn RivalSet>> {
     built.plans.iter_mut().map(|plan| plan as _).collect()
 }
 
-fn describe_mechanisms() -> Vec<Mechanics> {
-    MECHANISMS.iter().map(Mechanism::design).collect()
+fn describe_mechanisms() -> Vec<MechanismInfo> {
+    MECHANISMS.iter().map(Mechanism::info).collect()
 }
 
 /// Returns the memory that one owning pointer takes, with all that it asked the allocator for. Returns `None` if
 /// the survey knows no owning pointer called `owner`.
-fn owner_footprint(layout: &Layout, owner: &str) -> Option<Footprint> {
+fn owner_footprint(layout: &LayoutSurvey, owner: &str) -> Option<Footprint> {
     let object_bytes = *layout.facts.get(&format!("owner.{owner}.allocated-bytes"))? as u64;
     let handle_bytes = *layout.facts.get(&format!("owner.{owner}.handle-bytes"))? as u64;
     Some(Footprint { object_bytes, handle_bytes, total_bytes: object_bytes + handle_bytes })
@@ -148,7 +163,7 @@ fn trace_listings() -> Result<Vec<Listing>> {
     }
 
     let printing = Workload { printing: true, ..Workload::DEFAULT };
-    for mechanism in CORE.map(Mechanism::named) {
+    for mechanism in MAIN_MECHANISMS.map(Mechanism::named) {
         listings.extend(trace_method(mechanism, Method::Name)?);
         listings.extend(trace_method(mechanism, Method::Info)?);
         listings.extend(tracing::logger_listings(mechanism, Operation::SelfCall, &printing)?);

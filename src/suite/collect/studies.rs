@@ -13,14 +13,16 @@ use rayon::prelude::*;
 use strum::IntoEnumIterator;
 use tempfile::TempDir;
 use vtable_core::{Language, Machine};
-use vtable_race::collect::{Compiler, Recipe, Request, Source, Starters, Terms, recipes};
+use vtable_race::collect::{
+    CompilerCommand, RaceRules, RivalRecipe, RivalSource, RivalsAtSize, SourceRaceRequest, recipes,
+};
 use vtable_system::{Progress, scratch};
-use vtable_timing::data::Parameter;
-use vtable_timing::schedule::Plan;
+use vtable_timing::data::SweepParameter;
+use vtable_timing::schedule::ScenarioPlan;
 
-use super::programs::{Lineup, Program, lineup};
+use super::programs::{Lineup, StudyProgram, lineup};
 use crate::built::{RACE_DRIVER, this_build};
-use crate::suite::data::Variant;
+use crate::suite::data::StudyVariant;
 
 /// The studies need C++17 for `std::variant`, and clang 14 defaults to C++14.
 const CPP_STANDARD_FLAG: &str = "-std=c++17";
@@ -28,19 +30,17 @@ const CPP_STANDARD_FLAG: &str = "-std=c++17";
 const QUICK_RUN_REASON: &str = "--quick leaves the studies out: run without it, or use `vtable-bench study`";
 
 /// A variant of a study, with those of its programs and sizes that are to be run.
-// RENAME: StudyPart
-pub struct Part {
-    variant: Variant,
+pub struct StudyPart {
+    variant: StudyVariant,
     pub lineup: Lineup,
     sizes: Vec<u64>,
 }
 
 /// The studies that a command is to run, and how to build them.
-// RENAME: StudyRequest
-pub struct Studies {
-    pub parts: Vec<Part>,
+pub struct StudyRequest {
+    pub parts: Vec<StudyPart>,
     /// Each program is built by every one of these that is for its language, or else by the usual compiler.
-    pub compilers: Vec<Compiler>,
+    pub compilers: Vec<CompilerCommand>,
     /// Whether each program also gets a build with profile-guided optimisation.
     pub pgo: bool,
     pub timeout: Duration,
@@ -51,26 +51,25 @@ pub struct Studies {
 #[derive(Default)]
 pub(super) struct BuiltStudies {
     /// The plans, of which each size of each variant has one.
-    pub plans: Vec<Plan<Starters>>,
+    pub plans: Vec<ScenarioPlan<RivalsAtSize>>,
     /// The folders that hold the plans' executables. Dropping one deletes it, so they must outlive the timing.
     folders: Vec<TempDir>,
 }
 
-impl Part {
+impl StudyPart {
     /// Selects all the programs of `variant`. If `sizes` is empty, the variant's own sizes are used.
-    pub fn whole(variant: Variant, sizes: &[u64]) -> Self {
+    pub fn whole(variant: StudyVariant, sizes: &[u64]) -> Self {
         let lineup = lineup(variant);
         let sizes = if sizes.is_empty() { lineup.sizes } else { sizes };
         Self { variant, sizes: sizes.to_vec(), lineup }
     }
 
     /// Selects the programs that some claim needs, from every variant that has any.
-    // RENAME: for_main_job
-    pub fn of_main_job() -> impl Iterator<Item = Self> {
-        Variant::iter().map(Self::for_claims).filter(|part| !part.lineup.programs.is_empty())
+    pub fn for_main_job() -> impl Iterator<Item = Self> {
+        StudyVariant::iter().map(Self::for_claims).filter(|part| !part.lineup.programs.is_empty())
     }
 
-    fn for_claims(variant: Variant) -> Self {
+    fn for_claims(variant: StudyVariant) -> Self {
         let mut part = Self::whole(variant, &[]);
         let needed = part.lineup.needed_by_claims;
         part.lineup.programs.retain(|program| needed.contains(&program.design));
@@ -78,41 +77,43 @@ impl Part {
     }
 
     /// Returns the plans that a quick run records: they have their names and descriptions, but nothing to time.
-    // RENAME: quick_run_plans
-    pub fn left_out(&self) -> Vec<Plan<Starters>> {
+    pub fn quick_run_plans(&self) -> Vec<ScenarioPlan<RivalsAtSize>> {
         self.unmeasured_plans(QUICK_RUN_REASON)
     }
 
-    fn unmeasured_plans(&self, reason: &str) -> Vec<Plan<Starters>> {
-        let mut plans = self.sizes.iter().map(|&size| Starters::unmeasured(size, reason)).collect_vec();
+    fn unmeasured_plans(&self, reason: &str) -> Vec<ScenarioPlan<RivalsAtSize>> {
+        let mut plans = self.sizes.iter().map(|&size| RivalsAtSize::unmeasured(size, reason)).collect_vec();
         self.name_scenarios(&mut plans);
         plans
     }
 
     /// Makes `plans`, which has one for each size, the steps of a sweep that is named after the variant.
-    fn name_scenarios(&self, plans: &mut [Plan<Starters>]) {
+    fn name_scenarios(&self, plans: &mut [ScenarioPlan<RivalsAtSize>]) {
         for (plan, &size) in plans.iter_mut().zip(&self.sizes) {
             plan.scenario.name = self.variant.to_string();
-            plan.scenario.description = self.variant.at(size);
-            plan.scenario.make_step(Parameter::Objects, size as f64);
+            plan.scenario.description = self.variant.setting_at_size(size);
+            plan.scenario.make_sweep_step(SweepParameter::Objects, size as f64);
         }
     }
 }
 
-impl Studies {
+impl StudyRequest {
     /// Builds nothing, and returns plans that say why they are unmeasured.
     pub(super) fn skip_for_quick_run(&self) -> BuiltStudies {
-        BuiltStudies { plans: self.parts.iter().flat_map(Part::left_out).collect(), folders: Vec::new() }
+        BuiltStudies {
+            plans: self.parts.iter().flat_map(StudyPart::quick_run_plans).collect(),
+            folders: Vec::new(),
+        }
     }
 
     /// Builds the parts in parallel. The plans are in the order of the parts.
     pub(super) fn build(&self, machine: &Machine, progress: &Progress) -> BuiltStudies {
         if !self.parts.is_empty() {
-            progress.stage("building the studies".into(), self.parts.len());
+            progress.start_stage("building the studies".into(), self.parts.len());
         }
         let build_and_report = |part| {
             let result = self.build_part(part, machine);
-            progress.step();
+            progress.advance();
             result
         };
         let results: Vec<_> = self.parts.par_iter().map(build_and_report).collect();
@@ -130,16 +131,16 @@ impl Studies {
         built
     }
 
-    fn build_part(&self, part: &Part, machine: &Machine) -> Result<BuiltStudies> {
+    fn build_part(&self, part: &StudyPart, machine: &Machine) -> Result<BuiltStudies> {
         ensure!(cfg!(target_os = "linux"), "a study needs Linux, and its linkers");
 
         let folder = scratch::folder()?;
         let programs = &part.lineup.programs;
-        let sources = write_sources(programs, folder.path()).map_err(scratch::or_lack_of_room)?;
+        let sources = write_sources(programs, folder.path()).map_err(scratch::blame_full_disk)?;
         let recipes =
             programs.iter().zip(&sources).flat_map(|(program, source)| self.recipes_for(program, source));
 
-        let race = Request {
+        let race = SourceRaceRequest {
             driver: RACE_DRIVER,
             recipes: recipes.collect(),
             sizes: part.sizes.clone(),
@@ -147,8 +148,8 @@ impl Studies {
             seed: self.seed,
             // These are tighter than a race's. A study has several times as many builds and sizes, and must end
             // within a minute.
-            terms: Terms {
-                links: part.lineup.link_orders,
+            rules: RaceRules {
+                link_orders: part.lineup.link_orders,
                 time_for_a_size: part.lineup.time_per_size,
                 longest_simulated: Duration::from_millis(10),
                 longest_traced: Duration::from_micros(15),
@@ -156,12 +157,12 @@ impl Studies {
             },
         };
         let prepared = race.prepare(folder.path(), machine, &Progress::hidden())?;
-        let mut plans = prepared.heats.into_iter().map(|at_size| at_size.plan).collect_vec();
+        let mut plans = prepared.sizes.into_iter().map(|at_size| at_size.plan).collect_vec();
 
         for plan in &mut plans {
             if plan.scenario.rivals.is_empty() {
                 let reasons = plan.scenario.skipped.iter().map(|skipped| &skipped.reason).unique().join("; ");
-                plan.forgo(reasons);
+                plan.cancel_timing(reasons);
             }
         }
         part.name_scenarios(&mut plans);
@@ -169,7 +170,7 @@ impl Studies {
     }
 
     /// Returns the builds that a race would make of `source`, with the flags that the program's design calls for.
-    fn recipes_for<'a>(&self, program: &Program, source: &'a Source) -> Vec<Recipe<'a>> {
+    fn recipes_for<'a>(&self, program: &StudyProgram, source: &'a RivalSource) -> Vec<RivalRecipe<'a>> {
         let mut recipes = recipes(std::slice::from_ref(source), &self.compilers, self.pgo);
 
         // A design that always uses PGO gets no second build from `--pgo`.
@@ -193,19 +194,18 @@ impl Studies {
     }
 }
 
-fn write_sources(programs: &[Program], folder: &Path) -> Result<Vec<Source>> {
-    programs.iter().map(|program| Source::find(&program.write(folder)?)).collect()
+fn write_sources(programs: &[StudyProgram], folder: &Path) -> Result<Vec<RivalSource>> {
+    programs.iter().map(|program| RivalSource::find(&program.write(folder)?)).collect()
 }
 
 /// Returns the compilers with which the main job builds its studies: those that built the suite itself.
-// RENAME: suite_compilers
-pub fn own_compilers() -> Vec<Compiler> {
+pub fn suite_compilers() -> Vec<CompilerCommand> {
     [Language::C, Language::Cpp, Language::Rust].into_iter().filter_map(suite_compiler).collect()
 }
 
 /// Returns the compiler that built the suite's code in `language`, or the usual one if that is no longer installed.
 /// It has a race's usual flags and, in C and C++, any extra flags that the user built the suite with.
-fn suite_compiler(language: Language) -> Option<Compiler> {
+fn suite_compiler(language: Language) -> Option<CompilerCommand> {
     let build = this_build();
     let recorded = build.compilers.iter().find(|compiler| compiler.language == language.to_string())?;
     let path = match recorded.path.strip_prefix("~/") {
@@ -213,7 +213,7 @@ fn suite_compiler(language: Language) -> Option<Compiler> {
         None => PathBuf::from(&recorded.path),
     };
 
-    let mut compiler = Compiler::usual(language);
+    let mut compiler = CompilerCommand::usual(language);
     if which::which(&path).is_ok() {
         compiler.head = vec![path.to_str()?.to_string()];
         // If `path` is a wrapper such as ccache, the real compiler was recorded in front of the flags.
@@ -230,13 +230,13 @@ fn suite_compiler(language: Language) -> Option<Compiler> {
 }
 
 /// Returns gcc and clang at `-O2`, for each language for which both are installed.
-// RENAME: gcc_and_clang
-pub fn both_compilers() -> impl Iterator<Item = Compiler> {
+pub fn gcc_and_clang() -> impl Iterator<Item = CompilerCommand> {
     let mut compilers = Vec::new();
     for (language, names) in [(Language::C, ["gcc", "clang"]), (Language::Cpp, ["g++", "clang++"])] {
         if names.iter().all(|name| which::which(name).is_ok()) {
             for name in names {
-                compilers.push(Compiler::parse(language, &format!("{name} -O2")).expect("it is a command"));
+                compilers
+                    .push(CompilerCommand::parse(language, &format!("{name} -O2")).expect("it is a command"));
             }
         }
     }

@@ -1,7 +1,7 @@
 //! Chooses the steps of `measure --sweep`: a series of workloads that differ in one parameter.
 
 use itertools::Itertools;
-use vtable_timing::data::{MAX_COUNT, MAX_TYPES, Parameter, Workload};
+use vtable_timing::data::{MAX_COUNT, MAX_TYPES, SweepParameter, Workload};
 
 /// The least memory that an object takes together with its handle, in bytes.
 const MIN_OBJECT_AND_HANDLE_BYTES: u64 = 32;
@@ -17,30 +17,29 @@ const DEFAULT_MOST_WORK: u64 = 1024;
 ///
 /// `given` is the workload of the command line. If the user typed a value for `parameter` itself (`is_given`), the
 /// sweep ends at that value. A step with too few objects or handles to hold every type is left out.
-// RENAME: plan_steps
-pub fn steps(
-    parameter: Parameter,
+pub fn plan_steps(
+    parameter: SweepParameter,
     given: Workload,
     is_given: bool,
     last_cache_bytes: u64,
 ) -> Vec<(f64, Workload)> {
     let workloads = match parameter {
-        Parameter::Objects => {
+        SweepParameter::Objects => {
             let beyond_cache = count_beyond_cache(MIN_OBJECT_AND_HANDLE_BYTES, last_cache_bytes);
             vary_objects(given, if is_given { given.objects } else { beyond_cache })
         }
-        Parameter::Handles => {
+        SweepParameter::Handles => {
             let beyond_cache = count_beyond_cache(MIN_HANDLE_BYTES, last_cache_bytes);
             let default_most = beyond_cache.max(given.objects * 4).min(MAX_COUNT);
             vary_handles(given, given.handles.unwrap_or(default_most))
         }
-        Parameter::Types => vary_types(given, if is_given { given.types } else { MAX_TYPES }),
-        Parameter::Work => vary_work(given, if is_given { given.work } else { DEFAULT_MOST_WORK }),
+        SweepParameter::Types => vary_types(given, if is_given { given.types } else { MAX_TYPES }),
+        SweepParameter::Work => vary_work(given, if is_given { given.work } else { DEFAULT_MOST_WORK }),
     };
 
     workloads
         .into_iter()
-        .filter(|workload| workload.objects.min(workload.handles()) >= workload.least_items())
+        .filter(|workload| workload.objects.min(workload.handles()) >= workload.min_items())
         .map(|workload| (value_on_axis(parameter, &workload), workload))
         .collect()
 }
@@ -86,12 +85,12 @@ fn geometric_series(first: u64, factor: u64, last: u64) -> impl Iterator<Item = 
 }
 
 /// Returns the value of `parameter` in `workload`. Handles are counted for each object.
-fn value_on_axis(parameter: Parameter, workload: &Workload) -> f64 {
+fn value_on_axis(parameter: SweepParameter, workload: &Workload) -> f64 {
     match parameter {
-        Parameter::Objects => workload.objects as f64,
-        Parameter::Handles => workload.handles() as f64 / workload.objects as f64,
-        Parameter::Types => workload.types as f64,
-        Parameter::Work => workload.work as f64,
+        SweepParameter::Objects => workload.objects as f64,
+        SweepParameter::Handles => workload.handles() as f64 / workload.objects as f64,
+        SweepParameter::Types => workload.types as f64,
+        SweepParameter::Work => workload.work as f64,
     }
 }
 
@@ -100,38 +99,38 @@ mod tests {
     use super::*;
 
     /// Returns the values of a sweep's steps, on a machine whose last-level cache holds 1 MiB.
-    fn values(parameter: Parameter, given: Workload, is_given: bool) -> Vec<f64> {
-        steps(parameter, given, is_given, 1 << 20).into_iter().map(|(value, _)| value).collect()
+    fn values(parameter: SweepParameter, given: Workload, is_given: bool) -> Vec<f64> {
+        plan_steps(parameter, given, is_given, 1 << 20).into_iter().map(|(value, _)| value).collect()
     }
 
     #[test]
     fn sizes_run_past_the_last_cache() {
-        let objects = values(Parameter::Objects, Workload::DEFAULT, false);
+        let objects = values(SweepParameter::Objects, Workload::DEFAULT, false);
         assert_eq!(objects, [64.0, 256.0, 1024.0, 4096.0, 16_384.0, 65_536.0]);
 
-        let handles = values(Parameter::Handles, Workload::DEFAULT, false);
+        let handles = values(SweepParameter::Handles, Workload::DEFAULT, false);
         assert_eq!(handles, [0.0625, 0.25, 1.0, 4.0, 16.0, 64.0, 256.0, 1024.0]);
     }
 
     #[test]
     fn a_given_value_counts_even_if_it_is_the_default() {
-        assert_eq!(values(Parameter::Objects, Workload::DEFAULT, true), [64.0, 256.0]);
-        assert_eq!(values(Parameter::Types, Workload::DEFAULT, true), [1.0]);
-        assert_eq!(values(Parameter::Work, Workload::DEFAULT, true), [0.0]);
+        assert_eq!(values(SweepParameter::Objects, Workload::DEFAULT, true), [64.0, 256.0]);
+        assert_eq!(values(SweepParameter::Types, Workload::DEFAULT, true), [1.0]);
+        assert_eq!(values(SweepParameter::Work, Workload::DEFAULT, true), [0.0]);
     }
 
     #[test]
     fn a_given_value_ends_the_sweep() {
         let five_steps_of_work = Workload { work: 5, ..Workload::DEFAULT };
-        assert_eq!(values(Parameter::Work, five_steps_of_work, true), [0.0, 1.0, 2.0, 4.0, 5.0]);
+        assert_eq!(values(SweepParameter::Work, five_steps_of_work, true), [0.0, 1.0, 2.0, 4.0, 5.0]);
 
         let two_types = Workload { types: 2, ..Workload::DEFAULT };
-        assert_eq!(values(Parameter::Types, two_types, true), [1.0, 2.0]);
+        assert_eq!(values(SweepParameter::Types, two_types, true), [1.0, 2.0]);
     }
 
     #[test]
     fn steps_with_more_types_than_objects_are_left_out() {
         let five_objects = Workload { objects: 5, ..Workload::DEFAULT };
-        assert_eq!(values(Parameter::Types, five_objects, false), [1.0, 2.0, 3.0, 4.0]);
+        assert_eq!(values(SweepParameter::Types, five_objects, false), [1.0, 2.0, 3.0, 4.0]);
     }
 }

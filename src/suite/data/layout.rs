@@ -22,23 +22,21 @@ pub const TYPE_INFORMATION: &str = "type information";
 
 /// Everything that the survey found.
 #[derive(Clone, Serialize, Deserialize)]
-// RENAME: LayoutSurvey
-pub struct Layout {
+pub struct LayoutSurvey {
     /// Sizes, offsets and observations, under names such as `c-fat.handle-bytes`. A yes is 1 and a no is 0.
     pub facts: BTreeMap<String, i64>,
     /// The text that each mechanism's demo printed, by the mechanism's name.
     pub demos: BTreeMap<String, String>,
     /// The functions that serve as the default method `info`, by the mechanism's name. The list has an item for each of
     /// the timed Logger types, which is where that type's vtable leads.
-    pub defaults: BTreeMap<String, Vec<Function>>,
+    pub defaults: BTreeMap<String, Vec<DefaultMethod>>,
     pub diagrams: Vec<Diagram>,
-    pub weights: Weights,
+    pub weights: BuildSizes,
 }
 
 /// The function that one type's vtable gives for a default method.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-// RENAME: DefaultMethod
-pub struct Function {
+pub struct DefaultMethod {
     /// The function's address, relative to a fixed function of the program, since ASLR moves the program itself. Two
     /// types share a function if their offsets are equal.
     pub offset: i64,
@@ -52,7 +50,7 @@ pub struct Diagram {
     /// The name by which claims and links refer to the diagram, such as `cpp-diamond`.
     pub name: String,
     pub title: String,
-    pub blocks: Vec<Block>,
+    pub blocks: Vec<DiagramBlock>,
     /// The lines of source that declare the diagram's C++ classes.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub declarations: Vec<String>,
@@ -60,18 +58,16 @@ pub struct Diagram {
 
 /// A contiguous piece of memory in a diagram, such as an object, a handle or a vtable.
 #[derive(Clone, Serialize, Deserialize)]
-// RENAME: DiagramBlock
-pub struct Block {
+pub struct DiagramBlock {
     pub name: String,
     pub bytes: u64,
     /// The block's cells, in order of address. Together they cover every byte.
-    pub cells: Vec<Cell>,
+    pub cells: Vec<DiagramCell>,
 }
 
 /// A field, vtable slot or stretch of padding in a block.
 #[derive(Clone, Default, Serialize, Deserialize)]
-// RENAME: DiagramCell
-pub struct Cell {
+pub struct DiagramCell {
     /// The distance from the start of the block, in bytes.
     pub offset: u64,
     pub bytes: u64,
@@ -79,13 +75,12 @@ pub struct Cell {
     /// The cell's contents: a number, a string, or the name of what a pointer leads to outside the diagram.
     pub value: String,
     /// The place that the cell points to, if that is inside the diagram.
-    pub target: Option<Target>,
+    pub target: Option<PointerTarget>,
 }
 
 /// A place inside a diagram that a pointer leads to.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-// RENAME: PointerTarget
-pub struct Target {
+pub struct PointerTarget {
     /// An index into [`Diagram::blocks`].
     pub block: usize,
     /// The distance from the start of that block, in bytes.
@@ -94,20 +89,18 @@ pub struct Target {
 
 /// The sizes that only the build can see. `build/weights.rs` measures them.
 #[derive(Clone, Serialize, Deserialize)]
-// RENAME: BuildSizes
-pub struct Weights {
+pub struct BuildSizes {
     /// The demo, linked as a program of its own in several ways, each with its name.
-    pub programs: Vec<(String, Reading<Program>)>,
+    pub programs: Vec<(String, Reading<DemoProgramSize>)>,
     /// A C++ function whose locals have destructors, compiled as usual.
-    pub with_exceptions: Reading<Unwinding>,
+    pub with_exceptions: Reading<UnwindingSize>,
     /// The same function, compiled with `-fno-exceptions`.
-    pub without_exceptions: Reading<Unwinding>,
+    pub without_exceptions: Reading<UnwindingSize>,
 }
 
 /// The size of the demo as a program of its own.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-// RENAME: DemoProgramSize
-pub struct Program {
+pub struct DemoProgramSize {
     /// The size of the executable file after `strip`.
     pub stripped_bytes: u64,
     /// The total size of the code of the Logger's default methods, if the symbol table gives it.
@@ -116,14 +109,13 @@ pub struct Program {
 
 /// The size of an object file's code, and of the tables that let an exception pass through that code.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-// RENAME: UnwindingSize
-pub struct Unwinding {
+pub struct UnwindingSize {
     pub code_bytes: u64,
     /// The size of the unwind and exception tables, such as `.eh_frame` and `.gcc_except_table`.
     pub table_bytes: u64,
 }
 
-impl Layout {
+impl LayoutSurvey {
     /// Checks that a survey from a file has only diagrams that can be drawn.
     pub fn check(&self) -> Result<()> {
         ensure!(self.diagrams.len() <= MAX_DIAGRAMS, "it has over {MAX_DIAGRAMS} diagrams");
@@ -150,7 +142,7 @@ impl Diagram {
     }
 }
 
-impl Cell {
+impl DiagramCell {
     pub fn is_padding(&self) -> bool {
         self.name == PADDING
     }

@@ -13,9 +13,10 @@ use std::fmt;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 use vtable_core::Reading;
-use vtable_race::data::{Heat, settle_heats};
+use vtable_race::data::{RaceAtSize, sort_and_validate_sizes};
 use vtable_timing::data::{
-    Listing, MOST_SCENARIOS, Mechanics, Scenario, Session, Skipped, few_scenarios, settle_scenarios,
+    Listing, MAX_SCENARIOS, MechanismInfo, Scenario, SessionRecord, SkippedRival, bounded_scenarios,
+    sort_and_validate_scenarios,
 };
 
 pub use layout::*;
@@ -24,56 +25,53 @@ pub use study::*;
 
 /// Everything that the main job measured.
 #[derive(Clone, Serialize, Deserialize)]
-// RENAME: MainJobData
-pub struct Catalogue {
+pub struct MainJobData {
     /// Whether the run had `--quick`, which takes fewer samples and leaves the studies out.
     pub quick: bool,
     /// The text by which the user selected some claims and scenarios, if not all of them were wanted.
     pub filter: Option<String>,
     /// The conditions of the run, including the timer's self-checks.
-    pub session: Session,
+    pub session: SessionRecord,
     /// A description of each way in which the Logger is built.
-    pub mechanisms: Vec<Mechanics>,
-    pub layout: Layout,
+    pub mechanisms: Vec<MechanismInfo>,
+    pub layout: LayoutSurvey,
     /// The instructions that each traced operation executed, or the reason that nothing could be traced.
     pub listings: Reading<Vec<Listing>>,
     /// The scenarios of the Logger and of the probes.
-    #[serde(deserialize_with = "few_scenarios")]
+    #[serde(deserialize_with = "bounded_scenarios")]
     pub scenarios: Vec<Scenario>,
     /// The scenarios of the studies: one for each variant at each size.
-    #[serde(deserialize_with = "few_scenarios")]
-    pub studies: Vec<Heat>,
+    #[serde(deserialize_with = "bounded_scenarios")]
+    pub studies: Vec<RaceAtSize>,
     /// The scenarios that didn't measure what their names say, such as an "uncached" one that could fit in a cache.
     /// They decide no claim.
-    #[serde(deserialize_with = "few_scenarios")]
-    pub set_aside: Vec<Skipped>,
+    #[serde(deserialize_with = "bounded_scenarios")]
+    pub set_aside: Vec<SkippedRival>,
 }
 
 /// Everything that `measure` measured.
 #[derive(Clone, Serialize, Deserialize)]
-// RENAME: MeasureData
-pub struct Custom {
+pub struct MeasureData {
     /// The conditions of the run, including the timer's self-checks.
-    pub session: Session,
+    pub session: SessionRecord,
     /// A description of each way in which the Logger is built.
-    pub mechanisms: Vec<Mechanics>,
+    pub mechanisms: Vec<MechanismInfo>,
     /// The one workload that the user asked for, or the steps of a sweep.
-    #[serde(deserialize_with = "few_scenarios")]
+    #[serde(deserialize_with = "bounded_scenarios")]
     pub scenarios: Vec<Scenario>,
 }
 
 /// Everything that `study` measured.
 #[derive(Clone, Serialize, Deserialize)]
-// RENAME: StudyData
-pub struct StudyRun {
+pub struct StudyData {
     /// The conditions of the run, including the timer's self-checks.
-    pub session: Session,
+    pub session: SessionRecord,
     /// The study's scenarios: one for each variant at each size.
-    #[serde(deserialize_with = "few_scenarios")]
-    pub heats: Vec<Heat>,
+    #[serde(deserialize_with = "bounded_scenarios")]
+    pub heats: Vec<RaceAtSize>,
 }
 
-impl Catalogue {
+impl MainJobData {
     /// Returns whether the run measured the whole catalogue, with full effort.
     pub fn is_full(&self) -> bool {
         !self.quick && self.filter.is_none()
@@ -82,13 +80,13 @@ impl Catalogue {
     /// Sorts and checks data that was read from a file.
     pub fn settle(&mut self) -> Result<()> {
         self.layout.check()?;
-        settle_heats(&mut self.studies)?;
+        sort_and_validate_sizes(&mut self.studies)?;
         settle_logger_data(&self.session, &self.mechanisms, &mut self.scenarios)
     }
 }
 
 /// Names the kind of run, as in `a quick run of "uncached"`.
-impl fmt::Display for Catalogue {
+impl fmt::Display for MainJobData {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "a {} run", if self.quick { "quick" } else { "full" })?;
         if let Some(filter) = &self.filter {
@@ -98,28 +96,28 @@ impl fmt::Display for Catalogue {
     }
 }
 
-impl Custom {
+impl MeasureData {
     /// Sorts and checks data that was read from a file.
     pub fn settle(&mut self) -> Result<()> {
         settle_logger_data(&self.session, &self.mechanisms, &mut self.scenarios)
     }
 }
 
-impl StudyRun {
+impl StudyData {
     /// Sorts and checks data that was read from a file.
     pub fn settle(&mut self) -> Result<()> {
-        self.session.check()?;
-        settle_heats(&mut self.heats)
+        self.session.validate()?;
+        sort_and_validate_sizes(&mut self.heats)
     }
 }
 
 /// Sorts and checks the fields that the main job and `measure` have in common.
 fn settle_logger_data(
-    session: &Session,
-    mechanisms: &[Mechanics],
+    session: &SessionRecord,
+    mechanisms: &[MechanismInfo],
     scenarios: &mut Vec<Scenario>,
 ) -> Result<()> {
-    ensure!(mechanisms.len() <= MOST_SCENARIOS, "it has over {MOST_SCENARIOS} mechanisms");
-    session.check()?;
-    settle_scenarios(scenarios)
+    ensure!(mechanisms.len() <= MAX_SCENARIOS, "it has over {MAX_SCENARIOS} mechanisms");
+    session.validate()?;
+    sort_and_validate_scenarios(scenarios)
 }

@@ -6,7 +6,7 @@
 use strum::Display;
 use vtable_timing::data::{Method, Mix, Scenario};
 
-use super::study::Variant;
+use super::study::StudyVariant;
 
 /// The name of one scenario, or of a series of them. A step of a series has its value added to the series' name, as in
 /// `types-random-4`.
@@ -15,8 +15,7 @@ use super::study::Variant;
 /// `collect/catalogue.rs` has the exact workloads.
 #[derive(Clone, Copy, PartialEq, Debug, Display)]
 #[strum(serialize_all = "kebab-case")]
-// RENAME: ScenarioName
-pub enum Case {
+pub enum ScenarioName {
     /// Calls of the given method on packed objects that fit in the L1 cache.
     #[strum(to_string = "cached-{0}")]
     Cached(Method),
@@ -79,20 +78,20 @@ pub enum Case {
     OwnershipCall,
     /// A series over the sizes of one variant of a study.
     #[strum(to_string = "{0}")]
-    Study(Variant),
+    Study(StudyVariant),
 
     /// The workload or the sweep that `measure` was asked for.
     Custom,
 }
 
-impl Case {
+impl ScenarioName {
     /// Returns whether `scenario` has this name, or is a step of the series that has it.
     pub fn includes(self, scenario: &Scenario) -> bool {
         scenario.series_or_name() == self.to_string()
     }
 }
 
-impl Variant {
+impl StudyVariant {
     /// Returns the variant of a study that `scenario` times, or `None` if it is no part of a study.
     pub fn of_scenario(scenario: &Scenario) -> Option<Self> {
         scenario.series()?.parse().ok()

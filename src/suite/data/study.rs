@@ -8,7 +8,7 @@
 
 use clap::ValueEnum;
 use strum::{Display, EnumIter, EnumString, IntoEnumIterator};
-use vtable_stats::{count, counted};
+use vtable_stats::{count_with_noun, format_count};
 
 /// A small, natural program that is written in several ways, to answer one [question](Study::question).
 // The values have no doc comments, since clap would print those as help.
@@ -28,8 +28,7 @@ pub enum Study {
 /// has a scenario for each size at which it is timed. [`StudyVariant::setting`] says what each job is.
 #[derive(Clone, Copy, PartialEq, Debug, Display, EnumIter, EnumString)]
 #[strum(serialize_all = "kebab-case")]
-// RENAME: StudyVariant
-pub enum Variant {
+pub enum StudyVariant {
     InterpreterTree,
     ShapesEven,
     ShapesRareLarge,
@@ -106,12 +105,12 @@ impl Study {
         }
     }
 
-    pub fn variants(self) -> impl Iterator<Item = Variant> {
-        Variant::iter().filter(move |variant| variant.study() == self)
+    pub fn variants(self) -> impl Iterator<Item = StudyVariant> {
+        StudyVariant::iter().filter(move |variant| variant.study() == self)
     }
 }
 
-impl Variant {
+impl StudyVariant {
     pub fn study(self) -> Study {
         match self {
             Self::InterpreterTree => Study::Interpreter,
@@ -152,28 +151,25 @@ impl Variant {
     }
 
     /// Returns the description of one scenario, such as "following a shuffled list of one type, at 256 nodes".
-    // RENAME: setting_at_size
-    pub fn at(self, size: u64) -> String {
-        format!("{}, at {}", self.setting(), self.items(size))
+    pub fn setting_at_size(self, size: u64) -> String {
+        format!("{}, at {}", self.setting(), self.size_in_words(size))
     }
 
     /// Returns a size together with what it counts, such as "16,000 shapes".
-    // RENAME: size_in_words
-    pub fn items(self, size: u64) -> String {
+    pub fn size_in_words(self, size: u64) -> String {
         let noun = match self.study() {
             Study::Interpreter | Study::List => "node",
             Study::Shapes => "shape",
             Study::Devirtualise => "object",
             Study::Callbacks | Study::Errors | Study::Async => "call",
         };
-        counted(count(size), noun)
+        count_with_noun(format_count(size), noun)
     }
 }
 
 impl Design {
     /// Returns a noun phrase in the singular, which can be the subject of "is faster".
-    // RENAME: description
-    pub fn words(self) -> &'static str {
+    pub fn description(self) -> &'static str {
         match self {
             Self::CEmbedded => "a thin pointer in C",
             Self::CFat => "a fat pointer in C",
@@ -219,8 +215,7 @@ impl Design {
     ///
     /// Where a design was built in several ways, each rival's name ends with a suffix in brackets that tells the builds
     /// apart. Where it was built once, the suffix is empty.
-    // RENAME: build_suffix_in
-    pub fn build_of(self, rival: &str) -> Option<&str> {
+    pub fn build_suffix_in(self, rival: &str) -> Option<&str> {
         let suffix = rival.strip_prefix(&self.to_string())?;
         // Any other suffix belongs to a design with a longer name, as `cpp-lto-pgo` is to `cpp-lto`.
         (suffix.is_empty() || suffix.starts_with(" [")).then_some(suffix)

@@ -5,18 +5,17 @@
 //! in the code. So the count is combined with whether the loop's machine code still has an indirect call.
 
 use strum::Display;
-use vtable_race::data::Entry;
+use vtable_race::data::RivalAtSize;
 use vtable_race::judge::RARE_CALLS;
-use vtable_timing::judge::Lack;
+use vtable_timing::judge::MissingReason;
 
 use super::evidence::Evidence;
-use crate::suite::data::{Case, Design, Variant};
+use crate::suite::data::{Design, ScenarioName, StudyVariant};
 
 /// What the compiler made of a dynamic call. Reports print these names in lower case.
 #[derive(Clone, Copy, PartialEq, Debug, Display)]
 #[strum(serialize_all = "lowercase")]
-// RENAME: CallFate
-pub enum Fate {
+pub enum CallFate {
     /// The indirect call doesn't run, and is gone from the code.
     Removed,
     /// The code tests for the likely target, and keeps the indirect call for any other.
@@ -25,13 +24,12 @@ pub enum Fate {
     Left,
     /// The indirect call doesn't run, but the code wasn't read, so a guard can't be ruled out.
     #[strum(to_string = "removed or guarded")]
-    // RENAME: RemovedOrGuarded
-    Unseen,
+    RemovedOrGuarded,
 }
 
-impl Fate {
+impl CallFate {
     /// Judges a rival whose source makes one dynamic call for each of its `size` items.
-    pub fn of(rival: &Entry, size: u64) -> Result<Self, Lack> {
+    pub fn of(rival: &RivalAtSize, size: u64) -> Result<Self, MissingReason> {
         let calls_per_item = rival.indirect_calls(size)?;
         if calls_per_item > 1.0 - RARE_CALLS {
             return Ok(Self::Left);
@@ -44,38 +42,40 @@ impl Fate {
         Ok(match rival.built.keeps_indirect_call {
             Some(true) => Self::Guarded,
             Some(false) => Self::Removed,
-            None => Self::Unseen,
+            None => Self::RemovedOrGuarded,
         })
     }
 }
 
 /// The fate of a design's dynamic call in one build.
-// RENAME: CompiledCall
-pub struct Compiled<'a> {
+pub struct CompiledCall<'a> {
     /// The compiler's name and version, in its own words.
     pub compiler: &'a str,
     /// The end of the rival's name, which tells the builds of a design apart. It is empty if there is only one build.
-    // RENAME: build_suffix
-    pub build: &'a str,
+    pub build_suffix: &'a str,
     /// The call's fate, or `None` if the rival's calls weren't counted.
-    pub fate: Option<Fate>,
+    pub fate: Option<CallFate>,
 }
 
 /// Returns the fate of the call in each build of a design.
 ///
 /// It uses the variant's smallest size, at which the calls are the likeliest to have been counted.
-// RENAME: compiled_calls
-pub fn builds_of<'a>(evidence: &'a Evidence, variant: Variant, design: Design) -> Vec<Compiled<'a>> {
-    let steps = evidence.raced();
-    let Some(smallest) = steps.iter().find(|step| Case::Study(variant).includes(step.scenario)) else {
+pub fn compiled_calls<'a>(
+    evidence: &'a Evidence,
+    variant: StudyVariant,
+    design: Design,
+) -> Vec<CompiledCall<'a>> {
+    let steps = evidence.study_steps();
+    let Some(smallest) = steps.iter().find(|step| ScenarioName::Study(variant).includes(step.scenario))
+    else {
         return Vec::new();
     };
 
     let mut calls = Vec::new();
-    for (name, rival) in smallest.heat.entries() {
-        if let Some(build_suffix) = design.build_of(name) {
-            let fate = Fate::of(rival, smallest.heat.size).ok();
-            calls.push(Compiled { compiler: &rival.built.compiler, build: build_suffix, fate });
+    for (name, rival) in smallest.race.named_rivals() {
+        if let Some(build_suffix) = design.build_suffix_in(name) {
+            let fate = CallFate::of(rival, smallest.race.size).ok();
+            calls.push(CompiledCall { compiler: &rival.built.compiler, build_suffix, fate });
         }
     }
     calls

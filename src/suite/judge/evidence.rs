@@ -5,29 +5,28 @@
 
 use std::ops::Deref;
 
-use vtable_core::Context;
-use vtable_race::data::Heat;
-use vtable_race::judge::Raced;
-use vtable_timing::data::{Mechanics, Scenario, Style, step_name};
-use vtable_timing::judge::{Lack, Summary, Timings};
+use vtable_core::RecordContext;
+use vtable_race::data::RaceAtSize;
+use vtable_race::judge::JudgedSize;
+use vtable_timing::data::{DispatchStyle, MechanismInfo, Scenario, step_name};
+use vtable_timing::judge::{MissingReason, RunTimings, ScenarioSummary};
 
-use crate::suite::data::{Case, Catalogue, Custom, StudyRun};
+use crate::suite::data::{MainJobData, MeasureData, ScenarioName, StudyData};
 
 /// All that one run of the main job, `measure` or `study` can show. It dereferences to its `timings`.
 pub struct Evidence<'a> {
     /// A summary of each scenario, and the result of the timer's self-check. The studies' scenarios come last.
-    pub timings: Timings<'a>,
+    pub timings: RunTimings<'a>,
     /// A description of each of the Logger's mechanisms. The list is empty for `study`.
-    pub mechanisms: &'a [Mechanics],
+    pub mechanisms: &'a [MechanismInfo],
     /// The studies' scenarios as they were stored, with the builds, counts and heap sizes that a summary lacks.
-    study_heats: &'a [Heat],
+    study_heats: &'a [RaceAtSize],
     /// The main job's data, which also has the layout survey and the traces. It is `None` for `measure` and `study`.
-    // RENAME: main_job
-    pub catalogue: Option<&'a Catalogue>,
+    pub main_job: Option<&'a MainJobData>,
 }
 
 impl<'a> Deref for Evidence<'a> {
-    type Target = Timings<'a>;
+    type Target = RunTimings<'a>;
 
     fn deref(&self) -> &Self::Target {
         &self.timings
@@ -35,34 +34,39 @@ impl<'a> Deref for Evidence<'a> {
 }
 
 impl<'a> Evidence<'a> {
-    pub fn of_main_job(context: Context<'a>, run: &'a Catalogue) -> Self {
-        let built_in = run.scenarios.iter().map(|scenario| Summary::of(scenario, context.machine));
+    pub fn of_main_job(context: RecordContext<'a>, run: &'a MainJobData) -> Self {
+        let built_in =
+            run.scenarios.iter().map(|scenario| ScenarioSummary::of_kernels(scenario, context.machine));
         let studies = run.studies.iter().map(|heat| heat.summary(context.machine));
         let summaries = built_in.chain(studies).collect();
         Self {
-            timings: Timings::new(context, &run.session, summaries, Summary::of),
+            timings: RunTimings::new(context, &run.session, summaries, ScenarioSummary::of_kernels),
             mechanisms: &run.mechanisms,
             study_heats: &run.studies,
-            catalogue: Some(run),
+            main_job: Some(run),
         }
     }
 
-    pub fn of_measure(context: Context<'a>, run: &'a Custom) -> Self {
-        let summaries = run.scenarios.iter().map(|scenario| Summary::of(scenario, context.machine)).collect();
+    pub fn of_measure(context: RecordContext<'a>, run: &'a MeasureData) -> Self {
+        let summaries = run
+            .scenarios
+            .iter()
+            .map(|scenario| ScenarioSummary::of_kernels(scenario, context.machine))
+            .collect();
         Self {
-            timings: Timings::new(context, &run.session, summaries, Summary::of),
+            timings: RunTimings::new(context, &run.session, summaries, ScenarioSummary::of_kernels),
             mechanisms: &run.mechanisms,
             study_heats: &[],
-            catalogue: None,
+            main_job: None,
         }
     }
 
-    pub fn of_study(context: Context<'a>, run: &'a StudyRun) -> Self {
+    pub fn of_study(context: RecordContext<'a>, run: &'a StudyData) -> Self {
         let summaries = run.heats.iter().map(|heat| heat.summary(context.machine)).collect();
         // A study's self-check doesn't wait for a free core, so few of its processes may have had one. It is judged in
         // whichever state of the core more of them met.
-        let timings = Timings::new(context, &run.session, summaries, Summary::in_commoner_state);
-        Self { timings, mechanisms: &[], study_heats: &run.heats, catalogue: None }
+        let timings = RunTimings::new(context, &run.session, summaries, ScenarioSummary::in_commoner_state);
+        Self { timings, mechanisms: &[], study_heats: &run.heats, main_job: None }
     }
 
     /// Returns every scenario of the run, as it was stored.
@@ -71,46 +75,43 @@ impl<'a> Evidence<'a> {
     }
 
     /// Returns the studies' scenarios, each with its summary.
-    // RENAME: study_steps
-    pub fn raced(&self) -> Vec<Raced<'_>> {
-        Raced::all(self.study_heats, &self.summaries)
+    pub fn study_steps(&self) -> Vec<JudgedSize<'_>> {
+        JudgedSize::all(self.study_heats, &self.summaries)
     }
 
     /// Returns the summary of a scenario that isn't a series, unless the run lacks it or has set it aside.
-    pub fn scenario(&self, name: Case) -> Result<&Summary<'a>, Lack> {
+    pub fn scenario(&self, name: ScenarioName) -> Result<&ScenarioSummary<'a>, MissingReason> {
         let name = name.to_string();
-        if let Some(run) = self.catalogue
+        if let Some(run) = self.main_job
             && let Some(set_aside) = run.set_aside.iter().find(|skipped| skipped.name == name)
         {
-            return Err(Lack::Stated(set_aside.reason.clone()));
+            return Err(MissingReason::Stated(set_aside.reason.clone()));
         }
         self.named(&name)
     }
 
     /// Returns the summary of a scenario, unless it is missing or a failed self-check puts its times in doubt.
-    // RENAME: trusted_scenario
-    pub fn trusted(&self, name: Case) -> Option<&Summary<'a>> {
-        self.scenario(name).ok().filter(|summary| summary.doubt.is_none())
+    pub fn trusted_scenario(&self, name: ScenarioName) -> Option<&ScenarioSummary<'a>> {
+        self.scenario(name).ok().filter(|summary| summary.selfcheck_failure.is_none())
     }
 
     /// Returns the summary of the step at which the parameter of `series` has this value.
-    pub fn step(&self, series: Case, value: f64) -> Result<&Summary<'a>, Lack> {
+    pub fn step(&self, series: ScenarioName, value: f64) -> Result<&ScenarioSummary<'a>, MissingReason> {
         self.named(&step_name(series, value))
     }
 
     /// Returns the summaries of all the steps of a series, in ascending order of its parameter.
-    pub fn series(&self, name: Case) -> Vec<&Summary<'a>> {
+    pub fn series(&self, name: ScenarioName) -> Vec<&ScenarioSummary<'a>> {
         self.summaries.iter().filter(|summary| name.includes(summary.scenario)).collect()
     }
 
     /// Returns the description of the mechanism with this name.
-    // RENAME: mechanism
-    pub fn design(&self, name: &str) -> Option<&'a Mechanics> {
+    pub fn mechanism(&self, name: &str) -> Option<&'a MechanismInfo> {
         self.mechanisms.iter().find(|mechanism| mechanism.name == name)
     }
 
     /// Returns whether `name` is a mechanism that dispatches in one of these styles.
-    pub fn has_style(&self, name: &str, styles: &[Style]) -> bool {
-        self.design(name).is_some_and(|mechanism| styles.contains(&mechanism.style))
+    pub fn has_style(&self, name: &str, styles: &[DispatchStyle]) -> bool {
+        self.mechanism(name).is_some_and(|mechanism| styles.contains(&mechanism.style))
     }
 }

@@ -10,13 +10,13 @@
 use std::ops::RangeInclusive;
 
 use itertools::{Itertools, iproduct};
-use vtable_stats::Speed;
+use vtable_stats::SpeedVerdict;
 use vtable_timing::data::{C_EMBEDDED, C_FAT, Method, Mix};
-use vtable_timing::judge::{Comparison, Summary};
+use vtable_timing::judge::{Comparison, ScenarioSummary};
 
 use super::evidence::Evidence;
-use super::study::{duels, trials};
-use crate::suite::data::{Case, Study};
+use super::study::{design_pairs, timed_pairs};
+use crate::suite::data::{ScenarioName, Study};
 
 /// The orders of types that the map covers, from the easiest to predict to the hardest. `None` stands for one type.
 const TYPE_MIXES: [Option<Mix>; 3] = [None, Some(Mix::Cyclic), Some(Mix::Random)];
@@ -28,9 +28,8 @@ const TIE: RangeInclusive<f64> = 0.95..=1.05;
 const IMPORTANT_LEAD: f64 = 1.1;
 
 /// A cell of the map: the two layouts compared in one scenario.
-// RENAME: MapCell
-pub struct Square<'a> {
-    summary: &'a Summary<'a>,
+pub struct MapCell<'a> {
+    summary: &'a ScenarioSummary<'a>,
     pub method: Method,
     /// The order in which the types come, or `None` if there is one type.
     pub mix: Option<Mix>,
@@ -40,13 +39,12 @@ pub struct Square<'a> {
     /// The ratio of times at the typical placement, which is the geometric mean over all of them.
     pub typical: Comparison,
     /// The winner at the best placement, or `None` if the typical placement contradicts it.
-    pub winner: Option<Winner>,
+    pub winner: Option<LayoutWinner>,
 }
 
-impl Square<'_> {
+impl MapCell<'_> {
     /// Returns the longer time divided by the shorter.
-    // RENAME: lead_factor
-    pub fn lead(&self) -> f64 {
+    pub fn lead_factor(&self) -> f64 {
         let ratio = self.comparison.ratio.value;
         ratio.max(ratio.recip())
     }
@@ -54,8 +52,7 @@ impl Square<'_> {
 
 /// The layout that is faster.
 #[derive(Clone, Copy, PartialEq, Debug)]
-// RENAME: LayoutWinner
-pub enum Winner {
+pub enum LayoutWinner {
     Embedded,
     Fat,
     /// Neither is clearly faster, and the whole confidence interval lies within 5%.
@@ -64,12 +61,12 @@ pub enum Winner {
     Unclear,
 }
 
-impl Winner {
+impl LayoutWinner {
     /// Returns the winner, given the embedded layout's time divided by the fat one's.
     pub fn of(comparison: Comparison) -> Self {
         match comparison.speed {
-            Speed::Faster => Self::Embedded,
-            Speed::Slower => Self::Fat,
+            SpeedVerdict::Faster => Self::Embedded,
+            SpeedVerdict::Slower => Self::Fat,
             _ if comparison.bounds.lies_in(&TIE) == Some(true) => Self::Tie,
             _ => Self::Unclear,
         }
@@ -77,11 +74,10 @@ impl Winner {
 }
 
 /// Returns the cells that the run has times for, in order of method, then of mix, and then of working set.
-// RENAME: layout_map
-pub fn map<'a>(evidence: &'a Evidence) -> Vec<Square<'a>> {
+pub fn layout_map<'a>(evidence: &'a Evidence) -> Vec<MapCell<'a>> {
     // A quick run has only the random mix, so that series gives the sizes for all of them.
-    let random_steps = evidence.series(Case::Map(Mix::Random, Method::Log));
-    let object_counts = random_steps.iter().map(|summary| summary.step()).collect_vec();
+    let random_steps = evidence.series(ScenarioName::Map(Mix::Random, Method::Log));
+    let object_counts = random_steps.iter().map(|summary| summary.sweep_value()).collect_vec();
 
     iproduct!([Method::Log, Method::Name], TYPE_MIXES, object_counts)
         .filter_map(|(method, mix, objects)| map_cell(evidence, method, mix, objects))
@@ -93,21 +89,21 @@ fn map_cell<'a>(
     method: Method,
     mix: Option<Mix>,
     objects: f64,
-) -> Option<Square<'a>> {
+) -> Option<MapCell<'a>> {
     let series = match mix {
-        Some(mix) => Case::Map(mix, method),
-        None => Case::WorkingSet(method),
+        Some(mix) => ScenarioName::Map(mix, method),
+        None => ScenarioName::WorkingSet(method),
     };
     let summary = evidence.step(series, objects).ok()?;
-    let [best, typical] = summary.compare_both(C_EMBEDDED, C_FAT).ok()?;
+    let [best, typical] = summary.compare_best_and_typical(C_EMBEDDED, C_FAT).ok()?;
 
-    let winner = Winner::of(best);
+    let winner = LayoutWinner::of(best);
     let depends_on_placement = match winner {
-        Winner::Embedded | Winner::Fat => typical.contradicts(&best),
-        Winner::Tie => typical.bounds.lies_in(&TIE) == Some(false),
-        Winner::Unclear => false,
+        LayoutWinner::Embedded | LayoutWinner::Fat => typical.contradicts(&best),
+        LayoutWinner::Tie => typical.bounds.lies_in(&TIE) == Some(false),
+        LayoutWinner::Unclear => false,
     };
-    Some(Square {
+    Some(MapCell {
         summary,
         method,
         mix,
@@ -122,25 +118,25 @@ fn map_cell<'a>(
 ///
 /// They are the cells of the map, two more scenarios of the Logger, and the study of linked lists. The Logger's ratios
 /// span both the best placement and the typical one. A run without a map has no such comparisons.
-// RENAME: layout_comparisons
-pub fn layout_trials<'a>(evidence: &'a Evidence) -> Vec<(&'a Summary<'a>, Comparison)> {
-    let cells = map(evidence);
+pub fn layout_comparisons<'a>(evidence: &'a Evidence) -> Vec<(&'a ScenarioSummary<'a>, Comparison)> {
+    let cells = layout_map(evidence);
     if cells.is_empty() {
         return Vec::new();
     }
 
     let in_map = cells.iter().map(|cell| cell.summary);
-    let outside_map = [Case::Cached(Method::Log), Case::ManyHandles].map(|name| evidence.trusted(name));
+    let outside_map = [ScenarioName::Cached(Method::Log), ScenarioName::ManyHandles]
+        .map(|name| evidence.trusted_scenario(name));
     let mut comparisons = Vec::new();
     for summary in in_map.chain(outside_map.into_iter().flatten()) {
-        if let Some(comparison) = summary.at_any_placement(C_EMBEDDED, C_FAT) {
+        if let Some(comparison) = summary.compare_at_any_placement(C_EMBEDDED, C_FAT) {
             comparisons.push((summary, comparison));
         }
     }
 
-    let list_designs = Study::List.variants().flat_map(duels).collect_vec();
-    for (pair, comparison) in trials(&list_designs, evidence) {
-        comparisons.push((pair.step, comparison));
+    let list_designs = Study::List.variants().flat_map(design_pairs).collect_vec();
+    for (pair, comparison) in timed_pairs(&list_designs, evidence) {
+        comparisons.push((pair.summary, comparison));
     }
     comparisons
 }
@@ -149,20 +145,20 @@ pub fn layout_trials<'a>(evidence: &'a Evidence) -> Vec<(&'a Summary<'a>, Compar
 ///
 /// If both layouts have such wins, the answer is `Unclear`. If neither has, it is `Tie`, unless at least half of the
 /// comparisons are unclear. Then the run can't say, and the answer is `None`.
-// RENAME: overall_winner
-pub fn lean(comparisons: &[Comparison]) -> Option<Winner> {
-    let won_by = |winner| comparisons.iter().filter(move |&&comparison| Winner::of(comparison) == winner);
+pub fn overall_winner(comparisons: &[Comparison]) -> Option<LayoutWinner> {
+    let won_by =
+        |winner| comparisons.iter().filter(move |&&comparison| LayoutWinner::of(comparison) == winner);
     // The logarithm treats a ratio and its reciprocal alike.
     let is_important = |comparison: &Comparison| comparison.ratio.value.ln().abs() > IMPORTANT_LEAD.ln();
 
-    let fat_wins = won_by(Winner::Fat).any(is_important);
-    let embedded_wins = won_by(Winner::Embedded).any(is_important);
-    let most_are_clear = 2 * won_by(Winner::Unclear).count() < comparisons.len();
+    let fat_wins = won_by(LayoutWinner::Fat).any(is_important);
+    let embedded_wins = won_by(LayoutWinner::Embedded).any(is_important);
+    let most_are_clear = 2 * won_by(LayoutWinner::Unclear).count() < comparisons.len();
     match (fat_wins, embedded_wins) {
-        (true, false) => Some(Winner::Fat),
-        (false, true) => Some(Winner::Embedded),
-        (true, true) => Some(Winner::Unclear),
-        (false, false) if most_are_clear => Some(Winner::Tie),
+        (true, false) => Some(LayoutWinner::Fat),
+        (false, true) => Some(LayoutWinner::Embedded),
+        (true, true) => Some(LayoutWinner::Unclear),
+        (false, false) if most_are_clear => Some(LayoutWinner::Tie),
         (false, false) => None,
     }
 }

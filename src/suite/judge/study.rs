@@ -5,29 +5,28 @@
 
 use itertools::Itertools;
 use strum::IntoEnumIterator;
-use vtable_race::judge::Raced;
+use vtable_race::judge::JudgedSize;
 use vtable_timing::judge::Comparison;
 
-use super::design_pair::{Bout, Duel};
+use super::design_pair::{DesignPair, RivalPair};
 use super::evidence::Evidence;
-use crate::suite::data::{Design, Study, Variant};
+use crate::suite::data::{Design, Study, StudyVariant};
 
 /// The scenarios that a run has of one study, which may be only some of them.
-// RENAME: StudyResults
-pub struct Studied<'a> {
+pub struct StudyResults<'a> {
     pub study: Study,
     /// Each variant that the run has, with a step for each of its sizes.
-    pub variants: Vec<(Variant, Vec<Raced<'a>>)>,
+    pub variants: Vec<(StudyVariant, Vec<JudgedSize<'a>>)>,
 }
 
-impl<'a> Studied<'a> {
+impl<'a> StudyResults<'a> {
     /// Returns each study of which the run has any scenario, in the order of [`Study`].
     pub fn all(evidence: &'a Evidence) -> Vec<Self> {
         let mut studies = Study::iter().map(|study| Self { study, variants: Vec::new() }).collect_vec();
 
         // The sizes of a variant form one series, and are stored next to each other.
-        for steps in evidence.raced().chunk_by(|a, b| a.scenario.series() == b.scenario.series()) {
-            if let Some(variant) = Variant::of_scenario(steps[0].scenario)
+        for steps in evidence.study_steps().chunk_by(|a, b| a.scenario.series() == b.scenario.series()) {
+            if let Some(variant) = StudyVariant::of_scenario(steps[0].scenario)
                 && let Some(results) = studies.iter_mut().find(|results| results.study == variant.study())
             {
                 results.variants.push((variant, steps.to_vec()));
@@ -39,26 +38,25 @@ impl<'a> Studied<'a> {
     }
 
     /// Returns the steps of all the variants.
-    pub fn steps(&self) -> impl Iterator<Item = &Raced<'a>> {
+    pub fn steps(&self) -> impl Iterator<Item = &JudgedSize<'a>> {
         self.variants.iter().flat_map(|(_, steps)| steps)
     }
 
     /// Returns whether any step has times. A quick run, for one, lists the studies' scenarios without timing them.
     pub fn is_timed(&self) -> bool {
-        self.steps().any(|step| step.processes > 0)
+        self.steps().any(|step| step.process_count > 0)
     }
 }
 
 /// Returns the pairs of designs that the report on a variant compares, in the order of its sentences.
-// RENAME: design_pairs
-pub fn duels(variant: Variant) -> impl Iterator<Item = Duel> {
-    compared_designs(variant).iter().map(move |&[design, baseline]| Duel { variant, design, baseline })
+pub fn design_pairs(variant: StudyVariant) -> impl Iterator<Item = DesignPair> {
+    compared_designs(variant).iter().map(move |&[design, baseline]| DesignPair { variant, design, baseline })
 }
 
 /// Returns each design that is worth a sentence, followed by the baseline that it is compared with.
-fn compared_designs(variant: Variant) -> &'static [[Design; 2]] {
+fn compared_designs(variant: StudyVariant) -> &'static [[Design; 2]] {
     use Design::*;
-    use Variant::*;
+    use StudyVariant::*;
     match variant {
         InterpreterTree => &[
             [RustEnum, RustDyn],
@@ -97,16 +95,14 @@ fn compared_designs(variant: Variant) -> &'static [[Design; 2]] {
 }
 
 /// A pair of rivals, with the ratio of their times.
-// RENAME: TimedPair
-pub type Trial<'a> = (Bout<'a>, Comparison);
+pub type TimedPair<'a> = (RivalPair<'a>, Comparison);
 
 /// Returns the rivals that stand for these designs, at every size and in every build that has trusted times.
-// RENAME: timed_pairs
-pub fn trials<'a>(design_pairs: &[Duel], evidence: &'a Evidence) -> Vec<Trial<'a>> {
+pub fn timed_pairs<'a>(design_pairs: &[DesignPair], evidence: &'a Evidence) -> Vec<TimedPair<'a>> {
     let mut timed = Vec::new();
     for designs in design_pairs {
-        for pair in designs.bouts(evidence).unwrap_or_default() {
-            if let Some(comparison) = pair.trusted() {
+        for pair in designs.rival_pairs(evidence).unwrap_or_default() {
+            if let Some(comparison) = pair.trusted_comparison() {
                 timed.push((pair, comparison));
             }
         }

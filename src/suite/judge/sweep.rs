@@ -7,9 +7,9 @@
 //! so [`memory_crossover`] can find a break-even point between two steps.
 
 use itertools::Itertools;
-use vtable_stats::{Speed, bytes};
-use vtable_timing::data::{C_DIRECT, Footprint, Parameter};
-use vtable_timing::judge::{Comparison, Summary};
+use vtable_stats::{SpeedVerdict, format_bytes};
+use vtable_timing::data::{C_DIRECT, Footprint, SweepParameter};
+use vtable_timing::judge::{Comparison, ScenarioSummary};
 
 use super::evidence::Evidence;
 
@@ -17,19 +17,17 @@ use super::evidence::Evidence;
 const SMALL_OVERHEAD: f64 = 1.05;
 
 /// The steps of the sweep that `measure` ran.
-// RENAME: SweepResults
-pub struct Sweep<'a> {
+pub struct SweepResults<'a> {
     /// The parameter that the sweep varies.
-    pub parameter: Parameter,
-    pub steps: Vec<&'a Summary<'a>>,
+    pub parameter: SweepParameter,
+    pub steps: Vec<&'a ScenarioSummary<'a>>,
     /// The name of the rival that the others are compared with.
     pub reference: &'a str,
 }
 
 /// How a rival compares with the reference at one step.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-// RENAME: StepFinding
-pub enum Finding {
+pub enum StepFinding {
     Faster,
     AsFast,
     Slower,
@@ -47,7 +45,7 @@ pub enum Finding {
     Larger,
 }
 
-impl<'a> Sweep<'a> {
+impl<'a> SweepResults<'a> {
     /// Returns the sweep, or `None` if `measure` timed a single workload.
     pub fn of(evidence: &'a Evidence) -> Option<Self> {
         let first = evidence.scenarios().next()?;
@@ -57,7 +55,7 @@ impl<'a> Sweep<'a> {
         // These are the candidates for the reference, in order of preference. A sweep over the work in a method asks
         // when dispatch stops mattering, which only a direct call can show.
         let mut candidates = Vec::new();
-        if parameter == Parameter::Work {
+        if parameter == SweepParameter::Work {
             candidates.push(C_DIRECT);
         }
         candidates.push(first.baseline.as_str());
@@ -71,44 +69,42 @@ impl<'a> Sweep<'a> {
     }
 
     /// Returns the names of all the rivals but the reference.
-    // RENAME: other_rivals
-    pub fn others(&self) -> Vec<&'a str> {
+    pub fn other_rivals(&self) -> Vec<&'a str> {
         rival_names(&self.steps).filter(|name| *name != self.reference).collect()
     }
 
     /// Returns whether the parameter changes how much memory the rivals take.
     pub fn varies_memory(&self) -> bool {
-        matches!(self.parameter, Parameter::Objects | Parameter::Handles)
+        matches!(self.parameter, SweepParameter::Objects | SweepParameter::Handles)
     }
 
     /// Returns whether the question is how much dispatch adds to a direct call, and not which rival is faster.
     fn measures_overhead(&self) -> bool {
-        self.parameter == Parameter::Work && self.reference == C_DIRECT
+        self.parameter == SweepParameter::Work && self.reference == C_DIRECT
     }
 
     /// Returns how a rival's time compares at each step. A step that is untimed or inconclusive gives `None`.
-    // RENAME: time_findings
-    pub fn times(&self, name: &str) -> Vec<Option<Finding>> {
+    pub fn time_findings(&self, name: &str) -> Vec<Option<StepFinding>> {
         self.steps.iter().map(|step| self.time_finding(step, name)).collect()
     }
 
-    fn time_finding(&self, step: &Summary, name: &str) -> Option<Finding> {
+    fn time_finding(&self, step: &ScenarioSummary, name: &str) -> Option<StepFinding> {
         let comparison = step.compare(name, self.reference).ok()?;
         if self.measures_overhead() {
             return if comparison.bounds.high < SMALL_OVERHEAD {
-                Some(Finding::AddsLittle)
+                Some(StepFinding::AddsLittle)
             } else if comparison.bounds.low >= SMALL_OVERHEAD {
-                Some(Finding::AddsMore)
+                Some(StepFinding::AddsMore)
             } else {
                 None
             };
         }
 
         match comparison.speed {
-            Speed::Faster => Some(Finding::Faster),
-            Speed::Same => Some(Finding::AsFast),
-            Speed::Slower => Some(Finding::Slower),
-            Speed::Inconclusive => None,
+            SpeedVerdict::Faster => Some(StepFinding::Faster),
+            SpeedVerdict::Same => Some(StepFinding::AsFast),
+            SpeedVerdict::Slower => Some(StepFinding::Slower),
+            SpeedVerdict::Inconclusive => None,
         }
     }
 
@@ -122,39 +118,38 @@ impl<'a> Sweep<'a> {
             if let Ok(comparison) = step.compare(name, self.reference)
                 && comparison.speed.has_a_winner()
             {
-                return Some((step.step(), comparison));
+                return Some((step.sweep_value(), comparison));
             }
         }
         None
     }
 
     /// Returns how a rival's memory compares at each step. A step where either size is unknown gives `None`.
-    // RENAME: memory_findings
-    pub fn sizes(&self, name: &str) -> Vec<Option<Finding>> {
+    pub fn memory_findings(&self, name: &str) -> Vec<Option<StepFinding>> {
         self.steps.iter().map(|step| self.memory_finding(step, name)).collect()
     }
 
-    fn memory_finding(&self, step: &Summary, name: &str) -> Option<Finding> {
+    fn memory_finding(&self, step: &ScenarioSummary, name: &str) -> Option<StepFinding> {
         let [total, reference_total] = footprints(step, name, self.reference)?.map(|size| size.total_bytes);
         Some(if total == reference_total {
-            Finding::AsLarge
-        } else if bytes(total) == bytes(reference_total) {
-            Finding::NearlyAsLarge
+            StepFinding::AsLarge
+        } else if format_bytes(total) == format_bytes(reference_total) {
+            StepFinding::NearlyAsLarge
         } else if total < reference_total {
-            Finding::Smaller
+            StepFinding::Smaller
         } else {
-            Finding::Larger
+            StepFinding::Larger
         })
     }
 }
 
 /// Returns the name of each rival that any step has, once, in order of first appearance.
-fn rival_names<'a>(steps: &[&'a Summary]) -> impl Iterator<Item = &'a str> {
+fn rival_names<'a>(steps: &[&'a ScenarioSummary]) -> impl Iterator<Item = &'a str> {
     steps.iter().flat_map(|step| &step.scenario.rivals).map(|rival| rival.name.as_str()).unique()
 }
 
 /// Returns the memory that two rivals take at one step, if both are known.
-fn footprints(step: &Summary, name: &str, baseline: &str) -> Option<[Footprint; 2]> {
+fn footprints(step: &ScenarioSummary, name: &str, baseline: &str) -> Option<[Footprint; 2]> {
     Some([step.footprint(name).ok()?, step.footprint(baseline).ok()?])
 }
 
@@ -164,7 +159,11 @@ fn footprints(step: &Summary, name: &str, baseline: &str) -> Option<[Footprint; 
 /// The point is interpolated between two steps, which is right only if memory is a straight line in the parameter. So
 /// the result is `None` unless the sweep varies the handles, and each rival's objects and handles keep their sizes
 /// throughout.
-pub fn memory_crossover<'a>(steps: &[&Summary], name: &'a str, baseline: &'a str) -> Option<(f64, &'a str)> {
+pub fn memory_crossover<'a>(
+    steps: &[&ScenarioSummary],
+    name: &'a str,
+    baseline: &'a str,
+) -> Option<(f64, &'a str)> {
     /// How much more memory the first rival takes than the baseline, at one step.
     struct Excess {
         handles_per_object: f64,
@@ -174,7 +173,7 @@ pub fn memory_crossover<'a>(steps: &[&Summary], name: &'a str, baseline: &'a str
     let mut unit_sizes = Vec::new();
     let mut excesses = Vec::new();
     for step in steps {
-        if step.scenario.sweep.as_ref()?.parameter != Parameter::Handles {
+        if step.scenario.sweep.as_ref()?.parameter != SweepParameter::Handles {
             return None;
         }
         let sizes = footprints(step, name, baseline)?;
@@ -183,7 +182,7 @@ pub fn memory_crossover<'a>(steps: &[&Summary], name: &'a str, baseline: &'a str
         // A step that is exactly at the break-even point is left out, so that its neighbours show the change of sign.
         let [total, baseline_total] = sizes.map(|size| size.total_bytes as f64);
         if total != baseline_total {
-            excesses.push(Excess { handles_per_object: step.step(), bytes: total - baseline_total });
+            excesses.push(Excess { handles_per_object: step.sweep_value(), bytes: total - baseline_total });
         }
     }
     if !unit_sizes.iter().all_equal() {

@@ -5,17 +5,19 @@
 //! best placement and the typical one, so an answer needs to mention neither.
 
 use itertools::{Itertools, iproduct};
-use vtable_report::{Cell, Document, Table, address, list, table, wrap};
-use vtable_stats::{bytes, count, counted, exact, figure, opening};
-use vtable_timing::data::{C_DIRECT, C_EMBEDDED, C_FAT, CORE, Method, RUST_DYN};
-use vtable_timing::judge::{Comparison, Summary, margin};
-use vtable_timing::show::{extent, widest_gap};
+use vtable_report::{Document, Table, TableCell, address, markdown_list, render_table, wrap};
+use vtable_stats::{
+    capitalise, count_with_noun, format_bytes, format_count, format_figure, format_whole_or_figure,
+};
+use vtable_timing::data::{C_DIRECT, C_EMBEDDED, C_FAT, MAIN_MECHANISMS, Method, RUST_DYN};
+use vtable_timing::judge::{Comparison, ScenarioSummary, margin_of};
+use vtable_timing::show::{describe_relation, widest_gap};
 
 use super::advice;
 use super::linked_sentence::LinkedSentence;
 use crate::suite::claims::Chart;
-use crate::suite::data::Case;
-use crate::suite::judge::{Evidence, Winner, layout_trials, lean, memory_crossover};
+use crate::suite::data::ScenarioName;
+use crate::suite::judge::{Evidence, LayoutWinner, layout_comparisons, memory_crossover, overall_winner};
 
 pub const COST_QUESTION: &str = "What does a virtual or dyn call cost?";
 pub const LAYOUT_QUESTION: &str =
@@ -58,7 +60,7 @@ impl OpeningAnswer {
             lines.push(wrap("- ", &sentence.plain_text()));
         }
         if let Some(examples) = &self.examples {
-            lines.push(table(examples));
+            lines.push(render_table(examples));
         }
         if let Some(conditions) = &self.conditions {
             lines.push(wrap("  ", conditions));
@@ -68,7 +70,7 @@ impl OpeningAnswer {
 
     pub fn write(&self, out: &mut Document) {
         out.heading(self.question);
-        out.prose(list(self.sentences.iter().map(LinkedSentence::markdown)));
+        out.raw_markdown(markdown_list(self.sentences.iter().map(LinkedSentence::markdown)));
         if let Some(examples) = &self.examples {
             out.table(examples);
         }
@@ -79,21 +81,21 @@ impl OpeningAnswer {
 }
 
 /// Makes `text` a link to the scenario that it comes from, and labels it if that scenario's core was shared.
-fn link_to_scenario(summary: &Summary, text: String) -> Cell {
-    Cell { text: summary.core.label(text), link: Some(address::scenario(&summary.scenario.name)) }
+fn link_to_scenario(summary: &ScenarioSummary, text: String) -> TableCell {
+    TableCell { text: summary.core.label(text), link: Some(address::scenario(&summary.scenario.name)) }
 }
 
-fn link_to_chart(chart: Chart, text: String) -> Cell {
-    Cell { text, link: Some(address::plot(&chart.to_string())) }
+fn link_to_chart(chart: Chart, text: String) -> TableCell {
+    TableCell { text, link: Some(address::plot(&chart.to_string())) }
 }
 
 // What does a dynamic call cost?
 
 fn answer_cost(evidence: &Evidence) -> OpeningAnswer {
     // These two scenarios are the same loop, with its instructions in two orders.
-    let mut loop_orders = [Case::Cached(Method::Log), Case::CachedEarly]
+    let mut loop_orders = [ScenarioName::Cached(Method::Log), ScenarioName::CachedEarly]
         .into_iter()
-        .filter_map(|case| evidence.trusted(case))
+        .filter_map(|case| evidence.trusted_scenario(case))
         .collect_vec();
     // No figure may mix a free core with a shared one.
     if loop_orders.iter().any(|summary| !summary.core.is_shared()) {
@@ -114,40 +116,40 @@ fn answer_cost(evidence: &Evidence) -> OpeningAnswer {
     }
 }
 
-fn cost_with_one_type(loop_orders: &[&Summary]) -> Option<LinkedSentence> {
-    let against_direct_call = iproduct!(loop_orders, CORE)
-        .filter_map(|(summary, mechanism)| summary.at_any_placement(mechanism, C_DIRECT))
+fn cost_with_one_type(loop_orders: &[&ScenarioSummary]) -> Option<LinkedSentence> {
+    let against_direct_call = iproduct!(loop_orders, MAIN_MECHANISMS)
+        .filter_map(|(summary, mechanism)| summary.compare_at_any_placement(mechanism, C_DIRECT))
         .reduce(Comparison::spanning)?;
     Some(LinkedSentence {
         before: "With objects of one type, in cache:".into(),
         figure: range_of_times(loop_orders)?,
-        after: format!(", which is {} a direct call", extent(against_direct_call)),
+        after: format!(", which is {} a direct call", describe_relation(against_direct_call)),
     })
 }
 
 fn cost_with_three_types(evidence: &Evidence) -> Option<LinkedSentence> {
     Some(LinkedSentence {
         before: "With three types in random order, in cache:".into(),
-        figure: range_of_times(&[evidence.trusted(Case::ThreeTypes)?])?,
+        figure: range_of_times(&[evidence.trusted_scenario(ScenarioName::ThreeTypes)?])?,
         after: String::new(),
     })
 }
 
 /// Words the range of the four main mechanisms' times in `summaries`, at the best and the typical placement, as in
 /// "5.11 to 6.10 cycles (1.7 to 2.0 ns)".
-fn range_of_times(summaries: &[&Summary]) -> Option<Cell> {
+fn range_of_times(summaries: &[&ScenarioSummary]) -> Option<TableCell> {
     let mut all_cycles = Vec::new();
     let mut all_nanos = Vec::new();
-    for (summary, mechanism) in iproduct!(summaries, CORE) {
+    for (summary, mechanism) in iproduct!(summaries, MAIN_MECHANISMS) {
         let Ok(timing) = summary.timing(mechanism) else { continue };
-        for cycles in [timing.cycles.value, timing.typical.value] {
+        for cycles in [timing.cycles.value, timing.typical_cycles.value] {
             all_cycles.push(cycles);
             // Only the best placement has a time in nanoseconds, so it gives the length of a cycle.
             all_nanos.push(cycles * timing.nanos.value / timing.cycles.value);
         }
     }
 
-    let cycles = format_range(all_cycles, figure)?;
+    let cycles = format_range(all_cycles, format_figure)?;
     let nanos = format_range(all_nanos, |nanos| format!("{nanos:.1}"))?;
     Some(link_to_scenario(summaries.first()?, format!("{cycles} cycles ({nanos} ns)")))
 }
@@ -161,36 +163,36 @@ fn format_range(values: Vec<f64>, format_value: fn(f64) -> String) -> Option<Str
 // Should the vtable pointer be in the object, or in the handle?
 
 /// The scenarios that the table of examples always has, if they were timed.
-const LAYOUT_EXAMPLES: [Case; 5] = [
-    Case::Cached(Method::Log),
-    Case::SpacedMixed,
-    Case::Uncached(Method::Name),
-    Case::Uncached(Method::Log),
-    Case::ManyHandles,
+const LAYOUT_EXAMPLES: [ScenarioName; 5] = [
+    ScenarioName::Cached(Method::Log),
+    ScenarioName::SpacedMixed,
+    ScenarioName::Uncached(Method::Name),
+    ScenarioName::Uncached(Method::Log),
+    ScenarioName::ManyHandles,
 ];
 
 /// A row of the table of examples.
 struct LayoutExample<'a> {
     description: String,
-    summary: &'a Summary<'a>,
+    summary: &'a ScenarioSummary<'a>,
     /// The time of `c-embedded` divided by that of `c-fat`.
     comparison: Comparison,
 }
 
 fn answer_layout(evidence: &Evidence) -> OpeningAnswer {
-    let all_cases = layout_trials(evidence);
+    let all_cases = layout_comparisons(evidence);
 
     // The examples must not hide that a layout wins somewhere. If none shows it, one case that it wins is added.
     let mut examples =
         LAYOUT_EXAMPLES.into_iter().filter_map(|case| layout_example(evidence, case)).collect_vec();
-    for layout in [Winner::Fat, Winner::Embedded] {
-        if examples.iter().any(|example| Winner::of(example.comparison) == layout) {
+    for layout in [LayoutWinner::Fat, LayoutWinner::Embedded] {
+        if examples.iter().any(|example| LayoutWinner::of(example.comparison) == layout) {
             continue;
         }
-        let first_win = all_cases.iter().find(|&&(_, comparison)| Winner::of(comparison) == layout);
+        let first_win = all_cases.iter().find(|&&(_, comparison)| LayoutWinner::of(comparison) == layout);
         if let Some(&(summary, comparison)) = first_win {
             examples.push(LayoutExample {
-                description: opening(&summary.scenario.setting()),
+                description: capitalise(&summary.scenario.describe_setting()),
                 summary,
                 comparison,
             });
@@ -199,7 +201,7 @@ fn answer_layout(evidence: &Evidence) -> OpeningAnswer {
 
     let mut table = Table::new(["Objects", "Which is faster?"]);
     for LayoutExample { description, summary, comparison } in examples {
-        table.row([description.into(), link_to_scenario(summary, describe_winner(comparison))]);
+        table.add_row([description.into(), link_to_scenario(summary, describe_winner(comparison))]);
     }
 
     let comparisons = all_cases.iter().map(|&(_, comparison)| comparison).collect_vec();
@@ -212,45 +214,57 @@ fn answer_layout(evidence: &Evidence) -> OpeningAnswer {
     }
 }
 
-fn layout_example<'a>(evidence: &'a Evidence, case: Case) -> Option<LayoutExample<'a>> {
-    let summary = evidence.trusted(case)?;
+fn layout_example<'a>(evidence: &'a Evidence, case: ScenarioName) -> Option<LayoutExample<'a>> {
+    let summary = evidence.trusted_scenario(case)?;
     let workload = summary.scenario.workload?;
     let description = match case {
-        Case::Cached(_) => "One type, in cache".into(),
-        Case::SpacedMixed => format!("{} types in random order, in cache", workload.types),
-        Case::Uncached(method) => {
+        ScenarioName::Cached(_) => "One type, in cache".into(),
+        ScenarioName::SpacedMixed => format!("{} types in random order, in cache", workload.types),
+        ScenarioName::Uncached(method) => {
             let access = if method == Method::Name { "never reads" } else { "updates" };
-            format!("{} of one type, shuffled, that the method {access}", bytes(workload.working_set()?))
+            format!(
+                "{} of one type, shuffled, that the method {access}",
+                format_bytes(workload.working_set()?)
+            )
         }
-        _ => format!("{} of one type, with {} handles", count(workload.objects), count(workload.handles())),
+        _ => format!(
+            "{} of one type, with {} handles",
+            format_count(workload.objects),
+            format_count(workload.handles())
+        ),
     };
-    Some(LayoutExample { description, summary, comparison: summary.at_any_placement(C_EMBEDDED, C_FAT)? })
+    Some(LayoutExample {
+        description,
+        summary,
+        comparison: summary.compare_at_any_placement(C_EMBEDDED, C_FAT)?,
+    })
 }
 
 /// Says where the vtable pointer is in the faster layout. `comparison` is embedded ÷ fat.
 fn describe_winner(comparison: Comparison) -> String {
-    match Winner::of(comparison) {
-        Winner::Fat => format!("handle, by {}", margin(comparison.ratio)),
-        Winner::Embedded => format!("object, by {}", margin(comparison.ratio)),
-        Winner::Tie => format!("neither, within {}", widest_gap([comparison.ratio])),
-        Winner::Unclear => format!("unclear, within {}", widest_gap([comparison.ratio])),
+    match LayoutWinner::of(comparison) {
+        LayoutWinner::Fat => format!("handle, by {}", margin_of(comparison.ratio)),
+        LayoutWinner::Embedded => format!("object, by {}", margin_of(comparison.ratio)),
+        LayoutWinner::Tie => format!("neither, within {}", widest_gap([comparison.ratio])),
+        LayoutWinner::Unclear => format!("unclear, within {}", widest_gap([comparison.ratio])),
     }
 }
 
 /// Sums up `comparisons`, which are embedded ÷ fat in every case that timed both.
 fn layout_for_speed(comparisons: &[Comparison]) -> Option<LinkedSentence> {
-    let choice = match lean(comparisons)? {
-        Winner::Fat => "in the handle",
-        Winner::Embedded => "in the object",
-        Winner::Unclear => "it depends",
-        Winner::Tie => "neither wins by over 10%",
+    let choice = match overall_winner(comparisons)? {
+        LayoutWinner::Fat => "in the handle",
+        LayoutWinner::Embedded => "in the object",
+        LayoutWinner::Unclear => "it depends",
+        LayoutWinner::Tie => "neither wins by over 10%",
     };
-    let wins_of = |layout| comparisons.iter().filter(|&&comparison| Winner::of(comparison) == layout).count();
+    let wins_of =
+        |layout| comparisons.iter().filter(|&&comparison| LayoutWinner::of(comparison) == layout).count();
     let score = format!(
         "the handle wins {} of {}, and the object {}",
-        wins_of(Winner::Fat),
-        counted(comparisons.len(), "case"),
-        wins_of(Winner::Embedded)
+        wins_of(LayoutWinner::Fat),
+        count_with_noun(comparisons.len(), "case"),
+        wins_of(LayoutWinner::Embedded)
     );
     Some(LinkedSentence {
         before: format!("For speed, {choice}. With tiny methods in C,"),
@@ -262,7 +276,7 @@ fn layout_for_speed(comparisons: &[Comparison]) -> Option<LinkedSentence> {
 /// Says which layout takes less memory on each side of the number of handles at which they take the same.
 fn layout_for_memory(evidence: &Evidence) -> Option<LinkedSentence> {
     let (handles_per_object, smaller_with_many) =
-        memory_crossover(&evidence.series(Case::MemoryPacked), C_EMBEDDED, C_FAT)?;
+        memory_crossover(&evidence.series(ScenarioName::MemoryPacked), C_EMBEDDED, C_FAT)?;
 
     let fat_wins_with_many = smaller_with_many == C_FAT;
     let place_with_few = if fat_wins_with_many { "object" } else { "handle" };
@@ -270,7 +284,7 @@ fn layout_for_memory(evidence: &Evidence) -> Option<LinkedSentence> {
     let (few_handles, many_handles) = if handles_per_object == 1.0 {
         ("objects outnumber handles".to_string(), "handles do")
     } else {
-        (format!("each has under {} handles", exact(handles_per_object)), "it has more")
+        (format!("each has under {} handles", format_whole_or_figure(handles_per_object)), "it has more")
     };
     Some(LinkedSentence {
         before: format!("For memory, with objects in an array: in the {place_with_few} if"),
@@ -298,11 +312,11 @@ fn answer_alternatives(evidence: &Evidence) -> OpeningAnswer {
 
 /// Compares `mechanism`, which the sentence calls `description`, with Rust's `dyn`.
 fn logger_alternative(evidence: &Evidence, mechanism: &str, description: &str) -> Option<LinkedSentence> {
-    let summary = evidence.trusted(Case::ThreeTypes)?;
-    let against_dyn = summary.at_any_placement(mechanism, RUST_DYN)?;
+    let summary = evidence.trusted_scenario(ScenarioName::ThreeTypes)?;
+    let against_dyn = summary.compare_at_any_placement(mechanism, RUST_DYN)?;
     Some(LinkedSentence {
         before: format!("With three known types of one size in random order, {description} is"),
-        figure: link_to_scenario(summary, extent(against_dyn)),
+        figure: link_to_scenario(summary, describe_relation(against_dyn)),
         after: " dyn".into(),
     })
 }

@@ -1,15 +1,14 @@
 //! A layout diagram as text for the terminal, and the annotations that its picture shares with that text.
 
-use vtable_report::{Table, table};
-use vtable_stats::counted;
+use vtable_report::{Table, render_table};
+use vtable_stats::count_with_noun;
 
-use crate::suite::data::{Block, Cell, Diagram, TYPE_INFORMATION};
+use crate::suite::data::{Diagram, DiagramBlock, DiagramCell, TYPE_INFORMATION};
 
 const WORD_BYTES: usize = 8;
 
 /// Returns the diagram's title, any C++ declarations, and a table for each block.
-// RENAME: for_terminal
-pub fn text(diagram: &Diagram) -> String {
+pub fn for_terminal(diagram: &Diagram) -> String {
     let mut parts = vec![format!("{}: {}", diagram.name, diagram.title)];
     if !diagram.declarations.is_empty() {
         parts.push(diagram.declarations.join("\n"));
@@ -18,21 +17,21 @@ pub fn text(diagram: &Diagram) -> String {
         parts.push(format!(
             "{} ({})\n{}",
             block.name,
-            counted(block.bytes, "byte"),
-            table(&block_table(&block))
+            count_with_noun(block.bytes, "byte"),
+            render_table(&block_table(&block))
         ));
     }
     parts.join("\n\n")
 }
 
-fn block_table(block: &Block) -> Table {
+fn block_table(block: &DiagramBlock) -> Table {
     let mut table = Table::new(["offset", "size", "bytes", "field", "holds"]);
     for cell in &block.cells {
         // There is one character for each byte, indented to where the cell starts in its word.
         let indent = " ".repeat(cell.offset as usize % WORD_BYTES);
         let byte = if cell.is_padding() { "." } else { "#" };
         let picture = indent + &byte.repeat(cell.bytes as usize);
-        table.row([
+        table.add_row([
             cell.offset.to_string(),
             cell.bytes.to_string(),
             picture,
@@ -63,7 +62,7 @@ pub fn annotated(diagram: &Diagram) -> Diagram {
 ///
 /// Slot 0 is where a vptr points, which is just after the type information. If a table has no functions, an empty cell
 /// is added there, so that the vptr has something to point at.
-fn with_slot_numbers(block: &Block) -> Block {
+fn with_slot_numbers(block: &DiagramBlock) -> DiagramBlock {
     let mut cells = Vec::new();
     for (index, cell) in block.cells.iter().enumerate() {
         let cells_to_type_information = block.cells[index..].iter().position(is_type_information);
@@ -71,11 +70,11 @@ fn with_slot_numbers(block: &Block) -> Block {
             Some(distance) if !is_function_slot(cell) => format!("slot -{}: {}", distance + 1, cell.name),
             _ => cell.name.clone(),
         };
-        cells.push(Cell { name, ..cell.clone() });
+        cells.push(DiagramCell { name, ..cell.clone() });
 
         let is_followed_by_function = block.cells.get(index + 1).is_some_and(is_function_slot);
         if is_type_information(cell) && !is_followed_by_function {
-            cells.push(Cell {
+            cells.push(DiagramCell {
                 offset: cell.offset + cell.bytes,
                 bytes: 0,
                 name: "slot 0".into(),
@@ -84,16 +83,16 @@ fn with_slot_numbers(block: &Block) -> Block {
             });
         }
     }
-    Block { cells, ..block.clone() }
+    DiagramBlock { cells, ..block.clone() }
 }
 
 // A record tells the kinds of cell apart only by their names.
 
-fn is_type_information(cell: &Cell) -> bool {
+fn is_type_information(cell: &DiagramCell) -> bool {
     cell.name == TYPE_INFORMATION
 }
 
-fn is_function_slot(cell: &Cell) -> bool {
+fn is_function_slot(cell: &DiagramCell) -> bool {
     cell.name.starts_with("slot ")
 }
 
@@ -101,11 +100,11 @@ fn is_function_slot(cell: &Cell) -> bool {
 mod tests {
     use itertools::Itertools;
 
-    use crate::testing::level_run;
+    use crate::testing::run_with_equal_times;
 
     #[test]
     fn every_vptr_points_at_a_slot_0_and_the_slots_before_it_count_down() {
-        let run = level_run();
+        let run = run_with_equal_times();
         let diagram = super::annotated(run.evidence().diagram("cpp-virtual-base").unwrap());
         let [object, vtable] = &diagram.blocks[..] else { panic!("expected an object and its vtable") };
 

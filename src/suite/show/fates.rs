@@ -4,11 +4,13 @@
 
 use itertools::Itertools;
 use regex_lite::Regex;
-use vtable_report::{Document, Table, table, wrap};
+use vtable_report::{Document, Table, render_table, wrap};
 
 use crate::suite::data::Design::{self, *};
-use crate::suite::data::Variant::{self, DevirtualiseOneType as OneType, DevirtualiseTwoTypes as TwoTypes};
-use crate::suite::judge::{Compiled, Evidence, builds_of};
+use crate::suite::data::StudyVariant::{
+    self, DevirtualiseOneType as OneType, DevirtualiseTwoTypes as TwoTypes,
+};
+use crate::suite::judge::{CompiledCall, Evidence, compiled_calls};
 
 const QUESTION: &str = "Do final, LTO or PGO remove a virtual call?";
 const LEGEND: &str = "A call is \"guarded\" if the code first tests for the likely type's method, and keeps \
@@ -16,7 +18,7 @@ const LEGEND: &str = "A call is \"guarded\" if the code first tests for the like
     another file or crate.";
 
 /// Each row's title, and the variant and the designs that fill it.
-const ROWS: [(&str, Variant, &[Design]); 9] = [
+const ROWS: [(&str, StudyVariant, &[Design]); 9] = [
     ("One type", OneType, &[CppVirtual, RustDyn]),
     ("One type, final", OneType, &[CppFinal]),
     ("One type, LTO", OneType, &[CppLto, RustLto]),
@@ -40,7 +42,8 @@ const VERSION_PATTERNS: [(&str, &str); 3] = [
 pub fn fates_table(evidence: &Evidence) -> Option<Table> {
     let mut rows = Vec::new();
     for (title, variant, designs) in ROWS {
-        let builds = designs.iter().flat_map(|&design| builds_of(evidence, variant, design)).collect_vec();
+        let builds =
+            designs.iter().flat_map(|&design| compiled_calls(evidence, variant, design)).collect_vec();
         if !builds.is_empty() {
             rows.push((title, builds));
         }
@@ -54,14 +57,14 @@ pub fn fates_table(evidence: &Evidence) -> Option<Table> {
     for (title, builds) in rows {
         let mut cells = vec![title.to_string()];
         cells.extend(columns.iter().map(|column| describe_fate(&builds, column)));
-        table.row(cells);
+        table.add_row(cells);
     }
     Some(table)
 }
 
 /// Returns the table with its question and its legend.
 pub fn for_terminal(fates: &Table) -> String {
-    [QUESTION.into(), table(fates), wrap("", LEGEND)].join("\n")
+    [QUESTION.into(), render_table(fates), wrap("", LEGEND)].join("\n")
 }
 
 /// Writes the table with its question and its legend.
@@ -72,17 +75,17 @@ pub fn write(fates: &Table, out: &mut Document) {
 }
 
 /// Words the fate of the call in whichever of one row's `builds` belongs in `column`.
-fn describe_fate(builds: &[Compiled], column: &str) -> String {
+fn describe_fate(builds: &[CompiledCall], column: &str) -> String {
     match builds.iter().find(|build| column_title(build) == column) {
-        Some(Compiled { fate: Some(fate), .. }) => fate.to_string(),
+        Some(CompiledCall { fate: Some(fate), .. }) => fate.to_string(),
         Some(_) => "unmeasured".into(),
         None => "not tried".into(),
     }
 }
 
 /// Returns the compiler, followed by its command if each design has several builds.
-fn column_title(compiled: &Compiled) -> String {
-    short_compiler_name(compiled.compiler) + compiled.build
+fn column_title(compiled: &CompiledCall) -> String {
+    short_compiler_name(compiled.compiler) + compiled.build_suffix
 }
 
 /// Shortens a compiler's version line, as in "gcc 12.2". The line of an unknown compiler is kept whole.

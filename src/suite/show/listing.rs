@@ -4,42 +4,44 @@
 use itertools::Itertools;
 use strum::IntoEnumIterator;
 use vtable_report::CodeLine;
-use vtable_stats::counted;
-use vtable_timing::data::{Listing, Load, Operation, Step};
+use vtable_stats::count_with_noun;
+use vtable_timing::data::{ListedInstruction, Listing, LoadTarget, Operation};
 
 /// Says which instructions are marked in a listing of `operation`: those that the findings on it count. Returns a
 /// phrase for the reader, and the test for one instruction.
-// RENAME: marked_instructions
-pub fn counted_steps(operation: Operation) -> (&'static str, fn(&Step) -> bool) {
+pub fn marked_instructions(operation: Operation) -> (&'static str, fn(&ListedInstruction) -> bool) {
     use Operation::*;
     match operation {
         ByValue | Repeated | Cross => ("the loads that find the method", loads_vptr_or_slot),
         Log | Name => ("the loads that find the method, with the handle's own", loads_handle_vptr_or_slot),
         Info | SelfCall | Final => ("the load of a vtable slot, once for each dispatch", loads_slot),
-        Upcast | Supertrait => ("whatever the conversion does beyond copying registers", Step::computes),
-        Prefix | Field => ("the loads that reach the field", Step::is_callees_load),
+        Upcast | Supertrait => (
+            "whatever the conversion does beyond copying registers",
+            ListedInstruction::is_callee_computation,
+        ),
+        Prefix | Field => ("the loads that reach the field", ListedInstruction::is_callee_load),
         Returned => ("the caller's indirect calls", is_callers_indirect_branch),
         Guarded => ("the function's own instructions", is_in_callee),
     }
 }
 
-fn loads_slot(instruction: &Step) -> bool {
-    instruction.load == Some(Load::Slot)
+fn loads_slot(instruction: &ListedInstruction) -> bool {
+    instruction.load == Some(LoadTarget::Slot)
 }
 
-fn loads_vptr_or_slot(instruction: &Step) -> bool {
-    matches!(instruction.load, Some(Load::Vptr | Load::Slot))
+fn loads_vptr_or_slot(instruction: &ListedInstruction) -> bool {
+    matches!(instruction.load, Some(LoadTarget::Vptr | LoadTarget::Slot))
 }
 
-fn loads_handle_vptr_or_slot(instruction: &Step) -> bool {
-    matches!(instruction.load, Some(Load::Handle | Load::Vptr | Load::Slot))
+fn loads_handle_vptr_or_slot(instruction: &ListedInstruction) -> bool {
+    matches!(instruction.load, Some(LoadTarget::Handle | LoadTarget::Vptr | LoadTarget::Slot))
 }
 
-fn is_callers_indirect_branch(instruction: &Step) -> bool {
+fn is_callers_indirect_branch(instruction: &ListedInstruction) -> bool {
     instruction.depth == 0 && instruction.indirect
 }
 
-fn is_in_callee(instruction: &Step) -> bool {
+fn is_in_callee(instruction: &ListedInstruction) -> bool {
     instruction.depth > 0
 }
 
@@ -64,9 +66,8 @@ pub fn title(operation: Operation) -> &'static str {
 
 /// Returns a line for each instruction, indented by its call depth. Each stretch of instructions from one function
 /// comes after a line with that function's name.
-// RENAME: annotated_lines
-pub fn lines(listing: &Listing, operation: Operation) -> Vec<CodeLine> {
-    let (_, is_marked) = counted_steps(operation);
+pub fn annotated_lines(listing: &Listing, operation: Operation) -> Vec<CodeLine> {
+    let (_, is_marked) = marked_instructions(operation);
 
     let mut lines = Vec::new();
     for stretch in listing.steps.chunk_by(|a, b| a.depth == b.depth && a.function == b.function) {
@@ -86,7 +87,7 @@ pub fn lines(listing: &Listing, operation: Operation) -> Vec<CodeLine> {
 }
 
 /// Says what `instruction` loads, and whether it is an indirect branch.
-fn note_on(instruction: &Step) -> String {
+fn note_on(instruction: &ListedInstruction) -> String {
     let mut notes = Vec::new();
     if let Some(target) = instruction.load {
         notes.push(format!("load {target}"));
@@ -98,17 +99,16 @@ fn note_on(instruction: &Step) -> String {
 }
 
 /// Sums up a listing: its instructions, its indirect branches, and its loads by what they read.
-// RENAME: describe_totals
-pub fn totals(listing: &Listing) -> String {
+pub fn describe_totals(listing: &Listing) -> String {
     let counts = listing.counts();
     let totals = format!(
         "{}, {} indirect, {}",
-        counted(counts.instructions, "instruction"),
+        count_with_noun(counts.instructions, "instruction"),
         counts.indirect_branches,
-        counted(counts.loads, "load"),
+        count_with_noun(counts.loads, "load"),
     );
 
-    let loads_by_target = Load::iter()
+    let loads_by_target = LoadTarget::iter()
         .filter(|&target| listing.loads(target) > 0)
         .map(|target| format!("{} {target}", listing.loads(target)))
         .join(", ");

@@ -6,33 +6,35 @@
 use anyhow::Result;
 use itertools::Itertools;
 use serde_json::Value;
-use vtable_compare::judge::{Flags, Side, workload_flags};
-use vtable_compare::show::Findings;
-use vtable_report::{About, Document, Filled, Report, Table, conditions, paragraphs, table, to_json, wrap};
-use vtable_stats::{bytes, figure, opening};
-use vtable_timing::judge::{Contender, Finish, Summary};
-use vtable_timing::show::{TimingsJson, own_builds, own_code_warnings, while_shared};
+use vtable_compare::judge::{ComparedRun, FlagValues, workload_flags};
+use vtable_compare::show::ComparableReport;
+use vtable_report::{
+    Document, FilledSheet, Report, RunDescription, Table, render_table, to_json, wrap, wrap_paragraphs,
+    write_conditions,
+};
+use vtable_stats::{capitalise, format_bytes, format_figure};
+use vtable_timing::judge::{RankingOutcome, RivalSummary, ScenarioSummary};
+use vtable_timing::show::{TimingsJson, builtin_code_warnings, builtin_compiler_facts, shared_core_note};
 
 use super::notes::notes_on;
 use super::page::ReportPage;
 use super::plot;
 use super::sweep::{parameter_title, step_label};
-use crate::suite::judge::{Evidence, Sweep};
+use crate::suite::judge::{Evidence, SweepResults};
 
 /// Says how to read the tables of this module.
 pub const TABLE_LEGEND: &str = "Brackets hold a 95% interval. A loop's speed also depends on the address that \
     its code gets, so each was timed at eight: \"typical\" is their mean, and all else is for the quickest.";
 
 /// What a run of `measure` found.
-// RENAME: MeasureReport
-pub struct Measured<'a>(pub Evidence<'a>);
+pub struct MeasureReport<'a>(pub Evidence<'a>);
 
-impl Report for Measured<'_> {
-    fn about(&self) -> About<'_> {
+impl Report for MeasureReport<'_> {
+    fn describe_run(&self) -> RunDescription<'_> {
         let Self(evidence) = self;
-        let sharing_warning = evidence.sharing(|_| None);
-        let builds = own_builds(evidence.context.build);
-        evidence.about("Which is faster?", sharing_warning, own_code_warnings(evidence), builds)
+        let sharing_warning = evidence.sharing_warning(|_| None);
+        let builds = builtin_compiler_facts(evidence.context.build);
+        evidence.describe_run("Which is faster?", sharing_warning, builtin_code_warnings(evidence), builds)
     }
 
     fn text(&self, _all_claims: bool) -> String {
@@ -40,15 +42,15 @@ impl Report for Measured<'_> {
         let mut blocks = Vec::new();
         for (heading, figures) in tables_with_headings(evidence) {
             blocks.push(wrap("", &heading));
-            blocks.push(table(&figures));
+            blocks.push(render_table(&figures));
         }
 
         let mut small_print = vec![TABLE_LEGEND.to_string()];
         small_print.extend(notes(evidence));
-        small_print.extend(evidence.check());
-        blocks.push(paragraphs(small_print));
+        small_print.extend(evidence.selfcheck_sentence());
+        blocks.push(wrap_paragraphs(small_print));
 
-        blocks.push(paragraphs(conclusions(evidence)));
+        blocks.push(wrap_paragraphs(conclusions(evidence)));
         blocks.join("\n\n")
     }
 
@@ -58,7 +60,7 @@ impl Report for Measured<'_> {
         to_json(&TimingsJson::new(evidence, conclusions(evidence), notes(evidence), no_claims))
     }
 
-    fn sheets(&self) -> Vec<Filled> {
+    fn sheets(&self) -> Vec<FilledSheet> {
         let Self(evidence) = self;
         let no_claims = Vec::new();
         evidence.sheets(no_claims)
@@ -76,7 +78,7 @@ impl Report for Measured<'_> {
                 out.paragraph(sentence);
             }
         }
-        conditions(evidence.context, out);
+        write_conditions(evidence.context, out);
         plot::write_measure_plots(evidence, out)?;
 
         out.section("Figures", "Figures");
@@ -91,16 +93,16 @@ impl Report for Measured<'_> {
     }
 }
 
-impl Findings for Measured<'_> {
-    fn side(&self) -> Side<'_> {
+impl ComparableReport for MeasureReport<'_> {
+    fn to_compared_run(&self) -> ComparedRun<'_> {
         let Self(evidence) = self;
-        Side { is_custom: true, ..Side::new(evidence, command_flags(evidence)) }
+        ComparedRun { is_custom: true, ..ComparedRun::new(evidence, command_flags(evidence)) }
     }
 }
 
 /// Returns the flags that chose the run's scenarios. For a sweep, the workload is that of the last step.
-fn command_flags(evidence: &Evidence) -> Flags {
-    let Some(last_step) = evidence.scenarios().last() else { return Flags::new() };
+fn command_flags(evidence: &Evidence) -> FlagValues {
+    let Some(last_step) = evidence.scenarios().last() else { return FlagValues::new() };
     let swept_parameter = match &last_step.sweep {
         Some(step) => step.parameter.to_string(),
         None => "none".into(),
@@ -115,24 +117,28 @@ fn command_flags(evidence: &Evidence) -> Flags {
 
 /// Returns one table for a whole sweep, or else one for each scenario.
 fn tables_with_headings(evidence: &Evidence) -> Vec<(String, Table)> {
-    if let (Some(results), Some(last_step)) = (Sweep::of(evidence), evidence.summaries.last()) {
-        let heading =
-            format!("A sweep of --{}. Its last step is {}.", results.parameter, last_step.scenario.setting());
-        return vec![(heading, sweep(&results))];
+    if let (Some(results), Some(last_step)) = (SweepResults::of(evidence), evidence.summaries.last()) {
+        let heading = format!(
+            "A sweep of --{}. Its last step is {}.",
+            results.parameter,
+            last_step.scenario.describe_setting()
+        );
+        return vec![(heading, sweep_table(&results))];
     }
 
-    let heading = |summary: &Summary| format!("{}:", opening(&summary.scenario.setting()));
+    let heading =
+        |summary: &ScenarioSummary| format!("{}:", capitalise(&summary.scenario.describe_setting()));
     evidence.summaries.iter().map(|summary| (heading(summary), scenario_table(summary))).collect()
 }
 
 /// Returns a table with a row for each rival: its time, how that compares with the baseline's, and its memory.
 /// Columns for which no rival has figures are left out.
-pub fn scenario_table(summary: &Summary) -> Table {
+pub fn scenario_table(summary: &ScenarioSummary) -> Table {
     let reference = (summary.rivals.len() > 1).then_some(summary.scenario.baseline.as_str());
     let has_times = summary.rivals.iter().any(|result| result.timing.is_ok());
     let has_sizes = summary.rivals.iter().any(|result| result.rival.footprint.is_some());
 
-    let mut header = vec![summary.core.corner().to_string()];
+    let mut header = vec![summary.core.table_corner().to_string()];
     if has_times {
         header.extend(time_titles(reference));
     }
@@ -148,17 +154,16 @@ pub fn scenario_table(summary: &Summary) -> Table {
         }
         if let Some(footprint) = result.rival.footprint {
             cells.push(format!("{} + {} B", footprint.object_bytes, footprint.handle_bytes));
-            cells.push(bytes(footprint.total_bytes));
+            cells.push(format_bytes(footprint.total_bytes));
         }
-        table.row(cells);
+        table.add_row(cells);
     }
     table
 }
 
 /// Returns a table with a row for each rival at each step.
-// RENAME: sweep_table
-pub fn sweep(results: &Sweep) -> Table {
-    let reference = (!results.others().is_empty()).then_some(results.reference);
+pub fn sweep_table(results: &SweepResults) -> Table {
+    let reference = (!results.other_rivals().is_empty()).then_some(results.reference);
 
     let mut header = vec![parameter_title(results.parameter).to_string(), "mechanism".into()];
     header.extend(time_titles(reference));
@@ -167,12 +172,16 @@ pub fn sweep(results: &Sweep) -> Table {
     let mut table = Table::new(header);
     for step in &results.steps {
         for result in &step.rivals {
-            let mut cells = vec![step.core.label(step_label(step.step())), result.rival.name.clone()];
+            let mut cells = vec![step.core.label(step_label(step.sweep_value())), result.rival.name.clone()];
             cells.extend(time_cells(step, result, reference));
             cells.push(
-                result.rival.footprint.map(|footprint| bytes(footprint.total_bytes)).unwrap_or_default(),
+                result
+                    .rival
+                    .footprint
+                    .map(|footprint| format_bytes(footprint.total_bytes))
+                    .unwrap_or_default(),
             );
-            table.row(cells);
+            table.add_row(cells);
         }
     }
     table
@@ -190,10 +199,10 @@ fn time_titles(reference: Option<&str>) -> Vec<String> {
 }
 
 /// Returns one rival's cells under [`time_titles`].
-fn time_cells(summary: &Summary, result: &Contender, reference: Option<&str>) -> Vec<String> {
+fn time_cells(summary: &ScenarioSummary, result: &RivalSummary, reference: Option<&str>) -> Vec<String> {
     let name = result.rival.name.as_str();
     let comparisons = match reference {
-        Some(reference) if reference != name => summary.compare_both(name, reference).ok(),
+        Some(reference) if reference != name => summary.compare_best_and_typical(name, reference).ok(),
         _ => None,
     };
 
@@ -210,8 +219,8 @@ fn time_cells(summary: &Summary, result: &Contender, reference: Option<&str>) ->
     let [cycles, nanos, typical_cycles] = match &result.timing {
         Ok(timing) => [
             timing.cycles.to_string(),
-            figure(timing.nanos.value),
-            figure(timing.typical.value) + &typical_verdict,
+            format_figure(timing.nanos.value),
+            format_figure(timing.typical_cycles.value) + &typical_verdict,
         ],
         Err(_) => ["unmeasured".into(), String::new(), String::new()],
     };
@@ -224,32 +233,34 @@ fn time_cells(summary: &Summary, result: &Contender, reference: Option<&str>) ->
 fn notes(evidence: &Evidence) -> Vec<String> {
     let mut notes = notes_on(&evidence.summaries.iter().collect_vec());
     if let [only_scenario] = &evidence.summaries[..] {
-        notes.extend(while_shared(only_scenario, evidence.context.machine));
+        notes.extend(shared_core_note(only_scenario, evidence.context.machine));
     }
     notes
 }
 
 /// Returns the sentences that sum up the run. The last says who won, and by how much.
 fn conclusions(evidence: &Evidence) -> Vec<String> {
-    match Sweep::of(evidence) {
-        Some(results) => results.sentences().into_iter().chain(results.last_winner_sentence()).collect(),
+    match SweepResults::of(evidence) {
+        Some(results) => {
+            results.break_even_sentences().into_iter().chain(results.last_winner_sentence()).collect()
+        }
         None => evidence.summaries.iter().map(winner_sentence).collect(),
     }
 }
 
-fn winner_sentence(summary: &Summary) -> String {
-    let clause = summary.winner();
+fn winner_sentence(summary: &ScenarioSummary) -> String {
+    let clause = summary.winner_clause();
     // A mechanism's name keeps its letter case, even at the start of a sentence.
     if winner_clause_starts_with_name(summary) {
         format!("{clause}.")
     } else {
-        format!("{}.", opening(&clause))
+        format!("{}.", capitalise(&clause))
     }
 }
 
 /// Returns whether the clause on who won starts with a rival's name, as in "c-fat wins". It starts with a plain word
 /// if there is no verdict or no clear winner, or if it first says that the direct call is left aside.
-fn winner_clause_starts_with_name(summary: &Summary) -> bool {
+fn winner_clause_starts_with_name(summary: &ScenarioSummary) -> bool {
     let Some(ranking) = summary.ranking() else { return false };
-    !summary.leaves_direct_call_aside() && !matches!(ranking.finish, Finish::Unclear(_))
+    !summary.leaves_direct_call_aside() && !matches!(ranking.outcome, RankingOutcome::Unclear(_))
 }

@@ -27,6 +27,6 @@ mod sweep;
 mod tests;
 mod verdicts;
 
-pub use measure::Measured;
-pub use run::MainJob;
-pub use study::Studying;
+pub use measure::MeasureReport;
+pub use run::MainJobReport;
+pub use study::StudyReport;

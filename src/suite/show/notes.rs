@@ -2,10 +2,10 @@
 //! A note that applies to several of the scenarios is given once.
 
 use itertools::Itertools;
-use vtable_stats::listed;
+use vtable_stats::join_with_and;
 use vtable_timing::data::{C_DIRECT, Method, Mix, Rival};
-use vtable_timing::judge::Summary;
-use vtable_timing::show::omissions;
+use vtable_timing::judge::ScenarioSummary;
+use vtable_timing::show::omission_notes;
 
 use super::sweep::describe_steps;
 
@@ -26,10 +26,10 @@ const DIRECT_CALL_NOTE: &str =
     "A direct call has one target, so c-direct makes as many calls on as many objects, all of one type.";
 
 /// Returns the notes on `scenarios`, which may be the steps of a sweep.
-pub fn notes_on(scenarios: &[&Summary]) -> Vec<String> {
+pub fn notes_on(scenarios: &[&ScenarioSummary]) -> Vec<String> {
     let workloads = scenarios.iter().filter_map(|summary| summary.scenario.workload).collect_vec();
 
-    let mut notes = omissions(scenarios);
+    let mut notes = omission_notes(scenarios);
     if scenarios.iter().any(|summary| has_direct_call_beside_several_types(summary)) {
         notes.push(DIRECT_CALL_NOTE.into());
     }
@@ -50,22 +50,23 @@ pub fn notes_on(scenarios: &[&Summary]) -> Vec<String> {
     notes
 }
 
-fn has_direct_call_beside_several_types(summary: &Summary) -> bool {
+fn has_direct_call_beside_several_types(summary: &ScenarioSummary) -> bool {
     summary.rival(C_DIRECT).is_ok() && summary.scenario.workload.is_some_and(|workload| workload.types > 1)
 }
 
-fn rivals_of<'a>(scenarios: &[&'a Summary]) -> impl Iterator<Item = &'a Rival> {
+fn rivals_of<'a>(scenarios: &[&'a ScenarioSummary]) -> impl Iterator<Item = &'a Rival> {
     scenarios.iter().flat_map(|summary| &summary.scenario.rivals)
 }
 
 /// Makes a sentence of `note`, which says how some rivals store their objects, with those rivals as its subject. If
 /// one of them stores its objects otherwise in some scenario, a second sentence says where the note holds.
-fn storage_sentence(scenarios: &[&Summary], note: &str) -> String {
+fn storage_sentence(scenarios: &[&ScenarioSummary], note: &str) -> String {
     let has_note = |rival: &Rival| rival.note.as_deref() == Some(note);
     let names =
         rivals_of(scenarios).filter(|rival| has_note(rival)).map(|rival| &rival.name).unique().collect_vec();
 
-    let subject = if names.len() > 1 { format!("Each of {}", listed(&names)) } else { listed(&names) };
+    let subject =
+        if names.len() > 1 { format!("Each of {}", join_with_and(&names)) } else { join_with_and(&names) };
     let mut sentence = format!("{subject} {note}.");
 
     let has_exceptions = rivals_of(scenarios).any(|rival| names.contains(&&rival.name) && !has_note(rival));
@@ -78,7 +79,7 @@ fn storage_sentence(scenarios: &[&Summary], note: &str) -> String {
 
 /// Says where a closed set of types (an enum, a variant or a switch) has more types than the workload uses. That
 /// happens because closed sets are compiled in only a few sizes.
-fn oversized_sets_note(scenarios: &[&Summary]) -> Option<String> {
+fn oversized_sets_note(scenarios: &[&ScenarioSummary]) -> Option<String> {
     let mut oversized = Vec::new();
     for summary in scenarios {
         let Some(workload) = summary.scenario.workload else { continue };
@@ -108,12 +109,12 @@ fn oversized_sets_note(scenarios: &[&Summary]) -> Option<String> {
 mod tests {
     use vtable_timing::data::Mix;
 
-    use crate::suite::data::Case;
-    use crate::testing::level_run;
+    use crate::suite::data::ScenarioName;
+    use crate::testing::run_with_equal_times;
 
     #[test]
     fn a_note_on_many_steps_is_given_once_with_the_steps_that_it_is_for() {
-        let mut run = level_run();
+        let mut run = run_with_equal_times();
         for (used_types, compiled_types) in [(1, 2), (2, 2), (4, 4), (8, 8), (16, 64), (32, 64), (64, 64)] {
             let note = if used_types == 1 { "is an array" } else { "has pointers" };
             for rival in &mut run.scenario_mut(&format!("types-random-{used_types}")).rivals {
@@ -122,7 +123,7 @@ mod tests {
             }
         }
 
-        let notes = super::notes_on(&run.evidence().series(Case::Types(Mix::Random)));
+        let notes = super::notes_on(&run.evidence().series(ScenarioName::Types(Mix::Random)));
         assert_eq!(notes.len(), 4, "{notes:?}");
         assert_eq!(notes[1], "Each of c-embedded and c-fat has pointers. That is from 2 types on.");
         assert!(notes[2].contains(

@@ -6,18 +6,19 @@
 use anyhow::Result;
 use itertools::Itertools;
 use serde_json::Value;
-use vtable_compare::judge::Side;
-use vtable_compare::show::Findings;
-use vtable_core::Context;
-use vtable_race::judge::{Raced, builds};
+use vtable_compare::judge::ComparedRun;
+use vtable_compare::show::ComparableReport;
+use vtable_core::RecordContext;
+use vtable_race::judge::{JudgedSize, rival_builds};
 use vtable_race::show::{
-    LINKS_KEY, caveats, figures, figures_and_method, heading, idle_warnings, size_flags,
+    FIGURES_KEY, caveats, figures_and_method, figures_table, idle_warnings, size_flags, size_heading,
 };
 use vtable_report::{
-    About, Document, Fact, Filled, Report, Table, conditions, paragraphs, table, to_json, wrap,
+    Document, FilledSheet, Report, RunDescription, RunFact, Table, render_table, to_json, wrap,
+    wrap_paragraphs, write_conditions,
 };
-use vtable_stats::{listed, small};
-use vtable_timing::show::{TimingsJson, omissions};
+use vtable_stats::{format_small_figure, join_with_and};
+use vtable_timing::show::{TimingsJson, omission_notes};
 
 use super::conclusions::{BRANCH_PREDICTOR_CAVEAT, VariantConclusion, conclusions_on};
 use super::fates::{self, fates_table};
@@ -25,26 +26,24 @@ use super::page::ReportPage;
 use super::plot;
 use super::verdicts::{all_claim_rows, list_selected_claims, selected_claim_rows, verdicts_by_id};
 use crate::suite::claims::{self, Judgement};
-use crate::suite::data::{StudyRun, Variant};
-use crate::suite::judge::{Evidence, Studied};
+use crate::suite::data::{StudyData, StudyVariant};
+use crate::suite::judge::{Evidence, StudyResults};
 
 /// The length of the slowest design's bar on the terminal, in characters.
 const LONGEST_BAR: f64 = 14.0;
 
 /// What a run of `study` found.
-// RENAME: StudyReport
-pub struct Studying<'a> {
+pub struct StudyReport<'a> {
     evidence: Evidence<'a>,
     /// Every claim. Those that the study bears on are marked as selected.
     claims: Vec<Judgement>,
 }
 
-impl<'a> Studying<'a> {
+impl<'a> StudyReport<'a> {
     /// Judges `run`.
-    // RENAME: new
-    pub fn of(context: Context<'a>, run: &'a StudyRun) -> Self {
+    pub fn new(context: RecordContext<'a>, run: &'a StudyData) -> Self {
         let evidence = Evidence::of_study(context, run);
-        let claims = claims::of_study(&evidence);
+        let claims = claims::judge_study(&evidence);
         Self { evidence, claims }
     }
 
@@ -52,9 +51,9 @@ impl<'a> Studying<'a> {
     /// is given once.
     fn notes(&self) -> Vec<String> {
         let mut notes = Vec::new();
-        for results in Studied::all(&self.evidence) {
+        for results in StudyResults::all(&self.evidence) {
             for (_, steps) in &results.variants {
-                notes.extend(omissions(&steps.iter().map(|step| step.summary).collect_vec()));
+                notes.extend(omission_notes(&steps.iter().map(|step| step.summary).collect_vec()));
                 notes.extend(caveats(steps));
             }
         }
@@ -62,13 +61,13 @@ impl<'a> Studying<'a> {
     }
 
     /// Returns the paragraphs that follow the tables on the terminal.
-    fn small_print(&self, steps: &[Raced]) -> Vec<String> {
+    fn small_print(&self, steps: &[JudgedSize]) -> Vec<String> {
         let mut small_print = Vec::new();
         // A run has a self-check only if it timed something, and only then are there figures to explain.
-        if let Some(selfcheck) = self.evidence.check() {
-            let all_builds = steps.iter().flat_map(|step| step.heat.builds());
-            let compilers = listed(all_builds.map(|(_, build)| &build.compiler).unique());
-            small_print.push(LINKS_KEY.into());
+        if let Some(selfcheck) = self.evidence.selfcheck_sentence() {
+            let all_builds = steps.iter().flat_map(|step| step.race.builds());
+            let compilers = join_with_and(all_builds.map(|(_, build)| &build.compiler).unique());
+            small_print.push(FIGURES_KEY.into());
             small_print.push(BRANCH_PREDICTOR_CAVEAT.into());
             small_print.push(selfcheck);
             small_print.push(format!("Built by {compilers}."));
@@ -78,27 +77,32 @@ impl<'a> Studying<'a> {
     }
 }
 
-impl Report for Studying<'_> {
-    fn about(&self) -> About<'_> {
-        let steps = self.evidence.raced();
-        let sharing_warning = self.evidence.sharing(|with_long_passes| {
-            Some(format!("In {}", listed(with_long_passes.iter().map(|scenario| &scenario.name))))
+impl Report for StudyReport<'_> {
+    fn describe_run(&self) -> RunDescription<'_> {
+        let steps = self.evidence.study_steps();
+        let sharing_warning = self.evidence.sharing_warning(|with_long_passes| {
+            Some(format!("In {}", join_with_and(with_long_passes.iter().map(|scenario| &scenario.name))))
         });
-        self.evidence.about("Which is faster?", sharing_warning, study_warnings(&steps), study_builds(&steps))
+        self.evidence.describe_run(
+            "Which is faster?",
+            sharing_warning,
+            study_warnings(&steps),
+            study_builds(&steps),
+        )
     }
 
     fn text(&self, all_claims: bool) -> String {
         let evidence = &self.evidence;
-        let steps = evidence.raced();
+        let steps = evidence.study_steps();
 
         let mut blocks = Vec::new();
         for step in steps.iter().filter(|step| !step.rivals.is_empty()) {
-            blocks.push(format!("{}\n{}", wrap("", &heading(step)), table(&figures(step))));
+            blocks.push(format!("{}\n{}", wrap("", &size_heading(step)), render_table(&figures_table(step))));
         }
-        blocks.push(paragraphs(self.small_print(&steps)));
+        blocks.push(wrap_paragraphs(self.small_print(&steps)));
         blocks.extend(list_selected_claims(&self.claims, all_claims));
 
-        for results in Studied::all(evidence) {
+        for results in StudyResults::all(evidence) {
             for (variant, steps) in &results.variants {
                 blocks.push(variant_summary(*variant, steps, evidence));
             }
@@ -111,7 +115,7 @@ impl Report for Studying<'_> {
 
     fn json(&self) -> Value {
         let mut conclusions = Vec::new();
-        for results in Studied::all(&self.evidence) {
+        for results in StudyResults::all(&self.evidence) {
             for VariantConclusion { setting, sentences } in conclusions_on(&results, &self.evidence) {
                 conclusions.push(format!("{setting}: {}", sentences.join(" ")));
             }
@@ -124,7 +128,7 @@ impl Report for Studying<'_> {
         ))
     }
 
-    fn sheets(&self) -> Vec<Filled> {
+    fn sheets(&self) -> Vec<FilledSheet> {
         self.evidence.sheets(all_claim_rows(&self.claims))
     }
 
@@ -135,40 +139,40 @@ impl Report for Studying<'_> {
         if let Some(table) = fates_table(evidence) {
             fates::write(&table, out);
         }
-        for results in Studied::all(evidence) {
+        for results in StudyResults::all(evidence) {
             out.heading(results.study.question());
             page.write_study(&results, out);
         }
-        conditions(evidence.context, out);
+        write_conditions(evidence.context, out);
 
         page.write_selected_claims(out);
-        figures_and_method(&evidence.raced(), evidence.context.machine, &self.notes(), out);
+        figures_and_method(&evidence.study_steps(), evidence.context.machine, &self.notes(), out);
         Ok(())
     }
 }
 
-impl Findings for Studying<'_> {
-    fn side(&self) -> Side<'_> {
-        let flags = size_flags(&self.evidence.raced());
-        Side { verdicts: verdicts_by_id(&self.claims), ..Side::new(&self.evidence, flags) }
+impl ComparableReport for StudyReport<'_> {
+    fn to_compared_run(&self) -> ComparedRun<'_> {
+        let flags = size_flags(&self.evidence.study_steps());
+        ComparedRun { verdicts: verdicts_by_id(&self.claims), ..ComparedRun::new(&self.evidence, flags) }
     }
 }
 
 /// Returns a race's warnings on rivals that did no work, and then one for each reason that some rivals were skipped.
-pub fn study_warnings(steps: &[Raced]) -> Vec<String> {
+pub fn study_warnings(steps: &[JudgedSize]) -> Vec<String> {
     let skipped = steps.iter().flat_map(|step| &step.scenario.skipped).collect_vec();
 
     let mut warnings = idle_warnings(steps);
     for reason in skipped.iter().map(|rival| &rival.reason).unique() {
         let names = skipped.iter().filter(|rival| rival.reason == *reason).map(|rival| &rival.name);
-        warnings.push(format!("There are no figures for {}, since {reason}.", listed(names.unique())));
+        warnings.push(format!("There are no figures for {}, since {reason}.", join_with_and(names.unique())));
     }
     warnings
 }
 
 /// Returns a fact for each language: the commands that built the studies, each with its compiler's version.
-pub fn study_builds(steps: &[Raced]) -> Vec<Fact> {
-    let all_builds = steps.iter().flat_map(|step| step.heat.builds()).map(|(_, build)| build).collect_vec();
+pub fn study_builds(steps: &[JudgedSize]) -> Vec<RunFact> {
+    let all_builds = steps.iter().flat_map(|step| step.race.builds()).map(|(_, build)| build).collect_vec();
 
     let mut facts = Vec::new();
     for language in all_builds.iter().map(|build| build.language).sorted().dedup() {
@@ -178,19 +182,19 @@ pub fn study_builds(steps: &[Raced]) -> Vec<Fact> {
             .unique_by(|build| (&build.command, &build.compiler))
             .map(|build| format!("{}: {}", build.command, build.compiler))
             .join("; ");
-        facts.push(Fact::new(format!("{language} in the studies"), commands));
+        facts.push(RunFact::new(format!("{language} in the studies"), commands));
     }
     facts
 }
 
 /// Returns a variant's heading, its bar chart and its conclusions, for the terminal.
-fn variant_summary(variant: Variant, steps: &[Raced], evidence: &Evidence) -> String {
+fn variant_summary(variant: StudyVariant, steps: &[JudgedSize], evidence: &Evidence) -> String {
     let conclusion = VariantConclusion::new(variant, steps, evidence);
     let mut lines = vec![format!("{} ({variant})", conclusion.setting)];
 
     let chart = bar_chart(variant, steps);
     if !chart.rows.is_empty() {
-        lines.push(table(&chart));
+        lines.push(render_table(&chart));
     }
 
     lines.extend(conclusion.sentences.iter().map(|sentence| wrap("- ", sentence)));
@@ -198,21 +202,21 @@ fn variant_summary(variant: Variant, steps: &[Raced], evidence: &Evidence) -> St
 }
 
 /// Returns a table of bars, with a row for each rival and a column for each size.
-fn bar_chart(variant: Variant, steps: &[Raced]) -> Table {
+fn bar_chart(variant: StudyVariant, steps: &[JudgedSize]) -> Table {
     let mut header = vec!["cycles for each".to_string()];
-    header.extend(steps.iter().map(|step| step.core.label(variant.items(step.heat.size))));
+    header.extend(steps.iter().map(|step| step.core.label(variant.size_in_words(step.race.size))));
 
     let mut table = Table::new(header);
-    for (name, _) in builds(steps) {
+    for (name, _) in rival_builds(steps) {
         let mut cells = vec![name.to_string()];
         cells.extend(steps.iter().map(|step| bar(step, name)));
-        table.row(cells);
+        table.add_row(cells);
     }
     table
 }
 
 /// Draws the bar of `rival` at one size. Each size has a scale of its own, so that designs can be compared within it.
-fn bar(step: &Raced, rival: &str) -> String {
+fn bar(step: &JudgedSize, rival: &str) -> String {
     let Ok(timing) = step.timing(rival) else { return "unmeasured".into() };
     let cycles = timing.cycles.value;
 
@@ -220,5 +224,5 @@ fn bar(step: &Raced, rival: &str) -> String {
     let slowest_cycles = all_timings.map(|timing| timing.cycles.value).fold(0.0, f64::max);
 
     let length = (LONGEST_BAR * cycles / slowest_cycles).round().max(1.0);
-    format!("{} {}", "█".repeat(length as usize), small(cycles))
+    format!("{} {}", "█".repeat(length as usize), format_small_figure(cycles))
 }

@@ -22,34 +22,40 @@ pub fn all_claim_rows(claims: &[Judgement]) -> Vec<ClaimRow> {
 
 /// Returns a row for each claim that the run was asked about, as the JSON has them.
 pub fn selected_claim_rows(claims: &[Judgement]) -> Vec<ClaimRow> {
-    claims.iter().filter(|judgement| judgement.selected).map(claim_row).collect()
+    claims.iter().filter(|judgement| judgement.is_selected).map(claim_row).collect()
 }
 
 fn claim_row(judgement: &Judgement) -> ClaimRow {
     ClaimRow {
         claim: judgement.claim.id,
         verdict: judgement.outcome.verdict.into(),
-        evidence: judgement.grounds(),
+        evidence: judgement.evidence_and_origin(),
     }
 }
 
 /// Lists the claims that the run was asked about for the terminal, with one block of text for each group of claims.
 /// An unmeasured claim comes with its reason even if `with_evidence` is false.
 pub fn list_selected_claims(claims: &[Judgement], with_evidence: bool) -> Vec<String> {
-    let selected = claims.iter().filter(|judgement| judgement.selected).collect_vec();
-    selected.chunk_by(|a, b| a.part == b.part).map(|group| list_group(group, with_evidence)).collect()
+    let selected = claims.iter().filter(|judgement| judgement.is_selected).collect_vec();
+    selected
+        .chunk_by(|a, b| a.group_title == b.group_title)
+        .map(|group| list_group(group, with_evidence))
+        .collect()
 }
 
 fn list_group(group: &[&Judgement], with_evidence: bool) -> String {
-    let mut lines = vec![format!("{}: {}", group[0].part, tally(group.iter().copied()))];
+    let mut lines = vec![format!("{}: {}", group[0].group_title, tally(group.iter().copied()))];
     for judgement in group.iter().sorted_by_key(|judgement| judgement.outcome.verdict) {
         let verdict = judgement.outcome.verdict;
         let verdict_column = format!("  {verdict:<VERDICT_WIDTH$}");
-        lines.push(wrap(&verdict_column, &format!("{}: {}", judgement.claim.id, judgement.statement())));
+        lines.push(wrap(
+            &verdict_column,
+            &format!("{}: {}", judgement.claim.id, judgement.qualified_statement()),
+        ));
 
         if with_evidence || verdict == Verdict::Unmeasured {
             let indent = " ".repeat(verdict_column.len());
-            lines.push(wrap(&indent, &judgement.grounds()));
+            lines.push(wrap(&indent, &judgement.evidence_and_origin()));
         }
     }
     lines.join("\n")

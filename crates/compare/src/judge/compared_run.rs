@@ -2,20 +2,18 @@
 
 use vtable_stats::{Interval, Verdict};
 use vtable_timing::data::{Scenario, measure_flags};
-use vtable_timing::judge::{Summary, Timings};
+use vtable_timing::judge::{RunTimings, ScenarioSummary};
 
 /// Flags of the command line, each with its value, such as `("--objects", "256")`.
-// RENAME: FlagValues
-pub type Flags = Vec<(&'static str, String)>;
+pub type FlagValues = Vec<(&'static str, String)>;
 
 /// All that is compared of one run. Each kind of run fills in the fields that apply to it.
 #[derive(Default)]
-// RENAME: ComparedRun
-pub struct Side<'a> {
+pub struct ComparedRun<'a> {
     /// The run's timed scenarios, if it has any.
-    pub timings: Option<&'a Timings<'a>>,
+    pub timings: Option<&'a RunTimings<'a>>,
     /// The flags that decided which scenarios the run has.
-    pub flags: Flags,
+    pub flags: FlagValues,
     /// The id and the verdict of each claim. Every run that has claims lists the same ones, in the same order.
     pub verdicts: Vec<(&'static str, Verdict)>,
     /// Whether the run was made with `--quick`.
@@ -27,18 +25,18 @@ pub struct Side<'a> {
     /// The whole CPU time of a sampled command, in milliseconds.
     pub cpu_ms: Option<f64>,
     /// The parts of a sampled command's CPU time.
-    pub times: Vec<Time>,
+    pub times: Vec<CpuTimePart>,
     /// The counts and sizes of a weighed program.
-    pub amounts: Vec<Amount<'a>>,
+    pub amounts: Vec<WeighedAmount<'a>>,
 }
 
-impl<'a> Side<'a> {
+impl<'a> ComparedRun<'a> {
     /// Describes a run that has timings and nothing else.
-    pub fn new(timings: &'a Timings<'a>, flags: Flags) -> Self {
+    pub fn new(timings: &'a RunTimings<'a>, flags: FlagValues) -> Self {
         Self { timings: Some(timings), flags, ..Self::default() }
     }
 
-    pub(super) fn scenario_summaries(&self) -> &'a [Summary<'a>] {
+    pub(super) fn scenario_summaries(&self) -> &'a [ScenarioSummary<'a>] {
         match self.timings {
             Some(timings) => &timings.summaries,
             None => &[],
@@ -47,8 +45,7 @@ impl<'a> Side<'a> {
 }
 
 /// A part of a sampled command's CPU time, such as the time at one call site.
-// RENAME: CpuTimePart
-pub struct Time {
+pub struct CpuTimePart {
     /// The kind of part, such as "site". The parts of one group are listed together.
     pub group: &'static str,
     /// The name that is shown for the part.
@@ -61,8 +58,7 @@ pub struct Time {
 }
 
 /// One count or size from a weighed program.
-// RENAME: WeighedAmount
-pub struct Amount<'a> {
+pub struct WeighedAmount<'a> {
     /// The name of the type that the amount is for, or `None` for a total of the whole program.
     pub type_name: Option<&'a str>,
     /// The name of the quantity, such as "vtable-bytes".
@@ -71,7 +67,7 @@ pub struct Amount<'a> {
 }
 
 /// Returns the flags of `measure` that describe a scenario's workload. A scenario without a workload has none.
-pub fn workload_flags(scenario: &Scenario) -> Flags {
+pub fn workload_flags(scenario: &Scenario) -> FlagValues {
     match scenario.workload {
         Some(workload) => measure_flags(&workload.normalised()).into(),
         None => Vec::new(),

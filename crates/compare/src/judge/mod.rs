@@ -13,7 +13,7 @@ use std::cmp::Reverse;
 use indexmap::IndexMap;
 use itertools::Itertools;
 use vtable_stats::{Interval, Verdict};
-use vtable_timing::judge::{Comparison, Summary};
+use vtable_timing::judge::{Comparison, ScenarioSummary};
 
 pub use compared_run::*;
 
@@ -21,12 +21,10 @@ pub use compared_run::*;
 const MAX_DRIFT: f64 = 1.05;
 
 /// Everything that two runs have in common, paired up.
-// RENAME: RunChanges
-pub struct Changes<'a> {
+pub struct RunChanges<'a> {
     pub shared_scenario_count: usize,
     /// The number of scenarios that each run has and the other hasn't.
-    // RENAME: unshared_scenario_counts
-    pub unshared: [usize; 2],
+    pub unshared_scenario_counts: [usize; 2],
     /// The flags that differ: first those of the whole runs, and then those of each shared scenario.
     pub flags: Vec<FlagChange<'a>>,
     /// The id and the two verdicts of each claim that both runs measured, whether or not the verdict changed.
@@ -55,8 +53,7 @@ pub struct FlagChange<'a> {
 pub struct RatioChange<'a> {
     pub scenario: &'a str,
     /// The rival whose time is the numerator.
-    // RENAME: rival
-    pub name: &'a str,
+    pub rival: &'a str,
     /// The rival whose time is the denominator.
     pub baseline: &'a str,
     pub runs: [Comparison; 2],
@@ -107,8 +104,8 @@ impl AmountChange<'_> {
     }
 }
 
-impl<'a> Changes<'a> {
-    pub fn between(runs: &[Side<'a>; 2]) -> Self {
+impl<'a> RunChanges<'a> {
+    pub fn between(runs: &[ComparedRun<'a>; 2]) -> Self {
         let [first, second] = runs;
         let shared_scenarios = shared_scenarios(runs);
 
@@ -125,11 +122,12 @@ impl<'a> Changes<'a> {
         }
 
         let unshared_count =
-            |run: &Side| run.scenario_summaries().len().saturating_sub(shared_scenarios.len());
-        let has_failed_selfcheck = |run: usize| shared_scenarios.iter().any(|pair| pair[run].doubt.is_some());
+            |run: &ComparedRun| run.scenario_summaries().len().saturating_sub(shared_scenarios.len());
+        let has_failed_selfcheck =
+            |run: usize| shared_scenarios.iter().any(|pair| pair[run].selfcheck_failure.is_some());
         Self {
             shared_scenario_count: shared_scenarios.len(),
-            unshared: [first, second].map(unshared_count),
+            unshared_scenario_counts: [first, second].map(unshared_count),
             flags,
             claims: shared_claims(runs),
             ratios,
@@ -141,13 +139,12 @@ impl<'a> Changes<'a> {
     }
 
     /// Returns the claims whose verdict changed.
-    // RENAME: changed_verdicts
-    pub fn verdicts(&self) -> impl Iterator<Item = &(&'static str, [Verdict; 2])> {
+    pub fn changed_verdicts(&self) -> impl Iterator<Item = &(&'static str, [Verdict; 2])> {
         self.claims.iter().filter(|(_, [old, new])| old != new)
     }
 
     pub fn has_change_to_or_from_inconclusive(&self) -> bool {
-        self.verdicts().any(|(_, verdicts)| verdicts.contains(&Verdict::Inconclusive))
+        self.changed_verdicts().any(|(_, verdicts)| verdicts.contains(&Verdict::Inconclusive))
     }
 }
 
@@ -155,9 +152,10 @@ impl<'a> Changes<'a> {
 ///
 /// The main job scales a scenario to each machine's caches, and it remains the same scenario, so its name is enough. If
 /// the user chose the workloads, those have to be equal too.
-fn shared_scenarios<'a>([first, second]: &[Side<'a>; 2]) -> Vec<[&'a Summary<'a>; 2]> {
+fn shared_scenarios<'a>([first, second]: &[ComparedRun<'a>; 2]) -> Vec<[&'a ScenarioSummary<'a>; 2]> {
     let workloads_must_match = first.is_custom || second.is_custom;
-    let workload = |summary: &Summary| summary.scenario.workload.map(|workload| workload.normalised());
+    let workload =
+        |summary: &ScenarioSummary| summary.scenario.workload.map(|workload| workload.normalised());
 
     let mut pairs = Vec::new();
     for old in first.scenario_summaries() {
@@ -172,7 +170,7 @@ fn shared_scenarios<'a>([first, second]: &[Side<'a>; 2]) -> Vec<[&'a Summary<'a>
 }
 
 /// Pairs up the verdicts of the claims that both runs measured.
-fn shared_claims([first, second]: &[Side; 2]) -> Vec<(&'static str, [Verdict; 2])> {
+fn shared_claims([first, second]: &[ComparedRun; 2]) -> Vec<(&'static str, [Verdict; 2])> {
     let mut claims = Vec::new();
     for (&(id, old), &(_, new)) in first.verdicts.iter().zip(&second.verdicts) {
         if old != Verdict::Unmeasured && new != Verdict::Unmeasured {
@@ -183,7 +181,11 @@ fn shared_claims([first, second]: &[Side; 2]) -> Vec<(&'static str, [Verdict; 2]
 }
 
 /// Returns the flags that both runs have, with different values.
-fn flag_changes<'a>(scenario: Option<&'a str>, first: &Flags, second: &Flags) -> Vec<FlagChange<'a>> {
+fn flag_changes<'a>(
+    scenario: Option<&'a str>,
+    first: &FlagValues,
+    second: &FlagValues,
+) -> Vec<FlagChange<'a>> {
     // By default there is one handle for each object. A change in the handles then only repeats that in the objects.
     let has_one_handle_per_object = |flags| flag_value(flags, "--handles") == flag_value(flags, "--objects");
     let handles_follow_objects = has_one_handle_per_object(first) && has_one_handle_per_object(second);
@@ -202,23 +204,23 @@ fn flag_changes<'a>(scenario: Option<&'a str>, first: &Flags, second: &Flags) ->
     changes
 }
 
-fn flag_value<'a>(flags: &'a Flags, wanted: &str) -> Option<&'a str> {
+fn flag_value<'a>(flags: &'a FlagValues, wanted: &str) -> Option<&'a str> {
     let (_, value) = flags.iter().find(|(flag, _)| *flag == wanted)?;
     Some(value)
 }
 
 /// Judges each ratio of one scenario that both runs timed. The first run's baseline serves for both.
-fn ratio_changes<'a>(first: &'a Summary, second: &'a Summary) -> Vec<RatioChange<'a>> {
+fn ratio_changes<'a>(first: &'a ScenarioSummary, second: &'a ScenarioSummary) -> Vec<RatioChange<'a>> {
     let scenario = &first.scenario.name;
     let baseline = &first.scenario.baseline;
-    let can_be_judged = first.doubt.is_none() && second.doubt.is_none();
+    let can_be_judged = first.selfcheck_failure.is_none() && second.selfcheck_failure.is_none();
 
     let mut changes = Vec::new();
     for (rival, old) in first.comparisons() {
         let Ok(new) = second.compare(rival, baseline) else {
             continue;
         };
-        let mut change = RatioChange { scenario, name: rival, baseline, runs: [old, new], moved: None };
+        let mut change = RatioChange { scenario, rival, baseline, runs: [old, new], moved: None };
         if can_be_judged {
             change.moved = Some(old.is_apart_from(&new) && change.change_factor() > MAX_DRIFT);
         }
@@ -229,7 +231,7 @@ fn ratio_changes<'a>(first: &'a Summary, second: &'a Summary) -> Vec<RatioChange
 
 /// Pairs up the parts of the sampled CPU time by their keys. Parts of one run that have the same key are added
 /// together.
-fn time_changes(runs: &[Side; 2]) -> Vec<TimeChange> {
+fn time_changes(runs: &[ComparedRun; 2]) -> Vec<TimeChange> {
     let mut by_key = IndexMap::new();
     for (run_index, run) in runs.iter().enumerate() {
         for time in &run.times {
@@ -239,7 +241,7 @@ fn time_changes(runs: &[Side; 2]) -> Vec<TimeChange> {
                 ms: [None; 2],
             });
             let sum = match change.ms[run_index] {
-                Some(earlier) => earlier.plus(time.ms),
+                Some(earlier) => earlier.add_independent(time.ms),
                 None => time.ms,
             };
             change.ms[run_index] = Some(sum);
@@ -252,7 +254,7 @@ fn time_changes(runs: &[Side; 2]) -> Vec<TimeChange> {
 }
 
 /// Pairs up the weighed amounts by type and measure. Types of one run that have the same name are added together.
-fn amount_changes<'a>(runs: &[Side<'a>; 2]) -> Vec<AmountChange<'a>> {
+fn amount_changes<'a>(runs: &[ComparedRun<'a>; 2]) -> Vec<AmountChange<'a>> {
     // A measure that only one run took is left out, since it would seem to be 0 in the other.
     let [first_measures, second_measures] =
         runs.each_ref().map(|run| run.amounts.iter().map(|amount| amount.measure).unique().collect_vec());

@@ -1,9 +1,9 @@
 //! The paragraph that sums up a comparison.
 
-use vtable_stats::{count, counted, listed, rough};
+use vtable_stats::{count_with_noun, format_count, format_estimate, join_with_and};
 
 use super::{RUN_NAMES, SideBySide};
-use crate::judge::{AmountChange, Changes};
+use crate::judge::{AmountChange, RunChanges};
 
 /// The weighed totals that the conclusion mentions. Each is the name of a measure, and then the noun for it.
 const HEADLINE_MEASURES: [(&str, &str); 4] =
@@ -27,7 +27,7 @@ impl SideBySide<'_> {
 }
 
 fn conclusion_on_cpu_time(cpu_ms: [f64; 2]) -> String {
-    let [first, second] = cpu_ms.map(rough);
+    let [first, second] = cpu_ms.map(format_estimate);
     format!(
         "The first run took {first} ms of CPU time, and the second {second} ms. One run of each can't show which is \
          faster, and nor can less time at a site, since its work may only have moved. A race can."
@@ -43,17 +43,17 @@ fn conclusion_on_amounts(amounts: &[AmountChange]) -> String {
 
         let [first, second] = total.values;
         if first == second {
-            clauses.push(format!("{noun} stayed at {}", count(first)));
+            clauses.push(format!("{noun} stayed at {}", format_count(first)));
         } else {
             let verb = if second > first { "grew" } else { "fell" };
-            clauses.push(format!("{noun} {verb} from {} to {}", count(first), count(second)));
+            clauses.push(format!("{noun} {verb} from {} to {}", format_count(first), format_count(second)));
         }
     }
-    format!("From the first run to the second, {}.", listed(clauses))
+    format!("From the first run to the second, {}.", join_with_and(clauses))
 }
 
 /// Says how many ratios moved, and how many couldn't be judged.
-fn sentences_on_ratios(changes: &Changes) -> Vec<String> {
+fn sentences_on_ratios(changes: &RunChanges) -> Vec<String> {
     let ratios = &changes.ratios;
     if ratios.is_empty() {
         return vec!["No ratio was timed in both runs.".into()];
@@ -64,7 +64,7 @@ fn sentences_on_ratios(changes: &Changes) -> Vec<String> {
 
     let mut sentences = Vec::new();
     if judged_count > 0 {
-        let judged = counted(judged_count, "ratio");
+        let judged = count_with_noun(judged_count, "ratio");
         sentences.push(format!(
             "Of {judged}, {moved_count} moved by over 5%, and beyond what their intervals and a shared core explain."
         ));
@@ -76,10 +76,10 @@ fn sentences_on_ratios(changes: &Changes) -> Vec<String> {
                 failed_runs.push(format!("the {run_name}"));
             }
         }
-        let unjudged = counted(unjudged_count, if judged_count > 0 { "more ratio" } else { "ratio" });
+        let unjudged = count_with_noun(unjudged_count, if judged_count > 0 { "more ratio" } else { "ratio" });
         sentences.push(format!(
             "{unjudged} can't be judged, since the timer failed its self-check in {} run.",
-            listed(failed_runs)
+            join_with_and(failed_runs)
         ));
     }
     sentences

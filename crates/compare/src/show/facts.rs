@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use itertools::Itertools;
-use vtable_report::{About, Fact};
+use vtable_report::{RunDescription, RunFact};
 
 /// A fact, such as the processor, that has different values in the two runs.
 pub struct FactDifference {
@@ -12,12 +12,12 @@ pub struct FactDifference {
     pub second: String,
 }
 
-pub fn fact_differences(runs: &[About; 2]) -> Vec<FactDifference> {
-    let [first_facts, second_facts] = runs.each_ref().map(About::comparable_facts);
+pub fn fact_differences(runs: &[RunDescription; 2]) -> Vec<FactDifference> {
+    let [first_facts, second_facts] = runs.each_ref().map(RunDescription::comparable_facts);
     let facts_of_either = first_facts.iter().chain(&second_facts).unique_by(|fact| &fact.title);
 
     let mut differences = Vec::new();
-    for Fact { title, is_list_of_flags, .. } in facts_of_either {
+    for RunFact { title, is_list_of_flags, .. } in facts_of_either {
         let first = value_of(&first_facts, title);
         let second = value_of(&second_facts, title);
         if first == second {
@@ -35,7 +35,7 @@ pub fn fact_differences(runs: &[About; 2]) -> Vec<FactDifference> {
     differences
 }
 
-fn value_of<'a>(facts: &'a [Fact], wanted_title: &str) -> &'a str {
+fn value_of<'a>(facts: &'a [RunFact], wanted_title: &str) -> &'a str {
     match facts.iter().find(|fact| fact.title == wanted_title) {
         Some(fact) => &fact.value,
         None => "none",

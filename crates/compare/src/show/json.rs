@@ -4,7 +4,7 @@
 //! `first` and `second` hold the two runs' values of one thing.
 
 use serde::Serialize;
-use vtable_report::About;
+use vtable_report::RunDescription;
 use vtable_stats::{Interval, Verdict};
 use vtable_timing::judge::{Comparison, CoreState};
 
@@ -67,7 +67,7 @@ struct ComparedRunJson<'a> {
 }
 
 impl<'a> ComparedRunJson<'a> {
-    fn new(run: &'a About) -> Self {
+    fn new(run: &'a RunDescription) -> Self {
         Self { command: run.context.command, warnings: &run.warnings }
     }
 }
@@ -104,7 +104,7 @@ impl<'a> RatioChangeJson<'a> {
         let [first, second] = change.runs.map(RatioInOneRunJson::new);
         Self {
             scenario: change.scenario,
-            mechanism: change.name,
+            mechanism: change.rival,
             baseline: change.baseline,
             first,
             second,
@@ -133,7 +133,7 @@ impl RatioInOneRunJson {
         let Interval { value, low, high } = comparison.ratio;
         let own_core = match comparison.core {
             CoreState::Unknown => None,
-            known_state => Some(known_state == CoreState::Own),
+            known_state => Some(known_state == CoreState::Free),
         };
         Self { ratio: value, low, high, verdict: comparison.speed.to_string(), own_core }
     }

@@ -11,9 +11,11 @@ mod sections;
 
 use anyhow::Result;
 use vtable_report::plot::Plot;
-use vtable_report::{About, Document, File, Report, markdown_code, table, to_json, wrap};
+use vtable_report::{
+    Document, OutputFile, Report, RunDescription, markdown_code, render_table, to_json, wrap,
+};
 
-use crate::judge::{Changes, Side};
+use crate::judge::{ComparedRun, RunChanges};
 use json::SideBySideJson;
 
 pub const COMPARISON_PAGE: &str = "compare.html";
@@ -25,33 +27,30 @@ pub const COMPARISON_FILES: [&str; 2] = [COMPARISON_MARKDOWN, COMPARISON_PAGE];
 const RUN_NAMES: [&str; 2] = ["first", "second"];
 
 /// What a command has found in a record. It can be shown by itself, as a [`Report`], or beside another run.
-// RENAME: ComparableReport
-pub trait Findings: Report {
+pub trait ComparableReport: Report {
     /// Returns all that can be compared of this run.
-    // RENAME: to_compared_run
-    fn side(&self) -> Side<'_>;
+    fn to_compared_run(&self) -> ComparedRun<'_>;
 }
 
 /// The comparison of two runs, ready to be shown.
 pub struct SideBySide<'a> {
-    runs: [About<'a>; 2],
+    runs: [RunDescription<'a>; 2],
     /// Whether each run was made with `--quick`.
     is_quick: [bool; 2],
     /// A sentence that says why one of the runs has little to compare.
     note: Option<&'static str>,
-    changes: Changes<'a>,
+    changes: RunChanges<'a>,
 }
 
 impl<'a> SideBySide<'a> {
-    // RENAME: new
-    pub fn of(reports: [&'a dyn Findings; 2]) -> Self {
-        let compared_runs = reports.map(|report| report.side());
+    pub fn new(reports: [&'a dyn ComparableReport; 2]) -> Self {
+        let compared_runs = reports.map(|report| report.to_compared_run());
         let [first, second] = &compared_runs;
         Self {
-            runs: reports.map(|report| report.about()),
+            runs: reports.map(|report| report.describe_run()),
             is_quick: [first.is_quick, second.is_quick],
             note: first.note.or(second.note),
-            changes: Changes::between(&compared_runs),
+            changes: RunChanges::between(&compared_runs),
         }
     }
 
@@ -64,7 +63,7 @@ impl<'a> SideBySide<'a> {
                 lines.push(wrap("  ", sentence));
             }
             if !section.table.rows.is_empty() {
-                lines.push(table(&section.table));
+                lines.push(render_table(&section.table));
             }
             blocks.push(lines.join("\n"));
         }
@@ -74,12 +73,12 @@ impl<'a> SideBySide<'a> {
     }
 
     /// Returns the page, its Markdown and its plot.
-    pub fn files(&self) -> Result<Vec<File>> {
+    pub fn files(&self) -> Result<Vec<OutputFile>> {
         let mut out = Document::new("Two runs, side by side");
         out.paragraph(&self.conclusion());
         for (run_name, run) in RUN_NAMES.iter().zip(&self.runs) {
             if let Some(command) = run.context.command {
-                out.prose(format!("To reproduce the {run_name}: {}", markdown_code(command)));
+                out.raw_markdown(format!("To reproduce the {run_name}: {}", markdown_code(command)));
             }
         }
         if let Some(picture) = plot::most_changed_ratios(&self.changes.ratios)? {

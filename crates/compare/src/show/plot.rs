@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use itertools::Itertools;
-use vtable_report::plot::{Caption, GREY, PINK, Picture, Row, Rows, Scale};
+use vtable_report::plot::{Caption, ChartRow, GREY, PINK, Picture, RowChart, Scale};
 
 use super::movement_label;
 use crate::judge::RatioChange;
@@ -19,16 +19,16 @@ pub fn most_changed_ratios(ratios: &[RatioChange]) -> Result<Option<Picture>> {
     let mut groups = Vec::new();
     for ratio in judged {
         let movement = movement_label(ratio.moved);
-        let heading = format!("{}: {} ÷ {} ({movement})", ratio.scenario, ratio.name, ratio.baseline);
+        let heading = format!("{}: {} ÷ {} ({movement})", ratio.scenario, ratio.rival, ratio.baseline);
         let [first, second] = ratio.runs;
         let rows = vec![
-            Row::new(first.core.label("first run"), GREY, first.ratio),
-            Row::new(second.core.label("second run"), PINK, second.ratio),
+            ChartRow::new(first.core.label("first run"), GREY, first.ratio),
+            ChartRow::new(second.core.label("second run"), PINK, second.ratio),
         ];
         groups.push((heading, rows));
     }
 
     let subtitle = "Each ratio is from within its own run, with its 95% interval.";
-    Rows::new((Scale::Log, "ratio of times"), groups)
+    RowChart::new((Scale::Log, "ratio of times"), groups)
         .draw(Caption::new("The ratios that differ most", subtitle))
 }

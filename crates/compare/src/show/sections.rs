@@ -4,13 +4,13 @@
 //! which verdicts changed. The figures are CPU times for two profiles, amounts for two weighings, and otherwise ratios.
 
 use itertools::Itertools;
-use vtable_core::shortened;
+use vtable_core::shorten_symbol;
 use vtable_report::Table;
-use vtable_stats::{Interval, count, counted, rough};
+use vtable_stats::{Interval, count_with_noun, format_count, format_estimate};
 
 use super::facts::{FactDifference, fact_differences};
 use super::{RUN_NAMES, SideBySide, movement_label};
-use crate::judge::{AmountChange, Changes, FlagChange};
+use crate::judge::{AmountChange, FlagChange, RunChanges};
 
 const MAX_TIMES_PER_GROUP: usize = 12;
 const MAX_TYPES_PER_MEASURE: usize = 5;
@@ -57,7 +57,7 @@ impl SideBySide<'_> {
     fn machine_section(&self) -> ComparisonSection {
         let mut table = Table::new(["", RUN_NAMES[0], RUN_NAMES[1]]);
         for FactDifference { title, first, second } in fact_differences(&self.runs) {
-            table.row([title, first, second]);
+            table.add_row([title, first, second]);
         }
 
         let mut sentences = Vec::new();
@@ -76,7 +76,7 @@ impl SideBySide<'_> {
     fn settings_section(&self) -> ComparisonSection {
         let mut table = Table::new(["scenario", "flag", RUN_NAMES[0], RUN_NAMES[1]]);
         for FlagChange { scenario, flag, values: [first, second] } in &self.changes.flags {
-            table.row([scenario.unwrap_or("all"), flag, first, second]);
+            table.add_row([scenario.unwrap_or("all"), flag, first, second]);
         }
         ComparisonSection { title: "What was run", sentences: self.notes_on_settings(), table }
     }
@@ -99,13 +99,18 @@ impl SideBySide<'_> {
 }
 
 /// Lists the whole CPU time of two sampled commands, and the longest of its parts.
-fn times_section(changes: &Changes, [first_cpu_ms, second_cpu_ms]: [f64; 2]) -> ComparisonSection {
+fn times_section(changes: &RunChanges, [first_cpu_ms, second_cpu_ms]: [f64; 2]) -> ComparisonSection {
     let mut table = Table::new(["", "time at", "first, in ms", "second, in ms"]);
-    table.row(["all", "the whole command", &rough(first_cpu_ms), &rough(second_cpu_ms)]);
+    table.add_row([
+        "all",
+        "the whole command",
+        &format_estimate(first_cpu_ms),
+        &format_estimate(second_cpu_ms),
+    ]);
     for group in changes.times.chunk_by(|a, b| a.group == b.group) {
         for time in group.iter().take(MAX_TIMES_PER_GROUP) {
             let [first, second] = time.ms.map(format_sampled_ms);
-            table.row([time.group, &time.name, &first, &second]);
+            table.add_row([time.group, &time.name, &first, &second]);
         }
     }
 
@@ -117,7 +122,7 @@ fn times_section(changes: &Changes, [first_cpu_ms, second_cpu_ms]: [f64; 2]) -> 
 fn format_sampled_ms(ms: Option<Interval>) -> String {
     match ms {
         Some(Interval { value, low, high }) => {
-            format!("{} ({} to {})", rough(value), rough(low), rough(high))
+            format!("{} ({} to {})", format_estimate(value), format_estimate(low), format_estimate(high))
         }
         None => "not seen".into(),
     }
@@ -129,9 +134,9 @@ fn amounts_section(amounts: &[AmountChange]) -> ComparisonSection {
     // Each total is a group by itself, so none is cut.
     for group in amounts.chunk_by(|a, b| !a.is_total() && a.measure == b.measure) {
         for amount in group.iter().take(MAX_TYPES_PER_MEASURE) {
-            let name = shortened(amount.type_name.unwrap_or("the whole program"), MAX_TYPE_NAME_LENGTH);
-            let [first, second] = amount.values.map(count);
-            table.row([name, amount.measure.into(), first, second, format_difference(amount)]);
+            let name = shorten_symbol(amount.type_name.unwrap_or("the whole program"), MAX_TYPE_NAME_LENGTH);
+            let [first, second] = amount.values.map(format_count);
+            table.add_row([name, amount.measure.into(), first, second, format_difference(amount)]);
         }
     }
 
@@ -145,20 +150,20 @@ fn format_difference(amount: &AmountChange) -> String {
         return "none".into();
     }
     let sign = if second > first { "+" } else { "−" };
-    format!("{sign}{}", count(amount.absolute_difference()))
+    format!("{sign}{}", format_count(amount.absolute_difference()))
 }
 
 /// Lists every ratio that both runs timed. The ratios that moved come last, where a terminal leaves them in view.
-fn ratios_section(changes: &Changes) -> ComparisonSection {
+fn ratios_section(changes: &RunChanges) -> ComparisonSection {
     let mut table = Table::new(["scenario", "ratio of times", RUN_NAMES[0], RUN_NAMES[1], "change"]);
     for ratio in changes.ratios.iter().sorted_by_key(|ratio| ratio.moved) {
-        let rivals = format!("{} ÷ {}", ratio.name, ratio.baseline);
+        let rivals = format!("{} ÷ {}", ratio.rival, ratio.baseline);
         let [first, second] = ratio.runs.map(|run| run.to_string());
-        table.row([ratio.scenario, &rivals, &first, &second, movement_label(ratio.moved)]);
+        table.add_row([ratio.scenario, &rivals, &first, &second, movement_label(ratio.moved)]);
     }
 
-    let shared = counted(changes.shared_scenario_count, "scenario");
-    let scope = match changes.unshared {
+    let shared = count_with_noun(changes.shared_scenario_count, "scenario");
+    let scope = match changes.unshared_scenario_counts {
         _ if changes.shared_scenario_count == 0 => "The runs share no scenario.".into(),
         [0, 0] => format!("The runs have the same {shared}."),
         [first, second] => format!(
@@ -170,16 +175,16 @@ fn ratios_section(changes: &Changes) -> ComparisonSection {
 }
 
 /// Lists the claims whose verdict changed.
-fn verdicts_section(changes: &Changes) -> ComparisonSection {
+fn verdicts_section(changes: &RunChanges) -> ComparisonSection {
     let mut table = Table::new(["claim", RUN_NAMES[0], RUN_NAMES[1]]);
-    for (id, [first, second]) in changes.verdicts() {
-        table.row([id.to_string(), first.to_string(), second.to_string()]);
+    for (id, [first, second]) in changes.changed_verdicts() {
+        table.add_row([id.to_string(), first.to_string(), second.to_string()]);
     }
 
-    let measured = counted(changes.claims.len(), "claim");
+    let measured = count_with_noun(changes.claims.len(), "claim");
     let changed = match table.rows.len() {
         0 => "no verdict".into(),
-        changed_count => counted(changed_count, "verdict"),
+        changed_count => count_with_noun(changed_count, "verdict"),
     };
     let mut sentences = vec![format!("Both runs measured {measured}, and {changed} changed.")];
     if changes.has_change_to_or_from_inconclusive() {

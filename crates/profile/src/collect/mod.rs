@@ -8,5 +8,5 @@ mod redact;
 mod sample;
 mod source;
 
-pub use count::Valgrind;
+pub use count::CallCounter;
 pub use sample::sample;

@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use vtable_binary::Executable;
-use vtable_core::cut;
+use vtable_core::elide_middle;
 
 use super::redact;
-use crate::data::LONGEST_NAME;
+use crate::data::MAX_NAME_LENGTH;
 
 /// Parts of the paths by which the sources of the C++ and Rust standard libraries are recognised.
 const STANDARD_LIBRARY_PATHS: [&str; 4] = ["/include/c++/", "/rustc/", "/rustlib/", "/rust/deps/"];
@@ -76,7 +76,7 @@ impl SourceFiles {
     /// Returns `file:line`. The path is from the current folder if the file is in that, and otherwise just its name.
     pub fn label(&self, FileAndLine { file, line }: &FileAndLine) -> String {
         let path = self.path_in_project(file).unwrap_or(file_name(file));
-        format!("{}:{line}", cut(path, LONGEST_NAME / 2))
+        format!("{}:{line}", elide_middle(path, MAX_NAME_LENGTH / 2))
     }
 
     fn path_in_project<'a>(&self, file: &'a str) -> Option<&'a str> {
@@ -100,7 +100,7 @@ impl SourceFiles {
         let read = || redact::source_lines(file, &fs::read(file).ok()?);
         let lines = self.redacted_lines.entry(file.clone()).or_insert_with(read).as_ref()?;
         let text = lines.get(line.checked_sub(1)? as usize)?;
-        Some(cut(text, LONGEST_NAME))
+        Some(elide_middle(text, MAX_NAME_LENGTH))
     }
 }
 

@@ -8,42 +8,39 @@ use std::iter::Sum;
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
-use vtable_core::{Reading, Run};
+use vtable_core::{CommandOutcome, Reading};
 
-use super::{Kind, Location, MOST_TARGETS, check_site_count};
+use super::{Location, MAX_NAMED_TARGETS, SiteKind, check_site_count};
 
 /// This is far beyond any real run. It keeps a made-up record quick to draw.
 const MAX_PROGRAMS: usize = 5000;
 
 #[derive(Clone, Serialize, Deserialize)]
-// RENAME: CountedProfile
-pub struct Profile {
+pub struct CountedProfile {
     /// How the command ended under callgrind.
-    pub run: Run,
+    pub run: CommandOutcome,
     /// A second run of the command without callgrind, if one was made to find its CPU time.
-    pub native: Option<Reading<Run>>,
-    pub programs: Vec<Program>,
+    pub native: Option<Reading<CommandOutcome>>,
+    pub programs: Vec<CountedProgram>,
     /// The busiest sites of each kind.
-    pub sites: Vec<Site>,
+    pub sites: Vec<CountedSite>,
     /// The reasons that some branches weren't counted.
-    pub gaps: Vec<Gap>,
+    pub gaps: Vec<CountingGap>,
 }
 
 /// The totals of one executable and its shared libraries, over all the processes that ran it.
 #[derive(Clone, Serialize, Deserialize)]
-// RENAME: CountedProgram
-pub struct Program {
+pub struct CountedProgram {
     pub name: String,
     /// How many times the executable was started.
     pub starts: u64,
     pub instructions: u64,
-    pub branches: BTreeMap<Kind, Branches>,
+    pub branches: BTreeMap<SiteKind, BranchCounts>,
 }
 
 /// How often one site, or a group of sites, branched.
 #[derive(Clone, Copy, Default, PartialEq, Debug, Serialize, Deserialize)]
-// RENAME: BranchCounts
-pub struct Branches {
+pub struct BranchCounts {
     pub calls: u64,
     /// The calls that went to another target than the previous call from the same site. This comes from callgrind's
     /// simulated branch predictor, in which sites can collide, so it may be a little too high.
@@ -54,8 +51,7 @@ pub struct Branches {
 
 /// One instruction that branches indirectly.
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
-// RENAME: CountedSite
-pub struct Site {
+pub struct CountedSite {
     /// The name of the executable that the process ran.
     pub program: String,
     /// The name of the executable or the shared library that holds the instruction.
@@ -65,19 +61,18 @@ pub struct Site {
     pub function: Option<String>,
     /// The place in the source, as `file:line`.
     pub line: Option<String>,
-    pub kind: Kind,
-    pub branches: Branches,
+    pub kind: SiteKind,
+    pub branches: BranchCounts,
     /// The number of different targets.
     pub targets: u64,
     /// The targets with the most calls, in descending order.
-    pub commonest: Vec<Target>,
-    pub callee: Option<Callee>,
+    pub commonest: Vec<CountedTarget>,
+    pub callee: Option<CalleeCost>,
 }
 
 /// A function that a site branched to.
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
-// RENAME: CountedTarget
-pub struct Target {
+pub struct CountedTarget {
     /// The function's name, if it has a symbol.
     pub function: Option<String>,
     pub object: String,
@@ -88,8 +83,7 @@ pub struct Target {
 
 /// How much work a call from one site does.
 #[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize)]
-// RENAME: CalleeCost
-pub struct Callee {
+pub struct CalleeCost {
     /// The mean number of instructions in one call, including the functions that it calls in turn.
     pub instructions: f64,
     /// Whether the callee can lead back to the site. The calls that do are left out, or they would be counted twice.
@@ -99,8 +93,7 @@ pub struct Callee {
 /// A reason that some of the command's branches are missing from the counts.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-// RENAME: CountingGap
-pub enum Gap {
+pub enum CountingGap {
     /// Valgrind met an instruction that it can't emulate.
     UnknownInstruction,
     /// Valgrind gave up on a program's DWARF.
@@ -117,7 +110,7 @@ pub enum Gap {
     Retpolines(u64),
 }
 
-impl Sum for Branches {
+impl Sum for BranchCounts {
     fn sum<I: Iterator<Item = Self>>(all: I) -> Self {
         let mut total = Self::default();
         for branches in all {
@@ -129,21 +122,21 @@ impl Sum for Branches {
     }
 }
 
-impl Branches {
+impl BranchCounts {
     fn is_consistent(&self) -> bool {
         self.calls > 0 && self.changes + self.repeats <= self.calls
     }
 }
 
-impl Program {
-    pub fn of_kind(&self, kind: Kind) -> Branches {
+impl CountedProgram {
+    pub fn of_kind(&self, kind: SiteKind) -> BranchCounts {
         self.branches.get(&kind).copied().unwrap_or_default()
     }
 }
 
-impl Profile {
+impl CountedProfile {
     /// Returns the branches of one kind in all the programs together.
-    pub fn of_kind(&self, kind: Kind) -> Branches {
+    pub fn of_kind(&self, kind: SiteKind) -> BranchCounts {
         self.programs.iter().map(|program| program.of_kind(kind)).sum()
     }
 
@@ -158,11 +151,12 @@ impl Profile {
         check_site_count(self.sites.iter().map(|site| site.kind))?;
 
         for program in &self.programs {
-            let adds_up = program.instructions > 0 && program.branches.values().all(Branches::is_consistent);
+            let adds_up =
+                program.instructions > 0 && program.branches.values().all(BranchCounts::is_consistent);
             ensure!(adds_up, "the counts of {} don't add up", program.name);
         }
         for site in &self.sites {
-            let most_named = site.targets.min(MOST_TARGETS as u64);
+            let most_named = site.targets.min(MAX_NAMED_TARGETS as u64);
             let adds_up = site.branches.is_consistent() && site.commonest.len() as u64 <= most_named;
             ensure!(adds_up, "the counts of a site in {} don't add up", site.object);
         }
@@ -170,7 +164,7 @@ impl Profile {
     }
 }
 
-impl Site {
+impl CountedSite {
     pub fn location(&self) -> Location<'_> {
         Location {
             object: &self.object,
@@ -181,7 +175,7 @@ impl Site {
     }
 }
 
-impl Target {
+impl CountedTarget {
     pub fn location(&self) -> Location<'_> {
         Location {
             object: &self.object,

@@ -12,14 +12,11 @@ use strum::{Display, EnumIter};
 
 /// The most sites of one kind that a record keeps. With the next two limits, this keeps the record of any command
 /// small enough to be opened again.
-// RENAME: MAX_SITES_PER_KIND
-pub const MOST_SITES_OF_A_KIND: usize = 2500;
+pub const MAX_SITES_PER_KIND: usize = 2500;
 /// The most targets that a record names for one site.
-// RENAME: MAX_NAMED_TARGETS
-pub const MOST_TARGETS: usize = 5;
+pub const MAX_NAMED_TARGETS: usize = 5;
 /// The longest name or line of source that a record keeps, in characters.
-// RENAME: MAX_NAME_LENGTH
-pub const LONGEST_NAME: usize = 160;
+pub const MAX_NAME_LENGTH: usize = 160;
 
 /// The name that stands in for a file where code has none that we know. That is so of a JIT compiler's code and,
 /// under callgrind, of code outside a file's `.text` section.
@@ -31,8 +28,7 @@ pub const UNNAMED_CODE: &str = "unnamed code";
 )]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
-// RENAME: SiteKind
-pub enum Kind {
+pub enum SiteKind {
     /// A call or a tail call through a vtable or a function pointer.
     Dispatch,
     /// A `dynamic_cast` or a `downcast_ref`. Only a sampled profile has these.
@@ -60,9 +56,9 @@ pub struct Location<'a> {
 }
 
 /// Refuses a record with more sites than a run would have kept. `kinds` has the kind of each site.
-fn check_site_count(kinds: impl Iterator<Item = Kind>) -> Result<()> {
+fn check_site_count(kinds: impl Iterator<Item = SiteKind>) -> Result<()> {
     for sites in kinds.counts().into_values() {
-        ensure!(sites <= MOST_SITES_OF_A_KIND, "it has over {MOST_SITES_OF_A_KIND} sites of one kind");
+        ensure!(sites <= MAX_SITES_PER_KIND, "it has over {MAX_SITES_PER_KIND} sites of one kind");
     }
     Ok(())
 }

@@ -9,23 +9,21 @@ use std::ops::AddAssign;
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
-use vtable_core::Run;
+use vtable_core::CommandOutcome;
 
-use super::{Kind, Location, check_site_count};
+use super::{Location, SiteKind, check_site_count};
 
 /// The most functions that a record keeps.
-// RENAME: MAX_FUNCTIONS
-pub const MOST_FUNCTIONS: usize = 500;
+pub const MAX_FUNCTIONS: usize = 500;
 /// No real run has this many samples. Below it, judging can add counts without overflow.
 const IMPOSSIBLE_SAMPLES: u128 = 1 << 48;
 /// No sampling period is shorter than a nanosecond.
 const SHORTEST_SAMPLE_MS: f64 = 1e-6;
 
 #[derive(Clone, Serialize, Deserialize)]
-// RENAME: SampledProfile
-pub struct Sampled {
+pub struct SampledProfile {
     /// How the command ended, and the CPU time that the kernel charged to it.
-    pub run: Run,
+    pub run: CommandOutcome,
     pub elapsed_seconds: f64,
     /// Why `perf_event_open` was refused, if the samples had to be taken with ptrace.
     pub refusal: Option<String>,
@@ -33,27 +31,25 @@ pub struct Sampled {
     pub sample_ms: f64,
     /// The number of samples that were dropped because they came faster than we could read them.
     pub lost: u64,
-    pub programs: Vec<Program>,
+    pub programs: Vec<SampledProgram>,
     /// The busiest sites of each kind.
-    pub sites: Vec<Site>,
+    pub sites: Vec<SampledSite>,
     /// The busiest functions. Their counts leave out the samples that were charged to a site.
-    pub functions: Vec<Function>,
+    pub functions: Vec<SampledFunction>,
 }
 
 /// The totals of one executable and its shared libraries, over all the processes that ran it.
 #[derive(Clone, Serialize, Deserialize)]
-// RENAME: SampledProgram
-pub struct Program {
+pub struct SampledProgram {
     pub name: String,
     pub samples: u64,
     /// The samples at all its sites of each kind.
-    pub hits: BTreeMap<Kind, Hits>,
+    pub hits: BTreeMap<SiteKind, SiteSamples>,
 }
 
 /// The samples of one site, or of a group of sites, divided by where they fell. No sample is in two fields.
 #[derive(Clone, Copy, Default, PartialEq, Debug, Serialize, Deserialize)]
-// RENAME: SiteSamples
-pub struct Hits {
+pub struct SiteSamples {
     /// The samples where the processor may have been waiting for memory: at the branch, just after one of the loads
     /// that find its target, or anywhere inside a cast.
     pub waiting: u64,
@@ -66,8 +62,7 @@ pub struct Hits {
 
 /// One instruction that dispatches.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-// RENAME: SampledSite
-pub struct Site {
+pub struct SampledSite {
     /// The name of the executable that the process ran.
     pub program: String,
     /// The name of the executable or the shared library that holds the instruction.
@@ -79,19 +74,18 @@ pub struct Site {
     pub line: Option<String>,
     /// The text of that line, with its strings and comments removed.
     pub source: Option<String>,
-    pub kind: Kind,
-    pub hits: Hits,
+    pub kind: SiteKind,
+    pub hits: SiteSamples,
     /// The number of different targets that a sample fell in.
     pub targets: u64,
     /// The samples in those targets, including the ones on their first instructions.
     pub in_targets: u64,
     /// The targets with the most samples, in descending order.
-    pub busiest: Vec<Function>,
+    pub busiest: Vec<SampledFunction>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-// RENAME: SampledFunction
-pub struct Function {
+pub struct SampledFunction {
     /// The function's name, if it has a symbol.
     pub name: Option<String>,
     /// The name of the executable or the shared library that holds it.
@@ -101,14 +95,14 @@ pub struct Function {
     pub samples: u64,
 }
 
-impl Hits {
+impl SiteSamples {
     /// Returns the samples that the dispatch itself took, which leaves out the targets' bodies.
     pub fn own(self) -> u64 {
         self.waiting + self.turning
     }
 }
 
-impl AddAssign for Hits {
+impl AddAssign for SiteSamples {
     fn add_assign(&mut self, more: Self) {
         self.waiting += more.waiting;
         self.turning += more.turning;
@@ -116,7 +110,7 @@ impl AddAssign for Hits {
     }
 }
 
-impl Sum for Hits {
+impl Sum for SiteSamples {
     fn sum<I: Iterator<Item = Self>>(all: I) -> Self {
         let mut total = Self::default();
         for samples in all {
@@ -126,13 +120,13 @@ impl Sum for Hits {
     }
 }
 
-impl Program {
-    pub fn of_kind(&self, kind: Kind) -> Hits {
+impl SampledProgram {
+    pub fn of_kind(&self, kind: SiteKind) -> SiteSamples {
         self.hits.get(&kind).copied().unwrap_or_default()
     }
 }
 
-impl Site {
+impl SampledSite {
     pub fn location(&self) -> Location<'_> {
         Location {
             object: &self.object,
@@ -143,20 +137,20 @@ impl Site {
     }
 }
 
-impl Function {
+impl SampledFunction {
     pub fn location(&self) -> Location<'_> {
         Location { object: &self.object, address: self.address, function: self.name.as_deref(), line: None }
     }
 }
 
-impl Sampled {
+impl SampledProfile {
     /// Returns the number of samples in all the programs together.
     pub fn samples(&self) -> u64 {
         self.programs.iter().map(|program| program.samples).sum()
     }
 
     /// Returns the samples at the sites of one kind, in all the programs together.
-    pub fn of_kind(&self, kind: Kind) -> Hits {
+    pub fn of_kind(&self, kind: SiteKind) -> SiteSamples {
         self.programs.iter().map(|program| program.of_kind(kind)).sum()
     }
 
@@ -173,15 +167,15 @@ impl Sampled {
 
     /// The sums here are 128 bits wide, because every count in a damaged file could be huge.
     fn no_part_exceeds_its_total(&self) -> bool {
-        let with_bodies = |site_samples: &Hits| u128::from(site_samples.own() + site_samples.body);
-        let in_functions = |functions: &[Function]| -> u128 {
+        let with_bodies = |site_samples: &SiteSamples| u128::from(site_samples.own() + site_samples.body);
+        let in_functions = |functions: &[SampledFunction]| -> u128 {
             functions.iter().map(|function| u128::from(function.samples)).sum()
         };
-        let is_program_consistent = |program: &Program| {
+        let is_program_consistent = |program: &SampledProgram| {
             let at_sites: u128 = program.hits.values().map(with_bodies).sum();
             at_sites <= u128::from(program.samples)
         };
-        let is_site_consistent = |site: &Site| {
+        let is_site_consistent = |site: &SampledSite| {
             let in_targets = u128::from(site.in_targets);
             in_functions(&site.busiest) <= in_targets && in_targets <= with_bodies(&site.hits)
         };

@@ -3,11 +3,11 @@
 use std::cmp::Reverse;
 
 use itertools::Itertools;
-use vtable_core::Context;
+use vtable_core::RecordContext;
 
 use super::ProfileVerdict;
-use crate::data::Kind;
-use crate::data::counts::{Profile, Site};
+use crate::data::SiteKind;
+use crate::data::counts::{CountedProfile, CountedSite};
 
 /// A site with less than this fraction of the dynamic calls isn't worth a reader's time.
 const MIN_FRACTION_OF_CALLS: f64 = 0.001;
@@ -15,16 +15,20 @@ const MIN_FRACTION_OF_CALLS: f64 = 0.001;
 const MIN_CALLS: u64 = 100;
 
 pub struct JudgedCounts<'a> {
-    pub context: Context<'a>,
-    pub profile: &'a Profile,
+    pub context: RecordContext<'a>,
+    pub profile: &'a CountedProfile,
     /// The command with its arguments, if it has just run. Only the terminal may show them.
     pub typed_words: Option<&'a [String]>,
     /// All the sites, sorted by kind, and within a kind with the busiest first.
-    pub sites: Vec<&'a Site>,
+    pub sites: Vec<&'a CountedSite>,
 }
 
 impl<'a> JudgedCounts<'a> {
-    pub fn of(context: Context<'a>, profile: &'a Profile, typed_words: Option<&'a [String]>) -> Self {
+    pub fn of(
+        context: RecordContext<'a>,
+        profile: &'a CountedProfile,
+        typed_words: Option<&'a [String]>,
+    ) -> Self {
         let sites = profile.sites.iter().sorted_by_key(|site| (site.kind, Reverse(site.branches.calls)));
         Self { context, profile, typed_words, sites: sites.collect() }
     }
@@ -40,12 +44,12 @@ impl<'a> JudgedCounts<'a> {
     }
 
     /// Returns up to `limit` sites of dynamic calls that are worth showing. The busiest always is.
-    pub fn top_sites(&self, limit: usize) -> Vec<&'a Site> {
-        let all_calls = self.profile.of_kind(Kind::Dispatch).calls;
+    pub fn top_sites(&self, limit: usize) -> Vec<&'a CountedSite> {
+        let all_calls = self.profile.of_kind(SiteKind::Dispatch).calls;
         let min_calls = MIN_CALLS.max((MIN_FRACTION_OF_CALLS * all_calls as f64) as u64);
 
         let mut shown = Vec::new();
-        for &site in self.sites.iter().filter(|site| site.kind == Kind::Dispatch).take(limit) {
+        for &site in self.sites.iter().filter(|site| site.kind == SiteKind::Dispatch).take(limit) {
             if shown.is_empty() || site.branches.calls >= min_calls {
                 shown.push(site);
             }
@@ -61,7 +65,7 @@ impl<'a> JudgedCounts<'a> {
     }
 }
 
-impl Site {
+impl CountedSite {
     /// Returns the fraction of this site's calls that went to its commonest target.
     pub fn top_share(&self) -> Option<f64> {
         let commonest = self.commonest.first()?;

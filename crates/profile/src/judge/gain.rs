@@ -11,8 +11,8 @@
 
 use super::REMOVABLE_KINDS;
 use super::samples::{JudgedSamples, MIN_TELLING_SAMPLES};
-use crate::data::Kind;
-use crate::data::samples::{Hits, Site};
+use crate::data::SiteKind;
+use crate::data::samples::{SampledSite, SiteSamples};
 
 /// The avoidable time of a call is its `turning` samples times this, less its `waiting` samples times the next.
 const AVOIDABLE_PER_TURNING: f64 = 3.0;
@@ -52,13 +52,13 @@ struct SamplesSaved {
 
 /// What the rule is applied to: one site, or all the sites of a kind that have too few samples to be taken singly.
 struct SiteGroup {
-    kind: Kind,
-    samples: Hits,
+    kind: SiteKind,
+    samples: SiteSamples,
     may_be_mispredicted: bool,
 }
 
 impl SiteGroup {
-    fn of_one(site: &Site) -> Self {
+    fn of_one(site: &SampledSite) -> Self {
         // With few samples, a site may well have more targets than were seen.
         let may_be_mispredicted = site.targets > 1 || site.hits.own() < MIN_TELLING_SAMPLES;
         Self { kind: site.kind, samples: site.hits, may_be_mispredicted }
@@ -67,10 +67,10 @@ impl SiteGroup {
     fn samples_saved(&self) -> SamplesSaved {
         let own = self.samples.own() as f64;
         match self.kind {
-            Kind::Dispatch => self.samples_saved_by_direct_call(),
-            Kind::Cast => SamplesSaved { low: CAST_LOW * own, high: CAST_HIGH * own },
+            SiteKind::Dispatch => self.samples_saved_by_direct_call(),
+            SiteKind::Cast => SamplesSaved { low: CAST_LOW * own, high: CAST_HIGH * own },
             // Whatever replaces a jump table has to choose a case too, so it may save nothing.
-            Kind::Switch | Kind::Import | Kind::Unknown => SamplesSaved { low: 0.0, high: own },
+            SiteKind::Switch | SiteKind::Import | SiteKind::Unknown => SamplesSaved { low: 0.0, high: own },
         }
     }
 
@@ -119,7 +119,7 @@ impl JudgedSamples<'_> {
     }
 
     /// Returns what removing these sites could gain, or `None` if one can't be removed or the profile has no answer.
-    pub fn gain_at(&self, sites: &[&Site]) -> Option<Gain> {
+    pub fn gain_at(&self, sites: &[&SampledSite]) -> Option<Gain> {
         if !sites.iter().all(|site| REMOVABLE_KINDS.contains(&site.kind)) {
             return None;
         }

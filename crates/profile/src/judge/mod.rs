@@ -12,10 +12,10 @@ pub use counts::{JudgedCounts, calls_per_thousand};
 pub use gain::Gain;
 pub use samples::{JudgedSamples, Remedy, SourceLine, TopLine};
 
-use crate::data::Kind;
+use crate::data::SiteKind;
 
 /// The kinds of site that a rewrite could remove. The range for the gain is about these.
-pub const REMOVABLE_KINDS: [Kind; 3] = [Kind::Dispatch, Kind::Cast, Kind::Switch];
+pub const REMOVABLE_KINDS: [SiteKind; 3] = [SiteKind::Dispatch, SiteKind::Cast, SiteKind::Switch];
 
 /// A profile's answer to whether dispatch matters. The names appear in the JSON, and so must not change.
 #[derive(Clone, Copy, PartialEq, Debug, IntoStaticStr)]

@@ -10,12 +10,12 @@
 use std::cmp::Reverse;
 
 use itertools::Itertools;
-use vtable_core::Context;
+use vtable_core::RecordContext;
 use vtable_stats::Interval;
 
 use super::{ProfileVerdict, REMOVABLE_KINDS};
-use crate::data::Kind;
-use crate::data::samples::{Hits, Sampled, Site};
+use crate::data::SiteKind;
+use crate::data::samples::{SampledProfile, SampledSite, SiteSamples};
 
 /// A run whose CPU time is worth fewer samples than this gets no verdict.
 const MIN_SAMPLES: f64 = 100.0;
@@ -42,8 +42,8 @@ pub enum Remedy {
 }
 
 pub struct JudgedSamples<'a> {
-    pub context: Context<'a>,
-    pub profile: &'a Sampled,
+    pub context: RecordContext<'a>,
+    pub profile: &'a SampledProfile,
     /// The command with its arguments, if it has just run. Only the terminal may show them.
     pub typed_words: Option<&'a [String]>,
     /// The lines whose sites have samples, with the most expensive first.
@@ -61,9 +61,9 @@ pub struct JudgedSamples<'a> {
 /// known stands alone.
 pub struct SourceLine<'a> {
     /// The sites, with the most expensive first. There is at least one.
-    pub sites: Vec<&'a Site>,
+    pub sites: Vec<&'a SampledSite>,
     /// The samples of all those sites together.
-    pub samples: Hits,
+    pub samples: SiteSamples,
 }
 
 /// The line on which dispatch takes the most time.
@@ -77,13 +77,17 @@ pub struct TopLine<'a> {
 
 impl<'a> SourceLine<'a> {
     /// Returns the most expensive site, which stands for the line in a report.
-    pub fn top_site(&self) -> &'a Site {
+    pub fn top_site(&self) -> &'a SampledSite {
         self.sites[0]
     }
 }
 
 impl<'a> JudgedSamples<'a> {
-    pub fn of(context: Context<'a>, profile: &'a Sampled, typed_words: Option<&'a [String]>) -> Self {
+    pub fn of(
+        context: RecordContext<'a>,
+        profile: &'a SampledProfile,
+        typed_words: Option<&'a [String]>,
+    ) -> Self {
         let user_ms = profile.run.user_seconds * 1e3;
         let system_ms = profile.run.system_seconds * 1e3;
         let samples = profile.samples() as f64;
@@ -119,11 +123,11 @@ impl<'a> JudgedSamples<'a> {
 
     /// Returns the share of the CPU time that so many samples stand for, with its 95% confidence interval.
     pub fn share(&self, samples: u64) -> Interval {
-        Interval::of_proportion(samples as f64, self.samples_for_all_time)
+        Interval::proportion(samples as f64, self.samples_for_all_time)
     }
 
     /// Returns the share of the CPU time that all the sites of one kind took.
-    pub fn share_of_kind(&self, kind: Kind) -> Interval {
+    pub fn share_of_kind(&self, kind: SiteKind) -> Interval {
         self.share(self.profile.of_kind(kind).own())
     }
 
@@ -157,7 +161,7 @@ impl<'a> JudgedSamples<'a> {
         }
 
         let highest_gain = self.gain().map_or(1.0, |gain| gain.high);
-        let with_unread_code = highest_gain + self.share_of_kind(Kind::Unknown).value;
+        let with_unread_code = highest_gain + self.share_of_kind(SiteKind::Unknown).value;
         if with_unread_code < NEGLIGIBLE_SHARE {
             ProfileVerdict::Negligible
         } else if with_unread_code < SMALL_SHARE {
@@ -170,21 +174,21 @@ impl<'a> JudgedSamples<'a> {
     }
 
     /// Returns the change to suggest for the sites of one line, if their figures are like those that it has helped.
-    pub fn remedy(&self, sites: &[&Site]) -> Option<Remedy> {
+    pub fn remedy(&self, sites: &[&SampledSite]) -> Option<Remedy> {
         let gain = self.gain_at(sites)?;
         let top_site = sites[0];
         match top_site.kind {
-            Kind::Dispatch => {
+            SiteKind::Dispatch => {
                 let can_inline = sites.iter().all(|site| has_one_target_in_same_file(site));
                 (can_inline && gain.low > 0.0).then_some(Remedy::InlineTheTarget)
             }
-            Kind::Switch => {
+            SiteKind::Switch => {
                 // Rust has no computed goto.
                 let is_c_or_cpp = top_site.line.as_ref().is_some_and(|line| !line.contains(".rs:"));
                 let is_expensive = self.share(top_site.hits.own()).low >= SMALL_SHARE;
                 (is_c_or_cpp && is_expensive).then_some(Remedy::ComputedGoto)
             }
-            Kind::Cast | Kind::Import | Kind::Unknown => None,
+            SiteKind::Cast | SiteKind::Import | SiteKind::Unknown => None,
         }
     }
 
@@ -196,14 +200,14 @@ impl<'a> JudgedSamples<'a> {
 }
 
 /// A target in another shared library can't be inlined.
-fn has_one_target_in_same_file(site: &Site) -> bool {
+fn has_one_target_in_same_file(site: &SampledSite) -> bool {
     site.targets == 1 && site.busiest.iter().all(|target| target.object == site.object)
 }
 
 /// What the sites of one [`SourceLine`] have in common. Its order breaks ties between equally expensive lines.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 struct LineKey<'a> {
-    kind: Kind,
+    kind: SiteKind,
     program: &'a str,
     line: Option<&'a str>,
     source: Option<&'a str>,
@@ -212,7 +216,7 @@ struct LineKey<'a> {
 }
 
 impl<'a> LineKey<'a> {
-    fn of(site: &'a Site) -> Self {
+    fn of(site: &'a SampledSite) -> Self {
         Self {
             kind: site.kind,
             program: &site.program,
@@ -224,7 +228,7 @@ impl<'a> LineKey<'a> {
 }
 
 /// Returns the lines of the removable sites that have samples of their own, with the most expensive first.
-fn group_by_line(sites: &[Site]) -> Vec<SourceLine<'_>> {
+fn group_by_line(sites: &[SampledSite]) -> Vec<SourceLine<'_>> {
     let sites_by_line = sites
         .iter()
         .filter(|site| REMOVABLE_KINDS.contains(&site.kind))
@@ -233,7 +237,7 @@ fn group_by_line(sites: &[Site]) -> Vec<SourceLine<'_>> {
 
     let mut lines = Vec::new();
     for (_, sites) in sites_by_line.into_iter().sorted_by_key(|(key, _)| *key) {
-        let samples: Hits = sites.iter().map(|site| site.hits).sum();
+        let samples: SiteSamples = sites.iter().map(|site| site.hits).sum();
         if samples.own() > 0 {
             lines.push(SourceLine { sites, samples });
         }

@@ -3,11 +3,11 @@
 //! What one kind doesn't measure is `null`. A field of the type `()` is a documented key that is always `null`.
 
 use serde::Serialize;
-use vtable_core::{Context, Run};
+use vtable_core::{CommandOutcome, RecordContext};
 use vtable_report::Sheet;
 
 use super::race_suggestion::RaceSuggestion;
-use crate::data::{Kind, Location};
+use crate::data::{Location, SiteKind};
 use crate::judge::ProfileVerdict;
 
 pub const SITES: Sheet = Sheet {
@@ -24,7 +24,7 @@ pub(super) struct SiteRow<'a> {
     /// The file, the address and the line.
     pub site: String,
     pub function: String,
-    pub kind: Kind,
+    pub kind: SiteKind,
     pub calls: Option<u64>,
     pub targets: Option<u64>,
     /// The fraction of the calls that went to the commonest target.
@@ -40,7 +40,7 @@ pub(super) struct SiteRow<'a> {
 
 impl<'a> SiteRow<'a> {
     /// Returns a row that says which site it is, and has no figure yet.
-    pub fn without_figures(program: &'a str, location: Location, kind: Kind) -> Self {
+    pub fn without_figures(program: &'a str, location: Location, kind: SiteKind) -> Self {
         Self {
             program,
             site: location.unique_name(),
@@ -89,12 +89,12 @@ pub(super) struct ProfileStatus {
 }
 
 impl ProfileStatus {
-    pub fn new(context: Context, run: Run, verdict: ProfileVerdict) -> Self {
+    pub fn new(context: RecordContext, run: CommandOutcome, verdict: ProfileVerdict) -> Self {
         let is_partial = run.is_interrupted || run.has_failed();
         Self {
             verdict: verdict.into(),
             provisos: if is_partial { vec!["part-is-typical"] } else { Vec::new() },
-            exit_status: run.ending.status(),
+            exit_status: run.ending.shell_status(),
             interrupted: run.is_interrupted,
             race: RaceSuggestion::from_record(context).command(),
             prices: (),

@@ -3,8 +3,8 @@
 use std::fmt;
 
 use itertools::Itertools;
-use vtable_core::shortened;
-use vtable_stats::listed;
+use vtable_core::shorten_symbol;
+use vtable_stats::join_with_and;
 
 use crate::data::{Location, UNNAMED_CODE};
 
@@ -35,7 +35,7 @@ impl Location<'_> {
     }
 
     pub(super) fn short_name(self) -> String {
-        shortened(&self.function_or_address(), NAME_WIDTH)
+        shorten_symbol(&self.function_or_address(), NAME_WIDTH)
     }
 }
 
@@ -47,7 +47,7 @@ impl fmt::Display for Location<'_> {
             None => f.write_str(&self.file_and_address())?,
         }
         if let Some(function) = self.function {
-            write!(f, ", in {}", shortened(function, NAME_WIDTH))?;
+            write!(f, ", in {}", shorten_symbol(function, NAME_WIDTH))?;
         }
         Ok(())
     }
@@ -75,6 +75,6 @@ pub(super) fn notes_on_missing_names(sites: &[Location], targets: &[Location]) -
 
 /// Lists each file once, and leaves out code that has no file, since the user can't rebuild that.
 fn list_of_real_files(files: &[&str]) -> Option<String> {
-    let list = listed(files.iter().filter(|&&file| file != UNNAMED_CODE).unique());
+    let list = join_with_and(files.iter().filter(|&&file| file != UNNAMED_CODE).unique());
     (!list.is_empty()).then_some(list)
 }

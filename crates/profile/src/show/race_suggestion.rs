@@ -4,8 +4,8 @@
 //! race without them. Only the terminal gets them, and only when the command has just run.
 
 use itertools::Itertools;
-use vtable_core::{Context, SUITE};
-use vtable_report::{Document, harmless, wrap};
+use vtable_core::{RecordContext, SUITE_NAME};
+use vtable_report::{Document, replace_control_codes, wrap};
 
 const INVITATION: &str =
     "Only a race shows whether a change helps. This one sets your working tree against your last commit";
@@ -19,14 +19,14 @@ pub(super) struct RaceSuggestion {
 
 impl RaceSuggestion {
     /// Returns the suggestion for the command as the record has it.
-    pub fn from_record(context: Context) -> Self {
+    pub fn from_record(context: RecordContext) -> Self {
         let our_words = context.command.and_then(shlex::split).unwrap_or_default();
         let profiled_words = our_words.into_iter().skip_while(|word| word != "--").skip(1).collect_vec();
         Self::from_words(&profiled_words)
     }
 
     /// Returns the suggestion for the terminal, which has the command's arguments if they are known.
-    pub fn for_terminal(context: Context, typed_words: Option<&[String]>) -> Self {
+    pub fn for_terminal(context: RecordContext, typed_words: Option<&[String]>) -> Self {
         match typed_words {
             Some(words) => Self::from_words(words),
             None => Self::from_record(context),
@@ -53,7 +53,7 @@ impl RaceSuggestion {
     pub fn command(&self) -> String {
         let build = self.build.unwrap_or("BUILD");
         let run = self.run.as_deref().unwrap_or("COMMAND");
-        format!("{SUITE} race --rev HEAD --rev . --build {build} --run {run}")
+        format!("{SUITE_NAME} race --rev HEAD --rev . --build {build} --run {run}")
     }
 
     fn invitation(&self) -> String {
@@ -64,13 +64,13 @@ impl RaceSuggestion {
     }
 
     pub fn text(&self) -> String {
-        format!("{}\n  {}", wrap("", &self.invitation()), harmless(&self.command()))
+        format!("{}\n  {}", wrap("", &self.invitation()), replace_control_codes(&self.command()))
     }
 
     pub fn add_section(&self, page: &mut Document) {
         page.section("Race", "Test a change");
         page.paragraph(&self.invitation());
-        page.code(&self.command());
+        page.code_block(&self.command());
     }
 }
 

@@ -21,7 +21,7 @@ use memmap2::MmapRaw;
 use strum::{Display, FromRepr};
 use tempfile::NamedTempFile;
 use vtable_system::scratch;
-use vtable_timer::Mark;
+use vtable_timer::RawCoreCheck;
 
 /// The number of core checks that the board has room for.
 const MAX_CHECKS: usize = 512;
@@ -119,7 +119,7 @@ struct BoardLayout {
     calls: AtomicU64,
     order: DriverOrder,
     answer: DriverAnswer,
-    checks: [Mark; MAX_CHECKS],
+    checks: [RawCoreCheck; MAX_CHECKS],
 }
 
 /// The race's mapping of one process's board. Dropping it deletes the file.
@@ -135,7 +135,7 @@ impl Board {
     pub fn new(first: DriverOrder) -> Result<Self> {
         let file = scratch::file()?;
         std::fs::write(&file, vec![0; size_of::<BoardLayout>()])
-            .map_err(|error| scratch::or_lack_of_room(error.into()))?;
+            .map_err(|error| scratch::blame_full_disk(error.into()))?;
         let board = Self { memory: MmapRaw::map_raw(file.as_file())?, file };
         board.post(first, DriverStage::Starting);
         Ok(board)
@@ -174,7 +174,7 @@ impl Board {
     }
 
     /// Returns the core checks of the latest turn. Each holds the time of the batch that came before it.
-    pub fn checks(&self) -> Vec<Mark> {
+    pub fn checks(&self) -> Vec<RawCoreCheck> {
         let checks = unsafe { &(*self.layout()).checks };
         checks.iter().take(self.answer().check_count as usize).copied().collect()
     }

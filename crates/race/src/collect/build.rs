@@ -18,29 +18,28 @@ use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 use anyhow::{Context, Result, ensure};
 use vtable_binary::{Executable, InstructionClass, TargetSource};
 use vtable_core::{Language, Reading};
-use vtable_stats::listed;
+use vtable_stats::join_with_and;
 
 use super::cargo::Package;
 use super::hash::hash;
 use super::link::{CompilerOutput, Driver, LinkOrders, lld_folder, with_remedy};
 use super::native::Native;
 use super::pgo::{self, PgoProfile};
-use super::rules::Terms;
+use super::rules::RaceRules;
 use super::rust::RustFile;
-use super::source::Source;
-use super::toolchain::{Compiler, Toolchain};
-use crate::data::Built;
+use super::source::RivalSource;
+use super::toolchain::{CompilerCommand, Toolchain};
+use crate::data::RivalBuild;
 
 /// The size of an empty rival, for each command that builds one. It is cached because, with LTO, rustc takes seconds.
 type EmptyBytes = HashMap<Vec<String>, Arc<OnceLock<Option<u64>>>>;
 static EMPTY_BYTES: LazyLock<Mutex<EmptyBytes>> = LazyLock::new(Mutex::default);
 
 /// The plan for one build of a rival: its source, and the command that is to compile it.
-// RENAME: RivalRecipe
-pub struct Recipe<'a> {
+pub struct RivalRecipe<'a> {
     pub name: String,
-    pub source: &'a Source,
-    pub compiler: Compiler,
+    pub source: &'a RivalSource,
+    pub compiler: CompilerCommand,
     /// The compiler's command as the record may show it, without the user's folders and secrets.
     pub command: String,
     /// Whether the build uses profile-guided optimisation.
@@ -59,15 +58,15 @@ enum OpenedSource<'a> {
 }
 
 struct RivalBuilder<'a> {
-    recipe: &'a Recipe<'a>,
+    recipe: &'a RivalRecipe<'a>,
     toolchain: &'a Toolchain,
     project: OpenedSource<'a>,
-    rules: Terms,
+    rules: RaceRules,
     /// The folder that holds all the files of this build.
     out: &'a Path,
 }
 
-impl Recipe<'_> {
+impl RivalRecipe<'_> {
     pub fn add_flag(&mut self, flag: &str) {
         self.compiler.flags.push(flag.into());
         self.command += &format!(" {flag}");
@@ -81,10 +80,10 @@ impl Recipe<'_> {
         &self,
         out: &Path,
         driver: Driver,
-        rules: Terms,
+        rules: RaceRules,
         seed: u64,
         train: Train,
-    ) -> Result<Result<(LinkOrders, Built)>> {
+    ) -> Result<Result<(LinkOrders, RivalBuild)>> {
         fs::create_dir(out)?;
         let failed = || format!("can't build {}", self.name);
         let folder = if self.source.is_package() { self.source.folder() } else { Path::new(".") };
@@ -106,10 +105,10 @@ impl Recipe<'_> {
 
 impl<'a> RivalBuilder<'a> {
     fn new(
-        recipe: &'a Recipe<'a>,
+        recipe: &'a RivalRecipe<'a>,
         toolchain: &'a Toolchain,
         driver: Driver,
-        rules: Terms,
+        rules: RaceRules,
         out: &'a Path,
     ) -> Result<Self> {
         let source = recipe.source;
@@ -135,7 +134,7 @@ impl<'a> RivalBuilder<'a> {
             OpenedSource::Rust(file) => file.build(flags, self.out),
             OpenedSource::Package(package) => package.build(flags),
         };
-        compiled.map_err(with_remedy).map_err(|error| match listed(self.left_out()) {
+        compiled.map_err(with_remedy).map_err(|error| match join_with_and(self.left_out()) {
             names if names.is_empty() => error,
             names => error.context(format!("without its files that define main ({names})")),
         })
@@ -226,7 +225,7 @@ impl<'a> RivalBuilder<'a> {
         if self.recipe.source.is_package() {
             return weigh();
         }
-        let Compiler { head, flags, .. } = &self.recipe.compiler;
+        let CompilerCommand { head, flags, .. } = &self.recipe.compiler;
         let known = EMPTY_BYTES.lock().ok()?.entry([&head[..], flags].concat()).or_default().clone();
         *known.get_or_init(weigh)
     }
@@ -237,18 +236,18 @@ impl<'a> RivalBuilder<'a> {
         compiled: CompilerOutput,
         empty_bytes: Option<u64>,
         seed: u64,
-    ) -> Result<(LinkOrders, Built)> {
-        let Recipe { name, source, command, is_trained, .. } = self.recipe;
+    ) -> Result<(LinkOrders, RivalBuild)> {
+        let RivalRecipe { name, source, command, is_trained, .. } = self.recipe;
         let rustc = match source.language {
             Language::Rust => Ok(self.toolchain.clone()),
-            _ => Toolchain::find(&Compiler::usual(Language::Rust), Path::new("."), self.out),
+            _ => Toolchain::find(&CompilerCommand::usual(Language::Rust), Path::new("."), self.out),
         };
         let link_orders =
-            LinkOrders::new(name, compiled.linker, lld_folder(rustc), seed, self.rules.links, self.out);
+            LinkOrders::new(name, compiled.linker, lld_folder(rustc), seed, self.rules.link_orders, self.out);
         link_orders.make(0)?;
 
         let program = Executable::open(&compiled.program)?;
-        let built = Built {
+        let built = RivalBuild {
             language: source.language,
             hash: hash(self.files(), &compiled.dependency_lists, self.out),
             command: command.clone(),

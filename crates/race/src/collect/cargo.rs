@@ -18,7 +18,7 @@ use anyhow::{Context, Result, bail};
 use cargo_metadata::{Message, Metadata, MetadataCommand, Target};
 use itertools::Itertools;
 use toml::{Table, Value};
-use vtable_stats::listed;
+use vtable_stats::join_with_and;
 
 use super::link::CompilerOutput;
 use super::link::Driver;
@@ -178,7 +178,7 @@ fn library(metadata: &Metadata, manifest: &Path) -> Result<(String, String)> {
         let members = metadata.packages.iter().filter(|package| library(package).is_some());
         let folders = members
             .filter_map(|member| member.manifest_path.parent()?.strip_prefix(&metadata.workspace_root).ok());
-        let folders = listed(folders);
+        let folders = join_with_and(folders);
         let hint = if folders.is_empty() {
             "none has a library".into()
         } else {

@@ -11,16 +11,16 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, ensure};
 use vtable_binary::Executable;
 use vtable_core::Reading;
-use vtable_timing::data::Pass;
-use vtable_timing::instruments::callgrind::{Callgrind, LEASH};
+use vtable_timing::data::PassCounts;
+use vtable_timing::instruments::callgrind::{Callgrind, VALGRIND_TIMEOUT};
 use vtable_timing::instruments::trace;
-use vtable_timing::judge::{LEAST_WORK, MANY_ITEMS};
-use vtable_timing::schedule::{VALGRIND_FAILED, blame_valgrind};
+use vtable_timing::judge::{MANY_ITEMS, MIN_PASS_INSTRUCTIONS};
+use vtable_timing::schedule::{VALGRIND_FAILED, explain_valgrind_failure};
 
 use super::board::{Board, DriverOrder, DriverStage, DriverTask};
 use super::process::RivalLaunch;
 use super::rehearsal::Rehearsal;
-use super::rules::Terms;
+use super::rules::RaceRules;
 
 /// The time limit under the tracer. Only brief work is traced, but tracing runs it many times slower.
 const TRACING_TIMEOUT: Duration = Duration::from_secs(40);
@@ -31,9 +31,9 @@ const AGEING: Duration = Duration::from_millis(2);
 const MOST_AGEING_PASSES: u64 = 1000;
 
 #[derive(Clone)]
-pub struct PassCounts {
+pub struct RivalCounts {
     /// The counts of the first pass and the second. Under callgrind, a late one follows if passes change the state.
-    pub passes: Reading<Vec<Pass>>,
+    pub passes: Reading<Vec<PassCounts>>,
     /// The instructions in a pass over many items, if they were counted. Too few mean that the work has been removed.
     pub work: Option<u64>,
 }
@@ -48,28 +48,28 @@ pub struct PassCounter<'a> {
     pub seed: u64,
     /// The CPU to pin the tracer to.
     pub cpu: Option<usize>,
-    pub rules: Terms,
+    pub rules: RaceRules,
 }
 
-impl PassCounts {
+impl RivalCounts {
     /// Returns the pass that stands for the timed ones: the first if those were on fresh states, and otherwise the
     /// second.
-    pub fn pass(&self, is_fresh: bool) -> Reading<Pass> {
+    pub fn pass(&self, is_fresh: bool) -> Reading<PassCounts> {
         self.passes.get().map(|passes| passes[usize::from(!is_fresh)]).into()
     }
 }
 
 impl PassCounter<'_> {
-    pub fn count(&self) -> PassCounts {
+    pub fn count(&self) -> RivalCounts {
         let passes = self.passes();
-        let most_instructions = |passes: &Reading<Vec<Pass>>| {
+        let most_instructions = |passes: &Reading<Vec<PassCounts>>| {
             // Any first pass may do a little more, as when it gives malloc its first block.
             let passes = &passes.get().ok()?[usize::from(!self.rehearsal.changes_state)..];
             passes.iter().map(|pass| pass.instructions).max()
         };
         let work = most_instructions(&passes).and_then(|work| match work {
             _ if self.launch.size >= MANY_ITEMS => Some(work),
-            LEAST_WORK.. => None,
+            MIN_PASS_INSTRUCTIONS.. => None,
             // A few items take few instructions, so only more of them can show that the work is gone.
             _ => {
                 let launch = RivalLaunch { size: MANY_ITEMS, ..self.launch };
@@ -77,10 +77,10 @@ impl PassCounter<'_> {
                 most_instructions(&PassCounter { launch, rehearsal, ..*self }.passes())
             }
         });
-        PassCounts { passes, work }
+        RivalCounts { passes, work }
     }
 
-    fn passes(&self) -> Reading<Vec<Pass>> {
+    fn passes(&self) -> Reading<Vec<PassCounts>> {
         let Rehearsal { pass_time, first_pass_time, changes_state, .. } = *self.rehearsal;
         let longest = if changes_state { pass_time.max(first_pass_time / 4) } else { pass_time };
         let traced = || if longest <= self.rules.longest_traced { self.trace_on_one_cpu() } else { None };
@@ -88,7 +88,7 @@ impl PassCounter<'_> {
     }
 
     /// Counts the passes under callgrind.
-    fn simulate(&self) -> Result<Vec<Pass>> {
+    fn simulate(&self) -> Result<Vec<PassCounts>> {
         let Rehearsal { pass_time, changes_state, .. } = self.rehearsal;
         let RivalLaunch { program, size, .. } = self.launch;
         ensure!(
@@ -109,20 +109,21 @@ impl PassCounter<'_> {
             ..DriverOrder::default()
         })?;
         let (callgrind, mut command) = Callgrind::counting_branches(program)?;
-        let outcome = LEASH.run(command.arg(board.path()).env("LD_BIND_NOW", "1"), &[]).and_then(|output| {
-            ensure!(output.status.success(), VALGRIND_FAILED);
-            Ok(())
-        });
+        let outcome =
+            VALGRIND_TIMEOUT.run(command.arg(board.path()).env("LD_BIND_NOW", "1"), &[]).and_then(|output| {
+                ensure!(output.status.success(), VALGRIND_FAILED);
+                Ok(())
+            });
         // The real error could quote the rival's output, and the reason that we give goes into the record.
-        outcome.map_err(|error| blame_valgrind(error, |_| anyhow!(VALGRIND_FAILED)))?;
-        (0..2 + usize::from(passes > 0)).map(|dump| callgrind.pass(dump, program)).collect()
+        outcome.map_err(|error| explain_valgrind_failure(error, |_| anyhow!(VALGRIND_FAILED)))?;
+        (0..2 + usize::from(passes > 0)).map(|dump| callgrind.read_pass_counts(dump, program)).collect()
     }
 
-    fn trace_on_one_cpu(&self) -> Option<Vec<Pass>> {
+    fn trace_on_one_cpu(&self) -> Option<Vec<PassCounts>> {
         let pinned = || {
             // A step is much quicker when the tracer and its child share a CPU. It works without, too.
             if let Some(cpu) = self.cpu {
-                let _ = vtable_timer::pin(cpu);
+                let _ = vtable_timer::pin_to_cpu(cpu);
             }
             self.trace().ok()
         };
@@ -130,7 +131,7 @@ impl PassCounter<'_> {
     }
 
     /// Counts the first pass and the second by single-stepping.
-    fn trace(&self) -> Result<Vec<Pass>> {
+    fn trace(&self) -> Result<Vec<PassCounts>> {
         let symbols = Executable::open(self.launch.program)?.symbols();
         let own =
             symbols.iter().find(|symbol| symbol.mangled == "race_run").context("race_run has no symbol")?;
@@ -146,7 +147,7 @@ impl PassCounter<'_> {
         // The symbols have the file's addresses, and ASLR has moved them all as far as it moved `race_run`.
         let is_own =
             |address: u64| functions.contains(&address.wrapping_sub(answer.pass).wrapping_add(own.address));
-        let passes = trace::whole_calls(process.id, answer.pass, answer.state, traced, MOST_STEPS, is_own)?;
+        let passes = trace::trace_passes(process.id, answer.pass, answer.state, traced, MOST_STEPS, is_own)?;
         Ok(vec![passes[0], passes[traced - 1]])
     }
 }

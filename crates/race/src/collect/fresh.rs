@@ -5,9 +5,9 @@
 //! The repeated passes give the verdict only if their instruction counts, their times and their winner all agree with
 //! those of the fresh ones.
 
-use vtable_stats::Speed;
-use vtable_timing::data::Pass;
-use vtable_timing::judge::{SHARING_SHIFT, Summary};
+use vtable_stats::SpeedVerdict;
+use vtable_timing::data::PassCounts;
+use vtable_timing::judge::{MAX_SHARING_SHIFT, ScenarioSummary};
 
 /// Two instruction counts agree if they differ by at most this share, plus [`ONCE_ONLY`].
 const SAME_COUNT: f64 = 0.01;
@@ -21,9 +21,13 @@ const SAME_TIME_WITH_SAME_COUNT: f64 = 1.5;
 /// Returns whether the verdict needs the `fresh` passes, because the `later` ones haven't been shown to stand for them.
 ///
 /// `changing` names each rival whose pass changes its state, with the counts of its passes if there are any.
-pub fn is_needed(changing: &[(&str, Option<&[Pass]>)], later: &Summary, fresh: &Summary) -> bool {
+pub fn is_needed(
+    changing: &[(&str, Option<&[PassCounts]>)],
+    later: &ScenarioSummary,
+    fresh: &ScenarioSummary,
+) -> bool {
     let is_verdict_changed = later.comparisons().zip(fresh.comparisons()).any(|((_, later), (_, fresh))| {
-        later.speed != fresh.speed && fresh.speed != Speed::Inconclusive && later.is_apart_from(&fresh)
+        later.speed != fresh.speed && fresh.speed != SpeedVerdict::Inconclusive && later.is_apart_from(&fresh)
     });
     let are_all_alike =
         || changing.iter().all(|&(name, passes)| are_passes_alike(name, passes, later, fresh));
@@ -31,8 +35,13 @@ pub fn is_needed(changing: &[(&str, Option<&[Pass]>)], later: &Summary, fresh: &
 }
 
 /// Returns whether one rival's later passes agree with its first, both in instructions and in time.
-fn are_passes_alike(name: &str, passes: Option<&[Pass]>, later: &Summary, fresh: &Summary) -> bool {
-    let have_same_count = |first: &Pass, pass: &Pass| {
+fn are_passes_alike(
+    name: &str,
+    passes: Option<&[PassCounts]>,
+    later: &ScenarioSummary,
+    fresh: &ScenarioSummary,
+) -> bool {
+    let have_same_count = |first: &PassCounts, pass: &PassCounts| {
         first.instructions.abs_diff(pass.instructions) as f64
             <= SAME_COUNT * first.instructions as f64 + ONCE_ONLY
     };
@@ -44,7 +53,7 @@ fn are_passes_alike(name: &str, passes: Option<&[Pass]>, later: &Summary, fresh:
         None => SAME_TIME,
     };
     if later.core.is_shared() != fresh.core.is_shared() {
-        allowed_factor *= SHARING_SHIFT;
+        allowed_factor *= MAX_SHARING_SHIFT;
     }
 
     let Ok(later) = later.timing(name) else { return false };
@@ -62,7 +71,7 @@ mod tests {
         let needed = |counts: &[u64], fresh: &[f64]| {
             let run = race(&["a", "b"], &[(9, &[10.0, 10.5]), (9, fresh)]);
             let [later, fresh] = [0, 1].map(|index| run.heats[index].summary(&run.machine));
-            let pass = |&instructions| Pass {
+            let pass = |&instructions| PassCounts {
                 is_traced: false,
                 instructions,
                 indirect_branches: 0,

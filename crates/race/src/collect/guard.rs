@@ -14,7 +14,7 @@ use anyhow::{Error, Result, anyhow, ensure};
 use itertools::Itertools;
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
-use vtable_stats::bytes;
+use vtable_stats::format_bytes;
 use vtable_system::spawn_unpinned;
 use vtable_system::supervisor::Stopwatch;
 
@@ -55,7 +55,7 @@ impl RivalGuard {
             ensure!(
                 used <= most_bytes,
                 "{name} was stopped {stage}, as memory ran out at {}: use a smaller --size",
-                bytes(used)
+                format_bytes(used)
             );
             Ok(())
         };

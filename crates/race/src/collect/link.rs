@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Error, Result, anyhow};
 use itertools::Itertools;
-use vtable_stats::listed;
+use vtable_stats::join_with_and;
 
 use super::toolchain::{Toolchain, run};
 
@@ -179,7 +179,7 @@ pub fn with_remedy(error: Error) -> Error {
     let undefined = complaint.lines().filter_map(|line| Some(line.split_once("undefined")?.1));
     let words =
         undefined.flat_map(|rest| rest.split(|c: char| !c.is_alphanumeric() && c != '_')).collect_vec();
-    match listed(FUNCTIONS.iter().filter(|function| words.contains(function))) {
+    match join_with_and(FUNCTIONS.iter().filter(|function| words.contains(function))) {
         absent if absent.is_empty() => error,
         absent => anyhow!(
             "it doesn't export {absent}. A rival defines race_setup and race_run: not static, with extern \"C\" in \

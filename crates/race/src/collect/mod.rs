@@ -43,49 +43,47 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Error, Result, ensure};
 use itertools::{Either, Itertools, iproduct};
 use rayon::prelude::*;
-use vtable_core::{Machine, without_folders, without_secrets};
-use vtable_stats::items;
+use vtable_core::{Machine, redact_folders, redact_secrets};
+use vtable_stats::format_items;
 use vtable_system::{Progress, scratch};
-use vtable_timing::data::{ENOUGH_LINKS, Skipped};
-use vtable_timing::schedule::{Aim, Budget, Check, Sitting, is_hurried};
+use vtable_timing::data::{MIN_LINK_ORDERS, SkippedRival};
+use vtable_timing::schedule::{RaceGoal, SelfCheckEffort, TimeBudget, TimingSession, is_hurried};
 
-use super::data::{Built, Race};
-pub use build::Recipe;
+use super::data::{RivalBuild, SourceRace};
+pub use build::RivalRecipe;
 use counts::PassCounter;
 pub use link::Driver;
 use link::LinkOrders;
 pub use names::recipes;
-pub use plans::Starters;
+pub use plans::RivalsAtSize;
 use plans::{PlansAtSize, RehearsedRival, wants_fresh_states};
 use process::RivalLaunch;
 use rehearsal::Rehearsal;
-pub use rules::Terms;
-pub use source::Source;
+pub use rules::RaceRules;
+pub use source::RivalSource;
 use timing::check_sums;
-pub use toolchain::Compiler;
+pub use toolchain::CompilerCommand;
 
 /// The time that a race may spend on each size, unless the user gives a budget.
 const USUAL_TIME: Duration = Duration::from_secs(6);
 
 /// A race of source files that has been asked for.
-// RENAME: SourceRaceRequest
-pub struct Request<'a> {
+pub struct SourceRaceRequest<'a> {
     /// The recipe of each rival. The first is the baseline.
-    pub recipes: Vec<Recipe<'a>>,
+    pub recipes: Vec<RivalRecipe<'a>>,
     /// The numbers of items to race at, in rising order.
     pub sizes: Vec<u64>,
     /// How long a set-up or a pass may take.
     pub timeout: Duration,
     pub seed: u64,
-    // RENAME: rules
-    pub terms: Terms,
+    pub rules: RaceRules,
     pub driver: Driver,
 }
 
 /// A rival whose source has been built.
 struct CompiledRival {
     link_orders: Arc<LinkOrders>,
-    built: Built,
+    built: RivalBuild,
     /// The executable of the first link order, which is the one that is rehearsed.
     program: PathBuf,
 }
@@ -93,24 +91,29 @@ struct CompiledRival {
 /// A race that is ready to be timed.
 pub struct PreparedRace {
     /// The plans for each size, starting with the smallest.
-    // RENAME: sizes
-    pub heats: Vec<PlansAtSize>,
+    pub sizes: Vec<PlansAtSize>,
     has_constant_checksum: bool,
 }
 
-impl Request<'_> {
+impl SourceRaceRequest<'_> {
     /// Runs the whole race, and returns its part of the record.
-    pub fn run(&self, machine: &mut Machine, aim: Aim) -> Result<Race> {
+    pub fn run(&self, machine: &mut Machine, aim: RaceGoal) -> Result<SourceRace> {
         let began = Instant::now();
         let progress = Progress::new(false);
         let folder = scratch::folder()?;
-        let PreparedRace { heats: mut sizes, has_constant_checksum } =
+        let PreparedRace { mut sizes, has_constant_checksum } =
             self.prepare(folder.path(), machine, &progress)?;
 
         // Time the planned link orders, with both kinds of passes.
-        let stopping_rule = aim.counting_from_now(USUAL_TIME * self.sizes.len() as u32);
-        let budget = Budget { start: began, ..Budget::from_now(stopping_rule.end - began) };
-        let sitting = Sitting { machine, seed: self.seed, progress, budget, check: Check::WithoutWaiting };
+        let stopping_rule = aim.start_clock(USUAL_TIME * self.sizes.len() as u32);
+        let budget = TimeBudget { start: began, ..TimeBudget::from_now(stopping_rule.deadline - began) };
+        let sitting = TimingSession {
+            machine,
+            seed: self.seed,
+            progress,
+            budget,
+            selfcheck_effort: SelfCheckEffort::WithoutWaiting,
+        };
         let plans = sizes.iter_mut().flat_map(|size| [&mut size.plan].into_iter().chain(&mut size.aside));
         let mut session = sitting.run(&mut [], plans.map(|plan| plan as _).collect())?;
 
@@ -119,35 +122,36 @@ impl Request<'_> {
             size.choose_kind_of_passes(machine);
         }
         let plans = sizes.iter_mut().map(|size| &mut size.plan as _).collect();
-        stopping_rule.follow(plans, machine, self.seed, &mut session)?;
+        stopping_rule.time_until_decided(plans, machine, self.seed, &mut session)?;
 
         let heats = sizes.into_iter().map(PlansAtSize::into_race_at_size).collect();
-        Ok(Race { session, heats, has_constant_checksum })
+        Ok(SourceRace { session, heats, has_constant_checksum })
     }
 
     /// Builds the rivals in `folder`, rehearses them, and plans how to time them at each size.
     pub fn prepare(&self, folder: &Path, machine: &Machine, progress: &Progress) -> Result<PreparedRace> {
         let (rivals, skipped) = self.build(folder, progress)?;
 
-        progress.stage("trying each rival alone".into(), self.sizes.len());
+        progress.start_stage("trying each rival alone".into(), self.sizes.len());
         let mut rehearsals_by_size = Vec::new();
         for &size in &self.sizes {
-            let rehearsals = self.rehearse(&rivals, size).with_context(|| format!("at {}", items(size)));
-            progress.step();
+            let rehearsals =
+                self.rehearse(&rivals, size).with_context(|| format!("at {}", format_items(size)));
+            progress.advance();
             rehearsals_by_size.push(rehearsals?);
         }
         let has_constant_checksum =
-            !self.terms.is_study && self.has_constant_checksum(&rivals, &rehearsals_by_size)?;
+            !self.rules.is_study && self.has_constant_checksum(&rivals, &rehearsals_by_size)?;
 
-        progress.stage("linking, and counting instructions".into(), rivals.len() * self.sizes.len());
+        progress.start_stage("linking, and counting instructions".into(), rivals.len() * self.sizes.len());
         let plan_size = |(&size, rehearsals): (&u64, &Vec<Rehearsal>)| {
             let rehearsed = self.finish_rehearsals(&rivals, rehearsals, size, machine, progress);
-            PlansAtSize::new(rehearsed, size, &skipped, self.timeout, self.terms)
+            PlansAtSize::new(rehearsed, size, &skipped, self.timeout, self.rules)
         };
         let plan_sizes = || self.sizes.par_iter().zip(&rehearsals_by_size).map(plan_size).collect();
         let (sizes, linked) = rayon::join(plan_sizes, || self.make_planned_link_orders(&rivals));
-        linked.map_err(scratch::or_lack_of_room)?;
-        Ok(PreparedRace { heats: sizes, has_constant_checksum })
+        linked.map_err(scratch::blame_full_disk)?;
+        Ok(PreparedRace { sizes, has_constant_checksum })
     }
 
     /// Counts each rival's instructions at one size and, if fresh states are wanted, finds how many it can make.
@@ -159,7 +163,7 @@ impl Request<'_> {
         machine: &Machine,
         progress: &Progress,
     ) -> Vec<RehearsedRival> {
-        let is_fresh = !self.terms.is_study && wants_fresh_states(rehearsals);
+        let is_fresh = !self.rules.is_study && wants_fresh_states(rehearsals);
         let finish = |(rival, rehearsal): (&CompiledRival, &Rehearsal)| {
             let launch = self.launch(rival, size);
             let fresh_states = is_fresh.then(|| rehearsal.fresh_states(launch, self.seed));
@@ -169,10 +173,10 @@ impl Request<'_> {
                 rehearsal,
                 seed: self.seed,
                 cpu: machine.pinned_cpu,
-                rules: self.terms,
+                rules: self.rules,
             };
             let counts = counter.count();
-            progress.step();
+            progress.advance();
             RehearsedRival {
                 link_orders: rival.link_orders.clone(),
                 built: rival.built.clone(),
@@ -186,7 +190,7 @@ impl Request<'_> {
 
     /// Makes, in parallel, the link orders that every size starts with.
     fn make_planned_link_orders(&self, rivals: &[CompiledRival]) -> Result<()> {
-        let planned = if is_hurried() { ENOUGH_LINKS } else { self.terms.links };
+        let planned = if is_hurried() { MIN_LINK_ORDERS } else { self.rules.link_orders };
         let wanted = iproduct!(rivals, 0..planned)
             .filter(|(rival, link_order)| *link_order < rival.link_orders.count());
         wanted
@@ -206,9 +210,9 @@ impl Request<'_> {
     }
 
     /// Builds every recipe, in parallel. Returns the rivals that were built, and the reasons that others were skipped.
-    fn build(&self, folder: &Path, progress: &Progress) -> Result<(Vec<CompiledRival>, Vec<Skipped>)> {
-        progress.stage("compiling".into(), self.recipes.len());
-        let build = |(index, recipe): (usize, &Recipe)| {
+    fn build(&self, folder: &Path, progress: &Progress) -> Result<(Vec<CompiledRival>, Vec<SkippedRival>)> {
+        progress.start_stage("compiling".into(), self.recipes.len());
+        let build = |(index, recipe): (usize, &RivalRecipe)| {
             let train = |program: &Path| {
                 self.sizes.iter().try_for_each(|&size| {
                     let launch = RivalLaunch {
@@ -220,25 +224,25 @@ impl Request<'_> {
                     };
                     // A profile of the very items that are then measured would flatter the build.
                     rehearsal::train(launch, !self.seed)
-                        .with_context(|| format!("training at {}", items(size)))
+                        .with_context(|| format!("training at {}", format_items(size)))
                 })
             };
             let skipped = |reason: String| {
-                let reason = without_secrets(&reason, &recipe.compiler.text);
-                Either::Right(Skipped { name: recipe.name.clone(), reason })
+                let reason = redact_secrets(&reason, &recipe.compiler.text);
+                Either::Right(SkippedRival { name: recipe.name.clone(), reason })
             };
             let built =
-                recipe.build(&folder.join(index.to_string()), self.driver, self.terms, self.seed, &train);
-            progress.step();
-            Ok(match built.map_err(scratch::or_lack_of_room) {
+                recipe.build(&folder.join(index.to_string()), self.driver, self.rules, self.seed, &train);
+            progress.advance();
+            Ok(match built.map_err(scratch::blame_full_disk) {
                 Ok(Ok((link_orders, built))) => Either::Left(CompiledRival {
                     program: link_orders.path(0),
                     link_orders: link_orders.into(),
                     built,
                 }),
                 // Only the outermost reason is kept, because the causes behind it name the user's files.
-                Ok(Err(reason)) => skipped(scratch::or_lack_of_room(reason).to_string()),
-                Err(error) if self.terms.is_study => skipped(brief_cause(&error, folder)),
+                Ok(Err(reason)) => skipped(scratch::blame_full_disk(reason).to_string()),
+                Err(error) if self.rules.is_study => skipped(brief_cause(&error, folder)),
                 Err(error) => return Err(error),
             })
         };
@@ -247,7 +251,7 @@ impl Request<'_> {
 
     /// Runs each rival alone at one size, and fails unless their checksums agree.
     fn rehearse(&self, rivals: &[CompiledRival], size: u64) -> Result<Vec<Rehearsal>> {
-        let rehearse = |rival| Rehearsal::of(self.launch(rival, size), self.seed, self.terms.is_study);
+        let rehearse = |rival| Rehearsal::of(self.launch(rival, size), self.seed, self.rules.is_study);
         let rehearsals: Vec<_> = rivals.iter().map(rehearse).try_collect()?;
         let names = rivals.iter().map(|rival| rival.link_orders.name.as_str());
         check_sums(names.zip(rehearsals.iter().map(|rehearsal| rehearsal.checksum)), self.seed)?;
@@ -278,5 +282,5 @@ fn brief_cause(error: &Error, folder: &Path) -> String {
     let cause = error.chain().nth(1).unwrap_or(error.as_ref()).to_string();
     let mut lines = cause.lines();
     let shown = lines.next().into_iter().chain(lines.find(|line| line.contains("error")));
-    without_folders(&shown.format(" ").to_string(), &[(folder.into(), "…")])
+    redact_folders(&shown.format(" ").to_string(), &[(folder.into(), "…")])
 }

@@ -3,28 +3,37 @@
 use std::collections::HashSet;
 
 use itertools::{Itertools, iproduct};
-use vtable_core::{public_command, public_path};
+use vtable_core::{redact_command, redact_path};
 
-use super::build::Recipe;
-use super::source::Source;
-use super::toolchain::Compiler;
+use super::build::RivalRecipe;
+use super::source::RivalSource;
+use super::toolchain::CompilerCommand;
 
 /// Returns a recipe for each source with each of the `compilers` for its language, or with the usual one if there is
 /// none.
 ///
 /// With `pgo`, each also has a second recipe, which is trained.
-pub fn recipes<'a>(sources: &'a [Source], compilers: &[Compiler], pgo: bool) -> Vec<Recipe<'a>> {
+pub fn recipes<'a>(
+    sources: &'a [RivalSource],
+    compilers: &[CompilerCommand],
+    pgo: bool,
+) -> Vec<RivalRecipe<'a>> {
     let mut recipes = Vec::new();
     for (source, name) in sources.iter().zip(shortest(&sources.iter().map(choices).collect_vec())) {
         let given = compilers.iter().filter(|compiler| compiler.language == source.language).cloned();
-        let usual =
-            || if source.is_package() { Compiler::cargos() } else { Compiler::usual(source.language) };
+        let usual = || {
+            if source.is_package() {
+                CompilerCommand::cargos()
+            } else {
+                CompilerCommand::usual(source.language)
+            }
+        };
         let compilers = given.pad_using(1, |_| usual()).collect_vec();
         for (compiler, is_trained) in iproduct!(&compilers, [false].into_iter().chain(pgo.then_some(true))) {
-            let command = public_command(&compiler.text);
+            let command = redact_command(&compiler.text);
             let build = format!(" [{command}{}]", if is_trained { " +pgo" } else { "" });
             let name = name.clone() + if compilers.len() > 1 || pgo { &build } else { "" };
-            recipes.push(Recipe { name, source, compiler: compiler.clone(), command, is_trained });
+            recipes.push(RivalRecipe { name, source, compiler: compiler.clone(), command, is_trained });
         }
     }
     number(recipes.iter_mut().map(|recipe| &mut recipe.name));
@@ -42,9 +51,9 @@ pub fn number<'a>(names: impl Iterator<Item = &'a mut String>) {
 
 /// Returns the names that a source could have, starting with the shortest: without its extension, with it, and then
 /// with more and more of the folders that lie within the current one.
-fn choices(source: &Source) -> Vec<String> {
+fn choices(source: &RivalSource) -> Vec<String> {
     let own = if source.path.is_dir() { source.path.file_name() } else { source.path.file_stem() };
-    let path = public_path(&source.given);
+    let path = redact_path(&source.given);
     let parts = path.split('/').filter(|part| !["", ".", "…"].contains(part)).collect_vec();
     let longer = (0..parts.len()).rev().map(|first| parts[first..].join("/"));
     [own.unwrap_or_default().to_string_lossy().into_owned()].into_iter().chain(longer).collect()
@@ -72,9 +81,10 @@ mod tests {
         let source = |file: &&str| {
             let path = std::path::Path::new("/nowhere/mine").join(file);
             let language = super::super::source::language_of(&path).unwrap();
-            Source { given: file.into(), files: vec![path.clone()], path, language }
+            RivalSource { given: file.into(), files: vec![path.clone()], path, language }
         };
-        let compilers = commands.iter().map(|text| Compiler::parse(Language::C, text).unwrap()).collect_vec();
+        let compilers =
+            commands.iter().map(|text| CompilerCommand::parse(Language::C, text).unwrap()).collect_vec();
         let sources = files.iter().map(source).collect_vec();
         recipes(&sources, &compilers, pgo).into_iter().map(|recipe| recipe.name).collect()
     }

@@ -13,7 +13,7 @@ use vtable_binary::Executable;
 use vtable_core::Language;
 
 use super::link::{CompilerOutput, Driver, LinkCommand};
-use super::source::{Source, language_of};
+use super::source::{RivalSource, language_of};
 use super::toolchain::{Toolchain, run};
 
 /// This flag puts each function in a section of its own, so that the linker can move it.
@@ -23,7 +23,7 @@ const EMPTY: &str = "void *race_setup(unsigned long size, unsigned long seed) { 
     unsigned long race_run(void *state) { return 0; }\n";
 
 pub struct Native<'a> {
-    pub source: &'a Source,
+    pub source: &'a RivalSource,
     pub toolchain: &'a Toolchain,
     pub driver: Driver,
 }

@@ -12,19 +12,19 @@ use std::time::Duration;
 use anyhow::Result;
 use itertools::Itertools;
 use vtable_core::{Machine, Reading};
-use vtable_stats::items;
-use vtable_timer::{Job, LONG_PASS, Rhythm, Timed};
-use vtable_timing::data::{ENOUGH_LINKS, Rival, Scenario, Skipped};
-use vtable_timing::judge::{Reach, Summary};
-use vtable_timing::schedule::{Contest, Effort, Plan};
+use vtable_stats::format_items;
+use vtable_timer::{BatchKind, LONG_PASS_TIME, TimingJob, TimingResult};
+use vtable_timing::data::{MIN_LINK_ORDERS, Rival, Scenario, SkippedRival};
+use vtable_timing::judge::{MemoryLevel, ScenarioSummary};
+use vtable_timing::schedule::{RivalSet, SampleSize, ScenarioPlan};
 
-use super::counts::PassCounts;
+use super::counts::RivalCounts;
 use super::fresh;
 use super::link::LinkOrders;
 use super::rehearsal::{FreshStates, Rehearsal};
-use super::rules::Terms;
+use super::rules::RaceRules;
 use super::timing::{PlannedRival, RivalTimer};
-use crate::data::{Built, Entry, Heat};
+use crate::data::{RaceAtSize, RivalAtSize, RivalBuild};
 use crate::judge::summarise;
 
 /// The rounds for each link order. Link orders differ more than rounds do, so the time is better spent on more of
@@ -40,36 +40,35 @@ const FRESH_LINK_ORDERS: usize = 8;
 /// A rival's build, with what it did when it ran alone at one size.
 pub struct RehearsedRival {
     pub link_orders: Arc<LinkOrders>,
-    pub built: Built,
+    pub built: RivalBuild,
     pub rehearsal: Rehearsal,
-    pub counts: PassCounts,
+    pub counts: RivalCounts,
     /// How it can be timed on fresh states, if those are wanted.
     pub fresh_states: Option<FreshStates>,
 }
 
 /// All the rivals at one size, with one kind of passes.
-// RENAME: RivalsAtSize
-pub struct Starters {
+pub struct RivalsAtSize {
     timer: RivalTimer,
     /// What the record is to say of each rival, apart from its times.
-    details: Vec<Entry>,
+    details: Vec<RivalAtSize>,
 }
 
 /// The plans for one size.
 pub struct PlansAtSize {
     /// The plan that gives the verdict. At first, it is the one whose passes repeat on one state.
-    pub plan: Plan<Starters>,
+    pub plan: ScenarioPlan<RivalsAtSize>,
     /// The plan for the other kind of passes, if both kinds are timed.
-    pub aside: Option<Plan<Starters>>,
+    pub aside: Option<ScenarioPlan<RivalsAtSize>>,
     rivals: Vec<RehearsedRival>,
 }
 
-impl Contest for Starters {
-    fn time(&self, link_order: usize, job: Job) -> Result<Timed> {
+impl RivalSet for RivalsAtSize {
+    fn time_in_fresh_process(&self, link_order: usize, job: TimingJob) -> Result<TimingResult> {
         self.timer.time(link_order, job)
     }
 
-    fn rhythm(&self, _: &Machine) -> Rhythm {
+    fn batch_kind(&self, _: &Machine) -> BatchKind {
         self.timer.batch_kind()
     }
 
@@ -77,30 +76,29 @@ impl Contest for Starters {
         self.details.iter().map(|rival| rival.memory_bytes).collect()
     }
 
-    fn summary<'a>(&self, scenario: &'a Scenario, machine: &Machine) -> Summary<'a> {
+    fn summarise<'a>(&self, scenario: &'a Scenario, machine: &Machine) -> ScenarioSummary<'a> {
         summarise(scenario, &self.details, self.timer.size, machine)
     }
 
-    fn links(&self) -> Option<usize> {
+    fn link_order_count(&self) -> Option<usize> {
         Some(self.timer.link_order_count())
     }
 }
 
-impl Starters {
+impl RivalsAtSize {
     /// Returns a plan without rivals, which only records the `reason` that this size wasn't timed.
-    pub fn unmeasured(size: u64, reason: &str) -> Plan<Self> {
+    pub fn unmeasured(size: u64, reason: &str) -> ScenarioPlan<Self> {
         let scenario = Scenario { timing: Some(Reading::Missing(reason.into())), ..Scenario::default() };
-        Plan::new(
+        ScenarioPlan::new(
             scenario,
-            Starters { timer: RivalTimer { size, ..RivalTimer::default() }, details: Vec::new() },
+            RivalsAtSize { timer: RivalTimer { size, ..RivalTimer::default() }, details: Vec::new() },
         )
     }
 
     /// Turns a plan that has been timed into its part of the record.
-    // RENAME: into_race_at_size
-    pub fn into_heat(plan: Plan<Self>) -> Heat {
-        let Plan { scenario, contest: Starters { timer, details }, .. } = plan;
-        Heat {
+    pub fn into_race_at_size(plan: ScenarioPlan<Self>) -> RaceAtSize {
+        let ScenarioPlan { scenario, rival_set: RivalsAtSize { timer, details }, .. } = plan;
+        RaceAtSize {
             size: timer.size,
             entries: details,
             scenario,
@@ -116,7 +114,7 @@ impl Starters {
 /// items as it repeats.
 pub fn wants_fresh_states(rehearsals: &[Rehearsal]) -> bool {
     let changes_state = rehearsals.iter().any(|rehearsal| rehearsal.changes_state);
-    let may_be_learnt = rehearsals.iter().any(|rehearsal| rehearsal.pass_time < LONG_PASS);
+    let may_be_learnt = rehearsals.iter().any(|rehearsal| rehearsal.pass_time < LONG_PASS_TIME);
     let is_practical = |rehearsal: &Rehearsal| {
         rehearsal.set_up_time <= LONGEST_SET_UP && rehearsal.pass_time >= SHORTEST_PASS
     };
@@ -125,8 +123,8 @@ pub fn wants_fresh_states(rehearsals: &[Rehearsal]) -> bool {
 
 impl RehearsedRival {
     /// Returns what the record is to say of this rival, if it is timed on fresh states or if it isn't.
-    fn details(&self, is_fresh: bool) -> Entry {
-        Entry {
+    fn details(&self, is_fresh: bool) -> RivalAtSize {
+        RivalAtSize {
             built: self.built.clone(),
             heap_bytes: self.rehearsal.set_up_bytes.clone(),
             memory_bytes: self.rehearsal.memory_bytes,
@@ -153,9 +151,9 @@ impl PlansAtSize {
     pub fn new(
         rivals: Vec<RehearsedRival>,
         size: u64,
-        skipped: &[Skipped],
+        skipped: &[SkippedRival],
         timeout: Duration,
-        rules: Terms,
+        rules: RaceRules,
     ) -> Self {
         let make_plan = |fresh_states: Option<u64>, max_link_orders| {
             let is_fresh = fresh_states.is_some();
@@ -165,24 +163,25 @@ impl PlansAtSize {
 
             let in_time =
                 rules.time_for_a_size.div_duration_f64(timer.time_per_link_order(ROUNDS as u32)) as usize;
-            let processes = in_time.min(max_link_orders).min(timer.link_order_count()).max(ENOUGH_LINKS);
+            let processes = in_time.min(max_link_orders).min(timer.link_order_count()).max(MIN_LINK_ORDERS);
 
             let names = rivals.iter().map(|rival| rival.link_orders.name.clone());
             let scenario = Scenario {
                 name: format!("race-{size}"),
-                description: items(size),
+                description: format_items(size),
                 baseline: names.clone().next().unwrap_or_default(),
                 rivals: names.map(|name| Rival { name, ..Rival::default() }).collect(),
                 skipped: skipped.into(),
                 ..Scenario::default()
             };
-            Plan {
-                is_made_up: rules.is_study && timer.batch_kind().can_wait(),
-                ..Plan::new(scenario, Starters { timer, details }).timed(Effort { processes, rounds: ROUNDS })
+            ScenarioPlan {
+                retry_until_core_is_free: rules.is_study && timer.batch_kind().can_wait_for_free_core(),
+                ..ScenarioPlan::new(scenario, RivalsAtSize { timer, details })
+                    .timed(SampleSize { processes, rounds: ROUNDS })
             }
         };
 
-        let plan = make_plan(None, rules.links);
+        let plan = make_plan(None, rules.link_orders);
         let states_per_process =
             rivals.iter().filter_map(|rival| Some(rival.fresh_states?.per_process)).min();
         let changes_state = rivals.iter().any(|rival| rival.rehearsal.changes_state);
@@ -200,15 +199,18 @@ impl PlansAtSize {
         let changing = self.rivals.iter().filter(|rival| rival.rehearsal.changes_state);
         let changing = changing
             .map(|rival| (&*rival.link_orders.name, rival.counts.passes.get().ok().map(Vec::as_slice)));
-        let memory_level = Reach::of_bytes(aside.contest.fixture_bytes(0).into_iter(), None, machine);
-        let later = Summary::of_links(&self.plan.scenario, machine, memory_level);
-        let fresh = Summary::of_links(&aside.scenario, machine, memory_level);
+        let memory_level = MemoryLevel::of_bytes(aside.rival_set.fixture_bytes(0).into_iter(), None, machine);
+        let later = ScenarioSummary::of_link_orders(&self.plan.scenario, machine, memory_level);
+        let fresh = ScenarioSummary::of_link_orders(&aside.scenario, machine, memory_level);
         if fresh::is_needed(&changing.collect_vec(), &later, &fresh) {
             std::mem::swap(&mut self.plan, aside);
         }
     }
 
-    pub fn into_race_at_size(self) -> Heat {
-        Heat { aside: self.aside.map(|plan| plan.scenario), ..Starters::into_heat(self.plan) }
+    pub fn into_race_at_size(self) -> RaceAtSize {
+        RaceAtSize {
+            aside: self.aside.map(|plan| plan.scenario),
+            ..RivalsAtSize::into_race_at_size(self.plan)
+        }
     }
 }

@@ -109,7 +109,7 @@ impl RivalProcess {
     pub fn pin(&self, cpu: usize) {
         for thread in vtable_system::threads(self.id) {
             // The timer has just pinned itself to this CPU, so the CPU is allowed.
-            let _ = vtable_timer::pin_thread(thread.as_raw(), cpu);
+            let _ = vtable_timer::pin_thread_to_cpu(thread.as_raw(), cpu);
         }
     }
 

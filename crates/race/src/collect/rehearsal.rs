@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use vtable_core::Reading;
-use vtable_timer::SHORTEST_BATCH;
+use vtable_timer::MIN_BATCH_TIME;
 
 use super::board::{DriverOrder, DriverTask};
 use super::memory::MemorySnapshot;
@@ -72,7 +72,7 @@ impl Rehearsal {
         for passes in (0..31).map(|power| 1 << power) {
             let elapsed = Duration::from_nanos(process.run(passes.into())?.nanos);
             // A coarse clock would read a shorter stretch as no time at all.
-            if elapsed >= SHORTEST_BATCH {
+            if elapsed >= MIN_BATCH_TIME {
                 pass_time = pass_time.min(elapsed / passes);
             }
             if elapsed > REHEARSAL {

@@ -3,11 +3,9 @@
 use std::time::Duration;
 
 #[derive(Clone, Copy)]
-// RENAME: RaceRules
-pub struct Terms {
+pub struct RaceRules {
     /// The number of link orders that are planned for each size. A race goes on from there until it is decided.
-    // RENAME: link_orders
-    pub links: usize,
+    pub link_orders: usize,
     /// Slow rivals get fewer link orders, so that a size takes about this long on a quiet machine.
     pub time_for_a_size: Duration,
     /// The longest set-up and passes that are run under callgrind, which takes some 50 times as long.
@@ -19,10 +17,10 @@ pub struct Terms {
     pub is_study: bool,
 }
 
-impl Terms {
+impl RaceRules {
     /// The rules for a race of the user's own rivals.
     pub const RACE: Self = Self {
-        links: 12,
+        link_orders: 12,
         time_for_a_size: Duration::from_secs(3),
         longest_simulated: Duration::from_millis(300),
         longest_traced: Duration::from_micros(500),

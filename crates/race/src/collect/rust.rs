@@ -14,7 +14,7 @@ use vtable_core::Language;
 
 use super::link::{CompilerOutput, Driver, LinkCommand};
 use super::mirror::Mirror;
-use super::toolchain::{Compiler, Toolchain, run};
+use super::toolchain::{CompilerCommand, Toolchain, run};
 
 /// This is appended to the user's file. It brings in a `main` by a glob import, so a `main` of the file's own shadows
 /// it.
@@ -94,7 +94,8 @@ pub fn linker(folder: &Path, out: &Path) -> Result<LinkCommand> {
     if let Some(output) = arguments.iter().position(|word| word == "-o") {
         arguments.drain(output..output + 2);
     }
-    let driver = Toolchain::find(&Compiler { head, ..Compiler::usual(Language::C) }, folder, out)?;
+    let driver =
+        Toolchain::find(&CompilerCommand { head, ..CompilerCommand::usual(Language::C) }, folder, out)?;
     Ok(LinkCommand { driver, arguments })
 }
 

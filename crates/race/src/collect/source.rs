@@ -12,8 +12,7 @@ pub const MANIFEST: &str = "Cargo.toml";
 const MOST_ENTRIES: usize = 5000;
 
 /// The source code of one rival.
-// RENAME: RivalSource
-pub struct Source {
+pub struct RivalSource {
     /// The path as the user gave it.
     pub given: PathBuf,
     /// The absolute path of the file or the folder.
@@ -34,7 +33,7 @@ pub fn language_of(file: &Path) -> Option<Language> {
     }
 }
 
-impl Source {
+impl RivalSource {
     pub fn find(given: &Path) -> Result<Self> {
         let given = if given.ends_with(MANIFEST) { given.with_file_name(".") } else { given.into() };
         let find = || {

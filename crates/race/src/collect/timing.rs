@@ -17,10 +17,10 @@ use anyhow::{Result, ensure};
 use fastrand::Rng;
 use itertools::Itertools;
 use rayon::prelude::*;
-use vtable_stats::listed;
+use vtable_stats::join_with_and;
 use vtable_timer::{
-    Ask, CHAINS, Counter, Job, LEAST_TRAINING, MOST_TRAINING, Mark, Racer, Rhythm, SHORTEST_BATCH,
-    TICKS_IN_BATCH, Timed,
+    BatchKind, CALIBRATION_CHAINS, ExternalRival, MAX_TRAINING_TIME, MIN_BATCH_TIME, MIN_TICKS_PER_BATCH,
+    MIN_TRAINING_TIME, PerfCounter, RawCoreCheck, TimingJob, TimingResult, TurnRequest,
 };
 use vtable_timing::data::Metric;
 
@@ -84,25 +84,27 @@ impl RivalTimer {
     }
 
     /// Returns the kind of batch, which tells the timer how long the slowest rival's pass takes.
-    pub fn batch_kind(&self) -> Rhythm {
+    pub fn batch_kind(&self) -> BatchKind {
         let time = |rival: &PlannedRival| match self.fresh_states {
             None => rival.pass_time,
             Some(_) => rival.pass_time.max(rival.set_up_time / SET_UP_DISCOUNT),
         };
-        Rhythm::Passes(self.rivals.iter().map(time).max().unwrap_or_default())
+        BatchKind::WholePasses(self.rivals.iter().map(time).max().unwrap_or_default())
     }
 
     /// Estimates how long it takes to time one link order of every rival.
     pub fn time_per_link_order(&self, rounds: u32) -> Duration {
         let time = |&PlannedRival { set_up_time, pass_time, .. }: &PlannedRival| match self.fresh_states {
             None => set_up_time + pass_time + self.batch_kind().turn_time(pass_time) * rounds,
-            Some(_) => (set_up_time + pass_time) * (1 + self.batch_kind().tries() as u32) * rounds,
+            Some(_) => {
+                (set_up_time + pass_time) * (1 + self.batch_kind().batches_per_round() as u32) * rounds
+            }
         };
         self.rivals.iter().map(time).sum()
     }
 
     /// Times one link order of every rival.
-    pub fn time(&self, link_order: usize, mut job: Job) -> Result<Timed> {
+    pub fn time(&self, link_order: usize, mut job: TimingJob) -> Result<TimingResult> {
         // Hardware events are counted in a kept process, and fresh passes have none.
         if self.fresh_states.is_some() {
             job.events.clear();
@@ -111,7 +113,7 @@ impl RivalTimer {
             self.rivals.par_iter().map(|rival| rival.link_orders.make(link_order)).collect::<Result<_>>()?;
         let launch = || self.start_rivals(&programs, link_order, &job);
         // The timer pins the thread that it runs on.
-        let timed = thread::scope(|scope| scope.spawn(|| job.run_passes(&launch)).join());
+        let timed = thread::scope(|scope| scope.spawn(|| job.run_external(&launch)).join());
         for rival in &self.rivals {
             rival.link_orders.release(link_order);
         }
@@ -123,9 +125,9 @@ impl RivalTimer {
         &'a self,
         programs: &'a [impl AsRef<Path>],
         link_order: usize,
-        job: &Job,
-    ) -> Result<Vec<Box<dyn Racer + 'a>>> {
-        let shortest = SHORTEST_BATCH.max(Duration::from_nanos(TICKS_IN_BATCH * job.tick_nanos));
+        job: &TimingJob,
+    ) -> Result<Vec<Box<dyn ExternalRival + 'a>>> {
+        let shortest = MIN_BATCH_TIME.max(Duration::from_nanos(MIN_TICKS_PER_BATCH * job.tick_nanos));
         let most_passes =
             self.fresh_states.map_or(u64::MAX, |states| (states - 1).clamp(1, MOST_FRESH_PASSES));
         let running = self.rivals.iter().zip(programs).map(|(rival, program)| RunningRival {
@@ -170,11 +172,11 @@ impl RunningRival<'_> {
         Ok(checksum)
     }
 
-    fn repeated_turn(&mut self, order: DriverOrder, cpu: Option<usize>) -> Result<Vec<Mark>> {
+    fn repeated_turn(&mut self, order: DriverOrder, cpu: Option<usize>) -> Result<Vec<RawCoreCheck>> {
         if self.kept.as_ref().is_none_or(|(process, bytes)| process.private_bytes() > bytes + MOST_GROWTH) {
             self.restart()?;
         }
-        let chains = if self.batch_time() > LONGEST_WITH_ONE_CHAIN { CHAINS as u64 } else { 1 };
+        let chains = if self.batch_time() > LONGEST_WITH_ONE_CHAIN { CALIBRATION_CHAINS as u64 } else { 1 };
         let (process, _) = self.kept.as_mut().expect("it has been started");
         if let Some(cpu) = cpu
             && self.cpu != Some(cpu)
@@ -186,8 +188,8 @@ impl RunningRival<'_> {
         process.ask(DriverOrder {
             task: DriverTask::Turn,
             chains,
-            min_training_nanos: LEAST_TRAINING.as_nanos() as u64,
-            max_training_nanos: MOST_TRAINING.as_nanos() as u64,
+            min_training_nanos: MIN_TRAINING_TIME.as_nanos() as u64,
+            max_training_nanos: MAX_TRAINING_TIME.as_nanos() as u64,
             ..order
         })?;
         Ok(process.board.checks())
@@ -195,12 +197,12 @@ impl RunningRival<'_> {
 
     /// Takes a turn in a new process, which may make this many `states`. The first state only warms the code, unless it
     /// is the only one.
-    fn fresh_turn(&mut self, order: DriverOrder, states: u64) -> Result<Vec<Mark>> {
+    fn fresh_turn(&mut self, order: DriverOrder, states: u64) -> Result<Vec<RawCoreCheck>> {
         let mut process = self.launch.spawn()?;
         let warm_up_states = u64::from(states > 1);
         process.ask(DriverOrder {
             task: DriverTask::FreshTurn,
-            chains: CHAINS as u64,
+            chains: CALIBRATION_CHAINS as u64,
             warm_up_states,
             batches: order.batches.min((states - warm_up_states) / self.passes),
             seed: self.fresh_seeds.u64(..),
@@ -210,21 +212,21 @@ impl RunningRival<'_> {
     }
 }
 
-impl Racer for RunningRival<'_> {
-    fn calls(&self) -> u64 {
+impl ExternalRival for RunningRival<'_> {
+    fn calls_per_batch(&self) -> u64 {
         self.passes * self.launch.size
     }
 
     fn batch_time(&self) -> Duration {
         let set_up = self.timer.fresh_states.map_or(Duration::ZERO, |_| self.planned.set_up_time);
-        (set_up + self.planned.pass_time).mul_f64(self.passes as f64).max(SHORTEST_BATCH)
+        (set_up + self.planned.pass_time).mul_f64(self.passes as f64).max(MIN_BATCH_TIME)
     }
 
-    fn turn(&mut self, request: Ask) -> Result<Vec<Mark>> {
+    fn take_turn(&mut self, request: TurnRequest) -> Result<Vec<RawCoreCheck>> {
         let order = DriverOrder {
             passes: self.passes,
             batches: request.batches.min(MAX_BATCHES) as u64,
-            check_cycles: request.look_cycles,
+            check_cycles: request.check_cycles,
             ..DriverOrder::default()
         };
         match self.timer.fresh_states {
@@ -233,10 +235,10 @@ impl Racer for RunningRival<'_> {
         }
     }
 
-    fn count(&mut self, event: Metric) -> Result<Option<u64>> {
+    fn count_event(&mut self, event: Metric) -> Result<Option<u64>> {
         let batches = COUNTED_TIME.div_duration_f64(self.batch_time()).ceil() as u64;
         let Some((process, _)) = &mut self.kept else { return Ok(None) };
-        let Ok(mut counter) = Counter::open(event, process.id.as_raw()) else { return Ok(None) };
+        let Ok(mut counter) = PerfCounter::open(event, process.id.as_raw()) else { return Ok(None) };
         let mut ran = Ok(());
         let count = counter.count(|| ran = process.run(batches * self.passes).map(drop));
         ran?;
@@ -251,7 +253,7 @@ pub fn check_sums<'a>(sums: impl Iterator<Item = (&'a str, u64)> + Clone, seed: 
         sums.clone().map(|(_, sum)| sum).all_equal(),
         "the checksums differ: with the seed {seed}, the first race_run of {}. \
          Rivals must build the same items from the seed, and return the same number",
-        listed(sums.map(|(name, sum)| format!("{name} returned {sum}")))
+        join_with_and(sums.map(|(name, sum)| format!("{name} returned {sum}")))
     );
     Ok(())
 }

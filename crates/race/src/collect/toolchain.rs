@@ -19,8 +19,7 @@ const CARGO: &str = "cargo build --release";
 
 /// The command that compiles a rival, without its files.
 #[derive(Clone)]
-// RENAME: CompilerCommand
-pub struct Compiler {
+pub struct CompilerCommand {
     pub language: Language,
     /// The whole command, as it is shown.
     pub text: String,
@@ -29,7 +28,7 @@ pub struct Compiler {
     pub flags: Vec<String>,
 }
 
-impl Compiler {
+impl CompilerCommand {
     pub fn parse(language: Language, text: &str) -> Result<Self, String> {
         let mut head = shlex::split(text).ok_or("it has an unclosed quote")?;
         let flags = head.split_off(head.iter().take_while(|word| !word.starts_with('-')).count());
@@ -82,7 +81,7 @@ impl Compiler {
 /// A compiler that is known to run.
 #[derive(Clone)]
 pub struct Toolchain {
-    pub compiler: Compiler,
+    pub compiler: CompilerCommand,
     pub program: PathBuf,
     /// All that the compiler prints when it is asked for its version.
     pub about: String,
@@ -93,7 +92,7 @@ pub struct Toolchain {
 }
 
 impl Toolchain {
-    pub fn find(compiler: &Compiler, folder: &Path, temporary: &Path) -> Result<Self> {
+    pub fn find(compiler: &CompilerCommand, folder: &Path, temporary: &Path) -> Result<Self> {
         let mut toolchain = Self {
             compiler: compiler.clone(),
             program: compiler.find()?,

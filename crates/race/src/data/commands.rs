@@ -7,51 +7,46 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 use vtable_core::Reading;
-use vtable_timing::data::{MOST_RIVALS, Scenario, Session, Skipped, at_most, few_scenarios};
+use vtable_timing::data::{MAX_RIVALS, Scenario, SessionRecord, SkippedRival, at_most, bounded_scenarios};
 
 /// The name of the one scenario, when the commands are timed as a whole and print no benchmarks.
 pub const WHOLE_RUN: &str = "race-run";
 /// The shortest time slice that a rival gets when the rivals are interleaved.
-// RENAME: SHORTEST_SLICE
-pub const SLICE: Duration = Duration::from_millis(2);
+pub const SHORTEST_SLICE: Duration = Duration::from_millis(2);
 
 #[derive(Clone, Serialize, Deserialize)]
-// RENAME: CommandRace
-pub struct Commands {
-    pub session: Session,
+pub struct CommandRace {
+    pub session: SessionRecord,
     /// The race's overhead: the time after the builds that went to anything but the user's commands.
     pub own_seconds: f64,
     /// What is known of each rival apart from its times, in the order of each scenario's rivals.
-    #[serde(rename = "contestants", deserialize_with = "at_most::<MOST_RIVALS, _, _>")]
-    // RENAME: rivals
-    pub contestants: Vec<Contestant>,
+    #[serde(rename = "contestants", deserialize_with = "at_most::<MAX_RIVALS, _, _>")]
+    pub rivals: Vec<RivalResult>,
     /// The length of a time slice, if the rivals were interleaved. The scenario then has CPU time, not elapsed time.
     pub slice_nanos: Option<u64>,
     /// Whether each scenario is one benchmark of a harness such as criterion, with the times that it printed.
     pub is_of_benchmarks: bool,
-    #[serde(deserialize_with = "few_scenarios")]
+    #[serde(deserialize_with = "bounded_scenarios")]
     pub scenarios: Vec<Scenario>,
     /// The benchmarks that couldn't be raced.
-    pub skipped: Vec<Skipped>,
+    pub skipped: Vec<SkippedRival>,
 }
 
 /// What a race found out about one rival, apart from its times.
 #[derive(Clone, Serialize, Deserialize)]
-// RENAME: RivalResult
-pub struct Contestant {
+pub struct RivalResult {
     /// The commit that was built. It is `None` for the working tree, and for a command that needed no build.
     pub commit: Option<String>,
     /// The files from the rival's build that its command runs or, without a build, the program that the command names.
-    pub programs: Vec<Program>,
+    pub programs: Vec<RivalBinary>,
     /// The code that its link orders shuffled, or why none could be. It is `None` if nothing was built.
-    pub shuffled: Option<Reading<Pieces>>,
-    pub runs: Runs,
+    pub shuffled: Option<Reading<ShuffledSections>>,
+    pub runs: TimedRuns,
 }
 
 /// An executable or a shared library that a rival runs.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-// RENAME: RivalBinary
-pub struct Program {
+pub struct RivalBinary {
     pub name: String,
     /// The total size of the file's loaded code and data.
     pub bytes: u64,
@@ -61,8 +56,7 @@ pub struct Program {
 
 /// The sections of code that each link order moves.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-// RENAME: ShuffledSections
-pub struct Pieces {
+pub struct ShuffledSections {
     pub count: u64,
     /// The total size of the sections.
     pub bytes: u64,
@@ -71,8 +65,7 @@ pub struct Pieces {
 
 /// What the timed runs of one rival used and printed.
 #[derive(Clone, Default, Serialize, Deserialize)]
-// RENAME: TimedRuns
-pub struct Runs {
+pub struct TimedRuns {
     /// The CPU time of each run, over all its threads and children.
     pub cpu_nanos: Vec<u64>,
     /// The peak resident memory of each run's largest process.
@@ -84,22 +77,19 @@ pub struct Runs {
     pub has_leftovers: bool,
 }
 
-impl Commands {
+impl CommandRace {
     pub fn is_interleaved(&self) -> bool {
         self.slice_nanos.is_some()
     }
 
     /// Checks what judging relies on, since a stored record may have been edited or damaged.
     pub fn validate(&self) -> Result<()> {
-        ensure!(
-            !self.scenarios.is_empty() && !self.contestants.is_empty(),
-            "it has no scenario, or no rival"
-        );
-        self.session.check()?;
+        ensure!(!self.scenarios.is_empty() && !self.rivals.is_empty(), "it has no scenario, or no rival");
+        self.session.validate()?;
         for scenario in &self.scenarios {
-            let has_every_command = scenario.rivals.len() == self.contestants.len();
+            let has_every_command = scenario.rivals.len() == self.rivals.len();
             ensure!(has_every_command, "in the scenario {}: a rival has no command", scenario.name);
-            scenario.check_commands()?;
+            scenario.validate_commands()?;
         }
         Ok(())
     }

@@ -9,18 +9,19 @@ mod commands;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 use vtable_core::{Language, Reading};
-use vtable_timing::data::{MOST_RIVALS, Pass, Scenario, Session, at_most, few_scenarios, sort_steps};
+use vtable_timing::data::{
+    MAX_RIVALS, PassCounts, Scenario, SessionRecord, at_most, bounded_scenarios, sort_sweep_steps,
+};
 
 pub use self::commands::*;
 
 /// A race of source files, folders or Cargo packages.
 #[derive(Clone, Serialize, Deserialize)]
-// RENAME: SourceRace
-pub struct Race {
-    pub session: Session,
+pub struct SourceRace {
+    pub session: SessionRecord,
     /// The race at each of its sizes, starting with the smallest.
-    #[serde(deserialize_with = "few_scenarios")]
-    pub heats: Vec<Heat>,
+    #[serde(deserialize_with = "bounded_scenarios")]
+    pub heats: Vec<RaceAtSize>,
     /// Whether the rivals returned the same checksum for every seed and size that was tried. Such a checksum can't
     /// show that they did the same work.
     #[serde(default)]
@@ -29,13 +30,12 @@ pub struct Race {
 
 /// A race at one size.
 #[derive(Clone, Serialize, Deserialize)]
-// RENAME: RaceAtSize
-pub struct Heat {
+pub struct RaceAtSize {
     /// The number of items that each rival's `race_setup` was told to build.
     pub size: u64,
     /// What is known of each rival apart from its times, in the order of the scenario's rivals.
-    #[serde(deserialize_with = "at_most::<MOST_RIVALS, _, _>")]
-    pub entries: Vec<Entry>,
+    #[serde(deserialize_with = "at_most::<MAX_RIVALS, _, _>")]
+    pub entries: Vec<RivalAtSize>,
     pub scenario: Scenario,
     /// Whether each timed pass was the first on a state that had just been set up. Otherwise, the passes were repeated
     /// on one state.
@@ -48,8 +48,7 @@ pub struct Heat {
 
 /// How a rival was built.
 #[derive(Clone, Serialize, Deserialize)]
-// RENAME: RivalBuild
-pub struct Built {
+pub struct RivalBuild {
     pub language: Language,
     /// The SHA-256 of the rival's source files, one after another.
     pub hash: String,
@@ -84,9 +83,8 @@ pub struct Built {
 
 /// What is known of one rival at one size, apart from its times.
 #[derive(Clone, Serialize, Deserialize)]
-// RENAME: RivalAtSize
-pub struct Entry {
-    pub built: Built,
+pub struct RivalAtSize {
+    pub built: RivalBuild,
     /// The memory that the rival's set-up used, whether or not it came from malloc.
     pub heap_bytes: Reading<u64>,
     /// The memory in use after the set-up and one pass.
@@ -95,29 +93,28 @@ pub struct Entry {
     #[serde(default)]
     pub changes_state: bool,
     /// The instructions and the indirect branches of one pass.
-    pub pass: Reading<Pass>,
+    pub pass: Reading<PassCounts>,
     /// The instructions in a pass over many items, if they were counted. Too few would mean that the compiler has
     /// removed the work.
     pub work: Option<u64>,
 }
 
-impl Entry {
+impl RivalAtSize {
     /// Returns the indirect calls for each item, in a pass over `size` items.
     pub fn indirect_calls(&self, size: u64) -> Result<f64, String> {
         Ok(self.pass.get()?.indirect_calls as f64 / size as f64)
     }
 }
 
-impl Heat {
+impl RaceAtSize {
     /// Returns each rival's name, with what is known of it at this size.
-    // RENAME: named_rivals
-    pub fn entries(&self) -> impl Iterator<Item = (&str, &Entry)> + Clone {
+    pub fn named_rivals(&self) -> impl Iterator<Item = (&str, &RivalAtSize)> + Clone {
         self.scenario.rivals.iter().map(|rival| rival.name.as_str()).zip(&self.entries)
     }
 
     /// Returns each rival's name, with its build.
-    pub fn builds(&self) -> impl Iterator<Item = (&str, &Built)> + Clone {
-        self.entries().map(|(name, rival)| (name, &rival.built))
+    pub fn builds(&self) -> impl Iterator<Item = (&str, &RivalBuild)> + Clone {
+        self.named_rivals().map(|(name, rival)| (name, &rival.built))
     }
 
     fn validate(&self) -> Result<()> {
@@ -132,30 +129,29 @@ impl Heat {
             );
         }
         for scenario in scenarios {
-            scenario.check()?;
+            scenario.validate()?;
         }
         Ok(())
     }
 }
 
 /// Sorts stored races by size, and checks what judging relies on, since a record may have been edited or damaged.
-// RENAME: sort_and_validate_sizes
-pub fn settle_heats(races: &mut Vec<Heat>) -> Result<()> {
-    sort_steps(races, |race| Some((race.scenario.series().map(String::from), race.size as f64)));
-    races.iter().try_for_each(Heat::validate)
+pub fn sort_and_validate_sizes(races: &mut Vec<RaceAtSize>) -> Result<()> {
+    sort_sweep_steps(races, |race| Some((race.scenario.series().map(String::from), race.size as f64)));
+    races.iter().try_for_each(RaceAtSize::validate)
 }
 
 /// Returns whether the `later` races measure again every rival and size that the `earlier` ones did.
 ///
 /// A rival whose source or flags have changed counts as the same one only if the same command line raced it.
-// RENAME: are_measured_again
-pub fn are_taken_again(earlier: &[Heat], later: &[Heat], is_same_command: bool) -> bool {
-    let is_same_rival =
-        |old: &Built, new: &Built| is_same_command || (old.hash == new.hash && old.command == new.command);
+pub fn are_measured_again(earlier: &[RaceAtSize], later: &[RaceAtSize], is_same_command: bool) -> bool {
+    let is_same_rival = |old: &RivalBuild, new: &RivalBuild| {
+        is_same_command || (old.hash == new.hash && old.command == new.command)
+    };
     for old_race in earlier {
         let at_same_size = later.iter().filter(|race| race.scenario.name == old_race.scenario.name);
         for (old_name, old_build) in old_race.builds() {
-            let mut new_builds = at_same_size.clone().flat_map(Heat::builds);
+            let mut new_builds = at_same_size.clone().flat_map(RaceAtSize::builds);
             if !new_builds.any(|(name, build)| name == old_name && is_same_rival(old_build, build)) {
                 return false;
             }
@@ -164,9 +160,9 @@ pub fn are_taken_again(earlier: &[Heat], later: &[Heat], is_same_command: bool) 
     true
 }
 
-impl Race {
+impl SourceRace {
     pub fn sort_and_validate(&mut self) -> Result<()> {
-        self.session.check()?;
-        settle_heats(&mut self.heats)
+        self.session.validate()?;
+        sort_and_validate_sizes(&mut self.heats)
     }
 }

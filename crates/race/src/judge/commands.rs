@@ -1,40 +1,41 @@
 //! Judges a race of commands: who wins, and what could have decided it other than the rivals' code.
 
 use itertools::Itertools;
-use vtable_core::Context;
-use vtable_stats::{Interval, RISK, Speed};
+use vtable_core::RecordContext;
+use vtable_stats::{Interval, SIGNIFICANCE_LEVEL, SpeedVerdict};
 use vtable_timing::data::Metric;
-use vtable_timing::judge::{Comparison, Figure, Source, Summary, Timings};
+use vtable_timing::judge::{Comparison, Figure, FigureSource, RunTimings, ScenarioSummary};
 
-use crate::data::{Commands, Contestant, Pieces};
+use crate::data::{CommandRace, RivalResult, ShuffledSections};
 
 /// The factor by which two link orders of one program may differ in speed. docs/race.md has the figure.
 pub const LINKERS_LUCK: f64 = 1.3;
 
 /// A race of commands, with the statistics of each of its scenarios.
-// RENAME: JudgedCommandRace
-pub struct Judged<'a> {
-    pub timings: Timings<'a>,
-    pub race: &'a Commands,
+pub struct JudgedCommandRace<'a> {
+    pub timings: RunTimings<'a>,
+    pub race: &'a CommandRace,
 }
 
-impl<'a> Judged<'a> {
-    // RENAME: new
-    pub fn of(context: Context<'a>, race: &'a Commands) -> Self {
+impl<'a> JudgedCommandRace<'a> {
+    pub fn new(context: RecordContext<'a>, race: &'a CommandRace) -> Self {
         let summarise = |scenario| {
-            let mut summary = Summary::of_commands(scenario, context.machine);
-            for (rival, result) in summary.rivals.iter_mut().zip(&race.contestants) {
-                rival.further = result.figures(race.is_of_benchmarks);
+            let mut summary = ScenarioSummary::of_commands(scenario, context.machine);
+            for (rival, result) in summary.rivals.iter_mut().zip(&race.rivals) {
+                rival.extra_figures = result.figures(race.is_of_benchmarks);
             }
             summary
         };
         let summaries = race.scenarios.iter().map(summarise).collect();
-        Self { timings: Timings::new(context, &race.session, summaries, Summary::of), race }
+        Self {
+            timings: RunTimings::new(context, &race.session, summaries, ScenarioSummary::of_kernels),
+            race,
+        }
     }
 
     /// Returns each rival's name, with what the race found out about it.
-    pub fn named_rivals(&self) -> impl Iterator<Item = (&'a str, &'a Contestant)> + Clone {
-        self.race.scenarios[0].rivals.iter().map(|rival| rival.name.as_str()).zip(&self.race.contestants)
+    pub fn named_rivals(&self) -> impl Iterator<Item = (&'a str, &'a RivalResult)> + Clone {
+        self.race.scenarios[0].rivals.iter().map(|rival| rival.name.as_str()).zip(&self.race.rivals)
     }
 
     /// Returns the rivals that each print the same in every run, unless they all print the same as one another.
@@ -72,7 +73,7 @@ impl<'a> Judged<'a> {
     }
 
     /// Returns the scenarios in which a rival has this verdict against the baseline, starting with the largest gap.
-    pub fn with_verdict(&self, name: &str, speed: Speed) -> Vec<(&'a str, Comparison)> {
+    pub fn with_verdict(&self, name: &str, speed: SpeedVerdict) -> Vec<(&'a str, Comparison)> {
         let all = self.timings.summaries.iter().filter_map(|summary| {
             Some((summary.scenario.name.as_str(), summary.compare(name, &summary.scenario.baseline).ok()?))
         });
@@ -83,9 +84,9 @@ impl<'a> Judged<'a> {
     }
 }
 
-impl Contestant {
+impl RivalResult {
     /// Returns the sections that the rival's link orders moved, or `None` if its link order wasn't varied.
-    pub fn shuffled_sections(&self) -> Option<Pieces> {
+    pub fn shuffled_sections(&self) -> Option<ShuffledSections> {
         self.shuffled.as_ref()?.get().ok().copied()
     }
 
@@ -97,15 +98,17 @@ impl Contestant {
         {
             // What a harness's whole process uses says nothing of one benchmark.
             if !is_of_benchmarks && runs.len() > 1 {
-                let interval =
-                    Interval::of_all_positive(runs.iter().map(|&amount| amount.max(1) as f64), RISK);
-                figures.push(Figure { metric, source: Source::System, interval });
+                let interval = Interval::geometric_mean(
+                    runs.iter().map(|&amount| amount.max(1) as f64),
+                    SIGNIFICANCE_LEVEL,
+                );
+                figures.push(Figure { metric, source: FigureSource::System, interval });
             }
         }
         if let Some(bytes) = self.programs.iter().map(|program| program.bytes as f64).sum1() {
             figures.push(Figure {
                 metric: Metric::CodeBytes,
-                source: Source::Layout,
+                source: FigureSource::Layout,
                 interval: Interval::exact(bytes),
             });
         }

@@ -12,15 +12,15 @@ mod tests;
 use std::ops::Deref;
 
 use itertools::Itertools;
-use vtable_core::{Context, Language, Machine};
+use vtable_core::{Language, Machine, RecordContext};
 use vtable_stats::Interval;
 use vtable_timing::data::{Metric, Scenario};
 use vtable_timing::judge::{
-    Contender, Figure, LEAST_PASS_NANOS, LEAST_WORK, Lack, MANY_ITEMS, Ranking, Reach, Source, Summary,
-    Timings,
+    Figure, FigureSource, MANY_ITEMS, MIN_PASS_INSTRUCTIONS, MIN_PASS_NANOS, MemoryLevel, MissingReason,
+    Ranking, RivalSummary, RunTimings, ScenarioSummary,
 };
 
-use super::data::{Built, Entry, Heat, Race};
+use super::data::{RaceAtSize, RivalAtSize, RivalBuild, SourceRace};
 
 /// A rival that makes fewer indirect calls than this for each item doesn't use them in its work on the items.
 pub const RARE_CALLS: f64 = 0.01;
@@ -29,59 +29,56 @@ pub const RARE_CALLS: f64 = 0.01;
 const NEW_MEMORY: f64 = 1.3;
 
 /// A race of source files, with the statistics of each of its sizes.
-// RENAME: JudgedSourceRace
-pub struct Judged<'a> {
-    pub timings: Timings<'a>,
-    pub race: &'a Race,
+pub struct JudgedSourceRace<'a> {
+    pub timings: RunTimings<'a>,
+    pub race: &'a SourceRace,
     /// The statistics of each size's aside: the kind of passes that doesn't give the verdict, if it was timed.
-    pub asides: Vec<Option<Summary<'a>>>,
+    pub asides: Vec<Option<ScenarioSummary<'a>>>,
 }
 
 /// A race at one size, with its statistics. It dereferences to those.
 #[derive(Clone, Copy)]
-// RENAME: JudgedSize
-pub struct Raced<'a> {
-    // RENAME: race
-    pub heat: &'a Heat,
-    pub summary: &'a Summary<'a>,
+pub struct JudgedSize<'a> {
+    pub race: &'a RaceAtSize,
+    pub summary: &'a ScenarioSummary<'a>,
 }
 
-impl<'a> Deref for Raced<'a> {
-    type Target = Summary<'a>;
+impl<'a> Deref for JudgedSize<'a> {
+    type Target = ScenarioSummary<'a>;
 
     fn deref(&self) -> &Self::Target {
         self.summary
     }
 }
 
-impl<'a> Raced<'a> {
+impl<'a> JudgedSize<'a> {
     /// Pairs each of the `races` with its summary. Theirs are the last of the `summaries`, which may start with others.
-    pub fn all(races: &'a [Heat], summaries: &'a [Summary<'a>]) -> Vec<Self> {
+    pub fn all(races: &'a [RaceAtSize], summaries: &'a [ScenarioSummary<'a>]) -> Vec<Self> {
         let own = &summaries[summaries.len() - races.len()..];
-        races.iter().zip(own).map(|(race, summary)| Self { heat: race, summary }).collect()
+        races.iter().zip(own).map(|(race, summary)| Self { race, summary }).collect()
     }
 
     pub fn ranking(&self) -> Option<Ranking<'a>> {
-        Ranking::of(self.summary, |_| true)
+        Ranking::among(self.summary, |_| true)
     }
 
     /// Returns a reason for each rival that doesn't visit its items.
-    pub fn idle(self) -> impl Iterator<Item = Lack> {
-        let Heat { size, entries: rivals, scenario, .. } = self.heat;
+    pub fn idle(self) -> impl Iterator<Item = MissingReason> {
+        let RaceAtSize { size, entries: rivals, scenario, .. } = self.race;
         rivals.iter().enumerate().filter_map(|(index, rival)| idleness(scenario, index, rival, *size))
     }
 
     /// Returns the ranking on `fresh` states, if that clearly has another winner than the repeated passes have, or
     /// none.
-    fn upset_by<'f>(self, fresh: &Summary<'f>) -> Option<Ranking<'f>> {
+    fn upset_by<'f>(self, fresh: &ScenarioSummary<'f>) -> Option<Ranking<'f>> {
         let usual_winner = self.ranking()?.winner();
-        let fresh_ranking = Ranking::of(fresh, |name| self.timing(name).is_ok())?;
+        let fresh_ranking = Ranking::among(fresh, |name| self.timing(name).is_ok())?;
         if fresh_ranking.winner() == usual_winner {
             return None;
         }
 
         let winner = fresh_ranking.winner().or(usual_winner)?;
-        let is_verdict_changed = |other: &Contender| {
+        let is_verdict_changed = |other: &RivalSummary| {
             let Ok(usual) = self.compare(winner, &other.rival.name) else { return false };
             let Ok(fresh) = fresh.compare(winner, &other.rival.name) else { return false };
             let is_reversed = usual.speed.has_a_winner() && fresh.speed.has_a_winner();
@@ -92,12 +89,12 @@ impl<'a> Raced<'a> {
     }
 }
 
-impl<'a> Judged<'a> {
-    // RENAME: new
-    pub fn of(context: Context<'a>, race: &'a Race) -> Self {
+impl<'a> JudgedSourceRace<'a> {
+    pub fn new(context: RecordContext<'a>, race: &'a SourceRace) -> Self {
         let machine = context.machine;
         let summaries = race.heats.iter().map(|at_size| at_size.summary(machine)).collect();
-        let mut timings = Timings::new(context, &race.session, summaries, Summary::in_commoner_state);
+        let mut timings =
+            RunTimings::new(context, &race.session, summaries, ScenarioSummary::in_commoner_state);
 
         let mut asides = Vec::new();
         for (at_size, summary) in race.heats.iter().zip(&mut timings.summaries) {
@@ -111,19 +108,19 @@ impl<'a> Judged<'a> {
     pub fn upsets(&self) -> Vec<(u64, Ranking<'a>)> {
         let mut upsets = Vec::new();
         for (judged, aside) in self.sizes().into_iter().zip(&self.asides) {
-            if !judged.heat.is_fresh
+            if !judged.race.is_fresh
                 && let Some(fresh) = aside
                 && let Some(ranking) = judged.upset_by(fresh)
             {
-                upsets.push((judged.heat.size, ranking));
+                upsets.push((judged.race.size, ranking));
             }
         }
         upsets
     }
 
     /// Returns the race at each of its sizes, starting with the smallest.
-    pub fn sizes(&self) -> Vec<Raced<'_>> {
-        Raced::all(&self.race.heats, &self.timings.summaries)
+    pub fn sizes(&self) -> Vec<JudgedSize<'_>> {
+        JudgedSize::all(&self.race.heats, &self.timings.summaries)
     }
 
     /// Returns each pair of sizes between which one winner gives way to another.
@@ -131,7 +128,7 @@ impl<'a> Judged<'a> {
         let wins = self
             .sizes()
             .into_iter()
-            .filter_map(|judged| Some((judged.ranking()?.winner()?, judged.heat.size)));
+            .filter_map(|judged| Some((judged.ranking()?.winner()?, judged.race.size)));
         let mut changes = Vec::new();
         for ((winner, size), (next_winner, next_size)) in wins.tuple_windows() {
             if winner != next_winner {
@@ -143,32 +140,45 @@ impl<'a> Judged<'a> {
 }
 
 /// Summarises the aside of a race at one size, and adds its cycles to each rival's figures in the main `summary`.
-fn judge_aside<'a>(race: &'a Heat, summary: &mut Summary, machine: &Machine) -> Option<Summary<'a>> {
-    let aside = Summary::of_links(race.aside.as_ref()?, machine, summary.reach);
+fn judge_aside<'a>(
+    race: &'a RaceAtSize,
+    summary: &mut ScenarioSummary,
+    machine: &Machine,
+) -> Option<ScenarioSummary<'a>> {
+    let aside = ScenarioSummary::of_link_orders(race.aside.as_ref()?, machine, summary.memory_level);
     let metric = if race.is_fresh { Metric::CyclesLater } else { Metric::CyclesFresh };
     // A row of the CSV or the JSON has no room to say that one of its figures had the core in another state.
     if aside.core.is_shared() == summary.core.is_shared() {
         for (rival, in_aside) in summary.rivals.iter_mut().zip(&aside.rivals) {
             if let Ok(timing) = &in_aside.timing {
-                rival.further.push(Figure { metric, source: Source::Timer, interval: timing.cycles });
+                rival.extra_figures.push(Figure {
+                    metric,
+                    source: FigureSource::Timer,
+                    interval: timing.cycles,
+                });
             }
         }
     }
-    Some(Summary { doubt: summary.doubt.clone(), ..aside })
+    Some(ScenarioSummary { selfcheck_failure: summary.selfcheck_failure.clone(), ..aside })
 }
 
-impl Heat {
-    pub fn summary(&self, machine: &Machine) -> Summary<'_> {
+impl RaceAtSize {
+    pub fn summary(&self, machine: &Machine) -> ScenarioSummary<'_> {
         summarise(&self.scenario, &self.entries, self.size, machine)
     }
 }
 
 /// Returns the statistics of a race at one size, with each rival's counts and sizes. An idle rival loses its timing.
-pub fn summarise<'a>(scenario: &'a Scenario, rivals: &[Entry], size: u64, machine: &Machine) -> Summary<'a> {
-    let memory_level = Reach::of_bytes(rivals.iter().map(|rival| rival.memory_bytes), None, machine);
-    let mut summary = Summary::of_links(scenario, machine, memory_level);
+pub fn summarise<'a>(
+    scenario: &'a Scenario,
+    rivals: &[RivalAtSize],
+    size: u64,
+    machine: &Machine,
+) -> ScenarioSummary<'a> {
+    let memory_level = MemoryLevel::of_bytes(rivals.iter().map(|rival| rival.memory_bytes), None, machine);
+    let mut summary = ScenarioSummary::of_link_orders(scenario, machine, memory_level);
     for (index, (rival_summary, rival)) in summary.rivals.iter_mut().zip(rivals).enumerate() {
-        rival_summary.further = exact_figures(rival, size);
+        rival_summary.extra_figures = exact_figures(rival, size);
         if !scenario.processes().is_empty()
             && let Some(reason) = idleness(scenario, index, rival, size)
         {
@@ -179,10 +189,10 @@ pub fn summarise<'a>(scenario: &'a Scenario, rivals: &[Entry], size: u64, machin
 }
 
 /// Returns a rival's counts for one item, and the sizes of its memory and its code, as far as they were measured.
-fn exact_figures(rival: &Entry, size: u64) -> Vec<Figure> {
+fn exact_figures(rival: &RivalAtSize, size: u64) -> Vec<Figure> {
     let mut figures = Vec::new();
     if let Ok(pass) = rival.pass.get() {
-        let source = if pass.is_traced { Source::Trace } else { Source::Callgrind };
+        let source = if pass.is_traced { FigureSource::Trace } else { FigureSource::Callgrind };
         let counts = [
             (Metric::Instructions, pass.instructions),
             (Metric::IndirectBranches, pass.indirect_branches),
@@ -196,7 +206,11 @@ fn exact_figures(rival: &Entry, size: u64) -> Vec<Figure> {
         [(Metric::HeapBytes, &rival.heap_bytes), (Metric::CodeBytes, &rival.built.code_bytes)]
     {
         if let Ok(&bytes) = bytes.get() {
-            figures.push(Figure { metric, source: Source::Layout, interval: Interval::exact(bytes as f64) });
+            figures.push(Figure {
+                metric,
+                source: FigureSource::Layout,
+                interval: Interval::exact(bytes as f64),
+            });
         }
     }
     figures
@@ -205,35 +219,36 @@ fn exact_figures(rival: &Entry, size: u64) -> Vec<Figure> {
 /// Returns the reason that the rival at `index` gets no verdict, if its pass does too little to have visited its items.
 ///
 /// Its instructions decide that if they were counted. Otherwise the time of its first batch does.
-fn idleness(scenario: &Scenario, index: usize, rival: &Entry, size: u64) -> Option<Lack> {
+fn idleness(scenario: &Scenario, index: usize, rival: &RivalAtSize, size: u64) -> Option<MissingReason> {
     let is_idle = match (rival.pass.get().ok(), rival.work) {
-        (Some(pass), _) if pass.instructions >= LEAST_WORK => false,
-        (_, Some(work)) => work < LEAST_WORK,
+        (Some(pass), _) if pass.instructions >= MIN_PASS_INSTRUCTIONS => false,
+        (_, Some(work)) => work < MIN_PASS_INSTRUCTIONS,
         (_, None) => {
             let samples = &scenario.processes().first()?.rivals[index];
             size >= MANY_ITEMS
-                && samples.nanos[0][0] as f64 * size as f64 / (samples.calls as f64) < LEAST_PASS_NANOS
+                && samples.nanos[0][0] as f64 * size as f64 / (samples.calls as f64) < MIN_PASS_NANOS
         }
     };
-    is_idle.then(|| Lack::Idle(scenario.rivals[index].name.clone(), rival.work))
+    is_idle.then(|| MissingReason::WorkRemoved(scenario.rivals[index].name.clone(), rival.work))
 }
 
 /// Returns each rival's name and build, which are the same at every size.
-// RENAME: rival_builds
-pub fn builds<'a>(sizes: &[Raced<'a>]) -> impl Iterator<Item = (&'a str, &'a Built)> + use<'a> {
-    sizes.first().copied().into_iter().flat_map(|judged| judged.heat.builds())
+pub fn rival_builds<'a>(
+    sizes: &[JudgedSize<'a>],
+) -> impl Iterator<Item = (&'a str, &'a RivalBuild)> + use<'a> {
+    sizes.first().copied().into_iter().flat_map(|judged| judged.race.builds())
 }
 
 /// Returns the rivals that make next to no indirect calls at any size, each with the most that it makes for an item.
-pub fn without_dispatch<'a>(sizes: &[Raced<'a>]) -> Vec<(&'a str, f64)> {
+pub fn without_dispatch<'a>(sizes: &[JudgedSize<'a>]) -> Vec<(&'a str, f64)> {
     let most_calls = |wanted| {
         let calls = sizes.iter().filter_map(|judged| {
-            let (_, rival) = judged.heat.entries().find(|(name, _)| *name == wanted)?;
-            rival.indirect_calls(judged.heat.size).ok()
+            let (_, rival) = judged.race.named_rivals().find(|(name, _)| *name == wanted)?;
+            rival.indirect_calls(judged.race.size).ok()
         });
         calls.reduce(f64::max)
     };
-    let rivals = builds(sizes).filter_map(|(name, _)| Some((name, most_calls(name)?)));
+    let rivals = rival_builds(sizes).filter_map(|(name, _)| Some((name, most_calls(name)?)));
     rivals.filter(|&(_, calls)| calls < RARE_CALLS).collect()
 }
 
@@ -241,7 +256,7 @@ pub fn without_dispatch<'a>(sizes: &[Raced<'a>]) -> Vec<(&'a str, f64)> {
 ///
 /// The last flag that sets a level decides, and an `@file` of flags may set any. Without such a flag, only a package is
 /// optimised, by its release profile.
-pub fn is_unoptimised(built: &Built) -> bool {
+pub fn is_unoptimised(built: &RivalBuild) -> bool {
     let sets_level = |word: &&str| {
         word.starts_with("-O")
             || word.starts_with('@')

@@ -1,7 +1,7 @@
 //! The JSON of a race, which is the same for source files and for commands.
 
 use serde::Serialize;
-use vtable_timing::judge::{Ranking, Summary, Timings};
+use vtable_timing::judge::{Ranking, RunTimings, ScenarioSummary};
 use vtable_timing::show::TimingsJson;
 
 #[derive(Serialize)]
@@ -20,7 +20,7 @@ struct WinnerJson<'a> {
 }
 
 impl<'a> RaceJson<'a> {
-    pub fn new(timings: &'a Timings, conclusion: String, notes: Vec<String>) -> Self {
+    pub fn new(timings: &'a RunTimings, conclusion: String, notes: Vec<String>) -> Self {
         Self {
             timings: TimingsJson::new(timings, vec![conclusion], notes, Vec::new()),
             winners: timings.summaries.iter().map(WinnerJson::of).collect(),
@@ -29,8 +29,8 @@ impl<'a> RaceJson<'a> {
 }
 
 impl<'a> WinnerJson<'a> {
-    fn of(summary: &'a Summary) -> Self {
-        let ranking = Ranking::of(summary, |_| true);
+    fn of(summary: &'a ScenarioSummary) -> Self {
+        let ranking = Ranking::among(summary, |_| true);
         Self { scenario: &summary.scenario.name, winner: ranking.and_then(|ranking| ranking.winner()) }
     }
 }

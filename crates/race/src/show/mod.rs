@@ -13,27 +13,27 @@ mod sentences;
 use anyhow::Result;
 use itertools::Itertools;
 use serde_json::Value;
-use vtable_compare::judge::{Flags, Side};
-use vtable_compare::show::Findings;
+use vtable_compare::judge::{ComparedRun, FlagValues};
+use vtable_compare::show::ComparableReport;
 use vtable_core::Machine;
 use vtable_report::{
-    About, Document, Fact, Filled, Report, Table, address, conditions, paragraphs, table, wrap,
+    Document, FilledSheet, Report, RunDescription, RunFact, Table, address, render_table, wrap,
+    wrap_paragraphs, write_conditions,
 };
-use vtable_stats::{bytes, counted, listed, small};
+use vtable_stats::{count_with_noun, format_bytes, format_small_figure, join_with_and};
 use vtable_timing::data::Metric;
-use vtable_timing::judge::Summary;
-use vtable_timing::show::while_shared;
+use vtable_timing::judge::ScenarioSummary;
+use vtable_timing::show::shared_core_note;
 
-use super::judge::{Judged, Raced, builds};
+use super::judge::{JudgedSize, JudgedSourceRace, rival_builds};
 use cells::{against_baseline, cell};
 use json::RaceJson;
-pub use plot::{PLOT_KEY, group};
+pub use plot::{PLOT_KEY, row_group};
 pub use sentences::{LimitMessages, against_limit, caveats, idle_warnings};
 use sentences::{conclusion, race_notes};
 
 /// The key that explains the table of figures.
-// RENAME: FIGURES_KEY
-pub const LINKS_KEY: &str = "Times and counts are for one item. Speed depends on where the linker puts each function, so each \
+pub const FIGURES_KEY: &str = "Times and counts are for one item. Speed depends on where the linker puts each function, so each \
     rival is linked many times over. Cycles, ns and the verdict are for the typical link (the geometric mean), and \
     \"best\" is for the quickest.";
 
@@ -41,11 +41,11 @@ pub const LINKS_KEY: &str = "Times and counts are for one item. Speed depends on
 const ASIDE_KEY: &str =
     "\"Fresh\" is for first passes on new states, and \"later\" for passes that repeat on one.";
 
-impl Report for Judged<'_> {
-    fn about(&self) -> About<'_> {
+impl Report for JudgedSourceRace<'_> {
+    fn describe_run(&self) -> RunDescription<'_> {
         let sizes = self.sizes();
         let mut facts = Vec::new();
-        for (name, built) in builds(&sizes) {
+        for (name, built) in rival_builds(&sizes) {
             let profile = if built.is_package && !built.command.starts_with("cargo ") {
                 ", in Cargo's release profile"
             } else {
@@ -53,27 +53,30 @@ impl Report for Judged<'_> {
             };
             let training = if built.is_trained { ", trained on itself" } else { "" };
             let build = format!("{}{profile}{training}: {}", built.command, built.compiler);
-            facts.push(Fact::new(format!("Build of {name}"), build));
-            facts.push(Fact::new(format!("Source of {name} (SHA-256)"), format!("{:.16}", built.hash)));
+            facts.push(RunFact::new(format!("Build of {name}"), build));
+            facts.push(RunFact::new(format!("Source of {name} (SHA-256)"), format!("{:.16}", built.hash)));
         }
-        let sharing = self.timings.sharing(|long| {
-            Some(format!("At {}", listed(long.iter().map(|scenario| &scenario.description))))
+        let sharing = self.timings.sharing_warning(|long| {
+            Some(format!("At {}", join_with_and(long.iter().map(|scenario| &scenario.description))))
         });
-        self.timings.about("Which is faster?", sharing, idle_warnings(&sizes), facts)
+        self.timings.describe_run("Which is faster?", sharing, idle_warnings(&sizes), facts)
     }
 
     fn text(&self, _: bool) -> String {
         let sizes = self.sizes();
-        let tables = sizes.iter().map(|judged| format!("{}\n{}", heading(judged), table(&figures(judged))));
-        let small_print = [key(&sizes)].into_iter().chain(self.timings.check()).chain(race_notes(&sizes));
-        tables.chain([paragraphs(small_print), wrap("", &conclusion(self))]).join("\n\n")
+        let tables = sizes
+            .iter()
+            .map(|judged| format!("{}\n{}", size_heading(judged), render_table(&figures_table(judged))));
+        let small_print =
+            [key(&sizes)].into_iter().chain(self.timings.selfcheck_sentence()).chain(race_notes(&sizes));
+        tables.chain([wrap_paragraphs(small_print), wrap("", &conclusion(self))]).join("\n\n")
     }
 
     fn json(&self) -> Value {
         vtable_report::to_json(&RaceJson::new(&self.timings, conclusion(self), race_notes(&self.sizes())))
     }
 
-    fn sheets(&self) -> Vec<Filled> {
+    fn sheets(&self) -> Vec<FilledSheet> {
         self.timings.sheets(Vec::new())
     }
 
@@ -81,55 +84,57 @@ impl Report for Judged<'_> {
         let sizes = self.sizes();
         let context = self.timings.context;
         out.answer(&conclusion(self));
-        conditions(context, out);
+        write_conditions(context, out);
         out.open_pictures([("race", plot::cycles(&sizes)?), ("race-ratios", plot::ratios(&sizes)?)]);
         figures_and_method(&sizes, context.machine, &race_notes(&sizes), out);
         Ok(())
     }
 }
 
-impl Findings for Judged<'_> {
-    fn side(&self) -> Side<'_> {
-        Side::new(&self.timings, size_flags(&self.sizes()))
+impl ComparableReport for JudgedSourceRace<'_> {
+    fn to_compared_run(&self) -> ComparedRun<'_> {
+        ComparedRun::new(&self.timings, size_flags(&self.sizes()))
     }
 }
 
-fn key(sizes: &[Raced]) -> String {
+fn key(sizes: &[JudgedSize]) -> String {
     let has_aside = sizes.iter().any(|judged| aside_column(judged).is_some());
-    if has_aside { format!("{LINKS_KEY} {ASIDE_KEY}") } else { LINKS_KEY.into() }
+    if has_aside { format!("{FIGURES_KEY} {ASIDE_KEY}") } else { FIGURES_KEY.into() }
 }
 
 /// Returns the `--size` flag that would race these sizes, by which `compare` tells whether two runs are alike.
-pub fn size_flags(sizes: &[Raced]) -> Flags {
-    vec![("--size", sizes.iter().map(|judged| judged.heat.size).sorted().dedup().join(","))]
+pub fn size_flags(sizes: &[JudgedSize]) -> FlagValues {
+    vec![("--size", sizes.iter().map(|judged| judged.race.size).sorted().dedup().join(","))]
 }
 
 /// Returns the heading of one size's table, which says how many link orders were timed.
-// RENAME: size_heading
-pub fn heading(judged: &Raced) -> String {
+pub fn size_heading(judged: &JudgedSize) -> String {
     let lead = judged.scenario.series().map(|_| format!("{}: ", judged.scenario.name)).unwrap_or_default();
     // A link order may have been timed more than once, if there are only a few.
-    let available = judged.heat.builds().map(|(_, built)| built.links).max().unwrap_or(0);
-    let link_orders = judged.processes.min(available);
+    let available = judged.race.builds().map(|(_, built)| built.links).max().unwrap_or(0);
+    let link_orders = judged.process_count.min(available);
     if link_orders == 0 {
-        return lead + &judged.scenario.setting();
+        return lead + &judged.scenario.describe_setting();
     }
-    let states = if judged.heat.is_fresh { " on fresh states" } else { "" };
-    format!("{lead}{}{states}, over {}", judged.scenario.setting(), counted(link_orders, "link"))
+    let states = if judged.race.is_fresh { " on fresh states" } else { "" };
+    format!(
+        "{lead}{}{states}, over {}",
+        judged.scenario.describe_setting(),
+        count_with_noun(link_orders, "link")
+    )
 }
 
 /// Returns the metric and the title of the column for the other kind of passes, if any rival has that figure.
-fn aside_column(summary: &Summary) -> Option<(Metric, &'static str)> {
+fn aside_column(summary: &ScenarioSummary) -> Option<(Metric, &'static str)> {
     let columns = [(Metric::CyclesFresh, "cycles, fresh"), (Metric::CyclesLater, "cycles, later")];
-    let figures = summary.rivals.iter().flat_map(|rival| &rival.further);
+    let figures = summary.rivals.iter().flat_map(|rival| &rival.extra_figures);
     columns.into_iter().find(|(metric, _)| figures.clone().any(|figure| figure.metric == *metric))
 }
 
 /// Returns the table for one size, with a row for each rival.
-// RENAME: figures_table
-pub fn figures(summary: &Summary) -> Table {
+pub fn figures_table(summary: &ScenarioSummary) -> Table {
     let titles = [
-        summary.core.corner(),
+        summary.core.table_corner(),
         "cycles",
         "best cycles",
         "ns",
@@ -146,13 +151,14 @@ pub fn figures(summary: &Summary) -> Table {
     for rival in &summary.rivals {
         let name = &rival.rival.name;
         let times = [Metric::Cycles, Metric::CyclesBest, Metric::Ns, Metric::NsBest]
-            .map(|metric| cell(rival, metric, small));
+            .map(|metric| cell(rival, metric, format_small_figure));
         let verdict = against_baseline(summary, name);
-        let counts = [Metric::Instructions, Metric::IndirectCalls].map(|metric| cell(rival, metric, small));
+        let counts = [Metric::Instructions, Metric::IndirectCalls]
+            .map(|metric| cell(rival, metric, format_small_figure));
         let sizes = [Metric::HeapBytes, Metric::CodeBytes]
-            .map(|metric| cell(rival, metric, |size| bytes(size as u64)));
-        let aside = aside.map(|(metric, _)| cell(rival, metric, small));
-        table.row(
+            .map(|metric| cell(rival, metric, |size| format_bytes(size as u64)));
+        let aside = aside.map(|(metric, _)| cell(rival, metric, format_small_figure));
+        table.add_row(
             [name.clone()].into_iter().chain(times).chain(verdict).chain(counts).chain(sizes).chain(aside),
         );
     }
@@ -160,16 +166,16 @@ pub fn figures(summary: &Summary) -> Table {
 }
 
 /// Writes the last two sections of the page of a race or a study: its tables with their notes, and its method.
-pub fn figures_and_method(sizes: &[Raced], machine: &Machine, notes: &[String], out: &mut Document) {
+pub fn figures_and_method(sizes: &[JudgedSize], machine: &Machine, notes: &[String], out: &mut Document) {
     out.section("Figures", "Figures");
     out.paragraph(&key(sizes));
     for series in sizes.chunk_by(|a, b| a.scenario.series() == b.scenario.series()) {
-        out.at(&address::scenario(series[0].scenario.series().unwrap_or("race")), |out| {
+        out.with_address(&address::scenario(series[0].scenario.series().unwrap_or("race")), |out| {
             for judged in series.iter().filter(|judged| !judged.rivals.is_empty()) {
-                out.at(&address::scenario(&judged.scenario.name), |out| {
-                    out.heading(&heading(judged));
-                    out.table(&figures(judged));
-                    if let Some(note) = while_shared(judged, machine) {
+                out.with_address(&address::scenario(&judged.scenario.name), |out| {
+                    out.heading(&size_heading(judged));
+                    out.table(&figures_table(judged));
+                    if let Some(note) = shared_core_note(judged, machine) {
                         out.paragraph(&note);
                     }
                 });
@@ -180,22 +186,22 @@ pub fn figures_and_method(sizes: &[Raced], machine: &Machine, notes: &[String], 
         out.paragraph(note);
     }
     out.section("Method", "Method and limits");
-    out.prose(include_str!("method.md").trim());
+    out.raw_markdown(include_str!("method.md").trim());
 }
 
 #[cfg(test)]
 mod tests {
     use serde_json::json;
     use vtable_core::Reading;
-    use vtable_timing::testing::{Made, SHARED, set_core, set_cycles};
+    use vtable_timing::testing::{FakeRun, SHARED_CORE_STATE, set_core, set_cycles};
 
     use super::*;
-    use crate::data::{Entry, Race};
-    use crate::judge::Judged;
+    use crate::data::{RivalAtSize, SourceRace};
+    use crate::judge::JudgedSourceRace;
     use crate::testing::race;
 
-    fn said(run: &Made<Race>, key: &str) -> Value {
-        Judged::of(run.context(), run).json()[key].take()
+    fn said(run: &FakeRun<SourceRace>, key: &str) -> Value {
+        JudgedSourceRace::new(run.context(), run).json()[key].take()
     }
 
     #[test]
@@ -213,7 +219,7 @@ mod tests {
             "b and c tie for first place at 9 items (within 2%; a is 2.0 times slower than the quickest).";
         assert_eq!(said(&run, "conclusion"), tie);
         assert_eq!(said(&run, "winners"), json!([{ "scenario": "race-9", "winner": null }]));
-        set_core(&mut run.heats[0].scenario, SHARED);
+        set_core(&mut run.heats[0].scenario, SHARED_CORE_STATE);
         assert!(said(&run, "conclusion").to_string().contains("the core was shared"));
         set_cycles(run.session.selfcheck.as_mut().unwrap(), &[]);
         assert!(said(&run, "conclusion").to_string().contains("no verdict, since the timer failed"));
@@ -246,12 +252,12 @@ mod tests {
     #[test]
     fn only_a_whole_interval_above_the_limit_fails_a_race() {
         let mut run = race(&["a", "b"], &[(9, &[10.0, 12.0])]);
-        let found = |run: &Made<Race>, percent| {
-            let messages = against_limit(&Judged::of(run.context(), run).timings, percent);
+        let found = |run: &FakeRun<SourceRace>, percent| {
+            let messages = against_limit(&JudgedSourceRace::new(run.context(), run).timings, percent);
             [messages.too_slow.is_some(), messages.undecided.is_some()]
         };
         assert_eq!([found(&run, 19.0), found(&run, 21.0)], [[true, false], [false, false]]);
-        set_core(&mut run.heats[0].scenario, SHARED);
+        set_core(&mut run.heats[0].scenario, SHARED_CORE_STATE);
         assert_eq!(found(&run, 19.0), [false, true]);
     }
 
@@ -259,7 +265,7 @@ mod tests {
     fn the_notes_follow_the_counts_and_the_builds() {
         let mut run = race(&["a", "b"], &[(1000, &[10.0, 10.0])]);
         assert_eq!(said(&run, "notes"), json!([]));
-        let Entry { pass: Reading::Measured(pass), built, .. } = &mut run.heats[0].entries[1] else {
+        let RivalAtSize { pass: Reading::Measured(pass), built, .. } = &mut run.heats[0].entries[1] else {
             panic!()
         };
         pass.indirect_calls = 0;

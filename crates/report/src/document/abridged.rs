@@ -4,8 +4,8 @@
 //! fold's content in [`EVIDENCE_FILE`]. The item also gets an anchor for every address inside the fold, so that a link
 //! to any part of the report works in both Markdown files.
 
-use super::markdown::escape;
-use crate::folder::EVIDENCE;
+use super::markdown::escape_markdown;
+use crate::folder::EVIDENCE_FILE;
 use crate::plot::Plot;
 
 pub struct AbridgedMarkdown {
@@ -33,13 +33,13 @@ impl AbridgedMarkdown {
     /// Adds the list item that stands for a fold. The arguments are those of
     /// [`Document::tagged_fold`](super::Document::tagged_fold).
     pub fn add_fold(&mut self, tag: &str, address: &str, name: &str, summary: &str) {
-        let link = |text| format!("[{}]({EVIDENCE}#{address})", escape(text));
+        let link = |text| format!("[{}]({EVIDENCE_FILE}#{address})", escape_markdown(text));
         let item = match (tag, name) {
             ("", "") => link(summary),
             // A fold with a name and no tag, such as a scenario, is known by its name alone.
             ("", _) => link(name),
             (_, "") => format!("**{tag}** {}", link(summary)),
-            _ => format!("**{tag}** {} {}", escape(summary), link(name)),
+            _ => format!("**{tag}** {} {}", escape_markdown(summary), link(name)),
         };
 
         self.text += if self.ends_with_fold { "\n- " } else { "\n\n- " };

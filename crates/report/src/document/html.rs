@@ -8,7 +8,7 @@ use itertools::Itertools;
 use regex_lite::Regex;
 
 use crate::plot::{DARK_MODE_CSS, Plot};
-use crate::text::{Cell, CodeLine, Table};
+use crate::text::{CodeLine, Table, TableCell};
 
 /// A table with more columns than this is shown on a phone as one card for each row.
 const MAX_COLUMNS_ON_A_PHONE: usize = 3;
@@ -47,7 +47,7 @@ pub fn table(table: &Table) -> String {
     format!("<table{class}><thead><tr>{header}</tr></thead><tbody>\n{}</tbody></table>", rows.join("\n"))
 }
 
-fn table_cell(cell: &Cell, column_title: &str, is_in_wide_table: bool) -> String {
+fn table_cell(cell: &TableCell, column_title: &str, is_in_wide_table: bool) -> String {
     let mut content = cell_text(&cell.text);
     if let Some(address) = &cell.link {
         content = format!("<a href=\"#{address}\">{content}</a>");

@@ -7,14 +7,13 @@ use std::iter;
 
 use itertools::Itertools;
 
-use crate::text::{Cell, Table};
+use crate::text::{Table, TableCell};
 
 /// The characters that have a meaning within a line, to Markdown, to HTML or to GitHub.
 const SPECIAL_CHARACTERS: &str = "\\`*_[]<>|&~#$!@";
 
 /// Escapes text that is to appear within a line of Markdown. A control character, such as a newline, becomes a space.
-// RENAME: escape_markdown
-pub fn escape(text: &str) -> String {
+pub fn escape_markdown(text: &str) -> String {
     let mut escaped = String::new();
     for character in text.chars() {
         if SPECIAL_CHARACTERS.contains(character) {
@@ -28,7 +27,7 @@ pub fn escape(text: &str) -> String {
 
 /// Escapes text that starts a line. There, it could also begin a list, a rule or the underline of a heading.
 pub fn escape_at_line_start(text: &str) -> String {
-    let text = escape(text.trim());
+    let text = escape_markdown(text.trim());
     let digit_count = text.find(|character: char| !character.is_ascii_digit()).unwrap_or(0);
     let (digits, rest) = text.split_at(digit_count);
 
@@ -41,17 +40,15 @@ pub fn escape_at_line_start(text: &str) -> String {
 }
 
 /// Returns the id that GitHub gives a heading. The HTML page uses the same one.
-// RENAME: heading_anchor
-pub fn anchor(heading: &str) -> String {
+pub fn heading_anchor(heading: &str) -> String {
     let is_kept = |character: &char| character.is_alphanumeric() || " -_".contains(*character);
     let without_punctuation: String = heading.chars().filter(is_kept).collect();
     without_punctuation.to_lowercase().replace(' ', "-")
 }
 
 /// Returns a link to an address within the report.
-// RENAME: markdown_link
-pub fn link(text: &str, address: &str) -> String {
-    format!("[{}](#{address})", escape(text))
+pub fn markdown_link(text: &str, address: &str) -> String {
+    format!("[{}](#{address})", escape_markdown(text))
 }
 
 /// Returns `text` as code within a line. Markdown drops the spaces, which keep a backtick in the text off the fence.
@@ -73,14 +70,13 @@ fn backtick_fence(text: &str, min_length: usize) -> String {
 }
 
 /// Returns a bulleted list of items that are Markdown already.
-// RENAME: markdown_list
-pub fn list(items: impl IntoIterator<Item = String>) -> String {
+pub fn markdown_list(items: impl IntoIterator<Item = String>) -> String {
     items.into_iter().map(|item| format!("- {item}")).join("\n")
 }
 
 pub fn table(table: &Table) -> String {
     let mut lines = vec![
-        table_line(table.header.iter().map(|title| escape(title))),
+        table_line(table.header.iter().map(|title| escape_markdown(title))),
         table_line(iter::repeat_n("---".into(), table.header.len())),
     ];
     for row in &table.rows {
@@ -93,9 +89,9 @@ fn table_line(mut cells: impl Iterator<Item = String>) -> String {
     format!("| {} |", cells.join(" | "))
 }
 
-fn table_cell(cell: &Cell) -> String {
+fn table_cell(cell: &TableCell) -> String {
     match &cell.link {
-        Some(address) => link(&cell.text, address),
-        None => escape(&cell.text),
+        Some(address) => markdown_link(&cell.text, address),
+        None => escape_markdown(&cell.text),
     }
 }

@@ -30,13 +30,13 @@ use html_escape::encode_text;
 use itertools::Itertools;
 use pulldown_cmark::Parser;
 
-use crate::folder::{EVIDENCE, File};
+use crate::folder::{EVIDENCE_FILE, OutputFile};
 use crate::plot::{Picture, Plot};
 use crate::text::{CodeLine, Table};
 use abridged::AbridgedMarkdown;
 use html::SectionLink;
-pub use markdown::{anchor, escape, link, list, markdown_code};
 use markdown::{escape_at_line_start, fenced_block};
+pub use markdown::{escape_markdown, heading_anchor, markdown_code, markdown_link, markdown_list};
 use terms::{GLOSSARY, Term};
 
 /// A report that is being written. Its methods take plain text and escape it, unless they say otherwise.
@@ -55,7 +55,7 @@ pub struct Document {
     is_in_group: bool,
     sections: Vec<SectionLink>,
     /// The SVG file of each plot. An error in drawing one is kept until [`Self::into_files`] can return it.
-    plot_files: Vec<Result<File>>,
+    plot_files: Vec<Result<OutputFile>>,
     /// The terms that the text hasn't used yet.
     undefined_terms: Vec<Term>,
     /// The terms that the text has just used, and whose definitions are still to be written.
@@ -78,19 +78,20 @@ impl Document {
     }
 
     /// Returns the page, the Markdown, and the SVG files that the Markdown shows. The page has its plots inside it.
-    pub fn into_files(self, markdown_path: &str, page_path: &str) -> Result<Vec<File>> {
-        let mut files = vec![File::signed(page_path, &html::page(&self.title, &self.sections, &self.html))];
+    pub fn into_files(self, markdown_path: &str, page_path: &str) -> Result<Vec<OutputFile>> {
+        let mut files =
+            vec![OutputFile::signed(page_path, &html::page(&self.title, &self.sections, &self.html))];
 
         // The sections are known only now, so the Markdown's navigation is inserted before the first of them.
         let navigation =
-            self.sections.iter().map(|section| link(section.label, &section.address)).join(" · ");
+            self.sections.iter().map(|section| markdown_link(section.label, &section.address)).join(" · ");
         let markdown_file = |path, text: &str| {
             let with_navigation = text.replacen("\n## ", &format!("\n{navigation}\n\n## "), 1);
-            File::signed(path, &with_navigation)
+            OutputFile::signed(path, &with_navigation)
         };
         if let Some(abridged) = self.abridged {
             files.push(markdown_file(markdown_path, &abridged.finish()));
-            files.push(markdown_file(EVIDENCE, &self.markdown));
+            files.push(markdown_file(EVIDENCE_FILE, &self.markdown));
         } else {
             files.push(markdown_file(markdown_path, &self.markdown));
         }
@@ -106,41 +107,39 @@ impl Document {
 impl Document {
     /// Starts a section, which `label` stands for in the navigation. Both are the program's own, and aren't escaped.
     pub fn section(&mut self, label: &'static str, title: &'static str) {
-        let address = anchor(title);
+        let address = heading_anchor(title);
         self.push(&format!("## {title}"), &format!("<h2 id=\"{address}\">{title}</h2>"));
         self.sections.push(SectionLink { label, address });
     }
 
     /// Adds a heading within a section.
     pub fn heading(&mut self, text: &str) {
-        self.push_markdown(&format!("### {}", escape(text)));
+        self.push_markdown(&format!("### {}", escape_markdown(text)));
         self.note_terms_in(text);
     }
 
     /// Adds a block that is Markdown already. The caller must have escaped any text in it that comes from a record.
-    // RENAME: raw_markdown
-    pub fn prose(&mut self, markdown: impl AsRef<str>) {
+    pub fn raw_markdown(&mut self, markdown: impl AsRef<str>) {
         self.push_markdown(markdown.as_ref());
         self.define_terms_in(markdown.as_ref());
     }
 
     pub fn paragraph(&mut self, text: &str) {
-        self.prose(escape_at_line_start(text));
+        self.raw_markdown(escape_at_line_start(text));
     }
 
     /// Adds a conclusion, as a paragraph in bold.
     pub fn answer(&mut self, text: &str) {
-        self.prose(format!("**{}**", escape(text)));
+        self.raw_markdown(format!("**{}**", escape_markdown(text)));
     }
 
     pub fn list<T: AsRef<str>>(&mut self, items: impl IntoIterator<Item = T>) {
         let escaped_items = items.into_iter().map(|item| escape_at_line_start(item.as_ref()));
-        self.prose(list(escaped_items));
+        self.raw_markdown(markdown_list(escaped_items));
     }
 
     /// Adds preformatted text, which isn't searched for terms.
-    // RENAME: code_block
-    pub fn code(&mut self, text: &str) {
+    pub fn code_block(&mut self, text: &str) {
         self.push_markdown(&fenced_block(text));
     }
 
@@ -200,8 +199,7 @@ impl Document {
     }
 
     /// Adds blocks that a link can lead to.
-    // RENAME: with_address
-    pub fn at(&mut self, address: &str, body: impl FnOnce(&mut Self)) {
+    pub fn with_address(&mut self, address: &str, body: impl FnOnce(&mut Self)) {
         let anchor_tag = format!("<a id=\"{address}\"></a>");
         if let Some(abridged) = &mut self.abridged
             && self.fold_depth > 0
@@ -216,8 +214,7 @@ impl Document {
 
     /// Ends a section with blocks that are only for looking things up. The page shows them unfolded, but an abridged
     /// report has only a link to them, whose text is `summary`.
-    // RENAME: reference_part
-    pub fn for_reference(&mut self, summary: &str, body: impl FnOnce(&mut Self)) {
+    pub fn reference_part(&mut self, summary: &str, body: impl FnOnce(&mut Self)) {
         if let Some(abridged) = &mut self.abridged
             && let Some(section) = self.sections.last()
         {
@@ -258,7 +255,7 @@ impl Document {
         self.details_element(&summary_html, |out| {
             out.note_terms_in(summary);
             // The address lies inside the fold, because a browser opens whatever hides the target of a link.
-            out.at(address, body);
+            out.with_address(address, body);
         });
     }
 
@@ -286,9 +283,9 @@ impl Document {
 impl Document {
     /// Adds a plot under a heading with its title.
     pub fn open_plot(&mut self, plot: &Plot) {
-        self.at(&plot.address, |out| {
+        self.with_address(&plot.address, |out| {
             out.heading(plot.title());
-            out.picture(plot);
+            out.key_plot(plot);
         });
     }
 
@@ -303,42 +300,40 @@ impl Document {
 
     /// Adds a plot in a fold, whose summary is the plot's title.
     pub fn folded_plot(&mut self, plot: &Plot) {
-        self.fold(&plot.address, plot.title(), |out| out.picture(plot));
+        self.fold(&plot.address, plot.title(), |out| out.key_plot(plot));
     }
 
     /// Adds a plot without a heading. An abridged report shows it even if it is inside a fold.
-    // RENAME: key_plot
-    pub fn picture(&mut self, plot: &Plot) {
+    pub fn key_plot(&mut self, plot: &Plot) {
         if let Some(abridged) = &mut self.abridged
             && self.fold_depth > 0
         {
             abridged.add_folded_plot(plot);
         }
-        self.diagram(plot);
+        self.evidence_plot(plot);
     }
 
     /// Adds a plot without a heading. An abridged report leaves it out if it is inside a fold.
     ///
     /// The plot's figures follow as tables, in a fold of their own.
-    // RENAME: evidence_plot
-    pub fn diagram(&mut self, plot: &Plot) {
+    pub fn evidence_plot(&mut self, plot: &Plot) {
         let picture = &plot.picture;
-        let file = picture.to_svg_file().map(|svg| File::signed(&plot.path(), &svg));
+        let file = picture.to_svg_file().map(|svg| OutputFile::signed(&plot.path(), &svg));
         self.plot_files.push(file);
         // The Markdown needs no caption, since the SVG file has the title and the subtitle inside it.
-        self.push(&format!("![{}]({})", escape(plot.title()), plot.path()), &html::figure(plot));
+        self.push(&format!("![{}]({})", escape_markdown(plot.title()), plot.path()), &html::figure(plot));
 
         // The headers of the tables hold the titles of the plot's axes.
         let mut plot_text = vec![&picture.caption.subtitle];
-        plot_text.extend(picture.figures.iter().flat_map(|table| &table.header));
+        plot_text.extend(picture.tables.iter().flat_map(|table| &table.header));
         self.define_terms_in(&plot_text.iter().join(" "));
 
-        if picture.figures.is_empty() {
+        if picture.tables.is_empty() {
             return;
         }
         self.details_element("The figures, as numbers", |out| {
             out.group("figures", |out| {
-                for table in &picture.figures {
+                for table in &picture.tables {
                     out.table(table);
                 }
             });
@@ -349,14 +344,12 @@ impl Document {
 /// Definitions of terms.
 impl Document {
     /// Adds a term that isn't in the glossary. Like those, it is defined where the text first uses it.
-    // RENAME: define_term
-    pub fn define(&mut self, name: &str, meaning: &str) {
-        self.undefined_terms.push(Term { names: vec![name.into()], meaning: escape(meaning) });
+    pub fn define_term(&mut self, name: &str, meaning: &str) {
+        self.undefined_terms.push(Term { names: vec![name.into()], meaning: escape_markdown(meaning) });
     }
 
     /// Leaves these terms without a definition, because the text is about to explain them in its own words.
-    // RENAME: skip_definitions
-    pub fn assume(&mut self, names: &[&str]) {
+    pub fn skip_definitions(&mut self, names: &[&str]) {
         let is_skipped = |term: &Term| term.names.iter().any(|name| names.contains(&name.as_str()));
         self.undefined_terms.retain(|term| !is_skipped(term));
     }
@@ -364,8 +357,8 @@ impl Document {
     /// Adds the section that lists the whole glossary.
     pub(crate) fn glossary(&mut self) {
         self.section("Glossary", "Glossary");
-        let definitions = list(GLOSSARY.iter().map(Term::definition));
-        self.for_reference("The terms", |out| out.push_markdown(&definitions));
+        let definitions = markdown_list(GLOSSARY.iter().map(Term::definition));
+        self.reference_part("The terms", |out| out.push_markdown(&definitions));
     }
 
     /// Defines the terms that `text` is the first to use, along with any that were already pending.

@@ -2,9 +2,9 @@
 
 use std::sync::LazyLock;
 
-use vtable_stats::opening;
+use vtable_stats::capitalise;
 
-use super::markdown::escape;
+use super::markdown::escape_markdown;
 
 /// A Markdown table starts with its header and a rule.
 const TABLE_HEADER_LINES: usize = 2;
@@ -34,12 +34,12 @@ impl Term {
     /// Returns whether `text` has one of the term's names, either as it stands or with a capital.
     pub fn is_used_in(&self, text: &str) -> bool {
         let mut names = self.names.iter().filter(|name| !name.is_empty());
-        names.any(|name| contains_word(text, name) || contains_word(text, &opening(name)))
+        names.any(|name| contains_word(text, name) || contains_word(text, &capitalise(name)))
     }
 
     /// Returns the term's names in bold, followed by its meaning, as Markdown.
     pub fn definition(&self) -> String {
-        format!("**{}:** {}", escape(&self.names.join(", ")), self.meaning)
+        format!("**{}:** {}", escape_markdown(&self.names.join(", ")), self.meaning)
     }
 }
 

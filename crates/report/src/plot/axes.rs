@@ -12,9 +12,9 @@ use plotters::coord::ranged1d::{DefaultFormatting, KeyPointHint};
 use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
-use vtable_stats::{Interval, bytes, exact, plain};
+use vtable_stats::{Interval, format_bytes, format_decimal, format_whole_or_figure};
 
-use super::canvas::faint;
+use super::canvas::faint_font;
 use super::palette::{FAINT, GRID};
 
 /// The height, in pixels, of the area below a chart that holds the labels and the title of its x axis.
@@ -56,9 +56,9 @@ impl Scale {
     /// Writes an estimate without its confidence interval.
     pub(super) fn format_value(self, figure: Interval) -> String {
         match self {
-            Self::Bytes => bytes(figure.value as u64),
-            _ if figure.low == figure.high => exact(figure.value),
-            _ => format!("{:.*}", figure.decimals(), figure.value),
+            Self::Bytes => format_bytes(figure.value as u64),
+            _ if figure.low == figure.high => format_whole_or_figure(figure.value),
+            _ => format!("{:.*}", figure.meaningful_decimals(), figure.value),
         }
     }
 
@@ -72,7 +72,7 @@ impl Scale {
     }
 
     pub(super) fn format_tick(self, value: f64) -> String {
-        if self == Self::Bytes { bytes(value as u64) } else { plain(value) }
+        if self == Self::Bytes { format_bytes(value as u64) } else { format_decimal(value) }
     }
 
     /// Transforms a value so that equal differences are equal distances along the axis.
@@ -218,6 +218,6 @@ pub fn styled_mesh<'a, 'b, 'svg>(
 ) -> MeshStyle<'a, 'b, Axis, Axis, SVGBackend<'svg>> {
     let mut mesh = chart.configure_mesh();
     mesh.bold_line_style(GRID).axis_style(FAINT).set_all_tick_mark_size(TICK_MARK_PIXELS);
-    mesh.label_style(faint(HPos::Left)).axis_desc_style(faint(HPos::Left));
+    mesh.label_style(faint_font(HPos::Left)).axis_desc_style(faint_font(HPos::Left));
     mesh
 }

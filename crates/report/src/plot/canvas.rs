@@ -9,16 +9,13 @@ use plotters::style::text_anchor::{HPos, Pos, VPos};
 use super::palette::{FAINT, INK};
 
 /// The width of every panel, which is about that of a phone's screen.
-// RENAME: PANEL_WIDTH
-pub const WIDTH: i32 = 400;
+pub const PANEL_WIDTH: i32 = 400;
 /// The space between the edge of a panel and its content.
 pub const MARGIN: i32 = 6;
 /// The distance from one line of text to the next.
-// RENAME: LINE_HEIGHT
-pub const LINE: i32 = 16;
+pub const LINE_HEIGHT: i32 = 16;
 /// The number of characters of small text that fit across a panel.
-// RENAME: PANEL_COLUMNS
-pub const COLUMNS: usize = 60;
+pub const PANEL_COLUMNS: usize = 60;
 
 pub(super) const FONT_FAMILY: &str = "Helvetica, Arial, sans-serif";
 /// plotters divides a font's size by this when it writes SVG, so each size is multiplied by it first.
@@ -28,8 +25,7 @@ const ARROWHEAD_LENGTH: i32 = 7;
 const ARROWHEAD_HALF_WIDTH: i32 = 4;
 
 /// A position as x and y. The origin is at the top left, and y grows downwards.
-// RENAME: PixelPoint
-pub type Point = (i32, i32);
+pub type PixelPoint = (i32, i32);
 
 /// An area of an SVG image that is being drawn.
 pub struct Canvas<'a> {
@@ -38,7 +34,7 @@ pub struct Canvas<'a> {
 
 impl Canvas<'_> {
     /// Writes one line of text. It is centred on `position` vertically, and its style aligns it horizontally.
-    pub fn write(&self, text: &str, position: Point, style: &TextStyle) -> Result<()> {
+    pub fn write(&self, text: &str, position: PixelPoint, style: &TextStyle) -> Result<()> {
         if !text.is_empty() {
             self.area.draw_text(text, style, position)?;
         }
@@ -49,23 +45,22 @@ impl Canvas<'_> {
     pub(super) fn write_lines(
         &self,
         lines: &[impl AsRef<str>],
-        (x, y): Point,
+        (x, y): PixelPoint,
         style: &TextStyle,
     ) -> Result<()> {
         for (index, line) in lines.iter().enumerate() {
-            self.write(line.as_ref(), (x, y + index as i32 * LINE), style)?;
+            self.write(line.as_ref(), (x, y + index as i32 * LINE_HEIGHT), style)?;
         }
         Ok(())
     }
 
     /// Draws the rectangle that has these opposite corners.
-    // RENAME: rectangle
-    pub fn block(&self, corners: [Point; 2], style: impl Into<ShapeStyle>) -> Result<()> {
+    pub fn rectangle(&self, corners: [PixelPoint; 2], style: impl Into<ShapeStyle>) -> Result<()> {
         Ok(self.area.draw(&Rectangle::new(corners, style))?)
     }
 
     /// Draws a line through the points of `path`, with an arrowhead at the last. The last segment must be horizontal.
-    pub fn arrow(&self, path: &[Point], colour: RGBColor) -> Result<()> {
+    pub fn arrow(&self, path: &[PixelPoint], colour: RGBColor) -> Result<()> {
         let [.., (previous_x, _), (tip_x, tip_y)] = *path else {
             return Ok(());
         };
@@ -103,28 +98,24 @@ pub(super) fn render_svg(
 }
 
 /// Returns the style of ordinary text.
-// RENAME: plain_font
-pub fn plain(alignment: HPos) -> TextStyle<'static> {
+pub fn plain_font(alignment: HPos) -> TextStyle<'static> {
     sans_serif_font(12.0, FontStyle::Normal, alignment)
 }
 
 /// Returns the style of secondary text, such as the labels of an axis.
-// RENAME: faint_font
-pub fn faint(alignment: HPos) -> TextStyle<'static> {
-    plain(alignment).color(&FAINT)
+pub fn faint_font(alignment: HPos) -> TextStyle<'static> {
+    plain_font(alignment).color(&FAINT)
 }
 
 /// Returns the style of a heading within a picture.
-// RENAME: bold_font
-pub fn bold() -> TextStyle<'static> {
+pub fn bold_font() -> TextStyle<'static> {
     sans_serif_font(13.0, FontStyle::Bold, HPos::Left)
 }
 
 /// Returns the style of source code.
-// RENAME: code_font
-pub fn code() -> TextStyle<'static> {
+pub fn code_font() -> TextStyle<'static> {
     let font = FontDesc::new(FontFamily::Monospace, 11.0 * FONT_SIZE_FACTOR, FontStyle::Normal);
-    TextStyle { font, ..plain(HPos::Left) }
+    TextStyle { font, ..plain_font(HPos::Left) }
 }
 
 /// Returns the style of a whole picture's title.

@@ -7,9 +7,9 @@ use std::iter;
 use anyhow::Result;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
-use vtable_core::cut;
+use vtable_core::elide_middle;
 
-use super::canvas::{COLUMNS, Point, plain};
+use super::canvas::{PANEL_COLUMNS, PixelPoint, plain_font};
 use super::picture::Panel;
 
 const ENTRY_HEIGHT: i32 = 19;
@@ -25,10 +25,10 @@ const DASH_HALF_GAP: i32 = 8;
 const BAR_THICKNESS: u32 = 12;
 const LINE_THICKNESS: u32 = 2;
 /// The number of characters that fit beside a swatch.
-const LABEL_COLUMNS: usize = COLUMNS - 6;
+const LABEL_COLUMNS: usize = PANEL_COLUMNS - 6;
 
 /// The corners of each marker, relative to its centre: a diamond, a square, and triangles that point up and down.
-const MARKER_SHAPES: [&[Point]; 4] = [
+const MARKER_SHAPES: [&[PixelPoint]; 4] = [
     &[(0, -5), (5, 0), (0, 5), (-5, 0)],
     &[(-3, -3), (3, -3), (3, 3), (-3, 3)],
     &[(0, -5), (4, 3), (-4, 3)],
@@ -36,7 +36,7 @@ const MARKER_SHAPES: [&[Point]; 4] = [
 ];
 
 /// Returns the marker for the points of the series with this index. Its shape identifies the series without colour.
-pub fn marker(series_index: usize, colour: RGBColor) -> Polygon<Point> {
+pub fn marker(series_index: usize, colour: RGBColor) -> Polygon<PixelPoint> {
     Polygon::new(MARKER_SHAPES[series_index % MARKER_SHAPES.len()], colour.filled())
 }
 
@@ -70,8 +70,8 @@ pub fn legend_panel(entries: &[LegendEntry]) -> Result<Panel> {
                 EmptyElement::at((x + SWATCH_HALF_WIDTH, y)) + left_half + right_half + marker(index, colour)
             };
 
-            let series = chart.draw_series(iter::empty::<Pixel<Point>>())?;
-            series.label(cut(label, LABEL_COLUMNS)).legend(draw_swatch);
+            let series = chart.draw_series(iter::empty::<Pixel<PixelPoint>>())?;
+            series.label(elide_middle(label, LABEL_COLUMNS)).legend(draw_swatch);
         }
 
         chart
@@ -79,7 +79,7 @@ pub fn legend_panel(entries: &[LegendEntry]) -> Result<Panel> {
             .position(SeriesLabelPosition::UpperLeft)
             .margin(LEGEND_MARGIN)
             .legend_area_size(SWATCH_AREA_WIDTH)
-            .label_font(plain(HPos::Left).pos(Pos::new(HPos::Left, VPos::Top)))
+            .label_font(plain_font(HPos::Left).pos(Pos::new(HPos::Left, VPos::Top)))
             .draw()?;
         Ok(())
     })

@@ -8,11 +8,11 @@ use anyhow::Result;
 use itertools::Itertools;
 use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
-use vtable_core::SHARED_CORE;
-use vtable_stats::{Interval, plain};
+use vtable_core::SHARED_CORE_LABEL;
+use vtable_stats::{Interval, format_decimal};
 
 use super::axes::{Axis, AxisSpec, Scale, SvgChart, X_AXIS_HEIGHT, styled_mesh};
-use super::canvas::{Canvas, MARGIN, Point, faint};
+use super::canvas::{Canvas, MARGIN, PixelPoint, faint_font};
 use super::legend::{LegendEntry, Swatch, legend_panel, marker};
 use super::palette::FAINT;
 use super::picture::{Caption, Panel, Picture};
@@ -28,9 +28,9 @@ const Y_AXIS_WIDTH: i32 = 52;
 /// The same width for an axis of sizes, whose labels are longer.
 const Y_AXIS_WIDTH_FOR_BYTES: i32 = 68;
 /// The position of a vertical rule's label, from the top of the rule.
-const ABOVE_RULE: Point = (0, -8);
+const ABOVE_RULE: PixelPoint = (0, -8);
 /// The position of a horizontal rule's label, from the right end of the rule.
-const BELOW_RULE: Point = (0, 9);
+const BELOW_RULE: PixelPoint = (0, 9);
 const RULE_DASH: i32 = 10;
 const RULE_GAP: i32 = 8;
 const LINE_DASH: i32 = 7;
@@ -43,23 +43,21 @@ const MAX_DODGE_BETWEEN_LINES: f64 = 0.012;
 const MAX_TOTAL_DODGE: f64 = 0.05;
 
 /// A series of points in a [`LineChart`].
-// RENAME: ChartLine
-pub struct Line {
+pub struct ChartLine {
     pub label: String,
     pub colour: RGBColor,
     pub dashed: bool,
     /// The x and the y of each point, in the order in which the line joins them.
     pub points: Vec<(f64, Interval)>,
     /// The x of each point that was timed on a shared core.
-    // RENAME: shared_core_xs
-    pub shared: Vec<f64>,
+    pub shared_core_xs: Vec<f64>,
 }
 
-impl Line {
+impl ChartLine {
     /// Makes a solid line, with no point on a shared core.
     pub fn new(label: &str, colour: RGBColor, points: impl IntoIterator<Item = (f64, Interval)>) -> Self {
         let points = points.into_iter().collect();
-        Self { label: label.into(), colour, dashed: false, points, shared: Vec::new() }
+        Self { label: label.into(), colour, dashed: false, points, shared_core_xs: Vec::new() }
     }
 
     /// Distinguishes this line from another of the same colour, by adding to its label and perhaps by dashing it.
@@ -92,7 +90,7 @@ impl Line {
             area.draw(&(EmptyElement::at(position) + marker(series_index, self.colour)))?;
         }
         for &(x, y) in &self.points {
-            if self.shared.contains(&x) {
+            if self.shared_core_xs.contains(&x) {
                 area.draw(&Circle::new((dodge(x), y.value), SHARED_CORE_RING_RADIUS, FAINT))?;
             }
         }
@@ -100,32 +98,32 @@ impl Line {
     }
 }
 
-// RENAME: LineChart
-pub struct Lines {
+pub struct LineChart {
     pub x_axis: AxisSpec,
     pub y_axis: AxisSpec,
     /// Writes a value of x, for the axis and for the tables.
-    // RENAME: format_x
-    pub x_label: fn(f64) -> String,
-    pub lines: Vec<Line>,
+    pub format_x: fn(f64) -> String,
+    pub lines: Vec<ChartLine>,
     /// The x and the label of each vertical rule. One that lies beyond the points is left out.
-    // RENAME: vertical_rules
-    pub x_marks: Vec<(f64, String)>,
+    pub vertical_rules: Vec<(f64, String)>,
     /// The y and the label of each horizontal rule. The y axis is extended to include them all.
-    // RENAME: horizontal_rules
-    pub y_marks: Vec<(f64, String)>,
+    pub horizontal_rules: Vec<(f64, String)>,
 }
 
-impl Lines {
+impl LineChart {
     /// Makes a chart from the scale and the title of each axis, and from those `lines` that have any points.
-    pub fn new(x_axis: (Scale, &str), y_axis: (Scale, &str), lines: impl IntoIterator<Item = Line>) -> Self {
+    pub fn new(
+        x_axis: (Scale, &str),
+        y_axis: (Scale, &str),
+        lines: impl IntoIterator<Item = ChartLine>,
+    ) -> Self {
         Self {
             x_axis: AxisSpec::new(x_axis),
             y_axis: AxisSpec::new(y_axis),
-            x_label: plain,
+            format_x: format_decimal,
             lines: lines.into_iter().filter(|line| !line.points.is_empty()).collect(),
-            x_marks: Vec::new(),
-            y_marks: Vec::new(),
+            vertical_rules: Vec::new(),
+            horizontal_rules: Vec::new(),
         }
     }
 
@@ -134,25 +132,25 @@ impl Lines {
         if self.lines.is_empty() {
             return Ok(None);
         }
-        if self.lines.iter().any(|line| !line.shared.is_empty()) {
-            caption.subtitle += &format!(" Ringed: {SHARED_CORE}.");
+        if self.lines.iter().any(|line| !line.shared_core_xs.is_empty()) {
+            caption.subtitle += &format!(" Ringed: {SHARED_CORE_LABEL}.");
         }
 
         let chart = Panel::draw("", CHART_HEIGHT, |canvas| self.draw_chart(canvas))?;
-        let legend = legend_panel(&self.lines.iter().map(Line::legend_entry).collect_vec())?;
+        let legend = legend_panel(&self.lines.iter().map(ChartLine::legend_entry).collect_vec())?;
         let tables = self.lines.iter().map(|line| self.table_of(line)).collect();
-        Ok(Some(Picture { caption, panels: vec![chart, legend], figures: tables }))
+        Ok(Some(Picture { caption, panels: vec![chart, legend], tables }))
     }
 
-    fn table_of(&self, line: &Line) -> Table {
+    fn table_of(&self, line: &ChartLine) -> Table {
         let x_title = format!("{}, by {}", line.label, self.x_axis.title);
         let mut table = Table::new([&x_title, &self.y_axis.title]);
         for &(x, y) in &line.points {
-            let mut x_text = (self.x_label)(x);
-            if line.shared.contains(&x) {
-                x_text += &format!(" ({SHARED_CORE})");
+            let mut x_text = (self.format_x)(x);
+            if line.shared_core_xs.contains(&x) {
+                x_text += &format!(" ({SHARED_CORE_LABEL})");
             }
-            table.row([x_text, self.y_axis.scale.format_with_interval(y)]);
+            table.add_row([x_text, self.y_axis.scale.format_with_interval(y)]);
         }
         table
     }
@@ -174,7 +172,7 @@ impl Lines {
             .disable_x_mesh()
             .x_desc(self.x_axis.title_with_scale())
             .y_desc(self.y_axis.title_with_scale())
-            .x_label_formatter(&|x| (self.x_label)(*x))
+            .x_label_formatter(&|x| (self.format_x)(*x))
             .y_label_formatter(&|y| self.y_axis.scale.format_tick(*y))
             .draw()?;
         self.draw_rules(&mut chart)?;
@@ -200,21 +198,21 @@ impl Lines {
 
     fn fit_y_axis(&self) -> Axis {
         let interval_ends = self.all_points().flat_map(|(_, y)| [y.low, y.high]);
-        let rule_ys = self.y_marks.iter().map(|&(y, _)| y);
+        let rule_ys = self.horizontal_rules.iter().map(|&(y, _)| y);
         Axis::fitting(self.y_axis.scale, interval_ends.chain(rule_ys))
     }
 
     fn draw_rules(&self, chart: &mut SvgChart) -> Result<()> {
         let x_range = chart.x_range();
         let y_range = chart.y_range();
-        for (x, label) in &self.x_marks {
+        for (x, label) in &self.vertical_rules {
             if x_range.contains(x) {
-                let label = Text::new(label.clone(), ABOVE_RULE, faint(HPos::Center));
+                let label = Text::new(label.clone(), ABOVE_RULE, faint_font(HPos::Center));
                 draw_rule(chart, [(*x, y_range.end), (*x, y_range.start)], label)?;
             }
         }
-        for (y, label) in &self.y_marks {
-            let label = Text::new(label.clone(), BELOW_RULE, faint(HPos::Right));
+        for (y, label) in &self.horizontal_rules {
+            let label = Text::new(label.clone(), BELOW_RULE, faint_font(HPos::Right));
             draw_rule(chart, [(x_range.end, *y), (x_range.start, *y)], label)?;
         }
         Ok(())
@@ -222,7 +220,11 @@ impl Lines {
 }
 
 /// Draws a dashed rule between two points of the chart. The label's position is relative to the first of them.
-fn draw_rule(chart: &mut SvgChart, ends: [(f64, f64); 2], label: Text<'static, Point, String>) -> Result<()> {
+fn draw_rule(
+    chart: &mut SvgChart,
+    ends: [(f64, f64); 2],
+    label: Text<'static, PixelPoint, String>,
+) -> Result<()> {
     chart.draw_series(DashedLineSeries::new(ends, RULE_DASH, RULE_GAP, FAINT.into()))?;
     chart.draw_series([EmptyElement::at(ends[0]) + label])?;
     Ok(())

@@ -38,8 +38,7 @@ pub const fn rgb(hex: u32) -> RGBColor {
 }
 
 /// Returns a colour for one of several things that only their order tells apart. The colours repeat after eight.
-// RENAME: colour_by_index
-pub fn by_place(index: usize) -> RGBColor {
+pub fn colour_by_index(index: usize) -> RGBColor {
     const COLOURS: [RGBColor; 8] = [BLUE, VERMILION, GREEN, PINK, ORANGE, SKY_BLUE, DARK_YELLOW, VIOLET];
     COLOURS[index % COLOURS.len()]
 }

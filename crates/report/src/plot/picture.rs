@@ -7,24 +7,27 @@
 use anyhow::Result;
 use plotters::style::text_anchor::HPos;
 
-use super::canvas::{COLUMNS, Canvas, FONT_FAMILY, LINE, MARGIN, WIDTH, bold, faint, render_svg, title_font};
+use super::canvas::{
+    Canvas, FONT_FAMILY, LINE_HEIGHT, MARGIN, PANEL_COLUMNS, PANEL_WIDTH, bold_font, faint_font, render_svg,
+    title_font,
+};
 use super::palette::{DARK_MODE_CSS, PAPER};
 use crate::text::Table;
 
 /// The number of characters in a line of a panel's heading, whose font is wider than the ordinary one.
-const HEADING_COLUMNS: usize = COLUMNS * 9 / 10;
+const HEADING_COLUMNS: usize = PANEL_COLUMNS * 9 / 10;
 
 /// The space to the left and the right of each panel in a file. The space below it is half as much.
 const GUTTER: i32 = 20;
-const FILE_WIDTH: i32 = 2 * WIDTH + 3 * GUTTER;
+const FILE_WIDTH: i32 = 2 * PANEL_WIDTH + 3 * GUTTER;
 /// The x of the left edge of each of a file's columns.
-const COLUMN_LEFTS: [i32; 2] = [GUTTER, WIDTH + 2 * GUTTER];
+const COLUMN_LEFTS: [i32; 2] = [GUTTER, PANEL_WIDTH + 2 * GUTTER];
 /// The y of the title in a file.
 const TITLE_Y: i32 = 24;
 /// The y of the first line of the subtitle in a file.
 const SUBTITLE_Y: i32 = 47;
 /// The number of characters in a line of the subtitle, which runs across both columns.
-const SUBTITLE_COLUMNS: usize = 2 * COLUMNS + 10;
+const SUBTITLE_COLUMNS: usize = 2 * PANEL_COLUMNS + 10;
 
 pub struct Caption {
     pub title: String,
@@ -50,11 +53,11 @@ impl Panel {
     pub fn draw(heading: &str, canvas_height: i32, draw: impl FnOnce(&Canvas) -> Result<()>) -> Result<Self> {
         let heading_lines =
             if heading.is_empty() { Vec::new() } else { textwrap::wrap(heading, HEADING_COLUMNS) };
-        let canvas_top = MARGIN + LINE * heading_lines.len() as i32;
+        let canvas_top = MARGIN + LINE_HEIGHT * heading_lines.len() as i32;
         let height = canvas_top + canvas_height;
 
-        let svg = render_svg(WIDTH, height, |whole_panel| {
-            whole_panel.write_lines(&heading_lines, (MARGIN, MARGIN + LINE / 2), &bold())?;
+        let svg = render_svg(PANEL_WIDTH, height, |whole_panel| {
+            whole_panel.write_lines(&heading_lines, (MARGIN, MARGIN + LINE_HEIGHT / 2), &bold_font())?;
             let below_heading = Canvas { area: whole_panel.area.margin(canvas_top, 0, 0, 0) };
             draw(&below_heading)
         })?;
@@ -66,8 +69,7 @@ pub struct Picture {
     pub caption: Caption,
     pub panels: Vec<Panel>,
     /// Every figure and interval that the picture draws, as text. A picture that prints them all itself needs none.
-    // RENAME: tables
-    pub figures: Vec<Table>,
+    pub tables: Vec<Table>,
 }
 
 impl Picture {
@@ -76,7 +78,7 @@ impl Picture {
         let subtitle_lines = textwrap::wrap(&self.caption.subtitle, SUBTITLE_COLUMNS);
 
         let mut placed_panels = String::new();
-        let mut top = 2 * GUTTER + LINE * subtitle_lines.len() as i32 + MARGIN;
+        let mut top = 2 * GUTTER + LINE_HEIGHT * subtitle_lines.len() as i32 + MARGIN;
         for row in self.panels.chunks(COLUMN_LEFTS.len()) {
             for (panel, left) in row.iter().zip(COLUMN_LEFTS) {
                 placed_panels += &format!("<g transform=\"translate({left} {top})\">{}</g>\n", panel.svg);
@@ -88,7 +90,7 @@ impl Picture {
         let background = render_svg(FILE_WIDTH, top + GUTTER / 2, |canvas| {
             canvas.area.fill(&PAPER)?;
             canvas.write(&self.caption.title, (GUTTER + MARGIN, TITLE_Y), &title_font())?;
-            canvas.write_lines(&subtitle_lines, (GUTTER + MARGIN, SUBTITLE_Y), &faint(HPos::Left))
+            canvas.write_lines(&subtitle_lines, (GUTTER + MARGIN, SUBTITLE_Y), &faint_font(HPos::Left))
         })?;
 
         // The style sheet and the panels go inside the background's element, just before its end tag.

@@ -10,11 +10,11 @@ use anyhow::Result;
 use itertools::Itertools;
 use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
-use vtable_core::cut;
-use vtable_stats::{Interval, exact};
+use vtable_core::elide_middle;
+use vtable_stats::{Interval, format_whole_or_figure};
 
 use super::axes::{Axis, AxisSpec, Scale, SvgChart, X_AXIS_HEIGHT, styled_mesh};
-use super::canvas::{COLUMNS, MARGIN, Point, faint, plain};
+use super::canvas::{MARGIN, PANEL_COLUMNS, PixelPoint, faint_font, plain_font};
 use super::legend::{LegendEntry, Swatch, legend_panel, marker};
 use super::palette::INK;
 use super::picture::{Caption, Panel, Picture};
@@ -36,31 +36,29 @@ const LABEL_PADDING: i32 = 14;
 /// The width of the labels' area when the labels are above the bars.
 const EMPTY_LABEL_AREA_WIDTH: i32 = 8;
 /// The position of a row's value, from the high end of its interval.
-const AFTER_BAR: Point = (8, 0);
+const AFTER_BAR: PixelPoint = (8, 0);
 /// The position of a label that is above its bar, from the start of the bar.
-const ABOVE_BAR: Point = (0, -14);
+const ABOVE_BAR: PixelPoint = (0, -14);
 
 /// A labelled value in a [`RowChart`].
-// RENAME: ChartRow
-pub struct Row {
+pub struct ChartRow {
     pub label: String,
     pub total: Interval,
     /// The colour and the size of each part of the total. If the chart has a legend, they are in its order.
     pub parts: Vec<(RGBColor, f64)>,
 }
 
-impl Row {
+impl ChartRow {
     /// Makes a row of one colour.
     pub fn new(label: impl ToString, colour: RGBColor, total: Interval) -> Self {
         Self { label: label.to_string(), total, parts: vec![(colour, total.value)] }
     }
 }
 
-// RENAME: RowChart
-pub struct Rows {
+pub struct RowChart {
     pub axis: AxisSpec,
     /// The heading and the rows of each group.
-    pub groups: Vec<(String, Vec<Row>)>,
+    pub groups: Vec<(String, Vec<ChartRow>)>,
     /// The colour and the name of each part that the rows are made of. It is empty if the chart needs no legend.
     pub legend: Vec<(RGBColor, String)>,
 }
@@ -93,9 +91,9 @@ impl LabelPosition {
     }
 }
 
-impl Rows {
+impl RowChart {
     /// Makes a chart from the scale and the title of its axis, and from those `groups` that have any rows.
-    pub fn new(axis: (Scale, &str), groups: impl IntoIterator<Item = (String, Vec<Row>)>) -> Self {
+    pub fn new(axis: (Scale, &str), groups: impl IntoIterator<Item = (String, Vec<ChartRow>)>) -> Self {
         let groups = groups.into_iter().filter(|(_, rows)| !rows.is_empty()).collect();
         Self { axis: AxisSpec::new(axis), groups, legend: Vec::new() }
     }
@@ -123,7 +121,7 @@ impl Rows {
         if !self.legend.is_empty() {
             panels.push(self.draw_legend()?);
         }
-        Ok(Some(Picture { caption, panels, figures: tables }))
+        Ok(Some(Picture { caption, panels, tables }))
     }
 
     fn draw_legend(&self) -> Result<Panel> {
@@ -135,13 +133,13 @@ impl Rows {
         legend_panel(&entries.collect_vec())
     }
 
-    fn table_of(&self, heading: &str, rows: &[Row]) -> Table {
+    fn table_of(&self, heading: &str, rows: &[ChartRow]) -> Table {
         let mut table = Table::new([heading, &self.axis.title]);
         for row in rows {
             let mut named_parts = Vec::new();
             for (&(_, size), (_, name)) in row.parts.iter().zip(&self.legend) {
                 if size > 0.0 {
-                    named_parts.push(format!("{} {name}", exact(size)));
+                    named_parts.push(format!("{} {name}", format_whole_or_figure(size)));
                 }
             }
 
@@ -149,7 +147,7 @@ impl Rows {
             if !named_parts.is_empty() {
                 value += &format!(" ({})", named_parts.join("; "));
             }
-            table.row([row.label.clone(), value]);
+            table.add_row([row.label.clone(), value]);
         }
         table
     }
@@ -157,7 +155,7 @@ impl Rows {
     fn draw_group(
         &self,
         heading: &str,
-        rows: &[Row],
+        rows: &[ChartRow],
         x_axis: &Axis,
         label_position: LabelPosition,
     ) -> Result<Panel> {
@@ -182,7 +180,7 @@ impl Rows {
                 .x_desc(self.axis.title_with_scale())
                 .x_label_formatter(&|x| self.axis.scale.format_tick(*x))
                 .y_label_formatter(&tick_label)
-                .y_label_style(plain(HPos::Right))
+                .y_label_style(plain_font(HPos::Right))
                 .draw()?;
 
             for (index, row) in bottom_up.iter().enumerate() {
@@ -196,7 +194,7 @@ impl Rows {
     fn draw_row(
         &self,
         chart: &SvgChart,
-        row: &Row,
+        row: &ChartRow,
         index_from_bottom: usize,
         label_position: LabelPosition,
     ) -> Result<()> {
@@ -223,11 +221,11 @@ impl Rows {
             area.draw(&PathElement::new([(low, y), (high, y)], INK.stroke_width(2)))?;
         }
 
-        let value = Text::new(self.axis.scale.format_value(row.total), AFTER_BAR, faint(HPos::Left));
+        let value = Text::new(self.axis.scale.format_value(row.total), AFTER_BAR, faint_font(HPos::Left));
         area.draw(&(EmptyElement::at((high, y)) + value))?;
 
         if let LabelPosition::Above = label_position {
-            let label = Text::new(cut(&row.label, COLUMNS), ABOVE_BAR, plain(HPos::Left));
+            let label = Text::new(elide_middle(&row.label, PANEL_COLUMNS), ABOVE_BAR, plain_font(HPos::Left));
             area.draw(&(EmptyElement::at((chart.x_range().start, y)) + label))?;
         }
         Ok(())

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_JSET, BPF_LD, BPF_RET, BPF_W, seccomp_data, sock_filter};
 use nix::errno::Errno;
 
-use super::Scope;
+use super::AuditScope;
 use super::calls::{self, OperandEffect};
 
 /// `AUDIT_ARCH_X86_64` or `AUDIT_ARCH_AARCH64`, from linux/audit.h.
@@ -21,7 +21,7 @@ pub const CHANGING_FLAGS: i32 = libc::O_WRONLY | libc::O_RDWR | libc::O_CREAT | 
 pub struct Filter(Vec<sock_filter>);
 
 impl Filter {
-    pub fn new(scope: Scope) -> Self {
+    pub fn new(scope: AuditScope) -> Self {
         let allow = give(libc::SECCOMP_RET_ALLOW);
         let notify = give(libc::SECCOMP_RET_USER_NOTIF);
         // A 32-bit program numbers its system calls differently, and isn't audited.
@@ -29,8 +29,8 @@ impl Filter {
         program.push(load(offset_of!(seccomp_data, nr)));
         for operand in calls::operands().unique_by(|operand| operand.call) {
             let steps = match operand.effect {
-                _ if scope == Scope::Everything => vec![notify],
-                effect if scope == Scope::Metadata && !effect.is_on_metadata() => continue,
+                _ if scope == AuditScope::Everything => vec![notify],
+                effect if scope == AuditScope::Metadata && !effect.is_on_metadata() => continue,
                 OperandEffect::OnTarget(action) if !action.is_change() => continue,
                 OperandEffect::Open(place) => {
                     // Both processors are little-endian, so an argument starts with its low half.

@@ -28,7 +28,7 @@ use rustix::net::{
 
 use super::calls::{self, Operand, OperandEffect, OperandName};
 use super::filter::{CHANGING_FLAGS, Filter};
-use super::{Access, Action, Auditor, Scope};
+use super::{Access, Action, AuditScope, Auditor};
 use crate::spawn_unpinned;
 
 /// `SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP`, from linux/seccomp.h.
@@ -38,7 +38,7 @@ const ROOM_FOR_DESCRIPTOR: usize = rustix::cmsg_space!(ScmRights(1));
 /// Arranges for `command` to be audited once it is started, with all that it starts in turn.
 ///
 /// A thread serves it until the last of those processes has ended.
-pub fn attach(command: &mut Command, scope: Scope, auditor: Arc<dyn Auditor>) -> io::Result<()> {
+pub fn attach(command: &mut Command, scope: AuditScope, auditor: Arc<dyn Auditor>) -> io::Result<()> {
     let (ours, childs) = UnixStream::pair()?;
     spawn_unpinned(move || {
         if let Some(listener) = receive_descriptor(&ours) {

@@ -32,8 +32,7 @@ pub use listener::attach;
 
 /// Which system calls are audited. Each one that is takes some microseconds longer.
 #[derive(Clone, Copy, PartialEq)]
-// RENAME: AuditScope
-pub enum Scope {
+pub enum AuditScope {
     Everything,
     /// Only the calls that may change a file.
     Changes,
@@ -95,7 +94,7 @@ pub fn check() -> Result<()> {
 
     let auditor = Arc::new(SeesNull::default());
     let mut command = Command::new("/bin/sh");
-    attach(command.args(["-c", ": </dev/null"]), Scope::Everything, auditor.clone())?;
+    attach(command.args(["-c", ": </dev/null"]), AuditScope::Everything, auditor.clone())?;
     let output = supervisor::run(&mut command, &[], || Ok(())).map_err(|error| {
         anyhow!("seccomp's user notification, which needs Linux 5.8, failed: {}", error.root_cause())
     })?;

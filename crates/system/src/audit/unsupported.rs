@@ -4,8 +4,8 @@ use std::io;
 use std::process::Command;
 use std::sync::Arc;
 
-use super::{Auditor, Scope};
+use super::{AuditScope, Auditor};
 
-pub fn attach(_: &mut Command, _: Scope, _: Arc<dyn Auditor>) -> io::Result<()> {
+pub fn attach(_: &mut Command, _: AuditScope, _: Arc<dyn Auditor>) -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())
 }

@@ -142,7 +142,7 @@ pub fn invocation(thread: Pid, is_wanted: impl Fn(&str) -> bool) -> Option<Invoc
     Some(Invocation {
         process: Pid::from_raw(proc::status(thread)?.tgid),
         executable: process.exe().ok()?,
-        words: command_line,
+        argv: command_line,
         folder: process.cwd().ok()?,
         variables: process.environ().ok()?,
     })

@@ -18,12 +18,12 @@ use nix::sys::time::TimeValLike;
 use nix::unistd::Pid;
 use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithRawSiginfo;
-use vtable_core::{Ending, Run};
+use vtable_core::{CommandOutcome, ProcessEnding};
 
 use super::child::wait_for;
 use super::signals::{ENDING, FROM_THE_TERMINAL, REQUESTS, is_ignored};
 use super::tree::descendants;
-use crate::{os, tell};
+use crate::{os, print_to_stderr};
 
 /// What a command leaves behind is waited for until it does this little in this long, as a server would.
 const IDLE_WORK_SECONDS: f64 = 0.1;
@@ -56,7 +56,7 @@ impl Foreground {
         Ok(Self { signals: SignalsInfo::new(caught)?, is_interrupted: false, has_leftovers: false })
     }
 
-    pub fn run(&mut self, mut command: Command, watcher: &mut dyn Watcher) -> Result<Run> {
+    pub fn run(&mut self, mut command: Command, watcher: &mut dyn Watcher) -> Result<CommandOutcome> {
         let [user_before, system_before] = reaped_seconds()?;
         // SAFETY: the closure does nothing. With one, a script that lacks `#!` is run by `sh`, as a shell has it.
         let child = unsafe { command.pre_exec(|| Ok(())) }.spawn();
@@ -80,7 +80,7 @@ impl Foreground {
         let [user, system] = reaped_seconds()?;
         let still_running = if self.has_leftovers { descendants() } else { Vec::new() };
         let unreaped_seconds: f64 = still_running.iter().map(|process| process.cpu_seconds).sum();
-        Ok(Run {
+        Ok(CommandOutcome {
             ending: ending.context("the command's exit status was lost, since SIGCHLD is ignored")?,
             is_interrupted: self.is_interrupted,
             user_seconds: user - user_before + unreaped_seconds,
@@ -114,7 +114,7 @@ impl Foreground {
 ///
 /// Any wait also reports the stops of traced threads, and those are for their tracer to collect.
 /// So this peeks first.
-fn reap(command: Pid, ending: &mut Option<Ending>) -> Result<bool> {
+fn reap(command: Pid, ending: &mut Option<ProcessEnding>) -> Result<bool> {
     loop {
         // SAFETY: all zeros is a valid `siginfo_t`.
         let mut next: libc::siginfo_t = unsafe { std::mem::zeroed() };
@@ -133,8 +133,8 @@ fn reap(command: Pid, ending: &mut Option<Ending>) -> Result<bool> {
         // A tracer may have collected its tracee meanwhile, but it never collects the command.
         let Some(change) = wait_for(process, libc::WNOHANG) else { continue };
         if process == command {
-            let by_signal = change.status.signal().map(Ending::Signal);
-            *ending = change.status.code().map(Ending::Exit).or(by_signal);
+            let by_signal = change.status.signal().map(ProcessEnding::Signal);
+            *ending = change.status.code().map(ProcessEnding::Exit).or(by_signal);
         }
     }
 }
@@ -167,7 +167,9 @@ impl Leftovers {
         let Some(before) = self.seconds.replace(seconds) else { return Ok(false) };
         let are_idle = (seconds - before).abs() < IDLE_WORK_SECONDS;
         if !are_idle && !std::mem::replace(&mut self.is_announced, true) {
-            tell("The command has ended, and left processes at work. Waiting for them: Ctrl-C stops them.");
+            print_to_stderr(
+                "The command has ended, and left processes at work. Waiting for them: Ctrl-C stops them.",
+            );
         }
         Ok(are_idle)
     }

@@ -22,8 +22,7 @@ pub const BETWEEN_CHECKS: Duration = Duration::from_millis(100);
 const KEPT_BYTES: usize = 4 << 20;
 
 /// A shell, and all that it starts.
-// RENAME: ShellJob
-pub struct Job {
+pub struct ShellJob {
     /// The first shell, whose process group holds the whole job.
     group: Child,
     stdout: Capture,
@@ -38,8 +37,7 @@ pub struct Job {
 }
 
 /// The outcome of a job.
-// RENAME: ShellOutcome
-pub struct Ran {
+pub struct ShellOutcome {
     pub elapsed: Duration,
     pub cpu: Duration,
     /// The peak memory of its largest process.
@@ -59,7 +57,7 @@ pub fn command(line: &str) -> Command {
     command
 }
 
-impl Job {
+impl ShellJob {
     /// The line doesn't start until [`Self::resume`] is called.
     pub fn start(mut command: Command) -> Result<Self> {
         os::adopt_orphans()?;
@@ -104,7 +102,7 @@ impl Job {
     }
 
     /// Call this once the line has ended. It kills whatever this job, or any other, has left running.
-    pub fn finish(self) -> Result<Ran> {
+    pub fn finish(self) -> Result<ShellOutcome> {
         let mut ended = vec![self.latest];
         while let Some(orphan) = self.group.wait_for_group(libc::WNOHANG) {
             ended.push(orphan);
@@ -114,7 +112,7 @@ impl Job {
 
         let cpu: Duration = ended.iter().map(|process| process.cpu).sum();
         let started = self.started.unwrap_or(self.latest.at);
-        Ok(Ran {
+        Ok(ShellOutcome {
             elapsed: self.latest.at.saturating_duration_since(started),
             cpu: cpu.saturating_sub(self.start_up_cpu),
             peak_bytes: ended.iter().map(|process| process.peak_bytes).fold(0, u64::max),

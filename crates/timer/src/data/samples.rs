@@ -10,10 +10,9 @@ use strum::Display;
 /// What one fresh process timed while the core was in one state. A process that met both a free and a shared core
 /// gives two of these.
 #[derive(Clone, Serialize, Deserialize)]
-// RENAME: ProcessSamples
-pub struct Process {
+pub struct ProcessSamples {
     #[serde(default)]
-    pub core: Core,
+    pub core: ObservedCore,
     /// The index of the link order that ran, in a race. Each rival then had a process of its own, and that link order
     /// is its only placement.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -26,13 +25,12 @@ pub struct Process {
     /// The hardware events that were counted, if any.
     pub events: Vec<Metric>,
     /// Each rival's samples, in the order of the scenario's rivals.
-    pub rivals: Vec<Samples>,
+    pub rivals: Vec<RivalSamples>,
 }
 
 /// What one process measured for one rival.
 #[derive(Clone, Serialize, Deserialize)]
-// RENAME: RivalSamples
-pub struct Samples {
+pub struct RivalSamples {
     /// The number of calls in one batch.
     pub calls: u64,
     /// The time of the batch that was kept, at its round's clock speed, indexed by placement and then by round.
@@ -45,8 +43,7 @@ pub struct Samples {
 /// The state of the core while a set of samples was taken. A pace is the median of the core checks beside the batches.
 #[derive(Clone, Copy, Default, PartialEq, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-// RENAME: ObservedCore
-pub enum Core {
+pub enum ObservedCore {
     /// No core check was made.
     #[default]
     Unknown,
@@ -54,19 +51,18 @@ pub enum Core {
     Single,
     /// The SMT sibling was idle, as far as the process knew. A later process may find that a free core is wider still,
     /// which shows that this one was shared after all.
-    Free(Pace),
+    Free(CorePace),
     /// The SMT sibling was busy.
     Shared {
-        pace: Pace,
+        pace: CorePace,
         /// The longest time for which the core stayed free during this process.
         longest_quiet_nanos: u64,
     },
 }
 
-impl Core {
+impl ObservedCore {
     /// Returns whether the timer had the core to itself, judged by the `free_pace` that the whole run has learnt.
-    // RENAME: is_free
-    pub fn is_own(self, free_pace: Option<Pace>) -> bool {
+    pub fn is_free(self, free_pace: Option<CorePace>) -> bool {
         match self {
             Self::Single => true,
             Self::Free(pace) => pace.is_free(free_pace),
@@ -83,15 +79,14 @@ const MIN_JUMPS_FRACTION: f64 = 0.8;
 /// The throughput that a core gives this thread. A busy SMT sibling lowers both figures, and a stalled one only
 /// `jumps`.
 #[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize)]
-// RENAME: CorePace
-pub struct Pace {
+pub struct CorePace {
     /// The no-ops per cycle, which show how much of the core's issue width this thread gets.
     pub width: f64,
     /// The taken jumps per cycle.
     pub jumps: f64,
 }
 
-impl Pace {
+impl CorePace {
     /// Returns whether this pace is as wide as `width`, within the scatter of a free core.
     pub fn reaches_width(self, width: f64) -> bool {
         self.width >= width * MIN_WIDTH_FRACTION

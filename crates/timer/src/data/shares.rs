@@ -12,14 +12,13 @@ const MILLION: f64 = 1e6;
 ///
 /// The slice is leaked, so that a `Workload` can be `Copy`. A run makes only a few of these.
 #[derive(Clone, Copy, PartialEq, Debug, Serialize)]
-// RENAME: TypeShares
-pub struct Shares(&'static [u64]);
+pub struct TypeShares(&'static [u64]);
 
 fn is_valid_type_count(count: usize) -> bool {
     (1..=MAX_TYPES).contains(&(count as u64))
 }
 
-impl Shares {
+impl TypeShares {
     /// Makes shares in proportion to `weights`, one for each type. An error is a message for the user.
     pub fn new(weights: &[f64]) -> Result<Self, String> {
         if !is_valid_type_count(weights.len()) {
@@ -36,14 +35,12 @@ impl Shares {
         Ok(Self(shares.leak()))
     }
 
-    // RENAME: type_count
-    pub fn types(self) -> u64 {
+    pub fn type_count(self) -> u64 {
         self.0.len() as u64
     }
 
     /// Returns each type's share as a fraction of 1.
-    // RENAME: fractions
-    pub fn parts(self) -> impl Iterator<Item = f64> {
+    pub fn fractions(self) -> impl Iterator<Item = f64> {
         self.0.iter().map(move |&share| share as f64 / self.total() as f64)
     }
 
@@ -69,7 +66,7 @@ impl Shares {
     }
 }
 
-impl<'de> Deserialize<'de> for Shares {
+impl<'de> Deserialize<'de> for TypeShares {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let shares = Vec::<u64>::deserialize(deserializer)?;
         if !is_valid_type_count(shares.len()) || shares.contains(&0) {

@@ -10,7 +10,7 @@ use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
-use super::shares::Shares;
+use super::shares::TypeShares;
 
 /// The most steps of extra work in one call.
 pub const MAX_WORK: u64 = 10_000;
@@ -83,7 +83,7 @@ pub struct Workload {
     pub types: u64,
     /// Each type's share of the objects and of the calls. `None` gives all types equal shares.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub shares: Option<Shares>,
+    pub shares: Option<TypeShares>,
     pub mix: Mix,
     /// The number of objects.
     pub objects: u64,
@@ -159,8 +159,7 @@ impl Workload {
     }
 
     /// Returns the fewest objects, and likewise the fewest handles, among which every type gets one.
-    // RENAME: min_items
-    pub fn least_items(&self) -> u64 {
-        self.shares.map_or(self.types, Shares::min_items)
+    pub fn min_items(&self) -> u64 {
+        self.shares.map_or(self.types, TypeShares::min_items)
     }
 }

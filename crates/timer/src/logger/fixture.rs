@@ -15,26 +15,25 @@ use itertools::Itertools;
 
 use super::abi::{Family, PLACEMENTS, Span, Storage};
 use super::memory::{Slots, prefault_in_shuffled_order};
-use super::order::Order;
+use super::order::CallOrder;
 use crate::data::{Method, Mix, Spacing, Workload};
 use crate::native;
-use crate::subject::{Call, Regions, Subject, Task};
+use crate::subject::{DataRegions, KernelCall, Subject, TaskIndex};
 
 /// The method that each task calls. This is the order of a family's kernels.
 const METHOD_OF_TASK: [Method; 3] = [Method::Name, Method::Log, Method::Info];
 
-impl From<Method> for Task {
+impl From<Method> for TaskIndex {
     fn from(method: Method) -> Self {
         Self(method as usize)
     }
 }
 
 /// The objects and handles on which one family's kernels run a workload.
-// RENAME: LoggerFixture
-pub struct Fixture {
+pub struct LoggerFixture {
     pub family: &'static Family,
     workload: Workload,
-    order: Rc<Order>,
+    order: Rc<CallOrder>,
     objects: Slots,
     /// The data that each object keeps outside itself. For most mechanisms, these slots have no size.
     side_data: Slots,
@@ -45,13 +44,12 @@ pub struct Fixture {
     is_muted: bool,
 }
 
-impl Fixture {
+impl LoggerFixture {
     /// Builds a fixture for each family, all with the same sequence of calls, and returns them in the order given.
     ///
     /// A family that has only one type, as direct calls do, makes the same number of calls on that type.
-    // RENAME: for_rivals
-    pub fn rivals(families: &[&'static Family], workload: Workload, seed: u64) -> Result<Vec<Self>> {
-        let shared_order = Rc::new(Order::new(&workload, seed));
+    pub fn for_rivals(families: &[&'static Family], workload: Workload, seed: u64) -> Result<Vec<Self>> {
+        let shared_order = Rc::new(CallOrder::new(&workload, seed));
         let mut rng = Rng::with_seed(seed);
 
         // Some memory, such as malloc's, can't be prefaulted in shuffled order. Building the rivals in shuffled order
@@ -64,7 +62,7 @@ impl Fixture {
             let family = families[rival];
             let fixture = if family.type_count == 1 && workload.types > 1 {
                 let one_type = workload.with_one_type();
-                Self::allocate(family, one_type, Rc::new(Order::new(&one_type, seed)))?
+                Self::allocate(family, one_type, Rc::new(CallOrder::new(&one_type, seed)))?
             } else {
                 Self::allocate(family, workload, shared_order.clone())?
             };
@@ -84,7 +82,7 @@ impl Fixture {
 
     /// Builds a fixture that is compared with no other.
     pub fn alone(family: &'static Family, workload: Workload) -> Result<Self> {
-        Ok(Self::rivals(&[family], workload, 0)?.remove(0))
+        Ok(Self::for_rivals(&[family], workload, 0)?.remove(0))
     }
 
     /// Makes the printing loggers format nothing, which keeps a trace short.
@@ -93,12 +91,12 @@ impl Fixture {
     }
 
     /// Allocates a fixture's memory, and writes nothing to it.
-    fn allocate(family: &'static Family, workload: Workload, order: Rc<Order>) -> Result<Self> {
+    fn allocate(family: &'static Family, workload: Workload, order: Rc<CallOrder>) -> Result<Self> {
         let order = match family.storage {
             // With an array for each type, the objects are sorted by type, and a lap calls each of them once.
             Storage::PerType => {
                 let sorted = Workload { mix: Mix::Sorted, handles: None, ..workload };
-                Rc::new(Order::new(&sorted, 0))
+                Rc::new(CallOrder::new(&sorted, 0))
             }
             Storage::Handles | Storage::InPlace => order,
         };
@@ -161,17 +159,17 @@ impl Fixture {
     }
 }
 
-impl Subject for Fixture {
-    fn items(&self) -> usize {
+impl Subject for LoggerFixture {
+    fn item_count(&self) -> usize {
         self.order.handle_types().len()
     }
 
-    fn placements(&self) -> usize {
+    fn placement_count(&self) -> usize {
         PLACEMENTS
     }
 
-    fn call(&mut self, task: Task, placement: usize, slice: Range<usize>) -> Call<'_> {
-        assert!(!slice.is_empty() && slice.end <= self.items());
+    fn call(&mut self, task: TaskIndex, placement: usize, slice: Range<usize>) -> KernelCall<'_> {
+        assert!(!slice.is_empty() && slice.end <= self.item_count());
         let (first_item, count) = match self.family.storage {
             Storage::Handles => (self.handles.at(slice.start), slice.len()),
             Storage::InPlace => (self.objects.at(slice.start), slice.len()),
@@ -184,11 +182,11 @@ impl Subject for Fixture {
         native::configure(self.workload.work as u32, self.is_muted);
         let kernel = self.family.kernels[task.0][placement];
         // SAFETY: the items were made for this family's kernels, and the call borrows them.
-        let call = unsafe { Call::new(kernel, first_item, count) };
+        let call = unsafe { KernelCall::new(kernel, first_item, count) };
         call.with_extra_checksum(native::take_line_bytes)
     }
 
-    fn lap_checksum(&self, task: Task, slice: Range<usize>) -> Option<u64> {
+    fn lap_checksum(&self, task: TaskIndex, slice: Range<usize>) -> Option<u64> {
         let method = METHOD_OF_TASK[task.0];
         let checksum_by_type = (0..self.workload.types as usize)
             .map(|type_index| self.call_checksum(method, type_index))
@@ -201,7 +199,7 @@ impl Subject for Fixture {
         Some(checksum)
     }
 
-    fn left_in_objects(&self) -> u64 {
+    fn checksum_in_objects(&self) -> u64 {
         let types = self.family.logger_types();
         let mut total = 0;
         for (object, &type_index) in self.order.object_types.iter().enumerate() {
@@ -212,8 +210,8 @@ impl Subject for Fixture {
         total
     }
 
-    fn regions(&self) -> Regions {
-        Regions {
+    fn regions(&self) -> DataRegions {
+        DataRegions {
             handles: self.handles.addresses(),
             objects: vec![self.objects.addresses(), self.side_data.addresses()],
         }

@@ -11,10 +11,10 @@ mod memory;
 mod order;
 mod probe;
 
-pub use fixture::Fixture;
+pub use fixture::LoggerFixture;
 pub use memory::malloc_stride;
-pub use order::Order;
-pub use probe::Prepared;
+pub use order::CallOrder;
+pub use probe::ProbeFixture;
 
 // These methods aren't in abi.rs, because the Rust under test compiles that file too, and has no use for them.
 

@@ -11,8 +11,7 @@ use itertools::Itertools;
 use crate::data::{Mix, Visit, Workload};
 
 /// The sequence of calls in one lap of a workload, independent of any mechanism. Types and objects are indices.
-// RENAME: CallOrder
-pub struct Order {
+pub struct CallOrder {
     /// The type of each object, in the order of their addresses.
     pub object_types: Vec<u8>,
     /// The type of each handle. It is `None` if there are as many handles as objects, and `object_types` serves for
@@ -22,7 +21,7 @@ pub struct Order {
     objects_by_type: Vec<Vec<u32>>,
 }
 
-impl Order {
+impl CallOrder {
     pub fn new(workload: &Workload, seed: u64) -> Self {
         let mut rng = Rng::with_seed(seed);
         let object_types = type_sequence(workload, workload.objects, &mut rng);
@@ -107,15 +106,15 @@ fn interleave_evenly(counts: impl Iterator<Item = u64>) -> impl Iterator<Item = 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::data::Shares;
+    use crate::data::TypeShares;
 
     const MIXES: [Mix; 3] = [Mix::Sorted, Mix::Cyclic, Mix::Random];
 
     fn targets(workload: Workload, seed: u64) -> Vec<(usize, usize)> {
-        Order::new(&workload, seed).handle_targets().collect()
+        CallOrder::new(&workload, seed).handle_targets().collect()
     }
 
-    fn assert_handles_have_their_objects_types(order: &Order) {
+    fn assert_handles_have_their_objects_types(order: &CallOrder) {
         for (type_index, object) in order.handle_targets() {
             assert_eq!(order.object_types[object] as usize, type_index);
         }
@@ -149,16 +148,16 @@ mod tests {
         let mut rng = Rng::with_seed(4);
         for _ in 0..50 {
             let weights = (0..rng.usize(1..9)).map(|_| rng.u8(1..) as f64).collect_vec();
-            let shares = Shares::new(&weights).unwrap();
+            let shares = TypeShares::new(&weights).unwrap();
             let workload = Workload {
-                types: shares.types(),
+                types: shares.type_count(),
                 shares: Some(shares),
                 objects: shares.min_items() + rng.u64(..3),
                 handles: Some(shares.min_items() + rng.u64(..900)),
                 mix: rng.choice(MIXES).unwrap(),
                 ..Workload::DEFAULT
             };
-            let order = Order::new(&workload, rng.u64(..));
+            let order = CallOrder::new(&workload, rng.u64(..));
 
             let calls_by_type = order.handle_targets().counts_by(|(type_index, _)| type_index);
             let total_weight: f64 = weights.iter().sum();
@@ -187,7 +186,7 @@ mod tests {
                 mix: rng.choice(MIXES).unwrap(),
                 ..Workload::DEFAULT
             };
-            let order = Order::new(&workload, rng.u64(..));
+            let order = CallOrder::new(&workload, rng.u64(..));
 
             for sequence in [&order.object_types[..], order.handle_types()] {
                 let counts = sequence.iter().counts();

@@ -13,31 +13,29 @@ pub struct Listing {
     /// The name has the form `subject/operation`, as in `c-fat/log`.
     pub name: String,
     /// The instructions, in the order in which they executed.
-    pub steps: Vec<Step>,
+    pub steps: Vec<ListedInstruction>,
 }
 
 /// An executed instruction of a [`Listing`].
 #[derive(Clone, Serialize, Deserialize)]
-// RENAME: ListedInstruction
-pub struct Step {
+pub struct ListedInstruction {
     /// The name of the function that the instruction belongs to.
     pub function: String,
     /// The instruction's disassembly.
     pub text: String,
-    pub kind: Kind,
+    pub kind: InstructionKind,
     /// The number of calls in progress. It is 0 in the kernel's own loop.
     pub depth: u8,
     /// Whether the instruction is an indirect call or jump.
     pub indirect: bool,
     /// What the instruction read from memory, if anything.
-    pub load: Option<Load>,
+    pub load: Option<LoadTarget>,
 }
 
 /// The classes of instruction that the claims tell apart.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-// RENAME: InstructionKind
-pub enum Kind {
+pub enum InstructionKind {
     Call,
     Return,
     /// The instruction copies a register, or only marks the target of a branch.
@@ -53,8 +51,7 @@ pub enum Kind {
 #[derive(Clone, Copy, PartialEq, Debug, Display, EnumIter, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "lowercase")]
-// RENAME: LoadTarget
-pub enum Load {
+pub enum LoadTarget {
     /// A word of what the caller holds: a thin pointer, or half of a fat one.
     Handle,
     /// The vtable pointer inside an object.
@@ -71,8 +68,7 @@ pub enum Load {
 /// How a kernel must reach its method for its timing to mean what it says.
 #[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-// RENAME: ExpectedDispatch
-pub enum Dispatch {
+pub enum ExpectedDispatch {
     /// An indirect branch must execute.
     Indirect,
     /// A call must execute.
@@ -83,14 +79,13 @@ pub enum Dispatch {
 
 /// What the tracer saw a timed kernel execute.
 #[derive(Clone, Serialize, Deserialize)]
-// RENAME: KernelTrace
-pub struct Traced {
+pub struct KernelTrace {
     /// The dispatch that the kernel was meant to execute.
-    pub dispatch: Dispatch,
+    pub dispatch: ExpectedDispatch,
     /// The counts for one call, averaged over the types. They are `None` if the trace skipped some of the real work.
-    pub counts: Option<Counts>,
+    pub counts: Option<TracedCounts>,
     /// The trace of one call at each of the loop's placements.
-    pub placements: Vec<Placement>,
+    pub placements: Vec<PlacementTrace>,
     /// The number of Logger types whose calls were traced.
     pub types: usize,
     /// The number of different paths through the code that those types took.
@@ -99,8 +94,7 @@ pub struct Traced {
 
 /// What one call executed at one placement of a kernel's loop.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-// RENAME: PlacementTrace
-pub struct Placement {
+pub struct PlacementTrace {
     /// The offset of the loop's first instruction within its 64-byte cache line.
     pub loop_offset: u8,
     pub instructions: usize,
@@ -112,8 +106,7 @@ pub struct Placement {
 
 /// The tracer's counts for one call. They can be fractions, since they may be a mean over several types.
 #[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize)]
-// RENAME: TracedCounts
-pub struct Counts {
+pub struct TracedCounts {
     pub instructions: f64,
     pub loads: f64,
     pub indirect_branches: f64,
@@ -126,8 +119,7 @@ pub const SIMULATED_LAST_CACHE_BYTES: u64 = 1 << 20;
 
 /// Callgrind's counts for one call, averaged over a batch.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-// RENAME: SimulatedCounts
-pub struct Simulated {
+pub struct SimulatedCounts {
     pub instructions: f64,
     /// The data reads. Callgrind counts an instruction that reads and writes one address as a write alone.
     pub loads: f64,
@@ -139,8 +131,7 @@ pub struct Simulated {
 
 /// What a rival in a race executed in one pass over all its items.
 #[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize)]
-// RENAME: PassCounts
-pub struct Pass {
+pub struct PassCounts {
     /// Whether the tracer made these counts. Otherwise callgrind did.
     pub is_traced: bool,
     pub instructions: u64,

@@ -10,10 +10,8 @@ use std::marker::PhantomData;
 use itertools::Itertools;
 use serde::de::{Deserialize, Deserializer, Error, SeqAccess, Visitor};
 
-// RENAME: MAX_SCENARIOS
-pub const MOST_SCENARIOS: usize = 1000;
-// RENAME: MAX_RIVALS
-pub const MOST_RIVALS: usize = 32;
+pub const MAX_SCENARIOS: usize = 1000;
+pub const MAX_RIVALS: usize = 32;
 
 /// Deserialises a list of at most `MAX` items. It is for `#[serde(deserialize_with)]`.
 pub fn at_most<'de, const MAX: usize, T: Deserialize<'de>, D: Deserializer<'de>>(
@@ -23,11 +21,10 @@ pub fn at_most<'de, const MAX: usize, T: Deserialize<'de>, D: Deserializer<'de>>
 }
 
 /// Deserialises a list that has one item for each scenario, and refuses more than a record may have.
-// RENAME: bounded_scenarios
-pub fn few_scenarios<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
+pub fn bounded_scenarios<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
     deserializer: D,
 ) -> Result<Vec<T>, D::Error> {
-    at_most::<MOST_SCENARIOS, _, _>(deserializer)
+    at_most::<MAX_SCENARIOS, _, _>(deserializer)
 }
 
 struct BoundedListVisitor<const MAX: usize, T>(PhantomData<T>);
@@ -55,8 +52,7 @@ impl<'de, const MAX: usize, T: Deserialize<'de>> Visitor<'de> for BoundedListVis
 ///
 /// `series_and_value` gives the sweep that a scenario belongs to and its value there, or `None` if it is in no sweep.
 /// A sweep's steps only trade positions with each other, so every other scenario stays where it is.
-// RENAME: sort_sweep_steps
-pub fn sort_steps<T, S: Eq + Hash>(
+pub fn sort_sweep_steps<T, S: Eq + Hash>(
     scenarios: &mut Vec<T>,
     series_and_value: impl Fn(&T) -> Option<(S, f64)>,
 ) {

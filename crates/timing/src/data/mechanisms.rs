@@ -7,7 +7,7 @@
 use serde::{Deserialize, Serialize};
 use vtable_core::Language;
 
-use super::counts::Dispatch;
+use super::counts::ExpectedDispatch;
 
 /// Hand-written C with the vtable pointer in the object, which is C++'s layout.
 pub const C_EMBEDDED: &str = "c-embedded";
@@ -19,32 +19,28 @@ pub const RUST_DYN: &str = "rust-dyn";
 pub const C_DIRECT: &str = "c-direct";
 
 /// The four mechanisms of the comparison table.
-// RENAME: MAIN_MECHANISMS
-pub const CORE: [&str; 4] = [C_EMBEDDED, C_FAT, CPP_VIRTUAL, RUST_DYN];
+pub const MAIN_MECHANISMS: [&str; 4] = [C_EMBEDDED, C_FAT, CPP_VIRTUAL, RUST_DYN];
 
 /// The embedded and the fat mechanism in C, where nothing but the layout differs.
 pub const C_PAIR: [&str; 2] = [C_EMBEDDED, C_FAT];
 
 /// The embedded and the fat mechanism of each language: C, C++ and Rust.
-// RENAME: LAYOUT_PAIRS
-pub const GRID: [[&str; 2]; 3] = [C_PAIR, [CPP_VIRTUAL, "cpp-fat"], ["rust-thin", RUST_DYN]];
+pub const LAYOUT_PAIRS: [[&str; 2]; 3] = [C_PAIR, [CPP_VIRTUAL, "cpp-fat"], ["rust-thin", RUST_DYN]];
 
 /// A record's description of one mechanism.
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
-// RENAME: MechanismInfo
-pub struct Mechanics {
+pub struct MechanismInfo {
     pub name: String,
     /// A short phrase for the reader, such as "C++ virtual functions".
     pub summary: Option<String>,
     pub language: Language,
-    pub style: Style,
+    pub style: DispatchStyle,
 }
 
 /// How a call finds its method.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-// RENAME: DispatchStyle
-pub enum Style {
+pub enum DispatchStyle {
     /// The object starts with a vtable pointer.
     Embedded,
     /// The handle is a fat pointer, half of which points to the vtable.
@@ -59,19 +55,18 @@ pub enum Style {
     Direct,
 }
 
-impl Style {
+impl DispatchStyle {
     /// The two usual places for a vtable pointer.
     pub const LAYOUTS: &[Self] = &[Self::Embedded, Self::Fat];
     /// The styles that people use in place of dynamic dispatch.
     pub const ALTERNATIVES: &[Self] = &[Self::ClosedSet, Self::PerType];
 
     /// Returns what a trace must show for a kernel of this style.
-    // RENAME: expected_dispatch
-    pub fn dispatch(self) -> Dispatch {
+    pub fn expected_dispatch(self) -> ExpectedDispatch {
         match self {
-            Self::Embedded | Self::Fat | Self::OtherModel => Dispatch::Indirect,
-            Self::ClosedSet | Self::PerType => Dispatch::Inlined,
-            Self::Direct => Dispatch::Direct,
+            Self::Embedded | Self::Fat | Self::OtherModel => ExpectedDispatch::Indirect,
+            Self::ClosedSet | Self::PerType => ExpectedDispatch::Inlined,
+            Self::Direct => ExpectedDispatch::Direct,
         }
     }
 }

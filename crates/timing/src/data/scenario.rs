@@ -13,20 +13,19 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use strum::Display;
 use vtable_core::Reading;
-use vtable_stats::RISK;
-use vtable_timer::data::{Pace, Process, Samples, Workload};
+use vtable_stats::SIGNIFICANCE_LEVEL;
+use vtable_timer::data::{CorePace, ProcessSamples, RivalSamples, Workload};
 
-use super::counts::{Simulated, Traced};
-use super::list::{MOST_RIVALS, at_most, sort_steps};
-use super::workload::described;
+use super::counts::{KernelTrace, SimulatedCounts};
+use super::list::{MAX_RIVALS, at_most, sort_sweep_steps};
+use super::workload::describe_workload;
 
 /// The number of processes on a free core that a scenario needs. Fewer give so wide a confidence interval that a
 /// greater number on a shared core say more.
 pub const MIN_FREE_CORE_PROCESSES: usize = 3;
 
 /// The number of link orders that a verdict needs. Fewer could all happen to favour one rival.
-// RENAME: MIN_LINK_ORDERS
-pub const ENOUGH_LINKS: usize = 6;
+pub const MIN_LINK_ORDERS: usize = 6;
 
 /// The most placements that a record may give a rival. The limit is far beyond any real run, and keeps a made-up
 /// record quick to draw.
@@ -43,20 +42,19 @@ pub struct Scenario {
     pub description: String,
     /// The calls that were made on the Logger. It is `None` in a scenario of probes, and in a race.
     pub workload: Option<Workload>,
-    pub sweep: Option<Sweep>,
+    pub sweep: Option<SweepStep>,
     /// The name of the rival whose time the others' are divided by.
     pub baseline: String,
-    #[serde(deserialize_with = "at_most::<MOST_RIVALS, _, _>")]
+    #[serde(deserialize_with = "at_most::<MAX_RIVALS, _, _>")]
     pub rivals: Vec<Rival>,
-    pub skipped: Vec<Skipped>,
+    pub skipped: Vec<SkippedRival>,
     /// The samples of each process, or the reason that there are none. It is `None` if the scenario isn't meant to
     /// be timed.
-    pub timing: Option<Reading<Vec<Process>>>,
+    pub timing: Option<Reading<Vec<ProcessSamples>>>,
     /// The significance level of the last test, in a race that made interim tests. It is that test's share of the
     /// overall 5%, and sets the width of the confidence intervals. `None` stands for the whole 5%.
     #[serde(rename = "risk", skip_serializing_if = "Option::is_none")]
-    // RENAME: significance_level
-    pub risk: Option<f64>,
+    pub significance_level: Option<f64>,
     /// How far rounding may have moved the natural logarithm of a ratio, if the times were read from what a
     /// benchmark harness printed.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -65,11 +63,10 @@ pub struct Scenario {
 
 /// A scenario's place in a sweep, which is a series of scenarios that differ in one parameter.
 #[derive(Clone, Serialize, Deserialize)]
-// RENAME: SweepStep
-pub struct Sweep {
+pub struct SweepStep {
     /// The name that all the steps of the sweep share.
     pub series: String,
-    pub parameter: Parameter,
+    pub parameter: SweepParameter,
     /// The parameter's value at this step.
     pub value: f64,
 }
@@ -78,8 +75,7 @@ pub struct Sweep {
 #[derive(Clone, Copy, PartialEq, Debug, Display, ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
-// RENAME: SweepParameter
-pub enum Parameter {
+pub enum SweepParameter {
     // These variants have no doc comments, since clap would print those as help.
     Objects,
     // A step's value is the number of handles for each object.
@@ -99,15 +95,14 @@ pub struct Rival {
     pub set_types: Option<u64>,
     pub footprint: Option<Footprint>,
     /// What the tracer saw, or `None` if it wasn't asked.
-    pub traced: Option<Reading<Traced>>,
+    pub traced: Option<Reading<KernelTrace>>,
     /// What callgrind counted, or `None` if it wasn't asked.
-    pub simulated: Option<Reading<Simulated>>,
+    pub simulated: Option<Reading<SimulatedCounts>>,
 }
 
 /// A rival that was asked for and couldn't take part.
 #[derive(Clone, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
-// RENAME: SkippedRival
-pub struct Skipped {
+pub struct SkippedRival {
     pub name: String,
     pub reason: String,
 }
@@ -125,14 +120,14 @@ pub struct Footprint {
 
 /// A scenario's processes, divided by whether the core was free, which means that its SMT sibling was idle.
 pub struct ProcessesByCore<'a> {
-    pub free: Vec<&'a Process>,
+    pub free: Vec<&'a ProcessSamples>,
     /// The processes whose core was shared, or in an unknown state.
-    pub not_free: Vec<&'a Process>,
+    pub not_free: Vec<&'a ProcessSamples>,
 }
 
 impl Scenario {
     /// Returns the samples of each process. The list is empty if the scenario wasn't timed.
-    pub fn processes(&self) -> &[Process] {
+    pub fn processes(&self) -> &[ProcessSamples] {
         match &self.timing {
             Some(Reading::Measured(processes)) => processes,
             _ => &[],
@@ -143,11 +138,11 @@ impl Scenario {
     ///
     /// A link order may have been timed several times in the hope of a free core. It is still only one placement, and
     /// counting it twice would narrow the interval falsely. So only its first process in each state is kept.
-    pub fn processes_by_core(&self, free_pace: Option<Pace>) -> ProcessesByCore<'_> {
+    pub fn processes_by_core(&self, free_pace: Option<CorePace>) -> ProcessesByCore<'_> {
         let mut by_core = ProcessesByCore { free: Vec::new(), not_free: Vec::new() };
         let mut seen = HashSet::new();
         for process in self.processes() {
-            let is_free = process.core.is_own(free_pace);
+            let is_free = process.core.is_free(free_pace);
             if let Some(link_order) = process.link
                 && !seen.insert((link_order, is_free))
             {
@@ -163,20 +158,18 @@ impl Scenario {
     }
 
     /// Returns a phrase that says what was run.
-    // RENAME: describe_setting
-    pub fn setting(&self) -> String {
+    pub fn describe_setting(&self) -> String {
         match self.workload {
-            Some(workload) => described(workload),
+            Some(workload) => describe_workload(workload),
             None => self.description.clone(),
         }
     }
 
     /// Turns this scenario into one step of a sweep. Its present name becomes the name of the series.
-    // RENAME: make_sweep_step
-    pub fn make_step(&mut self, parameter: Parameter, value: f64) {
+    pub fn make_sweep_step(&mut self, parameter: SweepParameter, value: f64) {
         let series = std::mem::take(&mut self.name);
         self.name = step_name(&series, value);
-        self.sweep = Some(Sweep { series, parameter, value });
+        self.sweep = Some(SweepStep { series, parameter, value });
     }
 
     /// Returns the name of the sweep that this scenario is a step of.
@@ -190,28 +183,28 @@ impl Scenario {
 
     /// Checks a scenario from a file for what judging takes for granted: that no sample is missing, and that no
     /// time is 0. Judging indexes the samples, divides by them and takes their logarithms.
-    // RENAME: validate
-    pub fn check(&self) -> Result<()> {
+    pub fn validate(&self) -> Result<()> {
         self.validate_with(rounds_of_kernels)
     }
 
     /// Makes the same checks of a scenario in which whole commands were timed.
-    // RENAME: validate_commands
-    pub fn check_commands(&self) -> Result<()> {
+    pub fn validate_commands(&self) -> Result<()> {
         self.validate_with(rounds_of_commands)
     }
 
     /// Makes the checks. `count_rounds` returns the number of rounds in a process, or `None` if it is malformed.
-    fn validate_with(&self, count_rounds: fn(&Process) -> Option<usize>) -> Result<()> {
+    fn validate_with(&self, count_rounds: fn(&ProcessSamples) -> Option<usize>) -> Result<()> {
         let Some(Reading::Measured(processes)) = &self.timing else { return Ok(()) };
         let name = &self.name;
         ensure!(processes.len() >= 2, "in the scenario {name}: an interval needs two processes or more");
 
-        let is_level_valid = self.risk.is_none_or(|level| (MIN_SIGNIFICANCE_LEVEL..=RISK).contains(&level));
+        let is_level_valid = self
+            .significance_level
+            .is_none_or(|level| (MIN_SIGNIFICANCE_LEVEL..=SIGNIFICANCE_LEVEL).contains(&level));
         let is_rounding_valid = self.rounding.is_none_or(|error| (0.0..=MAX_ROUNDING_ERROR).contains(&error));
         ensure!(is_level_valid && is_rounding_valid, "in the scenario {name}: its risk is unsound");
 
-        let is_complete = |process: &Process| {
+        let is_complete = |process: &ProcessSamples| {
             let Some(rounds) = count_rounds(process) else { return false };
             process.rivals.len() == self.rivals.len()
                 && process.rivals.iter().all(|samples| has_every_batch(samples, rounds))
@@ -226,21 +219,21 @@ impl Scenario {
 
 /// Counts the rounds of a process that timed kernels. Each round needs a time for its calibration chain, and there
 /// must be two, since the best placement is chosen on half of the rounds and read on the other half.
-fn rounds_of_kernels(process: &Process) -> Option<usize> {
+fn rounds_of_kernels(process: &ProcessSamples) -> Option<usize> {
     let rounds = process.chain_nanos.len();
     let is_valid = rounds >= 2 && process.chain_cycles > 0 && !process.chain_nanos.contains(&0);
     is_valid.then_some(rounds)
 }
 
 /// Counts the rounds of a process that timed whole commands, which have no calibration chain.
-fn rounds_of_commands(process: &Process) -> Option<usize> {
+fn rounds_of_commands(process: &ProcessSamples) -> Option<usize> {
     let rounds = process.rivals.first()?.nanos.first()?.len();
     let is_valid = rounds > 0 && process.chain_cycles == 0 && process.chain_nanos.is_empty();
     is_valid.then_some(rounds)
 }
 
 /// Returns whether one rival has a time above 0 for every round at every placement.
-fn has_every_batch(samples: &Samples, rounds: usize) -> bool {
+fn has_every_batch(samples: &RivalSamples, rounds: usize) -> bool {
     let placements = samples.nanos.len();
     samples.calls > 0
         && (1..=MAX_PLACEMENTS).contains(&placements)
@@ -249,19 +242,18 @@ fn has_every_batch(samples: &Samples, rounds: usize) -> bool {
 }
 
 /// Returns the number of placements that each rival had in this process.
-fn placement_counts(process: &Process) -> Vec<usize> {
+fn placement_counts(process: &ProcessSamples) -> Vec<usize> {
     process.rivals.iter().map(|samples| samples.nanos.len()).collect()
 }
 
 /// Prepares scenarios from a file for judging: puts each sweep's steps in order, and checks every scenario.
-// RENAME: sort_and_validate_scenarios
-pub fn settle_scenarios(scenarios: &mut Vec<Scenario>) -> Result<()> {
-    sort_steps(scenarios, |scenario| {
+pub fn sort_and_validate_scenarios(scenarios: &mut Vec<Scenario>) -> Result<()> {
+    sort_sweep_steps(scenarios, |scenario| {
         let step = scenario.sweep.as_ref()?;
         Some((step.series.clone(), step.value))
     });
     for scenario in scenarios {
-        scenario.check()?;
+        scenario.validate()?;
     }
     Ok(())
 }

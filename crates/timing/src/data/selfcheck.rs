@@ -6,8 +6,7 @@ use super::mechanisms::C_FAT;
 
 /// The names of the self-check's rivals in cache. In order, they are a kernel, the same kernel compiled a second
 /// time, the first one with [`PLANTED_PERCENT`] more work, and a chain of instructions that takes [`CHAIN_CYCLES`].
-// RENAME: SELFCHECK_RIVALS
-pub const KNOWN_ANSWERS: [&str; 4] = ["original", "twin", "planted", "chain"];
+pub const SELFCHECK_RIVALS: [&str; 4] = ["original", "twin", "planted", "chain"];
 
 /// The names of the self-check's rivals out of cache: a mechanism, and the same source compiled a second time.
 pub const UNCACHED_TWINS: [&str; 2] = [C_FAT, "twin"];

@@ -3,21 +3,21 @@
 //! A workload says which method of the Logger is called, on how many objects of how many types, and how those lie in
 //! memory. The type itself belongs to the timer, which builds the objects.
 
-use vtable_stats::{bytes, count, counted, listed, plain};
-use vtable_timer::data::{Method, Mix, Shares, Spacing, Visit, Workload};
+use vtable_stats::{count_with_noun, format_bytes, format_count, format_decimal, join_with_and};
+use vtable_timer::data::{Method, Mix, Spacing, TypeShares, Visit, Workload};
 
 /// Returns each flag of `measure`, with the value that reproduces this workload.
 pub fn measure_flags(workload: &Workload) -> [(&'static str, String); 9] {
     [
         ("--method", workload.method.to_string()),
         ("--types", workload.types.to_string()),
-        ("--shares", workload.shares.map_or("equal".into(), percentages)),
+        ("--shares", workload.shares.map_or("equal".into(), format_shares)),
         ("--mix", workload.mix.to_string()),
-        ("--objects", count(workload.objects)),
-        ("--handles", count(workload.handles())),
+        ("--objects", format_count(workload.objects)),
+        ("--handles", format_count(workload.handles())),
         ("--visit", workload.visit.to_string()),
         ("--spacing", workload.spacing.to_string()),
-        ("--work", count(workload.work)),
+        ("--work", format_count(workload.work)),
     ]
 }
 
@@ -25,13 +25,13 @@ pub fn measure_flags(workload: &Workload) -> [(&'static str, String); 9] {
 pub fn check_flags(workload: &Workload) -> Result<(), String> {
     let types = workload.types;
     if let Some(shares) = workload.shares
-        && shares.types() != types
+        && shares.type_count() != types
     {
-        let shares = counted(shares.types(), "share");
+        let shares = count_with_noun(shares.type_count(), "share");
         return Err(format!("--types {types} doesn't fit {shares}: leave --types out"));
     }
 
-    let minimum = workload.least_items();
+    let minimum = workload.min_items();
     for (flag, number) in [("--objects", workload.objects), ("--handles", workload.handles())] {
         if number < minimum {
             let shares = if workload.shares.is_some() { " in those shares" } else { "" };
@@ -50,8 +50,7 @@ pub fn check_flags(workload: &Workload) -> Result<(), String> {
 }
 
 /// Returns a phrase that says what a method does. It is worded to follow the method's name.
-// RENAME: describe_method
-pub fn aside(method: Method) -> &'static str {
+pub fn describe_method(method: Method) -> &'static str {
     match method {
         Method::Name => "which ignores the object",
         Method::Log => "which updates the object",
@@ -60,22 +59,24 @@ pub fn aside(method: Method) -> &'static str {
 }
 
 /// Lists each type's share of the objects, as in "80%, 10% and 10%".
-// RENAME: format_shares
-pub fn percentages(shares: Shares) -> String {
-    listed(shares.parts().map(|fraction| {
+pub fn format_shares(shares: TypeShares) -> String {
+    join_with_and(shares.fractions().map(|fraction| {
         let percent = 100.0 * fraction;
         // A share near either end keeps all its decimals, or it could be shown as 0% or 100%.
         let shown = if (1.0..99.0).contains(&percent) { (percent * 10.0).round() / 10.0 } else { percent };
-        plain(shown) + "%"
+        format_decimal(shown) + "%"
     }))
 }
 
 /// Describes a workload in one phrase, such as "calling log (which updates the object) on 256 objects of one type,
 /// packed back to back".
-// RENAME: describe_workload
-pub fn described(workload: Workload) -> String {
+pub fn describe_workload(workload: Workload) -> String {
     let Workload { method, types, mix, objects, work, .. } = workload;
-    let mut text = format!("calling {method} ({}) on {}", aside(method), counted(count(objects), "object"));
+    let mut text = format!(
+        "calling {method} ({}) on {}",
+        describe_method(method),
+        count_with_noun(format_count(objects), "object")
+    );
 
     if types == 1 {
         text += " of one type";
@@ -87,15 +88,17 @@ pub fn described(workload: Workload) -> String {
     if let Some(shares) = workload.shares
         && types > 1
     {
-        text += &format!(", with shares of {}", percentages(shares));
+        text += &format!(", with shares of {}", format_shares(shares));
     }
     if workload.handles() != objects {
-        text += &format!(", through {}", counted(count(workload.handles()), "handle"));
+        text += &format!(", through {}", count_with_noun(format_count(workload.handles()), "handle"));
     }
 
     match (workload.spacing, workload.working_set()) {
         (Spacing::Malloc, _) => text += ", from malloc",
-        (stride, Some(working_set)) => text += &format!(", {stride} bytes apart ({})", bytes(working_set)),
+        (stride, Some(working_set)) => {
+            text += &format!(", {stride} bytes apart ({})", format_bytes(working_set))
+        }
         (_, None) => text += ", packed back to back",
     }
     if workload.visit == Visit::Shuffled {
@@ -103,7 +106,7 @@ pub fn described(workload: Workload) -> String {
     }
 
     if work > 0 {
-        text += &format!(", with {} of work", counted(count(work), "step"));
+        text += &format!(", with {} of work", count_with_noun(format_count(work), "step"));
     }
     if workload.printing {
         text += ", formatting a real line";

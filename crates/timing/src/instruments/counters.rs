@@ -6,7 +6,7 @@
 use std::io::{self, ErrorKind};
 
 use vtable_core::{Machine, Reading};
-use vtable_timer::Counter;
+use vtable_timer::PerfCounter;
 
 use crate::data::Metric;
 
@@ -22,7 +22,7 @@ pub fn available(machine: &Machine) -> Vec<(Metric, Reading<()>)> {
 }
 
 fn check_counter(event: Metric, machine: &Machine) -> Result<(), String> {
-    Counter::open(event, THIS_THREAD).map_err(|error| explain_open_error(&error))?;
+    PerfCounter::open(event, THIS_THREAD).map_err(|error| explain_open_error(&error))?;
     if event == Metric::LlcMisses && !machine.counts_last_level_misses() {
         return Err("only on Intel is the system's event for cache misses the last level's".into());
     }

@@ -7,7 +7,7 @@
 use std::sync::LazyLock;
 
 use vtable_binary::{Executable, Symbol};
-use vtable_core::item_over;
+use vtable_core::item_containing;
 use vtable_timer::native;
 
 /// This program's symbols, sorted by their addresses in memory. There are none if it is stripped.
@@ -36,5 +36,5 @@ pub fn is_stripped() -> bool {
 
 /// Returns the function or the data of this program that contains an address in memory.
 pub fn containing(address: u64) -> Option<&'static Symbol> {
-    item_over(&SYMBOLS, address, |symbol| symbol.address..symbol.end)
+    item_containing(&SYMBOLS, address, |symbol| symbol.address..symbol.end)
 }

@@ -4,10 +4,10 @@
 
 use std::ops::RangeInclusive;
 
-use vtable_stats::{Interval, Speed};
+use vtable_stats::{Interval, SpeedVerdict};
 
 use super::conditions::CoreState;
-use super::missing::Lack;
+use super::missing::MissingReason;
 use crate::data::{CHAIN_CYCLES, PLANTED_PERCENT};
 
 /// The true ratio of the kernel with planted extra work to the original.
@@ -45,7 +45,7 @@ impl SelfCheckQuestion {
 pub struct SelfCheckAnswer {
     pub question: SelfCheckQuestion,
     /// The ratio or the cycles that the timer measured.
-    pub measured: Result<Interval, Lack>,
+    pub measured: Result<Interval, MissingReason>,
     pub core: CoreState,
 }
 
@@ -71,17 +71,16 @@ impl SelfCheckAnswer {
 
 /// The answers of the self-check that were wrong or missing. There is at least one.
 #[derive(Clone)]
-// RENAME: SelfCheckFailure
-pub struct Doubt {
+pub struct SelfCheckFailure {
     pub wrong_answers: Vec<SelfCheckAnswer>,
 }
 
 /// Returns whether a ratio would get the verdict `faster` or `slower`.
 pub fn shows_a_difference(ratio: Interval) -> bool {
-    Speed::of(ratio).has_a_winner()
+    SpeedVerdict::from_ratio(ratio).has_a_winner()
 }
 
 /// Returns whether a ratio would get the verdict `slower`.
 pub fn shows_a_slowdown(ratio: Interval) -> bool {
-    Speed::of(ratio) == Speed::Slower
+    SpeedVerdict::from_ratio(ratio) == SpeedVerdict::Slower
 }

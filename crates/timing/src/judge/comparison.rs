@@ -3,7 +3,7 @@
 //! A comparison has two intervals. The one that is shown is what was measured. The verdict rests on another, which is
 //! wider if the conditions could have moved the ratio. A poor run thus loses verdicts, and doesn't gain wrong ones.
 
-use vtable_stats::{Interval, Speed};
+use vtable_stats::{Interval, SpeedVerdict};
 
 use super::conditions::CoreState;
 
@@ -16,15 +16,14 @@ pub struct Comparison {
     /// unbounded if the timer failed its self-check, or if too few link orders were timed.
     pub bounds: Interval,
     /// The verdict on `bounds`.
-    pub speed: Speed,
+    pub speed: SpeedVerdict,
     pub core: CoreState,
 }
 
 impl Comparison {
     /// Returns whether the measured ratio would have a verdict, if the core had not been shared.
-    // RENAME: is_withheld_by_sharing
-    pub fn is_withheld(&self) -> bool {
-        self.bounds.high.is_finite() && self.speed != Speed::of(self.ratio)
+    pub fn is_withheld_by_sharing(&self) -> bool {
+        self.bounds.high.is_finite() && self.speed != SpeedVerdict::from_ratio(self.ratio)
     }
 
     /// Returns whether the ratio is at most `limit`, or `None` if its bounds straddle the limit.
@@ -45,7 +44,7 @@ impl Comparison {
         Self {
             ratio: cover(self.ratio, other.ratio),
             bounds,
-            speed: Speed::of(bounds),
+            speed: SpeedVerdict::from_ratio(bounds),
             core: if other.core.is_shared() { other.core } else { self.core },
         }
     }
@@ -53,6 +52,6 @@ impl Comparison {
     /// Returns whether this comparison's verdict differs from the other's, and not merely because its interval is
     /// wider.
     pub fn contradicts(&self, other: &Self) -> bool {
-        self.speed != other.speed && (self.speed != Speed::Inconclusive || self.is_apart_from(other))
+        self.speed != other.speed && (self.speed != SpeedVerdict::Inconclusive || self.is_apart_from(other))
     }
 }

@@ -23,13 +23,12 @@ use vtable_core::Machine;
 use vtable_stats::Interval;
 
 use crate::data::{
-    Core, ENOUGH_LINKS, GRID, MIN_FREE_CORE_PROCESSES, Process, ProcessesByCore, SMALLEST_PAGE, Scenario,
-    Spacing,
+    LAYOUT_PAIRS, MIN_FREE_CORE_PROCESSES, MIN_LINK_ORDERS, ObservedCore, ProcessSamples, ProcessesByCore,
+    SMALLEST_PAGE, Scenario, Spacing,
 };
 
 /// The largest factor by which a busy SMT sibling is assumed to move the ratio between two different kernels.
-// RENAME: MAX_SHARING_SHIFT
-pub const SHARING_SHIFT: f64 = 4.0 / 3.0;
+pub const MAX_SHARING_SHIFT: f64 = 4.0 / 3.0;
 
 /// A confidence interval needs at least this many processes.
 pub const MIN_PROCESSES_FOR_INTERVAL: usize = 2;
@@ -41,28 +40,26 @@ const LONG_BATCH_NANOS: u64 = 100_000;
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum CoreState {
     /// The SMT sibling was idle, or the core has none.
-    // RENAME: Free
-    Own,
+    Free,
     /// The SMT sibling was busy.
     Shared,
     /// The sibling was busy, and was never idle for long enough to fit a batch. Work with such long batches always
     /// shares the core on a busy machine, so trying again wouldn't help.
-    // RENAME: SharedWithLongBatches
-    TooLong,
+    SharedWithLongBatches,
     /// The timer made no core checks, or nothing was timed.
     Unknown,
 }
 
 impl CoreState {
     pub fn is_shared(self) -> bool {
-        matches!(self, Self::Shared | Self::TooLong)
+        matches!(self, Self::Shared | Self::SharedWithLongBatches)
     }
 }
 
 /// The processes that a scenario's figures are computed from, and the state of the core in them.
 pub(super) struct ChosenProcesses<'a> {
     pub core: CoreState,
-    pub processes: Vec<&'a Process>,
+    pub processes: Vec<&'a ProcessSamples>,
 }
 
 impl<'a> ChosenProcesses<'a> {
@@ -73,7 +70,7 @@ impl<'a> ChosenProcesses<'a> {
 
     /// Chooses among processes that each timed one link order.
     pub fn for_link_orders(scenario: &'a Scenario, machine: &Machine) -> Self {
-        Self::preferring_free(scenario, machine, ENOUGH_LINKS)
+        Self::preferring_free(scenario, machine, MIN_LINK_ORDERS)
     }
 
     /// Chooses the state that more processes met. A tie goes to the free core.
@@ -85,8 +82,8 @@ impl<'a> ChosenProcesses<'a> {
     /// enough had a free core.
     pub fn for_commands(scenario: &'a Scenario, machine: &Machine) -> Self {
         let ProcessesByCore { free, not_free } = scenario.processes_by_core(machine.free_pace);
-        if free.len() >= ENOUGH_LINKS {
-            Self { core: CoreState::Own, processes: free }
+        if free.len() >= MIN_LINK_ORDERS {
+            Self { core: CoreState::Free, processes: free }
         } else {
             Self::labelled_not_free([free, not_free].concat())
         }
@@ -102,18 +99,18 @@ impl<'a> ChosenProcesses<'a> {
         let ProcessesByCore { free, not_free } = scenario.processes_by_core(machine.free_pace);
         let needed = enough.min(not_free.len()).max(MIN_PROCESSES_FOR_INTERVAL);
         if free.len() >= needed {
-            Self { core: CoreState::Own, processes: free }
+            Self { core: CoreState::Free, processes: free }
         } else {
             Self::labelled_not_free(not_free)
         }
     }
 
     /// Finds the state that describes some processes which can't be said to have had a free core.
-    fn labelled_not_free(processes: Vec<&'a Process>) -> Self {
-        let core = if processes.iter().all(|process| process.core == Core::Unknown) {
+    fn labelled_not_free(processes: Vec<&'a ProcessSamples>) -> Self {
+        let core = if processes.iter().all(|process| process.core == ObservedCore::Unknown) {
             CoreState::Unknown
         } else if processes.iter().all(|process| outlasts_every_quiet_moment(process)) {
-            CoreState::TooLong
+            CoreState::SharedWithLongBatches
         } else {
             CoreState::Shared
         };
@@ -122,8 +119,8 @@ impl<'a> ChosenProcesses<'a> {
 }
 
 /// Returns whether some rival's batches were too long to fit in any moment for which the SMT sibling was idle.
-fn outlasts_every_quiet_moment(process: &Process) -> bool {
-    let Core::Shared { longest_quiet_nanos, .. } = process.core else { return false };
+fn outlasts_every_quiet_moment(process: &ProcessSamples) -> bool {
+    let ObservedCore::Shared { longest_quiet_nanos, .. } = process.core else { return false };
     let quickest_batches = process.rivals.iter().filter_map(|samples| samples.nanos.iter().flatten().min());
     let Some(&batch_nanos) = quickest_batches.max() else { return false };
 
@@ -134,32 +131,26 @@ fn outlasts_every_quiet_moment(process: &Process) -> bool {
 
 /// Widens a ratio that was timed on a shared core, to cover where it could lie on a free one.
 pub fn widen_for_sharing(ratio: Interval) -> Interval {
-    Interval { low: ratio.low / SHARING_SHIFT, high: ratio.high * SHARING_SHIFT, ..ratio }
+    Interval { low: ratio.low / MAX_SHARING_SHIFT, high: ratio.high * MAX_SHARING_SHIFT, ..ratio }
 }
 
 /// The outermost level of the memory hierarchy that a scenario's calls reach.
 #[derive(Clone, Copy, PartialEq, PartialOrd, Debug)]
-// RENAME: MemoryLevel
-pub enum Reach {
+pub enum MemoryLevel {
     /// The objects fit in the L1 cache, and the handles in the core's private caches.
-    // RENAME: L1
-    Nearest,
+    L1,
     /// Everything fits in the core's private caches.
-    // RENAME: PrivateCache
-    Private,
+    PrivateCache,
     /// Some rival's data needs the last-level cache, which other cores use too.
-    // RENAME: LastLevelCache
-    LastCache,
+    LastLevelCache,
     /// No rival's data fits in any cache.
-    // RENAME: MainMemory
-    Memory,
+    MainMemory,
 }
 
-impl Reach {
+impl MemoryLevel {
     /// Returns the level that a scenario of the suite's own code reaches. One with no workload stays in L1.
-    // RENAME: of_scenario
-    pub fn of(scenario: &Scenario, machine: &Machine) -> Self {
-        let Some(workload) = scenario.workload else { return Self::Nearest };
+    pub fn of_scenario(scenario: &Scenario, machine: &Machine) -> Self {
+        let Some(workload) = scenario.workload else { return Self::L1 };
         let footprints = scenario.rivals.iter().filter_map(|rival| rival.footprint).collect_vec();
 
         // However far apart the objects are, each is taken to use at most a page.
@@ -175,16 +166,16 @@ impl Reach {
     /// Returns the level for rivals that each use one of these `totals` of bytes. `object_bytes` is the part of a
     /// total that is objects and not handles, if that is known.
     pub fn of_bytes(totals: impl Iterator<Item = u64>, object_bytes: Option<u64>, machine: &Machine) -> Self {
-        let Some((smallest, largest)) = totals.minmax().into_option() else { return Self::Nearest };
+        let Some((smallest, largest)) = totals.minmax().into_option() else { return Self::L1 };
         let l1_bytes = machine.caches.first().map_or(0, |cache| cache.bytes);
         if smallest > machine.last_cache_bytes() {
-            Self::Memory
+            Self::MainMemory
         } else if largest > machine.private_cache_bytes() {
-            Self::LastCache
+            Self::LastLevelCache
         } else if object_bytes.unwrap_or(largest) > l1_bytes {
-            Self::Private
+            Self::PrivateCache
         } else {
-            Self::Nearest
+            Self::L1
         }
     }
 
@@ -193,7 +184,8 @@ impl Reach {
     /// That is so for the two layouts of one language, in L1 and in main memory. In the levels between, the part of
     /// a cache that the sibling takes can decide whose objects fit in it.
     pub(super) fn ratio_survives_sharing(self, name: &str, baseline: &str) -> bool {
-        let are_of_one_language = GRID.iter().any(|pair| pair.contains(&name) && pair.contains(&baseline));
-        are_of_one_language && matches!(self, Self::Nearest | Self::Memory)
+        let are_of_one_language =
+            LAYOUT_PAIRS.iter().any(|pair| pair.contains(&name) && pair.contains(&baseline));
+        are_of_one_language && matches!(self, Self::L1 | Self::MainMemory)
     }
 }

@@ -6,18 +6,16 @@
 
 use itertools::Itertools;
 
-use crate::data::{Dispatch, Placement, Traced};
+use crate::data::{ExpectedDispatch, KernelTrace, PlacementTrace};
 
 /// A race can tell that a rival does no work only if a pass has at least this many items.
 pub const MANY_ITEMS: u64 = 16_384;
 
 /// If a pass over [`MANY_ITEMS`] executes fewer instructions than this, it can't be visiting them.
-// RENAME: MIN_PASS_INSTRUCTIONS
-pub const LEAST_WORK: u64 = 256;
+pub const MIN_PASS_INSTRUCTIONS: u64 = 256;
 
 /// If a pass over [`MANY_ITEMS`] takes less time than this, it can't be visiting them.
-// RENAME: MIN_PASS_NANOS
-pub const LEAST_PASS_NANOS: f64 = 40.0;
+pub const MIN_PASS_NANOS: f64 = 40.0;
 
 /// The distance between one placement of a loop and the next, in bytes.
 const PLACEMENT_SPACING: u8 = 8;
@@ -42,18 +40,19 @@ pub enum KernelDefect {
 }
 
 /// Returns the first defect that a kernel's trace shows, if it shows any.
-pub fn find_defect(trace: &Traced) -> Option<KernelDefect> {
+pub fn find_defect(trace: &KernelTrace) -> Option<KernelDefect> {
     let placements = &trace.placements;
-    let at_any_placement = |is_faulty: fn(&Placement) -> bool| placements.iter().any(is_faulty);
+    let at_any_placement = |is_faulty: fn(&PlacementTrace) -> bool| placements.iter().any(is_faulty);
 
     if at_any_placement(|placement| placement.instructions == 0) {
         return Some(KernelDefect::LoopFolded);
     }
-    if trace.dispatch == Dispatch::Indirect && at_any_placement(|placement| placement.indirect_branches == 0)
+    if trace.dispatch == ExpectedDispatch::Indirect
+        && at_any_placement(|placement| placement.indirect_branches == 0)
     {
         return Some(KernelDefect::Devirtualised);
     }
-    if trace.dispatch == Dispatch::Direct && at_any_placement(|placement| placement.calls == 0) {
+    if trace.dispatch == ExpectedDispatch::Direct && at_any_placement(|placement| placement.calls == 0) {
         return Some(KernelDefect::Inlined);
     }
     if trace.distinct_paths < trace.types {
@@ -77,16 +76,16 @@ mod tests {
     use super::*;
 
     /// Returns the defect that is found once `change` has been made to the trace of a sound kernel.
-    fn defect_after(change: fn(&mut Traced)) -> Option<KernelDefect> {
-        let placement = |index: u8| Placement {
+    fn defect_after(change: fn(&mut KernelTrace)) -> Option<KernelDefect> {
+        let placement = |index: u8| PlacementTrace {
             loop_offset: index * 8 + 3,
             instructions: 9,
             calls: 1,
             indirect_branches: 1,
             padding: 0,
         };
-        let mut trace = Traced {
-            dispatch: Dispatch::Indirect,
+        let mut trace = KernelTrace {
+            dispatch: ExpectedDispatch::Indirect,
             counts: None,
             placements: (0..8).map(placement).collect(),
             types: 4,
@@ -106,8 +105,8 @@ mod tests {
         assert_eq!(defect_after(|trace| trace.placements[5].instructions = 12), Some(PlacementsDiffer));
         assert_eq!(defect_after(|trace| trace.distinct_paths = 3), Some(TypesMerged));
 
-        let inline_the_direct_call = |trace: &mut Traced| {
-            trace.dispatch = Dispatch::Direct;
+        let inline_the_direct_call = |trace: &mut KernelTrace| {
+            trace.dispatch = ExpectedDispatch::Direct;
             trace.placements[0].calls = 0;
         };
         assert_eq!(defect_after(inline_the_direct_call), Some(Inlined));

@@ -8,8 +8,7 @@ use crate::data::Metric;
 /// The instrument that a figure comes from. Where several give the same metric, an earlier one is preferred.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug, Display)]
 #[strum(serialize_all = "lowercase")]
-// RENAME: FigureSource
-pub enum Source {
+pub enum FigureSource {
     Timer,
     /// The tracer, which single-steps the code.
     Trace,
@@ -24,43 +23,33 @@ pub enum Source {
 
 /// Why there is no figure. The `show` module puts each reason into words.
 #[derive(Clone, PartialEq, Eq, Hash, Debug)]
-// RENAME: MissingReason
-pub enum Lack {
+pub enum MissingReason {
     /// An instrument failed, and the record gives this reason.
     Stated(String),
     /// The record has neither the figure nor a reason.
-    // RENAME: NotInRecord
-    Unrecorded,
+    NotInRecord,
     /// The run didn't include the scenario with this name.
-    // RENAME: ScenarioNotRun
-    Unrun(String),
+    ScenarioNotRun(String),
     /// The scenario with this name isn't meant to be timed.
-    // RENAME: ScenarioNotTimed
-    Untimed(String),
+    ScenarioNotTimed(String),
     /// The rival didn't take part in the scenario.
-    // RENAME: RivalAbsent
-    Absent { rival: String, scenario: String },
+    RivalAbsent { rival: String, scenario: String },
     /// The two rivals weren't timed against each other in the scenario.
-    // RENAME: RivalsNeverMet
-    Unmet { rivals: [String; 2], scenario: String },
+    RivalsNeverMet { rivals: [String; 2], scenario: String },
     /// The rival with this name has no Logger objects, and so no footprint.
-    // RENAME: NoFootprint
-    NoFixture(String),
+    NoFootprint(String),
     /// The instrument gave no figure for the metric.
-    NoFigure(Source, Metric),
+    NoFigure(FigureSource, Metric),
     /// Fewer than two processes met the core in the same state, so there can be no confidence interval.
-    // RENAME: TooFewProcesses
-    Unpaired,
+    TooFewProcesses,
     /// The trace shows that the kernel of the rival with this name doesn't do what was timed.
-    // RENAME: DefectiveKernel
-    Defeated(String, KernelDefect),
+    DefectiveKernel(String, KernelDefect),
     /// The compiler removed the work of the rival with this name. The number is the instructions in a pass over many
     /// items, or `None` if only the pass's time shows it.
-    // RENAME: WorkRemoved
-    Idle(String, Option<u64>),
+    WorkRemoved(String, Option<u64>),
 }
 
-impl From<String> for Lack {
+impl From<String> for MissingReason {
     fn from(reason: String) -> Self {
         Self::Stated(reason)
     }

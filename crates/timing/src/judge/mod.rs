@@ -25,9 +25,9 @@ mod selfcheck;
 mod summary;
 mod timing;
 
-use vtable_core::{Context, Machine};
+use vtable_core::{Machine, RecordContext};
 
-use crate::data::{Checked, Scenario, Session};
+use crate::data::{Scenario, SelfCheckScope, SessionRecord};
 
 pub use answer::*;
 pub use comparison::*;
@@ -40,46 +40,48 @@ pub use summary::*;
 pub use timing::*;
 
 /// The judged scenarios of one run, together with the self-check on which their verdicts depend.
-// RENAME: RunTimings
-pub struct Timings<'a> {
-    pub context: Context<'a>,
-    pub session: &'a Session,
+pub struct RunTimings<'a> {
+    pub context: RecordContext<'a>,
+    pub session: &'a SessionRecord,
     /// The result of the self-check, or `None` if the run needed none.
     pub selfcheck: Option<SelfCheck>,
-    pub summaries: Vec<Summary<'a>>,
+    pub summaries: Vec<ScenarioSummary<'a>>,
 }
 
-impl<'a> Timings<'a> {
+impl<'a> RunTimings<'a> {
     /// Judges the self-check, and withholds the verdicts of every scenario that depends on a part that failed.
     ///
     /// `summarise_selfcheck` makes a summary of each part, and so chooses the state of the core in which it is read.
     pub fn new(
-        context: Context<'a>,
-        session: &'a Session,
-        mut summaries: Vec<Summary<'a>>,
-        summarise_selfcheck: fn(&'a Scenario, &Machine) -> Summary<'a>,
+        context: RecordContext<'a>,
+        session: &'a SessionRecord,
+        mut summaries: Vec<ScenarioSummary<'a>>,
+        summarise_selfcheck: fn(&'a Scenario, &Machine) -> ScenarioSummary<'a>,
     ) -> Self {
         let mut selfcheck = None;
-        if session.checked != Checked::Never && summaries.iter().any(Summary::was_run) {
-            let needs_uncached_part = session.checked == Checked::Wholly
-                && summaries.iter().any(|summary| summary.was_run() && summary.reach == Reach::Memory);
+        if session.checked != SelfCheckScope::Never && summaries.iter().any(ScenarioSummary::was_timed) {
+            let needs_uncached_part = session.checked == SelfCheckScope::Wholly
+                && summaries
+                    .iter()
+                    .any(|summary| summary.was_timed() && summary.memory_level == MemoryLevel::MainMemory);
             let summarise = |scenario| summarise_selfcheck(scenario, context.machine);
             let cached = session.selfcheck.as_ref().map(summarise);
             let uncached = session.uncached_selfcheck.as_ref().map(summarise);
-            selfcheck = Some(SelfCheck::of(cached, needs_uncached_part.then_some(uncached)));
+            selfcheck = Some(SelfCheck::from_summaries(cached, needs_uncached_part.then_some(uncached)));
         }
 
         for summary in &mut summaries {
-            summary.doubt = selfcheck.as_ref().and_then(|selfcheck| selfcheck.failure_at(summary.reach));
+            summary.selfcheck_failure =
+                selfcheck.as_ref().and_then(|selfcheck| selfcheck.failure_at(summary.memory_level));
         }
         Self { context, session, selfcheck, summaries }
     }
 
     /// Returns the summary of the scenario with this name.
-    pub fn named(&self, name: &str) -> Result<&Summary<'a>, Lack> {
+    pub fn named(&self, name: &str) -> Result<&ScenarioSummary<'a>, MissingReason> {
         self.summaries
             .iter()
             .find(|summary| summary.scenario.name == name)
-            .ok_or_else(|| Lack::Unrun(name.into()))
+            .ok_or_else(|| MissingReason::ScenarioNotRun(name.into()))
     }
 }

@@ -14,12 +14,12 @@
 
 use vtable_stats::{Interval, median};
 
-use super::conditions::Reach;
+use super::conditions::MemoryLevel;
 
 /// The rules by which one scenario's processes are pooled.
 #[derive(Clone, Copy)]
 pub struct Pooling {
-    pub memory_level: Reach,
+    pub memory_level: MemoryLevel,
     /// Whether each process timed one link order, as in a race.
     pub is_over_link_orders: bool,
     /// The probability that an interval over link orders misses the true value. Other intervals always use 5%.
@@ -67,7 +67,7 @@ impl Pooling {
                 readings.push(median_of_half(winner, reading_half));
             }
         }
-        let best = widen_time_for_drift(Interval::of_positive(readings), self.memory_level);
+        let best = widen_time_for_drift(Interval::trimmed_geometric_mean(readings), self.memory_level);
 
         // If the link orders are all alike, the winner is as likely as not to read slower than their mean.
         let typical = self.pool_times(by_link_order);
@@ -76,9 +76,9 @@ impl Pooling {
 
     fn geometric_mean(self, by_process: impl Iterator<Item = f64>) -> Interval {
         if self.is_over_link_orders {
-            Interval::of_all_positive(by_process, self.significance_level)
+            Interval::geometric_mean(by_process, self.significance_level)
         } else {
-            Interval::of_positive(by_process)
+            Interval::trimmed_geometric_mean(by_process)
         }
     }
 }
@@ -97,27 +97,33 @@ struct RunToRunDrift {
 
 impl RunToRunDrift {
     /// Returns the drift at a level of memory, or `None` in the caches that other cores don't use.
-    fn at(memory_level: Reach) -> Option<Self> {
+    fn at(memory_level: MemoryLevel) -> Option<Self> {
         match memory_level {
-            Reach::Nearest | Reach::Private => None,
-            Reach::LastCache => Some(Self { time_error: 0.2, tie_error: 0.02, error_per_log_ratio: 0.2 }),
-            Reach::Memory => Some(Self { time_error: 0.15, tie_error: 0.02, error_per_log_ratio: 0.08 }),
+            MemoryLevel::L1 | MemoryLevel::PrivateCache => None,
+            MemoryLevel::LastLevelCache => {
+                Some(Self { time_error: 0.2, tie_error: 0.02, error_per_log_ratio: 0.2 })
+            }
+            MemoryLevel::MainMemory => {
+                Some(Self { time_error: 0.15, tie_error: 0.02, error_per_log_ratio: 0.08 })
+            }
         }
     }
 }
 
 /// Widens a time's interval over one run's processes, so that it holds for the next run too.
-fn widen_time_for_drift(time: Interval, memory_level: Reach) -> Interval {
+fn widen_time_for_drift(time: Interval, memory_level: MemoryLevel) -> Interval {
     match RunToRunDrift::at(memory_level) {
-        Some(drift) => time.with_error(drift.time_error),
+        Some(drift) => time.widen_by_log_error(drift.time_error),
         None => time,
     }
 }
 
 /// Widens a ratio's interval over one run's processes, so that it holds for the next run too.
-fn widen_ratio_for_drift(ratio: Interval, memory_level: Reach) -> Interval {
+fn widen_ratio_for_drift(ratio: Interval, memory_level: MemoryLevel) -> Interval {
     match RunToRunDrift::at(memory_level) {
-        Some(drift) => ratio.with_error(drift.tie_error + drift.error_per_log_ratio * ratio.value.ln().abs()),
+        Some(drift) => {
+            ratio.widen_by_log_error(drift.tie_error + drift.error_per_log_ratio * ratio.value.ln().abs())
+        }
         None => ratio,
     }
 }
@@ -133,17 +139,17 @@ mod tests {
             let lower = widen_ratio_for_drift(Interval::exact(10.2), memory_level);
             higher.low <= lower.high
         };
-        assert!(!runs_overlap(Reach::Private));
-        assert!(runs_overlap(Reach::LastCache));
-        assert!(runs_overlap(Reach::Memory));
+        assert!(!runs_overlap(MemoryLevel::PrivateCache));
+        assert!(runs_overlap(MemoryLevel::LastLevelCache));
+        assert!(runs_overlap(MemoryLevel::MainMemory));
     }
 
     #[test]
     fn a_ratio_is_stated_no_more_finely_than_it_repeats() {
-        let in_l1 = widen_ratio_for_drift(Interval::exact(1.125), Reach::Nearest);
+        let in_l1 = widen_ratio_for_drift(Interval::exact(1.125), MemoryLevel::L1);
         assert_eq!(in_l1.to_string(), "1.125 (1.125 to 1.125)");
 
-        let in_memory = widen_ratio_for_drift(Interval::exact(9.7312), Reach::Memory);
+        let in_memory = widen_ratio_for_drift(Interval::exact(9.7312), MemoryLevel::MainMemory);
         assert!(in_memory.to_string().starts_with("9.7 ("));
     }
 }

@@ -4,10 +4,10 @@
 //! is compared with each of the others, and wins only if every one of those comparisons has the verdict `faster`.
 
 use itertools::Itertools;
-use vtable_stats::{Interval, Speed, rounded};
+use vtable_stats::{Interval, SpeedVerdict, round_to_decimals};
 
 use super::comparison::Comparison;
-use super::summary::Summary;
+use super::summary::ScenarioSummary;
 use crate::data::C_DIRECT;
 
 /// A margin of this factor or more is given as a factor ("2.5 times"), and a smaller one as a percentage.
@@ -17,8 +17,7 @@ const MAX_SPREAD_OF_SINGLE_MARGIN: f64 = 1.04;
 
 /// Who took first place.
 #[derive(PartialEq, Debug)]
-// RENAME: RankingOutcome
-pub enum Finish<'a> {
+pub enum RankingOutcome<'a> {
     /// This rival is clearly faster than every other.
     Winner(&'a str),
     /// The quickest rival and those that it didn't beat are all equally fast.
@@ -31,18 +30,15 @@ pub enum Finish<'a> {
 
 /// The quickest of some rivals, and how it compares with each of the others.
 pub struct Ranking<'a> {
-    // RENAME: outcome
-    pub finish: Finish<'a>,
+    pub outcome: RankingOutcome<'a>,
     /// The name of the rival with the lowest time, whether or not it is a clear winner.
-    // RENAME: quickest
-    pub first: &'a str,
+    pub quickest: &'a str,
     /// The cycles that the quickest rival takes for a call.
     pub cycles: f64,
     /// The rivals that the quickest clearly beat, the nearest first. Each ratio is its time divided by theirs.
     pub beaten: Vec<(&'a str, Comparison)>,
     /// The remaining rivals, with the same kind of ratio.
-    // RENAME: unbeaten
-    pub close: Vec<(&'a str, Comparison)>,
+    pub unbeaten: Vec<(&'a str, Comparison)>,
     /// Whether the times were taken on a shared core.
     pub is_shared: bool,
     /// The number of link orders that were timed, if that is too few for any verdict.
@@ -52,9 +48,8 @@ pub struct Ranking<'a> {
 impl<'a> Ranking<'a> {
     /// Ranks the rivals whose names pass `is_included`. Returns `None` if none of them has a time, or if the timer
     /// failed its self-check.
-    // RENAME: among
-    pub fn of(summary: &Summary<'a>, is_included: impl Fn(&str) -> bool) -> Option<Self> {
-        if summary.doubt.is_some() {
+    pub fn among(summary: &ScenarioSummary<'a>, is_included: impl Fn(&str) -> bool) -> Option<Self> {
+        if summary.selfcheck_failure.is_some() {
             return None;
         }
         let all_names = summary.scenario.rivals.iter().map(|rival| rival.name.as_str());
@@ -69,7 +64,7 @@ impl<'a> Ranking<'a> {
         let mut unbeaten = Vec::new();
         for (name, _) in by_time {
             let Ok(comparison) = summary.compare(quickest, name) else { continue };
-            if comparison.speed == Speed::Faster {
+            if comparison.speed == SpeedVerdict::Faster {
                 beaten.push((name, comparison));
             } else {
                 unbeaten.push((name, comparison));
@@ -79,34 +74,34 @@ impl<'a> Ranking<'a> {
         // The leaders keep the scenario's order, since their order by time is only noise.
         let is_leader = |name: &&str| *name == quickest || unbeaten.iter().any(|(other, _)| other == name);
         let leaders = names.into_iter().filter(is_leader).collect();
-        let outcome = if unbeaten.iter().any(|(_, comparison)| comparison.speed != Speed::Same) {
-            Finish::Unclear(leaders)
+        let outcome = if unbeaten.iter().any(|(_, comparison)| comparison.speed != SpeedVerdict::Same) {
+            RankingOutcome::Unclear(leaders)
         } else if !unbeaten.is_empty() {
-            Finish::Tie(leaders)
+            RankingOutcome::Tie(leaders)
         } else if !beaten.is_empty() {
-            Finish::Winner(quickest)
+            RankingOutcome::Winner(quickest)
         } else {
-            Finish::Alone(quickest)
+            RankingOutcome::Alone(quickest)
         };
 
         Some(Self {
-            finish: outcome,
-            first: quickest,
+            outcome,
+            quickest,
             cycles,
             beaten,
-            close: unbeaten,
+            unbeaten,
             is_shared: summary.core.is_shared(),
-            too_few_link_orders: summary.has_too_few_link_orders().then_some(summary.processes),
+            too_few_link_orders: summary.has_too_few_link_orders().then_some(summary.process_count),
         })
     }
 
     /// Returns the name of the rival that clearly beat every other, if one did.
     pub fn winner(&self) -> Option<&'a str> {
-        if let Finish::Winner(name) = self.finish { Some(name) } else { None }
+        if let RankingOutcome::Winner(name) = self.outcome { Some(name) } else { None }
     }
 }
 
-impl Summary<'_> {
+impl ScenarioSummary<'_> {
     /// Returns whether a race may stop, because more link orders could add nothing to its answer.
     ///
     /// Every rival must have a verdict against the baseline, and first place must be a win or a tie. If there is a
@@ -114,12 +109,13 @@ impl Summary<'_> {
     pub fn is_decided(&self, limit: Option<f64>) -> bool {
         let has_every_verdict = self.comparisons().all(|(_, comparison)| {
             let is_clear_of_limit = limit.is_none_or(|limit| comparison.is_within(limit).is_some());
-            comparison.speed != Speed::Inconclusive && is_clear_of_limit
+            comparison.speed != SpeedVerdict::Inconclusive && is_clear_of_limit
         });
         if !has_every_verdict {
             return false;
         }
-        Ranking::of(self, |_| true).is_none_or(|ranking| !matches!(ranking.finish, Finish::Unclear(_)))
+        Ranking::among(self, |_| true)
+            .is_none_or(|ranking| !matches!(ranking.outcome, RankingOutcome::Unclear(_)))
     }
 
     /// Returns whether the direct call is left out of the ranking. It shows the least that a call can cost, and isn't
@@ -131,7 +127,7 @@ impl Summary<'_> {
 
     /// Ranks the Logger's mechanisms in this scenario.
     pub fn ranking(&self) -> Option<Ranking<'_>> {
-        Ranking::of(self, |name| name != C_DIRECT || !self.leaves_direct_call_aside())
+        Ranking::among(self, |name| name != C_DIRECT || !self.leaves_direct_call_aside())
     }
 }
 
@@ -148,8 +144,7 @@ pub struct Margin {
 }
 
 /// Returns the margin of a ratio, whichever of its two times is the longer.
-// RENAME: margin_of
-pub fn margin(ratio: Interval) -> Margin {
+pub fn margin_of(ratio: Interval) -> Margin {
     let longer_over_shorter = if ratio.value >= 1.0 {
         ratio
     } else {
@@ -158,8 +153,9 @@ pub fn margin(ratio: Interval) -> Margin {
     let Interval { value, low, high } = longer_over_shorter;
 
     let is_factor = value >= MIN_MARGIN_AS_FACTOR;
-    let as_shown =
-        |factor: f64| if is_factor { rounded(factor, 1) } else { rounded((factor - 1.0) * 100.0, 0) };
+    let as_shown = |factor: f64| {
+        if is_factor { round_to_decimals(factor, 1) } else { round_to_decimals((factor - 1.0) * 100.0, 0) }
+    };
     if high / low > MAX_SPREAD_OF_SINGLE_MARGIN {
         Margin { is_factor, least: as_shown(low), most: Some(as_shown(high)) }
     } else {

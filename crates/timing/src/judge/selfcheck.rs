@@ -16,11 +16,11 @@
 use itertools::Itertools;
 use vtable_stats::Interval;
 
-use super::answer::{Doubt, PLANTED_RATIO, SelfCheckAnswer, SelfCheckQuestion};
-use super::conditions::{CoreState, Reach};
-use super::missing::Lack;
-use super::summary::Summary;
-use crate::data::{KNOWN_ANSWERS, UNCACHED_TWINS};
+use super::answer::{PLANTED_RATIO, SelfCheckAnswer, SelfCheckFailure, SelfCheckQuestion};
+use super::conditions::{CoreState, MemoryLevel};
+use super::missing::MissingReason;
+use super::summary::ScenarioSummary;
+use crate::data::{SELFCHECK_RIVALS, UNCACHED_TWINS};
 
 /// The timer's answers to the questions of the self-check.
 pub struct SelfCheck {
@@ -36,8 +36,10 @@ impl SelfCheck {
     ///
     /// A summary is `None` if the record lacks that scenario, and its questions then fail. The outer `Option` of
     /// `uncached` is `None` if the run doesn't need that part at all.
-    // RENAME: from_summaries
-    pub fn of(cached: Option<Summary>, uncached: Option<Option<Summary>>) -> Self {
+    pub fn from_summaries(
+        cached: Option<ScenarioSummary>,
+        uncached: Option<Option<ScenarioSummary>>,
+    ) -> Self {
         Self {
             twin: read_answer(SelfCheckQuestion::Twin, cached.as_ref()),
             planted: read_answer(SelfCheckQuestion::Planted, cached.as_ref()),
@@ -56,28 +58,30 @@ impl SelfCheck {
     }
 
     /// Returns the wrong or missing answers that forbid a verdict at this level of memory, if there are any.
-    pub fn failure_at(&self, memory_level: Reach) -> Option<Doubt> {
+    pub fn failure_at(&self, memory_level: MemoryLevel) -> Option<SelfCheckFailure> {
         let is_relevant = |answer: &SelfCheckAnswer| {
-            answer.question != SelfCheckQuestion::UncachedTwin || memory_level == Reach::Memory
+            answer.question != SelfCheckQuestion::UncachedTwin || memory_level == MemoryLevel::MainMemory
         };
         let wrong_answers =
             self.answers().filter(|answer| is_relevant(answer) && !answer.passed()).cloned().collect_vec();
-        if wrong_answers.is_empty() { None } else { Some(Doubt { wrong_answers }) }
+        if wrong_answers.is_empty() { None } else { Some(SelfCheckFailure { wrong_answers }) }
     }
 }
 
-fn read_answer(question: SelfCheckQuestion, summary: Option<&Summary>) -> SelfCheckAnswer {
+fn read_answer(question: SelfCheckQuestion, summary: Option<&ScenarioSummary>) -> SelfCheckAnswer {
     match summary {
         Some(summary) => {
             SelfCheckAnswer { question, measured: measurement(question, summary), core: summary.core }
         }
-        None => SelfCheckAnswer { question, measured: Err(Lack::Unrecorded), core: CoreState::Unknown },
+        None => {
+            SelfCheckAnswer { question, measured: Err(MissingReason::NotInRecord), core: CoreState::Unknown }
+        }
     }
 }
 
 /// Returns the figure that answers a question. A ratio is taken as measured, without any allowance for a shared core.
-fn measurement(question: SelfCheckQuestion, summary: &Summary) -> Result<Interval, Lack> {
-    let [original, twin, planted, chain] = KNOWN_ANSWERS;
+fn measurement(question: SelfCheckQuestion, summary: &ScenarioSummary) -> Result<Interval, MissingReason> {
+    let [original, twin, planted, chain] = SELFCHECK_RIVALS;
     let [uncached_original, uncached_twin] = UNCACHED_TWINS;
     Ok(match question {
         SelfCheckQuestion::Twin => summary.compare(twin, original)?.ratio,
@@ -91,7 +95,7 @@ fn measurement(question: SelfCheckQuestion, summary: &Summary) -> Result<Interva
 ///
 /// The schedule then takes more processes. Only the interval's width counts, and not where it lies, so this is no way
 /// to retry a wrong answer until it comes right.
-pub fn is_selfcheck_too_imprecise(cached: &Summary) -> bool {
+pub fn is_selfcheck_too_imprecise(cached: &ScenarioSummary) -> bool {
     measurement(SelfCheckQuestion::Planted, cached).is_ok_and(|ratio| ratio.high / ratio.low > PLANTED_RATIO)
 }
 
@@ -100,13 +104,14 @@ mod tests {
     use vtable_core::Reading;
 
     use super::*;
-    use crate::testing::{machine, processes, timed};
+    use crate::testing::{fake_machine, fake_processes, timed_scenario};
 
     /// Returns the questions that fail when the original, the twin, the planted rival and the chain take these cycles.
     fn failed_questions(cycles: [f64; 4]) -> Vec<SelfCheckQuestion> {
-        let scenario = timed("selfcheck", KNOWN_ANSWERS.into_iter().zip(cycles));
-        let selfcheck = SelfCheck::of(Some(Summary::of(&scenario, &machine())), None);
-        match selfcheck.failure_at(Reach::Nearest) {
+        let scenario = timed_scenario("selfcheck", SELFCHECK_RIVALS.into_iter().zip(cycles));
+        let selfcheck =
+            SelfCheck::from_summaries(Some(ScenarioSummary::of_kernels(&scenario, &fake_machine())), None);
+        match selfcheck.failure_at(MemoryLevel::L1) {
             Some(failure) => failure.wrong_answers.iter().map(|answer| answer.question).collect(),
             None => Vec::new(),
         }
@@ -117,11 +122,12 @@ mod tests {
         const PLANTED_RIVAL: usize = 2;
         // The planted rival takes the first cycles in half of the processes, and the second in the rest.
         let is_imprecise = |planted_cycles: [f64; 2]| {
-            let mut scenario = timed("selfcheck", KNOWN_ANSWERS.map(|name| (name, 10.0)));
-            let halves = planted_cycles
-                .map(|cycles| processes(4, |rival, _, _| if rival == PLANTED_RIVAL { cycles } else { 10.0 }));
+            let mut scenario = timed_scenario("selfcheck", SELFCHECK_RIVALS.map(|name| (name, 10.0)));
+            let halves = planted_cycles.map(|cycles| {
+                fake_processes(4, |rival, _, _| if rival == PLANTED_RIVAL { cycles } else { 10.0 })
+            });
             scenario.timing = Some(Reading::Measured(halves.concat()));
-            is_selfcheck_too_imprecise(&Summary::of(&scenario, &machine()))
+            is_selfcheck_too_imprecise(&ScenarioSummary::of_kernels(&scenario, &fake_machine()))
         };
         assert!(!is_imprecise([10.5, 10.5]));
         assert!(!is_imprecise([13.0, 13.0]));

@@ -25,14 +25,13 @@ use std::iter;
 use itertools::Itertools;
 use vtable_stats::{Interval, mean};
 
-use super::conditions::{MIN_PROCESSES_FOR_INTERVAL, Reach};
+use super::conditions::{MIN_PROCESSES_FOR_INTERVAL, MemoryLevel};
 use super::pooling::Pooling;
-use crate::data::{Metric, Process};
+use crate::data::{Metric, ProcessSamples};
 
 /// Which of a loop's placements a figure is for.
 #[derive(Clone, Copy, PartialEq)]
-// RENAME: PlacementChoice
-pub enum At {
+pub enum PlacementChoice {
     /// The quickest placement.
     Best,
     /// The geometric mean of all the placements, which is what to expect of the one that a linker happens to give.
@@ -40,25 +39,20 @@ pub enum At {
 }
 
 /// What one call of a rival costs in one scenario. Each interval is over the processes.
-// RENAME: RivalTiming
-pub struct Timing {
+pub struct RivalTiming {
     /// The cycles at each process's best placement. In a race a process has only one placement, its link order, so
     /// this is the typical figure.
     pub cycles: Interval,
     /// The nanoseconds at the same placements as `cycles`.
     pub nanos: Interval,
     /// The cycles at the typical placement.
-    // RENAME: typical_cycles
-    pub typical: Interval,
+    pub typical_cycles: Interval,
     /// The cycles of the quickest link order, in a race that is timed in cycles.
-    // RENAME: best_link_order_cycles
-    pub best_link: Option<Interval>,
+    pub best_link_order_cycles: Option<Interval>,
     /// The cycles at each placement.
-    // RENAME: cycles_by_placement
-    pub placements: Vec<Interval>,
+    pub cycles_by_placement: Vec<Interval>,
     /// What the hardware counters counted for one call, at the best placement.
-    // RENAME: hardware_counts
-    pub counted: Vec<(Metric, Interval)>,
+    pub hardware_counts: Vec<(Metric, Interval)>,
     /// The cycles at the best placement, by process and then by round. They are kept for pairing with another rival's.
     best_rounds: Vec<Vec<f64>>,
     /// The cycles at the typical placement, arranged in the same way.
@@ -69,12 +63,12 @@ pub struct Timing {
 /// The cycles that a call took in one process, by placement and then by round.
 type ProcessCycles = Vec<Vec<f64>>;
 
-impl Timing {
+impl RivalTiming {
     /// Computes the figures of the rival with this index. There must be at least two processes.
     pub(super) fn new(
-        processes: &[&Process],
+        processes: &[&ProcessSamples],
         rival: usize,
-        memory_level: Reach,
+        memory_level: MemoryLevel,
         significance_level: f64,
     ) -> Self {
         let is_over_link_orders = processes[0].link.is_some();
@@ -101,10 +95,11 @@ impl Timing {
         Self {
             cycles: pooling.pool_times(&best_rounds),
             nanos: pooling.pool_times(&best_rounds_in_nanos),
-            typical: pooling.pool_times(&typical_rounds),
-            best_link: has_best_link_order.then(|| pooling.time_of_best_link_order(&best_rounds)),
-            placements: cycles_by_placement,
-            counted: events_per_call(processes, rival, &best_placements),
+            typical_cycles: pooling.pool_times(&typical_rounds),
+            best_link_order_cycles: has_best_link_order
+                .then(|| pooling.time_of_best_link_order(&best_rounds)),
+            cycles_by_placement,
+            hardware_counts: events_per_call(processes, rival, &best_placements),
             best_rounds,
             typical_rounds,
             pooling,
@@ -112,53 +107,55 @@ impl Timing {
     }
 
     /// Returns this rival's time divided by the other's. Both must come from the same processes.
-    pub fn ratio_to(&self, other: &Self, placement: At) -> Interval {
+    pub fn ratio_to(&self, other: &Self, placement: PlacementChoice) -> Interval {
         self.pooling.pool_ratios(self.ratios_by_process(other, placement))
     }
 
     /// Returns `(first[0] / first[1]) / (second[0] / second[1])`, paired process by process.
-    pub fn ratio_of_ratios(first: [&Self; 2], second: [&Self; 2], placement: At) -> Interval {
+    pub fn ratio_of_ratios(first: [&Self; 2], second: [&Self; 2], placement: PlacementChoice) -> Interval {
         let first_ratios = first[0].ratios_by_process(first[1], placement);
         let second_ratios = second[0].ratios_by_process(second[1], placement);
         first[0].pooling.pool_ratios(first_ratios.zip(second_ratios).map(|(first, second)| first / second))
     }
 
     /// Returns each process's median, over its rounds, of this rival's time divided by the other's.
-    fn ratios_by_process(&self, other: &Self, placement: At) -> impl Iterator<Item = f64> {
+    fn ratios_by_process(&self, other: &Self, placement: PlacementChoice) -> impl Iterator<Item = f64> {
         self.rounds_at(placement).iter().zip(other.rounds_at(placement)).map(|(ours, theirs)| {
             let ratios = ours.iter().zip(theirs).map(|(ours, theirs)| ours / theirs);
             self.pooling.median_of_rounds(ratios)
         })
     }
 
-    fn rounds_at(&self, placement: At) -> &[Vec<f64>] {
+    fn rounds_at(&self, placement: PlacementChoice) -> &[Vec<f64>] {
         match placement {
-            At::Best => &self.best_rounds,
-            At::Typical => &self.typical_rounds,
+            PlacementChoice::Best => &self.best_rounds,
+            PlacementChoice::Typical => &self.typical_rounds,
         }
     }
 
     /// Returns the nanoseconds of the quickest link order. They are at the run's usual clock speed, which that link
     /// order's own process may not have had.
-    // RENAME: best_link_order_nanos
-    pub fn best_link_nanos(&self) -> Option<Interval> {
-        Some(self.best_link?.map(|cycles| cycles * self.nanos.value / self.cycles.value))
+    pub fn best_link_order_nanos(&self) -> Option<Interval> {
+        Some(self.best_link_order_cycles?.map(|cycles| cycles * self.nanos.value / self.cycles.value))
     }
 
     /// Returns the cycles at the slowest placement, which are never taken to be fewer than the typical cycles.
     pub fn worst_cycles(&self) -> f64 {
-        self.placements.iter().map(|placement| placement.value).fold(self.typical.value, f64::max)
+        self.cycles_by_placement
+            .iter()
+            .map(|placement| placement.value)
+            .fold(self.typical_cycles.value, f64::max)
     }
 }
 
 /// Returns the length of a cycle in each round of a process, as its calibration chain gave it.
-fn nanos_per_cycle(process: &Process) -> impl Iterator<Item = f64> {
+fn nanos_per_cycle(process: &ProcessSamples) -> impl Iterator<Item = f64> {
     let calibrated = process.chain_nanos.iter().map(|&nanos| nanos as f64 / process.chain_cycles as f64);
     // Whole commands are timed without a chain, and a nanosecond then stands in for a cycle.
     calibrated.chain(iter::repeat(1.0))
 }
 
-fn cycles_per_call(process: &Process, rival: usize) -> ProcessCycles {
+fn cycles_per_call(process: &ProcessSamples, rival: usize) -> ProcessCycles {
     let samples = &process.rivals[rival];
     let in_cycles = |batches: &Vec<u64>| {
         let rounds = batches.iter().zip(nanos_per_cycle(process));
@@ -227,7 +224,7 @@ fn quickest_placements(by_process: &[ProcessCycles], first_round: usize) -> Vec<
 
 /// Returns the hardware's counts for one call. An event gets a figure if its counter ran in at least two processes.
 fn events_per_call(
-    processes: &[&Process],
+    processes: &[&ProcessSamples],
     rival: usize,
     best_placements: &[BestPlacements],
 ) -> Vec<(Metric, Interval)> {
@@ -241,7 +238,7 @@ fn events_per_call(
             .filter_map(|(process, best)| mean_count_per_call(process, rival, best, event))
             .collect_vec();
         if means.len() >= MIN_PROCESSES_FOR_INTERVAL {
-            let interval = Interval::of_mean(means);
+            let interval = Interval::trimmed_mean(means);
             // A count can't be negative, though the interval of a rare event can reach below 0.
             figures.push((event, Interval { low: interval.low.max(0.0), ..interval }));
         }
@@ -250,7 +247,12 @@ fn events_per_call(
 }
 
 /// Returns one process's mean count of an event for one call, or `None` if the event's counter never ran.
-fn mean_count_per_call(process: &Process, rival: usize, best: &BestPlacements, event: Metric) -> Option<f64> {
+fn mean_count_per_call(
+    process: &ProcessSamples,
+    rival: usize,
+    best: &BestPlacements,
+    event: Metric,
+) -> Option<f64> {
     let samples = &process.rivals[rival];
     let per_call = best
         .read(&samples.events)
@@ -266,10 +268,10 @@ fn mean_count_per_call(process: &Process, rival: usize, best: &BestPlacements, e
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::testing::processes;
+    use crate::testing::fake_processes;
 
-    fn timing_of(run: &[Process], rival: usize) -> Timing {
-        Timing::new(&run.iter().collect_vec(), rival, Reach::Nearest, vtable_stats::RISK)
+    fn timing_of(run: &[ProcessSamples], rival: usize) -> RivalTiming {
+        RivalTiming::new(&run.iter().collect_vec(), rival, MemoryLevel::L1, vtable_stats::SIGNIFICANCE_LEVEL)
     }
 
     #[track_caller]
@@ -280,18 +282,18 @@ mod tests {
     #[test]
     fn the_typical_placement_is_the_geometric_mean() {
         let run =
-            processes(2, |rival, placement, _| if rival == 0 && placement % 2 == 1 { 9.0 } else { 4.0 });
+            fake_processes(2, |rival, placement, _| if rival == 0 && placement % 2 == 1 { 9.0 } else { 4.0 });
         let uneven = timing_of(&run, 0);
         let even = timing_of(&run, 1);
 
-        assert_close(uneven.typical.value, 6.0);
-        assert_close(uneven.ratio_to(&even, At::Best).value, 1.0);
-        assert_close(uneven.ratio_to(&even, At::Typical).value, 1.5);
+        assert_close(uneven.typical_cycles.value, 6.0);
+        assert_close(uneven.ratio_to(&even, PlacementChoice::Best).value, 1.0);
+        assert_close(uneven.ratio_to(&even, PlacementChoice::Typical).value, 1.5);
     }
 
     #[test]
     fn the_main_figure_is_the_best_placement_and_the_worst_is_kept_too() {
-        let run = processes(2, |rival, placement, _| match (rival, placement) {
+        let run = fake_processes(2, |rival, placement, _| match (rival, placement) {
             (0, 3) => 6.0,
             (0, _) => 11.0,
             (_, 0) => 9.0,
@@ -303,39 +305,39 @@ mod tests {
         assert_close(first.cycles.value, 6.0);
         assert_close(first.nanos.value, 3.0);
         assert_close(first.worst_cycles(), 11.0);
-        assert_close(first.ratio_to(&second, At::Best).value, 1.2);
+        assert_close(first.ratio_to(&second, PlacementChoice::Best).value, 1.2);
     }
 
     #[test]
     fn each_process_is_read_at_its_own_best_placement() {
         let with_quick_placement =
-            |quick| processes(1, |_, placement, _| if placement == quick { 4.0 } else { 6.0 });
+            |quick| fake_processes(1, |_, placement, _| if placement == quick { 4.0 } else { 6.0 });
         let run = (0..8).flat_map(with_quick_placement).collect_vec();
         assert_close(timing_of(&run, 0).cycles.high, 4.0);
     }
 
     #[test]
     fn drift_that_rivals_share_leaves_the_ratio_alone() {
-        let run = processes(2, |rival, _, round| [5.5, 5.0][rival] * (1.0 + round as f64));
-        let ratio = timing_of(&run, 0).ratio_to(&timing_of(&run, 1), At::Best);
+        let run = fake_processes(2, |rival, _, round| [5.5, 5.0][rival] * (1.0 + round as f64));
+        let ratio = timing_of(&run, 0).ratio_to(&timing_of(&run, 1), PlacementChoice::Best);
         assert_close(ratio.low, 1.1);
         assert_close(ratio.high, 1.1);
     }
 
     #[test]
     fn a_counter_that_never_ran_gives_no_figure() {
-        let mut run = processes(1, |_, _, _| 5.0);
+        let mut run = fake_processes(1, |_, _, _| 5.0);
         for process in &mut run {
             process.events = [Metric::LlcMisses, Metric::BranchMisses].repeat(3);
             process.rivals[0].events = vec![[Some(30_000), None].repeat(3); 8];
         }
-        assert_eq!(timing_of(&run, 0).counted, [(Metric::LlcMisses, Interval::exact(1.5))]);
+        assert_eq!(timing_of(&run, 0).hardware_counts, [(Metric::LlcMisses, Interval::exact(1.5))]);
     }
 
     #[test]
     fn choosing_among_equal_noisy_placements_gives_no_advantage() {
         let mut rng = fastrand::Rng::with_seed(5);
-        let run = (0..20).flat_map(|_| processes(1, |_, _, _| 8.0 + 4.0 * rng.f64())).collect_vec();
+        let run = (0..20).flat_map(|_| fake_processes(1, |_, _, _| 8.0 + 4.0 * rng.f64())).collect_vec();
         let cycles = timing_of(&run, 0).cycles.value;
         assert!((cycles - 10.0).abs() < 0.15, "{cycles}");
     }

@@ -7,7 +7,7 @@ use vtable_core::Language;
 use vtable_timer::logger::abi::{self, Family};
 
 use super::native;
-use crate::data::{Dispatch, Mechanics, Style};
+use crate::data::{DispatchStyle, ExpectedDispatch, MechanismInfo};
 
 /// A way to build the Logger, with its native code.
 pub struct Mechanism {
@@ -16,7 +16,7 @@ pub struct Mechanism {
     /// A short description for the reader.
     pub summary: &'static str,
     pub language: Language,
-    pub style: Style,
+    pub style: DispatchStyle,
     /// The constant that the mechanism's source file exports.
     pub(super) native: &'static abi::Mechanism,
 }
@@ -32,7 +32,7 @@ macro_rules! row {
             name: $name,
             summary: $summary,
             language: Language::$language,
-            style: Style::$style,
+            style: DispatchStyle::$style,
             native: &$symbol,
         }
     }};
@@ -67,8 +67,7 @@ impl Mechanism {
     }
 
     /// Returns the names of the mechanisms that have one of these styles.
-    // RENAME: names_with_styles
-    pub fn of_styles(styles: &[Style]) -> Vec<&'static str> {
+    pub fn names_with_styles(styles: &[DispatchStyle]) -> Vec<&'static str> {
         let matching = MECHANISMS.iter().filter(|mechanism| styles.contains(&mechanism.style));
         matching.map(|mechanism| mechanism.name).collect()
     }
@@ -87,9 +86,8 @@ impl Mechanism {
     }
 
     /// Returns the description that goes into the record.
-    // RENAME: info
-    pub fn design(&self) -> Mechanics {
-        Mechanics {
+    pub fn info(&self) -> MechanismInfo {
+        MechanismInfo {
             name: self.name.into(),
             summary: Some(self.summary.into()),
             language: self.language,
@@ -104,8 +102,7 @@ impl Mechanism {
     }
 
     /// Has the native code tell `survey` how the compiler laid out the mechanism's objects and vtables.
-    // RENAME: survey_layout
-    pub fn describe(&self, survey: &mut abi::Survey) {
+    pub fn survey_layout(&self, survey: &mut abi::Survey) {
         if let Some(describe) = self.native.describe {
             describe(survey);
         }
@@ -113,8 +110,7 @@ impl Mechanism {
 
     /// Runs the demo, which logs a few lines through two types, and returns what it printed. A mechanism that can't
     /// hold two types has no demo.
-    // RENAME: run_demo
-    pub fn demo(&self) -> Option<String> {
+    pub fn run_demo(&self) -> Option<String> {
         let demo = self.native.demo?;
         // This empties the buffer that Loggers print to, with no extra work and no muting.
         vtable_timer::native::configure(0, false);
@@ -123,7 +119,7 @@ impl Mechanism {
     }
 }
 
-impl From<abi::Dispatch> for Dispatch {
+impl From<abi::Dispatch> for ExpectedDispatch {
     fn from(dispatch: abi::Dispatch) -> Self {
         match dispatch {
             abi::Dispatch::Indirect => Self::Indirect,

@@ -52,7 +52,7 @@ declare_surveys_and_probes! {
 /// Returns what the Loggers have printed on this thread since its buffer was last emptied.
 pub(super) fn printed_text() -> String {
     // SAFETY: the buffer always holds a C string.
-    unsafe { text(vb_printed()) }
+    unsafe { string_from_c(vb_printed()) }
 }
 
 /// Copies a C string, replacing any bytes that aren't UTF-8.
@@ -60,8 +60,7 @@ pub(super) fn printed_text() -> String {
 /// # Safety
 ///
 /// `pointer` must point to a string that ends with a NUL byte.
-// RENAME: string_from_c
-pub unsafe fn text(pointer: *const c_char) -> String {
+pub unsafe fn string_from_c(pointer: *const c_char) -> String {
     // SAFETY: the caller guarantees that this is a C string, and it is copied at once.
     unsafe { CStr::from_ptr(pointer) }.to_string_lossy().into_owned()
 }

@@ -38,7 +38,7 @@ unsafe fn read_list(list: *const Probe) -> Vec<(String, &'static Probe)> {
             return probes;
         }
         // SAFETY: the caller guarantees that a name which isn't null is a C string.
-        probes.push((unsafe { native::text(probe.name) }, probe));
+        probes.push((unsafe { native::string_from_c(probe.name) }, probe));
     }
 }
 

@@ -6,17 +6,18 @@
 //! programmer would choose.
 
 use itertools::Itertools;
-use vtable_stats::{count, counted};
+use vtable_stats::{count_with_noun, format_count};
 use vtable_timer::logger::abi::{Body, Family, Storage};
 use vtable_timer::logger::malloc_stride;
 
 use super::mechanism::Mechanism;
-use crate::data::{Dispatch, Footprint, Spacing, Style, Visit, Workload};
+use crate::data::{DispatchStyle, ExpectedDispatch, Footprint, Spacing, Visit, Workload};
 
 /// Returns the leanest of the mechanism's families that can express the workload, or the reason that none can.
 pub fn family_for(mechanism: &Mechanism, workload: &Workload) -> Result<&'static Family, String> {
     // The direct call has only one type, and stands beside a workload of any number.
-    let workload = if mechanism.style == Style::Direct { workload.with_one_type() } else { *workload };
+    let workload =
+        if mechanism.style == DispatchStyle::Direct { workload.with_one_type() } else { *workload };
 
     let body = body_for(&workload);
     let families = mechanism.families().iter().filter(|family| family.body == body).collect_vec();
@@ -24,7 +25,7 @@ pub fn family_for(mechanism: &Mechanism, workload: &Workload) -> Result<&'static
         return Err("it has no such loggers".into());
     };
     if most_types < workload.types {
-        return Err(format!("it can call only {}", counted(most_types, "type")));
+        return Err(format!("it can call only {}", count_with_noun(most_types, "type")));
     }
 
     let leanest = families
@@ -68,7 +69,7 @@ fn can_hold(storage: Storage, workload: &Workload) -> bool {
 /// Says how an alternative to dynamic dispatch holds its objects, which a reader must know to compare it fairly.
 /// Returns `None` for a mechanism that really makes a call.
 pub fn storage_note(mechanism: &Mechanism, family: &Family, workload: &Workload) -> Option<String> {
-    if mechanism.style.dispatch() != Dispatch::Inlined {
+    if mechanism.style.expected_dispatch() != ExpectedDispatch::Inlined {
         return None;
     }
     let storage = match family.storage {
@@ -87,7 +88,7 @@ pub fn storage_note(mechanism: &Mechanism, family: &Family, workload: &Workload)
         note += &format!(
             ". It is behind pointers only because a random mix gets {} handles by default: with --objects {handles} \
              or more, it is one array",
-            count(handles)
+            format_count(handles)
         );
     }
     Some(note)

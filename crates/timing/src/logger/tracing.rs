@@ -7,15 +7,15 @@
 use std::collections::HashMap;
 
 use anyhow::{Error, Result};
-use vtable_timer::Task;
+use vtable_timer::TaskIndex;
 use vtable_timer::logger::abi::Family;
-use vtable_timer::logger::{Fixture, Prepared};
+use vtable_timer::logger::{LoggerFixture, ProbeFixture};
 
 use super::mechanism::Mechanism;
 use super::probes;
 use super::storage::family_for;
-use crate::data::{Listing, Method, Mix, Operation, Traced, Workload};
-use crate::instruments::trace::{ITEMS, listing, one_call, trace};
+use crate::data::{KernelTrace, Listing, Method, Mix, Operation, Workload};
+use crate::instruments::trace::{ITEMS_PER_TYPE, list_one_call, trace_kernel, trace_one_call};
 
 /// The steps of work in one iteration of the unrolled loop of `vb_work`, in `csrc/harness`.
 const WORK_STEPS_PER_ITERATION: u64 = 8;
@@ -23,7 +23,7 @@ const WORK_STEPS_PER_ITERATION: u64 = 8;
 /// Remembers the Logger's traces. Many scenarios time the same kernels, which need tracing only once.
 #[derive(Default)]
 pub struct TraceCache {
-    traces: HashMap<TraceKey, Traced>,
+    traces: HashMap<TraceKey, KernelTrace>,
 }
 
 /// Everything that a Logger's trace depends on. The number of objects and their spacing make no difference.
@@ -38,7 +38,7 @@ struct TraceKey {
 
 impl TraceCache {
     /// Calls [`trace_logger`], unless the same kernels have been traced before.
-    pub fn trace_logger(&mut self, mechanism: &Mechanism, workload: &Workload) -> Result<Traced> {
+    pub fn trace_logger(&mut self, mechanism: &Mechanism, workload: &Workload) -> Result<KernelTrace> {
         let family = family_for(mechanism, workload).map_err(Error::msg)?;
         let key = TraceKey { family, method: workload.method, types: workload.types, work: workload.work };
         if let Some(kernel_trace) = self.traces.get(&key) {
@@ -52,13 +52,13 @@ impl TraceCache {
 }
 
 /// Returns what a mechanism's kernels execute for a workload.
-pub fn trace_logger(mechanism: &Mechanism, workload: &Workload) -> Result<Traced> {
+pub fn trace_logger(mechanism: &Mechanism, workload: &Workload) -> Result<KernelTrace> {
     let family = family_for(mechanism, workload).map_err(Error::msg)?;
     // Every type and every placement is traced, so each call gets at most one step of work.
     let mut fixture = miniature_fixture(family, workload, workload.work.min(1))?;
     let type_count = types_in_use(family, workload) as usize;
     let mut kernel_trace =
-        trace(&mut fixture, workload.method.into(), type_count, mechanism.style.dispatch())?;
+        trace_kernel(&mut fixture, workload.method.into(), type_count, mechanism.style.expected_dispatch())?;
 
     if workload.printing {
         // The miniature's printing is muted, so its counts would leave the formatting out.
@@ -78,7 +78,7 @@ pub fn trace_logger(mechanism: &Mechanism, workload: &Workload) -> Result<Traced
 fn instructions_of_further_work(family: &'static Family, workload: &Workload) -> Result<f64> {
     let instructions_with = |work_steps| -> Result<f64> {
         let mut fixture = miniature_fixture(family, workload, work_steps)?;
-        Ok(one_call(&mut fixture, workload.method.into(), 0, 0)?.len() as f64)
+        Ok(trace_one_call(&mut fixture, workload.method.into(), 0, 0)?.len() as f64)
     };
 
     let skipped_iterations = (workload.work / WORK_STEPS_PER_ITERATION).saturating_sub(1);
@@ -93,10 +93,10 @@ fn instructions_of_further_work(family: &'static Family, workload: &Workload) ->
 }
 
 /// Returns what the probe with this name executes.
-pub fn trace_probe(name: &str) -> Result<Traced> {
+pub fn trace_probe(name: &str) -> Result<KernelTrace> {
     let probe = probes::named(name);
     let type_count = 1;
-    trace(&mut Prepared::new(probe)?, Task::default(), type_count, probe.dispatch.into())
+    trace_kernel(&mut ProbeFixture::new(probe)?, TaskIndex::default(), type_count, probe.dispatch.into())
 }
 
 /// Lists the instructions of one call on each of the workload's types. Each listing is named `mechanism/operation`.
@@ -109,29 +109,33 @@ pub fn logger_listings(
     let name = format!("{}/{operation}", mechanism.name);
     let mut fixture = miniature_fixture(family, workload, 0)?;
     (0..types_in_use(family, workload) as usize)
-        .map(|type_index| listing(name.clone(), &mut fixture, workload.method.into(), type_index))
+        .map(|type_index| list_one_call(name.clone(), &mut fixture, workload.method.into(), type_index))
         .collect()
 }
 
 /// Lists the instructions of one call of the probe with this name.
 pub fn probe_listing(name: &str) -> Result<Listing> {
-    listing(name.into(), &mut Prepared::new(probes::named(name))?, Task::default(), 0)
+    list_one_call(name.into(), &mut ProbeFixture::new(probes::named(name))?, TaskIndex::default(), 0)
 }
 
 /// Builds a few objects of each type, side by side, for the same kernels that time `workload`. Each call does
 /// `work_steps` of work, and prints nothing.
-pub fn miniature_fixture(family: &'static Family, workload: &Workload, work_steps: u64) -> Result<Fixture> {
+pub fn miniature_fixture(
+    family: &'static Family,
+    workload: &Workload,
+    work_steps: u64,
+) -> Result<LoggerFixture> {
     let types = types_in_use(family, workload);
     let miniature = Workload {
         types,
-        objects: types * ITEMS as u64,
+        objects: types * ITEMS_PER_TYPE as u64,
         mix: Mix::Sorted,
         work: work_steps,
         printing: workload.printing,
         advances_early: workload.advances_early,
         ..Workload::DEFAULT
     };
-    Ok(Fixture::alone(family, miniature)?.muted())
+    Ok(LoggerFixture::alone(family, miniature)?.muted())
 }
 
 /// Returns the number of types that are really called. The direct call has only one, whatever the workload asks for.

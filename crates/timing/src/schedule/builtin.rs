@@ -7,16 +7,16 @@
 use anyhow::{Error, Result, ensure};
 use serde::{Deserialize, Serialize};
 use vtable_core::Machine;
-use vtable_timer::logger::{Fixture, Order, Prepared};
-use vtable_timer::{Job, Rhythm, Runner, Task, Timed};
+use vtable_timer::logger::{CallOrder, LoggerFixture, ProbeFixture};
+use vtable_timer::{BatchKind, BatchRunner, TaskIndex, TimingJob, TimingResult};
 
-use super::plan::Contest;
-use super::worker::{VALGRIND_FAILED, Worker, blame_valgrind, exit_worker, reply_to_request};
+use super::plan::RivalSet;
+use super::worker::{VALGRIND_FAILED, Worker, exit_worker, explain_valgrind_failure, reply_to_request};
 use crate::data::{
-    C_FAT, KNOWN_ANSWERS, PLANTED_PERCENT, SMALLEST_PAGE, Scenario, Simulated, Spacing, Workload,
+    C_FAT, PLANTED_PERCENT, SELFCHECK_RIVALS, SMALLEST_PAGE, Scenario, SimulatedCounts, Spacing, Workload,
 };
 use crate::instruments::callgrind::Callgrind;
-use crate::judge::Summary;
+use crate::judge::ScenarioSummary;
 use crate::logger::{Mechanism, TWIN, family_for, footprint, probes};
 
 /// The number of quick calls in a batch. That is long enough to hide the ticks of a fine clock, and short enough that
@@ -31,8 +31,7 @@ const SELFCHECK_LAPS_PER_BATCH: u64 = 20;
 
 /// A description of some built-in rivals, from which a worker can build them.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-// RENAME: BuiltinRivals
-pub enum Builtin {
+pub enum BuiltinRivals {
     /// The named mechanisms of the Logger, each on the same workload.
     Loggers { workload: Workload, mechanisms: Vec<String> },
     /// All the probes of one operation. A probe is a kernel that has items of its own.
@@ -45,10 +44,9 @@ pub enum Builtin {
     SelfCheck,
 }
 
-impl Builtin {
+impl BuiltinRivals {
     /// Builds the fixtures in this process, and returns a runner for each rival.
-    // RENAME: build_runners
-    pub fn build(&self, seed: u64) -> Result<Vec<Runner>> {
+    pub fn build_runners(&self, seed: u64) -> Result<Vec<BatchRunner>> {
         let calls = self.calls_per_batch();
         match self {
             Self::Loggers { workload, mechanisms: names } => {
@@ -57,11 +55,11 @@ impl Builtin {
                 Ok(names
                     .iter()
                     .zip(fixtures)
-                    .map(|(name, fixture)| Runner::new(name, fixture, calls))
+                    .map(|(name, fixture)| BatchRunner::new(name, fixture, calls))
                     .collect())
             }
             Self::Probes { operation, .. } => probes::for_operation(operation)
-                .map(|(subject, probe)| Ok(Runner::new(&subject, Prepared::new(probe)?, calls)))
+                .map(|(subject, probe)| Ok(BatchRunner::new(&subject, ProbeFixture::new(probe)?, calls)))
                 .collect(),
             Self::SelfCheck => build_selfcheck_runners(seed, calls),
         }
@@ -75,7 +73,7 @@ impl Builtin {
     }
 
     /// Returns the timer's index for the Logger method that is called.
-    pub fn task(&self) -> Task {
+    pub fn task(&self) -> TaskIndex {
         self.workload().unwrap_or(&Workload::DEFAULT).method.into()
     }
 
@@ -92,19 +90,19 @@ impl Builtin {
     }
 }
 
-impl Contest for Builtin {
-    fn time(&self, _link_order: usize, job: Job) -> Result<Timed> {
+impl RivalSet for BuiltinRivals {
+    fn time_in_fresh_process(&self, _link_order: usize, job: TimingJob) -> Result<TimingResult> {
         Worker::new()?.run(&WorkerRequest::Time(self.clone(), Box::new(job)))
     }
 
-    fn rhythm(&self, machine: &Machine) -> Rhythm {
+    fn batch_kind(&self, machine: &Machine) -> BatchKind {
         let private_cache_bytes = machine.private_cache_bytes();
         if self.fixture_bytes(SMALLEST_PAGE).into_iter().all(|bytes| bytes <= private_cache_bytes) {
-            Rhythm::Private
-        } else if self.is_cached(machine.last_cache_bytes()) {
-            Rhythm::Last
+            BatchKind::InPrivateCache
+        } else if self.fits_in_cache(machine.last_cache_bytes()) {
+            BatchKind::InLastLevelCache
         } else {
-            Rhythm::Memory
+            BatchKind::InMemory
         }
     }
 
@@ -119,8 +117,8 @@ impl Contest for Builtin {
             .collect()
     }
 
-    fn summary<'a>(&self, scenario: &'a Scenario, machine: &Machine) -> Summary<'a> {
-        Summary::of(scenario, machine)
+    fn summarise<'a>(&self, scenario: &'a Scenario, machine: &Machine) -> ScenarioSummary<'a> {
+        ScenarioSummary::of_kernels(scenario, machine)
     }
 
     fn bytes_needed(&self, max_bytes_per_object: u64) -> u64 {
@@ -134,7 +132,7 @@ impl Contest for Builtin {
         let block_list_bytes =
             if workload.spacing == Spacing::Malloc { workload.objects * POINTER_BYTES } else { 0 };
 
-        let mut total = CALL_ORDERS * Order::bytes_needed(workload);
+        let mut total = CALL_ORDERS * CallOrder::bytes_needed(workload);
         for fixture_bytes in self.fixture_bytes(max_bytes_per_object) {
             total = total.saturating_add(fixture_bytes).saturating_add(block_list_bytes);
         }
@@ -147,25 +145,25 @@ fn build_fixtures(
     mechanisms: impl Iterator<Item = &'static Mechanism>,
     workload: &Workload,
     seed: u64,
-) -> Result<Vec<Fixture>> {
+) -> Result<Vec<LoggerFixture>> {
     let families: Result<Vec<_>, _> = mechanisms.map(|mechanism| family_for(mechanism, workload)).collect();
-    Fixture::rivals(&families.map_err(Error::msg)?, *workload, seed)
+    LoggerFixture::for_rivals(&families.map_err(Error::msg)?, *workload, seed)
 }
 
 /// Builds the self-check's rivals, in the order in which its scenario names them.
-fn build_selfcheck_runners(seed: u64, calls: usize) -> Result<Vec<Runner>> {
+fn build_selfcheck_runners(seed: u64, calls: usize) -> Result<Vec<BatchRunner>> {
     let workload = Workload { objects: BATCH_CALLS / SELFCHECK_LAPS_PER_BATCH, ..Workload::DEFAULT };
     let c_fat = Mechanism::named(C_FAT);
     let mut fixtures = build_fixtures([c_fat, &TWIN, c_fat].into_iter(), &workload, seed)?.into_iter();
     let mut next_runner =
-        |name| Runner::new(name, fixtures.next().expect("each Logger has a fixture"), calls);
+        |name| BatchRunner::new(name, fixtures.next().expect("each Logger has a fixture"), calls);
 
-    let [original, twin, planted, chain] = KNOWN_ANSWERS;
+    let [original, twin, planted, chain] = SELFCHECK_RIVALS;
     Ok(vec![
         next_runner(original),
         next_runner(twin),
-        next_runner(planted).with_secret_laps(PLANTED_PERCENT),
-        Runner::new(chain, Prepared::new(probes::named("chain/selfcheck"))?, calls),
+        next_runner(planted).with_planted_laps(PLANTED_PERCENT),
+        BatchRunner::new(chain, ProbeFixture::new(probes::named("chain/selfcheck"))?, calls),
     ])
 }
 
@@ -173,17 +171,16 @@ fn build_selfcheck_runners(seed: u64, calls: usize) -> Result<Vec<Runner>> {
 #[derive(Serialize, Deserialize)]
 enum WorkerRequest {
     /// The worker times the rivals, and replies with the job's result.
-    Time(Builtin, Box<Job>),
+    Time(BuiltinRivals, Box<TimingJob>),
     /// The worker, which is under callgrind, runs one batch of every rival. It replies with the calls in each batch.
-    Simulate { rival_sets: Vec<Builtin>, seed: u64 },
+    Simulate { rival_sets: Vec<BuiltinRivals>, seed: u64 },
 }
 
 /// The main function of a worker process. It exits after replying, and so returns only if it can't reply.
-// RENAME: run_worker
-pub fn serve() -> Result<String> {
+pub fn run_worker() -> Result<String> {
     reply_to_request(|request| match request {
         WorkerRequest::Time(rivals, job) => {
-            let result = job.run(&|| rivals.build(job.seed))?;
+            let result = job.run(&|| rivals.build_runners(job.seed))?;
             Ok(serde_json::to_string(&result)?)
         }
         WorkerRequest::Simulate { rival_sets, seed } => {
@@ -195,16 +192,16 @@ pub fn serve() -> Result<String> {
 }
 
 /// Runs one batch of each rival for callgrind to count, and returns the number of calls in each batch.
-fn run_counted_batches(rival_sets: &[Builtin], seed: u64) -> Result<Vec<u64>> {
+fn run_counted_batches(rival_sets: &[BuiltinRivals], seed: u64) -> Result<Vec<u64>> {
     /// The counts don't depend on the loop's address, so any placement would do.
     const PLACEMENT: usize = 0;
 
     let mut calls = Vec::new();
     for rivals in rival_sets {
-        for mut runner in rivals.build(seed)? {
+        for mut runner in rivals.build_runners(seed)? {
             runner.warm_up(rivals.task(), PLACEMENT);
             // The batch must be whole laps, so that it visits every item.
-            runner.batch_calls = runner.batch_calls.max(runner.subject.items());
+            runner.target_batch_calls = runner.target_batch_calls.max(runner.subject.item_count());
             runner.next_batch(rivals.task(), PLACEMENT).run_counted();
             runner.verify()?;
             calls.push(runner.calls_in_batch());
@@ -215,11 +212,15 @@ fn run_counted_batches(rival_sets: &[Builtin], seed: u64) -> Result<Vec<u64>> {
 
 /// Simulates all the rivals in one worker under callgrind, and returns their counts in order. `rival_count` is the
 /// number of rivals in all the sets together.
-pub(super) fn simulate(rival_sets: Vec<Builtin>, rival_count: usize, seed: u64) -> Result<Vec<Simulated>> {
+pub(super) fn simulate(
+    rival_sets: Vec<BuiltinRivals>,
+    rival_count: usize,
+    seed: u64,
+) -> Result<Vec<SimulatedCounts>> {
     let (callgrind, command) = Callgrind::simulating_caches()?;
     let calls_by_batch: Vec<u64> = Worker::under_valgrind(command)
         .run(&WorkerRequest::Simulate { rival_sets, seed })
-        .map_err(|error| blame_valgrind(error, |error| error.context(VALGRIND_FAILED)))?;
+        .map_err(|error| explain_valgrind_failure(error, |error| error.context(VALGRIND_FAILED)))?;
     ensure!(calls_by_batch.len() == rival_count, "valgrind didn't run the whole worker");
     callgrind.read_simulated_counts(&calls_by_batch)
 }

@@ -8,25 +8,29 @@ use std::thread;
 use itertools::Itertools;
 use vtable_core::Reading;
 
-use super::builtin::{Builtin, simulate};
-use super::plan::Plan;
+use super::builtin::{BuiltinRivals, simulate};
+use super::plan::ScenarioPlan;
 use crate::logger::Mechanism;
 use crate::logger::tracing::{self, TraceCache};
 
 /// Traces every kernel that is to be timed or simulated, and simulates those whose plans ask for it. The readings are
 /// left in the plans' rivals. `tracer_cpu` is the CPU to run the tracer on.
-pub fn trace_and_simulate(plans: &mut [Plan<Builtin>], seed: u64, tracer_cpu: Option<usize>) {
-    let to_simulate = plans.iter().filter(|plan| plan.simulated).collect_vec();
+pub fn trace_and_simulate(plans: &mut [ScenarioPlan<BuiltinRivals>], seed: u64, tracer_cpu: Option<usize>) {
+    let to_simulate = plans.iter().filter(|plan| plan.is_simulated).collect_vec();
     let rival_count = to_simulate.iter().map(|plan| plan.scenario.rivals.len()).sum();
-    let rival_sets = to_simulate.iter().map(|plan| plan.contest.clone()).collect_vec();
+    let rival_sets = to_simulate.iter().map(|plan| plan.rival_set.clone()).collect_vec();
 
     let simulation = thread::scope(|scope| {
         scope.spawn(|| trace_rivals(plans, tracer_cpu));
-        if rival_sets.is_empty() { None } else { Some(Reading::of(simulate(rival_sets, rival_count, seed))) }
+        if rival_sets.is_empty() {
+            None
+        } else {
+            Some(Reading::from_result(simulate(rival_sets, rival_count, seed)))
+        }
     });
     let Some(simulation) = simulation else { return };
 
-    let rivals = plans.iter_mut().filter(|plan| plan.simulated).flat_map(|plan| &mut plan.scenario.rivals);
+    let rivals = plans.iter_mut().filter(|plan| plan.is_simulated).flat_map(|plan| &mut plan.scenario.rivals);
     for (index, rival) in rivals.enumerate() {
         rival.simulated = Some(match &simulation {
             Reading::Measured(counts) => Reading::Measured(counts[index]),
@@ -36,25 +40,25 @@ pub fn trace_and_simulate(plans: &mut [Plan<Builtin>], seed: u64, tracer_cpu: Op
 }
 
 /// Traces the rivals. It pins the calling thread, and so needs one of its own.
-fn trace_rivals(plans: &mut [Plan<Builtin>], cpu: Option<usize>) {
+fn trace_rivals(plans: &mut [ScenarioPlan<BuiltinRivals>], cpu: Option<usize>) {
     if let Some(cpu) = cpu {
         // Single-stepping is much quicker when the tracer and its child share a CPU. It still works if this fails.
-        let _ = vtable_timer::pin(cpu);
+        let _ = vtable_timer::pin_to_cpu(cpu);
     }
 
     let mut cache = TraceCache::default();
-    for plan in plans.iter_mut().filter(|plan| plan.effort.is_some() || plan.simulated) {
+    for plan in plans.iter_mut().filter(|plan| plan.sample_size.is_some() || plan.is_simulated) {
         for rival in &mut plan.scenario.rivals {
-            let trace = match &plan.contest {
-                Builtin::Loggers { workload, .. } => {
+            let trace = match &plan.rival_set {
+                BuiltinRivals::Loggers { workload, .. } => {
                     Some(cache.trace_logger(Mechanism::named(&rival.name), workload))
                 }
-                Builtin::Probes { operation, .. } => {
+                BuiltinRivals::Probes { operation, .. } => {
                     Some(tracing::trace_probe(&format!("{}/{operation}", rival.name)))
                 }
-                Builtin::SelfCheck => None,
+                BuiltinRivals::SelfCheck => None,
             };
-            rival.traced = trace.map(Reading::of);
+            rival.traced = trace.map(Reading::from_result);
         }
     }
 }

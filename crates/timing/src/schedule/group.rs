@@ -14,19 +14,19 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use itertools::Itertools;
 use vtable_core::{Machine, Reading};
-use vtable_timer::{Job, Task, Timed};
+use vtable_timer::{TaskIndex, TimingJob, TimingResult};
 
 use super::builtin_plans::SELFCHECK_SCENARIO;
-use super::plan::{Contest, Effort, Plan};
-use crate::data::{ENOUGH_LINKS, Pace, Process, Rival, Scenario, Workload};
-use crate::judge::{MIN_PROCESSES_FOR_INTERVAL, Summary, is_selfcheck_too_imprecise};
+use super::plan::{RivalSet, SampleSize, ScenarioPlan};
+use crate::data::{CorePace, MIN_LINK_ORDERS, ProcessSamples, Rival, Scenario, Workload};
+use crate::judge::{MIN_PROCESSES_FOR_INTERVAL, ScenarioSummary, is_selfcheck_too_imprecise};
 
 /// Plans that are timed in the same processes.
 pub struct PlanGroup<'a> {
     /// The plans, of which the first is the leader.
-    plans: Vec<&'a mut Plan<dyn Contest>>,
+    plans: Vec<&'a mut ScenarioPlan<dyn RivalSet>>,
     /// The largest sample size that any of the plans asks for. It has no processes once the group is cancelled.
-    pub sample_size: Effort,
+    pub sample_size: SampleSize,
     pub processes_started: usize,
     /// How long the last process took, not counting its wait for a free core.
     pub last_process_time: Duration,
@@ -35,12 +35,13 @@ pub struct PlanGroup<'a> {
 }
 
 /// Puts the plans that are to be timed into groups, and leaves the others out.
-// RENAME: group_plans
-pub fn groups<'a>(plans: impl Iterator<Item = &'a mut Plan<dyn Contest>>) -> Vec<PlanGroup<'a>> {
+pub fn group_plans<'a>(
+    plans: impl Iterator<Item = &'a mut ScenarioPlan<dyn RivalSet>>,
+) -> Vec<PlanGroup<'a>> {
     let mut plan_groups: Vec<PlanGroup> = Vec::new();
     // The plans with the most rivals come first, so that a leader is met before the plans that it can serve.
     for plan in plans.sorted_by_key(|plan| Reverse(plan.scenario.rivals.len())) {
-        let Some(sample_size) = plan.effort else { continue };
+        let Some(sample_size) = plan.sample_size else { continue };
         match plan_groups.iter_mut().find(|group| can_serve(group.scenario(), &plan.scenario)) {
             Some(group) => {
                 group.sample_size = group.sample_size.max(sample_size);
@@ -64,7 +65,7 @@ fn can_serve(leader: &Scenario, other: &Scenario) -> bool {
 }
 
 impl<'a> PlanGroup<'a> {
-    fn led_by(leader: &'a mut Plan<dyn Contest>, sample_size: Effort) -> Self {
+    fn led_by(leader: &'a mut ScenarioPlan<dyn RivalSet>, sample_size: SampleSize) -> Self {
         // A race is grouped again for its interim tests, and goes on from the last link order that it has timed.
         let last_link_order = leader.scenario.processes().iter().filter_map(|process| process.link).max();
         Self {
@@ -82,28 +83,28 @@ impl<'a> PlanGroup<'a> {
     }
 
     /// Returns the leader's rivals.
-    pub fn rival_set(&self) -> &dyn Contest {
-        &self.plans[0].contest
+    pub fn rival_set(&self) -> &dyn RivalSet {
+        &self.plans[0].rival_set
     }
 
     pub fn retries_until_core_is_free(&self) -> bool {
-        self.plans[0].is_made_up
+        self.plans[0].retry_until_core_is_free
     }
 
     /// Judges the leader's samples so far.
-    pub fn summarise(&self, machine: &Machine) -> Summary<'_> {
-        self.rival_set().summary(self.scenario(), machine)
+    pub fn summarise(&self, machine: &Machine) -> ScenarioSummary<'_> {
+        self.rival_set().summarise(self.scenario(), machine)
     }
 
     /// Sets the significance level at which the leader's samples are judged, both here and in the report.
     pub fn set_significance_level(&mut self, significance_level: f64) {
-        self.plans[0].scenario.risk = Some(significance_level);
+        self.plans[0].scenario.significance_level = Some(significance_level);
     }
 
     /// Gives up timing all of the plans.
     pub fn cancel_timing(&mut self, reason: &str) {
         for plan in &mut self.plans {
-            plan.forgo(reason.into());
+            plan.cancel_timing(reason.into());
         }
         self.sample_size.processes = 0;
     }
@@ -113,14 +114,14 @@ impl<'a> PlanGroup<'a> {
     }
 
     /// Returns the number of processes that had a free core, in the plan that has the fewest.
-    pub fn free_core_processes(&self, free_pace: Option<Pace>) -> usize {
+    pub fn free_core_processes(&self, free_pace: Option<CorePace>) -> usize {
         self.plans.iter().map(|plan| plan.scenario.processes_by_core(free_pace).free.len()).min().unwrap_or(0)
     }
 
     /// Returns whether every plan has enough processes in one state of the core: two for an interval, or in a race,
     /// the link orders that a verdict needs.
-    pub fn has_enough_for_figures(&self, free_pace: Option<Pace>) -> bool {
-        let needed = if self.is_over_link_orders() { ENOUGH_LINKS } else { MIN_PROCESSES_FOR_INTERVAL };
+    pub fn has_enough_for_figures(&self, free_pace: Option<CorePace>) -> bool {
+        let needed = if self.is_over_link_orders() { MIN_LINK_ORDERS } else { MIN_PROCESSES_FOR_INTERVAL };
         self.plans.iter().all(|plan| {
             let by_core = plan.scenario.processes_by_core(free_pace);
             by_core.free.len() >= needed || by_core.not_free.len() >= needed
@@ -129,14 +130,14 @@ impl<'a> PlanGroup<'a> {
 
     /// Returns whether so many processes have lacked a free core that more like them would add little. The time is
     /// then better spent on retries that wait for one.
-    pub fn has_enough_without_free_core(&self, free_pace: Option<Pace>) -> bool {
+    pub fn has_enough_without_free_core(&self, free_pace: Option<CorePace>) -> bool {
         // The self-check needs all of its processes to pass on a shared core.
         if self.is_selfcheck() || !self.retries_until_core_is_free() {
             return false;
         }
 
         // These are enough for a useful interval on the shared core, should the retries never get a free one.
-        let enough_for_interval = if self.is_over_link_orders() { 2 * ENOUGH_LINKS } else { 5 };
+        let enough_for_interval = if self.is_over_link_orders() { 2 * MIN_LINK_ORDERS } else { 5 };
         let without_free_core = self.processes_started.saturating_sub(self.free_core_processes(free_pace));
         without_free_core >= enough_for_interval.max(self.sample_size.processes / 3)
     }
@@ -145,12 +146,15 @@ impl<'a> PlanGroup<'a> {
     pub fn has_verdict_withheld_by_sharing(&self, machine: &Machine) -> bool {
         let summary = self.summarise(machine);
         let mut pairs = summary.scenario.rivals.iter().array_combinations();
-        pairs.any(|[a, b]| summary.compare(&a.name, &b.name).is_ok_and(|comparison| comparison.is_withheld()))
+        pairs.any(|[a, b]| {
+            summary.compare(&a.name, &b.name).is_ok_and(|comparison| comparison.is_withheld_by_sharing())
+        })
     }
 
     /// Returns whether this group is the self-check, and its interval is too wide for it to pass.
     pub fn is_imprecise_selfcheck(&self, machine: &Machine) -> bool {
-        self.is_selfcheck() && is_selfcheck_too_imprecise(&Summary::of(self.scenario(), machine))
+        self.is_selfcheck()
+            && is_selfcheck_too_imprecise(&ScenarioSummary::of_kernels(self.scenario(), machine))
     }
 
     fn is_selfcheck(&self) -> bool {
@@ -158,13 +162,13 @@ impl<'a> PlanGroup<'a> {
     }
 
     fn is_over_link_orders(&self) -> bool {
-        self.rival_set().links().is_some()
+        self.rival_set().link_order_count().is_some()
     }
 
     /// Returns the tasks, which are the Logger's methods, in the order in which the next process is to time them.
     ///
     /// The order rotates from one process to the next, so that no task is always the first on fresh objects.
-    pub fn tasks(&self) -> Vec<Task> {
+    pub fn tasks(&self) -> Vec<TaskIndex> {
         let mut tasks = self.plans.iter().map(|plan| plan.task()).unique().collect_vec();
         let first = self.processes_started % tasks.len();
         tasks.rotate_left(first);
@@ -172,7 +176,7 @@ impl<'a> PlanGroup<'a> {
     }
 
     /// Returns the link order to time next. They take turns, skipping those that have already had a free core.
-    fn next_link_order(&self, link_order_count: usize, free_pace: Option<Pace>) -> usize {
+    fn next_link_order(&self, link_order_count: usize, free_pace: Option<CorePace>) -> usize {
         let on_free_core = self.scenario().processes_by_core(free_pace).free;
         (0..link_order_count)
             .map(|offset| (self.processes_started + offset) % link_order_count)
@@ -181,15 +185,15 @@ impl<'a> PlanGroup<'a> {
     }
 
     /// Runs one process, and adds its samples to the plans.
-    pub fn run_process(&mut self, job: Job) -> Result<Timed> {
+    pub fn run_process(&mut self, job: TimingJob) -> Result<TimingResult> {
         let start = Instant::now();
         let tasks = job.tasks.clone();
         let link_order =
-            self.rival_set().links().map(|count| self.next_link_order(count, job.cores.free_pace));
+            self.rival_set().link_order_count().map(|count| self.next_link_order(count, job.cores.free_pace));
 
         let mut result = self
             .rival_set()
-            .time(link_order.unwrap_or(0), job)
+            .time_in_fresh_process(link_order.unwrap_or(0), job)
             .with_context(|| format!("timing {}", self.scenario().name))?;
         for process in result.processes.iter_mut().flatten() {
             process.link = link_order;
@@ -203,7 +207,7 @@ impl<'a> PlanGroup<'a> {
 
     /// Gives each plan the samples of its own task and rivals. `samples_by_task` is in the order of `tasks`, and has
     /// the leader's rivals.
-    pub fn distribute_samples(&mut self, tasks: &[Task], samples_by_task: &[Vec<Process>]) {
+    pub fn distribute_samples(&mut self, tasks: &[TaskIndex], samples_by_task: &[Vec<ProcessSamples>]) {
         let timed_names = self.scenario().rivals.iter().map(|rival| rival.name.clone()).collect_vec();
         for (&task, processes) in tasks.iter().zip(samples_by_task) {
             for plan in self.plans.iter_mut().filter(|plan| plan.task() == task) {
@@ -214,7 +218,7 @@ impl<'a> PlanGroup<'a> {
 }
 
 /// Adds processes that timed the rivals in `timed_names` to a scenario, keeping only its own rivals, in its own order.
-fn add_samples(scenario: &mut Scenario, processes: &[Process], timed_names: &[String]) {
+fn add_samples(scenario: &mut Scenario, processes: &[ProcessSamples], timed_names: &[String]) {
     let index_of = |rival: &Rival| timed_names.iter().position(|name| *name == rival.name);
     let indexes = scenario.rivals.iter().filter_map(index_of).collect_vec();
 
@@ -223,6 +227,6 @@ fn add_samples(scenario: &mut Scenario, processes: &[Process], timed_names: &[St
     };
     for process in processes {
         let rivals = indexes.iter().map(|&index| process.rivals[index].clone()).collect();
-        recorded.push(Process { rivals, ..process.clone() });
+        recorded.push(ProcessSamples { rivals, ..process.clone() });
     }
 }

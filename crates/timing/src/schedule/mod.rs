@@ -21,12 +21,12 @@ mod session;
 mod stopping;
 mod worker;
 
-pub use builtin::{Builtin, serve};
-pub use builtin_plans::{LARGEST_FIXTURE, LINE_BYTES, SCATTERED};
+pub use builtin::{BuiltinRivals, run_worker};
+pub use builtin_plans::{CACHE_LINE_BYTES, MAX_FIXTURE_BYTES, SCATTERED_WORKLOAD};
 #[cfg(any(test, feature = "testing"))]
-pub use group::groups;
-pub use plan::{Contest, Effort, Plan};
-pub use scheduler::{Budget, cores_of, is_hurried};
-pub use session::{Check, Sitting, selfcheck};
-pub use stopping::{Aim, StoppingRule};
-pub use worker::{VALGRIND_FAILED, WORKER, blame_valgrind};
+pub use group::group_plans;
+pub use plan::{RivalSet, SampleSize, ScenarioPlan};
+pub use scheduler::{TimeBudget, core_knowledge_of, is_hurried};
+pub use session::{SelfCheckEffort, TimingSession, run_selfcheck};
+pub use stopping::{RaceGoal, StoppingRule};
+pub use worker::{VALGRIND_FAILED, WORKER_COMMAND, explain_valgrind_failure};

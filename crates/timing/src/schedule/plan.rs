@@ -5,11 +5,11 @@
 
 use anyhow::Result;
 use vtable_core::{Machine, Reading};
-use vtable_stats::bytes;
-use vtable_timer::{Job, Rhythm, Task, Timed};
+use vtable_stats::format_bytes;
+use vtable_timer::{BatchKind, TaskIndex, TimingJob, TimingResult};
 
-use crate::data::{Parameter, SMALLEST_PAGE, Scenario, Workload};
-use crate::judge::Summary;
+use crate::data::{SMALLEST_PAGE, Scenario, SweepParameter, Workload};
+use crate::judge::ScenarioSummary;
 
 /// An allowance for a worker process's own code and data.
 const WORKER_OVERHEAD_BYTES: u64 = 16 << 20;
@@ -18,38 +18,33 @@ const MAX_PAGES_PER_OBJECT: u64 = 4;
 
 /// How many samples to take of a scenario. Sizes are ordered by their processes first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-// RENAME: SampleSize
-pub struct Effort {
+pub struct SampleSize {
     /// The number of fresh processes to run.
     pub processes: usize,
     /// The number of rounds in each process. A round times every rival at every placement.
     pub rounds: usize,
 }
 
-impl Effort {
+impl SampleSize {
     /// The best placement is chosen on one half of the rounds and read on the other, so a process needs two.
     pub(super) const MIN_ROUNDS: usize = 2;
 
     /// Returns the fewest samples that `measure` takes of a plan. The larger its data, the fewer they are.
-    // RENAME: minimum_for
-    pub fn least_for(plan: &Plan<impl Contest>, last_cache_bytes: u64) -> Self {
+    pub fn minimum_for(plan: &ScenarioPlan<impl RivalSet>, last_cache_bytes: u64) -> Self {
         const SMALL_FIXTURE_BYTES: u64 = 64 << 10;
-        let processes = if plan.contest.is_cached(last_cache_bytes) { 8 } else { 5 };
-        let rounds = if plan.contest.is_cached(SMALL_FIXTURE_BYTES) { 4 } else { Self::MIN_ROUNDS };
+        let processes = if plan.rival_set.fits_in_cache(last_cache_bytes) { 8 } else { 5 };
+        let rounds = if plan.rival_set.fits_in_cache(SMALL_FIXTURE_BYTES) { 4 } else { Self::MIN_ROUNDS };
         Self { processes, rounds }
     }
 }
 
 /// The rivals of one scenario, which are timed together. A rival's *fixture* is the data that it works on.
-// RENAME: RivalSet
-pub trait Contest {
+pub trait RivalSet {
     /// Times every rival with fresh addresses and pages. `link_order` chooses the executables, if there are several.
-    // RENAME: time_in_fresh_process
-    fn time(&self, link_order: usize, job: Job) -> Result<Timed>;
+    fn time_in_fresh_process(&self, link_order: usize, job: TimingJob) -> Result<TimingResult>;
 
     /// Returns the kind of batch that suits these rivals, which depends on where their data lives.
-    // RENAME: batch_kind
-    fn rhythm(&self, machine: &Machine) -> Rhythm;
+    fn batch_kind(&self, machine: &Machine) -> BatchKind;
 
     /// Returns the size of each rival's fixture.
     ///
@@ -58,18 +53,15 @@ pub trait Contest {
     fn fixture_bytes(&self, max_bytes_per_object: u64) -> Vec<u64>;
 
     /// Judges the samples that have been taken so far, in the same way that the report will.
-    // RENAME: summarise
-    fn summary<'a>(&self, scenario: &'a Scenario, machine: &Machine) -> Summary<'a>;
+    fn summarise<'a>(&self, scenario: &'a Scenario, machine: &Machine) -> ScenarioSummary<'a>;
 
     /// Returns the number of link orders that each rival has, or `None` if one process times every placement.
-    // RENAME: link_order_count
-    fn links(&self) -> Option<usize> {
+    fn link_order_count(&self) -> Option<usize> {
         None
     }
 
     /// Returns whether some rival's fixture would stay in a cache of this size, if that rival ran alone.
-    // RENAME: fits_in_cache
-    fn is_cached(&self, cache_bytes: u64) -> bool {
+    fn fits_in_cache(&self, cache_bytes: u64) -> bool {
         let smallest_fixture = self.fixture_bytes(SMALLEST_PAGE).into_iter().min().unwrap_or(0);
         smallest_fixture <= cache_bytes
     }
@@ -81,58 +73,51 @@ pub trait Contest {
 }
 
 /// A scenario, with the instruments to run on it and the means to run its rivals.
-// RENAME: ScenarioPlan
-pub struct Plan<R: ?Sized> {
+pub struct ScenarioPlan<R: ?Sized> {
     /// The instruments add their readings to this scenario, which then goes into the record.
     pub scenario: Scenario,
     /// How many samples to take, or `None` if the scenario isn't to be timed.
-    // RENAME: sample_size
-    pub effort: Option<Effort>,
+    pub sample_size: Option<SampleSize>,
     /// Whether callgrind is to simulate the scenario's cache misses.
-    // RENAME: is_simulated
-    pub simulated: bool,
+    pub is_simulated: bool,
     /// Whether the scheduler starts more processes if too few of the planned ones had a free core.
-    // RENAME: retry_until_core_is_free
-    pub is_made_up: bool,
-    // RENAME: rival_set
-    pub contest: R,
+    pub retry_until_core_is_free: bool,
+    pub rival_set: R,
 }
 
-impl<R> Plan<R> {
+impl<R> ScenarioPlan<R> {
     /// Returns a plan that runs no instrument until [`Self::timed`] or [`Self::simulated`] asks for one.
     pub fn new(scenario: Scenario, rival_set: R) -> Self {
-        Self { scenario, contest: rival_set, effort: None, simulated: false, is_made_up: true }
+        Self { scenario, rival_set, sample_size: None, is_simulated: false, retry_until_core_is_free: true }
     }
 
     /// Asks for the scenario to be timed.
-    pub fn timed(self, sample_size: Effort) -> Self {
-        Self { effort: Some(sample_size), ..self }
+    pub fn timed(self, sample_size: SampleSize) -> Self {
+        Self { sample_size: Some(sample_size), ..self }
     }
 
     /// Asks for the scenario to be simulated by callgrind.
     pub fn simulated(self) -> Self {
-        Self { simulated: true, ..self }
+        Self { is_simulated: true, ..self }
     }
 
     /// Turns the scenario into one step of the sweep that it is named for.
-    // RENAME: into_sweep_step
-    pub fn step(mut self, parameter: Parameter, value: f64) -> Self {
-        self.scenario.make_step(parameter, value);
+    pub fn into_sweep_step(mut self, parameter: SweepParameter, value: f64) -> Self {
+        self.scenario.make_sweep_step(parameter, value);
         self
     }
 }
 
-impl<R: Contest + ?Sized> Plan<R> {
+impl<R: RivalSet + ?Sized> ScenarioPlan<R> {
     /// Returns the timer's index for the Logger method that the scenario calls.
-    pub fn task(&self) -> Task {
+    pub fn task(&self) -> TaskIndex {
         self.scenario.workload.unwrap_or(Workload::DEFAULT).method.into()
     }
 
     /// Gives up timing the scenario, and records the reason in place of any samples.
-    // RENAME: cancel_timing
-    pub fn forgo(&mut self, reason: String) {
-        if self.effort.is_some() {
-            self.effort = None;
+    pub fn cancel_timing(&mut self, reason: String) {
+        if self.sample_size.is_some() {
+            self.sample_size = None;
             self.scenario.timing = Some(Reading::Missing(reason));
         }
     }
@@ -140,15 +125,15 @@ impl<R: Contest + ?Sized> Plan<R> {
     /// Checks that a worker would fit in the available memory, and in the address space that a process may have.
     pub fn check_memory(&self, available_memory: u64, last_cache_bytes: u64) -> Result<(), String> {
         let check = |resource: &str, max_bytes_per_object: u64, available: u64| {
-            let fixtures = self.contest.bytes_needed(max_bytes_per_object);
+            let fixtures = self.rival_set.bytes_needed(max_bytes_per_object);
             // A worker may also fill a buffer as large as the cache.
             let cache_buffer = last_cache_bytes.min(fixtures);
             let needed = fixtures.saturating_add(WORKER_OVERHEAD_BYTES + cache_buffer);
             if needed > available {
                 return Err(format!(
                     "it needs {} of {resource}, and {} is available",
-                    bytes(needed),
-                    bytes(available)
+                    format_bytes(needed),
+                    format_bytes(available)
                 ));
             }
             Ok(())
@@ -156,6 +141,6 @@ impl<R: Contest + ?Sized> Plan<R> {
 
         // The gaps between objects take addresses, but no memory beyond the pages that are touched.
         check("memory", MAX_PAGES_PER_OBJECT * vtable_system::page_bytes(), available_memory)?;
-        check("address space", u64::MAX, vtable_system::available_addresses())
+        check("address space", u64::MAX, vtable_system::available_address_space())
     }
 }

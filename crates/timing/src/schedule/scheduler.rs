@@ -21,14 +21,14 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use fastrand::Rng;
 use vtable_core::Machine;
-use vtable_stats::count;
+use vtable_stats::format_count;
 use vtable_system::Progress;
-use vtable_timer::{COARSEST_TICK_NANOS, Cores, Job, Patience};
+use vtable_timer::{CoreKnowledge, MAX_TICK_NANOS, TimingJob, WaitBudget};
 
-use super::group::{PlanGroup, groups};
-use super::plan::{Contest, Effort, Plan};
+use super::group::{PlanGroup, group_plans};
+use super::plan::{RivalSet, SampleSize, ScenarioPlan};
 use super::worker::WorkerKilled;
-use crate::data::{MIN_FREE_CORE_PROCESSES, Metric, Pace};
+use crate::data::{CorePace, MIN_FREE_CORE_PROCESSES, Metric};
 use crate::judge::MIN_PROCESSES_FOR_INTERVAL;
 use crate::logger::native;
 
@@ -61,8 +61,7 @@ const MAX_SELFCHECK_PROCESSES: usize = 72;
 
 /// The time that a session may take. Both durations count from `start`.
 #[derive(Clone, Copy)]
-// RENAME: TimeBudget
-pub struct Budget {
+pub struct TimeBudget {
     pub start: Instant,
     /// Once each plan has its sample size, more processes follow to narrow the intervals, if they can end within
     /// this time.
@@ -71,7 +70,7 @@ pub struct Budget {
     pub limit: Duration,
 }
 
-impl Budget {
+impl TimeBudget {
     /// Returns a budget that starts now, and has no time for narrowing.
     pub fn from_now(limit: Duration) -> Self {
         Self { start: Instant::now(), narrowing: Duration::ZERO, limit }
@@ -91,7 +90,7 @@ pub struct Scheduler<'a> {
     /// The source of each process's seed.
     seeds: Rng,
     /// What the last process knew about the cores.
-    cores: Cores,
+    cores: CoreKnowledge,
     /// The total time that the processes have spent waiting for a free core.
     pub waited: Duration,
 }
@@ -99,7 +98,7 @@ pub struct Scheduler<'a> {
 impl<'a> Scheduler<'a> {
     pub fn new(machine: &'a mut Machine, events: Vec<Metric>, seed: u64) -> Self {
         Self {
-            cores: cores_of(machine),
+            cores: core_knowledge_of(machine),
             machine,
             events,
             seeds: Rng::with_seed(seed),
@@ -110,19 +109,19 @@ impl<'a> Scheduler<'a> {
     /// Times every plan that asks for it. Each one's scenario gets its samples, or the reason that it has none.
     pub fn time_plans(
         &mut self,
-        plans: &mut [&mut Plan<dyn Contest>],
-        budget: &Budget,
+        plans: &mut [&mut ScenarioPlan<dyn RivalSet>],
+        budget: &TimeBudget,
         progress: &Progress,
     ) -> Result<()> {
         let available_memory = vtable_system::available_memory();
-        for plan in plans.iter_mut().filter(|plan| plan.effort.is_some()) {
+        for plan in plans.iter_mut().filter(|plan| plan.sample_size.is_some()) {
             if let Err(reason) = self.check_can_time(plan, available_memory) {
-                plan.forgo(reason);
+                plan.cancel_timing(reason);
             }
         }
 
         let start = Instant::now();
-        let mut plan_groups = groups(plans.iter_mut().map(|plan| &mut **plan));
+        let mut plan_groups = group_plans(plans.iter_mut().map(|plan| &mut **plan));
         self.run_planned_processes(&mut plan_groups, budget, progress)?;
 
         let retry_deadline = budget.deadline().min(Instant::now() + BASE_RETRY_TIME + 2 * start.elapsed());
@@ -133,7 +132,7 @@ impl<'a> Scheduler<'a> {
 
         for plan in plans {
             if plan.scenario.processes().len() < MIN_PROCESSES_FOR_INTERVAL {
-                plan.forgo(
+                plan.cancel_timing(
                     "the core kept changing between free and shared, so the rivals were never timed in one state"
                         .into(),
                 );
@@ -143,15 +142,15 @@ impl<'a> Scheduler<'a> {
     }
 
     /// Checks that this build and this machine can time a plan.
-    fn check_can_time(&self, plan: &Plan<dyn Contest>, available_memory: u64) -> Result<(), String> {
+    fn check_can_time(&self, plan: &ScenarioPlan<dyn RivalSet>, available_memory: u64) -> Result<(), String> {
         if !native::OPTIMISED {
             return Err("VTABLE_BENCH_CFLAGS turned the optimiser off, so nothing was timed".into());
         }
-        if self.tick_nanos() > COARSEST_TICK_NANOS {
+        if self.tick_nanos() > MAX_TICK_NANOS {
             return Err(format!(
                 "the clock ticks only every {} ns, and timing needs {} or less: choose a finer clock source",
-                count(self.tick_nanos()),
-                count(COARSEST_TICK_NANOS)
+                format_count(self.tick_nanos()),
+                format_count(MAX_TICK_NANOS)
             ));
         }
         plan.check_memory(available_memory, self.machine.last_cache_bytes())
@@ -161,7 +160,7 @@ impl<'a> Scheduler<'a> {
     fn run_planned_processes(
         &mut self,
         plan_groups: &mut [PlanGroup],
-        budget: &Budget,
+        budget: &TimeBudget,
         progress: &Progress,
     ) -> Result<()> {
         let planned_steps = plan_groups.iter().map(|group| group.sample_size.processes).max().unwrap_or(0);
@@ -177,7 +176,7 @@ impl<'a> Scheduler<'a> {
                 }
             } else if step.is_multiple_of(steps_per_stage) {
                 let message = format!("timing, step {} of {planned_steps}", step + 1);
-                progress.stage(message, steps_per_stage * plan_groups.len());
+                progress.start_stage(message, steps_per_stage * plan_groups.len());
             }
 
             let steps_done_after = (step + 1).min(planned_steps);
@@ -190,9 +189,13 @@ impl<'a> Scheduler<'a> {
                 // Adding the index staggers the groups that sit some steps out.
                 if is_due(step + index, planned_steps, group.sample_size.processes) && !is_left_for_retries {
                     let wait_share = if is_late { WAIT_SHARE_WHEN_LATE } else { WAIT_SHARE_ON_SCHEDULE };
-                    self.run_process(group, group.sample_size.rounds, Patience::Share(wait_share))?;
+                    self.run_process(
+                        group,
+                        group.sample_size.rounds,
+                        WaitBudget::ShareOfElapsed(wait_share),
+                    )?;
                 }
-                progress.step();
+                progress.advance();
             }
         }
         Ok(())
@@ -216,8 +219,10 @@ impl<'a> Scheduler<'a> {
             let Some(group) = next else { return Ok(()) };
 
             if !is_announced {
-                progress
-                    .stage(format!("waiting for a core to itself, for up to {} s", time_left.as_secs()), 1);
+                progress.start_stage(
+                    format!("waiting for a core to itself, for up to {} s", time_left.as_secs()),
+                    1,
+                );
                 is_announced = true;
             }
 
@@ -225,7 +230,7 @@ impl<'a> Scheduler<'a> {
             let wanted_wait = WAIT_PER_RETRY * (1 + group.failed_attempts).min(MAX_WAIT_MULTIPLE) as u32;
             let affordable_wait = time_left.saturating_sub(group.last_process_time);
             let wait = wanted_wait.min(affordable_wait).max(group.last_process_time);
-            self.attempt_on_free_core(group, Patience::Fixed(wait))?;
+            self.attempt_on_free_core(group, WaitBudget::Fixed(wait))?;
         }
     }
 
@@ -243,11 +248,11 @@ impl<'a> Scheduler<'a> {
     }
 
     /// Runs one short process whose purpose is to get a free core, and counts a failure if it doesn't.
-    pub fn attempt_on_free_core(&mut self, group: &mut PlanGroup, wait_budget: Patience) -> Result<()> {
+    pub fn attempt_on_free_core(&mut self, group: &mut PlanGroup, wait_budget: WaitBudget) -> Result<()> {
         // Both counts use the same pace, although the process may revise it.
         let free_pace = self.cores.free_pace;
         let before = group.free_core_processes(free_pace);
-        self.run_process(group, Effort::MIN_ROUNDS, wait_budget)?;
+        self.run_process(group, SampleSize::MIN_ROUNDS, wait_budget)?;
         if group.free_core_processes(free_pace) == before {
             group.failed_attempts += 1;
         }
@@ -255,18 +260,18 @@ impl<'a> Scheduler<'a> {
     }
 
     /// Runs one process of a group. If the system kills it, only that group is given up.
-    fn run_process(&mut self, group: &mut PlanGroup, rounds: usize, wait_budget: Patience) -> Result<()> {
+    fn run_process(&mut self, group: &mut PlanGroup, rounds: usize, wait_budget: WaitBudget) -> Result<()> {
         // A process of long passes counts only its first few events, so each process starts with a different one.
         let events =
             self.events.iter().copied().cycle().skip(group.processes_started).take(self.events.len());
-        let job = Job {
+        let job = TimingJob {
             tasks: group.tasks(),
             events: events.collect(),
             rounds,
             seed: self.seeds.u64(..),
             cores: self.cores.clone(),
-            patience: wait_budget,
-            rhythm: group.rival_set().rhythm(self.machine),
+            wait_budget,
+            batch_kind: group.rival_set().batch_kind(self.machine),
             last_cache_bytes: self.machine.last_cache_bytes(),
             tick_nanos: self.tick_nanos(),
         };
@@ -283,7 +288,7 @@ impl<'a> Scheduler<'a> {
     }
 
     /// Keeps what a process learnt about the cores, for the next process and for the record.
-    fn learn_about_cores(&mut self, cores: Cores) {
+    fn learn_about_cores(&mut self, cores: CoreKnowledge) {
         self.machine.free_pace = cores.free_pace;
         let could_not_pin = cores.cpus.is_empty();
         if could_not_pin {
@@ -300,7 +305,7 @@ impl<'a> Scheduler<'a> {
 }
 
 /// Returns whether a group should get another process.
-fn needs_retry(group: &PlanGroup, free_pace: Option<Pace>, time_left: Duration) -> bool {
+fn needs_retry(group: &PlanGroup, free_pace: Option<CorePace>, time_left: Duration) -> bool {
     if !group.has_enough_for_figures(free_pace) {
         return !group.is_cancelled() && group.failed_attempts < MAX_FAILED_RETRIES;
     }
@@ -324,7 +329,7 @@ struct RetryOrder {
 }
 
 impl RetryOrder {
-    fn of(group: &PlanGroup, free_pace: Option<Pace>) -> Self {
+    fn of(group: &PlanGroup, free_pace: Option<CorePace>) -> Self {
         let on_free_core = group.free_core_processes(free_pace);
         let has_fair_figure = on_free_core >= MIN_FREE_CORE_PROCESSES.max(group.sample_size.processes / 5);
         Self {
@@ -344,11 +349,10 @@ fn is_due(step: usize, planned_steps: usize, processes: usize) -> bool {
 }
 
 /// Returns what the first process of a session is told about the cores.
-// RENAME: core_knowledge_of
-pub fn cores_of(machine: &Machine) -> Cores {
-    Cores {
+pub fn core_knowledge_of(machine: &Machine) -> CoreKnowledge {
+    CoreKnowledge {
         cpus: machine.pinned_cpu.iter().chain(&machine.spare_cpus).copied().collect(),
-        one_thread: machine.one_thread_a_core,
+        has_no_sibling: machine.one_thread_a_core,
         known_width: machine.known_width,
         free_pace: machine.free_pace,
     }

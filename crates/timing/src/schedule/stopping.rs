@@ -19,12 +19,12 @@ use itertools::Itertools;
 use vtable_core::Machine;
 use vtable_stats::{AlphaSpending, FINAL_SIGNIFICANCE_LEVEL};
 use vtable_system::Progress;
-use vtable_timer::Patience;
+use vtable_timer::WaitBudget;
 
-use super::group::{PlanGroup, groups};
-use super::plan::{Contest, Plan};
+use super::group::{PlanGroup, group_plans};
+use super::plan::{RivalSet, ScenarioPlan};
 use super::scheduler::{Scheduler, is_hurried};
-use crate::data::{ENOUGH_LINKS, Session};
+use crate::data::{MIN_LINK_ORDERS, SessionRecord};
 
 /// How long a link order waits for a free core. Each failure to get one adds as much again to the next wait.
 const WAIT_PER_LINK_ORDER: Duration = Duration::from_millis(400);
@@ -38,32 +38,29 @@ const ENOUGH_LINK_ORDERS_IN_OVERTIME: usize = 16;
 
 /// What the user asks of a race.
 #[derive(Clone, Copy)]
-// RENAME: RaceGoal
-pub struct Aim {
+pub struct RaceGoal {
     /// How long the race may go on while a verdict is unclear, if the user said.
     pub budget: Option<Duration>,
     /// A ratio to the baseline. The race isn't decided until each rival is shown to lie on one side of it.
     pub limit: Option<f64>,
 }
 
-impl Aim {
+impl RaceGoal {
     /// Starts the race's clock. `default_budget` applies if the user gave none.
-    // RENAME: start_clock
-    pub fn counting_from_now(self, default_budget: Duration) -> StoppingRule {
+    pub fn start_clock(self, default_budget: Duration) -> StoppingRule {
         let now = Instant::now();
         let limit = self.limit;
         match self.budget {
-            Some(budget) => StoppingRule { end: now + budget, overtime: Duration::ZERO, limit },
-            None if is_hurried() => StoppingRule { end: now, overtime: Duration::ZERO, limit },
-            None => StoppingRule { end: now + default_budget, overtime: OVERTIME, limit },
+            Some(budget) => StoppingRule { deadline: now + budget, overtime: Duration::ZERO, limit },
+            None if is_hurried() => StoppingRule { deadline: now, overtime: Duration::ZERO, limit },
+            None => StoppingRule { deadline: now + default_budget, overtime: OVERTIME, limit },
         }
     }
 }
 
 /// The conditions on which a running race stops.
 pub struct StoppingRule {
-    // RENAME: deadline
-    pub end: Instant,
+    pub deadline: Instant,
     /// How far past the deadline the race may wait for a free core.
     overtime: Duration,
     /// The ratio to the baseline that each rival must be shown to lie on one side of.
@@ -74,22 +71,21 @@ impl StoppingRule {
     /// Times more link orders of each plan until it is decided or can't go on.
     ///
     /// The plans have already had their planned link orders, in the session whose `record` gains the time spent here.
-    // RENAME: time_until_decided
-    pub fn follow(
+    pub fn time_until_decided(
         &self,
-        plans: Vec<&mut Plan<dyn Contest>>,
+        plans: Vec<&mut ScenarioPlan<dyn RivalSet>>,
         machine: &mut Machine,
         seed: u64,
-        record: &mut Session,
+        record: &mut SessionRecord,
     ) -> Result<()> {
         let start = Instant::now();
         let progress = Progress::new(false);
-        let seconds_left = self.end.saturating_duration_since(start).as_secs();
-        progress.stage("timing more links".into(), seconds_left as usize);
+        let seconds_left = self.deadline.saturating_duration_since(start).as_secs();
+        progress.start_stage("timing more links".into(), seconds_left as usize);
 
         // The planned link orders have used this seed's random numbers, so the further ones need a different seed.
-        let mut scheduler = Scheduler::new(machine, record.events(), !seed);
-        let mut undecided = groups(plans.into_iter()).into_iter().map(UndecidedGroup::new).collect_vec();
+        let mut scheduler = Scheduler::new(machine, record.countable_events(), !seed);
+        let mut undecided = group_plans(plans.into_iter()).into_iter().map(UndecidedGroup::new).collect_vec();
         loop {
             undecided.retain_mut(|group| !group.interim_test_decides(scheduler.machine, self.limit));
             let candidates = undecided
@@ -99,29 +95,29 @@ impl StoppingRule {
 
             let attempt_start = Instant::now();
             let wait = self.wait_for_free_core(&next.group, attempt_start);
-            scheduler.attempt_on_free_core(&mut next.group, Patience::Fixed(wait))?;
+            scheduler.attempt_on_free_core(&mut next.group, WaitBudget::Fixed(wait))?;
             next.time_spent += attempt_start.elapsed();
-            progress.reach(start.elapsed().as_secs());
+            progress.set_position(start.elapsed().as_secs());
         }
 
         for UndecidedGroup { group, .. } in &mut undecided {
             group.set_significance_level(FINAL_SIGNIFICANCE_LEVEL);
         }
-        record.add(start.elapsed(), scheduler.waited);
+        record.add_time(start.elapsed(), scheduler.waited);
         Ok(())
     }
 
     /// Returns how long the group's next link order may wait for a free core.
     fn wait_for_free_core(&self, group: &PlanGroup, now: Instant) -> Duration {
         let wanted = WAIT_PER_LINK_ORDER * MAX_WAIT_MULTIPLE.min(1 + group.failed_attempts as u32);
-        let deadline = if now < self.end { self.end } else { self.end + self.overtime };
+        let deadline = if now < self.deadline { self.deadline } else { self.deadline + self.overtime };
         wanted.min(deadline.saturating_duration_since(now))
     }
 
     /// Returns whether the group has a link order left to time, and the time in which to do it.
     fn allows_another_link_order(&self, group: &PlanGroup, machine: &Machine) -> bool {
         let on_free_core = group.free_core_processes(machine.free_pace);
-        let link_order_count = group.rival_set().links().unwrap_or(0);
+        let link_order_count = group.rival_set().link_order_count().unwrap_or(0);
         let max_attempts = 2 * link_order_count.max(ENOUGH_LINK_ORDERS_IN_OVERTIME);
         if on_free_core >= link_order_count || group.processes_started >= max_attempts || group.is_cancelled()
         {
@@ -129,14 +125,14 @@ impl StoppingRule {
         }
 
         let expected_finish = Instant::now() + group.last_process_time;
-        if expected_finish < self.end {
+        if expected_finish < self.deadline {
             return true;
         }
 
         // Overtime is only for a race that a free core could decide, and whose passes are short enough to get one.
-        expected_finish < self.end + self.overtime
+        expected_finish < self.deadline + self.overtime
             && on_free_core < ENOUGH_LINK_ORDERS_IN_OVERTIME
-            && group.rival_set().rhythm(machine).can_wait()
+            && group.rival_set().batch_kind(machine).can_wait_for_free_core()
             && group.has_verdict_withheld_by_sharing(machine)
     }
 }
@@ -152,7 +148,7 @@ struct UndecidedGroup<'a> {
 impl<'a> UndecidedGroup<'a> {
     fn new(group: PlanGroup<'a>) -> Self {
         // The first test needs only two thirds of the planned link orders, since a few may have lacked a free core.
-        let first_test_at = ENOUGH_LINKS.max(group.sample_size.processes * 2 / 3);
+        let first_test_at = MIN_LINK_ORDERS.max(group.sample_size.processes * 2 / 3);
         Self { group, alpha_spending: AlphaSpending::starting_at(first_test_at), time_spent: Duration::ZERO }
     }
 
@@ -160,7 +156,7 @@ impl<'a> UndecidedGroup<'a> {
     fn interim_test_decides(&mut self, machine: &Machine, limit: Option<f64>) -> bool {
         let so_far = self.group.summarise(machine);
         let Some(significance_level) =
-            self.alpha_spending.next_interim_test(so_far.processes, so_far.core.is_shared())
+            self.alpha_spending.next_interim_test(so_far.process_count, so_far.core.is_shared())
         else {
             return false;
         };
@@ -175,14 +171,14 @@ impl<'a> UndecidedGroup<'a> {
 mod tests {
     use std::cell::RefCell;
 
-    use vtable_stats::Speed;
-    use vtable_timer::{Job, Rhythm, Timed};
+    use vtable_stats::SpeedVerdict;
+    use vtable_timer::{BatchKind, TimingJob, TimingResult};
 
     use super::*;
     use crate::data::Scenario;
-    use crate::judge::{Comparison, Reach, Summary};
-    use crate::schedule::Effort;
-    use crate::testing::{Made, processes, sound, timed};
+    use crate::judge::{Comparison, MemoryLevel, ScenarioSummary};
+    use crate::schedule::SampleSize;
+    use crate::testing::{FakeRun, fake_processes, run_with_passed_selfcheck, timed_scenario};
 
     const LINK_ORDERS: usize = 40;
 
@@ -192,33 +188,33 @@ mod tests {
         rng: RefCell<fastrand::Rng>,
     }
 
-    impl Contest for NoisyPair {
-        fn time(&self, _: usize, job: Job) -> Result<Timed> {
+    impl RivalSet for NoisyPair {
+        fn time_in_fresh_process(&self, _: usize, job: TimingJob) -> Result<TimingResult> {
             let luck = || (0.24 * (self.rng.borrow_mut().f64() - 0.5)).exp();
             let cycles = [10.0 * luck(), 10.0 * luck() * self.true_ratio];
-            let mut process = processes(2, |rival, _, _| cycles[rival]).remove(0);
+            let mut process = fake_processes(2, |rival, _, _| cycles[rival]).remove(0);
 
             // A link order is a process's only placement.
             for samples in &mut process.rivals {
                 samples.nanos.truncate(1);
                 samples.events.truncate(1);
             }
-            Ok(Timed { processes: vec![vec![process]], cores: job.cores, waited: Duration::ZERO })
+            Ok(TimingResult { processes: vec![vec![process]], cores: job.cores, waited: Duration::ZERO })
         }
 
-        fn rhythm(&self, _: &Machine) -> Rhythm {
-            Rhythm::Passes(Duration::ZERO)
+        fn batch_kind(&self, _: &Machine) -> BatchKind {
+            BatchKind::WholePasses(Duration::ZERO)
         }
 
         fn fixture_bytes(&self, _: u64) -> Vec<u64> {
             Vec::new()
         }
 
-        fn summary<'a>(&self, scenario: &'a Scenario, machine: &Machine) -> Summary<'a> {
-            Summary::of_links(scenario, machine, Reach::Nearest)
+        fn summarise<'a>(&self, scenario: &'a Scenario, machine: &Machine) -> ScenarioSummary<'a> {
+            ScenarioSummary::of_link_orders(scenario, machine, MemoryLevel::L1)
         }
 
-        fn links(&self) -> Option<usize> {
+        fn link_order_count(&self) -> Option<usize> {
             Some(LINK_ORDERS)
         }
     }
@@ -231,17 +227,20 @@ mod tests {
 
     /// Races a [`NoisyPair`] with more time than it could need.
     fn simulate_race(seed: u64, true_ratio: f64, limit: Option<f64>) -> SimulatedRace {
-        let Made { mut machine, data: mut record, .. } = sound(|record| record);
-        let scenario = Scenario { timing: None, ..timed("race-9", [("a", 1.0), ("b", 1.0)]) };
+        let FakeRun { mut machine, data: mut record, .. } = run_with_passed_selfcheck(|record| record);
+        let scenario = Scenario { timing: None, ..timed_scenario("race-9", [("a", 1.0), ("b", 1.0)]) };
         let rivals = NoisyPair { true_ratio, rng: fastrand::Rng::with_seed(seed).into() };
-        let mut plan = Plan::new(scenario, rivals).timed(Effort { processes: 12, rounds: 2 });
+        let mut plan = ScenarioPlan::new(scenario, rivals).timed(SampleSize { processes: 12, rounds: 2 });
 
-        let goal = Aim { budget: Some(Duration::from_secs(3600)), limit };
-        let stopping_rule = goal.counting_from_now(Duration::ZERO);
-        stopping_rule.follow(vec![&mut plan], &mut machine, seed, &mut record).unwrap();
+        let goal = RaceGoal { budget: Some(Duration::from_secs(3600)), limit };
+        let stopping_rule = goal.start_clock(Duration::ZERO);
+        stopping_rule.time_until_decided(vec![&mut plan], &mut machine, seed, &mut record).unwrap();
 
-        let summary = plan.contest.summary(&plan.scenario, &machine);
-        SimulatedRace { comparison: summary.compare("b", "a").unwrap(), link_orders_timed: summary.processes }
+        let summary = plan.rival_set.summarise(&plan.scenario, &machine);
+        SimulatedRace {
+            comparison: summary.compare("b", "a").unwrap(),
+            link_orders_timed: summary.process_count,
+        }
     }
 
     #[test]
@@ -256,7 +255,7 @@ mod tests {
             assert!(comparisons.iter().filter(covers_truth).count() >= 55);
 
             let called_slower =
-                comparisons.iter().filter(|comparison| comparison.speed == Speed::Slower).count();
+                comparisons.iter().filter(|comparison| comparison.speed == SpeedVerdict::Slower).count();
             if true_ratio == 1.0 {
                 assert_eq!(called_slower, 0);
             } else {

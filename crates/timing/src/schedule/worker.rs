@@ -18,11 +18,10 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use vtable_system::{scratch, supervisor};
 
-use crate::instruments::callgrind::{LEASH, ValgrindTimedOut};
+use crate::instruments::callgrind::{VALGRIND_TIMEOUT, ValgrindTimedOut};
 
 /// The hidden first argument that makes this program a worker.
-// RENAME: WORKER_COMMAND
-pub const WORKER: &str = "__worker";
+pub const WORKER_COMMAND: &str = "__worker";
 
 /// The advice for a failure under valgrind that has no plainer cause.
 pub const VALGRIND_FAILED: &str =
@@ -50,13 +49,13 @@ impl fmt::Display for WorkerKilled {
 impl Worker {
     pub fn new() -> Result<Self> {
         let mut command = Command::new(vtable_system::this_program()?);
-        command.arg(WORKER);
+        command.arg(WORKER_COMMAND);
         Ok(Self { command, is_under_valgrind: false })
     }
 
     /// Prepares a worker from a valgrind command whose last argument is this program.
     pub fn under_valgrind(mut command: Command) -> Self {
-        command.arg(WORKER);
+        command.arg(WORKER_COMMAND);
         Self { command, is_under_valgrind: true }
     }
 
@@ -64,7 +63,7 @@ impl Worker {
     pub fn run<T: DeserializeOwned>(mut self, request: &impl Serialize) -> Result<T> {
         let request = serde_json::to_vec(request)?;
         let Output { status, stdout, stderr } = if self.is_under_valgrind {
-            LEASH.run(&mut self.command, &request)?
+            VALGRIND_TIMEOUT.run(&mut self.command, &request)?
         } else {
             supervisor::run(&mut self.command, &request, || Ok(()))?
         };
@@ -110,11 +109,10 @@ pub fn exit_worker() -> ! {
 ///
 /// A timeout or a killed process already names its cause. Any other error is worded by `explain`, unless the scratch
 /// folder turns out to be full.
-// RENAME: explain_valgrind_failure
-pub fn blame_valgrind(error: Error, explain: impl FnOnce(Error) -> Error) -> Error {
+pub fn explain_valgrind_failure(error: Error, explain: impl FnOnce(Error) -> Error) -> Error {
     if error.is::<ValgrindTimedOut>() || error.is::<WorkerKilled>() {
         error
     } else {
-        scratch::or_lack_of_room(explain(error))
+        scratch::blame_full_disk(explain(error))
     }
 }

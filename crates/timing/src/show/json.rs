@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::sheets::{ClaimRow, ComparisonRow, MeasurementRow};
-use crate::judge::Timings;
+use crate::judge::RunTimings;
 
 /// The keys that every timing command's JSON has. A command with more can include these with `#[serde(flatten)]`.
 #[derive(Serialize)]
@@ -22,7 +22,7 @@ pub struct TimingsJson {
 
 impl TimingsJson {
     pub fn new(
-        timings: &Timings,
+        timings: &RunTimings,
         conclusion: Vec<String>,
         notes: Vec<String>,
         claims: Vec<ClaimRow>,

@@ -8,12 +8,12 @@ use std::time::Duration;
 
 use itertools::Itertools;
 use vtable_report::Table;
-use vtable_stats::{Interval, listed};
+use vtable_stats::{Interval, join_with_and};
 
 use crate::data::{CHAIN_CYCLES, PLANTED_PERCENT};
 use crate::judge::{
-    CoreState, Doubt, PLANTED_RATIO, SelfCheck, SelfCheckAnswer, SelfCheckQuestion, shows_a_difference,
-    shows_a_slowdown,
+    CoreState, PLANTED_RATIO, SelfCheck, SelfCheckAnswer, SelfCheckFailure, SelfCheckQuestion,
+    shows_a_difference, shows_a_slowdown,
 };
 
 fn describe_question(question: SelfCheckQuestion) -> String {
@@ -26,12 +26,12 @@ fn describe_question(question: SelfCheckQuestion) -> String {
 }
 
 /// Writes a clause that lists the wrong answers, and completes "since ...".
-impl fmt::Display for Doubt {
+impl fmt::Display for SelfCheckFailure {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         // If a whole scenario is missing, all its answers are missing for one reason, which is given once.
         let distinct =
             self.wrong_answers.iter().dedup_by(|a, b| a.measured.is_err() && a.measured == b.measured);
-        write!(f, "the timer failed its self-check: {}", listed(distinct.map(describe_wrong_answer)))
+        write!(f, "the timer failed its self-check: {}", join_with_and(distinct.map(describe_wrong_answer)))
     }
 }
 
@@ -66,9 +66,9 @@ pub(super) fn sentence(check: &SelfCheck) -> String {
     if clauses.is_empty() {
         format!("{result}.")
     } else if is_one_state {
-        format!("{result}: {}.", check.twin.core.label(listed(clauses)))
+        format!("{result}: {}.", check.twin.core.label(join_with_and(clauses)))
     } else {
-        format!("{result}: {}.", listed(clauses))
+        format!("{result}: {}.", join_with_and(clauses))
     }
 }
 
@@ -90,15 +90,14 @@ fn passed_or_failed(has_passed: bool) -> &'static str {
 }
 
 /// Returns the `selfcheck` command's output for one trial: a table of its answers, and what they mean.
-// RENAME: report_one_trial
-pub fn one(check: &SelfCheck) -> String {
+pub fn report_one_trial(check: &SelfCheck) -> String {
     let mut table = Table::new(["question", "truth", "measured (95%)", ""]);
     for answer in check.answers() {
         let measured = match &answer.measured {
             Ok(measured) => answer.core.label(measured),
             Err(reason) => reason.to_string(),
         };
-        table.row([
+        table.add_row([
             describe_question(answer.question),
             answer.question.true_answer().to_string(),
             measured,
@@ -111,17 +110,16 @@ pub fn one(check: &SelfCheck) -> String {
     } else {
         "The timer failed, and a run would withhold the verdicts that rest on it. Try a quieter machine."
     };
-    format!("{}\n\n{conclusion}", vtable_report::table(&table))
+    format!("{}\n\n{conclusion}", vtable_report::render_table(&table))
 }
 
 /// Returns the `selfcheck` command's output for several trials: a table of how many had each outcome. `elapsed` is
 /// the time of all the trials together.
-// RENAME: report_many_trials
-pub fn many(trials: &[SelfCheck], elapsed: Duration) -> String {
+pub fn report_many_trials(trials: &[SelfCheck], elapsed: Duration) -> String {
     let mut table = Table::new(["outcome".into(), format!("of {} trials", trials.len())]);
     let mut add_outcome = |title: &str, happened: fn(&SelfCheck) -> bool| {
         let trials_with_outcome = trials.iter().filter(|check| happened(check)).count();
-        table.row([title.into(), trials_with_outcome.to_string()]);
+        table.add_row([title.into(), trials_with_outcome.to_string()]);
     };
 
     add_outcome("twins called faster or slower", |check| check.twin.satisfies(shows_a_difference));
@@ -136,25 +134,29 @@ pub fn many(trials: &[SelfCheck], elapsed: Duration) -> String {
         check.chain.satisfies(|cycles| (cycles.value / CHAIN_CYCLES - 1.0).abs() <= 0.02)
     });
     add_outcome("every answer timed with the core to itself", |check| {
-        check.answers().all(|answer| answer.core == CoreState::Own)
+        check.answers().all(|answer| answer.core == CoreState::Free)
     });
     add_outcome("the whole check passed", SelfCheck::passed);
 
     let seconds_per_trial = elapsed.as_secs_f64() / trials.len() as f64;
-    format!("{}\n\nA trial took {seconds_per_trial:.2} s.", vtable_report::table(&table))
+    format!("{}\n\nA trial took {seconds_per_trial:.2} s.", vtable_report::render_table(&table))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::data::KNOWN_ANSWERS;
-    use crate::judge::Summary;
-    use crate::testing::{machine, timed};
+    use crate::data::SELFCHECK_RIVALS;
+    use crate::judge::ScenarioSummary;
+    use crate::testing::{fake_machine, timed_scenario};
 
     /// Returns the output for a trial whose ratios are right, and whose chain was timed as this many cycles.
     fn output_with_chain(chain_cycles: f64) -> String {
-        let scenario = timed("selfcheck", KNOWN_ANSWERS.into_iter().zip([6.0, 6.0, 6.3, chain_cycles]));
-        one(&SelfCheck::of(Some(Summary::of(&scenario, &machine())), None))
+        let scenario =
+            timed_scenario("selfcheck", SELFCHECK_RIVALS.into_iter().zip([6.0, 6.0, 6.3, chain_cycles]));
+        report_one_trial(&SelfCheck::from_summaries(
+            Some(ScenarioSummary::of_kernels(&scenario, &fake_machine())),
+            None,
+        ))
     }
 
     #[test]

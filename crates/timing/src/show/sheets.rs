@@ -3,9 +3,9 @@
 //! The field names of a row are its columns, which never change once they are released.
 
 use serde::Serialize;
-use vtable_report::{Filled, Sheet};
+use vtable_report::{FilledSheet, Sheet};
 
-use crate::judge::{Figure, Timings};
+use crate::judge::{Figure, RunTimings};
 
 const MEASUREMENTS: Sheet = Sheet {
     name: "measurements.csv",
@@ -71,9 +71,9 @@ pub struct ClaimRow {
     pub evidence: String,
 }
 
-impl Timings<'_> {
+impl RunTimings<'_> {
     /// Fills the three CSV files. A command that judges no claims passes an empty list.
-    pub fn sheets(&self, claims: Vec<ClaimRow>) -> Vec<Filled> {
+    pub fn sheets(&self, claims: Vec<ClaimRow>) -> Vec<FilledSheet> {
         vec![
             MEASUREMENTS.with_rows(self.measurement_rows()),
             COMPARISONS.with_rows(self.comparison_rows()),

@@ -3,14 +3,13 @@
 use itertools::Itertools;
 use vtable_core::Machine;
 use vtable_report::Table;
-use vtable_stats::{figure, listed};
+use vtable_stats::{format_figure, join_with_and};
 
-use super::wording::SHARING_COULD_TURN_IT;
-use crate::judge::{Contender, Summary};
+use super::wording::WITHHELD_BY_SHARING;
+use crate::judge::{RivalSummary, ScenarioSummary};
 
 /// Returns a table of each rival's times and its ratios to the baseline, or `None` if no rival has a time.
-// RENAME: times_table
-pub fn times(summary: &Summary) -> Option<Table> {
+pub fn times_table(summary: &ScenarioSummary) -> Option<Table> {
     let ratio_heading = format!("÷ {}", summary.scenario.baseline);
     let mut table = Table::new([
         "",
@@ -23,18 +22,18 @@ pub fn times(summary: &Summary) -> Option<Table> {
         "cycles, worst",
     ]);
 
-    for Contender { rival, timing, .. } in &summary.rivals {
+    for RivalSummary { rival, timing, .. } in &summary.rivals {
         let Ok(timing) = timing else { continue };
         let ratios = RatioCells::new(summary, &rival.name);
-        table.row([
+        table.add_row([
             rival.name.clone(),
             timing.cycles.to_string(),
             timing.nanos.to_string(),
             ratios.best,
             ratios.verdict,
-            timing.typical.to_string(),
+            timing.typical_cycles.to_string(),
             ratios.typical,
-            figure(timing.worst_cycles()),
+            format_figure(timing.worst_cycles()),
         ]);
     }
     if table.rows.is_empty() { None } else { Some(table) }
@@ -51,9 +50,9 @@ struct RatioCells {
 }
 
 impl RatioCells {
-    fn new(summary: &Summary, rival: &str) -> Self {
+    fn new(summary: &ScenarioSummary, rival: &str) -> Self {
         let baseline = &summary.scenario.baseline;
-        let Ok([best, typical]) = summary.compare_both(rival, baseline) else {
+        let Ok([best, typical]) = summary.compare_best_and_typical(rival, baseline) else {
             return Self::without_ratios("unmeasured");
         };
         if rival == baseline {
@@ -74,8 +73,7 @@ impl RatioCells {
 
 /// Returns a note for each rival, time or verdict that these scenarios lack, with the reason. A note that is true of
 /// several scenarios, such as the steps of a sweep, is given once.
-// RENAME: omission_notes
-pub fn omissions(summaries: &[&Summary]) -> Vec<String> {
+pub fn omission_notes(summaries: &[&ScenarioSummary]) -> Vec<String> {
     let mut notes = Vec::new();
     for skipped in summaries.iter().flat_map(|summary| &summary.scenario.skipped).unique() {
         notes.push(format!("Skipped {}: {}.", skipped.name, skipped.reason));
@@ -88,19 +86,18 @@ pub fn omissions(summaries: &[&Summary]) -> Vec<String> {
     }
 
     let mut comparisons = summaries.iter().flat_map(|summary| summary.comparisons());
-    if comparisons.any(|(_, comparison)| comparison.is_withheld()) {
-        notes.push(format!("Some results are unclear, since {SHARING_COULD_TURN_IT}."));
+    if comparisons.any(|(_, comparison)| comparison.is_withheld_by_sharing()) {
+        notes.push(format!("Some results are unclear, since {WITHHELD_BY_SHARING}."));
     }
     notes
 }
 
 /// Returns a note with each rival's cycles on a shared core, if the summary is of a free core and the run met both.
-// RENAME: shared_core_note
-pub fn while_shared(summary: &Summary, machine: &Machine) -> Option<String> {
+pub fn shared_core_note(summary: &ScenarioSummary, machine: &Machine) -> Option<String> {
     let shared = summary.while_shared(machine)?;
-    let costs = listed(shared.rivals.iter().filter_map(|Contender { rival, timing, .. }| {
+    let costs = join_with_and(shared.rivals.iter().filter_map(|RivalSummary { rival, timing, .. }| {
         let cycles = timing.as_ref().ok()?.cycles.value;
-        Some(format!("{} {}", rival.name, figure(cycles)))
+        Some(format!("{} {}", rival.name, format_figure(cycles)))
     }));
     if costs.is_empty() {
         return None;

@@ -4,49 +4,47 @@
 //! pinned to, and the way that the suite's own code was built and checked. Each says what it means for the figures.
 
 use itertools::Itertools;
-use vtable_core::{Build, Context, CoreKind, SHARED_CORE};
-use vtable_report::{About, Fact};
-use vtable_stats::{bytes, listed};
+use vtable_core::{BuildInfo, CoreKind, RecordContext, SHARED_CORE_LABEL};
+use vtable_report::{RunDescription, RunFact};
+use vtable_stats::{format_bytes, join_with_and};
 
 use super::selfcheck;
 use crate::data::{Rival, Scenario};
-use crate::judge::{CoreState, Reach, SelfCheck, Timings};
+use crate::judge::{CoreState, MemoryLevel, RunTimings, SelfCheck};
 
-impl Timings<'_> {
+impl RunTimings<'_> {
     /// Describes the run for the top of a report.
     ///
     /// The warnings are in this order: a failed self-check, `main_warnings` (such as that of a shared core), any
     /// trouble with pinning the timer to a CPU, and `other_warnings`.
-    // RENAME: describe_run
-    pub fn about(
+    pub fn describe_run(
         &self,
         title: &'static str,
         main_warnings: impl IntoIterator<Item = String>,
         other_warnings: Vec<String>,
-        builds: Vec<Fact>,
-    ) -> About<'_> {
+        builds: Vec<RunFact>,
+    ) -> RunDescription<'_> {
         let mut warnings = Vec::from_iter(self.selfcheck.as_ref().and_then(failed_selfcheck_warning));
         warnings.extend(main_warnings);
         warnings.extend(pinning_warning(self));
         warnings.extend(other_warnings);
 
-        About {
+        RunDescription {
             context: self.context,
             title,
             warnings,
             builds,
-            checks: Vec::from_iter(self.check()),
+            checks: Vec::from_iter(self.selfcheck_sentence()),
             circumstances: vec![
-                Fact::new("Hardware counters", describe_counters(self)),
-                Fact::new("Duration", format!("{} s", self.session.seconds)),
-                Fact::new("The core", describe_core(self)),
+                RunFact::new("Hardware counters", describe_counters(self)),
+                RunFact::new("Duration", format!("{} s", self.session.seconds)),
+                RunFact::new("The core", describe_core(self)),
             ],
         }
     }
 
     /// Returns the sentence that reports the self-check, if the run had one.
-    // RENAME: selfcheck_sentence
-    pub fn check(&self) -> Option<String> {
+    pub fn selfcheck_sentence(&self) -> Option<String> {
         self.selfcheck.as_ref().map(selfcheck::sentence)
     }
 
@@ -54,9 +52,11 @@ impl Timings<'_> {
     ///
     /// If the only cause is that some passes of a race are too long to wait for one, the warning starts with what
     /// `name_scenarios` makes of those scenarios, such as "At 1,000 items". It may return `None` to give no warning.
-    // RENAME: sharing_warning
-    pub fn sharing(&self, name_scenarios: impl FnOnce(Vec<&Scenario>) -> Option<String>) -> Option<String> {
-        let timed = self.summaries.iter().filter(|summary| summary.was_run()).collect_vec();
+    pub fn sharing_warning(
+        &self,
+        name_scenarios: impl FnOnce(Vec<&Scenario>) -> Option<String>,
+    ) -> Option<String> {
+        let timed = self.summaries.iter().filter(|summary| summary.was_timed()).collect_vec();
         if timed.iter().any(|summary| summary.core == CoreState::Unknown) {
             return self.session.unknown_core_caveat.map(String::from);
         }
@@ -65,11 +65,14 @@ impl Timings<'_> {
         if shared.is_empty() {
             return None;
         }
-        if shared.iter().all(|summary| summary.core == CoreState::TooLong && summary.is_linked) {
+        if shared
+            .iter()
+            .all(|summary| summary.core == CoreState::SharedWithLongBatches && summary.is_over_link_orders)
+        {
             let opening = name_scenarios(shared.iter().map(|summary| summary.scenario).collect())?;
             return Some(format!(
                 "{opening}, another thread shared the core, and a pass is too long to wait for a quiet moment. The \
-                 figures there are marked \"{SHARED_CORE}\": they hold for a busy machine, and a verdict that sharing \
+                 figures there are marked \"{SHARED_CORE_LABEL}\": they hold for a busy machine, and a verdict that sharing \
                  could turn is inconclusive."
             ));
         }
@@ -81,7 +84,7 @@ impl Timings<'_> {
         };
         Some(format!(
             "The run met a spell with no free core: another thread kept sharing it, through {} s of waiting. \
-             {which_times} are marked \"{SHARED_CORE}\", and a verdict that sharing could turn is inconclusive. Try \
+             {which_times} are marked \"{SHARED_CORE_LABEL}\", and a verdict that sharing could turn is inconclusive. Try \
              again later, or on a quieter machine.",
             self.session.waited_seconds
         ))
@@ -89,12 +92,11 @@ impl Timings<'_> {
 }
 
 /// Returns the version and the flags of each compiler that built the suite's own code.
-// RENAME: builtin_compiler_facts
-pub fn own_builds(build: &Build) -> Vec<Fact> {
+pub fn builtin_compiler_facts(build: &BuildInfo) -> Vec<RunFact> {
     let mut facts = Vec::new();
     for compiler in &build.compilers {
-        facts.push(Fact::new(format!("{} compiler", compiler.language), &compiler.version));
-        facts.push(Fact {
+        facts.push(RunFact::new(format!("{} compiler", compiler.language), &compiler.version));
+        facts.push(RunFact {
             title: format!("{} flags", compiler.language),
             value: compiler.flags.join(" "),
             is_list_of_flags: true,
@@ -104,8 +106,7 @@ pub fn own_builds(build: &Build) -> Vec<Fact> {
 }
 
 /// Returns the warnings for a run that timed the suite's own code.
-// RENAME: builtin_code_warnings
-pub fn own_code_warnings(timings: &Timings) -> Vec<String> {
+pub fn builtin_code_warnings(timings: &RunTimings) -> Vec<String> {
     let scenarios = timings.summaries.iter().map(|summary| summary.scenario).collect_vec();
     let mut warnings = build_warnings(timings.context.build);
     warnings.extend(workload_warnings(&scenarios, timings.context));
@@ -114,7 +115,7 @@ pub fn own_code_warnings(timings: &Timings) -> Vec<String> {
 }
 
 /// Warns of anything unusual in the way that this program was built.
-fn build_warnings(build: &Build) -> Vec<String> {
+fn build_warnings(build: &BuildInfo) -> Vec<String> {
     let mut warnings = Vec::new();
     if !build.extra_flags.is_empty() {
         warnings.push(format!(
@@ -126,7 +127,7 @@ fn build_warnings(build: &Build) -> Vec<String> {
         warnings.push(format!(
             "The flags in {} were set aside for the code under test, which has fixed ones. \
              VTABLE_BENCH_CFLAGS adds C and C++ flags on purpose.",
-            listed(&build.set_aside)
+            join_with_and(&build.set_aside)
         ));
     }
     if !build.harness_optimised {
@@ -140,14 +141,14 @@ fn build_warnings(build: &Build) -> Vec<String> {
 }
 
 /// Warns of workloads that may be kinder to the caches or to the branch predictor than they seem.
-fn workload_warnings(scenarios: &[&Scenario], Context { machine, .. }: Context) -> Vec<String> {
+fn workload_warnings(scenarios: &[&Scenario], RecordContext { machine, .. }: RecordContext) -> Vec<String> {
     let workloads = scenarios.iter().filter_map(|scenario| scenario.workload).collect_vec();
     let mut warnings = Vec::new();
     if !machine.reports_last_cache() && !workloads.is_empty() {
         warnings.push(format!(
             "The machine reports no L3, and may have a system cache all the same. So only a working set over {} \
              counts as out of cache, and a smaller one may be in a cache.",
-            bytes(machine.last_cache_bytes())
+            format_bytes(machine.last_cache_bytes())
         ));
     }
     if workloads.iter().any(|workload| workload.is_learnable()) {
@@ -177,8 +178,8 @@ fn instrument_warnings(scenarios: &[&Scenario]) -> Vec<String> {
 }
 
 /// Warns if the timer couldn't be pinned to a performance core.
-fn pinning_warning(timings: &Timings) -> Option<String> {
-    if !timings.summaries.iter().any(|summary| summary.was_run()) {
+fn pinning_warning(timings: &RunTimings) -> Option<String> {
+    if !timings.summaries.iter().any(|summary| summary.was_timed()) {
         return None;
     }
     let machine = timings.context.machine;
@@ -196,15 +197,15 @@ fn pinning_warning(timings: &Timings) -> Option<String> {
 /// Says which verdicts are withheld and why, if the self-check failed.
 fn failed_selfcheck_warning(selfcheck: &SelfCheck) -> Option<String> {
     // Every question bears on main memory, so this failure has all the wrong answers.
-    let failure = selfcheck.failure_at(Reach::Memory)?;
-    let failed_in_cache = selfcheck.failure_at(Reach::Nearest).is_some();
+    let failure = selfcheck.failure_at(MemoryLevel::MainMemory)?;
+    let failed_in_cache = selfcheck.failure_at(MemoryLevel::L1).is_some();
     let scope = if failed_in_cache { "" } else { " out of cache" };
     Some(format!("Timing verdicts{scope} are withheld, since {failure}."))
 }
 
 /// Says how many scenarios were timed on a free core.
-fn describe_core(timings: &Timings) -> String {
-    let free = timings.summaries.iter().filter(|summary| summary.core == CoreState::Own).count();
+fn describe_core(timings: &RunTimings) -> String {
+    let free = timings.summaries.iter().filter(|summary| summary.core == CoreState::Free).count();
     let shared = timings.summaries.iter().filter(|summary| summary.core.is_shared()).count();
     if free + shared == 0 {
         "its state is unknown".into()
@@ -220,11 +221,14 @@ fn describe_core(timings: &Timings) -> String {
 }
 
 /// Says what became of each hardware counter. Most virtual machines have none.
-fn describe_counters(timings: &Timings) -> String {
+fn describe_counters(timings: &RunTimings) -> String {
     let rivals = timings.summaries.iter().flat_map(|summary| &summary.rivals);
     let rival_timings = rivals.filter_map(|rival| rival.timing.as_ref().ok());
-    let events_with_figures =
-        rival_timings.flat_map(|timing| &timing.counted).map(|(event, _)| *event).unique().collect_vec();
+    let events_with_figures = rival_timings
+        .flat_map(|timing| &timing.hardware_counts)
+        .map(|(event, _)| *event)
+        .unique()
+        .collect_vec();
 
     // Neighbouring events with the same outcome share a clause. An outcome is whether the counter gave a figure, or
     // the reason that it couldn't be opened.
@@ -239,7 +243,7 @@ fn describe_counters(timings: &Timings) -> String {
             Ok(false) => "the counter opened, and never ran",
             Err(reason) => reason,
         };
-        clauses.push(format!("{}: {outcome}", listed(counters.map(|(event, _)| event))));
+        clauses.push(format!("{}: {outcome}", join_with_and(counters.map(|(event, _)| event))));
     }
     clauses.join("; ")
 }

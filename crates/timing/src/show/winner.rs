@@ -1,16 +1,15 @@
 //! The sentence that says which of the Logger's mechanisms won a scenario, and by how much.
 
 use itertools::Itertools;
-use vtable_stats::{figure, listed};
+use vtable_stats::{format_figure, join_with_and};
 
-use crate::judge::{Finish, Ranking, Summary, margin};
+use crate::judge::{Ranking, RankingOutcome, ScenarioSummary, margin_of};
 
-impl Summary<'_> {
+impl ScenarioSummary<'_> {
     /// Says who won this scenario of the Logger. The result is a clause, with no capital letter and no full stop.
-    // RENAME: winner_clause
-    pub fn winner(&self) -> String {
+    pub fn winner_clause(&self) -> String {
         let Some(ranking) = self.ranking() else {
-            return match &self.doubt {
+            return match &self.selfcheck_failure {
                 Some(failure) => format!("there is no verdict, since {failure}"),
                 None => "there is no verdict, since nothing was timed".into(),
             };
@@ -25,17 +24,17 @@ impl Summary<'_> {
 
 /// Says who took first place, under what provisos, and by how much the quickest rival beat each of the rest.
 fn describe_ranking(ranking: &Ranking) -> String {
-    let mut text = ranking.finish.words();
+    let mut text = ranking.outcome.in_words();
 
-    let provisos = ranking.gap().into_iter().chain(ranking.sharing()).collect_vec();
+    let provisos = ranking.closeness_proviso().into_iter().chain(ranking.sharing_proviso()).collect_vec();
     if !provisos.is_empty() {
         text += &format!(" ({})", provisos.join("; "));
     }
 
-    if let Finish::Alone(_) = ranking.finish {
-        return text + &format!(", at {} cycles a call", figure(ranking.cycles));
+    if let RankingOutcome::Alone(_) = ranking.outcome {
+        return text + &format!(", at {} cycles a call", format_figure(ranking.cycles));
     }
-    let subject = if ranking.winner().is_some() { "it" } else { ranking.first };
+    let subject = if ranking.winner().is_some() { "it" } else { ranking.quickest };
     match describe_leads(ranking).as_slice() {
         [] => {}
         [only] => text += &format!(": {subject} ran {only}"),
@@ -46,21 +45,22 @@ fn describe_ranking(ranking: &Ranking) -> String {
 
 /// Returns phrases such as "20% faster than c and d". Rivals that were beaten by the same rounded margin share one.
 fn describe_leads(ranking: &Ranking) -> Vec<String> {
-    let by_margin = ranking.beaten.iter().chunk_by(|(_, comparison)| margin(comparison.ratio));
+    let by_margin = ranking.beaten.iter().chunk_by(|(_, comparison)| margin_of(comparison.ratio));
     by_margin
         .into_iter()
-        .map(|(lead, rivals)| format!("{lead} faster than {}", listed(rivals.map(|(name, _)| name))))
+        .map(|(lead, rivals)| format!("{lead} faster than {}", join_with_and(rivals.map(|(name, _)| name))))
         .collect()
 }
 
 #[cfg(test)]
 mod tests {
-    use crate::judge::Summary;
-    use crate::testing::{machine, timed};
+    use crate::judge::ScenarioSummary;
+    use crate::testing::{fake_machine, timed_scenario};
 
     /// Returns the clause for a scenario in which the named rivals take these cycles.
     fn clause_for(cycles: &[(&str, f64)]) -> String {
-        Summary::of(&timed("custom", cycles.iter().copied()), &machine()).winner()
+        ScenarioSummary::of_kernels(&timed_scenario("custom", cycles.iter().copied()), &fake_machine())
+            .winner_clause()
     }
 
     #[test]

@@ -5,30 +5,29 @@
 
 use std::fmt;
 
-use vtable_core::SHARED_CORE;
-use vtable_stats::{Interval, Speed, count, counted, listed};
+use vtable_core::SHARED_CORE_LABEL;
+use vtable_stats::{Interval, SpeedVerdict, count_with_noun, format_count, join_with_and};
 
-use crate::data::ENOUGH_LINKS;
+use crate::data::MIN_LINK_ORDERS;
 use crate::judge::{
-    Comparison, CoreState, Finish, KernelDefect, LEAST_PASS_NANOS, Lack, MANY_ITEMS, Margin, Ranking, margin,
+    Comparison, CoreState, KernelDefect, MANY_ITEMS, MIN_PASS_NANOS, Margin, MissingReason, Ranking,
+    RankingOutcome, margin_of,
 };
 
 /// The reason for a verdict that is withheld because the core was shared. It completes "since ...".
-// RENAME: WITHHELD_BY_SHARING
-pub const SHARING_COULD_TURN_IT: &str = "the core was shared, which can move such a ratio by a third";
+pub const WITHHELD_BY_SHARING: &str = "the core was shared, which can move such a ratio by a third";
 
 impl CoreState {
     /// Returns the text for the top left cell of a table of times, which is empty unless the core was shared.
-    // RENAME: table_corner
-    pub fn corner(self) -> &'static str {
-        if self.is_shared() { SHARED_CORE } else { "" }
+    pub fn table_corner(self) -> &'static str {
+        if self.is_shared() { SHARED_CORE_LABEL } else { "" }
     }
 
     /// Returns `text`, followed by "(shared core)" if the core was shared. Such a figure has that label wherever it
     /// appears.
     pub fn label(self, text: impl ToString) -> String {
         let text = text.to_string();
-        if self.is_shared() { format!("{text} ({SHARED_CORE})") } else { text }
+        if self.is_shared() { format!("{text} ({SHARED_CORE_LABEL})") } else { text }
     }
 }
 
@@ -54,24 +53,23 @@ impl fmt::Display for Margin {
 /// Returns the verdict as words that complete "X is ... Y", such as "20% faster than".
 fn describe_verdict(comparison: Comparison) -> String {
     match comparison.speed {
-        Speed::Faster => format!("{} faster than", margin(comparison.ratio)),
-        Speed::Slower => format!("{} slower than", margin(comparison.ratio)),
-        Speed::Same => "as fast as".into(),
-        Speed::Inconclusive => "not clearly faster or slower than".into(),
+        SpeedVerdict::Faster => format!("{} faster than", margin_of(comparison.ratio)),
+        SpeedVerdict::Slower => format!("{} slower than", margin_of(comparison.ratio)),
+        SpeedVerdict::Same => "as fast as".into(),
+        SpeedVerdict::Inconclusive => "not clearly faster or slower than".into(),
     }
 }
 
 /// Returns words that complete "X is ... Y". If there is no verdict, as for a comparison that spans several cases
 /// which disagree, they give the ends of the interval: "from 3% faster to 5% slower than".
-// RENAME: describe_relation
-pub fn extent(comparison: Comparison) -> String {
-    if comparison.speed != Speed::Inconclusive {
+pub fn describe_relation(comparison: Comparison) -> String {
+    if comparison.speed != SpeedVerdict::Inconclusive {
         return describe_verdict(comparison);
     }
 
     let Interval { low, high, .. } = comparison.ratio;
-    let faster = margin(Interval::exact(low));
-    let slower = margin(Interval::exact(high));
+    let faster = margin_of(Interval::exact(low));
+    let slower = margin_of(Interval::exact(high));
     // An end whose margin rounds to 0% isn't worth stating.
     let may_be_faster = low < 1.0 && faster.least > 0.0;
     let may_be_slower = high > 1.0 && slower.least > 0.0;
@@ -84,24 +82,22 @@ pub fn extent(comparison: Comparison) -> String {
 }
 
 /// Returns a clause such as "X takes 1.20 (1.19 to 1.21) times as long as Y".
-// RENAME: describe_time_ratio
-pub fn takes([subject, other]: [&str; 2], comparison: Comparison) -> String {
+pub fn describe_time_ratio([subject, other]: [&str; 2], comparison: Comparison) -> String {
     comparison.core.label(format!("{subject} takes {} times as long as {other}", comparison.ratio))
 }
 
 /// Returns all that a ratio's interval allows, for one that has no verdict: "3% faster to 5% slower".
-// RENAME: describe_ratio_range
-pub fn span(ratio: Interval) -> String {
+pub fn describe_ratio_range(ratio: Interval) -> String {
     let may_be_faster = ratio.low < 1.0;
     let may_be_slower = ratio.high > 1.0;
     if may_be_faster && may_be_slower {
-        let faster = margin(Interval::exact(ratio.low));
-        let slower = margin(Interval::exact(ratio.high));
+        let faster = margin_of(Interval::exact(ratio.low));
+        let slower = margin_of(Interval::exact(ratio.high));
         format!("{faster} faster to {slower} slower")
     } else if may_be_faster {
-        format!("{} faster", margin(ratio))
+        format!("{} faster", margin_of(ratio))
     } else {
-        format!("{} slower", margin(ratio))
+        format!("{} slower", margin_of(ratio))
     }
 }
 
@@ -115,21 +111,22 @@ impl Comparison {
     /// Returns the verdict for a table's cell, in a column that is headed "against Y".
     pub fn in_words(&self) -> String {
         match self.speed {
-            Speed::Faster | Speed::Slower => format!("{} {}", margin(self.ratio), self.speed),
-            Speed::Same => "the same, within 2%".into(),
-            Speed::Inconclusive => format!("unclear: timed {}", span(self.ratio)),
+            SpeedVerdict::Faster | SpeedVerdict::Slower => {
+                format!("{} {}", margin_of(self.ratio), self.speed)
+            }
+            SpeedVerdict::Same => "the same, within 2%".into(),
+            SpeedVerdict::Inconclusive => format!("unclear: timed {}", describe_ratio_range(self.ratio)),
         }
     }
 }
 
-impl Finish<'_> {
+impl RankingOutcome<'_> {
     /// Returns a clause that says who took first place.
-    // RENAME: in_words
-    pub fn words(&self) -> String {
+    pub fn in_words(&self) -> String {
         match self {
             Self::Winner(name) => format!("{name} wins"),
-            Self::Tie(names) => format!("{} tie for first place", listed(names)),
-            Self::Unclear(names) => format!("there is no clear winner between {}", listed(names)),
+            Self::Tie(names) => format!("{} tie for first place", join_with_and(names)),
+            Self::Unclear(names) => format!("there is no clear winner between {}", join_with_and(names)),
             Self::Alone(name) => format!("{name} runs unopposed"),
         }
     }
@@ -137,63 +134,67 @@ impl Finish<'_> {
 
 impl Ranking<'_> {
     /// If several rivals are in the lead, says how close they are, or that too few link orders were timed to tell.
-    // RENAME: closeness_proviso
-    pub fn gap(&self) -> Option<String> {
-        match (&self.finish, self.too_few_link_orders) {
-            (Finish::Winner(_) | Finish::Alone(_), _) => None,
-            (Finish::Tie(_), _) => Some("within 2%".into()),
-            (Finish::Unclear(_), Some(link_orders)) => {
-                Some(format!("a winner needs {ENOUGH_LINKS} links, and there are {link_orders}"))
+    pub fn closeness_proviso(&self) -> Option<String> {
+        match (&self.outcome, self.too_few_link_orders) {
+            (RankingOutcome::Winner(_) | RankingOutcome::Alone(_), _) => None,
+            (RankingOutcome::Tie(_), _) => Some("within 2%".into()),
+            (RankingOutcome::Unclear(_), Some(link_orders)) => {
+                Some(format!("a winner needs {MIN_LINK_ORDERS} links, and there are {link_orders}"))
             }
-            (Finish::Unclear(_), None) => {
-                let ratios = self.close.iter().map(|(_, comparison)| comparison.ratio);
+            (RankingOutcome::Unclear(_), None) => {
+                let ratios = self.unbeaten.iter().map(|(_, comparison)| comparison.ratio);
                 Some(format!("timed within {}", widest_gap(ratios)))
             }
         }
     }
 
     /// If the core was shared, says so, and at more length if that is what kept some rival from being beaten.
-    // RENAME: sharing_proviso
-    pub fn sharing(&self) -> Option<String> {
+    pub fn sharing_proviso(&self) -> Option<String> {
         if !self.is_shared {
             return None;
         }
-        let is_withheld = self.close.iter().any(|(_, comparison)| comparison.is_withheld());
-        Some(if is_withheld { SHARING_COULD_TURN_IT } else { SHARED_CORE }.into())
+        let is_withheld = self.unbeaten.iter().any(|(_, comparison)| comparison.is_withheld_by_sharing());
+        Some(if is_withheld { WITHHELD_BY_SHARING } else { SHARED_CORE_LABEL }.into())
     }
 }
 
 /// Writes a clause that completes "since ...".
-impl fmt::Display for Lack {
+impl fmt::Display for MissingReason {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Stated(reason) => f.write_str(reason),
-            Self::Unrecorded => f.write_str("the record doesn't have it"),
-            Self::Unrun(scenario) => write!(f, "the scenario {scenario} wasn't run"),
-            Self::Untimed(scenario) => write!(f, "{scenario} isn't timed"),
-            Self::Absent { rival, scenario } => write!(f, "{rival} didn't take part in {scenario}"),
-            Self::Unmet { rivals: [one, other], scenario } => {
+            Self::NotInRecord => f.write_str("the record doesn't have it"),
+            Self::ScenarioNotRun(scenario) => write!(f, "the scenario {scenario} wasn't run"),
+            Self::ScenarioNotTimed(scenario) => write!(f, "{scenario} isn't timed"),
+            Self::RivalAbsent { rival, scenario } => write!(f, "{rival} didn't take part in {scenario}"),
+            Self::RivalsNeverMet { rivals: [one, other], scenario } => {
                 write!(f, "{one} didn't meet {other} in {scenario}")
             }
-            Self::NoFixture(rival) => write!(f, "{rival} has no objects to weigh"),
+            Self::NoFootprint(rival) => write!(f, "{rival} has no objects to weigh"),
             Self::NoFigure(source, metric) => write!(f, "there is no {source} figure for {metric}"),
-            Self::Unpaired => f.write_str("no two processes met the core in the same state"),
-            Self::Defeated(rival, defect) => {
+            Self::TooFewProcesses => f.write_str("no two processes met the core in the same state"),
+            Self::DefectiveKernel(rival, defect) => {
                 write!(f, "the compiler defeated a timed loop of {rival}: {}", describe_defect(*defect))
             }
-            Self::Idle(rival, instructions) => {
-                write!(f, "{rival} does no work on its items: a pass over {} or more ", count(MANY_ITEMS))?;
+            Self::WorkRemoved(rival, instructions) => {
+                write!(
+                    f,
+                    "{rival} does no work on its items: a pass over {} or more ",
+                    format_count(MANY_ITEMS)
+                )?;
                 match instructions {
-                    Some(instructions) => write!(f, "executes {}", counted(instructions, "instruction")),
-                    None => write!(f, "takes under {LEAST_PASS_NANOS} ns"),
+                    Some(instructions) => {
+                        write!(f, "executes {}", count_with_noun(instructions, "instruction"))
+                    }
+                    None => write!(f, "takes under {MIN_PASS_NANOS} ns"),
                 }
             }
         }
     }
 }
 
-impl From<Lack> for String {
-    fn from(reason: Lack) -> Self {
+impl From<MissingReason> for String {
+    fn from(reason: MissingReason) -> Self {
         reason.to_string()
     }
 }
@@ -216,7 +217,7 @@ mod tests {
 
     #[test]
     fn a_narrow_margin_is_one_figure_and_a_wide_one_is_a_range() {
-        let worded = |low, value, high| margin(Interval { value, low, high }).to_string();
+        let worded = |low, value, high| margin_of(Interval { value, low, high }).to_string();
         assert_eq!(worded(1.23, 1.25, 1.27), "25%");
         assert_eq!(worded(0.495, 0.5, 0.505), "2.0 times");
         assert_eq!(worded(1.12, 1.17, 1.21), "12 to 21%");

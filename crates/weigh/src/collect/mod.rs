@@ -13,12 +13,12 @@ mod live {
     use std::time::Duration;
 
     use anyhow::{Result, bail};
-    use vtable_system::Request;
+    use vtable_system::UserCommand;
 
     use super::FinishedCommand;
-    use crate::data::Weighed;
+    use crate::data::Weighing;
 
-    pub fn weigh_process(_id: i32) -> Result<Weighed> {
+    pub fn weigh_process(_id: i32) -> Result<Weighing> {
         bail!("a process can be weighed only on x86-64 Linux")
     }
 
@@ -33,30 +33,30 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use vtable_binary::Executable;
-use vtable_core::Run;
-use vtable_stats::counted;
+use vtable_core::CommandOutcome;
+use vtable_stats::count_with_noun;
 
-use crate::data::{MAX_TYPES, Tables, Type, Weighed};
+use crate::data::{MAX_TYPES, VtableTotals, WeighedType, Weighing};
 pub use live::{weigh_command, weigh_process};
 
 /// A command that has run to its end.
 pub struct FinishedCommand {
     /// How the command ended, which matters to the user even if it couldn't be weighed.
-    pub run: Run,
-    pub weighing: Result<Weighed>,
+    pub run: CommandOutcome,
+    pub weighing: Result<Weighing>,
 }
 
 /// Weighs the vtables of an executable or a shared library.
-pub fn weigh_file(path: &Path) -> Result<Weighed> {
+pub fn weigh_file(path: &Path) -> Result<Weighing> {
     read_vtables(path).with_context(|| format!("can't weigh {}", path.display()))
 }
 
-fn read_vtables(path: &Path) -> Result<Weighed> {
+fn read_vtables(path: &Path) -> Result<Weighing> {
     let executable = open_elf(path)?;
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let (contents, file) = file::program(&executable, executable.image()?, &name);
-    let types = contents.classes.into_iter().map(|class| class.row).collect();
-    Ok(Weighed { file, types: sort_and_limit_types(types), process: None })
+    let (contents, file) = file::read_program(&executable, executable.image()?, &name);
+    let types = contents.types.into_iter().map(|class| class.row).collect();
+    Ok(Weighing { file, types: sort_and_limit_types(types), process: None })
 }
 
 /// Opens an ELF file. If the path names something else, the error says what, and what the user may have meant.
@@ -84,8 +84,8 @@ fn open_elf(path: &Path) -> Result<Executable> {
 
 /// Sorts types with the heaviest first: by their objects and handles, and then by their bytes in the file. Beyond
 /// [`MAX_TYPES`], the lightest are merged into one row rather than dropped, so that the file's totals stay right.
-fn sort_and_limit_types(mut types: Vec<Type>) -> Vec<Type> {
-    let weight = |weighed_type: &Type| {
+fn sort_and_limit_types(mut types: Vec<WeighedType>) -> Vec<WeighedType> {
+    let weight = |weighed_type: &WeighedType| {
         let population = weighed_type.live.as_ref().map(|counts| counts.objects + counts.handles);
         let file_bytes = weighed_type.tables.map(|totals| totals.bytes + totals.code_bytes);
         (population, file_bytes)
@@ -94,10 +94,10 @@ fn sort_and_limit_types(mut types: Vec<Type>) -> Vec<Type> {
 
     if types.len() > MAX_TYPES {
         let lightest = types.split_off(MAX_TYPES - 1);
-        types.push(Type {
-            name: counted(lightest.len(), "more type"),
+        types.push(WeighedType {
+            name: count_with_noun(lightest.len(), "more type"),
             size: None,
-            tables: lightest.iter().filter_map(|weighed_type| weighed_type.tables).reduce(Tables::plus),
+            tables: lightest.iter().filter_map(|weighed_type| weighed_type.tables).reduce(VtableTotals::plus),
             live: None,
             ..lightest[0].clone()
         });

@@ -5,8 +5,8 @@
 use serde::Serialize;
 use vtable_core::Language;
 
-use crate::data::{Repeated, Type, Weighed};
-use crate::judge::{Judged, TypeFootprint};
+use crate::data::{RepeatedMethod, WeighedType, Weighing};
+use crate::judge::{JudgedWeighing, TypeFootprint};
 
 #[derive(Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -22,7 +22,7 @@ pub struct WeighJson<'a> {
     /// A row for each type.
     types: Vec<TypeRow<'a>>,
     /// The methods that are compiled again for each type, the largest first.
-    repeated: &'a [Repeated],
+    repeated: &'a [RepeatedMethod],
     /// How long the process was stopped for, in all.
     stopped_seconds: Option<f64>,
     /// The command's exit status as a shell would give it, if we ran a command.
@@ -32,7 +32,7 @@ pub struct WeighJson<'a> {
 }
 
 impl<'a> WeighJson<'a> {
-    pub fn new(judged: &Judged<'a>) -> Self {
+    pub fn new(judged: &JudgedWeighing<'a>) -> Self {
         let weighing = judged.weighing;
         let process = weighing.process.as_ref();
         let conclusion = judged.conclusion();
@@ -51,7 +51,7 @@ impl<'a> WeighJson<'a> {
             stopped_seconds: process.map(|process| process.stopped_seconds),
             exit_status: process
                 .and_then(|process| process.command)
-                .map(|command| command.run.ending.status()),
+                .map(|command| command.run.ending.shell_status()),
             notes,
         }
     }
@@ -109,7 +109,7 @@ pub struct WeighTotals {
 }
 
 impl WeighTotals {
-    pub fn new(judged: &Judged) -> Self {
+    pub fn new(judged: &JudgedWeighing) -> Self {
         let file = &judged.weighing.file;
         let vtables = judged.vtable_totals;
         let process = judged.weighing.process.as_ref();
@@ -192,12 +192,12 @@ pub struct TypeRow<'a> {
 }
 
 impl<'a> TypeRow<'a> {
-    pub fn all(weighing: &'a Weighed) -> Vec<Self> {
+    pub fn all(weighing: &'a Weighing) -> Vec<Self> {
         let has_process = weighing.process.is_some();
         weighing.types.iter().map(|weighed_type| Self::new(weighed_type, has_process)).collect()
     }
 
-    fn new(weighed_type: &'a Type, has_process: bool) -> Self {
+    fn new(weighed_type: &'a WeighedType, has_process: bool) -> Self {
         let is_counted = has_process
             && weighed_type.language != Language::C
             && weighed_type.control_block_bytes().is_none()
@@ -227,7 +227,7 @@ impl<'a> TypeRow<'a> {
 #[cfg(test)]
 mod tests {
     use serde_json::{Value, from_str};
-    use vtable_core::Context;
+    use vtable_core::RecordContext;
     use vtable_report::to_json;
 
     use super::*;
@@ -244,13 +244,13 @@ mod tests {
         "duplicate_bytes": 6, "kept_code_bytes": 7, "relative_saving_bytes": 8
     }}"#;
 
-    fn with_judged_weighing(test: impl FnOnce(&Judged)) {
+    fn with_judged_weighing(test: impl FnOnce(&JudgedWeighing)) {
         let machine = from_str(MACHINE).unwrap();
         let build = from_str(BUILD).unwrap();
         let weighing = from_str(WEIGHING).unwrap();
         let context =
-            Context { kind: &"a weighing", command: None, machine: &machine, build: &build, seed: 1 };
-        test(&Judged::of(context, &weighing));
+            RecordContext { kind: &"a weighing", command: None, machine: &machine, build: &build, seed: 1 };
+        test(&JudgedWeighing::new(context, &weighing));
     }
 
     #[test]

@@ -11,41 +11,43 @@ mod tables;
 use anyhow::Result;
 use itertools::Itertools;
 use serde_json::Value;
-use vtable_compare::judge::{Amount, Side};
-use vtable_compare::show::Findings;
-use vtable_report::{About, Document, Filled, Report, Sheet, conditions, paragraphs, table, to_json, wrap};
+use vtable_compare::judge::{ComparedRun, WeighedAmount};
+use vtable_compare::show::ComparableReport;
+use vtable_report::{
+    Document, FilledSheet, Report, RunDescription, Sheet, render_table, to_json, wrap, wrap_paragraphs,
+    write_conditions,
+};
 
-use crate::data::{Type, UNNAMED};
-use crate::judge::{Judged, TypeFootprint};
+use crate::data::{UNNAMED_PREFIX, WeighedType};
+use crate::judge::{JudgedWeighing, TypeFootprint};
 use json::{TypeRow, WeighJson, WeighTotals};
 
 const MAX_TERMINAL_ROWS: usize = 8;
 const MAX_PAGE_ROWS: usize = 30;
 
 /// The CSV file with a row for each type.
-// RENAME: TYPES_SHEET
-pub const TYPES: Sheet = Sheet {
+pub const TYPES_SHEET: Sheet = Sheet {
     name: "types.csv",
     header: "program,type,vtables,vtable-bytes,relocations,code-bytes,objects,object-bytes,handles,thin-bytes,fat-bytes",
     decimals: 0,
 };
 
-impl Report for Judged<'_> {
-    fn about(&self) -> About<'_> {
-        About::plain(self.context, "What do vtables weigh here?", self.warnings())
+impl Report for JudgedWeighing<'_> {
+    fn describe_run(&self) -> RunDescription<'_> {
+        RunDescription::without_builds(self.context, "What do vtables weigh here?", self.warnings())
     }
 
     fn text(&self, _all_claims: bool) -> String {
         let mut parts = vec![wrap("", &self.conclusion())];
         if let Some(process) = &self.weighing.process {
             if !self.footprints.is_empty() {
-                parts.push(table(&self.objects_table(MAX_TERMINAL_ROWS)));
+                parts.push(render_table(&self.objects_table(MAX_TERMINAL_ROWS)));
             }
-            parts.push(paragraphs(self.process_notes(process)));
+            parts.push(wrap_paragraphs(self.process_notes(process)));
             parts.push(wrap("", &self.file_summary()));
         }
-        parts.extend(self.file_tables(MAX_TERMINAL_ROWS).iter().map(table));
-        parts.push(paragraphs(self.file_notes()));
+        parts.extend(self.file_tables(MAX_TERMINAL_ROWS).iter().map(render_table));
+        parts.push(wrap_paragraphs(self.file_notes()));
         parts.iter().filter(|part| !part.is_empty()).join("\n\n")
     }
 
@@ -53,13 +55,13 @@ impl Report for Judged<'_> {
         to_json(&WeighJson::new(self))
     }
 
-    fn sheets(&self) -> Vec<Filled> {
-        vec![TYPES.with_rows(TypeRow::all(self.weighing))]
+    fn sheets(&self) -> Vec<FilledSheet> {
+        vec![TYPES_SHEET.with_rows(TypeRow::all(self.weighing))]
     }
 
     fn page(&self, out: &mut Document) -> Result<()> {
         out.answer(&self.conclusion());
-        conditions(self.context, out);
+        write_conditions(self.context, out);
 
         if let Some(process) = &self.weighing.process {
             out.open_pictures([("layouts", self.layouts_plot()?)]);
@@ -86,7 +88,7 @@ impl Report for Judged<'_> {
         }
 
         out.section("Method", "Method and limits");
-        out.prose(include_str!("method.md").trim());
+        out.raw_markdown(include_str!("method.md").trim());
         Ok(())
     }
 
@@ -95,31 +97,31 @@ impl Report for Judged<'_> {
     }
 }
 
-impl Findings for Judged<'_> {
-    fn side(&self) -> Side<'_> {
+impl ComparableReport for JudgedWeighing<'_> {
+    fn to_compared_run(&self) -> ComparedRun<'_> {
         let mut amounts = Vec::new();
         for (measure, value) in WeighTotals::new(self).by_name() {
             if let Some(value) = value {
-                amounts.push(Amount { type_name: None, measure, value });
+                amounts.push(WeighedAmount { type_name: None, measure, value });
             }
         }
 
         let has_process = self.weighing.process.is_some();
         for weighed_type in &self.weighing.types {
             // An unnamed type's name has its address, which changes with every build, so they are compared as one.
-            let name = if weighed_type.is_unnamed() { UNNAMED } else { &weighed_type.name };
+            let name = if weighed_type.is_unnamed() { UNNAMED_PREFIX } else { &weighed_type.name };
             for (measure, value) in measures_to_compare(weighed_type, has_process) {
                 if let Some(value) = value {
-                    amounts.push(Amount { type_name: Some(name), measure, value });
+                    amounts.push(WeighedAmount { type_name: Some(name), measure, value });
                 }
             }
         }
-        Side { amounts, ..Side::default() }
+        ComparedRun { amounts, ..ComparedRun::default() }
     }
 }
 
 /// Returns the figures by which `compare` tells whether a type grew, with their names. One that doesn't apply is `None`.
-fn measures_to_compare(weighed_type: &Type, has_process: bool) -> [(&'static str, Option<u64>); 5] {
+fn measures_to_compare(weighed_type: &WeighedType, has_process: bool) -> [(&'static str, Option<u64>); 5] {
     let counts = weighed_type.live.as_ref();
     let objects = counts.map_or(0, |counts| counts.objects);
     let handles = counts.map_or(0, |counts| counts.handles);

@@ -1,29 +1,31 @@
 //! The two plots on the page of a weighing.
 
 use anyhow::Result;
-use vtable_core::shortened;
-use vtable_report::plot::{BLUE, Caption, Line, Lines, Picture, Row, Rows, Scale, by_place};
-use vtable_stats::{Interval, bytes};
+use vtable_core::shorten_symbol;
+use vtable_report::plot::{
+    BLUE, Caption, ChartLine, ChartRow, LineChart, Picture, RowChart, Scale, colour_by_index,
+};
+use vtable_stats::{Interval, format_bytes};
 
 use super::sentences::format_magnitude;
-use crate::judge::{Judged, LayoutBytes, TypeFootprint};
+use crate::judge::{JudgedWeighing, LayoutBytes, TypeFootprint};
 
 const MAX_PLOTTED_TYPES: usize = 8;
 /// The most characters of a type's name in the legend.
 const LEGEND_NAME_WIDTH: usize = 38;
 const BYTES_PER_KIB: f64 = 1024.0;
 
-impl Judged<'_> {
+impl JudgedWeighing<'_> {
     /// Draws the size of each thing that vtables cost in the file.
     pub(super) fn file_plot(&self) -> Result<Option<Picture>> {
         let file = &self.weighing.file;
         let rows = self
             .file_costs()
             .iter()
-            .map(|cost| Row::new(cost.label, BLUE, Interval::exact(cost.bytes as f64 / BYTES_PER_KIB)))
+            .map(|cost| ChartRow::new(cost.label, BLUE, Interval::exact(cost.bytes as f64 / BYTES_PER_KIB)))
             .collect();
-        let subtitle = format!("Its code and data take {} in all.", bytes(file.loaded_bytes));
-        Rows::new((Scale::Linear, "KiB"), [(file.name.clone(), rows)])
+        let subtitle = format!("Its code and data take {} in all.", format_bytes(file.loaded_bytes));
+        RowChart::new((Scale::Linear, "KiB"), [(file.name.clone(), rows)])
             .draw(Caption::new("What vtables take in the file", &subtitle))
     }
 
@@ -36,16 +38,19 @@ impl Judged<'_> {
         let mut lines = Vec::new();
         for (index, (footprint, ratio)) in with_ratios.take(MAX_PLOTTED_TYPES).enumerate() {
             let rank = index + 1;
-            let name = shortened(&footprint.weighed_type.name, LEGEND_NAME_WIDTH);
+            let name = shorten_symbol(&footprint.weighed_type.name, LEGEND_NAME_WIDTH);
             let label = format!("{rank}. {name}, {}", format_magnitude(footprint.bytes));
-            lines.push(Line::new(&label, by_place(index), [(rank as f64, ratio)]));
+            lines.push(ChartLine::new(&label, colour_by_index(index), [(rank as f64, ratio)]));
         }
 
-        let chart =
-            Lines::new((Scale::Linear, "the types, heaviest first"), (Scale::Log, "fat bytes ÷ thin"), lines);
+        let chart = LineChart::new(
+            (Scale::Linear, "the types, heaviest first"),
+            (Scale::Log, "fat bytes ÷ thin"),
+            lines,
+        );
         let subtitle = "Each type's objects and handles. Above the line, a vtable pointer in each object takes less. \
                         Below it, one in each handle does.";
-        Lines { y_marks: vec![(1.0, "the layouts tie".into())], ..chart }
+        LineChart { horizontal_rules: vec![(1.0, "the layouts tie".into())], ..chart }
             .draw(Caption::new("Which layout is smaller?", subtitle))
     }
 }

@@ -5,10 +5,12 @@
 
 use itertools::Itertools;
 use vtable_core::Language;
-use vtable_stats::{Interval, bytes, count, counted, listed, percent, time};
+use vtable_stats::{
+    Interval, count_with_noun, format_bytes, format_count, format_nanos, format_percent, join_with_and,
+};
 
 use crate::data::WeighedProcess;
-use crate::judge::{Judged, PointerLayout};
+use crate::judge::{JudgedWeighing, PointerLayout};
 
 /// A change is given as one number if its range is within this fraction of it, so that a few objects of unknown size don't
 /// turn it into a range.
@@ -23,7 +25,7 @@ const NANOS_PER_SECOND: f64 = 1e9;
 
 /// Formats a number of bytes, without its sign.
 pub fn format_magnitude(amount: f64) -> String {
-    bytes(amount.abs().round() as u64)
+    format_bytes(amount.abs().round() as u64)
 }
 
 /// Formats a change in bytes, as "3 MiB more" or as "from 1 KiB less to 2 KiB more".
@@ -48,7 +50,7 @@ fn has_notable_spread(change: Interval) -> bool {
 
 /// Formats a number with its noun, as "1 object" or as "1,000 objects".
 fn format_quantity(number: u64, noun: &str) -> String {
-    counted(count(number), noun)
+    count_with_noun(format_count(number), noun)
 }
 
 /// Returns the words that show a change to be a bound, with a space after them, or nothing if it isn't one.
@@ -68,7 +70,7 @@ fn bound_prefix(current_layout: Option<PointerLayout>, change: Interval) -> &'st
     if favours_thin { "up to " } else { "at least " }
 }
 
-impl Judged<'_> {
+impl JudgedWeighing<'_> {
     pub(super) fn conclusion(&self) -> String {
         match &self.weighing.process {
             Some(process) => self.process_summary(process),
@@ -98,7 +100,7 @@ impl Judged<'_> {
         };
         let estimated = if self.is_estimate() { "an estimated " } else { "" };
         let spent = format_magnitude(self.pointer_bytes());
-        let spent_share = percent(self.pointer_bytes() / resident_bytes);
+        let spent_share = format_percent(self.pointer_bytes() / resident_bytes);
 
         let in_other_layout = match layout {
             Some(PointerLayout::Thin) => "with the pointer in each handle, as in Rust,",
@@ -109,7 +111,7 @@ impl Judged<'_> {
         let bound = bound_prefix(layout, change);
         let difference = format_change(change);
         let at_most = if has_notable_spread(change) { "at most " } else { "" };
-        let change_share = percent(change.low.abs().max(change.high.abs()) / resident_bytes);
+        let change_share = format_percent(change.low.abs().max(change.high.abs()) / resident_bytes);
 
         format!(
             "{moment}, {name} spent {estimated}{spent} on {pointers}, which is {spent_share} of its {resident}; \
@@ -123,7 +125,7 @@ impl Judged<'_> {
         if command.peak_bytes.is_some() && self.missed_peak().is_none() {
             "At its peak".into()
         } else {
-            format!("{} into its run", time(command.seconds * NANOS_PER_SECOND))
+            format!("{} into its run", format_nanos(command.seconds * NANOS_PER_SECOND))
         }
     }
 
@@ -137,15 +139,17 @@ impl Judged<'_> {
 
         let relocations = match totals.relocations {
             0 => "no relocation".into(),
-            number => format!("{} of its {}", count(number), format_quantity(file.relocations, "relocation")),
+            number => {
+                format!("{} of its {}", format_count(number), format_quantity(file.relocations, "relocation"))
+            }
         };
         format!(
             "{} has {} of {}, which is {} of its {} of code and data, and they take {relocations} at each start.",
             file.name,
             format_quantity(totals.vtables, "vtable"),
-            bytes(totals.bytes),
-            percent(totals.bytes as f64 / file.loaded_bytes.max(1) as f64),
-            bytes(file.loaded_bytes),
+            format_bytes(totals.bytes),
+            format_percent(totals.bytes as f64 / file.loaded_bytes.max(1) as f64),
+            format_bytes(file.loaded_bytes),
         )
     }
 
@@ -163,8 +167,8 @@ impl Judged<'_> {
                  rounding isn't known. Left out are {} more that nothing reachable pointed to. The counts are \
                  estimates, and stale handles may swell them.",
                 format_quantity(self.foreign_object_count() as u64, "object"),
-                bytes(process.foreign_bytes),
-                count(process.unreached),
+                format_bytes(process.foreign_bytes),
+                format_count(process.unreached),
             ));
         }
 
@@ -191,7 +195,7 @@ impl Judged<'_> {
         notes.push(format!(
             "It was stopped {}, for {} in all.",
             format_quantity(stops, "time"),
-            time(process.stopped_seconds * NANOS_PER_SECOND),
+            format_nanos(process.stopped_seconds * NANOS_PER_SECOND),
         ));
         notes
     }
@@ -205,7 +209,7 @@ impl Judged<'_> {
             "These objects and handles took {}, and malloc had {} free. The other {} belongs to no type here: it is \
              other data, code and stacks.",
             format_magnitude(counted_bytes),
-            bytes(process.free_bytes),
+            format_bytes(process.free_bytes),
             format_magnitude(other_bytes),
         )
     }
@@ -265,7 +269,7 @@ impl Judged<'_> {
         if library_vtables > 0 {
             notes.push(format!(
                 "Its libraries have {} more, which `weigh FILE` lists.",
-                count(library_vtables)
+                format_count(library_vtables)
             ));
         }
         notes
@@ -276,15 +280,15 @@ impl Judged<'_> {
         let Some(process) = &self.weighing.process else { return warnings };
         let resident_bytes = process.resident_bytes as f64;
 
-        if let Some(abnormal_end) = process.command.and_then(|command| command.run.mishap()) {
+        if let Some(abnormal_end) = process.command.and_then(|command| command.run.describe_abnormal_end()) {
             warnings.push(format!("The command {abnormal_end}."));
         }
 
         if let Some(peak_bytes) = self.missed_peak() {
             warnings.push(format!(
                 "Its peak of {} was too brief to weigh. The figures are from a moment with {} of that.",
-                bytes(peak_bytes),
-                percent(resident_bytes / peak_bytes as f64),
+                format_bytes(peak_bytes),
+                format_percent(resident_bytes / peak_bytes as f64),
             ));
         }
 
@@ -294,14 +298,14 @@ impl Judged<'_> {
             warnings.push(format!(
                 "By then malloc had {} of its memory free, so it may have had more objects at another moment, which \
                  --at can choose.",
-                percent(free_bytes / resident_bytes),
+                format_percent(free_bytes / resident_bytes),
             ));
         }
 
         if !process.unread.is_empty() {
             warnings.push(format!(
                 "No type was looked for in {}, which couldn't be read.",
-                listed(process.unread.iter().unique().take(MAX_NAMED_LIBRARIES)),
+                join_with_and(process.unread.iter().unique().take(MAX_NAMED_LIBRARIES)),
             ));
         }
         warnings

@@ -3,13 +3,13 @@
 use std::cmp::Reverse;
 
 use itertools::Itertools;
-use vtable_core::shortened;
+use vtable_core::shorten_symbol;
 use vtable_report::Table;
-use vtable_stats::{bytes, count};
+use vtable_stats::{format_bytes, format_count};
 
 use super::sentences::{format_change, format_magnitude};
-use crate::data::{Type, WORD};
-use crate::judge::{Judged, TypeFootprint};
+use crate::data::{WORD, WeighedType};
+use crate::judge::{JudgedWeighing, TypeFootprint};
 
 /// The most characters of a type's or a method's name in a table.
 const NAME_WIDTH: usize = 48;
@@ -22,17 +22,17 @@ pub struct FileCost {
     pub bytes: u64,
 }
 
-impl Judged<'_> {
+impl JudgedWeighing<'_> {
     /// Returns the table of the types whose objects and handles take the most memory.
     pub(super) fn objects_table(&self, max_rows: usize) -> Table {
         let mut table =
             Table::new(["type", "objects", "bytes each", "handles", "takes", "in the other layout"]);
         for footprint in self.footprints.iter().take(max_rows) {
-            table.row([
+            table.add_row([
                 type_label(footprint.weighed_type),
-                count(footprint.counts.objects),
+                format_count(footprint.counts.objects),
                 format_object_size(footprint),
-                count(footprint.counts.handles),
+                format_count(footprint.counts.handles),
                 format_magnitude(footprint.bytes),
                 format_change(footprint.change),
             ]);
@@ -55,9 +55,9 @@ impl Judged<'_> {
     pub(super) fn file_costs(&self) -> Vec<FileCost> {
         let file = &self.weighing.file;
         let totals = self.vtable_totals;
-        let count_if_any = |number: u64| (number > 0).then(|| count(number));
+        let count_if_any = |number: u64| (number > 0).then(|| format_count(number));
         let vtables_and_slots = count_if_any(totals.vtables)
-            .map(|vtables| format!("{vtables}, with {} slots", count(totals.slots)));
+            .map(|vtables| format!("{vtables}, with {} slots", format_count(totals.slots)));
 
         let cost = |label, quantity, bytes| FileCost { label, quantity, bytes };
         let mut costs = vec![
@@ -76,7 +76,7 @@ impl Judged<'_> {
     fn file_costs_table(&self) -> Table {
         let mut table = Table::new(["in the file", "number", "size"]);
         for cost in self.file_costs() {
-            table.row([cost.label.into(), cost.quantity.unwrap_or_default(), bytes(cost.bytes)]);
+            table.add_row([cost.label.into(), cost.quantity.unwrap_or_default(), format_bytes(cost.bytes)]);
         }
         table
     }
@@ -90,13 +90,13 @@ impl Judged<'_> {
 
         let mut table = Table::new(["type", "vtables", "slots", "size", "relocations", "its methods"]);
         for (weighed_type, totals) in largest_first.take(max_rows) {
-            table.row([
+            table.add_row([
                 type_label(weighed_type),
-                count(totals.vtables),
-                count(totals.slots),
-                bytes(totals.bytes),
-                count(totals.relocations),
-                bytes(totals.code_bytes),
+                format_count(totals.vtables),
+                format_count(totals.slots),
+                format_bytes(totals.bytes),
+                format_count(totals.relocations),
+                format_bytes(totals.code_bytes),
             ]);
         }
         table
@@ -105,15 +105,19 @@ impl Judged<'_> {
     fn repeated_methods_table(&self, max_rows: usize) -> Table {
         let mut table = Table::new(["compiled again for each type", "copies", "size of all"]);
         for method in self.weighing.file.repeated.iter().take(max_rows) {
-            table.row([shortened(&method.name, NAME_WIDTH), count(method.copies), bytes(method.bytes)]);
+            table.add_row([
+                shorten_symbol(&method.name, NAME_WIDTH),
+                format_count(method.copies),
+                format_bytes(method.bytes),
+            ]);
         }
         table
     }
 }
 
 /// Returns a type's name, followed by its library's if it isn't the program's own.
-fn type_label(weighed_type: &Type) -> String {
-    let name = shortened(&weighed_type.name, NAME_WIDTH);
+fn type_label(weighed_type: &WeighedType) -> String {
+    let name = shorten_symbol(&weighed_type.name, NAME_WIDTH);
     let is_from_library = weighed_type.tables.is_none();
     if is_from_library { format!("{name}, in {}", weighed_type.program) } else { name }
 }
@@ -121,10 +125,10 @@ fn type_label(weighed_type: &Type) -> String {
 /// Returns the size of one object in bytes, or the bound on it if no file tells it.
 fn format_object_size(footprint: &TypeFootprint) -> String {
     if let Some(size) = footprint.weighed_type.size {
-        return count(size);
+        return format_count(size);
     }
     // If no upper bound was found, `room` is only the size of the vtable pointers.
     let counts = footprint.counts;
     let is_upper_bound = counts.room / WORD > counts.pointers;
-    format!("at {} {}", if is_upper_bound { "most" } else { "least" }, count(counts.room))
+    format!("at {} {}", if is_upper_bound { "most" } else { "least" }, format_count(counts.room))
 }

@@ -12,13 +12,15 @@ use vtable_core::Reading;
 use vtable_report::Report;
 use vtable_timing::data::Scenario;
 use vtable_timing::logger::Mechanism;
-use vtable_timing::testing::{Made, SHARED, processes, set_core, sound};
+use vtable_timing::testing::{
+    FakeRun, SHARED_CORE_STATE, fake_processes, run_with_passed_selfcheck, set_core,
+};
 
 use self::sentences::SweepTable;
 use super::plan_workloads;
 use crate::cli::arguments::{Arguments, CliCommand};
-use crate::suite::data::Custom;
-use crate::suite::judge::{Evidence, Sweep};
+use crate::suite::data::MeasureData;
+use crate::suite::judge::{Evidence, SweepResults};
 use crate::suite::show::measure;
 use crate::testing::set_cycles;
 
@@ -26,7 +28,7 @@ use crate::testing::set_cycles;
 const LAST_CACHE_BYTES: u64 = 1 << 20;
 
 /// Returns a run of `measure` with these flags and random times, or `None` if the command refuses the flags.
-fn run_with_random_times(flags: &str, rng: &mut Rng) -> Option<Made<Custom>> {
+fn run_with_random_times(flags: &str, rng: &mut Rng) -> Option<FakeRun<MeasureData>> {
     let words = ["vtable-bench", "measure"].into_iter().chain(flags.split(' '));
     let Some(CliCommand::Measure(arguments)) = Arguments::parse_from(words).command else {
         unreachable!("the command is `measure`");
@@ -37,7 +39,7 @@ fn run_with_random_times(flags: &str, rng: &mut Rng) -> Option<Made<Custom>> {
     for scenario in &mut scenarios {
         set_random_times(scenario, rng);
     }
-    Some(sound(|session| Custom { session, mechanisms: Vec::new(), scenarios }))
+    Some(run_with_passed_selfcheck(|session| MeasureData { session, mechanisms: Vec::new(), scenarios }))
 }
 
 /// Gives a scenario times that can lead to any verdict.
@@ -52,14 +54,14 @@ fn set_random_times(scenario: &mut Scenario, rng: &mut Rng) {
     let mut timed_processes = Vec::new();
     for _ in 0..PROCESSES {
         let cycles = true_cycles.iter().map(|cycles| cycles * (1.0 + max_noise * rng.f64())).collect_vec();
-        timed_processes.push(processes(cycles.len(), |rival, _, _| cycles[rival]).remove(0));
+        timed_processes.push(fake_processes(cycles.len(), |rival, _, _| cycles[rival]).remove(0));
     }
     scenario.timing = Some(Reading::Measured(timed_processes));
 
     // One scenario in ten wasn't timed at all, and another was timed on a shared core.
     match rng.u8(..10) {
         0 => scenario.timing = Some(Reading::Missing("no room".into())),
-        1 => set_core(scenario, SHARED),
+        1 => set_core(scenario, SHARED_CORE_STATE),
         _ => {}
     }
 }
@@ -110,10 +112,10 @@ fn every_sentence_on_a_sweep_follows_from_its_table() {
     for flags in sweeps {
         let Some(run) = run_with_random_times(&flags, &mut rng) else { continue };
         let evidence = Evidence::of_measure(run.context(), &run);
-        let sweep = Sweep::of(&evidence).unwrap();
-        let paragraphs = sweep.sentences();
+        let sweep = SweepResults::of(&evidence).unwrap();
+        let paragraphs = sweep.break_even_sentences();
         // A sweep in which only one mechanism ran compares nothing.
-        if sweep.others().is_empty() {
+        if sweep.other_rivals().is_empty() {
             continue;
         }
 
@@ -135,8 +137,8 @@ fn text_for_equal_times(flags: &str) -> String {
     }
 
     let evidence = Evidence::of_measure(run.context(), &run);
-    let sweep = Sweep::of(&evidence).unwrap();
-    [sweep.sentences(), measure::sweep(&sweep).header].concat().join("\n")
+    let sweep = SweepResults::of(&evidence).unwrap();
+    [sweep.break_even_sentences(), measure::sweep_table(&sweep).header].concat().join("\n")
 }
 
 #[test]
@@ -179,5 +181,5 @@ fn several_types_have_a_direct_call_beside_them_on_as_many_objects_and_handles()
 
     let footprint = evidence.summaries[0].footprint("c-direct").unwrap();
     assert_eq!(footprint.total_bytes, 100 * OBJECT_BYTES + HANDLES * HANDLE_BYTES);
-    assert!(measure::Measured(evidence).text(false).contains("A direct call has one target"));
+    assert!(measure::MeasureReport(evidence).text(false).contains("A direct call has one target"));
 }

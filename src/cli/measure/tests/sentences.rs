@@ -17,7 +17,7 @@ use bytesize::ByteSize;
 use itertools::Itertools;
 use vtable_stats::Interval;
 
-use crate::suite::judge::Sweep;
+use crate::suite::judge::SweepResults;
 use crate::suite::show::measure;
 
 /// One rival at one step, as the printed table shows it.
@@ -68,12 +68,12 @@ pub struct SweepTable {
 }
 
 impl SweepTable {
-    pub fn new(sweep: &Sweep) -> Self {
+    pub fn new(sweep: &SweepResults) -> Self {
         // The table has a row for each rival of each step.
         let summary_of_each_row = sweep.steps.iter().flat_map(|step| step.rivals.iter().map(move |_| step));
 
         let mut rows = Vec::new();
-        for (cells, summary) in measure::sweep(sweep).rows.into_iter().zip(summary_of_each_row) {
+        for (cells, summary) in measure::sweep_table(sweep).rows.into_iter().zip(summary_of_each_row) {
             let [step, rival, _, _, comparison, _, memory] =
                 cells.into_iter().map(|cell| cell.text).collect_array().unwrap();
             let ratio = summary.compare(&rival, sweep.reference).ok().map(|comparison| comparison.ratio);

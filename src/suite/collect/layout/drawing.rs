@@ -20,7 +20,7 @@ use vtable_timing::instruments::symbols;
 use vtable_timing::logger::native;
 
 use super::declarations::declarations_for;
-use crate::suite::data::{Block, Cell, Diagram, PADDING, TYPE_INFORMATION, Target};
+use crate::suite::data::{Diagram, DiagramBlock, DiagramCell, PADDING, PointerTarget, TYPE_INFORMATION};
 
 const WORD_BYTES: u64 = size_of::<usize>() as u64;
 
@@ -89,7 +89,7 @@ impl DiagramBuilder {
     fn add_cpp_vtable_at(&mut self, pointer: u64) {
         // The word before the target is looked up, since a vptr points past the end of a vtable that has no functions.
         let Some(symbol) = symbols::containing(pointer.wrapping_sub(WORD_BYTES)) else { return };
-        let name = symbol.name();
+        let name = symbol.short_name();
         if !name.starts_with("vtable for") || self.block_containing(symbol.address).is_some() {
             return;
         }
@@ -113,7 +113,7 @@ impl DiagramBuilder {
     }
 
     /// Gives `block` a cell for each of its fields, and a cell of padding for each gap. The fields must be sorted.
-    fn divide_into_cells(&self, block: &MemoryRegion) -> Block {
+    fn divide_into_cells(&self, block: &MemoryRegion) -> DiagramBlock {
         let mut cells = Vec::new();
         let mut covered_bytes = 0;
         for field in self.fields.iter().filter(|field| block.contains(field.region.start)) {
@@ -127,12 +127,12 @@ impl DiagramBuilder {
         if covered_bytes < block.bytes {
             cells.push(padding_cell(covered_bytes, block.bytes));
         }
-        Block { name: block.name.clone(), bytes: block.bytes, cells }
+        DiagramBlock { name: block.name.clone(), bytes: block.bytes, cells }
     }
 
-    fn field_cell(&self, field: &NotedField, offset: u64) -> Cell {
+    fn field_cell(&self, field: &NotedField, offset: u64) -> DiagramCell {
         let MemoryRegion { name, bytes, .. } = &field.region;
-        let mut cell = Cell { offset, bytes: *bytes, name: name.clone(), ..Cell::default() };
+        let mut cell = DiagramCell { offset, bytes: *bytes, name: name.clone(), ..DiagramCell::default() };
         match &field.value {
             FieldValue::Text(text) => cell.value = text.clone(),
             FieldValue::Pointer(address) => {
@@ -146,14 +146,14 @@ impl DiagramBuilder {
     }
 
     /// Returns where in the diagram a pointer to `address` leads, or `None` if it leads outside.
-    fn find_target(&self, address: u64, is_vptr: bool) -> Option<Target> {
+    fn find_target(&self, address: u64, is_vptr: bool) -> Option<PointerTarget> {
         let block = match self.block_containing(address) {
             Some(block) => block,
             // A vptr points past the end of a vtable that has no functions.
             None if is_vptr => self.block_containing(address.wrapping_sub(WORD_BYTES))?,
             None => return None,
         };
-        Some(Target { block, offset: address - self.blocks[block].start })
+        Some(PointerTarget { block, offset: address - self.blocks[block].start })
     }
 }
 
@@ -172,7 +172,7 @@ unsafe fn read_field(note: Note, address: u64) -> FieldValue {
         match note {
             Note::Pointer => FieldValue::Pointer(read_word(address)),
             Note::Number => FieldValue::Text(read_word(address).to_string()),
-            Note::Text => FieldValue::Text(format!("\"{}\"", native::text(read_word(address) as _))),
+            Note::Text => FieldValue::Text(format!("\"{}\"", native::string_from_c(read_word(address) as _))),
             _ => FieldValue::Text(String::new()),
         }
     }
@@ -208,17 +208,17 @@ fn cpp_vtable_fields(start: u64, words: &[u64]) -> Vec<NotedField> {
 }
 
 fn points_to_type_information(word: u64) -> bool {
-    symbols::containing(word).is_some_and(|symbol| symbol.name().starts_with("typeinfo"))
+    symbols::containing(word).is_some_and(|symbol| symbol.short_name().starts_with("typeinfo"))
 }
 
-fn padding_cell(start: u64, end: u64) -> Cell {
-    Cell { offset: start, bytes: end - start, name: PADDING.into(), ..Cell::default() }
+fn padding_cell(start: u64, end: u64) -> DiagramCell {
+    DiagramCell { offset: start, bytes: end - start, name: PADDING.into(), ..DiagramCell::default() }
 }
 
 /// Says what lies at an address outside the diagram.
 fn describe_address(address: u64) -> String {
     match symbols::containing(address) {
-        Some(symbol) => symbol.name(),
+        Some(symbol) => symbol.short_name(),
         None if address == 0 => "null".into(),
         None => "an address with no symbol".into(),
     }

@@ -18,14 +18,14 @@ use vtable_timer::native::cycle_chain;
 use vtable_timing::instruments::symbols;
 use vtable_timing::logger::{MECHANISMS, Mechanism, native};
 
-use crate::suite::data::{Function, Layout};
+use crate::suite::data::{DefaultMethod, LayoutSurvey};
 use drawing::DiagramBuilder;
 
 /// The sizes of the demo programs and of the unwind tables, which `build.rs` took at build time.
 const BUILD_SIZES_JSON: &str = include_str!(concat!(env!("OUT_DIR"), "/weights.json"));
 
 /// Has every mechanism and every file of probes describe itself, and returns all that they reported.
-pub fn survey() -> Layout {
+pub fn survey() -> LayoutSurvey {
     let mut recorder = SurveyRecorder::default();
 
     for mechanism in MECHANISMS {
@@ -33,7 +33,7 @@ pub fn survey() -> Layout {
         let family = mechanism.families().last().expect("a mechanism has a family");
         recorder.add_fact("object-bytes", family.object_size as i64);
         recorder.add_fact("handle-bytes", family.handle_size as i64);
-        recorder.record(|survey| mechanism.describe(survey));
+        recorder.record(|survey| mechanism.survey_layout(survey));
     }
 
     recorder.mechanism = None;
@@ -41,8 +41,9 @@ pub fn survey() -> Layout {
         recorder.record(|survey| describe_probes(survey));
     }
 
-    let demos = MECHANISMS.iter().filter_map(|mechanism| Some((mechanism.name.into(), mechanism.demo()?)));
-    Layout {
+    let demos =
+        MECHANISMS.iter().filter_map(|mechanism| Some((mechanism.name.into(), mechanism.run_demo()?)));
+    LayoutSurvey {
         facts: recorder.facts,
         demos: demos.collect(),
         defaults: recorder.default_methods,
@@ -56,7 +57,7 @@ pub fn survey() -> Layout {
 struct SurveyRecorder {
     facts: BTreeMap<String, i64>,
     /// The function that each type has for the default method, by mechanism.
-    default_methods: BTreeMap<String, Vec<Function>>,
+    default_methods: BTreeMap<String, Vec<DefaultMethod>>,
     /// Notes of blocks and fields go to the last of these.
     diagrams: Vec<DiagramBuilder>,
     /// The mechanism that is describing itself, or `None` while the probes are.
@@ -85,7 +86,7 @@ impl SurveyRecorder {
         let bytes = symbols::containing(address).map(|symbol| symbol.size).filter(|&size| size > 0);
         // ASLR moves the program in every run, so the address is stored relative to one of its functions.
         let offset = address as i64 - cycle_chain as *const () as i64;
-        self.default_methods.entry(mechanism.name.into()).or_default().push(Function { offset, bytes });
+        self.default_methods.entry(mechanism.name.into()).or_default().push(DefaultMethod { offset, bytes });
     }
 }
 
@@ -111,7 +112,7 @@ unsafe extern "C" fn take_note(
     // SAFETY: the context is the recorder that made the survey, and is waiting in `record`.
     let recorder = unsafe { &mut *context.cast::<SurveyRecorder>() };
     // SAFETY: the code under test passes a C string.
-    let name = unsafe { native::text(name) };
+    let name = unsafe { native::string_from_c(name) };
 
     match note {
         Note::Fact => recorder.add_fact(&name, number),
@@ -120,7 +121,7 @@ unsafe extern "C" fn take_note(
             let diagram = match recorder.mechanism {
                 Some(mechanism) => DiagramBuilder::new(mechanism.name.into(), mechanism.summary.into()),
                 // SAFETY: a probe's note of a diagram points to its title, which is a C string.
-                None => DiagramBuilder::new(name, unsafe { native::text(address.cast()) }),
+                None => DiagramBuilder::new(name, unsafe { native::string_from_c(address.cast()) }),
             };
             recorder.diagrams.push(diagram);
         }

@@ -77,9 +77,9 @@ fn every_demo_program_was_built_and_weighed() {
 #[test]
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 fn the_facts_and_diagrams_are_those_of_the_reference_run() {
-    fn names_in(layout: &crate::suite::data::Layout) -> Vec<&String> {
+    fn names_in(layout: &crate::suite::data::LayoutSurvey) -> Vec<&String> {
         let diagram_names = layout.diagrams.iter().map(|diagram| &diagram.name);
         layout.facts.keys().chain(diagram_names).collect()
     }
-    assert_eq!(names_in(&survey()), names_in(&crate::testing::level_run().layout));
+    assert_eq!(names_in(&survey()), names_in(&crate::testing::run_with_equal_times().layout));
 }

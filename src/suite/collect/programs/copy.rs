@@ -5,20 +5,19 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
-use vtable_race::collect::Compiler;
+use vtable_race::collect::CompilerCommand;
 
 use super::table::lineup;
-use super::{Lineup, Program};
-use crate::suite::data::{Study, Variant};
+use super::{Lineup, StudyProgram};
+use crate::suite::data::{Study, StudyVariant};
 
 /// Writes each variant of `study` to a folder of its own in `destination`. Returns each variant with the shell
 /// commands that race its programs.
 ///
 /// If any file is already there with other contents, this fails before it writes anything.
-// RENAME: copy_study
-pub fn copy(study: Study, destination: &Path) -> Result<Vec<(Variant, Vec<String>)>> {
+pub fn copy_study(study: Study, destination: &Path) -> Result<Vec<(StudyVariant, Vec<String>)>> {
     let lineups = study.variants().map(|variant| (variant, lineup(variant))).collect_vec();
-    let folder_of = |variant: &Variant| destination.join(variant.to_string());
+    let folder_of = |variant: &StudyVariant| destination.join(variant.to_string());
 
     for (variant, lineup) in &lineups {
         for program in originals(lineup) {
@@ -41,11 +40,11 @@ pub fn copy(study: Study, destination: &Path) -> Result<Vec<(Variant, Vec<String
 }
 
 /// Returns the programs that have source code of their own, and aren't just another build of one that has.
-fn originals(lineup: &Lineup) -> impl Iterator<Item = &Program> {
+fn originals(lineup: &Lineup) -> impl Iterator<Item = &StudyProgram> {
     lineup.programs.iter().filter(|program| program.rebuild.is_none())
 }
 
-fn ensure_nothing_is_overwritten(program: &Program, folder: &Path) -> Result<()> {
+fn ensure_nothing_is_overwritten(program: &StudyProgram, folder: &Path) -> Result<()> {
     for file in &program.files {
         let path = program.path_of(file, folder);
         // Unlike `exists`, this also sees a dangling symbolic link.
@@ -69,15 +68,15 @@ fn race_commands(lineup: &Lineup, folder: &Path) -> Result<Vec<String>> {
     let race =
         |arguments: String| format!("(cd {quoted_folder} && vtable-bench race {arguments} --size {sizes})");
 
-    let mut commands = vec![race(originals(lineup).map(Program::file_name).join(" "))];
+    let mut commands = vec![race(originals(lineup).map(StudyProgram::file_name).join(" "))];
     for original in originals(lineup) {
         let rebuilds = lineup
             .programs
             .iter()
             .filter(|program| program.rebuild.is_some_and(|rebuild| rebuild.original == original.design));
-        let Some(lto_flag) = rebuilds.filter_map(Program::lto_flag).next() else { continue };
+        let Some(lto_flag) = rebuilds.filter_map(StudyProgram::lto_flag).next() else { continue };
 
-        let compiler = Compiler::usual(original.language);
+        let compiler = CompilerCommand::usual(original.language);
         let option = compiler.flag();
         let command = &compiler.text;
         let rival = original.file_name();

@@ -15,13 +15,13 @@ use anyhow::Result;
 use vtable_core::Language;
 
 use crate::suite::data::Design;
-pub use copy::copy;
+pub use copy::copy_study;
 pub use table::lineup;
 
 /// The programs of one variant of a study, and how they are raced.
 pub struct Lineup {
     /// The first program is the baseline.
-    pub programs: Vec<Program>,
+    pub programs: Vec<StudyProgram>,
     /// The designs that some claim needs, which are the only ones that the main job runs.
     pub needed_by_claims: &'static [Design],
     /// The numbers of items at which the programs are raced, unless the user gives others.
@@ -34,8 +34,7 @@ pub struct Lineup {
 
 /// The source code of one design.
 #[derive(Clone)]
-// RENAME: StudyProgram
-pub struct Program {
+pub struct StudyProgram {
     pub design: Design,
     pub language: Language,
     files: Vec<EmbeddedFile>,
@@ -56,11 +55,10 @@ pub struct Rebuild {
     /// The design whose source is used.
     original: Design,
     uses_lto: bool,
-    // RENAME: uses_pgo
-    pub is_trained: bool,
+    pub uses_pgo: bool,
 }
 
-impl Program {
+impl StudyProgram {
     /// Writes the program into `folder`, and returns the path of its file or its folder, as `race` takes a rival.
     pub fn write(&self, folder: &Path) -> Result<PathBuf> {
         for file in &self.files {
@@ -73,7 +71,7 @@ impl Program {
 
     /// Returns whether the design is always built with profile-guided optimisation.
     pub fn uses_pgo(&self) -> bool {
-        self.rebuild.is_some_and(|rebuild| rebuild.is_trained)
+        self.rebuild.is_some_and(|rebuild| rebuild.uses_pgo)
     }
 
     /// Returns the compiler's flag for link-time optimisation, if the design is built with that.
@@ -126,15 +124,15 @@ impl Program {
     }
 
     fn with_lto(&self, design: Design) -> Self {
-        self.rebuilt_as(design, Rebuild { original: self.design, uses_lto: true, is_trained: false })
+        self.rebuilt_as(design, Rebuild { original: self.design, uses_lto: true, uses_pgo: false })
     }
 
     fn with_pgo(&self, design: Design) -> Self {
-        self.rebuilt_as(design, Rebuild { original: self.design, uses_lto: false, is_trained: true })
+        self.rebuilt_as(design, Rebuild { original: self.design, uses_lto: false, uses_pgo: true })
     }
 
     fn with_lto_and_pgo(&self, design: Design) -> Self {
-        self.rebuilt_as(design, Rebuild { original: self.design, uses_lto: true, is_trained: true })
+        self.rebuilt_as(design, Rebuild { original: self.design, uses_lto: true, uses_pgo: true })
     }
 
     fn rebuilt_as(&self, design: Design, rebuild: Rebuild) -> Self {

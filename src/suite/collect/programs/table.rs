@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use vtable_core::Language::{C, Cpp, Rust};
 
-use super::{EmbeddedFile, Lineup, Program};
+use super::{EmbeddedFile, Lineup, StudyProgram};
 use crate::suite::data::Design::{self, *};
-use crate::suite::data::Variant::{self, *};
+use crate::suite::data::StudyVariant::{self, *};
 
 /// Embeds the text of a file in `studies/`.
 macro_rules! study_file {
@@ -21,7 +21,7 @@ macro_rules! study_file {
 /// Makes a program that consists of one file in `studies/`.
 macro_rules! program {
     ($design:expr, $language:expr, $file:literal) => {
-        Program {
+        StudyProgram {
             design: $design,
             language: $language,
             files: vec![file("", study_file!($file))],
@@ -35,7 +35,7 @@ fn file(path: &'static str, text: &str) -> EmbeddedFile {
 }
 
 /// Returns the programs of `variant`, and how they are raced.
-pub fn lineup(variant: Variant) -> Lineup {
+pub fn lineup(variant: StudyVariant) -> Lineup {
     // Link order alone can move a time by a fifth, so it takes many of them to see a difference of a few percent.
     let link_orders = match variant {
         ErrorsNever => 144,
@@ -57,7 +57,7 @@ pub fn lineup(variant: Variant) -> Lineup {
 }
 
 /// Returns the programs of `variant`. The variants of one study mostly differ in the constants of their source code.
-fn programs(variant: Variant) -> Vec<Program> {
+fn programs(variant: StudyVariant) -> Vec<StudyProgram> {
     const RARE_POLYGONS: (&str, u64) = ("POLYGONS_IN_100", 1);
     const LARGE_POLYGONS: (&str, u64) = ("CORNERS", 16);
     const LARGE_CAPTURE: (&str, u64) = ("CAPTURED_WORDS", 4);
@@ -87,14 +87,14 @@ fn programs(variant: Variant) -> Vec<Program> {
 }
 
 /// Sets `constants`, which are names with their values, in the source of every program.
-fn with_constants(mut programs: Vec<Program>, constants: &[(&str, u64)]) -> Vec<Program> {
+fn with_constants(mut programs: Vec<StudyProgram>, constants: &[(&str, u64)]) -> Vec<StudyProgram> {
     for &(name, value) in constants {
         programs = programs.into_iter().map(|program| program.with_constant(name, value)).collect();
     }
     programs
 }
 
-fn sizes(variant: Variant) -> &'static [u64] {
+fn sizes(variant: StudyVariant) -> &'static [u64] {
     match variant {
         InterpreterTree => &[256, 2000, 16_000, 1_000_000],
         ShapesEven => &[1000, 16_000, 1_000_000],
@@ -111,7 +111,7 @@ fn sizes(variant: Variant) -> &'static [u64] {
     }
 }
 
-fn designs_needed_by_claims(variant: Variant) -> &'static [Design] {
+fn designs_needed_by_claims(variant: StudyVariant) -> &'static [Design] {
     match variant {
         InterpreterTree | ShapesRareLarge => &[RustDyn, RustEnum],
         ShapesEven => &[RustDyn, RustEnum, RustSorted, RustByType, RustVectors],
@@ -130,7 +130,7 @@ fn designs_needed_by_claims(variant: Variant) -> &'static [Design] {
     }
 }
 
-fn interpreters() -> Vec<Program> {
+fn interpreters() -> Vec<StudyProgram> {
     vec![
         program!(RustDyn, Rust, "interpreter/rust-dyn.rs"),
         program!(RustEnum, Rust, "interpreter/rust-enum.rs"),
@@ -142,7 +142,7 @@ fn interpreters() -> Vec<Program> {
     ]
 }
 
-fn shapes() -> Vec<Program> {
+fn shapes() -> Vec<StudyProgram> {
     vec![
         program!(RustDyn, Rust, "shapes/rust-dyn.rs"),
         program!(RustEnum, Rust, "shapes/rust-enum.rs"),
@@ -152,7 +152,7 @@ fn shapes() -> Vec<Program> {
 }
 
 /// Returns the designs that give up the order of the shapes, to group them by type.
-fn shapes_grouped_by_type() -> Vec<Program> {
+fn shapes_grouped_by_type() -> Vec<StudyProgram> {
     vec![
         program!(RustSorted, Rust, "shapes/rust-sorted.rs"),
         program!(RustByType, Rust, "shapes/rust-by-type.rs"),
@@ -163,7 +163,7 @@ fn shapes_grouped_by_type() -> Vec<Program> {
     ]
 }
 
-fn callbacks() -> Vec<Program> {
+fn callbacks() -> Vec<StudyProgram> {
     vec![
         program!(CppPointer, Cpp, "callbacks/cpp-pointer.cpp"),
         program!(CppTemplate, Cpp, "callbacks/cpp-template.cpp"),
@@ -176,17 +176,17 @@ fn callbacks() -> Vec<Program> {
 }
 
 /// Returns a C++ program whose calls are in one file, and whose implementations are in another.
-fn cpp_filters(implementations: &str) -> Program {
+fn cpp_filters(implementations: &str) -> StudyProgram {
     let files = vec![
         file("filter.hpp", study_file!("devirtualise/cpp/filter.hpp")),
         file("race.cpp", study_file!("devirtualise/cpp/race.cpp")),
         file("filters.cpp", implementations),
     ];
-    Program { design: CppVirtual, language: Cpp, files, rebuild: None }
+    StudyProgram { design: CppVirtual, language: Cpp, files, rebuild: None }
 }
 
 /// Returns a Rust program whose calls are in one crate, and whose implementations are in another.
-fn rust_filters(implementations: &str) -> Program {
+fn rust_filters(implementations: &str) -> StudyProgram {
     // The manifests are stored under other names, since Cargo would leave a folder that has a Cargo.toml out of
     // the suite's own package.
     let files = vec![
@@ -195,10 +195,10 @@ fn rust_filters(implementations: &str) -> Program {
         file("filters/Cargo.toml", study_file!("devirtualise/rust/filters.toml")),
         file("filters/filters.rs", implementations),
     ];
-    Program { design: RustDyn, language: Rust, files, rebuild: None }
+    StudyProgram { design: RustDyn, language: Rust, files, rebuild: None }
 }
 
-fn filters_of_one_type() -> Vec<Program> {
+fn filters_of_one_type() -> Vec<StudyProgram> {
     let cpp = cpp_filters(study_file!("devirtualise/cpp/one_type.cpp"));
     let rust = rust_filters(study_file!("devirtualise/rust/one_type.rs"));
     let leaf = program!(CppLeaf, Cpp, "devirtualise/cpp-leaf.cpp");
@@ -215,7 +215,7 @@ fn filters_of_one_type() -> Vec<Program> {
     ]
 }
 
-fn filters_of_two_types() -> Vec<Program> {
+fn filters_of_two_types() -> Vec<StudyProgram> {
     let cpp = cpp_filters(study_file!("devirtualise/cpp/two_types.cpp"));
     let rust = rust_filters(study_file!("devirtualise/rust/two_types.rs"));
     vec![
@@ -231,11 +231,11 @@ fn filters_of_two_types() -> Vec<Program> {
     ]
 }
 
-fn lists() -> Vec<Program> {
+fn lists() -> Vec<StudyProgram> {
     vec![program!(CFat, C, "list/c-fat.c"), program!(CEmbedded, C, "list/c-embedded.c")]
 }
 
-fn errors() -> Vec<Program> {
+fn errors() -> Vec<StudyProgram> {
     vec![
         program!(RustDynError, Rust, "errors/rust-dyn-error.rs"),
         program!(RustThinError, Rust, "errors/rust-thin-error.rs"),
@@ -243,7 +243,7 @@ fn errors() -> Vec<Program> {
     ]
 }
 
-fn futures() -> Vec<Program> {
+fn futures() -> Vec<StudyProgram> {
     vec![
         program!(RustDynCall, Rust, "async/rust-dyn-call.rs"),
         program!(RustAsyncFn, Rust, "async/rust-async-fn.rs"),

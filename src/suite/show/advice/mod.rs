@@ -6,7 +6,7 @@
 mod change;
 mod topics;
 
-use vtable_report::{Table, anchor};
+use vtable_report::{Table, heading_anchor};
 
 use super::linked_sentence::LinkedSentence;
 use crate::suite::judge::Evidence;
@@ -54,7 +54,7 @@ pub fn headlines(evidence: &Evidence) -> Vec<LinkedSentence> {
     let mut headlines = Vec::new();
     for topic in TOPICS.iter().filter(|topic| topic.is_headline) {
         if let Some(mut sentence) = topic.changes[0].summary(evidence) {
-            sentence.figure.link = Some(anchor(topic.question));
+            sentence.figure.link = Some(heading_anchor(topic.question));
             headlines.push(sentence);
         }
     }

@@ -4,13 +4,13 @@
 //! designs in the studies that try it. The report keeps the order of this table.
 
 use vtable_timing::data::{C_EMBEDDED, C_FAT, Method};
-use vtable_timing::show::extent;
+use vtable_timing::show::describe_relation;
 
 use super::change::DesignChange;
 use crate::suite::data::Design::*;
-use crate::suite::data::Variant::*;
-use crate::suite::data::{Case, Study};
-use crate::suite::judge::{Duel, Evidence};
+use crate::suite::data::StudyVariant::*;
+use crate::suite::data::{ScenarioName, Study};
+use crate::suite::judge::{DesignPair, Evidence};
 
 pub struct AdviceTopic {
     pub question: &'static str,
@@ -35,16 +35,16 @@ pub const TOPICS: &[AdviceTopic] = &[
                 subject: "Where each call returns the next object, a fat pointer",
                 against: "a thin one",
                 pairs: &[
-                    Duel::new(ListCached, CFat, CEmbedded),
-                    Duel::new(ListCachedMixed, CFat, CEmbedded),
-                    Duel::new(ListUncached, CFat, CEmbedded),
-                    Duel::new(ListUncachedMixed, CFat, CEmbedded),
+                    DesignPair::new(ListCached, CFat, CEmbedded),
+                    DesignPair::new(ListCachedMixed, CFat, CEmbedded),
+                    DesignPair::new(ListUncached, CFat, CEmbedded),
+                    DesignPair::new(ListUncachedMixed, CFat, CEmbedded),
                 ],
             },
             DesignChange {
                 subject: "Where the caller knows the type, a fat pointer",
                 against: "a function pointer in the object",
-                pairs: &[Duel::new(DevirtualiseOneType, CFat, CInline)],
+                pairs: &[DesignPair::new(DevirtualiseOneType, CFat, CInline)],
             },
         ],
         study: Study::List,
@@ -58,9 +58,9 @@ pub const TOPICS: &[AdviceTopic] = &[
             subject: "If you know every type, an enum",
             against: "Box<dyn>",
             pairs: &[
-                Duel::new(ShapesEven, RustEnum, RustDyn),
-                Duel::new(ShapesRareLarge, RustEnum, RustDyn),
-                Duel::new(InterpreterTree, RustEnum, RustDyn),
+                DesignPair::new(ShapesEven, RustEnum, RustDyn),
+                DesignPair::new(ShapesRareLarge, RustEnum, RustDyn),
+                DesignPair::new(InterpreterTree, RustEnum, RustDyn),
             ],
         }],
         study: Study::Shapes,
@@ -74,17 +74,17 @@ pub const TOPICS: &[AdviceTopic] = &[
             DesignChange {
                 subject: "If you know every type and order doesn't matter, a vector for each type",
                 against: "Box<dyn>",
-                pairs: &[Duel::new(ShapesEven, RustVectors, RustDyn)],
+                pairs: &[DesignPair::new(ShapesEven, RustVectors, RustDyn)],
             },
             DesignChange {
                 subject: "Allocating the objects one type after another",
                 against: "Box<dyn> in random order",
-                pairs: &[Duel::new(ShapesEven, RustByType, RustDyn)],
+                pairs: &[DesignPair::new(ShapesEven, RustByType, RustDyn)],
             },
             DesignChange {
                 subject: "Sorting only the pointers",
                 against: "not sorting them",
-                pairs: &[Duel::new(ShapesEven, RustSorted, RustDyn)],
+                pairs: &[DesignPair::new(ShapesEven, RustSorted, RustDyn)],
             },
         ],
         study: Study::Shapes,
@@ -99,17 +99,17 @@ pub const TOPICS: &[AdviceTopic] = &[
                 subject: "For a tiny callback, a generic parameter",
                 against: "a function pointer or &dyn Fn",
                 pairs: &[
-                    Duel::new(CallbacksCallSmall, CppTemplate, CppPointer),
-                    Duel::new(CallbacksCallSmall, RustImplFn, RustDynFn),
+                    DesignPair::new(CallbacksCallSmall, CppTemplate, CppPointer),
+                    DesignPair::new(CallbacksCallSmall, RustImplFn, RustDynFn),
                 ],
             },
             DesignChange {
                 subject: "If the callback isn't kept, borrowing it",
                 against: "owning it",
                 pairs: &[
-                    Duel::new(CallbacksMakeLarge, CppFunctionRef, CppStdFunction),
-                    Duel::new(CallbacksCallSmall, CppFunctionRef, CppStdFunction),
-                    Duel::new(CallbacksCallSmall, RustDynFn, RustBoxFn),
+                    DesignPair::new(CallbacksMakeLarge, CppFunctionRef, CppStdFunction),
+                    DesignPair::new(CallbacksCallSmall, CppFunctionRef, CppStdFunction),
+                    DesignPair::new(CallbacksCallSmall, RustDynFn, RustBoxFn),
                 ],
             },
         ],
@@ -125,25 +125,25 @@ pub const TOPICS: &[AdviceTopic] = &[
                 subject: "Marking a class final",
                 against: "not marking it",
                 pairs: &[
-                    Duel::new(DevirtualiseOneType, CppLeafFinal, CppLeaf),
-                    Duel::new(DevirtualiseOneType, CppFinal, CppVirtual),
+                    DesignPair::new(DevirtualiseOneType, CppLeafFinal, CppLeaf),
+                    DesignPair::new(DevirtualiseOneType, CppFinal, CppVirtual),
                 ],
             },
             DesignChange {
                 subject: "Link-time optimisation (LTO)",
                 against: "a build without",
                 pairs: &[
-                    Duel::new(DevirtualiseOneType, CppLto, CppVirtual),
-                    Duel::new(DevirtualiseOneType, RustLto, RustDyn),
-                    Duel::new(DevirtualiseTwoTypes, CppLto, CppVirtual),
+                    DesignPair::new(DevirtualiseOneType, CppLto, CppVirtual),
+                    DesignPair::new(DevirtualiseOneType, RustLto, RustDyn),
+                    DesignPair::new(DevirtualiseTwoTypes, CppLto, CppVirtual),
                 ],
             },
             DesignChange {
                 subject: "Optimising with a profile (PGO)",
                 against: "a build without",
                 pairs: &[
-                    Duel::new(DevirtualiseTwoTypes, CppLtoPgo, CppLto),
-                    Duel::new(DevirtualiseTwoTypes, CppPgo, CppVirtual),
+                    DesignPair::new(DevirtualiseTwoTypes, CppLtoPgo, CppLto),
+                    DesignPair::new(DevirtualiseTwoTypes, CppPgo, CppVirtual),
                 ],
             },
         ],
@@ -157,7 +157,7 @@ pub const TOPICS: &[AdviceTopic] = &[
         changes: &[DesignChange {
             subject: "A one-word error",
             against: "Box<dyn Error>",
-            pairs: &[Duel::new(ErrorsNever, RustThinError, RustDynError)],
+            pairs: &[DesignPair::new(ErrorsNever, RustThinError, RustDynError)],
         }],
         study: Study::Errors,
         race_arguments: "mine/errors-never/rust-dyn-error.rs mine/errors-never/rust-thin-error.rs",
@@ -169,7 +169,7 @@ pub const TOPICS: &[AdviceTopic] = &[
         changes: &[DesignChange {
             subject: "If a method has nothing to wait for, keeping it synchronous",
             against: "a boxed future",
-            pairs: &[Duel::new(AsyncReady, RustDynCall, RustBoxedFuture)],
+            pairs: &[DesignPair::new(AsyncReady, RustDynCall, RustBoxedFuture)],
         }],
         study: Study::Async,
         race_arguments: "mine/async-ready/rust-boxed-future.rs mine/async-ready/rust-dyn-call.rs",
@@ -179,10 +179,10 @@ pub const TOPICS: &[AdviceTopic] = &[
 /// Compares a thin pointer with a fat one, in a default method that calls another method. It does so twice, since
 /// the thin pointer's types may all share one copy of the default method, or each have their own.
 fn default_method_finding(evidence: &Evidence) -> Option<String> {
-    let summary = evidence.trusted(Case::Cached(Method::Info))?;
+    let summary = evidence.trusted_scenario(ScenarioName::Cached(Method::Info))?;
     let against_fat = |mechanism| {
-        let comparison = summary.at_any_placement(mechanism, C_FAT)?;
-        Some(summary.core.label(format!("{} a fat one", extent(comparison))))
+        let comparison = summary.compare_at_any_placement(mechanism, C_FAT)?;
+        Some(summary.core.label(format!("{} a fat one", describe_relation(comparison))))
     };
 
     let with_shared_default = against_fat(C_EMBEDDED)?;

@@ -1,20 +1,20 @@
 //! The sections "What to use" and "Your own program". Each piece of advice comes with the commands that test it on the
 //! reader's own code.
 
-use vtable_report::{Document, Table, anchor};
-use vtable_timing::data::GRID;
-use vtable_timing::judge::Summary;
+use vtable_report::{Document, Table, heading_anchor};
+use vtable_timing::data::LAYOUT_PAIRS;
+use vtable_timing::judge::ScenarioSummary;
 
 use super::ReportPage;
-use crate::suite::data::Case;
-use crate::suite::judge::{Evidence, Studied};
+use crate::suite::data::ScenarioName;
+use crate::suite::judge::{Evidence, StudyResults};
 use crate::suite::show::advice::{Advice, advice_from};
 use crate::suite::show::fates::{self, fates_table};
 use crate::suite::show::notes::{SHARED_DEFAULT_NOTE, notes_on};
 use crate::suite::show::plot::{GRID_SCENARIOS, PlotSection};
 
 impl ReportPage<'_> {
-    pub(super) fn write_advice(&self, studies: &[Studied], out: &mut Document) {
+    pub(super) fn write_advice(&self, studies: &[StudyResults], out: &mut Document) {
         out.section("Advice", "What to use");
 
         for plot in self.plots_in(PlotSection::LayoutMap) {
@@ -26,36 +26,38 @@ impl ReportPage<'_> {
         }
 
         if let Some(table) = fates_table(self.evidence) {
-            out.at("can-the-compiler-remove-the-call", |out| {
+            out.with_address("can-the-compiler-remove-the-call", |out| {
                 fates::write(&table, out);
-                out.prose("`vtable-bench study devirtualise` tries both gcc and clang, and PGO in Rust.");
+                out.raw_markdown(
+                    "`vtable-bench study devirtualise` tries both gcc and clang, and PGO in Rust.",
+                );
             });
         }
 
         self.write_questions_of_design(studies, out);
     }
 
-    fn write_questions_of_design(&self, studies: &[Studied], out: &mut Document) {
+    fn write_questions_of_design(&self, studies: &[StudyResults], out: &mut Document) {
         let all_advice = advice_from(self.evidence);
         let scope = if all_advice.is_empty() {
             "This run gives no advice. That takes a whole run, in which the timer passes its self-check."
-        } else if studies.iter().any(Studied::is_timed) {
+        } else if studies.iter().any(StudyResults::is_timed) {
             "This advice is for this machine and its compilers. A *case* is one program at one size."
         } else {
             "This run timed no study, so it has no advice on enums, sorting, callbacks or compiler flags."
         };
         out.heading("Questions of design");
-        out.prose(scope);
+        out.raw_markdown(scope);
 
         for advice in &all_advice {
             let question = advice.topic.question;
-            out.fold(&anchor(question), question, |out| write_one_question(advice, out));
+            out.fold(&heading_anchor(question), question, |out| write_one_question(advice, out));
         }
 
         if let Some(table) = layouts_by_language(self.evidence) {
             let question = "The language, or the layout?";
-            out.fold(&anchor(question), question, |out| {
-                out.prose(
+            out.fold(&heading_anchor(question), question, |out| {
+                out.raw_markdown(
                     "Each language is built with both layouts. Where the layout is what matters, a row is level.",
                 );
                 out.table(&table);
@@ -67,7 +69,7 @@ impl ReportPage<'_> {
             out.folded_plot(plot);
         }
 
-        if let Ok(summary) = self.evidence.scenario(Case::ThreeTypes) {
+        if let Ok(summary) = self.evidence.scenario(ScenarioName::ThreeTypes) {
             let notes = notes_on(&[summary]);
             out.fold("storage", "How the alternatives store their objects", |out| out.list(notes));
         }
@@ -83,8 +85,8 @@ fn write_one_question(advice: &Advice, out: &mut Document) {
     }
 
     let topic = advice.topic;
-    out.prose("To test your own code, copy a study's files into a folder, edit them, and race them:");
-    out.code(&format!(
+    out.raw_markdown("To test your own code, copy a study's files into a folder, edit them, and race them:");
+    out.code_block(&format!(
         "vtable-bench study {} --copy mine\nvtable-bench race {}",
         topic.study, topic.race_arguments
     ));
@@ -92,11 +94,11 @@ fn write_one_question(advice: &Advice, out: &mut Document) {
 
 pub fn write_your_own_program(out: &mut Document) {
     out.section("Your code", "Your own program");
-    out.prose(
+    out.raw_markdown(
         "These figures come from small programs. For yours, `profile` says whether dispatch matters in it, and where, \
          `weigh` what its vtables take in memory, and `race` whether a change helped.",
     );
-    out.code(
+    out.code_block(
         "vtable-bench profile -- ./app\n\
          vtable-bench weigh -- ./app\n\
          vtable-bench race --rev main --rev . --build make --run ./app",
@@ -106,8 +108,8 @@ pub fn write_your_own_program(out: &mut Document) {
 /// Returns a table of cycles, with a row for each layout in each scenario, and a column for each language. Returns
 /// `None` if the run has none of those scenarios.
 fn layouts_by_language(evidence: &Evidence) -> Option<Table> {
-    let embedded_mechanisms = GRID.map(|[embedded, _]| embedded);
-    let fat_mechanisms = GRID.map(|[_, fat]| fat);
+    let embedded_mechanisms = LAYOUT_PAIRS.map(|[embedded, _]| embedded);
+    let fat_mechanisms = LAYOUT_PAIRS.map(|[_, fat]| fat);
 
     let mut table = Table::new(["", "vtable pointer", "cycles in C", "in C++", "in Rust"]);
     for (title, case) in GRID_SCENARIOS {
@@ -117,13 +119,13 @@ fn layouts_by_language(evidence: &Evidence) -> Option<Table> {
         {
             let mut cells = vec![summary.core.label(title), layout.to_string()];
             cells.extend(mechanisms.map(|mechanism| cycles_cell(summary, mechanism)));
-            table.row(cells);
+            table.add_row(cells);
         }
     }
     (!table.rows.is_empty()).then_some(table)
 }
 
-fn cycles_cell(summary: &Summary, mechanism: &str) -> String {
+fn cycles_cell(summary: &ScenarioSummary, mechanism: &str) -> String {
     match summary.timing(mechanism) {
         Ok(timing) => timing.cycles.to_string(),
         Err(_) => "unmeasured".into(),

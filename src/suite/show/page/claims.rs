@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 use strum::IntoEnumIterator;
-use vtable_report::{Document, address, escape, link, list};
-use vtable_stats::{Verdict, counted, listed};
+use vtable_report::{Document, address, escape_markdown, markdown_link, markdown_list};
+use vtable_stats::{Verdict, count_with_noun, join_with_and};
 
 use super::ReportPage;
 use crate::suite::claims::{Claim, Exhibit, Judgement, tally};
@@ -13,17 +13,17 @@ impl ReportPage<'_> {
     /// Writes the main job's section, which has every claim.
     pub(super) fn write_all_claims(&self, out: &mut Document) {
         out.section("Claims", "Claims");
-        out.prose(format!(
+        out.raw_markdown(format!(
             "Programmers often say these things. Of {}, {}. A claim is *inconclusive* if it was measured, but \
              too loosely to decide. Each ends with what its verdict depends on, and so whether another machine \
              could turn it.",
-            counted(self.claims.len(), "claim"),
+            count_with_noun(self.claims.len(), "claim"),
             tally(self.claims)
         ));
         self.write_index_by_verdict(out);
 
-        for group in self.claims.chunk_by(|a, b| a.part == b.part) {
-            out.heading(group[0].part);
+        for group in self.claims.chunk_by(|a, b| a.group_title == b.group_title) {
+            out.heading(group[0].group_title);
             for judgement in group {
                 self.write_claim(judgement, out);
             }
@@ -33,7 +33,7 @@ impl ReportPage<'_> {
     /// Writes the section of `study`, which has only the claims that the study bears on.
     pub fn write_selected_claims(&self, out: &mut Document) {
         out.section("Claims", "Claims");
-        for judgement in self.claims.iter().filter(|judgement| judgement.selected) {
+        for judgement in self.claims.iter().filter(|judgement| judgement.is_selected) {
             self.write_claim(judgement, out);
         }
     }
@@ -45,27 +45,29 @@ impl ReportPage<'_> {
                 .claims
                 .iter()
                 .filter(|judgement| judgement.outcome.verdict == verdict)
-                .map(|judgement| link(&judgement.statement(), judgement.claim.id))
+                .map(|judgement| markdown_link(&judgement.qualified_statement(), judgement.claim.id))
                 .collect_vec();
             if links.is_empty() {
                 continue;
             }
 
             let address = format!("claims-{verdict}");
-            let summary = counted(links.len(), "claim");
-            out.tagged_fold(verdict.into(), &address, "", &summary, |out| out.prose(list(links)));
+            let summary = count_with_noun(links.len(), "claim");
+            out.tagged_fold(verdict.into(), &address, "", &summary, |out| {
+                out.raw_markdown(markdown_list(links))
+            });
         }
     }
 
     /// Writes one claim as a fold, whose address is the claim's id.
     fn write_claim(&self, judgement: &Judgement, out: &mut Document) {
         let id = judgement.claim.id;
-        out.tagged_fold(judgement.outcome.verdict.into(), id, id, &judgement.statement(), |out| {
+        out.tagged_fold(judgement.outcome.verdict.into(), id, id, &judgement.qualified_statement(), |out| {
             out.list(&judgement.outcome.evidence);
             for diagram in self.plots_in(PlotSection::Claim(id)) {
-                out.diagram(diagram);
+                out.evidence_plot(diagram);
             }
-            out.prose(self.references(judgement));
+            out.raw_markdown(self.references(judgement));
         });
     }
 
@@ -76,14 +78,14 @@ impl ReportPage<'_> {
 
         let exhibits = self.exhibit_links(judgement.claim);
         if !exhibits.is_empty() {
-            sentences.push(format!("See {}.", listed(exhibits)));
+            sentences.push(format!("See {}.", join_with_and(exhibits)));
         }
         let scenarios = self.scenario_links(judgement.claim);
         if !scenarios.is_empty() {
             sentences.push(format!("It rests on {}.", scenarios.join("; ")));
         }
 
-        sentences.push(judgement.origin(|(title, url)| format!("[{}]({url})", escape(title))));
+        sentences.push(judgement.origin(|(title, url)| format!("[{}]({url})", escape_markdown(title))));
         sentences.push(format!("To reproduce it: `vtable-bench run {}`", judgement.claim.id));
         sentences.join(" ")
     }
@@ -95,7 +97,7 @@ impl ReportPage<'_> {
             .iter()
             .filter(|exhibit| !matches!(exhibit, Exhibit::Diagram(..)))
             .filter_map(|&exhibit| self.link_to(exhibit))
-            .map(|target| link(&target.title, &target.address))
+            .map(|target| markdown_link(&target.title, &target.address))
             .collect()
     }
 
@@ -106,9 +108,9 @@ impl ReportPage<'_> {
         let mut links = Vec::new();
         for scenario in used.unique_by(|scenario| scenario.series_or_name()) {
             let name = scenario.series_or_name();
-            let mut text = link(name, &address::scenario(name));
+            let mut text = markdown_link(name, &address::scenario(name));
             if scenario.sweep.is_none() {
-                text += &format!(", {}", escape(&scenario.setting()));
+                text += &format!(", {}", escape_markdown(&scenario.describe_setting()));
             }
             links.push(text);
         }

@@ -2,7 +2,7 @@
 
 use strum::IntoEnumIterator;
 use vtable_report::{Document, address};
-use vtable_stats::listed;
+use vtable_stats::join_with_and;
 use vtable_timing::data::{Listing, Operation};
 
 use super::ReportPage;
@@ -55,7 +55,8 @@ impl ReportPage<'_> {
             out.folded_plot(plot);
         }
 
-        let missing = listed(Chart::iter().filter(|&chart| self.link_to(Exhibit::Plot(chart)).is_none()));
+        let missing =
+            join_with_and(Chart::iter().filter(|&chart| self.link_to(Exhibit::Plot(chart)).is_none()));
         if !missing.is_empty() {
             out.paragraph(&format!("These aren't drawn, since this run has no figures for them: {missing}."));
         }
@@ -87,7 +88,7 @@ impl ReportPage<'_> {
     pub(super) fn write_layouts(&self, out: &mut Document) {
         out.section("Layouts", "Layouts");
         for diagram in self.plots_in(PlotSection::Layouts) {
-            out.fold(&diagram.address, diagram.title(), |out| out.diagram(diagram));
+            out.fold(&diagram.address, diagram.title(), |out| out.evidence_plot(diagram));
         }
     }
 }
@@ -97,15 +98,15 @@ fn link_to_listing(operation: Operation, address: String) -> ExhibitLink {
 }
 
 fn write_listing(subject: &str, operation: Operation, traced_call: &Listing, out: &mut Document) {
-    let lines = listing::lines(traced_call, operation);
+    let lines = listing::annotated_lines(traced_call, operation);
 
-    let (what_is_marked, _) = listing::counted_steps(operation);
+    let (what_is_marked, _) = listing::marked_instructions(operation);
     let mut introduction = format!("{}. Marked: {what_is_marked}.", listing::title(operation));
     if !lines.iter().any(|line| line.is_marked) {
         introduction += " Here there is nothing to mark.";
     }
 
-    let summary = format!("{subject}: {}", listing::totals(traced_call));
+    let summary = format!("{subject}: {}", listing::describe_totals(traced_call));
     out.fold(&address::listing(subject, operation), &summary, |out| {
         out.paragraph(&introduction);
         out.listing(&lines);

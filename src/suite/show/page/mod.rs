@@ -11,11 +11,11 @@ mod scenarios;
 mod studies;
 
 use vtable_report::plot::Plot;
-use vtable_report::{Document, conditions};
+use vtable_report::{Document, write_conditions};
 
 use super::plot::PlotSection;
 use crate::suite::claims::Judgement;
-use crate::suite::judge::{Evidence, Studied};
+use crate::suite::judge::{Evidence, StudyResults};
 pub use opening::comparison_table;
 
 /// All that a page is written from.
@@ -29,11 +29,11 @@ pub struct ReportPage<'a> {
 impl ReportPage<'_> {
     /// Writes the main job's page: the answers first, then the advice, and the evidence last.
     pub fn write_main_job(&self, out: &mut Document) {
-        let studies = Studied::all(self.evidence);
+        let studies = StudyResults::all(self.evidence);
         out.abridge();
         self.define_mechanisms(out);
 
-        conditions(self.evidence.context, out);
+        write_conditions(self.evidence.context, out);
         self.write_opening(out);
         self.write_comparison(out);
         self.write_advice(&studies, out);
@@ -50,7 +50,7 @@ impl ReportPage<'_> {
     pub fn define_mechanisms(&self, out: &mut Document) {
         for mechanism in self.evidence.mechanisms {
             if let Some(summary) = &mechanism.summary {
-                out.define(&mechanism.name, &format!("{summary}."));
+                out.define_term(&mechanism.name, &format!("{summary}."));
             }
         }
     }

@@ -2,8 +2,8 @@
 //! mechanisms.
 
 use itertools::Itertools;
-use vtable_report::{Cell, Document, Table};
-use vtable_timing::data::CORE;
+use vtable_report::{Document, Table, TableCell};
+use vtable_timing::data::MAIN_MECHANISMS;
 
 use super::ReportPage;
 use crate::suite::claims::{Exhibit, table};
@@ -23,7 +23,7 @@ const FOUR_DESIGNS: &str = "One small interface, a Logger, is built four ways. `
 impl ReportPage<'_> {
     pub(super) fn write_opening(&self, out: &mut Document) {
         // The opening explains these terms in its own words.
-        out.assume(&["vtable", "handle", "thin pointer", "fat pointer", "word", "PGO"]);
+        out.skip_definitions(&["vtable", "handle", "thin pointer", "fat pointer", "word", "PGO"]);
         out.group("opening", |out| {
             out.group("answers", |out| self.write_answers(out));
             out.group("introduction", |out| self.write_introduction(out));
@@ -33,7 +33,9 @@ impl ReportPage<'_> {
     fn write_answers(&self, out: &mut Document) {
         let answers = opening_answers(self.evidence);
         if answers.is_empty() {
-            out.prose("This run has no timings to say which is faster. `vtable-bench run` takes them all.");
+            out.raw_markdown(
+                "This run has no timings to say which is faster. `vtable-bench run` takes them all.",
+            );
         }
         for answer in answers {
             answer.write(out);
@@ -42,20 +44,20 @@ impl ReportPage<'_> {
 
     fn write_introduction(&self, out: &mut Document) {
         out.heading("What is being compared?");
-        out.prose(INTRODUCTION);
+        out.raw_markdown(INTRODUCTION);
         for plot in self.plots_in(PlotSection::Opening) {
-            out.at(&plot.address, |out| out.picture(plot));
+            out.with_address(&plot.address, |out| out.key_plot(plot));
         }
     }
 
     pub(super) fn write_comparison(&self, out: &mut Document) {
         out.section("Table", "Four designs, side by side");
-        out.assume(&CORE);
+        out.skip_definitions(&MAIN_MECHANISMS);
 
         let rows = table::rows(self.evidence);
         let address_of = |exhibit| Some(self.link_to(exhibit)?.address);
         out.group("comparison", |out| {
-            out.prose(FOUR_DESIGNS);
+            out.raw_markdown(FOUR_DESIGNS);
             out.table(&comparison_table(&rows, address_of));
         });
 
@@ -68,17 +70,20 @@ impl ReportPage<'_> {
 
 /// Lays out the comparison of the four main mechanisms. Each cell links to the address that `address_of` gives for its
 /// exhibit, if it gives one.
-pub fn comparison_table(rows: &[table::Row], address_of: impl Fn(Exhibit) -> Option<String>) -> Table {
-    let mut table = Table::new([""].into_iter().chain(CORE));
+pub fn comparison_table(
+    rows: &[table::ComparisonTableRow],
+    address_of: impl Fn(Exhibit) -> Option<String>,
+) -> Table {
+    let mut table = Table::new([""].into_iter().chain(MAIN_MECHANISMS));
     for row in rows {
-        let mut cells = vec![Cell::from(row.title)];
+        let mut cells = vec![TableCell::from(row.title)];
         for (measured, exhibit) in row.cells.iter().zip(row.exhibits) {
             cells.push(match measured {
-                Ok(text) => Cell { text: text.clone(), link: address_of(exhibit) },
+                Ok(text) => TableCell { text: text.clone(), link: address_of(exhibit) },
                 Err(_) => "unmeasured".into(),
             });
         }
-        table.row(cells);
+        table.add_row(cells);
     }
     table
 }

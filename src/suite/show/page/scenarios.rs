@@ -1,19 +1,19 @@
 //! The last two sections of a page: every scenario with all its figures, and the method, whose text is in `method.md`.
 
 use itertools::Itertools;
-use vtable_race::show::figures;
+use vtable_race::show::figures_table;
 use vtable_report::{Document, Table, address};
-use vtable_stats::{bytes, exact, opening};
+use vtable_stats::{capitalise, format_bytes, format_whole_or_figure};
 use vtable_timing::data::Metric;
-use vtable_timing::judge::{Contender, Source, Summary};
-use vtable_timing::show::{times, while_shared};
+use vtable_timing::judge::{FigureSource, RivalSummary, ScenarioSummary};
+use vtable_timing::show::{shared_core_note, times_table};
 
 use super::ReportPage;
 use crate::suite::show::notes::notes_on;
 
 /// A scenario has up to three tables of counts: exact ones, simulated ones, and those of the hardware counters.
-const SOURCES_OF_EACH_TABLE: [&[Source]; 3] =
-    [&[Source::Trace, Source::Layout], &[Source::Callgrind], &[Source::Perf]];
+const SOURCES_OF_EACH_TABLE: [&[FigureSource]; 3] =
+    [&[FigureSource::Trace, FigureSource::Layout], &[FigureSource::Callgrind], &[FigureSource::Perf]];
 
 impl ReportPage<'_> {
     pub fn write_scenarios_and_method(&self, out: &mut Document) {
@@ -31,12 +31,12 @@ impl ReportPage<'_> {
         }
 
         out.section("Method", "Method and limits");
-        out.prose(include_str!("method.md").trim());
+        out.raw_markdown(include_str!("method.md").trim());
     }
 
     /// Writes one fold, which holds all the steps of a sweep, or a single scenario.
-    fn write_series(&self, name: &str, steps: &[&Summary], out: &mut Document) {
-        let mut description = opening(&steps[0].scenario.setting());
+    fn write_series(&self, name: &str, steps: &[&ScenarioSummary], out: &mut Document) {
+        let mut description = capitalise(&steps[0].scenario.describe_setting());
         if steps.len() > 1 {
             description += &format!(", and {} more like it", steps.len() - 1);
         }
@@ -56,22 +56,22 @@ impl ReportPage<'_> {
         });
     }
 
-    fn write_sweep_step(&self, step: &Summary, out: &mut Document) {
-        out.at(&address::scenario(&step.scenario.name), |out| {
+    fn write_sweep_step(&self, step: &ScenarioSummary, out: &mut Document) {
+        out.with_address(&address::scenario(&step.scenario.name), |out| {
             out.heading(&step.scenario.name);
-            out.paragraph(&format!("{}.", opening(&step.scenario.setting())));
+            out.paragraph(&format!("{}.", capitalise(&step.scenario.describe_setting())));
             self.write_figures(step, out);
         });
     }
 
-    fn write_figures(&self, summary: &Summary, out: &mut Document) {
-        if summary.is_linked {
+    fn write_figures(&self, summary: &ScenarioSummary, out: &mut Document) {
+        if summary.is_over_link_orders {
             // A study is timed in many link orders, as a race is, and so has a race's table.
             if !summary.rivals.is_empty() {
-                out.table(&figures(summary));
+                out.table(&figures_table(summary));
             }
         } else {
-            if let Some(table) = times(summary) {
+            if let Some(table) = times_table(summary) {
                 out.table(&table);
             }
             for sources in SOURCES_OF_EACH_TABLE {
@@ -81,7 +81,7 @@ impl ReportPage<'_> {
             }
         }
 
-        if let Some(note) = while_shared(summary, self.evidence.context.machine) {
+        if let Some(note) = shared_core_note(summary, self.evidence.context.machine) {
             out.paragraph(&note);
         }
     }
@@ -89,11 +89,11 @@ impl ReportPage<'_> {
 
 /// Returns a table with a row for each rival, and a column for each size or count that comes from one of `sources`.
 /// Returns `None` if they have no figures.
-fn counts_table(summary: &Summary, sources: &[Source]) -> Option<Table> {
+fn counts_table(summary: &ScenarioSummary, sources: &[FigureSource]) -> Option<Table> {
     let columns = summary
         .rivals
         .iter()
-        .flat_map(Contender::figures)
+        .flat_map(RivalSummary::figures)
         .filter(|figure| sources.contains(&figure.source))
         .map(|figure| (figure.metric, figure.source))
         .sorted()
@@ -110,12 +110,12 @@ fn counts_table(summary: &Summary, sources: &[Source]) -> Option<Table> {
     for result in &summary.rivals {
         let mut cells = vec![result.rival.name.clone()];
         cells.extend(columns.iter().map(|&(metric, source)| count_cell(result, metric, source)));
-        table.row(cells);
+        table.add_row(cells);
     }
     Some(table)
 }
 
-fn column_title(summary: &Summary, metric: Metric, source: Source) -> String {
+fn column_title(summary: &ScenarioSummary, metric: Metric, source: FigureSource) -> String {
     let name = match metric {
         Metric::L1dMisses => "L1 misses".into(),
         Metric::LlcMisses => "last-cache misses".into(),
@@ -125,17 +125,17 @@ fn column_title(summary: &Summary, metric: Metric, source: Source) -> String {
         _ => metric.to_string().replace('-', " "),
     };
     match source {
-        Source::Perf => summary.core.label(format!("{name}, by the hardware")),
-        Source::Callgrind => format!("{name}, simulated"),
+        FigureSource::Perf => summary.core.label(format!("{name}, by the hardware")),
+        FigureSource::Callgrind => format!("{name}, simulated"),
         _ => name,
     }
 }
 
-fn count_cell(result: &Contender, metric: Metric, source: Source) -> String {
+fn count_cell(result: &RivalSummary, metric: Metric, source: FigureSource) -> String {
     match result.figure(metric, source) {
-        Ok(size) if source == Source::Layout => bytes(size.value as u64),
+        Ok(size) if source == FigureSource::Layout => format_bytes(size.value as u64),
         // A count with no uncertainty is shown without its confidence interval.
-        Ok(count) if count.low == count.high => exact(count.value),
+        Ok(count) if count.low == count.high => format_whole_or_figure(count.value),
         Ok(count) => count.to_string(),
         Err(_) => "unmeasured".into(),
     }

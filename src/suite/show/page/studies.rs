@@ -4,7 +4,7 @@ use vtable_report::Document;
 use vtable_timing::judge::CoreState;
 
 use super::ReportPage;
-use crate::suite::judge::Studied;
+use crate::suite::judge::StudyResults;
 use crate::suite::show::conclusions::{BRANCH_PREDICTOR_CAVEAT, conclusions_on};
 use crate::suite::show::plot::PlotSection;
 
@@ -16,20 +16,24 @@ const LONG_PASS_CAVEAT: &str = "A long timing can't wait for a core to itself. W
     core\", they hold for a busy machine, and may differ on a quiet one.";
 
 impl ReportPage<'_> {
-    pub(super) fn write_studies(&self, studies: &[Studied], out: &mut Document) {
+    pub(super) fn write_studies(&self, studies: &[StudyResults], out: &mut Document) {
         out.section("Studies", "Studies");
-        out.assume(&["study"]);
+        out.skip_definitions(&["study"]);
 
         if studies.is_empty() {
-            out.prose("This run has none. `vtable-bench study` lists them.");
+            out.raw_markdown("This run has none. `vtable-bench study` lists them.");
             return;
         }
-        out.prose(INTRODUCTION);
-        if studies.iter().any(Studied::is_timed) {
+        out.raw_markdown(INTRODUCTION);
+        if studies.iter().any(StudyResults::is_timed) {
             out.paragraph(BRANCH_PREDICTOR_CAVEAT);
         }
-        if studies.iter().flat_map(Studied::steps).any(|step| step.core == CoreState::TooLong) {
-            out.prose(LONG_PASS_CAVEAT);
+        if studies
+            .iter()
+            .flat_map(StudyResults::steps)
+            .any(|step| step.core == CoreState::SharedWithLongBatches)
+        {
+            out.raw_markdown(LONG_PASS_CAVEAT);
         }
 
         for results in studies {
@@ -39,7 +43,7 @@ impl ReportPage<'_> {
     }
 
     /// Writes the conclusions on each variant of one study, and then the study's plot.
-    pub fn write_study(&self, results: &Studied, out: &mut Document) {
+    pub fn write_study(&self, results: &StudyResults, out: &mut Document) {
         for conclusion in conclusions_on(results, self.evidence) {
             out.paragraph(&format!("{}:", conclusion.setting));
             out.list(conclusion.sentences);

@@ -2,27 +2,30 @@
 //! owning pointer.
 
 use anyhow::Result;
-use vtable_report::plot::{Caption, Picture, Rows, Scale};
-use vtable_timing::data::{CORE, Method, Style};
+use vtable_report::plot::{Caption, Picture, RowChart, Scale};
+use vtable_timing::data::{DispatchStyle, MAIN_MECHANISMS, Method};
 
 use super::common::{CYCLES_AXIS, RowGroup, TIMED_SUBTITLE, timed_group};
-use crate::suite::data::Case;
+use crate::suite::data::ScenarioName;
 use crate::suite::judge::Evidence;
 
 /// The *grid* is both layouts in C, C++ and Rust. These are the scenarios that all six of its mechanisms run, each
 /// with its heading.
-pub const GRID_SCENARIOS: [(&str, Case); 4] = [
-    ("One type, in cache", Case::Cached(Method::Log)),
-    ("Three types at random", Case::ThreeTypes),
-    ("Scattered objects that the method ignores", Case::ScatteredName),
-    ("A default method, which embedded C and C++ share among their types", Case::Cached(Method::Info)),
+pub const GRID_SCENARIOS: [(&str, ScenarioName); 4] = [
+    ("One type, in cache", ScenarioName::Cached(Method::Log)),
+    ("Three types at random", ScenarioName::ThreeTypes),
+    ("Scattered objects that the method ignores", ScenarioName::ScatteredName),
+    (
+        "A default method, which embedded C and C++ share among their types",
+        ScenarioName::Cached(Method::Info),
+    ),
 ];
 
 /// Draws both layouts in three languages. The rows are in order of layout, and then of language.
 pub fn grid(evidence: &Evidence) -> Result<Option<Picture>> {
-    let is_in_grid = |name: &str| evidence.has_style(name, Style::LAYOUTS);
+    let is_in_grid = |name: &str| evidence.has_style(name, DispatchStyle::LAYOUTS);
     let layout_and_language =
-        |name: &str| evidence.design(name).map(|mechanism| (mechanism.style, mechanism.language));
+        |name: &str| evidence.mechanism(name).map(|mechanism| (mechanism.style, mechanism.language));
 
     let mut groups = Vec::new();
     for (heading, case) in GRID_SCENARIOS {
@@ -35,43 +38,44 @@ pub fn grid(evidence: &Evidence) -> Result<Option<Picture>> {
         "{TIMED_SUBTITLE} The first three have the vtable pointer in the object, and the rest in the handle."
     );
     let caption = Caption::new("Two layouts in three languages", &subtitle);
-    Rows::new((Scale::Linear, CYCLES_AXIS), groups).draw(caption)
+    RowChart::new((Scale::Linear, CYCLES_AXIS), groups).draw(caption)
 }
 
 /// Draws the four main mechanisms beside the closed sets, such as an enum, and the loops for each type.
 pub fn alternatives(evidence: &Evidence) -> Result<Option<Picture>> {
-    let is_shown = |name: &str| CORE.contains(&name) || evidence.has_style(name, Style::ALTERNATIVES);
+    let is_shown =
+        |name: &str| MAIN_MECHANISMS.contains(&name) || evidence.has_style(name, DispatchStyle::ALTERNATIVES);
     let groups = [
-        group_with_sizes(evidence, "One type", Case::Cached(Method::Log), is_shown),
-        group_with_sizes(evidence, "Three types, sorted", Case::ThreeTypesSorted, is_shown),
-        group_with_sizes(evidence, "Three types at random", Case::ThreeTypes, is_shown),
+        group_with_sizes(evidence, "One type", ScenarioName::Cached(Method::Log), is_shown),
+        group_with_sizes(evidence, "Three types, sorted", ScenarioName::ThreeTypesSorted, is_shown),
+        group_with_sizes(evidence, "Three types at random", ScenarioName::ThreeTypes, is_shown),
     ];
 
     let subtitle = format!("{TIMED_SUBTITLE} Sizes are of an object and its handle.");
     let caption = Caption::new("Dynamic dispatch beside the alternatives, which may inline", &subtitle);
-    Rows::new((Scale::Linear, CYCLES_AXIS), groups).draw(caption)
+    RowChart::new((Scale::Linear, CYCLES_AXIS), groups).draw(caption)
 }
 
 /// Draws what four operations cost with each kind of owning pointer.
 pub fn ownership(evidence: &Evidence) -> Result<Option<Picture>> {
     let operations = [
-        ("Create and drop", Case::OwnershipCreate),
-        ("Move into a function and back", Case::OwnershipMove),
-        ("Share with a function, and drop the copy", Case::OwnershipShare),
-        ("Call", Case::OwnershipCall),
+        ("Create and drop", ScenarioName::OwnershipCreate),
+        ("Move into a function and back", ScenarioName::OwnershipMove),
+        ("Share with a function, and drop the copy", ScenarioName::OwnershipShare),
+        ("Call", ScenarioName::OwnershipCall),
     ];
     let groups = operations.map(|(heading, case)| group_with_sizes(evidence, heading, case, |_| true));
 
     let subtitle = format!("{TIMED_SUBTITLE} Sizes are of the allocation and the owner.");
     let caption = Caption::new("The cost of owning a logger", &subtitle);
-    Rows::new((Scale::Linear, "cycles"), groups).draw(caption)
+    RowChart::new((Scale::Linear, "cycles"), groups).draw(caption)
 }
 
 /// Returns a [`timed_group`] in which each label also gives the bytes of one object and of its handle.
 fn group_with_sizes(
     evidence: &Evidence,
     heading: &str,
-    case: Case,
+    case: ScenarioName,
     is_shown: impl Fn(&str) -> bool,
 ) -> RowGroup {
     let (heading, mut rows) = timed_group(evidence, heading, case, is_shown);

@@ -1,12 +1,12 @@
 //! What several charts share: phrases for their captions, and the making of rows and lines from scenarios.
 
 use itertools::Itertools;
-use vtable_report::plot::{Line, Lines, Row, Scale};
-use vtable_stats::{Interval, bytes};
-use vtable_timing::judge::Summary;
+use vtable_report::plot::{ChartLine, ChartRow, LineChart, Scale};
+use vtable_stats::{Interval, format_bytes};
+use vtable_timing::judge::ScenarioSummary;
 
 use super::colours::mechanism_colour;
-use crate::suite::data::Case;
+use crate::suite::data::ScenarioName;
 use crate::suite::judge::Evidence;
 
 pub const TIMED_SUBTITLE: &str = "Timed at the best placement, with 95% intervals. Lower is faster.";
@@ -15,16 +15,16 @@ pub const SCATTERED_SUBTITLE: &str =
     "The objects are of one type, lie 64 bytes apart, and are met in shuffled order.";
 pub const CYCLES_AXIS: &str = "cycles a call";
 
-// Values for the `dashed` argument of `Line::variant`.
+// Values for the `dashed` argument of `ChartLine::variant`.
 pub const SOLID: bool = false;
 pub const DASHED: bool = true;
 
 /// A panel of a row chart: its heading and its rows. A chart leaves out a group that has no rows.
-pub type RowGroup = (String, Vec<Row>);
+pub type RowGroup = (String, Vec<ChartRow>);
 
 /// Returns a row in the colour of `rival`, whose label is the rival's name.
-pub fn rival_row(evidence: &Evidence, rival: &str, value: Interval) -> Row {
-    Row::new(rival, mechanism_colour(evidence, rival), value)
+pub fn rival_row(evidence: &Evidence, rival: &str, value: Interval) -> ChartRow {
+    ChartRow::new(rival, mechanism_colour(evidence, rival), value)
 }
 
 /// Returns a line in the colour of `rival`, whose label is the rival's name.
@@ -32,12 +32,16 @@ pub fn rival_line(
     evidence: &Evidence,
     rival: &str,
     points: impl IntoIterator<Item = (f64, Interval)>,
-) -> Line {
-    Line::new(rival, mechanism_colour(evidence, rival), points)
+) -> ChartLine {
+    ChartLine::new(rival, mechanism_colour(evidence, rival), points)
 }
 
 /// Returns a row of cycles for each rival of a scenario that was timed, and whose name `is_shown`.
-pub fn timed_rows(evidence: &Evidence, summary: &Summary, is_shown: impl Fn(&str) -> bool) -> Vec<Row> {
+pub fn timed_rows(
+    evidence: &Evidence,
+    summary: &ScenarioSummary,
+    is_shown: impl Fn(&str) -> bool,
+) -> Vec<ChartRow> {
     let mut rows = Vec::new();
     for name in summary.rivals.iter().map(|result| &result.rival.name) {
         if is_shown(name)
@@ -53,7 +57,7 @@ pub fn timed_rows(evidence: &Evidence, summary: &Summary, is_shown: impl Fn(&str
 pub fn timed_group(
     evidence: &Evidence,
     heading: &str,
-    case: Case,
+    case: ScenarioName,
     is_shown: impl Fn(&str) -> bool,
 ) -> RowGroup {
     match evidence.scenario(case) {
@@ -63,7 +67,7 @@ pub fn timed_group(
 }
 
 /// Returns the name of each rival that is in any of `steps`, once.
-pub fn rivals_in<'a>(steps: &[&'a Summary]) -> Vec<&'a str> {
+pub fn rivals_in<'a>(steps: &[&'a ScenarioSummary]) -> Vec<&'a str> {
     steps.iter().flat_map(|step| &step.scenario.rivals).map(|rival| rival.name.as_str()).unique().collect()
 }
 
@@ -72,23 +76,23 @@ pub fn rivals_in<'a>(steps: &[&'a Summary]) -> Vec<&'a str> {
 pub fn timed_line(
     evidence: &Evidence,
     rival: &str,
-    steps: &[&Summary],
-    point_at: impl Fn(&Summary) -> Option<(f64, Interval)>,
-) -> Line {
+    steps: &[&ScenarioSummary],
+    point_at: impl Fn(&ScenarioSummary) -> Option<(f64, Interval)>,
+) -> ChartLine {
     let mut line = rival_line(evidence, rival, []);
     for step in steps {
         let Some((x, y)) = point_at(step) else { continue };
         line.points.push((x, y));
         if step.core.is_shared() {
-            line.shared.push(x);
+            line.shared_core_xs.push(x);
         }
     }
     line
 }
 
 /// Returns a chart whose x axis is the size of the working set, in bytes.
-pub fn working_set_chart(y_title: &str, lines: Vec<Line>) -> Lines {
-    let mut chart = Lines::new((Scale::Log, "working set"), (Scale::Linear, y_title), lines);
-    chart.x_label = |size| bytes(size as u64);
+pub fn working_set_chart(y_title: &str, lines: Vec<ChartLine>) -> LineChart {
+    let mut chart = LineChart::new((Scale::Log, "working set"), (Scale::Linear, y_title), lines);
+    chart.format_x = |size| format_bytes(size as u64);
     chart
 }

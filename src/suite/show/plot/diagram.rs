@@ -21,23 +21,23 @@ use anyhow::Result;
 use itertools::Itertools;
 use plotters::style::text_anchor::HPos;
 use plotters::style::{Color, RGBColor};
-use vtable_core::cut;
+use vtable_core::elide_middle;
 use vtable_report::plot::{
-    COLUMNS, Canvas, Caption, FAINT, GREEN, GREY, GRID, LINE, MARGIN, PINK, Panel, Picture, WIDTH, YELLOW,
-    bold, code, faint, plain,
+    Canvas, Caption, FAINT, GREEN, GREY, GRID, LINE_HEIGHT, MARGIN, PANEL_COLUMNS, PANEL_WIDTH, PINK, Panel,
+    Picture, YELLOW, bold_font, code_font, faint_font, plain_font,
 };
-use vtable_stats::counted;
+use vtable_stats::count_with_noun;
 
-use crate::suite::claims::Mark;
-use crate::suite::data::{Cell, Diagram};
+use crate::suite::claims::Highlight;
+use crate::suite::data::{Diagram, DiagramCell};
 use crate::suite::show::diagram::annotated;
 
 const SUBTITLE: &str = "Read from live objects. Offsets are on the left, and each square is a byte.";
 
 // The panel of declarations.
-const DECLARATION_COLUMNS: usize = COLUMNS - 2;
+const DECLARATION_COLUMNS: usize = PANEL_COLUMNS - 2;
 const CONTINUATION_INDENT: &str = "        ";
-const FIRST_DECLARATION_Y: i32 = LINE - 4;
+const FIRST_DECLARATION_Y: i32 = LINE_HEIGHT - 4;
 
 // The blocks.
 const FIRST_BLOCK_TOP: i32 = 22;
@@ -45,7 +45,7 @@ const FIRST_BLOCK_TOP: i32 = 22;
 const BLOCK_GAP: i32 = 32;
 /// The distance from the middle of a block's heading down to its first box.
 const HEADING_RISE: i32 = 11;
-const MAX_BLOCK_NAME_CHARACTERS: usize = COLUMNS / 2 + 4;
+const MAX_BLOCK_NAME_CHARACTERS: usize = PANEL_COLUMNS / 2 + 4;
 
 // The boxes, and what they hold.
 const BOX_LEFT: i32 = 26;
@@ -80,9 +80,9 @@ const CHANNEL_WIDTH: i32 = 8;
 const MAX_CHANNELS_WIDTH: i32 = 60;
 
 /// Draws `diagram`, after its C++ declarations if it has any. The cells that `highlight` selects are marked.
-pub fn draw(diagram: &Diagram, highlight: Option<Mark>) -> Result<Picture> {
+pub fn draw(diagram: &Diagram, highlight: Option<Highlight>) -> Result<Picture> {
     let mut subtitle = SUBTITLE.to_string();
-    if let Some(Mark { description, .. }) = highlight {
+    if let Some(Highlight { description, .. }) = highlight {
         subtitle += &format!(" Marked: {description}.");
     }
     let caption = Caption::new(&format!("{}: {}", diagram.name, diagram.title), &subtitle);
@@ -94,12 +94,12 @@ pub fn draw(diagram: &Diagram, highlight: Option<Mark>) -> Result<Picture> {
     let geometry = DiagramGeometry::new(diagram);
     panels.push(Panel::draw("", geometry.bottom + MARGIN, |canvas| geometry.draw(canvas, highlight))?);
 
-    Ok(Picture { caption, panels, figures: Vec::new() })
+    Ok(Picture { caption, panels, tables: Vec::new() })
 }
 
 /// Returns pink for a cell that tells the object's type, green for any other pointer into the diagram, and grey for the
 /// rest. A record tells the kinds of cell apart only by their names.
-pub fn cell_colour(cell: &Cell) -> RGBColor {
+pub fn cell_colour(cell: &DiagramCell) -> RGBColor {
     match cell.name.as_str() {
         "vptr" | "vtable" | "class id" | "tag" | "tag and its padding" => PINK,
         _ if cell.target.is_some() => GREEN,
@@ -111,13 +111,13 @@ fn draw_declarations(source_lines: &[String]) -> Result<Panel> {
     let options = textwrap::Options::new(DECLARATION_COLUMNS).subsequent_indent(CONTINUATION_INDENT);
     let lines = source_lines.iter().flat_map(|line| textwrap::wrap(line, &options)).collect_vec();
 
-    let height = LINE * (lines.len() as i32 + 1);
+    let height = LINE_HEIGHT * (lines.len() as i32 + 1);
     Panel::draw("As declared", height, |canvas| {
         for (row, line) in (0..).zip(&lines) {
             canvas.write(
                 &with_unbreakable_indent(line),
-                (MARGIN, FIRST_DECLARATION_Y + row * LINE),
-                &code(),
+                (MARGIN, FIRST_DECLARATION_Y + row * LINE_HEIGHT),
+                &code_font(),
             )?;
         }
         Ok(())
@@ -171,7 +171,7 @@ impl DiagramGeometry {
         let diagram = annotated(diagram);
         let arrows = arrows_shortest_first(&diagram);
         let channels_width = (CHANNEL_WIDTH * arrows.len() as i32).min(MAX_CHANNELS_WIDTH);
-        let box_right = WIDTH - MARGIN - channels_width - CHANNELS_GAP;
+        let box_right = PANEL_WIDTH - MARGIN - channels_width - CHANNELS_GAP;
 
         let mut geometry = Self { diagram, arrows, boxes: Vec::new(), channels_width, box_right, bottom: 0 };
         geometry.stack_boxes();
@@ -194,18 +194,18 @@ impl DiagramGeometry {
         self.bottom = y;
     }
 
-    fn cell(&self, id: CellId) -> &Cell {
+    fn cell(&self, id: CellId) -> &DiagramCell {
         &self.diagram.blocks[id.block].cells[id.index]
     }
 
     fn box_height(&self, id: CellId) -> i32 {
-        let text_height = if self.fits_on_one_line(self.cell(id)) { LINE } else { 2 * LINE };
+        let text_height = if self.fits_on_one_line(self.cell(id)) { LINE_HEIGHT } else { 2 * LINE_HEIGHT };
         let ports_height = PORT_PITCH * self.channels_at(id).len() as i32;
         BOX_PADDING + text_height.max(ports_height)
     }
 
     /// Returns whether a cell's name and its value fit side by side. If they don't, the value goes below the name.
-    fn fits_on_one_line(&self, cell: &Cell) -> bool {
+    fn fits_on_one_line(&self, cell: &DiagramCell) -> bool {
         let characters = cell.name.chars().count() + GAP_CHARACTERS + cell.value.chars().count();
         CHARACTER_WIDTH * characters as i32 <= self.box_right - NAME_LEFT
     }
@@ -242,12 +242,12 @@ impl DiagramGeometry {
         (top + bottom + PORT_PITCH * half_pitches_below_middle) / 2
     }
 
-    fn draw(&self, canvas: &Canvas, highlight: Option<Mark>) -> Result<()> {
+    fn draw(&self, canvas: &Canvas, highlight: Option<Highlight>) -> Result<()> {
         for (block, boxes) in self.diagram.blocks.iter().zip(&self.boxes) {
             let Some(first_box) = boxes.first() else { continue };
-            let name = cut(&block.name, MAX_BLOCK_NAME_CHARACTERS);
-            let heading = format!("{name}, {}", counted(block.bytes, "byte"));
-            canvas.write(&heading, (BOX_LEFT, first_box.top - HEADING_RISE), &bold())?;
+            let name = elide_middle(&block.name, MAX_BLOCK_NAME_CHARACTERS);
+            let heading = format!("{name}, {}", count_with_noun(block.bytes, "byte"));
+            canvas.write(&heading, (BOX_LEFT, first_box.top - HEADING_RISE), &bold_font())?;
 
             for (cell, &span) in block.cells.iter().zip(boxes) {
                 // A cell of no bytes only stands in for a missing slot 0, and is never marked.
@@ -267,29 +267,29 @@ impl DiagramGeometry {
     fn draw_box(&self, canvas: &Canvas, span: VerticalSpan, is_marked: bool) -> Result<()> {
         let corners = [(BOX_LEFT, span.top), (self.box_right, span.bottom)];
         if is_marked {
-            canvas.block(corners, YELLOW.mix(HIGHLIGHT_OPACITY).filled())?;
-            canvas.block(corners, YELLOW.stroke_width(2))
+            canvas.rectangle(corners, YELLOW.mix(HIGHLIGHT_OPACITY).filled())?;
+            canvas.rectangle(corners, YELLOW.stroke_width(2))
         } else {
-            canvas.block(corners, GRID.stroke_width(1))
+            canvas.rectangle(corners, GRID.stroke_width(1))
         }
     }
 
     /// Draws a cell's offset, its bytes, its name and its value.
-    fn draw_contents(&self, canvas: &Canvas, cell: &Cell, span: VerticalSpan) -> Result<()> {
+    fn draw_contents(&self, canvas: &Canvas, cell: &DiagramCell, span: VerticalSpan) -> Result<()> {
         let middle = (span.top + span.bottom) / 2;
-        let half_gap = if self.fits_on_one_line(cell) { 0 } else { LINE / 2 };
+        let half_gap = if self.fits_on_one_line(cell) { 0 } else { LINE_HEIGHT / 2 };
         let name_y = middle - half_gap;
         let value_y = middle + half_gap;
 
-        canvas.write(&cell.offset.to_string(), (OFFSET_RIGHT, name_y), &faint(HPos::Right))?;
+        canvas.write(&cell.offset.to_string(), (OFFSET_RIGHT, name_y), &faint_font(HPos::Right))?;
         draw_byte_squares(canvas, cell, name_y)?;
 
-        let name = cut(&cell.name, self.characters_from(NAME_LEFT));
-        let name_font = if cell.is_padding() { faint(HPos::Left) } else { plain(HPos::Left) };
+        let name = elide_middle(&cell.name, self.characters_from(NAME_LEFT));
+        let name_font = if cell.is_padding() { faint_font(HPos::Left) } else { plain_font(HPos::Left) };
         canvas.write(&name, (NAME_LEFT, name_y), &name_font)?;
 
-        let value = cut(&cell.value, self.characters_from(BOX_LEFT));
-        canvas.write(&value, (self.box_right - VALUE_INSET, value_y), &faint(HPos::Right))
+        let value = elide_middle(&cell.value, self.characters_from(BOX_LEFT));
+        canvas.write(&value, (self.box_right - VALUE_INSET, value_y), &faint_font(HPos::Right))
     }
 
     /// Returns how many characters fit between `left` and the right edge of a box.
@@ -335,7 +335,7 @@ fn arrows_shortest_first(diagram: &Diagram) -> Vec<Arrow> {
 
 /// Draws a square for each byte of a cell, at that byte's position in its word. Padding is drawn hollow. A cell that
 /// runs into another word gets a second row, and the rows are centred on `centre_y`.
-fn draw_byte_squares(canvas: &Canvas, cell: &Cell, centre_y: i32) -> Result<()> {
+fn draw_byte_squares(canvas: &Canvas, cell: &DiagramCell, centre_y: i32) -> Result<()> {
     let first = cell.offset as i32 % SQUARES_PER_ROW;
     let end = (first + cell.bytes as i32).min(MAX_SQUARES);
     let rows = if end > SQUARES_PER_ROW { 2 } else { 1 };
@@ -345,7 +345,7 @@ fn draw_byte_squares(canvas: &Canvas, cell: &Cell, centre_y: i32) -> Result<()> 
     for position in first..end {
         let left = SQUARES_LEFT + position % SQUARES_PER_ROW * SQUARE_PITCH;
         let top = first_row_top + position / SQUARES_PER_ROW * SQUARE_PITCH;
-        canvas.block([(left, top), (left + SQUARE_WIDTH, top + SQUARE_HEIGHT)], style)?;
+        canvas.rectangle([(left, top), (left + SQUARE_WIDTH, top + SQUARE_HEIGHT)], style)?;
     }
     Ok(())
 }

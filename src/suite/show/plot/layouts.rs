@@ -7,12 +7,14 @@ use anyhow::Result;
 use plotters::style::Color;
 use plotters::style::text_anchor::HPos;
 use strum::Display;
-use vtable_report::plot::{Canvas, Caption, FAINT, MARGIN, Panel, Picture, Point, faint, plain};
+use vtable_report::plot::{
+    Canvas, Caption, FAINT, MARGIN, Panel, Picture, PixelPoint, faint_font, plain_font,
+};
 use vtable_timing::data::{C_EMBEDDED, C_FAT};
 
 use super::diagram::cell_colour;
-use crate::suite::claims::Mark;
-use crate::suite::data::{Cell, Diagram};
+use crate::suite::claims::Highlight;
+use crate::suite::data::{Diagram, DiagramCell};
 use crate::suite::judge::Evidence;
 
 /// The top edge of each column's first box. The column's title lies above it.
@@ -60,15 +62,15 @@ pub fn draw(evidence: &Evidence) -> Result<Option<Picture>> {
         draw_panel(evidence, fat, "In the handle, as in Rust: the handle is a fat pointer")?,
     ];
     let caption = Caption::new("The vtable pointer: in the object, or in the handle", "A word is 8 bytes.");
-    Ok(Some(Picture { caption, panels, figures: Vec::new() }))
+    Ok(Some(Picture { caption, panels, tables: Vec::new() }))
 }
 
 fn draw_panel(evidence: &Evidence, diagram: &Diagram, heading: &str) -> Result<Panel> {
     let height = BOXES_TOP + MAX_BOXES * BOX_HEIGHT + 2 * MARGIN;
     Panel::draw(heading, height, |canvas| {
         for (column, (block, role)) in diagram.blocks.iter().zip(BLOCK_ROLES).enumerate() {
-            let title = format!("{role}: {}", evidence.words(block.bytes as i64));
-            canvas.write(&title, (left_of(column), COLUMN_TITLE_Y), &faint(HPos::Left))?;
+            let title = format!("{role}: {}", evidence.size_in_words(block.bytes as i64));
+            canvas.write(&title, (left_of(column), COLUMN_TITLE_Y), &faint_font(HPos::Left))?;
 
             let fields = block.cells.iter().filter(|cell| !cell.is_padding());
             for (row, field) in (0..MAX_BOXES).zip(fields) {
@@ -84,7 +86,7 @@ fn left_of(column: usize) -> i32 {
 }
 
 /// Draws a field's box and, if the field is a pointer, its arrow.
-fn draw_field(canvas: &Canvas, field: &Cell, role: BlockRole, column: usize, row: i32) -> Result<()> {
+fn draw_field(canvas: &Canvas, field: &DiagramCell, role: BlockRole, column: usize, row: i32) -> Result<()> {
     let left = left_of(column);
     let right = left + BOX_WIDTH;
     let top = BOXES_TOP + row * BOX_HEIGHT;
@@ -93,9 +95,9 @@ fn draw_field(canvas: &Canvas, field: &Cell, role: BlockRole, column: usize, row
     let corners = [(left, top), (right, top + BOX_HEIGHT)];
     let colour = cell_colour(field);
     let opacity = if field.target.is_some() { POINTER_OPACITY } else { FIELD_OPACITY };
-    canvas.block(corners, colour.mix(opacity).filled())?;
-    canvas.block(corners, FAINT)?;
-    canvas.write(&field_label(field, role), (left + TEXT_INDENT, middle), &plain(HPos::Left))?;
+    canvas.rectangle(corners, colour.mix(opacity).filled())?;
+    canvas.rectangle(corners, FAINT)?;
+    canvas.write(&field_label(field, role), (left + TEXT_INDENT, middle), &plain_font(HPos::Left))?;
 
     if let Some(target) = field.target {
         canvas.arrow(&arrow_path((right, middle), column, target.block), colour)?;
@@ -104,8 +106,8 @@ fn draw_field(canvas: &Canvas, field: &Cell, role: BlockRole, column: usize, row
 }
 
 /// Names a field for a reader who hasn't seen the source.
-fn field_label(field: &Cell, role: BlockRole) -> String {
-    let is_vtable_pointer = Mark::VPTR.includes;
+fn field_label(field: &DiagramCell, role: BlockRole) -> String {
+    let is_vtable_pointer = Highlight::VPTR.includes;
     if is_vtable_pointer(field) {
         "vtable pointer".into()
     } else if field.target.is_some() {
@@ -118,7 +120,7 @@ fn field_label(field: &Cell, role: BlockRole) -> String {
 }
 
 /// Returns the corners of an arrow from `start`, in `column`, to the first box of `target_column`.
-fn arrow_path(start: Point, column: usize, target_column: usize) -> Vec<Point> {
+fn arrow_path(start: PixelPoint, column: usize, target_column: usize) -> Vec<PixelPoint> {
     let (start_x, start_y) = start;
     // The tip stops one pixel short of the box's outline.
     let tip_x = left_of(target_column) - 1;

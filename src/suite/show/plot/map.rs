@@ -7,15 +7,16 @@ use anyhow::Result;
 use itertools::Itertools;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 use plotters::style::{Color, RGBAColor};
-use vtable_core::SHARED_CORE;
+use vtable_core::SHARED_CORE_LABEL;
 use vtable_report::Table;
 use vtable_report::plot::{
-    BLUE, Canvas, Caption, GREY, LINE, MARGIN, Panel, Picture, Point, VERMILION, WIDTH, bold, faint, plain,
+    BLUE, Canvas, Caption, GREY, LINE_HEIGHT, MARGIN, PANEL_WIDTH, Panel, Picture, PixelPoint, VERMILION,
+    bold_font, faint_font, plain_font,
 };
-use vtable_stats::{Interval, bytes};
-use vtable_timing::data::{Mix, aside};
+use vtable_stats::{Interval, format_bytes};
+use vtable_timing::data::{Mix, describe_method};
 
-use crate::suite::judge::{Square, Winner};
+use crate::suite::judge::{LayoutWinner, MapCell};
 
 /// The left edge of the cells. The titles of the rows lie to its left.
 const CELLS_LEFT: i32 = 56;
@@ -25,7 +26,7 @@ const ROW_TITLE_RIGHT: i32 = CELLS_LEFT - 4;
 const COLUMN_TITLE_Y: i32 = CELLS_TOP - 10;
 
 const COLUMN_COUNT: i32 = 3;
-const COLUMN_WIDTH: i32 = (WIDTH - CELLS_LEFT) / COLUMN_COUNT;
+const COLUMN_WIDTH: i32 = (PANEL_WIDTH - CELLS_LEFT) / COLUMN_COUNT;
 
 /// A cell has lines for its winner, its ratio and that ratio's confidence interval. A shared core adds one more.
 const LINES_IN_CELL: i32 = 3;
@@ -43,7 +44,7 @@ const OPACITY_PER_DOUBLING: f64 = 0.3;
 const MAX_OPACITY: f64 = 0.45;
 
 /// Draws `cells`, which must be in order of method, and then of the mix of types.
-pub fn draw(cells: &[Square]) -> Result<Option<Picture>> {
+pub fn draw(cells: &[MapCell]) -> Result<Option<Picture>> {
     if cells.is_empty() {
         return Ok(None);
     }
@@ -61,16 +62,16 @@ pub fn draw(cells: &[Square]) -> Result<Option<Picture>> {
          the best placement, with its 95% interval. A tie lies within 5%, and \"depends\" means that the \
          typical placement disagrees.",
     );
-    Ok(Some(Picture { caption, panels, figures: tables }))
+    Ok(Some(Picture { caption, panels, tables }))
 }
 
 /// Returns the heading of the cells of one method.
-fn heading(cells: &[Square]) -> String {
+fn heading(cells: &[MapCell]) -> String {
     let method = cells[0].method;
-    format!("Calling {method}, {}", aside(method))
+    format!("Calling {method}, {}", describe_method(method))
 }
 
-fn describe_types(cell: &Square) -> &'static str {
+fn describe_types(cell: &MapCell) -> &'static str {
     match cell.mix {
         None => "one type",
         Some(Mix::Cyclic) => "4 types in rotation",
@@ -79,22 +80,22 @@ fn describe_types(cell: &Square) -> &'static str {
 }
 
 /// Returns the figures of one panel, with those at the typical placement too.
-fn figures_table(cells: &[Square]) -> Table {
+fn figures_table(cells: &[MapCell]) -> Table {
     let mut table = Table::new([&heading(cells), "c-embedded ÷ c-fat", "at the typical placement"]);
     for cell in cells {
-        let case = format!("{}, {}", bytes(cell.working_set_bytes), describe_types(cell));
+        let case = format!("{}, {}", format_bytes(cell.working_set_bytes), describe_types(cell));
         let best = cell.comparison;
-        table.row([best.core.label(case), best.ratio.to_string(), cell.typical.ratio.to_string()]);
+        table.add_row([best.core.label(case), best.ratio.to_string(), cell.typical.ratio.to_string()]);
     }
     table
 }
 
-fn draw_panel(cells: &[Square]) -> Result<Panel> {
+fn draw_panel(cells: &[MapCell]) -> Result<Panel> {
     let working_sets = cells.iter().map(|cell| cell.working_set_bytes).sorted().dedup().collect_vec();
 
     let has_shared_core = cells.iter().any(|cell| cell.comparison.core.is_shared());
     let lines_in_cell = if has_shared_core { LINES_IN_CELL + 1 } else { LINES_IN_CELL };
-    let row_height = LINE * lines_in_cell + CELL_PADDING;
+    let row_height = LINE_HEIGHT * lines_in_cell + CELL_PADDING;
     let top_of_row = |working_set: u64| {
         let rows_above = working_sets.partition_point(|&other| other < working_set);
         CELLS_TOP + row_height * rows_above as i32
@@ -104,13 +105,13 @@ fn draw_panel(cells: &[Square]) -> Result<Panel> {
     Panel::draw(&heading(cells), height, |canvas| {
         for &working_set in &working_sets {
             let middle = top_of_row(working_set) + row_height / 2;
-            canvas.write(&bytes(working_set), (ROW_TITLE_RIGHT, middle), &faint(HPos::Right))?;
+            canvas.write(&format_bytes(working_set), (ROW_TITLE_RIGHT, middle), &faint_font(HPos::Right))?;
         }
 
         for (index, column) in (0..).zip(cells.chunk_by(|a, b| a.mix == b.mix)) {
             let left = CELLS_LEFT + index * COLUMN_WIDTH;
             let centre = left + COLUMN_WIDTH / 2;
-            canvas.write(describe_types(&column[0]), (centre, COLUMN_TITLE_Y), &faint(HPos::Center))?;
+            canvas.write(describe_types(&column[0]), (centre, COLUMN_TITLE_Y), &faint_font(HPos::Center))?;
             for cell in column {
                 draw_cell(canvas, cell, (left, top_of_row(cell.working_set_bytes)), row_height)?;
             }
@@ -119,39 +120,40 @@ fn draw_panel(cells: &[Square]) -> Result<Panel> {
     })
 }
 
-fn draw_cell(canvas: &Canvas, cell: &Square, (left, top): Point, height: i32) -> Result<()> {
+fn draw_cell(canvas: &Canvas, cell: &MapCell, (left, top): PixelPoint, height: i32) -> Result<()> {
     let (verdict, tint) = verdict_and_tint(cell);
     let top_left = (left + CELL_BORDER, top + CELL_BORDER);
     let bottom_right = (left + COLUMN_WIDTH - CELL_BORDER, top + height - CELL_BORDER);
-    canvas.block([top_left, bottom_right], tint.filled())?;
+    canvas.rectangle([top_left, bottom_right], tint.filled())?;
 
-    let centre_of_line = |index: i32| (left + COLUMN_WIDTH / 2, top + FIRST_LINE_OFFSET + index * LINE);
-    canvas.write(verdict, centre_of_line(0), &bold().pos(Pos::new(HPos::Center, VPos::Center)))?;
+    let centre_of_line =
+        |index: i32| (left + COLUMN_WIDTH / 2, top + FIRST_LINE_OFFSET + index * LINE_HEIGHT);
+    canvas.write(verdict, centre_of_line(0), &bold_font().pos(Pos::new(HPos::Center, VPos::Center)))?;
     for (index, text) in (1..).zip(figure_lines(cell)) {
-        canvas.write(&text, centre_of_line(index), &plain(HPos::Center))?;
+        canvas.write(&text, centre_of_line(index), &plain_font(HPos::Center))?;
     }
     Ok(())
 }
 
-fn verdict_and_tint(cell: &Square) -> (&'static str, RGBAColor) {
-    let winner_opacity = (TIE_OPACITY + cell.lead().log2() * OPACITY_PER_DOUBLING).min(MAX_OPACITY);
+fn verdict_and_tint(cell: &MapCell) -> (&'static str, RGBAColor) {
+    let winner_opacity = (TIE_OPACITY + cell.lead_factor().log2() * OPACITY_PER_DOUBLING).min(MAX_OPACITY);
     match cell.winner {
-        Some(Winner::Embedded) => ("embedded wins", VERMILION.mix(winner_opacity)),
-        Some(Winner::Fat) => ("fat wins", BLUE.mix(winner_opacity)),
-        Some(Winner::Tie) => ("tie", GREY.mix(TIE_OPACITY)),
-        Some(Winner::Unclear) => ("inconclusive", GREY.mix(UNDECIDED_OPACITY)),
+        Some(LayoutWinner::Embedded) => ("embedded wins", VERMILION.mix(winner_opacity)),
+        Some(LayoutWinner::Fat) => ("fat wins", BLUE.mix(winner_opacity)),
+        Some(LayoutWinner::Tie) => ("tie", GREY.mix(TIE_OPACITY)),
+        Some(LayoutWinner::Unclear) => ("inconclusive", GREY.mix(UNDECIDED_OPACITY)),
         None => ("depends", GREY.mix(UNDECIDED_OPACITY)),
     }
 }
 
 /// Returns the lines below a cell's verdict.
-fn figure_lines(cell: &Square) -> Vec<String> {
+fn figure_lines(cell: &MapCell) -> Vec<String> {
     let Interval { value, low, high } = cell.comparison.ratio;
-    let decimals = cell.comparison.ratio.decimals();
+    let decimals = cell.comparison.ratio.meaningful_decimals();
 
     let mut lines = vec![format!("{value:.decimals$}"), format!("({low:.decimals$} to {high:.decimals$})")];
     if cell.comparison.core.is_shared() {
-        lines.push(format!("({SHARED_CORE})"));
+        lines.push(format!("({SHARED_CORE_LABEL})"));
     }
     lines
 }

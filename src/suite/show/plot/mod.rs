@@ -18,14 +18,14 @@ mod sweep;
 use anyhow::Result;
 use itertools::Itertools;
 use strum::IntoEnumIterator;
-use vtable_race::show::{PLOT_KEY, group};
-use vtable_report::plot::{Caption, Picture, Plot, Rows, Scale};
+use vtable_race::show::{PLOT_KEY, row_group};
+use vtable_report::plot::{Caption, Picture, Plot, RowChart, Scale};
 use vtable_report::{Document, address};
 use vtable_timing::data::Method;
 
 use crate::suite::claims::{Chart, Exhibit, Judgement};
 use crate::suite::data::{Design, Study};
-use crate::suite::judge::{self, Evidence, Studied, Sweep};
+use crate::suite::judge::{self, Evidence, StudyResults, SweepResults};
 pub use choices::GRID_SCENARIOS;
 
 /// Where on the page a plot belongs.
@@ -51,7 +51,7 @@ pub fn main_job_plots(evidence: &Evidence, claims: &[Judgement]) -> Result<Vec<(
     let mut plots = study_plots(evidence)?;
 
     for name in Chart::iter() {
-        if let Some(picture) = chart(name, evidence)? {
+        if let Some(picture) = draw_chart(name, evidence)? {
             plots.push((section_of(name), Plot::new(name, picture)));
         }
     }
@@ -67,7 +67,7 @@ pub fn main_job_plots(evidence: &Evidence, claims: &[Judgement]) -> Result<Vec<(
         plots.push((PlotSection::Layouts, plot));
     }
 
-    for judgement in claims.iter().filter(|judgement| judgement.selected) {
+    for judgement in claims.iter().filter(|judgement| judgement.is_selected) {
         let id = judgement.claim.id;
         for exhibit in judgement.claim.exhibits {
             let &Exhibit::Diagram(name, highlight) = exhibit else { continue };
@@ -82,7 +82,7 @@ pub fn main_job_plots(evidence: &Evidence, claims: &[Judgement]) -> Result<Vec<(
 /// Draws one plot for each study that was timed.
 pub fn study_plots(evidence: &Evidence) -> Result<Vec<(PlotSection, Plot)>> {
     let mut plots = Vec::new();
-    for results in Studied::all(evidence) {
+    for results in StudyResults::all(evidence) {
         if let Some(picture) = draw_study(&results)? {
             let study = results.study;
             plots.push((PlotSection::Study(study), Plot::new(format!("study-{study}"), picture)));
@@ -92,26 +92,30 @@ pub fn study_plots(evidence: &Evidence) -> Result<Vec<(PlotSection, Plot)>> {
 }
 
 /// Draws a panel for each size of each variant. Their times can be a hundred times apart, so the scale is logarithmic.
-fn draw_study(results: &Studied) -> Result<Option<Picture>> {
-    let rivals =
-        results.steps().flat_map(|step| step.heat.entries()).map(|(name, _)| name).unique().collect_vec();
-    let groups = results.steps().map(|step| group(step, &rivals, design_label));
+fn draw_study(results: &StudyResults) -> Result<Option<Picture>> {
+    let rivals = results
+        .steps()
+        .flat_map(|step| step.race.named_rivals())
+        .map(|(name, _)| name)
+        .unique()
+        .collect_vec();
+    let groups = results.steps().map(|step| row_group(step, &rivals, design_label));
 
     let title = format!("The {} study: the cost of each design", results.study);
-    Rows::new((Scale::Log, "cycles an item"), groups).draw(Caption::new(&title, PLOT_KEY))
+    RowChart::new((Scale::Log, "cycles an item"), groups).draw(Caption::new(&title, PLOT_KEY))
 }
 
 /// Adds a design's description to its name. A rival whose name also gives its build is left as it is.
 fn design_label(rival: &str) -> String {
     match rival.parse::<Design>() {
-        Ok(design) => format!("{rival}: {}", design.words()),
+        Ok(design) => format!("{rival}: {}", design.description()),
         Err(_) => rival.to_string(),
     }
 }
 
 /// Draws the plots of `measure`, and writes them to its page.
 pub fn write_measure_plots(evidence: &Evidence, out: &mut Document) -> Result<()> {
-    match Sweep::of(evidence) {
+    match SweepResults::of(evidence) {
         Some(results) => out.open_pictures([
             ("sweep", sweep::cycles(evidence, &results)?),
             ("sweep-ratios", sweep::ratios(evidence, &results)?),
@@ -135,10 +139,9 @@ fn section_of(chart: Chart) -> PlotSection {
 }
 
 /// Draws one of the main job's charts. Returns `None` if the run has no figures for it.
-// RENAME: draw_chart
-pub fn chart(chart: Chart, evidence: &Evidence) -> Result<Option<Picture>> {
+pub fn draw_chart(chart: Chart, evidence: &Evidence) -> Result<Option<Picture>> {
     match chart {
-        Chart::Map => map::draw(&judge::map(evidence)),
+        Chart::Map => map::draw(&judge::layout_map(evidence)),
         Chart::Grid => choices::grid(evidence),
         Chart::Alternatives => choices::alternatives(evidence),
         Chart::Ownership => choices::ownership(evidence),

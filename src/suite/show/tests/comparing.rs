@@ -1,10 +1,10 @@
 //! What `compare` finds between two runs of the main job.
 
-use vtable_compare::judge::Changes;
-use vtable_compare::show::Findings;
-use vtable_timing::data::CORE;
+use vtable_compare::judge::RunChanges;
+use vtable_compare::show::ComparableReport;
+use vtable_timing::data::MAIN_MECHANISMS;
 
-use crate::testing::{MadeRun, level_run};
+use crate::testing::{SyntheticRun, run_with_equal_times};
 
 /// The default is that nothing differs.
 #[derive(Default, PartialEq, Debug)]
@@ -16,27 +16,27 @@ struct FoundDifferences {
 }
 
 /// Compares a run of equal times with a copy to which `change` has been made.
-fn differences_after(change: impl Fn(&mut MadeRun)) -> FoundDifferences {
-    let old = level_run();
-    let mut new = level_run();
+fn differences_after(change: impl Fn(&mut SyntheticRun)) -> FoundDifferences {
+    let old = run_with_equal_times();
+    let mut new = run_with_equal_times();
     change(&mut new);
 
-    let reports = [old.findings(), new.findings()];
-    let changes = Changes::between(&reports.each_ref().map(Findings::side));
+    let reports = [old.report(), new.report()];
+    let changes = RunChanges::between(&reports.each_ref().map(ComparableReport::to_compared_run));
     let moved = changes.ratios.iter().filter(|ratio| ratio.moved == Some(true));
     FoundDifferences {
-        claims_with_new_verdict: changes.verdicts().map(|(id, _)| *id).collect(),
-        rivals_whose_ratio_moved: moved.map(|ratio| ratio.name.into()).collect(),
-        unshared_scenarios: changes.unshared,
+        claims_with_new_verdict: changes.changed_verdicts().map(|(id, _)| *id).collect(),
+        rivals_whose_ratio_moved: moved.map(|ratio| ratio.rival.into()).collect(),
+        unshared_scenarios: changes.unshared_scenario_counts,
     }
 }
 
 #[test]
 fn a_ratio_moves_only_beyond_five_percent() {
-    let four_percent = differences_after(|run| run.time("printing", &[("c-embedded", 10.4)]));
+    let four_percent = differences_after(|run| run.set_times("printing", &[("c-embedded", 10.4)]));
     assert_eq!(four_percent, FoundDifferences::default());
 
-    let seven_percent = differences_after(|run| run.time("printing", &[("c-embedded", 10.7)]));
+    let seven_percent = differences_after(|run| run.set_times("printing", &[("c-embedded", 10.7)]));
     assert_eq!(seven_percent.claims_with_new_verdict, ["dispatch-lost-in-real-work"]);
     assert_eq!(seven_percent.rivals_whose_ratio_moved, ["c-embedded"]);
     assert_eq!(seven_percent.unshared_scenarios, [0, 0]);
@@ -44,7 +44,8 @@ fn a_ratio_moves_only_beyond_five_percent() {
 
 #[test]
 fn a_slower_machine_changes_nothing() {
-    let differences = differences_after(|run| run.time("printing", &CORE.map(|name| (name, 30.0))));
+    let differences =
+        differences_after(|run| run.set_times("printing", &MAIN_MECHANISMS.map(|name| (name, 30.0))));
     assert_eq!(differences, FoundDifferences::default());
 }
 

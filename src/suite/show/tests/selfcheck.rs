@@ -2,18 +2,21 @@
 
 use vtable_core::Reading;
 
-use crate::testing::{MadeRun, level_run, set_cycles};
+use crate::testing::{SyntheticRun, run_with_equal_times, set_cycles};
 
 const CACHED: &str = "cached-log";
 const UNCACHED: &str = "uncached-log";
 
 /// Returns which of [`CACHED`] and [`UNCACHED`] are in doubt, once `change` has been made to a sound run.
-fn doubted_after(change: fn(&mut MadeRun)) -> Vec<&'static str> {
-    let mut run = level_run();
+fn doubted_after(change: fn(&mut SyntheticRun)) -> Vec<&'static str> {
+    let mut run = run_with_equal_times();
     change(&mut run);
 
     let evidence = run.evidence();
-    [CACHED, UNCACHED].into_iter().filter(|name| evidence.named(name).unwrap().doubt.is_some()).collect()
+    [CACHED, UNCACHED]
+        .into_iter()
+        .filter(|name| evidence.named(name).unwrap().selfcheck_failure.is_some())
+        .collect()
 }
 
 #[test]

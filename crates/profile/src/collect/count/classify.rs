@@ -12,17 +12,17 @@ use std::ops::Range;
 
 use itertools::Itertools;
 use vtable_binary::{Executable, InstructionClass, ObservedPaths, TargetSource};
-use vtable_timing::instruments::callgrind::format::UNKNOWN;
+use vtable_timing::instruments::callgrind::format::UNKNOWN_FILE;
 
 use super::totals::{IndirectBranch, ObjectAddress, ProgramTotals, TargetTotals};
 use crate::collect::source::is_dynamic_loader;
-use crate::data::Kind;
+use crate::data::SiteKind;
 
 /// The size of one stub in the PLT.
 const PLT_STUB_BYTES: u64 = 16;
 
 pub struct ClassifiedBranch<'a> {
-    pub kind: Kind,
+    pub kind: SiteKind,
     pub place: ObjectAddress,
     pub branch: &'a IndirectBranch,
 }
@@ -37,10 +37,10 @@ struct PossibleImport {
 
 /// What a branch's targets and its own instruction tell.
 enum LocalEvidence {
-    Certain(Kind),
+    Certain(SiteKind),
     /// The branch is of this kind, unless this function shows that it is to an import.
     UnlessFixed {
-        kind: Kind,
+        kind: SiteKind,
         function: Range<u64>,
     },
 }
@@ -75,7 +75,7 @@ pub fn classify<'a>(
     {
         for (possible, is_fixed) in in_function.iter().zip(classifier.are_fixed(in_function)) {
             if is_fixed {
-                classified[possible.position].kind = Kind::Import;
+                classified[possible.position].kind = SiteKind::Import;
             }
         }
     }
@@ -85,14 +85,14 @@ pub fn classify<'a>(
 impl Classifier<'_> {
     fn local_evidence(&self, place: ObjectAddress, branch: &IndirectBranch) -> LocalEvidence {
         if self.is_in_dynamic_loader(place) || self.is_in_plt(place, branch) {
-            return LocalEvidence::Certain(Kind::Import);
+            return LocalEvidence::Certain(SiteKind::Import);
         }
         // Callgrind takes some jumps for returns, such as that of `longjmp`, and lists no target for them.
         if branch.targets.is_empty() {
-            return LocalEvidence::Certain(Kind::Unknown);
+            return LocalEvidence::Certain(SiteKind::Unknown);
         }
         if branch.targets.keys().all(|&target| self.is_in_dynamic_loader(target)) {
-            return LocalEvidence::Certain(Kind::Import);
+            return LocalEvidence::Certain(SiteKind::Import);
         }
 
         let Some(executable) = self.executables[place.object] else {
@@ -109,10 +109,10 @@ impl Classifier<'_> {
         };
 
         let is_call = instruction.is_some_and(|instruction| instruction.class == InstructionClass::Call);
-        let kind = if is_call { Kind::Dispatch } else { self.kind_by_targets(place, branch) };
+        let kind = if is_call { SiteKind::Dispatch } else { self.kind_by_targets(place, branch) };
         match source {
             TargetSource::StaticWord(word) if executable.is_in_got(word) => {
-                LocalEvidence::Certain(Kind::Import)
+                LocalEvidence::Certain(SiteKind::Import)
             }
             TargetSource::Computed if branch.targets.len() == 1 => {
                 match executable.function_at(place.address) {
@@ -156,7 +156,9 @@ impl Classifier<'_> {
     /// Callgrind knows no object for code outside `.text`, and marks only one of the PLT's three sections. In the other
     /// two, a stub shows as nameless code that branches almost as soon as it is entered.
     fn is_in_plt(&self, place: ObjectAddress, branch: &IndirectBranch) -> bool {
-        if self.program.objects[place.object] != UNKNOWN || self.program.symbol(branch.function).is_some() {
+        if self.program.objects[place.object] != UNKNOWN_FILE
+            || self.program.symbol(branch.function).is_some()
+        {
             return false;
         }
         let is_marked = self.program.functions[branch.function].name.ends_with("[PLT]");
@@ -165,25 +167,25 @@ impl Classifier<'_> {
     }
 
     /// Classifies a branch whose code can't be read. If it has one target, it could be dispatch or go through the GOT.
-    fn kind_without_code(&self, place: ObjectAddress, branch: &IndirectBranch) -> Kind {
+    fn kind_without_code(&self, place: ObjectAddress, branch: &IndirectBranch) -> SiteKind {
         match self.kind_by_targets(place, branch) {
-            Kind::Dispatch if branch.targets.len() == 1 => Kind::Unknown,
+            SiteKind::Dispatch if branch.targets.len() == 1 => SiteKind::Unknown,
             kind => kind,
         }
     }
 
     /// Takes a branch for dispatch if most of its executions went to the start of a function.
-    fn kind_by_targets(&self, place: ObjectAddress, branch: &IndirectBranch) -> Kind {
+    fn kind_by_targets(&self, place: ObjectAddress, branch: &IndirectBranch) -> SiteKind {
         let function_starts =
             branch.targets.iter().filter(|&(&target, totals)| self.starts_function(target, totals));
         let calls_to_starts: u64 = function_starts.map(|(_, totals)| totals.count).sum();
         if 2 * calls_to_starts > branch.counts().calls {
-            return Kind::Dispatch;
+            return SiteKind::Dispatch;
         }
         // Where nothing tells where functions start, a tail call looks like a jump table too.
         let has_known_bounds =
             self.program.symbol(branch.function).is_some() || self.function_at(place).is_some();
-        if has_known_bounds { Kind::Switch } else { Kind::Unknown }
+        if has_known_bounds { SiteKind::Switch } else { SiteKind::Unknown }
     }
 
     fn starts_function(&self, target: ObjectAddress, totals: &TargetTotals) -> bool {

@@ -13,19 +13,21 @@ mod valgrind;
 
 use anyhow::Result;
 use vtable_system::supervisor::foreground::Foreground;
-use vtable_system::{Request, scratch, tell};
+use vtable_system::{UserCommand, print_to_stderr, scratch};
 
-use crate::data::counts::{Gap, Profile};
+use crate::data::counts::{CountedProfile, CountingGap};
 use summary::CountSummary;
 use totals::CommandTotals;
-pub use valgrind::Valgrind;
+pub use valgrind::CallCounter;
 
-impl Valgrind {
+impl CallCounter {
     /// Runs the command under callgrind. The profile has no programs if valgrind gathered nothing.
-    pub fn count(mut self, request: &Request) -> Result<Profile> {
+    pub fn count(mut self, request: &UserCommand) -> Result<CountedProfile> {
         let mut foreground = Foreground::new()?;
-        tell("Running it under callgrind, some 50 times slower than usual. Ctrl-C stops it early.");
-        let command = request.command(Some(self.command()?));
+        print_to_stderr(
+            "Running it under callgrind, some 50 times slower than usual. Ctrl-C stops it early.",
+        );
+        let command = request.to_command(Some(self.command()?));
         let run = foreground.run(command, &mut self)?;
 
         let mut totals = CommandTotals::default();
@@ -36,12 +38,12 @@ impl Valgrind {
             scratch::check_room()?;
         }
         if retpoline_calls > 0 {
-            gaps.push(Gap::Retpolines(retpoline_calls));
+            gaps.push(CountingGap::Retpolines(retpoline_calls));
         }
 
         if foreground.has_leftovers {
             self.keep_folder();
         }
-        Ok(Profile { run, native: None, programs, sites, gaps })
+        Ok(CountedProfile { run, native: None, programs, sites, gaps })
     }
 }

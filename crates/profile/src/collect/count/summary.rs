@@ -8,20 +8,20 @@ use std::path::Path;
 
 use itertools::Itertools;
 use vtable_binary::Executable;
-use vtable_core::cut;
-use vtable_timing::instruments::callgrind::format::UNKNOWN;
+use vtable_core::elide_middle;
+use vtable_timing::instruments::callgrind::format::UNKNOWN_FILE;
 
 use super::call_graph::RecursionGroups;
 use super::classify::{ClassifiedBranch, classify};
 use super::totals::{CommandTotals, IndirectBranch, ObjectAddress, ProgramTotals};
 use crate::collect::redact::function_name;
 use crate::collect::source::{SourceFiles, UniqueNames, file_name, user_line};
-use crate::data::counts::{Callee, Program, Site, Target};
-use crate::data::{Kind, LONGEST_NAME, MOST_SITES_OF_A_KIND, MOST_TARGETS, UNNAMED_CODE};
+use crate::data::counts::{CalleeCost, CountedProgram, CountedSite, CountedTarget};
+use crate::data::{MAX_NAME_LENGTH, MAX_NAMED_TARGETS, MAX_SITES_PER_KIND, SiteKind, UNNAMED_CODE};
 
 pub struct CountSummary {
-    pub programs: Vec<Program>,
-    pub sites: Vec<Site>,
+    pub programs: Vec<CountedProgram>,
+    pub sites: Vec<CountedSite>,
     /// The number of branches that went through retpolines. Callgrind takes those for returns, so no site has them.
     pub retpoline_calls: u64,
 }
@@ -56,12 +56,12 @@ pub fn summarise(command: &CommandTotals) -> CountSummary {
 /// Opens the file of every object that can still be read, once for all the programs.
 fn open_objects(command: &CommandTotals) -> HashMap<&String, Executable> {
     let paths =
-        command.programs.values().flat_map(|program| &program.objects).filter(|&path| path != UNKNOWN);
+        command.programs.values().flat_map(|program| &program.objects).filter(|&path| path != UNKNOWN_FILE);
     paths.unique().filter_map(|path| Some((path, Executable::open(Path::new(path)).ok()?))).collect()
 }
 
 /// Returns the busiest sites of each kind, over all the programs, sorted by kind and then with the busiest first.
-fn busiest_sites(programs: &[ClassifiedProgram]) -> Vec<Site> {
+fn busiest_sites(programs: &[ClassifiedProgram]) -> Vec<CountedSite> {
     let mut branches = Vec::new();
     for program in programs {
         branches.extend(program.branches.iter().map(|branch| (program, branch)));
@@ -72,12 +72,16 @@ fn busiest_sites(programs: &[ClassifiedProgram]) -> Vec<Site> {
 
     let sources = SourceFiles::new();
     let by_kind = branches.chunk_by(|(_, a), (_, b)| a.kind == b.kind);
-    let kept = by_kind.flat_map(|of_kind| of_kind.iter().take(MOST_SITES_OF_A_KIND));
+    let kept = by_kind.flat_map(|of_kind| of_kind.iter().take(MAX_SITES_PER_KIND));
     kept.map(|(program, branch)| program.site(branch, &sources)).collect()
 }
 
 fn object_name(path: &str) -> String {
-    if path == UNKNOWN { UNNAMED_CODE.into() } else { cut(file_name(path), LONGEST_NAME / 2) }
+    if path == UNKNOWN_FILE {
+        UNNAMED_CODE.into()
+    } else {
+        elide_middle(file_name(path), MAX_NAME_LENGTH / 2)
+    }
 }
 
 impl<'a> ClassifiedProgram<'a> {
@@ -87,9 +91,9 @@ impl<'a> ClassifiedProgram<'a> {
         Self { name, totals, executables, recursion_groups: totals.call_graph.recursion_groups(), branches }
     }
 
-    fn totals_by_kind(&self) -> Program {
+    fn totals_by_kind(&self) -> CountedProgram {
         let by_kind = self.branches.iter().map(|site| (site.kind, site.branch.counts())).into_group_map();
-        Program {
+        CountedProgram {
             name: self.name.clone(),
             starts: self.totals.starts,
             instructions: self.totals.instructions,
@@ -113,12 +117,13 @@ impl<'a> ClassifiedProgram<'a> {
         &self,
         &ClassifiedBranch { kind, place, branch }: &ClassifiedBranch,
         sources: &SourceFiles,
-    ) -> Site {
+    ) -> CountedSite {
         let path = &self.totals.objects[place.object];
-        let commonest = self.commonest_targets(branch, if kind == Kind::Dispatch { MOST_TARGETS } else { 1 });
+        let commonest =
+            self.commonest_targets(branch, if kind == SiteKind::Dispatch { MAX_NAMED_TARGETS } else { 1 });
 
         // A stub of the PLT has neither an object nor a symbol, so it is named for the function that it leads to.
-        let is_plt_stub = kind == Kind::Import && path == UNKNOWN;
+        let is_plt_stub = kind == SiteKind::Import && path == UNKNOWN_FILE;
         let function = if is_plt_stub {
             commonest.first().and_then(|target| target.function.as_ref()).map(|name| format!("{name}@plt"))
         } else if self.is_in_named_function(place, branch) {
@@ -128,12 +133,12 @@ impl<'a> ClassifiedProgram<'a> {
         };
 
         let line_outside_library = match self.executables[place.object] {
-            Some(executable) if kind == Kind::Dispatch => user_line(executable, place.address),
+            Some(executable) if kind == SiteKind::Dispatch => user_line(executable, place.address),
             _ => None,
         };
         let line = line_outside_library.as_ref().or(branch.line.as_ref());
 
-        Site {
+        CountedSite {
             program: self.name.clone(),
             object: if is_plt_stub { "plt".into() } else { object_name(path) },
             address: place.address,
@@ -143,16 +148,16 @@ impl<'a> ClassifiedProgram<'a> {
             branches: branch.counts(),
             targets: branch.targets.values().filter(|target| target.count > 0).count() as u64,
             commonest,
-            callee: if kind == Kind::Switch { None } else { self.callee_cost(branch) },
+            callee: if kind == SiteKind::Switch { None } else { self.callee_cost(branch) },
         }
     }
 
-    fn commonest_targets(&self, branch: &IndirectBranch, limit: usize) -> Vec<Target> {
+    fn commonest_targets(&self, branch: &IndirectBranch, limit: usize) -> Vec<CountedTarget> {
         let reached = branch.targets.iter().filter(|(_, totals)| totals.count > 0);
         reached
             .sorted_by_key(|(_, totals)| Reverse(totals.count))
             .take(limit)
-            .map(|(target, totals)| Target {
+            .map(|(target, totals)| CountedTarget {
                 function: totals.function.and_then(|function| self.function_name(function)),
                 object: object_name(&self.totals.objects[target.object]),
                 address: target.address,
@@ -182,7 +187,7 @@ impl<'a> ClassifiedProgram<'a> {
 
     /// Returns the mean cost of a branch's targets. There is none if callgrind took half of its executions or more for
     /// jumps within a function, since it measures only calls.
-    fn callee_cost(&self, branch: &IndirectBranch) -> Option<Callee> {
+    fn callee_cost(&self, branch: &IndirectBranch) -> Option<CalleeCost> {
         let mut calls = 0;
         let mut instructions = 0.0;
         let mut is_recursive = false;
@@ -198,6 +203,6 @@ impl<'a> ClassifiedProgram<'a> {
             }
         }
         let are_most_calls = 2 * calls > branch.counts().calls;
-        are_most_calls.then(|| Callee { instructions: instructions / calls as f64, is_recursive })
+        are_most_calls.then(|| CalleeCost { instructions: instructions / calls as f64, is_recursive })
     }
 }

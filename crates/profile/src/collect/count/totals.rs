@@ -9,11 +9,13 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
-use vtable_timing::instruments::callgrind::format::{Dump, DumpedCall, Function, UNKNOWN};
+use vtable_timing::instruments::callgrind::format::{
+    CallgrindDump, DumpedCall, DumpedFunction, UNKNOWN_FILE,
+};
 
 use super::call_graph::CallGraph;
 use crate::collect::source::{FileAndLine, file_name};
-use crate::data::counts::Branches;
+use crate::data::counts::BranchCounts;
 
 /// The call with which a retpoline starts goes at most this many bytes ahead.
 const MAX_SHORT_CALL_BYTES: u64 = 32;
@@ -86,11 +88,11 @@ pub struct CommandTotals {
 }
 
 impl CommandTotals {
-    pub fn add_dump(&mut self, dump: &Dump) {
+    pub fn add_dump(&mut self, dump: &CallgrindDump) {
         if let Some(executable) = executable_in(dump) {
             self.executable_of_command.insert(dump.command.into(), executable.into());
         }
-        let executable = self.executable_of_command.get(dump.command).map_or(UNKNOWN, String::as_str);
+        let executable = self.executable_of_command.get(dump.command).map_or(UNKNOWN_FILE, String::as_str);
 
         let program = self.programs.entry(executable.into()).or_default();
         if dump.is_from_start {
@@ -104,7 +106,7 @@ impl CommandTotals {
 
 /// Picks the object that is the executable. A plugin needn't be named like a library, so an object that the command
 /// line mentions is preferred.
-fn executable_in<'a>(dump: &Dump<'a>) -> Option<&'a str> {
+fn executable_in<'a>(dump: &CallgrindDump<'a>) -> Option<&'a str> {
     let candidates = dump.objects().filter(|path| !is_library(path)).collect_vec();
     let mentioned = candidates.iter().find(|path| dump.command.contains(file_name(path)));
     mentioned.or(candidates.first()).copied()
@@ -143,7 +145,7 @@ impl ProgramTotals {
         self.functions.insert_full(FunctionKey { object, name: name.into() }).0
     }
 
-    fn add_function(&mut self, dumped: &Function) {
+    fn add_function(&mut self, dumped: &DumpedFunction) {
         let object = self.object_index(dumped.object);
         let function = self.function_index(object, dumped.name);
         let at = |address| ObjectAddress { object, address };
@@ -151,17 +153,17 @@ impl ProgramTotals {
         // Callgrind counts each repeat of a `rep` instruction as one more instruction, which jumps to itself.
         let repeats: u64 =
             dumped.jumps.iter().filter(|jump| jump.from == jump.to).map(|jump| jump.count).sum();
-        let with_repeats: u64 = dumped.steps.iter().map(|step| step.executed).sum();
+        let with_repeats: u64 = dumped.costs.iter().map(|step| step.executed).sum();
         let instructions = with_repeats.saturating_sub(repeats);
         self.instructions += instructions;
         self.call_graph.add_own_instructions(function, instructions);
 
-        for step in dumped.steps.iter().filter(|step| step.indirect_branches > 0) {
+        for step in dumped.costs.iter().filter(|step| step.indirect_branches > 0) {
             let branch = self.branches.entry(at(step.address)).or_default();
             branch.function = function;
             branch.line = (step.line > 0).then(|| FileAndLine { file: step.file.into(), line: step.line });
             branch.executions += step.indirect_branches;
-            branch.mispredictions += step.missed;
+            branch.mispredictions += step.mispredicted;
         }
         for jump in &dumped.jumps {
             if let Some(branch) = self.branches.get_mut(&at(jump.from)) {
@@ -202,7 +204,7 @@ impl IndirectBranch {
     /// Callgrind's predictor guesses the last target, so its misses are an estimate of the changes. The exact counts of
     /// the targets correct that estimate. Each call to a target other than the commonest makes at most two changes: one
     /// there, and one back.
-    pub fn counts(&self) -> Branches {
+    pub fn counts(&self) -> BranchCounts {
         let target_counts = || self.targets.values().map(|target| target.count);
         let calls = self.executions.max(target_counts().sum());
         // Valgrind takes a call for a direct one on a path that has just loaded a constant, and predicts nothing there.
@@ -212,13 +214,13 @@ impl IndirectBranch {
 
         let changes = (self.mispredictions + 2 * unpredicted_calls).min(max_changes).min(calls);
         let repeats = if max_changes > 0 { calls - changes } else { 0 };
-        Branches { calls, changes, repeats }
+        BranchCounts { calls, changes, repeats }
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use vtable_timing::instruments::callgrind::format::dump_of;
+    use vtable_timing::instruments::callgrind::format::fake_dump;
 
     use super::*;
 
@@ -226,7 +228,7 @@ mod tests {
     fn totals_of(dumps: &[(&str, &[&str])]) -> CommandTotals {
         let mut totals = CommandTotals::default();
         for (command, lines) in dumps {
-            totals.add_dump(&Dump::parse(&dump_of(command, lines)).unwrap());
+            totals.add_dump(&CallgrindDump::parse(&fake_dump(command, lines)).unwrap());
         }
         totals
     }
@@ -245,9 +247,9 @@ mod tests {
         let totals = totals_of(&[("app", &lines)]);
         let found = totals.programs["/app"].branches().map(|(_, branch)| branch.counts());
         let expected = [
-            Branches { calls: 100, changes: 0, repeats: 0 },
-            Branches { calls: 100, changes: 6, repeats: 94 },
-            Branches { calls: 100, changes: 40, repeats: 60 },
+            BranchCounts { calls: 100, changes: 0, repeats: 0 },
+            BranchCounts { calls: 100, changes: 6, repeats: 94 },
+            BranchCounts { calls: 100, changes: 40, repeats: 60 },
         ];
         assert_eq!(found.collect_vec(), expected);
     }

@@ -13,11 +13,11 @@ use std::{fs, thread};
 use anyhow::Result;
 use tempfile::TempDir;
 use vtable_system::supervisor::foreground::Watcher;
-use vtable_system::{scratch, tell};
-use vtable_timing::instruments::callgrind::format::Dump;
-use vtable_timing::instruments::callgrind::{self, BY_INSTRUCTION, LEASH, file_option};
+use vtable_system::{print_to_stderr, scratch};
+use vtable_timing::instruments::callgrind::format::CallgrindDump;
+use vtable_timing::instruments::callgrind::{self, PER_INSTRUCTION_OPTIONS, VALGRIND_TIMEOUT, file_option};
 
-use crate::data::counts::Gap;
+use crate::data::counts::CountingGap;
 
 /// What valgrind is needed for, as the error says if it is missing.
 const PURPOSE: &str = "count a program's calls";
@@ -47,20 +47,19 @@ const DUMP_BEFORE: [&str; 11] = [
     "fexecve",
 ];
 /// Phrases in valgrind's log, each with the gap that it reveals.
-const COMPLAINTS: [(&str, Gap); 6] = [
-    ("unhandled instruction", Gap::UnknownInstruction),
-    ("debuginfo reader", Gap::UnreadableDebugInformation),
-    ("number of threads is too low", Gap::TooManyThreads),
-    ("setuid/setgid", Gap::PrivilegedProgram),
-    ("host stacktrace", Gap::ValgrindFailed),
-    ("out of memory", Gap::ValgrindFailed),
+const COMPLAINTS: [(&str, CountingGap); 6] = [
+    ("unhandled instruction", CountingGap::UnknownInstruction),
+    ("debuginfo reader", CountingGap::UnreadableDebugInformation),
+    ("number of threads is too low", CountingGap::TooManyThreads),
+    ("setuid/setgid", CountingGap::PrivilegedProgram),
+    ("host stacktrace", CountingGap::ValgrindFailed),
+    ("out of memory", CountingGap::ValgrindFailed),
 ];
 /// Callgrind logs this as it starts a program. The log of a process that has only been forked lacks it.
 const STARTUP_MESSAGE: &str = "For interactive control";
 
 /// A run of a command under callgrind.
-// RENAME: CallCounter
-pub struct Valgrind {
+pub struct CallCounter {
     /// The folder where each process leaves `PID.log`, a `PID.dump.N` for each dump on the way, and `PID.dump` at its
     /// end.
     folder: TempDir,
@@ -74,20 +73,20 @@ struct DumpFile {
     path: PathBuf,
 }
 
-impl Valgrind {
+impl CallCounter {
     /// Checks that valgrind works, and that there is room for its dumps.
     pub fn prepare() -> Result<Self> {
         let mut command = callgrind::command(PURPOSE)?;
         scratch::check_room()?;
         // The user's command may take any time, so a valgrind that hangs must be found out beforehand.
-        LEASH.run(command.arg("--version"), &[])?;
+        VALGRIND_TIMEOUT.run(command.arg("--version"), &[])?;
         Ok(Self { folder: scratch::folder()?, saved_dumps: Vec::new() })
     }
 
     /// Returns valgrind's command line, to which the user's is to be appended.
     pub(super) fn command(&self) -> Result<Command> {
         let mut command = callgrind::command(PURPOSE)?;
-        command.args(BY_INSTRUCTION);
+        command.args(PER_INSTRUCTION_OPTIONS);
         command.args(OPTIONS);
         command.args(DUMP_BEFORE.map(|function| format!("--dump-before={function}")));
         command.arg(file_option("callgrind-out-file", self.folder.path(), "%p.dump"));
@@ -115,7 +114,7 @@ impl Valgrind {
     }
 
     /// Passes each dump that can be trusted to `add`, and returns what those dumps lack.
-    pub(super) fn read_dumps(&mut self, mut add: impl FnMut(&Dump)) -> Vec<Gap> {
+    pub(super) fn read_dumps(&mut self, mut add: impl FnMut(&CallgrindDump)) -> Vec<CountingGap> {
         self.save_new_dumps();
         let mut dump_files = self.saved_dumps.clone();
         let mut gaps = BTreeSet::new();
@@ -141,7 +140,7 @@ impl Valgrind {
         let mut with_inherited_counts = BTreeSet::new();
         for DumpFile { process_id, path } in &dump_files {
             let text = read_text(path);
-            let Some(dump) = Dump::parse(&text) else {
+            let Some(dump) = CallgrindDump::parse(&text) else {
                 unfinished.insert(process_id);
                 continue;
             };
@@ -154,10 +153,10 @@ impl Valgrind {
         }
 
         if !unfinished.is_empty() {
-            gaps.insert(Gap::Unfinished(unfinished.len() as u64));
+            gaps.insert(CountingGap::Unfinished(unfinished.len() as u64));
         }
         if !with_inherited_counts.is_empty() {
-            gaps.insert(Gap::Inheriting(with_inherited_counts.len() as u64));
+            gaps.insert(CountingGap::Inheriting(with_inherited_counts.len() as u64));
         }
         gaps.into_iter().collect()
     }
@@ -166,11 +165,14 @@ impl Valgrind {
     /// them.
     pub(super) fn keep_folder(self) {
         let folder = self.folder.keep();
-        tell(&format!("Processes are still running under valgrind, and will write to {}.", folder.display()));
+        print_to_stderr(&format!(
+            "Processes are still running under valgrind, and will write to {}.",
+            folder.display()
+        ));
     }
 }
 
-impl Watcher for Valgrind {
+impl Watcher for CallCounter {
     fn pause(&mut self) {
         self.save_new_dumps();
         thread::sleep(POLL_INTERVAL);

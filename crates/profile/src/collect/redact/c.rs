@@ -12,7 +12,7 @@
 //! the rest of the line is hidden. All readings agree again on the next line, unless the hidden part could have opened
 //! a block comment or a raw string, and then the file is doubtful.
 
-use super::span::{Doubtful, Span, SpanKind, is_word_character};
+use super::span::{Doubtful, RedactedSpan, SpanKind, is_word_character};
 use vtable_core::Language;
 
 /// These prefixes and the limit on a delimiter are from <https://eel.is/c++draft/lex.string>.
@@ -22,7 +22,7 @@ const LONGEST_RAW_DELIMITER: usize = 16;
 /// Where flags enable trigraphs, the first of these is a backslash and the second is no quote.
 const TRIGRAPHS_THAT_MATTER: [&str; 2] = ["??/", "??'"];
 
-pub fn spans_to_hide(text: &str, language: Language) -> Result<Vec<Span>, Doubtful> {
+pub fn spans_to_hide(text: &str, language: Language) -> Result<Vec<RedactedSpan>, Doubtful> {
     // Compilers end a line at a lone carriage return, so their line numbers would differ from ours too.
     let has_lone_carriage_return = text.matches('\r').count() != text.matches("\r\n").count();
     let has_trigraph = TRIGRAPHS_THAT_MATTER.iter().any(|trigraph| text.contains(trigraph));
@@ -31,7 +31,7 @@ pub fn spans_to_hide(text: &str, language: Language) -> Result<Vec<Span>, Doubtf
     }
 
     let cursor = Cursor { text, offset: 0 };
-    let mut lexer = Lexer { cursor, language, expected: Expected::Anything, spans: Vec::new() };
+    let mut lexer = CLexer { cursor, language, expected: Expected::Anything, spans: Vec::new() };
     while lexer.cursor.peek().is_some() {
         lexer.token()?;
     }
@@ -96,14 +96,14 @@ enum Expected {
     HeaderName,
 }
 
-struct Lexer<'a> {
+struct CLexer<'a> {
     cursor: Cursor<'a>,
     language: Language,
     expected: Expected,
-    spans: Vec<Span>,
+    spans: Vec<RedactedSpan>,
 }
 
-impl Lexer<'_> {
+impl CLexer<'_> {
     /// Reads one token, one comment or one character of white space.
     fn token(&mut self) -> Result<(), Doubtful> {
         self.cursor.skip_splices();
@@ -140,7 +140,7 @@ impl Lexer<'_> {
     }
 
     fn hide_from(&mut self, start: usize, kind: SpanKind) {
-        self.spans.push(Span { bytes: start..self.cursor.offset, kind });
+        self.spans.push(RedactedSpan { bytes: start..self.cursor.offset, kind });
     }
 
     /// Hides the logical line from `start` on, where compilers may disagree about its tokens.

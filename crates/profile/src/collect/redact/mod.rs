@@ -2,7 +2,7 @@
 //!
 //! A profile's files are made to be shared, and a string or a comment may hold a secret. A line can't be redacted by
 //! itself, since it may begin inside a string or a comment that an earlier line opened. So a lexer for the file's
-//! language reads the file from its start and lists the [`Span`]s to hide, and the text is split into lines afterwards.
+//! language reads the file from its start and lists the [`RedactedSpan`]s to hide, and the text is split into lines afterwards.
 //!
 //! Redaction fails closed. A lexer that disagreed with the compiler about one quote could show every later string as
 //! code. A file therefore gives no text at all if its language has no lexer here, if it ends inside a string or a
@@ -18,7 +18,7 @@ mod tests;
 use std::path::Path;
 
 pub use names::function_name;
-use span::Span;
+use span::RedactedSpan;
 use vtable_core::Language;
 
 const BYTE_ORDER_MARK: char = '\u{feff}';
@@ -67,7 +67,7 @@ fn has_doubtful_encoding(contents: &[u8]) -> bool {
 }
 
 /// Puts a placeholder on each line that a span covers, so that every line keeps its number.
-fn replace_spans(text: &str, spans: &[Span]) -> String {
+fn replace_spans(text: &str, spans: &[RedactedSpan]) -> String {
     let mut redacted = String::new();
     let mut copied_to = 0;
     for span in spans {

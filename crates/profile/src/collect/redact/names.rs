@@ -8,8 +8,8 @@ use std::sync::LazyLock;
 use regex_lite::{Captures, Regex};
 
 use super::span::SpanKind;
-use crate::data::LONGEST_NAME;
-use vtable_core::{demangled, shortened};
+use crate::data::MAX_NAME_LENGTH;
+use vtable_core::{demangle, shorten_symbol};
 
 /// Matches one character as the C++ demangler prints it, such as `(char)83`.
 const CPP_CHARACTER: &str = r"\((?:(?:signed |unsigned )?char|wchar_t|char(?:8|16|32)_t)\)-?\d+";
@@ -44,12 +44,12 @@ static MANGLED_STRING: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Returns the name under which a profile records the function with this symbol.
 pub fn function_name(symbol: &str) -> String {
-    let name = demangled(symbol);
+    let name = demangle(symbol);
     let name = MANGLED_STRING.replace(&name, "${start}…");
     let name = ABI_TAG.replace_all(&name, "");
     let name = DEMANGLED_STRING.replace_all(&name, |found: &Captures| match found.name("kept") {
         Some(kept) => kept.as_str().to_owned(),
         None => SpanKind::String.placeholder().to_owned(),
     });
-    shortened(&name, LONGEST_NAME)
+    shorten_symbol(&name, MAX_NAME_LENGTH)
 }

@@ -5,12 +5,12 @@
 //! own, since their prefix reads as an identifier before an ordinary string. Unlike C, Rust allows no stray quote
 //! anywhere, so a file that has one isn't what was compiled, and is doubtful.
 
-use super::span::{Doubtful, Span, SpanKind, is_word_character};
+use super::span::{Doubtful, RedactedSpan, SpanKind, is_word_character};
 
 const RAW_STRING_PREFIXES: [&str; 3] = ["r", "br", "cr"];
 
-pub fn spans_to_hide(text: &str) -> Result<Vec<Span>, Doubtful> {
-    let mut lexer = Lexer { text, offset: 0, spans: Vec::new() };
+pub fn spans_to_hide(text: &str) -> Result<Vec<RedactedSpan>, Doubtful> {
+    let mut lexer = RustLexer { text, offset: 0, spans: Vec::new() };
     lexer.preamble()?;
     while !lexer.rest().is_empty() {
         lexer.token()?;
@@ -18,13 +18,13 @@ pub fn spans_to_hide(text: &str) -> Result<Vec<Span>, Doubtful> {
     Ok(lexer.spans)
 }
 
-struct Lexer<'a> {
+struct RustLexer<'a> {
     text: &'a str,
     offset: usize,
-    spans: Vec<Span>,
+    spans: Vec<RedactedSpan>,
 }
 
-impl<'a> Lexer<'a> {
+impl<'a> RustLexer<'a> {
     fn rest(&self) -> &'a str {
         &self.text[self.offset..]
     }
@@ -52,7 +52,7 @@ impl<'a> Lexer<'a> {
     }
 
     fn hide_from(&mut self, start: usize, kind: SpanKind) {
-        self.spans.push(Span { bytes: start..self.offset, kind });
+        self.spans.push(RedactedSpan { bytes: start..self.offset, kind });
     }
 
     /// Reads what may come before the first token.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 /// A part of a source file that must not be shown. A lexer lists its spans in order, and they never overlap.
-pub struct Span {
+pub struct RedactedSpan {
     pub bytes: Range<usize>,
     pub kind: SpanKind,
 }

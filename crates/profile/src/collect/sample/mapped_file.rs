@@ -10,11 +10,11 @@ use std::sync::{Arc, LazyLock};
 
 use regex_lite::Regex;
 use vtable_binary::{Executable, FrameLayout, Symbol};
-use vtable_core::{cut, demangled};
+use vtable_core::{demangle, elide_middle};
 
 use super::site_map::SiteMap;
 use crate::collect::source::{file_name, is_dynamic_loader};
-use crate::data::{LONGEST_NAME, UNNAMED_CODE};
+use crate::data::{MAX_NAME_LENGTH, UNNAMED_CODE};
 
 /// The demangled names of the functions that make up a cast.
 static CAST_NAMES: LazyLock<Regex> = LazyLock::new(|| {
@@ -98,7 +98,7 @@ impl MappedFile {
 
     /// Opens the file at `path`, unless `is_replaced` says that another file has taken the place of the mapped one.
     pub fn new(index: usize, path: &Path, is_replaced: bool) -> Self {
-        let name = cut(file_name(&path.to_string_lossy()), LONGEST_NAME / 2);
+        let name = elide_middle(file_name(&path.to_string_lossy()), MAX_NAME_LENGTH / 2);
         // The kernel's own code has a name such as `[vdso]` in place of a path.
         let is_from_kernel = path.is_relative();
         let opened = if is_replaced || is_from_kernel { None } else { Executable::open(path).ok() };
@@ -211,7 +211,7 @@ fn role_by_name(mangled: &str) -> FunctionRole {
     if !NAME_HINTS.iter().any(|hint| mangled.contains(hint)) {
         return FunctionRole::Ordinary;
     }
-    let name = demangled(mangled);
+    let name = demangle(mangled);
     if CAST_NAMES.is_match(&name) {
         FunctionRole::Cast
     } else if WRAPPER_NAMES.is_match(&name) {

@@ -27,11 +27,11 @@ use std::time::Instant;
 use std::{io, thread};
 
 use anyhow::{Result, anyhow};
-use vtable_core::Run;
-use vtable_system::Request;
+use vtable_core::CommandOutcome;
+use vtable_system::UserCommand;
 use vtable_system::supervisor::foreground::Foreground;
 
-use crate::data::samples::Sampled;
+use crate::data::samples::SampledProfile;
 use event::SamplerEvent;
 use perf::PerfSampler;
 use summary::SampleSummary;
@@ -56,9 +56,9 @@ enum SampleSource {
 }
 
 /// Runs the user's command once, and samples it and all that it starts.
-pub fn sample(request: &Request) -> Result<Sampled> {
+pub fn sample(request: &UserCommand) -> Result<SampledProfile> {
     let mut foreground = Foreground::new()?;
-    let command = request.command(None);
+    let command = request.to_command(None);
     let (sender, receiver) = mpsc::sync_channel(MAX_QUEUED_EVENTS);
     let tally = SampleTally::default();
     let tally_thread = thread::Builder::new().spawn(move || tally_events(tally, receiver))?;
@@ -81,7 +81,7 @@ pub fn sample(request: &Request) -> Result<Sampled> {
             (sample_ms.max(MIN_PTRACE_SAMPLE_MS), Some(refusal.to_string()))
         }
     };
-    Ok(Sampled { run, elapsed_seconds, refusal, sample_ms, lost, programs, sites, functions })
+    Ok(SampledProfile { run, elapsed_seconds, refusal, sample_ms, lost, programs, sites, functions })
 }
 
 fn tally_events(mut tally: SampleTally, events: Receiver<SamplerEvent>) -> SampleSummary {
@@ -96,7 +96,7 @@ fn run_sampled(
     foreground: &mut Foreground,
     mut command: Command,
     events: &SyncSender<SamplerEvent>,
-) -> Result<(Run, SampleSource)> {
+) -> Result<(CommandOutcome, SampleSource)> {
     match PerfSampler::open(events.clone()) {
         Ok(mut sampler) => {
             let run = foreground.run(command, &mut sampler)?;

@@ -23,18 +23,18 @@ use std::collections::HashMap;
 
 use vtable_binary::{BranchKind, Executable, FlowInstruction, FunctionBranch, FunctionBranches};
 
-use crate::data::Kind;
-use crate::data::samples::Hits;
+use crate::data::SiteKind;
+use crate::data::samples::SiteSamples;
 
 /// How many instructions at the start of a target belong to the branch that led there.
 const SKID_INSTRUCTIONS: usize = 2;
 
 /// A single sample at which a site may have been waiting for memory.
-pub const WAITING: Hits = Hits { waiting: 1, turning: 0, body: 0 };
+pub const WAITING: SiteSamples = SiteSamples { waiting: 1, turning: 0, body: 0 };
 /// A single sample at which control had just passed to a site's target, or back from it.
-pub const TURNING: Hits = Hits { waiting: 0, turning: 1, body: 0 };
+pub const TURNING: SiteSamples = SiteSamples { waiting: 0, turning: 1, body: 0 };
 /// A single sample in the rest of a call's target.
-pub const BODY: Hits = Hits { waiting: 0, turning: 0, body: 1 };
+pub const BODY: SiteSamples = SiteSamples { waiting: 0, turning: 0, body: 1 };
 
 /// What the sampler needs to know about one function's code.
 #[derive(Default)]
@@ -54,16 +54,16 @@ pub struct SiteMap {
 /// An instruction at the start of a branch's target.
 pub struct Landing {
     pub address: u64,
-    pub counts_as: Hits,
+    pub counts_as: SiteSamples,
 }
 
 /// An instruction whose samples are charged to a site.
 #[derive(Clone, Copy)]
 pub struct SiteInstruction {
-    pub kind: Kind,
+    pub kind: SiteKind,
     /// The address of the site's branch.
     pub site: u64,
-    pub counts_as: Hits,
+    pub counts_as: SiteSamples,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -101,13 +101,13 @@ impl SiteMap {
                 }
                 BranchKind::DynamicCall => {
                     self.calls.insert(next_address, CallInstruction { address, fixed_target: None });
-                    self.claim_branch(function, branch, Kind::Dispatch, address);
+                    self.claim_branch(function, branch, SiteKind::Dispatch, address);
 
                     let is_joined =
                         function.instructions.get(branch.index + 1).is_some_and(|next| next.is_branched_to);
                     if !is_joined {
                         let on_return =
-                            SiteInstruction { kind: Kind::Dispatch, site: address, counts_as: TURNING };
+                            SiteInstruction { kind: SiteKind::Dispatch, site: address, counts_as: TURNING };
                         self.site_instructions.insert(next_address, on_return);
                     }
                 }
@@ -132,14 +132,14 @@ impl SiteMap {
             match branch.kind {
                 BranchKind::TableJump { table } => {
                     let site = address_of(function.jump_tables[table].first_jump);
-                    self.claim_branch(function, branch, Kind::Switch, site);
+                    self.claim_branch(function, branch, SiteKind::Switch, site);
                 }
                 BranchKind::DynamicJump { is_frameless: true } if !must_have_computed_goto => {
                     self.add_tail_call(function, branch);
                 }
                 BranchKind::DynamicJump { .. } => {
                     let site = *first_computed_goto.get_or_insert(address_of(branch.index));
-                    self.claim_branch(function, branch, Kind::Switch, site);
+                    self.claim_branch(function, branch, SiteKind::Switch, site);
                 }
                 _ => {}
             }
@@ -156,11 +156,17 @@ impl SiteMap {
     fn add_tail_call(&mut self, function: &FunctionBranches, branch: &FunctionBranch) {
         let site = function.instructions[branch.index].address;
         self.tail_call.get_or_insert(site);
-        self.claim_branch(function, branch, Kind::Dispatch, site);
+        self.claim_branch(function, branch, SiteKind::Dispatch, site);
     }
 
     /// Gives a site a dynamic branch, and the instructions before it that may be waiting for its target.
-    fn claim_branch(&mut self, function: &FunctionBranches, branch: &FunctionBranch, kind: Kind, site: u64) {
+    fn claim_branch(
+        &mut self,
+        function: &FunctionBranches,
+        branch: &FunctionBranch,
+        kind: SiteKind,
+        site: u64,
+    ) {
         for instruction in &function.instructions[branch.target_wait_start..=branch.index] {
             self.site_instructions
                 .insert(instruction.address, SiteInstruction { kind, site, counts_as: WAITING });
@@ -172,7 +178,7 @@ impl SiteMap {
         for &case in cases {
             for Landing { address, counts_as } in landings(&function.instructions[case..]) {
                 self.site_instructions.entry(address).or_insert(SiteInstruction {
-                    kind: Kind::Switch,
+                    kind: SiteKind::Switch,
                     site,
                     counts_as,
                 });

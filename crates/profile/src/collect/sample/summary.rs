@@ -12,16 +12,16 @@ use super::mapped_file::{FileAddress, MappedFile};
 use super::tally::{SampleTally, SiteKey, SiteTally};
 use crate::collect::redact::function_name;
 use crate::collect::source::{FileAndLine, SourceFiles, UniqueNames, user_line};
-use crate::data::samples::{Function, MOST_FUNCTIONS, Program, Site};
-use crate::data::{Kind, MOST_SITES_OF_A_KIND, MOST_TARGETS};
+use crate::data::samples::{MAX_FUNCTIONS, SampledFunction, SampledProgram, SampledSite};
+use crate::data::{MAX_NAMED_TARGETS, MAX_SITES_PER_KIND, SiteKind};
 
 /// How far before a site the search for a line of source goes.
 const LINE_SEARCH_BYTES: u64 = 64;
 
 pub struct SampleSummary {
-    pub programs: Vec<Program>,
-    pub sites: Vec<Site>,
-    pub functions: Vec<Function>,
+    pub programs: Vec<SampledProgram>,
+    pub sites: Vec<SampledSite>,
+    pub functions: Vec<SampledFunction>,
     /// The number of samples that the kernel dropped.
     pub lost: u64,
 }
@@ -38,7 +38,7 @@ pub fn summarise(mut tally: SampleTally) -> SampleSummary {
     let mut sources = SourceFiles::new();
     let mut sites = Vec::new();
     for (_kind, of_kind) in &busiest_first.chunk_by(|(key, _)| key.kind) {
-        for (key, site) in of_kind.take(MOST_SITES_OF_A_KIND) {
+        for (key, site) in of_kind.take(MAX_SITES_PER_KIND) {
             sites.push(describe_site(files, &programs[&key.program].name, key, site, &mut sources));
         }
     }
@@ -46,18 +46,18 @@ pub fn summarise(mut tally: SampleTally) -> SampleSummary {
     SampleSummary {
         programs: programs.into_values().collect(),
         sites,
-        functions: busiest_functions(files, &tally.samples_by_function, MOST_FUNCTIONS),
+        functions: busiest_functions(files, &tally.samples_by_function, MAX_FUNCTIONS),
         lost: tally.lost,
     }
 }
 
 /// Returns the totals of each program, by the index of its executable's file.
-fn program_totals(tally: &SampleTally) -> BTreeMap<usize, Program> {
+fn program_totals(tally: &SampleTally) -> BTreeMap<usize, SampledProgram> {
     let mut names = UniqueNames::default();
     let mut programs = BTreeMap::new();
     for (&file, &samples) in tally.samples_by_program.iter().sorted() {
         let name = names.make_unique(tally.processes.files[file].name.clone());
-        programs.insert(file, Program { name, samples, hits: BTreeMap::new() });
+        programs.insert(file, SampledProgram { name, samples, hits: BTreeMap::new() });
     }
     for (key, site) in &tally.sites {
         if let Some(program) = programs.get_mut(&key.program) {
@@ -73,10 +73,10 @@ fn describe_site(
     key: &SiteKey,
     tally: &SiteTally,
     sources: &mut SourceFiles,
-) -> Site {
+) -> SampledSite {
     let file = &files[key.place.file];
     let address = key.place.address;
-    let mut site = Site {
+    let mut site = SampledSite {
         program: program.into(),
         object: file.name.clone(),
         address,
@@ -87,11 +87,11 @@ fn describe_site(
         hits: tally.hits,
         targets: tally.targets.len() as u64,
         in_targets: tally.targets.values().sum(),
-        busiest: busiest_functions(files, &tally.targets, MOST_TARGETS),
+        busiest: busiest_functions(files, &tally.targets, MAX_NAMED_TARGETS),
     };
 
     // A site of unknown kind stands for all the unreadable code of its file, and has no real address.
-    if key.kind != Kind::Unknown
+    if key.kind != SiteKind::Unknown
         && let Some(executable) = file.executable()
     {
         site.function = name_at(file, address);
@@ -120,13 +120,13 @@ fn busiest_functions(
     files: &[MappedFile],
     samples: &HashMap<FileAddress, u64>,
     limit: usize,
-) -> Vec<Function> {
+) -> Vec<SampledFunction> {
     samples
         .iter()
         .filter(|&(_, &samples)| samples > 0)
         .sorted_by_key(|&(start, samples)| (Reverse(samples), start))
         .take(limit)
-        .map(|(&FileAddress { file, address }, &samples)| Function {
+        .map(|(&FileAddress { file, address }, &samples)| SampledFunction {
             name: name_at(&files[file], address),
             object: files[file].name.clone(),
             address,

@@ -23,8 +23,8 @@ use super::linker::ExportIndex;
 use super::mapped_file::{FileAddress, FunctionRole, StackEntry};
 use super::processes::ProcessTable;
 use super::site_map::{BODY, CallInstruction, SiteMap, TURNING, WAITING};
-use crate::data::Kind;
-use crate::data::samples::Hits;
+use crate::data::SiteKind;
+use crate::data::samples::SiteSamples;
 
 /// How many functions have their fixed jumps followed, in the search from a call to the tail call that it leads to.
 const MAX_FOLLOWED_FUNCTIONS: usize = 8;
@@ -45,14 +45,14 @@ pub struct SampleTally {
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SiteKey {
-    pub kind: Kind,
+    pub kind: SiteKind,
     pub program: usize,
     pub place: FileAddress,
 }
 
 #[derive(Default)]
 pub struct SiteTally {
-    pub hits: Hits,
+    pub hits: SiteSamples,
     /// The samples in each of the site's targets, by the start of the target.
     pub targets: HashMap<FileAddress, u64>,
 }
@@ -71,7 +71,7 @@ struct CallKey {
 /// The samples in one function, under one call.
 struct CalleeTally {
     role: FunctionRole,
-    hits: Hits,
+    hits: SiteSamples,
 }
 
 /// The dynamic branch by which a call's callees were entered.
@@ -105,13 +105,15 @@ impl SampleTally {
         if let Some(outermost_cast) = stack.iter().rposition(|entry| entry.role == FunctionRole::Cast) {
             let place =
                 self.user_call(&stack[outermost_cast + 1..]).unwrap_or(stack[outermost_cast].function);
-            self.site(Kind::Cast, program, place).hits += WAITING;
+            self.site(SiteKind::Cast, program, place).hits += WAITING;
             return;
         }
 
         let sampled = stack[0];
         match sampled.role {
-            FunctionRole::Unreadable => self.site(Kind::Unknown, program, sampled.function).hits += WAITING,
+            FunctionRole::Unreadable => {
+                self.site(SiteKind::Unknown, program, sampled.function).hits += WAITING
+            }
             FunctionRole::System => self.charge_function(sampled.function, 1),
             _ => self.add_sample_in_program(program, sampled, &stack[1..]),
         }
@@ -131,7 +133,7 @@ impl SampleTally {
                 user_call.unwrap_or(FileAddress { file: sampled.function.file, address: instruction.site });
             self.site(instruction.kind, program, place).hits += instruction.counts_as;
             // The sample is spent, but it still shows that this function ran under its caller.
-            Hits::default()
+            SiteSamples::default()
         } else {
             let landing = map.entry.iter().find(|landing| landing.address == sampled.address);
             landing.map_or(BODY, |landing| landing.counts_as)
@@ -140,7 +142,7 @@ impl SampleTally {
         match self.call_key(program, callers) {
             Some(call) => {
                 let callees = self.callees.entry(call).or_default();
-                let unsampled = CalleeTally { role: sampled.role, hits: Hits::default() };
+                let unsampled = CalleeTally { role: sampled.role, hits: SiteSamples::default() };
                 callees.entry(sampled.function).or_insert(unsampled).hits += hits;
             }
             None => self.charge_function(sampled.function, hits.own() + hits.body),
@@ -171,7 +173,7 @@ impl SampleTally {
         self.processes.files[function.file].site_map(function.address)
     }
 
-    fn site(&mut self, kind: Kind, program: usize, place: FileAddress) -> &mut SiteTally {
+    fn site(&mut self, kind: SiteKind, program: usize, place: FileAddress) -> &mut SiteTally {
         self.sites.entry(SiteKey { kind, program, place }).or_default()
     }
 
@@ -205,7 +207,7 @@ impl SampleTally {
         callee: &CalleeTally,
     ) {
         self.charge_function(function, callee.hits.body);
-        let site = self.site(Kind::Dispatch, program, place);
+        let site = self.site(SiteKind::Dispatch, program, place);
         site.hits += callee.hits;
         if callee.role != FunctionRole::Retpoline {
             *site.targets.entry(function).or_default() += callee.hits.own() + callee.hits.body;
@@ -217,10 +219,10 @@ impl SampleTally {
     /// An inlined `downcast_ref` is a dynamic call that shows itself only by its target, so it has been charged as
     /// both.
     fn merge_inlined_casts(&mut self) {
-        let casts = self.sites.keys().filter(|key| key.kind == Kind::Cast).copied().collect_vec();
+        let casts = self.sites.keys().filter(|key| key.kind == SiteKind::Cast).copied().collect_vec();
         for cast in casts {
-            if let Some(dispatch) = self.sites.remove(&SiteKey { kind: Kind::Dispatch, ..cast }) {
-                self.site(Kind::Cast, cast.program, cast.place).hits.waiting += dispatch.hits.own();
+            if let Some(dispatch) = self.sites.remove(&SiteKey { kind: SiteKind::Dispatch, ..cast }) {
+                self.site(SiteKind::Cast, cast.program, cast.place).hits.waiting += dispatch.hits.own();
             }
         }
     }

@@ -17,7 +17,7 @@ use vtable_system::proc::Mapping;
 use super::event::{SamplerEvent, ThreadSample};
 use super::summary::{SampleSummary, summarise};
 use super::tally::SampleTally;
-use crate::data::samples::Site;
+use crate::data::samples::SampledSite;
 
 const PROGRAMS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/programs");
 const PAGE_BYTES: u64 = 0x1000;
@@ -77,7 +77,7 @@ impl LabelledProgram {
         summarise(tally)
     }
 
-    fn describe(&self, site: &Site) -> String {
+    fn describe(&self, site: &SampledSite) -> String {
         let labels = self.labels.iter().filter(|&(_, &address)| address == site.address);
         let label = labels.map(|(name, _)| name.as_str()).min().unwrap_or("-");
         format!("{} {label} {:?}", site.kind, [site.hits.waiting, site.hits.turning, site.hits.body])

@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use crate::data::Kind;
-use crate::data::counts::{Branches, Program, Site, Target};
+use crate::data::SiteKind;
+use crate::data::counts::{BranchCounts, CountedProgram, CountedSite, CountedTarget};
 use crate::judge::{JudgedCounts, calls_per_thousand};
 use crate::show::json::{ProfileStatus, ProfileTotals, SiteRow};
 
@@ -72,7 +72,7 @@ impl<'a> CountsJson<'a> {
     }
 }
 
-pub fn site_row(site: &Site) -> SiteRow<'_> {
+pub fn site_row(site: &CountedSite) -> SiteRow<'_> {
     SiteRow {
         calls: Some(site.branches.calls),
         targets: Some(site.targets),
@@ -83,16 +83,16 @@ pub fn site_row(site: &Site) -> SiteRow<'_> {
     }
 }
 
-fn site_json(site: &Site) -> CountedSiteJson<'_> {
+fn site_json(site: &CountedSite) -> CountedSiteJson<'_> {
     let commonest = site.commonest.iter().map(target_json).collect();
     CountedSiteJson { row: site_row(site), commonest, hint: (), command: () }
 }
 
-fn target_json(target: &Target) -> TargetJson {
+fn target_json(target: &CountedTarget) -> TargetJson {
     TargetJson { function: target.location().function_or_address(), calls: target.calls }
 }
 
-fn program_json(program: &Program) -> CountedProgramJson<'_> {
+fn program_json(program: &CountedProgram) -> CountedProgramJson<'_> {
     CountedProgramJson {
         program: &program.name,
         starts: program.starts,
@@ -100,14 +100,14 @@ fn program_json(program: &Program) -> CountedProgramJson<'_> {
     }
 }
 
-fn totals(instructions: u64, branches_of: impl Fn(Kind) -> Branches) -> ProfileTotals {
-    let dynamic_calls = branches_of(Kind::Dispatch).calls;
+fn totals(instructions: u64, branches_of: impl Fn(SiteKind) -> BranchCounts) -> ProfileTotals {
+    let dynamic_calls = branches_of(SiteKind::Dispatch).calls;
     ProfileTotals {
         instructions: Some(instructions),
         dispatch: Some(dynamic_calls),
-        switch: Some(branches_of(Kind::Switch).calls),
-        import: Some(branches_of(Kind::Import).calls),
-        unknown: Some(branches_of(Kind::Unknown).calls),
+        switch: Some(branches_of(SiteKind::Switch).calls),
+        import: Some(branches_of(SiteKind::Import).calls),
+        unknown: Some(branches_of(SiteKind::Unknown).calls),
         per_1000_instructions: Some(calls_per_thousand(dynamic_calls, instructions)),
         ..ProfileTotals::default()
     }

@@ -11,32 +11,35 @@ use std::cmp::Reverse;
 use anyhow::Result;
 use itertools::Itertools;
 use serde_json::Value;
-use vtable_compare::judge::Side;
-use vtable_compare::show::Findings;
-use vtable_core::Context;
-use vtable_report::plot::{BLUE, Caption, Picture, Row, Rows, Scale, VERMILION};
-use vtable_report::{About, Document, Filled, Report, Table, conditions, paragraphs, table, to_json, wrap};
-use vtable_stats::{Interval, count, rough};
+use vtable_compare::judge::ComparedRun;
+use vtable_compare::show::ComparableReport;
+use vtable_core::RecordContext;
+use vtable_report::plot::{BLUE, Caption, ChartRow, Picture, RowChart, Scale, VERMILION};
+use vtable_report::{
+    Document, FilledSheet, Report, RunDescription, Table, render_table, to_json, wrap, wrap_paragraphs,
+    write_conditions,
+};
+use vtable_stats::{Interval, format_count, format_estimate};
 
 use self::json::{CountsJson, site_row};
 pub use self::sentences::explain_gap;
 use self::sentences::{COUNTS_HAVE_NO_TIME, site_figures, target_shares};
 use super::race_suggestion::RaceSuggestion;
 use super::{MAX_BARS, SITES, SITES_ON_THE_PAGE, SITES_ON_THE_TERMINAL, TITLE};
-use crate::data::Kind;
-use crate::data::counts::Site;
+use crate::data::SiteKind;
+use crate::data::counts::CountedSite;
 use crate::judge::{JudgedCounts, calls_per_thousand};
 
 impl Report for JudgedCounts<'_> {
-    fn about(&self) -> About<'_> {
-        About::plain(self.context, TITLE, self.warnings())
+    fn describe_run(&self) -> RunDescription<'_> {
+        RunDescription::without_builds(self.context, TITLE, self.warnings())
     }
 
     fn text(&self, _all_claims: bool) -> String {
         let shown = self.top_sites(SITES_ON_THE_TERMINAL);
         let mut blocks = vec![wrap("", &self.conclusion())];
         if self.profile.programs.len() > 1 {
-            blocks.push(table(&self.table_of_programs()));
+            blocks.push(render_table(&self.table_of_programs()));
         }
         for (index, site) in shown.iter().enumerate() {
             let mut lines = vec![self.site_heading(index, &shown), wrap("   ", &site_figures(site))];
@@ -45,7 +48,7 @@ impl Report for JudgedCounts<'_> {
             }
             blocks.push(lines.join("\n"));
         }
-        blocks.push(paragraphs(self.notes(&shown)));
+        blocks.push(wrap_paragraphs(self.notes(&shown)));
         blocks.push(RaceSuggestion::for_terminal(self.context, self.typed_words).text());
         blocks.join("\n\n")
     }
@@ -54,7 +57,7 @@ impl Report for JudgedCounts<'_> {
         to_json(&CountsJson::new(self))
     }
 
-    fn sheets(&self) -> Vec<Filled> {
+    fn sheets(&self) -> Vec<FilledSheet> {
         vec![SITES.with_rows(self.sites.iter().copied().map(site_row))]
     }
 
@@ -65,9 +68,9 @@ impl Report for JudgedCounts<'_> {
     }
 }
 
-impl Findings for JudgedCounts<'_> {
-    fn side(&self) -> Side<'_> {
-        Side { note: Some(COUNTS_HAVE_NO_TIME), ..Side::default() }
+impl ComparableReport for JudgedCounts<'_> {
+    fn to_compared_run(&self) -> ComparedRun<'_> {
+        ComparedRun { note: Some(COUNTS_HAVE_NO_TIME), ..ComparedRun::default() }
     }
 }
 
@@ -77,10 +80,10 @@ impl JudgedCounts<'_> {
     }
 
     /// Writes all of the page but its last section. `origin` gives the line that says how to reproduce the profile.
-    pub fn add_findings(&self, origin: Context, page: &mut Document) -> Result<()> {
+    pub fn add_findings(&self, origin: RecordContext, page: &mut Document) -> Result<()> {
         let shown = self.top_sites(SITES_ON_THE_PAGE);
         page.answer(&self.conclusion());
-        conditions(origin, page);
+        write_conditions(origin, page);
         page.open_pictures([("sites", self.plot(&shown)?)]);
         for note in self.notes(&shown) {
             page.paragraph(&note);
@@ -90,7 +93,7 @@ impl JudgedCounts<'_> {
         page.table(&self.table_of_programs());
 
         page.section("Sites", "The busiest sites");
-        page.prose(include_str!("method.md").trim());
+        page.raw_markdown(include_str!("method.md").trim());
         for (index, site) in shown.iter().enumerate() {
             page.heading(&self.site_heading(index, &shown));
             page.paragraph(&site_figures(site));
@@ -115,32 +118,32 @@ impl JudgedCounts<'_> {
             .profile
             .programs
             .iter()
-            .sorted_by_key(|program| Reverse(program.of_kind(Kind::Dispatch).calls));
+            .sorted_by_key(|program| Reverse(program.of_kind(SiteKind::Dispatch).calls));
         for program in busiest_first {
-            let dynamic_calls = program.of_kind(Kind::Dispatch).calls;
-            programs.row([
+            let dynamic_calls = program.of_kind(SiteKind::Dispatch).calls;
+            programs.add_row([
                 program.name.clone(),
-                count(program.starts),
-                count(program.instructions),
-                count(dynamic_calls),
-                rough(calls_per_thousand(dynamic_calls, program.instructions)),
-                count(program.of_kind(Kind::Switch).calls),
-                count(program.of_kind(Kind::Import).calls),
+                format_count(program.starts),
+                format_count(program.instructions),
+                format_count(dynamic_calls),
+                format_estimate(calls_per_thousand(dynamic_calls, program.instructions)),
+                format_count(program.of_kind(SiteKind::Switch).calls),
+                format_count(program.of_kind(SiteKind::Import).calls),
             ]);
         }
         programs
     }
 
     /// Draws a bar for each site's share of the dynamic calls, divided by whether a call changed its target.
-    fn plot(&self, shown: &[&Site]) -> Result<Option<Picture>> {
-        let all_calls = self.profile.of_kind(Kind::Dispatch).calls.max(1) as f64;
+    fn plot(&self, shown: &[&CountedSite]) -> Result<Option<Picture>> {
+        let all_calls = self.profile.of_kind(SiteKind::Dispatch).calls.max(1) as f64;
         let as_percentage = |calls: u64| calls as f64 * 100.0 / all_calls;
 
         let mut bars = Vec::new();
         for (site, number) in shown.iter().zip(1..=MAX_BARS) {
             let calls = as_percentage(site.branches.calls);
             let changes = as_percentage(site.branches.changes);
-            bars.push(Row {
+            bars.push(ChartRow {
                 label: format!("{number}. {}", site.location().plot_label()),
                 total: Interval::exact(calls),
                 parts: vec![(BLUE, calls - changes), (VERMILION, changes)],
@@ -149,7 +152,7 @@ impl JudgedCounts<'_> {
 
         let legend = vec![(BLUE, "to the same target as the last".into()), (VERMILION, "to another".into())];
         let axis = (Scale::Linear, "% of the dynamic calls");
-        let chart = Rows { legend, ..Rows::new(axis, [("Sites".into(), bars)]) };
+        let chart = RowChart { legend, ..RowChart::new(axis, [("Sites".into(), bars)]) };
         chart.draw(Caption::new("Where the calls come from", "As callgrind counted them."))
     }
 }

@@ -3,10 +3,10 @@
 //! The terminal, the page and the JSON all use these, so that they say the same.
 
 use itertools::Itertools;
-use vtable_stats::{count, counted, listed, percent, rough};
+use vtable_stats::{count_with_noun, format_count, format_estimate, format_percent, join_with_and};
 
-use crate::data::Kind;
-use crate::data::counts::{Gap, Site, Target};
+use crate::data::SiteKind;
+use crate::data::counts::{CountedSite, CountedTarget, CountingGap};
 use crate::judge::{JudgedCounts, calls_per_thousand};
 use crate::show::location::notes_on_missing_names;
 
@@ -21,27 +21,29 @@ pub struct TargetShare {
 
 impl JudgedCounts<'_> {
     pub(super) fn conclusion(&self) -> String {
-        let calls = self.profile.of_kind(Kind::Dispatch).calls;
-        let density = rough(calls_per_thousand(calls, self.profile.instructions()));
-        let calls = counted(count(calls), "dynamic call");
+        let calls = self.profile.of_kind(SiteKind::Dispatch).calls;
+        let density = format_estimate(calls_per_thousand(calls, self.profile.instructions()));
+        let calls = count_with_noun(format_count(calls), "dynamic call");
 
         let mut sentences = vec![format!("{calls} ran, {density} for each 1,000 instructions.")];
         if !self.profile.gaps.is_empty() {
             sentences.push("Some more weren't counted.".into());
         }
-        if let Some(mishap) = self.profile.run.mishap() {
+        if let Some(mishap) = self.profile.run.describe_abnormal_end() {
             sentences.push(format!("The command {mishap}: these are its counts until then."));
         }
         if let Some(cpu_ms) = self.cpu_ms() {
-            sentences
-                .push(format!("A second run, without callgrind, took {} ms of CPU time.", rough(cpu_ms)));
+            sentences.push(format!(
+                "A second run, without callgrind, took {} ms of CPU time.",
+                format_estimate(cpu_ms)
+            ));
         }
         sentences.push(COUNTS_HAVE_NO_TIME.into());
         sentences.join(" ")
     }
 
     /// Returns the numbered heading of `shown[index]`, with whatever is needed to tell it from the other sites.
-    pub(super) fn site_heading(&self, index: usize, shown: &[&Site]) -> String {
+    pub(super) fn site_heading(&self, index: usize, shown: &[&CountedSite]) -> String {
         let site = shown[index];
         let mut heading = format!("{}. {}", index + 1, site.location());
 
@@ -49,7 +51,7 @@ impl JudgedCounts<'_> {
         if self.profile.programs.len() > 1 {
             heading += &format!(" ({})", site.program);
         }
-        let is_on_same_line = |other: &&Site| other.line == site.line && other.address != site.address;
+        let is_on_same_line = |other: &&CountedSite| other.line == site.line && other.address != site.address;
         if site.line.is_some() && shown.iter().any(is_on_same_line) {
             heading += &format!(" ({:#x})", site.address);
         }
@@ -57,9 +59,10 @@ impl JudgedCounts<'_> {
     }
 
     /// Returns the notes for a reader who is shown these sites.
-    pub(super) fn notes(&self, shown: &[&Site]) -> Vec<String> {
+    pub(super) fn notes(&self, shown: &[&CountedSite]) -> Vec<String> {
         let sites = shown.iter().map(|site| site.location()).collect_vec();
-        let targets = shown.iter().flat_map(|site| &site.commonest).map(Target::location).collect_vec();
+        let targets =
+            shown.iter().flat_map(|site| &site.commonest).map(CountedTarget::location).collect_vec();
 
         let mut notes = vec![self.note_on_other_branches()];
         notes.extend(notes_on_missing_names(&sites, &targets));
@@ -67,94 +70,96 @@ impl JudgedCounts<'_> {
     }
 
     fn note_on_other_branches(&self) -> String {
-        let jumps = self.profile.of_kind(Kind::Switch);
-        let mut through_tables = format!("{} through jump tables", count(jumps.calls));
+        let jumps = self.profile.of_kind(SiteKind::Switch);
+        let mut through_tables = format!("{} through jump tables", format_count(jumps.calls));
         if jumps.calls > 0 {
             through_tables +=
-                &format!(" ({} to a new target)", percent(jumps.changes as f64 / jumps.calls as f64));
+                &format!(" ({} to a new target)", format_percent(jumps.changes as f64 / jumps.calls as f64));
         }
 
-        let imports = self.profile.of_kind(Kind::Import);
-        let mut kinds = vec![through_tables, format!("{} through the PLT or GOT", count(imports.calls))];
-        let unknown = self.profile.of_kind(Kind::Unknown);
+        let imports = self.profile.of_kind(SiteKind::Import);
+        let mut kinds =
+            vec![through_tables, format!("{} through the PLT or GOT", format_count(imports.calls))];
+        let unknown = self.profile.of_kind(SiteKind::Unknown);
         if unknown.calls > 0 {
-            kinds.push(format!("{} of unknown kind", count(unknown.calls)));
+            kinds.push(format!("{} of unknown kind", format_count(unknown.calls)));
         }
-        format!("Other indirect branches: {}.", listed(kinds))
+        format!("Other indirect branches: {}.", join_with_and(kinds))
     }
 }
 
 /// Says how many calls a site made, to how many targets, and how much each call did.
-pub fn site_figures(site: &Site) -> String {
-    let targets = counted(count(site.targets), "target");
+pub fn site_figures(site: &CountedSite) -> String {
+    let targets = count_with_noun(format_count(site.targets), "target");
     let mut calls = format!("{} to {targets}", calls_in_words(site.branches.calls));
     if site.targets > 1 {
-        let changes = percent(site.change_rate());
-        let at_random = percent(site.change_rate_at_random());
+        let changes = format_percent(site.change_rate());
+        let at_random = format_percent(site.change_rate_at_random());
         calls += &format!(", which change on {changes} of them ({at_random} in random order)");
     }
 
     let Some(callee) = site.callee else {
         return format!("{calls}. The callee's instructions weren't counted, since it has no symbol.");
     };
-    let instructions = counted(rough(callee.instructions).trim_end_matches(".0"), "instruction");
+    let instructions =
+        count_with_noun(format_estimate(callee.instructions).trim_end_matches(".0"), "instruction");
     let recursion = if callee.is_recursive { ", without its recursion" } else { "" };
     format!("{calls}. The callee runs {instructions} a call{recursion}.")
 }
 
 /// Returns the share of each of a site's commonest targets, and then that of all the others together.
-pub fn target_shares(site: &Site) -> Vec<TargetShare> {
+pub fn target_shares(site: &CountedSite) -> Vec<TargetShare> {
     let mut shares = Vec::new();
     let mut other_calls = site.branches.calls;
     for target in &site.commonest {
-        let share = percent(site.share_of(target.calls));
+        let share = format_percent(site.share_of(target.calls));
         shares.push(TargetShare { name: target.location().short_name(), share });
         other_calls = other_calls.saturating_sub(target.calls);
     }
     if site.unnamed_targets() > 0 {
-        let name = counted(count(site.unnamed_targets()), "other");
-        shares.push(TargetShare { name, share: percent(site.share_of(other_calls)) });
+        let name = count_with_noun(format_count(site.unnamed_targets()), "other");
+        shares.push(TargetShare { name, share: format_percent(site.share_of(other_calls)) });
     }
     shares
 }
 
 /// Says what caused a gap in the counts, and what the user can do about it.
-pub fn explain_gap(gap: &Gap) -> String {
+pub fn explain_gap(gap: &CountingGap) -> String {
     match *gap {
-        Gap::UnknownInstruction => {
+        CountingGap::UnknownInstruction => {
             "Valgrind met an instruction that it can't run, most often one of AVX-512. Build \
             without -march=native or -Ctarget-cpu=native: x86-64-v3 is the most that it runs. Or leave out --count."
                 .into()
         }
-        Gap::UnreadableDebugInformation => {
+        CountingGap::UnreadableDebugInformation => {
             "Valgrind gave up on a program's debug information. Build with -gdwarf-4 in \
             place of -g, or install a newer valgrind."
                 .into()
         }
-        Gap::TooManyThreads => {
+        CountingGap::TooManyThreads => {
             "A program had more than the 500 threads that valgrind allows. Give it fewer.".into()
         }
-        Gap::ValgrindFailed => {
+        CountingGap::ValgrindFailed => {
             "Valgrind itself failed, or ran out of memory. Try a smaller input, a build without \
             sanitizers, or a newer valgrind."
                 .into()
         }
-        Gap::PrivilegedProgram => {
+        CountingGap::PrivilegedProgram => {
             "Valgrind can't run a setuid program such as sudo. Put that in front of vtable-bench, \
             and not in the command."
                 .into()
         }
-        Gap::Unfinished(number) => format!(
+        CountingGap::Unfinished(number) => format!(
             "The counts of {} are missing. Callgrind writes them as a process ends, and none if it is killed by \
              SIGKILL, is still running, or finds the disk full.",
             processes_in_words(number)
         ),
-        Gap::Inheriting(number) => format!(
+        CountingGap::Inheriting(number) => format!(
             "The counts of {} are left out, since they include a parent's from before a fork that callgrind \
              didn't see. Link dynamically, or keep the symbols of a static program.",
             processes_in_words(number)
         ),
-        Gap::Retpolines(number) => format!(
+        CountingGap::Retpolines(number) => format!(
             "{} went through retpolines, which cost more, and which callgrind can't follow. Count a build \
              without them, or leave out --count.",
             calls_in_words(number)
@@ -163,9 +168,9 @@ pub fn explain_gap(gap: &Gap) -> String {
 }
 
 fn calls_in_words(number: u64) -> String {
-    counted(count(number), "call")
+    count_with_noun(format_count(number), "call")
 }
 
 fn processes_in_words(number: u64) -> String {
-    if number == 1 { "1 process".into() } else { format!("{} processes", count(number)) }
+    if number == 1 { "1 process".into() } else { format!("{} processes", format_count(number)) }
 }

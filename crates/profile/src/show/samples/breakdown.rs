@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use crate::data::Kind;
+use crate::data::SiteKind;
 use crate::judge::{JudgedSamples, SourceLine};
 
 /// A row with less than this share of the CPU time isn't worth a reader's attention.
@@ -39,7 +39,7 @@ impl JudgedSamples<'_> {
             };
             rest.push(NamedSamples { name, samples: function.samples });
         }
-        for site in self.profile.sites.iter().filter(|site| site.kind == Kind::Unknown) {
+        for site in self.profile.sites.iter().filter(|site| site.kind == SiteKind::Unknown) {
             rest.push(NamedSamples { name: format!("{}, unread", site.object), samples: site.hits.own() });
         }
         let unsampled = if self.is_incomplete { "the kernel, and what wasn't sampled" } else { "the kernel" };

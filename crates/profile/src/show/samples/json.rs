@@ -8,8 +8,8 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 use serde::Serialize;
 
-use crate::data::Kind;
-use crate::data::samples::{Function, Hits, Program, Site};
+use crate::data::SiteKind;
+use crate::data::samples::{SampledFunction, SampledProgram, SampledSite, SiteSamples};
 use crate::judge::{JudgedSamples, Remedy};
 use crate::show::json::{ProfileStatus, ProfileTotals, SiteRow};
 
@@ -121,11 +121,14 @@ impl<'a> SamplesJson<'a> {
 
 impl<'a> JudgedSamples<'a> {
     /// Returns all the sites with the most expensive first, except that those in unreadable code come last.
-    pub(super) fn listed_sites(&self) -> impl Iterator<Item = &'a Site> {
-        self.profile.sites.iter().sorted_by_key(|site| (site.kind == Kind::Unknown, Reverse(site.hits.own())))
+    pub(super) fn listed_sites(&self) -> impl Iterator<Item = &'a SampledSite> {
+        self.profile
+            .sites
+            .iter()
+            .sorted_by_key(|site| (site.kind == SiteKind::Unknown, Reverse(site.hits.own())))
     }
 
-    pub(super) fn site_row(&self, site: &'a Site) -> SiteRow<'a> {
+    pub(super) fn site_row(&self, site: &'a SampledSite) -> SiteRow<'a> {
         let gain = self.gain_at(&[site]);
         SiteRow {
             targets: (site.targets > 0).then_some(site.targets),
@@ -135,19 +138,19 @@ impl<'a> JudgedSamples<'a> {
         }
     }
 
-    fn site_json(&self, site: &'a Site) -> SampledSiteJson<'a> {
+    fn site_json(&self, site: &'a SampledSite) -> SampledSiteJson<'a> {
         SampledSiteJson {
             row: self.site_row(site),
             time: self.sampled_time(site.hits.own()),
             source: site.source.as_deref(),
             hint: self.remedy(&[site]).map(Remedy::advice),
             commonest: site.busiest.iter().map(|target| self.function_json(target)).collect(),
-            targets_ms: (site.kind == Kind::Dispatch).then(|| self.milliseconds(site.in_targets).value),
+            targets_ms: (site.kind == SiteKind::Dispatch).then(|| self.milliseconds(site.in_targets).value),
             command: (),
         }
     }
 
-    fn program_json(&self, program: &'a Program) -> SampledProgramJson<'a> {
+    fn program_json(&self, program: &'a SampledProgram) -> SampledProgramJson<'a> {
         SampledProgramJson {
             program: &program.name,
             time: self.sampled_time(program.samples),
@@ -157,7 +160,7 @@ impl<'a> JudgedSamples<'a> {
         }
     }
 
-    fn function_json(&self, function: &'a Function) -> FunctionJson<'a> {
+    fn function_json(&self, function: &'a SampledFunction) -> FunctionJson<'a> {
         FunctionJson {
             function: function.location().function_or_address(),
             object: &function.object,
@@ -166,13 +169,13 @@ impl<'a> JudgedSamples<'a> {
         }
     }
 
-    fn time_by_kind(&self, samples_of: impl Fn(Kind) -> Hits) -> TimeByKind {
+    fn time_by_kind(&self, samples_of: impl Fn(SiteKind) -> SiteSamples) -> TimeByKind {
         let time_of = |kind| self.sampled_time(samples_of(kind).own());
         TimeByKind {
-            dispatch: time_of(Kind::Dispatch),
-            cast: time_of(Kind::Cast),
-            switch: time_of(Kind::Switch),
-            unknown: time_of(Kind::Unknown),
+            dispatch: time_of(SiteKind::Dispatch),
+            cast: time_of(SiteKind::Cast),
+            switch: time_of(SiteKind::Switch),
+            unknown: time_of(SiteKind::Unknown),
         }
     }
 

@@ -12,32 +12,35 @@ use std::cmp::Reverse;
 use anyhow::Result;
 use itertools::Itertools;
 use serde_json::Value;
-use vtable_compare::judge::{Side, Time};
-use vtable_compare::show::Findings;
-use vtable_report::plot::{BLUE, Caption, GREEN, GREY, Picture, Row, Rows, Scale, VERMILION};
-use vtable_report::{About, Document, Filled, Report, Table, conditions, paragraphs, table, to_json, wrap};
-use vtable_stats::{percent, rough};
+use vtable_compare::judge::{ComparedRun, CpuTimePart};
+use vtable_compare::show::ComparableReport;
+use vtable_report::plot::{BLUE, Caption, ChartRow, GREEN, GREY, Picture, RowChart, Scale, VERMILION};
+use vtable_report::{
+    Document, FilledSheet, Report, RunDescription, Table, render_table, to_json, wrap, wrap_paragraphs,
+    write_conditions,
+};
+use vtable_stats::{format_estimate, format_percent};
 
 use self::breakdown::{NamedSamples, targets_of};
 use self::json::SamplesJson;
 use self::sentences::share_in_words;
 use super::race_suggestion::RaceSuggestion;
 use super::{MAX_BARS, SITES, SITES_ON_THE_PAGE, SITES_ON_THE_TERMINAL, TITLE};
-use crate::data::Kind;
+use crate::data::SiteKind;
 use crate::judge::{JudgedSamples, REMOVABLE_KINDS, SourceLine};
 
 const REST_HEADING: &str = "Where the rest of the time goes";
 
 impl Report for JudgedSamples<'_> {
-    fn about(&self) -> About<'_> {
-        About::plain(self.context, TITLE, self.warnings())
+    fn describe_run(&self) -> RunDescription<'_> {
+        RunDescription::without_builds(self.context, TITLE, self.warnings())
     }
 
     fn text(&self, _all_claims: bool) -> String {
         let shown = self.shown_lines(SITES_ON_THE_TERMINAL);
         let mut blocks = vec![wrap("", &self.time_at_dispatch()), wrap("", &self.advice())];
         if self.profile.programs.len() > 1 {
-            blocks.push(table(&self.table_of_programs()));
+            blocks.push(render_table(&self.table_of_programs()));
         }
         for (line, number) in shown.iter().zip(1..) {
             blocks.push(self.line_as_text(line, number));
@@ -50,7 +53,7 @@ impl Report for JudgedSamples<'_> {
 
         let notes = self.notes(shown);
         if !notes.is_empty() {
-            blocks.push(paragraphs(notes));
+            blocks.push(wrap_paragraphs(notes));
         }
         blocks.push(RaceSuggestion::for_terminal(self.context, self.typed_words).text());
         blocks.join("\n\n")
@@ -60,7 +63,7 @@ impl Report for JudgedSamples<'_> {
         to_json(&SamplesJson::new(self))
     }
 
-    fn sheets(&self) -> Vec<Filled> {
+    fn sheets(&self) -> Vec<FilledSheet> {
         vec![SITES.with_rows(self.listed_sites().map(|site| self.site_row(site)))]
     }
 
@@ -68,7 +71,7 @@ impl Report for JudgedSamples<'_> {
         let shown = self.shown_lines(SITES_ON_THE_PAGE);
         page.paragraph(&self.time_at_dispatch());
         page.answer(&self.advice());
-        conditions(self.context, page);
+        write_conditions(self.context, page);
         page.open_pictures([("sites", self.plot()?)]);
         for note in self.notes(shown) {
             page.paragraph(&note);
@@ -80,7 +83,7 @@ impl Report for JudgedSamples<'_> {
         for (line, number) in shown.iter().zip(1..) {
             page.heading(&format!("{number}. {}", self.place_of(line)));
             if let Some(source) = &line.top_site().source {
-                page.code(source);
+                page.code_block(source);
             }
             page.paragraph(&self.figures_of(line));
             self.add_table_of_times("target", targets_of(line), page);
@@ -91,19 +94,19 @@ impl Report for JudgedSamples<'_> {
         page.section("Programs", "Programs");
         page.table(&self.table_of_programs());
         page.section("Method", "Method and limits");
-        page.prose(include_str!("method.md").trim());
+        page.raw_markdown(include_str!("method.md").trim());
         RaceSuggestion::from_record(self.context).add_section(page);
         Ok(())
     }
 }
 
-impl Findings for JudgedSamples<'_> {
+impl ComparableReport for JudgedSamples<'_> {
     /// Gives `compare` the time of each kind, each line and each other function. It pairs them by their keys.
-    fn side(&self) -> Side<'_> {
+    fn to_compared_run(&self) -> ComparedRun<'_> {
         let mut times = Vec::new();
         for kind in REMOVABLE_KINDS {
             let ms = self.milliseconds(self.profile.of_kind(kind).own());
-            times.push(Time { group: "kind", key: kind.plural_noun(), name: kind.plural_noun(), ms });
+            times.push(CpuTimePart { group: "kind", key: kind.plural_noun(), name: kind.plural_noun(), ms });
         }
         for line in &self.lines {
             let site = line.top_site();
@@ -113,12 +116,17 @@ impl Findings for JudgedSamples<'_> {
                 Some(text) => format!("{} {text}", site.kind),
                 None => name.clone(),
             };
-            times.push(Time { group: "site", key, name, ms: self.milliseconds(line.samples.own()) });
+            times.push(CpuTimePart { group: "site", key, name, ms: self.milliseconds(line.samples.own()) });
         }
         for NamedSamples { name, samples } in self.rest_of_time() {
-            times.push(Time { group: "the rest", key: name.clone(), name, ms: self.milliseconds(samples) });
+            times.push(CpuTimePart {
+                group: "the rest",
+                key: name.clone(),
+                name,
+                ms: self.milliseconds(samples),
+            });
         }
-        Side { cpu_ms: Some(self.cpu_ms), times, ..Side::default() }
+        ComparedRun { cpu_ms: Some(self.cpu_ms), times, ..ComparedRun::default() }
     }
 }
 
@@ -136,7 +144,7 @@ impl JudgedSamples<'_> {
     }
 
     fn share_as_text(&self, part: &NamedSamples) -> String {
-        format!("   {:>10}  {}", percent(self.share(part.samples).value), part.name)
+        format!("   {:>10}  {}", format_percent(self.share(part.samples).value), part.name)
     }
 
     /// Writes a table with the share and the milliseconds of each part, unless there are no parts.
@@ -146,7 +154,11 @@ impl JudgedSamples<'_> {
         }
         let mut times = Table::new([first_column, "share", "ms"]);
         for NamedSamples { name, samples } in parts {
-            times.row([name, share_in_words(self.share(samples)), rough(self.milliseconds(samples).value)]);
+            times.add_row([
+                name,
+                share_in_words(self.share(samples)),
+                format_estimate(self.milliseconds(samples).value),
+            ]);
         }
         page.table(&times);
     }
@@ -154,16 +166,16 @@ impl JudgedSamples<'_> {
     /// Returns a row for each of the busiest programs, with its share of the time and that of each kind of site.
     fn table_of_programs(&self) -> Table {
         let mut header = vec!["program".to_string(), "share".to_string()];
-        header.extend(REMOVABLE_KINDS.map(Kind::plural_noun));
+        header.extend(REMOVABLE_KINDS.map(SiteKind::plural_noun));
         let mut programs = Table::new(header);
 
         let busiest_first = self.profile.programs.iter().sorted_by_key(|program| Reverse(program.samples));
         for program in busiest_first.take(SITES_ON_THE_PAGE) {
-            let mut cells = vec![program.name.clone(), percent(self.share(program.samples).value)];
+            let mut cells = vec![program.name.clone(), format_percent(self.share(program.samples).value)];
             for kind in REMOVABLE_KINDS {
-                cells.push(percent(self.share(program.of_kind(kind).own()).value));
+                cells.push(format_percent(self.share(program.of_kind(kind).own()).value));
             }
-            programs.row(cells);
+            programs.add_row(cells);
         }
         programs
     }
@@ -171,13 +183,14 @@ impl JudgedSamples<'_> {
     /// Draws three groups of bars: the kinds of site, the most expensive lines, and the rest of the time.
     fn plot(&self) -> Result<Option<Picture>> {
         let colour_of = |kind| match kind {
-            Kind::Dispatch => BLUE,
-            Kind::Cast => VERMILION,
-            Kind::Switch => GREEN,
-            Kind::Import | Kind::Unknown => GREY,
+            SiteKind::Dispatch => BLUE,
+            SiteKind::Cast => VERMILION,
+            SiteKind::Switch => GREEN,
+            SiteKind::Import | SiteKind::Unknown => GREY,
         };
-        let bar =
-            |label, colour, samples| Row::new(label, colour, self.share(samples).map(|share| share * 100.0));
+        let bar = |label, colour, samples| {
+            ChartRow::new(label, colour, self.share(samples).map(|share| share * 100.0))
+        };
 
         let mut kinds = Vec::new();
         for kind in REMOVABLE_KINDS {
@@ -198,6 +211,6 @@ impl JudgedSamples<'_> {
             [("Each kind".into(), kinds), ("The dearest lines".into(), lines), ("The rest".into(), rest)];
         let caption =
             Caption::new("Where the time goes", "Each share of the samples, with its 95% interval.");
-        Rows::new((Scale::Linear, "% of the CPU time"), groups).draw(caption)
+        RowChart::new((Scale::Linear, "% of the CPU time"), groups).draw(caption)
     }
 }

@@ -4,11 +4,14 @@
 //! verdict that [`crate::judge`] has already decided.
 
 use itertools::Itertools;
-use vtable_stats::{Interval, count, counted, listed, opening, percent, rough, time};
+use vtable_stats::{
+    Interval, capitalise, count_with_noun, format_count, format_estimate, format_nanos, format_percent,
+    join_with_and,
+};
 
 use super::breakdown::targets_of;
-use crate::data::Kind;
-use crate::data::samples::Function;
+use crate::data::SiteKind;
+use crate::data::samples::SampledFunction;
 use crate::judge::{Gain, JudgedSamples, ProfileVerdict, Remedy, SourceLine};
 use crate::show::location::notes_on_missing_names;
 
@@ -26,7 +29,7 @@ const SMALLEST_WRITTEN_SHARE: f64 = 0.00095;
 const NEARLY_ALL: f64 = 0.995;
 const NANOS_PER_MS: f64 = 1e6;
 
-impl Kind {
+impl SiteKind {
     pub(super) fn noun(self) -> &'static str {
         match self {
             Self::Dispatch => "dynamic call",
@@ -57,7 +60,7 @@ impl Remedy {
 
 /// Writes a range of shares, such as "12 to 15%".
 fn range_in_words(low: f64, high: f64) -> String {
-    let as_percentage = |share: f64| percent(if share >= NEARLY_ALL { 1.0 } else { share });
+    let as_percentage = |share: f64| format_percent(if share >= NEARLY_ALL { 1.0 } else { share });
     if high < SMALLEST_WRITTEN_SHARE {
         as_percentage(high)
     } else if low < SMALLEST_WRITTEN_SHARE {
@@ -70,9 +73,9 @@ fn range_in_words(low: f64, high: f64) -> String {
 /// Writes a share with its confidence interval, such as "13% (12 to 15%)".
 pub fn share_in_words(share: Interval) -> String {
     if share.high < SMALLEST_WRITTEN_SHARE {
-        return percent(share.value);
+        return format_percent(share.value);
     }
-    format!("{} ({})", percent(share.value), range_in_words(share.low, share.high))
+    format!("{} ({})", format_percent(share.value), range_in_words(share.low, share.high))
 }
 
 impl JudgedSamples<'_> {
@@ -82,18 +85,18 @@ impl JudgedSamples<'_> {
 
     /// Says how much of the CPU time each kind of site took.
     pub(super) fn time_at_dispatch(&self) -> String {
-        let cpu_time = time(self.cpu_ms * NANOS_PER_MS);
+        let cpu_time = format_nanos(self.cpu_ms * NANOS_PER_MS);
         if self.profile.samples() == 0 {
             return format!("The command took {cpu_time} of CPU time, and gave no samples.");
         }
 
         let share_of = |kind| share_in_words(self.share_of_kind(kind));
-        let shares = listed([
-            format!("dynamic calls took {}", share_of(Kind::Dispatch)),
-            format!("casts {}", share_of(Kind::Cast)),
-            format!("jump tables {}", share_of(Kind::Switch)),
+        let shares = join_with_and([
+            format!("dynamic calls took {}", share_of(SiteKind::Dispatch)),
+            format!("casts {}", share_of(SiteKind::Cast)),
+            format!("jump tables {}", share_of(SiteKind::Switch)),
         ]);
-        let samples = counted(count(self.profile.samples()), "sample");
+        let samples = count_with_noun(format_count(self.profile.samples()), "sample");
         if self.is_incomplete {
             format!("Of {cpu_time} of CPU time, as far as {samples} show, {shares}.")
         } else {
@@ -107,7 +110,7 @@ impl JudgedSamples<'_> {
         let range = range_in_words(low, high);
         let proviso = if self.profile.run.is_interrupted { "if the part that ran is typical, " } else { "" };
         let gain =
-            opening(&format!("{proviso}removing them could gain {range} of that time, inlining included"));
+            capitalise(&format!("{proviso}removing them could gain {range} of that time, inlining included"));
 
         match self.verdict() {
             ProfileVerdict::Failed => "There is no verdict, since the command failed.".into(),
@@ -120,7 +123,7 @@ impl JudgedSamples<'_> {
             ProfileVerdict::Negligible => format!("{gain}: look elsewhere.{}", self.largest_other_cost()),
             ProfileVerdict::Small => format!("{gain}, which is little.{}", self.largest_other_cost()),
             ProfileVerdict::Unclear => {
-                let unread = percent(self.share_of_kind(Kind::Unknown).value);
+                let unread = format_percent(self.share_of_kind(SiteKind::Unknown).value);
                 format!("{gain}. But {unread} of it is in code that couldn't be read, which may have more.")
             }
             ProfileVerdict::Large => format!("{gain}.{}", self.where_to_start()),
@@ -131,14 +134,14 @@ impl JudgedSamples<'_> {
     fn largest_other_cost(&self) -> String {
         let rest = self.rest_of_time();
         let Some(largest) = rest.first() else { return String::new() };
-        let share = percent(self.share(largest.samples).value);
+        let share = format_percent(self.share(largest.samples).value);
         format!(" More of the rest goes to {} than to anything else: {share}.", largest.name)
     }
 
     /// Returns a sentence with a space before it, or nothing if no line has a sample.
     fn where_to_start(&self) -> String {
         let Some(top) = self.top_line() else { return String::new() };
-        let fraction = percent(top.fraction);
+        let fraction = format_percent(top.fraction);
         if top.is_place_to_start {
             let noun = top.line.top_site().kind.noun();
             format!(" Start at {}: that {noun} has {fraction} of their time.", self.place_of(top.line))
@@ -153,7 +156,7 @@ impl JudgedSamples<'_> {
         let mut place = site.location().to_string();
         let other_functions = line.sites.iter().map(|site| &site.function).unique().count() - 1;
         if other_functions > 0 {
-            place += &format!(" and {}", counted(other_functions, "more function"));
+            place += &format!(" and {}", count_with_noun(other_functions, "more function"));
         }
         if self.profile.programs.len() > 1 {
             place += &format!(" ({})", site.program);
@@ -165,14 +168,14 @@ impl JudgedSamples<'_> {
     pub(super) fn figures_of(&self, line: &SourceLine) -> String {
         let kind = line.top_site().kind;
         let share = share_in_words(self.share(line.samples.own()));
-        let ms = rough(self.milliseconds(line.samples.own()).value);
+        let ms = format_estimate(self.milliseconds(line.samples.own()).value);
         let mut sentences = vec![format!("This {} took {share}, or {ms} ms.", kind.noun())];
 
         if let Some(gain) = self.gain_at(&line.sites) {
             sentences.push(format!("Removing it could gain {}.", range_in_words(gain.low, gain.high)));
         }
         let mostly_waits = line.samples.waiting >= MOSTLY_WAITING_RATIO * line.samples.turning.max(1);
-        if kind == Kind::Dispatch && mostly_waits {
+        if kind == SiteKind::Dispatch && mostly_waits {
             sentences.push(
                 "Nearly all of its time follows a load, so it may be waiting for the object, as a rewrite would too."
                     .into(),
@@ -190,12 +193,12 @@ impl JudgedSamples<'_> {
     pub(super) fn warnings(&self) -> Vec<String> {
         let profile = self.profile;
         let mut warnings = Vec::new();
-        if let Some(mishap) = profile.run.mishap() {
+        if let Some(mishap) = profile.run.describe_abnormal_end() {
             warnings.push(format!("The command {mishap}: these are its samples until then."));
         }
         if self.is_incomplete {
-            let sampled_time = time(profile.samples() as f64 * profile.sample_ms * NANOS_PER_MS);
-            let user_time = time(profile.run.user_seconds * 1e9);
+            let sampled_time = format_nanos(profile.samples() as f64 * profile.sample_ms * NANOS_PER_MS);
+            let user_time = format_nanos(profile.run.user_seconds * 1e9);
             warnings.push(format!(
                 "The samples cover {sampled_time} of the {user_time} that it spent outside the kernel. A thread that \
                  runs for under a millisecond may give none. Nor does a setuid program such as sudo: put that in \
@@ -203,7 +206,7 @@ impl JudgedSamples<'_> {
             ));
         }
         if profile.lost * SAMPLES_PER_TOLERATED_LOSS > profile.samples() {
-            let lost = counted(count(profile.lost), "sample");
+            let lost = count_with_noun(format_count(profile.lost), "sample");
             warnings.push(format!("{lost} came faster than they could be read."));
         }
         warnings
@@ -220,7 +223,7 @@ impl JudgedSamples<'_> {
 
         let elapsed_ms = self.profile.elapsed_seconds * 1e3;
         if self.gain().is_some() && self.cpu_ms < elapsed_ms * MIN_BUSY_FRACTION {
-            let elapsed = time(elapsed_ms * NANOS_PER_MS);
+            let elapsed = format_nanos(elapsed_ms * NANOS_PER_MS);
             notes
                 .push(format!("The run lasted {elapsed}. For most of that it waited, which is in no share."));
         }
@@ -234,16 +237,19 @@ impl JudgedSamples<'_> {
         }
 
         let sites = shown.iter().map(|line| line.top_site().location()).collect_vec();
-        let targets =
-            shown.iter().flat_map(|line| &line.top_site().busiest).map(Function::location).collect_vec();
+        let targets = shown
+            .iter()
+            .flat_map(|line| &line.top_site().busiest)
+            .map(SampledFunction::location)
+            .collect_vec();
         notes.extend(notes_on_missing_names(&sites, &targets));
         notes
     }
 
     /// Lists the files in which a noticeable share of the time is in code that couldn't be read.
     fn files_with_unread_code(&self) -> String {
-        let unread = self.profile.sites.iter().filter(|site| site.kind == Kind::Unknown);
+        let unread = self.profile.sites.iter().filter(|site| site.kind == SiteKind::Unknown);
         let noticeable = unread.filter(|site| self.share(site.hits.own()).value >= MIN_UNREAD_SHARE);
-        listed(noticeable.map(|site| &site.object).unique())
+        join_with_and(noticeable.map(|site| &site.object).unique())
     }
 }

@@ -34,7 +34,7 @@ pub fn build_all<'a>(
     let mut rivals = Vec::new();
     let mut protected = None;
     for ((spec, commit), own_folder) in specs.iter().zip(commits).zip(folders) {
-        progress.stage(format!("building {}", spec.name), specs.len());
+        progress.start_stage(format!("building {}", spec.name), specs.len());
         let copy = || {
             let shadow = project.copy(commit.as_deref(), &own_folder.join("root"))?;
             // This searches the whole project, so it waits until the first copy has shown that to be of a sane size.
@@ -51,7 +51,7 @@ pub fn build_all<'a>(
         let workspace = copy().with_context(|| format!("can't make a copy for {}", spec.name))?;
 
         let mut rival = BuiltRival::new(spec, Some(workspace))?;
-        build(&mut rival, || progress.reach(rivals.len() as u64))?;
+        build(&mut rival, || progress.set_position(rivals.len() as u64))?;
         rivals.push(rival);
         check_no_code_is_shared(&rivals)?;
     }

@@ -74,7 +74,7 @@ impl LinkCatcher {
             && let Some(linker) = vtable_system::invocation(access.thread, |name| LINKER_NAME.is_match(name))
         {
             let is_known =
-                |link: &Link| link.linker.process == linker.process && link.linker.words == linker.words;
+                |link: &Link| link.linker.process == linker.process && link.linker.argv == linker.argv;
             if !self.pending.iter().any(is_known) {
                 let link = self.note(linker);
                 self.pending.extend(link);
@@ -91,7 +91,7 @@ impl LinkCatcher {
     /// Returns `None` unless the linker is making an executable or a shared library.
     fn note(&mut self, linker: Invocation) -> Option<Link> {
         let mut arguments = Vec::new();
-        for word in &linker.words[1..] {
+        for word in &linker.argv[1..] {
             match word.strip_prefix('@') {
                 Some(file) => {
                     arguments.extend(shlex::split(&fs::read_to_string(linker.folder.join(file)).ok()?)?)

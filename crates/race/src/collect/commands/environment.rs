@@ -9,7 +9,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use cargo_metadata::MetadataCommand;
 use itertools::Itertools;
-use vtable_system::audit::{self, Scope};
+use vtable_system::audit::{self, AuditScope};
 use walkdir::WalkDir;
 
 use super::copy::GIT_VARIABLES;
@@ -111,7 +111,7 @@ impl Environment {
         let mut command = Command::new("cargo");
         command.args(["metadata", "--no-deps", "--format-version=1", "--manifest-path"]).arg(&manifest);
         self.apply(&mut command);
-        audit::attach(&mut command, Scope::Changes, seal.clone())?;
+        audit::attach(&mut command, AuditScope::Changes, seal.clone())?;
         let metadata = run(&mut command).ok().and_then(|said| MetadataCommand::parse(said.printed).ok());
         let Some(metadata) = metadata else { return Ok(()) };
 

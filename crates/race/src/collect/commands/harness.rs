@@ -145,12 +145,15 @@ pub fn other(printed: &str) -> Option<&'static str> {
 #[cfg(test)]
 mod tests {
     use itertools::Itertools;
-    use vtable_stats::plain;
+    use vtable_stats::format_decimal;
 
     use super::*;
 
     fn read(printed: &str) -> String {
-        benchmarks(printed).iter().map(|(name, each)| format!("{name}={}", plain(each.nanos))).join("; ")
+        benchmarks(printed)
+            .iter()
+            .map(|(name, each)| format!("{name}={}", format_decimal(each.nanos)))
+            .join("; ")
     }
 
     #[test]

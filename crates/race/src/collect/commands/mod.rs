@@ -36,13 +36,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use itertools::{Itertools, iproduct};
-use vtable_core::{Machine, Reading, public_program};
+use vtable_core::{Machine, Reading, redact_shell_line};
 use vtable_system::{Progress, scratch};
-use vtable_timing::data::{ENOUGH_LINKS, Session};
-use vtable_timing::schedule::Aim;
+use vtable_timing::data::{MIN_LINK_ORDERS, SessionRecord};
+use vtable_timing::schedule::RaceGoal;
 
 use super::names::number;
-use crate::data::{Commands, Contestant, SLICE};
+use crate::data::{CommandRace, RivalResult, SHORTEST_SLICE};
 use copy::WORKING_TREE;
 use fidelity::RelinkedRival;
 use pairs::{PairedRuns, RunUsage, TimingOutcome};
@@ -57,8 +57,7 @@ const USUAL_BUDGET: Duration = Duration::from_secs(60);
 const MISBEHAVED: &str = "a relinked executable failed or printed something else, so the original was raced";
 
 /// A race of commands that has been asked for.
-// RENAME: CommandRaceRequest
-pub struct Request<'a> {
+pub struct CommandRaceRequest<'a> {
     /// The rivals, of which the first is the baseline.
     pub rivals: Vec<RivalSpec>,
     /// The command that runs before each run, and isn't timed.
@@ -83,7 +82,7 @@ pub fn rivals(revisions: &[String], builds: &[String], runs: &[String], names: &
             (Some(name), _) => name.clone(),
             (None, Some(revision)) if runs.len() == 1 && revision == WORKING_TREE => "working tree".into(),
             (None, Some(revision)) if runs.len() == 1 => revision.clone(),
-            (None, _) => public_program(run),
+            (None, _) => redact_shell_line(run),
         };
         // A build without a revision is a build of the working tree.
         if revision.is_none() && build.is_some() {
@@ -96,9 +95,9 @@ pub fn rivals(revisions: &[String], builds: &[String], runs: &[String], names: &
     specs
 }
 
-impl Request<'_> {
+impl CommandRaceRequest<'_> {
     /// Runs the whole race, and returns its part of the record.
-    pub fn run(&self, machine: &mut Machine, aim: Aim) -> Result<Commands> {
+    pub fn run(&self, machine: &mut Machine, aim: RaceGoal) -> Result<CommandRace> {
         let folder = scratch::named_folder("race")?;
         // The core monitor pins the thread that it runs on, so the race gets a thread of its own.
         let race = || self.race(&folder, machine, aim);
@@ -106,20 +105,20 @@ impl Request<'_> {
         raced.expect("a race doesn't panic")
     }
 
-    fn race(&self, folder: &Path, machine: &mut Machine, aim: Aim) -> Result<Commands> {
+    fn race(&self, folder: &Path, machine: &mut Machine, aim: RaceGoal) -> Result<CommandRace> {
         let began = Instant::now();
         let progress = Progress::new(false);
         // Every copy's path is as long as the next one's, since that can move a program's stack.
         let folders = (0..self.rivals.len()).map(|index| folder.join(format!("{index:02}"))).collect_vec();
         let mut rivals = builds::build_all(&self.rivals, self.prepare, &folders, &progress)
-            .map_err(scratch::or_lack_of_room)?;
+            .map_err(scratch::blame_full_disk)?;
 
         // The budget starts after the builds.
         let start = Instant::now();
-        let end = aim.counting_from_now(USUAL_BUDGET).end;
-        let meanwhile = || progress.reach(start.elapsed().as_millis() as u64);
+        let end = aim.start_clock(USUAL_BUDGET).deadline;
+        let meanwhile = || progress.set_position(start.elapsed().as_millis() as u64);
         let stage = |title: &str, least: Duration| {
-            progress.stage(title.into(), least.max(end - start).as_millis() as usize)
+            progress.start_stage(title.into(), least.max(end - start).as_millis() as usize)
         };
         let mut runner = CommandRunner {
             prepare: self.prepare,
@@ -140,7 +139,7 @@ impl Request<'_> {
         builds::check_no_source_is_installed(&rivals)?;
         timed_guard::choose(&mut rivals, &warmed)?;
 
-        stage("racing", start.elapsed() * (1 + ENOUGH_LINKS as u32));
+        stage("racing", start.elapsed() * (1 + MIN_LINK_ORDERS as u32));
         let pairs = loop {
             let mut pairs = self.pairs(&rivals, &warmed, &mut runner)?;
             if let Some(reason) = self.refusal(&warmed, pairs.recorder.is_of_benchmarks)? {
@@ -160,13 +159,13 @@ impl Request<'_> {
         if !self.is_interleaved {
             machine.pinned_cpu = None;
         }
-        let mut session = Session::without_checks();
-        session.add(began.elapsed(), Duration::ZERO);
-        let with_runs = |(rival, runs): (&WarmedRival, _)| Contestant { runs, ..rival.result.clone() };
-        Ok(Commands {
+        let mut session = SessionRecord::without_checks();
+        session.add_time(began.elapsed(), Duration::ZERO);
+        let with_runs = |(rival, runs): (&WarmedRival, _)| RivalResult { runs, ..rival.result.clone() };
+        Ok(CommandRace {
             session,
             own_seconds: start.elapsed().saturating_sub(pairs.runner.spent).as_secs_f64(),
-            contestants: warmed.iter().zip(pairs.summed_up()).map(with_runs).collect(),
+            rivals: warmed.iter().zip(pairs.summed_up()).map(with_runs).collect(),
             slice_nanos: pairs.slice.map(|slice| slice.as_nanos() as u64),
             is_of_benchmarks: pairs.recorder.is_of_benchmarks,
             scenarios: pairs.recorder.scenarios,
@@ -195,7 +194,7 @@ impl Request<'_> {
             runner,
             recorder,
             runs: warmed.iter().map(|warmed| vec![RunUsage::of(&warmed.ran)]).collect(),
-            slice: self.is_interleaved.then_some(SLICE),
+            slice: self.is_interleaved.then_some(SHORTEST_SLICE),
             rng: fastrand::Rng::with_seed(self.seed),
         })
     }

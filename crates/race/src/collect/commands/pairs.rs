@@ -18,17 +18,17 @@ use itertools::{Itertools, izip};
 use vtable_core::Machine;
 use vtable_stats::median;
 use vtable_stats::{AlphaSpending, FINAL_SIGNIFICANCE_LEVEL};
-use vtable_system::supervisor::shell::Ran;
-use vtable_timer::{Moment, Watch};
-use vtable_timing::data::{Core, ENOUGH_LINKS};
-use vtable_timing::judge::Summary;
-use vtable_timing::schedule::{cores_of, is_hurried};
+use vtable_system::supervisor::shell::ShellOutcome;
+use vtable_timer::{CoreCheck, CoreMonitor};
+use vtable_timing::data::{MIN_LINK_ORDERS, ObservedCore};
+use vtable_timing::judge::ScenarioSummary;
+use vtable_timing::schedule::{core_knowledge_of, is_hurried};
 
 use super::fidelity::RelinkedRival;
 use super::recorder::{RunTimes, ScenarioRecorder, benchmarks};
 use super::rival::BuiltRival;
 use super::runs::CommandRunner;
-use crate::data::{Runs, SLICE};
+use crate::data::{SHORTEST_SLICE, TimedRuns};
 
 /// The largest share of the budget that may go on anything but the user's commands.
 const OWN_SHARE: f64 = 0.09;
@@ -73,7 +73,7 @@ pub struct RunUsage {
 }
 
 impl RunUsage {
-    pub fn of(ran: &Ran) -> Self {
+    pub fn of(ran: &ShellOutcome) -> Self {
         Self {
             cpu_nanos: (ran.cpu.as_nanos() as u64).max(1),
             peak_bytes: ran.peak_bytes.max(1),
@@ -94,11 +94,11 @@ impl PairedRuns<'_, '_> {
         limit: Option<f64>,
     ) -> Result<TimingOutcome> {
         let budget = end - start;
-        let mut alpha_spending = AlphaSpending::starting_at(ENOUGH_LINKS);
+        let mut alpha_spending = AlphaSpending::starting_at(MIN_LINK_ORDERS);
         let mut monitor = None;
         if self.slice.is_some() {
             let tick_nanos = machine.clock_tick_nanos.unwrap_or(1);
-            let monitor = monitor.insert(Watch::start(cores_of(machine), tick_nanos));
+            let monitor = monitor.insert(CoreMonitor::start(core_knowledge_of(machine), tick_nanos));
             self.slice = Some(self.fit_slice(monitor)?);
         }
 
@@ -110,7 +110,8 @@ impl PairedRuns<'_, '_> {
             let linking =
                 if self.relinked.is_empty() || is_hurried() { Duration::ZERO } else { began.elapsed() };
 
-            let enough = Instant::now() + (RUNS_TO_LINKING * linking).min(budget / (2 * ENOUGH_LINKS as u32));
+            let enough =
+                Instant::now() + (RUNS_TO_LINKING * linking).min(budget / (2 * MIN_LINK_ORDERS as u32));
             let mut rounds = Vec::new();
             let mut core_checks = Vec::new();
             while rounds.is_empty() || (Instant::now() < enough && !self.is_full()) {
@@ -124,13 +125,15 @@ impl PairedRuns<'_, '_> {
                 }
                 rounds.push(times);
             }
-            let core = monitor.as_ref().map_or(Core::Unknown, |monitor| monitor.state(&core_checks));
+            let core = monitor
+                .as_ref()
+                .map_or(ObservedCore::Unknown, |monitor| monitor.sustained_state(&core_checks));
             self.recorder.add(link_order, core, &rounds)?;
             machine.free_pace = monitor.as_ref().and_then(|monitor| monitor.cores.free_pace);
 
             if let Some(significance_level) = alpha_spending.next_interim_test(link_order + 1, false) {
                 self.recorder.set_significance_level(significance_level);
-                let is_decided = |scenario| Summary::of_commands(scenario, machine).is_decided(limit);
+                let is_decided = |scenario| ScenarioSummary::of_commands(scenario, machine).is_decided(limit);
                 if self.recorder.scenarios.iter().all(is_decided) {
                     return Ok(TimingOutcome::Finished);
                 }
@@ -140,7 +143,7 @@ impl PairedRuns<'_, '_> {
             let would_overrun = Instant::now() + began.elapsed() > end;
             let overhead = start.elapsed().saturating_sub(self.runner.spent) + linking;
             let is_spent = would_overrun || overhead > budget.mul_f64(OWN_SHARE);
-            if link_order + 1 >= ENOUGH_LINKS && (is_spent || self.is_full()) {
+            if link_order + 1 >= MIN_LINK_ORDERS && (is_spent || self.is_full()) {
                 break;
             }
         }
@@ -151,7 +154,11 @@ impl PairedRuns<'_, '_> {
     /// Runs each rival once, in shuffled order, and returns the runs in the rivals' own order.
     ///
     /// If the rivals are interleaved, the core checks between their slices are added to `core_checks`.
-    fn round(&mut self, monitor: Option<&mut Watch>, core_checks: &mut Vec<Moment>) -> Result<Vec<Ran>> {
+    fn round(
+        &mut self,
+        monitor: Option<&mut CoreMonitor>,
+        core_checks: &mut Vec<CoreCheck>,
+    ) -> Result<Vec<ShellOutcome>> {
         let mut order = (0..self.rivals.len()).collect_vec();
         self.rng.shuffle(&mut order);
         if let Some((slice, monitor)) = self.slice.zip(monitor) {
@@ -171,7 +178,7 @@ impl PairedRuns<'_, '_> {
     fn find_misbehaving_rival(
         &mut self,
         link_order: usize,
-        round: &Result<Vec<Ran>>,
+        round: &Result<Vec<ShellOutcome>>,
     ) -> Result<Option<usize>> {
         for relinked in &mut self.relinked {
             let index = relinked.index;
@@ -188,10 +195,10 @@ impl PairedRuns<'_, '_> {
     ///
     /// A rival whose data is evicted from a cache between its slices slows down by a factor of its own, which would
     /// bias a ratio. Longer slices make that rarer.
-    fn fit_slice(&mut self, monitor: &mut Watch) -> Result<Duration> {
+    fn fit_slice(&mut self, monitor: &mut CoreMonitor) -> Result<Duration> {
         let mut alone = self.runs.iter().map(|runs| Duration::from_nanos(runs[0].cpu_nanos)).collect_vec();
         let order = (0..alone.len()).collect_vec();
-        let mut slice = SLICE;
+        let mut slice = SHORTEST_SLICE;
         loop {
             let (sliced, _) =
                 self.runner.interleave(self.rivals, &order, &self.relative_times(), slice, monitor)?;
@@ -212,7 +219,7 @@ impl PairedRuns<'_, '_> {
     }
 
     /// Notes what a run of the rival at `index` used, and returns its times.
-    fn note_run(&mut self, index: usize, ran: &Ran) -> RunTimes {
+    fn note_run(&mut self, index: usize, ran: &ShellOutcome) -> RunTimes {
         self.runs[index].push(RunUsage::of(ran));
         let found = self.recorder.is_of_benchmarks.then(|| benchmarks(ran, self.rivals[index].folder()));
         let time = if self.slice.is_some() { ran.cpu } else { ran.elapsed };
@@ -237,12 +244,12 @@ impl PairedRuns<'_, '_> {
 
     /// Returns each rival's runs as the record stores them. That says which outputs are equal, and holds nothing of
     /// them.
-    pub fn summed_up(&self) -> Vec<Runs> {
+    pub fn summed_up(&self) -> Vec<TimedRuns> {
         // This gives the checksum of a rival's output, if it ran more than once and always printed the same.
         let repeated = |runs: &Vec<RunUsage>| {
             runs.iter().map(|run| run.output).all_equal_value().ok().filter(|_| runs.len() > 1)
         };
-        let sum_up = |runs: &Vec<RunUsage>| Runs {
+        let sum_up = |runs: &Vec<RunUsage>| TimedRuns {
             cpu_nanos: runs[1..].iter().map(|run| run.cpu_nanos).collect(),
             peak_bytes: runs[1..].iter().map(|run| run.peak_bytes).collect(),
             output: repeated(runs)

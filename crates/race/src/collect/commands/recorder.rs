@@ -7,10 +7,12 @@
 use anyhow::{Context, Result, ensure};
 use indexmap::IndexMap;
 use itertools::Itertools;
-use vtable_core::{Reading, without_folders};
-use vtable_stats::listed;
-use vtable_system::supervisor::shell::Ran;
-use vtable_timing::data::{Core, MOST_SCENARIOS, Process, Rival, Samples, Scenario, Skipped};
+use vtable_core::{Reading, redact_folders};
+use vtable_stats::join_with_and;
+use vtable_system::supervisor::shell::ShellOutcome;
+use vtable_timing::data::{
+    MAX_SCENARIOS, ObservedCore, ProcessSamples, Rival, RivalSamples, Scenario, SkippedRival,
+};
 
 use super::harness::{self, Reported};
 use crate::data::WHOLE_RUN;
@@ -35,18 +37,18 @@ pub struct ScenarioRecorder {
     /// Whether each scenario is one benchmark of a harness.
     pub is_of_benchmarks: bool,
     /// The benchmarks that can't be raced.
-    pub skipped: Vec<Skipped>,
+    pub skipped: Vec<SkippedRival>,
 }
 
 /// Returns the benchmarks that a command printed when it ran in `folder`.
 ///
 /// A name may hold that folder, which differs from rival to rival, so the folder is replaced by `.`.
-pub fn benchmarks(ran: &Ran, folder: &std::path::Path) -> IndexMap<String, Reported> {
+pub fn benchmarks(ran: &ShellOutcome, folder: &std::path::Path) -> IndexMap<String, Reported> {
     let found =
         [&ran.stdout, &ran.stderr].into_iter().flat_map(|printed| harness::benchmarks(&printed.text()));
     let folders =
         [folder.into()].into_iter().chain(std::env::current_dir()).map(|folder| (folder, ".")).collect_vec();
-    found.map(|(name, time)| (without_folders(&name, &folders), time)).collect()
+    found.map(|(name, time)| (redact_folders(&name, &folders), time)).collect()
 }
 
 impl ScenarioRecorder {
@@ -59,7 +61,7 @@ impl ScenarioRecorder {
             ..Scenario::default()
         };
         let rivals_where = |is_wanted: &dyn Fn(&IndexMap<_, Reported>) -> bool| {
-            listed(names.iter().zip(first).filter(|(_, found)| is_wanted(found)).map(|(name, _)| name))
+            join_with_and(names.iter().zip(first).filter(|(_, found)| is_wanted(found)).map(|(name, _)| name))
         };
         let is_out_of_range =
             |time: &Reported| time.nanos < time.step.max(SHORTEST_NANOS) || time.nanos > LONGEST_NANOS;
@@ -70,22 +72,22 @@ impl ScenarioRecorder {
             let lacking = rivals_where(&|found| !found.contains_key(name));
             let unfit = rivals_where(&|found| found.get(name).is_some_and(is_out_of_range));
             if !lacking.is_empty() {
-                skipped.push(Skipped { name: name.clone(), reason: format!("it isn't in {lacking}") });
+                skipped.push(SkippedRival { name: name.clone(), reason: format!("it isn't in {lacking}") });
             } else if !unfit.is_empty() {
                 let reason = format!("its time is 0 or out of range in {unfit}");
-                skipped.push(Skipped { name: name.clone(), reason });
+                skipped.push(SkippedRival { name: name.clone(), reason });
             } else {
                 scenarios.push(scenario(name));
             }
         }
         if scenarios.is_empty()
-            && let Some(Skipped { name, reason }) = skipped.first()
+            && let Some(SkippedRival { name, reason }) = skipped.first()
         {
             anyhow::bail!("the rivals print benchmarks, and none can be raced. As for {name}, {reason}");
         }
         ensure!(
-            scenarios.len() <= MOST_SCENARIOS,
-            "there are over {MOST_SCENARIOS} benchmarks: have the harness filter them"
+            scenarios.len() <= MAX_SCENARIOS,
+            "there are over {MAX_SCENARIOS} benchmarks: have the harness filter them"
         );
 
         let is_of_benchmarks = !scenarios.is_empty();
@@ -96,7 +98,7 @@ impl ScenarioRecorder {
     }
 
     /// Adds the `rounds` of one link order to every scenario. Each round has the times of every rival.
-    pub fn add(&mut self, link_order: usize, core: Core, rounds: &[Vec<RunTimes>]) -> Result<()> {
+    pub fn add(&mut self, link_order: usize, core: ObservedCore, rounds: &[Vec<RunTimes>]) -> Result<()> {
         let calls = if self.is_of_benchmarks { ITERATIONS } else { 1 };
         for Scenario { name, rivals, timing, rounding, .. } in &mut self.scenarios {
             let mut samples = Vec::new();
@@ -113,11 +115,11 @@ impl ScenarioRecorder {
                         nanos.push(run.nanos.max(1));
                     }
                 }
-                samples.push(Samples { calls, nanos: vec![nanos], events: vec![Vec::new()] });
+                samples.push(RivalSamples { calls, nanos: vec![nanos], events: vec![Vec::new()] });
             }
 
             if let Reading::Measured(processes) = timing.get_or_insert(Reading::Measured(Vec::new())) {
-                processes.push(Process {
+                processes.push(ProcessSamples {
                     core,
                     link: Some(link_order),
                     chain_cycles: 0,
@@ -135,7 +137,7 @@ impl ScenarioRecorder {
     pub fn set_significance_level(&mut self, significance_level: f64) {
         let part = significance_level / self.scenarios.len() as f64;
         for scenario in &mut self.scenarios {
-            scenario.risk = Some(part);
+            scenario.significance_level = Some(part);
         }
     }
 }

@@ -12,7 +12,7 @@ use std::process::Command;
 use anyhow::{Context, Error, Result, anyhow, ensure};
 use itertools::Itertools;
 use vtable_binary::Executable;
-use vtable_report::harmless;
+use vtable_report::replace_control_codes;
 
 use super::catch::CaughtLink;
 use super::file_kinds::library_name;
@@ -20,7 +20,7 @@ use super::paths::walk_without_git;
 use super::repeat::{repeat, response_file};
 use crate::collect::link::shuffling;
 use crate::collect::toolchain::run;
-use crate::data::{Pieces, Program};
+use crate::data::{RivalBinary, ShuffledSections};
 
 /// The length of the hash that Cargo adds to a file's name.
 const CARGOS_HASH: usize = 16;
@@ -42,7 +42,7 @@ pub struct Relinker {
     folder: PathBuf,
     seed: u64,
     /// How finely the code can be moved.
-    pub pieces: Pieces,
+    pub pieces: ShuffledSections,
 }
 
 struct Relinkable {
@@ -102,9 +102,13 @@ impl LinkedFile {
         ours == theirs
     }
 
-    pub fn program(&self) -> Option<Program> {
+    pub fn program(&self) -> Option<RivalBinary> {
         let executable = Executable::open(&self.places[0]).ok()?;
-        Some(Program { name: self.name(), bytes: executable.loaded_bytes(), checksum: executable.checksum() })
+        Some(RivalBinary {
+            name: self.name(),
+            bytes: executable.loaded_bytes(),
+            checksum: executable.checksum(),
+        })
     }
 
     /// Returns its shortest name, since Cargo's longer one ends in a hash.
@@ -126,14 +130,14 @@ impl Relinker {
         for (number, file) in linked.iter().enumerate() {
             files.push(Relinkable::new(file, &folder.join(format!("link-{number}")))?);
         }
-        let pieces = Pieces { count: 0, bytes: 0, largest_bytes: 0 };
+        let pieces = ShuffledSections { count: 0, bytes: 0, largest_bytes: 0 };
         let mut relinker = Self { lld, files, folder: folder.into(), seed, pieces };
         relinker.pieces = relinker.count_pieces().map_err(told_as("lld couldn't repeat its link"))?;
         Ok(relinker)
     }
 
     /// Makes a first link, and reads the sections of code from its map.
-    fn count_pieces(&self) -> Result<Pieces> {
+    fn count_pieces(&self) -> Result<ShuffledSections> {
         let map = self.folder.join("map");
         let mut sizes = Vec::new();
         for file in &self.files {
@@ -146,7 +150,7 @@ impl Relinker {
         }
         sizes.retain(|&bytes| bytes > 0);
         let largest_bytes = sizes.iter().copied().fold(0, u64::max);
-        Ok(Pieces { count: sizes.len() as u64, bytes: sizes.iter().sum(), largest_bytes })
+        Ok(ShuffledSections { count: sizes.len() as u64, bytes: sizes.iter().sum(), largest_bytes })
     }
 
     /// Replaces the files by those of one link order.
@@ -216,7 +220,7 @@ fn replace(place: &Path, file: &Path) -> Result<()> {
 /// A linker's own words may name the user's symbols. They go to the terminal, and only `reason` to the record.
 fn told_as(reason: &'static str) -> impl Fn(Error) -> Error {
     move |error| {
-        vtable_system::tell(&harmless(&format!("{error:#}")));
+        vtable_system::print_to_stderr(&replace_control_codes(&format!("{error:#}")));
         anyhow!(reason)
     }
 }

@@ -37,7 +37,7 @@ pub fn repeat(link: &Link, folder: &Path) -> Result<RepeatedLink> {
     let given = link.arguments();
 
     let mut command = Command::new(&link.linker.executable);
-    command.arg0(&link.linker.words[0]).current_dir(&link.linker.folder);
+    command.arg0(&link.linker.argv[0]).current_dir(&link.linker.folder);
     // The build's jobserver is gone.
     command.env_clear().envs(&link.linker.variables).env_remove("MAKEFLAGS");
     // lld reads `-flavor` before it expands any `@file`.
@@ -132,5 +132,6 @@ fn is_for_lto(word: &str) -> bool {
 
 /// Whether `file` is an object that the compiler left for the linker to compile.
 fn is_uncompiled(file: &Path) -> bool {
-    starts_with(file, &[LLVM_BITCODE]) || Executable::open(file).is_ok_and(|object| object.is_for_gccs_lto())
+    starts_with(file, &[LLVM_BITCODE])
+        || Executable::open(file).is_ok_and(|object| object.is_gcc_lto_object())
 }

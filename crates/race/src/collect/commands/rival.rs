@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
-use vtable_system::supervisor::shell::{self, Job, Ran};
+use vtable_system::supervisor::shell::{self, ShellJob, ShellOutcome};
 
 use super::workspace::Workspace;
 
@@ -41,8 +41,8 @@ impl<'a> BuiltRival<'a> {
         self.workspace.as_ref().map_or(&self.starting_folder, Workspace::folder)
     }
 
-    /// Starts one of its commands, which waits for [`Job::resume`].
-    pub fn start(&self, line: &str) -> Result<Job> {
+    /// Starts one of its commands, which waits for [`ShellJob::resume`].
+    pub fn start(&self, line: &str) -> Result<ShellJob> {
         match &self.workspace {
             Some(workspace) => self.start_job(workspace.command(line)?),
             None => self.start_job(shell::command(line)),
@@ -53,7 +53,7 @@ impl<'a> BuiltRival<'a> {
     ///
     /// That often empties the page cache with `sudo`. No program can gain rights under the seal, so a
     /// preparation that asks for root's runs without it.
-    pub fn start_preparation(&self, line: &str) -> Result<Job> {
+    pub fn start_preparation(&self, line: &str) -> Result<ShellJob> {
         let asks_for_root =
             line.split([' ', '\t', '\n', ';', '|', '&', '(']).any(|word| ["sudo", "doas"].contains(&word));
         match &self.workspace {
@@ -62,13 +62,13 @@ impl<'a> BuiltRival<'a> {
         }
     }
 
-    fn start_job(&self, mut command: Command) -> Result<Job> {
+    fn start_job(&self, mut command: Command) -> Result<ShellJob> {
         command.env(STARTING_FOLDER, &self.starting_folder);
-        Job::start(command)
+        ShellJob::start(command)
     }
 
     /// Call this after each command. It returns the lines to add to the message of one that failed.
-    pub fn review(&self, ran: &Ran, who: &str) -> Result<String> {
+    pub fn review(&self, ran: &ShellOutcome, who: &str) -> Result<String> {
         match &self.workspace {
             Some(workspace) => workspace.review(ran, who),
             None => Ok(String::new()),

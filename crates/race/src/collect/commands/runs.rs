@@ -8,13 +8,13 @@ use std::time::Duration;
 
 use anyhow::{Context, Error, Result, anyhow, ensure};
 use itertools::Itertools;
-use vtable_system::supervisor::shell::{BETWEEN_CHECKS, Job, Ran};
+use vtable_system::supervisor::shell::{BETWEEN_CHECKS, ShellJob, ShellOutcome};
 use vtable_system::supervisor::{Stopwatch, suspensions};
-use vtable_timer::{Moment, Watch};
+use vtable_timer::{CoreCheck, CoreMonitor};
 
 use super::rival::BuiltRival;
 use crate::collect::guard::{LAST_LINES, LONGEST_LINE};
-use crate::data::SLICE;
+use crate::data::SHORTEST_SLICE;
 
 /// The status that a shell exits with if it finds no such command.
 const NOT_FOUND: i32 = 127;
@@ -32,14 +32,14 @@ pub struct CommandRunner<'a> {
 
 impl CommandRunner<'_> {
     /// Runs a rival's command to its end, and fails if the command does.
-    pub fn run(&mut self, rival: &BuiltRival) -> Result<Ran> {
+    pub fn run(&mut self, rival: &BuiltRival) -> Result<ShellOutcome> {
         without_suspension(|| self.run_with(rival, BETWEEN_CHECKS, |_| {}))
     }
 
     /// Runs a rival's command, and also returns how many of its threads were at work at each poll during the run.
-    pub fn run_and_count_threads(&mut self, rival: &BuiltRival) -> Result<(Ran, Vec<usize>)> {
+    pub fn run_and_count_threads(&mut self, rival: &BuiltRival) -> Result<(ShellOutcome, Vec<usize>)> {
         let mut threads = Vec::new();
-        let ran = self.run_with(rival, SLICE, |job| threads.push(job.busy_threads()))?;
+        let ran = self.run_with(rival, SHORTEST_SLICE, |job| threads.push(job.busy_threads()))?;
         // The command may have ended during the last count.
         threads.pop();
         Ok((ran, threads))
@@ -49,8 +49,8 @@ impl CommandRunner<'_> {
         &mut self,
         rival: &BuiltRival,
         poll_interval: Duration,
-        poll: impl FnMut(&Job),
-    ) -> Result<Ran> {
+        poll: impl FnMut(&ShellJob),
+    ) -> Result<ShellOutcome> {
         let _preparation = self.prepare(rival)?;
         let job = rival.start(&rival.spec.run)?;
         let job = self.complete(job, poll_interval, poll).context(rival.spec.name.clone())?;
@@ -58,7 +58,7 @@ impl CommandRunner<'_> {
     }
 
     /// Runs the `--prepare` command. Whatever that leaves running, such as a server, lasts until its job is dropped.
-    fn prepare(&mut self, rival: &BuiltRival) -> Result<Option<Job>> {
+    fn prepare(&mut self, rival: &BuiltRival) -> Result<Option<ShellJob>> {
         let Some(line) = self.prepare else { return Ok(None) };
         let name = format!("--prepare for {}", rival.spec.name);
         let job =
@@ -71,7 +71,12 @@ impl CommandRunner<'_> {
     }
 
     /// Lets a job run until its command ends, and calls `poll` at intervals meanwhile.
-    fn complete(&mut self, mut job: Job, poll_interval: Duration, mut poll: impl FnMut(&Job)) -> Result<Job> {
+    fn complete(
+        &mut self,
+        mut job: ShellJob,
+        poll_interval: Duration,
+        mut poll: impl FnMut(&ShellJob),
+    ) -> Result<ShellJob> {
         let mut stopwatch = Stopwatch::start();
         job.resume();
         while !job.wait(poll_interval)? {
@@ -102,8 +107,8 @@ impl CommandRunner<'_> {
         order: &[usize],
         expected: &[f64],
         slice: Duration,
-        monitor: &mut Watch,
-    ) -> Result<(Vec<Ran>, Vec<Moment>)> {
+        monitor: &mut CoreMonitor,
+    ) -> Result<(Vec<ShellOutcome>, Vec<CoreCheck>)> {
         let _preparations: Vec<_> = rivals.iter().map(|rival| self.prepare(rival)).try_collect()?;
         let mut jobs: Vec<_> = rivals.iter().map(|rival| rival.start(&rival.spec.run)).try_collect()?;
         let mut unfinished = order.to_vec();
@@ -114,7 +119,7 @@ impl CommandRunner<'_> {
         while let Some(&next) =
             unfinished.iter().min_by(|&&a, &&b| progress(&taken, a).total_cmp(&progress(&taken, b)))
         {
-            core_checks.push(monitor.look());
+            core_checks.push(monitor.check_core());
             let job = &mut jobs[next];
             let name = &rivals[next].spec.name;
             let mut stopwatch = Stopwatch::start();
@@ -151,14 +156,18 @@ fn without_suspension<T>(mut run: impl FnMut() -> Result<T>) -> Result<T> {
 }
 
 /// Collects the outcome of a job that has ended. Fails if its command failed, or tried to change the user's files.
-fn finish(job: Job, rival: &BuiltRival, name: &str) -> Result<Ran> {
+fn finish(job: ShellJob, rival: &BuiltRival, name: &str) -> Result<ShellOutcome> {
     let ran = job.finish()?;
     let explanation = rival.review(&ran, name)?;
     if ran.status.success() { Ok(ran) } else { Err(failure(&ran, name, &explanation)) }
 }
 
 /// Returns the error for a command that failed, which quotes the end of its output.
-fn failure(Ran { status, stdout, stderr, .. }: &Ran, name: &str, explanation: &str) -> Error {
+fn failure(
+    ShellOutcome { status, stdout, stderr, .. }: &ShellOutcome,
+    name: &str,
+    explanation: &str,
+) -> Error {
     let streams =
         [stdout, stderr].map(|printed| console::strip_ansi_codes(printed.text().trim_end()).into_owned());
     let lines = streams.iter().flat_map(|text| text.lines().tail(LAST_LINES));

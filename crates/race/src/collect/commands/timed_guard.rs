@@ -9,8 +9,8 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use itertools::Itertools;
-use vtable_system::audit::Scope;
-use vtable_system::supervisor::shell::Ran;
+use vtable_system::audit::AuditScope;
+use vtable_system::supervisor::shell::ShellOutcome;
 
 use super::rival::BuiltRival;
 use super::seal::ChangeCounts;
@@ -50,7 +50,7 @@ pub fn choose(rivals: &mut [BuiltRival], warmed: &[WarmedRival]) -> Result<()> {
              Build each rival yourself, and race them with --run alone."
         ),
     };
-    let still_audited = (share_of_metadata <= NOTICEABLE_SHARE).then_some(Scope::Metadata);
+    let still_audited = (share_of_metadata <= NOTICEABLE_SHARE).then_some(AuditScope::Metadata);
     for (workspace, confinement) in workspaces.into_iter().zip(confinements) {
         workspace.confine(confinement, still_audited);
     }
@@ -58,7 +58,7 @@ pub fn choose(rivals: &mut [BuiltRival], warmed: &[WarmedRival]) -> Result<()> {
 }
 
 /// Estimates the time that auditing this many `changes` adds to a run, as a share of the run's own.
-fn audit_share(changes: u64, ran: &Ran) -> f64 {
+fn audit_share(changes: u64, ran: &ShellOutcome) -> f64 {
     // The elapsed time includes the audit, and the CPU time may be that of many threads.
     let own_time = ran.cpu.min(ran.elapsed).max(AUDIT_TIME);
     changes.saturating_sub(FEW_CHANGES) as f64 * AUDIT_TIME.div_duration_f64(own_time)

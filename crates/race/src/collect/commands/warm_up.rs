@@ -8,17 +8,17 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 use vtable_binary::Executable;
-use vtable_core::{Language, Reading, program_of, public_program};
-use vtable_stats::percent;
-use vtable_system::supervisor::shell::Ran;
+use vtable_core::{Language, Reading, program_in_shell_line, redact_shell_line};
+use vtable_stats::format_percent;
+use vtable_system::supervisor::shell::ShellOutcome;
 
 use super::relink::{LinkedFile, Relinker};
 use super::rival::BuiltRival;
 use super::runs::CommandRunner;
 use super::workspace::Workspace;
 use crate::collect::link::lld_folder;
-use crate::collect::toolchain::{Compiler, Toolchain};
-use crate::data::{Contestant, Program};
+use crate::collect::toolchain::{CompilerCommand, Toolchain};
+use crate::data::{RivalBinary, RivalResult};
 
 /// The largest share of its run that an interleaved rival may spend waiting, or on several CPUs.
 const MOST_UNCHARGED: f64 = 0.1;
@@ -35,10 +35,10 @@ pub struct WarmUp {
 /// A rival after its first run.
 pub struct WarmedRival {
     /// The outcome of that run.
-    pub ran: Ran,
+    pub ran: ShellOutcome,
     /// Why interleaving would time the rival wrongly, if it would.
     pub misfit: Option<String>,
-    pub result: Contestant,
+    pub result: RivalResult,
     pub relinker: Option<Relinker>,
 }
 
@@ -60,7 +60,7 @@ impl WarmUp {
         let used = used.map(|used| used.into_iter().map(PathBuf::from).collect_vec());
 
         let mut result =
-            Contestant { commit: None, programs: Vec::new(), shuffled: None, runs: Default::default() };
+            RivalResult { commit: None, programs: Vec::new(), shuffled: None, runs: Default::default() };
         let mut relinker = None;
         if let Some(workspace) = &mut rival.workspace {
             let has_linked = !workspace.linked.is_empty();
@@ -118,7 +118,11 @@ impl WarmUp {
         Relinker::new(find_lld(folder)?, files, folder, self.seed)
     }
 
-    fn run_first(&self, rival: &BuiltRival, runner: &mut CommandRunner) -> Result<(Ran, Option<String>)> {
+    fn run_first(
+        &self,
+        rival: &BuiltRival,
+        runner: &mut CommandRunner,
+    ) -> Result<(ShellOutcome, Option<String>)> {
         if !self.is_interleaved {
             return Ok((runner.run(rival)?, None));
         }
@@ -133,16 +137,16 @@ impl WarmUp {
 }
 
 fn find_lld(temporary: &Path) -> Result<PathBuf> {
-    let rustc = Toolchain::find(&Compiler::usual(Language::Rust), Path::new("."), temporary);
+    let rustc = Toolchain::find(&CompilerCommand::usual(Language::Rust), Path::new("."), temporary);
     Ok(lld_folder(rustc).context("Rust's linker, lld, wasn't found")?.join("ld.lld"))
 }
 
 /// Describes the executable that the rival's command names, if it names one by a path.
-fn typed_program(rival: &BuiltRival) -> Option<Program> {
-    let path = program_of(&rival.spec.run).filter(|path| path.contains('/'))?;
+fn typed_program(rival: &BuiltRival) -> Option<RivalBinary> {
+    let path = program_in_shell_line(&rival.spec.run).filter(|path| path.contains('/'))?;
     let file = Executable::open(&rival.folder().join(path)).ok()?;
-    Some(Program {
-        name: public_program(&rival.spec.run),
+    Some(RivalBinary {
+        name: redact_shell_line(&rival.spec.run),
         bytes: file.loaded_bytes(),
         checksum: file.checksum(),
     })
@@ -156,9 +160,10 @@ fn misfit(threads: &[usize]) -> Option<String> {
         let polls = threads.iter().filter(is).count();
         Some(polls as f64 / threads.len() as f64).filter(|&share| polls > 2 && share > MOST_UNCHARGED)
     };
-    let waits = share(|&&busy| busy == 0).map(|share| format!("waits for {} of its time", percent(share)));
+    let waits =
+        share(|&&busy| busy == 0).map(|share| format!("waits for {} of its time", format_percent(share)));
     waits.or(share(|&&busy| busy > 1)
-        .map(|share| format!("has several threads at work for {} of its time", percent(share))))
+        .map(|share| format!("has several threads at work for {} of its time", format_percent(share))))
 }
 
 #[cfg(test)]

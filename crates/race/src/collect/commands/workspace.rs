@@ -13,8 +13,8 @@ use anyhow::{Result, ensure};
 use itertools::Itertools;
 use regex_lite::{Captures, Regex};
 use vtable_system::Confinement;
-use vtable_system::audit::{self, Scope};
-use vtable_system::supervisor::shell::{self, Ran};
+use vtable_system::audit::{self, AuditScope};
+use vtable_system::supervisor::shell::{self, ShellOutcome};
 
 use super::catch::CaughtLink;
 use super::copy::{OriginalProject, Shadow};
@@ -62,7 +62,7 @@ pub struct Workspace {
     /// The real paths of the files that its commands name by `$VTABLE_BENCH_DIR`.
     named_files: HashSet<PathBuf>,
     /// Which system calls of its next command are audited.
-    audited: Option<Scope>,
+    audited: Option<AuditScope>,
     confinement: Option<Confinement>,
 }
 
@@ -94,7 +94,7 @@ impl Workspace {
             checksums: HashSet::new(),
             warm_up: Trail::default(),
             named_files: HashSet::new(),
-            audited: Some(Scope::Everything),
+            audited: Some(AuditScope::Everything),
             confinement: None,
         })
     }
@@ -160,7 +160,7 @@ impl Workspace {
     /// Call this after each command. It fails if the command tried to change the user's files.
     ///
     /// For a command that failed, it returns the lines to add to the message.
-    pub fn review(&self, ran: &Ran, who: &str) -> Result<String> {
+    pub fn review(&self, ran: &ShellOutcome, who: &str) -> Result<String> {
         let explanation = self.seal.with_trail(|trail| {
             self.seal.check_refusals(trail, who)?;
             if ran.status.success() {
@@ -206,7 +206,7 @@ impl Workspace {
         self.warm_up = trail;
         self.stage = WorkspaceStage::Timed;
         // The warm-up has shown what a run reads, and auditing every read would slow a timed run.
-        self.audited = Some(Scope::Changes);
+        self.audited = Some(AuditScope::Changes);
 
         let mut links = self.seal.take_links();
         links.retain(|caught| !self.checksums.contains(&caught.checksum));
@@ -234,7 +234,7 @@ impl Workspace {
     }
 
     /// Has the timed runs guarded by `confinement`, with only the calls of one scope `still_audited`.
-    pub fn confine(&mut self, confinement: Confinement, still_audited: Option<Scope>) {
+    pub fn confine(&mut self, confinement: Confinement, still_audited: Option<AuditScope>) {
         self.audited = still_audited;
         self.confinement = Some(confinement);
     }

@@ -11,17 +11,20 @@ mod tests;
 use anyhow::Result;
 use itertools::Itertools;
 use serde_json::Value;
-use vtable_compare::judge::Side;
-use vtable_compare::show::Findings;
-use vtable_report::plot::{Caption, Picture, Row, Rows, Scale, by_place};
-use vtable_report::{About, Document, Fact, Filled, Report, Table, conditions, paragraphs, table, wrap};
-use vtable_stats::{bytes, counted, listed, time, time_unit};
+use vtable_compare::judge::ComparedRun;
+use vtable_compare::show::ComparableReport;
+use vtable_report::plot::{Caption, ChartRow, Picture, RowChart, Scale, colour_by_index};
+use vtable_report::{
+    Document, FilledSheet, Report, RunDescription, RunFact, Table, render_table, wrap, wrap_paragraphs,
+    write_conditions,
+};
+use vtable_stats::{count_with_noun, format_bytes, format_nanos, join_with_and, time_unit};
 use vtable_timing::data::Metric;
-use vtable_timing::judge::{Contender, Summary};
+use vtable_timing::judge::{RivalSummary, ScenarioSummary};
 
 use super::cells::{against_baseline, cell};
 use super::json::RaceJson;
-use crate::judge::commands::Judged;
+use crate::judge::commands::JudgedCommandRace;
 use sentences::{conclusion, notes, unit};
 
 /// The most benchmarks that the plot of ratios shows for one rival. Those with the largest changes are chosen.
@@ -34,26 +37,26 @@ struct UsageColumn {
     format: fn(f64) -> String,
 }
 
-impl Report for Judged<'_> {
-    fn about(&self) -> About<'_> {
+impl Report for JudgedCommandRace<'_> {
+    fn describe_run(&self) -> RunDescription<'_> {
         let mut facts = Vec::new();
         for (name, rival) in self.named_rivals() {
             if let Some(commit) = &rival.commit {
-                facts.push(Fact::new(format!("Commit of {name}"), commit.clone()));
+                facts.push(RunFact::new(format!("Commit of {name}"), commit.clone()));
             }
             if !rival.programs.is_empty() {
                 let sizes = rival
                     .programs
                     .iter()
-                    .map(|program| format!("{} ({})", program.name, bytes(program.bytes)));
-                facts.push(Fact::new(format!("Executables of {name}"), listed(sizes)));
+                    .map(|program| format!("{} ({})", program.name, format_bytes(program.bytes)));
+                facts.push(RunFact::new(format!("Executables of {name}"), join_with_and(sizes)));
             }
         }
         let circumstances = vec![
-            Fact::new("Duration", format!("{} s", self.race.session.seconds)),
-            Fact::new("The suite's own part, builds aside", time(self.race.own_seconds * 1e9)),
+            RunFact::new("Duration", format!("{} s", self.race.session.seconds)),
+            RunFact::new("The suite's own part, builds aside", format_nanos(self.race.own_seconds * 1e9)),
         ];
-        About {
+        RunDescription {
             context: self.timings.context,
             title: "Which is faster?",
             warnings: Vec::new(),
@@ -64,8 +67,9 @@ impl Report for Judged<'_> {
     }
 
     fn text(&self, _: bool) -> String {
-        let figures = self.figures().map(|(heading, figures)| format!("{heading}\n{}", table(&figures)));
-        let parts = figures.into_iter().chain([paragraphs(notes(self)), wrap("", &conclusion(self))]);
+        let figures =
+            self.figures().map(|(heading, figures)| format!("{heading}\n{}", render_table(&figures)));
+        let parts = figures.into_iter().chain([wrap_paragraphs(notes(self)), wrap("", &conclusion(self))]);
         parts.filter(|part| !part.is_empty()).join("\n\n")
     }
 
@@ -73,13 +77,13 @@ impl Report for Judged<'_> {
         vtable_report::to_json(&RaceJson::new(&self.timings, conclusion(self), notes(self)))
     }
 
-    fn sheets(&self) -> Vec<Filled> {
+    fn sheets(&self) -> Vec<FilledSheet> {
         self.timings.sheets(Vec::new())
     }
 
     fn page(&self, out: &mut Document) -> Result<()> {
         out.answer(&conclusion(self));
-        conditions(self.timings.context, out);
+        write_conditions(self.timings.context, out);
         out.open_pictures([("race", self.plot_times()?), ("race-ratios", self.plot_ratios()?)]);
         out.section("Figures", "Figures");
         if let Some((heading, figures)) = self.figures() {
@@ -90,25 +94,25 @@ impl Report for Judged<'_> {
             out.paragraph(&note);
         }
         out.section("Method", "Method and limits");
-        out.prose(include_str!("method.md").trim());
+        out.raw_markdown(include_str!("method.md").trim());
         Ok(())
     }
 }
 
-impl Findings for Judged<'_> {
-    fn side(&self) -> Side<'_> {
-        Side::new(&self.timings, vec![("--interleave", self.race.is_interleaved().to_string())])
+impl ComparableReport for JudgedCommandRace<'_> {
+    fn to_compared_run(&self) -> ComparedRun<'_> {
+        ComparedRun::new(&self.timings, vec![("--interleave", self.race.is_interleaved().to_string())])
     }
 }
 
-impl Judged<'_> {
-    fn heading(&self, summary: &Summary) -> String {
+impl JudgedCommandRace<'_> {
+    fn heading(&self, summary: &ScenarioSummary) -> String {
         let what = match (self.race.is_of_benchmarks, self.race.is_interleaved()) {
             (true, _) => "Time of an iteration, as the harness gives it",
             (_, true) => "CPU time of a run, in alternate slices",
             _ => "Elapsed time of a run",
         };
-        summary.core.label(format!("{what}, over {}", counted(summary.processes, unit(self))))
+        summary.core.label(format!("{what}, over {}", count_with_noun(summary.process_count, unit(self))))
     }
 
     fn usage_columns(&self) -> Vec<UsageColumn> {
@@ -118,9 +122,9 @@ impl Judged<'_> {
         }
         // The main column of an interleaved race is already the CPU time.
         if !self.race.is_interleaved() {
-            columns.push(UsageColumn { title: "CPU time", metric: Metric::CpuNs, format: time });
+            columns.push(UsageColumn { title: "CPU time", metric: Metric::CpuNs, format: format_nanos });
         }
-        let format: fn(f64) -> String = |size| bytes(size as u64);
+        let format: fn(f64) -> String = |size| format_bytes(size as u64);
         columns.push(UsageColumn { title: "peak memory", metric: Metric::PeakBytes, format });
         columns.push(UsageColumn { title: "size", metric: Metric::CodeBytes, format });
         columns
@@ -129,7 +133,7 @@ impl Judged<'_> {
     /// Returns the heading and the table of figures, if anything was timed.
     fn figures(&self) -> Option<(String, Table)> {
         let summaries = &self.timings.summaries;
-        if !summaries[0].was_run() {
+        if !summaries[0].was_timed() {
             return None;
         }
 
@@ -149,10 +153,10 @@ impl Judged<'_> {
                     row.push(if index == 0 { summary.scenario.name.clone() } else { String::new() });
                 }
                 row.push(name.clone());
-                row.push(cell(rival, Metric::Ns, time));
+                row.push(cell(rival, Metric::Ns, format_nanos));
                 row.extend(against_baseline(summary, name));
                 row.extend(usage_columns.iter().map(|column| cell(rival, column.metric, column.format)));
-                table.row(row);
+                table.add_row(row);
             }
         }
         Some((self.heading(&summaries[0]), table))
@@ -164,18 +168,18 @@ impl Judged<'_> {
         if self.race.is_of_benchmarks {
             return Ok(None);
         }
-        let nanos = |rival: &Contender| rival.timing.as_ref().ok().map(|timing| timing.nanos);
+        let nanos = |rival: &RivalSummary| rival.timing.as_ref().ok().map(|timing| timing.nanos);
         let longest = summary.rivals.iter().filter_map(nanos).map(|nanos| nanos.value).fold(0.0, f64::max);
         let (nanos_per_unit, unit_name) = time_unit(longest);
-        let row = |(place, rival): (usize, &Contender)| {
-            Some(Row::new(
+        let row = |(place, rival): (usize, &RivalSummary)| {
+            Some(ChartRow::new(
                 &rival.rival.name,
-                by_place(place),
+                colour_by_index(place),
                 nanos(rival)?.map(|nanos| nanos / nanos_per_unit),
             ))
         };
         let rows = summary.rivals.iter().enumerate().filter_map(row).collect();
-        Rows::new((Scale::Linear, unit_name), [(self.heading(summary), rows)])
+        RowChart::new((Scale::Linear, unit_name), [(self.heading(summary), rows)])
             .draw(Caption::new("Time of a run", "With 95% intervals. Lower is faster."))
     }
 
@@ -191,7 +195,7 @@ impl Judged<'_> {
             let rows =
                 largest.sorted_by(|(_, a), (_, b)| a.value.total_cmp(&b.value)).map(|(summary, ratio)| {
                     let label = if self.race.is_of_benchmarks { &summary.scenario.name } else { name };
-                    Row::new(summary.core.label(label), by_place(place), ratio)
+                    ChartRow::new(summary.core.label(label), colour_by_index(place), ratio)
                 });
             (format!("{name} ÷ {}", self.race.scenarios[0].baseline), rows.collect())
         };
@@ -200,7 +204,7 @@ impl Judged<'_> {
         } else {
             "Time against the baseline"
         };
-        Rows::new((Scale::Log, "ratio of times"), self.named_rivals().enumerate().skip(1).map(group))
+        RowChart::new((Scale::Log, "ratio of times"), self.named_rivals().enumerate().skip(1).map(group))
             .draw(Caption::new(title, "With 95% intervals. Below 1 is faster than the baseline."))
     }
 }

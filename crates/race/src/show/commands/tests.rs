@@ -3,19 +3,19 @@
 use serde_json::{Value, json};
 use vtable_core::Reading;
 use vtable_report::Report;
-use vtable_timing::data::{Core, Pace, Process, Samples, Scenario, Session};
+use vtable_timing::data::{CorePace, ObservedCore, ProcessSamples, RivalSamples, Scenario, SessionRecord};
 
-use crate::data::{Commands, Contestant, Pieces, WHOLE_RUN};
-use crate::judge::commands::Judged;
+use crate::data::{CommandRace, RivalResult, ShuffledSections, WHOLE_RUN};
+use crate::judge::commands::JudgedCommandRace;
 use crate::testing::race;
 
 /// Returns a race with eight pairs in each of the named scenarios, in which `new` takes `ratio` times as long as `old`.
-fn commands(ratios: &[(&str, f64)]) -> Commands {
+fn commands(ratios: &[(&str, f64)]) -> CommandRace {
     let scenario = |&(name, ratio): &(&str, f64)| {
         let samples =
-            |nanos: f64| Samples { calls: 1, nanos: vec![vec![nanos as u64]], events: vec![vec![]] };
-        let pair = |link| Process {
-            core: Core::Unknown,
+            |nanos: f64| RivalSamples { calls: 1, nanos: vec![vec![nanos as u64]], events: vec![vec![]] };
+        let pair = |link| ProcessSamples {
+            core: ObservedCore::Unknown,
             link: Some(link),
             chain_cycles: 0,
             chain_nanos: Vec::new(),
@@ -28,11 +28,11 @@ fn commands(ratios: &[(&str, f64)]) -> Commands {
             ..race(&["old", "new"], &[(1, &[1.0, 1.0])]).heats[0].scenario.clone()
         }
     };
-    let rival = Contestant { commit: None, programs: Vec::new(), shuffled: None, runs: Default::default() };
-    Commands {
-        session: Session::without_checks(),
+    let rival = RivalResult { commit: None, programs: Vec::new(), shuffled: None, runs: Default::default() };
+    CommandRace {
+        session: SessionRecord::without_checks(),
         own_seconds: 0.0,
-        contestants: vec![rival; 2],
+        rivals: vec![rival; 2],
         slice_nanos: None,
         is_of_benchmarks: ratios[0].0 != WHOLE_RUN,
         scenarios: ratios.iter().map(scenario).collect(),
@@ -40,12 +40,12 @@ fn commands(ratios: &[(&str, f64)]) -> Commands {
     }
 }
 
-fn said(commands: &Commands, key: &str) -> Value {
+fn said(commands: &CommandRace, key: &str) -> Value {
     commands.clone().validate().unwrap();
-    Judged::of(race(&["a"], &[(1, &[1.0])]).context(), commands).json()[key].take()
+    JudgedCommandRace::new(race(&["a"], &[(1, &[1.0])]).context(), commands).json()[key].take()
 }
 
-fn conclusion(commands: &Commands) -> String {
+fn conclusion(commands: &CommandRace) -> String {
     said(commands, "conclusion").as_str().unwrap().into()
 }
 
@@ -60,13 +60,13 @@ fn a_small_gap_is_put_down_to_the_link_unless_that_was_varied() {
     assert!(conclusion(&close).starts_with(&format!("{win} That is for old and new as linked once.")));
     assert_eq!(said(&close, "winners"), json!([{ "scenario": "race-run", "winner": "old" }]));
 
-    let shuffled = Some(Reading::Measured(Pieces { count: 90, bytes: 900, largest_bytes: 30 }));
-    close.contestants[0].shuffled = shuffled.clone();
-    close.contestants[1].shuffled = Some(Reading::Missing("so".into()));
+    let shuffled = Some(Reading::Measured(ShuffledSections { count: 90, bytes: 900, largest_bytes: 30 }));
+    close.rivals[0].shuffled = shuffled.clone();
+    close.rivals[1].shuffled = Some(Reading::Missing("so".into()));
     assert!(
         conclusion(&close).contains("For new, the link wasn't varied, since so. That is for new as linked")
     );
-    close.contestants[1].shuffled = shuffled;
+    close.rivals[1].shuffled = shuffled;
     assert_eq!(conclusion(&close), win);
 }
 
@@ -74,7 +74,7 @@ fn a_small_gap_is_put_down_to_the_link_unless_that_was_varied() {
 fn outputs_that_differ_come_first_if_each_repeats() {
     let with = |outputs: [Option<usize>; 2]| {
         let mut race = commands(&[(WHOLE_RUN, 2.0)]);
-        for (rival, output) in race.contestants.iter_mut().zip(outputs) {
+        for (rival, output) in race.rivals.iter_mut().zip(outputs) {
             rival.runs.output = output;
         }
         conclusion(&race).starts_with("The outputs differ")
@@ -84,10 +84,10 @@ fn outputs_that_differ_come_first_if_each_repeats() {
 
 #[test]
 fn slices_on_a_shared_core_keep_their_verdict_and_say_so() {
-    let mut race = Commands { slice_nanos: Some(2_000_000), ..commands(&[(WHOLE_RUN, 1.4)]) };
+    let mut race = CommandRace { slice_nanos: Some(2_000_000), ..commands(&[(WHOLE_RUN, 1.4)]) };
     let Some(Reading::Measured(pairs)) = &mut race.scenarios[0].timing else { panic!() };
-    let shared = Core::Shared { pace: Pace { width: 2.0, jumps: 0.5 }, longest_quiet_nanos: 0 };
-    for (pair, core) in pairs.iter_mut().zip([shared, Core::Single].repeat(4)) {
+    let shared = ObservedCore::Shared { pace: CorePace { width: 2.0, jumps: 0.5 }, longest_quiet_nanos: 0 };
+    for (pair, core) in pairs.iter_mut().zip([shared, ObservedCore::Single].repeat(4)) {
         pair.core = core;
     }
     assert_eq!(

@@ -14,15 +14,15 @@ use std::iter;
 
 use itertools::Itertools;
 
-use super::format::Dump;
-use crate::data::{Pass, Simulated};
+use super::format::CallgrindDump;
+use crate::data::{PassCounts, SimulatedCounts};
 
 /// The start of the names of the harness's functions that make a counted call and mark its ends.
 const HARNESS_PREFIX: &str = "vb_counted";
 
 /// Returns the counts for one call, from the dump of a batch of `calls`. Returns `None` if the dump can't be read, or
 /// counted no instructions.
-pub fn per_call(dump: &str, calls: u64) -> Option<Simulated> {
+pub fn per_call(dump: &str, calls: u64) -> Option<SimulatedCounts> {
     let totals = totals_by_event(dump)?;
     let total = |event: &str| totals.get(event).copied();
     let for_one_call = |count: u64| count as f64 / calls as f64;
@@ -31,7 +31,7 @@ pub fn per_call(dump: &str, calls: u64) -> Option<Simulated> {
     if instructions == 0 {
         return None;
     }
-    Some(Simulated {
+    Some(SimulatedCounts {
         instructions: for_one_call(instructions),
         loads: for_one_call(total("Dr")?),
         l1d_misses: for_one_call(total("D1mr")? + total("D1mw")?),
@@ -65,14 +65,14 @@ struct InstructionTally {
 ///
 /// `is_rivals_file` tells the rival's executable from the shared libraries. A dump doesn't say which calls were
 /// indirect, so an indirect call is taken to be an indirect branch at an address that also called into that file.
-pub fn of_pass(dump: &str, is_rivals_file: impl Fn(&str) -> bool) -> Option<Pass> {
+pub fn of_pass(dump: &str, is_rivals_file: impl Fn(&str) -> bool) -> Option<PassCounts> {
     // An instruction is known by its file and its address there.
     let mut tallies: HashMap<(&str, u64), InstructionTally> = HashMap::new();
-    for function in Dump::parse(dump)?.functions() {
+    for function in CallgrindDump::parse(dump)?.functions() {
         if function.name.starts_with(HARNESS_PREFIX) {
             continue;
         }
-        for cost in &function.steps {
+        for cost in &function.costs {
             let tally = tallies.entry((function.object, cost.address)).or_default();
             tally.executed += cost.executed;
             tally.indirect_branches += cost.indirect_branches;
@@ -86,7 +86,7 @@ pub fn of_pass(dump: &str, is_rivals_file: impl Fn(&str) -> bool) -> Option<Pass
         }
     }
 
-    let mut pass = Pass { is_traced: false, instructions: 0, indirect_branches: 0, indirect_calls: 0 };
+    let mut pass = PassCounts { is_traced: false, instructions: 0, indirect_branches: 0, indirect_calls: 0 };
     for tally in tallies.values() {
         pass.instructions += tally.executed.saturating_sub(tally.repeats);
         pass.indirect_branches += tally.indirect_branches;
@@ -98,7 +98,7 @@ pub fn of_pass(dump: &str, is_rivals_file: impl Fn(&str) -> bool) -> Option<Pass
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::instruments::callgrind::format::dump_of;
+    use crate::instruments::callgrind::format::fake_dump;
 
     const CACHE_EVENTS: &str = "events: Ir Dr Dw I1mr D1mr D1mw ILmr DLmr DLmw\n";
 
@@ -132,7 +132,7 @@ mod tests {
             "0x2c 0 80 0 0 80 3",
             "fn=method\n0x90 0 30\nob=libc\nfn=malloc\n0x5 0 40",
         ];
-        let pass = of_pass(&dump_of("suite", &dump), |object| object == "own").unwrap();
+        let pass = of_pass(&fake_dump("suite", &dump), |object| object == "own").unwrap();
         assert_eq!(pass.instructions, 220);
         assert_eq!(pass.indirect_branches, 130);
         assert_eq!(pass.indirect_calls, 10);

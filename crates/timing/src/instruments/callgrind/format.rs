@@ -22,8 +22,7 @@ use std::str::Lines;
 
 /// Callgrind's name for a file that it doesn't know. An address in an unknown object file is an address in the
 /// process. In any other object, it is an address in the file.
-// RENAME: UNKNOWN_FILE
-pub const UNKNOWN: &str = "???";
+pub const UNKNOWN_FILE: &str = "???";
 
 /// The lines that end the header of a dump made with `--dump-instr=yes --branch-sim=yes`.
 ///
@@ -33,8 +32,7 @@ const END_OF_HEADER: &str = "\npositions: instr line\nevents: Ir Bc Bcm Bi Bim\n
 const EVENT_COUNT: usize = 5;
 
 /// A complete dump, whose body is parsed on request.
-// RENAME: CallgrindDump
-pub struct Dump<'a> {
+pub struct CallgrindDump<'a> {
     /// The program that was run, with its arguments.
     pub command: &'a str,
     /// Whether the counts go back to the start of the program, and not only to an earlier dump.
@@ -44,15 +42,13 @@ pub struct Dump<'a> {
 
 /// The costs that a dump gives under one `fn=` line.
 #[derive(Default)]
-// RENAME: DumpedFunction
-pub struct Function<'a> {
+pub struct DumpedFunction<'a> {
     /// The path of the executable or shared library that holds the function.
     pub object: &'a str,
     /// The function's name, or its address if it has no symbol.
     pub name: &'a str,
     /// The costs of the function's instructions. One instruction may come up several times.
-    // RENAME: costs
-    pub steps: Vec<InstructionCost<'a>>,
+    pub costs: Vec<InstructionCost<'a>>,
     /// The calls that the function made. A jump to the start of a symbol, or into another object, counts as one.
     pub calls: Vec<DumpedCall<'a>>,
     /// The function's other jumps, if callgrind ran with `--collect-jumps=yes`.
@@ -71,8 +67,7 @@ pub struct InstructionCost<'a> {
     pub indirect_branches: u64,
     /// The indirect branches that callgrind's predictor got wrong. That is a table of 512 entries, each of which
     /// predicts the target of the last branch that used it.
-    // RENAME: mispredicted
-    pub missed: u64,
+    pub mispredicted: u64,
 }
 
 /// All the calls from one instruction to one function.
@@ -98,7 +93,7 @@ pub struct DumpedJump {
     pub count: u64,
 }
 
-impl<'a> Dump<'a> {
+impl<'a> CallgrindDump<'a> {
     /// Finds the header and the body of a dump. Returns `None` if callgrind didn't finish writing it.
     pub fn parse(text: &'a str) -> Option<Self> {
         // The header quotes the program's arguments, which may look like any part of a dump. So everything after
@@ -119,19 +114,19 @@ impl<'a> Dump<'a> {
         let mentions = self.body.split("ob=(").skip(1);
         mentions.filter_map(|mention| {
             let (_number, path) = mention.lines().next()?.split_once(") ")?;
-            if path == UNKNOWN { None } else { Some(path) }
+            if path == UNKNOWN_FILE { None } else { Some(path) }
         })
     }
 
     /// Parses the body, one function at a time.
-    pub fn functions(&self) -> impl Iterator<Item = Function<'a>> {
+    pub fn functions(&self) -> impl Iterator<Item = DumpedFunction<'a>> {
         BodyParser {
             lines: self.body.lines(),
             object_names: NameTable::default(),
             file_names: NameTable::default(),
             function_names: NameTable::default(),
-            current_object: UNKNOWN,
-            current_file: UNKNOWN,
+            current_object: UNKNOWN_FILE,
+            current_file: UNKNOWN_FILE,
             current_function: None,
             last_position: CostPosition::default(),
             callee: NextCallee::default(),
@@ -149,7 +144,7 @@ impl<'a> NameTable<'a> {
     /// Returns the name that `text` spells out or refers to, and remembers it if it is new.
     fn resolve(&mut self, text: &'a str) -> &'a str {
         let Some((number, rest)) = text.split_once(')') else { return text };
-        let name_if_new = rest.strip_prefix(' ').unwrap_or(UNKNOWN);
+        let name_if_new = rest.strip_prefix(' ').unwrap_or(UNKNOWN_FILE);
         self.by_number.entry(number).or_insert(name_if_new)
     }
 }
@@ -187,20 +182,20 @@ struct BodyParser<'a> {
     function_names: NameTable<'a>,
     current_object: &'a str,
     current_file: &'a str,
-    current_function: Option<Function<'a>>,
+    current_function: Option<DumpedFunction<'a>>,
     /// The position that the next one may be relative to. The lines of calls and jumps don't change it.
     last_position: CostPosition,
     callee: NextCallee<'a>,
 }
 
 impl<'a> Iterator for BodyParser<'a> {
-    type Item = Function<'a>;
+    type Item = DumpedFunction<'a>;
 
-    fn next(&mut self) -> Option<Function<'a>> {
+    fn next(&mut self) -> Option<DumpedFunction<'a>> {
         while let Some(line) = self.lines.next() {
             if let Some(name) = line.strip_prefix("fn=") {
                 let name = self.function_names.resolve(name);
-                let next = Function { object: self.current_object, name, ..Function::default() };
+                let next = DumpedFunction { object: self.current_object, name, ..DumpedFunction::default() };
                 if let Some(finished) = self.current_function.replace(next) {
                     return Some(finished);
                 }
@@ -220,13 +215,13 @@ impl<'a> BodyParser<'a> {
         let Some(cost) = self.parse_cost_line(line) else { return };
         self.last_position = cost.position;
         if let Some(function) = &mut self.current_function {
-            function.steps.push(InstructionCost {
+            function.costs.push(InstructionCost {
                 address: cost.position.address,
                 file: self.current_file,
                 line: cost.position.source_line,
                 executed: cost.instructions,
                 indirect_branches: cost.indirect_branches,
-                missed: cost.mispredicted_indirect_branches,
+                mispredicted: cost.mispredicted_indirect_branches,
             });
         }
     }
@@ -315,8 +310,7 @@ fn parse_position(word: &str, last: u64) -> Option<u64> {
 
 /// Returns the text of a complete dump of `command`, whose body has these lines.
 #[cfg(any(test, feature = "testing"))]
-// RENAME: fake_dump
-pub fn dump_of(command: &str, lines: &[&str]) -> String {
+pub fn fake_dump(command: &str, lines: &[&str]) -> String {
     let description = "part: 1\ndesc: Timerange: Basic block 0 - 9";
     format!("version: 1\ncmd:  {command}\n{description}\n{END_OF_HEADER}{}\n\ntotals: 9\n", lines.join("\n"))
 }
@@ -329,7 +323,7 @@ mod tests {
 
     #[test]
     fn compressed_names_and_relative_positions_are_expanded() {
-        let text = dump_of(
+        let text = fake_dump(
             "app",
             &[
                 "ob=(1) /my app\nfl=(1) a.c\nfn=(1) main\n0x100 7 10 0 0 10 4",
@@ -339,15 +333,18 @@ mod tests {
                 "fl=(1)\nfn=(3)\n+28 5 4\nob=(2)\nfn=(2)\n0x900 3 6",
             ],
         );
-        let dump = Dump::parse(&text).unwrap();
+        let dump = CallgrindDump::parse(&text).unwrap();
         assert_eq!(dump.objects().collect_vec(), ["/my app", "/libc.so"]);
 
         let (main, g, f) = dump.functions().collect_tuple().unwrap();
         assert_eq!((g.object, g.name), ("/my app", "g"));
         assert_eq!((f.object, f.name), ("/libc.so", "f(int)"));
 
-        let costs =
-            main.steps.iter().chain(&g.steps).map(|cost| (cost.address, cost.file, cost.line, cost.missed));
+        let costs = main
+            .costs
+            .iter()
+            .chain(&g.costs)
+            .map(|cost| (cost.address, cost.file, cost.line, cost.mispredicted));
         assert_eq!(costs.collect_vec(), [(0x100, "a.c", 7, 4), (0x104, "b.c", 8, 0), (0x120, "a.c", 5, 0)]);
 
         let calls =
@@ -360,13 +357,14 @@ mod tests {
 
     #[test]
     fn arguments_are_never_read_as_costs_and_an_unfinished_dump_is_refused() {
-        let arguments = dump_of("inner", &["fn=(1) forged\n0x1 1 999"]);
-        let text = dump_of(&format!("app {arguments}"), &["fn=(1) main\n0x1 1 5"]);
+        let arguments = fake_dump("inner", &["fn=(1) forged\n0x1 1 999"]);
+        let text = fake_dump(&format!("app {arguments}"), &["fn=(1) main\n0x1 1 5"]);
 
-        let names = Dump::parse(&text).unwrap().functions().map(|function| function.name).collect_vec();
+        let names =
+            CallgrindDump::parse(&text).unwrap().functions().map(|function| function.name).collect_vec();
         assert_eq!(names, ["main"]);
 
         let without_totals = &text[..text.len() - 12];
-        assert!(Dump::parse(without_totals).is_none());
+        assert!(CallgrindDump::parse(without_totals).is_none());
     }
 }

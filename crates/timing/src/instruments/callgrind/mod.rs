@@ -22,13 +22,12 @@ use tempfile::TempDir;
 use vtable_system::scratch;
 
 use super::symbols;
-use crate::data::{Pass, SIMULATED_L1_BYTES, SIMULATED_LAST_CACHE_BYTES, Simulated};
+use crate::data::{PassCounts, SIMULATED_L1_BYTES, SIMULATED_LAST_CACHE_BYTES, SimulatedCounts};
 
-pub use timeout::{LEASH, ValgrindTimedOut};
+pub use timeout::{VALGRIND_TIMEOUT, ValgrindTimedOut};
 
 /// The options that give a dump which [`mod@format`] can read, with a line for each instruction and counts of branches.
-// RENAME: PER_INSTRUCTION_OPTIONS
-pub const BY_INSTRUCTION: [&str; 2] = ["--dump-instr=yes", "--branch-sim=yes"];
+pub const PER_INSTRUCTION_OPTIONS: [&str; 2] = ["--dump-instr=yes", "--branch-sim=yes"];
 
 /// Returns a command that starts callgrind, ignoring the user's own valgrind options. `purpose` is for the error if
 /// valgrind is missing, and completes "install it to ...".
@@ -83,7 +82,7 @@ impl Callgrind {
     pub fn simulating_caches() -> Result<(Self, Command)> {
         let (callgrind, mut command) = Self::prepare("simulate the cache")?;
         let program = path_of_this_program(callgrind.dump_folder.path())
-            .map_err(|error| scratch::or_lack_of_room(error.into()))?;
+            .map_err(|error| scratch::blame_full_disk(error.into()))?;
 
         // Each cache is given as its size, its associativity and the size of a line.
         command.args(["--cache-sim=yes", "--I1=32768,8,64"]);
@@ -96,7 +95,7 @@ impl Callgrind {
     /// Prepares to run a rival's executable, and to count the instructions and indirect branches of its passes.
     pub fn counting_branches(program: &Path) -> Result<(Self, Command)> {
         let (callgrind, mut command) = Self::prepare("count a long pass")?;
-        command.args(BY_INSTRUCTION).arg("--collect-jumps=yes").arg(program);
+        command.args(PER_INSTRUCTION_OPTIONS).arg("--collect-jumps=yes").arg(program);
         Ok((callgrind, command))
     }
 
@@ -111,14 +110,13 @@ impl Callgrind {
     }
 
     /// Returns the counts for one call in each counted batch, given the number of calls in each.
-    pub fn read_simulated_counts(&self, calls_by_batch: &[u64]) -> Result<Vec<Simulated>> {
+    pub fn read_simulated_counts(&self, calls_by_batch: &[u64]) -> Result<Vec<SimulatedCounts>> {
         let batches = calls_by_batch.iter().enumerate();
         batches.map(|(index, &calls)| self.read_dump(index, |dump| counts::per_call(dump, calls))).collect()
     }
 
     /// Returns the counts of the counted pass with this index. `program` is the file with the rival's own functions.
-    // RENAME: read_pass_counts
-    pub fn pass(&self, index: usize, program: &Path) -> Result<Pass> {
+    pub fn read_pass_counts(&self, index: usize, program: &Path) -> Result<PassCounts> {
         let file_name = program.file_name().unwrap_or_default();
         let is_rivals_file = |object: &str| Path::new(object).ends_with(file_name);
         self.read_dump(index, |dump| counts::of_pass(dump, is_rivals_file))
@@ -139,6 +137,6 @@ impl Callgrind {
         } else {
             "valgrind ran, and left no counts that can be read"
         };
-        Err(scratch::or_lack_of_room(anyhow!(cause)))
+        Err(scratch::blame_full_disk(anyhow!(cause)))
     }
 }

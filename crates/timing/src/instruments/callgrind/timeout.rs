@@ -9,8 +9,7 @@ use anyhow::{Result, ensure};
 use vtable_system::supervisor::{self, Stopwatch};
 
 /// The limit on each run of valgrind. It is over ten times what the longest takes, and under two minutes.
-// RENAME: VALGRIND_TIMEOUT
-pub static LEASH: ValgrindTimeout = ValgrindTimeout::new(Duration::from_secs(110));
+pub static VALGRIND_TIMEOUT: ValgrindTimeout = ValgrindTimeout::new(Duration::from_secs(110));
 
 /// A time limit that, once one command has exceeded it, also fails every later command without starting it.
 ///
@@ -61,13 +60,13 @@ mod tests {
 
     #[test]
     fn a_program_that_hangs_is_stopped_and_none_is_started_after_it() {
-        let generous = ValgrindTimeout::new(LEASH.limit);
+        let generous = ValgrindTimeout::new(VALGRIND_TIMEOUT.limit);
         assert_eq!(run_script(&generous, "echo counted").unwrap().stdout, b"counted\n");
 
         let short = ValgrindTimeout::new(Duration::from_millis(50));
         assert!(run_script(&short, "trap '' TERM; sleep 1000 & wait").unwrap_err().is::<ValgrindTimedOut>());
         assert!(run_script(&short, "true").unwrap_err().is::<ValgrindTimedOut>());
 
-        assert!(LEASH.limit <= Duration::from_secs(120));
+        assert!(VALGRIND_TIMEOUT.limit <= Duration::from_secs(120));
     }
 }

@@ -4,13 +4,13 @@
 //! where the vtables are. They are recognised by following the values: a vtable is memory outside the fixture that was
 //! read through a word which came from a handle or an object.
 
-use vtable_timer::Regions;
+use vtable_timer::DataRegions;
 
 use super::executed::{ExecutedInstruction, ObservedLoad};
-use crate::data::Load;
+use crate::data::LoadTarget;
 
 /// Sets the label of every load in `trace`.
-pub fn label_loads(trace: &mut [ExecutedInstruction], regions: &Regions) {
+pub fn label_loads(trace: &mut [ExecutedInstruction], regions: &DataRegions) {
     let labeller = LoadLabeller { trace, regions };
     let labels: Vec<_> = labeller.loads().map(|load| labeller.label(load)).collect();
 
@@ -22,7 +22,7 @@ pub fn label_loads(trace: &mut [ExecutedInstruction], regions: &Regions) {
 
 struct LoadLabeller<'a> {
     trace: &'a [ExecutedInstruction],
-    regions: &'a Regions,
+    regions: &'a DataRegions,
 }
 
 impl LoadLabeller<'_> {
@@ -30,19 +30,19 @@ impl LoadLabeller<'_> {
         self.trace.iter().filter_map(|executed| executed.load.as_ref())
     }
 
-    fn label(&self, load: &ObservedLoad) -> Load {
-        if load.label == Load::Stack {
-            Load::Stack
+    fn label(&self, load: &ObservedLoad) -> LoadTarget {
+        if load.label == LoadTarget::Stack {
+            LoadTarget::Stack
         } else if self.is_in_handle(load) {
-            Load::Handle
+            LoadTarget::Handle
         } else if self.is_in_vtable(load) || self.is_function_pointer(load) {
-            Load::Slot
+            LoadTarget::Slot
         } else if !self.is_in_object(load) {
-            Load::Other
+            LoadTarget::Other
         } else if self.leads_to_vtable(load) {
-            Load::Vptr
+            LoadTarget::Vptr
         } else {
-            Load::Field
+            LoadTarget::Field
         }
     }
 
@@ -60,7 +60,7 @@ impl LoadLabeller<'_> {
 
     fn is_in_vtable(&self, load: &ObservedLoad) -> bool {
         let gave_base = |other: &ObservedLoad| self.is_in_fixture(other) && load.base == Some(other.value);
-        load.label != Load::Stack && !self.is_in_fixture(load) && self.loads().any(gave_base)
+        load.label != LoadTarget::Stack && !self.is_in_fixture(load) && self.loads().any(gave_base)
     }
 
     /// Whether the value was branched to. A load with no base register doesn't count, as it is of the GOT or a

@@ -19,15 +19,17 @@ use anyhow::{Context, Result};
 use itertools::Itertools;
 use nix::unistd::Pid;
 use vtable_binary::{AddressOperand, host_processor};
-use vtable_timer::{Subject, Task};
+use vtable_timer::{Subject, TaskIndex};
 
 use super::symbols;
-use crate::data::{Counts, Dispatch, Kind, Listing, Pass, Placement, Step, Traced};
+use crate::data::{
+    ExpectedDispatch, InstructionKind, KernelTrace, ListedInstruction, Listing, PassCounts, PlacementTrace,
+    TracedCounts,
+};
 pub use executed::ExecutedInstruction;
 
 /// A subject that is traced has this many items of each of its types, side by side.
-// RENAME: ITEMS_PER_TYPE
-pub const ITEMS: usize = 2;
+pub const ITEMS_PER_TYPE: usize = 2;
 /// The laps that a kernel runs before it is traced. Its first calls may do more, as when they bind a library's
 /// function. Also, malloc takes its slow path until it has used up the holes in the heap that are slightly too large.
 const WARM_UP_LAPS: usize = 10_000;
@@ -39,15 +41,14 @@ const MAX_KERNEL_STEPS: usize = 100_000;
 const CODE_LINE_BYTES: u64 = 64;
 
 /// Returns the instructions of one iteration of a kernel's loop, for the items that start at `first_item`.
-// RENAME: trace_one_call
-pub fn one_call(
+pub fn trace_one_call(
     subject: &mut dyn Subject,
-    task: Task,
+    task: TaskIndex,
     placement: usize,
     first_item: usize,
 ) -> Result<Vec<ExecutedInstruction>> {
-    let shorter = warm_and_step(subject, task, placement, first_item..first_item + ITEMS - 1)?;
-    let mut longer = warm_and_step(subject, task, placement, first_item..first_item + ITEMS)?;
+    let shorter = warm_and_step(subject, task, placement, first_item..first_item + ITEMS_PER_TYPE - 1)?;
+    let mut longer = warm_and_step(subject, task, placement, first_item..first_item + ITEMS_PER_TYPE)?;
     label::label_loads(&mut longer, &subject.regions());
 
     let common_start = shorter.iter().zip(&longer).take_while(|(a, b)| a.address == b.address).count();
@@ -57,7 +58,7 @@ pub fn one_call(
 
 fn warm_and_step(
     subject: &mut dyn Subject,
-    task: Task,
+    task: TaskIndex,
     placement: usize,
     items: Range<usize>,
 ) -> Result<Vec<ExecutedInstruction>> {
@@ -71,19 +72,18 @@ fn warm_and_step(
 ///
 /// The rival must be a stopped child of this process, and can't go on afterwards. `is_own_function` tells whether an
 /// address is the start of one of the rival's own functions.
-// RENAME: trace_passes
-pub fn whole_calls(
+pub fn trace_passes(
     child: Pid,
     function: u64,
     argument: u64,
     pass_count: usize,
     max_steps: usize,
     is_own_function: impl Fn(u64) -> bool,
-) -> Result<Vec<Pass>> {
+) -> Result<Vec<PassCounts>> {
     let mut passes = Vec::new();
     for executed in stepper::step_calls_in_child(child, function, argument, pass_count, max_steps)? {
         let targets = executed.iter().filter_map(|instruction| instruction.indirect_target);
-        passes.push(Pass {
+        passes.push(PassCounts {
             is_traced: true,
             instructions: executed.len() as u64,
             indirect_branches: targets.clone().count() as u64,
@@ -94,11 +94,10 @@ pub fn whole_calls(
 }
 
 /// Returns the mean counts of some traced calls.
-// RENAME: mean_counts
-pub fn counts(calls: &[Vec<ExecutedInstruction>]) -> Counts {
+pub fn mean_counts(calls: &[Vec<ExecutedInstruction>]) -> TracedCounts {
     let all = || calls.iter().flatten();
     let per_call = |total: usize| total as f64 / calls.len() as f64;
-    Counts {
+    TracedCounts {
         instructions: per_call(all().count()),
         loads: per_call(all().filter(|executed| executed.load.is_some()).count()),
         indirect_branches: per_call(all().filter(|executed| executed.indirect_target.is_some()).count()),
@@ -106,15 +105,19 @@ pub fn counts(calls: &[Vec<ExecutedInstruction>]) -> Counts {
 }
 
 /// Traces a call on each of a subject's types at the first placement, and on the first type at every other placement.
-// RENAME: trace_kernel
-pub fn trace(subject: &mut dyn Subject, task: Task, types: usize, dispatch: Dispatch) -> Result<Traced> {
+pub fn trace_kernel(
+    subject: &mut dyn Subject,
+    task: TaskIndex,
+    types: usize,
+    dispatch: ExpectedDispatch,
+) -> Result<KernelTrace> {
     let mut calls_by_type = Vec::new();
     for type_index in 0..types {
-        calls_by_type.push(one_call(subject, task, 0, type_index * ITEMS)?);
+        calls_by_type.push(trace_one_call(subject, task, 0, type_index * ITEMS_PER_TYPE)?);
     }
     let mut calls_at_other_placements = Vec::new();
-    for placement in 1..subject.placements() {
-        calls_at_other_placements.push(one_call(subject, task, placement, 0)?);
+    for placement in 1..subject.placement_count() {
+        calls_at_other_placements.push(trace_one_call(subject, task, placement, 0)?);
     }
 
     // The results are built only after the last trace. A small allocation between two traces could change which block a
@@ -123,24 +126,28 @@ pub fn trace(subject: &mut dyn Subject, task: Task, types: usize, dispatch: Disp
     let placements = calls_by_placement.map(|call| describe_placement(call)).collect();
     let paths = calls_by_type.iter().map(|call| call.iter().map(|executed| executed.address).collect_vec());
     let distinct_paths = paths.unique().count();
-    Ok(Traced { dispatch, counts: Some(counts(&calls_by_type)), placements, types, distinct_paths })
+    Ok(KernelTrace { dispatch, counts: Some(mean_counts(&calls_by_type)), placements, types, distinct_paths })
 }
 
-fn describe_placement(call: &[ExecutedInstruction]) -> Placement {
+fn describe_placement(call: &[ExecutedInstruction]) -> PlacementTrace {
     let count_of_kind = |kind| call.iter().filter(|executed| executed.kind == kind).count();
-    Placement {
+    PlacementTrace {
         loop_offset: call.first().map_or(0, |first| (first.address % CODE_LINE_BYTES) as u8),
         instructions: call.len(),
-        calls: count_of_kind(Kind::Call),
+        calls: count_of_kind(InstructionKind::Call),
         indirect_branches: call.iter().filter(|executed| executed.indirect_target.is_some()).count(),
-        padding: count_of_kind(Kind::Padding),
+        padding: count_of_kind(InstructionKind::Padding),
     }
 }
 
 /// Traces and disassembles a call on one of a subject's types.
-// RENAME: list_one_call
-pub fn listing(name: String, subject: &mut dyn Subject, task: Task, type_index: usize) -> Result<Listing> {
-    let call = one_call(subject, task, 0, type_index * ITEMS)?;
+pub fn list_one_call(
+    name: String,
+    subject: &mut dyn Subject,
+    task: TaskIndex,
+    type_index: usize,
+) -> Result<Listing> {
+    let call = trace_one_call(subject, task, 0, type_index * ITEMS_PER_TYPE)?;
     let processor = host_processor().context("this processor's code can't be disassembled")?;
     // The loop may be in a function that the kernel calls, and not in the kernel itself.
     let loop_depth = call.first().map_or(0, |first| first.depth);
@@ -149,10 +156,10 @@ pub fn listing(name: String, subject: &mut dyn Subject, task: Task, type_index: 
     for executed in call {
         let function = match symbols::containing(executed.address) {
             _ if executed.depth == loop_depth => "the loop".into(),
-            Some(symbol) => symbol.name(),
+            Some(symbol) => symbol.short_name(),
             None => "unnamed code".into(),
         };
-        steps.push(Step {
+        steps.push(ListedInstruction {
             function,
             text: processor.disassemble(&executed.code, executed.address, operand_name),
             kind: executed.kind,
@@ -168,10 +175,11 @@ pub fn listing(name: String, subject: &mut dyn Subject, task: Task, type_index: 
 fn operand_name(operand: AddressOperand) -> String {
     match operand {
         AddressOperand::BranchTarget { branch, target } => match symbols::containing(target) {
-            Some(function) if function.address == target => function.name(),
+            Some(function) if function.address == target => function.short_name(),
             _ => format!(".{:+}", target as i64 - branch as i64),
         },
-        AddressOperand::Data(address) => match symbols::containing(address).map(|symbol| symbol.name()) {
+        AddressOperand::Data(address) => match symbols::containing(address).map(|symbol| symbol.short_name())
+        {
             // A name that starts like this is one that the compiler made up.
             Some(name) if !name.starts_with("anon.") => name,
             _ => "constant".into(),

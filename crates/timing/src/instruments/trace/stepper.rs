@@ -16,10 +16,10 @@ use nix::sys::wait::{WaitStatus, waitpid};
 use nix::unistd::Pid;
 use vtable_binary::{Instruction, InstructionClass, Processor, host_processor};
 use vtable_system::supervisor::Child;
-use vtable_timer::Call;
+use vtable_timer::KernelCall;
 
 use super::executed::{ExecutedInstruction, InstructionBytes, ObservedLoad};
-use crate::data::{Kind, Load};
+use crate::data::{InstructionKind, LoadTarget};
 use crate::instruments::symbols;
 
 /// The address that the traced function returns to. There is no code there.
@@ -32,7 +32,7 @@ const WORD_BYTES: usize = size_of::<u64>();
 type RegisterWords = [u64; size_of::<user_regs_struct>() / WORD_BYTES];
 
 /// Steps through one lap of a kernel, in a copy of this process.
-pub fn step_kernel(call: &Call, max_steps: usize) -> Result<Vec<ExecutedInstruction>> {
+pub fn step_kernel(call: &KernelCall, max_steps: usize) -> Result<Vec<ExecutedInstruction>> {
     let (kernel, items, item_count) = call.parts();
     let laps = 1;
     let copy = fork_stopped_copy()?;
@@ -120,9 +120,9 @@ impl SteppedChild {
             let depth = expected_returns.len().saturating_sub(1) as u8;
             let mut is_indirect = instruction.indirect_target.is_some();
             match kind {
-                Kind::Call => expected_returns.push(instruction.next_address),
+                InstructionKind::Call => expected_returns.push(instruction.next_address),
                 // A retpoline makes its indirect branch by returning to somewhere that didn't call it.
-                Kind::Return => is_indirect = expected_returns.pop() != Some(next_address),
+                InstructionKind::Return => is_indirect = expected_returns.pop() != Some(next_address),
                 _ => {}
             }
             let indirect_target = is_indirect.then_some(next_address);
@@ -164,7 +164,7 @@ impl SteppedChild {
             address: read.address,
             value: self.read_word(read.address).unwrap_or(0),
             base: read.base,
-            label: if is_on_stack { Load::Stack } else { Load::Other },
+            label: if is_on_stack { LoadTarget::Stack } else { LoadTarget::Other },
         })
     }
 
@@ -186,14 +186,14 @@ impl SteppedChild {
 }
 
 /// Returns the kind that the record gives to the instruction at `address`.
-fn kind_of(instruction: &Instruction, address: u64) -> Kind {
+fn kind_of(instruction: &Instruction, address: u64) -> InstructionKind {
     match instruction.class {
-        InstructionClass::Call => Kind::Call,
-        InstructionClass::Return => Kind::Return,
+        InstructionClass::Call => InstructionKind::Call,
+        InstructionClass::Return => InstructionKind::Return,
         // Only this program's own no-ops count as padding. A library may pad its code as it likes.
-        InstructionClass::NoOp if symbols::containing(address).is_some() => Kind::Padding,
-        InstructionClass::PcRelativeMove => Kind::Address,
-        InstructionClass::RegisterCopy | InstructionClass::BranchTargetMark => Kind::Copy,
-        InstructionClass::NoOp | InstructionClass::Other => Kind::Other,
+        InstructionClass::NoOp if symbols::containing(address).is_some() => InstructionKind::Padding,
+        InstructionClass::PcRelativeMove => InstructionKind::Address,
+        InstructionClass::RegisterCopy | InstructionClass::BranchTargetMark => InstructionKind::Copy,
+        InstructionClass::NoOp | InstructionClass::Other => InstructionKind::Other,
     }
 }

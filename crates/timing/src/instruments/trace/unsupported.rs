@@ -2,13 +2,13 @@
 
 use anyhow::{Result, bail};
 use nix::unistd::Pid;
-use vtable_timer::Call;
+use vtable_timer::KernelCall;
 
 use super::executed::ExecutedInstruction;
 
 const UNSUPPORTED: &str = "the tracer works only on x86-64 Linux";
 
-pub fn step_kernel(_call: &Call, _max_steps: usize) -> Result<Vec<ExecutedInstruction>> {
+pub fn step_kernel(_call: &KernelCall, _max_steps: usize) -> Result<Vec<ExecutedInstruction>> {
     bail!(UNSUPPORTED)
 }
 

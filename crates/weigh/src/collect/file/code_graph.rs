@@ -8,7 +8,7 @@ use std::ops::Range;
 use itertools::Itertools;
 use rayon::prelude::*;
 use vtable_binary::{Image, Processor, Word};
-use vtable_core::index_over;
+use vtable_core::index_containing;
 
 pub struct CodeGraph {
     /// The functions, sorted by address and never overlapping. Code that no function claims makes pieces of its own.
@@ -145,7 +145,7 @@ fn find_references(
 }
 
 fn function_index(functions: &[Range<u64>], address: u64) -> Option<usize> {
-    index_over(functions, address, Range::clone)
+    index_containing(functions, address, Range::clone)
 }
 
 fn sorted_set(mut addresses: Vec<u64>) -> Vec<u64> {

@@ -17,7 +17,7 @@ use std::ops::Range;
 
 use itertools::Itertools;
 use vtable_binary::Word;
-use vtable_core::{Language, demangled};
+use vtable_core::{Language, demangle};
 
 use super::parsed::ParsedFile;
 use super::vtable::{Vtable, VtablePoint, mangling};
@@ -40,7 +40,7 @@ pub fn named_vtables<'a>(file: &ParsedFile<'a>) -> BTreeMap<u64, Vtable<'a>> {
 
 /// Returns the name of a class, given the mangled name of its vtable.
 pub fn class_name(vtable_symbol: &str) -> String {
-    demangled(vtable_symbol).trim_start_matches("vtable for ").into()
+    demangle(vtable_symbol).trim_start_matches("vtable for ").into()
 }
 
 /// Returns the value of a word that could be the offset of a base: a signed number that is aligned and not huge.

@@ -5,12 +5,12 @@ use std::ops::Range;
 
 use itertools::Itertools;
 use rayon::prelude::*;
-use vtable_core::{Language, demangled, index_over, shortened, to_depth};
+use vtable_core::{Language, demangle, elide_template_arguments, index_containing, shorten_symbol};
 
 use super::parsed::ParsedFile;
 use super::rust_names::{split_at_last, type_and_trait};
 use super::vtable::{Vtable, mangling};
-use crate::data::{LONGEST_NAME, Repeated};
+use crate::data::{MAX_NAME_CHARS, RepeatedMethod};
 
 /// The most repeated methods that the record keeps.
 const MAX_REPEATED_METHODS: usize = 100;
@@ -73,8 +73,9 @@ pub fn code_bytes_kept_by_vtables(
     tables.sort_by_key(|table| table.start);
 
     // An entry of the GOT keeps a function only if some code loads it, which the code graph already shows.
-    let is_root =
-        |address| index_over(&tables, address, Range::clone).is_none() && !file.image.is_in_got(address);
+    let is_root = |address| {
+        index_containing(&tables, address, Range::clone).is_none() && !file.image.is_in_got(address)
+    };
     let root_pointers = file.pointers.iter().filter(|&&(address, _)| is_root(address));
     let roots =
         root_pointers.filter_map(|(_, word)| word.address()).chain(exports).chain([file.image.entry_point]);
@@ -83,7 +84,7 @@ pub fn code_bytes_kept_by_vtables(
 }
 
 /// Returns the generic methods that vtables hold several copies of, with those that take the most code first.
-pub fn repeated_methods(file: &ParsedFile, vtables: &[Vtable]) -> Vec<Repeated> {
+pub fn repeated_methods(file: &ParsedFile, vtables: &[Vtable]) -> Vec<RepeatedMethod> {
     let slots =
         vtables.iter().flat_map(|vtable| vtable.functions().map(|function| (function, vtable.language)));
     let functions = slots.unique().collect_vec();
@@ -97,8 +98,8 @@ pub fn repeated_methods(file: &ParsedFile, vtables: &[Vtable]) -> Vec<Repeated> 
         let copy_count = copies.iter().map(|copy| &copy.label).unique().count() as u64;
         if copy_count > 1 {
             let bytes = copies.iter().map(|copy| function_bytes(file, copy.function)).sum();
-            repeated.push(Repeated {
-                name: shortened(&generic_name, LONGEST_NAME),
+            repeated.push(RepeatedMethod {
+                name: shorten_symbol(&generic_name, MAX_NAME_CHARS),
                 copies: copy_count,
                 bytes,
             });
@@ -112,7 +113,7 @@ pub fn repeated_methods(file: &ParsedFile, vtables: &[Vtable]) -> Vec<Repeated> 
 /// Returns the name of the generic method that a function may be a copy of, which is its own without type arguments.
 fn as_copy(file: &ParsedFile, function: u64, language: Language) -> Option<(String, MethodCopy)> {
     let mangled = &file.symbols_at(function).next()?.mangled;
-    let name = demangled(mangled);
+    let name = demangle(mangled);
 
     if language == Language::Rust {
         // A default method may have one name for every type, so only the address tells its copies apart.
@@ -121,7 +122,7 @@ fn as_copy(file: &ParsedFile, function: u64, language: Language) -> Option<(Stri
             MethodCopy { function, label: function.to_string() },
         ));
     }
-    let generic_name = to_depth(&name, 0);
+    let generic_name = elide_template_arguments(&name, 0);
     let is_thunk = mangled.starts_with(mangling::SPECIAL_TABLE);
     if generic_name == name || is_thunk {
         return None;
@@ -135,9 +136,9 @@ fn generic_rust_name(mangled: &str, name: &str) -> Option<String> {
         // `<Circle as Shape>::describe` becomes `Shape::describe`.
         let (path, method) = split_at_last(name, "::")?;
         let (_type_name, trait_name) = type_and_trait(path)?;
-        return Some(format!("{}::{method}", to_depth(trait_name, 0)));
+        return Some(format!("{}::{method}", elide_template_arguments(trait_name, 0)));
     }
     // The outermost brackets are kept where they name an `impl`, and not type arguments.
     let names_impl = name.starts_with('<') || name.contains("<impl ");
-    Some(to_depth(name, usize::from(names_impl)))
+    Some(elide_template_arguments(name, usize::from(names_impl)))
 }

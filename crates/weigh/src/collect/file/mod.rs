@@ -26,9 +26,9 @@ use std::ops::Range;
 use indexmap::IndexMap;
 use itertools::Itertools;
 use vtable_binary::{Executable, Image, Symbol, Word};
-use vtable_core::{Language, shortened};
+use vtable_core::{Language, shorten_symbol};
 
-use crate::data::{File, LONGEST_NAME, Tables, Type, UNNAMED};
+use crate::data::{MAX_NAME_CHARS, UNNAMED_PREFIX, VtableTotals, WeighedFile, WeighedType};
 use parsed::ParsedFile;
 use vtable::{Vtable, mangling};
 
@@ -36,58 +36,47 @@ use vtable::{Vtable, mangling};
 const RTTI_PROXY_BYTES: i64 = 32;
 
 /// An allocator takes at least this much memory at a time, so a smaller block isn't taken for one of its pools.
-// RENAME: MIN_POOL_BYTES
-pub const SMALLEST_ARENA: u64 = 32 << 10;
+pub const MIN_POOL_BYTES: u64 = 32 << 10;
 
 /// What it takes to recognise the objects of one file's types in a process. Every address is the file's own.
-// RENAME: FileTypes
-pub struct Contents {
-    // RENAME: types
-    pub classes: Vec<Class>,
+pub struct FileTypes {
+    pub types: Vec<DynamicType>,
     /// The words of the file's variables that hold a vtable's address. Each marks an object that was built at compile
     /// time. The ABI's own tables hold such addresses too, and are left out.
-    // RENAME: static_vptrs
-    pub constants: Vec<u64>,
+    pub static_vptrs: Vec<u64>,
     /// The file's large variables, if it replaces `operator new`, which may then allocate from them.
-    // RENAME: pools
-    pub arenas: Option<Vec<Range<u64>>>,
+    pub pools: Option<Vec<Range<u64>>>,
 }
 
 /// A type that has one or more vtables.
-// RENAME: DynamicType
-pub struct Class {
+pub struct DynamicType {
     /// The type's row in the record.
-    pub row: Type,
+    pub row: WeighedType,
     pub alignment: u64,
     /// The address at which the type's first vtable starts.
-    // RENAME: vtable_address
-    pub address: u64,
+    pub vtable_address: u64,
     /// The vtable addresses that its objects or handles hold, each followed by the offset in the object at which it is
     /// held. An abstract class has none.
-    // RENAME: address_points
-    pub points: Vec<(u64, u64)>,
+    pub address_points: Vec<(u64, u64)>,
     /// Whether the vtable is empty in this file, and the dynamic loader copies a library's into it.
-    // RENAME: is_copy_relocated
-    pub is_copy: bool,
+    pub is_copy_relocated: bool,
 }
 
 /// Reads only what it takes to recognise a library's objects, since their process may be held waiting meanwhile.
-// RENAME: read_library
-pub fn library(executable: &Executable, image: Image, name: &str) -> Contents {
+pub fn read_library(executable: &Executable, image: Image, name: &str) -> FileTypes {
     let file = ParsedFile::new(executable, image);
     let (vtables, _rtti) = find_vtables(&file);
 
     let mut types = Vec::new();
     for of_type in group_by_type(&file, &vtables) {
-        let totals = Tables { vtables: of_type.len() as u64, ..Tables::default() };
+        let totals = VtableTotals { vtables: of_type.len() as u64, ..VtableTotals::default() };
         types.push(describe_type(&file, &of_type, name, totals));
     }
     file_types(&file, types)
 }
 
 /// Reads what it takes to recognise a program's objects, and also what its vtables cost in the file.
-// RENAME: read_program
-pub fn program(executable: &Executable, image: Image, name: &str) -> (Contents, File) {
+pub fn read_program(executable: &Executable, image: Image, name: &str) -> (FileTypes, WeighedFile) {
     let file = ParsedFile::new(executable, image);
     let (vtables, rtti) = find_vtables(&file);
 
@@ -100,7 +89,7 @@ pub fn program(executable: &Executable, image: Image, name: &str) -> (Contents, 
     let by_type = group_by_type(&file, &vtables);
     let mut types = Vec::new();
     for (of_type, code_bytes) in by_type.iter().zip(methods::own_code_bytes(&file, &by_type)) {
-        let mut totals = Tables { code_bytes, ..Tables::default() };
+        let mut totals = VtableTotals { code_bytes, ..VtableTotals::default() };
         for vtable in of_type {
             totals = totals.plus(cost_of_vtable(&file, vtable, is_duplicate(vtable)));
         }
@@ -110,7 +99,7 @@ pub fn program(executable: &Executable, image: Image, name: &str) -> (Contents, 
     let construction_tables = file.data_symbols(&[mangling::CONSTRUCTION_VTABLE, mangling::VTT]);
     let duplicates = vtables.iter().filter(|vtable| is_duplicate(vtable));
     let exports = executable.exports().into_iter().map(|(_name, address)| address);
-    let costs = File {
+    let costs = WeighedFile {
         name: name.into(),
         loaded_bytes: executable.loaded_bytes(),
         is_stripped: file.is_stripped,
@@ -173,9 +162,9 @@ fn length(addresses: &Range<u64>) -> u64 {
     addresses.end - addresses.start
 }
 
-fn cost_of_vtable(file: &ParsedFile, vtable: &Vtable, is_duplicate: bool) -> Tables {
+fn cost_of_vtable(file: &ParsedFile, vtable: &Vtable, is_duplicate: bool) -> VtableTotals {
     let relocations = file.image.relocations_in(vtable.addresses.clone());
-    Tables {
+    VtableTotals {
         vtables: 1,
         bytes: length(&vtable.addresses),
         slots: vtable.slots.len() as u64,
@@ -201,10 +190,12 @@ fn saving_of_relative_vtables(file: &ParsedFile, vtables: &[Vtable]) -> u64 {
 }
 
 /// Describes one type from its vtables, of which there is at least one.
-fn describe_type(file: &ParsedFile, vtables: &[&Vtable], program: &str, totals: Tables) -> Class {
+fn describe_type(file: &ParsedFile, vtables: &[&Vtable], program: &str, totals: VtableTotals) -> DynamicType {
     let first = vtables[0];
-    let mut name =
-        first.type_name.clone().unwrap_or_else(|| format!("{UNNAMED} at {:#x}", first.addresses.start));
+    let mut name = first
+        .type_name
+        .clone()
+        .unwrap_or_else(|| format!("{UNNAMED_PREFIX} at {:#x}", first.addresses.start));
     let interfaces =
         vtables.iter().filter_map(|vtable| vtable.interface.as_deref()).sorted().dedup().join(" + ");
     if !interfaces.is_empty() {
@@ -214,29 +205,31 @@ fn describe_type(file: &ParsedFile, vtables: &[&Vtable], program: &str, totals: 
     let concrete = vtables.iter().filter(|vtable| !cpp::is_abstract(file, vtable));
     let points =
         concrete.flat_map(|vtable| &vtable.points).map(|point| (point.address, point.offset_in_object));
-    Class {
-        row: Type {
+    DynamicType {
+        row: WeighedType {
             program: program.into(),
-            name: shortened(&name, LONGEST_NAME),
+            name: shorten_symbol(&name, MAX_NAME_CHARS),
             language: first.language,
             size: first.object_size,
             tables: Some(totals),
             live: None,
         },
         alignment: first.alignment,
-        address: first.addresses.start,
-        points: points.collect(),
-        is_copy: first.language == Language::Cpp && first.slots.is_empty() && first.points.is_empty(),
+        vtable_address: first.addresses.start,
+        address_points: points.collect(),
+        is_copy_relocated: first.language == Language::Cpp
+            && first.slots.is_empty()
+            && first.points.is_empty(),
     }
 }
 
-fn file_types(file: &ParsedFile, types: Vec<Class>) -> Contents {
-    Contents { constants: find_static_vptrs(file, &types), classes: types, arenas: find_pools(file) }
+fn file_types(file: &ParsedFile, types: Vec<DynamicType>) -> FileTypes {
+    FileTypes { static_vptrs: find_static_vptrs(file, &types), types, pools: find_pools(file) }
 }
 
 /// Returns the addresses of the words in the file's variables that point to one of the types' vtables.
-fn find_static_vptrs(file: &ParsedFile, types: &[Class]) -> Vec<u64> {
-    let all_points = types.iter().flat_map(|dynamic_type| &dynamic_type.points);
+fn find_static_vptrs(file: &ParsedFile, types: &[DynamicType]) -> Vec<u64> {
+    let all_points = types.iter().flat_map(|dynamic_type| &dynamic_type.address_points);
     let points: HashSet<_> = all_points.map(|&(address, _offset)| Word::Address(address)).collect();
     let is_variable = |symbol: &Symbol| !symbol.mangled.starts_with(mangling::SPECIAL_TABLE);
 
@@ -252,6 +245,6 @@ fn find_pools(file: &ParsedFile) -> Option<Vec<Range<u64>>> {
         return None;
     }
     let is_large_variable =
-        |symbol: &&Symbol| !symbol.is_code && symbol.size >= SMALLEST_ARENA && file.fits_in_section(symbol);
+        |symbol: &&Symbol| !symbol.is_code && symbol.size >= MIN_POOL_BYTES && file.fits_in_section(symbol);
     Some(file.symbols.iter().filter(is_large_variable).map(|symbol| symbol.address..symbol.end).collect())
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use vtable_binary::{DebugTypes, Executable, Image, Processor, Symbol, Word};
-use vtable_core::{demangled, item_over};
+use vtable_core::{demangle, item_containing};
 
 use super::code_graph::CodeGraph;
 use super::vtable::mangling;
@@ -58,12 +58,12 @@ impl<'a> ParsedFile<'a> {
 
     /// Returns the demangled names of the symbols that start at `address`.
     pub fn names_at(&self, address: u64) -> impl Iterator<Item = String> {
-        self.symbols_at(address).map(|symbol| demangled(&symbol.mangled))
+        self.symbols_at(address).map(|symbol| demangle(&symbol.mangled))
     }
 
     /// Returns the symbol that `address` lies within.
     pub fn symbol_over(&self, address: u64) -> Option<&Symbol> {
-        item_over(&self.symbols, address, |symbol| symbol.address..symbol.end)
+        item_containing(&self.symbols, address, |symbol| symbol.address..symbol.end)
     }
 
     /// Returns the symbols whose names start with one of `prefixes`, sorted by address.

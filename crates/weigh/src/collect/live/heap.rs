@@ -15,7 +15,7 @@ use rustc_hash::FxHashMap;
 
 use super::glibc::{CHUNK_HEADER_BYTES, MALLOC_ALIGNMENT, MAX_UNSPLIT_BYTES, block_end};
 use super::memory::{PAGE, ProcessMemory};
-use crate::collect::file::SMALLEST_ARENA;
+use crate::collect::file::MIN_POOL_BYTES;
 use crate::data::{WORD, chunk_bytes_for};
 
 /// What is known of each word of a process. The bitmaps are indexed by [`ProcessMemory::index`].
@@ -72,7 +72,7 @@ impl<'a> HeapMap<'a> {
     /// every large block from malloc.
     pub fn mark_pools_foreign(&mut self, static_pools: &[Range<u64>]) {
         for (&block, &chunk_bytes) in &self.large_chunks {
-            if chunk_bytes >= SMALLEST_ARENA {
+            if chunk_bytes >= MIN_POOL_BYTES {
                 self.foreign.insert_range(self.memory.indices(block..block_end(block, chunk_bytes)));
             }
         }

@@ -16,7 +16,7 @@ use fixedbitset::FixedBitSet;
 use nix::sys::uio::{RemoteIoVec, process_vm_readv};
 use nix::unistd::Pid;
 use rayon::prelude::*;
-use vtable_stats::bytes;
+use vtable_stats::format_bytes;
 use vtable_system::pagemap::PageMap;
 use vtable_system::proc::Mapping;
 
@@ -136,7 +136,7 @@ impl ProcessMemory {
             ensure!(
                 memory.word_count as u64 * WORD <= MAX_MEMORY_BYTES,
                 "it uses over the limit of {}",
-                bytes(MAX_MEMORY_BYTES)
+                format_bytes(MAX_MEMORY_BYTES)
             );
         }
 

@@ -47,13 +47,13 @@ use procfs::process::StatFlags;
 use vtable_system::proc;
 use vtable_system::tracing::{Tracer, live_threads};
 
-use crate::data::Weighed;
+use crate::data::Weighing;
 use modules::ModuleCache;
 pub use peak::weigh_command;
 use snapshot::Snapshot;
 
 /// Weighs a process that is already running. `id` may be that of any of its threads.
-pub fn weigh_process(id: i32) -> Result<Weighed> {
+pub fn weigh_process(id: i32) -> Result<Weighing> {
     let snapshot = snapshot_process(Pid::from_raw(id))
         .map_err(|error| explain_access_error(error).context(format!("can't weigh process {id}")))?;
     Ok(snapshot.into_weighing())

@@ -16,8 +16,8 @@ use nix::unistd::Pid;
 use vtable_binary::Executable;
 use vtable_system::proc::{self, Mapping};
 
-use crate::collect::file::{self, Class, Contents};
-use crate::data::File;
+use crate::collect::file::{self, DynamicType, FileTypes};
+use crate::data::WeighedFile;
 
 /// The bits of an address that give its offset within a page.
 const PAGE_OFFSET_MASK: u64 = 0xfff;
@@ -25,9 +25,9 @@ const PAGE_OFFSET_MASK: u64 = 0xfff;
 /// What has been read from one executable or shared library. Its addresses are those in the file.
 pub struct ParsedModule {
     /// The module's types, or `None` for a library that has neither C++ nor Rust.
-    pub contents: Option<Contents>,
+    pub contents: Option<FileTypes>,
     /// What vtables cost in the file, or `None` for a library.
-    pub costs: Option<File>,
+    pub costs: Option<WeighedFile>,
     /// The addresses from the start of the first section to the end of the last.
     addresses: Range<u64>,
     /// The address of the module's code, minus the offset of that code in the file.
@@ -46,11 +46,11 @@ impl ParsedModule {
         };
 
         if is_program {
-            let (contents, costs) = file::program(&executable, image, name);
+            let (contents, costs) = file::read_program(&executable, image, name);
             module.contents = Some(contents);
             module.costs = Some(costs);
         } else if image.may_have_cpp || image.may_have_rust {
-            module.contents = Some(file::library(&executable, image, name));
+            module.contents = Some(file::read_library(&executable, image, name));
         }
         Ok(Rc::new(module))
     }
@@ -69,8 +69,8 @@ impl LoadedModule {
         address.wrapping_add(self.load_bias)
     }
 
-    pub fn classes(&self) -> &[Class] {
-        self.parsed.contents.as_ref().map_or(&[], |contents| &contents.classes)
+    pub fn classes(&self) -> &[DynamicType] {
+        self.parsed.contents.as_ref().map_or(&[], |contents| &contents.types)
     }
 }
 
@@ -92,7 +92,7 @@ impl LoadedModules {
     }
 
     /// Returns every type, with its module. A type's position in this sequence is its *type index*.
-    pub fn classes(&self) -> impl Iterator<Item = (&Class, &LoadedModule)> {
+    pub fn classes(&self) -> impl Iterator<Item = (&DynamicType, &LoadedModule)> {
         self.modules.iter().flat_map(|module| module.classes().iter().map(move |class| (class, module)))
     }
 

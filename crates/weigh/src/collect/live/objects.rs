@@ -12,7 +12,7 @@
 use std::ops::Range;
 
 use anyhow::Result;
-use vtable_core::index_over;
+use vtable_core::index_containing;
 
 use super::glibc::{MALLOC_ALIGNMENT, MIN_CHUNK_BYTES, NON_MAIN_ARENA, PREV_INUSE, block_end};
 use super::heap::HeapMap;
@@ -367,7 +367,7 @@ impl<'a> ObjectMap<'a> {
                         || self.heap.chunk_bytes(object).is_none_or(|chunk_bytes| chunk_bytes > size))
             }
             // Outside the scanned pages, an object can only be a constant.
-            None => index_over(&self.file_data, object, Range::clone).is_some(),
+            None => index_containing(&self.file_data, object, Range::clone).is_some(),
         };
         let is_aligned = object & (alignment - 1) == 0;
 

@@ -27,7 +27,7 @@ use super::objects::ObjectMap;
 use super::types::KnownTypes;
 use super::{reach, spare_capacity};
 use crate::collect::sort_and_limit_types;
-use crate::data::{LiveCounts, Type, WORD, Weighed, WeighedProcess};
+use crate::data::{LiveCounts, WORD, WeighedProcess, WeighedType, Weighing};
 
 /// After this many counts have been abandoned for a torn heap, the next one stands.
 const MAX_TORN_COUNTS: usize = 3;
@@ -135,7 +135,7 @@ impl Snapshot {
     }
 
     /// Converts the snapshot to a record, with all the program's types and those of its libraries' types that are in use.
-    pub fn into_weighing(self) -> Weighed {
+    pub fn into_weighing(self) -> Weighing {
         let program = self.loaded.program();
         let file = program.parsed.costs.clone().expect("a program is always read");
 
@@ -145,10 +145,10 @@ impl Snapshot {
             let tables = if is_in_program { class.row.tables } else { None };
             let live = (counts.objects + counts.handles > 0).then_some(counts);
             if tables.is_some() || live.is_some() {
-                types.push(Type { tables, live, ..class.row.clone() });
+                types.push(WeighedType { tables, live, ..class.row.clone() });
             }
         }
-        Weighed { file, types: sort_and_limit_types(types), process: Some(self.process) }
+        Weighing { file, types: sort_and_limit_types(types), process: Some(self.process) }
     }
 }
 

@@ -13,7 +13,7 @@ use vtable_core::Language;
 
 use super::memory::PAGE;
 use super::modules::{LoadedModule, LoadedModules};
-use crate::collect::file::Class;
+use crate::collect::file::DynamicType;
 use crate::data::WORD;
 
 /// What the scans need to know of one type.
@@ -30,9 +30,9 @@ pub struct KnownType {
 }
 
 impl KnownType {
-    fn new(class: &Class) -> Self {
+    fn new(class: &DynamicType) -> Self {
         let is_rust = class.row.language == Language::Rust;
-        let vptr_offsets = class.points.iter().map(|&(_, offset)| offset).unique();
+        let vptr_offsets = class.address_points.iter().map(|&(_, offset)| offset).unique();
         Self {
             is_rust,
             size: class.row.size,
@@ -71,7 +71,8 @@ impl KnownTypes {
         let mut constant_objects = BTreeSet::new();
         for module in &loaded.modules {
             if let Some(contents) = &module.parsed.contents {
-                constant_objects.extend(contents.constants.iter().map(|&address| module.relocate(address)));
+                constant_objects
+                    .extend(contents.static_vptrs.iter().map(|&address| module.relocate(address)));
             }
         }
 
@@ -112,7 +113,7 @@ impl KnownTypes {
 fn address_points(loaded: &LoadedModules) -> FxHashMap<u64, AddressPoint> {
     let mut originals_by_name = HashMap::new();
     for (type_index, (class, _)) in loaded.classes().enumerate() {
-        if !class.is_copy {
+        if !class.is_copy_relocated {
             originals_by_name.insert(&class.row.name, (type_index, class));
         }
     }
@@ -123,11 +124,11 @@ fn address_points(loaded: &LoadedModules) -> FxHashMap<u64, AddressPoint> {
             continue;
         }
         let (type_index, original) = match originals_by_name.get(&class.row.name) {
-            Some(&original) if class.is_copy => original,
+            Some(&original) if class.is_copy_relocated => original,
             _ => (own_index, class),
         };
-        let distance_from_original = class.address.wrapping_sub(original.address);
-        for &(address, offset) in &original.points {
+        let distance_from_original = class.vtable_address.wrapping_sub(original.vtable_address);
+        for &(address, offset) in &original.address_points {
             let address_in_process = module.relocate(address.wrapping_add(distance_from_original));
             address_points.insert(address_in_process, AddressPoint { type_index, offset });
         }
@@ -136,6 +137,6 @@ fn address_points(loaded: &LoadedModules) -> FxHashMap<u64, AddressPoint> {
 }
 
 fn static_pools(program: &LoadedModule) -> Option<Vec<Range<u64>>> {
-    let pools = program.parsed.contents.as_ref()?.arenas.as_ref()?;
+    let pools = program.parsed.contents.as_ref()?.pools.as_ref()?;
     Some(pools.iter().map(|pool| program.relocate(pool.start)..program.relocate(pool.end)).collect())
 }

@@ -14,7 +14,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use vtable_stats::{bytes, count};
+use vtable_stats::{format_bytes, format_count};
 use vtable_system::scratch;
 use walkdir::WalkDir;
 
@@ -91,8 +91,8 @@ impl OriginalProject {
             names.is_some(),
             "outside a git repository, the whole current folder is copied, and it has over {} files or {}: race from \
              the project's own folder",
-            count(LARGEST_FOLDER.files as u64),
-            bytes(LARGEST_FOLDER.bytes)
+            format_count(LARGEST_FOLDER.files as u64),
+            format_bytes(LARGEST_FOLDER.bytes)
         );
         for name in names.into_iter().flatten() {
             files::copy_entry(&self.root.join(&name), &copy.join(&name))?;

@@ -110,7 +110,7 @@ impl Seal {
     /// sccache's server isn't audited if the user started it. So the client's arguments are audited in its place.
     fn audit_sccache(&self, state: &mut SealState, thread: Pid) -> Result<(), Errno> {
         let Some(client) = vtable_system::invocation(thread, |_| true) else { return Ok(()) };
-        for [before, word] in client.words.array_windows() {
+        for [before, word] in client.argv.array_windows() {
             let is_output = OUTPUT_FLAGS.contains(&before.as_str());
             let action = if is_output { Action::Write } else { Action::Read };
             let access = Access { thread, path: client.folder.join(word), follows_link: true, action };

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
-use vtable_stats::listed;
+use vtable_stats::join_with_and;
 
 use super::{Seal, Trail};
 use crate::collect::commands::paths::resolve;
@@ -43,7 +43,7 @@ pub fn explain(seal: &Seal, failure: &Failure) -> String {
             "\nThat ran in a copy of your checkout, which lacks {}. A copy of a revision has only that revision's \
              files. A copy of the working tree leaves out what git ignores, and what CMake or Cargo generated.\n\
              Have --build make such a file, or name your own in the command as \"$VTABLE_BENCH_DIR/FILE\".",
-            listed(names)
+            join_with_and(names)
         );
     }
     if failure.output.contains("could not load cache") {

@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-use vtable_stats::listed;
+use vtable_stats::join_with_and;
 
 use super::between_rivals::FilesUsed;
 use super::{Seal, Trail};
@@ -87,7 +87,7 @@ pub fn check_run_is_own(seal: &Seal, trail: &Trail, used: &FilesUsed, who: &str)
     bail!(
         "{who} ran only {}, and used no file of its own copy, so all the rivals would run the same code.\n\
          Have --run name what the build makes, by a relative path such as ./app.",
-        listed(programs.take(MOST_NAMED))
+        join_with_and(programs.take(MOST_NAMED))
     )
 }
 

@@ -29,17 +29,17 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, anyhow};
 use itertools::Itertools;
 use nix::unistd::Pid;
-use vtable_core::Run;
-use vtable_stats::time;
+use vtable_core::CommandOutcome;
+use vtable_stats::format_nanos;
 use vtable_system::supervisor::foreground::{Foreground, Watcher};
 use vtable_system::tracing::{Notice, live_threads};
-use vtable_system::{Request, proc};
+use vtable_system::{UserCommand, proc};
 
 use super::explain_access_error;
 use super::modules::ModuleCache;
 use super::snapshot::Snapshot;
 use crate::collect::FinishedCommand;
-use crate::data::{WatchedCommand, Weighed};
+use crate::data::{WatchedCommand, Weighing};
 use best::{BestSnapshot, Candidate};
 use schedule::SnapshotSchedule;
 use tracers::TracerPool;
@@ -54,10 +54,10 @@ const MIN_RUN_TIME: Duration = Duration::from_millis(10);
 const MIN_RUN_TIME_WITHOUT_OBJECTS: Duration = Duration::from_millis(100);
 
 /// Runs a command to its end, and weighs it at its peak, or at the time `at` after its start.
-pub fn weigh_command(request: &Request, at: Option<Duration>) -> Result<FinishedCommand> {
-    let module_cache = ModuleCache::with_program(request.words[0].as_ref()).unwrap_or_default();
+pub fn weigh_command(request: &UserCommand, at: Option<Duration>) -> Result<FinishedCommand> {
+    let module_cache = ModuleCache::with_program(request.argv[0].as_ref()).unwrap_or_default();
     let mut tracker = PeakTracker { chosen_time: at, module_cache, ..PeakTracker::default() };
-    let run = Foreground::new()?.run(request.command(None), &mut tracker)?;
+    let run = Foreground::new()?.run(request.to_command(None), &mut tracker)?;
     let weighing = tracker.finish(run).map_err(|error| error.context("can't weigh the command"));
     Ok(FinishedCommand { run, weighing })
 }
@@ -236,7 +236,7 @@ impl PeakTracker {
     }
 
     /// Returns the weighing of a command that has ended, or the reason why there is none.
-    fn finish(mut self, run: Run) -> Result<Weighed> {
+    fn finish(mut self, run: CommandOutcome) -> Result<Weighing> {
         self.tracers.release_all();
         let run_time = self.clock.now();
         let seeks_peak = self.seeks_peak();
@@ -271,7 +271,10 @@ fn has_run_long_enough(run_time: Duration, best: &Snapshot) -> bool {
 fn ended_too_soon(run_time: Duration, seeks_peak: bool) -> anyhow::Error {
     let remedy =
         if seeks_peak { "give it more work, or weigh its file alone" } else { "choose an earlier --at" };
-    anyhow!("it ended after {}, before it could be weighed: {remedy}", time(run_time.as_nanos() as f64))
+    anyhow!(
+        "it ended after {}, before it could be weighed: {remedy}",
+        format_nanos(run_time.as_nanos() as f64)
+    )
 }
 
 /// Appends the descendants of a process, each before its own children. It follows the kernel's lists of children, because

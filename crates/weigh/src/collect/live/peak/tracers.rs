@@ -95,7 +95,7 @@ impl TracerPool {
 /// own process at exit, and a process can have only one tracer.
 fn may_have_leak_sanitizer(process: Pid) -> bool {
     let Ok(program) = Executable::open(format!("/proc/{process}/exe").as_ref()) else { return true };
-    if program.mentions(".rodata", "LeakSanitizer") {
+    if program.section_contains(".rodata", "LeakSanitizer") {
         return true;
     }
     proc::mappings(process).iter().any(|mapping| {
