@@ -1,4 +1,6 @@
 //! The commands `report` and `compare`, which read stored runs, and measure nothing.
+//!
+//! A run is stored as its record, `results.json`, which has only raw measurements. Both commands judge it afresh.
 
 use std::path::{Path, PathBuf};
 
@@ -22,6 +24,7 @@ pub fn report(run: &Path, out: Option<PathBuf>, flags: OutputFlags) -> Result<St
     let record = Record::open(&record_path)?;
     let report = findings(&record);
 
+    // The folder is refused if one of these would overwrite a file that isn't ours. A sheet is a CSV file.
     let mut file_names = Vec::new();
     if !is_in_place {
         file_names.push(RECORD_FILE);

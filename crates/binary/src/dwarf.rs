@@ -1,4 +1,7 @@
-//! Reads DWARF debug information: lines of source, the sizes of classes, and the types of static variables.
+//! Reads DWARF debug information: lines of source, the sizes of classes, and the types of variables and functions.
+//!
+//! `profile` needs the line of each call. `weigh` needs the types, to find vtables and the sizes of their objects.
+//! `race` checks the return type of a rival's `race_run`.
 //!
 //! DWARF describes each compilation unit as a tree of debugging information entries. An entry has a tag (`DW_TAG_*`)
 //! that says what it is, and attributes (`DW_AT_*`), some of which refer to other entries. A large program has millions
@@ -23,18 +26,20 @@ type Entry<'a> = gimli::DebuggingInformationEntry<DwarfBytes<'a>>;
 const MAX_TYPE_CHAIN: usize = 16;
 const C_LANGUAGES: [gimli::DwLang; 4] =
     [gimli::DW_LANG_C, gimli::DW_LANG_C89, gimli::DW_LANG_C99, gimli::DW_LANG_C11];
-/// Parts of the names of the sections of location lists and range lists. Only lines and local variables need those,
-/// and they are half of the whole.
+/// A section whose name contains one of these holds location lists or address ranges, and is left out when types are
+/// read. Such sections are half of the debug information. Lines do need the ranges, but `addr2line` loads its own.
 const UNNEEDED_SECTIONS: [&str; 3] = ["loc", "rng", "range"];
 
 /// What the debug information says about the types that have vtables.
 #[derive(Default)]
 pub struct DebugTypes {
-    /// The qualified name and the size of each C++ class that has a vtable. The names have their spaces removed.
+    /// The qualified name and the size of each C++ class that has a vtable. The names have their spaces removed,
+    /// so that they can be matched with demangled names, which may be spaced differently.
     pub cpp_classes: HashSet<(String, u64)>,
     /// The name of each Rust vtable, such as `<Circle as Shape>`, by its address.
     pub rust_vtables: HashMap<u64, String>,
-    /// C's static structs and arrays by address, each with the name of its type, if the type has one.
+    /// C's static structs and arrays by address, each with the name of its type, if the type has one. C has no
+    /// vtables of its own, so these are the candidates for hand-written ones.
     pub c_aggregates: HashMap<u64, Option<String>>,
 }
 
@@ -189,7 +194,8 @@ fn cpp_class(unit: Unit, scopes: &[UnitOffset]) -> Option<(String, u64)> {
     Some((qualified_name, size))
 }
 
-/// Returns the address of a variable that is a static struct or array, with the outermost name of its type.
+/// Returns the address of a variable that is a static struct or array, with the name of its type. If the type is a
+/// typedef, that is the typedef's name, and not the name of the struct behind it.
 fn c_aggregate<'a>(unit: Unit<'a>, variable: Entry<'a>) -> Option<(u64, Option<String>)> {
     let address = static_address(unit, &variable)?;
     // A definition may leave its type to an earlier declaration.

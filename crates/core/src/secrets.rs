@@ -1,8 +1,8 @@
 //! Decides what a record may show of a compiler's command line, and of a path.
 //!
-//! A record is made to be shared, and its reader needs the flags: `-O2` or `-DSTEP=2` may be all that tells two rivals
-//! apart. So the command can't simply be left out. But it may also name the user's folders, as in `-I/home/ann/lib`,
-//! or hold a secret, as in `-DAPI_KEY=abc`.
+//! A run's record, `results.json`, is made to be shared. Its reader needs the flags, since `-O2` or `-DSTEP=2` may be
+//! all that tells apart the builds that were raced. So the command can't simply be left out. But it may also name the
+//! user's folders, as in `-I/home/ann/lib`, or hold a secret, as in `-DAPI_KEY=abc`.
 //!
 //! The command is therefore split into words as a shell would split it, and each word is judged along with the one
 //! before it, which may be its flag. The first rule that applies decides:
@@ -80,6 +80,8 @@ pub fn redact_path(path: &Path) -> String {
 }
 
 /// Returns what a record may show of a compiler's command line. One with nothing to hide is kept exactly as it is.
+///
+/// So is one that can't be split into words, as when a quote is unclosed. The caller must refuse such a command.
 pub fn redact_command(command: &str) -> String {
     let words = shlex::split(command).unwrap_or_default();
     let redacted_words = redact_words(&words);

@@ -1,4 +1,7 @@
 //! The figures that earlier releases got wrong, and what becomes of each when its record is opened.
+//!
+//! A figure gets a caveat, is dropped, or is set aside so that it decides no claim. A *format* is the version number of
+//! the record's schema.
 
 use vtable_core::{Machine, Reading};
 use vtable_race::data::RaceAtSize;
@@ -15,6 +18,8 @@ const CORE_WAS_NOT_CHECKED: &str = "The core's state is unknown: this record is 
     another thread on its core, which can move a ratio by a third. Take the run again before you cite its times.";
 
 /// Attaches the warnings that the report of an earlier release's record needs.
+///
+/// Every record passes through here, whatever its format, because an old one may have been converted and stored again.
 pub fn add_caveats(data: &mut RecordData) {
     match data {
         RecordData::Run(run) => {
@@ -50,7 +55,7 @@ fn warn_of_libraries(races: &mut [RaceAtSize]) {
 }
 
 /// Drops the counts of last-level cache misses. On processors other than Intel's, the event that was stored under that
-/// name counts the misses of a nearer cache.
+/// name counts the misses of a nearer cache. The caller checks the processor.
 pub fn forget_last_level_misses(scenario: &mut Scenario) {
     let Some(Reading::Measured(processes)) = &mut scenario.timing else { return };
     for ProcessSamples { events, rivals, .. } in processes {
@@ -66,6 +71,8 @@ pub fn forget_last_level_misses(scenario: &mut Scenario) {
 
 /// Returns the scenarios that were meant to be larger than every cache, and may not have been. Where a machine
 /// reported no L3, their size was chosen as if the L2 were its last cache.
+///
+/// Each [`SkippedRival`] here names a whole scenario. That scenario stays in the record, but decides no claim.
 pub fn perhaps_cached(scenarios: &[Scenario], machine: &Machine) -> Vec<SkippedRival> {
     if machine.reports_last_cache() {
         return Vec::new();

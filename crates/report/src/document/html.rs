@@ -1,5 +1,7 @@
 //! The parts of the HTML page that are written directly, because converted Markdown wouldn't do: the page's frame, its
-//! tables, its listings and its plots. `page.css` has the styles for the classes and attributes that are used here.
+//! tables, its listings of code and its plots. The parent module converts the rest of the page from Markdown.
+//!
+//! `page.css` has the styles for the classes and attributes that are used here.
 
 use std::sync::LazyLock;
 
@@ -14,16 +16,19 @@ use crate::text::{CodeLine, Table, TableCell};
 const MAX_COLUMNS_ON_A_PHONE: usize = 3;
 /// A word in a table that has more characters than this gets places where it may break.
 const MAX_UNBROKEN_WORD_LENGTH: usize = 18;
-/// A cell that starts with a digit, and has at most this many bytes, is taken to be a figure with its unit.
+/// A cell that starts with a digit, and has at most this many bytes, is taken to be a number with its unit.
 const MAX_FIGURE_LENGTH: usize = 10;
 
 /// The link to a section, in the report's navigation bar.
 pub struct SectionLink {
     pub label: &'static str,
+    /// The `id` of the section's heading, without a `#`.
     pub address: String,
 }
 
 /// Returns the whole page, with its styles inside it.
+///
+/// Nothing is escaped here. `body` is HTML already, and the title and the labels must be the program's own text.
 pub fn page(title: &str, sections: &[SectionLink], body: &str) -> String {
     let style = [include_str!("page.css"), DARK_MODE_CSS].concat();
     let navigation = sections
@@ -65,7 +70,7 @@ fn table_cell(cell: &TableCell, column_title: &str, is_in_wide_table: bool) -> S
 fn cell_text(text: &str) -> String {
     let html = text.split(' ').map(breakable_word).join(" ");
 
-    // A short figure stays on one line with its unit.
+    // A short number stays on one line with its unit.
     let is_figure = text.len() <= MAX_FIGURE_LENGTH && text.starts_with(|first: char| first.is_ascii_digit());
     if is_figure && text.contains(' ') { format!("<span class=\"whole\">{html}</span>") } else { html }
 }

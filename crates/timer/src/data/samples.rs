@@ -1,8 +1,16 @@
 //! The times that one process measured, and the state that it found its core in.
 //!
-//! These are raw samples, one for each rival, placement and round. The suite computes every figure and interval from
-//! them when it draws a report, so a stored record can be judged again. A core is *free* while its SMT sibling is idle,
-//! and *shared* while the sibling is busy. `monitor.rs` explains how the timer tells the two apart.
+//! A *rival* is one of the pieces of code that are compared, and a *placement* is one address at which its loop is
+//! timed. A *batch* is a number of calls between two readings of the clock. A *round* times several batches of every
+//! rival at every placement, and keeps the quickest or the median of each, as `tally.rs` explains.
+//!
+//! So there is one sample for each rival, placement and round. The suite computes every figure and interval from them
+//! when it draws a report, so a stored record can be judged again.
+//!
+//! A core is *free* while its SMT sibling is idle, and *shared* while the sibling is busy. The timer tells the two
+//! apart by a *core check* between batches, which times no-ops and jumps. `monitor.rs` explains it.
+//!
+//! This module also has [`Metric`], which names every quantity that is measured.
 
 use serde::{Deserialize, Serialize};
 use strum::Display;
@@ -13,12 +21,12 @@ use strum::Display;
 pub struct ProcessSamples {
     #[serde(default)]
     pub core: ObservedCore,
-    /// The index of the link order that ran, in a race. Each rival then had a process of its own, and that link order
-    /// is its only placement.
+    /// In a race, the index of the link order that ran. A link order is an executable of a rival with its functions
+    /// shuffled, and is the rival's only placement here. These samples then come from one process for each rival.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub link: Option<usize>,
-    /// The number of cycles whose time `chain_nanos` gives. It is 0 for whole runs of commands, which have no
-    /// calibration chain and are reported only in nanoseconds.
+    /// The number of cycles whose time `chain_nanos` gives. It is 0 in a race of commands, which doesn't measure the
+    /// clock speed, and is reported only in nanoseconds.
     pub chain_cycles: u64,
     /// The clock speed in each round, as the time for `chain_cycles` cycles.
     pub chain_nanos: Vec<u64>,
@@ -33,14 +41,17 @@ pub struct ProcessSamples {
 pub struct RivalSamples {
     /// The number of calls in one batch.
     pub calls: u64,
-    /// The time of the batch that was kept, at its round's clock speed, indexed by placement and then by round.
+    /// The time of the batch that was kept, indexed by placement and then by round. It is converted to the round's
+    /// median clock speed, except that a time of the user's own code is stored as it was read.
     pub nanos: Vec<Vec<u64>>,
     /// The hardware's count for one batch, indexed by placement and then as the process's `events` are. A count is
     /// `None` if the counter never ran, or if the core was in the other state.
     pub events: Vec<Vec<Option<u64>>>,
 }
 
-/// The state of the core while a set of samples was taken. A pace is the median of the core checks beside the batches.
+/// The state of the core while a set of samples was taken.
+///
+/// A pace here is the median of the core checks that came just before the kept batches.
 #[derive(Clone, Copy, Default, PartialEq, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum ObservedCore {
@@ -49,13 +60,14 @@ pub enum ObservedCore {
     Unknown,
     /// The core has a single hardware thread, and so no SMT sibling.
     Single,
-    /// The SMT sibling was idle, as far as the process knew. A later process may find that a free core is wider still,
-    /// which shows that this one was shared after all.
+    /// The SMT sibling was idle, as far as the process knew. A later process may run more no-ops per cycle still,
+    /// which shows that this core was shared after all.
     Free(CorePace),
     /// The SMT sibling was busy.
     Shared {
         pace: CorePace,
-        /// The longest time for which the core stayed free during this process.
+        /// The longest time for which the core stayed free during this process. It shows whether the batches were too
+        /// long ever to have a free core.
         longest_quiet_nanos: u64,
     },
 }
@@ -73,11 +85,11 @@ impl ObservedCore {
 
 /// The fraction of a free core's width that still counts as free. The widths of a free core form one sharp peak.
 const MIN_WIDTH_FRACTION: f64 = 0.95;
-/// The fraction of a free core's jumps that still counts as free. A busy sibling takes two fifths of them or more.
+/// The fraction of a free core's jumps per cycle that still counts as free. A busy sibling takes two fifths or more.
 const MIN_JUMPS_FRACTION: f64 = 0.8;
 
-/// The throughput that a core gives this thread. A busy SMT sibling lowers both figures, and a stalled one only
-/// `jumps`.
+/// The throughput that a core gives this thread. A busy SMT sibling lowers both figures. One that is stalled, as on a
+/// cache miss, lowers only `jumps`.
 #[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize)]
 pub struct CorePace {
     /// The no-ops per cycle, which show how much of the core's issue width this thread gets.
@@ -113,11 +125,11 @@ pub enum Metric {
     Ns,
     /// The geometric mean of the cycles over all placements or link orders.
     CyclesTypical,
-    /// The cycles at the quickest placement or link order.
+    /// The cycles at the best placement or the quickest link order. Outside a race, this equals `Cycles`.
     CyclesBest,
-    /// The cycles of a race's first pass over a fresh state.
+    /// The cycles of a rival's first pass (a call of `race_run`) over the state that `race_setup` has just built.
     CyclesFresh,
-    /// The cycles of a race's passes that follow the first on one state.
+    /// The cycles of the passes that follow the first on the same state.
     CyclesLater,
     /// The nanoseconds of the quickest link order.
     NsBest,
@@ -138,7 +150,7 @@ pub enum Metric {
     BranchMisses,
     /// The size of one object.
     ObjectBytes,
-    /// The size of one handle.
+    /// The size of one handle, which is the thin or fat pointer that a caller holds.
     HandleBytes,
     /// The memory of all of a workload's objects and handles.
     TotalBytes,

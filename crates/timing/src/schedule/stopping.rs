@@ -1,16 +1,20 @@
 //! Goes on timing a race's link orders until its answer is decided, or its time is spent.
 //!
+//! A *link order* is one executable of each rival, with its functions shuffled. It is one sample in the statistics.
+//!
 //! A fixed number of link orders would waste time on a clear race, and be too few for a close one. So a race is a
-//! group sequential test. After the planned link orders, it adds one at a time, and makes an interim test whenever
-//! [`AlphaSpending`] says that one is due. It stops as soon as a test leaves nothing unclear.
+//! group sequential test. After the link orders that its plan asks for, it adds one at a time, and makes an interim
+//! test whenever [`AlphaSpending`] says that one is due. It stops as soon as a test gives every rival a verdict against
+//! the baseline, and shows first place to be a win or a tie.
 //!
 //! Testing again and again at 5% would find a difference between equal rivals far more often than 5 times in 100. So
-//! each interim test gets a small part of the 5%, and a race that reaches its deadline is judged with the part that
-//! was kept for the final test. The significance level of the last test is stored in the scenario. The report uses
-//! it, and so shows the very intervals that the race stopped on.
+//! each interim test gets a small part of the 5%, and a race that runs out of time or of link orders is judged with the
+//! part that was kept for the final test. The significance level of the last test is stored in the scenario. The report
+//! uses it, and so shows the very intervals that the race stopped on.
 //!
 //! A race may have several scenarios, one for each size. They stop separately, and the next link order always goes to
-//! the undecided scenario that has had the least time.
+//! the undecided scenario that has had the least time. The scheduler works on a [`PlanGroup`], but in a race each group
+//! has just one scenario.
 
 use std::time::{Duration, Instant};
 
@@ -33,7 +37,7 @@ const MAX_WAIT_MULTIPLE: u32 = 8;
 
 /// If the user set no budget, a race may run this far past its deadline when only a shared core withholds a verdict.
 const OVERTIME: Duration = Duration::from_secs(20);
-/// Overtime ends once this many link orders have had a free core.
+/// Overtime ends once this many link orders have had a free core. This also sets a floor under the limit on attempts.
 const ENOUGH_LINK_ORDERS_IN_OVERTIME: usize = 16;
 
 /// What the user asks of a race.
@@ -41,12 +45,13 @@ const ENOUGH_LINK_ORDERS_IN_OVERTIME: usize = 16;
 pub struct RaceGoal {
     /// How long the race may go on while a verdict is unclear, if the user said.
     pub budget: Option<Duration>,
-    /// A ratio to the baseline. The race isn't decided until each rival is shown to lie on one side of it.
+    /// The ratio to the baseline's time that `--fail-if-slower` sets. The race isn't decided until each rival is shown
+    /// to lie on one side of it.
     pub limit: Option<f64>,
 }
 
 impl RaceGoal {
-    /// Starts the race's clock. `default_budget` applies if the user gave none.
+    /// Starts the race's clock. `default_budget` applies if the user gave none, unless `VTABLE_BENCH_HURRY` is set.
     pub fn start_clock(self, default_budget: Duration) -> StoppingRule {
         let now = Instant::now();
         let limit = self.limit;
@@ -118,6 +123,7 @@ impl StoppingRule {
     fn allows_another_link_order(&self, group: &PlanGroup, machine: &Machine) -> bool {
         let on_free_core = group.free_core_processes(machine.free_pace);
         let link_order_count = group.rival_set().link_order_count().unwrap_or(0);
+        // A link order that met a shared core is timed again, so a busy host needs a limit on the attempts.
         let max_attempts = 2 * link_order_count.max(ENOUGH_LINK_ORDERS_IN_OVERTIME);
         if on_free_core >= link_order_count || group.processes_started >= max_attempts || group.is_cancelled()
         {

@@ -1,4 +1,10 @@
-//! The tables of a weighing, which the terminal and the page share.
+//! The tables that the `weigh` command shows, both on the terminal and on the HTML page.
+//!
+//! One table is about a running process. It gives the memory that each type's objects and *handles* (the pointers to
+//! them) take, and how that would change in the *other layout*. That is fat pointers for a type that keeps its vtable
+//! pointer in the object, as C++ does, and the reverse for a Rust type.
+//!
+//! The other tables are about the *file*, which is the executable or the library that was weighed.
 
 use std::cmp::Reverse;
 
@@ -127,7 +133,8 @@ fn format_object_size(footprint: &TypeFootprint) -> String {
     if let Some(size) = footprint.weighed_type.size {
         return format_count(size);
     }
-    // If no upper bound was found, `room` is only the size of the vtable pointers.
+    // `room` is an upper bound on the size, from the space that the objects had in memory. If none was found, it is
+    // only the size of one object's vtable pointers, which is a lower bound.
     let counts = footprint.counts;
     let is_upper_bound = counts.room / WORD > counts.pointers;
     format!("at {} {}", if is_upper_bound { "most" } else { "least" }, format_count(counts.room))

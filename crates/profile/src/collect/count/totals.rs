@@ -1,9 +1,11 @@
 //! Adds up callgrind's dumps, separately for each program that a command ran.
 //!
-//! A dump covers part of one process's life. For each instruction, it gives how often that ran as an indirect branch
-//! and how often callgrind's simulated predictor missed, and it lists the calls and the jumps with their targets. This
-//! module joins those up, so that each indirect branch has its targets. As in callgrind, an *object* is an executable
-//! or a shared library.
+//! A process dumps its counts before each `fork` or `exec`, and when it exits, so a dump covers only part of its life.
+//! For each instruction, a dump gives how often that ran as an indirect branch, and how often callgrind's simulated
+//! predictor missed. Apart from that, it lists the calls and the jumps with their targets. This module joins the two,
+//! so that each indirect branch has its targets.
+//!
+//! As in callgrind, an *object* is an executable or a shared library.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -209,10 +211,11 @@ impl IndirectBranch {
         let calls = self.executions.max(target_counts().sum());
         // Valgrind takes a call for a direct one on a path that has just loaded a constant, and predicts nothing there.
         let unpredicted_calls = calls - self.executions;
-        // Sites that collide in the predictor's table seem to change even when they don't.
+        // Branches that collide in the predictor's table seem to change even when they don't.
         let max_changes = 2 * (calls - target_counts().max().unwrap_or(0));
 
         let changes = (self.mispredictions + 2 * unpredicted_calls).min(max_changes).min(calls);
+        // Repeats of the last target are counted only at a branch that has several targets.
         let repeats = if max_changes > 0 { calls - changes } else { 0 };
         BranchCounts { calls, changes, repeats }
     }
