@@ -1,8 +1,8 @@
 //! Writes a run's files into its output folder, without ever harming a file of the user's.
 //!
 //! `--out` may name any folder, even one that has an `index.html` of its own. A new run must also remove the plots and
-//! tables of an earlier one, or they would seem to be part of it. So emptying the folder won't do, and nor will simply
-//! overwriting files by name.
+//! CSV files of an earlier one, or they would seem to be part of it. So emptying the folder won't do, and nor will
+//! simply overwriting files by name.
 //!
 //! Instead, each file that vtable-bench writes can be recognised by how it starts:
 //!
@@ -10,7 +10,7 @@
 //! | --- | --- |
 //! | A page, a Markdown file or a plot | a comment that names vtable-bench and the file's own path |
 //! | A CSV file | its header |
-//! | The record | the key `suite`, with vtable-bench's name |
+//! | The record, which holds the run's measurements as JSON | the key `suite`, with vtable-bench's name |
 //!
 //! Only such files are replaced or removed. Any other file that is in the way is an error.
 //!
@@ -27,7 +27,7 @@ use vtable_core::SUITE_NAME;
 
 use crate::sheet::Sheet;
 
-/// The record, from which all the other files can be drawn again.
+/// The record of a run's measurements, from which `vtable-bench report` can generate all the other files again.
 pub const RECORD_FILE: &str = "results.json";
 pub const MARKDOWN_FILE: &str = "report.md";
 /// The complete Markdown. This file exists only if the one in [`MARKDOWN_FILE`] is abridged.
@@ -63,7 +63,8 @@ impl OwnFileSigns {
 
 /// A file that is yet to be written.
 pub struct OutputFile {
-    /// The path within the output folder. It never comes from a record, which could make it lead elsewhere.
+    /// The path within the output folder. It is never taken from a record, since a crafted record could then name a
+    /// path outside the folder.
     pub path: String,
     pub content: String,
 }
@@ -109,7 +110,8 @@ impl FolderLock {
 /// The folder that `--out` names.
 pub struct OutputFolder {
     root: PathBuf,
-    /// The files that this command may write, apart from plots and [`EVIDENCE_FILE`].
+    /// The files that this command may write, apart from plots and [`EVIDENCE_FILE`]. Any other file that it supplies
+    /// is skipped without an error. That is how a run that is reported again in its own folder keeps its record.
     allowed_names: Vec<&'static str>,
     own_file_signs: &'static OwnFileSigns,
     /// A lock that is held for as long as this value lives. Without one, each operation takes the lock for itself.
@@ -152,7 +154,7 @@ impl OutputFolder {
         Ok(())
     }
 
-    /// Writes a run's `files`, and removes the plots and the tables of any earlier run.
+    /// Writes a run's `files`, and removes the plots and the CSV files of any earlier run.
     ///
     /// If a record is about to be overwritten, `worth_keeping` gets its path. It can return a phrase that describes the
     /// record, such as "a race". A copy is then kept, and this function returns a warning that says so.
@@ -216,7 +218,7 @@ impl OutputFolder {
     }
 
     /// Copies the record that is about to be overwritten, if it is worth keeping, and returns a warning that says so.
-    /// The earlier run's other files needn't be kept, since they can be drawn again from its record.
+    /// The earlier run's other files needn't be kept, since they can be generated again from its record.
     fn keep_earlier_record(&self, worth_keeping: impl Fn(&Path) -> Option<String>) -> Result<Option<String>> {
         let will_be_overwritten = self.allowed_names.contains(&RECORD_FILE) && self.is_ours(RECORD_FILE);
         if !will_be_overwritten {

@@ -5,9 +5,9 @@
 //! The input is a handful of independent values, such as one from each process. Their true variance is unknown, so
 //! the interval comes from Student's t distribution, which is wider than the normal one when the values are few.
 //!
-//! The plain mean is not robust. Now and then a process draws addresses that slow one kernel for its whole life, and
-//! that one outlier would move the mean and widen its interval. So the estimate is a *trimmed mean*, which leaves out
-//! the smallest and the largest values.
+//! The plain mean is not robust. Now and then a process gets a memory layout that slows one timed loop for as long as
+//! the process lives, and that one outlier would move the mean and widen its interval. So the estimate is a *trimmed
+//! mean*, which leaves out the smallest and the largest values.
 //!
 //! The values that remain are not an independent sample, and their own variance would give too narrow an interval.
 //! Tukey and McLaughlin's method therefore takes the variance of the *winsorised* sample, in which each trimmed value
@@ -15,9 +15,10 @@
 //!
 //! # Ratios
 //!
-//! The arithmetic mean of the ratios 2 and 1/2 is 1.25, whichever rival is the numerator, so each would seem slower
-//! than the other. The *geometric mean* treats a ratio and its inverse alike. It is the mean of the logarithms, turned
-//! back with `exp`, and so its interval extends by the same factor each way.
+//! Suppose that the ratio of two programs' times is 2 in one process and 1/2 in another. The arithmetic mean is 1.25,
+//! whichever program is the numerator, so each would seem slower than the other. The *geometric mean* treats a ratio
+//! and its inverse alike. It is the mean of the logarithms, turned back with `exp`, and so its interval extends by the
+//! same factor each way.
 //!
 //! # Proportions
 //!
@@ -38,7 +39,7 @@ pub const SIGNIFICANCE_LEVEL: f64 = 0.05;
 /// 95% of a normal distribution lies within this many standard deviations of its mean.
 const Z_95: f64 = 1.96;
 
-/// An estimate with its confidence interval, which is a 95% one unless its maker chose another significance level.
+/// An estimate with its confidence interval, which is a 95% one unless another significance level was asked for.
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub struct Interval {
     /// The estimate itself.
@@ -70,7 +71,7 @@ impl Interval {
     }
 
     /// Returns the geometric mean of two or more positive values, with none trimmed. It is for values whose extremes
-    /// are as real as the rest.
+    /// aren't noise, such as the times of one program in different link orders.
     pub fn geometric_mean(values: impl IntoIterator<Item = f64>, significance_level: f64) -> Self {
         let logarithms = values.into_iter().map(f64::ln).sorted_by(f64::total_cmp).collect_vec();
         Self::tukey_mclaughlin(&logarithms, 0, significance_level).map(f64::exp)
@@ -96,6 +97,8 @@ impl Interval {
     }
 
     /// Returns the proportion of `trials` that were `hits`, with Wilson's score interval.
+    ///
+    /// `trials` may be an estimate, and needn't be a whole number. The proportion is capped at 1.
     ///
     /// For a proportion p, and with k = z² / n, the ends are (p + k/2 ± √(k p (1 − p) + k²/4)) / (1 + k).
     pub fn proportion(hits: f64, trials: f64) -> Self {

@@ -1,5 +1,7 @@
 //! Counts a hardware event in user mode, with Linux's `perf_event_open`.
 //!
+//! The `perf_event` crate's builder excludes kernel mode by default, so nothing here has to ask for that.
+//!
 //! Only one counter is enabled at a time, so the kernel never has to multiplex our own events. Another program may
 //! still compete for the hardware, and the count is then scaled up, as `perf stat` scales it.
 
@@ -7,7 +9,7 @@ use std::io;
 
 use crate::data::Metric;
 
-/// A counter's running totals. The two times can't be reset, so a batch is measured as the difference of two readings.
+/// A counter's running totals. The two times can't be reset, so each count is the difference of two readings.
 #[derive(Clone, Copy)]
 #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 struct CounterTotals {
@@ -22,7 +24,8 @@ struct CounterTotals {
 impl CounterTotals {
     /// Returns the number of events since `earlier`, scaled up if the counter was multiplexed.
     ///
-    /// Returns `None` if the counter never ran, as happens on the other kind of core in a hybrid processor.
+    /// Returns `None` if the counter never ran, as happens in a hybrid processor when the thread runs on one kind
+    /// of core and the event belongs to the other kind's performance monitoring unit.
     fn events_since(self, earlier: Self) -> Option<u64> {
         let count = u128::from(self.count - earlier.count);
         let time_enabled = u128::from(self.time_enabled - earlier.time_enabled);
@@ -36,7 +39,8 @@ impl CounterTotals {
 pub struct PerfCounter(#[cfg(target_os = "linux")] perf_event::Counter);
 
 impl PerfCounter {
-    /// Opens a disabled counter for the thread with the id `thread`. The id 0 means the calling thread.
+    /// Opens a disabled counter for the thread with the id `thread`, which may be in another process. The id 0 means
+    /// the calling thread.
     #[cfg(target_os = "linux")]
     pub fn open(metric: Metric, thread: i32) -> io::Result<Self> {
         use perf_event::Builder;

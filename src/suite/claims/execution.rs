@@ -1,6 +1,13 @@
 //! Claims about what a call through each layout executes: its loads, its dispatches and its cache misses.
 //!
-//! Most are decided by a *listing*, which is the instructions that a single-stepped loop executed for one item. Each
+//! The two *layouts* are the embedded one, whose vtable pointer is in the object, and the fat pointer. A *handle* is
+//! what a caller holds: a thin pointer of one word, or a fat one of two.
+//!
+//! A *mechanism* is one implementation of the suite's `Logger` interface. Its method `name` ignores the object, `log`
+//! updates it, and the default method `info` calls `log`. The four *core mechanisms*, [`MAIN_MECHANISMS`], form two
+//! pairs that each contrast the layouts: `c-embedded` with `c-fat`, and `cpp-virtual` with `rust-dyn`.
+//!
+//! Most claims are decided by a *listing*, which is the instructions of one iteration of a single-stepped loop. Each
 //! load in a listing is labelled by the address that it read: the handle, the object's vtable pointer, a vtable slot, a
 //! field or the stack. To *dispatch* is to load a vtable slot. These counts are exact, so they have no thresholds.
 //!
@@ -409,7 +416,7 @@ const VPTR_SHARES_LINE: Claim = Claim {
 
 /// Counts the misses in calls of `log`, which updates its object, and so fetches that cache line in either layout.
 ///
-/// A packed object can straddle two lines. That is outside the claim, and so is only shown.
+/// Objects that are packed back to back can straddle two lines. That is outside the claim, and so is only shown.
 fn vptr_shares_line(evidence: &Evidence) -> Decision {
     // "No miss" allows a tenth of one for each call. Thin handles are smaller, so the difference may also be negative.
     const NO_EXTRA_MISS: RangeInclusive<f64> = f64::NEG_INFINITY..=0.1;
@@ -447,7 +454,7 @@ fn fat_skips_object(evidence: &Evidence) -> Decision {
 /// Callgrind's simulation decides, since it is exact, and the same on every machine. The hardware's counts are shown
 /// beside it, and decide only if there is no simulation.
 fn check_extra_misses(evidence: &Evidence, method: Method, claimed: RangeInclusive<f64>) -> Decision {
-    // The last step of the series is the largest, and outgrows the simulated cache.
+    // The simulation is run at a series of rising sizes. The last of them outgrows the simulated cache.
     let simulation = evidence.series(ScenarioName::Simulated(method)).pop();
     let hardware_run = evidence.scenario(ScenarioName::Uncached(method)).ok();
     let judge = |misses: ExtraMisses| Outcome::new(verdict_for(misses.per_call, &claimed), misses.sentence);

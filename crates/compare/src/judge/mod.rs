@@ -1,8 +1,11 @@
 //! Works out what changed between two runs.
 //!
 //! A time belongs to its machine and its moment, so two runs' times say little about the code. Only *ratios* are
-//! judged: a rival's time over that of its scenario's baseline, both from within one run. The CPU times of sampled
-//! commands and the amounts of weighed programs are paired up to be shown, and get no verdict.
+//! judged: a rival's time over that of its scenario's baseline, both from within one run. The CPU times that `profile`
+//! has sampled, and the counts and sizes that `weigh` has found, are paired up to be shown, and get no verdict.
+//!
+//! The full suite also gives a verdict on each of its *claims*, which are statements about dynamic dispatch. Those
+//! verdicts are paired up too.
 //!
 //! Throughout, an array of two holds the first run's value and then the second's.
 
@@ -57,8 +60,8 @@ pub struct RatioChange<'a> {
     /// The rival whose time is the denominator.
     pub baseline: &'a str,
     pub runs: [Comparison; 2],
-    /// Whether the ratio differs by more than 5%, and by more than the two confidence intervals and a shared core can
-    /// explain. It is `None` if either run's timer failed its self-check.
+    /// Whether the ratio differs by more than 5%, and by more than the two confidence intervals and a busy SMT sibling
+    /// can explain. It is `None` if either run's timer failed its self-check.
     pub moved: Option<bool>,
 }
 
@@ -70,8 +73,9 @@ impl RatioChange<'_> {
     }
 }
 
-/// A part of a sampled command's CPU time, in both runs.
+/// A part of a sampled command's CPU time, such as the time at one call site, in both runs.
 pub struct TimeChange {
+    /// The kind of part, such as "site".
     pub group: &'static str,
     /// The part's name in the first run that has it.
     pub name: String,
@@ -89,6 +93,7 @@ impl TimeChange {
 pub struct AmountChange<'a> {
     /// The type that the amount is for, or `None` for a total.
     pub type_name: Option<&'a str>,
+    /// The name of the quantity, such as "vtable-bytes".
     pub measure: &'static str,
     /// A type that a run doesn't have counts as 0 there.
     pub values: [u64; 2],
@@ -150,8 +155,8 @@ impl<'a> RunChanges<'a> {
 
 /// Pairs up the scenarios that both runs have.
 ///
-/// The main job scales a scenario to each machine's caches, and it remains the same scenario, so its name is enough. If
-/// the user chose the workloads, those have to be equal too.
+/// The full suite scales a scenario to each machine's caches, and it remains the same scenario, so its name is enough.
+/// If the user chose the workloads, as with `measure`, those have to be equal too.
 fn shared_scenarios<'a>([first, second]: &[ComparedRun<'a>; 2]) -> Vec<[&'a ScenarioSummary<'a>; 2]> {
     let workloads_must_match = first.is_custom || second.is_custom;
     let workload =
@@ -169,7 +174,8 @@ fn shared_scenarios<'a>([first, second]: &[ComparedRun<'a>; 2]) -> Vec<[&'a Scen
     pairs
 }
 
-/// Pairs up the verdicts of the claims that both runs measured.
+/// Pairs up the verdicts of the claims that both runs measured. Every run that has claims lists the same ones, in the
+/// same order.
 fn shared_claims([first, second]: &[ComparedRun; 2]) -> Vec<(&'static str, [Verdict; 2])> {
     let mut claims = Vec::new();
     for (&(id, old), &(_, new)) in first.verdicts.iter().zip(&second.verdicts) {
@@ -186,7 +192,8 @@ fn flag_changes<'a>(
     first: &FlagValues,
     second: &FlagValues,
 ) -> Vec<FlagChange<'a>> {
-    // By default there is one handle for each object. A change in the handles then only repeats that in the objects.
+    // A handle is a pointer through which the timed loop calls an object, and by default each object has one. A change
+    // in `--handles` then only repeats that in `--objects`.
     let has_one_handle_per_object = |flags| flag_value(flags, "--handles") == flag_value(flags, "--objects");
     let handles_follow_objects = has_one_handle_per_object(first) && has_one_handle_per_object(second);
 
@@ -229,8 +236,8 @@ fn ratio_changes<'a>(first: &'a ScenarioSummary, second: &'a ScenarioSummary) ->
     changes
 }
 
-/// Pairs up the parts of the sampled CPU time by their keys. Parts of one run that have the same key are added
-/// together.
+/// Pairs up the parts of the sampled CPU time by their keys, which unlike their names have no line numbers. Parts of
+/// one run that have the same key are added together.
 fn time_changes(runs: &[ComparedRun; 2]) -> Vec<TimeChange> {
     let mut by_key = IndexMap::new();
     for (run_index, run) in runs.iter().enumerate() {

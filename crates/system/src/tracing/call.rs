@@ -1,4 +1,8 @@
 //! A system call as it appears in the registers of x86-64, and the results that mean that it was interrupted.
+//!
+//! Stopping a thread with ptrace interrupts the call that it is blocked in, and the program could then see an `EINTR`
+//! or a short count that it would never get alone. The `repair` module prevents that. It uses this module to read the
+//! call from the thread's registers, and to have the kernel make it again.
 
 use super::ptrace::Registers;
 
@@ -18,7 +22,8 @@ pub const RED_ZONE_BYTES: u64 = 128;
 /// The code segment of 64-bit programs, `__USER_CS`. The calls of 32-bit programs have other numbers.
 const CODE_SEGMENT_64: u64 = 0x33;
 
-/// The value of `orig_rax` in a thread that entered the kernel for another reason than a system call.
+/// The value of `orig_rax` in a thread that entered the kernel for another reason than a system call. A tracer
+/// also writes it there to make the result in `rax` final, since the kernel then has no call to restart.
 pub const NO_CALL: u64 = u64::MAX;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -41,6 +46,8 @@ impl SystemCall {
     }
 
     /// Returns registers with which the kernel makes this call as the thread goes on, as it would restart one.
+    ///
+    /// With `ERESTARTNOHAND`, the kernel makes the call only if no signal's handler is to run first.
     pub fn as_restart(&self, registers: &Registers) -> Registers {
         let [rdi, rsi, rdx, r10, r8, r9] = self.arguments;
         let orig_rax = self.number as u64;

@@ -1,5 +1,8 @@
 //! Ranks a scenario's rivals: which is the quickest, and which of the others it clearly beats.
 //!
+//! A *scenario* is one job at one size, and its *rivals* are the implementations that were timed on it. They are the
+//! user's own programs in a race, which is a run of the `race` command. Otherwise they are the suite's own designs.
+//!
 //! Some rival always has the lowest time, even among identical ones, so that alone doesn't make a winner. The quickest
 //! is compared with each of the others, and wins only if every one of those comparisons has the verdict `faster`.
 
@@ -39,15 +42,16 @@ pub struct Ranking<'a> {
     pub beaten: Vec<(&'a str, Comparison)>,
     /// The remaining rivals, with the same kind of ratio.
     pub unbeaten: Vec<(&'a str, Comparison)>,
-    /// Whether the times were taken on a shared core.
+    /// Whether the times were taken on a shared core, that is, while its SMT sibling was busy.
     pub is_shared: bool,
-    /// The number of link orders that were timed, if that is too few for any verdict.
+    /// The number of link orders that were timed, if that is too few for any verdict. A race links each rival several
+    /// times with its functions shuffled, because any one order may happen to favour it.
     pub too_few_link_orders: Option<usize>,
 }
 
 impl<'a> Ranking<'a> {
     /// Ranks the rivals whose names pass `is_included`. Returns `None` if none of them has a time, or if the timer
-    /// failed its self-check.
+    /// failed its self-check, which is a trial on code of known speed.
     pub fn among(summary: &ScenarioSummary<'a>, is_included: impl Fn(&str) -> bool) -> Option<Self> {
         if summary.selfcheck_failure.is_some() {
             return None;
@@ -105,7 +109,8 @@ impl ScenarioSummary<'_> {
     /// Returns whether a race may stop, because more link orders could add nothing to its answer.
     ///
     /// Every rival must have a verdict against the baseline, and first place must be a win or a tie. If there is a
-    /// `limit`, each rival's ratio to the baseline must also lie clearly on one side of it.
+    /// `limit`, which is the ratio that `--fail-if-slower` sets, each rival's ratio to the baseline must also lie
+    /// clearly on one side of it.
     pub fn is_decided(&self, limit: Option<f64>) -> bool {
         let has_every_verdict = self.comparisons().all(|(_, comparison)| {
             let is_clear_of_limit = limit.is_none_or(|limit| comparison.is_within(limit).is_some());
@@ -118,14 +123,16 @@ impl ScenarioSummary<'_> {
             .is_none_or(|ranking| !matches!(ranking.outcome, RankingOutcome::Unclear(_)))
     }
 
-    /// Returns whether the direct call is left out of the ranking. It shows the least that a call can cost, and isn't
-    /// a design that one could choose, so it competes only if there is just one other rival.
+    /// Returns whether `c-direct`, a plain call with no dispatch, is left out of the ranking. It shows the least that a
+    /// call can cost, and isn't a design that one could choose, so it competes only if there is just one other rival.
     pub fn leaves_direct_call_aside(&self) -> bool {
         let timed_rivals = self.rivals.iter().filter(|rival| rival.timing.is_ok()).count();
         self.timing(C_DIRECT).is_ok() && timed_rivals > 2
     }
 
-    /// Ranks the Logger's mechanisms in this scenario.
+    /// Ranks a scenario whose rivals are the suite's *mechanisms*, the ways of implementing its `Logger` interface.
+    ///
+    /// A race uses [`Ranking::among`] instead, so that none of the user's rivals is left out.
     pub fn ranking(&self) -> Option<Ranking<'_>> {
         Ranking::among(self, |name| name != C_DIRECT || !self.leaves_direct_call_aside())
     }

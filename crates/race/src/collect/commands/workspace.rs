@@ -1,8 +1,18 @@
 //! A rival's sealed copy of the project, through the three stages of a race: build, warm-up and timed runs.
 //!
-//! The stage decides how closely a command is watched. The build and the warm-up are audited in full,
-//! and each ends with a check that the rival used only its own code. A timed run has only its changes
-//! audited, or is confined by Landlock if even that would slow it.
+//! A race of commands builds and runs each rival, such as one git revision, in its own copy of the user's checkout.
+//!
+//! - The copy lies in a [`Shadow`], which mirrors the real folders above the checkout. Their other entries are
+//!   *outward links*: symbolic links to the real files, so that a path such as `../data` still works.
+//! - The [`Seal`] *audits* a command, that is, it intercepts the command's system calls on files. It refuses any change
+//!   to the user's checkout, and notes the files that were used in a [`Trail`].
+//! - The seal also notices each run of a linker, as a [`CaughtLink`], so that the race can repeat it in other orders.
+//!
+//! The stage decides how closely a command is watched. The build and the warm-up are audited in full, and each ends
+//! with a check that the rival used only its own code. In a timed run, only the calls that change files are audited.
+//! If even that would slow it, it is confined by Landlock instead.
+//!
+//! Throughout, `who` is how an error message refers to the rival.
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -32,7 +42,7 @@ static UPWARD_PATH: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?:^|[\s=<>"'])(?:-[A-Za-z])?(?<path>\.\./[^\s"';|&<>()]*)"#).expect("it is valid")
 });
 
-/// Matches a word of a command that names a file by `$VTABLE_BENCH_DIR`.
+/// Matches a word of a command that names a file by `$VTABLE_BENCH_DIR`, the real folder that the race was started in.
 static NAMED_PATH: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"\$\{?VTABLE_BENCH_DIR\}?"?/(?<path>[^\s"';|&<>()]+)"#).expect("it is valid")
 });
@@ -45,7 +55,7 @@ enum WorkspaceStage {
 }
 
 pub struct Workspace {
-    /// `None` for the working tree.
+    /// The commit that was copied, or `None` for the working tree.
     pub commit: Option<String>,
     /// The executables and libraries that its build linked.
     pub linked: Vec<LinkedFile>,
@@ -55,7 +65,7 @@ pub struct Workspace {
     stage: WorkspaceStage,
     /// Maps each command, as the user typed it, to the form that `import_paths_in` has given it.
     respelt: HashMap<String, String>,
-    /// The checksums of all that its build linked.
+    /// The checksum of the code and data in each executable and library that its build linked.
     checksums: HashSet<u32>,
     /// What the warm-up did with files.
     warm_up: Trail,
@@ -67,7 +77,8 @@ pub struct Workspace {
 }
 
 impl Workspace {
-    /// `own_folder` holds the `shadow`, and everything else of this rival's.
+    /// `own_folder` holds the `shadow`, and everything else of this rival's. `protected` has the real paths that no
+    /// command may change: the checkout, git's folders, and all that the checkout links to.
     pub fn new(
         project: &OriginalProject,
         commit: Option<String>,
@@ -135,7 +146,7 @@ impl Workspace {
     /// Returns a command that runs `line` in the copy, under the seal.
     pub fn command(&self, line: &str) -> Result<Command> {
         let mut command = self.unsealed_command(line);
-        // The count is then this command's alone, and leaves out the preparation before it.
+        // The count of changes is reset, so that it leaves out the `--prepare` command that ran before this one.
         self.seal.take_count_of_changes();
         if let Some(confinement) = &self.confinement {
             confinement.apply(&mut command);
@@ -146,6 +157,9 @@ impl Workspace {
         Ok(command)
     }
 
+    /// Returns a command that runs `line` in the copy, and is neither audited nor confined.
+    ///
+    /// No program can gain privileges under the seal, so a `--prepare` command that uses `sudo` has to run this way.
     pub fn unsealed_command(&self, line: &str) -> Command {
         let line = self.respelt.get(line).map_or(line, String::as_str);
         let mut command = match self.stage {
@@ -193,9 +207,12 @@ impl Workspace {
         Ok(())
     }
 
-    /// Fails if the warm-up ran code that isn't the rival's own. Where `copies_differ`, it must have used its copy.
+    /// Fails if the warm-up ran code that isn't the rival's own.
     ///
-    /// Returns the links that the warm-up made, if they have other code than the build's.
+    /// `copies_differ` says that the rivals have different revisions or build commands. The warm-up must then have read
+    /// some file of its own copy or build, or its time couldn't depend on which rival it is.
+    ///
+    /// Returns each run of a linker during the warm-up whose output differs from everything that the build linked.
     pub fn finish_warm_up(&mut self, copies_differ: bool, who: &str) -> Result<Vec<CaughtLink>> {
         let trail = self.take_trail();
         own_code::check_run(&self.seal, &trail, &self.files_used, &self.linked_paths(), who)?;
@@ -220,10 +237,12 @@ impl Workspace {
         trail
     }
 
+    /// Returns the error message for a rival that used `file` in place of its own code.
     pub fn in_place_of_own(&self, who: &str, file: &Path) -> String {
         own_code::in_place_of_own(who, &self.seal, file)
     }
 
+    /// Returns how many system calls of the latest command asked to change a file, and resets that count.
     pub fn changes_of_latest_run(&self) -> ChangeCounts {
         self.seal.take_count_of_changes()
     }
@@ -233,7 +252,8 @@ impl Workspace {
         Confinement::new(&self.seal.writable_places(&self.warm_up)?)
     }
 
-    /// Has the timed runs guarded by `confinement`, with only the calls of one scope `still_audited`.
+    /// Makes the timed runs use `confinement`. Only the calls in `still_audited` are then audited, or none if that is
+    /// `None`.
     pub fn confine(&mut self, confinement: Confinement, still_audited: Option<AuditScope>) {
         self.audited = still_audited;
         self.confinement = Some(confinement);

@@ -1,9 +1,16 @@
-//! Finds the heaps of glibc's malloc and walks their chunks, to learn which words are free. `glibc` has the layout.
+//! Finds the heaps of glibc's malloc and walks their chunks, to learn which words of another process are free.
+//!
+//! Freed memory may still hold a vtable pointer, and would otherwise be counted as an object. The walk marks such words
+//! as *dead* in a [`HeapMap`]. Writable memory that is neither glibc's, nor a stack, nor static data is *foreign*: it
+//! is presumably another allocator's, and nothing tells which parts of it are free.
+//!
+//! A *chunk* starts with malloc's header, and its *block* is the part that `malloc` returns. The constants of that
+//! layout are in the sibling module `glibc`.
 //!
 //! glibc doesn't export its arenas, so everything is recognised by its shape:
 //!
-//! - The main arena's heap is the `[heap]` mapping. The arena itself is found by searching the static data for a pointer
-//!   to that heap's top chunk.
+//! - The main arena's heap is the `[heap]` mapping. The arena itself is found by searching the static data for a
+//!   pointer to that heap's top chunk.
 //! - A heap of a thread's arena starts with a `heap_info`, at a multiple of `HEAP_MAX_SIZE`.
 //! - An mmapped chunk starts at a page, and has only the `IS_MMAPPED` flag in its size field.
 //!
@@ -12,7 +19,8 @@
 //! counts as in use by that flag, so the walk also gathers what `free_lists` needs to follow those lists afterwards.
 //!
 //! The program may have overwritten anything, so each size is checked before it is followed. Where a chain of chunks
-//! breaks off, the rest of that heap stays foreign, and the map is marked as torn.
+//! breaks off, the rest of that heap stays foreign, and the map is marked as *torn*. That also happens if a thread was
+//! stopped halfway through changing the heap.
 
 use std::ops::Range;
 
@@ -30,7 +38,8 @@ use crate::data::WORD;
 
 /// How far into a heap the search for its first chunk goes.
 const MAX_FIRST_CHUNK_OFFSET: u64 = 16 * PAGE;
-/// An address is accepted as a heap's first chunk if this many valid size fields follow from it, or if they reach the end.
+/// An address is accepted as a heap's first chunk if this many valid size fields follow from it, or if they reach the
+/// end of the heap.
 const CHUNKS_TO_CONFIRM: usize = 16;
 
 /// The mapping that holds one thread's stack.
@@ -106,14 +115,15 @@ impl HeapWalker<'_> {
             }
             for address in mapping.addresses.clone().step_by(WORD as usize) {
                 if reader.word_at(address) == top_chunk {
+                    // An arena is identified by the address of its `top` field.
                     self.free_lists.add_arena(address);
                 }
             }
         }
     }
 
-    /// Finds the heaps of threads' arenas and the mmapped chunks in one mapping. The kernel merges adjacent mappings, so
-    /// either may start at any page of it.
+    /// Finds the heaps of threads' arenas and the mmapped chunks in one mapping. The kernel merges adjacent mappings,
+    /// so either may start at any page of it.
     fn search_anonymous_mapping(&mut self, mapping: Range<u64>) {
         let mut reader = self.memory.sequential_reader();
         let mut end_of_latest_find = 0;
@@ -148,8 +158,8 @@ impl HeapWalker<'_> {
         }
     }
 
-    /// Records every chunk of one heap, and marks the free ones as dead. Returns the address of the last chunk, which in
-    /// an arena's current heap is the top chunk, or `None` if the walk didn't get that far.
+    /// Records every chunk of one heap, and marks the free ones as dead. Returns the address of the last chunk, which
+    /// in an arena's current heap is the top chunk, or `None` if the walk didn't get that far.
     fn walk_heap(&mut self, heap: Range<u64>) -> Option<u64> {
         let mut reader = self.memory.sequential_reader();
         let mut chunk = self.find_first_chunk(&heap, &mut reader)?;
@@ -173,6 +183,7 @@ impl HeapWalker<'_> {
             let is_free =
                 next_size_field & PREV_INUSE == 0 && next_chunk(next, next_size_field, heap.end).is_some();
             if is_free {
+                // A block extends over the next chunk's `prev_size` field.
                 self.map.mark_dead(block..next + WORD);
             } else if let Some(first_word) = first_word {
                 self.free_lists.note_possible_link(self.memory, block, first_word);

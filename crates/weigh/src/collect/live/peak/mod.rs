@@ -1,20 +1,26 @@
 //! Runs a command, and weighs its largest process when that process's memory is at its peak.
 //!
+//! To *weigh* a process is to count its objects and handles by type. A *snapshot* stops the process, and scans its
+//! memory to take those counts.
+//!
 //! # The problem
 //!
 //! Nothing tells that a peak has come until it has gone, and by then the objects have been freed. Taking snapshots all
 //! the time would catch it, but each one stops the process for as long as it takes to scan its memory. Nor does the
-//! resident size alone identify the right moment: freeing seldom makes a process smaller, so it may stay at its peak size
-//! long after its objects are gone.
+//! resident size alone identify the right moment: freeing seldom makes a process smaller, so it may stay at its peak
+//! size long after its objects are gone.
 //!
 //! # The approach
 //!
 //! [`PeakTracker`] polls the size of the command's processes, which is cheap. It takes a snapshot of the largest:
 //!
-//! - whenever that has grown and then pauses, and now and then while it stays that large ([`schedule`]);
-//! - as it exits, if it has grown since it was last counted ([`tracers`]).
+//! - whenever that has grown and then stops growing for a moment, and now and then while it stays that large
+//!   ([`schedule`]);
+//! - as it exits, if it is clearly larger than at any earlier snapshot ([`tracers`]).
 //!
-//! Only the best snapshot is kept ([`best`]). With `--at`, there is just one, at the time that the user chose.
+//! Only the best snapshot is kept ([`best`]). That is one which found the process larger and more of its memory in use,
+//! or else the one with the most objects, where a state that lasted counts for more than a passing one. With `--at`,
+//! there is just one snapshot, at the time that the user chose.
 //!
 //! All times here are on the command's own clock, which stands still during a snapshot. All sizes are of resident
 //! anonymous memory.
@@ -46,7 +52,8 @@ use tracers::TracerPool;
 
 /// The time from one poll to the next.
 const POLL_INTERVAL: Duration = Duration::from_micros(500);
-/// After listing the command's processes, the tracker waits this many times as long as that took before it does so again.
+/// After listing the command's processes, the tracker waits this many times as long as that took before it does so
+/// again.
 const LISTING_BACKOFF: u32 = 20;
 /// A command that ends sooner has barely started, and is refused.
 const MIN_RUN_TIME: Duration = Duration::from_millis(10);
@@ -93,7 +100,7 @@ struct PeakTracker {
     next_listing: Duration,
     tracers: TracerPool,
 
-    /// The largest size that any process has been seen to have, whether or not it was counted then.
+    /// The largest size that any process has been seen to have, whether or not a snapshot was taken then.
     peak_bytes: u64,
     schedule: SnapshotSchedule,
     best: BestSnapshot,
@@ -166,6 +173,7 @@ impl PeakTracker {
         }
         let start = Instant::now();
         let mut processes = Vec::from_iter(self.command);
+        // We are a subreaper, so starting from our own process also finds the command's orphaned descendants.
         add_descendants(Pid::this(), &mut processes);
         self.processes = processes.into_iter().unique().collect();
         self.tracers.retain(&self.processes);
@@ -277,8 +285,8 @@ fn ended_too_soon(run_time: Duration, seeks_peak: bool) -> anyhow::Error {
     )
 }
 
-/// Appends the descendants of a process, each before its own children. It follows the kernel's lists of children, because
-/// going through every process on the system would take longer than many of a command's processes live.
+/// Appends the descendants of a process, each before its own children. It follows the kernel's lists of children,
+/// because going through every process on the system would take longer than many of a command's processes live.
 fn add_descendants(parent: Pid, processes: &mut Vec<Pid>) {
     for child in proc::children(parent) {
         processes.push(child);
