@@ -36,7 +36,7 @@ pub struct Ranking<'a> {
     pub outcome: RankingOutcome<'a>,
     /// The name of the rival with the lowest time, whether or not it is a clear winner.
     pub quickest: &'a str,
-    /// The cycles that the quickest rival takes for a call.
+    /// The cycles that the quickest rival takes for a call. In a race of whole commands, it is nanoseconds instead.
     pub cycles: f64,
     /// The rivals that the quickest clearly beat, the nearest first. Each ratio is its time divided by theirs.
     pub beaten: Vec<(&'a str, Comparison)>,
