@@ -2,7 +2,8 @@
 //!
 //! A parser accepts any spelling that has only one meaning, such as `4M`, `4e6` and `4,000,000`. It refuses a spelling
 //! that has two, such as `4.000`, which is four in some countries and four thousand in others. A wrong guess would
-//! measure the wrong thing without a word.
+//! measure the wrong thing without a word. The exception is a comma before exactly three digits, as in `4,000`, which a
+//! single count always takes for a thousands separator.
 //!
 //! clap prints a parser's error after the flag and the value, so a message calls the value "it".
 
@@ -152,7 +153,7 @@ pub fn budget(text: &str) -> Result<Duration, String> {
     Ok(time)
 }
 
-/// Parses a percentage, with or without its sign, so that `5%` gives 5.0.
+/// Parses a percentage of 0 or more. The `%` is optional, so both `5` and `5%` give 5.0.
 pub fn percent(text: &str) -> Result<f64, String> {
     match number_before_unit(text, &['%']) {
         Some(percent) if percent.is_finite() && percent >= 0.0 => Ok(percent),
@@ -169,7 +170,8 @@ pub fn non_empty(text: &str) -> Result<String, String> {
     Ok(text.into())
 }
 
-/// Parses the name of a rival. Control characters become spaces, so that the name is one line, as a record will have it.
+/// Parses the name of a rival. Control characters become spaces, since a record's names must be one line of visible
+/// text.
 pub fn rival_name(text: &str) -> Result<String, String> {
     non_empty(&text.replace(char::is_control, " "))
 }
@@ -179,7 +181,8 @@ pub fn compiler(language: Language) -> impl Fn(&str) -> Result<CompilerCommand, 
     move |text| CompilerCommand::parse(language, text)
 }
 
-/// Parses how objects are spaced in memory: `packed`, `malloc`, or a stride such as `64`, `64B` or `4KiB`.
+/// Parses how objects are spaced in memory: `packed`, `malloc`, or a stride such as `64`, `64B` or `4KiB`. A stride is
+/// the distance from the start of one object to the start of the next.
 pub fn spacing(text: &str) -> Result<Spacing, String> {
     let text = text.trim().to_lowercase();
     match text.trim_end_matches('b') {

@@ -1,6 +1,11 @@
-//! The description of a machine that each record stores. Nothing in it names a user or a host.
+//! The description of a machine that is stored in each record, which is the saved file of one run. Nothing in it names
+//! a user or a host.
 //!
 //! `vtable-system` fills it in. The methods here derive the cache sizes by which working sets are planned and judged.
+//!
+//! Several fields are for the timer, which is the code in `vtable-timer` that times the benchmarks. It looks for a
+//! *free* core, whose SMT sibling is idle. To recognise one, it makes *core checks*, which measure the core's *pace*:
+//! the no-ops and the taken jumps that it runs per cycle.
 
 use serde::{Deserialize, Serialize};
 use strum::Display;
@@ -29,10 +34,12 @@ pub struct Machine {
     /// The clock's resolution. It is measured, since the one that the system reports may be wrong.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub clock_tick_nanos: Option<u64>,
-    /// Whether the cores have no SMT siblings. It is true only where the system can be believed about that.
+    /// Whether it is certain that the cores have no SMT siblings. It is false in an x86 virtual machine, whose
+    /// hypervisor may hide a sibling and give it to another guest.
     #[serde(default)]
     pub one_thread_a_core: bool,
-    /// The no-ops per cycle that a free core of this model is known to reach, if the model has been measured.
+    /// The no-ops per cycle that a free core of this model is known to reach. It is `None` unless `vtable-system` has
+    /// the model in its table of widths that were measured in advance.
     #[serde(default)]
     pub known_width: Option<f64>,
     /// The pace of a free core, as this run learnt it. It is `None` if the run never met a free core, or needed no

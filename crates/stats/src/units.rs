@@ -9,8 +9,8 @@
 //! | [`format_decimal`] | a chosen value, such as a tick of an axis | 0.3, 20 |
 //! | [`format_count`] | an exact count | 16,384 |
 //!
-//! The thresholds below lie just under round numbers, at the point where a value rounds up to the next power of ten.
-//! For example, 9.999 would be "10.00" with two decimals, so everything from 9.995 on gets only one.
+//! The bounds in the `match` arms lie just under round numbers, at the point where a value rounds up to the next power
+//! of ten. For example, 9.999 would be "10.00" with two decimals, so everything from 9.995 on gets only one.
 
 use bytesize::ByteSize;
 use itertools::Itertools;
@@ -52,7 +52,8 @@ pub fn format_figure(value: f64) -> String {
 
 /// Writes a value as [`format_figure`] does, but with three decimals if it is below 1.
 ///
-/// Vectorised code can take a small part of a cycle for each item, and only a true zero may read as 0.
+/// Vectorised code can take a small part of a cycle for each item of its input, and only a true zero may read as 0. The
+/// value must not be negative, since any negative value reads as "<0.001".
 pub fn format_small_figure(value: f64) -> String {
     match value {
         0.0 => "0".into(),

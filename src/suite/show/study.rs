@@ -1,7 +1,14 @@
-//! The report of `study`.
+//! The report of the `study` command.
 //!
-//! The terminal has a race's table for each variant at each size, then the small print and the claims that the study
-//! bears on. It ends with each variant's bar chart and conclusions. The page starts with those conclusions.
+//! A *study* is a small program that is written in several ways, its *designs*, which are timed against each other as
+//! the rivals of a race. A *variant* is one job that all the designs do, and is timed at one or more sizes. A *step*
+//! here is one variant at one size. A *claim* is a common belief about dynamic dispatch, on which a run gives a
+//! verdict.
+//!
+//! The terminal has a race's table for each step, then the small print and the claims that the study bears on, and then
+//! each variant's bar chart and conclusions. If the `devirtualise` study ran, the text ends with its table of *fates*,
+//! which says whether each compiler removed, guarded or left a dynamic call. The page starts with that table and the
+//! conclusions.
 
 use anyhow::Result;
 use itertools::Itertools;
@@ -170,7 +177,8 @@ pub fn study_warnings(steps: &[JudgedSize]) -> Vec<String> {
     warnings
 }
 
-/// Returns a fact for each language: the commands that built the studies, each with its compiler's version.
+/// Returns a row of the table of the run's conditions for each language. It lists the commands that built the studies,
+/// each with its compiler's version.
 pub fn study_builds(steps: &[JudgedSize]) -> Vec<RunFact> {
     let all_builds = steps.iter().flat_map(|step| step.race.builds()).map(|(_, build)| build).collect_vec();
 

@@ -1,8 +1,9 @@
 //! Profile-guided optimisation (PGO), as gcc does it and as clang and rustc do.
 //!
-//! An instrumented build writes its counts when it exits. gcc reads those `.gcda` files as they are. LLVM's `.profraw`
-//! files must first be merged by `llvm-profdata`. A compiler only warns of a profile that it can't use, so its warnings
-//! are checked. Otherwise an untrained build could be raced as a trained one.
+//! A rival is built with instrumentation, run on the race's own work (the *training*), and then built again with the
+//! profile. The instrumented build writes its counts when it exits. gcc reads those `.gcda` files as they are. LLVM's
+//! `.profraw` files must first be merged by `llvm-profdata`. A compiler only warns of a profile that it can't use, so
+//! its warnings are checked. Otherwise a build that had no profile could be timed and reported as one with PGO.
 
 use std::path::{Path, PathBuf};
 
@@ -18,11 +19,13 @@ const MERGED: &str = "merged.profdata";
 const SIGNS_OF_AN_UNUSED_PROFILE: [&str; 5] =
     ["missing-profile", "coverage-mismatch", "hash mismatch", "profile-instr", MERGED];
 
+/// The profile of one rival's build, and the tools that make it.
 pub struct PgoProfile<'a> {
     toolchain: &'a Toolchain,
     /// The path of `llvm-profdata`. It is `None` for gcc, which reads its counts as they are written, beside each
     /// object.
     merger: Option<PathBuf>,
+    /// The folder that holds all the files of this build, including the counts.
     out: &'a Path,
 }
 
@@ -37,6 +40,7 @@ impl<'a> PgoProfile<'a> {
         vec![format!("{prefix}profile-{verb}={}", self.out.join(file).display())]
     }
 
+    /// Returns the compiler's flags for the instrumented build.
     pub fn flags_to_count(&self) -> Vec<String> {
         if self.merger.is_some() {
             self.llvm_flag("generate", "counts")
@@ -45,9 +49,10 @@ impl<'a> PgoProfile<'a> {
         }
     }
 
-    /// Deletes the counts so far. A package's build scripts were instrumented too, and have run during the build.
+    /// Deletes the counts that were written before the training. A Cargo package's build scripts are instrumented too,
+    /// and write counts when they run during the build.
     pub fn discard_counts(&self) {
-        // The folder exists only if they have.
+        // The folder exists only if a build script has run.
         let _ = std::fs::remove_dir_all(self.out.join("counts"));
     }
 
@@ -68,12 +73,14 @@ impl<'a> PgoProfile<'a> {
         };
         let merged = self.out.join(MERGED);
         run(self.toolchain.tool(merger).arg("merge").args(counts).arg("-o").arg(&merged))?;
+        // `race_run` is the rival's timed function, so a profile without it would optimise nothing that matters.
         let shown = run(self.toolchain.tool(merger).args(["show", "--function=race_run"]).arg(merged))?;
         ensure!(shown.printed.contains("race_run"), "the profile has nothing on race_run");
         Ok(self.llvm_flag("use", MERGED))
     }
 }
 
+/// Fails if the compiler's warnings show that it didn't use the profile.
 pub fn check_used(warnings: &str) -> Result<()> {
     let sign =
         warnings.lines().find(|line| SIGNS_OF_AN_UNUSED_PROFILE.iter().any(|sign| line.contains(sign)));

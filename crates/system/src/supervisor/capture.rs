@@ -16,10 +16,12 @@ use crate::spawn_unpinned;
 
 /// How much of a child's standard error is worth keeping for an error message.
 pub const STDERR_BYTES: usize = 1 << 20;
-/// The most that a pipe holds, by the default of /proc/sys/fs/pipe-max-size.
+/// The most that a pipe holds, by the default of /proc/sys/fs/pipe-max-size. Reading stops once this much has been read
+/// since the child ended, because anything more comes from another process, which may never stop writing.
 const PIPE_BYTES: usize = 1 << 20;
 const CHUNK_BYTES: usize = 64 << 10;
 
+/// A thread that is reading one of a child's output streams.
 pub struct Capture {
     reader: JoinHandle<io::Result<Printed>>,
     /// Closing this tells the reader that the child has ended.
@@ -31,7 +33,7 @@ pub struct Capture {
 pub struct Printed {
     /// The end of the output. A program may print more than there is memory for.
     pub tail: Vec<u8>,
-    /// The checksum of the whole output.
+    /// The CRC-32 of the whole output, by which a race tells whether two runs printed the same.
     pub checksum: u32,
 }
 
@@ -42,6 +44,8 @@ impl Printed {
 }
 
 impl Capture {
+    /// Starts reading `pipe`, and keeps the last `kept_bytes` of it. The thread may run on any CPU, so that it isn't
+    /// confined to the one on which the child is being timed.
     pub fn start(pipe: impl Into<OwnedFd>, kept_bytes: usize) -> io::Result<Self> {
         let pipe = PipeReader::from(pipe.into());
         let (child_has_ended, child_is_running) = io::pipe()?;
@@ -49,7 +53,7 @@ impl Capture {
         Ok(Self { reader, child_is_running })
     }
 
-    /// Call this once the child has ended.
+    /// Reads what is left in the pipe, and returns what the child printed. Call this only once the child has ended.
     pub fn finish(self) -> io::Result<Printed> {
         drop(self.child_is_running);
         self.reader.join().expect("reading doesn't panic")

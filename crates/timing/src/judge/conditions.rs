@@ -1,5 +1,8 @@
 //! The conditions under which a scenario was timed, and how far they could have moved its ratios.
 //!
+//! A *scenario* is one job at one size, and its *rivals* are the implementations that are compared on it. A *ratio* is
+//! one rival's time divided by another's. Each of several processes times the rivals in short *batches* of calls.
+//!
 //! # The state of the core
 //!
 //! With simultaneous multithreading (SMT), two hardware threads share one core. In the cloud, our thread's SMT sibling
@@ -9,9 +12,10 @@
 //! a dynamic call took 4.1 cycles on a free core and a direct one 3.1, and on a shared core both took over 6. A mean
 //! over both states would describe neither, and would depend on how busy the neighbour happened to be.
 //!
-//! So the timer checks the core around every batch, and labels each process's samples with one state. This module
-//! picks the processes of one state for all of a scenario's figures, and prefers the free core. If it has to settle
-//! for a shared core, the ratios are widened by [`widen_for_sharing`] before they get a verdict.
+//! So the timer checks the core around every batch, and labels each process's samples with one state. This module picks
+//! the processes of one state for all of a scenario's figures, and prefers the free core. If it has to settle for a
+//! shared core, the ratios are widened by [`widen_for_sharing`] before they get a verdict. The exceptions are the
+//! ratios of whole commands, and those for which `MemoryLevel::ratio_survives_sharing` holds.
 //!
 //! # The level of memory
 //!
@@ -33,7 +37,8 @@ pub const MAX_SHARING_SHIFT: f64 = 4.0 / 3.0;
 /// A confidence interval needs at least this many processes.
 pub const MIN_PROCESSES_FOR_INTERVAL: usize = 2;
 
-/// A batch shorter than this fits in the quiet moments of a usual busy host, whatever one run happened to meet.
+/// The shortest batch that can count as too long for a free core. On a typical busy host, the SMT sibling is sometimes
+/// idle for long enough to fit a shorter one, even if this run never saw that happen.
 const LONG_BATCH_NANOS: u64 = 100_000;
 
 /// The state of the core in the processes that a scenario's figures come from.
@@ -63,12 +68,13 @@ pub(super) struct ChosenProcesses<'a> {
 }
 
 impl<'a> ChosenProcesses<'a> {
-    /// Chooses among processes that each timed every placement of the kernels.
+    /// Chooses among processes that each timed every placement of the kernels. A kernel is a timed loop, and its
+    /// placements are copies of it at different addresses.
     pub fn for_kernels(scenario: &'a Scenario, machine: &Machine) -> Self {
         Self::preferring_free(scenario, machine, MIN_FREE_CORE_PROCESSES)
     }
 
-    /// Chooses among processes that each timed one link order.
+    /// Chooses among processes that each timed one link order, which is an executable with its functions shuffled.
     pub fn for_link_orders(scenario: &'a Scenario, machine: &Machine) -> Self {
         Self::preferring_free(scenario, machine, MIN_LINK_ORDERS)
     }
@@ -78,8 +84,8 @@ impl<'a> ChosenProcesses<'a> {
         Self::preferring_free(scenario, machine, usize::MAX)
     }
 
-    /// Chooses among runs of whole commands. Those are too expensive to leave out, so all of them count, unless
-    /// enough had a free core.
+    /// Chooses among runs of whole commands. Those are too expensive to leave out, so all of them count, unless those
+    /// with a free core are enough for a verdict by themselves.
     pub fn for_commands(scenario: &'a Scenario, machine: &Machine) -> Self {
         let ProcessesByCore { free, not_free } = scenario.processes_by_core(machine.free_pace);
         if free.len() >= MIN_LINK_ORDERS {
@@ -124,7 +130,7 @@ fn outlasts_every_quiet_moment(process: &ProcessSamples) -> bool {
     let quickest_batches = process.rivals.iter().filter_map(|samples| samples.nanos.iter().flatten().min());
     let Some(&batch_nanos) = quickest_batches.max() else { return false };
 
-    // The timer trusts a batch only if the core had already been free for as long again.
+    // The timer counts a batch as free only if the core had already been free for the batch's own length when it began.
     let quiet_nanos_needed = 2 * batch_nanos;
     batch_nanos >= LONG_BATCH_NANOS && quiet_nanos_needed > longest_quiet_nanos
 }
@@ -137,7 +143,8 @@ pub fn widen_for_sharing(ratio: Interval) -> Interval {
 /// The outermost level of the memory hierarchy that a scenario's calls reach.
 #[derive(Clone, Copy, PartialEq, PartialOrd, Debug)]
 pub enum MemoryLevel {
-    /// The objects fit in the L1 cache, and the handles in the core's private caches.
+    /// The objects fit in the L1 cache, and fit in the core's private caches together with their handles. A handle is
+    /// the thin or fat pointer through which an object is called.
     L1,
     /// Everything fits in the core's private caches.
     PrivateCache,
@@ -148,7 +155,7 @@ pub enum MemoryLevel {
 }
 
 impl MemoryLevel {
-    /// Returns the level that a scenario of the suite's own code reaches. One with no workload stays in L1.
+    /// Returns the level that a scenario of the built-in kernels reaches. One with no workload stays in L1.
     pub fn of_scenario(scenario: &Scenario, machine: &Machine) -> Self {
         let Some(workload) = scenario.workload else { return Self::L1 };
         let footprints = scenario.rivals.iter().filter_map(|rival| rival.footprint).collect_vec();
@@ -181,8 +188,9 @@ impl MemoryLevel {
 
     /// Returns whether a busy SMT sibling slows these two mechanisms alike at this level, so that their ratio holds.
     ///
-    /// That is so for the two layouts of one language, in L1 and in main memory. In the levels between, the part of
-    /// a cache that the sibling takes can decide whose objects fit in it.
+    /// That is so for the two layouts of one language, with the vtable pointer in the object or in a fat pointer, in L1
+    /// and in main memory. In the levels between, the part of a cache that the sibling takes can decide whose objects
+    /// fit in it.
     pub(super) fn ratio_survives_sharing(self, name: &str, baseline: &str) -> bool {
         let are_of_one_language =
             LAYOUT_PAIRS.iter().any(|pair| pair.contains(&name) && pair.contains(&baseline));

@@ -1,4 +1,9 @@
-//! The rivals that are compiled into this program: the Logger's mechanisms, the probes and the self-check.
+//! The rivals that are compiled into this program. A rival is one of the implementations that a scenario compares, and
+//! its *kernel* is the loop that is timed. They come from three places.
+//!
+//! - A *mechanism* is one way to implement the Logger, which is the example interface whose calls are timed.
+//! - A *probe* is a kernel for one operation, which builds its own data and doesn't use the Logger's objects.
+//! - The *self-check* tests the timer on code whose speed is known, such as two copies of one kernel.
 //!
 //! They never run in the main process. A `BuiltinRivals` is only a small description of them, which is sent to a fresh
 //! worker process. The worker builds the objects (the *fixtures*), and then either times the kernels, or runs each
@@ -19,14 +24,15 @@ use crate::instruments::callgrind::Callgrind;
 use crate::judge::ScenarioSummary;
 use crate::logger::{Mechanism, TWIN, family_for, footprint, probes};
 
-/// The number of quick calls in a batch. That is long enough to hide the ticks of a fine clock, and short enough that
-/// the rivals of one round meet the same machine.
+/// The number of quick calls in a batch, which is one timed run of a kernel. That is long enough to hide the ticks of a
+/// fine clock, and short enough that the machine's state changes little during a round, in which every rival is timed.
 const BATCH_CALLS: u64 = 4_000;
 /// The cycles that are allowed for a quick call, when a batch of slower calls is cut down to take about as long.
 const QUICK_CALL_CYCLES: u64 = 30;
 /// The rough cycles that it takes to format a real line of a log.
 const PRINTING_CYCLES: u64 = 500;
-/// A batch of the self-check goes over its objects this many times, so that 5% more work is a whole number of laps.
+/// The laps in a batch of the self-check. A lap calls every object once, and with this many, the 5% of extra work that
+/// one rival is given is a whole lap.
 const SELFCHECK_LAPS_PER_BATCH: u64 = 20;
 
 /// A description of some built-in rivals, from which a worker can build them.
@@ -34,13 +40,13 @@ const SELFCHECK_LAPS_PER_BATCH: u64 = 20;
 pub enum BuiltinRivals {
     /// The named mechanisms of the Logger, each on the same workload.
     Loggers { workload: Workload, mechanisms: Vec<String> },
-    /// All the probes of one operation. A probe is a kernel that has items of its own.
+    /// All the probes of one operation.
     Probes {
         operation: String,
         /// Roughly the cycles that a call of the slowest probe takes, which sets the length of a batch.
         rough_cycles: u64,
     },
-    /// The self-check's rivals in cache, whose true times are known.
+    /// The part of the self-check whose data fits in the cache. The uncached part is planned as `Loggers`.
     SelfCheck,
 }
 
@@ -81,7 +87,7 @@ impl BuiltinRivals {
     fn calls_per_batch(&self) -> usize {
         let extra_cycles = match self {
             Self::Loggers { workload, .. } if workload.printing => PRINTING_CYCLES,
-            // Each step of work takes one cycle.
+            // `work` is the number of steps of extra work in each call, and a step takes one cycle.
             Self::Loggers { workload, .. } => workload.work,
             Self::Probes { rough_cycles, .. } => *rough_cycles,
             Self::SelfCheck => 0,

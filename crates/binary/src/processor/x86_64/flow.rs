@@ -14,7 +14,8 @@
 //! constant, the call is fixed. A load from the GOT counts as a constant, and stands for the address of its entry.
 //!
 //! The code alone doesn't say where an indirect jump goes, or whether a call returns. Those edges of the graph are
-//! either observed in a real run, or guessed. A guessed edge is followed only if the others tell nothing.
+//! either observed in a run under callgrind, or guessed. A guessed edge is *doubtful* if the instruction that it leads
+//! to has another predecessor. A search follows doubtful edges only if the others lead to no constant.
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
@@ -28,13 +29,14 @@ use super::decode::decode;
 use crate::Executable;
 use crate::processor::ObservedPaths;
 
-/// The only registers that a call is taken to change. Code reads any other after a call only if its compiler knows
-/// that the callee preserves it.
+/// The only registers that a call is taken to change. The ABI lets it change the other caller-saved registers too, but
+/// compiled code reads one of those after a call only if the compiler knows that the callee preserves it.
 const RESULT_REGISTERS: [Register; 2] = [Register::RAX, Register::RDX];
 /// How deeply searches may nest. Each term of a sum needs a search of its own, and the address of a function in the
 /// large code model is a sum of three constants.
 const MAX_SEARCH_DEPTH: u8 = 4;
-/// The most indirect jumps that get guessed edges. An interpreter may have thousands, and each could lead to any case.
+/// The most indirect jumps that get guessed edges. An interpreter may have thousands, and each could lead to any case
+/// of any `switch` in the function.
 const MAX_GUESSED_JUMPS: usize = 64;
 
 /// A place that holds a value.
@@ -67,7 +69,9 @@ enum Origin {
 /// The edges of the graph along which one step of a search goes back.
 #[derive(Clone, Copy, PartialEq)]
 enum Edges {
+    /// The edges that aren't doubtful. They include a guessed edge that is the only way to reach its instruction.
     Certain,
+    /// The guessed edges into an instruction that has several predecessors.
     Doubtful,
 }
 
@@ -187,7 +191,8 @@ impl<'a> FlowGraph<'a> {
         self.predecessors[index].iter().any(|predecessor| predecessor + 1 != index)
     }
 
-    /// Returns the function or the GOT entry that an indirect branch goes by, if the linker chose it.
+    /// Returns the address of the function that an indirect branch always goes to, or of the GOT entry that it always
+    /// takes its target from. Returns `None` if the target may vary at run time.
     pub fn fixed_target(&mut self, index: usize) -> Option<u64> {
         let branch = self.instructions[index];
         if branch.op0_kind() == OpKind::Register {
@@ -298,10 +303,10 @@ impl<'a> FlowGraph<'a> {
         self.predecessors[index].iter().copied().filter(is_wanted).collect()
     }
 
-    /// Whether an edge is a guess that the instruction it leads to can do without.
+    /// Whether an edge is a guess, and leads to an instruction that has another predecessor.
     ///
-    /// The target of a branch may merely lie after a call that never returns. Likewise, of several indirect jumps,
-    /// only one may really lead to a case.
+    /// Such an edge may not exist. The target of a branch may merely lie after a call that never returns. Likewise, of
+    /// several indirect jumps, only one may really lead to a given case of a `switch`.
     fn is_doubtful(&self, from: usize, to: usize) -> bool {
         let source = &self.instructions[from];
         let is_guess = source.mnemonic() == Mnemonic::Call || source.is_jmp_near_indirect();
@@ -361,8 +366,9 @@ impl<'a> FlowGraph<'a> {
 
     /// Follows a value into a stack slot only where the compiler has spilled it there.
     ///
-    /// A debug build of Rust spills an address that it is about to call, for the next call to it, and the large code
-    /// model spills any address. Any other store is to a variable, which could have been given another function.
+    /// A debug build of Rust spills a function's address just before calling it, and reloads it for a later call to the
+    /// same function. The large code model spills any address. Any other store is to a variable, which could have been
+    /// given another function.
     fn origin_of_slot(&mut self, index: usize, base: Register, offset: u64) -> Origin {
         let instruction = self.instructions[index];
         let accesses = self.info_factory.info(&instruction).used_memory();

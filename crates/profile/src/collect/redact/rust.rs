@@ -1,14 +1,17 @@
-//! Finds the strings and comments of a Rust file.
+//! Finds the strings and comments of a Rust file. They may hold secrets, so a profile hides them in the source that it
+//! shows.
 //!
 //! This follows the Reference's [tokens](https://doc.rust-lang.org/reference/tokens.html) and
-//! [comments](https://doc.rust-lang.org/reference/comments.html). Byte strings and C strings need no case of their
-//! own, since their prefix reads as an identifier before an ordinary string. Unlike C, Rust allows no stray quote
-//! anywhere, so a file that has one isn't what was compiled, and is doubtful.
+//! [comments](https://doc.rust-lang.org/reference/comments.html). Byte strings and C strings need no case of their own,
+//! since their prefix reads as an identifier before an ordinary string. Unlike C, Rust allows no stray quote anywhere,
+//! so a file that has one isn't what was compiled.
 
 use super::span::{Doubtful, RedactedSpan, SpanKind, is_word_character};
 
 const RAW_STRING_PREFIXES: [&str; 3] = ["r", "br", "cr"];
 
+/// Returns the file's strings and comments, in order. Fails with [`Doubtful`] if the compiler may have read the file
+/// differently, and then none of the file is shown.
 pub fn spans_to_hide(text: &str) -> Result<Vec<RedactedSpan>, Doubtful> {
     let mut lexer = RustLexer { text, offset: 0, spans: Vec::new() };
     lexer.preamble()?;
