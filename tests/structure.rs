@@ -17,7 +17,7 @@ const STAGED_FOLDERS: [&str; 5] =
 const INSTRUMENTS: [&str; 7] = [
     "vtable_system",
     "vtable_binary",
-    "collect::",
+    "::collect::",
     "instruments::",
     "schedule::",
     "logger::",

@@ -4,7 +4,7 @@
 //! [`Record`], and then judges and shows that record exactly as `vtable-bench report` would later. So a stored run can
 //! be drawn again on any machine, and is judged by the rules of the version that opens it.
 //!
-//! A [`Record`] is an envelope, with the machine, the build and the command, around one command's [`Data`].
+//! A [`Record`] is an envelope, with the machine, the build and the command, around one command's [`RecordData`].
 //!
 //! - `stored` reads a record from a file, which may be damaged or come from a stranger.
 //! - `sanitise` removes from it what could harm a terminal or overflow a sum.

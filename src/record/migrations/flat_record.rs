@@ -2,7 +2,7 @@
 //!
 //! Those formats were flat: every command wrote the same top-level fields, and `scope` said which command it was. Each
 //! only added fields to the one before, so one struct with defaults reads them all. The conversion moves the fields
-//! into the right variant of [`Data`], and works out the few that weren't stored yet.
+//! into the right variant of [`RecordData`], and works out the few that weren't stored yet.
 
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
