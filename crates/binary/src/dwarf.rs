@@ -22,7 +22,7 @@ type DwarfBytes<'a> = EndianSlice<'a, LittleEndian>;
 type Unit<'a> = gimli::UnitRef<'a, DwarfBytes<'a>>;
 type Entry<'a> = gimli::DebuggingInformationEntry<DwarfBytes<'a>>;
 
-/// The most typedefs and qualifiers that are followed from a variable. A damaged file may have a circle of them.
+/// The most typedefs and qualifiers that are followed from one entry. A damaged file may have a circle of them.
 const MAX_TYPE_CHAIN: usize = 16;
 const C_LANGUAGES: [gimli::DwLang; 4] =
     [gimli::DW_LANG_C, gimli::DW_LANG_C89, gimli::DW_LANG_C99, gimli::DW_LANG_C11];
@@ -235,9 +235,7 @@ fn find_c_function<'a>(unit: Unit<'a>, name: &str) -> Option<Entry<'a>> {
 /// Whether an entry's type is a 64-bit integer, behind any typedef, `const` or enum. A function's type is that of its
 /// result.
 fn has_64_bit_integer_type<'a>(unit: Unit<'a>, mut entry: Entry<'a>) -> Option<bool> {
-    // The limit keeps damaged DWARF, in which a typedef leads back to itself, from hanging us.
-    const MAX_WRAPPING_TYPES: usize = 1000;
-    for _ in 0..MAX_WRAPPING_TYPES {
+    for _ in 0..MAX_TYPE_CHAIN {
         let is_void = !entry.has_attr(gimli::DW_AT_type);
         if is_void {
             return Some(false);

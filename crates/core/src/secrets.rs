@@ -182,12 +182,21 @@ fn redact_path_flag(word: &str, previous: &str) -> Option<String> {
 fn redact_definition(word: &str, previous: &str) -> Option<String> {
     let FlagAndArgument { flag, argument } = match FlagAndArgument::find(&DEFINITION_FLAGS, word, previous) {
         Some(definition) => definition,
-        None if word.starts_with('-') || previous.starts_with('-') => return None,
+        None if word.starts_with('-') => return None,
+        // After a flag, a word such as `opt-level=3` is that flag's argument. But the flag may take none, as in
+        // `env -i TOKEN=abc cc`, so a word that could set an environment variable is still treated as doing so.
+        None if previous.starts_with('-') && !could_set_variable(word) => return None,
         // A command may set environment variables before it names its compiler.
         None => FlagAndArgument { flag: "", argument: word },
     };
     let (name, value) = argument.split_once('=')?;
     if is_harmless_definition(name, value) { None } else { Some(format!("{flag}{name}={HIDDEN}")) }
+}
+
+/// Returns whether a word is a `NAME=VALUE` whose name is valid for a shell's variable.
+fn could_set_variable(word: &str) -> bool {
+    let is_name_character = |character: char| character.is_ascii_alphanumeric() || character == '_';
+    word.split_once('=').is_some_and(|(name, _)| name.chars().all(is_name_character))
 }
 
 /// Hides the folders in a word that no known flag explains. A word without a slash is kept.
@@ -244,6 +253,7 @@ mod tests {
     fn a_command_with_only_harmless_values_is_kept_as_it_was_typed() {
         for command in [
             "gcc  -O2 -DSTEP=2 -DLOCAL=_Thread_local -DT=uint32_t -DUSE_KEYS=1 -march=native -Wl,-Bstatic -lm",
+            "rustc -C opt-level=3 -C lto=thin -C debuginfo=2 -C panic=abort",
             "rustc +nightly -C target-cpu=native --cfg 'feature=\"fast\"' -Ctarget-feature=+avx2,+fma",
         ] {
             assert_eq!(redact_command(command), command);
@@ -264,6 +274,7 @@ mod tests {
                 "…/cc --sysroot=… -Wl,-rpath,… …/x.a",
             ),
             ("env TOKEN=abc cc -fprofile-use=/srv/ann @/srv/ann/f", "env TOKEN=… cc -fprofile-use=… @…"),
+            ("env -i TOKEN=abc -- my_key=abc cc", "env -i TOKEN=… -- my_key=… cc"),
             ("rustc -C link-arg=-Lann -L native=ann --cfg=key=abc", "rustc -C link-arg=-L… -L … --cfg=key=…"),
         ] {
             assert_eq!(redact_command(given), shown);
