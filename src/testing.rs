@@ -110,7 +110,7 @@ impl SyntheticRun {
     /// Returns every scenario, including those of the studies.
     pub fn scenarios_mut(&mut self) -> impl Iterator<Item = &mut Scenario> {
         let data = &mut self.0.data;
-        let studies = data.studies.iter_mut().map(|heat| &mut heat.scenario);
+        let studies = data.studies.iter_mut().map(|race| &mut race.scenario);
         data.scenarios.iter_mut().chain(studies)
     }
 
@@ -121,19 +121,19 @@ impl SyntheticRun {
     /// Removes the scenarios that aren't wanted, as if a filter had left them out.
     pub fn retain_scenarios(&mut self, is_wanted: impl Fn(&Scenario) -> bool) {
         self.scenarios.retain(&is_wanted);
-        self.studies.retain(|heat| is_wanted(&heat.scenario));
+        self.studies.retain(|race| is_wanted(&race.scenario));
     }
 
     /// Returns all that is stored about one scenario of a study.
-    pub fn heat_mut(&mut self, scenario: &str) -> &mut RaceAtSize {
-        self.studies.iter_mut().find(|heat| heat.scenario.name == scenario).expect(scenario)
+    pub fn race_mut(&mut self, scenario: &str) -> &mut RaceAtSize {
+        self.studies.iter_mut().find(|race| race.scenario.name == scenario).expect(scenario)
     }
 
     /// Returns the build, the counts and the heap size of one rival in a scenario of a study.
     pub fn rival_result_mut(&mut self, scenario: &str, name: &str) -> &mut RivalAtSize {
-        let heat = self.heat_mut(scenario);
-        let index = heat.scenario.rivals.iter().position(|rival| rival.name == name).expect(name);
-        &mut heat.entries[index]
+        let race = self.race_mut(scenario);
+        let index = race.scenario.rivals.iter().position(|rival| rival.name == name).expect(name);
+        &mut race.rivals[index]
     }
 
     /// Gives the named rivals of a scenario these cycles, and resets its other rivals to 10.

@@ -30,13 +30,13 @@ static OWN_FILE_SIGNS: OwnFileSigns =
     OwnFileSigns { sheets: &[TIMED_SHEETS, &[SITES, TYPES_SHEET]], is_record: Record::is_stored_in };
 
 /// Judges a record, and returns its report.
-pub fn findings(record: &Record) -> Box<dyn ComparableReport + '_> {
-    findings_with_typed_words(record, None)
+pub fn judge_record(record: &Record) -> Box<dyn ComparableReport + '_> {
+    judge_record_with_typed_words(record, None)
 }
 
 /// Judges a record. `typed_words` is a profiled command with its arguments, which the record doesn't keep, since they
 /// may hold secrets. Only the text for the terminal shows them.
-pub fn findings_with_typed_words<'a>(
+pub fn judge_record_with_typed_words<'a>(
     record: &'a Record,
     typed_words: Option<&'a [String]>,
 ) -> Box<dyn ComparableReport + 'a> {
@@ -102,7 +102,7 @@ impl ReportPublisher {
         data: RecordData,
     ) -> Result<String> {
         let record = new_record(command_line, machine, seed, data)?;
-        self.publish(&record, &*findings(&record))
+        self.publish(&record, &*judge_record(&record))
     }
 
     /// Gives the report's warnings, writes the run's folder if there is one, and returns what to print.

@@ -10,7 +10,7 @@ use vtable_system::UserCommand;
 use vtable_system::supervisor::presence;
 
 use super::arguments::{OutputFlags, ProfileArguments};
-use super::output::{ReportPublisher, findings_with_typed_words, new_record};
+use super::output::{ReportPublisher, judge_record_with_typed_words, new_record};
 use super::print_to_stdout;
 use crate::record::RecordData;
 use crate::record::migrations::StoredCounts;
@@ -50,7 +50,7 @@ pub fn profile(arguments: ProfileArguments, command_line: String) -> Result<Stri
     };
 
     let record = new_record(command_line, machine, SEED, data)?;
-    let text = output.publish(&record, &*findings_with_typed_words(&record, Some(&words)))?;
+    let text = output.publish(&record, &*judge_record_with_typed_words(&record, Some(&words)))?;
     // A command that failed still gets its report, and then the error.
     if let Some(error) = failure {
         print_to_stdout(text)?;

@@ -19,7 +19,7 @@ use vtable_timing::schedule::RaceGoal;
 use vtable_timing::show::TIMED_SHEETS;
 
 use super::arguments::{CommandRaceFlags, DEFAULT_TIMEOUT, OutputFlags, RaceArguments, RaceFlags};
-use super::output::{ReportPublisher, findings, new_record};
+use super::output::{ReportPublisher, judge_record, new_record};
 use super::{TooSlow, UsageError, print_to_stdout, variables, warn};
 use crate::built::RACE_DRIVER;
 use crate::record::RecordData;
@@ -169,7 +169,7 @@ impl RaceFlags {
         let data = run_race(&mut machine)?;
 
         let record = new_record(command_line, machine, self.seed, data)?;
-        let report = findings(&record);
+        let report = judge_record(&record);
         let text = output.publish(&record, &*report)?;
 
         if let Some(percent) = self.fail_if_slower

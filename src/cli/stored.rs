@@ -9,7 +9,7 @@ use vtable_compare::show::{COMPARISON_FILES, COMPARISON_PAGE, SideBySide};
 use vtable_report::{FolderLock, MARKDOWN_FILE, PAGE_FILE, RECORD_FILE};
 
 use super::arguments::OutputFlags;
-use super::output::{ReportPublisher, findings, prepare_folder};
+use super::output::{ReportPublisher, judge_record, prepare_folder};
 use crate::record::Record;
 
 /// Judges a stored run again, writes its report, and returns what to print.
@@ -22,7 +22,7 @@ pub fn report(run: &Path, out: Option<PathBuf>, flags: OutputFlags) -> Result<St
     let is_in_place = is_same_file(&record_path, &out.join(RECORD_FILE));
     let lock = if is_in_place { Some(FolderLock::acquire(&out)) } else { None };
     let record = Record::open(&record_path)?;
-    let report = findings(&record);
+    let report = judge_record(&record);
 
     // The folder is refused if one of these would overwrite a file that isn't ours. A sheet is a CSV file.
     let mut file_names = Vec::new();
@@ -39,8 +39,8 @@ pub fn report(run: &Path, out: Option<PathBuf>, flags: OutputFlags) -> Result<St
 pub fn compare(first_run: &Path, second_run: &Path, out: Option<PathBuf>, json: bool) -> Result<String> {
     let first_record = Record::open(&record_path(first_run))?;
     let second_record = Record::open(&record_path(second_run))?;
-    let first_report = findings(&first_record);
-    let second_report = findings(&second_record);
+    let first_report = judge_record(&first_record);
+    let second_report = judge_record(&second_record);
 
     let comparison = SideBySide::new([&*first_report, &*second_report]);
     let text = if json { comparison.json() } else { comparison.text() };

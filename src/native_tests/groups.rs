@@ -37,11 +37,11 @@ fn are_enough_for_figures(link_orders: [usize; 2]) -> bool {
     let [mut group] =
         group_plans([&mut plan as _].into_iter()).try_into().ok().expect("one plan is one group");
 
-    let core = ObservedCore::Shared { pace: CorePace { width: 2.3, jumps: 0.5 }, longest_quiet_nanos: 0 };
+    let core = ObservedCore::Shared { pace: CorePace { width: 2.3, jumps: 0.5 }, longest_free_nanos: 0 };
     let samples = link_orders
         .into_iter()
         .zip(fake_processes(2, |_, _, _| 1.0))
-        .map(|(link_order, process)| ProcessSamples { link: Some(link_order), core, ..process })
+        .map(|(link_order, process)| ProcessSamples { link_order: Some(link_order), core, ..process })
         .collect();
     group.distribute_samples(&[Method::Log.into()], &[samples]);
     group.has_enough_for_figures(None)

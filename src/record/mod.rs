@@ -85,10 +85,10 @@ impl Record {
         match (&self.data, &earlier.data) {
             (RecordData::Run(run), RecordData::Run(earlier)) => run.is_full() || !earlier.is_full(),
             (RecordData::Race(race), RecordData::Race(earlier)) => {
-                are_measured_again(&earlier.heats, &race.heats, is_same_command)
+                are_measured_again(&earlier.sizes, &race.sizes, is_same_command)
             }
             (RecordData::Study(study), RecordData::Study(earlier)) => {
-                are_measured_again(&earlier.heats, &study.heats, is_same_command)
+                are_measured_again(&earlier.races, &study.races, is_same_command)
             }
             // A record doesn't keep the arguments of raced commands, so it can't show that they were the same.
             (RecordData::Commands(_), _) => false,

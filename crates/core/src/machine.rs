@@ -36,8 +36,8 @@ pub struct Machine {
     pub clock_tick_nanos: Option<u64>,
     /// Whether it is certain that the cores have no SMT siblings. It is false in an x86 virtual machine, whose
     /// hypervisor may hide a sibling and give it to another guest.
-    #[serde(default)]
-    pub one_thread_a_core: bool,
+    #[serde(rename = "one_thread_a_core", default)]
+    pub has_no_smt_siblings: bool,
     /// The no-ops per cycle that a free core of this model is known to reach. It is `None` unless `vtable-system` has
     /// the model in its table of widths that were measured in advance.
     #[serde(default)]

@@ -20,7 +20,7 @@ pub fn race(names: &[&str], sizes: &[(u64, &[f64])]) -> FakeRun<SourceRace> {
         is_library_code: None,
         caveat: None,
         left_out: Vec::new(),
-        links: 48,
+        max_link_orders: 48,
         is_shuffled: true,
         code_bytes: Reading::Measured(100),
         keeps_indirect_call: None,
@@ -36,7 +36,7 @@ pub fn race(names: &[&str], sizes: &[(u64, &[f64])]) -> FakeRun<SourceRace> {
             indirect_calls: size,
         };
         let rival = RivalAtSize {
-            built: built.clone(),
+            build: built.clone(),
             heap_bytes: Reading::Measured(64),
             memory_bytes: 64,
             changes_state: false,
@@ -46,14 +46,14 @@ pub fn race(names: &[&str], sizes: &[(u64, &[f64])]) -> FakeRun<SourceRace> {
 
         if let Some(Reading::Measured(processes)) = &mut scenario.timing {
             for (link_order, process) in processes.iter_mut().enumerate() {
-                process.link = Some(link_order);
+                process.link_order = Some(link_order);
             }
         }
-        RaceAtSize { size, entries: vec![rival; names.len()], scenario, is_fresh: false, aside: None }
+        RaceAtSize { size, rivals: vec![rival; names.len()], scenario, is_fresh: false, other_passes: None }
     };
     run_with_passed_selfcheck(|session| SourceRace {
         session,
-        heats: sizes.iter().map(race_at_size).collect(),
+        sizes: sizes.iter().map(race_at_size).collect(),
         has_constant_checksum: false,
     })
 }

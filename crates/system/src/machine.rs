@@ -33,7 +33,7 @@ pub fn describe_machine() -> Machine {
         spare_cpus: timer_cpus.spare_cpus,
         core_kind: timer_cpus.core_kind,
         clock_tick_nanos: Some(vtable_timer::tick_nanos()),
-        one_thread_a_core: os::has_no_smt_siblings(),
+        has_no_smt_siblings: os::has_no_smt_siblings(),
         known_width: model.as_deref().and_then(known_width),
         // The run learns this while it is timing.
         free_pace: None,

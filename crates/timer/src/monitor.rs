@@ -352,7 +352,7 @@ impl CoreMonitor {
         match worst_first.nth(checks.len() / 10) {
             None => ObservedCore::Single,
             Some(pace) if is_free(pace) => ObservedCore::Free(pace),
-            Some(pace) => ObservedCore::Shared { pace, longest_quiet_nanos: 0 },
+            Some(pace) => ObservedCore::Shared { pace, longest_free_nanos: 0 },
         }
     }
 

@@ -255,7 +255,7 @@ impl BatchTally {
             (None, _) => ObservedCore::Single,
             (Some(pace), BatchState::Free) => ObservedCore::Free(pace),
             (Some(pace), BatchState::Shared) => {
-                ObservedCore::Shared { pace, longest_quiet_nanos: longest_free_stretch.as_nanos() as u64 }
+                ObservedCore::Shared { pace, longest_free_nanos: longest_free_stretch.as_nanos() as u64 }
             }
         };
         let cycle_nanos_by_round = kept_rounds
@@ -289,7 +289,7 @@ impl BatchTally {
         let chain_nanos = |cycle_nanos: &f64| whole_nanos(cycle_nanos * RECORDED_CHAIN_CYCLES as f64);
         Some(ProcessSamples {
             core,
-            link: None,
+            link_order: None,
             chain_cycles: RECORDED_CHAIN_CYCLES,
             chain_nanos: cycle_nanos_by_round.iter().map(chain_nanos).collect(),
             rivals,
@@ -364,7 +364,7 @@ mod tests {
     #[test]
     fn the_two_states_are_kept_apart_and_a_batch_that_met_both_is_dropped() {
         let batches = [batch(500.0, [FREE; 2]), batch(400.0, [STALLED; 2]), batch(300.0, [FREE, BUSY])];
-        let shared = ObservedCore::Shared { pace: STALLED, longest_quiet_nanos: 0 };
+        let shared = ObservedCore::Shared { pace: STALLED, longest_free_nanos: 0 };
 
         let with_enough = kept_times(BatchToKeep::FewestCycles, &batches.repeat(4));
         assert_eq!(with_enough, [(ObservedCore::Free(FREE), 500), (shared, 400)]);

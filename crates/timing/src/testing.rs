@@ -23,7 +23,7 @@ const CALIBRATION_CYCLES: u64 = 100_000;
 
 /// The state of a core whose SMT sibling is busy.
 pub const SHARED_CORE_STATE: ObservedCore =
-    ObservedCore::Shared { pace: CorePace { width: 3.4, jumps: 0.45 }, longest_quiet_nanos: 1_000_000 };
+    ObservedCore::Shared { pace: CorePace { width: 3.4, jumps: 0.45 }, longest_free_nanos: 1_000_000 };
 
 /// Returns a scenario in which each named rival always takes the given cycles a call. The first is the baseline.
 pub fn timed_scenario<'a>(name: &str, rivals: impl IntoIterator<Item = (&'a str, f64)>) -> Scenario {
@@ -54,7 +54,7 @@ pub fn fake_processes(
     };
     let process = |_| ProcessSamples {
         core: ObservedCore::Single,
-        link: None,
+        link_order: None,
         chain_cycles: CALIBRATION_CYCLES,
         chain_nanos: vec![CALIBRATION_CYCLES / CYCLES_PER_NANO; ROUNDS],
         events: Vec::new(),
@@ -113,7 +113,7 @@ pub fn fake_machine() -> Machine {
         spare_cpus: vec![1],
         core_kind: None,
         clock_tick_nanos: Some(10),
-        one_thread_a_core: false,
+        has_no_smt_siblings: false,
         known_width: Some(6.4),
         free_pace: Some(CorePace { width: 6.5, jumps: 1.77 }),
         caches: vec![

@@ -116,10 +116,12 @@ pub struct LiveCounts {
     pub held: u64,
     /// The size of one object in bytes. If no file tells it, this is the most that it can be, judging by the room that the
     /// objects had. If nothing bounds it either, this is the size of the vtable pointers alone.
-    pub room: u64,
+    #[serde(rename = "room")]
+    pub size_or_bound: u64,
     pub alignment: u64,
     /// The number of vtable pointers in one object, which is 0 in Rust.
-    pub pointers: u64,
+    #[serde(rename = "pointers")]
+    pub vptrs_per_object: u64,
     /// The number of fields in one object that hold handles.
     pub fields: u64,
     /// The total size of the counted objects that are direct members of these objects.

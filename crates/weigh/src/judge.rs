@@ -105,7 +105,7 @@ impl LayoutModel<'_> {
     /// Returns the number of vtable pointers that an object has, or would have, in the thin layout.
     fn vptrs_per_object(&self) -> f64 {
         match self.layout {
-            PointerLayout::Thin => self.counts.pointers as f64,
+            PointerLayout::Thin => self.counts.vptrs_per_object as f64,
             PointerLayout::Fat => 1.0,
         }
     }
@@ -127,7 +127,7 @@ impl LayoutModel<'_> {
     }
 
     fn current_bytes(&self) -> f64 {
-        let size = self.counts.room as f64;
+        let size = self.counts.size_or_bound as f64;
         // A member's bytes are counted under its own type.
         let object_bytes = (self.objects() * size - self.counts.member_bytes as f64).max(0.0);
         let handle_size = match self.layout {
@@ -171,7 +171,7 @@ impl LayoutModel<'_> {
     /// Returns the range of [`Self::change`], allowing for what isn't known of the size and of the allocator.
     fn change_range(&self, is_size_known: bool) -> Interval {
         // A block tells its object's size only to within a word. The object is at least as large as its known pointers.
-        let max_size = self.counts.room as f64;
+        let max_size = self.counts.size_or_bound as f64;
         let min_size = if is_size_known {
             max_size
         } else {
@@ -287,8 +287,8 @@ mod tests {
     fn layout_bytes(language: Language, size: Option<u64>, counts: LiveCounts) -> LayoutBytes {
         let counts = LiveCounts {
             objects: OBJECTS,
-            pointers: u64::from(language == Language::Cpp),
-            room: size.unwrap_or(counts.room),
+            vptrs_per_object: u64::from(language == Language::Cpp),
+            size_or_bound: size.unwrap_or(counts.size_or_bound),
             ..counts
         };
         let weighed_type = WeighedType {
@@ -333,7 +333,7 @@ mod tests {
 
     #[test]
     fn an_unknown_size_gives_a_range() {
-        let counts = LiveCounts { room: 40, ..boxed(0, 100) };
+        let counts = LiveCounts { size_or_bound: 40, ..boxed(0, 100) };
         assert_eq!(ends(layout_bytes(Language::Cpp, None, counts).fat), [4800.0, 6400.0]);
     }
 

@@ -11,7 +11,7 @@ use vtable_race::data::SourceRace;
 use super::{
     PROGRAM_RECORDS, content_of, draw, main_job_record, open_record, race_of_two, race_record, visit_fields,
 };
-use crate::cli::output::findings;
+use crate::cli::output::judge_record;
 use crate::record::Record;
 use crate::testing::run_with_equal_times;
 
@@ -45,9 +45,9 @@ fn equal_values_one_point_and_a_missing_series_are_drawn() {
 #[test]
 fn a_race_with_parts_missing_is_drawn() {
     let removals: [fn(&mut SourceRace); 3] = [
-        |race| race.heats.clear(),
-        |race| race.heats[0].scenario.timing = None,
-        |race| race.heats[0].scenario.baseline.clear(),
+        |race| race.sizes.clear(),
+        |race| race.sizes[0].scenario.timing = None,
+        |race| race.sizes[0].scenario.baseline.clear(),
     ];
     for remove_part in removals {
         let mut race = race_of_two(["a", "b"]);
@@ -145,7 +145,7 @@ fn damage_program_data(data: &mut Value, rng: &mut Rng) {
 
 /// Returns the text, the JSON and the files of a record's report, as one string.
 fn all_output_of_report(record: &Record) -> String {
-    let report = findings(record);
+    let report = judge_record(record);
     let with_claims = false;
     let mut output = report.text(with_claims) + &report.json().to_string();
     for file in vtable_report::render_files(&*report, &report.describe_run()).unwrap() {

@@ -13,7 +13,7 @@ use vtable_race::data::SourceRace;
 use vtable_report::OutputFile;
 use vtable_timing::testing::FakeRun;
 
-use super::output::findings;
+use super::output::judge_record;
 use crate::record::{Record, RecordData};
 use crate::testing::{SyntheticRun, record_of, run_with_equal_times};
 
@@ -68,7 +68,7 @@ fn open_record(json: &Value) -> anyhow::Result<Record> {
 ///
 /// It also checks that each plot is well-formed XML, and has no coordinate that isn't a number.
 fn draw(record: &Record) -> Vec<OutputFile> {
-    let report = findings(record);
+    let report = judge_record(record);
     let other_run = run_with_equal_times();
     let other_report = other_run.report();
     let comparison = SideBySide::new([&*report, &other_report]);

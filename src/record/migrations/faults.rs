@@ -29,11 +29,11 @@ pub fn add_caveats(data: &mut RecordData) {
         RecordData::Measure(measure) => explain_unknown_core(&mut measure.session),
         RecordData::Study(study) => {
             explain_unknown_core(&mut study.session);
-            warn_of_libraries(&mut study.heats);
+            warn_of_libraries(&mut study.races);
         }
         RecordData::Race(race) => {
             explain_unknown_core(&mut race.session);
-            warn_of_libraries(&mut race.heats);
+            warn_of_libraries(&mut race.sizes);
         }
         RecordData::Commands(_) | RecordData::Profile(_) | RecordData::Samples(_) | RecordData::Weigh(_) => {}
     }
@@ -46,10 +46,10 @@ fn explain_unknown_core(session: &mut SessionRecord) {
 
 /// Attaches a caveat to each rival that was raced as a shared library, as those of formats 3 and 4 were.
 fn warn_of_libraries(races: &mut [RaceAtSize]) {
-    for rival in races.iter_mut().flat_map(|race| &mut race.entries) {
+    for rival in races.iter_mut().flat_map(|race| &mut race.rivals) {
         // Only the releases that loaded libraries stored this field.
-        if rival.built.is_library_code.is_some() {
-            rival.built.caveat = Some(LOADED_AS_LIBRARIES);
+        if rival.build.is_library_code.is_some() {
+            rival.build.caveat = Some(LOADED_AS_LIBRARIES);
         }
     }
 }
@@ -73,7 +73,7 @@ pub fn forget_last_level_misses(scenario: &mut Scenario) {
 /// reported no L3, their size was chosen as if the L2 were its last cache.
 ///
 /// Each [`SkippedRival`] here names a whole scenario. That scenario stays in the record, but decides no claim.
-pub fn perhaps_cached(scenarios: &[Scenario], machine: &Machine) -> Vec<SkippedRival> {
+pub fn scenarios_that_may_fit_in_cache(scenarios: &[Scenario], machine: &Machine) -> Vec<SkippedRival> {
     if machine.reports_last_cache() {
         return Vec::new();
     }

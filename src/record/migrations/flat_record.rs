@@ -15,7 +15,7 @@ use vtable_timing::data::{
     SessionRecord, at_most, bounded_scenarios,
 };
 
-use super::faults::{forget_last_level_misses, perhaps_cached};
+use super::faults::{forget_last_level_misses, scenarios_that_may_fit_in_cache};
 use super::priced_profile::StoredCounts;
 use crate::record::sanitise::parse_json;
 use crate::record::{Record, RecordData};
@@ -127,10 +127,10 @@ pub fn migrate(text: &str) -> Result<Record> {
     // Separate the scenarios that timed the Logger from those that raced programs.
     let race_fields: RaceFields = parse_json(text)?;
     let mut scenarios = Vec::new();
-    let mut heats = Vec::new();
+    let mut races = Vec::new();
     for (scenario, fields) in flat.scenarios.into_iter().zip(race_fields.scenarios) {
         match fields.size {
-            Some(size) => heats.push(race_at_size(scenario, size, fields.rivals)),
+            Some(size) => races.push(race_at_size(scenario, size, fields.rivals)),
             None => scenarios.push(scenario),
         }
     }
@@ -145,13 +145,15 @@ pub fn migrate(text: &str) -> Result<Record> {
             mechanisms,
             layout: flat.layout,
             listings: flat.listings,
-            set_aside: perhaps_cached(&scenarios, &flat.machine),
+            set_aside: scenarios_that_may_fit_in_cache(&scenarios, &flat.machine),
             scenarios,
-            studies: heats,
+            studies: races,
         })),
         FlatScope::Custom => RecordData::Measure(MeasureData { session, mechanisms, scenarios }),
-        FlatScope::Study => RecordData::Study(StudyData { session, heats }),
-        FlatScope::Race => RecordData::Race(SourceRace { session, heats, has_constant_checksum: false }),
+        FlatScope::Study => RecordData::Study(StudyData { session, races }),
+        FlatScope::Race => {
+            RecordData::Race(SourceRace { session, sizes: races, has_constant_checksum: false })
+        }
         FlatScope::Profile => {
             let counts = flat.profile.context("missing field `profile`")?;
             RecordData::Profile(StoredCounts::with_prices(counts, session, scenarios))
@@ -166,7 +168,7 @@ fn race_at_size(mut scenario: Scenario, size: u64, rivals: Vec<RivalRaceFields>)
         scenario.description = variant.setting_at_size(size);
     }
     let entries = rivals.into_iter().filter_map(|rival| rival.entry).collect();
-    RaceAtSize { size, entries, scenario, is_fresh: false, aside: None }
+    RaceAtSize { size, rivals: entries, scenario, is_fresh: false, other_passes: None }
 }
 
 impl FlatRecord {

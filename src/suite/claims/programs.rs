@@ -260,7 +260,7 @@ fn is_faster_and_not_identical(pair: &RivalPair) -> Decision {
 /// Returns whether both rivals are known to have the same counts for a pass, and the same size of code.
 fn have_equal_counts_and_sizes(pair: &RivalPair) -> bool {
     let [counts_and_size, baseline_counts_and_size] =
-        pair.results.map(|rival| rival.pass.get().ok().zip(rival.built.code_bytes.get().ok()));
+        pair.results.map(|rival| rival.pass.get().ok().zip(rival.build.code_bytes.get().ok()));
     counts_and_size.is_some() && counts_and_size == baseline_counts_and_size
 }
 

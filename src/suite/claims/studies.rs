@@ -67,7 +67,7 @@ pub fn check_all_designs(
             parts.push((part_name + pair.build_suffix, decision));
 
             let [rival, _baseline] = pair.results;
-            compilers.push(&rival.built.compiler);
+            compilers.push(&rival.build.compiler);
         }
     }
 

@@ -162,7 +162,7 @@ fn run_where_all_claims_hold() -> SyntheticRun {
     }
     for name in ["cpp-final", "cpp-lto", "rust-lto"] {
         run.counts_mut(name).indirect_calls = 0;
-        run.rival_result_mut(ONE_TYPE_SCENARIO, name).built.keeps_indirect_call = Some(false);
+        run.rival_result_mut(ONE_TYPE_SCENARIO, name).build.keeps_indirect_call = Some(false);
     }
     run
 }
@@ -307,7 +307,7 @@ fn every_claim_can_hold_and_can_be_refuted() {
 fn a_guarded_call_does_not_count_as_removed() {
     let verdict_with = |keeps_indirect_call| {
         let mut run = run_where_all_claims_hold();
-        run.rival_result_mut(ONE_TYPE_SCENARIO, "cpp-lto").built.keeps_indirect_call = keeps_indirect_call;
+        run.rival_result_mut(ONE_TYPE_SCENARIO, "cpp-lto").build.keeps_indirect_call = keeps_indirect_call;
         judgement_of(&run, "lto-devirtualises").outcome.verdict
     };
     assert_eq!(verdict_with(Some(false)), Verdict::Holds);

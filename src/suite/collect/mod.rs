@@ -135,7 +135,7 @@ pub fn run_study(studies: &StudyRequest, machine: &mut Machine, goal: RaceGoal) 
         stopping_rule.time_until_decided(study_plans(&mut built), machine, studies.seed, &mut session)?;
     }
 
-    Ok(StudyData { session, heats: built.plans.into_iter().map(RivalsAtSize::into_race_at_size).collect() })
+    Ok(StudyData { session, races: built.plans.into_iter().map(RivalsAtSize::into_race_at_size).collect() })
 }
 
 /// Borrows the studies' plans as trait objects, which is how the timer takes them.

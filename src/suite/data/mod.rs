@@ -67,8 +67,8 @@ pub struct StudyData {
     /// The conditions of the run, including the timer's self-checks.
     pub session: SessionRecord,
     /// The study's scenarios: one for each variant at each size.
-    #[serde(deserialize_with = "bounded_scenarios")]
-    pub heats: Vec<RaceAtSize>,
+    #[serde(rename = "heats", deserialize_with = "bounded_scenarios")]
+    pub races: Vec<RaceAtSize>,
 }
 
 impl MainJobData {
@@ -107,7 +107,7 @@ impl StudyData {
     /// Sorts and checks data that was read from a file.
     pub fn settle(&mut self) -> Result<()> {
         self.session.validate()?;
-        sort_and_validate_sizes(&mut self.heats)
+        sort_and_validate_sizes(&mut self.races)
     }
 }
 

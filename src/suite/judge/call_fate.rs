@@ -39,7 +39,7 @@ impl CallFate {
             return Ok(Self::Guarded);
         }
 
-        Ok(match rival.built.keeps_indirect_call {
+        Ok(match rival.build.keeps_indirect_call {
             Some(true) => Self::Guarded,
             Some(false) => Self::Removed,
             None => Self::RemovedOrGuarded,
@@ -75,7 +75,7 @@ pub fn compiled_calls<'a>(
     for (name, rival) in smallest.race.named_rivals() {
         if let Some(build_suffix) = design.build_suffix_in(name) {
             let fate = CallFate::of(rival, smallest.race.size).ok();
-            calls.push(CompiledCall { compiler: &rival.built.compiler, build_suffix, fate });
+            calls.push(CompiledCall { compiler: &rival.build.compiler, build_suffix, fate });
         }
     }
     calls

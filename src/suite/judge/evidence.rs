@@ -37,7 +37,7 @@ impl<'a> Evidence<'a> {
     pub fn of_main_job(context: RecordContext<'a>, run: &'a MainJobData) -> Self {
         let built_in =
             run.scenarios.iter().map(|scenario| ScenarioSummary::of_kernels(scenario, context.machine));
-        let studies = run.studies.iter().map(|heat| heat.summary(context.machine));
+        let studies = run.studies.iter().map(|race| race.summary(context.machine));
         let summaries = built_in.chain(studies).collect();
         Self {
             timings: RunTimings::new(context, &run.session, summaries, ScenarioSummary::of_kernels),
@@ -62,11 +62,11 @@ impl<'a> Evidence<'a> {
     }
 
     pub fn of_study(context: RecordContext<'a>, run: &'a StudyData) -> Self {
-        let summaries = run.heats.iter().map(|heat| heat.summary(context.machine)).collect();
+        let summaries = run.races.iter().map(|race| race.summary(context.machine)).collect();
         // A study's self-check doesn't wait for a free core, so few of its processes may have had one. It is judged in
         // whichever state of the core more of them met.
         let timings = RunTimings::new(context, &run.session, summaries, ScenarioSummary::in_commoner_state);
-        Self { timings, mechanisms: &[], study_heats: &run.heats, main_job: None }
+        Self { timings, mechanisms: &[], study_heats: &run.races, main_job: None }
     }
 
     /// Returns every scenario of the run, as it was stored.

@@ -18,7 +18,7 @@ use vtable_compare::show::ComparableReport;
 use vtable_core::RecordContext;
 use vtable_race::judge::{JudgedSize, rival_builds};
 use vtable_race::show::{
-    FIGURES_KEY, caveats, figures_and_method, figures_table, idle_warnings, size_flags, size_heading,
+    FIGURES_KEY, caveats, figures_and_method, figures_table, removed_work_warnings, size_flags, size_heading,
 };
 use vtable_report::{
     Document, FilledSheet, Report, RunDescription, RunFact, Table, render_table, to_json, wrap,
@@ -169,7 +169,7 @@ impl ComparableReport for StudyReport<'_> {
 pub fn study_warnings(steps: &[JudgedSize]) -> Vec<String> {
     let skipped = steps.iter().flat_map(|step| &step.scenario.skipped).collect_vec();
 
-    let mut warnings = idle_warnings(steps);
+    let mut warnings = removed_work_warnings(steps);
     for reason in skipped.iter().map(|rival| &rival.reason).unique() {
         let names = skipped.iter().filter(|rival| rival.reason == *reason).map(|rival| &rival.name);
         warnings.push(format!("There are no figures for {}, since {reason}.", join_with_and(names.unique())));

@@ -181,7 +181,7 @@ impl<'a> RivalBuilder<'a> {
         let instrumented = PgoProfile::prepare(self.toolchain, self.out).and_then(|profile| {
             let remedy = "a build that counts its branches failed: install the compiler's profiling library \
                 (for clang, `apt install libclang-rt-dev`)";
-            let compiled = self.compile(&profile.flags_to_count()).context(remedy)?;
+            let compiled = self.compile(&profile.instrumentation_flags()).context(remedy)?;
             let program = self.out.join("counting");
             compiled.linker.link(None, &[], &program).context(remedy)?;
             Ok((program, profile))
@@ -195,7 +195,7 @@ impl<'a> RivalBuilder<'a> {
         train(&program)?;
 
         let optimise = || {
-            let flags = profile.flags_to_use()?;
+            let flags = profile.merge_and_get_flags()?;
             let compiled = self.compile(&flags)?;
             pgo::check_used(&compiled.warnings)?;
             anyhow::Ok((compiled, self.empty_bytes(&flags)))
@@ -257,7 +257,7 @@ impl<'a> RivalBuilder<'a> {
             is_library_code: None,
             caveat: None,
             left_out: self.left_out(),
-            links: link_orders.count(),
+            max_link_orders: link_orders.count(),
             is_shuffled: link_orders.is_shuffled(),
             code_bytes: match empty_bytes {
                 Some(empty) => Reading::Measured(program.loaded_bytes().saturating_sub(empty)),

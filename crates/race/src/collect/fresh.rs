@@ -70,7 +70,7 @@ mod tests {
     fn later_passes_stand_for_the_first_only_if_their_counts_and_their_times_agree() {
         let needed = |counts: &[u64], fresh: &[f64]| {
             let run = race(&["a", "b"], &[(9, &[10.0, 10.5]), (9, fresh)]);
-            let [later, fresh] = [0, 1].map(|index| run.heats[index].summary(&run.machine));
+            let [later, fresh] = [0, 1].map(|index| run.sizes[index].summary(&run.machine));
             let pass = |&instructions| PassCounts {
                 is_traced: false,
                 instructions,

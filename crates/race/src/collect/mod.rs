@@ -107,15 +107,16 @@ impl SourceRaceRequest<'_> {
         // Time the planned link orders, with both kinds of passes.
         let stopping_rule = aim.start_clock(USUAL_TIME * self.sizes.len() as u32);
         let budget = TimeBudget { start: began, ..TimeBudget::from_now(stopping_rule.deadline - began) };
-        let sitting = TimingSession {
+        let timing = TimingSession {
             machine,
             seed: self.seed,
             progress,
             budget,
             selfcheck_effort: SelfCheckEffort::WithoutWaiting,
         };
-        let plans = sizes.iter_mut().flat_map(|size| [&mut size.plan].into_iter().chain(&mut size.aside));
-        let mut session = sitting.run(&mut [], plans.map(|plan| plan as _).collect())?;
+        let plans =
+            sizes.iter_mut().flat_map(|size| [&mut size.plan].into_iter().chain(&mut size.other_passes));
+        let mut session = timing.run(&mut [], plans.map(|plan| plan as _).collect())?;
 
         // Go on with the kind that gives the verdict, until the race is decided.
         for size in &mut sizes {
@@ -124,8 +125,8 @@ impl SourceRaceRequest<'_> {
         let plans = sizes.iter_mut().map(|size| &mut size.plan as _).collect();
         stopping_rule.time_until_decided(plans, machine, self.seed, &mut session)?;
 
-        let heats = sizes.into_iter().map(PlansAtSize::into_race_at_size).collect();
-        Ok(SourceRace { session, heats, has_constant_checksum })
+        let sizes = sizes.into_iter().map(PlansAtSize::into_race_at_size).collect();
+        Ok(SourceRace { session, sizes, has_constant_checksum })
     }
 
     /// Builds the rivals in `folder`, rehearses them, and plans how to time them at each size.

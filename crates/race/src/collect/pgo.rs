@@ -41,7 +41,7 @@ impl<'a> PgoProfile<'a> {
     }
 
     /// Returns the compiler's flags for the instrumented build.
-    pub fn flags_to_count(&self) -> Vec<String> {
+    pub fn instrumentation_flags(&self) -> Vec<String> {
         if self.merger.is_some() {
             self.llvm_flag("generate", "counts")
         } else {
@@ -57,7 +57,7 @@ impl<'a> PgoProfile<'a> {
     }
 
     /// Gathers the counts that the training wrote, and returns the flags with which the compiler uses them.
-    pub fn flags_to_use(&self) -> Result<Vec<String>> {
+    pub fn merge_and_get_flags(&self) -> Result<Vec<String>> {
         let is_counts =
             |file: &PathBuf| file.extension().is_some_and(|ending| ending == "gcda" || ending == "profraw");
         let counts = WalkDir::new(self.out)

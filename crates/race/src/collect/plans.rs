@@ -59,7 +59,7 @@ pub struct PlansAtSize {
     /// The plan that gives the verdict. At first, it is the one whose passes repeat on one state.
     pub plan: ScenarioPlan<RivalsAtSize>,
     /// The plan for the other kind of passes, if both kinds are timed.
-    pub aside: Option<ScenarioPlan<RivalsAtSize>>,
+    pub other_passes: Option<ScenarioPlan<RivalsAtSize>>,
     rivals: Vec<RehearsedRival>,
 }
 
@@ -100,10 +100,10 @@ impl RivalsAtSize {
         let ScenarioPlan { scenario, rival_set: RivalsAtSize { timer, details }, .. } = plan;
         RaceAtSize {
             size: timer.size,
-            entries: details,
+            rivals: details,
             scenario,
             is_fresh: timer.fresh_states.is_some(),
-            aside: None,
+            other_passes: None,
         }
     }
 }
@@ -125,7 +125,7 @@ impl RehearsedRival {
     /// Returns what the record is to say of this rival, if it is timed on fresh states or if it isn't.
     fn details(&self, is_fresh: bool) -> RivalAtSize {
         RivalAtSize {
-            built: self.built.clone(),
+            build: self.built.clone(),
             heap_bytes: self.rehearsal.set_up_bytes.clone(),
             memory_bytes: self.rehearsal.memory_bytes,
             changes_state: self.rehearsal.changes_state,
@@ -190,12 +190,12 @@ impl PlansAtSize {
             Some(states) if states > 1 || changes_state => Some(make_plan(Some(states), FRESH_LINK_ORDERS)),
             _ => None,
         };
-        Self { plan, aside, rivals }
+        Self { plan, other_passes: aside, rivals }
     }
 
     /// Chooses which plan gives the verdict. Call this once both have been timed a little.
     pub fn choose_kind_of_passes(&mut self, machine: &Machine) {
-        let Some(aside) = &mut self.aside else { return };
+        let Some(aside) = &mut self.other_passes else { return };
         let changing = self.rivals.iter().filter(|rival| rival.rehearsal.changes_state);
         let changing = changing
             .map(|rival| (&*rival.link_orders.name, rival.counts.passes.get().ok().map(Vec::as_slice)));
@@ -209,7 +209,7 @@ impl PlansAtSize {
 
     pub fn into_race_at_size(self) -> RaceAtSize {
         RaceAtSize {
-            aside: self.aside.map(|plan| plan.scenario),
+            other_passes: self.other_passes.map(|plan| plan.scenario),
             ..RivalsAtSize::into_race_at_size(self.plan)
         }
     }

@@ -20,8 +20,8 @@ pub use self::commands::*;
 pub struct SourceRace {
     pub session: SessionRecord,
     /// The race at each of its sizes, starting with the smallest.
-    #[serde(deserialize_with = "bounded_scenarios")]
-    pub heats: Vec<RaceAtSize>,
+    #[serde(rename = "heats", deserialize_with = "bounded_scenarios")]
+    pub sizes: Vec<RaceAtSize>,
     /// Whether the rivals returned the same checksum for every seed and size that was tried. Such a checksum can't
     /// show that they did the same work.
     #[serde(default)]
@@ -34,16 +34,16 @@ pub struct RaceAtSize {
     /// The number of items that each rival's `race_setup` was told to build.
     pub size: u64,
     /// What is known of each rival apart from its times, in the order of the scenario's rivals.
-    #[serde(deserialize_with = "at_most::<MAX_RIVALS, _, _>")]
-    pub entries: Vec<RivalAtSize>,
+    #[serde(rename = "entries", deserialize_with = "at_most::<MAX_RIVALS, _, _>")]
+    pub rivals: Vec<RivalAtSize>,
     pub scenario: Scenario,
     /// Whether each timed pass was the first on a state that had just been set up. Otherwise, the passes were repeated
     /// on one state.
     #[serde(default)]
     pub is_fresh: bool,
     /// The same rivals timed in the other of those two ways, if both were tried.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub aside: Option<Scenario>,
+    #[serde(rename = "aside", skip_serializing_if = "Option::is_none")]
+    pub other_passes: Option<Scenario>,
 }
 
 /// How a rival was built.
@@ -70,7 +70,8 @@ pub struct RivalBuild {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub left_out: Vec<String>,
     /// The most link orders that can be made of the rival.
-    pub links: usize,
+    #[serde(rename = "links")]
+    pub max_link_orders: usize,
     /// Whether its link orders shuffle the functions. Without lld, they can only move all the functions together.
     pub is_shuffled: bool,
     /// The size of the executable's code and data, less that of an empty rival.
@@ -84,7 +85,8 @@ pub struct RivalBuild {
 /// What is known of one rival at one size, apart from its times.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct RivalAtSize {
-    pub built: RivalBuild,
+    #[serde(rename = "built")]
+    pub build: RivalBuild,
     /// The memory that the rival's set-up used, whether or not it came from malloc.
     pub heap_bytes: Reading<u64>,
     /// The memory in use after the set-up and one pass.
@@ -109,22 +111,22 @@ impl RivalAtSize {
 impl RaceAtSize {
     /// Returns each rival's name, with what is known of it at this size.
     pub fn named_rivals(&self) -> impl Iterator<Item = (&str, &RivalAtSize)> + Clone {
-        self.scenario.rivals.iter().map(|rival| rival.name.as_str()).zip(&self.entries)
+        self.scenario.rivals.iter().map(|rival| rival.name.as_str()).zip(&self.rivals)
     }
 
     /// Returns each rival's name, with its build.
     pub fn builds(&self) -> impl Iterator<Item = (&str, &RivalBuild)> + Clone {
-        self.named_rivals().map(|(name, rival)| (name, &rival.built))
+        self.named_rivals().map(|(name, rival)| (name, &rival.build))
     }
 
     fn validate(&self) -> Result<()> {
         let name = &self.scenario.name;
         ensure!(self.size > 0, "in the scenario {name}: its size is 0");
 
-        let scenarios = self.aside.iter().chain([&self.scenario]);
+        let scenarios = self.other_passes.iter().chain([&self.scenario]);
         for scenario in scenarios.clone() {
             ensure!(
-                scenario.rivals.len() == self.entries.len(),
+                scenario.rivals.len() == self.rivals.len(),
                 "in the scenario {name}: a rival has no build"
             );
         }
@@ -163,6 +165,6 @@ pub fn are_measured_again(earlier: &[RaceAtSize], later: &[RaceAtSize], is_same_
 impl SourceRace {
     pub fn sort_and_validate(&mut self) -> Result<()> {
         self.session.validate()?;
-        sort_and_validate_sizes(&mut self.heats)
+        sort_and_validate_sizes(&mut self.sizes)
     }
 }

@@ -64,7 +64,7 @@ impl<'a> JudgedSize<'a> {
 
     /// Returns a reason for each rival that doesn't visit its items.
     pub fn idle(self) -> impl Iterator<Item = MissingReason> {
-        let RaceAtSize { size, entries: rivals, scenario, .. } = self.race;
+        let RaceAtSize { size, rivals, scenario, .. } = self.race;
         rivals.iter().enumerate().filter_map(|(index, rival)| idleness(scenario, index, rival, *size))
     }
 
@@ -92,12 +92,12 @@ impl<'a> JudgedSize<'a> {
 impl<'a> JudgedSourceRace<'a> {
     pub fn new(context: RecordContext<'a>, race: &'a SourceRace) -> Self {
         let machine = context.machine;
-        let summaries = race.heats.iter().map(|at_size| at_size.summary(machine)).collect();
+        let summaries = race.sizes.iter().map(|at_size| at_size.summary(machine)).collect();
         let mut timings =
             RunTimings::new(context, &race.session, summaries, ScenarioSummary::in_commoner_state);
 
         let mut asides = Vec::new();
-        for (at_size, summary) in race.heats.iter().zip(&mut timings.summaries) {
+        for (at_size, summary) in race.sizes.iter().zip(&mut timings.summaries) {
             asides.push(judge_aside(at_size, summary, machine));
         }
         Self { timings, race, asides }
@@ -120,7 +120,7 @@ impl<'a> JudgedSourceRace<'a> {
 
     /// Returns the race at each of its sizes, starting with the smallest.
     pub fn sizes(&self) -> Vec<JudgedSize<'_>> {
-        JudgedSize::all(&self.race.heats, &self.timings.summaries)
+        JudgedSize::all(&self.race.sizes, &self.timings.summaries)
     }
 
     /// Returns each pair of sizes between which one winner gives way to another.
@@ -145,7 +145,7 @@ fn judge_aside<'a>(
     summary: &mut ScenarioSummary,
     machine: &Machine,
 ) -> Option<ScenarioSummary<'a>> {
-    let aside = ScenarioSummary::of_link_orders(race.aside.as_ref()?, machine, summary.memory_level);
+    let aside = ScenarioSummary::of_link_orders(race.other_passes.as_ref()?, machine, summary.memory_level);
     let metric = if race.is_fresh { Metric::CyclesLater } else { Metric::CyclesFresh };
     // A row of the CSV or the JSON has no room to say that one of its figures had the core in another state.
     if aside.core.is_shared() == summary.core.is_shared() {
@@ -164,7 +164,7 @@ fn judge_aside<'a>(
 
 impl RaceAtSize {
     pub fn summary(&self, machine: &Machine) -> ScenarioSummary<'_> {
-        summarise(&self.scenario, &self.entries, self.size, machine)
+        summarise(&self.scenario, &self.rivals, self.size, machine)
     }
 }
 
@@ -203,7 +203,7 @@ fn exact_figures(rival: &RivalAtSize, size: u64) -> Vec<Figure> {
         }
     }
     for (metric, bytes) in
-        [(Metric::HeapBytes, &rival.heap_bytes), (Metric::CodeBytes, &rival.built.code_bytes)]
+        [(Metric::HeapBytes, &rival.heap_bytes), (Metric::CodeBytes, &rival.build.code_bytes)]
     {
         if let Ok(&bytes) = bytes.get() {
             figures.push(Figure {

@@ -33,7 +33,7 @@ fn time_link_orders(
             samples.nanos.truncate(1);
             samples.events.truncate(1);
         }
-        process.link = Some(link_order);
+        process.link_order = Some(link_order);
         process
     };
     scenario.timing = Some(Reading::Measured((0..link_orders).map(process).collect()));
@@ -55,7 +55,7 @@ fn no_one_wins_without_beating_every_other() {
 
     let mut run = race(&["a", "b"], &[(9, &[10.0, 10.0])]);
     time_link_orders(
-        &mut run.heats[0].scenario,
+        &mut run.sizes[0].scenario,
         8,
         |rival, link_order| if rival == link_order % 2 { 10.0 } else { 12.0 },
     );
@@ -65,7 +65,7 @@ fn no_one_wins_without_beating_every_other() {
 #[test]
 fn a_shared_core_or_a_doubted_timer_withholds_the_winner() {
     let mut run = race(&["c-fat", "c-embedded"], &[(9, &[10.0, 12.0])]);
-    set_core(&mut run.heats[0].scenario, SHARED_CORE_STATE);
+    set_core(&mut run.sizes[0].scenario, SHARED_CORE_STATE);
     assert_ends(&run, Some(RankingOutcome::Unclear(vec!["c-fat", "c-embedded"])));
 
     let mut run = race(&["a", "b"], &[(9, &[10.0, 20.0])]);
@@ -92,7 +92,7 @@ fn a_few_processes_with_the_core_do_not_blur_the_self_check() {
 fn every_link_order_counts_towards_the_typical_time_and_the_best_is_the_quickest() {
     let mut run = race(&["a", "b"], &[(9, &[10.0, 10.0])]);
     time_link_orders(
-        &mut run.heats[0].scenario,
+        &mut run.sizes[0].scenario,
         24,
         |rival, link_order| if (rival, link_order) == (1, 5) { 4.0 } else { 8.0 },
     );
@@ -109,7 +109,7 @@ fn five_link_orders_name_no_winner_and_six_do() {
         [(5, RankingOutcome::Unclear(vec!["a", "b"])), (6, RankingOutcome::Winner("a"))]
     {
         let mut run = race(&["a", "b"], &[(9, &[10.0, 10.0])]);
-        time_link_orders(&mut run.heats[0].scenario, link_orders, |rival, _| [10.0, 30.0][rival]);
+        time_link_orders(&mut run.sizes[0].scenario, link_orders, |rival, _| [10.0, 30.0][rival]);
         assert_ends(&run, Some(finish));
     }
 }
@@ -122,9 +122,9 @@ fn a_ratio_is_the_same_whichever_rival_is_divided_by_the_other() {
     let linked = uneven
         .into_iter()
         .zip(0..)
-        .map(|(process, link_order)| ProcessSamples { link: Some(link_order), ..process });
-    run.heats[0].scenario.timing = Some(Reading::Measured(linked.collect()));
-    let summary = run.heats[0].summary(&run.machine);
+        .map(|(process, link_order)| ProcessSamples { link_order: Some(link_order), ..process });
+    run.sizes[0].scenario.timing = Some(Reading::Measured(linked.collect()));
+    let summary = run.sizes[0].summary(&run.machine);
     let ratio = |ours, theirs| summary.compare(ours, theirs).unwrap().ratio.value;
     let times = summary.timing("b").unwrap().nanos.value / summary.timing("a").unwrap().nanos.value;
     assert!([ratio("b", "a"), ratio("a", "b").recip(), times].iter().all(|ratio| (ratio - 2.0).abs() < 1e-9));
@@ -134,15 +134,15 @@ fn a_ratio_is_the_same_whichever_rival_is_divided_by_the_other() {
 fn a_shared_core_withholds_the_winner_of_long_passes_too() {
     let mut run = race(&["a", "b"], &[(9, &[100.0, 120.0])]);
     let ObservedCore::Shared { pace, .. } = SHARED_CORE_STATE else { panic!() };
-    set_core(&mut run.heats[0].scenario, ObservedCore::Shared { pace, longest_quiet_nanos: 0 });
-    assert_eq!(run.heats[0].summary(&run.machine).core, CoreState::SharedWithLongBatches);
+    set_core(&mut run.sizes[0].scenario, ObservedCore::Shared { pace, longest_free_nanos: 0 });
+    assert_eq!(run.sizes[0].summary(&run.machine).core, CoreState::SharedWithLongBatches);
     assert_ends(&run, Some(RankingOutcome::Unclear(vec!["a", "b"])));
 }
 
 #[test]
 fn a_link_order_that_was_timed_twice_counts_once() {
     let mut run = race(&["a", "b"], &[(9, &[10.0, 10.0])]);
-    let Some(Reading::Measured(processes)) = &mut run.heats[0].scenario.timing else { panic!() };
+    let Some(Reading::Measured(processes)) = &mut run.sizes[0].scenario.timing else { panic!() };
     let link_orders = processes.len();
     processes.extend_from_within(..);
     assert_eq!(judged(&run).timings.summaries[0].process_count, link_orders);
@@ -153,8 +153,8 @@ fn twins_whose_link_orders_differ_are_seldom_told_apart() {
     let mut run = race(&["a", "b"], &[(9, &[10.0, 10.0])]);
     let mut rng = fastrand::Rng::with_seed(2);
     let told_apart = (0..200).filter(|_| {
-        time_link_orders(&mut run.heats[0].scenario, 48, |_, _| if rng.usize(..6) == 0 { 5.1 } else { 4.1 });
-        run.heats[0].summary(&run.machine).compare("b", "a").unwrap().speed.has_a_winner()
+        time_link_orders(&mut run.sizes[0].scenario, 48, |_, _| if rng.usize(..6) == 0 { 5.1 } else { 4.1 });
+        run.sizes[0].summary(&run.machine).compare("b", "a").unwrap().speed.has_a_winner()
     });
     assert!(told_apart.count() <= 2);
 }
@@ -163,7 +163,7 @@ fn twins_whose_link_orders_differ_are_seldom_told_apart() {
 fn a_rival_whose_work_was_removed_gets_no_verdict() {
     let verdict = |instructions, work| {
         let mut run = race(&["a", "b"], &[(9, &[10.0, 1.0])]);
-        let rival = &mut run.heats[0].entries[1];
+        let rival = &mut run.sizes[0].rivals[1];
         let Reading::Measured(pass) = &mut rival.pass else { panic!() };
         pass.instructions = instructions;
         rival.work = Some(work);
@@ -176,7 +176,7 @@ fn a_rival_whose_work_was_removed_gets_no_verdict() {
     assert_eq!([verdict(9, 9), verdict(9, 16_384)], [(None, true), (Some(SpeedVerdict::Faster), false)]);
 
     let mut run = race(&["a", "b"], &[(20_000, &[10.0, 0.001])]);
-    let rival = &mut run.heats[0].entries[1];
+    let rival = &mut run.sizes[0].rivals[1];
     rival.pass = Reading::Missing("no valgrind".into());
     rival.work = None;
     assert_ends(&run, Some(RankingOutcome::Alone("a")));

@@ -29,7 +29,7 @@ use super::judge::{JudgedSize, JudgedSourceRace, rival_builds};
 use cells::{against_baseline, cell};
 use json::RaceJson;
 pub use plot::{PLOT_KEY, row_group};
-pub use sentences::{LimitMessages, against_limit, caveats, idle_warnings};
+pub use sentences::{LimitMessages, against_limit, caveats, removed_work_warnings};
 use sentences::{conclusion, race_notes};
 
 /// The key that explains the table of figures.
@@ -59,7 +59,7 @@ impl Report for JudgedSourceRace<'_> {
         let sharing = self.timings.sharing_warning(|long| {
             Some(format!("At {}", join_with_and(long.iter().map(|scenario| &scenario.description))))
         });
-        self.timings.describe_run("Which is faster?", sharing, idle_warnings(&sizes), facts)
+        self.timings.describe_run("Which is faster?", sharing, removed_work_warnings(&sizes), facts)
     }
 
     fn text(&self, _: bool) -> String {
@@ -111,7 +111,7 @@ pub fn size_flags(sizes: &[JudgedSize]) -> FlagValues {
 pub fn size_heading(judged: &JudgedSize) -> String {
     let lead = judged.scenario.series().map(|_| format!("{}: ", judged.scenario.name)).unwrap_or_default();
     // A link order may have been timed more than once, if there are only a few.
-    let available = judged.race.builds().map(|(_, built)| built.links).max().unwrap_or(0);
+    let available = judged.race.builds().map(|(_, built)| built.max_link_orders).max().unwrap_or(0);
     let link_orders = judged.process_count.min(available);
     if link_orders == 0 {
         return lead + &judged.scenario.describe_setting();
@@ -219,7 +219,7 @@ mod tests {
             "b and c tie for first place at 9 items (within 2%; a is 2.0 times slower than the quickest).";
         assert_eq!(said(&run, "conclusion"), tie);
         assert_eq!(said(&run, "winners"), json!([{ "scenario": "race-9", "winner": null }]));
-        set_core(&mut run.heats[0].scenario, SHARED_CORE_STATE);
+        set_core(&mut run.sizes[0].scenario, SHARED_CORE_STATE);
         assert!(said(&run, "conclusion").to_string().contains("the core was shared"));
         set_cycles(run.session.selfcheck.as_mut().unwrap(), &[]);
         assert!(said(&run, "conclusion").to_string().contains("no verdict, since the timer failed"));
@@ -231,7 +231,7 @@ mod tests {
     fn fresh_states_are_named_only_where_they_would_change_the_winner() {
         let with_fresh = |usual: &[f64], fresh: &[f64]| {
             let mut run = race(&["a", "b"], &[(9, usual), (9, fresh)]);
-            run.heats[0].aside = run.heats.pop().map(|race| race.scenario);
+            run.sizes[0].other_passes = run.sizes.pop().map(|race| race.scenario);
             said(&run, "conclusion")
                 .as_str()
                 .unwrap()
@@ -257,7 +257,7 @@ mod tests {
             [messages.too_slow.is_some(), messages.undecided.is_some()]
         };
         assert_eq!([found(&run, 19.0), found(&run, 21.0)], [[true, false], [false, false]]);
-        set_core(&mut run.heats[0].scenario, SHARED_CORE_STATE);
+        set_core(&mut run.sizes[0].scenario, SHARED_CORE_STATE);
         assert_eq!(found(&run, 19.0), [false, true]);
     }
 
@@ -265,13 +265,14 @@ mod tests {
     fn the_notes_follow_the_counts_and_the_builds() {
         let mut run = race(&["a", "b"], &[(1000, &[10.0, 10.0])]);
         assert_eq!(said(&run, "notes"), json!([]));
-        let RivalAtSize { pass: Reading::Measured(pass), built, .. } = &mut run.heats[0].entries[1] else {
+        let RivalAtSize { pass: Reading::Measured(pass), build: built, .. } = &mut run.sizes[0].rivals[1]
+        else {
             panic!()
         };
         pass.indirect_calls = 0;
         built.command = "cc -O2 -O0".into();
         built.is_shuffled = false;
-        built.links = 16;
+        built.max_link_orders = 16;
         let said = said(&run, "notes").to_string();
         for phrase in
             ["no indirect calls in b.", "command for b doesn't turn the optimiser on", "only 16 placements"]

@@ -48,7 +48,7 @@ pub fn if_undecided(summaries: &[&ScenarioSummary], more: &str) -> Option<String
 }
 
 /// Returns a warning for each rival whose work the compiler seems to have removed.
-pub fn idle_warnings(sizes: &[JudgedSize]) -> Vec<String> {
+pub fn removed_work_warnings(sizes: &[JudgedSize]) -> Vec<String> {
     let warning = |idle| {
         format!(
             "{idle}, so it gets no verdict. The compiler has probably removed the work: make the checksum \
@@ -74,8 +74,10 @@ pub fn caveats(sizes: &[JudgedSize]) -> Vec<String> {
     }
     let padded = names_where(|built| !built.is_shuffled);
     if !padded.is_empty() {
-        let link_orders =
-            rival_builds(sizes).filter(|(_, built)| !built.is_shuffled).map(|(_, built)| built.links).min();
+        let link_orders = rival_builds(sizes)
+            .filter(|(_, built)| !built.is_shuffled)
+            .map(|(_, built)| built.max_link_orders)
+            .min();
         notes.push(format!(
             "Rust's linker, lld, couldn't be used for {padded}. So there are only {}, which move all the \
              functions together.",
@@ -97,7 +99,7 @@ fn missing_figures(sizes: &[JudgedSize]) -> Vec<String> {
         let reasons = [
             ("Instructions and indirect calls", rival.pass.get().err()),
             ("Bytes of memory", rival.heap_bytes.get().err()),
-            ("Sizes", rival.built.code_bytes.get().err()),
+            ("Sizes", rival.build.code_bytes.get().err()),
         ];
         for (what, reason) in reasons {
             if let Some(reason) = reason {
@@ -196,7 +198,7 @@ pub fn conclusion(race: &JudgedSourceRace) -> String {
 /// Says at which sizes the verdict is from fresh states, if at any, and what the later passes took there.
 fn fresh_states(race: &JudgedSourceRace) -> Option<String> {
     let fresh =
-        race.race.heats.iter().zip(&race.asides).filter(|(at_size, _)| at_size.is_fresh).collect_vec();
+        race.race.sizes.iter().zip(&race.asides).filter(|(at_size, _)| at_size.is_fresh).collect_vec();
     if fresh.is_empty() {
         return None;
     }

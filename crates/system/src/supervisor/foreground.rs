@@ -35,8 +35,8 @@ pub trait Watcher {
         Ok(())
     }
 
-    /// Does its work, and waits for a moment.
-    fn pause(&mut self);
+    /// Does one round of the watcher's work, and waits for a moment.
+    fn poll(&mut self);
 }
 
 /// Runs a command in the foreground. Once this value exists, Ctrl-C and its like are for the command,
@@ -73,7 +73,7 @@ impl Foreground {
                 self.has_leftovers = true;
                 break;
             }
-            watcher.pause();
+            watcher.poll();
         }
 
         self.is_interrupted |= self.signals.pending().any(|caught| !REQUESTS.contains(&caught.si_signo));

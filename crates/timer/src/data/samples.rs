@@ -23,8 +23,8 @@ pub struct ProcessSamples {
     pub core: ObservedCore,
     /// In a race, the index of the link order that ran. A link order is an executable of a rival with its functions
     /// shuffled, and is the rival's only placement here. These samples then come from one process for each rival.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub link: Option<usize>,
+    #[serde(rename = "link", skip_serializing_if = "Option::is_none")]
+    pub link_order: Option<usize>,
     /// The number of cycles whose time `chain_nanos` gives. It is 0 in a race of commands, which doesn't measure the
     /// clock speed, and is reported only in nanoseconds.
     pub chain_cycles: u64,
@@ -68,7 +68,8 @@ pub enum ObservedCore {
         pace: CorePace,
         /// The longest time for which the core stayed free during this process. It shows whether the batches were too
         /// long ever to have a free core.
-        longest_quiet_nanos: u64,
+        #[serde(rename = "longest_quiet_nanos")]
+        longest_free_nanos: u64,
     },
 }
 

@@ -143,7 +143,7 @@ impl Scenario {
         let mut seen = HashSet::new();
         for process in self.processes() {
             let is_free = process.core.is_free(free_pace);
-            if let Some(link_order) = process.link
+            if let Some(link_order) = process.link_order
                 && !seen.insert((link_order, is_free))
             {
                 continue;

@@ -126,7 +126,9 @@ impl<'a> ChosenProcesses<'a> {
 
 /// Returns whether some rival's batches were too long to fit in any moment for which the SMT sibling was idle.
 fn outlasts_every_quiet_moment(process: &ProcessSamples) -> bool {
-    let ObservedCore::Shared { longest_quiet_nanos, .. } = process.core else { return false };
+    let ObservedCore::Shared { longest_free_nanos: longest_quiet_nanos, .. } = process.core else {
+        return false;
+    };
     let quickest_batches = process.rivals.iter().filter_map(|samples| samples.nanos.iter().flatten().min());
     let Some(&batch_nanos) = quickest_batches.max() else { return false };
 

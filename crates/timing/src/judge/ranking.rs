@@ -43,7 +43,7 @@ pub struct Ranking<'a> {
     /// The remaining rivals, with the same kind of ratio.
     pub unbeaten: Vec<(&'a str, Comparison)>,
     /// Whether the times were taken on a shared core, that is, while its SMT sibling was busy.
-    pub is_shared: bool,
+    pub is_core_shared: bool,
     /// The number of link orders that were timed, if that is too few for any verdict. A race links each rival several
     /// times with its functions shuffled, because any one order may happen to favour it.
     pub too_few_link_orders: Option<usize>,
@@ -94,7 +94,7 @@ impl<'a> Ranking<'a> {
             cycles,
             beaten,
             unbeaten,
-            is_shared: summary.core.is_shared(),
+            is_core_shared: summary.core.is_shared(),
             too_few_link_orders: summary.has_too_few_link_orders().then_some(summary.process_count),
         })
     }

@@ -71,7 +71,7 @@ impl RivalTiming {
         memory_level: MemoryLevel,
         significance_level: f64,
     ) -> Self {
-        let is_over_link_orders = processes[0].link.is_some();
+        let is_over_link_orders = processes[0].link_order.is_some();
         let pooling = Pooling { memory_level, is_over_link_orders, significance_level };
         let cycles = processes.iter().map(|process| cycles_per_call(process, rival)).collect_vec();
         let best_placements = choose_best_placements(&cycles);

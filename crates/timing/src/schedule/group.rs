@@ -67,7 +67,8 @@ fn can_serve(leader: &Scenario, other: &Scenario) -> bool {
 impl<'a> PlanGroup<'a> {
     fn led_by(leader: &'a mut ScenarioPlan<dyn RivalSet>, sample_size: SampleSize) -> Self {
         // A race is grouped again for its interim tests, and goes on from the last link order that it has timed.
-        let last_link_order = leader.scenario.processes().iter().filter_map(|process| process.link).max();
+        let last_link_order =
+            leader.scenario.processes().iter().filter_map(|process| process.link_order).max();
         Self {
             plans: vec![leader],
             sample_size,
@@ -180,7 +181,7 @@ impl<'a> PlanGroup<'a> {
         let on_free_core = self.scenario().processes_by_core(free_pace).free;
         (0..link_order_count)
             .map(|offset| (self.processes_started + offset) % link_order_count)
-            .find(|&link_order| on_free_core.iter().all(|process| process.link != Some(link_order)))
+            .find(|&link_order| on_free_core.iter().all(|process| process.link_order != Some(link_order)))
             .unwrap_or(0)
     }
 
@@ -196,7 +197,7 @@ impl<'a> PlanGroup<'a> {
             .time_in_fresh_process(link_order.unwrap_or(0), job)
             .with_context(|| format!("timing {}", self.scenario().name))?;
         for process in result.processes.iter_mut().flatten() {
-            process.link = link_order;
+            process.link_order = link_order;
         }
 
         self.processes_started += 1;

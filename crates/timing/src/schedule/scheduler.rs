@@ -352,7 +352,7 @@ fn is_due(step: usize, planned_steps: usize, processes: usize) -> bool {
 pub fn core_knowledge_of(machine: &Machine) -> CoreKnowledge {
     CoreKnowledge {
         cpus: machine.pinned_cpu.iter().chain(&machine.spare_cpus).copied().collect(),
-        has_no_sibling: machine.one_thread_a_core,
+        has_no_sibling: machine.has_no_smt_siblings,
         known_width: machine.known_width,
         free_pace: machine.free_pace,
     }

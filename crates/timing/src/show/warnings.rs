@@ -209,7 +209,7 @@ fn describe_core(timings: &RunTimings) -> String {
     let shared = timings.summaries.iter().filter(|summary| summary.core.is_shared()).count();
     if free + shared == 0 {
         "its state is unknown".into()
-    } else if timings.context.machine.one_thread_a_core {
+    } else if timings.context.machine.has_no_smt_siblings {
         "it has one thread, so it is never shared".into()
     } else {
         format!(

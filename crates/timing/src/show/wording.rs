@@ -150,7 +150,7 @@ impl Ranking<'_> {
 
     /// If the core was shared, says so, and at more length if that is what kept some rival from being beaten.
     pub fn sharing_proviso(&self) -> Option<String> {
-        if !self.is_shared {
+        if !self.is_core_shared {
             return None;
         }
         let is_withheld = self.unbeaten.iter().any(|(_, comparison)| comparison.is_withheld_by_sharing());

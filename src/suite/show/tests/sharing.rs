@@ -143,7 +143,10 @@ fn a_batch_too_long_for_any_quiet_moment_gets_the_same_allowance_for_sharing() {
         let mut run = run_with_equal_times();
         run.set_times("call-costs", &[("virtual", 11.0)]);
         let pace = CorePace { width: 3.4, jumps: 0.45 };
-        set_core(run.scenario_mut("call-costs"), ObservedCore::Shared { pace, longest_quiet_nanos });
+        set_core(
+            run.scenario_mut("call-costs"),
+            ObservedCore::Shared { pace, longest_free_nanos: longest_quiet_nanos },
+        );
         assert_inconclusive(&outcome_of("virtual-costs-ten-percent", &run), "(shared core)");
     }
 }

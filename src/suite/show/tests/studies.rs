@@ -49,7 +49,7 @@ fn a_sentence_gives_each_size_and_joins_those_that_agree() {
 /// `[b]`, the boxed future takes 20, and the plain call takes `plain_call_cycles`.
 fn run_with_two_builds(plain_call_cycles: f64) -> SyntheticRun {
     let mut run = run_with_equal_times();
-    let RaceAtSize { scenario, entries, .. } = run.heat_mut("async-ready-4096");
+    let RaceAtSize { scenario, rivals: entries, .. } = run.race_mut("async-ready-4096");
 
     entries.extend_from_within(..);
     let designs = std::mem::take(&mut scenario.rivals);
@@ -83,7 +83,7 @@ fn a_study_without_sound_figures_says_why() {
     assert!(sentences_on(Study::Async, &run).starts_with("There is no verdict, since"));
 
     // If nothing was built, the reason for that matters more than the self-check.
-    let RaceAtSize { scenario, entries, .. } = run.heat_mut("async-ready-4096");
+    let RaceAtSize { scenario, rivals: entries, .. } = run.race_mut("async-ready-4096");
     entries.clear();
     scenario.rivals.clear();
     scenario.skipped = vec![SkippedRival { name: "rust-dyn-call".into(), reason: "install it".into() }];
@@ -98,7 +98,7 @@ fn fate_with(indirect_calls: u64, code_has_indirect_call: Option<bool>) -> Strin
     let rival = run.rival_result_mut("devirtualise-one-type-1000", "cpp-lto");
     let Reading::Measured(pass) = &mut rival.pass else { panic!("the reference run counted this pass") };
     pass.indirect_calls = indirect_calls;
-    rival.built.keeps_indirect_call = code_has_indirect_call;
+    rival.build.keeps_indirect_call = code_has_indirect_call;
 
     let table = fates_table(&run.evidence()).unwrap();
     assert!(table.header[1].starts_with("gcc 1"));

@@ -173,7 +173,7 @@ impl CallCounter {
 }
 
 impl Watcher for CallCounter {
-    fn pause(&mut self) {
+    fn poll(&mut self) {
         self.save_new_dumps();
         thread::sleep(POLL_INTERVAL);
     }

@@ -99,7 +99,7 @@ impl PerfSampler {
 }
 
 impl Watcher for PerfSampler {
-    fn pause(&mut self) {
+    fn poll(&mut self) {
         let newest_of_last_poll = self.held_back.last().map_or(0, |timed| timed.time);
         self.read_rings();
         self.send_up_to(newest_of_last_poll);

@@ -67,7 +67,7 @@ impl Watcher for TracedCommand {
         Ok(())
     }
 
-    fn pause(&mut self) {
+    fn poll(&mut self) {
         thread::sleep(POLL_INTERVAL);
     }
 }

@@ -105,7 +105,7 @@ pub fn check_no_source_is_installed(rivals: &[BuiltRival]) -> Result<()> {
         if let Some(workspace) = &rival.workspace
             && let Some(file) = workspace.files_used.installed_source(&all)
         {
-            bail!(workspace.in_place_of_own(&rival.spec.name, file));
+            bail!(workspace.wrong_code_message(&rival.spec.name, file));
         }
     }
     Ok(())

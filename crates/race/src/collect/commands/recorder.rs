@@ -121,7 +121,7 @@ impl ScenarioRecorder {
             if let Reading::Measured(processes) = timing.get_or_insert(Reading::Measured(Vec::new())) {
                 processes.push(ProcessSamples {
                     core,
-                    link: Some(link_order),
+                    link_order: Some(link_order),
                     chain_cycles: 0,
                     chain_nanos: Vec::new(),
                     events: Vec::new(),

@@ -31,7 +31,7 @@ pub fn choose(rivals: &mut [BuiltRival], warmed: &[WarmedRival]) -> Result<()> {
     let mut share_of_metadata: f64 = 0.0;
     for (rival, warmed) in rivals.iter().zip(warmed) {
         let Some(workspace) = &rival.workspace else { continue };
-        let ChangeCounts { all, metadata } = workspace.changes_of_latest_run();
+        let ChangeCounts { all, metadata } = workspace.take_change_counts();
         share_of_all = share_of_all.max(audit_share(all, &warmed.ran));
         share_of_metadata = share_of_metadata.max(audit_share(metadata, &warmed.ran));
     }
@@ -40,7 +40,10 @@ pub fn choose(rivals: &mut [BuiltRival], warmed: &[WarmedRival]) -> Result<()> {
     }
 
     let workspaces = rivals.iter_mut().flat_map(|rival| &mut rival.workspace).collect_vec();
-    let confinements: Vec<_> = match workspaces.iter().map(|workspace| workspace.confinement()).try_collect()
+    let confinements: Vec<_> = match workspaces
+        .iter()
+        .map(|workspace| workspace.build_confinement())
+        .try_collect()
     {
         Ok(confinements) => confinements,
         Err(_) if share_of_all <= TOLERABLE_SHARE => return Ok(()),

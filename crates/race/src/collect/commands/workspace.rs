@@ -209,14 +209,14 @@ impl Workspace {
 
     /// Fails if the warm-up ran code that isn't the rival's own.
     ///
-    /// `copies_differ` says that the rivals have different revisions or build commands. The warm-up must then have read
+    /// `rivals_differ` says that the rivals have different revisions or build commands. The warm-up must then have read
     /// some file of its own copy or build, or its time couldn't depend on which rival it is.
     ///
     /// Returns each run of a linker during the warm-up whose output differs from everything that the build linked.
-    pub fn finish_warm_up(&mut self, copies_differ: bool, who: &str) -> Result<Vec<CaughtLink>> {
+    pub fn finish_warm_up(&mut self, rivals_differ: bool, who: &str) -> Result<Vec<CaughtLink>> {
         let trail = self.take_trail();
         own_code::check_run(&self.seal, &trail, &self.files_used, &self.linked_paths(), who)?;
-        if copies_differ {
+        if rivals_differ {
             own_code::check_run_is_own(&self.seal, &trail, &self.files_used, who)?;
         }
         self.files_used.add_reads(&trail);
@@ -238,17 +238,17 @@ impl Workspace {
     }
 
     /// Returns the error message for a rival that used `file` in place of its own code.
-    pub fn in_place_of_own(&self, who: &str, file: &Path) -> String {
-        own_code::in_place_of_own(who, &self.seal, file)
+    pub fn wrong_code_message(&self, who: &str, file: &Path) -> String {
+        own_code::wrong_code_message(who, &self.seal, file)
     }
 
     /// Returns how many system calls of the latest command asked to change a file, and resets that count.
-    pub fn changes_of_latest_run(&self) -> ChangeCounts {
+    pub fn take_change_counts(&self) -> ChangeCounts {
         self.seal.take_count_of_changes()
     }
 
     /// Returns a Landlock ruleset that lets a run write only where the warm-up did.
-    pub fn confinement(&self) -> Result<Confinement> {
+    pub fn build_confinement(&self) -> Result<Confinement> {
         Confinement::new(&self.seal.writable_places(&self.warm_up)?)
     }
 

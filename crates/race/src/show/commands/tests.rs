@@ -16,7 +16,7 @@ fn commands(ratios: &[(&str, f64)]) -> CommandRace {
             |nanos: f64| RivalSamples { calls: 1, nanos: vec![vec![nanos as u64]], events: vec![vec![]] };
         let pair = |link| ProcessSamples {
             core: ObservedCore::Unknown,
-            link: Some(link),
+            link_order: Some(link),
             chain_cycles: 0,
             chain_nanos: Vec::new(),
             events: Vec::new(),
@@ -25,7 +25,7 @@ fn commands(ratios: &[(&str, f64)]) -> CommandRace {
         Scenario {
             name: name.into(),
             timing: Some(Reading::Measured((0..8).map(pair).collect())),
-            ..race(&["old", "new"], &[(1, &[1.0, 1.0])]).heats[0].scenario.clone()
+            ..race(&["old", "new"], &[(1, &[1.0, 1.0])]).sizes[0].scenario.clone()
         }
     };
     let rival = RivalResult { commit: None, programs: Vec::new(), shuffled: None, runs: Default::default() };
@@ -86,7 +86,7 @@ fn outputs_that_differ_come_first_if_each_repeats() {
 fn slices_on_a_shared_core_keep_their_verdict_and_say_so() {
     let mut race = CommandRace { slice_nanos: Some(2_000_000), ..commands(&[(WHOLE_RUN, 1.4)]) };
     let Some(Reading::Measured(pairs)) = &mut race.scenarios[0].timing else { panic!() };
-    let shared = ObservedCore::Shared { pace: CorePace { width: 2.0, jumps: 0.5 }, longest_quiet_nanos: 0 };
+    let shared = ObservedCore::Shared { pace: CorePace { width: 2.0, jumps: 0.5 }, longest_free_nanos: 0 };
     for (pair, core) in pairs.iter_mut().zip([shared, ObservedCore::Single].repeat(4)) {
         pair.core = core;
     }

@@ -69,9 +69,9 @@ struct ObjectCounter<'a> {
 impl<'a> ObjectCounter<'a> {
     fn new(objects: &'a ObjectMap<'a>) -> Self {
         let by_type = objects.known.types.iter().enumerate().map(|(type_index, known)| LiveCounts {
-            room: objects.size(type_index),
+            size_or_bound: objects.size(type_index),
             alignment: known.alignment,
-            pointers: known.vptr_count,
+            vptrs_per_object: known.vptr_count,
             ..LiveCounts::default()
         });
         Self {
@@ -131,7 +131,7 @@ impl<'a> ObjectCounter<'a> {
         let by_type = &mut self.counts.by_type;
         if let (Some(outermost), Some(innermost)) = (self.enclosing.first(), self.enclosing.last()) {
             // A Rust object has no vtable pointer now, but would have one in the other layout.
-            by_type[outermost.type_index].member_pointers += by_type[type_index].pointers.max(1);
+            by_type[outermost.type_index].member_pointers += by_type[type_index].vptrs_per_object.max(1);
             by_type[innermost.type_index].member_bytes += end - start;
         }
 
@@ -167,7 +167,7 @@ impl<'a> ObjectCounter<'a> {
 
         let counts = &mut self.counts.by_type[handle.type_index];
         counts.handles += 1;
-        let is_zero_sized = counts.room == 0;
+        let is_zero_sized = counts.size_or_bound == 0;
         if handle.target_index.is_none() && !is_zero_sized {
             self.unindexed_objects.insert(handle.object, handle.type_index);
         }

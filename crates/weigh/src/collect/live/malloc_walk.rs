@@ -46,7 +46,7 @@ const CHUNKS_TO_CONFIRM: usize = 16;
 pub struct ThreadStack {
     pub addresses: Range<u64>,
     /// The lowest address that is in use. Everything below it is left over from calls that have returned.
-    pub top: u64,
+    pub lowest_used_address: u64,
 }
 
 /// Returns the map of a process in which the free chunks, and the unused parts of the stacks, are marked as dead.
@@ -83,7 +83,7 @@ pub fn map_heap<'a>(
     // So far, only what malloc has free is marked as dead.
     map.free_bytes = map.in_use.count_zeroes(..) as u64 * WORD;
     for stack in stacks {
-        map.mark_dead(stack.addresses.start..stack.top);
+        map.mark_dead(stack.addresses.start..stack.lowest_used_address);
     }
     map
 }

@@ -164,7 +164,7 @@ fn find_stack(mappings: &[Mapping], thread: &HeldThread) -> Option<ThreadStack> 
     let has_guard_page = below.addresses.end == mapping.addresses.start && !below.is_readable();
     let is_main_stack = mapping.path.as_os_str() == "[stack]";
     (has_guard_page || is_main_stack)
-        .then(|| ThreadStack { addresses: mapping.addresses.clone(), top: thread.stack_top })
+        .then(|| ThreadStack { addresses: mapping.addresses.clone(), lowest_used_address: thread.stack_top })
 }
 
 /// Returns the addresses of the mappings that hold a file's data, or a module's `.bss`.

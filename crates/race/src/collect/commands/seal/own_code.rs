@@ -39,7 +39,7 @@ pub fn check_build(seal: &Seal, trail: &Trail, who: &str) -> Result<()> {
         let was_copied =
             || trail.written.iter().filter(is_archive).any(|own| have_same_content(archive, own));
         if !is_own && names_made.contains(&archive.file_name()) && !was_copied() {
-            bail!(in_place_of_own(who, seal, archive));
+            bail!(wrong_code_message(who, seal, archive));
         }
     }
     Ok(())
@@ -59,7 +59,7 @@ pub fn check_run(seal: &Seal, trail: &Trail, used: &FilesUsed, linked: &[&Path],
     for library in trail.libraries.iter().filter(|library| !is_own(library)) {
         let is_namesake = |own: &Path| library_name(own) == library_name(library);
         if linked.iter().any(|own| is_namesake(own)) && !used_own.iter().any(|own| is_namesake(own)) {
-            bail!(in_place_of_own(who, seal, library));
+            bail!(wrong_code_message(who, seal, library));
         }
     }
     // A run that uses one of its own programs may well use the system's `cat` too, even in a race of coreutils.
@@ -67,13 +67,13 @@ pub fn check_run(seal: &Seal, trail: &Trail, used: &FilesUsed, linked: &[&Path],
         let is_namesake = |file: &Path| linked.iter().any(|own| own.file_name() == file.file_name());
         let mut others = trail.read.iter().filter(|file| !is_own(file));
         if let Some(installed) = others.find(|file| is_namesake(file) && is_compiled(file)) {
-            bail!(in_place_of_own(who, seal, installed));
+            bail!(wrong_code_message(who, seal, installed));
         }
     }
 
     let runs_own_code = !used_own.is_empty() || trail.read.iter().any(|file| is_own(file) && is_code(file));
     match from_checkout.next() {
-        Some(file) if !runs_own_code => bail!(in_place_of_own(who, seal, file)),
+        Some(file) if !runs_own_code => bail!(wrong_code_message(who, seal, file)),
         _ => Ok(()),
     }
 }
@@ -97,7 +97,7 @@ fn check_against_own_version(seal: &Seal, file: &Path, who: &str) -> Result<()> 
     let own = seal.shadow.path_of(&file);
     let is_gits = file.iter().any(|folder| folder == ".git");
     if !is_gits && own.is_file() && file.is_file() && !have_same_content(&file, &own) {
-        bail!(in_place_of_own(who, seal, &file));
+        bail!(wrong_code_message(who, seal, &file));
     }
     Ok(())
 }
@@ -107,7 +107,7 @@ fn as_user_knows_it(seal: &Seal, file: &Path) -> String {
     seal.shadow.real_path(file).as_deref().unwrap_or(file).display().to_string()
 }
 
-pub fn in_place_of_own(who: &str, seal: &Seal, file: &Path) -> String {
+pub fn wrong_code_message(who: &str, seal: &Seal, file: &Path) -> String {
     format!(
         "{who} used {} in place of its own code, so the race has no verdict.\n\
          Each rival starts in its own copy of the checkout, and should reach its code by relative paths. Check your \

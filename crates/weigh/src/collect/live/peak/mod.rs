@@ -116,7 +116,7 @@ impl Watcher for PeakTracker {
     }
 
     /// Polls once, and then either takes a snapshot or waits until the next poll.
-    fn pause(&mut self) {
+    fn poll(&mut self) {
         while let Some(notice) = self.tracers.pending_notice() {
             self.handle_notice(notice);
         }
