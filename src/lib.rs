@@ -49,10 +49,6 @@
     not(test),
     deny(clippy::print_stdout, clippy::print_stderr, reason = "they panic on a closed pipe")
 )]
-#![cfg_attr(
-    not(all(target_os = "linux", target_arch = "x86_64")),
-    allow(dead_code, unused_imports, reason = "some tests run only on x86-64 Linux")
-)]
 
 // build.rs can't make this check, because Cargo leaves musl's default out of the target features that it is given.
 #[cfg(target_feature = "crt-static")]

@@ -22,6 +22,11 @@
 //!
 //! docs/profile.md is the user's manual, and has the trials behind the estimate of the gain.
 
+#![cfg_attr(
+    not(all(target_os = "linux", target_arch = "x86_64")),
+    allow(dead_code, reason = "nothing is sampled there")
+)]
+
 pub mod collect;
 pub mod data;
 pub mod judge;

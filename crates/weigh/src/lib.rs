@@ -18,6 +18,11 @@
 //!
 //! Only `collect` touches a file or a process, so a stored record can be judged and shown again on any machine.
 
+#![cfg_attr(
+    not(all(target_os = "linux", target_arch = "x86_64")),
+    allow(dead_code, reason = "no process is weighed there")
+)]
+
 pub mod collect;
 pub mod data;
 pub mod judge;

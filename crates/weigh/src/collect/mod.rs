@@ -22,7 +22,7 @@ mod live {
         bail!("a process can be weighed only on x86-64 Linux")
     }
 
-    pub fn weigh_command(_request: &Request, _at: Option<Duration>) -> Result<FinishedCommand> {
+    pub fn weigh_command(_request: &UserCommand, _at: Option<Duration>) -> Result<FinishedCommand> {
         bail!("a command can be weighed only on x86-64 Linux")
     }
 }
