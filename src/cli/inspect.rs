@@ -58,7 +58,8 @@ pub fn explain(mechanism_name: Option<&str>, method: Method, types: u64) -> Resu
         let calls = tracing::logger_listings(mechanism, method.into(), &workload)?;
 
         let mut heading = format!("{name}, calling {method}: {}", mechanism.summary);
-        // A closed set, such as an enum, is compiled in only a few sizes, so it may have more types than were asked for.
+        // A closed set, such as an enum, is compiled in only a few sizes, so it may have more types than were asked
+        // for.
         if mechanism.style == DispatchStyle::ClosedSet {
             heading += &format!(", with room for {} types", family.type_count);
         }

@@ -1,9 +1,9 @@
 //! The command line that a record keeps, which tells its reader how to take the run again.
 //!
 //! A record is meant to be shared, so it can't keep what the user typed: that may name private folders, and the
-//! arguments of the user's own program may hold secrets. The line is therefore rebuilt from what clap parsed, which says
-//! what each word is for. Flags that only affect the output are left out, and the others come in the order in which
-//! they are defined.
+//! arguments of the user's own program may hold secrets. The line is therefore rebuilt from what clap parsed, which
+//! says what each word is for. Flags that only affect the output are left out, and the others come in the order in
+//! which they are defined.
 
 use std::path::Path;
 

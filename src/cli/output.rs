@@ -1,4 +1,5 @@
-//! Takes a run's data to its reader: makes the record, judges it, writes the run's folder, and words the terminal's text.
+//! Takes a run's data to its reader: makes the record, judges it, writes the run's folder, and words the terminal's
+//! text.
 //!
 //! Every command that has a report comes through here, whether its record is new or stored. That is why a run shows the
 //! same as `vtable-bench report` does later.

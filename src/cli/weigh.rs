@@ -50,8 +50,8 @@ pub fn weigh(arguments: arguments::WeighArguments, command_line: String) -> Resu
     }
 }
 
-/// Returns `text` unless the command failed. If it did, prints any figures that there are, and returns an error that makes
-/// the command's exit status ours.
+/// Returns `text` unless the command failed. If it did, prints any figures that there are, and returns an error that
+/// makes the command's exit status ours.
 fn pass_on_failure(run: CommandOutcome, text: Result<String>) -> Result<String> {
     let status = run.ending.shell_status();
     if status == 0 {

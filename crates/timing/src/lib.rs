@@ -6,8 +6,8 @@
 //!
 //! # The way through
 //!
-//! 1. A command makes a [plan](schedule::ScenarioPlan) for each [`Scenario`](data::Scenario), which is one job at one size with
-//!    the rivals that do it.
+//! 1. A command makes a [plan](schedule::ScenarioPlan) for each [`Scenario`](data::Scenario), which is one job at one
+//!    size with the rivals that do it.
 //! 2. A [timing session](schedule::TimingSession) first runs the [`instruments`] that count. The tracer shows that the
 //!    compiler left each kernel doing what it is timed for, and callgrind simulates the cache.
 //! 3. The [`schedule`] then times each scenario in many fresh processes, spread over the whole run, with a self-check

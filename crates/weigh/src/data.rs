@@ -11,15 +11,16 @@ use vtable_core::{CommandOutcome, Language};
 /// The size of a pointer in the programs that can be weighed, in bytes.
 pub const WORD: u64 = 8;
 
-/// The most types in a record. With the limit on names, this keeps any program's record small enough to be opened again.
+/// The most types in a record. With the limit on names, this keeps any program's record small enough to be opened
+/// again.
 pub const MAX_TYPES: usize = 20_000;
 /// A longer name of a type or a method is shortened.
 pub const MAX_NAME_CHARS: usize = 160;
 /// How the recorded name starts of a type that nothing in the file names. Its vtable's address follows.
 pub const UNNAMED_PREFIX: &str = "unnamed";
 
-/// The bytes before the owned object or pointer in a `shared_ptr`'s control block under libstdc++: a vtable pointer and two
-/// 32-bit counts (`_Sp_counted_base` in bits/shared_ptr_base.h).
+/// The bytes before the owned object or pointer in a `shared_ptr`'s control block under libstdc++: a vtable pointer and
+/// two 32-bit counts (`_Sp_counted_base` in bits/shared_ptr_base.h).
 pub const LIBSTDCXX_CONTROL_BLOCK_BYTES: u64 = 16;
 /// The same under libc++, whose two counts have 64 bits each (`__shared_weak_count`).
 pub const LIBCXX_CONTROL_BLOCK_BYTES: u64 = 24;
@@ -114,8 +115,8 @@ pub struct LiveCounts {
     pub handles: u64,
     /// How many of the handles lie inside counted objects of any type, and so are part of those objects' bytes.
     pub held: u64,
-    /// The size of one object in bytes. If no file tells it, this is the most that it can be, judging by the room that the
-    /// objects had. If nothing bounds it either, this is the size of the vtable pointers alone.
+    /// The size of one object in bytes. If no file tells it, this is the most that it can be, judging by the room that
+    /// the objects had. If nothing bounds it either, this is the size of the vtable pointers alone.
     #[serde(rename = "room")]
     pub size_or_bound: u64,
     pub alignment: u64,
@@ -126,8 +127,8 @@ pub struct LiveCounts {
     pub fields: u64,
     /// The total size of the counted objects that are direct members of these objects.
     pub member_bytes: u64,
-    /// The total number of vtable pointers in the counted objects that lie inside these, at any depth. A Rust member counts
-    /// as having one.
+    /// The total number of vtable pointers in the counted objects that lie inside these, at any depth. A Rust member
+    /// counts as having one.
     pub member_pointers: u64,
 }
 
@@ -208,8 +209,8 @@ impl WeighedType {
         }
     }
 
-    /// Returns whether this is one of the C++ ABI's `type_info` classes. Their objects are the file's RTTI, and are counted
-    /// with the file.
+    /// Returns whether this is one of the C++ ABI's `type_info` classes. Their objects are the file's RTTI, and are
+    /// counted with the file.
     pub fn is_rtti(&self) -> bool {
         self.name.starts_with("__cxxabiv1::")
     }

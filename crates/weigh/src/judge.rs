@@ -1,10 +1,10 @@
 //! Works out what each type's objects and handles take now, and what they would take in the other layout.
 //!
-//! Moving a C++ type to Rust's layout takes the vtable pointers out of each object, and adds a word to each handle. Moving
-//! a Rust type to C++'s does the reverse. Counting those words isn't enough, for three reasons:
+//! Moving a C++ type to Rust's layout takes the vtable pointers out of each object, and adds a word to each handle.
+//! Moving a Rust type to C++'s does the reverse. Counting those words isn't enough, for three reasons:
 //!
-//! - Sizes are rounded: to the type's alignment, and again by malloc if the object has a block to itself. Blocks of 8 and
-//!   of 16 bytes both take a chunk of 32, so a saving may vanish, or may double.
+//! - Sizes are rounded: to the type's alignment, and again by malloc if the object has a block to itself. Blocks of 8
+//!   and of 16 bytes both take a chunk of 32, so a saving may vanish, or may double.
 //! - A handle that is a field of an object changes that object's size, and is rounded with it.
 //! - An object that is a member of another changes the size of the outer one's block.
 //!
@@ -254,7 +254,8 @@ impl<'a> JudgedWeighing<'a> {
         is_missed.then_some(peak_bytes)
     }
 
-    /// Returns whether the counts are only estimates, because many apparent objects lay where nothing marks what is free.
+    /// Returns whether the counts are only estimates, because many apparent objects lay where nothing marks what is
+    /// free.
     pub fn is_estimate(&self) -> bool {
         let unreached = self.weighing.process.as_ref().map_or(0, |process| process.unreached) as f64;
         self.foreign_object_count() + unreached > MAX_FOREIGN_FRACTION * self.object_count()

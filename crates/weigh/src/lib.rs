@@ -2,9 +2,9 @@
 //! would cost.
 //!
 //! C++ keeps a vtable pointer in each object, and its handles are thin pointers. Rust keeps the vtable pointer in each
-//! handle, which makes that a fat pointer. Which of the two takes less depends on how many handles there are to an object,
-//! and on how malloc rounds each object's size. This crate counts both in a program that hasn't been rebuilt for it.
-//! docs/weigh.md is the user's guide.
+//! handle, which makes that a fat pointer. Which of the two takes less depends on how many handles there are to an
+//! object, and on how malloc rounds each object's size. This crate counts both in a program that hasn't been rebuilt
+//! for it. docs/weigh.md is the user's guide.
 //!
 //! # The way through
 //!

@@ -1,7 +1,8 @@
 //! The `measure` command, which times the Logger on one workload of the user's own, or on a sweep of them.
 //!
-//! A *sweep* is a series of workloads, or *steps*, that differ in one parameter. Each workload gets a plan, whose rivals
-//! are *mechanisms*: ways to build the Logger. A mechanism that can't express a workload is skipped in that plan.
+//! A *sweep* is a series of workloads, or *steps*, that differ in one parameter. Each workload gets a plan, whose
+//! rivals are *mechanisms*: ways to build the Logger. A mechanism that can't express a workload is skipped in that
+//! plan.
 
 #[cfg(test)]
 mod tests;

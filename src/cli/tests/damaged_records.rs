@@ -1,8 +1,8 @@
 //! Checks that any record that opens can be drawn, however sparse or damaged it is.
 //!
-//! Opening a record validates it, and the code that judges and shows it relies on that. The seeded fuzz tests here search
-//! for gaps between the two: a record with random damage must be either refused, or drawn without a panic. They also
-//! check that both happen, or the damage would be too slight or too heavy to test anything.
+//! Opening a record validates it, and the code that judges and shows it relies on that. The seeded fuzz tests here
+//! search for gaps between the two: a record with random damage must be either refused, or drawn without a panic. They
+//! also check that both happen, or the damage would be too slight or too heavy to test anything.
 
 use fastrand::Rng;
 use serde_json::Value;

@@ -1,7 +1,7 @@
 //! Checks that the main job's report shows what its record holds: every plot and exhibit, and each figure's caveats.
 //!
-//! Each test starts from the committed reference run, with every rival's time set to the same value, and changes what it
-//! is about. An *exhibit* is a plot, a diagram or a listing to which a claim points as its evidence.
+//! Each test starts from the committed reference run, with every rival's time set to the same value, and changes what
+//! it is about. An *exhibit* is a plot, a diagram or a listing to which a claim points as its evidence.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -87,7 +87,8 @@ fn a_new_mechanism_joins_the_plots_that_its_design_belongs_in() {
     assert_eq!(plots_that_show_new_mechanism(Language::Rust, DispatchStyle::ClosedSet), ["alternatives"]);
 }
 
-/// Gives one rival's figures to a mechanism that no code knows by name, and returns the names of the plots that show it.
+/// Gives one rival's figures to a mechanism that no code knows by name, and returns the names of the plots that show
+/// it.
 fn plots_that_show_new_mechanism(language: Language, style: DispatchStyle) -> Vec<String> {
     const NAME: &str = "newcomer";
     let mut run = run_with_equal_times();

@@ -271,8 +271,8 @@ impl<'a> RivalBuilder<'a> {
 
 /// Whether `race_run` still makes a dynamic call, or `None` if its own code doesn't tell.
 ///
-/// It doesn't tell if it makes only fixed calls, since any of those may lead to a dynamic one. A compiler that guesses a
-/// call's target keeps the call for a wrong guess, often in `race_run.cold`, so such parts are read too.
+/// It doesn't tell if it makes only fixed calls, since any of those may lead to a dynamic one. A compiler that guesses
+/// a call's target keeps the call for a wrong guess, often in `race_run.cold`, so such parts are read too.
 fn keeps_indirect_call(program: &Executable) -> Option<bool> {
     let processor = program.processor()?;
     let mut parts = program.symbols();

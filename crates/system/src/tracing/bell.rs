@@ -1,6 +1,7 @@
 //! Lets a tracer's thread sleep until a tracee stops, an order comes, or its next poll is due.
 //!
-//! `waitid` has no timeout, so the thread polls a socket to which the handler of `SIGCHLD` writes (the self-pipe trick).
+//! `waitid` has no timeout, so the thread polls a socket to which the handler of `SIGCHLD` writes (the self-pipe
+//! trick).
 
 use std::io::{self, Read, Write};
 use std::os::fd::AsFd;

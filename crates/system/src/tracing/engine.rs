@@ -1,7 +1,9 @@
-//! The loop of a tracer's thread. It attaches to a process, serves its stops, polls its threads, and holds it on request.
+//! The loop of a tracer's thread. It attaches to a process, serves its stops, polls its threads, and holds it on
+//! request.
 //!
-//! `PTRACE_DETACH` needs a stopped thread, and stopping a sleeper is what we want to avoid. When a tracer's thread ends,
-//! the kernel detaches its tracees without waking them. So the engine leaves by returning, once no repair needs it.
+//! `PTRACE_DETACH` needs a stopped thread, and stopping a sleeper is what we want to avoid. When a tracer's thread
+//! ends, the kernel detaches its tracees without waking them. So the engine leaves by returning, once no repair needs
+//! it.
 //!
 //! An ignored signal that comes in that last moment wakes a thread that nobody will repair. So if the process has had
 //! such signals, the threads that one could harm are stopped after all, and are detached one by one.

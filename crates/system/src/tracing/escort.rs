@@ -1,12 +1,12 @@
 //! Protects the sleepers of a process with several threads from signals that a sibling steals.
 //!
-//! An ignored signal wakes a traced thread, which normally stops to take it, and that stop is where its call is repaired.
-//! But a thread that we resume passes through signal delivery, and takes any signal that is waiting for its process. If it
-//! gets there first, the woken thread finds nothing to stop for, and returns `EINTR` to the program.
+//! An ignored signal wakes a traced thread, which normally stops to take it, and that stop is where its call is
+//! repaired. But a thread that we resume passes through signal delivery, and takes any signal that is waiting for its
+//! process. If it gets there first, the woken thread finds nothing to stop for, and returns `EINTR` to the program.
 //!
 //! Each sample resumes a thread, so a sampler interrupts each such sleep itself. Its repair then escorts the call with
-//! `PTRACE_SYSCALL`, whose stop at the exit can't be skipped. Tracing every call in that way would be simpler, but would
-//! make a program that makes many calls several times slower, and change the profile that we are there to take.
+//! `PTRACE_SYSCALL`, whose stop at the exit can't be skipped. Tracing every call in that way would be simpler, but
+//! would make a program that makes many calls several times slower, and change the profile that we are there to take.
 //!
 //! A tracer that only follows a process has less at stake. It leaves once a signal could be stolen.
 

@@ -4,9 +4,10 @@
 //! # The problem
 //!
 //! ptrace stops a thread by the same means as a signal does. A thread that is stopped inside `write` returns the bytes
-//! that it has written so far, and one inside `epoll_wait` fails with `EINTR`. Merely being traced has the same effects,
-//! because the kernel then wakes a thread for signals that it would have dropped, such as an ignored `SIGCHLD`. The
-//! obvious cure is to make a failed call again. That loses the rest of a short write, and restarts a timeout each time.
+//! that it has written so far, and one inside `epoll_wait` fails with `EINTR`. Merely being traced has the same
+//! effects, because the kernel then wakes a thread for signals that it would have dropped, such as an ignored
+//! `SIGCHLD`. The obvious cure is to make a failed call again. That loses the rest of a short write, and restarts a
+//! timeout each time.
 //!
 //! # The approach
 //!

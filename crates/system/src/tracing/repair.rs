@@ -1,15 +1,16 @@
 //! Sees one interrupted system call through to the result that it would have had.
 //!
-//! The tracer meets the thread after the kernel has ended the call, and before the program has seen the result. A repair
-//! puts `ERESTARTNOHAND` in its place, with the arguments for whatever is left to do, and the kernel then makes that call
-//! as if it were restarting one. The repair follows it with `PTRACE_SYSCALL`. At its exit, the repair either goes round
-//! again, or restores all the program's registers and gives it the whole result.
+//! The tracer meets the thread after the kernel has ended the call, and before the program has seen the result. A
+//! repair puts `ERESTARTNOHAND` in its place, with the arguments for whatever is left to do, and the kernel then makes
+//! that call as if it were restarting one. The repair follows it with `PTRACE_SYSCALL`. At its exit, the repair either
+//! goes round again, or restores all the program's registers and gives it the whole result.
 //!
 //! A timeout is never rewritten. The call is made again with the whole of it, and is interrupted at its original
-//! deadline, after which the program gets the call's result for a timeout. That one method serves every way of passing a
-//! timeout, even as an option of a socket that other threads use.
+//! deadline, after which the program gets the call's result for a timeout. That one method serves every way of passing
+//! a timeout, even as an option of a socket that other threads use.
 //!
-//! If a real signal comes, the repair is abandoned, and the program gets `EINTR` or the count so far, as it would alone.
+//! If a real signal comes, the repair is abandoned, and the program gets `EINTR` or the count so far, as it would
+//! alone.
 
 use std::time::{Duration, Instant};
 
@@ -63,7 +64,8 @@ impl Repair {
         if result <= 0 && !is_interruption(result) || call.number == libc::SYS_close {
             return None;
         }
-        // A ring may also end a wait for several completions by itself. Only a thread that slept was surely interrupted.
+        // A ring may also end a wait for several completions by itself. Only a thread that slept was surely
+        // interrupted.
         if call.number == libc::SYS_io_uring_enter && result > 0 && call.int(2) > 1 && began.is_none() {
             return None;
         }
@@ -186,7 +188,8 @@ impl Repair {
 
     /// Returns a `getsockopt` by which the thread itself tells us a timeout that we weren't allowed to read.
     ///
-    /// A socket fails with `EINTR` only if it has a timeout. So only a program that uses timeouts makes this extra call.
+    /// A socket fails with `EINTR` only if it has a timeout. So only a program that uses timeouts makes this extra
+    /// call.
     fn timeout_query(&self, result: i64, scratch: u64) -> Option<SystemCall> {
         let Timeout::Unread { socket, option } = self.wait?.timeout else { return None };
         if result != EINTR {

@@ -3,9 +3,9 @@
 //! The kernel drops an ignored signal as it is sent, unless its target is traced. It then wakes a thread like any other
 //! signal, so the tracer has to tell such a signal from a real one.
 //!
-//! A signal that is sent to a process goes to its main thread, unless that blocks it. But the kernel passes over a thread
-//! that we have stopped, and a thread that we resume takes any signal that is still on its way to another. A program may
-//! rely on `alarm` to interrupt its main thread, so the tracer sends such a signal on to there.
+//! A signal that is sent to a process goes to its main thread, unless that blocks it. But the kernel passes over a
+//! thread that we have stopped, and a thread that we resume takes any signal that is still on its way to another. A
+//! program may rely on `alarm` to interrupt its main thread, so the tracer sends such a signal on to there.
 
 use nix::sys::ptrace::{getsiginfo, setsiginfo};
 use nix::unistd::Pid;
@@ -46,7 +46,8 @@ pub fn is_deliverable(status: &Status, signal: i32) -> bool {
     contains(status.sigpnd & !status.sigblk, signal)
 }
 
-/// Whether the signal that a thread has stopped for was sent to its whole process, so that a sibling could have taken it.
+/// Whether the signal that a thread has stopped for was sent to its whole process, so that a sibling could have taken
+/// it.
 pub fn may_be_for_any_thread(thread: Pid) -> bool {
     getsiginfo(thread)
         .is_ok_and(|info| info.si_code != libc::SI_TKILL && !FROM_FAILING_CALL.contains(&info.si_signo))

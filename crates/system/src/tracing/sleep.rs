@@ -1,8 +1,8 @@
 //! Observes a thread from outside, without waking it: whether it is asleep, in which call, and since when.
 //!
-//! The kernel doesn't publish the deadline of a sleeping call. The tracer polls instead, and takes the first time that it
-//! sees a sleep for its start. That is never too early, so no timeout is cut short. A thread that was already asleep when
-//! the tracer came is dated by the scheduler's record of when it last ran.
+//! The kernel doesn't publish the deadline of a sleeping call. The tracer polls instead, and takes the first time that
+//! it sees a sleep for its start. That is never too early, so no timeout is cut short. A thread that was already asleep
+//! when the tracer came is dated by the scheduler's record of when it last ran.
 
 use std::fs;
 use std::time::{Duration, Instant};
@@ -98,8 +98,8 @@ impl Sleep {
     }
 }
 
-/// Each CPU has its own scheduler clock, which leaves out the time that a hypervisor stole. So the calling thread visits
-/// the sleeper's CPU, and compares the time at which it ran there with the sleeper's.
+/// Each CPU has its own scheduler clock, which leaves out the time that a hypervisor stole. So the calling thread
+/// visits the sleeper's CPU, and compares the time at which it ran there with the sleeper's.
 fn time_since_last_run(sleeper: Pid) -> Option<Duration> {
     let this_thread = Pid::from_raw(0);
     let usual_cpus = sched_getaffinity(this_thread).ok()?;
@@ -115,8 +115,8 @@ fn time_since_last_run(sleeper: Pid) -> Option<Duration> {
 
 /// Reads the time at which a thread last ran from /proc/TID/sched, for which the `procfs` crate has no reader.
 ///
-/// The scheduler may move a thread that has just fallen asleep, and `se.exec_start` then keeps the clock of the CPU that it
-/// left. The time of its load average is renewed by the move, so the later of the two is taken.
+/// The scheduler may move a thread that has just fallen asleep, and `se.exec_start` then keeps the clock of the CPU
+/// that it left. The time of its load average is renewed by the move, so the later of the two is taken.
 fn last_run(thread: Pid) -> Option<Duration> {
     let bytes = fs::read(format!("/proc/{thread}/task/{thread}/sched")).ok()?;
     let text = String::from_utf8_lossy(&bytes);

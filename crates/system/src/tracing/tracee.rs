@@ -1,7 +1,7 @@
 //! The state of one traced thread, and what to do at each of its stops so that the program doesn't notice them.
 //!
-//! A stop is one of two kinds. Either the program wouldn't have had it alone, and an interrupted system call then gets a
-//! `Repair`. Or it is for a real signal, and the interruption stands. A call under repair is said to be escorted: the
+//! A stop is one of two kinds. Either the program wouldn't have had it alone, and an interrupted system call then gets
+//! a `Repair`. Or it is for a real signal, and the interruption stands. A call under repair is said to be escorted: the
 //! tracer follows it with `PTRACE_SYSCALL` until it ends.
 
 use std::collections::BTreeMap;
@@ -217,7 +217,8 @@ impl Tracee {
         }
     }
 
-    /// Handles a stop for a signal that would have interrupted the thread alone too. The result of its call then stands.
+    /// Handles a stop for a signal that would have interrupted the thread alone too. The result of its call then
+    /// stands.
     pub fn accept_interruption(&mut self, registers: Registers) {
         self.sleep = None;
         if let Some(repair) = self.repair.take() {

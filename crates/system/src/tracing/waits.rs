@@ -1,7 +1,7 @@
 //! The table of the system calls that wait, by what an interruption does to them.
 //!
-//! The kernel restarts most calls that a stop has interrupted, and the program notices nothing. The exceptions fail with
-//! `EINTR` even though no handler has run: signal(7) lists them under "Interruption of system calls and library
+//! The kernel restarts most calls that a stop has interrupted, and the program notices nothing. The exceptions fail
+//! with `EINTR` even though no handler has run: signal(7) lists them under "Interruption of system calls and library
 //! functions by stop signals". Their timeouts are relative, so making one again also starts its timeout again. For each
 //! of those, this table says where its timeout is, and what it returns when that has run out.
 

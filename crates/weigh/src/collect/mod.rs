@@ -1,7 +1,7 @@
 //! Takes the measurements: `file` reads the vtables of an ELF file, and `live` counts the objects of a process.
 //!
-//! A file can be weighed on any host, but a process only on x86-64 Linux. This module has the crate's only conditions on
-//! the platform.
+//! A file can be weighed on any host, but a process only on x86-64 Linux. This module has the crate's only conditions
+//! on the platform.
 
 mod file;
 

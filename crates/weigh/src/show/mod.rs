@@ -1,7 +1,7 @@
 //! Presents a weighing: on the terminal, as a page, as JSON and CSV, and as one side of a comparison.
 //!
-//! This module puts the parts in order. The words come from `sentences`, the tables from `tables`, the plots from `plots`,
-//! and the figures for other programs from `json`.
+//! This module puts the parts in order. The words come from `sentences`, the tables from `tables`, the plots from
+//! `plots`, and the figures for other programs from `json`.
 
 mod json;
 mod plots;
@@ -120,7 +120,8 @@ impl ComparableReport for JudgedWeighing<'_> {
     }
 }
 
-/// Returns the figures by which `compare` tells whether a type grew, with their names. One that doesn't apply is `None`.
+/// Returns the figures by which `compare` tells whether a type grew, with their names. One that doesn't apply is
+/// `None`.
 fn measures_to_compare(weighed_type: &WeighedType, has_process: bool) -> [(&'static str, Option<u64>); 5] {
     let counts = weighed_type.live.as_ref();
     let objects = counts.map_or(0, |counts| counts.objects);

@@ -1,7 +1,7 @@
 //! The sentences of a weighing: its conclusion, its notes and its warnings.
 //!
-//! The conclusion is about the process if one was weighed, and otherwise about the file. The notes say which figures are
-//! exact and which are bounds. The warnings say why the figures may not be those that the user wanted.
+//! The conclusion is about the process if one was weighed, and otherwise about the file. The notes say which figures
+//! are exact and which are bounds. The warnings say why the figures may not be those that the user wanted.
 
 use itertools::Itertools;
 use vtable_core::Language;
@@ -12,8 +12,8 @@ use vtable_stats::{
 use crate::data::WeighedProcess;
 use crate::judge::{JudgedWeighing, PointerLayout};
 
-/// A change is given as one number if its range is within this fraction of it, so that a few objects of unknown size don't
-/// turn it into a range.
+/// A change is given as one number if its range is within this fraction of it, so that a few objects of unknown size
+/// don't turn it into a range.
 const MAX_NEGLIGIBLE_SPREAD: f64 = 0.02;
 /// Objects of unknown size get a note if they are over this fraction of all objects.
 const NOTABLE_SIZELESS_FRACTION: f64 = 0.01;
@@ -55,8 +55,8 @@ fn format_quantity(number: u64, noun: &str) -> String {
 
 /// Returns the words that show a change to be a bound, with a space after them, or nothing if it isn't one.
 ///
-/// The count of handles may be too high, and each handle favours the thin layout. So a change that favours the thin layout
-/// may really be smaller, and one that favours the fat layout may really be larger.
+/// The count of handles may be too high, and each handle favours the thin layout. So a change that favours the thin
+/// layout may really be smaller, and one that favours the fat layout may really be larger.
 fn bound_prefix(current_layout: Option<PointerLayout>, change: Interval) -> &'static str {
     let Some(current_layout) = current_layout else { return "" };
     if has_notable_spread(change) || change.value == 0.0 {

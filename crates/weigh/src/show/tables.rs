@@ -133,8 +133,8 @@ fn format_object_size(footprint: &TypeFootprint) -> String {
     if let Some(size) = footprint.weighed_type.size {
         return format_count(size);
     }
-    // `size_or_bound` is an upper bound on the size, from the space that the objects had in memory. If none was found, it is
-    // only the size of one object's vtable pointers, which is a lower bound.
+    // `size_or_bound` is an upper bound on the size, from the space that the objects had in memory. If none was found,
+    // it is only the size of one object's vtable pointers, which is a lower bound.
     let counts = footprint.counts;
     let is_upper_bound = counts.size_or_bound / WORD > counts.vptrs_per_object;
     format!("at {} {}", if is_upper_bound { "most" } else { "least" }, format_count(counts.size_or_bound))

@@ -1,7 +1,8 @@
 //! Tests of what `measure` says of a sweep, from its flags to its sentences.
 //!
-//! They use the real plans, so the steps, the rivals and their sizes are those that a user would get. Only the times are
-//! made up. The main test generates many sweeps, and has [`sentences`] check what is said of each against its table.
+//! They use the real plans, so the steps, the rivals and their sizes are those that a user would get. Only the times
+//! are made up. The main test generates many sweeps, and has [`sentences`] check what is said of each against its
+//! table.
 
 mod sentences;
 

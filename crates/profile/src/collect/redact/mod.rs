@@ -2,7 +2,8 @@
 //!
 //! A profile's files are made to be shared, and a string or a comment may hold a secret. A line can't be redacted by
 //! itself, since it may begin inside a string or a comment that an earlier line opened. So a lexer for the file's
-//! language reads the file from its start and lists the [`RedactedSpan`]s to hide, and the text is split into lines afterwards.
+//! language reads the file from its start and lists the [`RedactedSpan`]s to hide, and the text is split into lines
+//! afterwards.
 //!
 //! Redaction fails closed. A lexer that disagreed with the compiler about one quote could show every later string as
 //! code. A file therefore gives no text at all if its language has no lexer here, if it ends inside a string or a

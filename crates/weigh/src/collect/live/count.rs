@@ -55,8 +55,8 @@ struct ObjectCounter<'a> {
     counts: ObjectCounts,
     /// How many handles have been seen at each position within objects.
     handles_by_position: FxHashMap<FieldPosition, u64>,
-    /// The type index of each Rust object that starts at no indexed word, by its address. The scan never reaches such an
-    /// object, so it is counted through its handles.
+    /// The type index of each Rust object that starts at no indexed word, by its address. The scan never reaches such
+    /// an object, so it is counted through its handles.
     unindexed_objects: FxHashMap<u64, usize>,
     /// The objects that the current word lies in, the outermost first.
     enclosing: Vec<FoundObject>,

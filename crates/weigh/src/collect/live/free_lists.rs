@@ -8,8 +8,8 @@
 //! bin's size.
 //!
 //! Fastbins have no limit on their length, and may hold millions of chunks in any order. Reading each link from the
-//! process would cost a system call. So the heap walk, which reads in large batches, notes the first word of every small
-//! block that could be a link, and the lists are then followed through those notes.
+//! process would cost a system call. So the heap walk, which reads in large batches, notes the first word of every
+//! small block that could be a link, and the lists are then followed through those notes.
 
 use itertools::Itertools;
 

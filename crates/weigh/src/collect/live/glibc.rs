@@ -56,7 +56,8 @@ pub const MAX_FASTBIN_CHUNK_BYTES: u64 = bin_chunk_bytes(FASTBIN_COUNT - 1);
 /// `TCACHE_SMALL_BINS` since glibc 2.42).
 pub const TCACHE_BIN_COUNT: usize = 64;
 
-/// One version's layout of a thread's tcache (`tcache_perthread_struct` in malloc.c), which is itself a block in a heap.
+/// One version's layout of a thread's tcache (`tcache_perthread_struct` in malloc.c), which is itself a block in a
+/// heap.
 pub struct TcacheLayout {
     /// The size of the chunk that the struct needs.
     pub chunk_bytes: u64,

@@ -1,7 +1,7 @@
 //! The map of which words of a process are in use, and of where malloc's blocks start.
 //!
-//! Every word starts out as in use, and each step of a snapshot clears the ones that it finds to be dead. glibc's malloc
-//! is read chunk by chunk (`malloc_walk`), so what it has free is known exactly. Writable memory that is neither
+//! Every word starts out as in use, and each step of a snapshot clears the ones that it finds to be dead. glibc's
+//! malloc is read chunk by chunk (`malloc_walk`), so what it has free is known exactly. Writable memory that is neither
 //! glibc's, nor a stack, nor a file's static data is *foreign*: it is presumably another allocator's, and nothing tells
 //! which parts of it are free.
 //!
@@ -31,7 +31,8 @@ pub struct HeapMap<'a> {
     large_chunks: FxHashMap<u64, u64>,
     /// How much of the process's memory glibc's malloc has free.
     pub free_bytes: u64,
-    /// Whether the chain of chunks in some heap broke off, as it does if a thread is stopped halfway through changing it.
+    /// Whether the chain of chunks in some heap broke off, as it does if a thread is stopped halfway through changing
+    /// it.
     pub is_torn: bool,
 }
 
@@ -81,7 +82,8 @@ impl<'a> HeapMap<'a> {
         }
     }
 
-    /// Returns whether a block that is in use starts here, and is one that `malloc(requested_bytes)` could have returned.
+    /// Returns whether a block that is in use starts here, and is one that `malloc(requested_bytes)` could have
+    /// returned.
     pub fn is_block_for(&self, block: u64, requested_bytes: u64) -> bool {
         // This test spares a read at a random place in the bitmaps.
         if requested_bytes >= PAGE && !self.large_chunks.contains_key(&block) {

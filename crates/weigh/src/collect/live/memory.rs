@@ -1,8 +1,8 @@
 //! Reads the private memory of a stopped process, and gives each of its words an index.
 //!
-//! A process's address space is mostly empty, and much of what is mapped has never been touched. /proc/PID/pagemap tells
-//! which pages the process has made its own, and only those are included. Their words are numbered from 0 in the order
-//! of their addresses, so that the other modules can keep a bit or a byte for each word in a flat array.
+//! A process's address space is mostly empty, and much of what is mapped has never been touched. /proc/PID/pagemap
+//! tells which pages the process has made its own, and only those are included. Their words are numbered from 0 in the
+//! order of their addresses, so that the other modules can keep a bit or a byte for each word in a flat array.
 //!
 //! The contents are never kept, since a copy would be as large as the process. Every scan reads them again with
 //! `process_vm_readv`, a batch at a time.

@@ -1,8 +1,8 @@
 //! Finds the *modules* of a process, which are its executable and its shared libraries, and reads their vtables.
 //!
 //! Reading a large file takes far longer than counting a small process, and a command is stopped many times. So each
-//! file is read once and cached. Only its load bias, which ASLR changes from one process to the next, is worked out anew
-//! for each snapshot.
+//! file is read once and cached. Only its load bias, which ASLR changes from one process to the next, is worked out
+//! anew for each snapshot.
 
 use std::collections::HashMap;
 use std::ops::Range;

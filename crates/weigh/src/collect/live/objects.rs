@@ -1,12 +1,12 @@
 //! Finds objects: C++'s by the vtable pointers in them, and Rust's by the `dyn` handles that point to them.
 //!
-//! A handle may lie at a lower address than its object, and a C++ handle is an ordinary pointer, which can be recognised
-//! only once the objects are known. So there are two passes. [`ObjectMap::find`] scans the memory and marks each object.
-//! Later scans then ask of each word whether it starts an object ([`ObjectMap::object`]) or is a handle
+//! A handle may lie at a lower address than its object, and a C++ handle is an ordinary pointer, which can be
+//! recognised only once the objects are known. So there are two passes. [`ObjectMap::find`] scans the memory and marks
+//! each object. Later scans then ask of each word whether it starts an object ([`ObjectMap::object`]) or is a handle
 //! ([`ObjectMap::handle`]).
 //!
-//! Both passes look only at words that the heap map has as in use. Stale values remain even there, and the tests in this
-//! module reject the kinds that can be told apart. Looking up a pointer's target is a cache miss, so each scan
+//! Both passes look only at words that the heap map has as in use. Stale values remain even there, and the tests in
+//! this module reject the kinds that can be told apart. Looking up a pointer's target is a cache miss, so each scan
 //! prefetches the target of a word that it will soon reach.
 
 use std::ops::Range;
@@ -35,7 +35,8 @@ const OBJECTS_PER_FOREIGN_OBJECT: usize = 10_000;
 pub struct ObjectMap<'a> {
     pub heap: HeapMap<'a>,
     pub known: &'a KnownTypes,
-    /// The mappings of files' data, in rising order. A handle may point to a constant there, on a page that isn't scanned.
+    /// The mappings of files' data, in rising order. A handle may point to a constant there, on a page that isn't
+    /// scanned.
     file_data: Vec<Range<u64>>,
     /// A mark at the start of each object, and at each further vtable pointer in it.
     marks: ObjectMarks,
@@ -57,8 +58,8 @@ pub struct FoundHandle {
     pub type_index: usize,
     /// The address at which the object starts.
     pub object: u64,
-    /// The index of the word that the handle points to. A Rust object may start at no indexed word, if it is a constant or
-    /// is smaller than a word.
+    /// The index of the word that the handle points to. A Rust object may start at no indexed word, if it is a constant
+    /// or is smaller than a word.
     pub target_index: Option<usize>,
 }
 
@@ -100,8 +101,8 @@ impl<'a> ObjectMap<'a> {
         count_before.saturating_sub(self.marks.count) as u64
     }
 
-    /// Fills in the marks and the bounds on sizes. If the program has its own `operator new`, returns how many C++ objects
-    /// start a block from malloc, and otherwise 0.
+    /// Fills in the marks and the bounds on sizes. If the program has its own `operator new`, returns how many C++
+    /// objects start a block from malloc, and otherwise 0.
     fn mark_objects(&mut self) -> usize {
         let known = self.known;
         let mut boxed_count = 0;
@@ -234,7 +235,8 @@ impl<'a> ObjectMap<'a> {
         self.marks.contains(index)
     }
 
-    /// A quick test that lets a scan skip most words. Returns whether a word is in use and may be an object or a handle.
+    /// A quick test that lets a scan skip most words. Returns whether a word is in use and may be an object or a
+    /// handle.
     #[inline(always)]
     pub fn may_be_object_or_handle(&self, word: ScannedWord) -> bool {
         (self.may_hold_pointer(word) || self.is_marked(word.index)) && self.heap.in_use.contains(word.index)
@@ -298,7 +300,8 @@ impl<'a> ObjectMap<'a> {
         let type_index = self.marks.get(word.index).filter(|mark| mark.offset == 0)?.type_index;
         let size = self.size(type_index);
 
-        // An `Rc<dyn Trait>` looks like any other handle, but points to a strong and a weak count that precede the value.
+        // An `Rc<dyn Trait>` looks like any other handle, but points to a strong and a weak count that precede the
+        // value.
         let is_in_rc = self.known.types[type_index].is_rust
             && word.value() < REFERENCE_COUNT_LIMIT
             && (1..REFERENCE_COUNT_LIMIT).contains(&word.neighbour(1))
@@ -346,7 +349,8 @@ impl<'a> ObjectMap<'a> {
         Some(FoundHandle { type_index, object: word.value() - offset, target_index: Some(index) })
     }
 
-    /// Returns a handle if the next word is a Rust vtable's address, and this one points to where such an object can be.
+    /// Returns a handle if the next word is a Rust vtable's address, and this one points to where such an object can
+    /// be.
     #[inline(always)]
     fn rust_handle(&self, word: ScannedWord) -> Option<FoundHandle> {
         let type_index = self.known.rust_type(word.neighbour(1))?;

@@ -1,9 +1,9 @@
 //! Finds an upper bound on the size of a C++ type whose size no file tells, from where its objects lie.
 //!
-//! An object can't be larger than the distance to the end of its malloc block, or than the stride of an array that it is
-//! in. Nor can it reach past the next object, unless that object is one of its members. The bound is the least of all
-//! these distances, after the very least have been set aside: a few supposed objects may be only leftovers on a stack or
-//! in a buffer, and one of those would otherwise decide the result.
+//! An object can't be larger than the distance to the end of its malloc block, or than the stride of an array that it
+//! is in. Nor can it reach past the next object, unless that object is one of its members. The bound is the least of
+//! all these distances, after the very least have been set aside: a few supposed objects may be only leftovers on a
+//! stack or in a buffer, and one of those would otherwise decide the result.
 
 use std::collections::BTreeMap;
 

@@ -1,9 +1,10 @@
 //! Holds a process still, counts its objects and handles, and lets it go on.
 //!
-//! A count is good only if the memory didn't change meanwhile, and if malloc's structures were consistent. It is repeated
-//! in three cases:
+//! A count is good only if the memory didn't change meanwhile, and if malloc's structures were consistent. It is
+//! repeated in three cases:
 //!
-//! - The hold was *released*, because the user suspended us. (If the process has ended instead, renewing the hold fails.)
+//! - The hold was *released*, because the user suspended us. (If the process has ended instead, renewing the hold
+//!   fails.)
 //! - The hold was *disturbed*: a thread that had been left asleep in a system call woke, and ran for a moment.
 //! - The heap was *torn*: a thread was stopped halfway through changing it. The process then runs briefly, to finish.
 //!
@@ -134,7 +135,8 @@ impl Snapshot {
         }))
     }
 
-    /// Converts the snapshot to a record, with all the program's types and those of its libraries' types that are in use.
+    /// Converts the snapshot to a record, with all the program's types and those of its libraries' types that are in
+    /// use.
     pub fn into_weighing(self) -> Weighing {
         let program = self.loaded.program();
         let file = program.parsed.costs.clone().expect("a program is always read");
@@ -154,8 +156,8 @@ impl Snapshot {
 
 /// Returns the stack that a thread is running on, if that is the `[stack]` or a mapping directly above a guard page.
 ///
-/// Any other stack, such as a coroutine's, may share its mapping with living data, which must not be taken for dead just
-/// because it lies below the stack pointer.
+/// Any other stack, such as a coroutine's, may share its mapping with living data, which must not be taken for dead
+/// just because it lies below the stack pointer.
 fn find_stack(mappings: &[Mapping], thread: &HeldThread) -> Option<ThreadStack> {
     let mut adjacent_pairs = mappings.iter().tuple_windows::<(_, _)>();
     let (below, mapping) =

@@ -1,8 +1,8 @@
 //! Marks the spare capacity of vectors as dead.
 //!
 //! The part of a vector's buffer beyond its length still holds whatever was once there: elements that were removed, or
-//! the contents of an earlier block. malloc counts the whole buffer as in use, so those would pass for living objects and
-//! handles. Only the vector's header tells where its elements end.
+//! the contents of an earlier block. malloc counts the whole buffer as in use, so those would pass for living objects
+//! and handles. Only the vector's header tells where its elements end.
 //!
 //! No type information says where the headers are, so every word is tested for the shape of one:
 //!

@@ -107,8 +107,8 @@ impl KnownTypes {
 
 /// Returns the address points of all the types, by their addresses in the process.
 ///
-/// With a copy relocation, the dynamic loader copies a library's vtable into the executable, whose file has only an empty
-/// space for it. Such a copy has the original's address points, moved to where it lies, and they stand for the
+/// With a copy relocation, the dynamic loader copies a library's vtable into the executable, whose file has only an
+/// empty space for it. Such a copy has the original's address points, moved to where it lies, and they stand for the
 /// original's type.
 fn address_points(loaded: &LoadedModules) -> FxHashMap<u64, AddressPoint> {
     let mut originals_by_name = HashMap::new();

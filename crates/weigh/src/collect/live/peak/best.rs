@@ -1,8 +1,8 @@
 //! Chooses which of a command's snapshots to report.
 //!
-//! A snapshot is better than an earlier one if the process has grown and has more memory in use. But freeing seldom makes a
-//! process smaller, so many snapshots have about the same size. Among those, the one with more objects is better, and so
-//! is a state that lasted rather than one that was caught in passing.
+//! A snapshot is better than an earlier one if the process has grown and has more memory in use. But freeing seldom
+//! makes a process smaller, so many snapshots have about the same size. Among those, the one with more objects is
+//! better, and so is a state that lasted rather than one that was caught in passing.
 
 use std::time::Duration;
 

@@ -3,7 +3,8 @@
 //! The decision depends on how the process's size compares with the largest size at which one has been counted:
 //!
 //! - **Larger.** This may be a new peak, so a snapshot is due once the growth pauses. The larger the process, and the
-//!   smaller its growth, the longer the pause has to be. Small growth is ignored once snapshots have used up their budget.
+//!   smaller its growth, the longer the pause has to be. Small growth is ignored once snapshots have used up their
+//!   budget.
 //! - **About the same.** The objects may still change, so snapshots are repeated, at intervals that double.
 //! - **Smaller.** The peak has passed, and no snapshot is due.
 //!
@@ -85,7 +86,8 @@ impl SnapshotSchedule {
         is_clearly_larger(bytes, self.counted_bytes)
     }
 
-    /// Returns whether to take a snapshot after the latest poll. `has_failed` tells whether the previous snapshot failed.
+    /// Returns whether to take a snapshot after the latest poll. `has_failed` tells whether the previous snapshot
+    /// failed.
     pub fn is_due(&self, now: Duration, has_failed: bool) -> bool {
         if self.is_growing || now < EARLIEST_SNAPSHOT {
             return false;

@@ -1,8 +1,8 @@
 //! Keeps a [`Tracer`] for each of a command's processes that has needed one.
 //!
 //! A process may grow until its very last moment, and its memory is gone by the time that polling notices its end. So a
-//! large process is *followed*: it stays traced between snapshots, and the kernel stops it as it exits, while its memory
-//! can still be read. Its tracer reports that with a [`Notice`].
+//! large process is *followed*: it stays traced between snapshots, and the kernel stops it as it exits, while its
+//! memory can still be read. Its tracer reports that with a [`Notice`].
 
 use std::collections::HashMap;
 use std::sync::mpsc::{self, Receiver, Sender};
@@ -91,8 +91,8 @@ impl TracerPool {
     }
 }
 
-/// Returns whether a process has LeakSanitizer linked in or loaded, or can't be checked for it. That sanitizer traces its
-/// own process at exit, and a process can have only one tracer.
+/// Returns whether a process has LeakSanitizer linked in or loaded, or can't be checked for it. That sanitizer traces
+/// its own process at exit, and a process can have only one tracer.
 fn may_have_leak_sanitizer(process: Pid) -> bool {
     let Ok(program) = Executable::open(format!("/proc/{process}/exe").as_ref()) else { return true };
     if program.section_contains(".rodata", "LeakSanitizer") {

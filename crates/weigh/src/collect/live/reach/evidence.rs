@@ -1,5 +1,5 @@
-//! Gathers what the pointers of a process tell about its foreign memory: which words are pointed to, and which belong to
-//! vectors.
+//! Gathers what the pointers of a process tell about its foreign memory: which words are pointed to, and which belong
+//! to vectors.
 //!
 //! A vector is recognised by the shape of its header, as in `spare_capacity`. But here no chunk's size can confirm a
 //! match, so the buffer's contents have to: it must hold objects of one type, or a long row of handles.
@@ -98,8 +98,8 @@ impl PointerEvidence {
     }
 }
 
-/// Returns whether a word looks like the address in jemalloc's record of a run of pages, which it keeps whether the pages
-/// are free or not. That record, `edata_t`, starts with `e_bits`, `e_addr` and `e_size_esn`.
+/// Returns whether a word looks like the address in jemalloc's record of a run of pages, which it keeps whether the
+/// pages are free or not. That record, `edata_t`, starts with `e_bits`, `e_addr` and `e_size_esn`.
 fn is_jemalloc_extent(objects: &ObjectMap, word: ScannedWord) -> bool {
     const MIN_FLAGS: u64 = 1 << 16;
     const SIZES: Range<u64> = 1..1 << 32;
@@ -127,7 +127,8 @@ fn rust_vector(objects: &ObjectMap, word: ScannedWord) -> Option<VectorExtent> {
         return None;
     }
 
-    // A `VecDeque` has one more number, its real length. If a pointer follows, that is the next vector's capacity instead.
+    // A `VecDeque` has one more number, its real length. If a pointer follows, that is the next vector's capacity
+    // instead.
     let is_deque = (1..=capacity).contains(&word.neighbour(2)) && memory.index(word.neighbour(3)).is_none();
     if is_deque {
         return None;
@@ -193,7 +194,8 @@ fn is_vector_of_objects(
     (is_full || !points_to_object(2)) && !points_to_object(3)
 }
 
-/// Returns whether the supposed header at `word` describes a buffer of over a page, whose samples are all handles or null.
+/// Returns whether the supposed header at `word` describes a buffer of over a page, whose samples are all handles or
+/// null.
 fn is_vector_of_handles(objects: &ObjectMap, word: ScannedWord, extent: VectorExtent) -> bool {
     // An array of other pointers, such as a `deque`'s map, has many triples that are in rising order.
     let is_pointer = |offset| POINTER_VALUES.contains(&word.neighbour(offset));

@@ -98,8 +98,8 @@ fn collect_edges_and_roots(
     edges
 }
 
-/// If a word is a handle to a foreign object, or points to a foreign control block of a `shared_ptr`, returns the index of
-/// that target's first word.
+/// If a word is a handle to a foreign object, or points to a foreign control block of a `shared_ptr`, returns the index
+/// of that target's first word.
 #[inline(always)]
 fn foreign_target(objects: &ObjectMap, word: ScannedWord) -> Option<usize> {
     let address = match objects.handle(word) {

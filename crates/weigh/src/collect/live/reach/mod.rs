@@ -1,7 +1,7 @@
 //! Estimates which objects are alive in *foreign* memory, which glibc's malloc doesn't manage.
 //!
-//! Nothing that we can read marks what jemalloc, mimalloc, tcmalloc or a program's own pool has free. So an object there
-//! counts only if something reachable points to it, as in the mark phase of a conservative garbage collector.
+//! Nothing that we can read marks what jemalloc, mimalloc, tcmalloc or a program's own pool has free. So an object
+//! there counts only if something reachable points to it, as in the mark phase of a conservative garbage collector.
 //!
 //! That alone would keep too much, because freed arrays of handles still point to freed objects, and an allocator keeps
 //! pointers to its own free blocks. The work therefore has three steps:

@@ -109,9 +109,9 @@ impl OutgrownBufferFinder {
 
 /// Finds the long runs of handles that nothing leads to.
 ///
-/// A *run* is a series of pointers with only short gaps of zeros between them. An *entrance* is a word by which the program
-/// can get at a run: one that is pointed to, or that is among a vector's elements. Each entrance starts a new run. A run is
-/// alive if it starts at an entrance or shortly after one.
+/// A *run* is a series of pointers with only short gaps of zeros between them. An *entrance* is a word by which the
+/// program can get at a run: one that is pointed to, or that is among a vector's elements. Each entrance starts a new
+/// run. A run is alive if it starts at an entrance or shortly after one.
 #[derive(Default)]
 struct OrphanedRunFinder {
     /// The indices from the current run's first pointer to its latest. It stays empty while the run is alive.
@@ -132,8 +132,8 @@ impl OrphanedRunFinder {
         evidence: &PointerEvidence,
         dead: &mut FixedBitSet,
     ) {
-        // An allocator points to its free blocks too, and links them by their first words. So a word that holds a pointer
-        // other than a handle is no entrance, even if it is pointed to.
+        // An allocator points to its free blocks too, and links them by their first words. So a word that holds a
+        // pointer other than a handle is no entrance, even if it is pointed to.
         let is_entrance = evidence.vector_elements.contains(index)
             || (evidence.pointed_to.contains(index) && !matches!(content, WordContent::OtherPointer));
         let is_past_run =
