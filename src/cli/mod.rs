@@ -74,7 +74,7 @@ impl std::error::Error for TooSlow {}
 /// The context of an error that arose because the user's own command failed.
 #[derive(Debug)]
 struct UserCommandFailed {
-    /// That command's exit status, which becomes ours.
+    /// The exit status of the user's command, with which this program then exits too.
     exit_status: u8,
     message: String,
 }

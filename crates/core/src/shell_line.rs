@@ -5,7 +5,7 @@
 
 use std::path::Path;
 
-/// These commands run the program that follows them.
+/// The commands that only run the program which follows them, and so are passed over in finding its name.
 const WRAPPERS: [&str; 3] = ["env", "exec", "time"];
 /// The shell's operators end a program's name even without a space, as in `./app<input`.
 const OPERATORS: [char; 9] = [';', '|', '&', '<', '>', '(', ')', '`', '{'];

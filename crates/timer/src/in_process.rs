@@ -26,6 +26,7 @@ use crate::monitor::{CoreCheck, CoreMonitor, SETTLING_TIME};
 use crate::native;
 use crate::runner::BatchRunner;
 use crate::subject::TaskIndex;
+use crate::system::THIS_THREAD;
 use crate::tally::{
     BatchCounts, BatchTally, CountedBatch, EventCounts, MIN_BATCHES_PER_STATE, Round, TimedBatch,
 };
@@ -148,8 +149,6 @@ impl InProcessTimer {
 
     /// Runs one batch of each kernel for each event, and counts it. An event that can't be opened is left out.
     fn count_events(&mut self, task: TaskIndex, wanted_events: &[Metric]) -> EventCounts {
-        const THIS_THREAD: i32 = 0;
-
         let mut counts = EventCounts::default();
         let mut counters = Vec::new();
         for &event in wanted_events {

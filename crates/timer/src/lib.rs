@@ -83,4 +83,4 @@ pub use job::{MAX_TICK_NANOS, MIN_TICKS_PER_BATCH, TimingJob, TimingResult, Wait
 pub use monitor::{CALIBRATION_CHAINS, CoreCheck, CoreKnowledge, CoreMonitor, RawCoreCheck};
 pub use runner::BatchRunner;
 pub use subject::{DataRegions, KernelCall, Subject, TaskIndex};
-pub use system::{pin_thread_to_cpu, pin_to_cpu, unpin};
+pub use system::{THIS_THREAD, pin_thread_to_cpu, pin_to_cpu, unpin};

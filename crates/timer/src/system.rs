@@ -8,8 +8,8 @@ use std::ops::Range;
 
 use memmap2::MmapRaw;
 
-/// The id by which `sched_setaffinity(2)` means the calling thread.
-const THIS_THREAD: i32 = 0;
+/// The id by which `sched_setaffinity(2)` and `perf_event_open(2)` mean the calling thread.
+pub const THIS_THREAD: i32 = 0;
 
 /// Restricts the calling thread to one CPU. Threads and processes that it then starts inherit the restriction.
 pub fn pin_to_cpu(cpu: usize) -> nix::Result<()> {

@@ -39,7 +39,8 @@ pub fn add_caveats(data: &mut RecordData) {
     }
 }
 
-/// Format 1 stored no state of the core. The report gives this warning only if it meets a time without one.
+/// Attaches the warning for times that don't say whether their core was shared, as those of format 1 don't. The report
+/// shows it only if it meets such a time.
 fn explain_unknown_core(session: &mut SessionRecord) {
     session.unknown_core_caveat = Some(CORE_WAS_NOT_CHECKED);
 }

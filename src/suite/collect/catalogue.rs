@@ -8,12 +8,12 @@ use itertools::{Itertools, iproduct};
 use vtable_core::Machine;
 use vtable_stats::{count_with_noun, format_bytes};
 use vtable_timing::data::{
-    C_DIRECT, C_PAIR, DispatchStyle, MAIN_MECHANISMS, Method, Mix, SIMULATED_LAST_CACHE_BYTES, Spacing,
-    SweepParameter, Visit, Workload,
+    C_DIRECT, C_PAIR, CACHE_LINE_BYTES, DispatchStyle, MAIN_MECHANISMS, Method, Mix,
+    SIMULATED_LAST_CACHE_BYTES, Spacing, SweepParameter, Visit, Workload,
 };
 use vtable_timing::logger::Mechanism;
 use vtable_timing::schedule::{
-    BuiltinRivals, CACHE_LINE_BYTES, MAX_FIXTURE_BYTES, SCATTERED_WORKLOAD, SampleSize, ScenarioPlan,
+    BuiltinRivals, MAX_FIXTURE_BYTES, SCATTERED_WORKLOAD, SampleSize, ScenarioPlan,
 };
 
 use crate::suite::data::ScenarioName;

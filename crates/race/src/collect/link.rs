@@ -20,7 +20,7 @@ use super::toolchain::{Toolchain, run};
 /// be in the user's build. Linkers know it by different names after the wrapping, so both are given to `-u`.
 const AS_MAIN: &str = "-Wl,--wrap=main,-u,main,-u,__real_main";
 /// The most link orders of one rival. Beyond this, a record would grow large.
-const MAX_LINK_ORDERS: usize = 2000;
+pub(super) const MAX_LINK_ORDERS: usize = 2000;
 /// The number of link orders without lld. Padding can only move all the functions together, so more would show nothing
 /// new.
 const PADDED_LINK_ORDERS: usize = 16;

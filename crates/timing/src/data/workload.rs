@@ -6,6 +6,9 @@
 use vtable_stats::{count_with_noun, format_bytes, format_count, format_decimal, join_with_and};
 use vtable_timer::data::{Method, Mix, Spacing, TypeShares, Visit, Workload};
 
+/// The size of a cache line. A scattered workload puts one object in each, so that no two objects share a miss.
+pub const CACHE_LINE_BYTES: u64 = 64;
+
 /// Returns each flag of `measure`, with the value that reproduces this workload.
 pub fn measure_flags(workload: &Workload) -> [(&'static str, String); 9] {
     [

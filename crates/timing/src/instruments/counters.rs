@@ -6,15 +6,12 @@
 use std::io::{self, ErrorKind};
 
 use vtable_core::{Machine, Reading};
-use vtable_timer::PerfCounter;
+use vtable_timer::{PerfCounter, THIS_THREAD};
 
 use crate::data::Metric;
 
 const EVENTS: [Metric; 5] =
     [Metric::Cycles, Metric::Instructions, Metric::BranchMisses, Metric::L1dMisses, Metric::LlcMisses];
-
-/// The id by which `perf_event_open` means the calling thread.
-const THIS_THREAD: i32 = 0;
 
 /// Returns each event that we would like to count, with the reason if it can't be counted here.
 pub fn available(machine: &Machine) -> Vec<(Metric, Reading<()>)> {

@@ -19,9 +19,7 @@ use super::conditions::{
 use super::defect::find_defect;
 use super::missing::{FigureSource, MissingReason};
 use super::timing::{PlacementChoice, RivalTiming};
-use crate::data::{Footprint, MIN_LINK_ORDERS, Metric, Rival, Scenario};
-
-const CACHE_LINE_BYTES: u64 = 64;
+use crate::data::{CACHE_LINE_BYTES, Footprint, MIN_LINK_ORDERS, Metric, Rival, Scenario};
 
 /// The figures of one scenario, and the conditions under which they were timed.
 pub struct ScenarioSummary<'a> {

@@ -5,16 +5,14 @@ use itertools::Itertools;
 use super::builtin::BuiltinRivals;
 use super::plan::{SampleSize, ScenarioPlan};
 use crate::data::{
-    C_FAT, DispatchStyle, Rival, SELFCHECK_RIVALS, Scenario, SkippedRival, Spacing, UNCACHED_TWINS, Visit,
-    Workload, describe_workload,
+    C_FAT, CACHE_LINE_BYTES, DispatchStyle, Rival, SELFCHECK_RIVALS, Scenario, SkippedRival, Spacing,
+    UNCACHED_TWINS, Visit, Workload, describe_workload,
 };
 use crate::logger::{Mechanism, family_for, footprint, probes, storage_note};
 
 /// The name of the self-check's scenario in cache.
 pub const SELFCHECK_SCENARIO: &str = "selfcheck";
 const SELFCHECK_ROUNDS: usize = 4;
-
-pub const CACHE_LINE_BYTES: u64 = 64;
 
 /// A workload whose objects each have a cache line to themselves, and are visited in shuffled order.
 pub const SCATTERED_WORKLOAD: Workload =

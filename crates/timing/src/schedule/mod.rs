@@ -22,7 +22,7 @@ mod stopping;
 mod worker;
 
 pub use builtin::{BuiltinRivals, run_worker};
-pub use builtin_plans::{CACHE_LINE_BYTES, MAX_FIXTURE_BYTES, SCATTERED_WORKLOAD};
+pub use builtin_plans::{MAX_FIXTURE_BYTES, SCATTERED_WORKLOAD};
 #[cfg(any(test, feature = "testing"))]
 pub use group::group_plans;
 pub use plan::{RivalSet, SampleSize, ScenarioPlan};

@@ -16,8 +16,7 @@ use anyhow::{Context, Result};
 use fastrand::Rng;
 use itertools::{Itertools, izip};
 use vtable_core::Machine;
-use vtable_stats::median;
-use vtable_stats::{AlphaSpending, FINAL_SIGNIFICANCE_LEVEL};
+use vtable_stats::{AlphaSpending, FINAL_SIGNIFICANCE_LEVEL, median};
 use vtable_system::supervisor::shell::ShellOutcome;
 use vtable_timer::{CoreCheck, CoreMonitor};
 use vtable_timing::data::{MIN_LINK_ORDERS, ObservedCore};
@@ -28,14 +27,14 @@ use super::fidelity::RelinkedRival;
 use super::recorder::{RunTimes, ScenarioRecorder, benchmarks};
 use super::rival::BuiltRival;
 use super::runs::CommandRunner;
+use crate::collect::link::MAX_LINK_ORDERS;
 use crate::data::{SHORTEST_SLICE, TimedRuns};
 
 /// The largest share of the budget that may go on anything but the user's commands.
 const OWN_SHARE: f64 = 0.09;
 /// A link order is run again until its runs have taken this many times as long as its linking.
 const RUNS_TO_LINKING: u32 = 16;
-/// The most link orders, and the most times over all rivals and scenarios. Beyond these, a record would grow large.
-const MAX_LINK_ORDERS: usize = 2000;
+/// The most times that are kept, over all rivals and scenarios. Beyond this, a record would grow large.
 const MOST_TIMES: usize = 80_000;
 /// If a rival takes over this many times as long in slices as it does alone, the slices grow by [`SLICE_GROWTH`].
 const MOST_SLOWED: f64 = 1.15;
@@ -200,10 +199,10 @@ impl PairedRuns<'_, '_> {
         let order = (0..alone.len()).collect_vec();
         let mut slice = SHORTEST_SLICE;
         loop {
-            let (sliced, _) =
+            let (sliced_runs, _core_checks) =
                 self.runner.interleave(self.rivals, &order, &self.relative_times(), slice, monitor)?;
             let mut has_slowed = false;
-            for (rival, sliced, alone) in izip!(self.rivals, sliced, &mut alone) {
+            for (rival, sliced, alone) in izip!(self.rivals, sliced_runs, &mut alone) {
                 let is_slowed = |alone: Duration| sliced.cpu > alone.mul_f64(MOST_SLOWED).max(slice);
                 // The machine itself may have slowed since the rival ran alone, so it runs alone once more.
                 if !has_slowed && is_slowed(*alone) {
