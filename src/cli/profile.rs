@@ -28,12 +28,12 @@ pub fn profile(arguments: ProfileArguments, command_line: String) -> Result<Stri
 
     // Everything that can be refused is checked before the user's command starts.
     let words = arguments.command.iter().map(|word| word.to_string_lossy().into_owned()).collect_vec();
-    let request = UserCommand::new(arguments.command, arguments.json)?;
+    let request = UserCommand::new(arguments.command, arguments.json || arguments.markdown)?;
     let valgrind = if arguments.count { Some(CallCounter::prepare()?) } else { None };
     let output = ReportPublisher::new(
         arguments.out.as_deref(),
         &[SITES],
-        OutputFlags::from_json_flag(arguments.json),
+        OutputFlags { markdown: arguments.markdown, ..OutputFlags::from_json_flag(arguments.json) },
     )?;
     let machine = vtable_system::describe_unpinned_machine();
 

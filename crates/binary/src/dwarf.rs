@@ -43,22 +43,39 @@ pub struct DebugTypes {
     pub c_aggregates: HashMap<u64, Option<String>>,
 }
 
+/// A function that an instruction belongs to. Inlining gives one instruction several.
+pub struct InlinedFrame<'a> {
+    /// The function's mangled name, or its plain one if it has no other.
+    pub function: Option<String>,
+    /// The file and the line of the instruction or, in an outer function, those of the call that was inlined.
+    pub line: Option<(&'a str, u64)>,
+}
+
 impl Executable {
-    /// Returns the file and the line of an instruction, and then those of each call that it was inlined into.
-    pub fn source_lines(&self, address: u64) -> impl Iterator<Item = (&str, u64)> {
-        let line_table = self.line_table.get_or_init(|| self.load_line_table());
-        let mut frames = line_table.as_ref().and_then(|table| table.find_frames(address).ok());
-        iter::from_fn(move || frames.as_mut()?.next().ok()?)
-            .filter_map(|frame| frame.location)
-            .filter_map(|location| Some((location.file?, location.line?.into())))
+    /// Returns the function that an instruction was compiled from, and then each function that it was inlined into.
+    /// There are none if the file has no debug information for it.
+    pub fn inlined_frames(&self, address: u64) -> impl Iterator<Item = InlinedFrame<'_>> {
+        let mut frames = self.line_table().and_then(|table| table.find_frames(address).ok());
+        iter::from_fn(move || frames.as_mut()?.next().ok()?).map(|frame| InlinedFrame {
+            function: frame.function.and_then(|function| Some(function.raw_name().ok()?.into_owned())),
+            line: frame.location.and_then(|location| Some((location.file?, location.line?.into()))),
+        })
     }
 
-    fn load_line_table(&self) -> Option<addr2line::Loader> {
-        // The loader opens the path again, and would give wrong lines if the program has been rebuilt since.
-        if !self.is_unchanged_on_disk() {
-            return None;
-        }
-        addr2line::Loader::new(&self.debug_file.path).ok()
+    /// Returns the file and the line of an instruction, and then those of each call that it was inlined into.
+    pub fn source_lines(&self, address: u64) -> impl Iterator<Item = (&str, u64)> {
+        self.inlined_frames(address).filter_map(|frame| frame.line)
+    }
+
+    pub(crate) fn line_table(&self) -> Option<&addr2line::Loader> {
+        let load = || {
+            // The loader opens the path again, and would give wrong lines if the program has been rebuilt since.
+            if !self.is_unchanged_on_disk() {
+                return None;
+            }
+            addr2line::Loader::new(&self.debug_file.path).ok()
+        };
+        self.line_table.get_or_init(load).as_ref()
     }
 
     /// Whether the C function of this name returns a 64-bit integer, or `None` if the debug information doesn't say.

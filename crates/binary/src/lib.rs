@@ -8,11 +8,12 @@
 //! | --- | --- | --- |
 //! | What is at an address | [`Executable::symbols`] | The symbol table, as [`Symbol`]s |
 //! | Where a function begins and ends | [`Executable::function_at`] | The unwind table, which stripping leaves |
-//! | How to find a function's caller | [`Executable::frame_at`] | The same table, as a [`FrameLayout`] |
-//! | Which line of source made an instruction | [`Executable::source_lines`] | DWARF, maybe in a separate file |
+//! | How to find a function's caller | [`Executable::caller_registers`] | The same table, through `framehop` |
+//! | Which line of source made an instruction | [`Executable::inlined_frames`] | DWARF, maybe in a separate file |
 //! | The names and sizes of types | [`Executable::debug_types`] | DWARF, as [`DebugTypes`] |
 //! | What a call through the GOT reaches | [`Executable::got_entry_at`] | The dynamic relocations |
 //! | Which words of data are pointers | [`Executable::image`] | The relocated sections, as an [`Image`] |
+//! | Which classes share a hierarchy | [`Image::root_class`] | C++'s run-time type information |
 //! | Whether two files are one program | [`Executable::fingerprint`] | All that can affect a run |
 //!
 //! # Machine code
@@ -25,6 +26,7 @@
 mod dwarf;
 mod fingerprint;
 mod got;
+mod hierarchy;
 mod image;
 mod loader;
 mod processor;
@@ -32,7 +34,7 @@ mod split_debug;
 mod symbols;
 mod unwind;
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 use std::fs::{File, Metadata};
 use std::ops::Range;
@@ -41,18 +43,19 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use memmap2::Mmap;
-use object::{Object, ObjectSection, SectionKind};
+use object::{Object, ObjectKind, ObjectSection, SectionKind};
 
-pub use dwarf::DebugTypes;
+pub use dwarf::{DebugTypes, InlinedFrame};
 pub use got::GotEntry;
 pub use image::{Image, LoadedSection, RelocationTotals, Word};
 pub use processor::{
-    AddressOperand, BranchKind, CallStack, FlowInstruction, FrameLayout, FunctionBranch, FunctionBranches,
-    Instruction, InstructionClass, JumpTable, MemoryRead, ObservedPaths, Processor, References,
-    RelocationEffect, StubJump, TargetSource, host_processor,
+    AddressOperand, BranchKind, CallClues, CallStack, FlowInstruction, FrameRegisters, FunctionBranch,
+    FunctionBranches, Guard, Instruction, InstructionClass, JumpTable, MemoryRead, ObservedPaths, Processor,
+    References, RelocationEffect, StubJump, TargetSource, host_processor,
 };
 pub use symbols::Symbol;
-use unwind::UnwindIndex;
+
+use processor::Unwinder;
 
 /// The folder where a distribution installs the debug information that it splits from its programs.
 const SYSTEM_DEBUG_FOLDER: &str = "/usr/lib/debug";
@@ -66,6 +69,8 @@ pub struct Executable {
     pub metadata: Metadata,
     /// Whether there is no full symbol table, either in the file or in a separate debug file.
     pub is_stripped: bool,
+    /// Whether the file is always loaded at the same address, so that its code may hold addresses as plain numbers.
+    has_fixed_address: bool,
     bytes: Mmap,
     debug_file: DebugFile,
     processor: Option<&'static dyn Processor>,
@@ -74,7 +79,9 @@ pub struct Executable {
     plt_sections: Vec<Range<u64>>,
     got_sections: Vec<Range<u64>>,
     got_entries: OnceCell<HashMap<u64, GotEntry>>,
-    unwind_index: OnceCell<UnwindIndex>,
+    /// The bounds of each function in the unwind table, sorted by address.
+    functions: OnceCell<Vec<Range<u64>>>,
+    unwinder: OnceCell<Option<RefCell<Box<dyn Unwinder>>>>,
     line_table: OnceCell<Option<addr2line::Loader>>,
 }
 
@@ -95,6 +102,16 @@ impl Executable {
         Self::open_with_debug_folder(path, Path::new(SYSTEM_DEBUG_FOLDER))
     }
 
+    /// Opens a file of a process that has another view of the file system, such as one in a container. `root` leads to
+    /// that view, and `path` is absolute within it. Nothing is read through `root` later, so it may vanish.
+    pub fn open_under_root(root: &Path, path: &Path) -> Result<Self> {
+        let under_root = |path: &Path| root.join(path.strip_prefix("/").unwrap_or(path));
+        let debug_folder = under_root(Path::new(SYSTEM_DEBUG_FOLDER));
+        let executable = Self::open_with_debug_folder(&under_root(path), &debug_folder)?;
+        executable.line_table();
+        Ok(executable)
+    }
+
     fn open_with_debug_folder(path: &Path, debug_folder: &Path) -> Result<Self> {
         let bytes = map_file(path)?;
         let file = object::File::parse(&*bytes)?;
@@ -107,13 +124,15 @@ impl Executable {
             path: path.into(),
             metadata: path.metadata()?,
             is_stripped: object::File::parse(&*debug_file.bytes)?.symbol_table().is_none(),
+            has_fixed_address: file.kind() == ObjectKind::Executable,
             processor: processor::for_architecture(file.architecture()),
-            code_sections: sections_of_kind(&file, SectionKind::Text),
-            constant_sections: sections_of_kind(&file, SectionKind::ReadOnlyData),
+            code_sections: stored_sections(&file, |section| section.kind() == SectionKind::Text),
+            constant_sections: stored_sections(&file, is_constant),
             plt_sections: sections_named(&file, &PLT_SECTIONS),
             got_sections: sections_named(&file, &GOT_SECTIONS),
             got_entries: OnceCell::new(),
-            unwind_index: OnceCell::new(),
+            functions: OnceCell::new(),
+            unwinder: OnceCell::new(),
             line_table: OnceCell::new(),
             debug_file,
             bytes,
@@ -225,9 +244,22 @@ fn section_addresses(section: &object::Section) -> Range<u64> {
     section.address()..section.address().saturating_add(section.size())
 }
 
-fn sections_of_kind(file: &object::File, kind: SectionKind) -> Vec<StoredSection> {
+/// Whether a section is for data that never changes once it is loaded.
+///
+/// The name is tested too, since the flags don't always tell. lld merges strings into `.rodata` and marks all of it as
+/// strings, and `.data.rel.ro` is writable until it has been relocated.
+fn is_constant(section: &object::Section) -> bool {
+    let name = section.name().unwrap_or_default();
+    section.kind() == SectionKind::ReadOnlyData || is_name_of_constants(name)
+}
+
+fn is_name_of_constants(section_name: &str) -> bool {
+    section_name.starts_with(".rodata") || section_name.starts_with(".data.rel.ro")
+}
+
+fn stored_sections(file: &object::File, is_wanted: fn(&object::Section) -> bool) -> Vec<StoredSection> {
     let mut sections = Vec::new();
-    for section in file.sections().filter(|section| section.kind() == kind) {
+    for section in file.sections().filter(is_wanted) {
         if let Some((file_offset, _size)) = section.file_range() {
             sections.push(StoredSection { addresses: section_addresses(&section), file_offset });
         }

@@ -13,7 +13,7 @@ use object::{
 
 use crate::image::{Image, LoadedSection, RelocatedWord, Word};
 use crate::processor::{Processor, RelocationEffect};
-use crate::{Executable, is_loaded, section_addresses};
+use crate::{Executable, is_loaded, is_name_of_constants, section_addresses};
 
 /// All of a process's addresses lie below this, so the sum of a few of them can't overflow.
 const ADDRESS_LIMIT: u64 = 1 << 47;
@@ -39,7 +39,7 @@ impl Executable {
         let mut image = Image {
             sections,
             relocated: Vec::new(),
-            has_fixed_address: file.kind() == ObjectKind::Executable,
+            has_fixed_address: self.has_fixed_address,
             entry_point: file.entry(),
             code_shift: code_segment.map_or(0, |code| code.address().wrapping_sub(code.file_range().0)),
             may_have_rust: self.section_contains(".comment", "rustc")
@@ -70,7 +70,7 @@ fn loaded_sections<'a>(file: &object::File<'a>) -> Result<Vec<LoadedSection<'a>>
             addresses: section_addresses(&section),
             bytes,
             is_code: section.kind() == SectionKind::Text && !bytes.is_empty(),
-            is_constant: name.starts_with(".rodata") || name.starts_with(".data.rel.ro"),
+            is_constant: is_name_of_constants(name),
             is_got: name.starts_with(".got"),
         });
     }

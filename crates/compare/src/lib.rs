@@ -6,7 +6,7 @@
 //! # The way through
 //!
 //! 1. A command's results implement [`show::ComparableReport`], which gives a [`judge::ComparedRun`]. That holds
-//!    whatever the run has to compare: timings, verdicts on claims, sampled CPU times or weighed amounts.
+//!    whatever the run has to compare: timings, verdicts on claims, CPU times, counts of calls or weighed amounts.
 //! 2. [`judge::RunChanges`] matches the parts of one run with those of the other, and decides which ratios have moved.
 //!    It holds values, and no sentences.
 //! 3. [`show::SideBySide`] words those changes, along with the differences between the machines and the builds. It

@@ -11,7 +11,7 @@ use anyhow::{Result, bail};
 pub struct UserCommand {
     /// The program, and then its arguments.
     pub argv: Vec<OsString>,
-    /// Whether the command's standard output goes to our standard error. That keeps it out of our JSON.
+    /// Whether the command's standard output goes to our standard error. That keeps it out of our JSON or Markdown.
     sends_stdout_to_stderr: bool,
 }
 

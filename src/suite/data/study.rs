@@ -25,6 +25,8 @@ pub enum Study {
     Predictor,
     Storage,
     Hardening,
+    Casts,
+    Forwarding,
 }
 
 /// A job that a study times. All the designs of a variant do the same work, and so return the same checksum. A variant
@@ -54,6 +56,8 @@ pub enum StudyVariant {
     StorageKept,
     HardeningPredictable,
     HardeningRandom,
+    CastsRandom,
+    ForwardingChain,
 }
 
 /// A way to write or build a variant's program. A name starts with the language, and [`Design::description`] says
@@ -69,6 +73,7 @@ pub enum Design {
     CppCfProtection,
     CppCfi,
     CppCompares,
+    CppDynamicCast,
     CppFinal,
     CppFunctionRef,
     CppJumpTable,
@@ -82,6 +87,7 @@ pub enum Design {
     CppSmallBuffer,
     CppSorted,
     CppStdFunction,
+    CppTag,
     CppTemplate,
     CppUniquePtr,
     CppVariant,
@@ -129,6 +135,8 @@ impl Study {
             Self::Predictor => "How long a sequence of types can the processor predict?",
             Self::Storage => "Should a small object be in a box, in a buffer in its handle, or in an arena?",
             Self::Hardening => "What do defences against hijacked calls cost?",
+            Self::Casts => "What does dynamic_cast cost, against a tag?",
+            Self::Forwarding => "What does a chain of wrappers cost, if each passes a virtual call on?",
         }
     }
 
@@ -155,6 +163,8 @@ impl StudyVariant {
             Self::PredictorSequence => Study::Predictor,
             Self::StorageShortLived | Self::StorageKept => Study::Storage,
             Self::HardeningPredictable | Self::HardeningRandom => Study::Hardening,
+            Self::CastsRandom => Study::Casts,
+            Self::ForwardingChain => Study::Forwarding,
         }
     }
 
@@ -183,6 +193,8 @@ impl StudyVariant {
             Self::StorageKept => "calling small objects that were made beforehand and kept",
             Self::HardeningPredictable => "calling a tiny method on four types in long runs",
             Self::HardeningRandom => "calling a tiny method on four types in random order",
+            Self::CastsRandom => "testing for two of three types in random order",
+            Self::ForwardingChain => "passing a call through four wrappers",
         }
     }
 
@@ -196,8 +208,8 @@ impl StudyVariant {
         let noun = match self.study() {
             Study::Interpreter | Study::List => "node",
             Study::Shapes => "shape",
-            Study::Devirtualise | Study::Storage | Study::Hardening => "object",
-            Study::Callbacks | Study::Errors | Study::Async | Study::Predictor => "call",
+            Study::Devirtualise | Study::Storage | Study::Hardening | Study::Casts => "object",
+            Study::Callbacks | Study::Errors | Study::Async | Study::Predictor | Study::Forwarding => "call",
         };
         count_with_noun(format_count(size), noun)
     }
@@ -215,6 +227,7 @@ impl Design {
             Self::CppCfProtection => "a call with -fcf-protection",
             Self::CppCfi => "a call with clang's CFI",
             Self::CppCompares => "a chain of compares",
+            Self::CppDynamicCast => "dynamic_cast",
             Self::CppFinal => "final behind a base pointer",
             Self::CppFunctionRef => "function_ref",
             Self::CppJumpTable => "a jump table",
@@ -228,6 +241,7 @@ impl Design {
             Self::CppSmallBuffer => "a small buffer in C++",
             Self::CppSorted => "sorting the pointers",
             Self::CppStdFunction => "std::function",
+            Self::CppTag => "a tag in the base class",
             Self::CppTemplate => "a template",
             Self::CppUniquePtr => "unique_ptr",
             Self::CppVariant => "std::variant",

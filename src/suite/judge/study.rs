@@ -102,6 +102,8 @@ fn compared_designs(variant: StudyVariant) -> &'static [[Design; 2]] {
         HardeningPredictable | HardeningRandom => {
             &[[CppCfi, CppLto], [CppCfProtection, CppVirtual], [CppRetpoline, CppVirtual]]
         }
+        CastsRandom => &[[CppTag, CppDynamicCast]],
+        ForwardingChain => &[[CppTemplate, CppVirtual]],
     }
 }
 

@@ -16,20 +16,12 @@ pub enum RelocationEffect {
     Other,
 }
 
-/// How to get from a function's stack frame to its caller's, at one instruction.
-///
-/// As in DWARF, places are given from the canonical frame address (CFA). That is the value that the stack pointer had
-/// in the caller, just before the call.
-#[derive(Clone, Copy, PartialEq)]
-pub struct FrameLayout {
-    /// Whether the CFA is reckoned from the frame pointer. Otherwise it is reckoned from the stack pointer.
-    pub uses_frame_pointer: bool,
-    /// What to add to that pointer to get the CFA.
-    pub cfa_offset: i64,
-    /// Where the return address is, from the CFA.
-    pub return_address_offset: i64,
-    /// Where the caller's frame pointer is, from the CFA, if it has been saved.
-    pub saved_frame_pointer_offset: Option<i64>,
+/// The registers that it takes to unwind a stack frame.
+#[derive(Clone, Copy)]
+pub struct FrameRegisters {
+    pub instruction_pointer: u64,
+    pub stack_pointer: u64,
+    pub frame_pointer: u64,
 }
 
 /// What can be said of one instruction, without reading those around it.
@@ -98,6 +90,39 @@ pub struct FunctionBranches {
     /// The indices of the instructions that no direct path and no jump table leads to, other than padding. Only a
     /// computed goto or an exception can reach them.
     pub unexplained_targets: Vec<usize>,
+    /// The tests by which the compiler avoids a dynamic call, sorted by address.
+    pub guards: Vec<Guard>,
+}
+
+/// A test for the likeliest target of a dynamic call, which is then called directly or inlined. gcc calls this
+/// speculative devirtualisation, and LLVM calls it indirect call promotion.
+pub struct Guard {
+    /// The index just after the first of the loads that find the value to be tested.
+    pub wait_start: usize,
+    /// The index of the conditional jump that ends the test.
+    pub jump: usize,
+    /// The index at which the code for the expected target starts, if that is within the function.
+    pub expected_path: Option<usize>,
+    /// The index at which the code for any other target starts, if that is within the function.
+    pub other_path: Option<usize>,
+    /// The address of the expected function or vtable, or of its GOT entry, if that is known.
+    pub expected: Option<u64>,
+}
+
+/// What the code around one call shows about its purpose. It is read for the calls of allocators and of casts.
+#[derive(Default)]
+pub struct CallClues {
+    /// The first two arguments, where they are constants. A value from the GOT is given as the address of its entry.
+    pub constant_arguments: [Option<u64>; 2],
+    /// The addresses that the code uses while it fills in the memory that the call has returned.
+    pub stored_addresses: Vec<u64>,
+    /// The target of the first fixed call that gets that memory as its first argument, as a constructor does.
+    pub receiver: Option<u64>,
+    /// The addresses that the code uses shortly before or after the call, with the nearest first.
+    pub nearby_addresses: Vec<u64>,
+    /// Whether the call follows a dynamic call through a table, and a read of that table's second word. That is how
+    /// Rust drops a trait object, and then finds the size to free.
+    pub follows_trait_object_drop: bool,
 }
 
 /// An instruction's place in the control flow of its function.

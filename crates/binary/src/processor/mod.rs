@@ -12,15 +12,15 @@ mod x86_64;
 
 use std::ops::Range;
 
-use gimli::UnwindTableRow;
+use framehop::{FrameAddress, Module};
 use object::{Architecture, RelocationFlags};
 
 use crate::Executable;
 use crate::image::{Image, Word};
 pub use answers::{
-    AddressOperand, BranchKind, CallStack, FlowInstruction, FrameLayout, FunctionBranch, FunctionBranches,
-    Instruction, InstructionClass, JumpTable, MemoryRead, ObservedPaths, References, RelocationEffect,
-    StubJump, TargetSource,
+    AddressOperand, BranchKind, CallClues, CallStack, FlowInstruction, FrameRegisters, FunctionBranch,
+    FunctionBranches, Guard, Instruction, InstructionClass, JumpTable, MemoryRead, ObservedPaths, References,
+    RelocationEffect, StubJump, TargetSource,
 };
 
 /// An instruction set, with its ABI.
@@ -36,11 +36,8 @@ pub trait Processor: Sync {
     /// Tells what a dynamic relocation of this type writes.
     fn relocation_effect(&self, relocation_type: RelocationFlags) -> RelocationEffect;
 
-    /// Interprets one row of the unwind table. It returns `None` if offsets alone don't lead to the caller.
-    fn frame_layout(&self, row: &UnwindTableRow<usize>) -> Option<FrameLayout>;
-
-    /// Returns the layout of the stack just after a call, which is also its layout within a PLT stub.
-    fn entry_frame(&self) -> FrameLayout;
+    /// Returns an unwinder for the file whose unwind table is in `module`.
+    fn unwinder(&self, module: Module<Vec<u8>>) -> Box<dyn Unwinder>;
 
     // A few instructions.
 
@@ -56,13 +53,16 @@ pub trait Processor: Sync {
     /// Whether `code` starts with the end of a retpoline, which overwrites its own return address and then returns.
     fn is_retpoline_tail(&self, code: &[u8]) -> bool;
 
-    /// Returns the layout of the stack if `address` is within a retpoline, where the unwind table can't be trusted.
-    fn retpoline_frame(&self, executable: &Executable, address: u64) -> Option<FrameLayout>;
+    /// Whether the instruction at `address` is part of a retpoline.
+    fn is_in_retpoline(&self, executable: &Executable, address: u64) -> bool;
 
     // A whole function.
 
     /// Finds a function's calls, tail calls and jump tables from its code alone, and tells the fixed from the dynamic.
     fn function_branches(&self, executable: &Executable, function: Range<u64>) -> FunctionBranches;
+
+    /// Reads the code around each of some calls in a function. `calls` holds their addresses.
+    fn call_clues(&self, executable: &Executable, function: Range<u64>, calls: &[u64]) -> Vec<CallClues>;
 
     /// Tells whether each of some indirect branches in a function is fixed, given the paths that a real run took.
     /// `branches` holds their addresses.
@@ -103,6 +103,17 @@ pub trait Processor: Sync {
 
     /// Tells what memory the first instruction of `code` will read, when it executes with these registers.
     fn memory_read(&self, code: &[u8], registers: &[u64]) -> Option<MemoryRead>;
+}
+
+/// Unwinds the stack frames of one file's code. [`Executable::caller_registers`] describes the arguments.
+pub trait Unwinder: Send {
+    fn caller_registers(
+        &mut self,
+        executable: &Executable,
+        address: FrameAddress,
+        registers: FrameRegisters,
+        read_stack: &dyn Fn(u64) -> Option<u64>,
+    ) -> Option<FrameRegisters>;
 }
 
 /// Returns the processor of an architecture, or `None` if it isn't supported.

@@ -26,6 +26,8 @@ pub struct ComparedRun<'a> {
     pub cpu_ms: Option<f64>,
     /// The parts of a sampled command's CPU time.
     pub times: Vec<CpuTimePart>,
+    /// The counts of a counted command.
+    pub counts: Vec<CountedPart>,
     /// The counts and sizes of a weighed program.
     pub amounts: Vec<WeighedAmount<'a>>,
 }
@@ -55,6 +57,20 @@ pub struct CpuTimePart {
     pub key: String,
     /// The time in milliseconds, with its sampling error.
     pub ms: Interval,
+}
+
+/// How often something ran in a counted command, such as the dynamic calls in one function.
+pub struct CountedPart {
+    /// The kind of part, such as "function". The parts of one group are listed together.
+    pub group: &'static str,
+    /// The name that is shown, and by which the part is matched with its counterpart in another run.
+    pub name: String,
+    pub count: u64,
+}
+
+impl CountedPart {
+    /// The group of the counts that are for the whole command.
+    pub const TOTALS: &str = "all";
 }
 
 /// One count or size from a weighed program.

@@ -2,7 +2,7 @@
 //!
 //! A time belongs to its machine and its moment, so two runs' times say little about the code. Only *ratios* are
 //! judged: a rival's time over that of its scenario's baseline, both from within one run. The CPU times that `profile`
-//! has sampled, and the counts and sizes that `weigh` has found, are paired up to be shown, and get no verdict.
+//! has sampled, the calls that it has counted, and the amounts that `weigh` has found are only paired up to be shown.
 //!
 //! The full suite also gives a verdict on each of its *claims*, which are statements about dynamic dispatch. Those
 //! verdicts are paired up too.
@@ -39,6 +39,8 @@ pub struct RunChanges<'a> {
     pub cpu_ms: Option<[f64; 2]>,
     /// The parts of the sampled CPU time, by group, and with each group's longest first.
     pub times: Vec<TimeChange>,
+    /// If both commands were counted, their totals, and then the parts that changed, with the largest change first.
+    pub counts: Vec<CountChange>,
     /// The weighed totals, and then the amounts of single types that changed. Those are ordered by measure, with each
     /// measure's largest change first.
     pub amounts: Vec<AmountChange<'a>>,
@@ -86,6 +88,21 @@ pub struct TimeChange {
 impl TimeChange {
     fn longer_ms(&self) -> f64 {
         self.ms.iter().flatten().map(|ms| ms.value).fold(0.0, f64::max)
+    }
+}
+
+/// A count from two counted commands.
+pub struct CountChange {
+    /// The kind of part, such as "function".
+    pub group: &'static str,
+    pub name: String,
+    /// A part that a run doesn't have counts as 0 there.
+    pub values: [u64; 2],
+}
+
+impl CountChange {
+    pub fn is_total(&self) -> bool {
+        self.group == CountedPart::TOTALS
     }
 }
 
@@ -139,6 +156,7 @@ impl<'a> RunChanges<'a> {
             has_failed_selfcheck: [0, 1].map(has_failed_selfcheck),
             cpu_ms: first.cpu_ms.zip(second.cpu_ms).map(<[f64; 2]>::from),
             times: time_changes(runs),
+            counts: count_changes(runs),
             amounts: amount_changes(runs),
         }
     }
@@ -258,6 +276,27 @@ fn time_changes(runs: &[ComparedRun; 2]) -> Vec<TimeChange> {
     let mut changes = by_key.into_values().collect_vec();
     changes.sort_by(|a, b| a.group.cmp(b.group).then(b.longer_ms().total_cmp(&a.longer_ms())));
     changes
+}
+
+/// Pairs up the counts by their names, if both runs have any. Parts of one run with the same name are added together.
+fn count_changes(runs: &[ComparedRun; 2]) -> Vec<CountChange> {
+    if runs.iter().any(|run| run.counts.is_empty()) {
+        return Vec::new();
+    }
+    let mut sums = IndexMap::<_, [u64; 2]>::new();
+    for (run_index, run) in runs.iter().enumerate() {
+        for part in &run.counts {
+            let values = sums.entry((part.group, &part.name)).or_default();
+            values[run_index] = values[run_index].saturating_add(part.count);
+        }
+    }
+
+    let changes =
+        sums.into_iter().map(|((group, name), values)| CountChange { group, name: name.clone(), values });
+    let (totals, mut parts): (Vec<_>, Vec<_>) = changes.partition(CountChange::is_total);
+    parts.retain(|part| part.values[0] != part.values[1]);
+    parts.sort_by_key(|part| Reverse(part.values[0].abs_diff(part.values[1])));
+    totals.into_iter().chain(parts).collect()
 }
 
 /// Pairs up the weighed amounts by type and measure. Types of one run that have the same name are added together.

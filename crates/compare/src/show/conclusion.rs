@@ -1,9 +1,9 @@
 //! The paragraph that sums up a comparison.
 
-use vtable_stats::{count_with_noun, format_count, format_estimate, join_with_and};
+use vtable_stats::{capitalise, count_with_noun, format_count, format_estimate, join_with_and};
 
 use super::{RUN_NAMES, SideBySide};
-use crate::judge::{AmountChange, RunChanges};
+use crate::judge::{AmountChange, CountChange, RunChanges};
 
 /// The weighed totals that the conclusion mentions. Each is the name of a measure, and then the noun for it.
 const HEADLINE_MEASURES: [(&str, &str); 4] =
@@ -13,6 +13,9 @@ impl SideBySide<'_> {
     pub(super) fn conclusion(&self) -> String {
         if let Some(cpu_ms) = self.changes.cpu_ms {
             return conclusion_on_cpu_time(cpu_ms);
+        }
+        if !self.changes.counts.is_empty() {
+            return conclusion_on_counts(&self.changes.counts);
         }
         if !self.changes.amounts.is_empty() {
             return conclusion_on_amounts(&self.changes.amounts);
@@ -40,16 +43,32 @@ fn conclusion_on_amounts(amounts: &[AmountChange]) -> String {
         let Some((_, noun)) = HEADLINE_MEASURES.iter().find(|(measure, _)| *measure == total.measure) else {
             continue;
         };
-
-        let [first, second] = total.values;
-        if first == second {
-            clauses.push(format!("{noun} stayed at {}", format_count(first)));
-        } else {
-            let verb = if second > first { "grew" } else { "fell" };
-            clauses.push(format!("{noun} {verb} from {} to {}", format_count(first), format_count(second)));
-        }
+        clauses.push(change_in_words(noun, total.values));
     }
     format!("From the first run to the second, {}.", join_with_and(clauses))
+}
+
+/// Gives the first total, which is that of the dynamic calls, and then a sentence for each other one that changed.
+fn conclusion_on_counts(counts: &[CountChange]) -> String {
+    let mut sentences = Vec::new();
+    for total in counts.iter().filter(|count| count.is_total()) {
+        let change = change_in_words(&total.name, total.values);
+        if sentences.is_empty() {
+            sentences.push(format!("From the first run to the second, {change}."));
+        } else if total.values[0] != total.values[1] {
+            sentences.push(format!("{}.", capitalise(&change)));
+        }
+    }
+    sentences.push("Counts can't show which is faster. A race can.".into());
+    sentences.join(" ")
+}
+
+fn change_in_words(noun: &str, [first, second]: [u64; 2]) -> String {
+    if first == second {
+        return format!("{noun} stayed at {}", format_count(first));
+    }
+    let verb = if second > first { "grew" } else { "fell" };
+    format!("{noun} {verb} from {} to {}", format_count(first), format_count(second))
 }
 
 /// Says how many ratios moved, and how many couldn't be judged.

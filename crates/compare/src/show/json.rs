@@ -10,7 +10,7 @@ use vtable_timing::judge::{Comparison, CoreState};
 
 use super::SideBySide;
 use super::facts::{FactDifference, fact_differences};
-use crate::judge::{AmountChange, RatioChange, TimeChange};
+use crate::judge::{AmountChange, CountChange, RatioChange, TimeChange};
 
 #[derive(Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -31,6 +31,8 @@ pub struct SideBySideJson<'a> {
     cpu_ms: Option<[f64; 2]>,
     /// The parts of that CPU time.
     times: Vec<TimeChangeJson<'a>>,
+    /// The totals of two counted commands, and the counts of each function that changed.
+    counts: Vec<CountChangeJson<'a>>,
     /// The totals of two weighed programs, and the amounts of each type that changed.
     weights: Vec<AmountChangeJson<'a>>,
 }
@@ -53,6 +55,7 @@ impl<'a> SideBySideJson<'a> {
             claims: changes.claims.iter().map(|&(id, verdicts)| VerdictPairJson::new(id, verdicts)).collect(),
             cpu_ms: changes.cpu_ms,
             times: times.iter().map(TimeChangeJson::new).collect(),
+            counts: changes.counts.iter().map(CountChangeJson::new).collect(),
             weights: changes.amounts.iter().map(AmountChangeJson::new).collect(),
         }
     }
@@ -185,6 +188,23 @@ struct SampledTimeJson {
 impl SampledTimeJson {
     fn new(Interval { value, low, high }: Interval) -> Self {
         Self { ms: value, low, high }
+    }
+}
+
+#[derive(Serialize)]
+struct CountChangeJson<'a> {
+    /// The kind of part: "all" or "function".
+    group: &'static str,
+    /// What was counted.
+    name: &'a str,
+    first: u64,
+    second: u64,
+}
+
+impl<'a> CountChangeJson<'a> {
+    fn new(change: &'a CountChange) -> Self {
+        let [first, second] = change.values;
+        Self { group: change.group, name: &change.name, first, second }
     }
 }
 

@@ -1,7 +1,8 @@
 //! The sections of a comparison, which the terminal's text and the page have in common.
 //!
 //! They say in turn how the machines and builds differ, how the runs' settings differ, how the figures compare, and
-//! which verdicts changed. The figures are CPU times for two profiles, amounts for two weighings, and otherwise ratios.
+//! which verdicts changed. The figures are CPU times or counts for two profiles, amounts for two weighings, and
+//! otherwise ratios.
 
 use itertools::Itertools;
 use vtable_core::shorten_symbol;
@@ -10,9 +11,9 @@ use vtable_stats::{Interval, count_with_noun, format_count, format_estimate};
 
 use super::facts::{FactDifference, fact_differences};
 use super::{RUN_NAMES, SideBySide, movement_label};
-use crate::judge::{AmountChange, FlagChange, RunChanges};
+use crate::judge::{AmountChange, CountChange, FlagChange, RunChanges};
 
-const MAX_TIMES_PER_GROUP: usize = 12;
+const MAX_PARTS_PER_GROUP: usize = 12;
 const MAX_TYPES_PER_MEASURE: usize = 5;
 const MAX_TYPE_NAME_LENGTH: usize = 60;
 
@@ -40,6 +41,8 @@ impl SideBySide<'_> {
 
         if let Some(cpu_ms) = changes.cpu_ms {
             sections.push(times_section(changes, cpu_ms));
+        } else if !changes.counts.is_empty() {
+            sections.push(counts_section(&changes.counts));
         } else if !changes.amounts.is_empty() {
             sections.push(amounts_section(&changes.amounts));
         } else {
@@ -108,7 +111,7 @@ fn times_section(changes: &RunChanges, [first_cpu_ms, second_cpu_ms]: [f64; 2]) 
         &format_estimate(second_cpu_ms),
     ]);
     for group in changes.times.chunk_by(|a, b| a.group == b.group) {
-        for time in group.iter().take(MAX_TIMES_PER_GROUP) {
+        for time in group.iter().take(MAX_PARTS_PER_GROUP) {
             let [first, second] = time.ms.map(format_sampled_ms);
             table.add_row([time.group, &time.name, &first, &second]);
         }
@@ -128,6 +131,21 @@ fn format_sampled_ms(ms: Option<Interval>) -> String {
     }
 }
 
+/// Lists the totals of two counted commands, and the functions whose counts changed most.
+fn counts_section(counts: &[CountChange]) -> ComparisonSection {
+    let mut table = Table::new(["", "count of", RUN_NAMES[0], RUN_NAMES[1], "change"]);
+    for group in counts.chunk_by(|a, b| a.group == b.group) {
+        for count in group.iter().take(MAX_PARTS_PER_GROUP) {
+            let [first, second] = count.values.map(format_count);
+            table.add_row([count.group, &count.name, &first, &second, &format_difference(count.values)]);
+        }
+    }
+
+    let explanation =
+        "The totals, and then the functions whose counts changed most. Functions are matched by name.";
+    ComparisonSection { title: "Counts", sentences: vec![explanation.into()], table }
+}
+
 /// Lists all the totals of two weighed programs, and for each measure the types that changed most.
 fn amounts_section(amounts: &[AmountChange]) -> ComparisonSection {
     let mut table = Table::new(["of", "measure", RUN_NAMES[0], RUN_NAMES[1], "change"]);
@@ -136,7 +154,7 @@ fn amounts_section(amounts: &[AmountChange]) -> ComparisonSection {
         for amount in group.iter().take(MAX_TYPES_PER_MEASURE) {
             let name = shorten_symbol(amount.type_name.unwrap_or("the whole program"), MAX_TYPE_NAME_LENGTH);
             let [first, second] = amount.values.map(format_count);
-            table.add_row([name, amount.measure.into(), first, second, format_difference(amount)]);
+            table.add_row([name, amount.measure.into(), first, second, format_difference(amount.values)]);
         }
     }
 
@@ -144,13 +162,12 @@ fn amounts_section(amounts: &[AmountChange]) -> ComparisonSection {
     ComparisonSection { title: "What grew", sentences: vec![explanation.into()], table }
 }
 
-fn format_difference(amount: &AmountChange) -> String {
-    let [first, second] = amount.values;
+fn format_difference([first, second]: [u64; 2]) -> String {
     if first == second {
         return "none".into();
     }
     let sign = if second > first { "+" } else { "−" };
-    format!("{sign}{}", format_count(amount.absolute_difference()))
+    format!("{sign}{}", format_count(first.abs_diff(second)))
 }
 
 /// Lists every ratio that both runs timed. The ratios that moved come last, where a terminal leaves them in view.

@@ -1,9 +1,12 @@
 //! Runs a user's own command once, and either samples it (`sample`) or counts its indirect branches (`count`).
 //!
-//! Both name the code that they find by its lines of source (`source`), with any secrets removed (`redact`).
+//! Both tell casts and the standard library by their names (`role`), and name the code that they find by its lines of
+//! source (`source`), with any secrets removed (`redact`). `recipe` finds how the program is built, for a later race.
 
 mod count;
+mod recipe;
 mod redact;
+mod role;
 #[cfg_attr(not(all(target_os = "linux", target_arch = "x86_64")), path = "sample/unsupported.rs")]
 mod sample;
 mod source;

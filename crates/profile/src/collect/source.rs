@@ -29,9 +29,13 @@ pub struct FileAndLine {
 ///
 /// Where a `std::function` or a `Box<dyn Fn>` was inlined, the innermost line of all is the library's.
 pub fn user_line(executable: &Executable, address: u64) -> Option<FileAndLine> {
-    let is_standard_library = |file: &str| STANDARD_LIBRARY_PATHS.iter().any(|part| file.contains(part));
     let (file, line) = executable.source_lines(address).find(|(file, _)| !is_standard_library(file))?;
     Some(FileAndLine { file: file.into(), line })
+}
+
+/// Whether a file of source belongs to the C++ or the Rust standard library.
+pub fn is_standard_library(file: &str) -> bool {
+    STANDARD_LIBRARY_PATHS.iter().any(|part| file.contains(part))
 }
 
 /// Returns the last part of a path, or all of it if it has no file name.

@@ -10,7 +10,7 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 use vtable_core::{CommandOutcome, Reading};
 
-use super::{Location, MAX_NAMED_TARGETS, SiteKind, check_site_count};
+use super::{BuildRecipe, Location, MAX_NAMED_TARGETS, SiteKind, check_site_count};
 
 /// This is far beyond any real run. It keeps a made-up record quick to draw.
 const MAX_PROGRAMS: usize = 5000;
@@ -26,6 +26,7 @@ pub struct CountedProfile {
     pub sites: Vec<CountedSite>,
     /// The reasons that some branches weren't counted.
     pub gaps: Vec<CountingGap>,
+    pub recipe: Option<BuildRecipe>,
 }
 
 /// The totals of one executable and its shared libraries, over all the processes that ran it.
@@ -49,7 +50,7 @@ pub struct BranchCounts {
     pub repeats: u64,
 }
 
-/// One instruction that branches indirectly.
+/// One instruction that branches indirectly, or that calls a cast.
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
 pub struct CountedSite {
     /// The name of the executable that the process ran.

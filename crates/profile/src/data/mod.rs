@@ -31,15 +31,31 @@ pub const UNNAMED_CODE: &str = "unnamed code";
 pub enum SiteKind {
     /// A call or a tail call through a vtable or a function pointer.
     Dispatch,
-    /// A `dynamic_cast` or a `downcast_ref`. Only a sampled profile has these.
+    /// A `dynamic_cast` or a `downcast_ref`.
     Cast,
     /// A jump through a jump table, or a computed goto.
     Switch,
+    /// A call that allocates or frees a type-erased object, such as a `Box<dyn Trait>`. Only a sampled profile has
+    /// these.
+    Allocation,
+    /// A compiler's test for the likeliest target of a dynamic call, which it then calls directly or inlines. Only a
+    /// sampled profile has these.
+    Guard,
     /// A call into a shared library through the PLT or the GOT, or a branch within the dynamic loader. Its target is
     /// fixed, so it is no dispatch. Only a counted profile has these.
     Import,
     /// A branch in code that couldn't be read.
     Unknown,
+}
+
+/// How the profiled program can be built again from the user's git repository.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct BuildRecipe {
+    /// The shell command that builds the program.
+    pub build: String,
+    /// The path at which a build in a fresh checkout leaves the program, from the folder in which it was profiled. It
+    /// is `None` if the profiled command can run there as it is.
+    pub program: Option<String>,
 }
 
 /// Where a site or a function is in the user's program.

@@ -11,7 +11,7 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 use vtable_core::CommandOutcome;
 
-use super::{Location, SiteKind, check_site_count};
+use super::{BuildRecipe, Location, SiteKind, check_site_count};
 
 /// The most functions that a record keeps.
 pub const MAX_FUNCTIONS: usize = 500;
@@ -36,6 +36,20 @@ pub struct SampledProfile {
     pub sites: Vec<SampledSite>,
     /// The busiest functions. Their counts leave out the samples that were charged to a site.
     pub functions: Vec<SampledFunction>,
+    /// The time in the allocator that no site has. It is `None` if the profile didn't search for sites of the kinds
+    /// `allocation` and `guard`, and so can't rule them out.
+    pub other_allocations: Option<OtherAllocations>,
+    pub recipe: Option<BuildRecipe>,
+}
+
+/// The time that the allocator spent on anything but type-erased objects.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct OtherAllocations {
+    pub samples: u64,
+    /// How many of those samples were for code without symbols, where a type-erased object can't be ruled out.
+    pub unexplained: u64,
+    /// The calls with the most samples, in descending order.
+    pub callers: Vec<SampledCaller>,
 }
 
 /// The totals of one executable and its shared libraries, over all the processes that ran it.
@@ -51,12 +65,13 @@ pub struct SampledProgram {
 #[derive(Clone, Copy, Default, PartialEq, Debug, Serialize, Deserialize)]
 pub struct SiteSamples {
     /// The samples where the processor may have been waiting for memory: at the branch, just after one of the loads
-    /// that find its target, or anywhere inside a cast.
+    /// that find its target, or anywhere inside a cast or the allocator.
     pub waiting: u64,
     /// The samples where the processor was changing direction, which is where a branch misprediction shows: on the
     /// target's first two instructions, and on the instruction that it returns to.
     pub turning: u64,
-    /// The samples in the rest of the target, but not in the functions that the target calls.
+    /// The samples in the rest of the target, but not in the functions that the target calls. For a guard, they are
+    /// those in the code that it protects.
     pub body: u64,
 }
 
@@ -75,6 +90,12 @@ pub struct SampledSite {
     /// The text of that line, with its strings and comments removed.
     pub source: Option<String>,
     pub kind: SiteKind,
+    /// What the site calls, casts or allocates, if that could be found.
+    pub subject: Option<Subject>,
+    /// Whether the site is a tail call by which one dynamically called function passes the call on, as a decorator
+    /// does.
+    #[serde(default)]
+    pub is_forwarding: bool,
     pub hits: SiteSamples,
     /// The number of different targets that a sample fell in.
     pub targets: u64,
@@ -82,6 +103,27 @@ pub struct SampledSite {
     pub in_targets: u64,
     /// The targets with the most samples, in descending order.
     pub busiest: Vec<SampledFunction>,
+}
+
+/// The interface or the kind of object that a site deals with. One change can remove all the sites that share one.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Subject {
+    /// The C++ classes that derive from the class of this name.
+    Hierarchy(String),
+    /// The virtual methods of this name, in a program whose lack of RTTI hides their hierarchy.
+    Method(String),
+    /// The Rust trait of this name.
+    Trait(String),
+    /// A `std::function`, with its signature if that is known.
+    StdFunction(Option<String>),
+    StdAny,
+    /// A Rust closure behind `dyn Fn`, `dyn FnMut` or `dyn FnOnce`.
+    Closure,
+    /// A Rust future behind `dyn Future`.
+    Future,
+    /// A Rust trait object that is tested for its concrete type.
+    Downcast,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -92,6 +134,22 @@ pub struct SampledFunction {
     pub object: String,
     /// Where the function starts. It is 0 for samples that are known only to lie somewhere in `object`.
     pub address: u64,
+    pub samples: u64,
+    /// The calls that led to the most of those samples, in descending order. Only the busiest functions have any.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub callers: Vec<SampledCaller>,
+}
+
+/// The innermost call in the user's own code, under which some samples fell.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SampledCaller {
+    /// The name of the executable or the shared library that holds the call.
+    pub object: String,
+    pub address: u64,
+    /// The function that holds the call, if it has a symbol.
+    pub function: Option<String>,
+    /// The place in the source, as `file:line`.
+    pub line: Option<String>,
     pub samples: u64,
 }
 
@@ -143,6 +201,17 @@ impl SampledFunction {
     }
 }
 
+impl SampledCaller {
+    pub fn location(&self) -> Location<'_> {
+        Location {
+            object: &self.object,
+            address: self.address,
+            function: self.function.as_deref(),
+            line: self.line.as_deref(),
+        }
+    }
+}
+
 impl SampledProfile {
     /// Returns the number of samples in all the programs together.
     pub fn samples(&self) -> u64 {
@@ -180,9 +249,20 @@ impl SampledProfile {
             in_functions(&site.busiest) <= in_targets && in_targets <= with_bodies(&site.hits)
         };
 
+        let are_callers_within = |callers: &[SampledCaller], samples: u64| {
+            callers.iter().map(|caller| u128::from(caller.samples)).sum::<u128>() <= u128::from(samples)
+        };
+
         let total: u128 = self.programs.iter().map(|program| u128::from(program.samples)).sum();
         let at_sites: u128 = self.sites.iter().map(|site| with_bodies(&site.hits)).sum();
+        let are_allocations_consistent = |other: &OtherAllocations| {
+            u128::from(other.samples) <= total
+                && other.unexplained <= other.samples
+                && are_callers_within(&other.callers, other.samples)
+        };
         total < IMPOSSIBLE_SAMPLES
+            && self.other_allocations.iter().all(are_allocations_consistent)
+            && self.functions.iter().all(|function| are_callers_within(&function.callers, function.samples))
             && at_sites <= total
             && in_functions(&self.functions) <= total
             && self.programs.iter().all(is_program_consistent)

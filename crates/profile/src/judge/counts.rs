@@ -9,7 +9,7 @@ use super::ProfileVerdict;
 use crate::data::SiteKind;
 use crate::data::counts::{CountedProfile, CountedSite};
 
-/// A site with less than this fraction of the dynamic calls isn't worth a reader's time.
+/// A site with less than this fraction of the dynamic calls and casts isn't worth a reader's time.
 const MIN_FRACTION_OF_CALLS: f64 = 0.001;
 /// Nor is a site with fewer calls than this, such as those that the C library makes as any program starts.
 const MIN_CALLS: u64 = 100;
@@ -43,13 +43,19 @@ impl<'a> JudgedCounts<'a> {
         }
     }
 
-    /// Returns up to `limit` sites of dynamic calls that are worth showing. The busiest always is.
+    /// Returns the number of dynamic calls and casts together.
+    pub fn calls_and_casts(&self) -> u64 {
+        self.profile.of_kind(SiteKind::Dispatch).calls + self.profile.of_kind(SiteKind::Cast).calls
+    }
+
+    /// Returns up to `limit` sites of dynamic calls and casts that are worth showing. The busiest always is.
     pub fn top_sites(&self, limit: usize) -> Vec<&'a CountedSite> {
-        let all_calls = self.profile.of_kind(SiteKind::Dispatch).calls;
-        let min_calls = MIN_CALLS.max((MIN_FRACTION_OF_CALLS * all_calls as f64) as u64);
+        let min_calls = MIN_CALLS.max((MIN_FRACTION_OF_CALLS * self.calls_and_casts() as f64) as u64);
+        let calls_and_casts =
+            self.sites.iter().filter(|site| matches!(site.kind, SiteKind::Dispatch | SiteKind::Cast));
 
         let mut shown = Vec::new();
-        for &site in self.sites.iter().filter(|site| site.kind == SiteKind::Dispatch).take(limit) {
+        for &site in calls_and_casts.sorted_by_key(|site| Reverse(site.branches.calls)).take(limit) {
             if shown.is_empty() || site.branches.calls >= min_calls {
                 shown.push(site);
             }

@@ -2,6 +2,8 @@
 
 mod counts;
 mod gain;
+mod groups;
+mod remedy;
 mod samples;
 #[cfg(test)]
 mod tests;
@@ -10,12 +12,15 @@ use strum::IntoStaticStr;
 
 pub use counts::{JudgedCounts, calls_per_thousand};
 pub use gain::Gain;
-pub use samples::{JudgedSamples, Remedy, SourceLine, TopLine};
+pub use groups::{SiteGroup, SourceLine};
+pub use remedy::Remedy;
+pub use samples::{Doubt, JudgedSamples, StartingPoint};
 
 use crate::data::SiteKind;
 
 /// The kinds of site that a rewrite could remove. The range for the gain is about these.
-pub const REMOVABLE_KINDS: [SiteKind; 3] = [SiteKind::Dispatch, SiteKind::Cast, SiteKind::Switch];
+pub const REMOVABLE_KINDS: [SiteKind; 5] =
+    [SiteKind::Dispatch, SiteKind::Guard, SiteKind::Cast, SiteKind::Allocation, SiteKind::Switch];
 
 /// A profile's answer to whether dispatch matters. The names appear in the JSON, and so must not change.
 #[derive(Clone, Copy, PartialEq, Debug, IntoStaticStr)]
@@ -32,7 +37,7 @@ pub enum ProfileVerdict {
     Negligible,
     /// Removing all dispatch would gain under 5%.
     Small,
-    /// The gain would be under 5%, unless there is dispatch in the code that couldn't be read.
+    /// The gain would be under 5%, unless there is dispatch that the profile couldn't see.
     Unclear,
     /// The gain could be 5% or more.
     Large,

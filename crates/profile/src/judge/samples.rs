@@ -1,4 +1,4 @@
-//! Judges a sampled profile: each line's share of the CPU time, the verdict, and the remedies.
+//! Judges a sampled profile: the shares of the CPU time, the verdict, and where to start.
 //!
 //! A share is of *all* the command's CPU time. Dividing a site's samples by the number of samples would overstate it,
 //! because the kernel's time gives no samples. So the CPU time that the kernel reports is converted into the number
@@ -7,15 +7,13 @@
 //! The same two figures check the profile. If the samples cover far less than the reported user time, then part of the
 //! command wasn't sampled at all, and there is no verdict.
 
-use std::cmp::Reverse;
-
-use itertools::Itertools;
 use vtable_core::RecordContext;
 use vtable_stats::Interval;
 
+use super::groups::{SiteGroup, group_sites};
 use super::{ProfileVerdict, REMOVABLE_KINDS};
 use crate::data::SiteKind;
-use crate::data::samples::{SampledProfile, SampledSite, SiteSamples};
+use crate::data::samples::SampledProfile;
 
 /// A run whose CPU time is worth fewer samples than this gets no verdict.
 const MIN_SAMPLES: f64 = 100.0;
@@ -25,29 +23,24 @@ pub(super) const MIN_TELLING_SAMPLES: u64 = 10;
 const NEGLIGIBLE_SHARE: f64 = 0.02;
 /// A gain below this share of the CPU time is small.
 const SMALL_SHARE: f64 = 0.05;
-/// The most expensive line is a place to start only if it has this fraction of the time at all sites.
-const MIN_STARTING_FRACTION: f64 = 0.1;
+/// The first group is a place to start only if the high end of its own gain is at least this.
+const MIN_STARTING_GAIN: f64 = 0.02;
+/// A report opens with at most this many groups.
+const MAX_LEADING_GROUPS: usize = 5;
+/// A group with less than this share of the CPU time isn't worth a reader's attention.
+const MIN_GROUP_SHARE: f64 = 0.002;
 /// The samples must cover this fraction of the user time, or the profile is incomplete.
 const MIN_COVERAGE: f64 = 0.7;
 /// The kernel divides CPU time into user and system time only to within a few timer ticks. This allows for that.
 const USER_TIME_ERROR_MS: f64 = 50.0;
-
-/// A change that has been seen to help a real program.
-#[derive(Clone, Copy, PartialEq, Debug)]
-pub enum Remedy {
-    /// Test for the site's one type and call its method directly, which is known as guarded devirtualisation.
-    InlineTheTarget,
-    /// End each case of an interpreter's `switch` with a jump of its own.
-    ComputedGoto,
-}
 
 pub struct JudgedSamples<'a> {
     pub context: RecordContext<'a>,
     pub profile: &'a SampledProfile,
     /// The command with its arguments, if it has just run. Only the terminal may show them.
     pub typed_words: Option<&'a [String]>,
-    /// The lines whose sites have samples, with the most expensive first.
-    pub lines: Vec<SourceLine<'a>>,
+    /// The groups of sites that have samples, with the most promising first.
+    pub groups: Vec<SiteGroup<'a>>,
     /// The command's CPU time, including the kernel's.
     pub cpu_ms: f64,
     /// The number of samples that `cpu_ms` would have given, had all of it been sampled.
@@ -57,29 +50,24 @@ pub struct JudgedSamples<'a> {
     is_too_short: bool,
 }
 
-/// The sites of one kind on one line of source. Inlining and templates give a line several. A site whose line isn't
-/// known stands alone.
-pub struct SourceLine<'a> {
-    /// The sites, with the most expensive first. There is at least one.
-    pub sites: Vec<&'a SampledSite>,
-    /// The samples of all those sites together.
-    pub samples: SiteSamples,
+/// Which change to make first.
+pub enum StartingPoint<'j, 'a> {
+    Group(&'j SiteGroup<'a>),
+    /// The samples can't tell which of these two groups would gain more.
+    Either([&'j SiteGroup<'a>; 2]),
+    /// The time is spread so thinly that even the first group would gain little.
+    Nowhere(&'j SiteGroup<'a>),
 }
 
-/// The line on which dispatch takes the most time.
-pub struct TopLine<'a> {
-    pub line: &'a SourceLine<'a>,
-    /// The line's fraction of the time at all sites.
-    pub fraction: f64,
-    /// Whether that fraction is large enough to be worth changing this line first.
-    pub is_place_to_start: bool,
-}
-
-impl<'a> SourceLine<'a> {
-    /// Returns the most expensive site, which stands for the line in a report.
-    pub fn top_site(&self) -> &'a SampledSite {
-        self.sites[0]
-    }
+/// A reason that there may be more dispatch than the profile has found.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum Doubt {
+    /// This share of the CPU time is in code that couldn't be read.
+    UnreadCode(f64),
+    /// This share is in the allocator, for code without symbols.
+    UnexplainedAllocations(f64),
+    /// The profile didn't search for guards and allocations.
+    NotSearched,
 }
 
 impl<'a> JudgedSamples<'a> {
@@ -104,7 +92,7 @@ impl<'a> JudgedSamples<'a> {
             context,
             profile,
             typed_words,
-            lines: group_by_line(&profile.sites),
+            groups: group_sites(&profile.sites),
             cpu_ms,
             samples_for_all_time,
             is_incomplete,
@@ -161,10 +149,10 @@ impl<'a> JudgedSamples<'a> {
         }
 
         let highest_gain = self.gain().map_or(1.0, |gain| gain.high);
-        let with_unread_code = highest_gain + self.share_of_kind(SiteKind::Unknown).value;
-        if with_unread_code < NEGLIGIBLE_SHARE {
+        let with_doubts = highest_gain + self.doubts().iter().map(Doubt::share).sum::<f64>();
+        if with_doubts < NEGLIGIBLE_SHARE {
             ProfileVerdict::Negligible
-        } else if with_unread_code < SMALL_SHARE {
+        } else if with_doubts < SMALL_SHARE {
             ProfileVerdict::Small
         } else if highest_gain < SMALL_SHARE {
             ProfileVerdict::Unclear
@@ -173,75 +161,52 @@ impl<'a> JudgedSamples<'a> {
         }
     }
 
-    /// Returns the change to suggest for the sites of one line, if their figures are like those that it has helped.
-    pub fn remedy(&self, sites: &[&SampledSite]) -> Option<Remedy> {
-        let gain = self.gain_at(sites)?;
-        let top_site = sites[0];
-        match top_site.kind {
-            SiteKind::Dispatch => {
-                let can_inline = sites.iter().all(|site| has_one_target_in_same_file(site));
-                (can_inline && gain.low > 0.0).then_some(Remedy::InlineTheTarget)
-            }
-            SiteKind::Switch => {
-                // Rust has no computed goto.
-                let is_c_or_cpp = top_site.line.as_ref().is_some_and(|line| !line.contains(".rs:"));
-                let is_expensive = self.share(top_site.hits.own()).low >= SMALL_SHARE;
-                (is_c_or_cpp && is_expensive).then_some(Remedy::ComputedGoto)
-            }
-            SiteKind::Cast | SiteKind::Import | SiteKind::Unknown => None,
+    /// Whether even the low end of the gain is more than small.
+    pub fn is_gain_sure(&self) -> bool {
+        self.gain().is_some_and(|gain| gain.low >= SMALL_SHARE)
+    }
+
+    /// Returns the reasons that the profile may have missed some dispatch, with the weightiest first.
+    pub fn doubts(&self) -> Vec<Doubt> {
+        let about_allocations = match &self.profile.other_allocations {
+            Some(other) => Doubt::UnexplainedAllocations(self.share(other.unexplained).value),
+            None => Doubt::NotSearched,
+        };
+        let mut doubts =
+            vec![Doubt::UnreadCode(self.share_of_kind(SiteKind::Unknown).value), about_allocations];
+        doubts.sort_by(|a, b| b.share().total_cmp(&a.share()));
+        doubts
+    }
+
+    /// Returns the groups that a report opens with. The first group is always among them.
+    pub fn leading_groups(&self) -> Vec<&SiteGroup<'a>> {
+        let is_worth_showing = |group: &&SiteGroup| {
+            let samples = group.samples.own();
+            samples > 1 && self.share(samples).value >= MIN_GROUP_SHARE
+        };
+        let others = self.groups.iter().skip(1).filter(is_worth_showing);
+        self.groups.first().into_iter().chain(others).take(MAX_LEADING_GROUPS).collect()
+    }
+
+    pub fn starting_point(&self) -> Option<StartingPoint<'_, 'a>> {
+        let groups = self.leading_groups();
+        let first = *groups.first()?;
+        if self.gain_at(&first.sites())?.high < MIN_STARTING_GAIN {
+            return Some(StartingPoint::Nowhere(first));
+        }
+        Some(match groups.get(1) {
+            Some(&second) if !first.is_clearly_above(second) => StartingPoint::Either([first, second]),
+            _ => StartingPoint::Group(first),
+        })
+    }
+}
+
+impl Doubt {
+    /// Returns the share of the CPU time in which dispatch may be hidden.
+    pub fn share(&self) -> f64 {
+        match *self {
+            Self::UnreadCode(share) | Self::UnexplainedAllocations(share) => share,
+            Self::NotSearched => 1.0,
         }
     }
-
-    pub fn top_line(&self) -> Option<TopLine<'_>> {
-        let line = self.lines.first()?;
-        let fraction = (line.samples.own() as f64 / self.samples_at_sites() as f64).min(1.0);
-        Some(TopLine { line, fraction, is_place_to_start: fraction >= MIN_STARTING_FRACTION })
-    }
-}
-
-/// A target in another shared library can't be inlined.
-fn has_one_target_in_same_file(site: &SampledSite) -> bool {
-    site.targets == 1 && site.busiest.iter().all(|target| target.object == site.object)
-}
-
-/// What the sites of one [`SourceLine`] have in common. Its order breaks ties between equally expensive lines.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-struct LineKey<'a> {
-    kind: SiteKind,
-    program: &'a str,
-    line: Option<&'a str>,
-    source: Option<&'a str>,
-    /// The file and the address of a site whose line isn't known, which keep it apart from all others.
-    lone_site: Option<(&'a str, u64)>,
-}
-
-impl<'a> LineKey<'a> {
-    fn of(site: &'a SampledSite) -> Self {
-        Self {
-            kind: site.kind,
-            program: &site.program,
-            line: site.line.as_deref(),
-            source: site.source.as_deref(),
-            lone_site: site.line.is_none().then_some((&site.object, site.address)),
-        }
-    }
-}
-
-/// Returns the lines of the removable sites that have samples of their own, with the most expensive first.
-fn group_by_line(sites: &[SampledSite]) -> Vec<SourceLine<'_>> {
-    let sites_by_line = sites
-        .iter()
-        .filter(|site| REMOVABLE_KINDS.contains(&site.kind))
-        .sorted_by_key(|site| Reverse(site.hits.own()))
-        .into_group_map_by(|&site| LineKey::of(site));
-
-    let mut lines = Vec::new();
-    for (_, sites) in sites_by_line.into_iter().sorted_by_key(|(key, _)| *key) {
-        let samples: SiteSamples = sites.iter().map(|site| site.hits).sum();
-        if samples.own() > 0 {
-            lines.push(SourceLine { sites, samples });
-        }
-    }
-    lines.sort_by_key(|line| Reverse(line.samples.own()));
-    lines
 }

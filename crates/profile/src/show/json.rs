@@ -3,7 +3,7 @@
 //! What one kind doesn't measure is `null`. A field of the type `()` is a documented key that is always `null`.
 
 use serde::Serialize;
-use vtable_core::{CommandOutcome, RecordContext};
+use vtable_core::CommandOutcome;
 use vtable_report::Sheet;
 
 use super::race_suggestion::RaceSuggestion;
@@ -64,6 +64,7 @@ pub(super) struct ProfileTotals {
     pub instructions: Option<u64>,
     /// The counted branches of each kind.
     pub dispatch: Option<u64>,
+    pub cast: Option<u64>,
     pub switch: Option<u64>,
     pub import: Option<u64>,
     pub unknown: Option<u64>,
@@ -85,18 +86,21 @@ pub(super) struct ProfileStatus {
     interrupted: bool,
     /// The command that would test a change.
     race: String,
+    /// The command that must be run before the change is made, if that race needs one.
+    before_race: Option<String>,
     prices: (),
 }
 
 impl ProfileStatus {
-    pub fn new(context: RecordContext, run: CommandOutcome, verdict: ProfileVerdict) -> Self {
+    pub fn new(race: &RaceSuggestion, run: CommandOutcome, verdict: ProfileVerdict) -> Self {
         let is_partial = run.is_interrupted || run.has_failed();
         Self {
             verdict: verdict.into(),
             provisos: if is_partial { vec!["part-is-typical"] } else { Vec::new() },
             exit_status: run.ending.shell_status(),
             interrupted: run.is_interrupted,
-            race: RaceSuggestion::from_record(context).command(),
+            race: race.command().into(),
+            before_race: race.preparation().map(String::from),
             prices: (),
         }
     }

@@ -9,8 +9,13 @@ mod location;
 mod race_suggestion;
 mod samples;
 
+use vtable_core::RecordContext;
+use vtable_report::{escape_markdown, markdown_code};
+
 pub use counts::explain_gap;
 pub use json::SITES;
+
+use crate::data::SiteKind;
 
 /// The title of a profile's page.
 pub const TITLE: &str = "Does dispatch matter here?";
@@ -18,3 +23,29 @@ const SITES_ON_THE_TERMINAL: usize = 6;
 const SITES_ON_THE_PAGE: usize = 20;
 /// The most bars in one group of a plot.
 const MAX_BARS: usize = 8;
+
+impl SiteKind {
+    fn noun(self) -> &'static str {
+        match self {
+            Self::Dispatch => "dynamic call",
+            Self::Guard => "guarded call",
+            Self::Cast => "cast",
+            Self::Allocation => "type-erased allocation",
+            Self::Switch => "jump table",
+            Self::Import | Self::Unknown => "branch",
+        }
+    }
+
+    fn plural_noun(self) -> String {
+        format!("{}s", self.noun())
+    }
+}
+
+/// Returns the line of a Markdown summary that says where and how the profile was taken.
+fn origin_as_markdown(context: RecordContext) -> String {
+    let machine = escape_markdown(&format!("Measured on {}", context.machine.cpu));
+    match context.command {
+        Some(command) => format!("{machine}, by {}", markdown_code(command)),
+        None => machine,
+    }
+}

@@ -95,6 +95,14 @@ fn programs(variant: StudyVariant) -> Vec<StudyProgram> {
         StorageKept => with_constants(events(), &[KEPT_EVENTS]),
         HardeningPredictable => hardened_rules(),
         HardeningRandom => with_constants(hardened_rules(), &[NO_RUNS]),
+        CastsRandom => vec![
+            program!(CppDynamicCast, Cpp, "casts/cpp-dynamic-cast.cpp"),
+            program!(CppTag, Cpp, "casts/cpp-tag.cpp"),
+        ],
+        ForwardingChain => vec![
+            program!(CppVirtual, Cpp, "forwarding/cpp-virtual.cpp"),
+            program!(CppTemplate, Cpp, "forwarding/cpp-template.cpp"),
+        ],
     }
 }
 
@@ -126,6 +134,8 @@ fn sizes(variant: StudyVariant) -> &'static [u64] {
         StorageKept => &[10_000],
         HardeningPredictable => &[4000],
         HardeningRandom => &[32_000],
+        CastsRandom => &[200_000],
+        ForwardingChain => &[4096],
     }
 }
 
@@ -157,7 +167,7 @@ fn designs_in_main_job(variant: StudyVariant) -> &'static [Design] {
             CppVariant,
         ],
         CallbacksCallLarge | CallbacksMakeSmall | ErrorsOften | StorageKept | HardeningPredictable
-        | HardeningRandom => &[],
+        | HardeningRandom | CastsRandom | ForwardingChain => &[],
     }
 }
 

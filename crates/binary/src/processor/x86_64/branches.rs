@@ -8,13 +8,13 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use iced_x86::{FlowControl, Mnemonic, OpKind};
+use iced_x86::{FlowControl, Mnemonic, OpKind, Register};
 use itertools::Itertools;
 
 use super::flow::FlowGraph;
 use super::frame::is_frameless;
 use super::jump_table::{MAX_LOAD_DISTANCE, TableLayout};
-use super::retpoline;
+use super::{guard, retpoline};
 use crate::Executable;
 use crate::processor::{BranchKind, FlowInstruction, FunctionBranch, FunctionBranches, JumpTable};
 
@@ -67,8 +67,9 @@ pub fn find(executable: &Executable, function: Range<u64>) -> FunctionBranches {
         };
         branches.push(FunctionBranch { index, target_wait_start, kind });
     }
+    let guards = guard::find_all(&mut flow);
     let instructions = (0..flow.instructions.len()).map(|index| flow_instruction(&flow, index)).collect();
-    FunctionBranches { instructions, branches, jump_tables, unexplained_targets }
+    FunctionBranches { instructions, branches, jump_tables, unexplained_targets, guards }
 }
 
 /// Tells what kind of branch an instruction is. It returns `None` if it is none, or a direct one within the function.
@@ -132,10 +133,17 @@ fn read_tables(executable: &Executable, flow: &FlowGraph, jumps: &[PendingJump])
 /// such as `call [rax + 16]`, makes the second step itself.
 fn target_wait_start(flow: &mut FlowGraph, index: usize) -> usize {
     let branch = flow.instructions[index];
-    let has_memory_operand = branch.op0_kind() == OpKind::Memory;
-    let mut needed_register = if has_memory_operand { branch.memory_base() } else { branch.op0_register() };
-    let mut steps_left = if has_memory_operand { 1 } else { 2 };
+    if branch.op0_kind() == OpKind::Memory {
+        start_of_loads(flow, index, branch.memory_base(), 1)
+    } else {
+        start_of_loads(flow, index, branch.op0_register(), 2)
+    }
+}
 
+/// Walks back over the last `steps` that made the value of `register`, and returns the index after the earliest.
+pub fn start_of_loads(flow: &mut FlowGraph, index: usize, register: Register, steps: usize) -> usize {
+    let mut needed_register = register;
+    let mut steps_left = steps;
     let mut start = index;
     for earlier in (index.saturating_sub(MAX_LOAD_DISTANCE)..index).rev() {
         let instruction = flow.instructions[earlier];

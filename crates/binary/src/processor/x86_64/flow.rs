@@ -18,6 +18,7 @@
 //! to has another predecessor. A search follows doubtful edges only if the others lead to no constant.
 
 use std::collections::{HashMap, HashSet};
+use std::iter;
 use std::ops::Range;
 
 use iced_x86::{
@@ -77,7 +78,7 @@ enum Edges {
 
 /// The control-flow graph of one function. An index is a position in `instructions`.
 pub struct FlowGraph<'a> {
-    executable: &'a Executable,
+    pub executable: &'a Executable,
     pub function: Range<u64>,
     pub instructions: Vec<Instruction>,
     /// The indices of the instructions that can execute just before each one.
@@ -203,6 +204,38 @@ impl<'a> FlowGraph<'a> {
             Some(_) => None,
             None => self.got_entry_operand(index),
         }
+    }
+
+    /// Returns the value of an instruction's operand, if it is constant. As in [`Self::constant_in_register`], a word
+    /// of the GOT is given as the address of its entry.
+    pub fn constant_operand(&mut self, index: usize, operand: u32) -> Option<u64> {
+        let instruction = self.instructions[index];
+        match instruction.op_kind(operand) {
+            OpKind::Register => self.constant_in_register(index, instruction.op_register(operand)),
+            OpKind::Memory => self.got_entry_operand(index),
+            _ => instruction.try_immediate(operand).ok(),
+        }
+    }
+
+    /// Whether any instruction of the function has `address` as a RIP-relative operand.
+    pub fn takes_address(&self, address: u64) -> bool {
+        let mut relative =
+            self.instructions.iter().filter(|instruction| instruction.is_ip_rel_memory_operand());
+        relative.any(|instruction| instruction.ip_rel_memory_address() == address)
+    }
+
+    /// Returns the indices of the instructions that run from `start` on, if no conditional jump is taken. The path ends
+    /// where control leaves the function, or goes to a place that the code doesn't name.
+    pub fn straight_path(&self, start: usize) -> impl Iterator<Item = usize> {
+        let first = (start < self.instructions.len()).then_some(start);
+        iter::successors(first, |&index| {
+            let instruction = &self.instructions[index];
+            match instruction.flow_control() {
+                FlowControl::UnconditionalBranch => self.index_of(instruction.near_branch_target()),
+                FlowControl::Return | FlowControl::IndirectBranch | FlowControl::Exception => None,
+                _ => self.index_of(instruction.next_ip()),
+            }
+        })
     }
 
     /// Returns the address of an instruction's memory operand, if that is an entry of the GOT.

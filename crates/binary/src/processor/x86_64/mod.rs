@@ -8,11 +8,13 @@
 //!   a register, so every call is indirect.
 
 mod branches;
+mod call_clues;
 mod decode;
 mod destructor;
 mod disassemble;
 mod flow;
 mod frame;
+mod guard;
 mod jump_table;
 mod references;
 mod registers;
@@ -20,13 +22,13 @@ mod retpoline;
 
 use std::ops::Range;
 
-use gimli::UnwindTableRow;
+use framehop::Module;
 use object::RelocationFlags;
 use object::elf::{R_X86_64_64, R_X86_64_GLOB_DAT, R_X86_64_JUMP_SLOT, R_X86_64_RELATIVE};
 
 use super::{
-    AddressOperand, CallStack, FrameLayout, FunctionBranches, Instruction, MemoryRead, ObservedPaths,
-    Processor, References, RelocationEffect, StubJump,
+    AddressOperand, CallClues, CallStack, FunctionBranches, Instruction, MemoryRead, ObservedPaths,
+    Processor, References, RelocationEffect, StubJump, Unwinder,
 };
 use crate::{Executable, Image, Word};
 use flow::FlowGraph;
@@ -44,12 +46,8 @@ impl Processor for X86_64 {
         }
     }
 
-    fn frame_layout(&self, row: &UnwindTableRow<usize>) -> Option<FrameLayout> {
-        frame::layout(row)
-    }
-
-    fn entry_frame(&self) -> FrameLayout {
-        frame::ENTRY_FRAME
+    fn unwinder(&self, module: Module<Vec<u8>>) -> Box<dyn Unwinder> {
+        Box::new(frame::FrameUnwinder::new(module))
     }
 
     fn instructions<'a>(&self, code: &'a [u8], address: u64) -> Box<dyn Iterator<Item = Instruction> + 'a> {
@@ -68,12 +66,17 @@ impl Processor for X86_64 {
         retpoline::is_tail(code)
     }
 
-    fn retpoline_frame(&self, executable: &Executable, address: u64) -> Option<FrameLayout> {
-        retpoline::frame_at(executable, address)
+    fn is_in_retpoline(&self, executable: &Executable, address: u64) -> bool {
+        retpoline::words_pushed_at(executable, address).is_some()
     }
 
     fn function_branches(&self, executable: &Executable, function: Range<u64>) -> FunctionBranches {
         branches::find(executable, function)
+    }
+
+    fn call_clues(&self, executable: &Executable, function: Range<u64>, calls: &[u64]) -> Vec<CallClues> {
+        let (mut flow, _) = FlowGraph::guessed(executable, function);
+        calls.iter().map(|&call| call_clues::find(&mut flow, call).unwrap_or_default()).collect()
     }
 
     fn are_branches_fixed(

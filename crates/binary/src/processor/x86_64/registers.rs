@@ -49,7 +49,7 @@ pub fn program_counter(registers: &[u64]) -> u64 {
 /// Sets the registers as they would be just after a `call` to `function`.
 pub fn prepare_call(registers: &mut [u64], function: u64, arguments: [u64; 3]) -> CallStack {
     let before_call = (registers[RSP] - STACK_GAP_BYTES) & !(STACK_ALIGNMENT - 1);
-    let top = before_call - RETURN_ADDRESS_BYTES as u64;
+    let top = before_call - RETURN_ADDRESS_BYTES;
     registers[RSP] = top;
     registers[RIP] = function;
     for (register, argument) in [RDI, RSI, RDX].into_iter().zip(arguments) {

@@ -16,9 +16,7 @@
 use iced_x86::Register;
 
 use super::decode::decode;
-use super::frame::{ENTRY_FRAME, RETURN_ADDRESS_BYTES};
 use crate::Executable;
-use crate::processor::FrameLayout;
 
 // The tail's `mov` is a REX prefix, an opcode, a ModRM byte and a SIB byte.
 const REX_W: u8 = 0x48;
@@ -54,12 +52,12 @@ pub fn thunk_register(executable: &Executable, address: u64) -> Option<Register>
     tail_register(executable, address + CALL_BYTES + u64::from(*distance))
 }
 
-/// Returns the layout of the stack at a retpoline's `call`, `mov` or `ret`.
-pub fn frame_at(executable: &Executable, address: u64) -> Option<FrameLayout> {
+/// At a retpoline's `call`, `mov` or `ret`, returns the number of words that lie on top of its return address.
+pub fn words_pushed_at(executable: &Executable, address: u64) -> Option<u64> {
     let starts_tail = |address| tail_register(executable, address).is_some();
     if starts_tail(address) || starts_tail(address.wrapping_sub(MOV_BYTES)) {
         // The thunk's own call has pushed a second return address.
-        return Some(FrameLayout { cfa_offset: 2 * RETURN_ADDRESS_BYTES, ..ENTRY_FRAME });
+        return Some(1);
     }
-    thunk_register(executable, address).map(|_| ENTRY_FRAME)
+    thunk_register(executable, address).map(|_| 0)
 }

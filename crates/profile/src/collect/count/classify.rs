@@ -8,11 +8,11 @@
 //!
 //! Where the code can't be read, only the targets remain, and the kind may be unknown.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use itertools::Itertools;
 use vtable_binary::{Executable, InstructionClass, ObservedPaths, TargetSource};
-use vtable_timing::instruments::callgrind::format::UNKNOWN_FILE;
 
 use super::totals::{IndirectBranch, ObjectAddress, ProgramTotals, TargetTotals};
 use crate::collect::source::is_dynamic_loader;
@@ -24,7 +24,7 @@ const PLT_STUB_BYTES: u64 = 16;
 pub struct ClassifiedBranch<'a> {
     pub kind: SiteKind,
     pub place: ObjectAddress,
-    pub branch: &'a IndirectBranch,
+    pub branch: Cow<'a, IndirectBranch>,
 }
 
 /// A branch that is to an import if the rest of its function shows that the linker chose its target.
@@ -66,7 +66,7 @@ pub fn classify<'a>(
                 kind
             }
         };
-        classified.push(ClassifiedBranch { kind, place, branch });
+        classified.push(ClassifiedBranch { kind, place, branch: Cow::Borrowed(branch) });
     }
 
     // The branches are sorted by address, so each function is decoded only once.
@@ -140,7 +140,7 @@ impl Classifier<'_> {
                 .map(|target| target.address)
                 .collect()
         };
-        let has_call_run = |address| self.program.executed_calls.contains(&ObjectAddress { object, address });
+        let has_call_run = |address| self.program.calls.contains_key(&ObjectAddress { object, address });
         let observed = ObservedPaths { jump_targets: &jump_targets, has_call_run: &has_call_run };
 
         let addresses = branches.iter().map(|branch| branch.place.address).collect_vec();
@@ -153,12 +153,10 @@ impl Classifier<'_> {
 
     /// Whether a branch is in a stub of the PLT.
     ///
-    /// Callgrind knows no object for code outside `.text`, and marks only one of the PLT's three sections. In the other
+    /// Callgrind marks only one of the PLT's three sections. In the other
     /// two, a stub shows as nameless code that branches almost as soon as it is entered.
     fn is_in_plt(&self, place: ObjectAddress, branch: &IndirectBranch) -> bool {
-        if self.program.objects[place.object] != UNKNOWN_FILE
-            || self.program.symbol(branch.function).is_some()
-        {
+        if !self.program.is_outside_text(place) || self.program.symbol(branch.function).is_some() {
             return false;
         }
         let is_marked = self.program.functions[branch.function].name.ends_with("[PLT]");

@@ -3,9 +3,11 @@
 //! 1. `valgrind` runs the command, and gathers the dumps that its processes leave.
 //! 2. `totals` adds up the dumps of each program, and builds its `call_graph`.
 //! 3. `classify` tells dispatch from jump tables and from calls to imports.
-//! 4. `summary` names the busiest sites, for the record.
+//! 4. `casts` charges the branches inside each cast to the user's call.
+//! 5. `summary` names the busiest sites, for the record.
 
 mod call_graph;
+mod casts;
 mod classify;
 mod summary;
 mod totals;
@@ -15,6 +17,7 @@ use anyhow::Result;
 use vtable_system::supervisor::foreground::Foreground;
 use vtable_system::{UserCommand, print_to_stderr, scratch};
 
+use super::recipe::find_recipe;
 use crate::data::counts::{CountedProfile, CountingGap};
 use summary::CountSummary;
 use totals::CommandTotals;
@@ -44,6 +47,6 @@ impl CallCounter {
         if foreground.has_leftovers {
             self.keep_folder();
         }
-        Ok(CountedProfile { run, native: None, programs, sites, gaps })
+        Ok(CountedProfile { run, native: None, programs, sites, gaps, recipe: find_recipe(&request.argv) })
     }
 }

@@ -12,6 +12,7 @@ use vtable_core::elide_middle;
 use vtable_timing::instruments::callgrind::format::UNKNOWN_FILE;
 
 use super::call_graph::RecursionGroups;
+use super::casts::charge_casts;
 use super::classify::{ClassifiedBranch, classify};
 use super::totals::{CommandTotals, IndirectBranch, ObjectAddress, ProgramTotals};
 use crate::collect::redact::function_name;
@@ -66,7 +67,7 @@ fn busiest_sites(programs: &[ClassifiedProgram]) -> Vec<CountedSite> {
     for program in programs {
         branches.extend(program.branches.iter().map(|branch| (program, branch)));
     }
-    branches.sort_by_cached_key(|&(program, &ClassifiedBranch { kind, place, branch })| {
+    branches.sort_by_cached_key(|&(program, &ClassifiedBranch { kind, place, ref branch })| {
         (kind, Reverse(branch.counts().calls), &program.totals.objects[place.object], place.address)
     });
 
@@ -87,7 +88,8 @@ fn object_name(path: &str) -> String {
 impl<'a> ClassifiedProgram<'a> {
     fn new(name: String, totals: &'a ProgramTotals, opened: &'a HashMap<&String, Executable>) -> Self {
         let executables = totals.objects.iter().map(|path| opened.get(path)).collect_vec();
-        let branches = classify(totals, &executables);
+        let mut branches = classify(totals, &executables);
+        charge_casts(totals, &mut branches);
         Self { name, totals, executables, recursion_groups: totals.call_graph.recursion_groups(), branches }
     }
 
@@ -115,7 +117,7 @@ impl<'a> ClassifiedProgram<'a> {
 
     fn site(
         &self,
-        &ClassifiedBranch { kind, place, branch }: &ClassifiedBranch,
+        &ClassifiedBranch { kind, place, ref branch }: &ClassifiedBranch,
         sources: &SourceFiles,
     ) -> CountedSite {
         let path = &self.totals.objects[place.object];
@@ -133,7 +135,9 @@ impl<'a> ClassifiedProgram<'a> {
         };
 
         let line_outside_library = match self.executables[place.object] {
-            Some(executable) if kind == SiteKind::Dispatch => user_line(executable, place.address),
+            Some(executable) if matches!(kind, SiteKind::Dispatch | SiteKind::Cast) => {
+                user_line(executable, place.address)
+            }
             _ => None,
         };
         let line = line_outside_library.as_ref().or(branch.line.as_ref());

@@ -7,7 +7,7 @@
 //!
 //! As in callgrind, an *object* is an executable or a shared library.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 
 use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
@@ -38,7 +38,7 @@ pub struct FunctionKey {
 }
 
 /// An instruction that calls or jumps indirectly.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct IndirectBranch {
     /// The function that it is in, as an index into [`ProgramTotals::functions`].
     pub function: usize,
@@ -52,13 +52,30 @@ pub struct IndirectBranch {
 }
 
 /// The branches from one instruction to one target.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct TargetTotals {
     pub count: u64,
     /// The function that was entered, or `None` where callgrind took the branch for a jump within a function.
     pub function: Option<usize>,
     /// The instructions that the calls led to, with those of all that the target called.
     pub inclusive_instructions: u64,
+}
+
+/// The calls from one instruction. If it is indirect, `callee` and `to` are those of the first target that was read.
+pub struct CallTotals {
+    /// The two functions, as indices into [`ProgramTotals::functions`].
+    pub caller: usize,
+    pub callee: usize,
+    pub to: ObjectAddress,
+    pub count: u64,
+    pub inclusive_instructions: u64,
+}
+
+impl CallTotals {
+    fn add(&mut self, call: &DumpedCall) {
+        self.count += call.count;
+        self.inclusive_instructions = self.inclusive_instructions.saturating_add(call.instructions);
+    }
 }
 
 /// The totals of one executable and its libraries, over all the processes that ran it.
@@ -72,8 +89,8 @@ pub struct ProgramTotals {
     pub functions: IndexSet<FunctionKey>,
     /// The address at which each function was first seen to be entered.
     pub entry_addresses: HashMap<usize, u64>,
-    /// The call instructions that ran, both direct and indirect.
-    pub executed_calls: HashSet<ObjectAddress>,
+    /// The call instructions that ran, both direct and indirect, with the tail calls.
+    pub calls: HashMap<ObjectAddress, CallTotals>,
     /// How often each address was called from just before it, which is a sign of a retpoline.
     pub short_calls: HashMap<ObjectAddress, u64>,
     pub call_graph: CallGraph,
@@ -136,6 +153,11 @@ impl ProgramTotals {
         (!name.starts_with("0x")).then_some(name)
     }
 
+    /// Whether code is outside every file's `.text` section, as the PLT is. Callgrind knows no object for such code.
+    pub fn is_outside_text(&self, place: ObjectAddress) -> bool {
+        self.objects[place.object] == UNKNOWN_FILE
+    }
+
     fn object_index(&mut self, path: &str) -> usize {
         match self.objects.get_index_of(path) {
             Some(index) => index,
@@ -182,7 +204,10 @@ impl ProgramTotals {
         let callee = self.function_index(to.object, call.name);
 
         self.entry_addresses.entry(callee).or_insert(to.address);
-        self.executed_calls.insert(from);
+        self.calls
+            .entry(from)
+            .or_insert(CallTotals { caller, callee, to, count: 0, inclusive_instructions: 0 })
+            .add(call);
         if to.address.wrapping_sub(from.address) <= MAX_SHORT_CALL_BYTES {
             *self.short_calls.entry(to).or_default() += call.count;
         }
@@ -201,6 +226,18 @@ impl ProgramTotals {
 }
 
 impl IndirectBranch {
+    /// Describes a call with one target in the same form, so that a cast can be a site.
+    pub fn with_one_target(function: usize, target: ObjectAddress, totals: TargetTotals) -> Self {
+        let executions = totals.count;
+        Self {
+            function,
+            line: None,
+            executions,
+            mispredictions: 0,
+            targets: BTreeMap::from([(target, totals)]),
+        }
+    }
+
     /// Returns how often the branch ran, and how often it changed its target.
     ///
     /// Callgrind's predictor guesses the last target, so its misses are an estimate of the changes. The exact counts of

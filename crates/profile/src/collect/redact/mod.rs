@@ -18,7 +18,7 @@ mod tests;
 
 use std::path::Path;
 
-pub use names::function_name;
+pub use names::{function_name, redacted_name};
 use span::RedactedSpan;
 use vtable_core::Language;
 

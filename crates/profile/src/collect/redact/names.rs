@@ -44,8 +44,12 @@ static MANGLED_STRING: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Returns the name under which a profile records the function with this symbol.
 pub fn function_name(symbol: &str) -> String {
-    let name = demangle(symbol);
-    let name = MANGLED_STRING.replace(&name, "${start}…");
+    redacted_name(&demangle(symbol))
+}
+
+/// Returns the name under which a profile records the function or the type with this demangled name.
+pub fn redacted_name(name: &str) -> String {
+    let name = MANGLED_STRING.replace(name, "${start}…");
     let name = ABI_TAG.replace_all(&name, "");
     let name = DEMANGLED_STRING.replace_all(&name, |found: &Captures| match found.name("kept") {
         Some(kept) => kept.as_str().to_owned(),

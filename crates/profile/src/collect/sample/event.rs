@@ -1,9 +1,11 @@
 //! What a sampler reports: the samples themselves, and the changes to processes that are needed to make sense of them.
 
+use vtable_binary::FrameRegisters;
 use vtable_system::proc::Mapping;
 
-/// How much of the stack each sample copies. It is enough for the frames of a `dynamic_cast` through several bases.
-pub const STACK_COPY_BYTES: usize = 1024;
+/// How much of the stack each sample copies. It is enough to get from the allocator or a cast to the user's code,
+/// even in a debug build.
+pub const STACK_COPY_BYTES: usize = 4096;
 
 pub enum SamplerEvent {
     Sample(ThreadSample),
@@ -34,9 +36,7 @@ pub enum SamplerEvent {
 /// Where one thread was at one moment, with what it takes to unwind its stack.
 pub struct ThreadSample {
     pub process: u32,
-    pub instruction_pointer: u64,
-    pub stack_pointer: u64,
-    pub frame_pointer: u64,
+    pub registers: FrameRegisters,
     /// A copy of the memory from the stack pointer upwards.
     pub stack: Vec<u8>,
 }
@@ -44,7 +44,7 @@ pub struct ThreadSample {
 impl ThreadSample {
     /// Returns the word at `address`, if the copy of the stack reaches that far.
     pub fn stack_word(&self, address: u64) -> Option<u64> {
-        let offset = address.checked_sub(self.stack_pointer)? as usize;
+        let offset = address.checked_sub(self.registers.stack_pointer)? as usize;
         Some(u64::from_ne_bytes(*self.stack.get(offset..)?.first_chunk()?))
     }
 }

@@ -3,38 +3,25 @@
 //! A program may load hundreds of megabytes of code, while its samples fall in a few functions. So nothing is read
 //! until a sample needs it, and every answer is cached, since the same instructions come up again and again.
 
-use std::cell::OnceCell;
-use std::collections::HashMap;
+use std::cell::{OnceCell, RefCell};
+use std::collections::{HashMap, HashSet};
+use std::hash::Hash;
 use std::path::Path;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
-use regex_lite::Regex;
-use vtable_binary::{Executable, FrameLayout, Symbol};
-use vtable_core::{demangle, elide_middle};
+use vtable_binary::{Executable, FrameRegisters, GotEntry, Symbol};
+use vtable_core::elide_middle;
 
 use super::site_map::SiteMap;
-use crate::collect::source::{file_name, is_dynamic_loader};
+use crate::collect::role::FunctionRole;
+use crate::collect::source::{file_name, is_dynamic_loader, user_line};
 use crate::data::{MAX_NAME_LENGTH, UNNAMED_CODE};
 
-/// The demangled names of the functions that make up a cast.
-static CAST_NAMES: LazyLock<Regex> = LazyLock::new(|| {
-    any_of(&[
-        r"^__dynamic_cast$",
-        r"^__cxxabiv1::.*(dyncast|_dst|find_public_src)$",
-        r"core::(any::Any|error::Error)\b.*::(type_id|is|downcast\w*)(::<.*)?$",
-    ])
-});
-/// The demangled names of the standard libraries' wrappers.
-static WRAPPER_NAMES: LazyLock<Regex> = LazyLock::new(|| {
-    any_of(&[
-        r"^std::(__1::)?((move_only_)?function|__function::__(value|policy)_func)<.*>::operator\(\)",
-        r"^std::(__1::)?dynamic_pointer_cast",
-        r"^<alloc::boxed::Box<.* as core::ops::function::Fn",
-        r"^core::ops::function::impls::",
-    ])
-});
-/// The mangled name of every cast and every wrapper holds one of these. Demangling is slow, so other names skip it.
-const NAME_HINTS: [&str; 5] = ["cast", "cxxabi", "function", "_func", "core"];
+/// How the file names of the run-time libraries of C, C++ and Rust start.
+const RUNTIME_LIBRARIES: [&str; 8] =
+    ["libc.so", "libc-2.", "libm.so", "libpthread", "libgcc_s", "libstdc++", "libc++", "libstd-"];
+/// The exports from which the search for the unnamed parts of a stripped allocator starts.
+const ALLOCATOR_EXPORTS: [&str; 4] = ["malloc", "calloc", "realloc", "free"];
 
 /// An address as its file gives it, which is the same in every process.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -44,32 +31,42 @@ pub struct FileAddress {
     pub address: u64,
 }
 
+impl FileAddress {
+    /// Returns another address in the same file.
+    pub fn with_address(self, address: u64) -> Self {
+        Self { file: self.file, address }
+    }
+}
+
 /// A level of a sample's call stack.
 #[derive(Clone, Copy)]
 pub struct StackEntry {
-    /// The address in the file of the sampled instruction or, for a caller, of the one that it will return to.
+    /// The address in the file of the sampled instruction or, for a caller, of the one that it will return to. It is 0
+    /// if the code can't be read.
     pub address: u64,
     /// The start of the function.
     pub function: FileAddress,
     pub role: FunctionRole,
-    /// How to find the caller, if that can be done.
-    pub frame: Option<FrameLayout>,
 }
 
-/// What a function is for, as far as that decides where its samples are charged.
-#[derive(Clone, Copy, PartialEq)]
-pub enum FunctionRole {
-    Ordinary,
-    /// A part of `dynamic_cast` or `downcast_ref`.
-    Cast,
-    /// A wrapper from the standard library, such as `std::function`'s call operator. Its sites are charged to its
-    /// caller.
-    Wrapper,
-    Retpoline,
-    /// The PLT, the dynamic loader or the vDSO, whose branches aren't the program's choice.
-    System,
-    /// Code that has no file, or no unwind table.
-    Unreadable,
+/// The results of one function, by its argument.
+struct Cache<K, V>(RefCell<HashMap<K, V>>);
+
+impl<K, V> Default for Cache<K, V> {
+    fn default() -> Self {
+        Self(RefCell::default())
+    }
+}
+
+impl<K: Eq + Hash, V: Clone> Cache<K, V> {
+    fn get_or_compute(&self, key: K, compute: impl FnOnce() -> V) -> V {
+        if let Some(known) = self.0.borrow().get(&key) {
+            return known.clone();
+        }
+        let value = compute();
+        self.0.borrow_mut().insert(key, value.clone());
+        value
+    }
 }
 
 #[derive(Default)]
@@ -82,12 +79,12 @@ pub struct MappedFile {
     is_system: bool,
     /// The symbols of code, sorted by address.
     symbols: OnceCell<Vec<Symbol>>,
-    /// Earlier results of [`Self::stack_entry`], by its arguments.
-    stack_entries: HashMap<(u64, bool), StackEntry>,
-    /// The role of each function, by its start.
-    roles: HashMap<u64, FunctionRole>,
-    /// The site map of each function, by its start.
-    site_maps: HashMap<u64, Arc<SiteMap>>,
+    /// The starts of the functions that the allocator's exports jump to.
+    allocator_parts: OnceCell<HashSet<u64>>,
+    stack_entries: Cache<(u64, bool), StackEntry>,
+    roles: Cache<u64, FunctionRole>,
+    site_maps: Cache<u64, Arc<SiteMap>>,
+    has_user_line: Cache<u64, bool>,
 }
 
 impl MappedFile {
@@ -96,17 +93,16 @@ impl MappedFile {
         Self { name: UNNAMED_CODE.into(), ..Self::default() }
     }
 
-    /// Opens the file at `path`, unless `is_replaced` says that another file has taken the place of the mapped one.
-    pub fn new(index: usize, path: &Path, is_replaced: bool) -> Self {
+    /// Describes the file that was mapped from `path`. `executable` is that very file, if it could be opened.
+    pub fn new(index: usize, path: &Path, executable: Option<Executable>) -> Self {
         let name = elide_middle(file_name(&path.to_string_lossy()), MAX_NAME_LENGTH / 2);
         // The kernel's own code has a name such as `[vdso]` in place of a path.
         let is_from_kernel = path.is_relative();
-        let opened = if is_replaced || is_from_kernel { None } else { Executable::open(path).ok() };
         Self {
             index,
             is_system: is_from_kernel || is_dynamic_loader(&name),
             name,
-            executable: opened.filter(|executable| executable.processor().is_some()),
+            executable: executable.filter(|executable| executable.processor().is_some()),
             ..Self::default()
         }
     }
@@ -118,6 +114,20 @@ impl MappedFile {
     /// Returns the file, if it is still safe to read.
     pub fn executable(&self) -> Option<&Executable> {
         self.executable.as_ref().filter(|executable| !executable.is_overwritten())
+    }
+
+    /// Unwinds the frame of one of this file's stack entries. See [`Executable::caller_registers`].
+    pub fn caller_registers(
+        &self,
+        entry: StackEntry,
+        is_return_address: bool,
+        registers: FrameRegisters,
+        read_stack: &dyn Fn(u64) -> Option<u64>,
+    ) -> Option<FrameRegisters> {
+        if entry.address == 0 {
+            return None;
+        }
+        self.executable()?.caller_registers(entry.address, is_return_address, registers, read_stack)
     }
 
     /// Returns the mangled name of the function that holds `address`. Of several aliases, it gives the shortest.
@@ -138,89 +148,120 @@ impl MappedFile {
     }
 
     /// Describes the code that lies `file_offset` bytes into the file.
-    pub fn stack_entry(&mut self, file_offset: u64, is_return_address: bool) -> StackEntry {
-        if let Some(&entry) = self.stack_entries.get(&(file_offset, is_return_address)) {
-            return entry;
-        }
-        // A call may be the last instruction of its function, so a return address is looked up by the byte before it.
-        let step_back = u64::from(is_return_address);
-        let entry = match self.read_stack_entry(file_offset.wrapping_sub(step_back)) {
-            Some(entry) => StackEntry { address: entry.address + step_back, ..entry },
-            None => StackEntry {
-                address: 0,
-                function: FileAddress { file: self.index, address: 0 },
-                role: if self.is_system { FunctionRole::System } else { FunctionRole::Unreadable },
-                frame: None,
-            },
-        };
-        self.stack_entries.insert((file_offset, is_return_address), entry);
-        entry
+    pub fn stack_entry(&self, file_offset: u64, is_return_address: bool) -> StackEntry {
+        self.stack_entries.get_or_compute((file_offset, is_return_address), || {
+            // A call may be the last instruction of its function, so a return address is looked up by the byte before.
+            let step_back = u64::from(is_return_address);
+            match self.read_stack_entry(file_offset.wrapping_sub(step_back)) {
+                Some(entry) => StackEntry { address: entry.address + step_back, ..entry },
+                None => StackEntry {
+                    address: 0,
+                    function: FileAddress { file: self.index, address: 0 },
+                    role: if self.is_system { FunctionRole::System } else { FunctionRole::Unreadable },
+                },
+            }
+        })
     }
 
-    fn read_stack_entry(&mut self, file_offset: u64) -> Option<StackEntry> {
+    fn read_stack_entry(&self, file_offset: u64) -> Option<StackEntry> {
         let executable = self.executable()?;
-        let processor = executable.processor()?;
         let address = executable.code_address_at_offset(file_offset)?;
-        let file = self.index;
-        let entry = |start, role, frame| StackEntry {
+        let entry = |start, role| StackEntry {
             address,
-            function: FileAddress { file, address: start },
+            function: FileAddress { file: self.index, address: start },
             role,
-            frame,
         };
 
-        // A whole section of the PLT counts as one function.
+        // A whole section of the PLT counts as one function. A stub for a cast or the allocator is part of its cost.
         if let Some(plt) = executable.plt_section_at(address) {
-            return Some(entry(plt.start, FunctionRole::System, Some(processor.entry_frame())));
+            let role = match self.role_of_target(address) {
+                Some(role @ (FunctionRole::Allocator | FunctionRole::Cast)) => role,
+                _ => FunctionRole::System,
+            };
+            return Some(entry(plt.start, role));
         }
-        if let Some(frame) = processor.retpoline_frame(executable, address) {
-            return Some(entry(address, FunctionRole::Retpoline, Some(frame)));
+        if executable.processor()?.is_in_retpoline(executable, address) {
+            return Some(entry(address, FunctionRole::Retpoline));
         }
         let start = executable.function_at(address)?.start;
-        let frame = executable.frame_at(address);
-        Some(entry(start, self.role(start), frame))
+        Some(entry(start, self.role(start)))
     }
 
     /// Returns the role of the function that starts at this address.
-    pub fn role(&mut self, function: u64) -> FunctionRole {
-        if let Some(&role) = self.roles.get(&function) {
-            return role;
+    pub fn role(&self, function: u64) -> FunctionRole {
+        self.roles.get_or_compute(function, || {
+            if self.is_system {
+                return FunctionRole::System;
+            }
+            let symbol = self.symbol(function);
+            let by_name = symbol.map_or(FunctionRole::Ordinary, FunctionRole::of_symbol);
+            let is_in_runtime = RUNTIME_LIBRARIES.iter().any(|prefix| self.name.starts_with(prefix));
+            match by_name {
+                FunctionRole::Ordinary if self.is_part_of_allocator(function) => FunctionRole::Allocator,
+                FunctionRole::Ordinary if is_in_runtime => FunctionRole::Runtime,
+                role => role,
+            }
+        })
+    }
+
+    /// Whether `malloc` or its like goes on to this function by a tail call, which leaves no trace of it on the stack.
+    fn is_part_of_allocator(&self, function: u64) -> bool {
+        let find_parts = || {
+            let exports = self.executable().map(Executable::exports).unwrap_or_default();
+            let entries = exports.into_iter().filter(|(name, _)| ALLOCATOR_EXPORTS.contains(name));
+            let mut pending: Vec<u64> = entries.map(|(_, address)| address).collect();
+            let mut parts = HashSet::new();
+            while let Some(part) = pending.pop() {
+                if parts.insert(part) {
+                    pending.extend(self.site_map(part).fixed_jumps.iter().map(|jump| jump.target));
+                }
+            }
+            parts
+        };
+        self.allocator_parts.get_or_init(find_parts).contains(&function)
+    }
+
+    /// Returns the role of the function that a fixed branch leads to. `target` is code, a PLT stub or a GOT entry.
+    pub fn role_of_target(&self, target: u64) -> Option<FunctionRole> {
+        let executable = self.executable()?;
+        let address = skip_stub(executable, target)?;
+        Some(match executable.got_entry_at(address) {
+            Some(GotEntry::Symbol(name)) => FunctionRole::of_symbol(name),
+            Some(&GotEntry::Local(function)) => self.role(function),
+            None => self.role(address),
+        })
+    }
+
+    /// Whether the instruction at `address`, in a function of this role, was compiled from the user's own source.
+    ///
+    /// The user's code may have been inlined into the standard library's, as a lambda is into `std::sort`.
+    pub fn is_users_code(&self, role: FunctionRole, address: u64) -> bool {
+        let has_user_line =
+            || self.executable().is_some_and(|executable| user_line(executable, address).is_some());
+        match role {
+            FunctionRole::Ordinary => true,
+            FunctionRole::StandardLibrary => self.has_user_line.get_or_compute(address, has_user_line),
+            _ => false,
         }
-        let by_name = self.symbol(function).map_or(FunctionRole::Ordinary, role_by_name);
-        let role = if self.is_system { FunctionRole::System } else { by_name };
-        self.roles.insert(function, role);
-        role
     }
 
     /// Returns the site map of the function that starts at this address. It is empty for system or unreadable code.
-    pub fn site_map(&mut self, function: u64) -> Arc<SiteMap> {
-        if let Some(map) = self.site_maps.get(&function) {
-            return map.clone();
-        }
-        let map = match self.executable() {
-            Some(executable) if !self.is_system => SiteMap::of_function(executable, function),
-            _ => None,
-        };
-        let map = Arc::new(map.unwrap_or_default());
-        self.site_maps.insert(function, map.clone());
-        map
+    pub fn site_map(&self, function: u64) -> Arc<SiteMap> {
+        self.site_maps.get_or_compute(function, || {
+            let map = match self.executable() {
+                Some(executable) if !self.is_system => SiteMap::of_function(executable, function),
+                _ => None,
+            };
+            Arc::new(map.unwrap_or_default())
+        })
     }
 }
 
-fn role_by_name(mangled: &str) -> FunctionRole {
-    if !NAME_HINTS.iter().any(|hint| mangled.contains(hint)) {
-        return FunctionRole::Ordinary;
+/// Returns the GOT entry through which the PLT stub at `target` jumps. Any other address is returned as it is.
+pub fn skip_stub(executable: &Executable, target: u64) -> Option<u64> {
+    if executable.plt_section_at(target).is_none() {
+        return Some(target);
     }
-    let name = demangle(mangled);
-    if CAST_NAMES.is_match(&name) {
-        FunctionRole::Cast
-    } else if WRAPPER_NAMES.is_match(&name) {
-        FunctionRole::Wrapper
-    } else {
-        FunctionRole::Ordinary
-    }
-}
-
-fn any_of(patterns: &[&str]) -> Regex {
-    Regex::new(&patterns.join("|")).expect("the patterns are valid")
+    let jump = executable.processor()?.stub_jump(executable.code_from(target)?, target)?;
+    Some(jump.got_entry)
 }

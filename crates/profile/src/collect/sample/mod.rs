@@ -4,17 +4,23 @@
 //! to a second thread, which deals with each as it comes, so that none has to be kept:
 //!
 //! 1. `processes` finds the `mapped_file` that a sample fell in, and unwinds the stack to find the callers.
-//! 2. `site_map` says which instructions of the sampled function belong to a dynamic call or a jump table.
-//! 3. `tally` charges the sample to one of those sites, or to the function. It follows fixed calls with `linker`.
+//! 2. `site_map` says which instructions of the sampled function belong to a dynamic call, a guard or a jump table.
+//! 3. `tally` counts the sample for one of those sites, for a cast, for the allocator, or for the function.
 //!
-//! At the end, `summary` names the busiest sites and functions, for the record.
+//! Once the command has ended:
+//!
+//! 4. `charge` settles the samples in targets and in the allocator. It follows tail calls with `linker`.
+//! 5. `subject` finds the interface or the kind of object that each site deals with.
+//! 6. `summary` names the busiest sites and functions, for the record.
 
+mod charge;
 mod event;
 mod linker;
 mod mapped_file;
 mod perf;
 mod processes;
 mod site_map;
+mod subject;
 mod summary;
 mod tally;
 #[cfg(test)]
@@ -31,6 +37,7 @@ use vtable_core::CommandOutcome;
 use vtable_system::UserCommand;
 use vtable_system::supervisor::foreground::Foreground;
 
+use super::recipe::find_recipe;
 use crate::data::samples::SampledProfile;
 use event::SamplerEvent;
 use perf::PerfSampler;
@@ -39,8 +46,8 @@ use tally::SampleTally;
 use tracer::TracedCommand;
 
 /// The most events that can wait to be tallied. It is enough for the seconds that a large file's symbols take to read,
-/// and takes 32 MiB.
-const MAX_QUEUED_EVENTS: usize = 30_000;
+/// and takes 64 MiB.
+const MAX_QUEUED_EVENTS: usize = 16_000;
 /// The least CPU time that one of ptrace's samples is taken to stand for.
 const MIN_PTRACE_SAMPLE_MS: f64 = 0.5;
 
@@ -69,7 +76,7 @@ pub fn sample(request: &UserCommand) -> Result<SampledProfile> {
 
     // The thread ends once the channel is closed.
     drop(sender);
-    let SampleSummary { programs, sites, functions, lost } =
+    let SampleSummary { programs, sites, functions, other_allocations, lost } =
         tally_thread.join().map_err(|_| anyhow!("the samples couldn't be read"))?;
 
     let (sample_ms, refusal) = match source {
@@ -81,7 +88,18 @@ pub fn sample(request: &UserCommand) -> Result<SampledProfile> {
             (sample_ms.max(MIN_PTRACE_SAMPLE_MS), Some(refusal.to_string()))
         }
     };
-    Ok(SampledProfile { run, elapsed_seconds, refusal, sample_ms, lost, programs, sites, functions })
+    Ok(SampledProfile {
+        run,
+        elapsed_seconds,
+        refusal,
+        sample_ms,
+        lost,
+        programs,
+        sites,
+        functions,
+        other_allocations: Some(other_allocations),
+        recipe: find_recipe(&request.argv),
+    })
 }
 
 fn tally_events(mut tally: SampleTally, events: Receiver<SamplerEvent>) -> SampleSummary {

@@ -13,6 +13,7 @@ use perf_event::data::Record;
 use perf_event::events::Software;
 use perf_event::{Builder, SampleFlag, Sampler};
 use procfs::process::MMPermissions;
+use vtable_binary::FrameRegisters;
 use vtable_system::proc::Mapping;
 use vtable_system::supervisor::foreground::Watcher;
 
@@ -22,7 +23,7 @@ use super::event::{STACK_COPY_BYTES, SamplerEvent, ThreadSample};
 /// twice the rate costs over 5%.
 const PERIOD_NANOS: u64 = 999_983;
 const NANOS_PER_SECOND: u64 = 1_000_000_000;
-/// The size of each CPU's ring buffer. It is all that a user may lock by default, and takes 0.4 s to fill.
+/// The size of each CPU's ring buffer. It is all that a user may lock by default, and takes 0.12 s to fill.
 const RING_BYTES: usize = 512 << 10;
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
 
@@ -116,9 +117,7 @@ fn parse_record(record: &perf_event::Record) -> Option<TimedEvent> {
                 sample.regs_user()?.regs[..].try_into().ok()?;
             let event = SamplerEvent::Sample(ThreadSample {
                 process: sample.pid()?,
-                instruction_pointer,
-                stack_pointer,
-                frame_pointer,
+                registers: FrameRegisters { instruction_pointer, stack_pointer, frame_pointer },
                 stack: sample.stack_user()?.into(),
             });
             return Some(TimedEvent { time: sample.time()?, event });

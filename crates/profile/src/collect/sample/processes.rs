@@ -1,20 +1,22 @@
 //! Follows which file each process has at each address, and unwinds the stack of a sample to find its callers.
 //!
-//! A process may be gone by the time that its samples are tallied, so nothing is read from /proc here. Its mappings are
-//! rebuilt from the sampler's events, and its stack is the copy that came with the sample.
+//! A process may be gone by the time that its samples are tallied. So its mappings are rebuilt from the sampler's
+//! events, and its stack is the copy that came with the sample.
 
 use std::collections::{BTreeMap, HashMap};
+use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
+use vtable_binary::Executable;
 use vtable_system::proc::Mapping;
 
 use super::event::ThreadSample;
 use super::mapped_file::{MappedFile, StackEntry};
 
 /// Unwinding stops after this many callers.
-const MAX_CALLERS: usize = 16;
+const MAX_CALLERS: usize = 32;
 /// The index of the [`MappedFile`] that stands for all code without a file.
 const UNNAMED_FILE: usize = 0;
 
@@ -22,16 +24,10 @@ const UNNAMED_FILE: usize = 0;
 pub struct ProcessTable {
     /// Every file that has been mapped. Processes that map the same file share it.
     pub files: Vec<MappedFile>,
-    /// The latest file to have been mapped from each path.
-    latest_files: HashMap<PathBuf, FileVersion>,
+    /// The index of the latest file to have been mapped with each path and inode.
+    latest_files: HashMap<(PathBuf, u64), usize>,
     running: HashMap<u32, AddressSpace>,
     started_at: SystemTime,
-}
-
-struct FileVersion {
-    /// The inode that the kernel reported with the mapping.
-    inode: u64,
-    file: usize,
 }
 
 /// The code that one process has mapped.
@@ -66,7 +62,7 @@ impl Default for ProcessTable {
 impl ProcessTable {
     /// Adds a mapping, in place of any that start within it.
     pub fn add_mapping(&mut self, process: u32, mapping: &Mapping) {
-        let file = self.file_of(mapping);
+        let file = self.file_of(process, mapping);
         let space = self.running.entry(process).or_default();
         space.program.get_or_insert(file);
 
@@ -100,27 +96,50 @@ impl ProcessTable {
     }
 
     /// Returns the index of the file behind a mapping, and opens the file if it is new.
-    fn file_of(&mut self, Mapping { path, inode, .. }: &Mapping) -> usize {
+    fn file_of(&mut self, process: u32, mapping: &Mapping) -> usize {
+        let Mapping { path, inode, .. } = mapping;
         let is_anonymous = *inode == 0 && path.as_os_str() != "[vdso]";
         if is_anonymous {
             return UNNAMED_FILE;
         }
-        if let Some(latest) = self.latest_files.get(path)
-            && latest.inode == *inode
-            && !self.files[latest.file].is_overwritten()
-        {
-            return latest.file;
+
+        let key = (path.clone(), *inode);
+        let known = self.latest_files.get(&key).copied().filter(|&file| !self.files[file].is_overwritten());
+        if let Some(file) = known.filter(|&file| self.files[file].executable().is_some()) {
+            return file;
         }
+        // A file that couldn't be reached through an earlier process may be within reach through this one.
+        let executable = self.open_mapped_file(process, mapping);
+        if let Some(file) = known.filter(|_| executable.is_none()) {
+            return file;
+        }
+
+        let file = self.files.len();
+        self.files.push(MappedFile::new(file, path, executable));
+        self.latest_files.insert(key, file);
+        file
+    }
+
+    /// Opens the very file that a process has mapped, or none.
+    ///
+    /// The mapping's path is as the process sees it. In another mount namespace, such as a container's, the same path
+    /// may lead us to another file, or nowhere. The process's own view is under /proc for as long as it lives.
+    fn open_mapped_file(&self, process: u32, Mapping { path, inode, .. }: &Mapping) -> Option<Executable> {
+        let root = PathBuf::from(format!("/proc/{process}/root"));
+        let in_their_view = root.join(path.strip_prefix("/").ok()?).metadata().ok();
+        let in_our_view = path.metadata().ok();
 
         // Some file systems give two inode numbers for one file. So a different number shows that the file has been
         // replaced only if the file is also newer than the start of the command.
-        let is_replaced = path
-            .metadata()
-            .is_ok_and(|now| now.ino() != *inode && now.modified().ok() > Some(self.started_at));
-        let file = self.files.len();
-        self.files.push(MappedFile::new(file, path, is_replaced));
-        self.latest_files.insert(path.clone(), FileVersion { inode: *inode, file });
-        file
+        let theirs = in_their_view
+            .filter(|file| file.ino() == *inode || file.modified().ok() <= Some(self.started_at));
+        match (theirs, in_our_view) {
+            (Some(theirs), Some(ours)) if is_same_file(&theirs, &ours) => Executable::open(path).ok(),
+            (Some(theirs), _) if theirs.ino() == *inode => Executable::open_under_root(&root, path).ok(),
+            (_, Some(ours)) if ours.ino() == *inode => Executable::open(path).ok(),
+            (Some(_), _) => Executable::open_under_root(&root, path).ok(),
+            (None, _) => None,
+        }
     }
 
     /// Returns the index of the executable that a process is running.
@@ -129,40 +148,32 @@ impl ProcessTable {
     }
 
     /// Returns the sampled instruction, followed by as many of its callers as the copy of the stack shows.
-    pub fn unwind(&mut self, sample: &ThreadSample) -> Vec<StackEntry> {
+    pub fn unwind(&self, sample: &ThreadSample) -> Vec<StackEntry> {
         let space = self.running.get(&sample.process);
-        let mut address = sample.instruction_pointer;
-        let mut stack_pointer = sample.stack_pointer;
-        let mut frame_pointer = sample.frame_pointer;
-
+        let mut registers = sample.registers;
         let mut entries = Vec::new();
         loop {
-            let (file, file_offset) =
-                space.and_then(|space| space.locate(address)).unwrap_or((UNNAMED_FILE, 0));
+            let located = space.and_then(|space| space.locate(registers.instruction_pointer));
+            let (file, file_offset) = located.unwrap_or((UNNAMED_FILE, 0));
+            let file = &self.files[file];
             let is_return_address = !entries.is_empty();
-            let entry = self.files[file].stack_entry(file_offset, is_return_address);
+            let entry = file.stack_entry(file_offset, is_return_address);
             entries.push(entry);
+
             if entries.len() > MAX_CALLERS {
-                break;
+                return entries;
             }
-
-            // The canonical frame address (CFA) is the stack pointer that the caller had.
-            let Some(frame) = entry.frame else { break };
-            let base = if frame.uses_frame_pointer { frame_pointer } else { stack_pointer };
-            let cfa = base.wrapping_add_signed(frame.cfa_offset);
-            let word_at = |offset| sample.stack_word(cfa.wrapping_add_signed(offset));
-
-            // After an epilogue has popped the frame pointer, the table may still place it below the stack pointer.
-            // The copy doesn't reach there, and the register already has the right value.
-            if let Some(saved) = frame.saved_frame_pointer_offset.and_then(word_at) {
-                frame_pointer = saved;
+            let read_stack = |address| sample.stack_word(address);
+            match file.caller_registers(entry, is_return_address, registers, &read_stack) {
+                Some(caller) => registers = caller,
+                None => return entries,
             }
-            let Some(return_address) = word_at(frame.return_address_offset) else { break };
-            address = return_address;
-            stack_pointer = cfa;
         }
-        entries
     }
+}
+
+fn is_same_file(first: &Metadata, second: &Metadata) -> bool {
+    first.dev() == second.dev() && first.ino() == second.ino()
 }
 
 impl AddressSpace {

@@ -18,16 +18,23 @@
 //!
 //! The last two stretches end where another path joins them, since the time there may not be the site's. A call's
 //! targets are other functions, so those samples are charged by way of the stack, in `tally`.
+//!
+//! Two kinds of site differ. A function that only forwards a call belongs wholly to its tail call. And a guard has the
+//! loads and the test before its jump, and the start of each of the two paths after it.
 
 use std::collections::HashMap;
 
-use vtable_binary::{BranchKind, Executable, FlowInstruction, FunctionBranch, FunctionBranches};
+use vtable_binary::{BranchKind, Executable, FlowInstruction, FunctionBranch, FunctionBranches, Guard};
 
 use crate::data::SiteKind;
 use crate::data::samples::SiteSamples;
 
 /// How many instructions at the start of a target belong to the branch that led there.
 const SKID_INSTRUCTIONS: usize = 2;
+/// The most instructions in a function that only forwards a call. Rust takes ten to find the object inside an `Rc<dyn>`.
+const MAX_FORWARDING_INSTRUCTIONS: usize = 12;
+/// The most instructions after a guard that count as its body.
+const MAX_GUARDED_INSTRUCTIONS: usize = 16;
 
 /// A single sample at which a site may have been waiting for memory.
 pub const WAITING: SiteSamples = SiteSamples { waiting: 1, turning: 0, body: 0 };
@@ -47,8 +54,16 @@ pub struct SiteMap {
     pub calls: HashMap<u64, CallInstruction>,
     /// The address of the first dynamic tail call. The stack doesn't show which one was taken, so it stands for all.
     pub tail_call: Option<u64>,
-    /// The targets of the fixed jumps to other functions: each is a function, a PLT stub or a GOT entry.
-    pub fixed_jump_targets: Vec<u64>,
+    /// The fixed jumps to other functions.
+    pub fixed_jumps: Vec<FixedJump>,
+    /// The function, the vtable or the GOT entry that each guard expects, by the guard's address.
+    pub expected_by_guard: HashMap<u64, u64>,
+}
+
+pub struct FixedJump {
+    pub address: u64,
+    /// The function, the PLT stub or the GOT entry that the jump names.
+    pub target: u64,
 }
 
 /// An instruction at the start of a branch's target.
@@ -88,6 +103,8 @@ impl SiteMap {
         }
         map.add_calls(&function);
         map.add_dynamic_jumps(&function);
+        map.add_guards(&function);
+        map.claim_forwarding_function(&function);
         Some(map)
     }
 
@@ -112,7 +129,7 @@ impl SiteMap {
                     }
                 }
                 BranchKind::RetpolineTailCall => self.add_tail_call(function, branch),
-                BranchKind::FixedJump { target } => self.fixed_jump_targets.push(target),
+                BranchKind::FixedJump { target } => self.fixed_jumps.push(FixedJump { address, target }),
                 BranchKind::TableJump { .. } | BranchKind::DynamicJump { .. } => {}
             }
         }
@@ -159,6 +176,65 @@ impl SiteMap {
         self.claim_branch(function, branch, SiteKind::Dispatch, site);
     }
 
+    /// If the function runs straight into a dynamic tail call, gives that site all of its instructions.
+    fn claim_forwarding_function(&mut self, function: &FunctionBranches) {
+        let Some(site) = self.tail_call else { return };
+        let straight_length =
+            function.instructions.iter().take_while(|instruction| instruction.falls_through).count();
+        let is_straight =
+            function.instructions.get(straight_length).is_some_and(|branch| branch.address == site);
+        if !is_straight || straight_length >= MAX_FORWARDING_INSTRUCTIONS {
+            return;
+        }
+
+        let mut counts_as = TURNING;
+        for instruction in &function.instructions[..straight_length] {
+            self.claim_if_free(
+                instruction.address,
+                SiteInstruction { kind: SiteKind::Dispatch, site, counts_as },
+            );
+            counts_as = if instruction.accesses_memory { WAITING } else { TURNING };
+        }
+    }
+
+    /// Adds the guards, whose address is that of their jump. The calls and the jump tables must have been added first.
+    fn add_guards(&mut self, function: &FunctionBranches) {
+        let instructions = &function.instructions;
+        let of_guard = |guard: &Guard, counts_as| SiteInstruction {
+            kind: SiteKind::Guard,
+            site: instructions[guard.jump].address,
+            counts_as,
+        };
+
+        for guard in &function.guards {
+            self.expected_by_guard
+                .extend(guard.expected.map(|expected| (instructions[guard.jump].address, expected)));
+            for instruction in &instructions[guard.wait_start..=guard.jump] {
+                self.claim_if_free(instruction.address, of_guard(guard, WAITING));
+            }
+        }
+        // The code that one guard protects may run into the next guard, so the paths are claimed afterwards.
+        for guard in &function.guards {
+            for path in [guard.expected_path, guard.other_path].into_iter().flatten() {
+                for Landing { address, counts_as } in landings(&instructions[path..]) {
+                    self.claim_if_free(address, of_guard(guard, counts_as));
+                }
+            }
+            let Some(path) = guard.expected_path else { continue };
+            for instruction in instructions[path..].iter().take(MAX_GUARDED_INSTRUCTIONS) {
+                self.claim_if_free(instruction.address, of_guard(guard, BODY));
+                if !instruction.falls_through {
+                    break;
+                }
+            }
+        }
+    }
+
+    /// Gives a site an instruction, unless another site already has it.
+    fn claim_if_free(&mut self, address: u64, claim: SiteInstruction) {
+        self.site_instructions.entry(address).or_insert(claim);
+    }
+
     /// Gives a site a dynamic branch, and the instructions before it that may be waiting for its target.
     fn claim_branch(
         &mut self,
@@ -177,11 +253,7 @@ impl SiteMap {
     fn claim_cases(&mut self, function: &FunctionBranches, cases: &[usize], site: u64) {
         for &case in cases {
             for Landing { address, counts_as } in landings(&function.instructions[case..]) {
-                self.site_instructions.entry(address).or_insert(SiteInstruction {
-                    kind: SiteKind::Switch,
-                    site,
-                    counts_as,
-                });
+                self.claim_if_free(address, SiteInstruction { kind: SiteKind::Switch, site, counts_as });
             }
         }
     }

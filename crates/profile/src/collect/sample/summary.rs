@@ -8,45 +8,69 @@ use std::collections::{BTreeMap, HashMap};
 use itertools::Itertools;
 use vtable_binary::Executable;
 
+use super::linker::Linker;
 use super::mapped_file::{FileAddress, MappedFile};
-use super::tally::{SampleTally, SiteKey, SiteTally};
+use super::subject::SubjectFinder;
+use super::tally::{CallerTally, SampleTally, SiteKey, SiteTally};
 use crate::collect::redact::function_name;
 use crate::collect::source::{FileAndLine, SourceFiles, UniqueNames, user_line};
-use crate::data::samples::{MAX_FUNCTIONS, SampledFunction, SampledProgram, SampledSite};
+use crate::data::samples::{
+    MAX_FUNCTIONS, OtherAllocations, SampledCaller, SampledFunction, SampledProgram, SampledSite,
+};
 use crate::data::{MAX_NAMED_TARGETS, MAX_SITES_PER_KIND, SiteKind};
 
 /// How far before a site the search for a line of source goes.
 const LINE_SEARCH_BYTES: u64 = 64;
+/// This many of the busiest functions get their callers, and this many callers are kept for each.
+const FUNCTIONS_WITH_CALLERS: usize = 20;
+const MAX_CALLERS: usize = 5;
+/// The most callers that are kept for the allocator.
+const MAX_ALLOCATOR_CALLERS: usize = 20;
 
 pub struct SampleSummary {
     pub programs: Vec<SampledProgram>,
     pub sites: Vec<SampledSite>,
     pub functions: Vec<SampledFunction>,
+    pub other_allocations: OtherAllocations,
     /// The number of samples that the kernel dropped.
     pub lost: u64,
 }
 
 pub fn summarise(mut tally: SampleTally) -> SampleSummary {
-    tally.finish();
     let files = &tally.processes.files;
+    let linker = Linker::new(files);
+    let finder = SubjectFinder::new(&linker);
+    let allocations = tally.counts.charge_the_rest(&linker, &finder);
     let programs = program_totals(&tally);
 
     let busiest_first = tally
+        .counts
         .sites
         .iter()
         .sorted_by_key(|&(key, site)| (key.kind, Reverse((site.hits.own(), site.hits.body)), key));
+    let mut kept = Vec::new();
+    for (_kind, of_kind) in &busiest_first.chunk_by(|(key, _)| key.kind) {
+        kept.extend(of_kind.take(MAX_SITES_PER_KIND));
+    }
+    let mut subjects = finder.subjects_of(&kept);
+    subjects.extend(allocations.subjects);
+
     let mut sources = SourceFiles::new();
     let mut sites = Vec::new();
-    for (_kind, of_kind) in &busiest_first.chunk_by(|(key, _)| key.kind) {
-        for (key, site) in of_kind.take(MAX_SITES_PER_KIND) {
-            sites.push(describe_site(files, &programs[&key.program].name, key, site, &mut sources));
-        }
+    for (key, site) in kept {
+        let described = describe_site(files, &programs[&key.program].name, key, site, &mut sources);
+        sites.push(SampledSite { subject: subjects.remove(key), ..described });
     }
 
     SampleSummary {
         programs: programs.into_values().collect(),
         sites,
-        functions: busiest_functions(files, &tally.samples_by_function, MAX_FUNCTIONS),
+        functions: busiest_functions(files, &tally.counts.functions, &sources),
+        other_allocations: OtherAllocations {
+            samples: allocations.other.samples,
+            unexplained: allocations.unexplained,
+            callers: busiest_callers(files, &allocations.other, MAX_ALLOCATOR_CALLERS, &sources),
+        },
         lost: tally.lost,
     }
 }
@@ -59,7 +83,7 @@ fn program_totals(tally: &SampleTally) -> BTreeMap<usize, SampledProgram> {
         let name = names.make_unique(tally.processes.files[file].name.clone());
         programs.insert(file, SampledProgram { name, samples, hits: BTreeMap::new() });
     }
-    for (key, site) in &tally.sites {
+    for (key, site) in &tally.counts.sites {
         if let Some(program) = programs.get_mut(&key.program) {
             *program.hits.entry(key.kind).or_default() += site.hits;
         }
@@ -84,10 +108,14 @@ fn describe_site(
         line: None,
         source: None,
         kind: key.kind,
+        subject: None,
+        is_forwarding: tally.is_forwarding,
         hits: tally.hits,
         targets: tally.targets.len() as u64,
         in_targets: tally.targets.values().sum(),
-        busiest: busiest_functions(files, &tally.targets, MAX_NAMED_TARGETS),
+        busiest: busiest(&tally.targets, MAX_NAMED_TARGETS)
+            .map(|(start, samples)| function_at(files, start, samples))
+            .collect(),
     };
 
     // A site of unknown kind stands for all the unreadable code of its file, and has no real address.
@@ -116,23 +144,64 @@ fn line_of_site(executable: &Executable, site: u64) -> Option<FileAndLine> {
     None
 }
 
+/// Returns up to `limit` of the places that have samples, with the busiest first.
+fn busiest(samples: &HashMap<FileAddress, u64>, limit: usize) -> impl Iterator<Item = (FileAddress, u64)> {
+    let sampled =
+        samples.iter().map(|(&place, &samples)| (place, samples)).filter(|&(_, samples)| samples > 0);
+    sampled.sorted_by_key(|&(place, samples)| (Reverse(samples), place)).take(limit)
+}
+
 fn busiest_functions(
     files: &[MappedFile],
-    samples: &HashMap<FileAddress, u64>,
-    limit: usize,
+    tallies: &HashMap<FileAddress, CallerTally>,
+    sources: &SourceFiles,
 ) -> Vec<SampledFunction> {
-    samples
-        .iter()
-        .filter(|&(_, &samples)| samples > 0)
-        .sorted_by_key(|&(start, samples)| (Reverse(samples), start))
-        .take(limit)
-        .map(|(&FileAddress { file, address }, &samples)| SampledFunction {
-            name: name_at(&files[file], address),
-            object: files[file].name.clone(),
+    let samples = tallies.iter().map(|(&start, tally)| (start, tally.samples)).collect();
+    let mut functions = Vec::new();
+    for (start, samples) in busiest(&samples, MAX_FUNCTIONS) {
+        let mut function = function_at(files, start, samples);
+        if functions.len() < FUNCTIONS_WITH_CALLERS {
+            function.callers = busiest_callers(files, &tallies[&start], MAX_CALLERS, sources);
+        }
+        functions.push(function);
+    }
+    functions
+}
+
+fn function_at(
+    files: &[MappedFile],
+    FileAddress { file, address }: FileAddress,
+    samples: u64,
+) -> SampledFunction {
+    let file = &files[file];
+    SampledFunction {
+        name: name_at(file, address),
+        object: file.name.clone(),
+        address,
+        samples,
+        callers: Vec::new(),
+    }
+}
+
+fn busiest_callers(
+    files: &[MappedFile],
+    tally: &CallerTally,
+    limit: usize,
+    sources: &SourceFiles,
+) -> Vec<SampledCaller> {
+    let mut callers = Vec::new();
+    for (FileAddress { file, address }, samples) in busiest(&tally.by_caller, limit) {
+        let file = &files[file];
+        let line = file.executable().and_then(|executable| line_of_site(executable, address));
+        callers.push(SampledCaller {
+            object: file.name.clone(),
             address,
+            function: name_at(file, address),
+            line: line.map(|line| sources.label(&line)),
             samples,
-        })
-        .collect()
+        });
+    }
+    callers
 }
 
 /// Returns the name of the function that holds `address`.

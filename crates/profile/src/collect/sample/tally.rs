@@ -1,33 +1,27 @@
-//! Charges each sample to a site or to a function as it comes, so that no sample has to be kept.
+//! Counts each sample as it comes, so that no sample has to be kept, and memory doesn't grow with the length of a run.
 //!
-//! A sample on one of a site's own instructions (see `site_map`) is charged at once, and so is one anywhere inside a
-//! cast. Any other sample belongs to a site if its function was entered by a dynamic call, which the return address
-//! shows.
+//! | A sample falls | It is counted for |
+//! | --- | --- |
+//! | Anywhere inside a cast | The user's call that asked for the cast |
+//! | Anywhere inside the allocator | The calls from the user's code down to the allocator |
+//! | On one of a site's own instructions (see `site_map`) | That site |
+//! | Anywhere else | Its function, and the call that the function was running under |
 //!
-//! # Tail calls
-//!
-//! A dynamic tail call leaves no return address. If `main` calls `forward`, which jumps through a vtable to `method`,
-//! the stack of a sample in `method` shows only the fixed call in `main`. So samples are first grouped by the call that
-//! they ran under. At the end, the code is followed from each fixed call's target, through any fixed jumps, to a
-//! dynamic tail call. The functions that ran under the call, and aren't on that path, must be the targets of that tail
-//! call.
+//! The second and the last need more thought than there is time for between two samples, so `charge` finishes them.
 
 use std::collections::HashMap;
-use std::sync::Arc;
-use std::{mem, slice};
-
-use itertools::Itertools;
 
 use super::event::{SamplerEvent, ThreadSample};
-use super::linker::ExportIndex;
-use super::mapped_file::{FileAddress, FunctionRole, StackEntry};
+use super::mapped_file::{FileAddress, MappedFile, StackEntry};
 use super::processes::ProcessTable;
-use super::site_map::{BODY, CallInstruction, SiteMap, TURNING, WAITING};
+use super::site_map::{BODY, TURNING, WAITING};
+use crate::collect::role::FunctionRole;
 use crate::data::SiteKind;
 use crate::data::samples::SiteSamples;
 
-/// How many functions have their fixed jumps followed, in the search from a call to the tail call that it leads to.
-const MAX_FOLLOWED_FUNCTIONS: usize = 8;
+/// The most calls that are kept of the way from the user's code to the allocator. The innermost ones say the most, and
+/// a limit keeps a recursive destructor from making ever more ways.
+const MAX_CALLS_TO_ALLOCATOR: usize = 8;
 
 /// The samples of a whole command. A program is known by the index of its executable's file.
 #[derive(Default)]
@@ -36,11 +30,18 @@ pub struct SampleTally {
     /// The number of samples that the kernel dropped.
     pub lost: u64,
     pub samples_by_program: HashMap<usize, u64>,
+    pub counts: SampleCounts,
+}
+
+#[derive(Default)]
+pub struct SampleCounts {
     pub sites: HashMap<SiteKey, SiteTally>,
     /// The samples that are no site's own, by the start of the function that they fell in.
-    pub samples_by_function: HashMap<FileAddress, u64>,
-    /// The functions that ran under each call, which [`Self::finish`] has yet to charge.
-    callees: HashMap<CallKey, HashMap<FileAddress, CalleeTally>>,
+    pub functions: HashMap<FileAddress, CallerTally>,
+    /// The functions that ran under each call. Their samples have yet to be charged.
+    pub callees: HashMap<CallKey, HashMap<FileAddress, CalleeTally>>,
+    /// The samples in the allocator, which have yet to be charged.
+    pub allocations: HashMap<AllocatorPath, u64>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -55,30 +56,63 @@ pub struct SiteTally {
     pub hits: SiteSamples,
     /// The samples in each of the site's targets, by the start of the target.
     pub targets: HashMap<FileAddress, u64>,
+    /// The instruction that does the site's work. It differs from the site's place if it is in the standard library.
+    pub instruction: Option<Call>,
+    pub is_forwarding: bool,
+}
+
+/// Some samples, divided by the call in the user's code that led to them.
+#[derive(Default)]
+pub struct CallerTally {
+    pub samples: u64,
+    pub by_caller: HashMap<FileAddress, u64>,
+}
+
+/// A call instruction.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Call {
+    pub place: FileAddress,
+    /// The function, the PLT stub or the GOT entry that the call names. A dynamic call has none.
+    pub fixed_target: Option<FileAddress>,
 }
 
 /// A call that a sample's return address pointed to.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct CallKey {
-    program: usize,
-    /// The file that the call is in.
-    file: usize,
-    call: CallInstruction,
-    /// The call as the user's own code makes it. That is this call, unless this is inside a wrapper.
-    user_call: FileAddress,
+pub struct CallKey {
+    pub program: usize,
+    pub call: Call,
+    /// The place of the site, should the call be dynamic. That is the user's call if this one is the standard
+    /// library's.
+    pub site: FileAddress,
+    /// The innermost call in the user's own code, if the copy of the stack reached one.
+    pub user_call: Option<FileAddress>,
 }
 
 /// The samples in one function, under one call.
-struct CalleeTally {
-    role: FunctionRole,
-    hits: SiteSamples,
+pub struct CalleeTally {
+    pub role: FunctionRole,
+    /// The samples that no site of the function itself has taken.
+    pub hits: SiteSamples,
+    pub all_samples: u64,
 }
 
-/// The dynamic branch by which a call's callees were entered.
-struct DynamicEntry {
-    site: FileAddress,
-    /// The callees that the call reaches without that branch.
-    reached_directly: Vec<FileAddress>,
+/// The way by which a sample's thread entered the allocator.
+#[derive(PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct AllocatorPath {
+    pub program: usize,
+    /// The innermost call in the user's own code or, failing that, the outermost code that is known.
+    pub place: FileAddress,
+    /// The calls from the allocator outwards, up to the user's.
+    pub calls: Vec<Call>,
+}
+
+impl CallerTally {
+    pub fn add(&mut self, samples: u64, user_call: Option<FileAddress>) {
+        self.samples += samples;
+        if let Some(call) = user_call {
+            *self.by_caller.entry(call).or_default() += samples;
+        }
+    }
 }
 
 impl SampleTally {
@@ -99,206 +133,140 @@ impl SampleTally {
     fn add_sample(&mut self, sample: &ThreadSample) {
         let program = self.processes.program_of(sample.process);
         *self.samples_by_program.entry(program).or_default() += 1;
-        let stack = self.processes.unwind(sample);
+        let entries = self.processes.unwind(sample);
+        let stack = SampledStack { files: &self.processes.files, program, entries: &entries };
 
-        // All the time inside a cast, and in whatever that calls, belongs to the call that asked for the cast.
-        if let Some(outermost_cast) = stack.iter().rposition(|entry| entry.role == FunctionRole::Cast) {
-            let place =
-                self.user_call(&stack[outermost_cast + 1..]).unwrap_or(stack[outermost_cast].function);
-            self.site(SiteKind::Cast, program, place).hits += WAITING;
-            return;
-        }
-
-        let sampled = stack[0];
-        match sampled.role {
-            FunctionRole::Unreadable => {
-                self.site(SiteKind::Unknown, program, sampled.function).hits += WAITING
-            }
-            FunctionRole::System => self.charge_function(sampled.function, 1),
-            _ => self.add_sample_in_program(program, sampled, &stack[1..]),
-        }
-    }
-
-    /// Adds a sample in code that can be read, and that is the program's own or a library's.
-    fn add_sample_in_program(&mut self, program: usize, sampled: StackEntry, callers: &[StackEntry]) {
-        let map = self.site_map(sampled.function);
-
-        // This is what the sample counts as for the function's caller, if that called it dynamically.
-        let hits = if sampled.role == FunctionRole::Retpoline {
-            TURNING
-        } else if let Some(instruction) = map.site_instructions.get(&sampled.address) {
-            let user_call =
-                if sampled.role == FunctionRole::Wrapper { self.user_call(callers) } else { None };
-            let place =
-                user_call.unwrap_or(FileAddress { file: sampled.function.file, address: instruction.site });
-            self.site(instruction.kind, program, place).hits += instruction.counts_as;
-            // The sample is spent, but it still shows that this function ran under its caller.
-            SiteSamples::default()
+        let outermost = |role| entries.iter().rposition(|entry| entry.role == role);
+        if let Some(depth) = outermost(FunctionRole::Cast) {
+            self.counts.add_sample_in_cast(&stack, depth);
+        } else if let Some(depth) = outermost(FunctionRole::Allocator) {
+            *self.counts.allocations.entry(stack.path_to_allocator(depth)).or_default() += 1;
         } else {
-            let landing = map.entry.iter().find(|landing| landing.address == sampled.address);
-            landing.map_or(BODY, |landing| landing.counts_as)
-        };
-
-        match self.call_key(program, callers) {
-            Some(call) => {
-                let callees = self.callees.entry(call).or_default();
-                let unsampled = CalleeTally { role: sampled.role, hits: SiteSamples::default() };
-                callees.entry(sampled.function).or_insert(unsampled).hits += hits;
-            }
-            None => self.charge_function(sampled.function, hits.own() + hits.body),
+            self.counts.add_other_sample(&stack);
         }
     }
+}
 
-    /// Identifies the call that the innermost of `callers` is making.
-    fn call_key(&mut self, program: usize, callers: &[StackEntry]) -> Option<CallKey> {
-        let caller = callers.first()?;
-        let file = caller.function.file;
-        let call = self.call_in_progress(caller)?;
-        let user_call = self.user_call(callers).unwrap_or(FileAddress { file, address: call.address });
-        Some(CallKey { program, file, call, user_call })
-    }
-
-    /// Returns the address of the innermost call on a stack that isn't inside a wrapper.
-    fn user_call(&mut self, callers: &[StackEntry]) -> Option<FileAddress> {
-        let caller = callers.iter().find(|caller| caller.role != FunctionRole::Wrapper)?;
-        let call = self.call_in_progress(caller)?;
-        Some(FileAddress { file: caller.function.file, address: call.address })
-    }
-
-    fn call_in_progress(&mut self, caller: &StackEntry) -> Option<CallInstruction> {
-        self.site_map(caller.function).calls.get(&caller.address).copied()
-    }
-
-    fn site_map(&mut self, function: FileAddress) -> Arc<SiteMap> {
-        self.processes.files[function.file].site_map(function.address)
-    }
-
-    fn site(&mut self, kind: SiteKind, program: usize, place: FileAddress) -> &mut SiteTally {
+impl SampleCounts {
+    pub fn site(&mut self, kind: SiteKind, program: usize, place: FileAddress) -> &mut SiteTally {
         self.sites.entry(SiteKey { kind, program, place }).or_default()
     }
 
-    fn charge_function(&mut self, function: FileAddress, samples: u64) {
-        *self.samples_by_function.entry(function).or_default() += samples;
+    pub fn charge_function(&mut self, function: FileAddress, samples: u64, user_call: Option<FileAddress>) {
+        self.functions.entry(function).or_default().add(samples, user_call);
     }
 
-    /// Charges the samples that were grouped by their calls. It must be called once, after the last event.
-    pub fn finish(&mut self) {
-        let exports = ExportIndex::new(&self.processes.files);
-        for (call, callees) in mem::take(&mut self.callees) {
-            let entry = self.dynamic_entry(&exports, &call, &callees);
-            for (function, callee) in callees {
-                match &entry {
-                    Some(entry) if !entry.reached_directly.contains(&function) => {
-                        self.charge_target(call.program, entry.site, function, &callee);
-                    }
-                    _ => self.charge_function(function, callee.hits.own() + callee.hits.body),
-                }
+    /// `depth` is the position on the stack of the outermost function that is part of the cast.
+    fn add_sample_in_cast(&mut self, stack: &SampledStack, depth: usize) {
+        let call = stack.call_at(depth + 1);
+        let caller = stack.user_call(depth + 1).or(call.map(|call| call.place));
+        let site = self.site(SiteKind::Cast, stack.program, caller.unwrap_or(stack.entries[depth].function));
+        site.hits += WAITING;
+        site.instruction = site.instruction.or(call);
+    }
+
+    fn add_other_sample(&mut self, stack: &SampledStack) {
+        let sampled = stack.entries[0];
+        // This is what the sample counts as for the function's caller, if that called it dynamically.
+        let hits = match sampled.role {
+            FunctionRole::Unreadable => {
+                self.site(SiteKind::Unknown, stack.program, sampled.function).hits += WAITING;
+                return;
             }
-        }
-        self.merge_inlined_casts();
-    }
-
-    /// Charges the samples in a function to the site that dispatched to it. Those in its body stay the function's too.
-    fn charge_target(
-        &mut self,
-        program: usize,
-        place: FileAddress,
-        function: FileAddress,
-        callee: &CalleeTally,
-    ) {
-        self.charge_function(function, callee.hits.body);
-        let site = self.site(SiteKind::Dispatch, program, place);
-        site.hits += callee.hits;
-        if callee.role != FunctionRole::Retpoline {
-            *site.targets.entry(function).or_default() += callee.hits.own() + callee.hits.body;
-        }
-    }
-
-    /// Moves the samples of a dispatch site to the cast at the same address, where there is one.
-    ///
-    /// An inlined `downcast_ref` is a dynamic call that shows itself only by its target, so it has been charged as
-    /// both.
-    fn merge_inlined_casts(&mut self) {
-        let casts = self.sites.keys().filter(|key| key.kind == SiteKind::Cast).copied().collect_vec();
-        for cast in casts {
-            if let Some(dispatch) = self.sites.remove(&SiteKey { kind: SiteKind::Dispatch, ..cast }) {
-                self.site(SiteKind::Cast, cast.program, cast.place).hits.waiting += dispatch.hits.own();
-            }
-        }
-    }
-
-    /// Finds the dynamic branch that led to a call's callees: the call itself, or a tail call behind it.
-    fn dynamic_entry(
-        &mut self,
-        exports: &ExportIndex,
-        call: &CallKey,
-        callees: &HashMap<FileAddress, CalleeTally>,
-    ) -> Option<DynamicEntry> {
-        let Some(address) = call.call.fixed_target else {
-            return Some(DynamicEntry { site: call.user_call, reached_directly: Vec::new() });
+            FunctionRole::System => return self.charge_function(sampled.function, 1, stack.user_call(1)),
+            FunctionRole::Retpoline => TURNING,
+            _ => self.charge_to_own_site(stack),
         };
-        let target = exports.resolve(&self.processes.files, FileAddress { file: call.file, address });
-        let functions = callees.iter().filter(|(_, callee)| callee.role != FunctionRole::Retpoline);
-        let sampled = functions.map(|(&function, _)| function).sorted().collect_vec();
 
-        // If the target can't be resolved, it is taken to be one of the functions that were sampled under the call.
-        let possible_targets = target.as_ref().map_or(&sampled[..], slice::from_ref);
-        let chains =
-            possible_targets.iter().map(|&target| self.reached_by_fixed_jumps(exports, target)).collect_vec();
-        let (forwarder, tail_call) = chains
-            .iter()
-            .flatten()
-            .find_map(|&function| Some((function, self.site_map(function).tail_call?)))?;
-        let mut reached_directly = chains.into_iter().filter(|chain| chain.contains(&forwarder)).concat();
-
-        // A fixed jump that can't be resolved may have led to any function of another file.
-        if reached_directly.iter().any(|&function| self.has_unresolved_jump(exports, function)) {
-            reached_directly.extend(sampled.iter().filter(|function| function.file != forwarder.file));
-        }
-        // A function with such a jump may also have been the call's target, and have gone on to the tail call.
-        for &target in possible_targets {
-            if self.has_unresolved_jump(exports, target) {
-                reached_directly.push(target);
-            }
-        }
-
-        let is_wrapper =
-            self.processes.files[forwarder.file].role(forwarder.address) == FunctionRole::Wrapper;
-        let site = if is_wrapper {
-            call.user_call
-        } else {
-            FileAddress { file: forwarder.file, address: tail_call }
+        let Some(call) = stack.call_at(1) else {
+            return self.charge_function(sampled.function, hits.own() + hits.body, None);
         };
-        Some(DynamicEntry { site, reached_directly })
+        let site = stack.place_for_site(1, call.place);
+        let key = CallKey { program: stack.program, call, site, user_call: stack.user_call(1) };
+        let unsampled = CalleeTally { role: sampled.role, hits: SiteSamples::default(), all_samples: 0 };
+        let callee = self.callees.entry(key).or_default().entry(sampled.function).or_insert(unsampled);
+        callee.hits += hits;
+        callee.all_samples += 1;
     }
 
-    /// Returns `first` and the functions that it goes on to by fixed jumps, in breadth-first order.
-    fn reached_by_fixed_jumps(&mut self, exports: &ExportIndex, first: FileAddress) -> Vec<FileAddress> {
-        let mut reached = vec![first];
-        for next in 0..MAX_FOLLOWED_FUNCTIONS {
-            let Some(&function) = reached.get(next) else { break };
-            for target in self.fixed_jump_targets(exports, function).into_iter().flatten() {
-                if !reached.contains(&target) {
-                    reached.push(target);
-                }
+    /// Charges the sample to a site of its own function, if one has that instruction. Otherwise it returns the sample.
+    fn charge_to_own_site(&mut self, stack: &SampledStack) -> SiteSamples {
+        let sampled = stack.entries[0];
+        let map = stack.files[sampled.function.file].site_map(sampled.function.address);
+        let Some(instruction) = map.site_instructions.get(&sampled.address) else {
+            let landing = map.entry.iter().find(|landing| landing.address == sampled.address);
+            return landing.map_or(BODY, |landing| landing.counts_as);
+        };
+
+        let own_place = sampled.function.with_address(instruction.site);
+        // A jump table in the standard library is nothing that its caller could change.
+        let place =
+            if instruction.kind == SiteKind::Switch { own_place } else { stack.place_for_site(0, own_place) };
+        let site = self.site(instruction.kind, stack.program, place);
+        site.hits += instruction.counts_as;
+        site.instruction.get_or_insert(Call { place: own_place, fixed_target: None });
+
+        // A sample in a site's body stays its function's too.
+        self.charge_function(sampled.function, instruction.counts_as.body, stack.user_call(1));
+        SiteSamples::default()
+    }
+}
+
+/// One sample's call stack. A depth is a position on it, and the sampled function has the depth 0.
+struct SampledStack<'a> {
+    files: &'a [MappedFile],
+    program: usize,
+    entries: &'a [StackEntry],
+}
+
+impl SampledStack<'_> {
+    /// Returns the call that the function at this depth is making.
+    fn call_at(&self, depth: usize) -> Option<Call> {
+        let &StackEntry { address, function, .. } = self.entries.get(depth)?;
+        let map = self.files[function.file].site_map(function.address);
+        let call = map.calls.get(&address)?;
+        Some(Call {
+            place: function.with_address(call.address),
+            fixed_target: call.fixed_target.map(|target| function.with_address(target)),
+        })
+    }
+
+    fn is_users_code(&self, depth: usize, place: FileAddress) -> bool {
+        self.files[place.file].is_users_code(self.entries[depth].role, place.address)
+    }
+
+    /// Returns the calls from this depth outwards, each with whether it is in the user's own code.
+    fn calls_from(&self, depth: usize) -> impl Iterator<Item = (Call, bool)> {
+        (depth..)
+            .map_while(|depth| self.call_at(depth).map(|call| (call, self.is_users_code(depth, call.place))))
+    }
+
+    /// Returns the innermost call in the user's own code, from this depth outwards.
+    fn user_call(&self, depth: usize) -> Option<FileAddress> {
+        let (call, _) = self.calls_from(depth).find(|&(_, is_users)| is_users)?;
+        Some(call.place)
+    }
+
+    /// Returns the place to charge for the site at `place`, which is in the function at this depth.
+    fn place_for_site(&self, depth: usize, place: FileAddress) -> FileAddress {
+        let is_in_library =
+            self.entries[depth].role == FunctionRole::StandardLibrary && !self.is_users_code(depth, place);
+        if is_in_library { self.user_call(depth + 1).unwrap_or(place) } else { place }
+    }
+
+    /// `depth` is that of the outermost function that is part of the allocator.
+    fn path_to_allocator(&self, depth: usize) -> AllocatorPath {
+        let mut path =
+            AllocatorPath { program: self.program, place: self.entries[depth].function, calls: Vec::new() };
+        for (call, is_users) in self.calls_from(depth + 1) {
+            path.place = call.place;
+            if path.calls.len() < MAX_CALLS_TO_ALLOCATOR {
+                path.calls.push(call);
+            }
+            if is_users {
+                break;
             }
         }
-        reached
-    }
-
-    fn has_unresolved_jump(&mut self, exports: &ExportIndex, function: FileAddress) -> bool {
-        self.fixed_jump_targets(exports, function).contains(&None)
-    }
-
-    /// Returns the function that each of a function's fixed jumps leads to, or `None` for one that can't be resolved.
-    fn fixed_jump_targets(
-        &mut self,
-        exports: &ExportIndex,
-        function: FileAddress,
-    ) -> Vec<Option<FileAddress>> {
-        let map = self.site_map(function);
-        let resolve =
-            |&address| exports.resolve(&self.processes.files, FileAddress { file: function.file, address });
-        map.fixed_jump_targets.iter().map(resolve).collect()
+        path
     }
 }

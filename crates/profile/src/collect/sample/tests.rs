@@ -12,6 +12,7 @@ use std::process::Command;
 
 use itertools::Itertools;
 use procfs::process::MMPermissions;
+use vtable_binary::FrameRegisters;
 use vtable_system::proc::Mapping;
 
 use super::event::{SamplerEvent, ThreadSample};
@@ -68,9 +69,11 @@ impl LabelledProgram {
             let mut addresses = sample.split(' ').map(|label| self.labels[label]);
             tally.add(SamplerEvent::Sample(ThreadSample {
                 process: CHILD,
-                instruction_pointer: addresses.next().unwrap(),
-                stack_pointer: 0x7000,
-                frame_pointer: 0,
+                registers: FrameRegisters {
+                    instruction_pointer: addresses.next().unwrap(),
+                    stack_pointer: 0x7000,
+                    frame_pointer: 0,
+                },
                 stack: addresses.flat_map(u64::to_ne_bytes).collect(),
             }));
         }

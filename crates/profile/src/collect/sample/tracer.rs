@@ -1,6 +1,7 @@
 //! Takes the samples by stopping each running thread with ptrace, where `perf_event_open` is refused.
 
 use std::collections::HashMap;
+use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
@@ -13,6 +14,7 @@ use nix::sys::ptrace;
 use nix::sys::signal::{Signal, kill};
 use nix::sys::wait::{WaitPidFlag, waitpid};
 use nix::unistd::Pid;
+use vtable_binary::{FrameRegisters, host_processor};
 use vtable_system::proc::{self, Mapping};
 use vtable_system::supervisor::foreground::Watcher;
 use vtable_system::supervisor::presence::Duty;
@@ -24,6 +26,9 @@ use super::event::{STACK_COPY_BYTES, SamplerEvent, ThreadSample};
 const POLL_INTERVAL: Duration = Duration::from_millis(5);
 /// Mappings are read again after this long, since a library may have taken another's place.
 const MAPPINGS_LIFETIME: Duration = Duration::from_millis(100);
+/// The resume flag, RF, in x86's flags register.
+const RESUME_FLAG: u64 = 1 << 16;
+const MAX_INSTRUCTION_BYTES: usize = 15;
 
 /// Traces a command from its first instruction.
 pub struct TracedCommand {
@@ -95,15 +100,21 @@ impl Recorder {
 
 impl Sampler for Recorder {
     fn sample(&mut self, thread: Pid, registers: &Registers) {
+        let Ok(memory) = proc::process(thread).and_then(|process| process.mem()) else { return };
+        if was_in_page_fault(&memory, registers) {
+            return;
+        }
         if !self.code.get(&thread).is_some_and(|known| known.covers(registers.rip)) {
             self.report_new_code(thread);
         }
         self.send(SamplerEvent::Sample(ThreadSample {
             process: thread.as_raw() as u32,
-            instruction_pointer: registers.rip,
-            stack_pointer: registers.rsp,
-            frame_pointer: registers.rbp,
-            stack: read_stack(thread, registers.rsp).unwrap_or_default(),
+            registers: FrameRegisters {
+                instruction_pointer: registers.rip,
+                stack_pointer: registers.rsp,
+                frame_pointer: registers.rbp,
+            },
+            stack: read_bytes(&memory, registers.rsp, STACK_COPY_BYTES),
         }));
     }
 
@@ -120,10 +131,27 @@ impl KnownCode {
     }
 }
 
-fn read_stack(thread: Pid, stack_pointer: u64) -> Option<Vec<u8>> {
-    let memory = proc::process(thread).ok()?.mem().ok()?;
-    let mut stack = vec![0; STACK_COPY_BYTES];
-    let length = memory.read_at(&mut stack, stack_pointer).ok()?;
-    stack.truncate(length);
-    Some(stack)
+/// Whether the thread was in the kernel for a page fault when it was interrupted. That is system time, which the
+/// kernel's own sampler leaves out too.
+///
+/// Such a thread stops at the instruction that faulted, just as if it had been running there. But on a fault, the
+/// processor sets the resume flag in the registers that it saves. It may also set it when it interrupts a repeating
+/// instruction, so a sample at one of those is kept. See the Intel SDM, volume 3, "Instruction-Breakpoint Exception
+/// Condition".
+fn was_in_page_fault(memory: &File, registers: &Registers) -> bool {
+    if registers.eflags & RESUME_FLAG == 0 {
+        return false;
+    }
+    let code = read_bytes(memory, registers.rip, MAX_INSTRUCTION_BYTES);
+    let instruction =
+        host_processor().and_then(|processor| processor.instructions(&code, registers.rip).next());
+    !instruction.is_some_and(|instruction| instruction.may_repeat)
+}
+
+/// Returns as many as can be read of the `length` bytes at `address`.
+fn read_bytes(memory: &File, address: u64, length: usize) -> Vec<u8> {
+    let mut bytes = vec![0; length];
+    let bytes_read = memory.read_at(&mut bytes, address).unwrap_or(0);
+    bytes.truncate(bytes_read);
+    bytes
 }

@@ -6,6 +6,7 @@ use crate::data::SiteKind;
 use crate::data::counts::{BranchCounts, CountedProgram, CountedSite, CountedTarget};
 use crate::judge::{JudgedCounts, calls_per_thousand};
 use crate::show::json::{ProfileStatus, ProfileTotals, SiteRow};
+use crate::show::race_suggestion::RaceSuggestion;
 
 #[derive(Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -25,7 +26,9 @@ pub struct CountsJson<'a> {
     high_share: (),
     samples: (),
     shares: (),
+    groups: (),
     functions: (),
+    other_allocations: (),
 }
 
 #[derive(Serialize)]
@@ -58,7 +61,11 @@ impl<'a> CountsJson<'a> {
             conclusion: judged.conclusion(),
             notes: judged.notes(&judged.top_sites(usize::MAX)),
             instrument: "callgrind",
-            status: ProfileStatus::new(judged.context, profile.run, judged.verdict()),
+            status: ProfileStatus::new(
+                &RaceSuggestion::from_record(judged.profiled_command()),
+                profile.run,
+                judged.verdict(),
+            ),
             totals: totals(profile.instructions(), |kind| profile.of_kind(kind)),
             cpu_ms: judged.cpu_ms(),
             programs: profile.programs.iter().map(program_json).collect(),
@@ -67,7 +74,9 @@ impl<'a> CountsJson<'a> {
             high_share: (),
             samples: (),
             shares: (),
+            groups: (),
             functions: (),
+            other_allocations: (),
         }
     }
 }
@@ -105,6 +114,7 @@ fn totals(instructions: u64, branches_of: impl Fn(SiteKind) -> BranchCounts) -> 
     ProfileTotals {
         instructions: Some(instructions),
         dispatch: Some(dynamic_calls),
+        cast: Some(branches_of(SiteKind::Cast).calls),
         switch: Some(branches_of(SiteKind::Switch).calls),
         import: Some(branches_of(SiteKind::Import).calls),
         unknown: Some(branches_of(SiteKind::Unknown).calls),

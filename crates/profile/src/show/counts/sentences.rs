@@ -26,6 +26,10 @@ impl JudgedCounts<'_> {
         let calls = count_with_noun(format_count(calls), "dynamic call");
 
         let mut sentences = vec![format!("{calls} ran, {density} for each 1,000 instructions.")];
+        let casts = self.profile.of_kind(SiteKind::Cast).calls;
+        if casts > 0 {
+            sentences.push(format!("So did {}.", count_with_noun(format_count(casts), "cast")));
+        }
         if !self.profile.gaps.is_empty() {
             sentences.push("Some more weren't counted.".into());
         }
@@ -90,6 +94,9 @@ impl JudgedCounts<'_> {
 
 /// Says how many calls a site made, to how many targets, and how much each call did.
 pub fn site_figures(site: &CountedSite) -> String {
+    if site.kind == SiteKind::Cast {
+        return cast_figures(site);
+    }
     let targets = count_with_noun(format_count(site.targets), "target");
     let mut calls = format!("{} to {targets}", calls_in_words(site.branches.calls));
     if site.targets > 1 {
@@ -101,15 +108,30 @@ pub fn site_figures(site: &CountedSite) -> String {
     let Some(callee) = site.callee else {
         return format!("{calls}. The callee's instructions weren't counted, since it has no symbol.");
     };
-    let instructions =
-        count_with_noun(format_estimate(callee.instructions).trim_end_matches(".0"), "instruction");
+    let instructions = instructions_in_words(callee.instructions);
     let recursion = if callee.is_recursive { ", without its recursion" } else { "" };
     format!("{calls}. The callee runs {instructions} a call{recursion}.")
+}
+
+fn cast_figures(site: &CountedSite) -> String {
+    let casts = count_with_noun(format_count(site.branches.calls), "cast");
+    match site.callee {
+        Some(callee) => format!("{casts}, of {} each.", instructions_in_words(callee.instructions)),
+        None => format!("{casts}."),
+    }
+}
+
+fn instructions_in_words(mean: f64) -> String {
+    count_with_noun(format_estimate(mean).trim_end_matches(".0"), "instruction")
 }
 
 /// Returns the share of each of a site's commonest targets, and then that of all the others together.
 pub fn target_shares(site: &CountedSite) -> Vec<TargetShare> {
     let mut shares = Vec::new();
+    // A cast's target is the run-time library, which tells the reader nothing.
+    if site.kind == SiteKind::Cast {
+        return shares;
+    }
     let mut other_calls = site.branches.calls;
     for target in &site.commonest {
         let share = format_percent(site.share_of(target.calls));

@@ -9,9 +9,10 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use crate::data::SiteKind;
-use crate::data::samples::{SampledFunction, SampledProgram, SampledSite, SiteSamples};
-use crate::judge::{JudgedSamples, Remedy};
+use crate::data::samples::{SampledCaller, SampledFunction, SampledProgram, SampledSite, SiteSamples};
+use crate::judge::{JudgedSamples, Remedy, SiteGroup};
 use crate::show::json::{ProfileStatus, ProfileTotals, SiteRow};
+use crate::show::race_suggestion::RaceSuggestion;
 
 #[derive(Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -29,10 +30,47 @@ pub struct SamplesJson<'a> {
     /// The range of the share of the CPU time that removing all dispatch could gain.
     low_share: Option<f64>,
     high_share: Option<f64>,
+    /// The groups of sites that one change would remove, with the most promising first.
+    groups: Vec<GroupJson>,
     programs: Vec<SampledProgramJson<'a>>,
     sites: Vec<SampledSiteJson<'a>>,
     /// The functions that have the rest of the time.
     functions: Vec<FunctionJson<'a>>,
+    /// The time in the allocator that no site has.
+    other_allocations: Option<OtherAllocationsJson>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "kebab-case")]
+struct GroupJson {
+    name: String,
+    kind: SiteKind,
+    #[serde(flatten)]
+    time: SampledTime,
+    /// The range of the share of the CPU time that removing the group could gain.
+    low_share: Option<f64>,
+    high_share: Option<f64>,
+    /// The usual remedy, and the name of the study that measures it.
+    hint: &'static str,
+    study: &'static str,
+    /// The names of the group's sites, as the key `site` gives them.
+    sites: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct OtherAllocationsJson {
+    #[serde(flatten)]
+    time: SampledTime,
+    callers: Vec<CallerJson>,
+}
+
+#[derive(Serialize)]
+struct CallerJson {
+    /// The file, the address and the line of the call.
+    site: String,
+    function: String,
+    #[serde(flatten)]
+    time: SampledTime,
 }
 
 /// A number of samples, and the CPU time that they stand for.
@@ -50,7 +88,9 @@ struct SampledTime {
 #[derive(Serialize)]
 struct TimeByKind {
     dispatch: SampledTime,
+    guard: SampledTime,
     cast: SampledTime,
+    allocation: SampledTime,
     switch: SampledTime,
     unknown: SampledTime,
 }
@@ -89,6 +129,7 @@ struct FunctionJson<'a> {
     object: &'a str,
     #[serde(flatten)]
     time: SampledTime,
+    callers: Vec<CallerJson>,
     calls: (),
 }
 
@@ -103,18 +144,27 @@ impl<'a> SamplesJson<'a> {
         };
         Self {
             conclusion: judged.conclusion(),
-            notes: judged.notes(judged.shown_lines(usize::MAX)),
+            notes: judged.notes(&judged.leading_groups()),
             instrument: if profile.refusal.is_some() { "ptrace" } else { "perf" },
-            status: ProfileStatus::new(judged.context, profile.run, judged.verdict()),
+            status: ProfileStatus::new(
+                &RaceSuggestion::from_record(judged.profiled_command()),
+                profile.run,
+                judged.verdict(),
+            ),
             totals,
             cpu_ms: judged.cpu_ms,
             samples: profile.samples(),
             shares: judged.time_by_kind(|kind| profile.of_kind(kind)),
             low_share: gain.map(|gain| gain.low),
             high_share: gain.map(|gain| gain.high),
+            groups: judged.leading_groups().into_iter().map(|group| judged.group_json(group)).collect(),
             programs: profile.programs.iter().map(|program| judged.program_json(program)).collect(),
             sites: judged.listed_sites().map(|site| judged.site_json(site)).collect(),
             functions: profile.functions.iter().map(|function| judged.function_json(function)).collect(),
+            other_allocations: profile.other_allocations.as_ref().map(|other| OtherAllocationsJson {
+                time: judged.sampled_time(other.samples),
+                callers: judged.callers_json(&other.callers),
+            }),
         }
     }
 }
@@ -138,12 +188,37 @@ impl<'a> JudgedSamples<'a> {
         }
     }
 
+    fn group_json(&self, group: &SiteGroup) -> GroupJson {
+        let sites = group.sites();
+        let gain = self.gain_at(&sites);
+        let remedy = group.remedy();
+        GroupJson {
+            name: group.name(),
+            kind: group.kind,
+            time: self.sampled_time(group.samples.own()),
+            low_share: gain.map(|gain| gain.low),
+            high_share: gain.map(|gain| gain.high),
+            hint: remedy.advice(),
+            study: remedy.study(),
+            sites: sites.iter().map(|site| site.location().unique_name()).collect(),
+        }
+    }
+
+    fn callers_json(&self, callers: &[SampledCaller]) -> Vec<CallerJson> {
+        let as_json = |caller: &SampledCaller| CallerJson {
+            site: caller.location().unique_name(),
+            function: caller.location().function_or_address(),
+            time: self.sampled_time(caller.samples),
+        };
+        callers.iter().map(as_json).collect()
+    }
+
     fn site_json(&self, site: &'a SampledSite) -> SampledSiteJson<'a> {
         SampledSiteJson {
             row: self.site_row(site),
             time: self.sampled_time(site.hits.own()),
             source: site.source.as_deref(),
-            hint: self.remedy(&[site]).map(Remedy::advice),
+            hint: Remedy::for_sites(&[site], site.subject.as_ref()).map(Remedy::advice),
             commonest: site.busiest.iter().map(|target| self.function_json(target)).collect(),
             targets_ms: (site.kind == SiteKind::Dispatch).then(|| self.milliseconds(site.in_targets).value),
             command: (),
@@ -165,6 +240,7 @@ impl<'a> JudgedSamples<'a> {
             function: function.location().function_or_address(),
             object: &function.object,
             time: self.sampled_time(function.samples),
+            callers: self.callers_json(&function.callers),
             calls: (),
         }
     }
@@ -173,7 +249,9 @@ impl<'a> JudgedSamples<'a> {
         let time_of = |kind| self.sampled_time(samples_of(kind).own());
         TimeByKind {
             dispatch: time_of(SiteKind::Dispatch),
+            guard: time_of(SiteKind::Guard),
             cast: time_of(SiteKind::Cast),
+            allocation: time_of(SiteKind::Allocation),
             switch: time_of(SiteKind::Switch),
             unknown: time_of(SiteKind::Unknown),
         }

@@ -1,0 +1,216 @@
+//! Charges the samples that `tally` has set aside, once the command has ended.
+//!
+//! # Samples in a call's target
+//!
+//! A sample belongs to a site if its function was entered by a dynamic call, which the return address shows. But a
+//! dynamic tail call leaves no return address. If `main` calls `forward`, which jumps through a vtable to `method`, the
+//! stack of a sample in `method` shows only the fixed call in `main`. So the code is followed from each fixed call's
+//! target, through any fixed jumps, to a dynamic tail call. The functions that ran under the call, and aren't on that
+//! path, must be the targets of that tail call.
+//!
+//! In a chain of decorators, each one's tail call leads to the next, and the stack shows only the dynamic call that
+//! entered the chain. A function that does nothing but forward has already been given to its tail call, by `site_map`.
+//! One that does more is given to its tail call here, if that has more samples of its own than the outer call.
+//!
+//! # Samples in the allocator
+//!
+//! These go to a site of the kind `allocation` if `subject` finds that the memory is for a type-erased object.
+
+use std::collections::HashMap;
+use std::{mem, slice};
+
+use itertools::Itertools;
+
+use super::linker::Linker;
+use super::mapped_file::FileAddress;
+use super::subject::{AllocationPurpose, SubjectFinder};
+use super::tally::{AllocatorPath, Call, CallKey, CalleeTally, CallerTally, SampleCounts, SiteKey};
+use crate::collect::role::FunctionRole;
+use crate::data::SiteKind;
+use crate::data::samples::Subject;
+
+/// What became of the samples in the allocator.
+#[derive(Default)]
+pub struct ChargedAllocations {
+    /// What each site of the kind `allocation` is for, where that is known.
+    pub subjects: HashMap<SiteKey, Subject>,
+    /// The samples that no site has.
+    pub other: CallerTally,
+    /// How many of those may have been for type-erased objects all the same.
+    pub unexplained: u64,
+}
+
+/// The dynamic branch by which a call's callees were entered.
+struct DynamicEntry {
+    site: FileAddress,
+    /// The callees that the call reaches without that branch.
+    reached_directly: Vec<FileAddress>,
+}
+
+impl SampleCounts {
+    /// Charges all the samples that were set aside. It must be called once, after the last event.
+    pub fn charge_the_rest(&mut self, linker: &Linker, subjects: &SubjectFinder) -> ChargedAllocations {
+        let allocations = self.charge_allocations(linker, subjects);
+        self.charge_callees(linker);
+        self.merge_inlined_casts();
+        allocations
+    }
+
+    fn charge_allocations(&mut self, linker: &Linker, subjects: &SubjectFinder) -> ChargedAllocations {
+        let mut callees_by_call = HashMap::<_, Vec<_>>::new();
+        for (key, callees) in &self.callees {
+            let with_samples = callees.iter().map(|(&function, callee)| (callee.all_samples, function));
+            callees_by_call.entry(key.call.place).or_default().extend(with_samples);
+        }
+        // The busiest path comes last, so that its subject stays where several paths lead to one site.
+        let paths =
+            mem::take(&mut self.allocations).into_iter().map(|(path, samples)| (samples, path)).sorted();
+        let branches = |path: &AllocatorPath| branches_to_allocator(linker, path, &callees_by_call);
+        let paths = paths.map(|(samples, path)| (branches(&path), path, samples)).collect_vec();
+        subjects.read_calls(paths.iter().flat_map(|(branches, _, _)| branches).copied());
+
+        let mut charged = ChargedAllocations::default();
+        for (branches, AllocatorPath { program, place, .. }, samples) in paths {
+            match subjects.purpose_of_allocation(&branches) {
+                AllocationPurpose::TypeErased(subject) => {
+                    let key = SiteKey { kind: SiteKind::Allocation, program, place };
+                    self.sites.entry(key).or_default().hits.waiting += samples;
+                    charged.subjects.extend(subject.map(|subject| (key, subject)));
+                }
+                AllocationPurpose::Other => charged.other.add(samples, Some(place)),
+                AllocationPurpose::Unknown => {
+                    charged.other.add(samples, Some(place));
+                    charged.unexplained += samples;
+                }
+            }
+        }
+        charged
+    }
+
+    fn charge_callees(&mut self, linker: &Linker) {
+        // So far, a site has only the samples on the instructions of its own function.
+        let own_samples: HashMap<_, _> =
+            self.sites.iter().map(|(&key, site)| (key, site.hits.own())).collect();
+
+        for (key, callees) in mem::take(&mut self.callees) {
+            let dispatch_at = |place| SiteKey { kind: SiteKind::Dispatch, program: key.program, place };
+            let entry = dynamic_entry(linker, &key, &callees);
+            for (function, callee) in callees {
+                let samples = callee.hits.own() + callee.hits.body;
+                let Some(entry) = entry.as_ref().filter(|entry| !entry.reached_directly.contains(&function))
+                else {
+                    self.charge_function(function, samples, key.user_call);
+                    continue;
+                };
+                // The samples in a target's body stay the function's too.
+                self.charge_function(function, callee.hits.body, key.user_call);
+
+                let tail_call = dynamic_tail_call(linker, function).map(dispatch_at).filter(|&tail_call| {
+                    tail_call.place != entry.site
+                        && own_samples.get(&tail_call) > own_samples.get(&dispatch_at(entry.site))
+                });
+                if let Some(tail_call) = tail_call {
+                    let forwarding_site = self.sites.entry(tail_call).or_default();
+                    forwarding_site.hits += callee.hits;
+                    forwarding_site.is_forwarding = true;
+                }
+
+                let site = self.sites.entry(dispatch_at(entry.site)).or_default();
+                site.instruction.get_or_insert(key.call);
+                if tail_call.is_none() {
+                    site.hits += callee.hits;
+                }
+                if callee.role != FunctionRole::Retpoline {
+                    *site.targets.entry(function).or_default() +=
+                        if tail_call.is_none() { samples } else { 0 };
+                }
+            }
+        }
+    }
+
+    /// Moves the samples of a dispatch site to the cast at the same address, where there is one.
+    ///
+    /// An inlined `downcast_ref` is a dynamic call that shows itself only by its target, so it has been charged as
+    /// both.
+    fn merge_inlined_casts(&mut self) {
+        let casts = self.sites.keys().filter(|key| key.kind == SiteKind::Cast).copied().collect_vec();
+        for cast in casts {
+            if let Some(dispatch) = self.sites.remove(&SiteKey { kind: SiteKind::Dispatch, ..cast }) {
+                self.site(SiteKind::Cast, cast.program, cast.place).hits.waiting += dispatch.hits.own();
+            }
+        }
+    }
+}
+
+/// Returns the addresses of the branches that led to the allocator, from the innermost outwards.
+///
+/// Those are the path's calls, and before them any tail call, which the stack doesn't show. A deleting destructor ends
+/// in one. `callees_by_call` has the functions that were sampled under each call, each after its number of samples.
+fn branches_to_allocator(
+    linker: &Linker,
+    path: &AllocatorPath,
+    callees_by_call: &HashMap<FileAddress, Vec<(u64, FileAddress)>>,
+) -> Vec<FileAddress> {
+    let Some(&innermost) = path.calls.first() else { return Vec::new() };
+    let tail_call = if innermost.fixed_target.is_some() {
+        tail_call_behind(linker, innermost, FunctionRole::Allocator)
+    } else {
+        let busiest_first = callees_by_call.get(&innermost.place).into_iter().flatten().sorted().rev();
+        let mut tail_calls =
+            busiest_first.filter_map(|&(_, callee)| linker.tail_call_into(FunctionRole::Allocator, callee));
+        // The code around a dynamic call doesn't tell what its target has allocated or freed.
+        let Some(tail_call) = tail_calls.next() else { return Vec::new() };
+        Some(tail_call)
+    };
+    tail_call.into_iter().chain(path.calls.iter().map(|call| call.place)).collect()
+}
+
+/// Returns the tail call by which a fixed call's target goes on to a function of this role, unless the target is one.
+pub fn tail_call_behind(linker: &Linker, call: Call, role: FunctionRole) -> Option<FileAddress> {
+    let target = call.fixed_target?;
+    if linker.files[target.file].role_of_target(target.address) == Some(role) {
+        return None;
+    }
+    linker.tail_call_into(role, linker.resolve(target)?)
+}
+
+fn dynamic_tail_call(linker: &Linker, function: FileAddress) -> Option<FileAddress> {
+    let address = linker.files[function.file].site_map(function.address).tail_call?;
+    Some(function.with_address(address))
+}
+
+/// Finds the dynamic branch that led to a call's callees: the call itself, or a tail call behind it.
+fn dynamic_entry(
+    linker: &Linker,
+    key: &CallKey,
+    callees: &HashMap<FileAddress, CalleeTally>,
+) -> Option<DynamicEntry> {
+    let Some(fixed_target) = key.call.fixed_target else {
+        return Some(DynamicEntry { site: key.site, reached_directly: Vec::new() });
+    };
+    let target = linker.resolve(fixed_target);
+    let functions = callees.iter().filter(|(_, callee)| callee.role != FunctionRole::Retpoline);
+    let sampled = functions.map(|(&function, _)| function).sorted().collect_vec();
+
+    // If the target can't be resolved, it is taken to be one of the functions that were sampled under the call.
+    let possible_targets = target.as_ref().map_or(&sampled[..], slice::from_ref);
+    let chains = possible_targets.iter().map(|&target| linker.reached_by_fixed_jumps(target)).collect_vec();
+    let (forwarder, tail_call) = chains
+        .iter()
+        .flatten()
+        .find_map(|&function| Some((function, dynamic_tail_call(linker, function)?)))?;
+    let mut reached_directly = chains.into_iter().filter(|chain| chain.contains(&forwarder)).concat();
+
+    // A fixed jump that can't be resolved may have led to any function of another file.
+    if reached_directly.iter().any(|&function| linker.has_unresolved_jump(function)) {
+        reached_directly.extend(sampled.iter().filter(|function| function.file != forwarder.file));
+    }
+    // A function with such a jump may also have been the call's target, and have gone on to the tail call.
+    reached_directly.extend(possible_targets.iter().filter(|&&target| linker.has_unresolved_jump(target)));
+
+    let file = &linker.files[forwarder.file];
+    let role = file.role(forwarder.address);
+    let is_in_library = role == FunctionRole::StandardLibrary && !file.is_users_code(role, tail_call.address);
+    let site = if is_in_library { key.user_call.unwrap_or(tail_call) } else { tail_call };
+    Some(DynamicEntry { site, reached_directly })
+}

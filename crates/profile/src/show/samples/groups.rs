@@ -1,0 +1,165 @@
+//! Words a group of sites: its name, its figures, its lines and its remedy.
+
+use itertools::Itertools;
+use vtable_core::{SUITE_NAME, shorten_symbol};
+use vtable_stats::{count_with_noun, format_percent};
+
+use super::shares::{range_in_words, share_in_words};
+use crate::data::SiteKind;
+use crate::data::samples::Subject;
+use crate::judge::{JudgedSamples, Remedy, SiteGroup, SourceLine};
+
+/// A type's name is shortened to this many characters.
+const TYPE_NAME_WIDTH: usize = 48;
+/// Calls are said to wait for memory if they have this many `waiting` samples for each `turning` one.
+const MOSTLY_WAITING_RATIO: u64 = 10;
+
+impl Remedy {
+    pub(super) fn advice(self) -> &'static str {
+        match self {
+            Self::CallByName => {
+                "Each line was seen to reach only one target. Use that type itself, or test for it and call it by \
+                 name, so that it can be inlined."
+            }
+            Self::SeparateTheTypes => {
+                "Keep the objects of each type together, with a loop for each. If their order matters, try an enum \
+                 or a std::variant."
+            }
+            Self::GenericCallback => {
+                "Pass the callback as a template or generic parameter, so that it can be inlined."
+            }
+            Self::ComposeTheChain => {
+                "Most of these calls only pass the call on. Remove a layer of wrappers, or let each wrapper know the \
+                 type inside it, by a template or generic parameter."
+            }
+            Self::ConcreteFuture => {
+                "Return a future of a known type, from a plain async fn or as impl Future, in place of a boxed one."
+            }
+            Self::NameTheClass => {
+                "The compiler tests for the likely type before each call. Mark that class final, and hold the objects \
+                 by that class, so that no test is needed."
+            }
+            Self::TestATag => "Give each object a tag for its type, and test that in place of the cast.",
+            Self::StoreInline => {
+                "Store the object in a buffer inside its owner or in an arena, or use it again, in place of allocating \
+                 it each time."
+            }
+            Self::ComputedGoto => {
+                "If this is an interpreter's main loop, end each case with a computed goto. Otherwise test for the \
+                 commonest cases first."
+            }
+            Self::CommonCasesFirst => {
+                "Test for the commonest cases first, so that fewer go through the table."
+            }
+        }
+    }
+
+    pub(super) fn study_command(self) -> String {
+        format!("{SUITE_NAME} study {}", self.study())
+    }
+}
+
+impl Subject {
+    /// Returns the words that follow "the calls of" or "the allocations of".
+    fn in_words(&self) -> String {
+        let short = |name: &str| shorten_symbol(name, TYPE_NAME_WIDTH);
+        match self {
+            Self::Hierarchy(root) => format!("{} objects", short(root)),
+            Self::Method(name) if name == "~" => "virtual destructors".into(),
+            Self::Method(name) => format!("methods named {}", short(name)),
+            Self::Trait(path) => format!("dyn {} objects", short(path)),
+            Self::StdFunction(Some(signature)) => short(&format!("std::function<{signature}>")),
+            Self::StdFunction(None) => "std::function".into(),
+            Self::StdAny => "std::any".into(),
+            Self::Closure => "dyn Fn closures".into(),
+            Self::Future => "boxed futures".into(),
+            Self::Downcast => "trait objects".into(),
+        }
+    }
+}
+
+impl SiteGroup<'_> {
+    /// Returns a phrase in lower case, such as "the casts of Shape objects".
+    pub(super) fn name(&self) -> String {
+        let Some(subject) = self.subject else {
+            return format!(
+                "the {} at {}",
+                self.kind.noun(),
+                self.lines[0].top_site().location().plot_label()
+            );
+        };
+        let actions = match self.kind {
+            SiteKind::Guard => "guarded calls",
+            SiteKind::Cast => "casts",
+            SiteKind::Allocation => "allocations",
+            _ => "calls",
+        };
+        format!("the {actions} of {}", subject.in_words())
+    }
+
+    /// Returns the group's name, with its line if one stands out.
+    pub(super) fn name_and_place(&self) -> String {
+        let name = self.name();
+        let place = self.lines[0].top_site().location().plot_label();
+        match self.lines.len() {
+            _ if self.subject.is_none() => name,
+            1 => format!("{name}, at {place}"),
+            _ if self.leading_lines == 1 => format!("{name}, above all at {place}"),
+            lines => format!("{name}, on {lines} lines"),
+        }
+    }
+
+    pub(super) fn remedy(&self) -> Remedy {
+        Remedy::for_sites(&self.sites(), self.subject).expect("a group's sites can be removed")
+    }
+
+    /// Says that the order of the lines that are shown is no ranking, if the samples can't tell the first ones apart.
+    pub(super) fn note_on_order(&self, shown: usize) -> Option<String> {
+        let which = match self.leading_lines {
+            1 => return None,
+            tied if tied >= shown => "these lines".into(),
+            tied => format!("the first {tied} lines"),
+        };
+        Some(format!("The samples can't tell {which} apart, so they are in the order of the source."))
+    }
+}
+
+impl JudgedSamples<'_> {
+    /// Says what a group took, and what removing it could gain.
+    pub(super) fn figures_of(&self, group: &SiteGroup) -> String {
+        let share = share_in_words(self.share(group.samples.own()));
+        let mut sentences = vec![format!("This took {share} of the whole run.")];
+        if let Some(gain) = self.gain_at(&group.sites()) {
+            sentences.push(format!("Removing it could gain {}.", range_in_words(gain.low, gain.high)));
+        }
+
+        let mostly_waits = group.samples.waiting >= MOSTLY_WAITING_RATIO * group.samples.turning.max(1);
+        if group.kind == SiteKind::Dispatch && mostly_waits {
+            sentences.push(
+                "Nearly all of that time follows a load, so it may be a cache miss on the object, which a rewrite \
+                 could suffer too."
+                    .into(),
+            );
+        }
+        sentences.join(" ")
+    }
+
+    /// Says where a line is: its file and number, its functions and, if there are several, its program.
+    pub(super) fn place_of(&self, line: &SourceLine) -> String {
+        let site = line.top_site();
+        let mut place = site.location().to_string();
+        let other_functions = line.sites.iter().map(|site| &site.function).unique().count() - 1;
+        if other_functions > 0 {
+            place += &format!(" and {}", count_with_noun(other_functions, "more function"));
+        }
+        if self.profile.programs.len() > 1 {
+            place += &format!(" ({})", site.program);
+        }
+        place
+    }
+
+    /// Returns the share of the CPU time that so many samples stand for, such as "12%".
+    pub(super) fn percent(&self, samples: u64) -> String {
+        format_percent(self.share(samples).value)
+    }
+}
