@@ -3,7 +3,7 @@
 use std::fmt;
 
 use itertools::Itertools;
-use vtable_core::shorten_symbol;
+use vtable_core::{elide_template_arguments, shorten_symbol};
 use vtable_stats::join_with_and;
 
 use crate::data::{Location, UNNAMED_CODE};
@@ -35,8 +35,20 @@ impl Location<'_> {
     }
 
     pub(super) fn short_name(self) -> String {
-        shorten_symbol(&self.function_or_address(), NAME_WIDTH)
+        short_function_name(&self.function_or_address())
     }
+}
+
+/// Shortens a function's name. Where even its outermost template arguments don't fit, they all go.
+fn short_function_name(name: &str) -> String {
+    let name = name.replace("(anonymous namespace)::", "");
+    let short = shorten_symbol(&name, NAME_WIDTH);
+    let is_cut_in_middle = short.replace("<…>", "").contains('…') && short != name;
+    // In Rust's `<Circle as Shape>::area`, the brackets hold what matters most.
+    if is_cut_in_middle && !name.starts_with('<') {
+        return shorten_symbol(&elide_template_arguments(&name, 0), NAME_WIDTH);
+    }
+    short
 }
 
 /// Writes "file:line, in function". An address stands in for a line that isn't known.
@@ -47,7 +59,7 @@ impl fmt::Display for Location<'_> {
             None => f.write_str(&self.file_and_address())?,
         }
         if let Some(function) = self.function {
-            write!(f, ", in {}", shorten_symbol(function, NAME_WIDTH))?;
+            write!(f, ", in {}", short_function_name(function))?;
         }
         Ok(())
     }

@@ -1,7 +1,7 @@
 //! Words a group of sites: its name, its figures, its lines and its remedy.
 
 use itertools::Itertools;
-use vtable_core::{SUITE_NAME, shorten_symbol};
+use vtable_core::{SUITE_NAME, shorten_symbol, without_modules};
 use vtable_stats::{count_with_noun, format_percent};
 
 use super::shares::{range_in_words, share_in_words};
@@ -67,7 +67,7 @@ impl Subject {
             Self::Hierarchy(root) => format!("{} objects", short(root)),
             Self::Method(name) if name == "~" => "virtual destructors".into(),
             Self::Method(name) => format!("methods named {}", short(name)),
-            Self::Trait(path) => format!("dyn {} objects", short(path)),
+            Self::Trait(path) => format!("dyn {} objects", short(&without_modules(path))),
             Self::StdFunction(Some(signature)) => short(&format!("std::function<{signature}>")),
             Self::StdFunction(None) => "std::function".into(),
             Self::StdAny => "std::any".into(),

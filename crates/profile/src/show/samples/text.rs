@@ -15,7 +15,7 @@ const LINES_OF_FIRST_GROUP: usize = 6;
 const LINES_OF_OTHER_GROUPS: usize = 3;
 const MAX_CALLERS: usize = 3;
 /// The width of a column of shares, with its indentation.
-const SHARE_WIDTH: usize = 8;
+const SHARE_WIDTH: usize = 11;
 
 impl JudgedSamples<'_> {
     pub(super) fn terminal_text(&self) -> String {
