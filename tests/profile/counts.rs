@@ -202,6 +202,39 @@ fn rusts_calls_through_the_got_are_no_dispatch() {
 }
 
 #[test]
+fn a_cast_is_counted_at_the_users_line_and_two_counts_are_compared() {
+    if !is_installed("valgrind") {
+        return;
+    }
+    let build = "g++ -O2 -gdwarf-4 patterns.cpp";
+    let folder = build_programs(&[
+        ("stub", build),
+        ("got", &format!("{build} -fno-plt")),
+        ("static", &format!("{build} -static-libstdc++")),
+    ]);
+    let profile = CountedProfile::of_script(
+        &folder,
+        "for each in stub got static; do ./$each counted-casts 7001; done",
+    );
+    for name in ["stub", "got", "static"] {
+        let site = profile.site(name, "is_number");
+        assert_eq!((site["kind"].as_str(), site["calls"].as_str()), ("cast", "7001"), "{name}");
+        assert!(site["site"].ends_with(&source_location("patterns.cpp", "the first cast")), "{site:?}");
+        // The virtual calls that the run-time library makes for each cast are part of it.
+        assert!(!profile.kinds_of_sites_with(name, 7001).contains(&"dispatch"), "{name}");
+    }
+    assert_says(&profile.printed, &["21,003 casts"]);
+
+    let summary =
+        program(&folder, "profile --count --markdown --out after ./stub counted-casts 3000").succeeds();
+    assert_says(summary, &["in is\\_number | cast | 3,000 |"]);
+    let compared = program(&folder, "compare out after").succeeds();
+    assert_says(compared, &["casts in is_number 21,003 3,000 −18,003", "Casts fell from 21,003 to 3,000."]);
+    let counts = &program(&folder, "compare --json out after").json()["counts"];
+    assert_eq!(counts[1], json!({"group": "all", "name": "casts", "first": 21_003, "second": 3000}));
+}
+
+#[test]
 fn threads_and_children_are_counted_once_each() {
     // These are the calls that `family.c` makes for each of these steps.
     const THREAD: u64 = 300;

@@ -1,23 +1,26 @@
 //! The `profile` command, on real programs whose indirect branches are known.
 //!
-//! A *site* is one instruction that branches through a pointer. A profile gives each site a kind: `dispatch` (a call
-//! through a vtable or a function pointer), `cast`, `switch` (a jump table), `import` (a call through the PLT or the
-//! GOT to a fixed target) or `unknown`. The programs are in `tests/programs`.
+//! A *site* is one instruction that dispatches, casts or allocates. A profile gives each site a kind: `dispatch` (a call
+//! through a vtable or a function pointer), `guard`, `cast`, `allocation`, `switch` (a jump table), `import` (a call
+//! through the PLT or the GOT to a fixed target) or `unknown`. The programs are in `tests/programs`.
 #![cfg(all(target_os = "linux", target_arch = "x86_64"))]
 
 mod counts;
+mod groups;
 mod redaction;
 mod samples;
+mod suggestion;
 
 use std::fs;
 use std::io::{BufRead, BufReader, Read};
 use std::process::{Command, Stdio};
 
 use nix::sys::signal::{Signal, kill};
+use tempfile::TempDir;
 
 use crate::common::processes::pid;
-use crate::common::surroundings::{restore_default_signals, with_pre_exec};
-use crate::common::{TEST_PROGRAMS, collapse_white_space};
+use crate::common::surroundings::{forbid_syscall, restore_default_signals, with_pre_exec};
+use crate::common::{TEST_PROGRAMS, collapse_white_space, program};
 
 /// The command that builds `family.c`. Its one site is in the function `dispatch`, and its arguments are steps that it
 /// takes in order:
@@ -49,6 +52,13 @@ const BUILD_KINDS_RUST: &str = "rustc --edition 2024 -Dwarnings kinds.rs";
 fn with_compiler(compiler: &str, build_command: &str) -> String {
     let (_, arguments) = build_command.split_once(' ').unwrap();
     format!("{compiler} {arguments}")
+}
+
+/// Returns the same command twice: first as it is, and then with `perf_event_open` refused, so that it uses ptrace.
+fn with_each_sampler(folder: &TempDir, arguments: &str) -> [Command; 2] {
+    let with_perf = program(folder, arguments);
+    let with_ptrace = with_pre_exec(program(folder, arguments), || forbid_syscall(libc::SYS_perf_event_open));
+    [with_perf, with_ptrace]
 }
 
 /// Returns ` FILE:LINE` for the line of a test program that ends with `comment`. A site's name, such as

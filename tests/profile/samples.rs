@@ -14,19 +14,14 @@ use tempfile::TempDir;
 
 use super::{
     BUILD_FAMILY, BUILD_KINDS_CPP, BUILD_KINDS_RUST, signal_when_ready, source_location, with_compiler,
+    with_each_sampler,
 };
 use crate::common::surroundings::{forbid_syscall, with_pre_exec, write_script};
+use crate::common::tools::works;
 use crate::common::{
     RunAndCheck, assert_no_file_contains, assert_says, build_programs, compile, contents,
     copy_program_sources, csv_rows, is_installed, program,
 };
-
-/// Returns the same command twice: first as it is, and then with `perf_event_open` refused, so that it uses ptrace.
-fn with_each_sampler(folder: &TempDir, arguments: &str) -> [Command; 2] {
-    let with_perf = program(folder, arguments);
-    let with_ptrace = with_pre_exec(program(folder, arguments), || forbid_syscall(libc::SYS_perf_event_open));
-    [with_perf, with_ptrace]
-}
 
 /// Profiles a shell script in `folder`, together with every program that it starts, and returns the JSON document.
 fn profile_script(folder: &TempDir, script: &str) -> Value {
@@ -226,6 +221,27 @@ fn a_program_that_is_written_over_keeps_its_samples_and_gets_no_other_programs_n
 }
 
 #[test]
+fn a_program_in_another_mount_namespace_is_read_from_its_own_files() {
+    if !works("unshare --user --map-root-user --mount true") {
+        return;
+    }
+    // Outside the namespace, `outer/app` is another program, and `outer/only` doesn't exist.
+    let folder = build_programs(&[("app", &format!("{BUILD_FAMILY} -g")), ("decoy", BUILD_KINDS_CPP)]);
+    let set_up = "mkdir inner outer; cp app inner/app; cp app inner/only; cp decoy outer/app";
+    Command::new("sh").args(["-ec", set_up]).current_dir(&folder).succeeds();
+
+    for mut command in
+        with_each_sampler(&folder, "profile --json -- unshare --user --map-root-user --mount sh -c")
+    {
+        let profile = command.arg("mount --bind inner outer; outer/app spin; outer/only spin").json();
+        for name in ["app", "only"] {
+            assert_eq!(own_sites(&profile, name), ["dispatch: dispatch"], "{name}");
+            assert_has_site_at(&profile, name, "dispatch", &source_location("family.c", "method();"));
+        }
+    }
+}
+
+#[test]
 fn input_output_and_arguments_pass_through_and_secrets_stay_out_of_the_files() {
     const ESCAPE: &str = "\x1b";
     // Unless it is escaped, this name is a formula in a spreadsheet, markup in HTML and in Markdown, and the start of a
@@ -255,7 +271,7 @@ fn input_output_and_arguments_pass_through_and_secrets_stay_out_of_the_files() {
         assert!(!printed.contains(ESCAPE));
         assert_says(&printed, &[r#"(void)'"', (void)"…", method();"#]);
         let last_line = printed.lines().last().unwrap();
-        assert_says(last_line, &["vtable-bench race --rev HEAD --rev . ", "read spin say"]);
+        assert_says(last_line, &["vtable-bench race --", "read spin say"]);
 
         let files = contents(folder.path().join("out"));
         assert_eq!(

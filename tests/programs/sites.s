@@ -68,6 +68,41 @@ wrappers: call *24(%rdi)
 within_wrapper: ret
 end _ZNKSt8functionIFvvEEclEv
 
+function decorator
+    add $8, %rdi
+inner_object: mov (%rdi), %rdi
+    mov (%rdi), %rax
+passes_on: jmp *8(%rax)
+end decorator
+
+function filter
+    test %esi, %esi
+    je 1f
+    mov (%rdi), %rax
+filtered: jmp *8(%rax)
+1:  ret
+end filter
+
+function speculates
+    mov (%rdi), %rax
+slot: mov 16(%rax), %rax
+    cmp $method, %rax
+tests: jne fallback
+inlined: mov 8(%rdi), %eax
+    add $1, %eax
+protected: ret
+fallback: jmp *%rax
+end speculates
+
+# This loop's end test is followed by a dynamic call through the tested register, and is no guard.
+function walks
+1:  call *8(%rbx)
+    mov (%rbx), %rbx
+    cmp %r12, %rbx
+at_end: jne 1b
+    ret
+end walks
+
 function thunk
     call hop
 1:  pause

@@ -26,6 +26,13 @@ const BASE_OFFSET_SHIFT: u32 = 8;
 const BASE_IS_VIRTUAL: u64 = 1;
 const BASE_IS_PUBLIC: u64 = 2;
 
+/// Whether a base only forbids copying or moving, as `boost::noncopyable` does. It has no vtable, and unrelated
+/// hierarchies share it. RTTI doesn't say whether a class has a vtable, so this goes by the name.
+fn is_mixin(mangled_class: &str) -> bool {
+    let name = mangled_class.to_lowercase();
+    ["copyable", "nocopy", "movable", "moveable"].iter().any(|word| name.contains(word))
+}
+
 impl<'a> Image<'a> {
     /// Returns the name of the class that `type_info` describes, or of its most distant base if it has any.
     ///
@@ -39,6 +46,9 @@ impl<'a> Image<'a> {
                 break;
             };
             let Some(base_name) = self.mangled_class(base.0) else { break };
+            if is_mixin(base_name) {
+                break;
+            }
             name = base_name;
             current = base;
         }

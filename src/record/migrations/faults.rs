@@ -4,6 +4,7 @@
 //! the record's schema.
 
 use vtable_core::{Machine, Reading};
+use vtable_profile::data::counts::CountedProfile;
 use vtable_race::data::RaceAtSize;
 use vtable_timing::data::{Metric, ProcessSamples, Scenario, SessionRecord, SkippedRival};
 use vtable_timing::judge::MemoryLevel;
@@ -16,6 +17,9 @@ const LOADED_AS_LIBRARIES: &str = "The version that took this run loaded all riv
 
 const CORE_WAS_NOT_CHECKED: &str = "The core's state is unknown: this record is from before the timer watched for \
     another thread on its core, which can move a ratio by a third. Take the run again before you cite its times.";
+
+const CASTS_WERE_NOT_COUNTED: &str = "The version that took this profile counted no casts, and took the calls inside \
+    them for the program's own dynamic calls. Take the profile again before you cite or compare it.";
 
 /// Attaches the warnings that the report of an earlier release's record needs.
 ///
@@ -35,7 +39,8 @@ pub fn add_caveats(data: &mut RecordData) {
             explain_unknown_core(&mut race.session);
             warn_of_libraries(&mut race.sizes);
         }
-        RecordData::Commands(_) | RecordData::Profile(_) | RecordData::Samples(_) | RecordData::Weigh(_) => {}
+        RecordData::Profile(profile) => warn_of_uncounted_casts(&mut profile.counts),
+        RecordData::Commands(_) | RecordData::Samples(_) | RecordData::Weigh(_) => {}
     }
 }
 
@@ -43,6 +48,13 @@ pub fn add_caveats(data: &mut RecordData) {
 /// shows it only if it meets such a time.
 fn explain_unknown_core(session: &mut SessionRecord) {
     session.unknown_core_caveat = Some(CORE_WAS_NOT_CHECKED);
+}
+
+/// Attaches a caveat to counts that have a site inside `__dynamic_cast`, as those of formats 4 and 5 can.
+fn warn_of_uncounted_casts(counts: &mut CountedProfile) {
+    if counts.sites.iter().any(|site| site.function.as_deref() == Some("__dynamic_cast")) {
+        counts.caveat = Some(CASTS_WERE_NOT_COUNTED);
+    }
 }
 
 /// Attaches a caveat to each rival that was raced as a shared library, as those of formats 3 and 4 were.

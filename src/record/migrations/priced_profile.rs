@@ -24,7 +24,7 @@ const ABOUT_PRICES: &str = "The version that took this profile multiplied its co
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct StoredCounts {
-    counts: CountedProfile,
+    pub(super) counts: CountedProfile,
     /// The session in which the prices were timed, if there are any.
     #[serde(skip_serializing_if = "Option::is_none")]
     session: Option<SessionRecord>,

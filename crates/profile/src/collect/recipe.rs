@@ -7,6 +7,7 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::SystemTime;
 use std::{env, fs};
 
 use cargo_metadata::{Metadata, MetadataCommand};
@@ -14,21 +15,43 @@ use itertools::Itertools;
 
 use crate::data::BuildRecipe;
 
-/// Returns the recipe for the program that these words run, if there is one.
-pub fn find_recipe(words: &[OsString]) -> Option<BuildRecipe> {
+/// Returns the recipe for the program that these words have run since `start`, if there is one.
+pub fn find_recipe(words: &[OsString], start: SystemTime) -> Option<BuildRecipe> {
     let project = Project::around_current_folder()?;
-    let program = Path::new(&words[0]);
-    if program == "cargo" {
-        return recipe_for_cargo_run(&words[1..]);
-    }
+    let (program, arguments) = words.split_first()?;
+    let Build { command, program } = if program == "cargo" {
+        build_for_cargo_run(arguments)?
+    } else {
+        // A name without a slash was found on the PATH.
+        let program = program.to_str().filter(|name| name.contains('/'))?;
+        let program = Path::new(program).canonicalize().ok()?;
+        project
+            .cargo_build(&program)
+            .or_else(|| project.cmake_build(&program))
+            .or_else(|| project.make_build(&program))?
+    };
+    let uncommitted_inputs = arguments
+        .iter()
+        .positions(|argument| project.is_uncommitted_input(Path::new(argument), start))
+        .collect();
+    Some(BuildRecipe { build: command, program, uncommitted_inputs })
+}
 
-    // A name without a slash was found on the PATH.
-    let program = program.to_str().filter(|name| name.contains('/'))?;
-    let program = Path::new(program).canonicalize().ok()?;
-    project
-        .cargo_recipe(&program)
-        .or_else(|| project.cmake_recipe(&program))
-        .or_else(|| project.make_recipe(&program))
+/// The fields of a [`BuildRecipe`] that depend on the build system.
+struct Build {
+    command: String,
+    program: Option<String>,
+}
+
+/// Whether the last commit has this file or folder. The path is from the current folder.
+fn is_committed(path: &Path) -> bool {
+    let mut in_commit = OsString::from("HEAD:./");
+    in_commit.push(path);
+    Command::new("git")
+        .args(["cat-file", "-e"])
+        .arg(in_commit)
+        .output()
+        .is_ok_and(|output| output.status.success())
 }
 
 struct Project {
@@ -55,8 +78,18 @@ impl Project {
         Some(way_up + path.strip_prefix(above).ok()?.to_str()?)
     }
 
+    /// Whether an argument is the relative path of an input that a fresh copy of the repository would lack. A file that
+    /// has changed since the command started is an output.
+    fn is_uncommitted_input(&self, argument: &Path, start: SystemTime) -> bool {
+        let is_input =
+            argument.metadata().and_then(|file| file.modified()).is_ok_and(|modified| modified < start);
+        let is_in_repository =
+            || argument.canonicalize().is_ok_and(|path| path.starts_with(&self.repository));
+        argument.is_relative() && is_input && is_in_repository() && !is_committed(argument)
+    }
+
     /// Cargo leaves a program at `[TRIPLE/]PROFILE/[examples/]NAME` in its target folder.
-    fn cargo_recipe(&self, program: &Path) -> Option<BuildRecipe> {
+    fn cargo_build(&self, program: &Path) -> Option<Build> {
         let metadata = MetadataCommand::new().no_deps().exec().ok()?;
         let target_folder = metadata.target_directory.canonicalize().ok()?;
         let in_target_folder = program.strip_prefix(&target_folder).ok()?;
@@ -85,11 +118,11 @@ impl Project {
         let folder_in_race =
             if is_kept { target_folder } else { metadata.workspace_root.canonicalize().ok()?.join("target") };
         let program = self.relative(&folder_in_race.join(in_target_folder))?;
-        Some(BuildRecipe { build: shlex::try_join(build).ok()?, program: Some(program) })
+        Some(Build { command: shlex::try_join(build).ok()?, program: Some(program) })
     }
 
     /// A CMake build folder has a cache, which names the source folder and the type of build.
-    fn cmake_recipe(&self, program: &Path) -> Option<BuildRecipe> {
+    fn cmake_build(&self, program: &Path) -> Option<Build> {
         let read_cache = |folder: &Path| fs::read_to_string(folder.join("CMakeCache.txt")).ok();
         let (build_folder, cache) =
             program.ancestors().find_map(|folder| Some((folder, read_cache(folder)?)))?;
@@ -106,19 +139,19 @@ impl Project {
             configure += &format!(" -DCMAKE_BUILD_TYPE={}", shlex::try_quote(build_type).ok()?);
         }
         let build = shlex::try_join(["cmake", "--build", &build_folder]).ok()?;
-        Some(BuildRecipe { build: format!("{configure} && {build}"), program: Some(self.relative(program)?) })
+        Some(Build { command: format!("{configure} && {build}"), program: Some(self.relative(program)?) })
     }
 
     /// The Makefile must have a rule that names the program. Running Make to ask could have side effects.
-    fn make_recipe(&self, program: &Path) -> Option<BuildRecipe> {
-        let makefile = fs::read_to_string("Makefile").ok()?;
+    fn make_build(&self, program: &Path) -> Option<Build> {
+        let makefile = fs::read_to_string("Makefile").ok().filter(|_| is_committed(Path::new("Makefile")))?;
         let path = self.relative(program)?;
         let target = path.strip_prefix("./")?;
         let is_rule = |line: &str| {
             line.split_once(':').is_some_and(|(targets, _)| targets.split(' ').contains(&target))
         };
         let build = shlex::try_join(["make", target]).ok()?;
-        makefile.lines().any(is_rule).then_some(BuildRecipe { build, program: Some(path) })
+        makefile.lines().any(is_rule).then_some(Build { command: build, program: Some(path) })
     }
 }
 
@@ -142,7 +175,7 @@ fn cargo_selection(metadata: &Metadata, name: &str, is_example: bool) -> Option<
 }
 
 /// `cargo build` takes the flags of `cargo run`. Only those are allowed whose values hold no path and no secret.
-fn recipe_for_cargo_run(arguments: &[OsString]) -> Option<BuildRecipe> {
+fn build_for_cargo_run(arguments: &[OsString]) -> Option<Build> {
     const SWITCHES: [&str; 7] =
         ["--release", "-r", "--quiet", "-q", "--all-features", "--no-default-features", "--locked"];
     const WITH_VALUE: [&str; 7] = ["--package", "-p", "--bin", "--example", "--profile", "--features", "-F"];
@@ -162,5 +195,5 @@ fn recipe_for_cargo_run(arguments: &[OsString]) -> Option<BuildRecipe> {
             return None;
         }
     }
-    Some(BuildRecipe { build: shlex::try_join(build).ok()?, program: None })
+    Some(Build { command: shlex::try_join(build).ok()?, program: None })
 }

@@ -21,15 +21,18 @@ static ALLOCATOR_NAMES: LazyLock<Regex> = LazyLock::new(|| {
         r"^(_rjem_|je_)?(mallocx|rallocx|dallocx|sdallocx)$",
         r"^mi_(malloc|zalloc|calloc|realloc|free|new)(_\w+)?$",
         r"^operator (new|delete)(\[\])?$",
-        r"^(__rustc::)?__r(ust|dl|g)_(alloc|alloc_zeroed|realloc|dealloc|no_alloc_shim\w*)$",
+        r"^(__rustc::)?__r(ust|dl|g)_(alloc|alloc_zeroed|realloc|dealloc)$",
         r" as core::alloc::global::GlobalAlloc>::\w+$",
     ])
 });
-/// The functions of the C++ and Rust standard libraries. In Rust, `<Type as Trait>::method` is the library's only if
-/// both the type and the trait are.
-static STANDARD_LIBRARY_NAMES: LazyLock<Regex> = LazyLock::new(|| {
+/// A symbol in Rust's legacy mangling starts as one of C++ does, but has this hash.
+static RUST_HASH: LazyLock<Regex> = LazyLock::new(|| any_of(&["17h[0-9a-f]{16}E"]));
+const CPP_LIBRARY_NAMESPACES: [&str; 2] = ["std::", "__gnu_cxx::"];
+/// The functions of Rust's standard library. `<Type as Trait>::method` is among them only if both the type and the trait
+/// are the library's.
+static RUST_LIBRARY_NAMES: LazyLock<Regex> = LazyLock::new(|| {
     any_of(&[
-        r"^(std|__gnu_cxx|core|alloc|hashbrown)::",
+        r"^(std|core|alloc|hashbrown)::",
         r"^<(&(mut )?|dyn )?((std|core|alloc|hashbrown)::.*|[A-Z]\w*) as (std|core|alloc)::",
         r"^<(dyn )?(std|core|alloc|hashbrown)::[^ ]*(, [^ ]*)*>::",
     ])
@@ -62,13 +65,23 @@ impl FunctionRole {
             Self::Cast
         } else if ALLOCATOR_NAMES.is_match(&name) {
             Self::Allocator
-        } else if STANDARD_LIBRARY_NAMES.is_match(&name) {
+        } else if is_standard_library(mangled, &name) {
             Self::StandardLibrary
         } else if name == "_start" {
             Self::Runtime
         } else {
             Self::Ordinary
         }
+    }
+}
+
+/// A C++ program may have a namespace of its own that is called `core`.
+fn is_standard_library(mangled: &str, name: &str) -> bool {
+    let is_cpp = mangled.starts_with("_Z") && !RUST_HASH.is_match(mangled);
+    if is_cpp {
+        CPP_LIBRARY_NAMESPACES.iter().any(|namespace| name.starts_with(namespace))
+    } else {
+        RUST_LIBRARY_NAMES.is_match(name)
     }
 }
 
@@ -92,6 +105,8 @@ mod tests {
             ("__rustc::__rust_dealloc", Allocator),
             ("<app::Counting as core::alloc::global::GlobalAlloc>::alloc", Allocator),
             ("free_list", Ordinary),
+            ("_ZN4core6Engine6updateEv", Ordinary),
+            ("_ZN4core3fmt5write17h0123456789abcdefE", StandardLibrary),
             ("_ZNKSt8functionIFvvEEclEv", StandardLibrary),
             ("<alloc::boxed::Box<F,A> as core::ops::function::Fn<Args>>::call", StandardLibrary),
             ("<&T as core::fmt::Display>::fmt", StandardLibrary),

@@ -27,6 +27,9 @@ pub struct CountedProfile {
     /// The reasons that some branches weren't counted.
     pub gaps: Vec<CountingGap>,
     pub recipe: Option<BuildRecipe>,
+    /// A warning that the reader of the record has attached to it.
+    #[serde(skip)]
+    pub caveat: Option<&'static str>,
 }
 
 /// The totals of one executable and its shared libraries, over all the processes that ran it.

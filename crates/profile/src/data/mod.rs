@@ -56,6 +56,8 @@ pub struct BuildRecipe {
     /// The path at which a build in a fresh checkout leaves the program, from the folder in which it was profiled. It
     /// is `None` if the profiled command can run there as it is.
     pub program: Option<String>,
+    /// The positions, among the program's arguments, of the inputs that the last commit lacks.
+    pub uncommitted_inputs: Vec<usize>,
 }
 
 /// Where a site or a function is in the user's program.

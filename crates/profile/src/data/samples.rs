@@ -46,7 +46,8 @@ pub struct SampledProfile {
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct OtherAllocations {
     pub samples: u64,
-    /// How many of those samples were for code without symbols, where a type-erased object can't be ruled out.
+    /// The samples that may have been for type-erased objects all the same. They were in the allocator for code without
+    /// symbols, or anywhere in a file whose own allocator has no symbols.
     pub unexplained: u64,
     /// The calls with the most samples, in descending order.
     pub callers: Vec<SampledCaller>,
@@ -257,7 +258,7 @@ impl SampledProfile {
         let at_sites: u128 = self.sites.iter().map(|site| with_bodies(&site.hits)).sum();
         let are_allocations_consistent = |other: &OtherAllocations| {
             u128::from(other.samples) <= total
-                && other.unexplained <= other.samples
+                && u128::from(other.unexplained) <= total
                 && are_callers_within(&other.callers, other.samples)
         };
         total < IMPOSSIBLE_SAMPLES

@@ -35,6 +35,9 @@ const MAX_HIGH_MULTIPLE_IF_PREDICTED: f64 = 2.0;
 /// A misprediction keeps one call's body from overlapping the next. This fraction of the body may be lost to that.
 const BODY_LOST_TO_MISPREDICTION: f64 = 0.4;
 
+/// The high end for a guard includes this fraction of the code that it protects.
+const BODY_LOST_TO_GUARD: f64 = 0.3;
+
 /// The two ends for a cast, as multiples of its own time.
 const CAST_LOW: f64 = 0.4;
 const CAST_HIGH: f64 = 1.1;
@@ -101,9 +104,10 @@ impl PooledSites {
             SiteKind::Allocation => SamplesSaved { low: ALLOCATION_LOW * own, high: ALLOCATION_HIGH * own },
             // A guard may run in the shadow of other work, and cost nothing. But it also keeps the code that it protects
             // from being vectorised, or moved out of its loop.
-            SiteKind::Guard => {
-                SamplesSaved { low: 0.0, high: MIN_HIGH_MULTIPLE * own + self.samples.body as f64 }
-            }
+            SiteKind::Guard => SamplesSaved {
+                low: 0.0,
+                high: MIN_HIGH_MULTIPLE * own + BODY_LOST_TO_GUARD * self.samples.body as f64,
+            },
             // Whatever replaces a jump table has to choose a case too, so it may save nothing.
             SiteKind::Switch | SiteKind::Import | SiteKind::Unknown => SamplesSaved { low: 0.0, high: own },
         }
@@ -178,20 +182,23 @@ impl JudgedSamples<'_> {
         let own = samples.own();
         let share = self.share(own);
 
-        // Each end is scaled to the matching end of the confidence interval of the sites' own time.
         let saved = samples_saved(pools);
-        let (low, high) = if own > 0 {
-            (saved.low / own as f64 * share.low, saved.high / own as f64 * share.high)
-        } else {
-            // With no samples, assume the widest range.
-            (0.0, saved.high * self.share(1).value + MAX_HIGH_MULTIPLE_IF_MISPREDICTED * share.high)
-        };
+        if own == 0 {
+            // A few samples could have fallen at sites by chance, so this assumes the widest range for those.
+            let high = saved.high * self.share(1).value + MAX_HIGH_MULTIPLE_IF_MISPREDICTED * share.high;
+            return Some(Gain { low: 0.0, high: high.min(MAX_REMOVED_OF_SITES) });
+        }
 
-        let high = high.min(self.most_that_can_go(samples, sites)).max(low);
-        Some(Gain { low: if low >= MIN_RELIABLE_GAIN { low } else { 0.0 }, high })
+        // Each end is scaled to the matching end of the confidence interval of the sites' own time.
+        let low = saved.low / own as f64 * share.low;
+        let high = saved.high / own as f64 * share.high;
+        Some(Gain {
+            low: if low >= MIN_RELIABLE_GAIN { low } else { 0.0 },
+            high: high.min(self.most_that_can_go(samples, sites)),
+        })
     }
 
-    /// Returns the share of the CPU time that is left after taking away what any rewrite of these sites would keep.
+    /// Returns the largest share of the CPU time that a rewrite of these sites could remove.
     fn most_that_can_go(&self, samples: SiteSamples, sites: &[&SampledSite]) -> f64 {
         // A function without a name can't be matched with its sites, so any such function may hold one.
         let holders: HashSet<_> = sites.iter().map(|site| (&site.object, &site.function)).collect();

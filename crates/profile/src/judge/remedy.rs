@@ -1,5 +1,7 @@
 //! Chooses the change that usually removes some sites, and the study that measures that change.
 
+use itertools::Itertools;
+
 use crate::data::SiteKind;
 use crate::data::samples::{SampledSite, Subject};
 
@@ -17,6 +19,8 @@ pub enum Remedy {
     ConcreteFuture,
     /// Use a pointer to the final class, which needs no guard.
     NameTheClass,
+    /// Call the expected function with no test, where a guard isn't for a virtual call and may be written by hand.
+    DropTheTest,
     /// Test a tag in the base class in place of a cast.
     TestATag,
     /// Store an object without a block of its own on the heap.
@@ -33,14 +37,17 @@ impl Remedy {
         let first = sites.first()?;
         Some(match (first.kind, subject) {
             (SiteKind::Dispatch | SiteKind::Allocation, Some(Subject::Future)) => Self::ConcreteFuture,
-            (SiteKind::Dispatch, _) if is_mostly_forwarding(sites) => Self::ComposeTheChain,
+            (SiteKind::Dispatch, _) if has_most_samples(sites, |site| site.is_forwarding) => {
+                Self::ComposeTheChain
+            }
             (SiteKind::Dispatch, Some(Subject::StdFunction(_) | Subject::Closure)) => Self::GenericCallback,
-            (SiteKind::Dispatch, _) if sites.iter().all(|site| has_one_target(site)) => Self::CallByName,
+            (SiteKind::Dispatch, _) if has_one_target_for_each_line(sites) => Self::CallByName,
             (SiteKind::Dispatch, _) => Self::SeparateTheTypes,
-            (SiteKind::Guard, _) => Self::NameTheClass,
+            (SiteKind::Guard, Some(Subject::Hierarchy(_) | Subject::Method(_))) => Self::NameTheClass,
+            (SiteKind::Guard, _) => Self::DropTheTest,
             (SiteKind::Cast, _) => Self::TestATag,
             (SiteKind::Allocation, _) => Self::StoreInline,
-            (SiteKind::Switch, _) if has_computed_goto(first) => Self::ComputedGoto,
+            (SiteKind::Switch, _) if can_use_computed_goto(first) => Self::ComputedGoto,
             (SiteKind::Switch, _) => Self::CommonCasesFirst,
             (SiteKind::Import | SiteKind::Unknown, _) => return None,
         })
@@ -49,7 +56,7 @@ impl Remedy {
     /// Returns the name of the study that shows what this change gains.
     pub fn study(self) -> &'static str {
         match self {
-            Self::CallByName | Self::NameTheClass => "devirtualise",
+            Self::CallByName | Self::NameTheClass | Self::DropTheTest => "devirtualise",
             Self::SeparateTheTypes => "shapes",
             Self::GenericCallback => "callbacks",
             Self::ComposeTheChain => "forwarding",
@@ -61,18 +68,26 @@ impl Remedy {
     }
 }
 
-fn is_mostly_forwarding(sites: &[&SampledSite]) -> bool {
-    let (forwarding, others): (Vec<&SampledSite>, _) = sites.iter().partition(|site| site.is_forwarding);
-    let samples = |sites: Vec<&SampledSite>| sites.iter().map(|site| site.hits.own()).sum::<u64>();
-    samples(forwarding) > samples(others)
+/// Whether the sites that pass a test have more than half of all the sites' own samples.
+fn has_most_samples(sites: &[&SampledSite], test: impl Fn(&SampledSite) -> bool) -> bool {
+    let in_all: u64 = sites.iter().map(|site| site.hits.own()).sum();
+    let in_passing: u64 = sites.iter().filter(|site| test(site)).map(|site| site.hits.own()).sum();
+    2 * in_passing > in_all
 }
 
-/// A site with few samples may have shown no target at all.
-fn has_one_target(site: &SampledSite) -> bool {
-    site.targets <= 1 && !site.is_forwarding
+/// Whether most of the samples are at sites that were seen to have one target, and no line was seen to have two.
+fn has_one_target_for_each_line(sites: &[&SampledSite]) -> bool {
+    let mut targets = Vec::new();
+    for site in sites {
+        targets.extend(site.busiest.iter().map(|target| (&site.line, &target.object, target.address)));
+    }
+    let is_one_for_each_line = targets.into_iter().unique().map(|(line, _, _)| line).all_unique();
+    is_one_for_each_line
+        && sites.iter().all(|site| site.targets <= 1)
+        && has_most_samples(sites, |site| site.targets == 1)
 }
 
 /// Whether a site is known to be in C or C++, since Rust has no computed goto.
-fn has_computed_goto(site: &SampledSite) -> bool {
+fn can_use_computed_goto(site: &SampledSite) -> bool {
     site.line.as_ref().is_some_and(|line| !line.contains(".rs:"))
 }

@@ -23,7 +23,7 @@ pub(super) const MIN_TELLING_SAMPLES: u64 = 10;
 const NEGLIGIBLE_SHARE: f64 = 0.02;
 /// A gain below this share of the CPU time is small.
 const SMALL_SHARE: f64 = 0.05;
-/// The first group is a place to start only if the high end of its own gain is at least this.
+/// There is a place to start only if the high end of some group's gain is at least this.
 const MIN_STARTING_GAIN: f64 = 0.02;
 /// A report opens with at most this many groups.
 const MAX_LEADING_GROUPS: usize = 5;
@@ -55,8 +55,10 @@ pub enum StartingPoint<'j, 'a> {
     Group(&'j SiteGroup<'a>),
     /// The samples can't tell which of these two groups would gain more.
     Either([&'j SiteGroup<'a>; 2]),
-    /// The time is spread so thinly that even the first group would gain little.
-    Nowhere(&'j SiteGroup<'a>),
+    /// The time is spread so thinly that no group would gain more than this small share.
+    Nowhere {
+        highest_gain: f64,
+    },
 }
 
 /// A reason that there may be more dispatch than the profile has found.
@@ -64,7 +66,7 @@ pub enum StartingPoint<'j, 'a> {
 pub enum Doubt {
     /// This share of the CPU time is in code that couldn't be read.
     UnreadCode(f64),
-    /// This share is in the allocator, for code without symbols.
+    /// This share may be the allocation of type-erased objects, by code without symbols.
     UnexplainedAllocations(f64),
     /// The profile didn't search for guards and allocations.
     NotSearched,
@@ -191,8 +193,10 @@ impl<'a> JudgedSamples<'a> {
     pub fn starting_point(&self) -> Option<StartingPoint<'_, 'a>> {
         let groups = self.leading_groups();
         let first = *groups.first()?;
-        if self.gain_at(&first.sites())?.high < MIN_STARTING_GAIN {
-            return Some(StartingPoint::Nowhere(first));
+        let gains = self.groups.iter().filter_map(|group| self.gain_at(&group.sites()));
+        let highest_gain = gains.map(|gain| gain.high).fold(0.0, f64::max);
+        if highest_gain < MIN_STARTING_GAIN {
+            return Some(StartingPoint::Nowhere { highest_gain });
         }
         Some(match groups.get(1) {
             Some(&second) if !first.is_clearly_above(second) => StartingPoint::Either([first, second]),

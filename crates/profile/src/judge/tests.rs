@@ -7,7 +7,9 @@ use vtable_timing::testing::run_with_passed_selfcheck;
 use super::ProfileVerdict::{Failed, Incomplete, Large, Negligible, Small, TooFewSamples, Unclear};
 use super::{JudgedSamples, ProfileVerdict, Remedy};
 use crate::data::SiteKind;
-use crate::data::samples::{SampledFunction, SampledProfile, SampledProgram, SampledSite, SiteSamples};
+use crate::data::samples::{
+    OtherAllocations, SampledFunction, SampledProfile, SampledProgram, SampledSite, SiteSamples, Subject,
+};
 
 /// Returns a site in the function `draw`. Its line number is `waiting`, so that different sites get different lines.
 fn site(kind: SiteKind, [waiting, turning, body]: [u64; 3], targets: u64) -> SampledSite {
@@ -19,6 +21,8 @@ fn site(kind: SiteKind, [waiting, turning, body]: [u64; 3], targets: u64) -> Sam
         line: Some(format!("draw.c:{waiting}")),
         source: None,
         kind,
+        subject: None,
+        is_forwarding: false,
         hits: SiteSamples { waiting, turning, body },
         targets,
         in_targets: 0,
@@ -30,8 +34,13 @@ fn site(kind: SiteKind, [waiting, turning, body]: [u64; 3], targets: u64) -> Sam
 fn profile_with(sites: Vec<SampledSite>) -> SampledProfile {
     let by_kind = sites.iter().map(|site| (site.kind, site.hits)).into_group_map();
     let hits = by_kind.into_iter().map(|(kind, samples)| (kind, samples.into_iter().sum())).collect();
-    let parse =
-        SampledFunction { name: Some("parse".into()), object: "app".into(), address: 1, samples: 4000 };
+    let parse = SampledFunction {
+        name: Some("parse".into()),
+        object: "app".into(),
+        address: 1,
+        samples: 4000,
+        callers: Vec::new(),
+    };
     SampledProfile {
         run: CommandOutcome {
             ending: ProcessEnding::Exit(0),
@@ -46,6 +55,8 @@ fn profile_with(sites: Vec<SampledSite>) -> SampledProfile {
         programs: vec![SampledProgram { name: "app".into(), samples: 10_000, hits }],
         sites,
         functions: vec![parse],
+        other_allocations: Some(OtherAllocations::default()),
+        recipe: None,
     }
 }
 
@@ -68,50 +79,147 @@ fn assert_finds(profile: &SampledProfile, verdict: ProfileVerdict, phrase: &str)
     assert_eq!(said.contains("look elsewhere"), verdict == Negligible);
 }
 
+/// Returns a site on this line, that deals with the hierarchy of this class.
+fn site_of(class: &str, kind: SiteKind, line: u64, samples: u64) -> SampledSite {
+    SampledSite {
+        subject: Some(Subject::Hierarchy(class.into())),
+        line: Some(format!("draw.c:{line}")),
+        ..site(kind, [samples / 2, samples / 2, 0], 2)
+    }
+}
+
+fn with_judged<T>(profile: &SampledProfile, read: impl FnOnce(&JudgedSamples) -> T) -> T {
+    let fixture = run_with_passed_selfcheck(drop);
+    read(&JudgedSamples::of(fixture.context(), profile, None))
+}
+
 #[test]
 fn the_verdict_and_the_range_follow_the_samples() {
-    use SiteKind::{Cast, Dispatch, Switch, Unknown};
+    use SiteKind::{Allocation, Cast, Dispatch, Guard, Switch, Unknown};
 
     let check = |site, verdict, phrase| assert_finds(&profile_with(vec![site]), verdict, phrase);
     check(
         site(Dispatch, [25, 25, 9000], 1),
         Negligible,
-        "0 to 1.3% of that time, inlining included: look elsewhere. More of the rest goes to parse",
+        "0 to 1.3% of the whole run, so look elsewhere. The largest other cost is parse",
     );
-    check(site(Dispatch, [50, 50, 0], 4), Negligible, "dynamic calls took 1.0% (0.8 to 1.2%)");
-    check(site(Dispatch, [50, 50, 9000], 4), Large, "could gain 0.6 to 6.1%");
+    check(
+        site(Dispatch, [50, 50, 9000], 4),
+        Large,
+        "may be worth your time: removing it could gain 0.6 to 6.1%",
+    );
     check(
         site(Dispatch, [100, 100, 9000], 1),
         Small,
-        "1.0 to 4.6% of that time, inlining included, which is little",
+        "hardly worth your time: removing all of it could gain 1.0 to 4.6%",
     );
     check(
-        site(Dispatch, [2000, 2000, 0], 1),
+        site(Dispatch, [2000, 2000, 2000], 1),
         Large,
-        "21 to 53% of that time, inlining included. Start at draw.c:2000, in draw",
+        "is worth your time: removing it could gain 21 to 56% of the whole run. Start with the dynamic call at draw.c:2000",
     );
-    check(site(Dispatch, [3900, 100, 0], 1), Large, "could gain 0 to 53%");
-    check(site(Cast, [9000, 0, 0], 0), Large, "casts 90% (89 to 91%)");
-    check(site(Switch, [0, 7000, 0], 0), Large, "that jump table has 100% of their time");
-    check(site(Unknown, [9000, 0, 0], 0), Unclear, "But 90% of it is in code that couldn't be read");
+    check(site(Dispatch, [3900, 100, 2000], 1), Large, "could gain 0 to 56%");
+    check(site(Cast, [5000, 0, 0], 0), Large, "Start with the cast at");
+    check(site(Allocation, [5000, 0, 0], 0), Large, "could gain 29 to 50%");
+    check(site(Guard, [40, 0, 2000], 0), Large, "Start with the guarded call at");
+    check(site(Switch, [0, 5000, 0], 0), Large, "Start with the jump table at");
+    check(site(Unknown, [5000, 0, 0], 0), Unclear, "But 50% is in code that couldn't be read");
 
     let twenty_similar_lines = (50..70).map(|waiting| site(Dispatch, [waiting, 50, 0], 1)).collect();
-    assert_finds(&profile_with(twenty_similar_lines), Large, "Many lines would have to change");
+    assert_finds(&profile_with(twenty_similar_lines), Large, "that would take many changes");
 }
 
 #[test]
-fn a_remedy_needs_the_figures_that_it_was_tried_on() {
-    let fixture = run_with_passed_selfcheck(drop);
-    let remedy_for = |site| {
-        let profile = profile_with(vec![site]);
-        JudgedSamples::of(fixture.context(), &profile, None).remedy(&[&profile.sites[0]])
+fn a_range_leaves_out_the_time_that_would_remain() {
+    let high_of = |profile: &SampledProfile| with_judged(profile, |judged| judged.gain().unwrap().high);
+
+    // The rule alone would give 78%, but the other 40% is in `parse`, which no rewrite of this call touches.
+    let mut profile = profile_with(vec![site(SiteKind::Dispatch, [3000, 3000, 0], 1)]);
+    assert!(high_of(&profile) < 0.6);
+    // If that time is in the loop that makes the call, inlining may save some of it.
+    profile.functions[0].name = Some("draw".into());
+    assert!(high_of(&profile) > 0.75);
+
+    assert!(high_of(&profile_with(vec![site(SiteKind::Dispatch, [5000, 5000, 0], 4)])) < 0.99);
+}
+
+#[test]
+fn dispatch_is_not_dismissed_where_it_may_have_been_missed() {
+    let mut profile = profile_with(Vec::new());
+    profile.other_allocations = Some(OtherAllocations { samples: 3000, unexplained: 0, callers: Vec::new() });
+    assert_finds(&profile, Negligible, "");
+    profile.other_allocations =
+        Some(OtherAllocations { samples: 3000, unexplained: 3000, callers: Vec::new() });
+    assert_finds(&profile, Unclear, "Profile a build with symbols, since up to 30% more");
+    profile.other_allocations = None;
+    assert_finds(&profile, Unclear, "Take the profile again");
+}
+
+#[test]
+fn many_small_lines_with_one_subject_outrank_a_larger_line() {
+    let mut sites = (1..=6).map(|line| site_of("Node", SiteKind::Cast, line, 400)).collect_vec();
+    sites.push(site_of("Shape", SiteKind::Dispatch, 7, 800));
+    assert_finds(&profile_with(sites), Large, "Start with the casts of Node objects, on 6 lines.");
+
+    let one_for_each_class =
+        (1..=8).map(|line| site_of(&format!("C{line}"), SiteKind::Cast, line, 400)).collect();
+    assert_eq!(with_judged(&profile_with(one_for_each_class), |judged| judged.leading_groups().len()), 5);
+}
+
+#[test]
+fn what_the_samples_cannot_tell_apart_is_not_ranked() {
+    let casts = |samples: [u64; 3]| {
+        profile_with(
+            samples
+                .into_iter()
+                .zip(9..)
+                .map(|(samples, line)| site_of("Node", SiteKind::Cast, line, samples))
+                .collect(),
+        )
     };
-    assert_eq!(remedy_for(site(SiteKind::Dispatch, [100, 100, 0], 1)), Some(Remedy::InlineTheTarget));
-    assert_eq!(remedy_for(site(SiteKind::Dispatch, [100, 100, 0], 2)), None, "it has two targets");
-    assert_eq!(remedy_for(site(SiteKind::Dispatch, [2000, 10, 0], 1)), None, "it only waits for memory");
-    assert_eq!(remedy_for(site(SiteKind::Switch, [0, 1000, 0], 0)), Some(Remedy::ComputedGoto));
-    assert_eq!(remedy_for(site(SiteKind::Switch, [0, 100, 0], 0)), None, "it takes only 1%");
-    assert_eq!(remedy_for(site(SiteKind::Cast, [9000, 0, 0], 0)), None);
+    let order = |judged: &JudgedSamples| {
+        judged.groups[0].lines.iter().map(|line| line.top_site().line.clone().unwrap()).join(" ")
+    };
+    assert_eq!(with_judged(&casts([100, 1000, 1020]), order), "draw.c:10 draw.c:11 draw.c:9");
+    assert_eq!(with_judged(&casts([100, 1000, 1200]), order), "draw.c:11 draw.c:10 draw.c:9");
+    assert_finds(&casts([100, 1000, 1200]), Large, "above all at draw.c:11");
+
+    let two_groups = |samples| {
+        profile_with(vec![
+            site_of("Node", SiteKind::Cast, 1, 1000),
+            site_of("Shape", SiteKind::Cast, 2, samples),
+        ])
+    };
+    assert_finds(
+        &two_groups(1020),
+        Large,
+        "Shape objects or the casts of Node objects, which the samples can't",
+    );
+    assert_finds(&two_groups(1200), Large, "Start with the casts of Shape objects, at draw.c:2.");
+}
+
+#[test]
+fn the_remedy_follows_the_kind_the_subject_and_the_targets() {
+    let remedy = |site: SampledSite| Remedy::for_sites(&[&site], site.subject.as_ref());
+    let call = |targets| site(SiteKind::Dispatch, [100, 100, 0], targets);
+    assert_eq!(remedy(call(1)), Some(Remedy::CallByName));
+    assert_eq!(remedy(call(2)), Some(Remedy::SeparateTheTypes));
+    assert_eq!(remedy(call(0)), Some(Remedy::SeparateTheTypes), "no target was seen");
+    assert_eq!(remedy(site(SiteKind::Guard, [100, 0, 0], 0)), Some(Remedy::DropTheTest));
+    assert_eq!(remedy(site_of("Shape", SiteKind::Guard, 1, 100)), Some(Remedy::NameTheClass));
+    assert_eq!(remedy(SampledSite { is_forwarding: true, ..call(0) }), Some(Remedy::ComposeTheChain));
+    assert_eq!(
+        remedy(SampledSite { subject: Some(Subject::Closure), ..call(1) }),
+        Some(Remedy::GenericCallback)
+    );
+
+    let switch = || site(SiteKind::Switch, [0, 1000, 0], 0);
+    assert_eq!(remedy(switch()), Some(Remedy::ComputedGoto));
+    assert_eq!(
+        remedy(SampledSite { line: Some("vm.rs:9".into()), ..switch() }),
+        Some(Remedy::CommonCasesFirst)
+    );
+    assert_eq!(remedy(site(SiteKind::Unknown, [9000, 0, 0], 0)), None);
 }
 
 #[test]
@@ -121,27 +229,23 @@ fn only_a_run_that_succeeded_and_was_sampled_throughout_gets_a_verdict() {
         change(&mut profile.run);
         profile
     };
-    assert_finds(&after(|_| ()), Negligible, "Of 10.0 s of CPU time");
+    assert_finds(&after(|_| ()), Negligible, "isn't worth your time");
     assert_finds(&after(|run| run.ending = ProcessEnding::Exit(127)), Failed, "no verdict");
     assert_finds(&after(|run| run.is_interrupted = true), Negligible, "If the part that ran is typical");
     assert_finds(&after(|run| run.user_seconds = 20.0), Incomplete, "no verdict");
-    assert_finds(
-        &after(|run| run.system_seconds = 30.0),
-        Negligible,
-        "the kernel than to anything else: 75%",
-    );
-    assert_finds(&after(|run| run.user_seconds = 12.0), Negligible, "parse than to anything else: 40%");
+    assert_finds(&after(|run| run.system_seconds = 30.0), Negligible, "is the kernel, at 75%");
+    assert_finds(&after(|run| run.user_seconds = 12.0), Negligible, "is parse, at 40%");
 }
 
 #[test]
 fn a_short_run_gets_a_verdict_only_if_its_samples_support_one() {
     assert_finds(&short_profile(50, Vec::new()), TooFewSamples, "too few");
     // That none of 500 samples fell at a site doesn't prove that dispatch is negligible.
-    assert_finds(&short_profile(500, Vec::new()), Small, "0 to 3.8%");
+    assert_finds(&short_profile(500, Vec::new()), Small, "hardly worth your time");
 
     let cases = [(0, 250, TooFewSamples), (5, 250, TooFewSamples), (30, 250, Large), (30, 80, TooFewSamples)];
     for (at_site, in_all, verdict) in cases {
         let profile = short_profile(in_all, vec![site(SiteKind::Dispatch, [0, at_site, 50], 4)]);
-        assert_finds(&profile, verdict, &format!("in {in_all} samples"));
+        assert_finds(&profile, verdict, if verdict == Large { "worth" } else { "too few" });
     }
 }

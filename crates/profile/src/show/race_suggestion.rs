@@ -12,6 +12,8 @@ use crate::data::BuildRecipe;
 const WHY_RACE: &str = "Only a race shows whether a change helps.";
 /// What is added to the program's name for the copy from before the change.
 const COPY_SUFFIX: &str = ".before";
+/// The way from a race's copy of the repository to the folder in which the race was started.
+const USERS_FOLDER: &str = "\"$VTABLE_BENCH_DIR\"/";
 
 /// What a suggestion is made from.
 #[derive(Clone, Copy)]
@@ -38,23 +40,31 @@ impl RaceSuggestion {
     pub fn from_record(profiled: ProfiledCommand) -> Self {
         let our_words = profiled.context.command.and_then(shlex::split).unwrap_or_default();
         let profiled_words = our_words.into_iter().skip_while(|word| word != "--").skip(1).collect_vec();
-        Self::from_words(profiled, &profiled_words)
+        Self::from_words(profiled, &profiled_words, &[])
     }
 
     /// Returns the suggestion for the terminal, which has the command's arguments if they are known.
     pub fn for_terminal(profiled: ProfiledCommand, typed_words: Option<&[String]>) -> Self {
         match typed_words {
-            Some(words) => Self::from_words(profiled, words),
+            Some(words) => {
+                let uncommitted_inputs = profiled.recipe.map(|recipe| &recipe.uncommitted_inputs[..]);
+                Self::from_words(profiled, words, uncommitted_inputs.unwrap_or_default())
+            }
             None => Self::from_record(profiled),
         }
     }
 
-    fn from_words(profiled: ProfiledCommand, words: &[String]) -> Self {
+    /// `uncommitted_inputs` are the positions of the arguments that a race has to read from the user's own checkout.
+    fn from_words(profiled: ProfiledCommand, words: &[String], uncommitted_inputs: &[usize]) -> Self {
         let (program, arguments) =
             words.split_first().map_or(("COMMAND", &[][..]), |(first, rest)| (first, rest));
         let run = |program: &str| {
-            let words = [program].into_iter().chain(arguments.iter().map(String::as_str));
-            quote(&words.map(quote_argument).join(" "))
+            let mut line = quote(program);
+            for (position, argument) in arguments.iter().enumerate() {
+                let folder = if uncommitted_inputs.contains(&position) { USERS_FOLDER } else { "" };
+                line += &format!(" {folder}{}", quote_argument(argument));
+            }
+            quote(&line)
         };
         let race_of_revisions = |explanation: &str, build: &str, program: &str| Step {
             explanation: format!("{WHY_RACE} {explanation}"),
@@ -65,9 +75,9 @@ impl RaceSuggestion {
             ),
         };
 
-        if let Some(BuildRecipe { build, program: built_program }) = profiled.recipe {
-            let explanation =
-                "After you have made one, this sets your working tree against your last commit:";
+        if let Some(BuildRecipe { build, program: built_program, .. }) = profiled.recipe {
+            let explanation = "After you have made one, this sets your working tree against your last commit. Add \
+                any features or options that you built the program with:";
             let race = race_of_revisions(explanation, build, built_program.as_deref().unwrap_or(program));
             return Self { preparation: None, race };
         }

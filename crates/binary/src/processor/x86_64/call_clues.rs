@@ -18,6 +18,8 @@ const MAX_NEARBY_DISTANCE: usize = 100;
 const MAX_DROP_DISTANCE: usize = 32;
 /// The offset in a Rust vtable of the object's size.
 const VTABLE_SIZE_OFFSET: u64 = 8;
+/// The offsets in a Rust vtable of the functions that end an object's life: its drop, and `FnOnce::call_once`.
+const DROPPING_SLOTS: [u64; 2] = [0, 24];
 /// The registers that a call may overwrite.
 const CALLER_SAVED: [Register; 9] = [
     Register::RAX,
@@ -134,15 +136,17 @@ fn follows_trait_object_drop(flow: &mut FlowGraph, call: usize) -> bool {
     flow.instructions[drop + 1..call].iter().any(reads_size)
 }
 
-/// Returns the register that points to the table from which the last of these instructions has its target.
+/// Returns the register that points to the vtable, if the last of these instructions could be the call that drops a
+/// Rust trait object. That register must be one that the call preserves.
 fn table_of_call(instructions: &[Instruction]) -> Option<Register> {
     let (call, earlier) = instructions.split_last()?;
-    if call.op0_kind() == OpKind::Memory {
-        return Some(call.memory_base());
-    }
     let loads_target = |instruction: &&Instruction| {
         instruction.mnemonic() == Mnemonic::Mov && instruction.op0_register() == call.op0_register()
     };
-    let load = earlier.iter().rfind(loads_target)?;
-    (load.op1_kind() == OpKind::Memory).then(|| load.memory_base())
+    let reads_slot =
+        if call.op0_kind() == OpKind::Memory { call } else { earlier.iter().rfind(loads_target)? };
+
+    let table = reads_slot.memory_base();
+    let is_preserved = table.is_gpr64() && table != Register::RSP && !CALLER_SAVED.contains(&table);
+    (is_preserved && DROPPING_SLOTS.contains(&reads_slot.memory_displacement64())).then_some(table)
 }

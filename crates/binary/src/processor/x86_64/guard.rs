@@ -73,6 +73,11 @@ fn guard_at(flow: &mut FlowGraph, compare: usize) -> Option<Guard> {
             Some(path) if !is_in_memory => fallback_call(flow, path, register),
             _ => None,
         };
+        // This spares the search for a constant at most comparisons, which can be slow in a large function.
+        let is_freshly_loaded = is_in_memory || start_of_loads(flow, compare, register, 1) < compare;
+        if !is_freshly_loaded && fallback.is_none() {
+            continue;
+        }
         let expected = flow.constant_operand(compare, other);
 
         let is_guard = match expected {

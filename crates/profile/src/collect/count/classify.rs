@@ -19,7 +19,7 @@ use crate::collect::source::is_dynamic_loader;
 use crate::data::SiteKind;
 
 /// The size of one stub in the PLT.
-const PLT_STUB_BYTES: u64 = 16;
+pub const PLT_STUB_BYTES: u64 = 16;
 
 pub struct ClassifiedBranch<'a> {
     pub kind: SiteKind,

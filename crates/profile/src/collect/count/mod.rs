@@ -13,6 +13,8 @@ mod summary;
 mod totals;
 mod valgrind;
 
+use std::time::SystemTime;
+
 use anyhow::Result;
 use vtable_system::supervisor::foreground::Foreground;
 use vtable_system::{UserCommand, print_to_stderr, scratch};
@@ -31,6 +33,7 @@ impl CallCounter {
             "Running it under callgrind, some 50 times slower than usual. Ctrl-C stops it early.",
         );
         let command = request.to_command(Some(self.command()?));
+        let started_at = SystemTime::now();
         let run = foreground.run(command, &mut self)?;
 
         let mut totals = CommandTotals::default();
@@ -47,6 +50,14 @@ impl CallCounter {
         if foreground.has_leftovers {
             self.keep_folder();
         }
-        Ok(CountedProfile { run, native: None, programs, sites, gaps, recipe: find_recipe(&request.argv) })
+        Ok(CountedProfile {
+            run,
+            native: None,
+            programs,
+            sites,
+            gaps,
+            recipe: find_recipe(&request.argv, started_at),
+            caveat: None,
+        })
     }
 }

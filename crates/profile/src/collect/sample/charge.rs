@@ -36,7 +36,7 @@ pub struct ChargedAllocations {
     pub subjects: HashMap<SiteKey, Subject>,
     /// The samples that no site has.
     pub other: CallerTally,
-    /// How many of those may have been for type-erased objects all the same.
+    /// The samples that may have been for type-erased objects all the same, in code without symbols.
     pub unexplained: u64,
 }
 
@@ -50,10 +50,21 @@ struct DynamicEntry {
 impl SampleCounts {
     /// Charges all the samples that were set aside. It must be called once, after the last event.
     pub fn charge_the_rest(&mut self, linker: &Linker, subjects: &SubjectFinder) -> ChargedAllocations {
-        let allocations = self.charge_allocations(linker, subjects);
+        let mut allocations = self.charge_allocations(linker, subjects);
         self.charge_callees(linker);
         self.merge_inlined_casts();
+        allocations.unexplained += self.samples_that_may_be_allocator(linker, subjects);
         allocations
+    }
+
+    /// Returns the samples in those files of C++ or Rust whose own allocator can't be told from the rest of their code.
+    fn samples_that_may_be_allocator(&self, linker: &Linker, subjects: &SubjectFinder) -> u64 {
+        let by_file = self.functions.iter().map(|(function, tally)| (function.file, tally.samples));
+        let samples_by_file = by_file.into_grouping_map().sum();
+        let is_doubtful = |&(file, _): &(usize, u64)| {
+            linker.files[file].hides_an_allocator() && subjects.may_erase_types(file)
+        };
+        samples_by_file.into_iter().filter(is_doubtful).map(|(_, samples)| samples).sum()
     }
 
     fn charge_allocations(&mut self, linker: &Linker, subjects: &SubjectFinder) -> ChargedAllocations {
@@ -89,42 +100,49 @@ impl SampleCounts {
 
     fn charge_callees(&mut self, linker: &Linker) {
         // So far, a site has only the samples on the instructions of its own function.
-        let own_samples: HashMap<_, _> =
+        let samples_at_branch: HashMap<_, _> =
             self.sites.iter().map(|(&key, site)| (key, site.hits.own())).collect();
+        let samples_at = |site: SiteKey| samples_at_branch.get(&site).copied().unwrap_or(0);
 
         for (key, callees) in mem::take(&mut self.callees) {
             let dispatch_at = |place| SiteKey { kind: SiteKind::Dispatch, program: key.program, place };
             let entry = dynamic_entry(linker, &key, &callees);
             for (function, callee) in callees {
-                let samples = callee.hits.own() + callee.hits.body;
-                let Some(entry) = entry.as_ref().filter(|entry| !entry.reached_directly.contains(&function))
-                else {
-                    self.charge_function(function, samples, key.user_call);
-                    continue;
-                };
-                // The samples in a target's body stay the function's too.
-                self.charge_function(function, callee.hits.body, key.user_call);
-
-                let tail_call = dynamic_tail_call(linker, function).map(dispatch_at).filter(|&tail_call| {
-                    tail_call.place != entry.site
-                        && own_samples.get(&tail_call) > own_samples.get(&dispatch_at(entry.site))
-                });
-                if let Some(tail_call) = tail_call {
-                    let forwarding_site = self.sites.entry(tail_call).or_default();
-                    forwarding_site.hits += callee.hits;
-                    forwarding_site.is_forwarding = true;
-                }
-
-                let site = self.sites.entry(dispatch_at(entry.site)).or_default();
-                site.instruction.get_or_insert(key.call);
-                if tail_call.is_none() {
-                    site.hits += callee.hits;
-                }
-                if callee.role != FunctionRole::Retpoline {
-                    *site.targets.entry(function).or_default() +=
-                        if tail_call.is_none() { samples } else { 0 };
+                match &entry {
+                    Some(entry) if !entry.reached_directly.contains(&function) => {
+                        // The samples in a target's body stay the function's too.
+                        self.charge_function(function, callee.hits.body, key.user_call);
+                        let site = dispatch_at(entry.site);
+                        let tail_call = dynamic_tail_call(linker, function).map(dispatch_at);
+                        let busier_tail_call =
+                            tail_call.filter(|&tail_call| samples_at(tail_call) > samples_at(site));
+                        self.charge_target(site, function, callee, busier_tail_call);
+                    }
+                    _ => self.charge_function(function, callee.hits.own() + callee.hits.body, key.user_call),
                 }
             }
+        }
+    }
+
+    /// Records a function as a target of `site`. Its samples go to that site, or else to its own `tail_call`.
+    fn charge_target(
+        &mut self,
+        site: SiteKey,
+        function: FileAddress,
+        callee: CalleeTally,
+        tail_call: Option<SiteKey>,
+    ) {
+        let mut hits = callee.hits;
+        if let Some(tail_call) = tail_call {
+            let forwarding_site = self.sites.entry(tail_call).or_default();
+            forwarding_site.hits += mem::take(&mut hits);
+            forwarding_site.is_forwarding = true;
+        }
+
+        let site = self.sites.entry(site).or_default();
+        site.hits += hits;
+        if callee.role != FunctionRole::Retpoline {
+            *site.targets.entry(function).or_default() += hits.own() + hits.body;
         }
     }
 

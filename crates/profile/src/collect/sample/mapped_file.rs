@@ -3,7 +3,7 @@
 //! A program may load hundreds of megabytes of code, while its samples fall in a few functions. So nothing is read
 //! until a sample needs it, and every answer is cached, since the same instructions come up again and again.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 use std::path::Path;
@@ -20,8 +20,10 @@ use crate::data::{MAX_NAME_LENGTH, UNNAMED_CODE};
 /// How the file names of the run-time libraries of C, C++ and Rust start.
 const RUNTIME_LIBRARIES: [&str; 8] =
     ["libc.so", "libc-2.", "libm.so", "libpthread", "libgcc_s", "libstdc++", "libc++", "libstd-"];
-/// The exports from which the search for the unnamed parts of a stripped allocator starts.
-const ALLOCATOR_EXPORTS: [&str; 4] = ["malloc", "calloc", "realloc", "free"];
+/// How the C names of an allocator's entry points end. The search for its other parts starts from those.
+const ALLOCATOR_SUFFIXES: [&str; 3] = ["alloc", "allocx", "free"];
+/// Texts in the messages of glibc's allocator, jemalloc, mimalloc and tcmalloc, which stripping leaves.
+const ALLOCATOR_MESSAGES: [&str; 4] = ["malloc(): ", "<jemalloc>", "mimalloc: ", "tcmalloc: "];
 
 /// An address as its file gives it, which is the same in every process.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -79,8 +81,9 @@ pub struct MappedFile {
     is_system: bool,
     /// The symbols of code, sorted by address.
     symbols: OnceCell<Vec<Symbol>>,
-    /// The starts of the functions that the allocator's exports jump to.
     allocator_parts: OnceCell<HashSet<u64>>,
+    /// Whether the unwinder has made its own copy of the unwind table.
+    has_unwound: Cell<bool>,
     stack_entries: Cache<(u64, bool), StackEntry>,
     roles: Cache<u64, FunctionRole>,
     site_maps: Cache<u64, Arc<SiteMap>>,
@@ -127,12 +130,16 @@ impl MappedFile {
         if entry.address == 0 {
             return None;
         }
-        self.executable()?.caller_registers(entry.address, is_return_address, registers, read_stack)
+        // A caller's frame needs only the unwinder's copy, so it is spared the system calls that check the file.
+        let reads_file = !is_return_address || !self.has_unwound.get();
+        let executable = if reads_file { self.executable()? } else { self.executable.as_ref()? };
+        self.has_unwound.set(true);
+        executable.caller_registers(entry.address, is_return_address, registers, read_stack)
     }
 
     /// Returns the mangled name of the function that holds `address`. Of several aliases, it gives the shortest.
     pub fn symbol(&self, address: u64) -> Option<&str> {
-        let symbols = self.symbols.get_or_init(|| self.read_code_symbols());
+        let symbols = self.symbols();
         let at_or_below = &symbols[..symbols.partition_point(|symbol| symbol.address <= address)];
         let nearest_aliases = at_or_below.chunk_by(|a, b| a.address == b.address).next_back()?;
         // A symbol may have no size.
@@ -141,14 +148,18 @@ impl MappedFile {
         covering.map(|symbol| symbol.mangled.as_str()).min_by_key(|name| name.len())
     }
 
-    fn read_code_symbols(&self) -> Vec<Symbol> {
-        let mut symbols = self.executable().map(Executable::symbols).unwrap_or_default();
-        symbols.retain(|symbol| symbol.is_code);
-        symbols
+    fn symbols(&self) -> &[Symbol] {
+        self.symbols.get_or_init(|| {
+            let mut symbols = self.executable().map(Executable::symbols).unwrap_or_default();
+            symbols.retain(|symbol| symbol.is_code);
+            symbols
+        })
     }
 
     /// Describes the code that lies `file_offset` bytes into the file.
     pub fn stack_entry(&self, file_offset: u64, is_return_address: bool) -> StackEntry {
+        // A JIT may go on making new code, all of which has the same entry.
+        let file_offset = if self.executable.is_some() { file_offset } else { 0 };
         self.stack_entries.get_or_compute((file_offset, is_return_address), || {
             // A call may be the last instruction of its function, so a return address is looked up by the byte before.
             let step_back = u64::from(is_return_address);
@@ -197,19 +208,33 @@ impl MappedFile {
             let by_name = symbol.map_or(FunctionRole::Ordinary, FunctionRole::of_symbol);
             let is_in_runtime = RUNTIME_LIBRARIES.iter().any(|prefix| self.name.starts_with(prefix));
             match by_name {
-                FunctionRole::Ordinary if self.is_part_of_allocator(function) => FunctionRole::Allocator,
+                FunctionRole::Ordinary if self.allocator_parts().contains(&function) => {
+                    FunctionRole::Allocator
+                }
                 FunctionRole::Ordinary if is_in_runtime => FunctionRole::Runtime,
+                FunctionRole::Ordinary if symbol == Some("main") && self.starts_rust() => {
+                    FunctionRole::Runtime
+                }
                 role => role,
             }
         })
     }
 
-    /// Whether `malloc` or its like goes on to this function by a tail call, which leaves no trace of it on the stack.
-    fn is_part_of_allocator(&self, function: u64) -> bool {
-        let find_parts = || {
-            let exports = self.executable().map(Executable::exports).unwrap_or_default();
-            let entries = exports.into_iter().filter(|(name, _)| ALLOCATOR_EXPORTS.contains(name));
-            let mut pending: Vec<u64> = entries.map(|(_, address)| address).collect();
+    /// Whether the file is a Rust program, whose C function `main` is made by the compiler and only starts the real one.
+    fn starts_rust(&self) -> bool {
+        self.symbols().iter().any(|symbol| symbol.mangled.contains("lang_start"))
+    }
+
+    /// Returns the starts of the allocator's entry points, and of the functions that they go on to by tail calls. Those
+    /// leave no trace of the entry point on the stack, and may have no name.
+    fn allocator_parts(&self) -> &HashSet<u64> {
+        self.allocator_parts.get_or_init(|| {
+            let is_entry_point = |symbol: &&Symbol| {
+                ALLOCATOR_SUFFIXES.iter().any(|suffix| symbol.mangled.ends_with(suffix))
+                    && FunctionRole::of_symbol(&symbol.mangled) == FunctionRole::Allocator
+            };
+            let mut pending: Vec<u64> =
+                self.symbols().iter().filter(is_entry_point).map(|symbol| symbol.address).collect();
             let mut parts = HashSet::new();
             while let Some(part) = pending.pop() {
                 if parts.insert(part) {
@@ -217,8 +242,16 @@ impl MappedFile {
                 }
             }
             parts
+        })
+    }
+
+    /// Whether an allocator has been linked into this file and then stripped of its names, so that it can't be found.
+    pub fn hides_an_allocator(&self) -> bool {
+        let Some(executable) = self.executable().filter(|executable| executable.is_stripped) else {
+            return false;
         };
-        self.allocator_parts.get_or_init(find_parts).contains(&function)
+        self.allocator_parts().is_empty()
+            && ALLOCATOR_MESSAGES.iter().any(|message| executable.section_contains(".rodata", message))
     }
 
     /// Returns the role of the function that a fixed branch leads to. `target` is code, a PLT stub or a GOT entry.

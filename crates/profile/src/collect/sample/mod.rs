@@ -29,7 +29,7 @@ mod tracer;
 
 use std::process::Command;
 use std::sync::mpsc::{self, Receiver, SyncSender};
-use std::time::Instant;
+use std::time::{Instant, SystemTime};
 use std::{io, thread};
 
 use anyhow::{Result, anyhow};
@@ -70,6 +70,7 @@ pub fn sample(request: &UserCommand) -> Result<SampledProfile> {
     let tally = SampleTally::default();
     let tally_thread = thread::Builder::new().spawn(move || tally_events(tally, receiver))?;
 
+    let started_at = SystemTime::now();
     let start = Instant::now();
     let (run, source) = run_sampled(&mut foreground, command, &sender)?;
     let elapsed_seconds = start.elapsed().as_secs_f64();
@@ -98,7 +99,7 @@ pub fn sample(request: &UserCommand) -> Result<SampledProfile> {
         sites,
         functions,
         other_allocations: Some(other_allocations),
-        recipe: find_recipe(&request.argv),
+        recipe: find_recipe(&request.argv, started_at),
     })
 }
 

@@ -129,16 +129,21 @@ impl ProcessTable {
         let in_their_view = root.join(path.strip_prefix("/").ok()?).metadata().ok();
         let in_our_view = path.metadata().ok();
 
+        let has_mapped_inode = |file: &Metadata| file.ino() == *inode;
         // Some file systems give two inode numbers for one file. So a different number shows that the file has been
         // replaced only if the file is also newer than the start of the command.
-        let theirs = in_their_view
-            .filter(|file| file.ino() == *inode || file.modified().ok() <= Some(self.started_at));
-        match (theirs, in_our_view) {
-            (Some(theirs), Some(ours)) if is_same_file(&theirs, &ours) => Executable::open(path).ok(),
-            (Some(theirs), _) if theirs.ino() == *inode => Executable::open_under_root(&root, path).ok(),
-            (_, Some(ours)) if ours.ino() == *inode => Executable::open(path).ok(),
-            (Some(_), _) => Executable::open_under_root(&root, path).ok(),
-            (None, _) => None,
+        let may_be_mapped =
+            |file: &Metadata| has_mapped_inode(file) || file.modified().ok() <= Some(self.started_at);
+
+        let Some(theirs) = in_their_view.filter(may_be_mapped) else {
+            // The process has ended, or the mapping's path is from our own root, as ptrace gives it after a `chroot`.
+            return in_our_view.filter(has_mapped_inode).and_then(|_| Executable::open(path).ok());
+        };
+        let is_same_file = |ours: Metadata| ours.dev() == theirs.dev() && ours.ino() == theirs.ino();
+        if in_our_view.is_some_and(is_same_file) {
+            Executable::open(path).ok()
+        } else {
+            Executable::open_under_root(&root, path).ok()
         }
     }
 
@@ -170,10 +175,6 @@ impl ProcessTable {
             }
         }
     }
-}
-
-fn is_same_file(first: &Metadata, second: &Metadata) -> bool {
-    first.dev() == second.dev() && first.ino() == second.ino()
 }
 
 impl AddressSpace {

@@ -56,7 +56,7 @@ pub struct SiteTally {
     pub hits: SiteSamples,
     /// The samples in each of the site's targets, by the start of the target.
     pub targets: HashMap<FileAddress, u64>,
-    /// The instruction that does the site's work. It differs from the site's place if it is in the standard library.
+    /// The instruction that does a cast's or a guard's work. It isn't at the site's place if it is in a library.
     pub instruction: Option<Call>,
     pub is_forwarding: bool,
 }

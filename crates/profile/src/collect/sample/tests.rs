@@ -112,7 +112,17 @@ fn a_sample_is_charged_to_the_site_that_it_waited_for() {
         ("pushed main after_virtual", "dispatch virtual [0, 1, 0]"),
         ("spinning after_virtual", "dispatch virtual [0, 0, 1]"),
         ("method after_direct, method after_import, hoisted, method after_hoisted, joined", ""),
-        ("method after_forwarder, forwarder after_forwarder", "dispatch tail [0, 1, 0]"),
+        ("method after_forwarder, forwarder after_forwarder", "dispatch tail [0, 2, 0]"),
+        (
+            "decorator after_virtual, inner_object after_virtual, passes_on after_virtual",
+            "dispatch passes_on [1, 2, 0], dispatch virtual [0, 0, 0]",
+        ),
+        ("filter after_virtual", "dispatch virtual [0, 1, 0]"),
+        (
+            "filter after_virtual, filtered after_virtual",
+            "dispatch filtered [1, 1, 0], dispatch virtual [0, 0, 0]",
+        ),
+        ("slot, tests, inlined, protected, speculates, at_end", "guard tests [2, 1, 1]"),
         ("method after_import, tail after_import", "dispatch tail [1, 1, 0]"),
         ("body within_cast after_cast, __dynamic_cast after_cast", "cast cast [2, 0, 0]"),
         ("wrappers after_wrapped, method within_wrapper after_wrapped", "dispatch wrapped [1, 1, 0]"),

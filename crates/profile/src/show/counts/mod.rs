@@ -108,7 +108,7 @@ impl ComparableReport for JudgedCounts<'_> {
 
 impl JudgedCounts<'_> {
     pub fn warnings(&self) -> Vec<String> {
-        self.profile.gaps.iter().map(explain_gap).collect()
+        self.profile.gaps.iter().map(explain_gap).chain(self.profile.caveat.map(String::from)).collect()
     }
 
     /// Writes all of the page but its last section. `origin` gives the line that says how to reproduce the profile.

@@ -18,7 +18,7 @@ impl Remedy {
     pub(super) fn advice(self) -> &'static str {
         match self {
             Self::CallByName => {
-                "Each line was seen to reach only one target. Use that type itself, or test for it and call it by \
+                "No line was seen to reach more than one target. Use that type itself, or test for it and call it by \
                  name, so that it can be inlined."
             }
             Self::SeparateTheTypes => {
@@ -39,14 +39,18 @@ impl Remedy {
                 "The compiler tests for the likely type before each call. Mark that class final, and hold the objects \
                  by that class, so that no test is needed."
             }
+            Self::DropTheTest => {
+                "The code tests for the likely target before each call. Where that is always the target, call it \
+                 with no test."
+            }
             Self::TestATag => "Give each object a tag for its type, and test that in place of the cast.",
             Self::StoreInline => {
                 "Store the object in a buffer inside its owner or in an arena, or use it again, in place of allocating \
                  it each time."
             }
             Self::ComputedGoto => {
-                "If this is an interpreter's main loop, end each case with a computed goto. Otherwise test for the \
-                 commonest cases first."
+                "Test for the commonest cases first. If this is the one switch of an interpreter's loop, try a computed \
+                 goto at the end of each case."
             }
             Self::CommonCasesFirst => {
                 "Test for the commonest cases first, so that fewer go through the table."

@@ -85,9 +85,9 @@ impl JudgedSamples<'_> {
                     second.name()
                 )
             }
-            StartingPoint::Nowhere(first) => format!(
+            StartingPoint::Nowhere { highest_gain } => format!(
                 "But that would take many changes, since the best single one could gain at most {}.",
-                format_percent(self.gain_at(&first.sites())?.high)
+                format_percent(highest_gain)
             ),
         })
     }
@@ -170,7 +170,7 @@ fn doubt_in_words(doubt: &Doubt) -> String {
             format!("But {} is in code that couldn't be read, which may have more.", format_percent(share))
         }
         Doubt::UnexplainedAllocations(share) => format!(
-            "Profile a build with symbols, to learn whether the {} in the allocator is for type-erased objects.",
+            "Profile a build with symbols, since up to {} more may go to the allocation of type-erased objects.",
             format_percent(share)
         ),
         Doubt::NotSearched => "Take the profile again, to include guarded calls and allocations.".into(),

@@ -90,8 +90,12 @@ impl JudgedSamples<'_> {
         let mut parts = vec![escape_at_line_start(&self.conclusion())];
         let groups = self.leading_groups();
         if !groups.is_empty() {
-            let mut table =
-                Table::new(["what to change", "share of the whole run", "could gain", "usual remedy"]);
+            let mut table = Table::new([
+                "what to change",
+                "share of the whole run",
+                "gain, of the whole run",
+                "usual remedy",
+            ]);
             for group in groups {
                 let gain = self.gain_at(&group.sites());
                 table.add_row([

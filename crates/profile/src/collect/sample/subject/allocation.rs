@@ -2,55 +2,20 @@
 //!
 //! The allocator isn't told what its memory is for. Two kinds of evidence show it, and the first that does so decides.
 //!
-//! 1. **The functions on the way from the user's code,** from the innermost outwards, including those that were
-//!    inlined. A container's function means that the memory is the container's, even if a `std::function` holds that
-//!    container. `std::function`'s manager, a deleting destructor or the drop of a `Box<dyn>` means a type-erased object.
-//! 2. **The machine code around the call,** which needs no debug information. C++ stores a vtable pointer in a new
+//! 1. The functions through which the allocator was called, such as `std::function`'s manager (`frames`).
+//! 2. The machine code around the call, which needs no debug information. C++ stores a vtable pointer in a new
 //!    polymorphic object, or has a constructor do so. Rust pairs the memory with a vtable that gives the same size, and
 //!    reads that size back from the vtable in order to free it.
 
-use std::sync::LazyLock;
-
-use regex_lite::Regex;
 use vtable_binary::CallClues;
 use vtable_core::{demangle, elide_template_arguments};
 
+use super::SubjectFinder;
+use super::frames::type_erasing_wrapper;
 use super::tables::FileTables;
-use super::{SubjectFinder, names};
-use crate::collect::role::{FunctionRole, any_of};
 use crate::collect::sample::mapped_file::FileAddress;
-use crate::collect::source::{file_name, is_standard_library};
 use crate::data::samples::Subject;
 
-// Each of the next three matches a function's name without its template arguments, or else the name of its header.
-// A template that is instantiated with a local type has no qualified name in gcc's debug information.
-
-static CONTAINERS: LazyLock<Regex> = LazyLock::new(|| {
-    any_of(&[
-        r"\b(basic_string|vector|_Vector_base|deque|_Deque_base|list|_List_base|_Rb_tree|_Hashtable\w*|__tree|__hash_table)\b",
-        r"^(stl_(vector|deque|list|tree)|hashtable\w*)\.h$",
-        r"\b(raw_vec|hashbrown|btree)::",
-    ])
-});
-static STD_FUNCTION: LazyLock<Regex> = LazyLock::new(|| {
-    any_of(&[
-        r"^std::_Function_(base|handler<…>)::.*(_M_manager|_M_create|_M_destroy|_M_init_functor|_M_clone)",
-        r"^std::(__1::)?(move_only_)?function<…>::(function|operator=|~function)",
-        r"^std::__1::__function::.*(__value_func|__clone|destroy_deallocate)",
-        r"^(std_function|mofunc_impl|move_only_function)\.h$",
-    ])
-});
-static STD_ANY: LazyLock<Regex> =
-    LazyLock::new(|| any_of(&[r"^std::any::_Manager_external", r"__any_imp::_LargeHandler", r"^any$"]));
-/// The templates that allocate or free one object, whose type is their first argument.
-const OBJECT_OWNERS: [&str; 6] = [
-    "make_unique<",
-    "make_shared<",
-    "default_delete<",
-    "_Sp_counted_ptr_inplace<",
-    "_Sp_counted_ptr<",
-    "__shared_ptr_emplace<",
-];
 /// How the roots of `shared_ptr`'s control blocks are named. A control block has a vtable whatever it holds.
 const CONTROL_BLOCKS: [&str; 3] = ["std::_Sp_counted_base", "std::_Mutex_base", "std::__1::__shared_count"];
 /// The Rust traits whose vtables panics and formatting make for values on the stack, all over a program.
@@ -66,13 +31,6 @@ pub enum AllocationPurpose {
     Unknown,
 }
 
-/// A function on the way to the allocator.
-struct Frame {
-    mangled: String,
-    /// The path of its source, if there is debug information.
-    file: Option<String>,
-}
-
 impl SubjectFinder<'_> {
     /// `branches` are those that led to the allocator, from the innermost outwards. They must have been passed to
     /// [`Self::read_calls`].
@@ -86,104 +44,28 @@ impl SubjectFinder<'_> {
             return purpose;
         }
 
-        let is_unnamed = |branch: &FileAddress| {
-            let file = &self.linker.files[branch.file];
-            let may_erase_types = || {
-                self.tables(branch.file)
-                    .is_some_and(|tables| tables.image.may_have_cpp || tables.image.may_have_rust)
-            };
-            file.symbol(branch.address).is_none() && may_erase_types()
-        };
-        if branches.last().is_some_and(is_unnamed) {
-            AllocationPurpose::Unknown
-        } else {
-            AllocationPurpose::Other
-        }
-    }
-
-    fn purpose_by_names(&self, branches: &[FileAddress]) -> Option<AllocationPurpose> {
-        for &branch in branches {
-            for frame in self.frames_at(branch) {
-                if let Some(purpose) = self.purpose_of_frame(branch, &frame) {
-                    return Some(purpose);
-                }
-                // Whatever called the user's code doesn't tell what that code allocates.
-                let is_users = match &frame.file {
-                    Some(file) => !is_standard_library(file),
-                    None => FunctionRole::of_symbol(&frame.mangled) == FunctionRole::Ordinary,
-                };
-                if is_users {
-                    return None;
-                }
+        let is_unnamed =
+            |branch: &FileAddress| self.linker.files[branch.file].symbol(branch.address).is_none();
+        match branches.last() {
+            Some(branch) if is_unnamed(branch) && self.may_erase_types(branch.file) => {
+                AllocationPurpose::Unknown
             }
+            _ => AllocationPurpose::Other,
         }
-        None
     }
 
-    /// Returns the functions that an instruction belongs to, from the innermost that was inlined to the real one.
-    fn frames_at(&self, branch: FileAddress) -> Vec<Frame> {
-        let file = &self.linker.files[branch.file];
-        let mut frames = Vec::new();
-        for inlined in
-            file.executable().into_iter().flat_map(|executable| executable.inlined_frames(branch.address))
-        {
-            let file = inlined.line.map(|(file, _)| file.to_string());
-            frames.push(Frame { mangled: inlined.function.unwrap_or_default(), file });
-        }
-        // The symbol is always a whole name, which the debug information's may not be.
-        if let Some(symbol) = file.symbol(branch.address) {
-            let source_file = frames.pop().and_then(|outermost| outermost.file);
-            frames.push(Frame { mangled: symbol.into(), file: source_file });
-        }
-        frames
-    }
-
-    fn purpose_of_frame(&self, branch: FileAddress, frame: &Frame) -> Option<AllocationPurpose> {
-        let erased = |subject| Some(AllocationPurpose::TypeErased(subject));
-        let hierarchy_of = |class| self.tables(branch.file)?.hierarchy_of_class(class);
-        let name = demangle(&frame.mangled);
-
-        if let Some((_, dropped)) = name.replace("::<", "<").split_once("core::ptr::drop_in_place<") {
-            let subject = names::trait_object_owned_by(dropped);
-            return if subject.is_some() { erased(subject) } else { Some(AllocationPurpose::Other) };
-        }
-        let is_deleting_destructor = frame.mangled.ends_with("D0Ev");
-        if is_deleting_destructor && !name.starts_with("std::") {
-            return erased(name.rsplit_once("::~").and_then(|(class, _)| hierarchy_of(class)));
-        }
-
-        let outline = elide_template_arguments(&name, 0);
-        let header = frame.file.as_deref().filter(|file| is_standard_library(file)).map(file_name);
-        let is_library =
-            header.is_some() || FunctionRole::of_symbol(&frame.mangled) != FunctionRole::Ordinary;
-        let matches =
-            |pattern: &Regex| pattern.is_match(&outline) || header.is_some_and(|name| pattern.is_match(name));
-        if !is_library {
-            None
-        } else if matches(&CONTAINERS) {
-            Some(AllocationPurpose::Other)
-        } else if matches(&STD_FUNCTION) {
-            erased(Some(Subject::StdFunction(None)))
-        } else if matches(&STD_ANY) {
-            erased(Some(Subject::StdAny))
-        } else {
-            // In `allocator<_Sp_counted_ptr_inplace<T>>`, the owner is an argument. In `allocator<unique_ptr<T>>`, the
-            // deleter is one too, but there the memory is for the pointers.
-            let is_relevant = |owner: &&&str| outline.contains(**owner) || owner.starts_with('_');
-            let mut owners = OBJECT_OWNERS.iter().filter(is_relevant);
-            let class = owners.find_map(|owner| names::template_argument(&name, owner, 0))?;
-            erased(Some(hierarchy_of(class)?))
-        }
+    /// Whether a file has any C++ or Rust, and so may have type-erased objects.
+    pub fn may_erase_types(&self, file: usize) -> bool {
+        self.tables(file).is_some_and(|tables| tables.image.may_have_cpp || tables.image.may_have_rust)
     }
 
     fn purpose_by_code(&self, branch: FileAddress, clues: &CallClues) -> Option<AllocationPurpose> {
         let tables = self.tables(branch.file)?;
-        if clues.follows_trait_object_drop && tables.image.may_have_rust {
-            return Some(AllocationPurpose::TypeErased(None));
-        }
-
-        // One object has a size that is known when it is compiled.
-        let [Some(bytes), _] = clues.constant_arguments else { return None };
+        // One object has a size that is known when it is compiled. A call that frees has no such first argument.
+        let [Some(bytes), _] = clues.constant_arguments else {
+            let frees_trait_object = clues.follows_trait_object_drop && tables.image.may_have_rust;
+            return frees_trait_object.then_some(AllocationPurpose::TypeErased(None));
+        };
         let subject = stored_vtable(tables, clues)
             .or_else(|| self.constructed_class(branch.with_address(clues.receiver?)))
             .or_else(|| rust_vtable_of_size(tables, clues, bytes))
@@ -230,7 +112,8 @@ fn rust_vtable_of_size(tables: &FileTables, clues: &CallClues, bytes: u64) -> Op
         let counts_bytes = bytes.checked_sub(vtable.object_bytes.next_multiple_of(8));
         let fits = bytes == vtable.object_bytes
             || counts_bytes.is_some_and(|extra| REFERENCE_COUNT_BYTES.contains(&extra));
-        if fits && !is_for_formatting {
+        // A type of no size needs no allocation, and its vtable would fit the bare counts by chance.
+        if fits && vtable.object_bytes > 0 && !is_for_formatting {
             return Some(vtable.interface);
         }
     }
@@ -241,14 +124,6 @@ fn rust_vtable_of_size(tables: &FileTables, clues: &CallClues, bytes: u64) -> Op
 fn nearby_manager(tables: &FileTables, clues: &CallClues) -> Option<Subject> {
     let in_file =
         clues.nearby_addresses.iter().filter(|&&address| tables.image.section_at(address).is_some());
-    for name in in_file.filter_map(|&address| tables.function_name(address)) {
-        let outline = elide_template_arguments(&name, 0);
-        if STD_FUNCTION.is_match(&outline) {
-            return Some(Subject::StdFunction(None));
-        }
-        if STD_ANY.is_match(&outline) {
-            return Some(Subject::StdAny);
-        }
-    }
-    None
+    let mut names = in_file.filter_map(|&address| tables.function_name(address));
+    names.find_map(|name| type_erasing_wrapper(&elide_template_arguments(&name, 0)))
 }

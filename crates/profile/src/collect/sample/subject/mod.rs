@@ -6,11 +6,12 @@
 //! | A dynamic call | The name of a target, or the vtable that holds the target |
 //! | A guard | The same, for the function or the vtable that it expects |
 //! | A cast | The `type_info` that it passes to `__dynamic_cast` |
-//! | An allocation | The functions that it passes through, or the vtable that goes with its memory (`allocation`) |
+//! | An allocation | The functions that it passes through (`frames`), or the code around it (`allocation`) |
 //!
 //! `names` reads demangled names, and `tables` reads a file's vtables. A site whose subject isn't found has none.
 
 mod allocation;
+mod frames;
 mod names;
 mod tables;
 

@@ -118,7 +118,10 @@ impl<'a> FileTables<'a> {
         let has_drop = self.holds_function(address) || self.image.word(address)? == Word::Number(0);
         let Word::Number(size) = self.image.word(address + WORD_BYTES)? else { return None };
         let Word::Number(alignment) = self.image.word(address + 2 * WORD_BYTES)? else { return None };
-        (has_drop && alignment.is_power_of_two() && size % alignment == 0).then_some(size)
+        // A vtable's last method, and the next vtable's null pointer and size, look like the header for an empty type.
+        let first_method = address + RUST_HEADER_WORDS * WORD_BYTES;
+        let is_illusion = size == 0 && !self.holds_function(first_method);
+        (has_drop && alignment.is_power_of_two() && size % alignment == 0 && !is_illusion).then_some(size)
     }
 
     /// Returns the demangled name of the function that starts at `address`, or that the word there points to.
