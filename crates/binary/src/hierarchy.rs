@@ -26,11 +26,11 @@ const BASE_OFFSET_SHIFT: u32 = 8;
 const BASE_IS_VIRTUAL: u64 = 1;
 const BASE_IS_PUBLIC: u64 = 2;
 
-/// Whether a base only forbids copying or moving, as `boost::noncopyable` does. It has no vtable, and unrelated
-/// hierarchies share it. RTTI doesn't say whether a class has a vtable, so this goes by the name.
+/// Whether a base is one with no vtable that unrelated hierarchies share, such as `boost::noncopyable`.
+/// RTTI doesn't say whether a class has a vtable, so this goes by the name.
 fn is_mixin(mangled_class: &str) -> bool {
     let name = mangled_class.to_lowercase();
-    ["copyable", "nocopy", "movable", "moveable"].iter().any(|word| name.contains(word))
+    ["copyable", "nocopy", "movable", "moveable", "_mutex_base"].iter().any(|word| name.contains(word))
 }
 
 impl<'a> Image<'a> {

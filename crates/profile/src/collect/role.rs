@@ -75,9 +75,13 @@ impl FunctionRole {
     }
 }
 
+pub fn is_rust_symbol(mangled: &str) -> bool {
+    mangled.starts_with("_R") || RUST_HASH.is_match(mangled)
+}
+
 /// A C++ program may have a namespace of its own that is called `core`.
 fn is_standard_library(mangled: &str, name: &str) -> bool {
-    let is_cpp = mangled.starts_with("_Z") && !RUST_HASH.is_match(mangled);
+    let is_cpp = mangled.starts_with("_Z") && !is_rust_symbol(mangled);
     if is_cpp {
         CPP_LIBRARY_NAMESPACES.iter().any(|namespace| name.starts_with(namespace))
     } else {

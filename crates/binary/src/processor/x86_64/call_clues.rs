@@ -15,7 +15,7 @@ const MAX_RESULT_DISTANCE: usize = 100;
 /// How many instructions on each side of a call count as nearby.
 const MAX_NEARBY_DISTANCE: usize = 100;
 /// The most instructions from the drop of a trait object to its freeing. An `Arc` checks its weak count in between.
-const MAX_DROP_DISTANCE: usize = 32;
+const MAX_DROP_DISTANCE: usize = 48;
 /// The offset in a Rust vtable of the object's size.
 const VTABLE_SIZE_OFFSET: u64 = 8;
 /// The offsets in a Rust vtable of the functions that end an object's life: its drop, and `FnOnce::call_once`.
@@ -129,15 +129,25 @@ fn follows_trait_object_drop(flow: &mut FlowGraph, call: usize) -> bool {
         return false;
     }
 
-    let Some(table) = table_of_call(&flow.instructions[earliest..=drop]) else { return false };
+    let before_drop = &flow.instructions[earliest..=drop];
+    let Some(table) = table_of_call(before_drop) else { return false };
+    // Only a register that the call preserves can still point to the table afterwards.
+    let copies =
+        before_drop.iter().filter(|copy| copy.mnemonic() == Mnemonic::Mov && copy.op1_register() == table);
+    let mut holders = copies.map(Instruction::op0_register).chain([table]).collect_vec();
+    holders.retain(|register| {
+        register.is_gpr64() && *register != Register::RSP && !CALLER_SAVED.contains(register)
+    });
+
     let reads_size = |instruction: &Instruction| {
-        instruction.memory_base() == table && instruction.memory_displacement64() == VTABLE_SIZE_OFFSET
+        holders.contains(&instruction.memory_base())
+            && instruction.memory_displacement64() == VTABLE_SIZE_OFFSET
     };
     flow.instructions[drop + 1..call].iter().any(reads_size)
 }
 
 /// Returns the register that points to the vtable, if the last of these instructions could be the call that drops a
-/// Rust trait object. That register must be one that the call preserves.
+/// Rust trait object.
 fn table_of_call(instructions: &[Instruction]) -> Option<Register> {
     let (call, earlier) = instructions.split_last()?;
     let loads_target = |instruction: &&Instruction| {
@@ -145,8 +155,6 @@ fn table_of_call(instructions: &[Instruction]) -> Option<Register> {
     };
     let reads_slot =
         if call.op0_kind() == OpKind::Memory { call } else { earlier.iter().rfind(loads_target)? };
-
     let table = reads_slot.memory_base();
-    let is_preserved = table.is_gpr64() && table != Register::RSP && !CALLER_SAVED.contains(&table);
-    (is_preserved && DROPPING_SLOTS.contains(&reads_slot.memory_displacement64())).then_some(table)
+    (table.is_gpr64() && DROPPING_SLOTS.contains(&reads_slot.memory_displacement64())).then_some(table)
 }

@@ -25,7 +25,7 @@ use super::linker::Linker;
 use super::mapped_file::FileAddress;
 use super::subject::{AllocationPurpose, SubjectFinder};
 use super::tally::{AllocatorPath, Call, CallKey, CalleeTally, CallerTally, SampleCounts, SiteKey};
-use crate::collect::role::FunctionRole;
+use crate::collect::role::{FunctionRole, is_rust_symbol};
 use crate::data::SiteKind;
 use crate::data::samples::Subject;
 
@@ -170,16 +170,20 @@ fn branches_to_allocator(
     callees_by_call: &HashMap<FileAddress, Vec<(u64, FileAddress)>>,
 ) -> Vec<FileAddress> {
     let Some(&innermost) = path.calls.first() else { return Vec::new() };
-    let tail_call = if innermost.fixed_target.is_some() {
-        tail_call_behind(linker, innermost, FunctionRole::Allocator)
-    } else {
-        let busiest_first = callees_by_call.get(&innermost.place).into_iter().flatten().sorted().rev();
-        let mut tail_calls =
-            busiest_first.filter_map(|&(_, callee)| linker.tail_call_into(FunctionRole::Allocator, callee));
-        // The code around a dynamic call doesn't tell what its target has allocated or freed.
-        let Some(tail_call) = tail_calls.next() else { return Vec::new() };
-        Some(tail_call)
+    let behind_sampled_callee = || {
+        let mut busiest_first = callees_by_call.get(&innermost.place)?.iter().sorted().rev();
+        busiest_first.find_map(|&(_, callee)| linker.tail_call_into(FunctionRole::Allocator, callee))
     };
+    let tail_call =
+        tail_call_behind(linker, innermost, FunctionRole::Allocator).or_else(behind_sampled_callee);
+
+    // C++ frees an object by a dynamic call. Rust makes one to drop the object's fields, and frees the object itself.
+    let is_hidden_by_rust = tail_call.is_none()
+        && innermost.fixed_target.is_none()
+        && linker.files[innermost.place.file].symbol(innermost.place.address).is_some_and(is_rust_symbol);
+    if is_hidden_by_rust {
+        return Vec::new();
+    }
     tail_call.into_iter().chain(path.calls.iter().map(|call| call.place)).collect()
 }
 

@@ -17,7 +17,7 @@ use crate::collect::sample::mapped_file::FileAddress;
 use crate::data::samples::Subject;
 
 /// How the roots of `shared_ptr`'s control blocks are named. A control block has a vtable whatever it holds.
-const CONTROL_BLOCKS: [&str; 3] = ["std::_Sp_counted_base", "std::_Mutex_base", "std::__1::__shared_count"];
+const CONTROL_BLOCKS: [&str; 2] = ["std::_Sp_counted_base", "std::__1::__shared_"];
 /// The Rust traits whose vtables panics and formatting make for values on the stack, all over a program.
 const FORMATTING_TRAITS: &str = "core::fmt::";
 /// What an `Rc` or an `Arc` adds to its object: two counts, and perhaps the word of a `RefCell` or a `Mutex`.

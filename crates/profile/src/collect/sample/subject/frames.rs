@@ -36,7 +36,7 @@ static STD_FUNCTION: LazyLock<Regex> = LazyLock::new(|| {
 static STD_ANY: LazyLock<Regex> =
     LazyLock::new(|| any_of(&[r"^std::any::_Manager_external", r"__any_imp::_LargeHandler", r"^any$"]));
 /// The functions that allocate or free one object, whose class is their first template argument.
-const OBJECT_OWNERS: [&str; 3] = ["make_unique<", "make_shared<", "default_delete<"];
+const OBJECT_OWNERS: [&str; 4] = ["make_unique<", "make_shared<", "default_delete<", "shared_ptr<"];
 /// The same for `shared_ptr`'s control blocks. These may also be the argument of another template, such as an allocator.
 const CONTROL_BLOCKS: [&str; 3] = ["_Sp_counted_ptr_inplace<", "_Sp_counted_ptr<", "__shared_ptr_emplace<"];
 
