@@ -6,7 +6,7 @@
 //! body.
 //!
 //! So the range comes from an empirical rule. Its factors were fitted to races between programs with dispatch and
-//! rewrites without it, and follow from no theory. docs/profile.md has the rule as a table, with those trials. The
+//! rewrites without it, and follow from no theory. docs/profile-method.md has the rule, with those trials. The
 //! rule is applied to each site, and the sum is then widened by the confidence interval of the sites' share.
 //!
 //! Last, the high end is kept below the time that must remain. A rewrite can shorten only the sites, their targets and

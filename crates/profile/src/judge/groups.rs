@@ -35,6 +35,8 @@ pub struct SiteGroup<'a> {
     pub lines: Vec<SourceLine<'a>>,
     /// How many of the first lines the samples can't tell from the most expensive one, which counts among them.
     pub leading_lines: usize,
+    /// Whether any two lines are too close to rank.
+    pub has_ties: bool,
     pub samples: SiteSamples,
     /// The middle of the range for the gain, as a number of samples. Groups are ranked by this.
     pub expected_saving: f64,
@@ -79,6 +81,7 @@ impl<'a> SiteGroup<'a> {
             kind: key.kind,
             subject: key.subject,
             leading_lines: tier_lengths[0],
+            has_ties: tier_lengths.len() < lines.len(),
             samples: lines.iter().map(|line| line.samples).sum(),
             expected_saving: expected_saving(&sites),
             lines,

@@ -107,7 +107,8 @@ impl<'a> JudgedSamples<'a> {
         judged
     }
 
-    fn samples_at_sites(&self) -> u64 {
+    /// Returns the samples of all the sites that a rewrite could remove.
+    pub fn samples_at_sites(&self) -> u64 {
         REMOVABLE_KINDS.iter().map(|&kind| self.profile.of_kind(kind).own()).sum()
     }
 

@@ -190,11 +190,7 @@ fn what_the_samples_cannot_tell_apart_is_not_ranked() {
             site_of("Shape", SiteKind::Cast, 2, samples),
         ])
     };
-    assert_finds(
-        &two_groups(1020),
-        Large,
-        "Shape objects or the casts of Node objects, which the samples can't",
-    );
+    assert_finds(&two_groups(1020), Large, "Shape objects or the casts of Node objects, which are too close");
     assert_finds(&two_groups(1200), Large, "Start with the casts of Shape objects, at draw.c:2.");
 }
 

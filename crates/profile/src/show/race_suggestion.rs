@@ -76,7 +76,7 @@ impl RaceSuggestion {
         };
 
         if let Some(BuildRecipe { build, program: built_program, .. }) = profiled.recipe {
-            let explanation = "After you have made one, this sets your working tree against your last commit. Add \
+            let explanation = "After you have made one, this times your working tree against your last commit. Add \
                 any features or options that you built the program with:";
             let race = race_of_revisions(explanation, build, built_program.as_deref().unwrap_or(program));
             return Self { preparation: None, race };
@@ -86,7 +86,7 @@ impl RaceSuggestion {
         // or in another program that it starts.
         let file_name = program.rsplit_once('/').map(|(_, name)| name);
         if file_name.is_none() || file_name != profiled.busiest_file {
-            let explanation = "In a git repository, this sets your working tree against your last commit, once your \
+            let explanation = "In a git repository, this times your working tree against your last commit, once your \
                 build command replaces BUILD:";
             return Self { preparation: None, race: race_of_revisions(explanation, "BUILD", program) };
         }

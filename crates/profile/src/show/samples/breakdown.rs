@@ -15,7 +15,7 @@ const MIN_SHARE: f64 = 0.001;
 const MAX_TARGETS_SHOWN: usize = 4;
 /// A part of the rest of the time gets its callers if it has this share, and a caller is shown if it has a tenth of that.
 const MIN_SHARE_FOR_CALLERS: f64 = 0.02;
-const OTHER_ALLOCATIONS: &str = "the allocation of other objects";
+const OTHER_ALLOCATIONS: &str = "other allocating and freeing";
 
 /// Something that samples fell in, such as a function, under the name that a report gives it.
 pub struct NamedSamples {

@@ -22,8 +22,8 @@ impl Remedy {
                  name, so that it can be inlined."
             }
             Self::SeparateTheTypes => {
-                "Keep the objects of each type together, with a loop for each. If their order matters, try an enum \
-                 or a std::variant."
+                "Let the compiler know the type. If a loop goes over the objects, keep those of each type together, \
+                 with a loop for each. Otherwise try a generic parameter, or an enum of the types."
             }
             Self::GenericCallback => {
                 "Pass the callback as a template or generic parameter, so that it can be inlined."
@@ -113,18 +113,19 @@ impl SiteGroup<'_> {
         }
     }
 
-    pub(super) fn remedy(&self) -> Remedy {
-        Remedy::for_sites(&self.sites(), self.subject).expect("a group's sites can be removed")
+    /// Returns the subject of a sentence about the group's own time.
+    fn what_took_the_time(&self) -> &'static str {
+        match self.kind {
+            SiteKind::Dispatch => "The overhead of calling",
+            SiteKind::Guard => "Testing for the target",
+            SiteKind::Cast => "Casting",
+            SiteKind::Allocation => "Allocating and freeing",
+            _ => "Jumping through the table",
+        }
     }
 
-    /// Says that the order of the lines that are shown is no ranking, if the samples can't tell the first ones apart.
-    pub(super) fn note_on_order(&self, shown: usize) -> Option<String> {
-        let which = match self.leading_lines {
-            1 => return None,
-            tied if tied >= shown => "these lines".into(),
-            tied => format!("the first {tied} lines"),
-        };
-        Some(format!("The samples can't tell {which} apart, so they are in the order of the source."))
+    pub(super) fn remedy(&self) -> Remedy {
+        Remedy::for_sites(&self.sites(), self.subject).expect("a group's sites can be removed")
     }
 }
 
@@ -132,9 +133,9 @@ impl JudgedSamples<'_> {
     /// Says what a group took, and what removing it could gain.
     pub(super) fn figures_of(&self, group: &SiteGroup) -> String {
         let share = share_in_words(self.share(group.samples.own()));
-        let mut sentences = vec![format!("This took {share} of the whole run.")];
+        let mut sentences = vec![format!("{} took {share} of the whole run.", group.what_took_the_time())];
         if let Some(gain) = self.gain_at(&group.sites()) {
-            sentences.push(format!("Removing it could gain {}.", range_in_words(gain.low, gain.high)));
+            sentences.push(format!("Removing that could gain {}.", range_in_words(gain.low, gain.high)));
         }
 
         let mostly_waits = group.samples.waiting >= MOSTLY_WAITING_RATIO * group.samples.turning.max(1);
@@ -145,6 +146,9 @@ impl JudgedSamples<'_> {
                     .into(),
             );
         }
+        if group.has_ties {
+            sentences.push("Lines that are too close to rank are in the order of the source.".into());
+        }
         sentences.join(" ")
     }
 
@@ -154,7 +158,7 @@ impl JudgedSamples<'_> {
         let mut place = site.location().to_string();
         let other_functions = line.sites.iter().map(|site| &site.function).unique().count() - 1;
         if other_functions > 0 {
-            place += &format!(" and {}", count_with_noun(other_functions, "more function"));
+            place += &format!(" and {}", count_with_noun(other_functions, "other function"));
         }
         if self.profile.programs.len() > 1 {
             place += &format!(" ({})", site.program);

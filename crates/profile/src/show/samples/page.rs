@@ -35,6 +35,10 @@ impl JudgedSamples<'_> {
             self.write_group(group, page);
         }
 
+        if let Some(note) = self.note_on_smaller_groups() {
+            page.paragraph(&note);
+        }
+
         page.section("The rest", REST_HEADING);
         self.write_rest_of_time(page);
         page.section("Programs", "Programs");
@@ -49,13 +53,13 @@ impl JudgedSamples<'_> {
         page.heading(&capitalise(&group.name()));
         page.paragraph(&self.figures_of(group));
         let remedy = group.remedy();
-        page.paragraph(&format!("Usual remedy: {} To see it measured, run:", remedy.advice()));
+        page.paragraph(&format!(
+            "Usual remedy: {} To time that remedy on a sample program, run:",
+            remedy.advice()
+        ));
         page.code_block(&remedy.study_command());
 
         let (shown, hidden) = group.lines.split_at(SITES_ON_THE_PAGE.min(group.lines.len()));
-        if let Some(note) = group.note_on_order(shown.len()) {
-            page.paragraph(&note);
-        }
         let mut lines = Table::new(["line", "share", "source"]);
         for line in shown {
             let source = line.top_site().source.clone().unwrap_or_default();
@@ -67,7 +71,7 @@ impl JudgedSamples<'_> {
         }
         page.table(&lines);
 
-        let mut targets = Table::new(["target", "share in the target itself"]);
+        let mut targets = Table::new(["function that was called", "share of the time inside it"]);
         for target in targets_of(group) {
             targets.add_row([target.name, share_in_words(self.share(target.samples))]);
         }

@@ -16,8 +16,8 @@ use crate::show::location::notes_on_missing_names;
 const MIN_BUSY_FRACTION: f64 = 0.5;
 /// Lost samples get a warning if there is more than one for this many that were read.
 const SAMPLES_PER_TOLERATED_LOSS: u64 = 100;
-/// Unreadable code gets a note if it has this share of the CPU time.
-const MIN_UNREAD_SHARE: f64 = 0.01;
+/// Unreadable code, or the groups that aren't shown, get a note if they have this share of the CPU time.
+const MIN_NOTICEABLE_SHARE: f64 = 0.01;
 const NANOS_PER_MS: f64 = 1e6;
 const NOT_SEARCHED: &str = "This profile didn't search for guarded calls or for the allocations of type-erased objects, \
     so it may have missed the largest gain. Take it again.";
@@ -79,17 +79,21 @@ impl JudgedSamples<'_> {
         Some(match self.starting_point()? {
             StartingPoint::Group(group) => format!("Start with {}.", group.name_and_place()),
             StartingPoint::Either([first, second]) => {
-                format!(
-                    "Start with {} or {}, which the samples can't tell apart.",
-                    first.name(),
-                    second.name()
-                )
+                format!("Start with {} or {}, which are too close to rank.", first.name(), second.name())
             }
             StartingPoint::Nowhere { highest_gain } => format!(
                 "But that would take many changes, since the best single one could gain at most {}.",
                 format_percent(highest_gain)
             ),
         })
+    }
+
+    /// Says how much time is at the sites that aren't in the leading groups, if that is enough to be missed.
+    pub(super) fn note_on_smaller_groups(&self) -> Option<String> {
+        let shown: u64 = self.leading_groups().iter().map(|group| group.samples.own()).sum();
+        let others = self.samples_at_sites().saturating_sub(shown);
+        let is_noticeable = self.share(others).value >= MIN_NOTICEABLE_SHARE;
+        is_noticeable.then(|| format!("Smaller groups took another {}.", self.percent(others)))
     }
 
     /// Says what the shares are shares of.
@@ -159,7 +163,7 @@ impl JudgedSamples<'_> {
     /// Lists the files in which a noticeable share of the time is in code that couldn't be read.
     fn files_with_unread_code(&self) -> String {
         let unread = self.profile.sites.iter().filter(|site| site.kind == SiteKind::Unknown);
-        let noticeable = unread.filter(|site| self.share(site.hits.own()).value >= MIN_UNREAD_SHARE);
+        let noticeable = unread.filter(|site| self.share(site.hits.own()).value >= MIN_NOTICEABLE_SHARE);
         join_with_and(noticeable.map(|site| &site.object).unique())
     }
 }

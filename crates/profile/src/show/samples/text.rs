@@ -25,6 +25,7 @@ impl JudgedSamples<'_> {
             let max_lines = if index == 0 { LINES_OF_FIRST_GROUP } else { LINES_OF_OTHER_GROUPS };
             blocks.push(self.group_as_text(group, max_lines));
         }
+        blocks.extend(self.note_on_smaller_groups().map(|note| wrap("", &note)));
         blocks.extend(self.rest_as_text());
         if self.profile.programs.len() > 1 {
             blocks.push(render_table(&self.table_of_programs()));
@@ -37,8 +38,7 @@ impl JudgedSamples<'_> {
 
     fn group_as_text(&self, group: &SiteGroup, max_lines: usize) -> String {
         let (shown, hidden) = group.lines.split_at(max_lines.min(group.lines.len()));
-        let figures = [self.figures_of(group)].into_iter().chain(group.note_on_order(shown.len())).join(" ");
-        let mut rows = vec![capitalise(&group.name()), wrap("  ", &figures)];
+        let mut rows = vec![capitalise(&group.name()), wrap("  ", &self.figures_of(group))];
 
         for line in shown {
             rows.push(self.share_as_text(line.samples.own(), &self.place_of(line)));
@@ -53,12 +53,12 @@ impl JudgedSamples<'_> {
 
         let targets = targets_of(group);
         if !targets.is_empty() {
-            rows.push("  Time in the targets themselves:".into());
+            rows.push("  Time inside the functions that were called:".into());
             rows.extend(targets.iter().map(|target| self.share_as_text(target.samples, &target.name)));
         }
         let remedy = group.remedy();
         rows.push(wrap("  ", &format!("Usual remedy: {}", remedy.advice())));
-        rows.push(format!("  To see it measured: {}", remedy.study_command()));
+        rows.push(format!("  To time that remedy on a sample program: {}", remedy.study_command()));
         rows.join("\n")
     }
 
