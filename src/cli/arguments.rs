@@ -289,7 +289,7 @@ pub struct ProfileArguments {
     /// Print one JSON document in place of the text. The command's standard output then goes to standard error
     #[arg(long)]
     pub json: bool,
-    /// Print a short summary in Markdown in place of the text. The command's standard output then goes to standard error
+    /// Print a summary in Markdown in place of the text. The command's standard output then goes to standard error
     #[arg(long, conflicts_with = "json")]
     pub markdown: bool,
     /// The program and its arguments

@@ -182,6 +182,7 @@ fn draw_each_kind_of_page(folder: &Path) -> Vec<PathBuf> {
         "format-4/measure",
         "format-4/study",
         "sampled.json",
+        "grouped.json",
         "weighed.json",
         "commands.json",
     ] {

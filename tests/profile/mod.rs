@@ -1,8 +1,8 @@
 //! The `profile` command, on real programs whose indirect branches are known.
 //!
-//! A *site* is one instruction that dispatches, casts or allocates. A profile gives each site a kind: `dispatch` (a call
-//! through a vtable or a function pointer), `guard`, `cast`, `allocation`, `switch` (a jump table), `import` (a call
-//! through the PLT or the GOT to a fixed target) or `unknown`. The programs are in `tests/programs`.
+//! A *site* is one instruction that dispatches, casts or allocates. A profile gives each site a kind: `dispatch` (a
+//! call through a vtable or a function pointer), `guard`, `cast`, `allocation`, `switch` (a jump table), `import` (a
+//! call through the PLT or the GOT to a fixed target) or `unknown`. The programs are in `tests/programs`.
 #![cfg(all(target_os = "linux", target_arch = "x86_64"))]
 
 mod counts;

@@ -11,7 +11,8 @@ use tempfile::tempdir;
 
 use super::{SECOND_RUN, folder_with_record, format_4_record, reference_record, reference_text};
 use crate::common::{
-    REFERENCE_RUN, RunAndCheck, assert_says, claim_result, contents, csv_rows, program, record_path,
+    REFERENCE_RUN, RunAndCheck, assert_says, claim_result, contents, csv_rows, program, read_json,
+    record_path,
 };
 
 #[test]
@@ -27,6 +28,20 @@ fn a_script_gets_a_races_winners_and_a_profiles_verdict_as_data() {
     // The first profile only counted calls, and the second sampled their time.
     assert_eq!(report_as_json("format-4/profile")["verdict"], "untimed");
     assert_eq!(report_as_json("sampled.json")["verdict"], "large");
+}
+
+#[test]
+fn a_profile_that_could_not_see_allocations_or_casts_is_warned_of() {
+    let warnings_of = |record: &Value| {
+        let folder = folder_with_record(&record.to_string());
+        program(&folder, "report --json .").json()["warnings"].to_string()
+    };
+    assert_says(warnings_of(&read_json(record_path("sampled.json"))), &["didn't search for guarded calls"]);
+    assert_eq!(warnings_of(&read_json(record_path("grouped.json"))), "[]");
+
+    // Only the first of these programs made any cast.
+    assert_says(warnings_of(&format_4_record("profile")), &["counted no casts"]);
+    assert!(!warnings_of(&read_json(record_path("format-4-profile.json"))).contains("counted no casts"));
 }
 
 #[test]

@@ -25,7 +25,7 @@
 
 #![cfg_attr(
     not(all(target_os = "linux", target_arch = "x86_64")),
-    allow(dead_code, reason = "nothing is sampled there")
+    allow(dead_code, unused_imports, reason = "nothing is sampled there")
 )]
 
 pub mod collect;

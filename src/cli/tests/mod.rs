@@ -33,7 +33,11 @@ impl ProgramRecord {
     }
 }
 
-const PROGRAM_RECORDS: [ProgramRecord; 3] = [
+const PROGRAM_RECORDS: [ProgramRecord; 4] = [
+    ProgramRecord {
+        text: include_str!("../../../tests/records/grouped.json"),
+        data_pointer: "/data/samples",
+    },
     ProgramRecord { text: include_str!("../../../tests/records/weighed.json"), data_pointer: "/data/weigh" },
     ProgramRecord {
         text: include_str!("../../../tests/records/format-4-profile.json"),

@@ -42,8 +42,8 @@ const SHOWN_KEYS_OF_MAIN_JOB: [&str; 11] = [
 ];
 
 /// The keys of the strings in the data of `weigh` and `profile` that their reports show.
-const SHOWN_KEYS_OF_PROGRAM: [&str; 7] =
-    ["name", "program", "object", "function", "line", "source", "refusal"];
+const SHOWN_KEYS_OF_PROGRAM: [&str; 9] =
+    ["name", "program", "object", "function", "line", "source", "refusal", "hierarchy", "build"];
 
 #[test]
 fn a_strangers_text_stays_text_and_chooses_no_path() {

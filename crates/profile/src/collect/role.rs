@@ -28,8 +28,8 @@ static ALLOCATOR_NAMES: LazyLock<Regex> = LazyLock::new(|| {
 /// A symbol in Rust's legacy mangling starts as one of C++ does, but has this hash.
 static RUST_HASH: LazyLock<Regex> = LazyLock::new(|| any_of(&["17h[0-9a-f]{16}E"]));
 const CPP_LIBRARY_NAMESPACES: [&str; 2] = ["std::", "__gnu_cxx::"];
-/// The functions of Rust's standard library. `<Type as Trait>::method` is among them only if both the type and the trait
-/// are the library's.
+/// The functions of Rust's standard library. `<Type as Trait>::method` is among them only if both the type and the
+/// trait are the library's.
 static RUST_LIBRARY_NAMES: LazyLock<Regex> = LazyLock::new(|| {
     any_of(&[
         r"^(std|core|alloc|hashbrown)::",

@@ -9,7 +9,7 @@ use std::collections::HashMap;
 use itertools::Itertools;
 
 use super::REMOVABLE_KINDS;
-use super::gain::expected_saving;
+use super::rule::expected_saving;
 use crate::data::SiteKind;
 use crate::data::samples::{SampledSite, SiteSamples, Subject};
 
@@ -31,7 +31,8 @@ pub struct SourceLine<'a> {
 pub struct SiteGroup<'a> {
     pub kind: SiteKind,
     pub subject: Option<&'a Subject>,
-    /// The lines, with the most expensive first. Lines that the samples can't tell apart are in the order of the source.
+    /// The lines, with the most expensive first. Lines that the samples can't tell apart are in the order of the
+    /// source.
     pub lines: Vec<SourceLine<'a>>,
     /// How many of the first lines the samples can't tell from the most expensive one, which counts among them.
     pub leading_lines: usize,
@@ -50,7 +51,8 @@ impl<'a> SourceLine<'a> {
 
     /// The count of a line's samples has a Poisson distribution, whose variance is the count itself.
     fn is_clearly_above(&self, other: &Self) -> bool {
-        let (ours, theirs) = (self.samples.own() as f64, other.samples.own() as f64);
+        let ours = self.samples.own() as f64;
+        let theirs = other.samples.own() as f64;
         ours - theirs > Z_95 * (ours + theirs).sqrt()
     }
 

@@ -4,6 +4,7 @@ mod counts;
 mod gain;
 mod groups;
 mod remedy;
+mod rule;
 mod samples;
 #[cfg(test)]
 mod tests;

@@ -11,14 +11,13 @@ use vtable_core::RecordContext;
 use vtable_stats::Interval;
 
 use super::groups::{SiteGroup, group_sites};
+use super::rule::MIN_TELLING_SAMPLES;
 use super::{ProfileVerdict, REMOVABLE_KINDS};
 use crate::data::SiteKind;
 use crate::data::samples::SampledProfile;
 
 /// A run whose CPU time is worth fewer samples than this gets no verdict.
 const MIN_SAMPLES: f64 = 100.0;
-/// With fewer samples of its own than this, a site's figures are mostly chance.
-pub(super) const MIN_TELLING_SAMPLES: u64 = 10;
 /// A gain below this share of the CPU time is negligible.
 const NEGLIGIBLE_SHARE: f64 = 0.02;
 /// A gain below this share of the CPU time is small.

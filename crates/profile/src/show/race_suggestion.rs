@@ -56,8 +56,8 @@ impl RaceSuggestion {
 
     /// `uncommitted_inputs` are the positions of the arguments that a race has to read from the user's own checkout.
     fn from_words(profiled: ProfiledCommand, words: &[String], uncommitted_inputs: &[usize]) -> Self {
-        let (program, arguments) =
-            words.split_first().map_or(("COMMAND", &[][..]), |(first, rest)| (first, rest));
+        let program = words.first().map_or("COMMAND", String::as_str);
+        let arguments = words.get(1..).unwrap_or_default();
         let run = |program: &str| {
             let mut line = quote(program);
             for (position, argument) in arguments.iter().enumerate() {

@@ -8,12 +8,12 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use iced_x86::{FlowControl, Mnemonic, OpKind, Register};
+use iced_x86::{FlowControl, Mnemonic, OpKind};
 use itertools::Itertools;
 
 use super::flow::FlowGraph;
 use super::frame::is_frameless;
-use super::jump_table::{MAX_LOAD_DISTANCE, TableLayout};
+use super::jump_table::TableLayout;
 use super::{guard, retpoline};
 use crate::Executable;
 use crate::processor::{BranchKind, FlowInstruction, FunctionBranch, FunctionBranches, JumpTable};
@@ -134,31 +134,10 @@ fn read_tables(executable: &Executable, flow: &FlowGraph, jumps: &[PendingJump])
 fn target_wait_start(flow: &mut FlowGraph, index: usize) -> usize {
     let branch = flow.instructions[index];
     if branch.op0_kind() == OpKind::Memory {
-        start_of_loads(flow, index, branch.memory_base(), 1)
+        flow.start_of_loads(index, branch.memory_base(), 1)
     } else {
-        start_of_loads(flow, index, branch.op0_register(), 2)
+        flow.start_of_loads(index, branch.op0_register(), 2)
     }
-}
-
-/// Walks back over the last `steps` that made the value of `register`, and returns the index after the earliest.
-pub fn start_of_loads(flow: &mut FlowGraph, index: usize, register: Register, steps: usize) -> usize {
-    let mut needed_register = register;
-    let mut steps_left = steps;
-    let mut start = index;
-    for earlier in (index.saturating_sub(MAX_LOAD_DISTANCE)..index).rev() {
-        let instruction = flow.instructions[earlier];
-        if steps_left == 0 || instruction.flow_control() != FlowControl::Next {
-            break;
-        }
-        if flow.writes_register(earlier, needed_register) {
-            start = earlier + 1;
-            steps_left -= 1;
-            if instruction.op1_kind() == OpKind::Memory {
-                needed_register = instruction.memory_base();
-            }
-        }
-    }
-    start
 }
 
 fn flow_instruction(flow: &FlowGraph, index: usize) -> FlowInstruction {

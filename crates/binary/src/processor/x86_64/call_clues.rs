@@ -7,6 +7,7 @@
 use iced_x86::{Instruction, Mnemonic, OpKind, Register};
 use itertools::Itertools;
 
+use super::decode::named_address;
 use super::flow::FlowGraph;
 use crate::processor::CallClues;
 
@@ -111,13 +112,7 @@ fn address_used(flow: &FlowGraph, index: usize) -> Option<u64> {
     if !matches!(instruction.mnemonic(), Mnemonic::Lea | Mnemonic::Mov | Mnemonic::Movq | Mnemonic::Movhps) {
         return None;
     }
-    if instruction.is_ip_rel_memory_operand() {
-        Some(instruction.ip_rel_memory_address())
-    } else if flow.executable.has_fixed_address {
-        instruction.try_immediate(1).ok()
-    } else {
-        None
-    }
+    named_address(flow.executable, &instruction)
 }
 
 /// Whether the code before a call makes a dynamic call through a table, and then reads the second word of that table.

@@ -2,6 +2,7 @@
 
 use iced_x86::{Decoder, DecoderOptions, FlowControl, Mnemonic, OpKind, Register};
 
+use crate::Executable;
 use crate::processor::{Instruction, InstructionClass, StubJump, TargetSource};
 
 const BITNESS: u32 = 64;
@@ -46,6 +47,19 @@ fn target_source(instruction: &iced_x86::Instruction) -> Option<TargetSource> {
         Some(TargetSource::Computed)
     } else {
         Some(TargetSource::BehindPointer)
+    }
+}
+
+/// Returns the address that an instruction names as an operand, if it may name one.
+///
+/// In a position-independent file, a plain number is never an address, even if it equals one by chance.
+pub fn named_address(executable: &Executable, instruction: &iced_x86::Instruction) -> Option<u64> {
+    if instruction.is_ip_rel_memory_operand() {
+        Some(instruction.ip_rel_memory_address())
+    } else if executable.has_fixed_address {
+        instruction.try_immediate(1).ok()
+    } else {
+        None
     }
 }
 

@@ -17,7 +17,6 @@
 //! either observed in a run under callgrind, or guessed. A guessed edge is *doubtful* if the instruction that it leads
 //! to has another predecessor. A search follows doubtful edges only if the others lead to no constant.
 
-use std::collections::{HashMap, HashSet};
 use std::iter;
 use std::ops::Range;
 
@@ -25,6 +24,7 @@ use iced_x86::{
     Code, FlowControl, Instruction, InstructionInfoFactory, Mnemonic, OpAccess, OpKind, Register,
 };
 use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::decode::decode;
 use crate::Executable;
@@ -39,6 +39,8 @@ const MAX_SEARCH_DEPTH: u8 = 4;
 /// The most indirect jumps that get guessed edges. An interpreter may have thousands, and each could lead to any case
 /// of any `switch` in the function.
 const MAX_GUESSED_JUMPS: usize = 64;
+/// How many instructions before a branch its target may be loaded.
+pub const MAX_LOAD_DISTANCE: usize = 8;
 
 /// A place that holds a value.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -87,7 +89,7 @@ pub struct FlowGraph<'a> {
     has_guessed_edges: bool,
     is_large_model: bool,
     /// The results of earlier searches, so that many branches in one function don't each walk all of it.
-    known_values: HashMap<ValueAt, Option<u64>>,
+    known_values: FxHashMap<ValueAt, Option<u64>>,
     /// The number of searches in progress.
     search_depth: u8,
     info_factory: InstructionInfoFactory,
@@ -159,7 +161,7 @@ impl<'a> FlowGraph<'a> {
             has_guessed_edges: false,
             is_large_model: instructions.iter().any(is_sign_of_large_model),
             instructions,
-            known_values: HashMap::new(),
+            known_values: FxHashMap::default(),
             search_depth: 0,
             info_factory: InstructionInfoFactory::new(),
         };
@@ -217,13 +219,6 @@ impl<'a> FlowGraph<'a> {
         }
     }
 
-    /// Whether any instruction of the function has `address` as a RIP-relative operand.
-    pub fn takes_address(&self, address: u64) -> bool {
-        let mut relative =
-            self.instructions.iter().filter(|instruction| instruction.is_ip_rel_memory_operand());
-        relative.any(|instruction| instruction.ip_rel_memory_address() == address)
-    }
-
     /// Returns the indices of the instructions that run from `start` on, if no conditional jump is taken. The path ends
     /// where control leaves the function, or goes to a place that the code doesn't name.
     pub fn straight_path(&self, start: usize) -> impl Iterator<Item = usize> {
@@ -270,7 +265,7 @@ impl<'a> FlowGraph<'a> {
     /// Runs a search, and remembers its result.
     fn constant_in(&mut self, index: usize, holder: Holder) -> Option<u64> {
         let start = ValueAt { index, holder };
-        let mut visited = HashSet::from([start]);
+        let mut visited = FxHashSet::from_iter([start]);
 
         self.search_depth += 1;
         let constant =
@@ -288,7 +283,7 @@ impl<'a> FlowGraph<'a> {
 
     /// Walks back from `start` along every path. It fails as soon as one path ends in something that isn't a constant,
     /// or two end in different constants.
-    fn search(&mut self, start: ValueAt, visited: &mut HashSet<ValueAt>) -> Option<u64> {
+    fn search(&mut self, start: ValueAt, visited: &mut FxHashSet<ValueAt>) -> Option<u64> {
         let mut pending = vec![start];
         // The values that have doubtful edges still to follow, should the certain ones lead to no constant.
         let mut postponed = Vec::new();
@@ -344,6 +339,27 @@ impl<'a> FlowGraph<'a> {
         let source = &self.instructions[from];
         let is_guess = source.mnemonic() == Mnemonic::Call || source.is_jmp_near_indirect();
         self.has_guessed_edges && is_guess && self.predecessors[to].len() > 1
+    }
+
+    /// Walks back over the last `steps` that made the value of `register`, and returns the index after the earliest.
+    pub fn start_of_loads(&mut self, index: usize, register: Register, steps: usize) -> usize {
+        let mut needed_register = register;
+        let mut steps_left = steps;
+        let mut start = index;
+        for earlier in (index.saturating_sub(MAX_LOAD_DISTANCE)..index).rev() {
+            let instruction = self.instructions[earlier];
+            if steps_left == 0 || instruction.flow_control() != FlowControl::Next {
+                break;
+            }
+            if self.writes_register(earlier, needed_register) {
+                start = earlier + 1;
+                steps_left -= 1;
+                if instruction.op1_kind() == OpKind::Memory {
+                    needed_register = instruction.memory_base();
+                }
+            }
+        }
+        start
     }
 
     /// Whether the instruction with this index may write to `register`, which must be a full 64-bit one.

@@ -19,7 +19,7 @@
 
 use iced_x86::{FlowControl, Mnemonic, OpKind, Register};
 
-use super::branches::start_of_loads;
+use super::decode::named_address;
 use super::flow::FlowGraph;
 use crate::GotEntry;
 use crate::processor::Guard;
@@ -39,11 +39,31 @@ enum FallbackCall {
 }
 
 pub fn find_all(flow: &mut FlowGraph) -> Vec<Guard> {
-    (0..flow.instructions.len()).filter_map(|index| guard_at(flow, index)).collect()
+    let named_functions = named_functions(flow);
+    (0..flow.instructions.len()).filter_map(|index| guard_at(flow, index, &named_functions)).collect()
+}
+
+/// Returns the addresses of the functions, or of their GOT entries, that the code uses as values. Most code has none.
+fn named_functions(flow: &FlowGraph) -> Vec<u64> {
+    let executable = flow.executable;
+    let is_function = |&address: &u64| {
+        let code = match executable.got_entry_at(address) {
+            Some(&GotEntry::Local(target)) => target,
+            _ => address,
+        };
+        executable.code_from(code).is_some()
+            && executable.function_at(code).is_some_and(|function| function.start == code)
+    };
+    let not_branches =
+        flow.instructions.iter().filter(|instruction| instruction.flow_control() == FlowControl::Next);
+    not_branches
+        .filter_map(|instruction| named_address(executable, instruction))
+        .filter(is_function)
+        .collect()
 }
 
 /// Returns the guard whose comparison has this index, if there is one.
-fn guard_at(flow: &mut FlowGraph, compare: usize) -> Option<Guard> {
+fn guard_at(flow: &mut FlowGraph, compare: usize, named_functions: &[u64]) -> Option<Guard> {
     let instruction = flow.instructions[compare];
     let compares_words = match instruction.op0_kind() {
         OpKind::Memory => instruction.memory_size().size() == size_of::<u64>(),
@@ -73,22 +93,21 @@ fn guard_at(flow: &mut FlowGraph, compare: usize) -> Option<Guard> {
             Some(path) if !is_in_memory => fallback_call(flow, path, register),
             _ => None,
         };
-        // This spares the search for a constant at most comparisons, which can be slow in a large function.
-        let is_freshly_loaded = is_in_memory || start_of_loads(flow, compare, register, 1) < compare;
-        if !is_freshly_loaded && fallback.is_none() {
+        // The search for a constant can be slow, and most comparisons can do without it.
+        if fallback.is_none() && named_functions.is_empty() {
             continue;
         }
         let expected = flow.constant_operand(compare, other);
 
         let is_guard = match expected {
-            Some(address) if is_function(flow, address) => true,
+            Some(address) if named_functions.contains(&address) => true,
             Some(address) if flow.executable.constants_from(address).is_some() => fallback.is_some(),
             Some(address) if !flow.executable.is_in_got(address) => false,
             _ => fallback == Some(FallbackCall::ToRegister),
         };
         if is_guard {
             let loads = if is_in_memory || fallback == Some(FallbackCall::ThroughRegister) { 1 } else { 2 };
-            let wait_start = start_of_loads(flow, compare, register, loads);
+            let wait_start = flow.start_of_loads(compare, register, loads);
             return Some(Guard { wait_start, jump, expected_path, other_path, expected });
         }
     }
@@ -108,17 +127,6 @@ fn jump_after(flow: &FlowGraph, compare: usize) -> Option<usize> {
         }
     }
     None
-}
-
-/// Whether `address` is the start of a function of this file, or a GOT entry that leads to one.
-fn is_function(flow: &FlowGraph, address: u64) -> bool {
-    let code = match flow.executable.got_entry_at(address) {
-        Some(&GotEntry::Local(target)) => target,
-        _ => address,
-    };
-    let starts_function = flow.executable.function_at(code).is_some_and(|function| function.start == code);
-    // In a position-independent file, a small number such as 4,096 may equal a function's address by chance.
-    starts_function && (flow.executable.has_fixed_address || flow.takes_address(address))
 }
 
 /// Follows a path to its first call or indirect jump, and tells how that uses `register`, if it does.

@@ -14,11 +14,9 @@
 
 use iced_x86::{Instruction, Register};
 
-use super::flow::FlowGraph;
+use super::flow::{FlowGraph, MAX_LOAD_DISTANCE};
 use crate::Executable;
 
-/// How many instructions before a branch its target may be loaded.
-pub const MAX_LOAD_DISTANCE: usize = 8;
 const MAX_CASES: usize = 4096;
 
 /// The place and the form of what may be a jump table.

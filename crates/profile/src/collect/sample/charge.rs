@@ -24,7 +24,7 @@ use itertools::Itertools;
 use super::linker::Linker;
 use super::mapped_file::FileAddress;
 use super::subject::{AllocationPurpose, SubjectFinder};
-use super::tally::{AllocatorPath, Call, CallKey, CalleeTally, CallerTally, SampleCounts, SiteKey};
+use super::tally::{AllocatorPath, CallKey, CalleeTally, CallerTally, SampleCounts, SiteKey};
 use crate::collect::role::{FunctionRole, is_rust_symbol};
 use crate::data::SiteKind;
 use crate::data::samples::Subject;
@@ -174,8 +174,9 @@ fn branches_to_allocator(
         let mut busiest_first = callees_by_call.get(&innermost.place)?.iter().sorted().rev();
         busiest_first.find_map(|&(_, callee)| linker.tail_call_into(FunctionRole::Allocator, callee))
     };
-    let tail_call =
-        tail_call_behind(linker, innermost, FunctionRole::Allocator).or_else(behind_sampled_callee);
+    let behind_fixed_target =
+        innermost.fixed_target.and_then(|target| linker.tail_call_behind(FunctionRole::Allocator, target));
+    let tail_call = behind_fixed_target.or_else(behind_sampled_callee);
 
     // C++ frees an object by a dynamic call. Rust makes one to drop the object's fields, and frees the object itself.
     let is_hidden_by_rust = tail_call.is_none()
@@ -185,15 +186,6 @@ fn branches_to_allocator(
         return Vec::new();
     }
     tail_call.into_iter().chain(path.calls.iter().map(|call| call.place)).collect()
-}
-
-/// Returns the tail call by which a fixed call's target goes on to a function of this role, unless the target is one.
-pub fn tail_call_behind(linker: &Linker, call: Call, role: FunctionRole) -> Option<FileAddress> {
-    let target = call.fixed_target?;
-    if linker.files[target.file].role_of_target(target.address) == Some(role) {
-        return None;
-    }
-    linker.tail_call_into(role, linker.resolve(target)?)
 }
 
 fn dynamic_tail_call(linker: &Linker, function: FileAddress) -> Option<FileAddress> {

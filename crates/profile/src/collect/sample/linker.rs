@@ -73,6 +73,14 @@ impl<'a> Linker<'a> {
         map.fixed_jumps.iter().map(|jump| self.resolve(function.with_address(jump.target))).collect()
     }
 
+    /// Returns the tail call by which a call's target goes on to a function of this role, unless the target is one.
+    pub fn tail_call_behind(&self, role: FunctionRole, target: FileAddress) -> Option<FileAddress> {
+        if self.files[target.file].role_of_target(target.address) == Some(role) {
+            return None;
+        }
+        self.tail_call_into(role, self.resolve(target)?)
+    }
+
     /// Returns the address of the tail call by which `first` ends up in a function of this role, if it has one.
     pub fn tail_call_into(&self, role: FunctionRole, first: FileAddress) -> Option<FileAddress> {
         for function in self.reached_by_fixed_jumps(first) {

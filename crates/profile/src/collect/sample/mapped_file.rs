@@ -220,7 +220,8 @@ impl MappedFile {
         })
     }
 
-    /// Whether the file is a Rust program, whose C function `main` is made by the compiler and only starts the real one.
+    /// Whether the file is a Rust program, whose C function `main` is made by the compiler and only starts the real
+    /// one.
     fn starts_rust(&self) -> bool {
         self.symbols().iter().any(|symbol| symbol.mangled.contains("lang_start"))
     }

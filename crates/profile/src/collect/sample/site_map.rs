@@ -31,7 +31,8 @@ use crate::data::samples::SiteSamples;
 
 /// How many instructions at the start of a target belong to the branch that led there.
 const SKID_INSTRUCTIONS: usize = 2;
-/// The most instructions in a function that only forwards a call. Rust takes ten to find the object inside an `Rc<dyn>`.
+/// The most instructions in a function that only forwards a call. Rust takes ten to find the object inside an
+/// `Rc<dyn>`.
 const MAX_FORWARDING_INSTRUCTIONS: usize = 12;
 /// The most instructions after a guard that count as its body.
 const MAX_GUARDED_INSTRUCTIONS: usize = 16;

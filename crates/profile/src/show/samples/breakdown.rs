@@ -13,7 +13,8 @@ use crate::judge::{JudgedSamples, SiteGroup};
 const MIN_SHARE: f64 = 0.001;
 /// The most targets that are named for one group.
 const MAX_TARGETS_SHOWN: usize = 4;
-/// A part of the rest of the time gets its callers if it has this share, and a caller is shown if it has a tenth of that.
+/// A part of the rest of the time gets its callers if it has this share, and a caller is shown if it has a tenth of
+/// that.
 const MIN_SHARE_FOR_CALLERS: f64 = 0.02;
 const OTHER_ALLOCATIONS: &str = "other allocating and freeing";
 

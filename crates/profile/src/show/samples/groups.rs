@@ -1,4 +1,7 @@
 //! Words a group of sites: its name, its figures, its lines and its remedy.
+//!
+//! A name joins what the sites do to their subject, as in "the casts of Shape objects". A group with no subject is one
+//! line, and is named after that.
 
 use itertools::Itertools;
 use vtable_core::{SUITE_NAME, shorten_symbol, without_modules};
@@ -26,10 +29,10 @@ impl Remedy {
                  with a loop for each. Otherwise try a generic parameter, or an enum of the types."
             }
             Self::GenericCallback => {
-                "Pass the callback as a template or generic parameter, so that it can be inlined."
+                "Take the callback as a template or generic parameter, so that it can be inlined."
             }
             Self::ComposeTheChain => {
-                "Most of these calls only pass the call on. Remove a layer of wrappers, or let each wrapper know the \
+                "Most of these calls only forward to another. Remove a layer of wrappers, or let each wrapper know the \
                  type inside it, by a template or generic parameter."
             }
             Self::ConcreteFuture => {

@@ -53,11 +53,11 @@ impl JudgedSamples<'_> {
         page.heading(&capitalise(&group.name()));
         page.paragraph(&self.figures_of(group));
         let remedy = group.remedy();
-        page.paragraph(&format!(
-            "Usual remedy: {} To time that remedy on a sample program, run:",
-            remedy.advice()
+        page.paragraph(&format!("Usual remedy: {}", remedy.advice()));
+        page.raw_markdown(format!(
+            "To time that remedy on a sample program, run `{}`.",
+            remedy.study_command()
         ));
-        page.code_block(&remedy.study_command());
 
         let (shown, hidden) = group.lines.split_at(SITES_ON_THE_PAGE.min(group.lines.len()));
         let mut lines = Table::new(["line", "share", "source"]);

@@ -20,7 +20,7 @@ const SAMPLES_PER_TOLERATED_LOSS: u64 = 100;
 const MIN_NOTICEABLE_SHARE: f64 = 0.01;
 const NANOS_PER_MS: f64 = 1e6;
 const NOT_SEARCHED: &str = "This profile didn't search for guarded calls or for the allocations of type-erased objects, \
-    so it may have missed the largest gain. Take it again.";
+    so it may have missed the largest cost. Take it again.";
 
 impl JudgedSamples<'_> {
     /// Says whether dispatch is worth the reader's time, and then where to start.

@@ -1,6 +1,5 @@
 //! Lays out a sampled profile for the terminal, and as a short summary in Markdown.
 
-use itertools::Itertools;
 use vtable_report::{Table, escape_at_line_start, markdown_table, render_table, wrap, wrap_paragraphs};
 use vtable_stats::{capitalise, count_with_noun};
 

@@ -20,7 +20,8 @@ use crate::data::samples::Subject;
 
 static CONTAINERS: LazyLock<Regex> = LazyLock::new(|| {
     any_of(&[
-        r"\b(basic_string|vector|_Vector_base|deque|_Deque_base|list|_List_base|_Rb_tree|_Hashtable\w*|__tree|__hash_table)\b",
+        r"\b(basic_string|vector|_Vector_base|deque|_Deque_base|list|_List_base)\b",
+        r"\b(_Rb_tree|_Hashtable\w*|__tree|__hash_table)\b",
         r"^(stl_(vector|deque|list|tree)|hashtable\w*)\.h$",
         r"\b(raw_vec|hashbrown|btree)::",
     ])
@@ -37,7 +38,8 @@ static STD_ANY: LazyLock<Regex> =
     LazyLock::new(|| any_of(&[r"^std::any::_Manager_external", r"__any_imp::_LargeHandler", r"^any$"]));
 /// The functions that allocate or free one object, whose class is their first template argument.
 const OBJECT_OWNERS: [&str; 4] = ["make_unique<", "make_shared<", "default_delete<", "shared_ptr<"];
-/// The same for `shared_ptr`'s control blocks. These may also be the argument of another template, such as an allocator.
+/// The same for `shared_ptr`'s control blocks. These may also be the argument of another template, such as an
+/// allocator.
 const CONTROL_BLOCKS: [&str; 3] = ["_Sp_counted_ptr_inplace<", "_Sp_counted_ptr<", "__shared_ptr_emplace<"];
 
 /// A function on the way to the allocator.
@@ -110,8 +112,8 @@ impl SubjectFinder<'_> {
         if is_library { self.evidence_of_library_function(frame, &name) } else { Evidence::Exhausted }
     }
 
-    /// A deleting destructor frees its own object last, and by a tail call if it has been optimised. Before that, it may
-    /// free its members.
+    /// A deleting destructor frees its own object last, and by a tail call if it has been optimised. Before that, it
+    /// may free its members.
     fn evidence_of_deleting_destructor(&self, frame: &Frame, name: &str) -> Evidence {
         let function = self.function_holding(frame.branch);
         let tail_call =

@@ -23,7 +23,6 @@ use itertools::Itertools;
 use vtable_binary::CallClues;
 use vtable_core::demangle;
 
-use super::charge::tail_call_behind;
 use super::linker::Linker;
 use super::mapped_file::FileAddress;
 use super::tally::{Call, SiteKey, SiteTally};
@@ -114,7 +113,9 @@ impl<'a> SubjectFinder<'a> {
 
     /// Returns the instruction that passes a cast its arguments: a call, or a tail call behind it.
     fn branch_into_cast(&self, call: Call) -> FileAddress {
-        tail_call_behind(self.linker, call, FunctionRole::Cast).unwrap_or(call.place)
+        let tail_call =
+            call.fixed_target.and_then(|target| self.linker.tail_call_behind(FunctionRole::Cast, target));
+        tail_call.unwrap_or(call.place)
     }
 
     /// The second argument of `__dynamic_cast` is the `type_info` of the class that the pointer is known to have.

@@ -16,8 +16,9 @@ static TRAIT_METHOD: LazyLock<Regex> = LazyLock::new(|| {
 });
 /// Matches the Rust types that own a trait object on the heap, such as `Box<dyn Shape>` or `Rc<RefCell<dyn Shape>>`.
 static OWNER_OF_TRAIT_OBJECT: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"^(core::pin::Pin<)?alloc::\w+::(Box|Rc|Arc|Weak)<([\w:]+::(RefCell|Mutex|RwLock)<)?dyn (?<trait>[\w:]+)")
-        .expect("the pattern is valid")
+    let owner = r"(core::pin::Pin<)?alloc::\w+::(Box|Rc|Arc|Weak)<";
+    let cell = r"([\w:]+::(RefCell|Mutex|RwLock)<)?";
+    Regex::new(&format!(r"^{owner}{cell}dyn (?<trait>[\w:]+)")).expect("the pattern is valid")
 });
 /// The templates through which libstdc++ and libc++ call a `std::function`'s target, each with the position of the
 /// signature among its arguments.
