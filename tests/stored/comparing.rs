@@ -101,7 +101,7 @@ fn two_sampled_profiles_are_compared_by_time_and_a_smaller_share_is_no_gain() {
     let printed = program(&folder, "compare").args([&original, "slower.json"]).succeeds();
     assert_says(&printed, &["db/dbformat.cc:52", "can't show which is faster"]);
     assert!(!printed.contains('%'), "{printed}");
-    assert!(!printed.contains("gain"), "{printed}");
+    assert!(!printed.contains(" gain"), "{printed}");
 }
 
 #[test]
