@@ -26,6 +26,12 @@ const BASE_OFFSET_SHIFT: u32 = 8;
 const BASE_IS_VIRTUAL: u64 = 1;
 const BASE_IS_PUBLIC: u64 = 2;
 
+/// Returns a class's name from its mangled form, which is what follows `_ZTV` or `_ZTI` in a symbol.
+pub fn demangle_class(mangled_class: &str) -> Option<String> {
+    let vtable = demangle(&format!("_ZTV{mangled_class}"));
+    vtable.strip_prefix("vtable for ").map(String::from)
+}
+
 /// Whether a base is one with no vtable that unrelated hierarchies share, such as `boost::noncopyable`.
 /// RTTI doesn't say whether a class has a vtable, so this goes by the name.
 fn is_mixin(mangled_class: &str) -> bool {
@@ -53,8 +59,7 @@ impl<'a> Image<'a> {
             current = base;
         }
         // gcc puts a star before the name of a class that is private to its file.
-        let vtable = demangle(&format!("_ZTV{}", name.trim_start_matches('*')));
-        vtable.strip_prefix("vtable for ").map(String::from)
+        demangle_class(name.trim_start_matches('*'))
     }
 
     /// Returns the root class of the objects whose vtable pointers hold `address_point`, if that is a C++ vtable's.

@@ -47,6 +47,7 @@ use object::{Object, ObjectKind, ObjectSection, SectionKind};
 
 pub use dwarf::{DebugTypes, InlinedFrame};
 pub use got::GotEntry;
+pub use hierarchy::demangle_class;
 pub use image::{Image, LoadedSection, RelocationTotals, Word};
 pub use processor::{
     AddressOperand, BranchKind, CallClues, CallStack, FlowInstruction, FrameRegisters, FunctionBranch,

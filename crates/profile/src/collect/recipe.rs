@@ -88,6 +88,8 @@ impl Project {
         argument.is_relative() && is_input && is_in_repository() && !is_committed(argument)
     }
 
+    /// Returns the build if Cargo made the program.
+    ///
     /// Cargo leaves a program at `[TRIPLE/]PROFILE/[examples/]NAME` in its target folder.
     fn cargo_build(&self, program: &Path) -> Option<Build> {
         let metadata = MetadataCommand::new().no_deps().exec().ok()?;
@@ -121,6 +123,8 @@ impl Project {
         Some(Build { command: shlex::try_join(build).ok()?, program: Some(program) })
     }
 
+    /// Returns the build if CMake made the program.
+    ///
     /// A CMake build folder has a cache, which names the source folder and the type of build.
     fn cmake_build(&self, program: &Path) -> Option<Build> {
         let read_cache = |folder: &Path| fs::read_to_string(folder.join("CMakeCache.txt")).ok();
@@ -142,7 +146,9 @@ impl Project {
         Some(Build { command: format!("{configure} && {build}"), program: Some(self.relative(program)?) })
     }
 
-    /// The Makefile must have a rule that names the program. Running Make to ask could have side effects.
+    /// Returns the build if the Makefile has a rule that names the program.
+    ///
+    /// This only reads the text, since running Make to ask could have side effects.
     fn make_build(&self, program: &Path) -> Option<Build> {
         let makefile = fs::read_to_string("Makefile").ok().filter(|_| is_committed(Path::new("Makefile")))?;
         let path = self.relative(program)?;
@@ -174,7 +180,8 @@ fn cargo_selection(metadata: &Metadata, name: &str, is_example: bool) -> Option<
     None
 }
 
-/// `cargo build` takes the flags of `cargo run`. Only those are allowed whose values hold no path and no secret.
+/// Returns the `cargo build` that has the same flags as a `cargo run`. The result goes into the record, so there is
+/// none if any flag might hold a path or a secret.
 fn build_for_cargo_run(arguments: &[OsString]) -> Option<Build> {
     const SWITCHES: [&str; 7] =
         ["--release", "-r", "--quiet", "-q", "--all-features", "--no-default-features", "--locked"];

@@ -11,7 +11,7 @@
 use crate::data::SiteKind;
 use crate::data::samples::{SampledSite, SiteSamples};
 
-/// With fewer samples of its own than this, a site's figures are mostly chance.
+/// A site's figures are mostly chance if it has fewer samples of its own than this.
 pub const MIN_TELLING_SAMPLES: u64 = 10;
 
 /// The avoidable time of a call is its `turning` samples times this, less its `waiting` samples times the next.

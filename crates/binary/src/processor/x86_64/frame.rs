@@ -58,7 +58,7 @@ impl Unwinder for FrameUnwinder {
     }
 }
 
-/// In the PLT or a retpoline, returns the number of words that lie on top of the return address.
+/// Returns the number of words that lie on top of the return address, if `address` is in the PLT or a retpoline.
 fn words_above_return_address(executable: &Executable, address: u64) -> Option<u64> {
     if executable.plt_section_at(address).is_some() {
         return Some(0);

@@ -52,7 +52,7 @@ pub fn thunk_register(executable: &Executable, address: u64) -> Option<Register>
     tail_register(executable, address + CALL_BYTES + u64::from(*distance))
 }
 
-/// At a retpoline's `call`, `mov` or `ret`, returns the number of words that lie on top of its return address.
+/// Returns the number of words on top of the return address, if `address` is a retpoline's `call`, `mov` or `ret`.
 pub fn words_pushed_at(executable: &Executable, address: u64) -> Option<u64> {
     let starts_tail = |address| tail_register(executable, address).is_some();
     if starts_tail(address) || starts_tail(address.wrapping_sub(MOV_BYTES)) {

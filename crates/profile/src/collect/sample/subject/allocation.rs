@@ -17,8 +17,8 @@ use crate::collect::sample::mapped_file::FileAddress;
 use crate::data::samples::Subject;
 
 /// How the roots of `shared_ptr`'s control blocks are named. A control block has a vtable whatever it holds.
-const CONTROL_BLOCKS: [&str; 2] = ["std::_Sp_counted_base", "std::__1::__shared_"];
-/// The Rust traits whose vtables panics and formatting make for values on the stack, all over a program.
+const CONTROL_BLOCK_ROOTS: [&str; 2] = ["std::_Sp_counted_base", "std::__1::__shared_"];
+/// The module of Rust's formatting traits. Their vtables are used all over a program, for values on the stack.
 const FORMATTING_TRAITS: &str = "core::fmt::";
 /// What an `Rc` or an `Arc` adds to its object: two counts, and perhaps the word of a `RefCell` or a `Mutex`.
 const REFERENCE_COUNT_BYTES: [u64; 2] = [16, 24];
@@ -32,6 +32,8 @@ pub enum AllocationPurpose {
 }
 
 impl SubjectFinder<'_> {
+    /// Returns what the memory is for.
+    ///
     /// `branches` are those that led to the allocator, from the innermost outwards. They must have been passed to
     /// [`Self::read_calls`].
     pub fn purpose_of_allocation(&self, branches: &[FileAddress]) -> AllocationPurpose {
@@ -96,7 +98,7 @@ fn stored_vtable(tables: &FileTables, clues: &CallClues) -> Option<Subject> {
         if root.contains("__function::__base<") {
             return Some(Subject::StdFunction(None));
         }
-        if !CONTROL_BLOCKS.iter().any(|block| root.starts_with(block)) {
+        if !CONTROL_BLOCK_ROOTS.iter().any(|block| root.starts_with(block)) {
             return Some(Subject::Hierarchy(root));
         }
     }

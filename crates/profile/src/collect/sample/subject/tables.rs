@@ -7,7 +7,7 @@ use std::cell::OnceCell;
 use std::collections::HashMap;
 
 use itertools::Itertools;
-use vtable_binary::{Image, Word};
+use vtable_binary::{Image, Word, demangle_class};
 use vtable_core::demangle;
 
 use super::names;
@@ -145,7 +145,7 @@ impl<'a> FileTables<'a> {
         self.image.section_at(address)?;
         let loaded = match self.image.word(address) {
             Some(Word::Import(symbol)) if symbol.starts_with("_ZTV") => {
-                return demangle(symbol).strip_prefix("vtable for ").map(|class| hierarchy(class.into()));
+                return demangle_class(symbol.strip_prefix("_ZTV")?).map(hierarchy);
             }
             word => word.and_then(Word::address),
         };
@@ -175,8 +175,7 @@ impl<'a> FileTables<'a> {
         for symbol in self.file.executable().map(|executable| executable.symbols()).unwrap_or_default() {
             let type_info = symbol.mangled.strip_prefix("_ZTI");
             let Some(mangled_class) = type_info.or(symbol.mangled.strip_prefix("_ZTV")) else { continue };
-            let vtable = demangle(&format!("_ZTV{mangled_class}"));
-            let Some(class) = vtable.strip_prefix("vtable for ") else { continue };
+            let Some(class) = demangle_class(mangled_class) else { continue };
 
             let known = classes.entry(class.replace(' ', "")).or_default();
             if type_info.is_some() {
