@@ -301,7 +301,7 @@ pub struct ProfileArguments {
 #[derive(Args)]
 #[command(group = ArgGroup::new("subject").required(true).args(["file", "pid", "command"]))]
 pub struct WeighArguments {
-    /// An executable or a shared library
+    /// A program, a library or an object file. It may be for another processor
     pub file: Option<PathBuf>,
     /// A running process, which is stopped for a moment
     #[arg(long, value_parser = clap::value_parser!(i32).range(1..), allow_negative_numbers = true)]
@@ -315,6 +315,9 @@ pub struct WeighArguments {
     /// Print one JSON document in place of the text. A command's standard output then goes to standard error
     #[arg(long)]
     pub json: bool,
+    /// Print a short summary in Markdown in place of the text. A command's standard output then goes to standard error
+    #[arg(long, conflicts_with = "json")]
+    pub markdown: bool,
     /// A program to run, and its arguments
     #[arg(last = true)]
     pub command: Vec<OsString>,

@@ -17,7 +17,7 @@ const UNUSED_SEED: u64 = 1;
 
 /// Weighs a file, a running process or a command, and returns the text to print. `command_line` goes into the record.
 pub fn weigh(arguments: arguments::WeighArguments, command_line: String) -> Result<String> {
-    let arguments::WeighArguments { file, pid, at, out, json, command } = arguments;
+    let arguments::WeighArguments { file, pid, at, out, json, markdown, command } = arguments;
 
     // A child of this process does the tracing, so that the traced process is let go even if the user kills this one.
     if pid.is_some() {
@@ -25,8 +25,9 @@ pub fn weigh(arguments: arguments::WeighArguments, command_line: String) -> Resu
     } else if !command.is_empty() {
         presence::start()?;
     }
-    let request = if command.is_empty() { None } else { Some(UserCommand::new(command, json)?) };
-    let output = ReportPublisher::new(out.as_deref(), &[TYPES_SHEET], OutputFlags::from_json_flag(json))?;
+    let request = if command.is_empty() { None } else { Some(UserCommand::new(command, json || markdown)?) };
+    let flags = OutputFlags { markdown, ..OutputFlags::from_json_flag(json) };
+    let output = ReportPublisher::new(out.as_deref(), &[TYPES_SHEET], flags)?;
 
     let mut run = None;
     let weighing = if let Some(file) = file {

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use object::{Object, ObjectSymbol, ObjectSymbolTable, RelocationTarget};
 
 use crate::Executable;
-use crate::processor::RelocationEffect;
+use crate::target::RelocationEffect;
 
 /// What an entry of the GOT will point to.
 pub enum GotEntry {
@@ -36,11 +36,9 @@ impl Executable {
 
     fn read_got_entries(&self) -> HashMap<u64, GotEntry> {
         let mut entries = HashMap::new();
-        let Some(processor) = self.processor else { return entries };
-
         let file = self.parsed();
         for (address, relocation) in file.dynamic_relocations().into_iter().flatten() {
-            let entry = match processor.relocation_effect(relocation.flags()) {
+            let entry = match RelocationEffect::of(file.architecture(), relocation.flags()) {
                 RelocationEffect::GotEntry => {
                     GotEntry::Symbol(symbol_name(&file, relocation.target()).unwrap_or_default().into())
                 }

@@ -16,7 +16,6 @@ use vtable_core::demangle;
 
 use crate::{Image, Word};
 
-const WORD_BYTES: u64 = 8;
 // The next three limits keep a damaged file quick to read.
 const MAX_DEPTH: usize = 64;
 const MAX_BASES: u64 = 64;
@@ -25,6 +24,19 @@ const MAX_NAME_BYTES: usize = 4096;
 const BASE_OFFSET_SHIFT: u32 = 8;
 const BASE_IS_VIRTUAL: u64 = 1;
 const BASE_IS_PUBLIC: u64 = 2;
+/// The flags of a class that lists its bases have two bits, for repeated bases.
+const MAX_CLASS_FLAGS: u32 = 3;
+const FLAGS_AND_COUNT_BYTES: u64 = 8;
+
+/// A direct base of a class.
+#[derive(Clone, Copy)]
+pub struct BaseClass<'a> {
+    pub type_info: Word<'a>,
+    pub mangled: &'a str,
+    /// The base's offset in the class, or `None` if it is virtual.
+    pub offset: Option<u64>,
+    is_public: bool,
+}
 
 /// Returns a class's name from its mangled form, which is what follows `_ZTV` or `_ZTI` in a symbol.
 pub fn demangle_class(mangled_class: &str) -> Option<String> {
@@ -48,38 +60,32 @@ impl<'a> Image<'a> {
         let mut name = self.mangled_class(type_info)?;
         let mut current = (type_info, offset);
         for _ in 0..MAX_DEPTH {
-            let Some(base) = current.0.address().and_then(|address| self.base_at(address, current.1)) else {
-                break;
-            };
-            let Some(base_name) = self.mangled_class(base.0) else { break };
-            if is_mixin(base_name) {
-                break;
-            }
-            name = base_name;
-            current = base;
+            let Some(address) = current.0.address() else { break };
+            let Some((base, within_base)) = self.base_at(address, current.1) else { break };
+            name = base.mangled;
+            current = (base.type_info, within_base);
         }
-        // gcc puts a star before the name of a class that is private to its file.
-        demangle_class(name.trim_start_matches('*'))
+        demangle_class(name)
     }
 
     /// Returns the root class of the objects whose vtable pointers hold `address_point`, if that is a C++ vtable's.
     pub fn root_class_of_vtable(&self, address_point: u64) -> Option<String> {
-        let type_info = self.word(address_point.checked_sub(WORD_BYTES)?)?;
+        let word_bytes = self.target.word_bytes;
+        let type_info = self.word(address_point.checked_sub(word_bytes)?)?;
         // This is the distance from the vtable pointer back to the start of the whole object, as a negative number.
-        let Word::Number(offset_to_top) = self.word(address_point.checked_sub(2 * WORD_BYTES)?)? else {
-            return None;
-        };
-        self.root_class(type_info, offset_to_top.wrapping_neg())
+        let offset_to_top = self.target.sign_extend(self.number(address_point.checked_sub(2 * word_bytes)?)?);
+        self.root_class(type_info, offset_to_top.unsigned_abs())
     }
 
-    fn mangled_class(&self, type_info: Word<'a>) -> Option<&'a str> {
+    /// Returns the mangled name of the class that a word's `type_info` describes.
+    pub fn mangled_class(&self, type_info: Word<'a>) -> Option<&'a str> {
         let address = match type_info {
             Word::Import(symbol) => return symbol.strip_prefix("_ZTI"),
             Word::Address(address) if self.is_constant(address) => address,
             _ => return None,
         };
         let has_vtable_pointer = !matches!(self.word(address)?, Word::Number(_));
-        let name = self.word(address + WORD_BYTES)?.address()?;
+        let name = self.name_pointer(address)?;
         if !has_vtable_pointer || !self.is_constant(name) {
             return None;
         }
@@ -87,34 +93,59 @@ impl<'a> Image<'a> {
         let name = CStr::from_bytes_until_nul(bytes).ok()?.to_str().ok()?;
         let starts_like_class =
             name.starts_with(|first: char| first.is_ascii_digit() || "NSZ*".contains(first));
-        starts_like_class.then_some(name)
+        // gcc puts a star before the name of a class that is private to its file.
+        starts_like_class.then_some(name.trim_start_matches('*'))
     }
 
-    /// Returns the `type_info` of the public base that holds `offset`, and the same offset within that base.
-    fn base_at(&self, type_info: u64, offset: u64) -> Option<(Word<'a>, u64)> {
-        let word_after_name = |index: u64| self.word(type_info + (2 + index) * WORD_BYTES);
-        let base_count = match word_after_name(0)? {
-            Word::Number(flags_and_count) => flags_and_count >> 32,
-            single_base => return Some((single_base, offset)),
-        };
-        if base_count > MAX_BASES {
-            return None;
-        }
+    /// Returns the address of the name of the `type_info` at this address.
+    pub fn name_pointer(&self, type_info: u64) -> Option<u64> {
+        let field = type_info + self.target.word_bytes;
+        let address = self.word(field)?.address()?;
+        // Among code, an odd address has been taken for that of a Thumb function, and has lost its lowest bit.
+        Some(if self.is_code(address) { self.stored_value(field)? } else { address })
+    }
 
-        let mut nearest: Option<(Word, u64)> = None;
-        for index in 0..base_count {
-            let base = word_after_name(1 + 2 * index)?;
-            let Word::Number(offset_and_flags) = word_after_name(2 + 2 * index)? else { return None };
-            // Only the object knows where a virtual base is.
+    /// Returns the direct bases of the class whose `type_info` is at this address, without any mixins.
+    pub fn base_classes(&self, type_info: u64) -> Vec<BaseClass<'a>> {
+        let word_bytes = self.target.word_bytes;
+        let after_name = type_info + 2 * word_bytes;
+        let base = |type_info: Word<'a>, offset_and_flags: u64| {
+            let mangled = self.mangled_class(type_info).filter(|name| !is_mixin(name))?;
             let is_virtual = offset_and_flags & BASE_IS_VIRTUAL != 0;
-            let base_offset = if is_virtual { 0 } else { offset_and_flags >> BASE_OFFSET_SHIFT };
-            if offset_and_flags & BASE_IS_PUBLIC != 0
-                && let Some(within_base) = offset.checked_sub(base_offset)
-                && nearest.is_none_or(|(_, within_nearest)| within_base < within_nearest)
+            let offset = (!is_virtual).then_some(offset_and_flags >> BASE_OFFSET_SHIFT);
+            Some(BaseClass { type_info, mangled, offset, is_public: offset_and_flags & BASE_IS_PUBLIC != 0 })
+        };
+
+        if let Some(single_base) = self.word(after_name).and_then(|word| base(word, BASE_IS_PUBLIC)) {
+            return vec![single_base];
+        }
+        let mut bases = Vec::new();
+        for index in 0..self.listed_base_count(type_info).filter(|&count| count <= MAX_BASES).unwrap_or(0) {
+            let entry = after_name + FLAGS_AND_COUNT_BYTES + 2 * index * word_bytes;
+            if let Some(word) = self.word(entry)
+                && let Some(offset_and_flags) = self.number(entry + word_bytes)
             {
-                nearest = Some((base, within_base));
+                bases.extend(base(word, offset_and_flags));
             }
         }
-        nearest
+        bases
+    }
+
+    /// Reads the number of bases from a `type_info` that lists them. It follows 32 bits of flags.
+    pub fn listed_base_count(&self, type_info: u64) -> Option<u64> {
+        let flags = type_info + 2 * self.target.word_bytes;
+        if self.number(flags)? as u32 > MAX_CLASS_FLAGS {
+            return None;
+        }
+        Some(u32::from_le_bytes(*self.bytes_from(flags + 4).first_chunk()?).into())
+    }
+
+    /// Returns the public base that holds `offset`, and the same offset within that base.
+    fn base_at(&self, type_info: u64, offset: u64) -> Option<(BaseClass<'a>, u64)> {
+        let public_bases = self.base_classes(type_info).into_iter().filter(|base| base.is_public);
+        // Only the object knows where a virtual base is.
+        let holders =
+            public_bases.filter_map(|base| Some((base, offset.checked_sub(base.offset.unwrap_or(0))?)));
+        holders.min_by_key(|&(_, within_base)| within_base)
     }
 }

@@ -14,29 +14,35 @@
 //! | What a call through the GOT reaches | [`Executable::got_entry_at`] | The dynamic relocations |
 //! | Which words of data are pointers | [`Executable::image`] | The relocated sections, as an [`Image`] |
 //! | Which classes share a hierarchy | [`Image::root_class`] | C++'s run-time type information |
+//! | All that a search for vtables needs | [`Executable::contents`] | Most of the above, as [`FileContents`] |
+//! | The same of objects that aren't linked | [`ObjectFiles::contents`] | ELF, Mach-O, COFF or wasm, maybe in an archive |
 //! | Whether two files are one program | [`Executable::fingerprint`] | All that can affect a run |
 //!
 //! # Machine code
 //!
-//! Whatever differs between processors is behind the trait [`Processor`]: instructions, registers, relocation types and
-//! the unwind table's register numbers. [`Executable::processor`] gives the one for a file, and [`host_processor`] the
-//! one that this program runs on. Only x86-64 is implemented. For a file of any other architecture, the symbols, the
-//! bounds of functions and the debug information can still be read.
+//! Whatever the machine code means is behind the trait [`Processor`]: instructions, registers and the unwind
+//! table's register numbers. [`Executable::processor`] gives the one for a file, and [`host_processor`] the
+//! one that this program runs on. Only x86-64 is implemented. For a file of another [`Target`], all but the machine
+//! code can still be read.
 
+mod contents;
 mod dwarf;
 mod fingerprint;
+mod format;
 mod got;
 mod hierarchy;
 mod image;
 mod loader;
+mod objects;
 mod processor;
 mod split_debug;
 mod symbols;
+mod target;
 mod unwind;
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
-use std::fs::{File, Metadata};
+use std::fs::Metadata;
 use std::ops::Range;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -45,17 +51,22 @@ use anyhow::Result;
 use memmap2::Mmap;
 use object::{Object, ObjectKind, ObjectSection, SectionKind};
 
-pub use dwarf::{DebugTypes, InlinedFrame};
+pub use contents::FileContents;
+pub use dwarf::{CppBase, CppClass, CppClasses, DebugTypes, InlinedFrame, TypeLayout};
+pub use format::FileFormat;
 pub use got::GotEntry;
-pub use hierarchy::demangle_class;
+pub use hierarchy::{BaseClass, demangle_class};
 pub use image::{Image, LoadedSection, RelocationTotals, Word};
+pub use objects::ObjectFiles;
 pub use processor::{
     AddressOperand, BranchKind, CallClues, CallStack, FlowInstruction, FrameRegisters, FunctionBranch,
     FunctionBranches, Guard, Instruction, InstructionClass, JumpTable, MemoryRead, ObservedPaths, Processor,
-    References, RelocationEffect, StubJump, TargetSource, host_processor,
+    References, StubJump, TargetSource, host_processor,
 };
 pub use symbols::Symbol;
+pub use target::Target;
 
+use format::map_file;
 use processor::Unwinder;
 
 /// The folder where a distribution installs the debug information that it splits from its programs.
@@ -227,13 +238,6 @@ impl Executable {
     fn parsed_debug_file(&self) -> object::File<'_> {
         object::File::parse(&*self.debug_file.bytes).expect("it parsed when it was opened")
     }
-}
-
-fn map_file(path: &Path) -> Result<Mmap> {
-    let file = File::open(path)?;
-    // SAFETY: the mapping is sound while nothing writes to the file, and a linker makes a new file rather than change
-    // this one. A caller that keeps the file open while a user's command runs checks `is_overwritten`.
-    Ok(unsafe { Mmap::map(&file) }?)
 }
 
 /// Whether a section is part of the running program. Symbols and debug information have no address.

@@ -1,6 +1,7 @@
 //! Finds the separate file that holds a stripped program's symbols and DWARF.
 //!
 //! The search is the one that gdb makes: first by the build ID, and then by the name in the `.gnu_debuglink` section.
+//! On Apple's platforms, the file is in a `.dSYM` bundle.
 
 use std::path::{Path, PathBuf};
 
@@ -15,6 +16,9 @@ use crate::{DebugFile, map_file};
 pub fn find(path: &Path, file: &object::File, debug_folder: &Path) -> Option<DebugFile> {
     if file.has_debug_symbols() {
         return None;
+    }
+    if let Ok(Some(uuid)) = file.mach_uuid() {
+        return open_dsym(path, uuid);
     }
     let build_id = file.build_id().ok()?;
     let debug_link = file.gnu_debuglink().ok()?;
@@ -35,6 +39,15 @@ pub fn find(path: &Path, file: &object::File, debug_folder: &Path) -> Option<Deb
         .into_iter()
         .filter(|path| path.is_file())
         .find_map(|path| open_if_same_build(path, build_id, crc))
+}
+
+/// Opens the file in the bundle that `dsymutil` puts beside a Mach-O program, if it has the same UUID.
+fn open_dsym(executable: &Path, uuid: [u8; 16]) -> Option<DebugFile> {
+    let bundle = executable.with_added_extension("dSYM");
+    let path = bundle.join("Contents/Resources/DWARF").join(executable.file_name()?);
+    let bytes = map_file(&path).ok()?;
+    let is_same_build = object::File::parse(&*bytes).ok()?.mach_uuid().ok()? == Some(uuid);
+    is_same_build.then_some(DebugFile { path, bytes })
 }
 
 /// Returns the places where the file that `.gnu_debuglink` names may be.

@@ -55,6 +55,11 @@ impl Executable {
         symbols
     }
 
+    /// Whether the symbol table names anything that is private to the file. Stripping a Mach-O file leaves the others.
+    pub(crate) fn has_local_symbols(&self) -> bool {
+        self.parsed_debug_file().symbols().any(|symbol| symbol.is_definition() && symbol.is_local())
+    }
+
     /// Returns the names that other files can import, each with its address.
     pub fn exports(&self) -> Vec<(&str, u64)> {
         let file = self.parsed();

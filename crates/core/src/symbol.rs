@@ -5,10 +5,16 @@
 
 /// Every symbol that is mangled by the Itanium C++ ABI starts with this.
 const ITANIUM_PREFIX: &str = "_Z";
+/// The same for Microsoft's C++ ABI.
+const MSVC_PREFIX: char = '?';
 
 /// Returns a symbol's name as the source spells it, without its parameters, its return type or Rust's hash. A symbol
 /// that isn't mangled, such as a C function's, loses only its version.
 pub fn demangle(symbol: &str) -> String {
+    if symbol.starts_with(MSVC_PREFIX) {
+        let name = msvc_demangler::demangle(symbol, msvc_demangler::DemangleFlags::NAME_ONLY);
+        return name.unwrap_or_else(|_| symbol.into());
+    }
     // An ELF symbol version follows an `@`, as in `memcpy@@GLIBC_2.14`.
     let mangled = symbol.split('@').next().unwrap_or(symbol);
     // Rust is tried first, because a symbol in its legacy mangling is also a valid C++ one.

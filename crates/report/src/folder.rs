@@ -9,7 +9,7 @@
 //! | File | Starts with |
 //! | --- | --- |
 //! | A page, a Markdown file or a plot | a comment that names vtable-bench and the file's own path |
-//! | A CSV file | its header |
+//! | A CSV file | the first columns of its header |
 //! | The record, which holds the run's measurements as JSON | the key `suite`, with vtable-bench's name |
 //!
 //! Only such files are replaced or removed. Any other file that is in the way is an error.
@@ -34,6 +34,8 @@ pub const MARKDOWN_FILE: &str = "report.md";
 pub const EVIDENCE_FILE: &str = "evidence.md";
 pub const PAGE_FILE: &str = "index.html";
 pub(crate) const PLOTS_FOLDER: &str = "plots";
+/// A release may add columns at the end of a CSV file, so only this many are compared.
+const IDENTIFYING_COLUMNS: usize = 11;
 
 /// What is needed to recognise vtable-bench's own CSV files and records. The caller supplies it, because this crate
 /// knows neither the commands nor the record's format.
@@ -52,7 +54,7 @@ impl OwnFileSigns {
     /// Returns the text that a file of this name starts with if vtable-bench wrote it.
     fn expected_start(&self, name: &str) -> String {
         if let Some(sheet) = self.all_sheets().find(|sheet| sheet.name == name) {
-            sheet.header.into()
+            sheet.header.split(',').take(IDENTIFYING_COLUMNS).collect::<Vec<_>>().join(",")
         } else if name == RECORD_FILE {
             format!("{{\"suite\":\"{SUITE_NAME}\"")
         } else {

@@ -16,6 +16,8 @@ use super::proc;
 const PRESENT: u64 = MemoryPageFlags::PRESENT.bits();
 const SWAPPED: u64 = MemoryPageFlags::SWAP.bits();
 const FILE_BACKED: u64 = MemoryPageFlags::FILE.bits();
+/// The page is a guard that `MADV_GUARD_INSTALL` has put within a mapping. It is also reported as swapped.
+const GUARD: u64 = 1 << 58;
 const EXCLUSIVE: u64 = MemoryPageFlags::MMAP_EXCLUSIVE.bits();
 
 pub struct PageMap {
@@ -52,7 +54,7 @@ impl PageMapEntry {
     /// Whether the page is in use, in RAM or in swap, and belongs to no file.
     #[inline]
     pub fn is_anonymous(self) -> bool {
-        self.0 & (PRESENT | SWAPPED) != 0 && self.0 & FILE_BACKED == 0
+        self.0 & (PRESENT | SWAPPED) != 0 && self.0 & (FILE_BACKED | GUARD) == 0
     }
 
     /// Whether the process has written to this page of a private mapping. One that it has only read is still shared.

@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 use vtable_core::{CommandOutcome, Language};
 
-/// The size of a pointer in the programs that can be weighed, in bytes.
+/// The size of a pointer in the processes that can be weighed, in bytes.
 pub const WORD: u64 = 8;
 
 /// The most types in a record. With the limit on names, this keeps any program's record small enough to be opened
@@ -35,16 +35,29 @@ pub struct Weighing {
     pub process: Option<WeighedProcess>,
 }
 
-/// The figures for an executable or a shared library as a whole.
+/// The figures for a file as a whole. A field with a default is one that the earliest weighings lack.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct WeighedFile {
     pub name: String,
+    /// The file's format and processor, such as "ELF for aarch64".
+    pub target: Option<String>,
     /// The size of the file's code and data, without symbols and debug information.
     pub loaded_bytes: u64,
+    /// Whether it is an object file or a static library. Such a file has no figures about relocations.
+    #[serde(default)]
+    pub is_unlinked: bool,
     pub is_stripped: bool,
     pub has_debug_information: bool,
+    /// The number of compilation units whose debug information is in `.dwo` files that weren't found.
+    #[serde(default)]
+    pub missing_debug_units: u64,
     /// The number of all the file's relocations, whether or not they are in vtables.
     pub relocations: u64,
+    /// The pages that the vtables' relocations write to.
+    pub relocated_pages: Option<RelocatedPages>,
+    /// The size of those of the vtables' relocations that the linker could pack into next to nothing (RELR).
+    #[serde(default)]
+    pub packable_relocation_bytes: u64,
     /// The size of C++'s run-time type information (RTTI).
     pub rtti_bytes: u64,
     /// The number of relocations within the RTTI.
@@ -53,12 +66,50 @@ pub struct WeighedFile {
     pub construction_bytes: u64,
     /// The size of the vtables that have the same contents as an earlier one.
     pub duplicate_bytes: u64,
-    /// The size of the functions that nothing but vtables refers to.
-    pub kept_code_bytes: u64,
+    /// The size of the tables that may be vtables, and aren't counted because only a decoder could confirm them.
+    #[serde(default)]
+    pub unconfirmed_bytes: u64,
+    /// The size of the functions that nothing but vtables refers to, or `None` if the code can't be decoded.
+    pub kept_code_bytes: Option<u64>,
     /// What relative vtables would save, which hold 32-bit offsets in place of pointers.
     pub relative_saving_bytes: u64,
+    /// Whether clang offers relative vtables for the file's target.
+    #[serde(default)]
+    pub can_have_relative_vtables: bool,
     /// The methods that are compiled again for each type, the largest first.
     pub repeated: Vec<RepeatedMethod>,
+    pub hierarchy: Option<HierarchyFindings>,
+}
+
+/// Pages that the dynamic loader writes to, so that each process needs its own copy of them.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct RelocatedPages {
+    pub count: u64,
+    pub page_bytes: u64,
+}
+
+/// The dynamic dispatch that a file could do without, as far as the file itself shows.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct HierarchyFindings {
+    pub sole_implementations: Vec<SoleImplementation>,
+    pub leaf_classes: Vec<LeafClass>,
+    /// The number of vtables whose place in a hierarchy the file doesn't tell.
+    pub unplaced_types: u64,
+}
+
+/// An abstract class or a trait, and the only type that implements it in the file.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct SoleImplementation {
+    pub interface: String,
+    pub implementation: String,
+}
+
+/// A C++ class that has a vtable, and no subclass in the file.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct LeafClass {
+    pub name: String,
+    /// Whether the class gets its vtable from a base. If not, it needs no virtual function at all.
+    pub has_base: bool,
 }
 
 /// A method that is compiled again for each type.
@@ -76,6 +127,8 @@ pub struct WeighedType {
     /// The name of the executable or the library that has the type's vtables.
     pub program: String,
     pub name: String,
+    /// The class at the root of the type's hierarchy, or the traits that it implements, if the file tells.
+    pub base: Option<String>,
     pub language: Language,
     /// The size of one object in bytes, if the file tells it.
     pub size: Option<u64>,
@@ -106,10 +159,20 @@ pub struct VtableTotals {
 /// The objects of one type that were alive in a process, and the handles to them.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct LiveCounts {
+    /// The best estimate of the number of living objects.
     pub objects: u64,
+    /// How many of those objects may be dead, since nothing shows that they are alive.
+    #[serde(default)]
+    pub unproven: u64,
+    /// How many more objects may be alive. They are in memory that isn't known to be free, and weren't counted.
+    #[serde(default)]
+    pub uncounted: u64,
     /// How many of the objects have a block of glibc's malloc to themselves. The key is the number of bytes before the
-    /// object in its block: 0, or the size of an `Rc`'s counts or of a `shared_ptr`'s control block.
+    /// object in its block, which may hold reference counts, a control block, and the state of a cell or a lock.
     pub boxed: BTreeMap<u64, u64>,
+    /// Whether those blocks may hold a word more than their keys say, which malloc's rounding would hide.
+    #[serde(default)]
+    pub may_hide_word: bool,
     /// How many of the objects lie in memory that another allocator manages.
     pub foreign: u64,
     pub handles: u64,
@@ -119,6 +182,9 @@ pub struct LiveCounts {
     /// the objects had. If nothing bounds it either, this is the size of the vtable pointers alone.
     #[serde(rename = "room")]
     pub size_or_bound: u64,
+    /// The size of one object without its own vtable pointers, if the file tells the type's layout.
+    pub plain_size: Option<u64>,
+    /// The alignment that goes with `plain_size`. Without that, it is the greatest that the objects' addresses allow.
     pub alignment: u64,
     /// The number of vtable pointers in one object, which is 0 in Rust.
     #[serde(rename = "pointers")]
@@ -148,10 +214,43 @@ pub struct WeighedProcess {
     pub library_vtables: u64,
     /// The names of the libraries that couldn't be read, so that their types are missing.
     pub unread: Vec<String>,
+    /// Where all the resident memory was.
+    pub account: Option<MemoryAccount>,
+    pub census: Option<WordCensus>,
+    /// The warning that goes with a record from a version that didn't check its counts.
+    #[serde(skip)]
+    pub caveat: Option<&'static str>,
     /// How long the process was stopped for, in all.
     pub stopped_seconds: f64,
     /// The command that we ran, or `None` for a process that was running already.
     pub command: Option<WatchedCommand>,
+}
+
+/// A process's resident memory by its place, in bytes. The parts add up to the whole.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct MemoryAccount {
+    /// The blocks that glibc's malloc has given out.
+    pub malloc_in_use: u64,
+    pub malloc_free: u64,
+    /// Memory that the program or another allocator manages. It was searched, but nothing marks what is free in it.
+    pub foreign: u64,
+    pub stacks: u64,
+    pub static_data: u64,
+    /// Code, and the other pages of files that the process can't write to or hasn't.
+    pub files: u64,
+    /// Memory that could hold objects, and wasn't searched.
+    pub unread: u64,
+}
+
+/// The words that hold a vtable's address, counted by a scan of their own that knows nothing of objects.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct WordCensus {
+    /// The words that could start a C++ object, or end a Rust handle.
+    pub vtable_words: u64,
+    /// How many of those are known to be leftovers, such as the ones in a free chunk.
+    pub dead_words: u64,
+    /// The further words that point to something like a vtable, which the reading of the files didn't find.
+    pub unrecognised_words: u64,
 }
 
 /// What was seen of a command over its whole run.
@@ -173,6 +272,11 @@ pub fn chunk_bytes_for(requested_bytes: u64) -> u64 {
     (requested_bytes + WORD).next_multiple_of(16).max(32)
 }
 
+/// Whether a name is that of a type or a trait in the standard library of C++ or of Rust.
+pub fn is_standard_name(name: &str) -> bool {
+    ["std::", "__gnu_", "__cxxabiv1::", "core::", "alloc::"].iter().any(|prefix| name.starts_with(prefix))
+}
+
 impl Weighing {
     /// Checks a record that has been read from a file, for what judging and showing rely on.
     pub fn validate(&mut self) -> Result<()> {
@@ -192,7 +296,7 @@ impl LiveCounts {
     fn is_consistent(&self) -> bool {
         let boxed_or_foreign =
             self.boxed.values().fold(self.foreign, |sum, &count| sum.saturating_add(count));
-        boxed_or_foreign <= self.objects && self.held <= self.handles
+        boxed_or_foreign <= self.objects && self.unproven <= self.objects && self.held <= self.handles
     }
 }
 
@@ -215,6 +319,11 @@ impl WeighedType {
         self.name.starts_with("__cxxabiv1::")
     }
 
+    /// Returns the name of the type's base or trait, or else its own.
+    pub fn group_name(&self) -> &str {
+        self.base.as_deref().unwrap_or(&self.name)
+    }
+
     /// Returns whether nothing in the file names this type. The record says so only through the name.
     pub fn is_unnamed(&self) -> bool {
         self.name.starts_with(UNNAMED_PREFIX)
@@ -222,6 +331,11 @@ impl WeighedType {
 }
 
 impl VtableTotals {
+    /// Returns the size of the vtables and of their types' own methods.
+    pub fn file_bytes(self) -> u64 {
+        self.bytes.saturating_add(self.code_bytes)
+    }
+
     /// Adds two totals. The sums saturate, since a stored record may hold any number.
     pub fn plus(self, other: Self) -> Self {
         Self {

@@ -1,5 +1,5 @@
-//! The `weigh` command: what vtables cost a user's own program in file size and in memory, and what the other layout
-//! would cost.
+//! The `weigh` command: what vtables cost a user's own program in file size and in memory, and what each change to
+//! its types would save.
 //!
 //! C++ keeps a vtable pointer in each object, and its handles are thin pointers. Rust keeps the vtable pointer in each
 //! handle, which makes that a fat pointer. Which of the two takes less depends on how many handles there are to an
@@ -8,12 +8,12 @@
 //!
 //! # The way through
 //!
-//! 1. [`collect`] measures. [`collect::weigh_file`] finds the vtables in an ELF file. [`collect::weigh_process`] and
+//! 1. [`collect`] measures. [`collect::weigh_file`] finds the vtables in a file for any target. [`collect::weigh_process`] and
 //!    [`collect::weigh_command`] also stop a process, walk glibc's heap, and count the living objects and handles.
 //! 2. [`data`] is what they return, and what the record stores: a `Weighing`. It has a row for each type, with the type's
 //!    [`data::LiveCounts`] if a process was weighed, and the facts about the whole [`data::WeighedProcess`].
-//! 3. [`judge`] turns each type's counts into a [`judge::TypeFootprint`]: the bytes that the type takes now, and how that
-//!    would change in the other [`judge::PointerLayout`].
+//! 3. [`judge`] turns each type's counts into a [`judge::TypeFootprint`]: the bytes that the type takes now, and what
+//!    each [`judge::Change`] would do to that. It adds those up by base class or trait, and gives the advice.
 //! 4. [`show`] words the result for the terminal, the page, JSON and CSV, and offers its figures to `compare`.
 //!
 //! Only `collect` touches a file or a process, so a stored record can be judged and shown again on any machine.

@@ -8,6 +8,7 @@ use vtable_profile::data::counts::CountedProfile;
 use vtable_race::data::RaceAtSize;
 use vtable_timing::data::{Metric, ProcessSamples, Scenario, SessionRecord, SkippedRival};
 use vtable_timing::judge::MemoryLevel;
+use vtable_weigh::data::Weighing;
 
 use crate::record::RecordData;
 
@@ -20,6 +21,10 @@ const CORE_WAS_NOT_CHECKED: &str = "The core's state is unknown: this record is 
 
 const CASTS_WERE_NOT_COUNTED: &str = "The version that took this profile counted no casts, and took the calls inside \
     them for the program's own dynamic calls. Take the profile again before you cite or compare it.";
+
+const COUNTS_WERE_NOT_CHECKED: &str = "The version that took this weighing didn't check its counts. It could miss \
+    objects in an arena, count dead ones in a pool, and overlook a cell or an alignment. Weigh the program again before \
+    you cite it.";
 
 /// Attaches the warnings that the report of an earlier release's record needs.
 ///
@@ -40,7 +45,8 @@ pub fn add_caveats(data: &mut RecordData) {
             warn_of_libraries(&mut race.sizes);
         }
         RecordData::Profile(profile) => warn_of_uncounted_casts(&mut profile.counts),
-        RecordData::Commands(_) | RecordData::Samples(_) | RecordData::Weigh(_) => {}
+        RecordData::Weigh(weighing) => warn_of_unchecked_counts(weighing),
+        RecordData::Commands(_) | RecordData::Samples(_) => {}
     }
 }
 
@@ -54,6 +60,15 @@ fn explain_unknown_core(session: &mut SessionRecord) {
 fn warn_of_uncounted_casts(counts: &mut CountedProfile) {
     if counts.sites.iter().any(|site| site.function.as_deref() == Some("__dynamic_cast")) {
         counts.caveat = Some(CASTS_WERE_NOT_COUNTED);
+    }
+}
+
+/// Attaches a caveat to the weighing of a process that has no census of its words, as those of format 5 haven't.
+fn warn_of_unchecked_counts(weighing: &mut Weighing) {
+    if let Some(process) = &mut weighing.process
+        && process.census.is_none()
+    {
+        process.caveat = Some(COUNTS_WERE_NOT_CHECKED);
     }
 }
 

@@ -3,19 +3,6 @@
 //! They come in the order of the trait's methods: loading and unwinding, single instructions, whole functions, and
 //! single-stepping. The trait explains what *fixed* and *dynamic* mean for a branch.
 
-/// What a dynamic relocation writes into its word.
-#[derive(Clone, Copy)]
-pub enum RelocationEffect {
-    /// An address in the same file: the addend, moved by as much as the file was.
-    Relative,
-    /// The address of a symbol plus the addend, in ordinary data.
-    SymbolAddress,
-    /// The address of a symbol, in an entry of the GOT.
-    GotEntry,
-    /// Anything else, such as a thread-local offset or a copy of a library's variable.
-    Other,
-}
-
 /// The registers that it takes to unwind a stack frame.
 #[derive(Clone, Copy)]
 pub struct FrameRegisters {

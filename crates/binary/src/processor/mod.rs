@@ -1,6 +1,6 @@
 //! The interface to everything that differs between processors.
 //!
-//! The rest of the project decodes no instruction and knows no relocation type. It asks a [`Processor`] questions that
+//! The rest of the project decodes no instruction. It asks a [`Processor`] questions that
 //! make sense for any instruction set, and gets plain values back (`answers`). To support another architecture,
 //! implement the trait in a folder beside `x86_64`, and add it to [`for_architecture`].
 //!
@@ -13,14 +13,14 @@ mod x86_64;
 use std::ops::Range;
 
 use framehop::{FrameAddress, Module};
-use object::{Architecture, RelocationFlags};
+use object::Architecture;
 
 use crate::Executable;
 use crate::image::{Image, Word};
 pub use answers::{
     AddressOperand, BranchKind, CallClues, CallStack, FlowInstruction, FrameRegisters, FunctionBranch,
     FunctionBranches, Guard, Instruction, InstructionClass, JumpTable, MemoryRead, ObservedPaths, References,
-    RelocationEffect, StubJump, TargetSource,
+    StubJump, TargetSource,
 };
 
 /// An instruction set, with its ABI.
@@ -31,10 +31,7 @@ pub use answers::{
 /// A branch is *fixed* if the linker chose its target, even if it goes through a register, the PLT or the GOT. It is
 /// *dynamic* if the running program chooses.
 pub trait Processor: Sync {
-    // Loading and unwinding.
-
-    /// Tells what a dynamic relocation of this type writes.
-    fn relocation_effect(&self, relocation_type: RelocationFlags) -> RelocationEffect;
+    // Unwinding.
 
     /// Returns an unwinder for the file whose unwind table is in `module`.
     fn unwinder(&self, module: Module<Vec<u8>>) -> Box<dyn Unwinder>;

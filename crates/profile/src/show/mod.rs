@@ -9,9 +9,6 @@ mod location;
 mod race_suggestion;
 mod samples;
 
-use vtable_core::RecordContext;
-use vtable_report::{escape_markdown, markdown_code};
-
 pub use counts::explain_gap;
 pub use json::SITES;
 
@@ -38,14 +35,5 @@ impl SiteKind {
 
     fn plural_noun(self) -> String {
         format!("{}s", self.noun())
-    }
-}
-
-/// Returns the line of a Markdown summary that says where and how the profile was taken.
-fn origin_as_markdown(context: RecordContext) -> String {
-    let machine = escape_markdown(&format!("Measured on {}", context.machine.cpu));
-    match context.command {
-        Some(command) => format!("{machine}, by {}", markdown_code(command)),
-        None => machine,
     }
 }

@@ -6,6 +6,7 @@
 use std::iter;
 
 use itertools::Itertools;
+use vtable_core::RecordContext;
 
 use crate::text::{Table, TableCell};
 
@@ -67,6 +68,15 @@ pub fn fenced_block(text: &str) -> String {
 fn backtick_fence(text: &str, min_length: usize) -> String {
     let longest_run = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
     "`".repeat(min_length.max(longest_run + 1))
+}
+
+/// Returns the line of a Markdown summary that says where and how a record was taken.
+pub fn origin_as_markdown(context: RecordContext) -> String {
+    let machine = escape_markdown(&format!("Measured on {}", context.machine.cpu));
+    match context.command {
+        Some(command) => format!("{machine}, by {}", markdown_code(command)),
+        None => machine,
+    }
 }
 
 /// Returns a bulleted list of items that are Markdown already.

@@ -35,7 +35,7 @@ use crate::text::{CodeLine, Table};
 use abridged::AbridgedMarkdown;
 use html::SectionLink;
 use markdown::fenced_block;
-pub use markdown::{escape_at_line_start, table as markdown_table};
+pub use markdown::{escape_at_line_start, origin_as_markdown, table as markdown_table};
 pub use markdown::{escape_markdown, heading_anchor, markdown_code, markdown_link, markdown_list};
 use terms::{GLOSSARY, Term};
 

@@ -1,4 +1,4 @@
-//! Takes the measurements: `file` reads the vtables of an ELF file, and `live` counts the objects of a process.
+//! Takes the measurements: `file` reads the vtables in a file, and `live` counts the objects of a process.
 //!
 //! A file can be weighed on any host, but a process only on x86-64 Linux. This module has the crate's only conditions
 //! on the platform.
@@ -27,17 +27,17 @@ mod live {
     }
 }
 
-use std::fs;
-use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use vtable_binary::Executable;
+use vtable_binary::{Executable, FileContents, FileFormat, ObjectFiles};
 use vtable_core::CommandOutcome;
 use vtable_stats::count_with_noun;
 
 use crate::data::{MAX_TYPES, VtableTotals, WeighedType, Weighing};
 pub use live::{weigh_command, weigh_process};
+
+const WEIGH_ITS_OBJECTS: &str = "Weigh its object files instead: `llvm-ar rc all.a OBJECTS...` puts them in one static library, which can be weighed";
 
 /// A command that has run to its end.
 pub struct FinishedCommand {
@@ -46,21 +46,12 @@ pub struct FinishedCommand {
     pub weighing: Result<Weighing>,
 }
 
-/// Weighs the vtables of an executable or a shared library.
+/// Weighs the vtables of a program, a library or an object file, for any supported target.
 pub fn weigh_file(path: &Path) -> Result<Weighing> {
     read_vtables(path).with_context(|| format!("can't weigh {}", path.display()))
 }
 
 fn read_vtables(path: &Path) -> Result<Weighing> {
-    let executable = open_elf(path)?;
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let (contents, file) = file::read_program(&executable, executable.image()?, &name);
-    let types = contents.types.into_iter().map(|class| class.row).collect();
-    Ok(Weighing { file, types: sort_and_limit_types(types), process: None })
-}
-
-/// Opens an ELF file. If the path names something else, the error says what, and what the user may have meant.
-fn open_elf(path: &Path) -> Result<Executable> {
     if !path.exists()
         && let Ok(found) = which::which(path)
     {
@@ -69,25 +60,42 @@ fn open_elf(path: &Path) -> Result<Executable> {
     ensure!(!path.is_dir(), "it is a folder: name the executable or the library that was built from it");
     ensure!(path.metadata()?.is_file(), "it isn't a file");
 
-    let mut magic = Vec::new();
-    fs::File::open(path)?.take(4).read_to_end(&mut magic)?;
-    match &magic[..] {
-        [] => bail!("it is empty"),
-        [b'#', b'!', ..] => {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    match FileFormat::of_file(path)? {
+        FileFormat::Linked => Ok(weigh_contents(Executable::open(path)?.contents()?, &name)),
+        FileFormat::Object | FileFormat::Archive | FileFormat::Bitcode => {
+            Ok(weigh_contents(ObjectFiles::open(path)?.contents()?, &name))
+        }
+        FileFormat::LinkedPe => {
+            bail!("it is a linked Windows program or DLL, which can't be read. {WEIGH_ITS_OBJECTS}")
+        }
+        FileFormat::LinkedWasm => {
+            bail!("it is a linked wasm module, which can't be read. {WEIGH_ITS_OBJECTS}")
+        }
+        FileFormat::Damaged => bail!("it is cut short or damaged"),
+        FileFormat::Script => {
             bail!("it is a script: name the program that it runs, or run it after `weigh --`")
         }
-        b"!<ar" => bail!("it is a static library: name a program that is linked with it"),
-        b"\x7fELF" => Executable::open(path).context("it is cut short or damaged"),
-        _ => bail!("it isn't an executable or a shared library in Linux's format, ELF"),
+        FileFormat::Empty => bail!("it is empty"),
+        FileFormat::Unknown => {
+            bail!("it isn't an executable, a library or an object file in a format that can be read")
+        }
     }
+}
+
+fn weigh_contents(contents: FileContents, name: &str) -> Weighing {
+    let (contents, file) = file::read_program(contents, name);
+    let types = contents.types.into_iter().map(|class| class.row).collect();
+    Weighing { file, types: sort_and_limit_types(types), process: None }
 }
 
 /// Sorts types with the heaviest first: by their objects and handles, and then by their bytes in the file. Beyond
 /// [`MAX_TYPES`], the lightest are merged into one row rather than dropped, so that the file's totals stay right.
 fn sort_and_limit_types(mut types: Vec<WeighedType>) -> Vec<WeighedType> {
     let weight = |weighed_type: &WeighedType| {
-        let population = weighed_type.live.as_ref().map(|counts| counts.objects + counts.handles);
-        let file_bytes = weighed_type.tables.map(|totals| totals.bytes + totals.code_bytes);
+        let population =
+            weighed_type.live.as_ref().map(|counts| counts.objects + counts.uncounted + counts.handles);
+        let file_bytes = weighed_type.tables.map(VtableTotals::file_bytes);
         (population, file_bytes)
     };
     types.sort_by(|a, b| weight(b).cmp(&weight(a)).then_with(|| a.name.cmp(&b.name)));
@@ -96,6 +104,7 @@ fn sort_and_limit_types(mut types: Vec<WeighedType>) -> Vec<WeighedType> {
         let lightest = types.split_off(MAX_TYPES - 1);
         types.push(WeighedType {
             name: count_with_noun(lightest.len(), "more type"),
+            base: None,
             size: None,
             tables: lightest.iter().filter_map(|weighed_type| weighed_type.tables).reduce(VtableTotals::plus),
             live: None,

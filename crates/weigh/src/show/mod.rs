@@ -1,12 +1,14 @@
 //! Presents a weighing: on the terminal, as a page, as JSON and CSV, and as one side of a comparison.
 //!
-//! This module puts the parts in order. The words come from `sentences`, the tables from `tables`, the plots from
-//! `plots`, and the figures for other programs from `json`.
+//! This module puts the parts in order. The text comes from `conclusion`, `sentences` and `words`, the tables from
+//! `tables`, the plots from `plots`, and the figures for other programs from `json`.
 
+mod conclusion;
 mod json;
 mod plots;
 mod sentences;
 mod tables;
+mod words;
 
 use anyhow::Result;
 use itertools::Itertools;
@@ -14,8 +16,8 @@ use serde_json::Value;
 use vtable_compare::judge::{ComparedRun, WeighedAmount};
 use vtable_compare::show::ComparableReport;
 use vtable_report::{
-    Document, FilledSheet, Report, RunDescription, Sheet, render_table, to_json, wrap, wrap_paragraphs,
-    write_conditions,
+    Document, FilledSheet, Report, RunDescription, Sheet, Table, escape_at_line_start, markdown_table,
+    origin_as_markdown, render_table, to_json, wrap, wrap_paragraphs, write_conditions,
 };
 
 use crate::data::{UNNAMED_PREFIX, WeighedType};
@@ -24,11 +26,15 @@ use json::{TypeRow, WeighJson, WeighTotals};
 
 const MAX_TERMINAL_ROWS: usize = 8;
 const MAX_PAGE_ROWS: usize = 30;
+const MAX_MARKDOWN_ROWS: usize = 5;
+/// The most names in each list of classes on the terminal.
+const MAX_TERMINAL_NAMES: usize = 4;
 
 /// The CSV file with a row for each type.
 pub const TYPES_SHEET: Sheet = Sheet {
     name: "types.csv",
-    header: "program,type,vtables,vtable-bytes,relocations,code-bytes,objects,object-bytes,handles,thin-bytes,fat-bytes",
+    header: "program,type,vtables,vtable-bytes,relocations,code-bytes,objects,object-bytes,handles,thin-bytes,fat-bytes,\
+             base,plain-bytes",
     decimals: 0,
 };
 
@@ -40,15 +46,34 @@ impl Report for JudgedWeighing<'_> {
     fn text(&self, _all_claims: bool) -> String {
         let mut parts = vec![wrap("", &self.conclusion())];
         if let Some(process) = &self.weighing.process {
-            if !self.footprints.is_empty() {
-                parts.push(render_table(&self.objects_table(MAX_TERMINAL_ROWS)));
-            }
+            parts.push(wrap("", &self.process_summary(process)));
+            parts.extend(render_tables([
+                self.groups_table(MAX_TERMINAL_ROWS),
+                self.objects_table(MAX_TERMINAL_ROWS),
+                self.account_table(process),
+            ]));
             parts.push(wrap_paragraphs(self.process_notes(process)));
             parts.push(wrap("", &self.file_summary()));
+        } else if self.vtable_totals.vtables > 0 {
+            parts.push(wrap("", &self.file_summary()));
+            parts.extend(render_tables(self.file_tables(MAX_TERMINAL_ROWS)));
         }
-        parts.extend(self.file_tables(MAX_TERMINAL_ROWS).iter().map(render_table));
+        parts.push(wrap_paragraphs(self.hierarchy_notes(MAX_TERMINAL_NAMES)));
         parts.push(wrap_paragraphs(self.file_notes()));
         parts.iter().filter(|part| !part.is_empty()).join("\n\n")
+    }
+
+    fn markdown_summary(&self) -> Option<String> {
+        let (table, summary) = match &self.weighing.process {
+            Some(process) => (self.groups_table(MAX_MARKDOWN_ROWS), self.process_summary(process)),
+            None => (self.file_costs_table(), self.file_summary()),
+        };
+        let mut parts = vec![escape_at_line_start(&self.conclusion())];
+        if !table.rows.is_empty() {
+            parts.push(markdown_table(&table));
+        }
+        parts.push(format!("{} {}", escape_at_line_start(&summary), origin_as_markdown(self.context)));
+        Some(parts.join("\n\n"))
     }
 
     fn json(&self) -> Value {
@@ -64,26 +89,22 @@ impl Report for JudgedWeighing<'_> {
         write_conditions(self.context, out);
 
         if let Some(process) = &self.weighing.process {
-            out.open_pictures([("layouts", self.layouts_plot()?)]);
+            out.open_pictures([("savings", self.savings_plot(process)?)]);
             out.section("Objects", "Objects and handles");
-            if !self.footprints.is_empty() {
-                out.table(&self.objects_table(MAX_PAGE_ROWS));
-            }
-            for note in self.process_notes(process) {
+            out.paragraph(&self.process_summary(process));
+            write_tables([self.groups_table(MAX_PAGE_ROWS), self.objects_table(MAX_PAGE_ROWS)], out);
+            out.open_pictures([("layouts", self.layouts_plot()?)]);
+            write_tables([self.account_table(process)], out);
+            for note in self.census_note(process).into_iter().chain(self.process_notes(process)) {
                 out.paragraph(&note);
             }
         }
 
         out.section("File", "The file");
-        // Without a process, the file's summary has already been given as the conclusion.
-        if self.weighing.process.is_some() {
-            out.paragraph(&self.file_summary());
-        }
+        out.paragraph(&self.file_summary());
         out.open_pictures([("file", self.file_plot()?)]);
-        for table in self.file_tables(MAX_PAGE_ROWS) {
-            out.table(&table);
-        }
-        for note in self.file_notes() {
+        write_tables(self.file_tables(MAX_PAGE_ROWS), out);
+        for note in self.hierarchy_notes(MAX_PAGE_ROWS).into_iter().chain(self.file_notes()) {
             out.paragraph(&note);
         }
 
@@ -94,6 +115,16 @@ impl Report for JudgedWeighing<'_> {
 
     fn ends_with_its_answer(&self) -> bool {
         false
+    }
+}
+
+fn render_tables(tables: impl IntoIterator<Item = Table>) -> impl Iterator<Item = String> {
+    tables.into_iter().filter(|table| !table.rows.is_empty()).map(|table| render_table(&table))
+}
+
+fn write_tables(tables: impl IntoIterator<Item = Table>, out: &mut Document) {
+    for table in tables.into_iter().filter(|table| !table.rows.is_empty()) {
+        out.table(&table);
     }
 }
 

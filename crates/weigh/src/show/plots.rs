@@ -1,4 +1,4 @@
-//! The two plots on the page of a weighing.
+//! The plots on the page of a weighing.
 
 use anyhow::Result;
 use vtable_core::shorten_symbol;
@@ -7,10 +7,12 @@ use vtable_report::plot::{
 };
 use vtable_stats::{Interval, format_bytes};
 
-use super::sentences::format_magnitude;
-use crate::judge::{JudgedWeighing, LayoutBytes, TypeFootprint};
+use super::words::{format_magnitude, short_name};
+use crate::data::WeighedProcess;
+use crate::judge::{Change, JudgedWeighing, LayoutBytes, TypeFootprint};
 
 const MAX_PLOTTED_TYPES: usize = 8;
+const MAX_PLOTTED_GROUPS: usize = 4;
 /// The most characters of a type's name in the legend.
 const LEGEND_NAME_WIDTH: usize = 38;
 const BYTES_PER_KIB: f64 = 1024.0;
@@ -29,10 +31,28 @@ impl JudgedWeighing<'_> {
             .draw(Caption::new("What vtables take in the file", &subtitle))
     }
 
+    /// Draws what each change would save in each of the heaviest groups.
+    pub(super) fn savings_plot(&self, process: &WeighedProcess) -> Result<Option<Picture>> {
+        let as_percentage = |bytes: f64| 100.0 * bytes / process.resident_bytes as f64;
+        let groups = self.notable_groups_in_memory().take(MAX_PLOTTED_GROUPS).map(|group| {
+            let row = |change: Change| {
+                ChartRow::new(
+                    change.heading(),
+                    colour_by_index(change as usize),
+                    group.saving(change).map(as_percentage),
+                )
+            };
+            (short_name(group.name), Change::ALL.map(row).into())
+        });
+        let subtitle = "For each base or trait. A change that would add memory is drawn as 0.";
+        RowChart::new((Scale::Linear, "% of the process's memory"), groups)
+            .draw(Caption::new("What would each change save?", subtitle))
+    }
+
     /// Draws, for each of the heaviest types, its bytes in the fat layout divided by its bytes in the thin one.
     pub(super) fn layouts_plot(&self) -> Result<Option<Picture>> {
         let with_ratios =
-            self.footprints.iter().filter_map(|footprint| Some((footprint, fat_to_thin(footprint)?)));
+            self.notable_footprints().filter_map(|footprint| Some((footprint, fat_to_thin(footprint)?)));
 
         // Each type is a line of one point, so that it has its own colour and its own entry in the legend.
         let mut lines = Vec::new();

@@ -1,192 +1,185 @@
-//! The sentences of a weighing: its conclusion, its notes and its warnings.
+//! The sentences that follow a weighing's conclusion: its summaries, its notes and its warnings.
 //!
-//! The conclusion is about the process if one was weighed, and otherwise about the file. The notes say which figures
-//! are exact and which are bounds. The warnings say why the figures may not be those that the user wanted.
+//! The notes say which figures are ranges or are missing, and why. The warnings say why the figures may not be those that
+//! the user wanted.
 
 use itertools::Itertools;
 use vtable_core::Language;
-use vtable_stats::{
-    Interval, count_with_noun, format_bytes, format_count, format_nanos, format_percent, join_with_and,
-};
+use vtable_stats::{format_bytes, format_count, format_nanos, format_percent, join_with_and};
 
+use super::words::{format_count_range, format_magnitude, format_quantity, has_notable_spread, short_name};
 use crate::data::WeighedProcess;
-use crate::judge::{JudgedWeighing, PointerLayout};
+use crate::judge::{Change, JudgedWeighing, PointerLayout};
 
-/// A change is given as one number if its range is within this fraction of it, so that a few objects of unknown size
-/// don't turn it into a range.
-const MAX_NEGLIGIBLE_SPREAD: f64 = 0.02;
-/// Objects of unknown size get a note if they are over this fraction of all objects.
-const NOTABLE_SIZELESS_FRACTION: f64 = 0.01;
+/// Objects of unknown layout get a note if they are over this fraction of all objects.
+const NOTABLE_SHAPELESS_FRACTION: f64 = 0.01;
+/// The same for the warning about pointers to unrecognised vtables.
+const NOTABLE_UNRECOGNISED_FRACTION: f64 = 0.1;
 /// A peak gets a warning if malloc had over this fraction of the process's memory free by then.
 const NOTABLE_FREE_FRACTION: f64 = 0.1;
 /// The most unreadable libraries that a warning names.
 const MAX_NAMED_LIBRARIES: usize = 8;
 const NANOS_PER_SECOND: f64 = 1e9;
 
-/// Formats a number of bytes, without its sign.
-pub fn format_magnitude(amount: f64) -> String {
-    format_bytes(amount.abs().round() as u64)
-}
-
-/// Formats a change in bytes, as "3 MiB more" or as "from 1 KiB less to 2 KiB more".
-pub fn format_change(change: Interval) -> String {
-    if has_notable_spread(change) {
-        format!("from {} to {}", format_exact_change(change.low), format_exact_change(change.high))
-    } else {
-        format_exact_change(change.value)
+/// Lists up to `max_names` names, and says how many more there are.
+fn list_names(names: impl IntoIterator<Item = String>, max_names: usize) -> String {
+    let mut names = names.into_iter().collect_vec();
+    if names.len() > max_names {
+        let more = names.len() - max_names;
+        names.truncate(max_names);
+        names.push(format!("{} more", format_count(more as u64)));
     }
-}
-
-fn format_exact_change(change: f64) -> String {
-    if change == 0.0 {
-        return "the same".into();
-    }
-    format!("{} {}", format_magnitude(change), if change < 0.0 { "less" } else { "more" })
-}
-
-fn has_notable_spread(change: Interval) -> bool {
-    change.high - change.low > MAX_NEGLIGIBLE_SPREAD * change.value.abs()
-}
-
-/// Formats a number with its noun, as "1 object" or as "1,000 objects".
-fn format_quantity(number: u64, noun: &str) -> String {
-    count_with_noun(format_count(number), noun)
-}
-
-/// Returns the words that show a change to be a bound, with a space after them, or nothing if it isn't one.
-///
-/// The count of handles may be too high, and each handle favours the thin layout. So a change that favours the thin
-/// layout may really be smaller, and one that favours the fat layout may really be larger.
-fn bound_prefix(current_layout: Option<PointerLayout>, change: Interval) -> &'static str {
-    let Some(current_layout) = current_layout else { return "" };
-    if has_notable_spread(change) || change.value == 0.0 {
-        return "";
-    }
-    let other_is_smaller = change.value < 0.0;
-    let favours_thin = match current_layout {
-        PointerLayout::Thin => !other_is_smaller,
-        PointerLayout::Fat => other_is_smaller,
-    };
-    if favours_thin { "up to " } else { "at least " }
+    join_with_and(names)
 }
 
 impl JudgedWeighing<'_> {
-    pub(super) fn conclusion(&self) -> String {
-        match &self.weighing.process {
-            Some(process) => self.process_summary(process),
-            None => self.file_summary(),
-        }
-    }
-
-    /// Says what a process spent on vtable pointers, and what the other layout would change.
-    fn process_summary(&self, process: &WeighedProcess) -> String {
-        let moment = self.describe_moment(process);
-        let name = &self.weighing.file.name;
-        let resident_bytes = process.resident_bytes as f64;
-        let resident = format_magnitude(resident_bytes);
-        if self.footprints.is_empty() {
-            return format!(
-                "{moment}, {name} had no object with a vtable and no `dyn` handle in its {resident}."
-            );
+    /// Says how large a process was, and what it spent on vtable pointers.
+    pub(super) fn process_summary(&self, process: &WeighedProcess) -> String {
+        let moment = match process.command {
+            None => "When it was weighed".into(),
+            Some(_) if self.is_at_peak() => "At its peak".into(),
+            Some(command) => format!("{} into its run", format_nanos(command.seconds * NANOS_PER_SECOND)),
+        };
+        let size = format!(
+            "{moment}, {} had {} in memory.",
+            self.weighing.file.name,
+            format_bytes(process.resident_bytes)
+        );
+        if self.objects().value + self.handle_count() == 0.0 {
+            return format!("{size} No object with a vtable and no `dyn` handle was counted.");
         }
 
-        let layout = self.dominant_layout();
-        let objects = format_quantity(self.object_count() as u64, "object");
+        let objects = self.objects().value as u64;
+        let estimated =
+            if has_notable_spread(self.objects()) || self.is_estimate() { "an estimated " } else { "" };
+        let objects = format!("{estimated}{}", format_quantity(objects, "object"));
         let handles = format_quantity(self.handle_count() as u64, "handle");
-        let pointers = match layout {
-            Some(PointerLayout::Thin) => format!("the vtable pointers of {objects} with up to {handles}"),
-            Some(PointerLayout::Fat) => format!("the second words of up to {handles} for {objects}"),
-            None => format!("vtable pointers for {objects} with up to {handles}"),
+        let pointers = match self.dominant_layout() {
+            Some(PointerLayout::Thin) => format!("the vtable pointers of {objects}"),
+            Some(PointerLayout::Fat) => format!("the vtable pointers of up to {handles}"),
+            None => format!("the vtable pointers of {objects} and their handles"),
         };
-        let estimated = if self.is_estimate() { "an estimated " } else { "" };
-        let spent = format_magnitude(self.pointer_bytes());
-        let spent_share = format_percent(self.pointer_bytes() / resident_bytes);
-
-        let in_other_layout = match layout {
-            Some(PointerLayout::Thin) => "with the pointer in each handle, as in Rust,",
-            Some(PointerLayout::Fat) => "with the pointer in each object, as in C++,",
-            None => "with each type in the other layout,",
-        };
-        let change = self.total_change();
-        let bound = bound_prefix(layout, change);
-        let difference = format_change(change);
-        let at_most = if has_notable_spread(change) { "at most " } else { "" };
-        let change_share = format_percent(change.low.abs().max(change.high.abs()) / resident_bytes);
-
-        format!(
-            "{moment}, {name} spent {estimated}{spent} on {pointers}, which is {spent_share} of its {resident}; \
-             {in_other_layout} it would take {bound}{difference} ({at_most}{change_share}), after malloc's rounding."
-        )
+        format!("{size} It spent {} on {pointers}.", format_magnitude(self.pointer_bytes()))
     }
 
-    /// Says when a process was weighed, in words that can start a sentence.
-    fn describe_moment(&self, process: &WeighedProcess) -> String {
-        let Some(command) = process.command else { return "When it was weighed".into() };
-        if command.peak_bytes.is_some() && self.missed_peak().is_none() {
-            "At its peak".into()
-        } else {
-            format!("{} into its run", format_nanos(command.seconds * NANOS_PER_SECOND))
-        }
-    }
-
-    /// Says how much of the file, and how many of its relocations, its vtables take.
+    /// Says how many vtables the file has, and what their relocations cost each process.
     pub(super) fn file_summary(&self) -> String {
         let file = &self.weighing.file;
         let totals = self.vtable_totals;
-        if totals.vtables == 0 {
-            return format!("No vtable was found in {}.", file.name);
-        }
-
-        let relocations = match totals.relocations {
-            0 => "no relocation".into(),
-            number => {
-                format!("{} of its {}", format_count(number), format_quantity(file.relocations, "relocation"))
-            }
-        };
-        format!(
-            "{} has {} of {}, which is {} of its {} of code and data, and they take {relocations} at each start.",
+        let target = file.target.as_ref().map(|target| format!(" ({target})")).unwrap_or_default();
+        let mut summary = format!(
+            "{}{target} has {} in {} of code and data.",
             file.name,
             format_quantity(totals.vtables, "vtable"),
-            format_bytes(totals.bytes),
-            format_percent(totals.bytes as f64 / file.loaded_bytes.max(1) as f64),
-            format_bytes(file.loaded_bytes),
-        )
+            format_bytes(file.loaded_bytes)
+        );
+
+        if totals.relocations > 0 {
+            summary += &format!(
+                " They need {} of its {} at each start.",
+                format_count(totals.relocations),
+                format_quantity(file.relocations, "relocation")
+            );
+        }
+        if let Some(pages) = file.relocated_pages.filter(|pages| pages.count > 0) {
+            summary += &format!(
+                " Those write to {} ({}), of which each process then needs its own copy.",
+                format_quantity(pages.count, "page"),
+                format_bytes(pages.count.saturating_mul(pages.page_bytes))
+            );
+        }
+        summary
     }
 
-    /// Returns the notes on a process: what belongs to no type, what is exact, and what is only a bound.
+    /// Returns the lists of the dispatch that the file could do without, each with at most `max_names` names.
+    pub(super) fn hierarchy_notes(&self, max_names: usize) -> Vec<String> {
+        let Some(findings) = &self.weighing.file.hierarchy else { return Vec::new() };
+        let mut notes = Vec::new();
+
+        let pairs = findings.sole_implementations.iter();
+        let interfaces = pairs
+            .map(|pair| format!("{} (by {})", short_name(&pair.interface), short_name(&pair.implementation)));
+        let leaves = |has_base| {
+            let classes = findings.leaf_classes.iter().filter(|class| class.has_base == has_base);
+            classes.map(|class| short_name(&class.name)).collect_vec()
+        };
+        for (heading, names) in [
+            ("Interfaces with one implementation, which could be used directly", interfaces.collect_vec()),
+            (
+                "Classes with a vtable but no base and no subclass, which need no virtual function",
+                leaves(false),
+            ),
+            ("Derived classes with no subclass, which can be marked final", leaves(true)),
+        ] {
+            if !names.is_empty() {
+                notes.push(format!("{heading}: {}.", list_names(names, max_names)));
+            }
+        }
+        if !notes.is_empty() {
+            notes.push(
+                "That goes by this file alone. A library's users, a plugin or a test may add more.".into(),
+            );
+        }
+
+        if findings.unplaced_types > 0 {
+            notes.push(format!(
+                "The file doesn't tell where {} belong in a hierarchy. That takes a linked file with debug information \
+                 (-g) or, for gcc's and clang's own C++ ABI, RTTI.",
+                format_quantity(findings.unplaced_types, "vtable")
+            ));
+        }
+        notes
+    }
+
+    /// Returns the notes on a process: how its count was checked, and why any figure is a range.
     pub(super) fn process_notes(&self, process: &WeighedProcess) -> Vec<String> {
         let mut notes = Vec::new();
-        if !self.footprints.is_empty() {
-            notes.push(self.memory_breakdown(process));
-            notes.extend(self.accuracy_notes().into_iter().map(String::from));
+        let objects = self.objects();
+        if has_notable_spread(objects)
+            && self.notable_footprints().any(|footprint| has_notable_spread(footprint.objects()))
+        {
+            notes.push(format!(
+                "There were {} living objects. The range is open because a pool, an optional or another allocator leaves \
+                 a destroyed object looking like a living one.",
+                format_count_range(objects)
+            ));
         }
-
         if self.is_estimate() {
             notes.push(format!(
-                "{} lay in the {} that glibc's malloc doesn't manage, where nothing marks what is free and the \
-                 rounding isn't known. Left out are {} more that nothing reachable pointed to. The counts are \
-                 estimates, and stale handles may swell them.",
+                "{} lay in memory that glibc's malloc doesn't manage, where nothing marks what is free. They were \
+                 counted because something pointed to them, and a stale pointer may have misled that.",
                 format_quantity(self.foreign_object_count() as u64, "object"),
-                format_bytes(process.foreign_bytes),
-                format_count(process.unreached),
             ));
         }
 
-        let sizeless_objects = self.total(|footprint| match footprint.weighed_type.size {
-            Some(_) => 0.0,
-            None => footprint.counts.objects as f64,
+        let shapeless = self.notable_footprints().filter(|footprint| {
+            footprint.has_unknown_shape()
+                && Change::ALL.iter().any(|&change| has_notable_spread(footprint.change(change)))
         });
-        if sizeless_objects > NOTABLE_SIZELESS_FRACTION * self.object_count() {
+        let shapeless_objects: f64 = shapeless.map(|footprint| footprint.counts.objects as f64).sum();
+        if shapeless_objects > NOTABLE_SHAPELESS_FRACTION * objects.value {
             notes.push(format!(
-                "No file tells the size of {}, so it is bounded by the room that each had. Build with -g or \
-                 -fsized-deallocation for exact sizes.",
-                format_quantity(sizeless_objects as u64, "object"),
+                "No file tells the exact layout of {}, so their savings are ranges. Build with debug information (-g) to \
+                 narrow them.",
+                format_quantity(shapeless_objects as u64, "object"),
             ));
         }
 
+        let has_language =
+            |language| self.notable_footprints().any(|footprint| footprint.weighed_type.language == language);
+        if has_language(Language::Rust) {
+            notes.push("A Rust object is counted only if a `dyn` handle points to it.".into());
+        }
+        if has_language(Language::Rust) || has_language(Language::Cpp) {
+            notes.push(
+                "The handles may be too many: a stale one in a container counts, and in C++ so does a pointer to the \
+                 concrete type."
+                    .into(),
+            );
+        }
         if process.control_blocks > 0 {
             notes.push(format!(
-                "The {} of shared_ptr would keep their vtable pointers in either layout, and aren't counted.",
+                "Not counted: {} of shared_ptr, whose vtable pointers would stay.",
                 format_quantity(process.control_blocks, "control block"),
             ));
         }
@@ -200,48 +193,31 @@ impl JudgedWeighing<'_> {
         notes
     }
 
-    /// Accounts for all of a process's resident memory.
-    fn memory_breakdown(&self, process: &WeighedProcess) -> String {
-        let counted_bytes = self.total(|footprint| footprint.bytes);
-        let other_bytes =
-            (process.resident_bytes as f64 - counted_bytes - process.free_bytes as f64).max(0.0);
-        format!(
-            "These objects and handles took {}, and malloc had {} free. The other {} belongs to no type here: it is \
-             other data, code and stacks.",
-            format_magnitude(counted_bytes),
-            format_bytes(process.free_bytes),
-            format_magnitude(other_bytes),
-        )
-    }
-
-    /// Says how far the counts can be trusted, for each language that has any.
-    fn accuracy_notes(&self) -> Vec<&'static str> {
-        let has_language =
-            |language| self.footprints.iter().any(|footprint| footprint.weighed_type.language == language);
-
-        let mut notes = Vec::new();
-        if has_language(Language::Cpp) && !self.is_estimate() {
-            notes.push(
-                "C++'s objects on the heap are exact, but for any that were destroyed in a block that is still in \
-                 use. A stack may add a few.",
-            );
-        }
-        if has_language(Language::Rust) {
-            notes.push(
-                "Rust's objects are those that a `dyn` handle points to. Others of the same types can't be seen.",
-            );
-        }
-        notes.push(
-            "Handles are an upper bound: a stale one in a container counts, and in C++ so does a pointer to the \
-             concrete type.",
-        );
-        notes
+    /// Says what the count of the words that hold a vtable's address found.
+    pub(super) fn census_note(&self, process: &WeighedProcess) -> Option<String> {
+        let census = process.census?;
+        Some(format!(
+            "As a check, a separate scan found {} with a vtable's address. Of those, {} were leftovers in memory that is \
+             known to be unused.",
+            format_quantity(census.vtable_words, "word"),
+            format_count(census.dead_words),
+        ))
     }
 
     /// Returns the notes on what the file couldn't tell, and on what lies outside it.
     pub(super) fn file_notes(&self) -> Vec<String> {
         let file = &self.weighing.file;
         let mut notes = Vec::new();
+        if file.is_unlinked {
+            notes.push(
+                "It hasn't been linked, so its relocations and the code that only vtables keep alive aren't known. The \
+                 linker may also drop the vtables that nothing uses."
+                    .into(),
+            );
+        } else if file.kept_code_bytes.is_none() {
+            notes.push("The code that only vtables keep alive isn't known, because only x86-64's code can be decoded.".into());
+        }
+
         if file.is_stripped {
             notes.push(
                 "It is stripped, so any vtable that it doesn't export was found by its shape, and a few may be \
@@ -249,19 +225,33 @@ impl JudgedWeighing<'_> {
                     .into(),
             );
         }
+        if file.unconfirmed_bytes > 0 {
+            notes.push(format!(
+                "Another {} may be vtables with neither a symbol nor RTTI. They aren't counted, since only the code could \
+                 confirm them.",
+                format_bytes(file.unconfirmed_bytes)
+            ));
+        }
 
         let own_types = self.weighing.types.iter().filter(|weighed_type| weighed_type.tables.is_some());
         let unnamed_count = own_types.filter(|weighed_type| weighed_type.is_unnamed()).count();
-        if unnamed_count > 0 {
+        if unnamed_count > 0 && !file.is_unlinked {
             notes.push(format!(
                 "Nothing names {}. For names, build with -g and don't strip (in Cargo, set debug = true).",
                 format_quantity(unnamed_count as u64, "type"),
             ));
         }
 
-        if !file.has_debug_information {
+        if file.missing_debug_units > 0 {
+            notes.push(format!(
+                "The debug information of {} is in .dwo files that weren't found. Put them, or a .dwp file, beside the \
+                 program.",
+                format_quantity(file.missing_debug_units, "source file"),
+            ));
+        } else if !file.has_debug_information && self.vtable_totals.vtables == 0 {
             notes.push(
-                "It has no debug information, which alone shows C's tables of function pointers.".into(),
+                "C's tables of function pointers show only in a linked file with debug information (-g)."
+                    .into(),
             );
         }
 
@@ -269,7 +259,7 @@ impl JudgedWeighing<'_> {
         if library_vtables > 0 {
             notes.push(format!(
                 "Its libraries have {} more, which `weigh FILE` lists.",
-                format_count(library_vtables)
+                format_quantity(library_vtables, "vtable")
             ));
         }
         notes
@@ -280,6 +270,7 @@ impl JudgedWeighing<'_> {
         let Some(process) = &self.weighing.process else { return warnings };
         let resident_bytes = process.resident_bytes as f64;
 
+        warnings.extend(process.caveat.map(String::from));
         if let Some(abnormal_end) = process.command.and_then(|command| command.run.describe_abnormal_end()) {
             warnings.push(format!("The command {abnormal_end}."));
         }
@@ -299,6 +290,15 @@ impl JudgedWeighing<'_> {
                 "By then malloc had {} of its memory free, so it may have had more objects at another moment, which \
                  --at can choose.",
                 format_percent(free_bytes / resident_bytes),
+            ));
+        }
+
+        let unrecognised_words = self.unrecognised_words();
+        if unrecognised_words as f64 > NOTABLE_UNRECOGNISED_FRACTION * self.objects().value {
+            warnings.push(format!(
+                "{} lead to tables of functions that weren't recognised as vtables, so their objects are missing. They \
+                 may be C's, or from clang's relative vtables. If the program is stripped, weigh a build that isn't.",
+                format_quantity(unrecognised_words, "pointer"),
             ));
         }
 

@@ -1,24 +1,19 @@
 //! The tables that the `weigh` command shows, both on the terminal and on the HTML page.
 //!
-//! One table is about a running process. It gives the memory that each type's objects and *handles* (the pointers to
-//! them) take, and how that would change in the *other layout*. That is fat pointers for a type that keeps its vtable
-//! pointer in the object, as C++ does, and the reverse for a Rust type.
+//! Three tables are about a running process. They give the memory that each group's and each type's objects and
+//! *handles* (the pointers to them) take, how each change would alter that, and where all the memory is.
 //!
-//! The other tables are about the *file*, which is the executable or the library that was weighed.
+//! The other tables are about the *file*, which is the program, library or object file that was weighed.
 
 use std::cmp::Reverse;
 
 use itertools::Itertools;
-use vtable_core::shorten_symbol;
 use vtable_report::Table;
-use vtable_stats::{format_bytes, format_count};
+use vtable_stats::{format_bytes, format_count, format_percent};
 
-use super::sentences::{format_change, format_magnitude};
-use crate::data::{WORD, WeighedType};
-use crate::judge::{JudgedWeighing, TypeFootprint};
-
-/// The most characters of a type's or a method's name in a table.
-const NAME_WIDTH: usize = 48;
+use super::words::{format_change, format_count_range, format_magnitude, short_name};
+use crate::data::{VtableTotals, WORD, WeighedProcess, WeighedType};
+use crate::judge::{Change, JudgedWeighing, TypeFootprint};
 
 /// A row in the table of what vtables cost in the file.
 pub struct FileCost {
@@ -29,32 +24,71 @@ pub struct FileCost {
 }
 
 impl JudgedWeighing<'_> {
+    /// Returns the table of the bases and traits whose objects and handles take the most memory.
+    pub(super) fn groups_table(&self, max_rows: usize) -> Table {
+        let headings =
+            ["base or trait", "objects", "takes"].into_iter().chain(Change::ALL.map(Change::heading));
+        let mut table = Table::new(headings);
+        for group in self.notable_groups_in_memory().take(max_rows) {
+            let now = [
+                short_name(group.name),
+                format_count_range(group.objects()),
+                format_magnitude(group.bytes()),
+            ];
+            table.add_row(
+                now.into_iter().chain(Change::ALL.map(|change| format_change(group.change(change)))),
+            );
+        }
+        table
+    }
+
     /// Returns the table of the types whose objects and handles take the most memory.
     pub(super) fn objects_table(&self, max_rows: usize) -> Table {
         let mut table =
-            Table::new(["type", "objects", "bytes each", "handles", "takes", "in the other layout"]);
-        for footprint in self.footprints.iter().take(max_rows) {
+            Table::new(["type", "objects", "bytes each", "handles", "takes", Change::NoVtable.heading()]);
+        for footprint in self.notable_footprints().take(max_rows) {
             table.add_row([
                 type_label(footprint.weighed_type),
-                format_count(footprint.counts.objects),
+                format_count_range(footprint.objects()),
                 format_object_size(footprint),
                 format_count(footprint.counts.handles),
                 format_magnitude(footprint.bytes),
-                format_change(footprint.change),
+                format_change(footprint.change(Change::NoVtable)),
             ]);
         }
         table
     }
 
-    /// Returns those of the tables about the file that have any rows.
-    pub(super) fn file_tables(&self, max_rows: usize) -> Vec<Table> {
-        let mut tables = vec![
-            self.file_costs_table(),
-            self.vtables_table(max_rows),
-            self.repeated_methods_table(max_rows),
+    /// Returns the table of where all of a process's memory is. It always says how much wasn't read.
+    pub(super) fn account_table(&self, process: &WeighedProcess) -> Table {
+        let mut table = Table::new(["where its memory is", "size", "share"]);
+        let Some(account) = process.account else { return table };
+        let places = [
+            ("malloc's blocks, in use", account.malloc_in_use),
+            ("malloc's blocks, free", account.malloc_free),
+            ("another allocator, or its own mappings", account.foreign),
+            ("stacks", account.stacks),
+            ("static variables", account.static_data),
+            ("code and other files", account.files),
         ];
-        tables.retain(|table| !table.rows.is_empty());
-        tables
+        for (place, bytes) in
+            places.into_iter().filter(|&(_, bytes)| bytes > 0).chain([("unread", account.unread)])
+        {
+            let share = format_percent(bytes as f64 / process.resident_bytes as f64);
+            table.add_row([place.into(), format_bytes(bytes), share]);
+        }
+        table
+    }
+
+    /// Returns the tables about the file.
+    pub(super) fn file_tables(&self, max_rows: usize) -> Vec<Table> {
+        vec![
+            self.file_costs_table(),
+            self.file_savings_table(),
+            self.file_groups_table(max_rows),
+            self.file_types_table(max_rows),
+            self.repeated_methods_table(max_rows),
+        ]
     }
 
     /// Returns what vtables cost in the file, without the costs that this file doesn't have.
@@ -64,22 +98,23 @@ impl JudgedWeighing<'_> {
         let count_if_any = |number: u64| (number > 0).then(|| format_count(number));
         let vtables_and_slots = count_if_any(totals.vtables)
             .map(|vtables| format!("{vtables}, with {} slots", format_count(totals.slots)));
+        let rtti_label =
+            if self.rtti_with_relocations() > file.rtti_bytes { "RTTI and its relocations" } else { "RTTI" };
 
         let cost = |label, quantity, bytes| FileCost { label, quantity, bytes };
         let mut costs = vec![
             cost("vtables", vtables_and_slots, totals.bytes),
             cost("duplicates among them", count_if_any(totals.duplicates), file.duplicate_bytes),
             cost("their relocations", count_if_any(totals.relocations), totals.relocation_bytes),
-            cost("RTTI", None, file.rtti_bytes),
+            cost(rtti_label, None, self.rtti_with_relocations()),
             cost("construction tables", None, file.construction_bytes),
-            cost("code that only vtables keep alive", None, file.kept_code_bytes),
-            cost("what 32-bit relative vtables would save", None, file.relative_saving_bytes),
+            cost("code that only vtables keep alive", None, file.kept_code_bytes.unwrap_or(0)),
         ];
         costs.retain(|cost| cost.bytes > 0 || cost.quantity.is_some());
         costs
     }
 
-    fn file_costs_table(&self) -> Table {
+    pub(super) fn file_costs_table(&self) -> Table {
         let mut table = Table::new(["in the file", "number", "size"]);
         for cost in self.file_costs() {
             table.add_row([cost.label.into(), cost.quantity.unwrap_or_default(), format_bytes(cost.bytes)]);
@@ -87,32 +122,44 @@ impl JudgedWeighing<'_> {
         table
     }
 
-    /// Returns the table of the types whose vtables and methods take the most of the file.
-    fn vtables_table(&self, max_rows: usize) -> Table {
-        let types = self.weighing.types.iter();
-        let largest_first = types
-            .filter_map(|weighed_type| Some((weighed_type, weighed_type.tables?)))
-            .sorted_by_key(|(_, totals)| Reverse(totals.bytes.saturating_add(totals.code_bytes)));
-
-        let mut table = Table::new(["type", "vtables", "slots", "size", "relocations", "its methods"]);
-        for (weighed_type, totals) in largest_first.take(max_rows) {
-            table.add_row([
-                type_label(weighed_type),
-                format_count(totals.vtables),
-                format_count(totals.slots),
-                format_bytes(totals.bytes),
-                format_count(totals.relocations),
-                format_bytes(totals.code_bytes),
-            ]);
+    fn file_savings_table(&self) -> Table {
+        let mut table = Table::new(["change to the build", "saves"]);
+        for (change, bytes) in self.file_savings().into_iter().sorted_by_key(|&(_, bytes)| Reverse(bytes)) {
+            table.add_row([change.instruction().into(), format_bytes(bytes)]);
         }
         table
+    }
+
+    /// Returns the table of the bases and traits that take the most of the file. It is empty if none has two types.
+    fn file_groups_table(&self, max_rows: usize) -> Table {
+        let groups = self.groups.iter().filter(|group| {
+            group.types.iter().any(|weighed_type| self.is_notable_in_file(weighed_type, group.vtable_totals))
+        });
+        let groups = groups.collect_vec();
+        let is_informative = groups.iter().any(|group| group.types.len() > 1);
+        let rows = groups
+            .iter()
+            .filter(|_| is_informative)
+            .map(|group| (short_name(group.name), group.vtable_totals));
+        vtables_table("base or trait", rows, max_rows)
+    }
+
+    fn file_types_table(&self, max_rows: usize) -> Table {
+        let types =
+            self.weighing.types.iter().filter_map(|weighed_type| Some((weighed_type, weighed_type.tables?)));
+        let notable = types.filter(|&(weighed_type, totals)| self.is_notable_in_file(weighed_type, totals));
+        vtables_table(
+            "type",
+            notable.map(|(weighed_type, totals)| (type_label(weighed_type), totals)),
+            max_rows,
+        )
     }
 
     fn repeated_methods_table(&self, max_rows: usize) -> Table {
         let mut table = Table::new(["compiled again for each type", "copies", "size of all"]);
         for method in self.weighing.file.repeated.iter().take(max_rows) {
             table.add_row([
-                shorten_symbol(&method.name, NAME_WIDTH),
+                short_name(&method.name),
                 format_count(method.copies),
                 format_bytes(method.bytes),
             ]);
@@ -121,9 +168,28 @@ impl JudgedWeighing<'_> {
     }
 }
 
+/// Returns a table of those of some named totals whose vtables and methods take the most of the file.
+fn vtables_table(
+    heading: &str,
+    rows: impl Iterator<Item = (String, VtableTotals)>,
+    max_rows: usize,
+) -> Table {
+    let mut table = Table::new([heading, "vtables", "slots", "size", "size of its methods"]);
+    for (name, totals) in rows.sorted_by_key(|(_, totals)| Reverse(totals.file_bytes())).take(max_rows) {
+        table.add_row([
+            name,
+            format_count(totals.vtables),
+            format_count(totals.slots),
+            format_bytes(totals.bytes),
+            format_bytes(totals.code_bytes),
+        ]);
+    }
+    table
+}
+
 /// Returns a type's name, followed by its library's if it isn't the program's own.
 fn type_label(weighed_type: &WeighedType) -> String {
-    let name = shorten_symbol(&weighed_type.name, NAME_WIDTH);
+    let name = short_name(&weighed_type.name);
     let is_from_library = weighed_type.tables.is_none();
     if is_from_library { format!("{name}, in {}", weighed_type.program) } else { name }
 }

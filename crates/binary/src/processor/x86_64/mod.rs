@@ -23,12 +23,10 @@ mod retpoline;
 use std::ops::Range;
 
 use framehop::Module;
-use object::RelocationFlags;
-use object::elf::{R_X86_64_64, R_X86_64_GLOB_DAT, R_X86_64_JUMP_SLOT, R_X86_64_RELATIVE};
 
 use super::{
     AddressOperand, CallClues, CallStack, FunctionBranches, Instruction, MemoryRead, ObservedPaths,
-    Processor, References, RelocationEffect, StubJump, Unwinder,
+    Processor, References, StubJump, Unwinder,
 };
 use crate::{Executable, Image, Word};
 use flow::FlowGraph;
@@ -36,16 +34,6 @@ use flow::FlowGraph;
 pub struct X86_64;
 
 impl Processor for X86_64 {
-    fn relocation_effect(&self, relocation_type: RelocationFlags) -> RelocationEffect {
-        let RelocationFlags::Elf { r_type } = relocation_type else { return RelocationEffect::Other };
-        match r_type {
-            R_X86_64_RELATIVE => RelocationEffect::Relative,
-            R_X86_64_64 => RelocationEffect::SymbolAddress,
-            R_X86_64_GLOB_DAT | R_X86_64_JUMP_SLOT => RelocationEffect::GotEntry,
-            _ => RelocationEffect::Other,
-        }
-    }
-
     fn unwinder(&self, module: Module<Vec<u8>>) -> Box<dyn Unwinder> {
         Box::new(frame::FrameUnwinder::new(module))
     }

@@ -16,8 +16,8 @@ use vtable_compare::show::ComparableReport;
 use vtable_core::RecordContext;
 use vtable_report::plot::{BLUE, Caption, ChartRow, Picture, RowChart, Scale, VERMILION};
 use vtable_report::{
-    Document, FilledSheet, Report, RunDescription, Table, escape_at_line_start, markdown_table, render_table,
-    to_json, wrap, wrap_paragraphs, write_conditions,
+    Document, FilledSheet, Report, RunDescription, Table, escape_at_line_start, markdown_table,
+    origin_as_markdown, render_table, to_json, wrap, wrap_paragraphs, write_conditions,
 };
 use vtable_stats::{Interval, format_count, format_estimate};
 
@@ -25,7 +25,7 @@ use self::json::{CountsJson, site_row};
 pub use self::sentences::explain_gap;
 use self::sentences::{COUNTS_HAVE_NO_TIME, site_figures, target_shares};
 use super::race_suggestion::{ProfiledCommand, RaceSuggestion};
-use super::{MAX_BARS, SITES, SITES_ON_THE_PAGE, SITES_ON_THE_TERMINAL, TITLE, origin_as_markdown};
+use super::{MAX_BARS, SITES, SITES_ON_THE_PAGE, SITES_ON_THE_TERMINAL, TITLE};
 use crate::data::SiteKind;
 use crate::data::counts::CountedSite;
 use crate::judge::{JudgedCounts, REMOVABLE_KINDS, calls_per_thousand};

@@ -1,13 +1,15 @@
 //! Lays out a sampled profile for the terminal, and as a short summary in Markdown.
 
-use vtable_report::{Table, escape_at_line_start, markdown_table, render_table, wrap, wrap_paragraphs};
+use vtable_report::{
+    Table, escape_at_line_start, markdown_table, origin_as_markdown, render_table, wrap, wrap_paragraphs,
+};
 use vtable_stats::{capitalise, count_with_noun};
 
 use super::breakdown::targets_of;
 use super::shares::range_in_words;
 use crate::judge::{JudgedSamples, SiteGroup};
+use crate::show::SITES_ON_THE_TERMINAL;
 use crate::show::race_suggestion::RaceSuggestion;
-use crate::show::{SITES_ON_THE_TERMINAL, origin_as_markdown};
 
 /// The most lines that are shown of the first group, and of each other one.
 const LINES_OF_FIRST_GROUP: usize = 6;

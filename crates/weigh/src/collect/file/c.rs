@@ -8,7 +8,6 @@ use vtable_core::Language;
 
 use super::parsed::ParsedFile;
 use super::vtable::Vtable;
-use crate::data::WORD;
 
 pub fn find_vtables<'a>(file: &ParsedFile<'a>) -> Vec<Vtable<'a>> {
     let Some(debug_types) = &file.debug_types else { return Vec::new() };
@@ -17,7 +16,8 @@ pub fn find_vtables<'a>(file: &ParsedFile<'a>) -> Vec<Vtable<'a>> {
     let symbols =
         file.symbols.iter().dedup_by(|first, next| next.address < first.end || next.address == first.address);
     let mut vtables = Vec::new();
-    for symbol in symbols.filter(|symbol| file.fits_in_section(symbol) && symbol.address.is_multiple_of(WORD))
+    for symbol in symbols
+        .filter(|symbol| file.fits_in_section(symbol) && symbol.address.is_multiple_of(file.word_bytes))
     {
         if let Some(type_name) = debug_types.c_aggregates.get(&symbol.address)
             && let Some(slots) = slots_of(file, symbol)

@@ -24,6 +24,7 @@ pub struct CodeGraph {
 }
 
 /// What one function refers to.
+#[derive(Default)]
 struct FunctionReferences {
     functions: Vec<u32>,
     taken_data: Vec<u64>,
@@ -32,9 +33,11 @@ struct FunctionReferences {
 
 impl CodeGraph {
     /// Decodes all the code, in parallel. `known_functions` may overlap, and needn't cover it.
+    ///
+    /// Without a `processor`, the graph has the functions and what data refers to, but nothing that code refers to.
     pub fn new(
         image: &Image,
-        processor: &dyn Processor,
+        processor: Option<&dyn Processor>,
         known_functions: impl Iterator<Item = Range<u64>>,
         pointers: &[(u64, Word)],
     ) -> Self {
@@ -43,7 +46,10 @@ impl CodeGraph {
 
         let references: Vec<_> = functions
             .par_iter()
-            .map(|function| find_references(image, processor, &functions, function))
+            .map(|function| match processor {
+                Some(processor) => find_references(image, processor, &functions, function),
+                None => FunctionReferences::default(),
+            })
             .collect();
         let mut edges = Vec::with_capacity(functions.len());
         let mut taken_by_code = Vec::new();

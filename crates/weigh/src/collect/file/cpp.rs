@@ -10,44 +10,40 @@
 //! slots ...                  A vtable pointer points to the first of these: the address point.
 //! ```
 //!
-//! This module reads a group whose bounds are known. `stripped` finds the bounds of those that have no symbol.
+//! This module reads a group whose bounds are known. `by_shape` finds the bounds of those that have no symbol.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use itertools::Itertools;
-use vtable_binary::Word;
-use vtable_core::{Language, demangle};
+use vtable_binary::{Word, demangle_class};
+use vtable_core::Language;
 
 use super::parsed::ParsedFile;
 use super::vtable::{Vtable, VtablePoint, mangling};
-use crate::data::WORD;
 
-/// No base is believed to lie further than this into its object.
-const MAX_BASE_OFFSET: i64 = 1 << 30;
-/// The function that fills the slot of a pure virtual method.
-const PURE_VIRTUAL: &str = "__cxa_pure_virtual";
+/// The functions that fill the slot of a pure virtual method, in the Itanium ABI and in Microsoft's.
+const PURE_VIRTUAL: [&str; 2] = ["__cxa_pure_virtual", "_purecall"];
 
 /// Reads the vtables that have symbols, and returns them by their addresses.
 pub fn named_vtables<'a>(file: &ParsedFile<'a>) -> BTreeMap<u64, Vtable<'a>> {
     let mut vtables = BTreeMap::new();
     for symbol in file.data_symbols(&[mangling::VTABLE]) {
-        let vtable = read_vtable(file, symbol.address..symbol.end, Some(class_name(&symbol.mangled)));
-        vtables.insert(symbol.address, vtable);
+        let mut addresses = symbol.address..symbol.end;
+        if !file.has_symbol_sizes {
+            addresses.end = end_of_group(file, addresses.clone());
+        }
+        let mangled_class = &symbol.mangled[mangling::VTABLE.len()..];
+        let name = demangle_class(mangled_class).unwrap_or_else(|| mangled_class.into());
+        vtables.insert(symbol.address, read_vtable(file, addresses, Some(name)));
     }
     vtables
 }
 
-/// Returns the name of a class, given the mangled name of its vtable.
-pub fn class_name(vtable_symbol: &str) -> String {
-    demangle(vtable_symbol).trim_start_matches("vtable for ").into()
-}
-
-/// Returns the value of a word that could be the offset of a base: a signed number that is aligned and not huge.
-pub fn as_base_offset(word: Word) -> Option<i64> {
-    let Word::Number(number) = word else { return None };
-    let offset = number as i64;
-    (number.is_multiple_of(WORD) && (-MAX_BASE_OFFSET..MAX_BASE_OFFSET).contains(&offset)).then_some(offset)
+/// Returns where a group of tables ends, given addresses that start with it and may go on to cover nameless data.
+fn end_of_group(file: &ParsedFile, addresses: Range<u64>) -> u64 {
+    let Some(last) = read_vtable(file, addresses.clone(), None).points.pop() else { return addresses.end };
+    let slots = file.words(last.address..addresses.end).take_while(|&word| file.is_function(word));
+    last.address + slots.count() as u64 * file.word_bytes
 }
 
 /// Reads the group of tables at `addresses`.
@@ -56,52 +52,63 @@ pub fn read_vtable<'a>(
     addresses: Range<u64>,
     class_name: Option<String>,
 ) -> Vtable<'a> {
-    let words = file.words(addresses.clone()).collect_vec();
-    let mut vtable = Vtable::new(Language::Cpp, addresses, class_name);
-    vtable.has_rtti = words.iter().any(|&word| is_rtti_pointer(file, word));
-    vtable.slots = words.iter().copied().filter(|&word| file.is_function(word)).collect();
+    let words = || file.words(addresses.clone());
+    let mut vtable = Vtable::new(Language::Cpp, addresses.clone(), class_name);
+    vtable.type_info =
+        words().take_while(|&word| !file.is_function(word)).find(|&word| is_type_info(file, word));
+    vtable.slots = words().filter(|&word| file.is_function(word)).collect();
 
     // A program that constructs objects of a library's class has an empty copy of the vtable, for a copy relocation.
-    let is_empty_copy = words.first().is_none_or(|&word| word == Word::OPAQUE);
+    let is_empty_copy = words().next().is_none_or(|word| word == Word::OPAQUE);
     if !is_empty_copy {
-        vtable.points = address_points(file, &words, vtable.addresses.start, vtable.has_rtti);
+        vtable.points = address_points(file, &vtable);
     }
     vtable
 }
 
 /// Finds the address point of each table in a group, by the offset-to-top and the RTTI pointer that come before it.
-fn address_points(file: &ParsedFile, words: &[Word], start: u64, has_rtti: bool) -> Vec<VtablePoint> {
+fn address_points<'a>(file: &ParsedFile<'a>, vtable: &Vtable<'a>) -> Vec<VtablePoint> {
+    let Range { start, end } = vtable.addresses;
     let mut points = Vec::new();
-    for first_slot in 2..=words.len() {
-        let rtti = words[first_slot - 1];
-        let is_rtti_in_place = if has_rtti {
-            is_rtti_pointer(file, rtti)
-        } else {
+    for rtti_address in file.image.aligned_words(start + file.word_bytes..end) {
+        let address = rtti_address + file.word_bytes;
+        let is_rtti_in_place = match vtable.type_info {
+            Some(type_info) => file.image.word(rtti_address) == Some(type_info),
             // A zero alone proves little, so a function or the end of the group must follow it.
-            rtti == Word::Number(0) && words.get(first_slot).is_none_or(|&slot| file.is_function(slot))
+            None => {
+                let is_slot = || file.image.word(address).is_some_and(|slot| file.is_function(slot));
+                file.is_zero_at(rtti_address) && (address >= end || is_slot())
+            }
         };
-        let Some(offset_to_top) = as_base_offset(words[first_slot - 2]) else { continue };
+        let Some(offset_to_top) = file.base_offset_at(rtti_address - file.word_bytes) else { continue };
 
         let is_primary = points.is_empty();
         let is_offset_in_place = if is_primary { offset_to_top == 0 } else { offset_to_top < 0 };
         if is_rtti_in_place && is_offset_in_place {
-            let address = start + first_slot as u64 * WORD;
             points.push(VtablePoint { address, offset_in_object: offset_to_top.unsigned_abs() });
         }
     }
     points
 }
 
-/// Within a vtable, the only pointer that isn't to a function is the one to the RTTI.
-fn is_rtti_pointer(file: &ParsedFile, word: Word) -> bool {
-    !matches!(word, Word::Number(_) | Word::OPAQUE) && !file.is_function(word)
+/// Whether a word points to a `type_info`. One that a copy relocation fills in is known only by its symbol.
+fn is_type_info<'a>(file: &ParsedFile<'a>, word: Word<'a>) -> bool {
+    let mut symbols = word.address().into_iter().flat_map(|address| file.symbols_at(address));
+    file.image.mangled_class(word).is_some()
+        || symbols.any(|symbol| symbol.mangled.starts_with(mangling::TYPE_INFO))
 }
 
 /// Whether a vtable has a pure virtual method, so that its class can have no objects of its own.
 pub fn is_abstract(file: &ParsedFile, vtable: &Vtable) -> bool {
-    vtable.slots.iter().any(|&slot| match slot {
-        Word::Address(function) => file.symbols_at(function).any(|symbol| symbol.mangled == PURE_VIRTUAL),
-        Word::Import(name) => name == PURE_VIRTUAL,
+    vtable.slots.iter().any(|&slot| is_pure_virtual(file, slot))
+}
+
+pub fn is_pure_virtual(file: &ParsedFile, slot: Word) -> bool {
+    match slot {
+        Word::Address(function) => {
+            file.symbols_at(function).any(|symbol| PURE_VIRTUAL.contains(&symbol.mangled.as_str()))
+        }
+        Word::Import(name) => PURE_VIRTUAL.contains(&name),
         Word::Number(_) => false,
-    })
+    }
 }

@@ -59,14 +59,11 @@ fn is_method_of(function_name: &str, type_name: &str) -> bool {
     function_name.strip_prefix(type_name).is_some_and(|method| method.starts_with("::"))
 }
 
-/// Returns the total size of the functions that nothing but vtables leads to.
+/// Returns the total size of the functions that nothing but vtables leads to, or `None` if the code can't be decoded.
 ///
 /// Every other function can be reached from the entry point, from an export, or from a pointer outside the vtables.
-pub fn code_bytes_kept_by_vtables(
-    file: &ParsedFile,
-    vtables: &[Vtable],
-    exports: impl Iterator<Item = u64>,
-) -> u64 {
+pub fn code_bytes_kept_by_vtables(file: &ParsedFile, vtables: &[Vtable]) -> Option<u64> {
+    file.processor?;
     let mut tables = vtables.iter().map(|vtable| vtable.addresses.clone()).collect_vec();
     let construction_vtables = file.data_symbols(&[mangling::CONSTRUCTION_VTABLE]);
     tables.extend(construction_vtables.iter().map(|symbol| symbol.address..symbol.end));
@@ -77,10 +74,12 @@ pub fn code_bytes_kept_by_vtables(
         index_containing(&tables, address, Range::clone).is_none() && !file.image.is_in_got(address)
     };
     let root_pointers = file.pointers.iter().filter(|&&(address, _)| is_root(address));
-    let roots =
-        root_pointers.filter_map(|(_, word)| word.address()).chain(exports).chain([file.image.entry_point]);
+    let roots = root_pointers
+        .filter_map(|(_, word)| word.address())
+        .chain(file.exports.iter().copied())
+        .chain([file.image.entry_point]);
 
-    file.code.bytes_reached_only_from(vtables.iter().flat_map(Vtable::functions), roots)
+    Some(file.code.bytes_reached_only_from(vtables.iter().flat_map(Vtable::functions), roots))
 }
 
 /// Returns the generic methods that vtables hold several copies of, with those that take the most code first.

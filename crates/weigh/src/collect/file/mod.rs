@@ -1,39 +1,48 @@
-//! Finds the vtables in one executable or shared library, groups them by type, and adds up what they cost.
+//! Finds the vtables in one file, groups them by type, and adds up what they cost.
 //!
 //! 1. `parsed` gathers what is known beforehand: symbols, pointers, debug information, and the `code_graph` of which
 //!    function refers to which address.
-//! 2. `cpp`, `rust` and `c` each find one language's vtables. Where C++'s have lost their symbols, `rtti` and
-//!    `stripped` find them by their shape. `sizes` adds the sizes of C++'s classes.
-//! 3. `methods` measures the code that the vtables lead to.
+//! 2. `cpp`, `msvc`, `rust` and `c` each find the vtables of one language or ABI. Where C++'s have no symbols, `rtti`
+//!    and `by_shape` find them.
+//! 3. `sizes` adds the sizes of C++'s classes, and `hierarchy` their bases, with the help of `described`.
+//!    `wrappers` finds what may share an allocation with an object.
+//! 4. `costs` adds up what the vtables take in the file, and `methods` measures the code that they lead to.
 //!
 //! The result serves both `weigh FILE` and the weighing of a process, which recognises objects by their vtables.
 
+mod by_shape;
 mod c;
 mod code_graph;
+mod costs;
 mod cpp;
+mod described;
+mod hierarchy;
 mod methods;
+mod msvc;
 mod parsed;
 mod rtti;
 mod rust;
 mod rust_names;
 mod sizes;
-mod stripped;
 mod vtable;
+mod wrappers;
 
 use std::collections::HashSet;
 use std::ops::Range;
 
 use indexmap::IndexMap;
 use itertools::Itertools;
-use vtable_binary::{Executable, Image, Symbol, Word};
+use vtable_binary::{FileContents, Symbol, TypeLayout, Word};
 use vtable_core::{Language, shorten_symbol};
 
 use crate::data::{MAX_NAME_CHARS, UNNAMED_PREFIX, VtableTotals, WeighedFile, WeighedType};
+use costs::Duplicates;
+use described::DescribedClasses;
+use hierarchy::Hierarchy;
 use parsed::ParsedFile;
-use vtable::{Vtable, mangling};
-
-/// The size of the pointer, with its relocation, through which one of clang's relative vtables reaches its RTTI.
-const RTTI_PROXY_BYTES: i64 = 32;
+use vtable::{FoundVtables, Vtable, mangling};
+use wrappers::Wrappers;
+pub use wrappers::Wrapping;
 
 /// An allocator takes at least this much memory at a time, so a smaller block isn't taken for one of its pools.
 pub const MIN_POOL_BYTES: u64 = 32 << 10;
@@ -52,9 +61,11 @@ pub struct FileTypes {
 pub struct DynamicType {
     /// The type's row in the record.
     pub row: WeighedType,
-    pub alignment: u64,
-    /// The address at which the type's first vtable starts.
-    pub vtable_address: u64,
+    /// The layout of an object without its vtable pointers, if the file tells it.
+    pub plain_layout: Option<TypeLayout>,
+    pub wrapping: Wrapping,
+    /// The addresses of the type's first vtable.
+    pub vtable_addresses: Range<u64>,
     /// The vtable addresses that its objects or handles hold, each followed by the offset in the object at which it is
     /// held. An abstract class has none.
     pub address_points: Vec<(u64, u64)>,
@@ -63,93 +74,80 @@ pub struct DynamicType {
 }
 
 /// Reads only what it takes to recognise a library's objects, since their process may be held waiting meanwhile.
-pub fn read_library(executable: &Executable, image: Image, name: &str) -> FileTypes {
-    let file = ParsedFile::new(executable, image);
-    let (vtables, _rtti) = find_vtables(&file);
+pub fn read_library(contents: FileContents, name: &str) -> FileTypes {
+    let file = ParsedFile::new(contents);
+    let classes = DescribedClasses::new(&file);
+    let found = find_vtables(&file, &classes);
+    let describer = TypeDescriber::new(&file, &classes, name);
 
     let mut types = Vec::new();
-    for of_type in group_by_type(&file, &vtables) {
+    for of_type in group_by_type(&file, &found.vtables) {
         let totals = VtableTotals { vtables: of_type.len() as u64, ..VtableTotals::default() };
-        types.push(describe_type(&file, &of_type, name, totals));
+        types.push(describer.describe(&of_type, totals));
     }
     file_types(&file, types)
 }
 
 /// Reads what it takes to recognise a program's objects, and also what its vtables cost in the file.
-pub fn read_program(executable: &Executable, image: Image, name: &str) -> (FileTypes, WeighedFile) {
-    let file = ParsedFile::new(executable, image);
-    let (vtables, rtti) = find_vtables(&file);
+pub fn read_program(contents: FileContents, name: &str) -> (FileTypes, WeighedFile) {
+    let file = ParsedFile::new(contents);
+    let classes = DescribedClasses::new(&file);
+    let found = find_vtables(&file, &classes);
+    let describer = TypeDescriber::new(&file, &classes, name);
+    let duplicates = Duplicates::find(&file, &found.vtables);
 
-    // A duplicate has the same content as an earlier vtable.
-    let originals = vtables.iter().unique_by(|vtable| content(&file, vtable));
-    let original_starts: HashSet<_> = originals.map(|vtable| vtable.addresses.start).collect();
-    let is_duplicate =
-        |vtable: &Vtable| !vtable.slots.is_empty() && !original_starts.contains(&vtable.addresses.start);
-
-    let by_type = group_by_type(&file, &vtables);
+    let by_type = group_by_type(&file, &found.vtables);
     let mut types = Vec::new();
     for (of_type, code_bytes) in by_type.iter().zip(methods::own_code_bytes(&file, &by_type)) {
         let mut totals = VtableTotals { code_bytes, ..VtableTotals::default() };
         for vtable in of_type {
-            totals = totals.plus(cost_of_vtable(&file, vtable, is_duplicate(vtable)));
+            totals = totals.plus(costs::of_vtable(&file, vtable, &duplicates));
         }
-        types.push(describe_type(&file, of_type, name, totals));
+        types.push(describer.describe(of_type, totals));
     }
 
-    let construction_tables = file.data_symbols(&[mangling::CONSTRUCTION_VTABLE, mangling::VTT]);
-    let duplicates = vtables.iter().filter(|vtable| is_duplicate(vtable));
-    let exports = executable.exports().into_iter().map(|(_name, address)| address);
-    let costs = WeighedFile {
-        name: name.into(),
-        loaded_bytes: executable.loaded_bytes(),
-        is_stripped: file.is_stripped,
-        has_debug_information: file.debug_types.is_some(),
-        relocations: file.image.relocations_in(0..u64::MAX).count,
-        rtti_bytes: rtti.iter().map(length).sum(),
-        rtti_relocations: rtti.iter().map(|part| file.image.relocations_in(part.clone()).count).sum(),
-        construction_bytes: construction_tables.iter().map(|symbol| symbol.size).sum(),
-        duplicate_bytes: duplicates.map(|vtable| length(&vtable.addresses)).sum(),
-        kept_code_bytes: methods::code_bytes_kept_by_vtables(&file, &vtables, exports),
-        relative_saving_bytes: saving_of_relative_vtables(&file, &vtables),
-        repeated: methods::repeated_methods(&file, &vtables),
-    };
+    let findings = describer.hierarchy.findings(&found.vtables);
+    let costs = WeighedFile { hierarchy: Some(findings), ..costs::of_file(&file, name, &found, &duplicates) };
     (file_types(&file, types), costs)
 }
 
-/// Returns the vtables of all three languages, and the addresses of C++'s RTTI.
-fn find_vtables<'a>(file: &ParsedFile<'a>) -> (Vec<Vtable<'a>>, Vec<Range<u64>>) {
+fn find_vtables<'a>(file: &ParsedFile<'a>, classes: &DescribedClasses) -> FoundVtables<'a> {
     let mut vtables = cpp::named_vtables(file);
-    let named_rtti = file.data_symbols(&[mangling::TYPE_INFO, mangling::TYPE_NAME]);
-    let mut rtti = named_rtti.iter().map(|symbol| symbol.address..symbol.end).collect_vec();
+    let type_infos = if file.image.may_have_cpp { rtti::find_type_infos(file) } else { Default::default() };
+    // A file of Rust alone has no such vtables, and an object file has symbols for all of them.
+    let may_have_nameless = file.is_linked && (file.image.may_have_cpp || !file.image.may_have_rust);
+    let unconfirmed_bytes =
+        if may_have_nameless { by_shape::add_vtables(file, &type_infos, &mut vtables) } else { 0 };
 
-    if file.is_stripped && file.image.may_have_cpp {
-        let type_infos = rtti::find_type_infos(file);
-        stripped::add_vtables_by_shape(file, &type_infos, &mut vtables);
-        rtti.extend(type_infos.into_values().flat_map(|type_info| [type_info.object, type_info.name_string]));
-    }
+    // Where both tell the bounds of a part of the RTTI, the more reliable comes first and is kept.
+    let named_rtti = file.data_symbols(&[mangling::TYPE_INFO, mangling::TYPE_NAME, msvc::RTTI_PREFIX]);
+    let by_symbol = named_rtti.iter().map(|symbol| symbol.address..symbol.end);
+    let by_shape = type_infos.into_values().flat_map(|type_info| [type_info.object, type_info.name_string]);
+    let mut rtti = if file.has_symbol_sizes {
+        by_symbol.chain(by_shape).collect_vec()
+    } else {
+        by_shape.chain(by_symbol).collect()
+    };
     rtti.sort_by_key(|part| part.start);
     rtti.dedup_by_key(|part| part.start);
 
     let mut vtables = vtables.into_values().collect_vec();
-    sizes::fill_in_sizes(file, &mut vtables);
+    sizes::fill_in_sizes(file, classes, &mut vtables);
+    vtables.extend(msvc::find_vtables(file));
     vtables.extend(rust::find_vtables(file));
     vtables.extend(c::find_vtables(file));
-    (vtables, rtti)
-}
-
-fn content<'a>(file: &ParsedFile<'a>, vtable: &Vtable) -> Vec<Word<'a>> {
-    file.words(vtable.addresses.clone()).collect()
+    FoundVtables { vtables, rtti, unconfirmed_bytes }
 }
 
 /// Groups the vtables that belong to one type, in the order in which the types first appear.
-fn group_by_type<'a, 'b>(file: &ParsedFile, vtables: &'b [Vtable<'a>]) -> Vec<Vec<&'b Vtable<'a>>> {
+fn group_by_type<'a, 'b>(file: &ParsedFile<'a>, vtables: &'b [Vtable<'a>]) -> Vec<Vec<&'b Vtable<'a>>> {
     let mut types = IndexMap::<_, Vec<_>>::new();
     for vtable in vtables {
         // Nameless Rust vtables of the same content are taken for one type's, since the content includes the type's
         // size. Two C++ classes may have the same vtable, so there each stands alone.
         let identity_if_nameless = match (&vtable.type_name, vtable.language) {
             (Some(_), _) => None,
-            (None, Language::Rust) => Some(content(file, vtable)),
+            (None, Language::Rust) => Some(file.words(vtable.addresses.clone()).collect()),
             (None, _) => Some(vec![Word::Address(vtable.addresses.start)]),
         };
         let key = (vtable.language, &vtable.type_name, vtable.object_size, identity_if_nameless);
@@ -158,68 +156,51 @@ fn group_by_type<'a, 'b>(file: &ParsedFile, vtables: &'b [Vtable<'a>]) -> Vec<Ve
     types.into_values().collect()
 }
 
-fn length(addresses: &Range<u64>) -> u64 {
-    addresses.end - addresses.start
+/// What it takes to describe each of one file's types.
+struct TypeDescriber<'a, 'b> {
+    file: &'b ParsedFile<'a>,
+    file_name: &'b str,
+    hierarchy: Hierarchy<'a, 'b>,
+    wrappers: Wrappers,
 }
 
-fn cost_of_vtable(file: &ParsedFile, vtable: &Vtable, is_duplicate: bool) -> VtableTotals {
-    let relocations = file.image.relocations_in(vtable.addresses.clone());
-    VtableTotals {
-        vtables: 1,
-        bytes: length(&vtable.addresses),
-        slots: vtable.slots.len() as u64,
-        relocations: relocations.count,
-        relocation_bytes: relocations.bytes,
-        code_bytes: 0,
-        duplicates: is_duplicate.into(),
+impl<'a, 'b> TypeDescriber<'a, 'b> {
+    fn new(file: &'b ParsedFile<'a>, classes: &'b DescribedClasses<'b>, file_name: &'b str) -> Self {
+        Self { file, file_name, hierarchy: Hierarchy::new(file, classes), wrappers: Wrappers::find(file) }
     }
-}
 
-/// Returns the bytes that would be saved if vtables held 32-bit offsets, which need no relocations, in place of
-/// pointers.
-fn saving_of_relative_vtables(file: &ParsedFile, vtables: &[Vtable]) -> u64 {
-    let mut saving = 0;
-    for vtable in vtables.iter().filter(|vtable| !vtable.slots.is_empty()) {
-        let relocation_bytes = file.image.relocations_in(vtable.addresses.clone()).bytes;
-        saving += (length(&vtable.addresses) / 2 + relocation_bytes) as i64;
-        if vtable.has_rtti {
-            saving -= RTTI_PROXY_BYTES;
+    /// Describes one type from its vtables, of which there is at least one.
+    fn describe(&self, vtables: &[&Vtable<'a>], totals: VtableTotals) -> DynamicType {
+        let first = vtables[0];
+        let mut name = first
+            .type_name
+            .clone()
+            .unwrap_or_else(|| format!("{UNNAMED_PREFIX} at {:#x}", first.addresses.start));
+        let interfaces =
+            vtables.iter().filter_map(|vtable| vtable.interface.as_deref()).sorted().dedup().join(" + ");
+        if !interfaces.is_empty() {
+            name = format!("{name} as {interfaces}");
         }
-    }
-    saving.max(0) as u64
-}
 
-/// Describes one type from its vtables, of which there is at least one.
-fn describe_type(file: &ParsedFile, vtables: &[&Vtable], program: &str, totals: VtableTotals) -> DynamicType {
-    let first = vtables[0];
-    let mut name = first
-        .type_name
-        .clone()
-        .unwrap_or_else(|| format!("{UNNAMED_PREFIX} at {:#x}", first.addresses.start));
-    let interfaces =
-        vtables.iter().filter_map(|vtable| vtable.interface.as_deref()).sorted().dedup().join(" + ");
-    if !interfaces.is_empty() {
-        name = format!("{name} as {interfaces}");
-    }
-
-    let concrete = vtables.iter().filter(|vtable| !cpp::is_abstract(file, vtable));
-    let points =
-        concrete.flat_map(|vtable| &vtable.points).map(|point| (point.address, point.offset_in_object));
-    DynamicType {
-        row: WeighedType {
-            program: program.into(),
-            name: shorten_symbol(&name, MAX_NAME_CHARS),
-            language: first.language,
-            size: first.object_size,
-            tables: Some(totals),
-            live: None,
-        },
-        alignment: first.alignment,
-        vtable_address: first.addresses.start,
-        address_points: points.collect(),
-        is_copy_relocated: first.language == Language::Cpp
-            && first.slots.is_empty()
-            && first.points.is_empty(),
+        let concrete = vtables.iter().filter(|vtable| !cpp::is_abstract(self.file, vtable));
+        let points =
+            concrete.flat_map(|vtable| &vtable.points).map(|point| (point.address, point.offset_in_object));
+        DynamicType {
+            row: WeighedType {
+                program: self.file_name.into(),
+                name: shorten_symbol(&name, MAX_NAME_CHARS),
+                base: self.hierarchy.base_of(vtables).map(|base| shorten_symbol(&base, MAX_NAME_CHARS)),
+                language: first.language,
+                size: first.object_size,
+                tables: Some(totals),
+                live: None,
+            },
+            plain_layout: first.plain_layout,
+            wrapping: self.wrappers.wrapping_of(vtables),
+            vtable_addresses: first.addresses.clone(),
+            address_points: points.collect(),
+            is_copy_relocated: first.is_empty_copy(),
+        }
     }
 }
 

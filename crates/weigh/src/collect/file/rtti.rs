@@ -1,4 +1,4 @@
-//! Finds C++'s run-time type information (RTTI) in a stripped file.
+//! Finds C++'s run-time type information (RTTI) by its shape, which needs no symbols.
 //!
 //! Stripping leaves each `std::type_info`, which holds the mangled name of its type. It can be recognised because it is
 //! itself a polymorphic object, of one of the classes that `<cxxabi.h>` declares in the namespace `__cxxabiv1`:
@@ -14,34 +14,34 @@ use std::collections::BTreeMap;
 use std::ffi::CStr;
 use std::ops::Range;
 
-use vtable_binary::Word;
+use vtable_binary::{Word, demangle_class};
 
-use super::cpp::class_name;
 use super::parsed::ParsedFile;
 use super::vtable::mangling;
-use crate::data::WORD;
 
 /// The start of the mangled name of a class in the namespace `__cxxabiv1`.
 const ABI_NAMESPACE: &str = "N10__cxxabiv1";
 /// The words that every `type_info` starts with: its vtable pointer, and the pointer to its name.
 const COMMON_WORDS: u64 = 2;
+const FLAGS_AND_COUNT_BYTES: u64 = 8;
 // The next two limits keep a damaged file quick to read.
 const MAX_BASES: u64 = 1 << 10;
 const MAX_NAME_BYTES: usize = 1 << 14;
 
 /// A `std::type_info` object.
 pub struct TypeInfo {
-    /// The demangled name of the type that it describes.
-    pub type_name: String,
     pub object: Range<u64>,
     /// The addresses of the mangled name, with its terminating zero.
     pub name_string: Range<u64>,
+    /// Whether it describes a class with anything but one plain base, so that the class may have virtual bases.
+    pub lists_bases: bool,
 }
 
 impl TypeInfo {
-    /// Whether this is too large for a class with one plain base, so that the class may have virtual bases.
-    pub fn lists_bases(&self) -> bool {
-        self.object.end - self.object.start > (COMMON_WORDS + 1) * WORD
+    /// Returns the demangled name of the type that this describes.
+    pub fn type_name(&self, file: &ParsedFile) -> Option<String> {
+        // gcc puts a star before the name of a class that is private to its file.
+        demangle_class(string_at(file, self.name_string.start)?.trim_start_matches('*'))
     }
 }
 
@@ -53,24 +53,24 @@ pub fn find_type_infos(file: &ParsedFile) -> BTreeMap<u64, TypeInfo> {
 fn type_info_at(file: &ParsedFile, address: u64) -> Option<TypeInfo> {
     let class = class_of_object(file, address)?;
     let abi_class = class.trim_start_matches(mangling::VTABLE).strip_prefix(ABI_NAMESPACE)?;
-    let further_words = match file.image.word(address + COMMON_WORDS * WORD) {
-        Some(Word::Number(flags_and_count)) if abi_class.contains("__vmi_class") => {
-            let base_count = flags_and_count >> 32;
-            1 + 2 * base_count.min(MAX_BASES)
-        }
-        _ if abi_class.contains("__si_class") => 1,
-        _ if abi_class.contains("__pointer") => 2,
-        _ => 0,
+    let lists_bases = abi_class.contains("__vmi_class");
+    let further_bytes = if lists_bases {
+        let base_count = file.image.listed_base_count(address)?.min(MAX_BASES);
+        FLAGS_AND_COUNT_BYTES + 2 * base_count * file.word_bytes
+    } else if abi_class.contains("__si_class") {
+        file.word_bytes
+    } else if abi_class.contains("__pointer") {
+        2 * file.word_bytes
+    } else {
+        0
     };
 
-    let name_address = pointer_at(file, address + WORD)?;
+    let name_address = file.image.name_pointer(address)?;
     let name = string_at(file, name_address)?;
-    // gcc puts a star before the name of a class that is private to its file.
-    let vtable_symbol = format!("{}{}", mangling::VTABLE, name.trim_start_matches('*'));
     Some(TypeInfo {
-        type_name: class_name(&vtable_symbol),
-        object: address..address + (COMMON_WORDS + further_words) * WORD,
+        object: address..address + COMMON_WORDS * file.word_bytes + further_bytes,
         name_string: name_address..name_address + name.len() as u64 + 1,
+        lists_bases,
     })
 }
 
@@ -81,18 +81,10 @@ fn class_of_object<'a>(file: &'a ParsedFile, address: u64) -> Option<&'a str> {
         Word::Address(address_point) => match file.symbol_over(address_point) {
             Some(symbol) => Some(&symbol.mangled),
             // The C++ runtime was linked statically and then stripped, but its own vtables have RTTI too.
-            None => {
-                let type_info = pointer_at(file, address_point.checked_sub(WORD)?)?;
-                string_at(file, pointer_at(file, type_info + WORD)?)
-            }
+            None => file.image.mangled_class(file.image.word(address_point.checked_sub(file.word_bytes)?)?),
         },
         Word::Number(_) => None,
     }
-}
-
-/// Returns the address that the word at `address` points to, if that is in the same file.
-fn pointer_at(file: &ParsedFile, address: u64) -> Option<u64> {
-    file.image.word(address)?.address()
 }
 
 fn string_at<'a>(file: &ParsedFile<'a>, address: u64) -> Option<&'a str> {

@@ -6,8 +6,11 @@
 //! drop function    0 if the type needs none.
 //! size
 //! alignment
-//! methods ...      Those of supertraits come first. With several supertraits, pointers to their vtables are among
-//! them. ```
+//! methods ...      Those of supertraits come first. Pointers to supertraits' vtables may be among them.
+//! ```
+//!
+//! Where the code can't be decoded, nothing shows what it refers to. A vtable is then sought around each pointer to a
+//! function, and its shape has to be less ambiguous.
 //!
 //! The debug information names each vtable. Without that, the names of its functions are the only clues, and they can
 //! mislead: identical functions of different types are merged, and keep any or all of their names. So the clues vote.
@@ -17,26 +20,20 @@ use std::collections::HashMap;
 use indexmap::IndexMap;
 use itertools::Itertools;
 use rayon::prelude::*;
-use vtable_binary::Word;
+use vtable_binary::{TypeLayout, Word};
 use vtable_core::Language;
 
 use super::parsed::ParsedFile;
 use super::rust_names::{ImplNames, type_and_trait};
 use super::vtable::{Vtable, VtablePoint};
-use crate::data::WORD;
 
-/// The size of the drop function's slot, the size and the alignment.
-const HEADER_BYTES: u64 = 3 * WORD;
+/// The drop function, the size and the alignment.
+const HEADER_WORDS: u64 = 3;
 // Numbers beyond the next two aren't believed to be an alignment and a size.
 const MAX_ALIGNMENT: u64 = 1 << 12;
 const SIZE_LIMIT: u64 = 1 << 32;
 /// How much more the vote of a drop function counts. Only its name has the arguments of a generic type.
 const DROP_VOTE_FACTOR: f64 = 1.5;
-
-struct ObjectLayout {
-    size: u64,
-    alignment: u64,
-}
 
 /// What one name of one of a vtable's functions suggests.
 struct Clue {
@@ -48,43 +45,69 @@ pub fn find_vtables<'a>(file: &ParsedFile<'a>) -> Vec<Vtable<'a>> {
     if !file.image.may_have_rust {
         return Vec::new();
     }
-    let mut vtables = file.code.referenced.iter().filter_map(|&start| vtable_at(file, start)).collect_vec();
+    let mut vtables =
+        possible_starts(file).into_iter().filter_map(|start| vtable_at(file, start)).collect_vec();
 
     let weights = vote_weights(&vtables);
     vtables.par_iter_mut().for_each(|vtable| {
-        let names = names_from_debug_information(file, vtable)
-            .unwrap_or_else(|| names_by_vote(file, vtable, &weights));
+        let described = names_from_debug_information(file, vtable);
+        vtable.is_described = described.is_some();
+        let names = described.unwrap_or_else(|| names_by_vote(file, vtable, &weights));
         vtable.type_name = names.type_name;
         vtable.interface = names.trait_name;
     });
     vtables
 }
 
+/// Returns the addresses at which a vtable may start, in order.
+fn possible_starts(file: &ParsedFile) -> Vec<u64> {
+    if file.processor.is_some() {
+        return file.code.referenced.clone();
+    }
+    // A pointer to a function may be a vtable's drop function, or its first method.
+    let slots = file.pointers.iter().filter(|&&(_, word)| file.is_function(word));
+    let starts = slots.flat_map(|&(slot, _)| [slot.saturating_sub(HEADER_WORDS * file.word_bytes), slot]);
+    starts.sorted_unstable().dedup().filter(|&start| is_unambiguous_start(file, start)).collect()
+}
+
+/// Whether a vtable's header is at `start`, and isn't just the last method of another, with a zero after it.
+fn is_unambiguous_start(file: &ParsedFile, start: u64) -> bool {
+    let Some(layout) = header_at(file, start) else { return false };
+    let first_method = file.image.word(start + HEADER_WORDS * file.word_bytes);
+    layout.size > 0 || first_method.is_some_and(|word| file.is_function(word))
+}
+
 /// Returns the size and the alignment, if the three words at `start` could be the header of a vtable.
-fn header_at(file: &ParsedFile, start: u64) -> Option<ObjectLayout> {
-    if !file.image.is_constant(start) || !start.is_multiple_of(WORD) {
+fn header_at(file: &ParsedFile, start: u64) -> Option<TypeLayout> {
+    if !file.image.is_constant(start) || !start.is_multiple_of(file.word_bytes) {
         return None;
     }
-    let header = file.words(start..start + HEADER_BYTES).collect_tuple()?;
-    let (drop, Word::Number(size), Word::Number(alignment)) = header else { return None };
-
+    let size = file.image.number(start + file.word_bytes)?;
+    let alignment = file.image.number(start + 2 * file.word_bytes)?;
     let is_alignment = alignment.is_power_of_two() && alignment <= MAX_ALIGNMENT;
     let is_size = size.is_multiple_of(alignment) && size < SIZE_LIMIT;
-    let is_drop = || drop == Word::Number(0) || file.is_function(drop);
-    (is_alignment && is_size && is_drop()).then_some(ObjectLayout { size, alignment })
+    if !is_alignment || !is_size {
+        return None;
+    }
+    let drop = file.image.word(start)?;
+    (drop == Word::Number(0) || file.is_function(drop)).then_some(TypeLayout { size, alignment })
 }
 
 /// Reads the vtable at `start`, if there is one. A header with neither a drop function nor a method isn't believed.
 fn vtable_at<'a>(file: &ParsedFile<'a>, start: u64) -> Option<Vtable<'a>> {
     let layout = header_at(file, start)?;
 
-    let first_method = start + HEADER_BYTES;
-    let is_supertrait = |word: Word| word.address().is_some_and(|address| header_at(file, address).is_some());
+    let first_method = start + HEADER_WORDS * file.word_bytes;
+    let is_slot = |address, word: Word<'a>| {
+        let is_supertrait = || word.address().is_some_and(|target| header_at(file, target).is_some());
+        let starts_next = file.processor.is_none() && is_unambiguous_start(file, address);
+        !starts_next && (file.is_function(word) || is_supertrait())
+    };
     let end = if file.code.is_referenced(first_method) {
         // Something else starts here, so the trait has no methods.
         first_method
     } else {
-        file.end_of_slots(first_method, |word| file.is_function(word) || is_supertrait(word))
+        file.end_of_slots(first_method, is_slot)
     };
 
     let slots = file.words(start..end).filter(|&word| file.is_function(word)).collect_vec();
@@ -93,7 +116,7 @@ fn vtable_at<'a>(file: &ParsedFile<'a>, start: u64) -> Option<Vtable<'a>> {
     }
     Some(Vtable {
         object_size: Some(layout.size),
-        alignment: layout.alignment,
+        plain_layout: Some(layout),
         points: vec![VtablePoint { address: start, offset_in_object: 0 }],
         slots,
         ..Vtable::new(Language::Rust, start..end, None)

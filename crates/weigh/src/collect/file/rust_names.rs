@@ -1,5 +1,8 @@
 //! Takes the demangled name of a Rust function apart, to learn which type and which trait it belongs to.
 
+/// How the name of a type's drop function starts, before and since Rust 1.97.
+const DROP_FUNCTIONS: [&str; 2] = ["drop_in_place<", "drop_glue<"];
+
 /// A type and a trait that it implements, as far as either is known.
 pub struct ImplNames {
     pub type_name: Option<String>,
@@ -11,7 +14,7 @@ impl ImplNames {
     ///
     /// | Function | Type | Trait |
     /// | --- | --- | --- |
-    /// | `core::ptr::drop_in_place<Circle>` | `Circle` | |
+    /// | `core::ptr::drop_in_place<Circle>`, or `drop_glue<Circle>` | `Circle` | |
     /// | `main::{{closure}}` | `main::{{closure}}` | |
     /// | `shapes::<impl Shape for Circle>::area` | `Circle` | `Shape` |
     /// | `<Circle as Shape>::area` | `Circle` | `Shape` |
@@ -21,8 +24,8 @@ impl ImplNames {
         let function = function.replace("::<", "<");
         let (path, last_part) = split_at_last(&function, "::").unwrap_or_default();
 
-        if last_part.starts_with("drop_in_place<") {
-            Self::new(bracketed_after(last_part, "drop_in_place<"), None)
+        if let Some(opening) = DROP_FUNCTIONS.iter().find(|&opening| last_part.starts_with(opening)) {
+            Self::new(bracketed_after(last_part, opening), None)
         } else if last_part.starts_with("{{closure") || last_part.starts_with("{closure") {
             Self::new(Some(&function), None)
         } else if let Some(header) = bracketed_after(path, "<impl ")
@@ -72,4 +75,16 @@ pub fn split_at_last<'a>(name: &'a str, separator: &str) -> Option<(&'a str, &'a
         }
     }
     None
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_drop_function_names_its_type_under_either_of_its_names() {
+        for function in ["core::ptr::drop_in_place<app::Lease>", "core::ptr::drop_glue::<app::Lease>"] {
+            assert_eq!(ImplNames::of_function(function).type_name.as_deref(), Some("app::Lease"));
+        }
+    }
 }

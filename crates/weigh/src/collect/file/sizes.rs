@@ -1,23 +1,23 @@
-//! Finds the size of each C++ class, which its vtable doesn't give.
+//! Finds the size of each C++ class, which its vtable doesn't give, and its layout without a vtable pointer.
 //!
 //! A class with a virtual destructor has a deleting destructor in its vtable, which passes the size to
-//! `operator delete`. That works even in a stripped file. Failing that, the debug information may have the size.
+//! `operator delete`. That works even in a stripped file, if its code can be decoded. Failing that, the debug
+//! information may have the size. Nothing else has the layout.
 
 use std::collections::HashMap;
-use std::ops::Range;
 
 use itertools::Itertools;
 use rayon::prelude::*;
 use vtable_binary::Word;
 
+use super::described::DescribedClasses;
 use super::parsed::ParsedFile;
 use super::vtable::{Vtable, mangling};
-use crate::data::WORD;
 
-/// The sizes that are believed. An object holds at least its vtable pointer.
-const PLAUSIBLE_SIZES: Range<u64> = WORD..1 << 32;
+/// No object is believed to be this large.
+const SIZE_LIMIT: u64 = 1 << 32;
 
-pub fn fill_in_sizes(file: &ParsedFile, vtables: &mut [Vtable]) {
+pub fn fill_in_sizes(file: &ParsedFile, classes: &DescribedClasses, vtables: &mut [Vtable]) {
     // Nothing says which slot has the deleting destructor, so every function is tried.
     let functions = vtables.iter().flat_map(Vtable::functions).sorted_unstable().dedup().collect_vec();
     let deleted_sizes: HashMap<u64, u64> = functions
@@ -25,18 +25,17 @@ pub fn fill_in_sizes(file: &ParsedFile, vtables: &mut [Vtable]) {
         .filter_map(|function| Some((function, deleted_size(file, function)?)))
         .collect();
 
-    let debug_classes = file.debug_types.iter().flat_map(|types| &types.cpp_classes);
-    let debug_sizes = debug_classes.map(|(name, size)| (name.as_str(), *size)).into_group_map();
-
     for vtable in vtables {
-        let by_destructor = vtable.functions().filter_map(|function| deleted_sizes.get(&function)).max();
-        // Classes in different source files may share a name, and then its size is ambiguous.
-        let name = vtable.type_name.as_deref().unwrap_or_default().replace(' ', "");
-        let by_debug_information =
-            debug_sizes.get(name.as_str()).and_then(|sizes| sizes.iter().exactly_one().ok());
+        let by_destructor =
+            vtable.functions().filter_map(|function| deleted_sizes.get(&function)).max().copied();
+        // A class of another size is only a namesake.
+        let described = vtable.type_name.as_deref().and_then(|name| classes.get(name));
+        let described = described.filter(|class| by_destructor.is_none_or(|size| size == class.size));
 
-        let size = by_destructor.or(by_debug_information).copied();
-        vtable.object_size = size.filter(|size| PLAUSIBLE_SIZES.contains(size));
+        let size = by_destructor.or(described.map(|class| class.size));
+        vtable.object_size = size.filter(|size| (file.word_bytes..SIZE_LIMIT).contains(size));
+        vtable.is_described = described.is_some();
+        vtable.plain_layout = described.and_then(|class| classes.plain_layout(class));
     }
 }
 
@@ -46,7 +45,7 @@ fn deleted_size(file: &ParsedFile, function: u64) -> Option<u64> {
         is_sized_delete(file, target)
             || target_of_stub(file, target).is_some_and(|behind| is_sized_delete(file, behind))
     };
-    file.processor.deleted_size(&file.image, file.code.rest_of_function(function), &leads_to_delete)
+    file.processor?.deleted_size(&file.image, file.code.rest_of_function(function), &leads_to_delete)
 }
 
 fn is_sized_delete(file: &ParsedFile, function: Word) -> bool {
@@ -63,6 +62,6 @@ fn is_sized_delete(file: &ParsedFile, function: Word) -> bool {
 fn target_of_stub<'a>(file: &ParsedFile<'a>, function: Word) -> Option<Word<'a>> {
     let start = function.address()?;
     let code = file.image.bytes_in(file.code.rest_of_function(start));
-    let jump = file.processor.stub_jump(code, start).filter(|jump| jump.only_jumps)?;
+    let jump = file.processor?.stub_jump(code, start).filter(|jump| jump.only_jumps)?;
     file.image.word(jump.got_entry)
 }

@@ -2,10 +2,8 @@
 
 use std::ops::Range;
 
-use vtable_binary::Word;
+use vtable_binary::{TypeLayout, Word};
 use vtable_core::Language;
-
-use crate::data::WORD;
 
 /// How the Itanium C++ ABI mangles the symbols that matter here. Each can be checked with `c++filt`.
 pub mod mangling {
@@ -24,6 +22,12 @@ pub mod mangling {
     pub const OPERATOR_NEW: &str = "_Znwm";
     /// The prefix of `operator delete(void *, size_t)`, which may take an alignment too.
     pub const SIZED_DELETE: &str = "_ZdlPvm";
+
+    /// Whether a symbol is in either of Rust's manglings. The legacy one ends with a hash of 16 digits.
+    pub fn is_rust(symbol: &str) -> bool {
+        let legacy_hash = symbol.strip_suffix('E').and_then(|rest| rest.rsplit_once("17h"));
+        symbol.starts_with("_RN") || legacy_hash.is_some_and(|(_, hash)| hash.len() == 16)
+    }
 }
 
 pub struct Vtable<'a> {
@@ -35,13 +39,25 @@ pub struct Vtable<'a> {
     pub interface: Option<String>,
     /// The size of one object of its type, if the file tells.
     pub object_size: Option<u64>,
-    /// The alignment of those objects.
-    pub alignment: u64,
+    /// The layout that those objects have, or would have, without a vtable pointer, if the file tells.
+    pub plain_layout: Option<TypeLayout>,
+    /// Whether the debug information describes its type.
+    pub is_described: bool,
     /// The addresses in it that objects or handles point to. A C++ class with several bases has several.
     pub points: Vec<VtablePoint>,
     /// The words in it that point to functions.
     pub slots: Vec<Word<'a>>,
-    pub has_rtti: bool,
+    /// The pointer in it to its class's `type_info`, if it has one.
+    pub type_info: Option<Word<'a>>,
+}
+
+/// All that the search of one file has found.
+pub struct FoundVtables<'a> {
+    pub vtables: Vec<Vtable<'a>>,
+    /// The addresses of C++'s RTTI.
+    pub rtti: Vec<Range<u64>>,
+    /// The total size of the tables that may be vtables too, but that only a decoder could confirm.
+    pub unconfirmed_bytes: u64,
 }
 
 /// What the C++ ABI calls an address point: the address within a vtable that a vtable pointer holds.
@@ -60,11 +76,17 @@ impl Vtable<'_> {
             type_name,
             interface: None,
             object_size: None,
-            alignment: WORD,
+            plain_layout: None,
+            is_described: false,
             points: Vec::new(),
             slots: Vec::new(),
-            has_rtti: false,
+            type_info: None,
         }
+    }
+
+    /// Whether it is only a space into which the dynamic loader copies a library's vtable.
+    pub fn is_empty_copy(&self) -> bool {
+        self.language == Language::Cpp && self.slots.is_empty() && self.points.is_empty()
     }
 
     /// Returns the addresses of those of its functions that are in the same file.

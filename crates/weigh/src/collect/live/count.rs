@@ -11,6 +11,7 @@
 
 use std::ops::Range;
 
+use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 
 use super::glibc::MAX_UNSPLIT_BYTES;
@@ -21,6 +22,8 @@ use crate::data::{LiveCounts, WORD, chunk_bytes_for};
 /// A position in a type is a field for a handle if at least one object in this many has a handle there. The others are
 /// taken to hold null.
 const MAX_OBJECTS_PER_FILLED_FIELD: u64 = 16;
+/// No class is suspected of a greater alignment than that of a cache line.
+const MAX_LIKELY_ALIGNMENT: u64 = 64;
 
 pub struct ObjectCounts {
     /// The counts of each type, by type index.
@@ -29,12 +32,13 @@ pub struct ObjectCounts {
     pub control_blocks: u64,
 }
 
-pub fn count_objects(objects: &ObjectMap) -> ObjectCounts {
+/// `unproven` has the first words of the objects that may be dead.
+pub fn count_objects(objects: &ObjectMap, unproven: &FixedBitSet) -> ObjectCounts {
     let parts = objects
         .heap
         .memory
-        .scan_in_parallel(|| ObjectCounter::new(objects), |counter, word| counter.visit(word));
-    let mut total = ObjectCounter::new(objects);
+        .scan_in_parallel(|| ObjectCounter::new(objects, unproven), |counter, word| counter.visit(word));
+    let mut total = ObjectCounter::new(objects, unproven);
     for part in parts {
         total.merge(part);
     }
@@ -49,10 +53,22 @@ struct FieldPosition {
     bytes_from_end: u64,
 }
 
+/// What the places of one type's objects show.
+#[derive(Clone, Default)]
+struct Placements {
+    /// All their addresses, combined with OR, so that the lowest set bit is the greatest alignment that they share.
+    address_bits: u64,
+    /// How many of their blocks may hold a word more than is known.
+    blocks_that_may_hide_word: u64,
+}
+
 /// The state of the scan over one part of the memory.
 struct ObjectCounter<'a> {
     objects: &'a ObjectMap<'a>,
+    unproven: &'a FixedBitSet,
     counts: ObjectCounts,
+    /// What else has been seen of each type's objects, by type index.
+    placements: Vec<Placements>,
     /// How many handles have been seen at each position within objects.
     handles_by_position: FxHashMap<FieldPosition, u64>,
     /// The type index of each Rust object that starts at no indexed word, by its address. The scan never reaches such
@@ -67,15 +83,18 @@ struct ObjectCounter<'a> {
 }
 
 impl<'a> ObjectCounter<'a> {
-    fn new(objects: &'a ObjectMap<'a>) -> Self {
+    fn new(objects: &'a ObjectMap<'a>, unproven: &'a FixedBitSet) -> Self {
         let by_type = objects.known.types.iter().enumerate().map(|(type_index, known)| LiveCounts {
             size_or_bound: objects.size(type_index),
+            plain_size: known.plain_size,
             alignment: known.alignment,
             vptrs_per_object: known.vptr_count,
             ..LiveCounts::default()
         });
         Self {
             objects,
+            unproven,
+            placements: vec![Placements::default(); objects.known.types.len()],
             counts: ObjectCounts { by_type: by_type.collect(), control_blocks: 0 },
             handles_by_position: FxHashMap::default(),
             unindexed_objects: FxHashMap::default(),
@@ -96,21 +115,22 @@ impl<'a> ObjectCounter<'a> {
         }
 
         if let Some(object) = objects.object(word) {
-            self.add_object(object, objects.heap.foreign.contains(word.index));
+            self.add_object(object, word.index);
         }
         if let Some(handle) = objects.handle(word) {
             self.add_handle(handle, word.address);
         }
     }
 
-    fn add_object(&mut self, object: FoundObject, is_foreign: bool) {
+    fn add_object(&mut self, object: FoundObject, index: usize) {
         let type_index = object.type_index;
         let Range { start, end } = object.addresses;
 
         // A reference that is borrowed from an `Rc` points past the counts, to a value that has been counted already.
-        let is_value_of_rc = self.enclosing.last().is_some_and(|outer| {
-            outer.type_index == type_index && outer.addresses.start + outer.rc_counts_bytes == start
-        });
+        let is_value_of_rc = self
+            .enclosing
+            .last()
+            .is_some_and(|outer| outer.type_index == type_index && outer.prefix.bytes > 0);
         if is_value_of_rc {
             return;
         }
@@ -137,10 +157,14 @@ impl<'a> ObjectCounter<'a> {
 
         let counts = &mut by_type[type_index];
         counts.objects += 1;
+        counts.unproven += u64::from(self.unproven.contains(index));
+        let placements = &mut self.placements[type_index];
+        placements.address_bits |= start;
         if let Some(block) = own_block {
-            let prefix_bytes = start - block.start + object.rc_counts_bytes;
+            let prefix_bytes = start - block.start + object.prefix.bytes;
+            placements.blocks_that_may_hide_word += u64::from(object.prefix.may_hide_word);
             *counts.boxed.entry(prefix_bytes).or_default() += 1;
-        } else if is_foreign {
+        } else if self.objects.heap.foreign.contains(index) {
             counts.foreign += 1;
         }
         self.enclosing.push(object);
@@ -186,6 +210,7 @@ impl<'a> ObjectCounter<'a> {
     fn merge(&mut self, part: Self) {
         for (total, counts) in self.counts.by_type.iter_mut().zip(part.counts.by_type) {
             total.objects += counts.objects;
+            total.unproven += counts.unproven;
             total.foreign += counts.foreign;
             total.handles += counts.handles;
             total.held += counts.held;
@@ -194,6 +219,10 @@ impl<'a> ObjectCounter<'a> {
             for (prefix_bytes, objects) in counts.boxed {
                 *total.boxed.entry(prefix_bytes).or_default() += objects;
             }
+        }
+        for (total, placements) in self.placements.iter_mut().zip(part.placements) {
+            total.address_bits |= placements.address_bits;
+            total.blocks_that_may_hide_word += placements.blocks_that_may_hide_word;
         }
         self.counts.control_blocks += part.counts.control_blocks;
 
@@ -212,6 +241,17 @@ impl<'a> ObjectCounter<'a> {
             let counts = &mut self.counts.by_type[position.type_index];
             if handles * MAX_OBJECTS_PER_FILLED_FIELD >= counts.objects {
                 counts.fields += 1;
+            }
+        }
+
+        for ((counts, placements), known) in
+            self.counts.by_type.iter_mut().zip(self.placements).zip(&self.objects.known.types)
+        {
+            // In a few blocks, the object's own first field looks like the state of a cell by chance.
+            counts.may_hide_word = 2 * placements.blocks_that_may_hide_word > counts.boxed.values().sum();
+            if counts.plain_size.is_none() {
+                let bits = placements.address_bits | known.size.unwrap_or(0) | MAX_LIKELY_ALIGNMENT;
+                counts.alignment = 1 << bits.trailing_zeros();
             }
         }
         self.counts

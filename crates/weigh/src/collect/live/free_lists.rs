@@ -26,6 +26,8 @@ use crate::data::WORD;
 const MAX_LINK_DISTANCE: u64 = 1 << 32;
 /// The notes on each stretch of this many words share a bucket, which keeps the search for one note short.
 const WORDS_PER_BUCKET: usize = 512;
+/// A few chunks may be in use and still hold a link, because the program hasn't written to their first word.
+const MIN_UNLISTED_CHUNKS: usize = 1000;
 
 /// What the heap walk has learned about where the lists may start and lead.
 pub struct FreeLists {
@@ -117,6 +119,31 @@ impl FreeLists {
             let heads = map.memory.words_at::<FASTBIN_COUNT>(fastbins);
             for bin in non_empty_lists(&heads, CHUNK_HEADER_BYTES) {
                 self.mark_list_dead(bin, map);
+            }
+        }
+    }
+
+    /// Checks that no list was missed, as one would be if a new version of glibc kept it elsewhere.
+    ///
+    /// A safe-linked pointer to a chunk of the same size hardly occurs by chance. If many chunks that seem to be in use
+    /// start with one, they are marked as foreign, since it isn't known whether they are free.
+    pub fn disown_unlisted_chunks(&self, map: &mut HeapMap) {
+        let memory = map.memory;
+        let mut unlisted = Vec::new();
+        for link in self.noted_links.iter().flatten().filter(|link| map.in_use.contains(link.from as usize)) {
+            let block = memory.address(link.from as usize);
+            let target = memory.address(link.to as usize);
+            if let Some(chunk_bytes) = map.chunk_bytes(block)
+                && [target, target + CHUNK_HEADER_BYTES]
+                    .iter()
+                    .any(|&next| map.chunk_bytes(next) == Some(chunk_bytes))
+            {
+                unlisted.push(block..block_end(block, chunk_bytes));
+            }
+        }
+        if unlisted.len() >= MIN_UNLISTED_CHUNKS {
+            for addresses in unlisted {
+                map.set_foreign(addresses, true);
             }
         }
     }

@@ -17,6 +17,7 @@
 
 use std::ops::Range;
 
+use super::memory::PAGE;
 use crate::data::WORD;
 
 /// The distance from a chunk to its block (`CHUNK_HDR_SZ` in malloc.c).
@@ -78,6 +79,15 @@ pub const TCACHE_LAYOUTS: [TcacheLayout; 3] = [
 /// of `fastbin_index` in malloc.c.
 pub const fn bin_chunk_bytes(bin: usize) -> u64 {
     MIN_CHUNK_BYTES + bin as u64 * MALLOC_ALIGNMENT
+}
+
+/// Returns the size of the mapping that holds an mmapped chunk of this size, if one can.
+///
+/// Up to glibc 2.42, such a chunk fills its pages. Since 2.43, it leaves room for a header at their end.
+#[inline(always)]
+pub fn mapping_bytes_of_chunk(chunk_bytes: u64) -> Option<u64> {
+    let mapping_bytes = chunk_bytes.checked_next_multiple_of(PAGE)?;
+    (chunk_bytes > 0 && mapping_bytes - chunk_bytes <= CHUNK_HEADER_BYTES).then_some(mapping_bytes)
 }
 
 /// Undoes safe-linking (`REVEAL_PTR` in malloc.c). Since glibc 2.32, each link of a tcache bin or a fastbin is XORed

@@ -1,7 +1,7 @@
 //! The map of which words of a process are in use, and of where malloc's blocks start.
 //!
 //! Every word starts out as in use, and each step of a snapshot clears the ones that it finds to be dead. glibc's
-//! malloc is read chunk by chunk (`malloc_walk`), so what it has free is known exactly. Writable memory that is neither
+//! malloc is read chunk by chunk (`malloc_walk`), so what it has free is known exactly. Any data that is neither
 //! glibc's, nor a stack, nor a file's static data is *foreign*: it is presumably another allocator's, and nothing tells
 //! which parts of it are free.
 //!
@@ -13,7 +13,9 @@ use std::ops::Range;
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 
-use super::glibc::{CHUNK_HEADER_BYTES, MALLOC_ALIGNMENT, MAX_UNSPLIT_BYTES, block_end};
+use super::glibc::{
+    CHUNK_HEADER_BYTES, MALLOC_ALIGNMENT, MAX_UNSPLIT_BYTES, block_end, mapping_bytes_of_chunk,
+};
 use super::memory::{PAGE, ProcessMemory};
 use crate::collect::file::MIN_POOL_BYTES;
 use crate::data::{WORD, chunk_bytes_for};
@@ -25,6 +27,12 @@ pub struct HeapMap<'a> {
     pub in_use: FixedBitSet,
     /// The words whose allocator can't be read.
     pub foreign: FixedBitSet,
+    /// The words of the threads' stacks.
+    pub on_stack: FixedBitSet,
+    /// The words of glibc's heaps that are in no chunk of a page or more.
+    pub in_small_block: FixedBitSet,
+    /// The words that are known to be among the elements of a vector or a deque.
+    pub contained: FixedBitSet,
     /// The size field of each of glibc's chunks, whether the chunk is free or not.
     size_fields: FixedBitSet,
     /// The size of each chunk of a page or more, by the address of its block.
@@ -45,6 +53,9 @@ impl<'a> HeapMap<'a> {
             memory,
             in_use,
             foreign: memory.new_bitmap(),
+            on_stack: memory.new_bitmap(),
+            in_small_block: memory.new_bitmap(),
+            contained: memory.new_bitmap(),
             size_fields: memory.new_bitmap(),
             large_chunks: FxHashMap::default(),
             free_bytes: 0,
@@ -58,6 +69,19 @@ impl<'a> HeapMap<'a> {
 
     pub fn set_foreign(&mut self, addresses: Range<u64>, is_foreign: bool) {
         self.foreign.set_range(self.memory.indices(addresses), is_foreign);
+    }
+
+    /// Records that some addresses are glibc's, once their chunks have been added.
+    pub fn add_heap(&mut self, addresses: Range<u64>) {
+        self.set_foreign(addresses.clone(), false);
+        self.in_small_block.insert_range(self.memory.indices(addresses));
+    }
+
+    /// Takes the large chunks out of [`Self::in_small_block`], once all the heaps have been added.
+    pub fn exclude_large_chunks(&mut self) {
+        for (&block, &chunk_bytes) in &self.large_chunks {
+            self.in_small_block.remove_range(self.memory.indices(block..block_end(block, chunk_bytes)));
+        }
     }
 
     pub fn add_chunk(&mut self, chunk: u64, chunk_bytes: u64) {
@@ -95,7 +119,7 @@ impl<'a> HeapMap<'a> {
         }
 
         // An mmapped chunk is rounded up to whole pages.
-        let max_excess = if chunk_bytes.is_multiple_of(PAGE) { PAGE } else { MAX_UNSPLIT_BYTES };
+        let max_excess = if mapping_bytes_of_chunk(chunk_bytes).is_some() { PAGE } else { MAX_UNSPLIT_BYTES };
         let needed = chunk_bytes_for(requested_bytes);
         (needed..=needed + max_excess).contains(&chunk_bytes)
     }

@@ -1,7 +1,7 @@
 //! Finds the heaps of glibc's malloc and walks their chunks, to learn which words of another process are free.
 //!
 //! Freed memory may still hold a vtable pointer, and would otherwise be counted as an object. The walk marks such words
-//! as *dead* in a [`HeapMap`]. Writable memory that is neither glibc's, nor a stack, nor static data is *foreign*: it
+//! as *dead* in a [`HeapMap`]. Memory that is neither glibc's, nor a stack, nor static data is *foreign*: it
 //! is presumably another allocator's, and nothing tells which parts of it are free.
 //!
 //! A *chunk* starts with malloc's header, and its *block* is the part that `malloc` returns. The constants of that
@@ -18,7 +18,8 @@
 //! covers the unsorted, small and large bins without reading their lists. A chunk in a tcache bin or a fastbin still
 //! counts as in use by that flag, so the walk also gathers what `free_lists` needs to follow those lists afterwards.
 //!
-//! The program may have overwritten anything, so each size is checked before it is followed. Where a chain of chunks
+//! No version of glibc is assumed, and the program may have overwritten anything. So each size is checked before it is
+//! followed, and each free chunk against its boundary tag. Where a chain of chunks
 //! breaks off, the rest of that heap stays foreign, and the map is marked as *torn*. That also happens if a thread was
 //! stopped halfway through changing the heap.
 
@@ -29,11 +30,12 @@ use vtable_system::proc::Mapping;
 use super::free_lists::FreeLists;
 use super::glibc::{
     ARENA_OFFSETS_IN_HEAP, CHUNK_HEADER_BYTES, HEAP_MAX_SIZE, IS_MMAPPED, MALLOC_ALIGNMENT,
-    MAX_FASTBIN_CHUNK_BYTES, PREV_INUSE, SIZE_BITS, TOP_OFFSET_IN_ARENA,
+    MAX_FASTBIN_CHUNK_BYTES, PREV_INUSE, SIZE_BITS, TOP_OFFSET_IN_ARENA, mapping_bytes_of_chunk,
 };
 use super::heap::HeapMap;
 use super::memory::{PAGE, ProcessMemory, SequentialReader, WORDS_PER_PAGE};
 use super::modules::StaticRanges;
+use super::stacks::ThreadStack;
 use crate::data::WORD;
 
 /// How far into a heap the search for its first chunk goes.
@@ -42,14 +44,7 @@ const MAX_FIRST_CHUNK_OFFSET: u64 = 16 * PAGE;
 /// end of the heap.
 const CHUNKS_TO_CONFIRM: usize = 16;
 
-/// The mapping that holds one thread's stack.
-pub struct ThreadStack {
-    pub addresses: Range<u64>,
-    /// The lowest address that is in use. Everything below it is left over from calls that have returned.
-    pub lowest_used_address: u64,
-}
-
-/// Returns the map of a process in which the free chunks, and the unused parts of the stacks, are marked as dead.
+/// Returns the map of a process in which the free chunks, and nothing else, are marked as dead.
 pub fn map_heap<'a>(
     memory: &'a ProcessMemory,
     mappings: &[Mapping],
@@ -58,16 +53,15 @@ pub fn map_heap<'a>(
 ) -> HeapMap<'a> {
     let writable: Vec<&Mapping> = mappings.iter().filter(|mapping| mapping.is_writable()).collect();
 
-    // Writable memory is foreign until it turns out to be static data, a stack, or glibc's.
+    // All memory is foreign until it turns out to be static data, a stack, or glibc's.
     let mut map = HeapMap::new(memory);
-    for mapping in &writable {
-        map.set_foreign(mapping.addresses.clone(), true);
-    }
+    map.foreign.insert_range(..);
     for addresses in statics.iter() {
         map.set_foreign(addresses.clone(), false);
     }
     for stack in stacks {
         map.set_foreign(stack.addresses.clone(), false);
+        map.on_stack.insert_range(memory.indices(stack.addresses.clone()));
     }
 
     let mut walker = HeapWalker { memory, map, free_lists: FreeLists::new(memory) };
@@ -78,13 +72,10 @@ pub fn map_heap<'a>(
         }
     }
     let HeapWalker { mut map, free_lists, .. } = walker;
+    map.exclude_large_chunks();
     free_lists.mark_chunks_dead(&mut map);
-
-    // So far, only what malloc has free is marked as dead.
+    free_lists.disown_unlisted_chunks(&mut map);
     map.free_bytes = map.in_use.count_zeroes(..) as u64 * WORD;
-    for stack in stacks {
-        map.mark_dead(stack.addresses.start..stack.lowest_used_address);
-    }
     map
 }
 
@@ -150,8 +141,12 @@ impl HeapWalker<'_> {
 
             let [prev_size, size_field, _] = first_words;
             let chunk_bytes = size_field & !SIZE_BITS;
-            if prev_size == 0 && size_field & SIZE_BITS == IS_MMAPPED && is_valid_size(chunk_bytes) {
-                end_of_latest_find = page + chunk_bytes;
+            if prev_size == 0
+                && size_field & SIZE_BITS == IS_MMAPPED
+                && let Some(mapping_bytes) = mapping_bytes_of_chunk(chunk_bytes)
+                && is_valid_size(mapping_bytes)
+            {
+                end_of_latest_find = page + mapping_bytes;
                 self.map.set_foreign(page..end_of_latest_find, false);
                 self.map.add_chunk(page, chunk_bytes);
             }
@@ -171,17 +166,22 @@ impl HeapWalker<'_> {
             self.map.add_chunk(chunk, chunk_bytes);
             if next == heap.end {
                 self.map.mark_dead(block..heap.end);
-                self.map.set_foreign(heap, false);
+                self.map.add_heap(heap);
                 return Some(chunk);
             }
 
             // The block is read before the next size field, because the reader is quick only at rising addresses.
             let first_word =
                 if chunk_bytes <= MAX_FASTBIN_CHUNK_BYTES { Some(reader.word_at(block)) } else { None };
+            let next_prev_size = reader.word_at(next);
             let next_size_field = reader.word_at(next + WORD);
 
             let is_free =
                 next_size_field & PREV_INUSE == 0 && next_chunk(next, next_size_field, heap.end).is_some();
+            // A free chunk has its size at both ends. If it hasn't, this isn't the layout that we know.
+            if is_free && next_prev_size != chunk_bytes {
+                break;
+            }
             if is_free {
                 // A block extends over the next chunk's `prev_size` field.
                 self.map.mark_dead(block..next + WORD);
@@ -194,7 +194,7 @@ impl HeapWalker<'_> {
             size_field = next_size_field;
         }
 
-        self.map.set_foreign(heap.start..chunk, false);
+        self.map.add_heap(heap.start..chunk);
         self.map.is_torn = true;
         None
     }

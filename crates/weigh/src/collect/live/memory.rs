@@ -1,7 +1,8 @@
-//! Reads the private memory of a stopped process, and gives each of its words an index.
+//! Reads the data of a stopped process, and gives each of its words an index.
 //!
 //! A process's address space is mostly empty, and much of what is mapped has never been touched. /proc/PID/pagemap
-//! tells which pages the process has made its own, and only those are included. Their words are numbered from 0 in the
+//! tells which pages the process has made its own, or has touched in memory that it shares, and only those are
+//! included. Their words are numbered from 0 in the
 //! order of their addresses, so that the other modules can keep a bit or a byte for each word in a flat array.
 //!
 //! The contents are never kept, since a copy would be as large as the process. Every scan reads them again with
@@ -10,6 +11,7 @@
 use std::collections::BTreeSet;
 use std::io::IoSliceMut;
 use std::ops::Range;
+use std::sync::Mutex;
 
 use anyhow::{Context, Result, ensure};
 use fixedbitset::FixedBitSet;
@@ -18,7 +20,7 @@ use nix::unistd::Pid;
 use rayon::prelude::*;
 use vtable_stats::format_bytes;
 use vtable_system::pagemap::PageMap;
-use vtable_system::proc::Mapping;
+use vtable_system::proc::{Mapping, MappingUsage};
 
 use super::modules::StaticRanges;
 use crate::data::WORD;
@@ -31,8 +33,10 @@ pub const WINDOW_RADIUS: usize = 24;
 
 /// The most memory that can be weighed. With no more than this, a word's index fits in 32 bits.
 const MAX_MEMORY_BYTES: u64 = 32 << 30;
-/// A larger mapping is skipped. It is a sanitizer's shadow memory or the like, whose pages would take minutes to list.
-const MAX_MAPPING_BYTES: u64 = 4 * MAX_MEMORY_BYTES;
+/// A larger mapping is mostly a reservation, such as an arena's or a sanitizer's, and may take minutes to list in full.
+/// Its listing stops once all its resident pages have been found, or after a gap of [`MAX_GAP_BYTES`].
+const MAX_FULLY_LISTED_BYTES: u64 = 4 * MAX_MEMORY_BYTES;
+const MAX_GAP_BYTES: u64 = 16 << 30;
 /// The size from which a run of pages is in [`ProcessMemory::large_runs`].
 const MIN_LARGE_RUN_BYTES: u64 = 1 << 20;
 
@@ -55,6 +59,8 @@ pub struct ProcessMemory {
     /// A copy of the large runs. They are few, and most pointers lead into them, so they are searched first.
     large_runs: Vec<PageRun>,
     pub word_count: usize,
+    /// The addresses of the included pages that the kernel has refused to read.
+    refused_pages: Mutex<BTreeSet<u64>>,
 }
 
 /// Included pages that follow each other in one mapping.
@@ -63,7 +69,7 @@ struct PageRun {
     addresses: Range<u64>,
     /// The index of the run's first word.
     first_index: usize,
-    is_writable: bool,
+    is_constant: bool,
 }
 
 impl PageRun {
@@ -85,7 +91,8 @@ struct ScanBatch<'a> {
 pub struct ScannedWord<'a> {
     pub index: usize,
     pub address: u64,
-    pub is_writable: bool,
+    /// Whether the word is in a file's read-only data.
+    pub is_constant: bool,
     window: &'a [u64; 2 * WINDOW_RADIUS + 1],
 }
 
@@ -104,32 +111,50 @@ impl ScannedWord<'_> {
 }
 
 impl ProcessMemory {
-    /// Lists the anonymous pages of a process's private data.
+    /// Lists the anonymous pages of a process's private data, and the resident pages of the memory that it shares.
     ///
     /// Some pages are included even while they are still backed by their file, because objects may lie there from the
     /// start: the writable ones within `statics`, and those that hold one of the `constant_objects`.
     pub fn new(
         thread: Pid,
-        mappings: &[Mapping],
+        usages: &[MappingUsage],
         statics: &StaticRanges,
         constant_objects: &BTreeSet<u64>,
     ) -> Result<Self> {
         let mut page_map = PageMap::open(thread).context("can't list its pages")?;
-        let mut memory = Self { thread, runs: Vec::new(), large_runs: Vec::new(), word_count: 0 };
+        let mut memory = Self {
+            thread,
+            runs: Vec::new(),
+            large_runs: Vec::new(),
+            word_count: 0,
+            refused_pages: Mutex::default(),
+        };
 
-        for mapping in mappings.iter().filter(|mapping| may_hold_objects(mapping)) {
+        for usage in usages.iter().filter(|usage| can_be_searched(&usage.mapping)) {
+            let mapping = &usage.mapping;
             let addresses = &mapping.addresses;
             let is_file_backed = mapping.inode != 0;
             let is_static_data = is_file_backed && mapping.is_writable() && statics.contains(addresses.start);
             let holds_constant =
                 |page: u64| is_file_backed && constant_objects.range(page..page + PAGE).next().is_some();
 
+            let is_listed_in_full = addresses.end - addresses.start <= MAX_FULLY_LISTED_BYTES;
+            let mut unfound_bytes = usage.resident_bytes + usage.swapped_bytes;
+            let mut latest_page = addresses.start;
             for first_page in addresses.clone().step_by(PAGES_PER_LISTING * PAGE as usize) {
+                if !is_listed_in_full && (unfound_bytes == 0 || first_page > latest_page + MAX_GAP_BYTES) {
+                    break;
+                }
                 let page_count = PAGES_PER_LISTING.min(((addresses.end - first_page) / PAGE) as usize);
                 let entries = page_map.read(first_page / PAGE, page_count)?;
                 for (page, entry) in (first_page..).step_by(PAGE as usize).zip(entries) {
-                    if entry.is_anonymous() || is_static_data || holds_constant(page) {
+                    let is_in_use = entry.is_anonymous() || (!mapping.is_private() && entry.is_present());
+                    if is_in_use || is_static_data || holds_constant(page) {
                         memory.add_page(page, mapping);
+                        latest_page = page;
+                        if entry.is_written() || !mapping.is_private() {
+                            unfound_bytes = unfound_bytes.saturating_sub(PAGE);
+                        }
                     }
                 }
             }
@@ -152,7 +177,7 @@ impl ProcessMemory {
             _ => self.runs.push(PageRun {
                 addresses: page..page + PAGE,
                 first_index: self.word_count,
-                is_writable: mapping.is_writable(),
+                is_constant: mapping.inode != 0 && !mapping.is_writable(),
             }),
         }
         self.word_count += WORDS_PER_PAGE;
@@ -217,21 +242,44 @@ impl ProcessMemory {
         run.addresses.start + (index - run.first_index) as u64 * WORD
     }
 
-    /// Fills `words` from the process. Whatever can't be read, such as a device's memory, becomes zeros.
-    fn read(&self, address: u64, words: &mut [u64]) {
-        let bytes: &mut [u8] = bytemuck::cast_slice_mut(words);
-        let remote = RemoteIoVec { base: address as usize, len: bytes.len() };
-        let bytes_read = process_vm_readv(self.thread, &mut [IoSliceMut::new(bytes)], &[remote]).unwrap_or(0);
-        bytes[bytes_read..].fill(0);
+    /// Fills `words` from the process. A page that can't be read, such as a device's, becomes zeros and is noted.
+    fn read(&self, mut address: u64, words: &mut [u64]) {
+        let mut bytes: &mut [u8] = bytemuck::cast_slice_mut(words);
+        loop {
+            let remote = RemoteIoVec { base: address as usize, len: bytes.len() };
+            let bytes_read =
+                process_vm_readv(self.thread, &mut [IoSliceMut::new(bytes)], &[remote]).unwrap_or(0);
+            if bytes_read == bytes.len() {
+                return;
+            }
+
+            let refused = address.wrapping_add(bytes_read as u64);
+            let page = refused - refused % PAGE;
+            if self.index(page).is_some() {
+                self.refused_pages.lock().expect("no reader panics").insert(page);
+            }
+            let skipped_end = bytes.len().min(bytes_read + (PAGE - refused % PAGE) as usize);
+            bytes[bytes_read..skipped_end].fill(0);
+            bytes = &mut bytes[skipped_end..];
+            address = page.wrapping_add(PAGE);
+        }
+    }
+
+    /// Returns the size of the included pages that have turned out to be unreadable.
+    pub fn refused_bytes(&self) -> u64 {
+        self.refused_pages.lock().expect("no reader panics").len() as u64 * PAGE
+    }
+
+    /// Reads a few words even if they aren't included, as those of a file's constants aren't.
+    pub fn words_anywhere<const N: usize>(&self, address: u64) -> [u64; N] {
+        let mut words = [0; N];
+        self.read(address, &mut words);
+        words
     }
 
     /// Reads a few words, at the cost of a system call. They are all 0 if the first isn't included.
     pub fn words_at<const N: usize>(&self, address: u64) -> [u64; N] {
-        let mut words = [0; N];
-        if self.index(address).is_some() {
-            self.read(address, &mut words);
-        }
-        words
+        if self.index(address).is_some() { self.words_anywhere(address) } else { [0; N] }
     }
 
     /// Reads one word, as [`Self::words_at`] does.
@@ -301,20 +349,19 @@ impl ProcessMemory {
             self.read(start - words_before as u64 * WORD, &mut buffer[readable]);
 
             let first_index = run.index(start);
-            let is_writable = run.is_writable;
+            let is_constant = run.is_constant;
             for (position, window) in buffer.array_windows().enumerate() {
                 let address = start + position as u64 * WORD;
-                visit(ScannedWord { index: first_index + position, address, is_writable, window });
+                visit(ScannedWord { index: first_index + position, address, is_constant, window });
             }
         }
     }
 }
 
-/// Returns whether a mapping is private data, and is small enough to list.
-fn may_hold_objects(mapping: &Mapping) -> bool {
+/// Returns whether a mapping is readable data that the process could have put an object in.
+fn can_be_searched(mapping: &Mapping) -> bool {
     let is_code = mapping.is_executable() && !mapping.is_writable();
-    let mapping_bytes = mapping.addresses.end - mapping.addresses.start;
-    mapping.is_private() && mapping.is_readable() && !is_code && mapping_bytes <= MAX_MAPPING_BYTES
+    mapping.is_readable() && !is_code && (mapping.is_private() || mapping.is_writable())
 }
 
 /// Reads single words, and fetches a batch ahead so that reading at rising addresses takes few system calls.

@@ -11,17 +11,27 @@
 //! A [`snapshot`] holds the process still with ptrace, and works out which words are dead before it counts:
 //!
 //! 1. [`modules`] reads the executable and its shared libraries, and [`types`] lists their vtables' addresses.
-//! 2. [`memory`] gives an index to each word of private memory, so that a fact about every word fits in a bitmap.
+//! 2. [`memory`] gives an index to each word of data, so that a fact about every word fits in a bitmap.
 //! 3. [`malloc_walk`] and [`free_lists`] read the structures of glibc's malloc ([`glibc`]), and fill in a map of the
 //!    words that are in use ([`heap`]).
-//! 4. [`spare_capacity`] takes the unused ends of vectors out of that map.
+//! 4. [`stacks`], [`spare_capacity`] and [`deques`] take the unused ends of stacks and containers out of that map.
 //! 5. [`objects`] marks where each object starts ([`marks`]), and bounds any unknown sizes ([`size_bound`]).
-//! 6. If objects lie in another allocator's memory, [`reach`] drops those that nothing reachable points to.
+//!    [`rust_blocks`] finds what shares a Rust object's block.
+//! 6. [`reach`] decides which of the objects that have no block of their own are alive.
 //! 7. [`count`] adds up what is left, by type.
+//!
+//! # The checks
+//!
+//! Each of those steps assumes something of the allocator, the linker or the program. Two checks that assume none of it
+//! turn a wrong count into a range, or into no answer. [`account`] compares the memory that was searched with what the
+//! kernel says is resident. [`census`] counts the words that hold a vtable's address.
 //!
 //! [`weigh_process`] takes one snapshot. [`peak`] runs a command, takes several, and keeps the best.
 
+mod account;
+mod census;
 mod count;
+mod deques;
 mod free_lists;
 mod glibc;
 mod heap;
@@ -32,9 +42,11 @@ mod modules;
 mod objects;
 mod peak;
 mod reach;
+mod rust_blocks;
 mod size_bound;
 mod snapshot;
 mod spare_capacity;
+mod stacks;
 mod types;
 
 use std::io;

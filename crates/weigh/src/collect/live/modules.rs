@@ -36,6 +36,7 @@ pub struct ParsedModule {
 
 impl ParsedModule {
     fn read(executable: Executable, name: &str, is_program: bool) -> Result<Rc<Self>> {
+        ensure!(executable.processor().is_some(), "it isn't for x86-64, so only its file can be weighed");
         let image = executable.image()?;
         let (first, last) = image.sections.first().zip(image.sections.last()).context("it is empty")?;
         let mut module = Self {
@@ -46,11 +47,11 @@ impl ParsedModule {
         };
 
         if is_program {
-            let (contents, costs) = file::read_program(&executable, image, name);
+            let (contents, costs) = file::read_program(executable.contents_with(image), name);
             module.contents = Some(contents);
             module.costs = Some(costs);
         } else if image.may_have_cpp || image.may_have_rust {
-            module.contents = Some(file::read_library(&executable, image, name));
+            module.contents = Some(file::read_library(executable.contents_with(image), name));
         }
         Ok(Rc::new(module))
     }

@@ -18,18 +18,17 @@ use super::glibc::{MALLOC_ALIGNMENT, MIN_CHUNK_BYTES, NON_MAIN_ARENA, PREV_INUSE
 use super::heap::HeapMap;
 use super::marks::{ObjectMarks, prefetch};
 use super::memory::{PAGE, ScannedWord, WINDOW_RADIUS};
+use super::rust_blocks::{BlockPrefix, block_prefix};
 use super::size_bound::SizeBound;
 use super::types::{AddressPoint, KnownTypes};
 use crate::data::{LIBCXX_CONTROL_BLOCK_BYTES, LIBSTDCXX_CONTROL_BLOCK_BYTES, WORD, chunk_bytes_for};
 
-/// The size of the strong and weak counts that come before the value in an `Rc` or an `Arc`.
-const RC_COUNTS_BYTES: u64 = 2 * WORD;
-/// A word of this value or more isn't taken for a reference count.
-const REFERENCE_COUNT_LIMIT: u64 = 1 << 32;
 /// A program's own `operator new` is taken to bypass malloc if fewer than one object in this many has its own block.
 const OBJECTS_PER_BOXED_OBJECT: usize = 100;
 /// Foreign memory is ignored if it holds no more than one object in this many.
 const OBJECTS_PER_FOREIGN_OBJECT: usize = 10_000;
+/// The same for all the loose objects, of which a few are among the static variables of any program.
+const OBJECTS_PER_LOOSE_OBJECT: usize = 1000;
 
 /// Where the objects of a process are.
 pub struct ObjectMap<'a> {
@@ -42,15 +41,20 @@ pub struct ObjectMap<'a> {
     marks: ObjectMarks,
     /// The size of each type, or else an upper bound on it, by type index.
     max_sizes: Vec<Option<u64>>,
+    /// The number of marks that are on Rust objects, by type index.
+    rust_objects: Vec<u64>,
+    /// The numbers of C++ objects that start a block of glibc's malloc, and that don't.
+    boxed_count: usize,
+    unboxed_count: usize,
 }
 
 /// An object that was found in the process.
 pub struct FoundObject {
     pub type_index: usize,
-    /// The object's bytes, including any reference counts.
+    /// The object's bytes, including its prefix.
     pub addresses: Range<u64>,
-    /// The size of the reference counts that it starts with, if it is in an `Rc` or an `Arc`, and otherwise 0.
-    pub rc_counts_bytes: u64,
+    /// What a Rust handle points to before the object itself, such as the counts of an `Rc`.
+    pub prefix: BlockPrefix,
 }
 
 /// A C++ pointer to an object, or a Rust `dyn` handle.
@@ -81,31 +85,42 @@ impl<'a> ObjectMap<'a> {
     pub fn find(heap: HeapMap<'a>, known: &'a KnownTypes, file_data: Vec<Range<u64>>) -> Result<Self> {
         let marks = ObjectMarks::new(heap.memory.word_count)?;
         let max_sizes = known.types.iter().map(|known_type| known_type.size).collect();
-        let mut objects = Self { heap, known, file_data, marks, max_sizes };
-        let boxed_count = objects.mark_objects();
+        let mut objects = Self {
+            heap,
+            known,
+            file_data,
+            marks,
+            max_sizes,
+            rust_objects: Vec::new(),
+            boxed_count: 0,
+            unboxed_count: 0,
+        };
+        objects.mark_objects();
 
         // An `operator new` that only wraps malloc does no harm. One that carves up pools hides what is free in them.
         if let Some(static_pools) = &known.static_pools
-            && OBJECTS_PER_BOXED_OBJECT * boxed_count < objects.marks.count
+            && OBJECTS_PER_BOXED_OBJECT * objects.boxed_count < objects.unboxed_count
         {
             objects.heap.mark_pools_foreign(static_pools);
         }
         Ok(objects)
     }
 
-    /// Repeats the search after more words have been marked as dead. Returns how many fewer objects it finds.
-    pub fn find_again(&mut self) -> u64 {
-        let count_before = self.marks.count;
+    /// Repeats the search after more words have been marked as dead. Returns how many fewer objects it finds of each Rust
+    /// type, by type index.
+    pub fn find_again(&mut self) -> Vec<u64> {
+        let before = std::mem::take(&mut self.rust_objects);
         self.marks.clear();
         self.mark_objects();
-        count_before.saturating_sub(self.marks.count) as u64
+        before.iter().zip(&self.rust_objects).map(|(before, after)| before.saturating_sub(*after)).collect()
     }
 
-    /// Fills in the marks and the bounds on sizes. If the program has its own `operator new`, returns how many C++
-    /// objects start a block from malloc, and otherwise 0.
-    fn mark_objects(&mut self) -> usize {
+    /// Fills in the marks and the bounds on sizes.
+    fn mark_objects(&mut self) {
         let known = self.known;
-        let mut boxed_count = 0;
+        self.rust_objects = vec![0; known.types.len()];
+        self.boxed_count = 0;
+        self.unboxed_count = 0;
         let mut size_bounds = vec![SizeBound::default(); known.types.len()];
         // This is the type of the latest C++ object, if that type's size is unknown.
         let mut awaiting_successor: Option<usize> = None;
@@ -124,15 +139,21 @@ impl<'a> ObjectMap<'a> {
             }
 
             let Some(point) = known.address_point(word.value()) else { return };
-            if !self.is_live_vptr(word, point) {
+            if !self.may_be_vptr(word, point) {
+                return;
+            }
+            if point.offset == 0 && self.is_known_to_be_destroyed(word, point.type_index) {
+                self.heap.in_use.remove(word.index);
                 return;
             }
             self.marks.insert(word.index, point);
-            if known.static_pools.is_some() && self.block_of(word.address).is_some() {
-                boxed_count += 1;
-            }
 
             let starts_object = point.offset == 0;
+            if starts_object && self.block_of(word.address).is_some() {
+                self.boxed_count += 1;
+            } else if starts_object {
+                self.unboxed_count += 1;
+            }
             if starts_object && let Some(previous_type) = awaiting_successor.take() {
                 size_bounds[previous_type].add_successor(word.address);
             }
@@ -146,7 +167,6 @@ impl<'a> ObjectMap<'a> {
         for (type_index, bound) in size_bounds.iter().enumerate() {
             self.max_sizes[type_index] = known.types[type_index].size.or_else(|| bound.max_size());
         }
-        boxed_count
     }
 
     /// Marks the object that a Rust handle points to, unless it is zero-sized.
@@ -169,26 +189,26 @@ impl<'a> ObjectMap<'a> {
         };
         if should_mark {
             self.marks.insert(index, AddressPoint { type_index, offset: 0 });
+            self.rust_objects[type_index] += 1;
         }
     }
 
-    /// Returns whether a word that holds this address point is the vtable pointer of a living C++ object.
-    fn is_live_vptr(&self, word: ScannedWord, point: AddressPoint) -> bool {
+    /// Returns whether a word that holds this address point can be the vtable pointer of a C++ object.
+    fn may_be_vptr(&self, word: ScannedWord, point: AddressPoint) -> bool {
         if self.known.types[point.type_index].is_rust {
             return false;
         }
         // Read-only data also holds vtables' addresses for the code's own use, as in a VTT.
-        if !word.is_writable && !self.known.constant_objects.contains(&word.address) {
+        if word.is_constant && !self.known.constant_objects.contains(&word.address) {
             return false;
         }
         // The vtable pointer of a further base counts if the scan has accepted the start of its object.
-        if point.offset != 0 {
-            return self.type_before(word, point.offset) == Some(point.type_index);
-        }
-        if self.is_destroyed_shared_object(word) {
-            return false;
-        }
-        self.heap.foreign.contains(word.index) || !self.is_remnant_of_freed_block(word, point.type_index)
+        point.offset == 0 || self.type_before(word, point.offset) == Some(point.type_index)
+    }
+
+    fn is_known_to_be_destroyed(&self, word: ScannedWord, type_index: usize) -> bool {
+        self.is_destroyed_shared_object(word)
+            || (!self.heap.foreign.contains(word.index) && self.is_remnant_of_freed_block(word, type_index))
     }
 
     /// Returns whether the object at this word directly follows a `shared_ptr`'s control block that has no owner left.
@@ -227,6 +247,32 @@ impl<'a> ObjectMap<'a> {
         let negligible_count = self.marks.count / OBJECTS_PER_FOREIGN_OBJECT;
         let mut foreign_marks = self.heap.foreign.ones().filter(|&index| self.is_marked(index));
         foreign_marks.nth(negligible_count).is_some()
+    }
+
+    /// Returns whether enough objects are loose for their verdicts to matter.
+    pub fn has_loose_objects(&self) -> bool {
+        self.unboxed_count > self.marks.count / OBJECTS_PER_LOOSE_OBJECT || self.has_foreign_objects()
+    }
+
+    /// Returns whether the object at a word is *loose*, so that its place alone doesn't show it to be alive.
+    ///
+    /// An object isn't loose if it starts a block that is in use, is on a stack, or was built at compile time. Nor is a
+    /// Rust object outside foreign memory, which is found only through a handle.
+    #[inline]
+    pub fn is_loose(&self, word: ScannedWord, type_index: usize) -> bool {
+        let is_vouched_for = || {
+            self.known.types[type_index].is_rust
+                || self.heap.on_stack.contains(word.index)
+                || word.is_constant
+                || self.block_of(word.address).is_some()
+        };
+        self.heap.foreign.contains(word.index) || !is_vouched_for()
+    }
+
+    /// Returns the type index of the object that starts at the word with this index, which must be marked.
+    #[inline]
+    pub fn type_at_index(&self, index: usize) -> usize {
+        self.marks.get(index).expect("an object starts at the word").type_index
     }
 
     /// Returns whether an object starts at the word with this index, or has a vtable pointer there.
@@ -300,19 +346,13 @@ impl<'a> ObjectMap<'a> {
         let type_index = self.marks.get(word.index).filter(|mark| mark.offset == 0)?.type_index;
         let size = self.size(type_index);
 
-        // An `Rc<dyn Trait>` looks like any other handle, but points to a strong and a weak count that precede the
-        // value.
-        let is_in_rc = self.known.types[type_index].is_rust
-            && word.value() < REFERENCE_COUNT_LIMIT
-            && (1..REFERENCE_COUNT_LIMIT).contains(&word.neighbour(1))
-            && self
-                .heap
-                .chunk_bytes(word.address)
-                .is_some_and(|chunk_bytes| chunk_bytes >= chunk_bytes_for(RC_COUNTS_BYTES + size));
-        let rc_counts_bytes = if is_in_rc { RC_COUNTS_BYTES } else { 0 };
+        let known = &self.known.types[type_index];
+        let chunk_bytes = if known.is_rust { self.heap.chunk_bytes(word.address) } else { None };
+        let prefix =
+            chunk_bytes.map(|chunk_bytes| block_prefix(word, known, size, chunk_bytes)).unwrap_or_default();
 
-        let addresses = word.address..word.address + rc_counts_bytes + size;
-        Some(FoundObject { type_index, addresses, rc_counts_bytes })
+        let addresses = word.address..word.address + prefix.bytes + size;
+        Some(FoundObject { type_index, addresses, prefix })
     }
 
     /// Returns the handle that starts at a word. The caller must check that the word is in use.

@@ -14,19 +14,23 @@ use std::ops::Range;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use itertools::Itertools;
 use nix::errno::Errno;
 use vtable_system::proc::{self, Mapping};
 use vtable_system::tracing::{HeldThread, HoldState, Tracer};
 
+use super::account::account_for_memory;
+use super::census::{Census, take_census};
 use super::count::count_objects;
-use super::malloc_walk::{ThreadStack, map_heap};
+use super::malloc_walk::map_heap;
 use super::memory::ProcessMemory;
 use super::modules::{LoadedModules, ModuleCache, StaticRanges};
 use super::objects::ObjectMap;
+use super::reach::{self, Doubts};
+use super::spare_capacity;
+use super::stacks::find_stack;
 use super::types::KnownTypes;
-use super::{reach, spare_capacity};
 use crate::collect::sort_and_limit_types;
 use crate::data::{LiveCounts, WORD, WeighedProcess, WeighedType, Weighing};
 
@@ -89,50 +93,69 @@ impl Snapshot {
         accepts_torn_heap: bool,
     ) -> Result<Option<Self>> {
         let thread = threads[0].id;
-        let resident =
-            proc::resident(thread).filter(|resident| resident.total_bytes > 0).ok_or(Errno::ESRCH)?;
-        let mappings = proc::mappings(thread);
+        let anonymous_bytes = proc::resident(thread).ok_or(Errno::ESRCH)?.anonymous_bytes;
+        let usages = proc::mapping_usages(thread)?;
+        let resident_bytes = usages.iter().map(|usage| usage.resident_bytes).sum();
+        ensure!(resident_bytes > 0, Errno::ESRCH);
+        let mappings = usages.iter().map(|usage| usage.mapping.clone()).collect_vec();
         let loaded = module_cache.load(thread, &mappings)?;
 
         let start = Instant::now();
         let known = KnownTypes::new(&loaded);
         let statics = loaded.static_ranges();
-        let stacks = threads.iter().filter_map(|thread| find_stack(&mappings, thread)).collect_vec();
-        let memory = ProcessMemory::new(thread, &mappings, &statics, &known.constant_objects)?;
+        let memory = ProcessMemory::new(thread, &usages, &statics, &known.constant_objects)?;
+        let stacks = threads.iter().filter_map(|thread| find_stack(&memory, &mappings, thread)).collect_vec();
 
         let mut heap = map_heap(&memory, &mappings, &statics, &stacks);
         if heap.is_torn && !accepts_torn_heap {
             return Ok(None);
         }
-        let is_on_stack = |address| stacks.iter().any(|stack| stack.addresses.contains(&address));
-        spare_capacity::mark_dead(&mut heap, known.has_rust, is_on_stack);
+        let mut account = account_for_memory(&heap, &usages, &statics);
+        for stack in &stacks {
+            heap.mark_dead(stack.addresses.start..stack.lowest_used_address);
+        }
+        spare_capacity::mark_dead(&mut heap, known.has_rust);
 
         let mut objects = ObjectMap::find(heap, &known, file_data_ranges(&mappings, &statics))?;
-        let mut unreached = 0;
-        if objects.has_foreign_objects() {
+        let census = take_census(&objects.heap, &known, &mappings);
+        let mut doubts = Doubts::default();
+        if objects.has_loose_objects() {
             let registers = threads.iter().flat_map(|thread| thread.registers.iter().copied()).collect_vec();
-            unreached = reach::mark_unreachable_dead(&mut objects, &registers);
+            doubts = reach::judge_loose_objects(&mut objects, &registers);
         }
-        let counts = count_objects(&objects);
+        let mut counts = count_objects(&objects, &doubts.unproven);
+        add_uncounted_objects(&mut counts.by_type, &known, &census, &doubts);
         memory.check_readable()?;
 
+        // Only the scans have shown which pages can't be read. Those hold nothing that the walk of the heap recognised.
+        let refused_bytes = memory.refused_bytes().min(account.foreign);
+        account.foreign -= refused_bytes;
+        account.unread += refused_bytes;
+
         let process = WeighedProcess {
-            resident_bytes: resident.total_bytes,
+            resident_bytes,
             free_bytes: objects.heap.free_bytes,
             foreign_bytes: objects.heap.foreign.count_ones(..) as u64 * WORD,
-            unreached,
+            unreached: doubts.probably_dead.iter().sum(),
             control_blocks: counts.control_blocks,
             library_vtables: count_library_vtables(&loaded),
             unread: loaded.unreadable.clone(),
+            account: Some(account),
+            census: Some(census.totals),
             ..WeighedProcess::default()
         };
         Ok(Some(Self {
             loaded,
             counts_by_type: counts.by_type,
             process,
-            anonymous_bytes: resident.anonymous_bytes,
+            anonymous_bytes,
             counting_time: start.elapsed(),
         }))
+    }
+
+    /// Whether the program's own file has any vtable.
+    pub fn program_has_vtables(&self) -> bool {
+        !self.loaded.program().classes().is_empty()
     }
 
     /// Converts the snapshot to a record, with all the program's types and those of its libraries' types that are in
@@ -145,7 +168,7 @@ impl Snapshot {
         for (type_index, ((class, _), counts)) in self.loaded.classes().zip(self.counts_by_type).enumerate() {
             let is_in_program = type_index < program.classes().len();
             let tables = if is_in_program { class.row.tables } else { None };
-            let live = (counts.objects + counts.handles > 0).then_some(counts);
+            let live = (counts.objects + counts.uncounted + counts.handles > 0).then_some(counts);
             if tables.is_some() || live.is_some() {
                 types.push(WeighedType { tables, live, ..class.row.clone() });
             }
@@ -154,19 +177,17 @@ impl Snapshot {
     }
 }
 
-/// Returns the stack that a thread is running on, if that is the `[stack]` or a mapping directly above a guard page.
+/// Compares each type's count with the census, and records how many more objects it may have.
 ///
-/// Any other stack, such as a coroutine's, may share its mapping with living data, which must not be taken for dead
-/// just because it lies below the stack pointer.
-fn find_stack(mappings: &[Mapping], thread: &HeldThread) -> Option<ThreadStack> {
-    let mut adjacent_pairs = mappings.iter().tuple_windows::<(_, _)>();
-    let (below, mapping) =
-        adjacent_pairs.find(|(_, mapping)| mapping.addresses.contains(&thread.stack_pointer))?;
-
-    let has_guard_page = below.addresses.end == mapping.addresses.start && !below.is_readable();
-    let is_main_stack = mapping.path.as_os_str() == "[stack]";
-    (has_guard_page || is_main_stack)
-        .then(|| ThreadStack { addresses: mapping.addresses.clone(), lowest_used_address: thread.stack_top })
+/// A Rust object holds no vtable's address, so there only the objects that lost their verdict are in doubt.
+fn add_uncounted_objects(by_type: &mut [LiveCounts], known: &KnownTypes, census: &Census, doubts: &Doubts) {
+    for (type_index, (counts, known_type)) in by_type.iter_mut().zip(&known.types).enumerate() {
+        if known_type.is_rust {
+            counts.uncounted = doubts.probably_dead.get(type_index).copied().unwrap_or(0);
+        } else if known_type.control_block_bytes.is_none() {
+            counts.uncounted = census.max_objects[type_index].saturating_sub(counts.objects);
+        }
+    }
 }
 
 /// Returns the addresses of the mappings that hold a file's data, or a module's `.bss`.

@@ -1,4 +1,4 @@
-//! Marks the spare capacity of vectors as dead.
+//! Marks the spare capacity of vectors as dead, and their elements as contained. `deques` does the same for C++'s deques.
 //!
 //! The part of a vector's buffer beyond its length still holds whatever was once there: elements that were removed, or
 //! the contents of an earlier block. malloc counts the whole buffer as in use, so those would pass for living objects
@@ -18,8 +18,7 @@
 use std::cmp::Reverse;
 use std::ops::{Range, RangeInclusive};
 
-use itertools::Itertools;
-
+use super::deques::{self, Deque};
 use super::glibc::block_end;
 use super::heap::HeapMap;
 use super::memory::{PAGE, ScannedWord};
@@ -56,9 +55,16 @@ struct VectorHeader {
     is_cpp: bool,
 }
 
+#[derive(Default)]
+struct FoundHeaders {
+    vectors: Vec<VectorHeader>,
+    deques: Vec<Deque>,
+}
+
 /// Marks spare capacity as dead. It also marks the headers of C++'s vectors, whose pointers to elements are no handles.
-pub fn mark_dead(heap: &mut HeapMap, has_rust: bool, is_on_stack: impl Fn(u64) -> bool + Sync) {
-    let mut headers = find_headers(heap, has_rust, is_on_stack);
+pub fn mark_dead(heap: &mut HeapMap, has_rust: bool) {
+    let FoundHeaders { vectors: mut headers, deques } = find_headers(heap, has_rust);
+    deques::mark_elements(heap, &deques);
     for header in headers.iter().filter(|header| header.is_cpp) {
         let first = header.index as usize;
         heap.in_use.remove_range(first..heap.memory.word_count.min(first + CPP_VECTOR_WORDS));
@@ -72,33 +78,38 @@ pub fn mark_dead(heap: &mut HeapMap, has_rust: bool, is_on_stack: impl Fn(u64) -
         // The block is no longer known if its first word has been marked as dead since.
         if let Some(chunk_bytes) = heap.chunk_bytes(buffer) {
             let elements_end = (buffer + occupancy.bytes).next_multiple_of(WORD);
+            heap.contained.insert_range(heap.memory.indices(buffer..elements_end));
             heap.mark_dead(elements_end..block_end(buffer, chunk_bytes));
         }
     }
 }
 
-fn find_headers(
-    heap: &HeapMap,
-    has_rust: bool,
-    is_on_stack: impl Fn(u64) -> bool + Sync,
-) -> Vec<VectorHeader> {
-    let parts = heap.memory.scan_in_parallel(Vec::new, |headers, word| {
+fn find_headers(heap: &HeapMap, has_rust: bool) -> FoundHeaders {
+    let parts = heap.memory.scan_in_parallel(FoundHeaders::default, |found, word| {
         let buffer = word.value();
         if buffer < PAGE || !heap.in_use.contains(word.index) {
             return;
         }
 
         let index = word.index as u32;
-        if let Some(occupancy) = cpp_occupancy(heap, word) {
-            headers.push(VectorHeader { buffer, occupancy, index, is_cpp: true });
+        if let Some(deque) = Deque::at(heap, word) {
+            found.deques.push(deque);
+        } else if let Some(occupancy) = cpp_occupancy(heap, word) {
+            found.vectors.push(VectorHeader { buffer, occupancy, index, is_cpp: true });
         } else if has_rust && let Some(occupancy) = rust_occupancy(heap, word) {
             // Among the loose words of a stack, a length of 0 is too likely to be chance.
-            if occupancy.bytes > 0 || !is_on_stack(word.address) {
-                headers.push(VectorHeader { buffer, occupancy, index, is_cpp: false });
+            if occupancy.bytes > 0 || !heap.on_stack.contains(word.index) {
+                found.vectors.push(VectorHeader { buffer, occupancy, index, is_cpp: false });
             }
         }
     });
-    parts.into_iter().concat()
+
+    let mut all = FoundHeaders::default();
+    for part in parts {
+        all.vectors.extend(part.vectors);
+        all.deques.extend(part.deques);
+    }
+    all
 }
 
 /// If a word starts the header of a `std::vector`, returns that vector's occupancy.

@@ -13,7 +13,7 @@ use vtable_core::Language;
 
 use super::memory::PAGE;
 use super::modules::{LoadedModule, LoadedModules};
-use crate::collect::file::DynamicType;
+use crate::collect::file::{DynamicType, Wrapping};
 use crate::data::WORD;
 
 /// What the scans need to know of one type.
@@ -22,7 +22,11 @@ pub struct KnownType {
     pub is_rust: bool,
     /// The size of one object, if a file tells it.
     pub size: Option<u64>,
+    /// The size of an object without its vtable pointers, if a file tells it.
+    pub plain_size: Option<u64>,
+    /// The alignment that goes with `plain_size`, or else that of a pointer.
     pub alignment: u64,
+    pub wrapping: Wrapping,
     /// The number of vtable pointers in one object, which is 0 in Rust.
     pub vptr_count: u64,
     /// If the type is the control block of a `shared_ptr`, the number of bytes before what it owns.
@@ -36,7 +40,9 @@ impl KnownType {
         Self {
             is_rust,
             size: class.row.size,
-            alignment: class.alignment,
+            plain_size: class.plain_layout.map(|layout| layout.size),
+            alignment: class.plain_layout.map_or(WORD, |layout| layout.alignment),
+            wrapping: class.wrapping,
             vptr_count: if is_rust { 0 } else { vptr_offsets.count() as u64 },
             control_block_bytes: class.row.control_block_bytes(),
         }
@@ -52,12 +58,23 @@ pub struct AddressPoint {
     pub offset: u64,
 }
 
+/// A vtable that was found in a file.
+pub struct KnownTable {
+    pub addresses: Range<u64>,
+    /// Whether its slots could be read. Those of one of clang's relative vtables can't, so its objects aren't recognised.
+    pub is_understood: bool,
+}
+
 /// Every type of a process. The addresses are those in the process.
 pub struct KnownTypes {
     /// The types, in the order of [`LoadedModules::classes`].
     pub types: Vec<KnownType>,
     pub has_rust: bool,
     address_points: FxHashMap<u64, AddressPoint>,
+    /// The first vtable of each type, sorted by address.
+    pub tables: Vec<KnownTable>,
+    /// The addresses from the first of the program's own vtables to the last.
+    pub program_vtables: Range<u64>,
     /// The addresses at which the modules' own constants hold a vtable pointer and are objects.
     pub constant_objects: BTreeSet<u64>,
     /// If the program has an `operator new` of its own, its large static variables, which that may carve up.
@@ -76,7 +93,21 @@ impl KnownTypes {
             }
         }
 
+        let known_table = |(class, module): (&DynamicType, &LoadedModule)| KnownTable {
+            addresses: module.relocate(class.vtable_addresses.start)
+                ..module.relocate(class.vtable_addresses.end),
+            is_understood: !class.is_copy_relocated || class.row.is_rtti(),
+        };
+        let mut tables = loaded.classes().map(known_table).collect_vec();
+        let own_tables =
+            tables[..loaded.program().classes().len()].iter().map(|table| table.addresses.clone());
+        let program_vtables =
+            own_tables.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or(0..0);
+        tables.sort_by_key(|table| table.addresses.start);
+
         Self {
+            tables,
+            program_vtables,
             has_rust: types.iter().any(|known| known.is_rust),
             types,
             address_points: address_points(loaded),
@@ -127,7 +158,8 @@ fn address_points(loaded: &LoadedModules) -> FxHashMap<u64, AddressPoint> {
             Some(&original) if class.is_copy_relocated => original,
             _ => (own_index, class),
         };
-        let distance_from_original = class.vtable_address.wrapping_sub(original.vtable_address);
+        let distance_from_original =
+            class.vtable_addresses.start.wrapping_sub(original.vtable_addresses.start);
         for &(address, offset) in &original.address_points {
             let address_in_process = module.relocate(address.wrapping_add(distance_from_original));
             address_points.insert(address_in_process, AddressPoint { type_index, offset });

@@ -97,7 +97,9 @@ impl SubjectFinder<'_> {
 
     fn evidence_of(&self, frame: &Frame) -> Evidence {
         let name = demangle(&frame.mangled);
-        if let Some((_, dropped_type)) = name.replace("::<", "<").split_once("core::ptr::drop_in_place<") {
+        // Rust 1.97 renamed the function that drops a value.
+        let drop_name = name.replace("::<", "<").replace("::drop_glue<", "::drop_in_place<");
+        if let Some((_, dropped_type)) = drop_name.split_once("core::ptr::drop_in_place<") {
             return evidence_of_drop(frame, dropped_type);
         }
         let is_deleting_destructor = frame.mangled.ends_with("D0Ev");

@@ -29,7 +29,7 @@ pub struct Candidate {
 
 impl Candidate {
     /// Returns the sum, over the types, of their objects or their handles, whichever are more.
-    fn population(&self) -> u64 {
+    pub fn population(&self) -> u64 {
         self.snapshot.counts_by_type.iter().map(|counts| counts.objects.max(counts.handles)).sum()
     }
 
@@ -79,11 +79,8 @@ impl BestSnapshot {
         self.best.is_some()
     }
 
-    pub fn discard(&mut self) {
-        self.best = None;
-    }
-
-    pub fn into_candidate(self) -> Option<Candidate> {
-        self.best
+    /// Removes and returns the best candidate.
+    pub fn take(&mut self) -> Option<Candidate> {
+        self.best.take()
     }
 }

@@ -59,6 +59,9 @@ const LISTING_BACKOFF: u32 = 20;
 const MIN_RUN_TIME: Duration = Duration::from_millis(10);
 /// A command that ends sooner is refused if it had no object on the heap.
 const MIN_RUN_TIME_WITHOUT_OBJECTS: Duration = Duration::from_millis(100);
+/// The standard library alone has nearly this many objects in any program.
+const MIN_NOTABLE_POPULATION: u64 = 100;
+const SHELLS: [&str; 7] = ["sh", "bash", "dash", "zsh", "ksh", "fish", "busybox"];
 
 /// Runs a command to its end, and weighs it at its peak, or at the time `at` after its start.
 pub fn weigh_command(request: &UserCommand, at: Option<Duration>) -> Result<FinishedCommand> {
@@ -83,6 +86,24 @@ impl CommandClock {
     }
 }
 
+/// What was found before the command replaced its program with `exec`.
+struct EarlierProgram {
+    best: Candidate,
+    peak_bytes: u64,
+    /// Whether the replaced program was a shell, which becomes the last command of its line.
+    was_shell: bool,
+}
+
+impl EarlierProgram {
+    /// Whether this is the program that the user means, since what came after it was only a last step, such as `sleep`.
+    fn outweighs(&self, later: Option<&Candidate>) -> bool {
+        let later_population = later.map_or(0, Candidate::population);
+        let has_no_vtables = later.is_some_and(|later| !later.snapshot.program_has_vtables());
+        let was_last_step = has_no_vtables || (self.was_shell && later_population < MIN_NOTABLE_POPULATION);
+        was_last_step && self.best.population() >= MIN_NOTABLE_POPULATION.max(later_population)
+    }
+}
+
 /// Watches a running command, and takes snapshots of it.
 #[derive(Default)]
 struct PeakTracker {
@@ -104,6 +125,8 @@ struct PeakTracker {
     peak_bytes: u64,
     schedule: SnapshotSchedule,
     best: BestSnapshot,
+    /// The best snapshot from before the command replaced its program.
+    before_exec: Option<EarlierProgram>,
     /// Why the latest snapshot failed, unless that was only because its process was ending.
     error: Option<anyhow::Error>,
 }
@@ -148,8 +171,8 @@ impl PeakTracker {
         self.chosen_time.is_none()
     }
 
-    /// Starts afresh if the command has replaced its program with `exec`. What came before was only a launcher, such as
-    /// `cargo run`, and may well have been larger than the program that the user means.
+    /// Starts afresh if the command has replaced its program with `exec`. What came before was usually a launcher, such
+    /// as `cargo run`, and may well have been larger than the program that the user means. It is set aside until the end.
     fn forget_launcher(&mut self) {
         let Some(command) = self.command else { return };
         let Ok(program) = proc::program(command) else { return };
@@ -158,13 +181,15 @@ impl PeakTracker {
             return;
         }
 
-        let had_earlier_program = self.program.is_some();
-        self.program = Some(program);
-        if had_earlier_program {
-            self.best.discard();
-            self.peak_bytes = 0;
-            self.schedule.forget_counted_size();
+        let Some(replaced) = self.program.replace(program) else { return };
+        if let Some(best) = self.best.take()
+            && self.before_exec.as_ref().is_none_or(|earlier| best.population() > earlier.best.population())
+        {
+            let was_shell = SHELLS.iter().any(|shell| replaced.ends_with(shell));
+            self.before_exec = Some(EarlierProgram { best, peak_bytes: self.peak_bytes, was_shell });
         }
+        self.peak_bytes = 0;
+        self.schedule.forget_counted_size();
     }
 
     fn refresh_process_list(&mut self) {
@@ -249,7 +274,11 @@ impl PeakTracker {
         let run_time = self.clock.now();
         let seeks_peak = self.seeks_peak();
 
-        let best = self.best.into_candidate();
+        let mut best = self.best.take();
+        if let Some(earlier) = self.before_exec.filter(|earlier| earlier.outweighs(best.as_ref())) {
+            best = Some(earlier.best);
+            self.peak_bytes = earlier.peak_bytes;
+        }
         let usable = best.filter(|best| !seeks_peak || has_run_long_enough(run_time, &best.snapshot));
         let Some(Candidate { mut snapshot, time: snapshot_time, .. }) = usable else {
             return Err(self.error.unwrap_or_else(|| ended_too_soon(run_time, seeks_peak)));
@@ -296,7 +325,10 @@ fn add_descendants(parent: Pid, processes: &mut Vec<Pid>) {
 
 /// Returns the size of a process, which is 0 if it has ended.
 fn anonymous_bytes(process: Pid) -> u64 {
-    proc::resident(process).map_or(0, |resident| resident.anonymous_bytes)
+    let of_thread =
+        |thread| proc::resident(thread).map(|resident| resident.anonymous_bytes).filter(|&bytes| bytes > 0);
+    // The main thread may end before the others, and then has no memory to report.
+    of_thread(process).or_else(|| live_threads(process).into_iter().find_map(of_thread)).unwrap_or(0)
 }
 
 /// Returns whether a thread is in an interruptible sleep, as it is while it waits for input or a timer.

@@ -29,7 +29,7 @@ const SHARED_PTR_BYTES: u64 = 2 * WORD;
 pub struct PointerEvidence {
     /// The words that a register points to, and the foreign words that a credible pointer in memory does.
     pub pointed_to: FixedBitSet,
-    /// The words within the length of some vector.
+    /// The words within the length of some vector or deque.
     pub vector_elements: FixedBitSet,
     /// The words within the capacity of some vector, but within the length of none.
     pub spare_capacity: FixedBitSet,
@@ -83,7 +83,7 @@ impl PointerEvidence {
             objects.heap.in_use.remove_range(first..memory.word_count.min(first + CPP_VECTOR_WORDS));
         }
 
-        let mut vector_elements = memory.new_bitmap();
+        let mut vector_elements = objects.heap.contained.clone();
         let mut spare_capacity = memory.new_bitmap();
         let mut max_capacity_words = 0;
         for (buffer, extent) in vectors_by_buffer {
