@@ -324,6 +324,12 @@ impl WeighedType {
         self.base.as_deref().unwrap_or(&self.name)
     }
 
+    /// Whether the type is in one of the standard library's hierarchies, or is used only through its traits.
+    pub fn is_standard(&self) -> bool {
+        let is_in_runtime = ["libstdc++", "libc++"].iter().any(|runtime| self.program.starts_with(runtime));
+        is_standard_name(self.group_name()) || (is_in_runtime && self.tables.is_none())
+    }
+
     /// Returns whether nothing in the file names this type. The record says so only through the name.
     pub fn is_unnamed(&self) -> bool {
         self.name.starts_with(UNNAMED_PREFIX)

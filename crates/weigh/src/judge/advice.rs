@@ -8,7 +8,7 @@ use vtable_core::Language;
 use vtable_stats::Interval;
 
 use super::{Change, JudgedWeighing, TypeFootprint, TypeGroup, sum_of_ranges};
-use crate::data::{WeighedProcess, is_standard_name};
+use crate::data::WeighedProcess;
 
 /// A change is worth making if it saves at least this share of a process's memory. A file's vtables are worth
 /// attention if they take at least this share of it.
@@ -89,10 +89,10 @@ fn as_saving(added: Interval) -> Interval {
 }
 
 impl<'a> TypeGroup<'a> {
-    /// Returns the footprints of the types that the reader can change, as they can't the C++ standard library's classes.
+    /// Returns the footprints of the types that the reader can change, which the C++ standard library's aren't.
     fn changeable_footprints(&self) -> impl Iterator<Item = &TypeFootprint<'a>> {
         let is_changeable = |footprint: &&TypeFootprint| {
-            self.language == Language::Rust || !is_standard_name(&footprint.weighed_type.name)
+            self.language == Language::Rust || !footprint.weighed_type.is_standard()
         };
         self.footprints.iter().filter(is_changeable)
     }

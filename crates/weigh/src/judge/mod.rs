@@ -15,7 +15,7 @@ use itertools::Itertools;
 use vtable_core::{Language, RecordContext};
 use vtable_stats::Interval;
 
-use crate::data::{VtableTotals, WeighedType, Weighing, is_standard_name};
+use crate::data::{VtableTotals, WeighedType, Weighing};
 
 /// A snapshot has missed the command's peak if it has less than this fraction of the peak's memory.
 const MIN_FRACTION_OF_PEAK: f64 = 0.9;
@@ -203,21 +203,13 @@ impl<'a> JudgedWeighing<'a> {
 
     fn is_notable_in_memory(&self, weighed_type: &WeighedType, bytes: f64) -> bool {
         let resident_bytes = self.weighing.process.as_ref().map_or(0, |process| process.resident_bytes);
-        !is_from_standard_library(weighed_type) || bytes >= SMALL_FRY_SHARE * resident_bytes as f64
+        !weighed_type.is_standard() || bytes >= SMALL_FRY_SHARE * resident_bytes as f64
     }
 
     /// Whether a type is worth a row, given the totals of its own vtables or of its group's.
     pub fn is_notable_in_file(&self, weighed_type: &WeighedType, totals: VtableTotals) -> bool {
         let is_small =
             (totals.file_bytes() as f64) < SMALL_FRY_SHARE * self.weighing.file.loaded_bytes as f64;
-        totals.vtables > 0 && !(is_small && is_from_standard_library(weighed_type))
-    }
-}
-
-/// Whether a C++ class is the standard library's, or a Rust type is used only through that library's traits.
-fn is_from_standard_library(weighed_type: &WeighedType) -> bool {
-    match weighed_type.language {
-        Language::Rust => is_standard_name(weighed_type.group_name()),
-        _ => is_standard_name(&weighed_type.name),
+        totals.vtables > 0 && !(is_small && weighed_type.is_standard())
     }
 }

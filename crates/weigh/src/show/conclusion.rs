@@ -26,7 +26,7 @@ impl JudgedWeighing<'_> {
 
     fn process_conclusion(&self, process: &WeighedProcess) -> String {
         let name = &self.weighing.file.name;
-        let memory = format!("{name}'s {}", if self.is_at_peak() { "peak memory" } else { "memory" });
+        let memory = format!("the {} of {name}", if self.is_at_peak() { "peak memory" } else { "memory" });
         let share = |saving: &Saving| format_share_range(saving.total, process.resident_bytes);
 
         match self.memory_advice(process) {
@@ -90,22 +90,16 @@ impl JudgedWeighing<'_> {
         }
 
         let verdict = if is_worthwhile { "This is worth your time" } else { "This isn't worth your time" };
-        let first = format!(
-            "{verdict}: vtables, with what comes with them, take {} of {name}.",
-            format_percent(advice.share)
-        );
+        let first =
+            format!("{verdict}: vtables and their metadata take {} of {name}.", format_percent(advice.share));
         let largest =
             self.groups.iter().max_by_key(|group| group.vtable_totals.bytes).expect("it has a vtable");
         let second = match advice.best {
             Some((change, bytes)) => {
-                format!(
-                    "The best change is to {}, and it saves {}.",
-                    change.instruction(),
-                    format_bytes(bytes)
-                )
+                format!("The most would come from {} ({}).", change.description(), format_bytes(bytes))
             }
             None => format!(
-                "No build option would shrink them, and the most that one redesign could remove is the {} of {}.",
+                "No build option would shrink them, and the largest part ({}) belongs to {}.",
                 format_bytes(largest.vtable_totals.bytes),
                 largest.description()
             ),
@@ -116,8 +110,8 @@ impl JudgedWeighing<'_> {
 
 fn describe_best(best: &Saving) -> String {
     format!(
-        "The best change is to {}, starting with {}, where it saves {}.",
-        best.change.instruction(best.group.language),
+        "The most would come from {}, starting with {} ({}).",
+        best.change.description(best.group.language),
         best.group.description(),
         format_byte_range(best.in_group)
     )

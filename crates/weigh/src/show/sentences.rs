@@ -123,8 +123,7 @@ impl JudgedWeighing<'_> {
 
         if findings.unplaced_types > 0 {
             notes.push(format!(
-                "The file doesn't tell where {} belong in a hierarchy. That takes a linked file with debug information \
-                 (-g) or, for gcc's and clang's own C++ ABI, RTTI.",
+                "The file doesn't tell the hierarchy of {}. For that, weigh a linked file that was built with -g.",
                 format_quantity(findings.unplaced_types, "vtable")
             ));
         }

@@ -11,7 +11,7 @@ use itertools::Itertools;
 use vtable_report::Table;
 use vtable_stats::{format_bytes, format_count, format_percent};
 
-use super::words::{format_change, format_count_range, format_magnitude, short_name};
+use super::words::{format_change, format_count_range, format_magnitude, format_quantity, short_name};
 use crate::data::{VtableTotals, WORD, WeighedProcess, WeighedType};
 use crate::judge::{Change, JudgedWeighing, TypeFootprint};
 
@@ -97,7 +97,7 @@ impl JudgedWeighing<'_> {
         let totals = self.vtable_totals;
         let count_if_any = |number: u64| (number > 0).then(|| format_count(number));
         let vtables_and_slots = count_if_any(totals.vtables)
-            .map(|vtables| format!("{vtables}, with {} slots", format_count(totals.slots)));
+            .map(|vtables| format!("{vtables}, with {}", format_quantity(totals.slots, "slot")));
         let rtti_label =
             if self.rtti_with_relocations() > file.rtti_bytes { "RTTI and its relocations" } else { "RTTI" };
 
@@ -123,9 +123,9 @@ impl JudgedWeighing<'_> {
     }
 
     fn file_savings_table(&self) -> Table {
-        let mut table = Table::new(["change to the build", "saves"]);
+        let mut table = Table::new(["change to the build", "saves", "how"]);
         for (change, bytes) in self.file_savings().into_iter().sorted_by_key(|&(_, bytes)| Reverse(bytes)) {
-            table.add_row([change.instruction().into(), format_bytes(bytes)]);
+            table.add_row([change.description().into(), format_bytes(bytes), change.recipe().into()]);
         }
         table
     }

@@ -84,14 +84,13 @@ impl TypeGroup<'_> {
 }
 
 impl Change {
-    /// Says what to do to a group's types, in words that can follow "to".
-    pub(super) fn instruction(self, language: Language) -> &'static str {
+    /// Names the change to the types of one language, in words that can follow "from".
+    pub(super) fn description(self, language: Language) -> &'static str {
         match (self, language == Language::Rust) {
-            (Self::NoVtable, false) => "remove the vtable pointers from the objects",
-            (Self::NoVtable, true) => "remove the vtable pointers from the handles",
-            (Self::NoAllocation, _) => "keep the objects side by side, and not in an allocation each",
-            (Self::OtherLayout, false) => "move the vtable pointers into the handles, as Rust does",
-            (Self::OtherLayout, true) => "move the vtable pointers into the objects, as C++ does",
+            (Self::NoVtable, _) => "removing the vtable pointers",
+            (Self::NoAllocation, _) => "putting the objects in an arena",
+            (Self::OtherLayout, false) => "moving the vtable pointers into the handles",
+            (Self::OtherLayout, true) => "moving the vtable pointers into the objects",
         }
     }
 
@@ -99,20 +98,30 @@ impl Change {
     pub(super) fn heading(self) -> &'static str {
         match self {
             Self::NoVtable => "with no vtable pointer",
-            Self::NoAllocation => "with no allocation each",
+            Self::NoAllocation => "in an arena",
             Self::OtherLayout => "in the other layout",
         }
     }
 }
 
 impl FileChange {
-    /// Says what to do, in words that can follow "to".
-    pub(super) fn instruction(self) -> &'static str {
+    /// Names the change, in words that can follow "from".
+    pub(super) fn description(self) -> &'static str {
         match self {
-            Self::NoRtti => "build without RTTI (-fno-rtti), if nothing needs it",
-            Self::RelativeVtables => "use clang's relative vtables, which change the ABI",
-            Self::PackedRelocations => "pack the relocations (-Wl,-z,pack-relative-relocs)",
-            Self::MergedDuplicates => "merge the duplicate vtables (lto = \"fat\" in Cargo)",
+            Self::NoRtti => "building without RTTI",
+            Self::RelativeVtables => "using relative vtables",
+            Self::PackedRelocations => "packing the relocations",
+            Self::MergedDuplicates => "merging the duplicate vtables",
+        }
+    }
+
+    /// Says how to make the change, and what it rules out.
+    pub(super) fn recipe(self) -> &'static str {
+        match self {
+            Self::NoRtti => "-fno-rtti, which rules out dynamic_cast and typeid",
+            Self::RelativeVtables => "clang's -fexperimental-relative-c++-abi-vtables, for all libraries too",
+            Self::PackedRelocations => "-Wl,-z,pack-relative-relocs, which needs glibc 2.36",
+            Self::MergedDuplicates => "lto = \"fat\" in Cargo.toml",
         }
     }
 }

@@ -25,6 +25,8 @@ const HEADER_WORDS: u64 = 2;
 const MAX_OFFSETS_BEFORE_SECONDARY: usize = 1 << 10;
 /// gcc aligns a large array to this many bytes, but a vtable only to a word.
 const ARRAY_ALIGNMENT: u64 = 32;
+/// The most null slots that an abstract class's vtable is believed to start with.
+const MAX_NULL_SLOTS: u64 = 16;
 /// The furthest that a vtable may start before its first address point.
 const MAX_BYTES_BEFORE_PRIMARY: u64 = 1 << 12;
 
@@ -55,19 +57,24 @@ pub fn add_vtables<'a>(
     let named_classes: HashSet<_> =
         vtables.values().filter_map(|vtable| vtable.type_info?.address()).collect();
     let mut end_of_previous = 0;
+    let mut previous_vtable = 0..0;
     let mut unconfirmed_bytes = 0;
 
     for CandidatePoint { point, type_info } in candidates(file, type_infos) {
         let end_of_named = vtables.range(..point).next_back().map_or(0, |(_, vtable)| vtable.addresses.end);
         let floor = end_of_previous.max(end_of_named);
-        let Some(addresses) = group_bounds(file, point, type_info, floor) else { continue };
+        let Some(mut addresses) = group_bounds(file, point, type_info, floor) else { continue };
         if type_info.is_none() && !is_confirmed(file, point, &addresses) {
-            if file.processor.is_none() {
-                unconfirmed_bytes += addresses.end - addresses.start;
-                end_of_previous = addresses.end;
+            if !is_base_of_previous(file, &addresses, &previous_vtable) {
+                if file.processor.is_none() {
+                    unconfirmed_bytes += addresses.end - addresses.start;
+                    end_of_previous = addresses.end;
+                }
+                continue;
             }
-            continue;
+            addresses.start = previous_vtable.end;
         }
+        previous_vtable = addresses.clone();
         end_of_previous = addresses.end;
 
         // Only a class with virtual bases has construction vtables. No code refers to one of those, since a constructor
@@ -154,6 +161,19 @@ fn is_confirmed(file: &ParsedFile, point: u64, addresses: &Range<u64>) -> bool {
     let is_in_row =
         (follows_table && !may_be_padded(point)) || (precedes_table && !may_be_padded(next_point));
     is_used_as_vtable(point) && is_in_row
+}
+
+/// Whether a table that nothing refers to is that of an abstract class, whose subclass has the vtable just before it.
+///
+/// Only zeros may lie between the two, since a pure virtual method's slot may be null, and they must share a method.
+fn is_base_of_previous(file: &ParsedFile, table: &Range<u64>, previous: &Range<u64>) -> bool {
+    let is_next = table.start <= previous.end + MAX_NULL_SLOTS * file.word_bytes
+        && file.words(previous.end..table.start).all(|word| word == Word::Number(0));
+    if !is_next {
+        return false;
+    }
+    let methods: HashSet<_> = file.words(previous.clone()).filter(|&word| file.is_function(word)).collect();
+    file.words(table.clone()).any(|word| methods.contains(&word))
 }
 
 /// Returns the bounds of the group of tables whose first address point is `point`. It can't start before `floor`.

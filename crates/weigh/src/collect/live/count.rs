@@ -32,8 +32,8 @@ pub struct ObjectCounts {
     pub control_blocks: u64,
 }
 
-/// `unproven` has the first words of the objects that may be dead.
-pub fn count_objects(objects: &ObjectMap, unproven: &FixedBitSet) -> ObjectCounts {
+/// `unproven` has the first words of the objects that may be dead. Without it, every loose object may be.
+pub fn count_objects(objects: &ObjectMap, unproven: Option<&FixedBitSet>) -> ObjectCounts {
     let parts = objects
         .heap
         .memory
@@ -65,7 +65,7 @@ struct Placements {
 /// The state of the scan over one part of the memory.
 struct ObjectCounter<'a> {
     objects: &'a ObjectMap<'a>,
-    unproven: &'a FixedBitSet,
+    unproven: Option<&'a FixedBitSet>,
     counts: ObjectCounts,
     /// What else has been seen of each type's objects, by type index.
     placements: Vec<Placements>,
@@ -83,7 +83,7 @@ struct ObjectCounter<'a> {
 }
 
 impl<'a> ObjectCounter<'a> {
-    fn new(objects: &'a ObjectMap<'a>, unproven: &'a FixedBitSet) -> Self {
+    fn new(objects: &'a ObjectMap<'a>, unproven: Option<&'a FixedBitSet>) -> Self {
         let by_type = objects.known.types.iter().enumerate().map(|(type_index, known)| LiveCounts {
             size_or_bound: objects.size(type_index),
             plain_size: known.plain_size,
@@ -115,14 +115,14 @@ impl<'a> ObjectCounter<'a> {
         }
 
         if let Some(object) = objects.object(word) {
-            self.add_object(object, word.index);
+            self.add_object(object, word);
         }
         if let Some(handle) = objects.handle(word) {
             self.add_handle(handle, word.address);
         }
     }
 
-    fn add_object(&mut self, object: FoundObject, index: usize) {
+    fn add_object(&mut self, object: FoundObject, word: ScannedWord) {
         let type_index = object.type_index;
         let Range { start, end } = object.addresses;
 
@@ -157,14 +157,17 @@ impl<'a> ObjectCounter<'a> {
 
         let counts = &mut by_type[type_index];
         counts.objects += 1;
-        counts.unproven += u64::from(self.unproven.contains(index));
+        counts.unproven += u64::from(match self.unproven {
+            Some(unproven) => unproven.contains(word.index),
+            None => own_block.is_none() && self.objects.is_loose(word, type_index),
+        });
         let placements = &mut self.placements[type_index];
         placements.address_bits |= start;
         if let Some(block) = own_block {
             let prefix_bytes = start - block.start + object.prefix.bytes;
             placements.blocks_that_may_hide_word += u64::from(object.prefix.may_hide_word);
             *counts.boxed.entry(prefix_bytes).or_default() += 1;
-        } else if self.objects.heap.foreign.contains(index) {
+        } else if self.objects.heap.foreign.contains(word.index) {
             counts.foreign += 1;
         }
         self.enclosing.push(object);

@@ -15,12 +15,13 @@ use super::heap::HeapMap;
 use super::memory::{PAGE, ScannedWord};
 use crate::data::WORD;
 
-/// The words of the two iterators, whose pointers to elements are no handles.
+/// The words of the two iterators.
 const ITERATOR_WORDS: usize = 8;
 /// A node has as many elements as fit in 512 bytes, or else one.
 const NODE_BYTES: RangeInclusive<u64> = 257..=1 << 20;
 
 pub struct Deque {
+    map: Range<u64>,
     /// The addresses of the map's entries for the first and the last node.
     first_entry: u64,
     last_entry: u64,
@@ -53,6 +54,7 @@ impl Deque {
                 && heap.memory.word_at(entry) == node
         };
         let deque = Self {
+            map: map..map_end,
             first_entry: word.neighbour(3),
             last_entry: word.neighbour(7),
             node_bytes,
@@ -91,6 +93,8 @@ pub fn mark_elements(heap: &mut HeapMap, deques: &[Deque]) {
             unused.insert_range(memory.indices(node));
             heap.contained.insert_range(memory.indices(elements.start..elements.end.next_multiple_of(WORD)));
         }
+        // The pointers in the map and in the iterators lead to elements, but are no handles.
+        heap.mark_dead(deque.map.clone());
         heap.in_use.remove_range(deque.index..memory.word_count.min(deque.index + ITERATOR_WORDS));
     }
     unused.difference_with(&heap.contained);

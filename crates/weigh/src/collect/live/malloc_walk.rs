@@ -148,7 +148,8 @@ impl HeapWalker<'_> {
             {
                 end_of_latest_find = page + mapping_bytes;
                 self.map.set_foreign(page..end_of_latest_find, false);
-                self.map.add_chunk(page, chunk_bytes);
+                // No chunk follows this one to lend it a word, so its block must end before its mapping does.
+                self.map.add_chunk(page, mapping_bytes - CHUNK_HEADER_BYTES);
             }
         }
     }

@@ -256,15 +256,12 @@ impl<'a> ObjectMap<'a> {
 
     /// Returns whether the object at a word is *loose*, so that its place alone doesn't show it to be alive.
     ///
-    /// An object isn't loose if it starts a block that is in use, is on a stack, or was built at compile time. Nor is a
+    /// An object isn't loose if it starts a block that is in use, or was built at compile time. Nor is a
     /// Rust object outside foreign memory, which is found only through a handle.
     #[inline]
     pub fn is_loose(&self, word: ScannedWord, type_index: usize) -> bool {
         let is_vouched_for = || {
-            self.known.types[type_index].is_rust
-                || self.heap.on_stack.contains(word.index)
-                || word.is_constant
-                || self.block_of(word.address).is_some()
+            self.known.types[type_index].is_rust || word.is_constant || self.block_of(word.address).is_some()
         };
         self.heap.foreign.contains(word.index) || !is_vouched_for()
     }

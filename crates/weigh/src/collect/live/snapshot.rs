@@ -27,7 +27,7 @@ use super::malloc_walk::map_heap;
 use super::memory::ProcessMemory;
 use super::modules::{LoadedModules, ModuleCache, StaticRanges};
 use super::objects::ObjectMap;
-use super::reach::{self, Doubts};
+use super::reach;
 use super::spare_capacity;
 use super::stacks::find_stack;
 use super::types::KnownTypes;
@@ -118,13 +118,12 @@ impl Snapshot {
 
         let mut objects = ObjectMap::find(heap, &known, file_data_ranges(&mappings, &statics))?;
         let census = take_census(&objects.heap, &known, &mappings);
-        let mut doubts = Doubts::default();
-        if objects.has_loose_objects() {
-            let registers = threads.iter().flat_map(|thread| thread.registers.iter().copied()).collect_vec();
-            doubts = reach::judge_loose_objects(&mut objects, &registers);
-        }
-        let mut counts = count_objects(&objects, &doubts.unproven);
-        add_uncounted_objects(&mut counts.by_type, &known, &census, &doubts);
+        let registers = threads.iter().flat_map(|thread| thread.registers.iter().copied()).collect_vec();
+        let doubts =
+            objects.has_loose_objects().then(|| reach::judge_loose_objects(&mut objects, &registers));
+        let mut counts = count_objects(&objects, doubts.as_ref().map(|doubts| &doubts.unproven));
+        let probably_dead = doubts.map(|doubts| doubts.probably_dead).unwrap_or_default();
+        add_uncounted_objects(&mut counts.by_type, &known, &census, &probably_dead);
         memory.check_readable()?;
 
         // Only the scans have shown which pages can't be read. Those hold nothing that the walk of the heap recognised.
@@ -136,7 +135,7 @@ impl Snapshot {
             resident_bytes,
             free_bytes: objects.heap.free_bytes,
             foreign_bytes: objects.heap.foreign.count_ones(..) as u64 * WORD,
-            unreached: doubts.probably_dead.iter().sum(),
+            unreached: probably_dead.iter().sum(),
             control_blocks: counts.control_blocks,
             library_vtables: count_library_vtables(&loaded),
             unread: loaded.unreadable.clone(),
@@ -180,10 +179,15 @@ impl Snapshot {
 /// Compares each type's count with the census, and records how many more objects it may have.
 ///
 /// A Rust object holds no vtable's address, so there only the objects that lost their verdict are in doubt.
-fn add_uncounted_objects(by_type: &mut [LiveCounts], known: &KnownTypes, census: &Census, doubts: &Doubts) {
+fn add_uncounted_objects(
+    by_type: &mut [LiveCounts],
+    known: &KnownTypes,
+    census: &Census,
+    probably_dead: &[u64],
+) {
     for (type_index, (counts, known_type)) in by_type.iter_mut().zip(&known.types).enumerate() {
         if known_type.is_rust {
-            counts.uncounted = doubts.probably_dead.get(type_index).copied().unwrap_or(0);
+            counts.uncounted = probably_dead.get(type_index).copied().unwrap_or(0);
         } else if known_type.control_block_bytes.is_none() {
             counts.uncounted = census.max_objects[type_index].saturating_sub(counts.objects);
         }

@@ -64,21 +64,36 @@ struct FoundHeaders {
 /// Marks spare capacity as dead. It also marks the headers of C++'s vectors, whose pointers to elements are no handles.
 pub fn mark_dead(heap: &mut HeapMap, has_rust: bool) {
     let FoundHeaders { vectors: mut headers, deques } = find_headers(heap, has_rust);
-    deques::mark_elements(heap, &deques);
+    // A stack may hold an older copy of a header, so each buffer's greatest occupancy comes first.
+    headers.sort_unstable_by_key(|header| Reverse((header.buffer, header.occupancy)));
+
+    // The spare capacity of a vector of vectors may hold old headers too. Those go once it has been marked.
+    mark_spare_capacity(heap, &headers);
+    let header_count = headers.len();
+    headers.retain(|header| heap.in_use.contains(header.index as usize));
+    if headers.len() < header_count {
+        mark_spare_capacity(heap, &headers);
+    }
+
+    for of_buffer in headers.chunk_by(|a, b| a.buffer == b.buffer) {
+        let buffer = of_buffer[0].buffer;
+        let least_bytes = of_buffer.iter().map(|header| header.occupancy.bytes).min().unwrap_or(0);
+        heap.contained.insert_range(heap.memory.indices(buffer..buffer + least_bytes));
+    }
     for header in headers.iter().filter(|header| header.is_cpp) {
         let first = header.index as usize;
         heap.in_use.remove_range(first..heap.memory.word_count.min(first + CPP_VECTOR_WORDS));
     }
+    deques::mark_elements(heap, &deques);
+}
 
-    // A stack may hold an older copy of a header, so only the greatest occupancy of each buffer is kept.
-    headers.sort_unstable_by_key(|header| Reverse((header.buffer, header.occupancy)));
-    headers.dedup_by_key(|header| header.buffer);
-
-    for VectorHeader { buffer, occupancy, .. } in headers {
+/// Marks as dead what lies beyond the elements of each buffer, according to the first of its headers.
+fn mark_spare_capacity(heap: &mut HeapMap, headers: &[VectorHeader]) {
+    for of_buffer in headers.chunk_by(|a, b| a.buffer == b.buffer) {
+        let VectorHeader { buffer, occupancy, .. } = of_buffer[0];
         // The block is no longer known if its first word has been marked as dead since.
         if let Some(chunk_bytes) = heap.chunk_bytes(buffer) {
             let elements_end = (buffer + occupancy.bytes).next_multiple_of(WORD);
-            heap.contained.insert_range(heap.memory.indices(buffer..elements_end));
             heap.mark_dead(elements_end..block_end(buffer, chunk_bytes));
         }
     }

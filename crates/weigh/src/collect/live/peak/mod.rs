@@ -300,8 +300,11 @@ impl PeakTracker {
 
 /// Returns whether a command ran for long enough that its best snapshot shows more than its start-up.
 fn has_run_long_enough(run_time: Duration, best: &Snapshot) -> bool {
-    let has_heap_objects =
-        best.counts_by_type.iter().any(|counts| !counts.boxed.is_empty() || counts.foreign > 0);
+    let has_heap_objects = best.counts_by_type.iter().any(|counts| {
+        !counts.boxed.is_empty()
+            || counts.foreign > 0
+            || counts.objects + counts.uncounted >= MIN_NOTABLE_POPULATION
+    });
     run_time >= if has_heap_objects { MIN_RUN_TIME } else { MIN_RUN_TIME_WITHOUT_OBJECTS }
 }
 

@@ -42,11 +42,10 @@ const MIN_POOL_HANDLES: u64 = 16;
 const MAX_OBJECTS_PER_POOL_HANDLE: u64 = 1000;
 
 /// The verdicts on the loose objects.
-#[derive(Default)]
 pub struct Doubts {
     /// The first word of each unproven object.
     pub unproven: FixedBitSet,
-    /// The number of each type's objects that are probably dead, by type index. It is empty if there are none at all.
+    /// The number of each type's objects that are probably dead, by type index.
     pub probably_dead: Vec<u64>,
 }
 

@@ -195,6 +195,9 @@ impl Surveyor<'_> {
         let is_foreign = heap.foreign.contains(word.index);
         if word.address < self.array_end || heap.contained.contains(word.index) {
             self.survey.in_container.insert(word.index);
+        } else if heap.on_stack.contains(word.index) {
+            // A lone vtable pointer on a stack may be a register that was saved, but a row of them is an array.
+            self.survey.in_container.set(word.index, is_in_row);
         } else if !is_foreign {
             // A small block holds one struct, such as the node of a map. Anything larger may be a pool.
             let is_in_struct = heap.in_small_block.contains(word.index) && !is_in_row;
