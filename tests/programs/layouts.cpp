@@ -1,75 +1,85 @@
-// The same objects and handles in either layout: with `virtual`, or with -DFAT, as plain structs behind handles that
-// carry their table. WORDS is each object's own data, and HANDLES how many point to it. With -DTREE they point to
-// each other, and with -DPACKED they lie in a vector. It waits for its input to end.
+// The same objects and handles in each of several layouts. The difference in memory is what `weigh` has to predict.
+//
+// Run it with the number of objects. It prints an empty line when it is ready, and waits for its input to end.
+//
+//   -DFIELDS=...   The members of each object, of which one is called `side`.
+//   -DHANDLES=N    How many handles point to each object.
+//   -DFAT          The objects are plain structs, and each handle carries a table.
+//   -DPLAIN        There is no table at all.
+//   -DPACKED       The objects lie in one vector, and not in an allocation each.
+//   -DSHARED       Each object is made by `make_shared`.
+//   -DTREE         Each object has handles to two others.
+#include <immintrin.h>
+
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <memory>
 #include <random>
 #include <vector>
 
-#ifdef FAT
-struct Table {
-    long (*area)(const void *);
-};
-struct Handle {
-    const void *object;
-    const Table *table;
-    long area() const { return table->area(object); }
-};
-#define BASE
+#if defined(FAT) || defined(PLAIN)
+struct Shape {};
 #else
 struct Shape {
-    virtual long area() const = 0;
     virtual ~Shape() = default;
+    virtual long area() const = 0;
 };
+#endif
+
 struct Handle {
-    const Shape *object;
-    long area() const { return object->area(); }
-};
-#define BASE : Shape
-#endif
-
-struct Thing BASE {
-    long sides[WORDS] = {1};
-#ifdef TREE
-    Handle children[2] = {};
-#endif
-    long area() const { return sides[0]; }
-};
-
-static Handle handle(const Thing *thing) {
-#ifdef FAT
-    static const Table table = {[](const void *object) { return static_cast<const Thing *>(object)->area(); }};
-    return {thing, &table};
+#ifdef SHARED
+    std::shared_ptr<const Shape> object;
 #else
-    return {thing};
+    const Shape *object = nullptr;
 #endif
-}
+#ifdef FAT
+    const void *table = "stands for a vtable";
+#endif
+};
 
-[[maybe_unused]] static Handle tree(long count) {
-    if (count == 0) return {};
-    auto *thing = new Thing;
+struct Thing final : Shape {
+    FIELDS;
 #ifdef TREE
-    thing->children[0] = tree((count - 1) / 2), thing->children[1] = tree(count / 2);
+    Handle children[2];
 #endif
-    return handle(thing);
+    long area() const { return side; }
+};
+
+static Handle make_tree(long count) {
+    if (count == 0) return {};
+#ifdef SHARED
+    auto thing = std::make_shared<Thing>();
+#else
+    auto *thing = new Thing();
+#endif
+#ifdef TREE
+    thing->children[0] = make_tree((count - 1) / 2);
+    thing->children[1] = make_tree(count / 2);
+#endif
+    return {thing};
 }
 
-int main(int, char **words) {
-    const long count = std::atol(words[1]);
+int main(int, char **arguments) {
+    const long count = std::atol(arguments[1]);
     std::vector<Handle> handles;
     handles.reserve(count * HANDLES + 1);
-#ifdef PACKED
+
+#if defined(TREE)
+    handles.push_back(make_tree(count));
+#elif defined(PACKED)
     std::vector<Thing> things(count);
-    auto make = [&](long index) { return handle(&things[index]); };
+    asm volatile("" : : "r"(&things) : "memory");
+    for (const Thing &thing : things) handles.insert(handles.end(), HANDLES, {&thing});
+    handles.push_back(make_tree(1));
 #else
-    auto make = [](long) { return tree(1); };
+    for (long index = 0; index < count; index++) handles.insert(handles.end(), HANDLES, make_tree(1));
 #endif
-    for (long index = 0; index < count * (HANDLES > 0); index++) handles.insert(handles.end(), HANDLES, make(index));
-    handles.push_back(tree(HANDLES > 0 ? 1 : count));
     std::shuffle(handles.begin(), handles.end(), std::mt19937(1));
-    std::printf("%ld\n\n", handles.back().area());
+
+    std::puts("");
     std::fflush(stdout);
+    asm volatile("" : : "r"(&handles) : "memory");
     while (std::getchar() != EOF) {}
     asm volatile("" : : "r"(&handles) : "memory");
 }

@@ -1,43 +1,42 @@
-//! A program for the tests of `weigh`, which holds the same objects and handles in either layout.
+//! A program for the tests of `weigh`, which holds the same objects and handles in each of three layouts. The difference
+//! in memory is what `weigh` has to predict.
 //!
-//! By default a handle is a `&dyn Shape`, a fat pointer. With `--cfg thin`, a handle is one word, and each object
-//! starts with a function pointer that stands for a vptr. The difference in memory is what `weigh` has to predict.
+//! Run it as `layouts LAYOUT HOLDER WORDS OBJECTS`:
 //!
-//! Run it as `layouts OBJECTS WORDS HANDLES`, with 2 or 3 words in each object, and that many handles to each. It
-//! prints an empty line when it is ready, and then waits for its input to end.
+//! - LAYOUT is `fat` for `dyn` handles, `thin` for objects that start with a pointer in place of a vptr, or `plain` for
+//!   neither.
+//! - HOLDER is `box`, `rc`, `cell` for `Rc<RefCell<_>>`, `mutex` for `Arc<Mutex<_>>`, or `rwlock`.
+//! - WORDS is the size of each object, which is 2 or 3.
+//!
+//! It prints an empty line when it is ready, and then waits for its input to end.
 
+use std::cell::RefCell;
 use std::hint::black_box;
+use std::rc::Rc;
+use std::sync::{Arc, Mutex, RwLock};
 
-struct Thing<const WORDS: usize>([u64; WORDS]);
+/// Defines a trait for each holder, so that the program says which holder goes with which trait.
+macro_rules! shapes {
+    ($($shape:ident $thing:ident $id:literal),*) => {$(
+        trait $shape {
+            #[allow(dead_code, reason = "it only has to be in the vtable")]
+            fn area(&self) -> u64;
+        }
 
-trait Shape {
-    fn area(&self) -> u64;
+        struct $thing<const WORDS: usize>([u64; WORDS]);
+
+        impl<const WORDS: usize> $shape for $thing<WORDS> {
+            fn area(&self) -> u64 {
+                self.0[WORDS - 1] + $id
+            }
+        }
+    )*};
 }
+shapes!(Owned OwnedThing 1, Counted CountedThing 2, Borrowed CellThing 3, Locked MutexThing 4, Read RwLockThing 5);
 
-impl<const WORDS: usize> Shape for Thing<WORDS> {
-    fn area(&self) -> u64 {
-        self.0[0]
-    }
-}
-
-/// Allocates an object, and returns a fat pointer to it.
-#[cfg(not(thin))]
-fn handle<const WORDS: usize>() -> &'static dyn Shape {
-    Box::leak(Box::new(Thing([1; WORDS])))
-}
-
-/// Allocates an object together with its method's address, and returns a thin pointer to the pair.
-#[cfg(thin)]
-fn handle<const WORDS: usize>() -> &'static (fn(&Thing<WORDS>) -> u64, Thing<WORDS>) {
-    Box::leak(Box::new((Thing::area as _, Thing([1; WORDS]))))
-}
-
-/// Builds the objects and their handles, and keeps them until the input ends.
-fn hold<const WORDS: usize>(objects: usize, handles_per_object: usize) {
-    let mut handles = Vec::with_capacity(objects * handles_per_object);
-    for _ in 0..objects {
-        handles.extend(std::iter::repeat_n(handle::<WORDS>(), handles_per_object));
-    }
+/// Makes the handles, and keeps them until the input ends.
+fn hold<Handle>(count: usize, make: impl Fn() -> Handle) {
+    let mut handles = Vec::from_iter((0..count).map(|_| make()));
 
     // This shuffles the handles, with a multiplicative hash in place of random numbers.
     for index in 1..handles.len() {
@@ -45,21 +44,53 @@ fn hold<const WORDS: usize>(objects: usize, handles_per_object: usize) {
         handles.swap(index, hash % index);
     }
 
-    // One call keeps the method in the executable. The second newline says that the program is ready.
-    #[cfg(not(thin))]
-    println!("{}\n", black_box(&handles)[0].area());
-    #[cfg(thin)]
-    println!("{}\n", (black_box(&handles)[0].0)(&handles[0].1));
-
+    black_box(&handles);
+    println!();
     for _ in std::io::stdin().lines() {}
     black_box(&handles);
 }
 
-fn main() {
-    let numbers: Vec<usize> = std::env::args().skip(1).map(|word| word.parse().unwrap()).collect();
-    match numbers[..] {
-        [objects, 2, handles] => hold::<2>(objects, handles),
-        [objects, 3, handles] => hold::<3>(objects, handles),
-        _ => panic!("give the objects, 2 or 3 words, and the handles of each"),
+/// Holds the objects that `$value` makes, each wrapped by `$wrap`. In the fat layout, the handles have the type `$fat`.
+macro_rules! hold_in_layout {
+    ($layout:expr, $count:expr, $value:expr, $fat:ty, |$object:ident| $wrap:expr) => {
+        match $layout {
+            "fat" => hold($count, || -> $fat {
+                let $object = $value;
+                $wrap
+            }),
+            "thin" => hold($count, || {
+                let $object = (&0u8, $value);
+                $wrap
+            }),
+            _ => hold($count, || {
+                let $object = $value;
+                $wrap
+            }),
+        }
+    };
+}
+
+fn run<const WORDS: usize>(layout: &str, holder: &str, count: usize) {
+    // These zeros look like the state of a cell or a lock, so the objects' contents don't give the holder away.
+    let words = [0; WORDS];
+    match holder {
+        "box" => hold_in_layout!(layout, count, OwnedThing(words), Box<dyn Owned>, |thing| Box::new(thing)),
+        "rc" => hold_in_layout!(layout, count, CountedThing(words), Rc<dyn Counted>, |thing| Rc::new(thing)),
+        "cell" => hold_in_layout!(layout, count, CellThing(words), Rc<RefCell<dyn Borrowed>>, |thing| {
+            Rc::new(RefCell::new(thing))
+        }),
+        "mutex" => hold_in_layout!(layout, count, MutexThing(words), Arc<Mutex<dyn Locked>>, |thing| {
+            Arc::new(Mutex::new(thing))
+        }),
+        _ => hold_in_layout!(layout, count, RwLockThing(words), Arc<RwLock<dyn Read>>, |thing| {
+            Arc::new(RwLock::new(thing))
+        }),
     }
+}
+
+fn main() {
+    let arguments = Vec::from_iter(std::env::args().skip(1));
+    let [layout, holder, words, count] = &arguments[..] else { panic!("give LAYOUT HOLDER WORDS OBJECTS") };
+    let count = count.parse().unwrap();
+    if words == "2" { run::<2>(layout, holder, count) } else { run::<3>(layout, holder, count) }
 }

@@ -121,9 +121,11 @@ fn a_stored_weighing_is_judged_again_and_compared_by_type() {
     fs::write(folder.path().join("fewer.json"), fewer_handles.to_string()).unwrap();
 
     let printed = program(&folder, "report --out .").arg(&original).succeeds();
-    assert_says(printed, &["At its peak", "it would take up to"]);
-    let printed = program(&folder, "report fewer.json").succeeds();
-    assert_says(printed, &["it would take at least", "KiB less ("]);
+    assert_says(printed, &["At its peak", "didn't check its counts"]);
+    let added_bytes =
+        |record: &str| program(&folder, "report --json").arg(record).json()["change-bytes"]["high"].as_f64();
+    assert!(added_bytes(&original) > Some(0.0));
+    assert!(added_bytes("fewer.json") < Some(0.0));
 
     let compared = program(&folder, "compare --json").args([&original, "fewer.json"]).json();
     let circle_handles = json!({ "type": "Circle", "measure": "handles", "first": 20_000, "second": 0 });

@@ -4,31 +4,22 @@
 //! names, in which the Itanium C++ ABI gives a vtable the prefix `_ZTV`, a `type_info` `_ZTI`, and its name `_ZTS`.
 
 use std::fs;
-use std::process::Command;
 
 use fastrand::Rng;
 use itertools::Itertools;
 use serde_json::{Value, json};
 use tempfile::{TempDir, tempdir};
 
+use super::llvm_ir::rust_vtable_words;
 use super::{
-    BUILD_CPP_ZOO, BUILD_RUST_ZOO, Tolerance, ZOO_LIBRARY, assert_near, fuzzing_rounds, total, type_row,
+    BUILD_CPP_ZOO, BUILD_RUST_ZOO, Tolerance, ZOO_LIBRARY, assert_near, assert_survives_mutations,
+    fuzzing_rounds, shell, total, type_row, weigh_file,
 };
 use crate::common::tools::works;
 use crate::common::{RunAndCheck, assert_says, build_programs, program};
 
-const WORD_BYTES: usize = 8;
-
-fn weigh_file(folder: &TempDir, file: &str) -> Value {
-    program(folder, &format!("weigh --json {file}")).json()
-}
-
-/// Runs a shell command in `folder`, asserts that it succeeds, and returns its standard output with its lines intact.
-fn shell(folder: &TempDir, command_line: &str) -> String {
-    let output = Command::new("sh").args(["-ec", command_line]).current_dir(folder).output().unwrap();
-    assert!(output.status.success(), "{command_line}: {}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap()
-}
+const WORD_BYTES: u64 = 8;
+const PAGE_BYTES: u64 = 4096;
 
 /// Makes a stripped copy of `file`, and weighs that.
 fn weigh_stripped_copy(folder: &TempDir, file: &str) -> Value {
@@ -71,12 +62,12 @@ fn total_size(symbols: &[SymbolRange]) -> u64 {
     symbols.iter().map(|symbol| symbol.size).sum()
 }
 
-/// Counts the relocations of `file` that apply to an address inside one of `symbols`.
-fn count_relocations_in(folder: &TempDir, file: &str, symbols: &[SymbolRange]) -> u64 {
+/// Returns the addresses inside `symbols` that the relocations of `file` apply to.
+fn relocated_addresses_in(folder: &TempDir, file: &str, symbols: &[SymbolRange]) -> Vec<u64> {
     let listing = shell(folder, &format!("readelf -rW {file}"));
     // A relocation's line starts with its address, as 16 hexadecimal digits. The other lines are headings.
     let addresses = listing.lines().filter_map(|line| u64::from_str_radix(line.get(..16)?, 16).ok());
-    addresses.filter(|&address| symbols.iter().any(|symbol| symbol.contains(address))).count() as u64
+    addresses.filter(|&address| symbols.iter().any(|symbol| symbol.contains(address))).collect()
 }
 
 /// Asserts that a weighing lists the function `name` as repeated, with the number and the total size of these `copies`.
@@ -145,7 +136,10 @@ fn assert_totals_match_binutils(folder: &TempDir, file: &str, weighing: &Value) 
     let vtables = symbols_matching(folder, file, " _ZTV");
     assert_eq!(total(weighing, "vtables"), vtables.len() as u64, "{file}");
     assert_eq!(total(weighing, "vtable-bytes"), total_size(&vtables), "{file}");
-    assert_eq!(total(weighing, "relocations"), count_relocations_in(folder, file, &vtables), "{file}");
+    let relocated = relocated_addresses_in(folder, file, &vtables);
+    assert_eq!(total(weighing, "relocations"), relocated.len() as u64, "{file}");
+    let pages = relocated.iter().map(|address| address / PAGE_BYTES).unique();
+    assert_eq!(total(weighing, "dirty-pages"), pages.count() as u64, "{file}");
 
     let type_infos = symbols_matching(folder, file, " _ZTI");
     let type_names = symbols_matching(folder, file, " _ZTS");
@@ -177,50 +171,6 @@ fn assert_code_sizes_match_nm(folder: &TempDir, file: &str) {
     assert!(kept_bytes < total_size(&symbols(" T main")));
 }
 
-/// Returns the size in words of the vtable that a line of rustc's LLVM IR defines, or `None` if it defines no vtable.
-///
-/// A Rust vtable is a pointer to the drop function, 16 bytes for the type's size and alignment, and pointers to the
-/// methods. If there is nothing to drop, the first word is null, and merges with the next two into 24 bytes:
-///
-/// ```text
-/// ... constant <{ ptr, [16 x i8], ptr }> <{ ptr @_DROP, [16 x i8] c"...", ptr @_METHOD }>
-/// ... constant <{ [24 x i8], ptr }> <{ [24 x i8] c"\00\00\00\00\00\00\00\00...", ptr @_METHOD }>
-/// ```
-///
-/// `linked_symbols` is the output of `nm` for the executable. A vtable that the linker dropped also gives `None`.
-fn words_in_rust_vtable(line: &str, linked_symbols: &str) -> Option<u64> {
-    let (_, constant) = line.split_once(" constant <{ ")?;
-    let (field_types, fields) = constant.split_once(" }> <{ ")?;
-
-    // A panic's source location has the same types as the first form. It points to a file's name, though, and not to a
-    // function, whose mangled name starts with an underscore.
-    let starts_with_function = fields.starts_with("ptr @_") || fields.starts_with("ptr @\"_");
-    let starts_with_null = fields.starts_with(r#"[24 x i8] c"\00\00\00\00\00\00\00\00"#);
-    let words_of_bytes = if field_types.starts_with("ptr, [16 x i8]") && starts_with_function {
-        2
-    } else if field_types.starts_with("[24 x i8], ptr") && starts_with_null {
-        3
-    } else {
-        return None;
-    };
-
-    // The linker drops a vtable that only dead code used, together with its functions. One missing name doesn't show
-    // that, since a function loses its name when it is merged with an identical one.
-    let mut missing_functions = 0;
-    for from_name in fields.split("ptr @").skip(1) {
-        let function = from_name.split([',', ' ']).next().unwrap().trim_matches('"');
-        if !linked_symbols.contains(function) {
-            missing_functions += 1;
-        }
-    }
-    if missing_functions >= 2 {
-        return None;
-    }
-
-    let pointers = field_types.matches("ptr").count() as u64;
-    Some(pointers + words_of_bytes)
-}
-
 #[test]
 fn rusts_vtables_are_those_in_the_compilers_own_output() {
     let folder = build_programs(&[
@@ -232,12 +182,11 @@ fn rusts_vtables_are_those_in_the_compilers_own_output() {
 
     let llvm_ir = fs::read_to_string(folder.path().join("zoo.ll")).unwrap();
     let linked_symbols = shell(&folder, "nm zoo");
-    let vtable_words =
-        llvm_ir.lines().filter_map(|line| words_in_rust_vtable(line, &linked_symbols)).collect_vec();
+    let vtable_words = rust_vtable_words(&llvm_ir, WORD_BYTES, |function| linked_symbols.contains(function));
     assert!(vtable_words.len() > 30, "the IR's syntax must have changed");
 
     let weighing = weigh_file(&folder, "zoo");
-    let vtable_bytes = WORD_BYTES as u64 * vtable_words.iter().sum::<u64>();
+    let vtable_bytes = WORD_BYTES * vtable_words.iter().sum::<u64>();
     let tolerance = Tolerance::relative(0.02);
     assert_near(total(&weighing, "vtables"), vtable_words.len() as u64, tolerance, "vtables");
     assert_near(total(&weighing, "vtable-bytes"), vtable_bytes, tolerance, "bytes");
@@ -281,7 +230,83 @@ fn cs_tables_and_their_duplicates_come_from_debug_information() {
     assert_eq!(type_row(&weighing, "cube_ops as shape_ops")["code-bytes"], cube_bytes);
 
     let printed = program(&folder, "weigh plain").succeeds();
-    assert_says(printed, &["No vtable was found in plain.", "no debug information"]);
+    assert_says(printed, &["No vtable was found in plain.", "with debug information"]);
+}
+
+/// Returns the values of one field in a list of a weighing.
+fn listed<'a>(weighing: &'a Value, list: &str, field: &str) -> Vec<&'a str> {
+    weighing[list].as_array().unwrap().iter().map(|row| row[field].as_str().unwrap()).collect()
+}
+
+#[test]
+fn the_dispatch_that_a_file_does_not_need_is_listed() {
+    let build = "c++ -O2 -shared -fPIC portable.cpp";
+    let folder = build_programs(&[
+        ("by-rtti", build),
+        ("by-debug-information", &format!("{build} -fno-rtti -g")),
+        ("by-nothing", &format!("{build} -fno-rtti")),
+        ("rust", "rustc --edition 2024 -O -g -Cprefer-dynamic layouts.rs"),
+    ]);
+
+    for file in ["by-rtti", "by-debug-information"] {
+        let weighing = weigh_file(&folder, file);
+        // `Device` has one subclass too, but it has objects of its own.
+        assert_eq!(
+            weighing["sole-implementations"],
+            json!([{ "interface": "Port", "implementation": "Uart" }])
+        );
+        let leaves = [
+            "(anonymous namespace)::Private",
+            "Input",
+            "Lonely",
+            "Scaled<2>",
+            "Scaled<3>",
+            "Thermometer",
+            "Uart",
+        ];
+        assert_eq!(listed(&weighing, "leaf-classes", "name"), leaves, "{file}");
+        for (class, base) in
+            [("Scaled<2>", "Sensor"), ("Uart", "Sensor"), ("Input", "Device"), ("Lonely", "Lonely")]
+        {
+            assert_eq!(type_row(&weighing, class)["base"], base, "{file}");
+        }
+        let printed = program(&folder, &format!("weigh {file}")).succeeds();
+        assert_says(printed, &["need no virtual function: Lonely.", "A library's users"]);
+    }
+
+    let weighing = weigh_file(&folder, "by-nothing");
+    assert!(listed(&weighing, "leaf-classes", "name").is_empty());
+    assert_says(weighing["notes"].to_string(), &["doesn't tell the hierarchy"]);
+
+    // Each trait of this program is implemented for two sizes.
+    let weighing = weigh_file(&folder, "rust");
+    assert_eq!(
+        type_row(&weighing, "layouts::CellThing<2> as layouts::Borrowed")["base"],
+        "layouts::Borrowed"
+    );
+    assert!(listed(&weighing, "sole-implementations", "interface").is_empty());
+    let source = "trait Port { fn send(&self) {} } impl Port for u8 {} fn main() { std::hint::black_box(&1u8 as &dyn Port).send() }";
+    shell(&folder, &format!("echo '{source}' | rustc -g -Cprefer-dynamic --crate-name app -"));
+    assert_eq!(listed(&weigh_file(&folder, "app"), "sole-implementations", "interface"), ["app::Port"]);
+}
+
+/// Nothing in such a program says that it is C++, and no code refers to the vtable of its abstract class.
+#[test]
+fn a_stripped_program_that_needs_no_runtime_still_shows_its_vtables() {
+    let folder = tempdir().unwrap();
+    let source = "
+        struct Base { virtual int run() const = 0; virtual void anchor(); };
+        void Base::anchor() {}
+        template <int N> struct Task : Base { int run() const override { return N; } };
+        [[gnu::noinline]] int call(const Base &task) { return task.run(); }
+        int main() { return call(Task<1>()) + call(Task<2>()) + call(Task<3>()) + call(Task<4>()); }";
+    fs::write(folder.path().join("tasks.cpp"), source).unwrap();
+    shell(&folder, "c++ -O2 -fno-rtti -Wl,--as-needed tasks.cpp -o tasks");
+
+    let vtables = symbols_matching(&folder, "tasks", " _ZTV");
+    let stripped = weigh_stripped_copy(&folder, "tasks");
+    assert_eq!(total(&stripped, "vtables"), vtables.len() as u64);
+    assert_eq!(total(&stripped, "vtable-bytes"), total_size(&vtables));
 }
 
 /// Returns C++ source that defines 59 classes, each with 12 virtual methods, and a function that keeps its
@@ -332,25 +357,25 @@ fn relative_vtables_save_what_clangs_do() {
 fn a_file_that_cant_be_weighed_gets_its_reason() {
     /// The offset of the low byte of `e_machine` in an ELF header (`Elf64_Ehdr` in `elf.h`).
     const E_MACHINE_OFFSET: usize = 18;
-    const EM_AARCH64: u8 = 183;
+    const EM_MIPS: u8 = 8;
 
-    let folder = build_programs(&[("app", "cc tables.c"), ("app.o", "cc -c tables.c")]);
+    let folder = build_programs(&[("app", "cc tables.c"), ("gcc-lto.o", "gcc -flto -c tables.c")]);
     let write = |name: &str, bytes: &[u8]| fs::write(folder.path().join(name), bytes).unwrap();
     write("script", b"#!/bin/sh\n");
     write("empty", b"");
     let mut executable = fs::read(folder.path().join("app")).unwrap();
     write("cut", &executable[..executable.len() / 2]);
-    executable[E_MACHINE_OFFSET] = EM_AARCH64;
-    write("arm", &executable);
+    executable[E_MACHINE_OFFSET] = EM_MIPS;
+    write("mips", &executable);
 
     for (file, reason) in [
         ("script", "it is a script"),
         ("empty", "it is empty"),
         ("cut", "cut short or damaged"),
-        ("arm", "it is for Aarch64, and only x86-64 is supported"),
+        ("mips", "it is for Mips64"),
         (".", "it is a folder"),
         ("tables.c", "isn't an executable"),
-        ("app.o", "it is an object file"),
+        ("gcc-lto.o", "compiled for link-time optimisation"),
         ("missing", "No such file"),
         ("sh", "the one on the PATH is"),
         ("/dev/zero", "it isn't a file"),
@@ -363,29 +388,6 @@ fn a_file_that_cant_be_weighed_gets_its_reason() {
     // `weigh` takes exactly one of a file, a process and a command. `--at` is only for a command.
     for wrong_arguments in ["", "app --pid 1", "app -- true", "app --at 1", "--pid 0", "--at -1 -- true"] {
         program(&folder, &format!("weigh {wrong_arguments}")).fails(2);
-    }
-}
-
-/// Overwrites random words of an ELF file with values that are likely to upset a parser.
-///
-/// The damage doubles with each round, from 1 word to 256, and then starts again. The lightest three rounds of the nine
-/// aim at the end of the file, where the section headers are.
-fn mutate(file: &mut [u8], round: u32, random: &mut Rng) {
-    const SECTION_HEADER_WORDS: usize = 250;
-
-    let severity = round % 9;
-    let words = file.len() / WORD_BYTES;
-    let first_target = if severity < 3 { words - SECTION_HEADER_WORDS } else { 0 };
-
-    for _ in 0..1 << severity {
-        let target = WORD_BYTES * random.usize(first_target..words);
-
-        // The new value is an extreme one, or else is made from another word of the file, and so may look plausible.
-        let source = WORD_BYTES * random.usize(..words);
-        let other = u64::from_le_bytes(file[source..source + WORD_BYTES].try_into().unwrap());
-        let value =
-            random.choice([0, 8, u64::MAX, u64::MAX - 7, 1 << 63, other, other ^ 8, other << 32]).unwrap();
-        file[target..target + WORD_BYTES].copy_from_slice(&value.to_le_bytes());
     }
 }
 
@@ -403,24 +405,7 @@ fn a_mutated_file_is_weighed_or_refused() {
     let rounds = fuzzing_rounds(30);
     let mut random = Rng::with_seed(1);
 
-    let mut successes = 0;
     for file in ["cpp", "stripped-cpp", "rust", "c"] {
-        for round in 0..rounds {
-            let mut bytes = fs::read(folder.path().join(file)).unwrap();
-            mutate(&mut bytes, round, &mut random);
-            fs::write(folder.path().join("mutant"), bytes).unwrap();
-
-            let output = program(&folder, "weigh mutant").output().unwrap();
-            if output.status.success() {
-                successes += 1;
-            } else {
-                let error = String::from_utf8_lossy(&output.stderr);
-                assert!(error.starts_with("error: can't weigh mutant"), "{file}, {round}: {error}");
-            }
-        }
+        assert_survives_mutations(&folder, file, rounds, &mut random);
     }
-
-    // If nearly every mutant were refused at once, the test would reach little of the code. Over a quarter
-    // must succeed.
-    assert!(successes > rounds, "{successes}");
 }

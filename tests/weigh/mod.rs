@@ -4,12 +4,22 @@
 //! A *weighing* is the JSON document that `weigh --json` prints.
 #![cfg(all(target_os = "linux", target_arch = "x86_64"))]
 
+mod counts;
 mod files;
+mod llvm_ir;
+mod predictions;
 mod processes;
+mod running;
+mod targets;
 
-use std::env;
+use std::process::Command;
+use std::{env, fs};
 
+use fastrand::Rng;
 use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::common::{RunAndCheck, program};
 
 /// The shared library that `zoo.cpp` needs, as its file name and the command that builds it. It must be built first.
 const ZOO_LIBRARY: (&str, &str) =
@@ -18,6 +28,17 @@ const ZOO_LIBRARY: (&str, &str) =
 const BUILD_CPP_ZOO: &str = "c++ -O2 -fsized-deallocation -Wall -Wextra -Werror -pthread zoo.cpp ./libzoo.so";
 /// The command that builds `zoo.rs`, which holds objects in each way that Rust can.
 const BUILD_RUST_ZOO: &str = "rustc --edition 2024 -O -Dwarnings zoo.rs";
+
+fn weigh_file(folder: &TempDir, file: &str) -> Value {
+    program(folder, &format!("weigh --json {file}")).json()
+}
+
+/// Runs a shell command in `folder`, asserts that it succeeds, and returns its standard output with its lines intact.
+fn shell(folder: &TempDir, command_line: &str) -> String {
+    let output = Command::new("sh").args(["-ec", command_line]).current_dir(folder).output().unwrap();
+    assert!(output.status.success(), "{command_line}: {}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
 
 /// Returns the row of a weighing for one type.
 fn type_row<'a>(weighing: &'a Value, type_name: &str) -> &'a Value {
@@ -63,4 +84,48 @@ fn fuzzing_rounds(default: u32) -> u32 {
         Ok(rounds) => rounds.parse().unwrap(),
         Err(_) => default,
     }
+}
+
+/// Overwrites random words of a file with values that are likely to upset a parser.
+///
+/// The damage doubles with each round, from 1 word to 256, and then starts again. The lightest three rounds of the nine
+/// aim at the end of the file, where ELF's section headers and the others' symbols are.
+fn mutate(file: &mut [u8], round: u32, random: &mut Rng) {
+    const WORD_BYTES: usize = 8;
+    const SECTION_HEADER_WORDS: usize = 250;
+
+    let severity = round % 9;
+    let words = file.len() / WORD_BYTES;
+    let first_target = if severity < 3 { words.saturating_sub(SECTION_HEADER_WORDS) } else { 0 };
+
+    for _ in 0..1 << severity {
+        let target = WORD_BYTES * random.usize(first_target..words);
+
+        // The new value is an extreme one, or else is made from another word of the file, and so may look plausible.
+        let source = WORD_BYTES * random.usize(..words);
+        let other = u64::from_le_bytes(file[source..source + WORD_BYTES].try_into().unwrap());
+        let value =
+            random.choice([0, 8, u64::MAX, u64::MAX - 7, 1 << 63, other, other ^ 8, other << 32]).unwrap();
+        file[target..target + WORD_BYTES].copy_from_slice(&value.to_le_bytes());
+    }
+}
+
+/// Weighs damaged copies of a file, and asserts that `weigh` neither panics nor crashes.
+fn assert_survives_mutations(folder: &TempDir, file: &str, rounds: u32, random: &mut Rng) {
+    let mut successes = 0;
+    for round in 0..rounds {
+        let mut bytes = fs::read(folder.path().join(file)).unwrap();
+        mutate(&mut bytes, round, random);
+        fs::write(folder.path().join("mutant"), bytes).unwrap();
+
+        let output = program(folder, "weigh mutant").output().unwrap();
+        if output.status.success() {
+            successes += 1;
+        } else {
+            let error = String::from_utf8_lossy(&output.stderr);
+            assert!(error.starts_with("error: can't weigh mutant"), "{file}, round {round}: {error}");
+        }
+    }
+    // If every mutant were refused at once, the test would reach little of the code.
+    assert!(successes > 0, "{file}");
 }

@@ -12,17 +12,17 @@
 //! | `peak` | It echoes its input, holds NUMBER objects for 0.5 s and a tenth of them for 0.2 s, and exits with 7. |
 //! | `leak` | It holds half of NUMBER objects for 0.3 s, and exits as soon as it has made the rest. |
 
-use std::io::{self, BufRead, BufReader, Write};
-use std::process::{Child, Command, Stdio};
+use std::io::{self, Write};
+use std::process::Stdio;
+use std::thread;
 use std::time::Duration;
-use std::{fs, thread};
 
-use itertools::Itertools;
 use nix::sys::ptrace;
 use nix::sys::signal::{Signal, kill};
 use serde_json::Value;
 use tempfile::TempDir;
 
+use super::running::{TrueCounts, WaitingProgram, count_for_type};
 use super::{
     BUILD_CPP_ZOO, BUILD_RUST_ZOO, Tolerance, ZOO_LIBRARY, assert_near, fuzzing_rounds, total, type_row,
 };
@@ -30,7 +30,8 @@ use crate::common::processes::pid;
 use crate::common::surroundings::with_pre_exec;
 use crate::common::tools::{can_build, works};
 use crate::common::{
-    RunAndCheck, assert_no_file_contains, assert_says, build_programs, contents, csv_rows, program,
+    RunAndCheck, assert_no_file_contains, assert_says, build_programs, collapse_white_space, contents,
+    csv_rows, program,
 };
 
 /// The exit status of `tenant peak`.
@@ -45,94 +46,6 @@ fn build_tenant(extra_flags: &[&str]) -> TempDir {
     let mut words = vec!["c++ -std=c++17 -O2 -fsized-deallocation -Wall -Wextra -Werror -pthread tenant.cpp"];
     words.extend(extra_flags);
     build_programs(&[("tenant", &words.join(" "))])
-}
-
-/// Lets any process trace the calling one. Under Yama, only an ancestor could otherwise, and `weigh` is a sibling.
-fn allow_any_tracer() -> io::Result<()> {
-    // SAFETY: the call only sets a flag of the process. It fails harmlessly on a kernel without Yama.
-    unsafe { libc::prctl(libc::PR_SET_PTRACER, libc::PR_SET_PTRACER_ANY) };
-    Ok(())
-}
-
-/// A test program that has built its objects, and now waits for its standard input to end.
-struct WaitingProgram {
-    child: Child,
-    /// What the program printed before the empty line with which it says that it is ready.
-    printed_lines: Vec<String>,
-}
-
-impl WaitingProgram {
-    /// Starts a program in `folder`, from a command line such as `tenant halved 100`, and waits until it is ready.
-    fn start(folder: &TempDir, command_line: &str) -> Self {
-        let (name, arguments) = command_line.split_once(' ').unwrap();
-        let mut command = Command::new(folder.path().join(name));
-        command.current_dir(folder).args(arguments.split(' ')).stdin(Stdio::piped()).stdout(Stdio::piped());
-        let mut child = with_pre_exec(command, allow_any_tracer).spawn().unwrap();
-
-        let lines = BufReader::new(child.stdout.as_mut().unwrap()).lines().map(Result::unwrap);
-        let printed_lines = lines.take_while(|line| !line.is_empty()).collect();
-        Self { child, printed_lines }
-    }
-
-    /// Returns the command `vtable-bench weigh --pid PID` for this process.
-    fn weigh_command(&self) -> Command {
-        program(".", &format!("weigh --pid {}", self.child.id()))
-    }
-
-    fn weigh(&self) -> Value {
-        self.weigh_command().arg("--json").json()
-    }
-
-    /// Returns the first word after `label` in the process's file `/proc/PID/FILE`.
-    fn proc_field(&self, file: &str, label: &str) -> String {
-        let text = fs::read_to_string(format!("/proc/{}/{file}", self.child.id())).unwrap();
-        let after_label = text.lines().find_map(|line| line.strip_prefix(label)).unwrap();
-        after_label.split_whitespace().next().unwrap().to_owned()
-    }
-
-    fn state(&self) -> String {
-        self.proc_field("status", "State:")
-    }
-
-    /// Returns the process's resident anonymous memory, which is mostly its heap.
-    fn anonymous_bytes(&self) -> f64 {
-        // The kernel's running count of pages, in `status`, lags behind. This count is made on request.
-        let kib: f64 = self.proc_field("smaps_rollup", "Anonymous:").parse().unwrap();
-        kib * 1024.0
-    }
-
-    /// Closes the program's input, and asserts that it then succeeds, which shows that weighing it did no harm.
-    #[track_caller]
-    fn assert_ends_well(mut self) {
-        // `wait` closes the input first.
-        assert!(self.child.wait().unwrap().success());
-    }
-}
-
-/// Returns a count for one type, such as its `objects` or its `handles`.
-fn count_for_type(weighing: &Value, type_name: &str, column: &str) -> u64 {
-    type_row(weighing, type_name)[column].as_u64().unwrap()
-}
-
-/// What a zoo program says that it holds of one type.
-struct TrueCounts<'a> {
-    type_name: &'a str,
-    objects: u64,
-    object_bytes: u64,
-    handles: u64,
-}
-
-impl<'a> TrueCounts<'a> {
-    /// Parses a line such as `Circle,20000,24,20000`.
-    fn parse(line: &'a str) -> Self {
-        let (type_name, objects, object_bytes, handles) = line.split(',').collect_tuple().unwrap();
-        Self {
-            type_name,
-            objects: objects.parse().unwrap(),
-            object_bytes: object_bytes.parse().unwrap(),
-            handles: handles.parse().unwrap(),
-        }
-    }
 }
 
 #[test]
@@ -188,79 +101,6 @@ fn objects_and_handles_are_those_that_the_program_counts_after_much_freeing() {
     }
 }
 
-/// Where the vtable pointer is: in each handle (a fat pointer), or in each object (behind a thin pointer).
-enum PointerKind {
-    Fat,
-    Thin,
-}
-
-/// One program, with a build for each kind of pointer. Both builds hold the same objects and handles.
-struct LayoutPair {
-    fat_build: String,
-    thin_build: String,
-    arguments: String,
-    /// The build that uses the language's own dispatch, and so can be weighed. The other has a hand-made table.
-    native: PointerKind,
-}
-
-impl LayoutPair {
-    const OBJECTS: u32 = 200_000;
-
-    /// Describes `layouts.cpp`, in which macros give the words in each object, and the handles to each.
-    fn cpp(macros: &str) -> Self {
-        let thin_build = format!("c++ -O2 -fsized-deallocation -Wall -Wextra -Werror layouts.cpp {macros}");
-        let fat_build = format!("{thin_build} -DFAT");
-        Self { fat_build, thin_build, arguments: Self::OBJECTS.to_string(), native: PointerKind::Thin }
-    }
-
-    /// Describes `layouts.rs`, with this many words in each object, and this many handles to each.
-    fn rust(words: u32, handles: u32) -> Self {
-        let fat_build = "rustc --edition 2024 -O -Dwarnings layouts.rs".to_owned();
-        let thin_build = format!("{fat_build} --cfg thin");
-        let arguments = format!("{} {words} {handles}", Self::OBJECTS);
-        Self { fat_build, thin_build, arguments, native: PointerKind::Fat }
-    }
-}
-
-/// `weigh` predicts what the other layout would take. This test builds the other layout too, and asks the kernel.
-#[test]
-fn the_predicted_change_of_layout_is_the_real_one() {
-    for pair in [
-        // malloc rounds sizes up. Without its vptr, an object of two words takes a chunk of 32 bytes as before, so it
-        // saves nothing. One of three words takes 32 in place of 48, so it saves twice the vptr's size.
-        LayoutPair::cpp("-DWORDS=2 -DHANDLES=1"),
-        LayoutPair::cpp("-DWORDS=3 -DHANDLES=1"),
-        // These objects lie in one vector, so they aren't rounded.
-        LayoutPair::cpp("-DWORDS=1 -DHANDLES=3 -DPACKED"),
-        // These objects hold each other's handles, so wider handles make larger objects.
-        LayoutPair::cpp("-DWORDS=1 -DHANDLES=0 -DTREE"),
-        LayoutPair::rust(2, 2),
-        LayoutPair::rust(3, 1),
-    ] {
-        let folder = build_programs(&[("fat", &pair.fat_build), ("thin", &pair.thin_build)]);
-        let fat = WaitingProgram::start(&folder, &format!("fat {}", pair.arguments));
-        let thin = WaitingProgram::start(&folder, &format!("thin {}", pair.arguments));
-        let real_change = fat.anonymous_bytes() - thin.anonymous_bytes();
-
-        let weighing = match pair.native {
-            PointerKind::Fat => fat.weigh(),
-            PointerKind::Thin => thin.weigh(),
-        };
-        let predicted_change = total(&weighing, "fat-bytes") as f64 - total(&weighing, "thin-bytes") as f64;
-
-        // The prediction may be out by a tenth, or by 100 kB where the change is small.
-        let allowed_error = 0.1 * real_change.abs().max(1e6);
-        assert!(
-            (predicted_change - real_change).abs() <= allowed_error,
-            "`{}`, run with {}: {predicted_change} for {real_change}",
-            pair.thin_build,
-            pair.arguments
-        );
-        fat.assert_ends_well();
-        thin.assert_ends_well();
-    }
-}
-
 /// `weigh` can't read the free lists of an allocator other than glibc's, so it counts the objects that are reachable.
 #[test]
 fn under_another_allocator_what_nothing_points_to_is_left_out() {
@@ -273,7 +113,7 @@ fn under_another_allocator_what_nothing_points_to_is_left_out() {
     assert_near(count_for_type(&weighing, "Circle", "handles"), 20_000, Tolerance::relative(0.1), "handles");
     // This one object is in a block from malloc, which is large enough to be mistaken for another allocator's arena.
     assert_eq!(type_row(&weighing, "Huge")["objects"], 1);
-    assert_says(weighing.to_string(), &["spent an estimated", "nothing reachable pointed to"]);
+    assert_says(weighing.to_string(), &["because something pointed to them"]);
     tenant.assert_ends_well();
 }
 
@@ -362,7 +202,8 @@ fn a_command_is_weighed_at_its_peak_and_keeps_its_input_output_and_status() {
 
     let peak = run_under_weigh(&folder, "--out peak", &["./tenant", "peak", "50000", "--token=hunter2"]);
     assert_eq!(peak.status, PEAK_EXIT_STATUS, "{}", peak.stderr);
-    assert!(peak.stdout.starts_with("hunter2\nAt its peak, tenant spent"), "{}", peak.stdout);
+    assert!(peak.stdout.starts_with("hunter2\nThis is worth your time"), "{}", peak.stdout);
+    assert_says(peak.stdout, &["At its peak, tenant had"]);
     assert_says(peak.stderr, &["the command failed, with exit status 7"]);
 
     // Each object has one handle, of 8 bytes as a thin pointer, or 16 as a fat one.
@@ -394,10 +235,10 @@ fn a_command_is_weighed_at_its_peak_and_keeps_its_input_output_and_status() {
     // that counts.
     let two_steps =
         run_under_weigh(&folder, "", &["sh", "-c", "./tenant peak 50000; exec ./tenant peak 5000"]);
-    assert_says(two_steps.stdout, &["the vtable pointers of 5,0"]);
+    assert_says(collapse_white_space(&two_steps.stdout), &["the vtable pointers of 5,0"]);
 
     let at_given_time = run_under_weigh(&folder, "--at 0.25", &["./tenant", "peak", "1000"]);
-    assert_says(at_given_time.stdout, &["ms into its run, tenant spent"]);
+    assert_says(at_given_time.stdout, &["ms into its run, tenant had"]);
 
     // A command that ends too soon keeps its exit status if it failed. If it succeeded, `weigh` itself fails.
     let failed_early = run_under_weigh(&folder, "--at 60", &["sh", "-c", "cat; exit 3"]);

@@ -53,6 +53,7 @@ impl<'a> WeighJson<'a> {
         let leaf_classes = findings.iter().flat_map(|findings| &findings.leaf_classes);
 
         let mut notes = process.map_or_else(Vec::new, |process| judged.process_notes(process));
+        notes.extend(judged.hierarchy_caveats());
         notes.extend(judged.file_notes());
 
         Self {

@@ -115,9 +115,17 @@ impl JudgedWeighing<'_> {
                 notes.push(format!("{heading}: {}.", list_names(names, max_names)));
             }
         }
-        if !notes.is_empty() {
+        notes.extend(self.hierarchy_caveats());
+        notes
+    }
+
+    /// Returns the notes on how far those lists can be trusted.
+    pub(super) fn hierarchy_caveats(&self) -> Vec<String> {
+        let Some(findings) = &self.weighing.file.hierarchy else { return Vec::new() };
+        let mut notes = Vec::new();
+        if !findings.sole_implementations.is_empty() || !findings.leaf_classes.is_empty() {
             notes.push(
-                "That goes by this file alone. A library's users, a plugin or a test may add more.".into(),
+                "These lists go by this file alone. A library's users, a plugin or a test may add more subclasses.".into(),
             );
         }
 

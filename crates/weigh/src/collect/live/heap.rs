@@ -11,11 +11,9 @@
 use std::ops::Range;
 
 use fixedbitset::FixedBitSet;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::glibc::{
-    CHUNK_HEADER_BYTES, MALLOC_ALIGNMENT, MAX_UNSPLIT_BYTES, block_end, mapping_bytes_of_chunk,
-};
+use super::glibc::{CHUNK_HEADER_BYTES, MALLOC_ALIGNMENT, MAX_UNSPLIT_BYTES, block_end};
 use super::memory::{PAGE, ProcessMemory};
 use crate::collect::file::MIN_POOL_BYTES;
 use crate::data::{WORD, chunk_bytes_for};
@@ -37,6 +35,8 @@ pub struct HeapMap<'a> {
     size_fields: FixedBitSet,
     /// The size of each chunk of a page or more, by the address of its block.
     large_chunks: FxHashMap<u64, u64>,
+    /// The blocks that have a mapping of their own.
+    mmapped_blocks: FxHashSet<u64>,
     /// How much of the process's memory glibc's malloc has free.
     pub free_bytes: u64,
     /// Whether the chain of chunks in some heap broke off, as it does if a thread is stopped halfway through changing
@@ -58,6 +58,7 @@ impl<'a> HeapMap<'a> {
             contained: memory.new_bitmap(),
             size_fields: memory.new_bitmap(),
             large_chunks: FxHashMap::default(),
+            mmapped_blocks: FxHashSet::default(),
             free_bytes: 0,
             is_torn: false,
         }
@@ -93,6 +94,14 @@ impl<'a> HeapMap<'a> {
         }
     }
 
+    /// Adds a chunk that fills a mapping of its own.
+    pub fn add_mmapped_chunk(&mut self, mapping: Range<u64>) {
+        // No chunk follows this one to lend it a word, so its block must end before its mapping does.
+        self.add_chunk(mapping.start, mapping.end - mapping.start - CHUNK_HEADER_BYTES);
+        self.mmapped_blocks.insert(mapping.start + CHUNK_HEADER_BYTES);
+        self.set_foreign(mapping, false);
+    }
+
     /// Marks as foreign all the memory that a program's own allocator may have carved up: these static variables, and
     /// every large block from malloc.
     pub fn mark_pools_foreign(&mut self, static_pools: &[Range<u64>]) {
@@ -119,7 +128,7 @@ impl<'a> HeapMap<'a> {
         }
 
         // An mmapped chunk is rounded up to whole pages.
-        let max_excess = if mapping_bytes_of_chunk(chunk_bytes).is_some() { PAGE } else { MAX_UNSPLIT_BYTES };
+        let max_excess = if self.mmapped_blocks.contains(&block) { PAGE } else { MAX_UNSPLIT_BYTES };
         let needed = chunk_bytes_for(requested_bytes);
         (needed..=needed + max_excess).contains(&chunk_bytes)
     }

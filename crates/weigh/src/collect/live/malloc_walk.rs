@@ -147,9 +147,7 @@ impl HeapWalker<'_> {
                 && is_valid_size(mapping_bytes)
             {
                 end_of_latest_find = page + mapping_bytes;
-                self.map.set_foreign(page..end_of_latest_find, false);
-                // No chunk follows this one to lend it a word, so its block must end before its mapping does.
-                self.map.add_chunk(page, mapping_bytes - CHUNK_HEADER_BYTES);
+                self.map.add_mmapped_chunk(page..end_of_latest_find);
             }
         }
     }
