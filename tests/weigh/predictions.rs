@@ -7,8 +7,8 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use super::running::WaitingProgram;
-use super::{total, type_row};
-use crate::common::{RunAndCheck, assert_says, build_programs, compile, copy_program_sources, program};
+use super::{shell, total, type_row};
+use crate::common::{RunAndCheck, assert_says, build_programs, copy_program_sources, program};
 
 const OBJECTS: u32 = 300_000;
 const BUILD_CPP: &str = "c++ -O2 -fsized-deallocation -Wall -Wextra -Werror layouts.cpp";
@@ -69,20 +69,19 @@ fn cpp_pair(flags: &str, change: &str) -> Outcome {
         _ => "-DFAT",
     };
     let folder = copy_program_sources();
-    compile(&folder, "before", &format!("{BUILD_CPP} {flags}"));
-    compile(&folder, "after", &format!("{BUILD_CPP} {flags} {changed}"));
+    shell(&folder, &format!("{BUILD_CPP} {flags} -o before"));
+    shell(&folder, &format!("{BUILD_CPP} {flags} {changed} -o after"));
     Outcome::measure(&folder, &format!("before {OBJECTS}"), &format!("after {OBJECTS}"), change)
 }
 
-// A command line is split at its spaces, so these declarations have brackets instead.
-const ONE_WORD: &str = "-DFIELDS=long(side)";
-const TWO_WORDS: &str = "-DFIELDS=long(side),more";
-const THREE_WORDS: &str = "-DFIELDS=long(side),more[2]";
-const ONE_INT: &str = "-DFIELDS=int(side)";
+const ONE_WORD: &str = "-DFIELDS='long side'";
+const TWO_WORDS: &str = "-DFIELDS='long side, more'";
+const THREE_WORDS: &str = "-DFIELDS='long side, more[2]'";
+const ONE_INT: &str = "-DFIELDS='int side'";
 /// The vtable pointer shares 16 bytes with the first field, so without it there would be padding.
-const WORD_AND_VECTOR: &str = "-DFIELDS=long(side);__m128(position)";
+const WORD_AND_VECTOR: &str = "-DFIELDS='long side; __m128 position'";
 /// The vtable pointer has 16 bytes to itself.
-const VECTOR_AND_WORD: &str = "-DFIELDS=__m128(position);long(side)";
+const VECTOR_AND_WORD: &str = "-DFIELDS='__m128 position; long side'";
 
 #[test]
 fn the_predicted_change_to_a_cpp_program_is_the_real_one() {
@@ -150,8 +149,8 @@ fn split_debug_information_gives_the_same_layouts() {
     let weigh = || program(&folder, "weigh --json layouts").json();
 
     for version in ["-gdwarf-4", "-gdwarf-5"] {
-        compile(&folder, "layouts.o", &format!("{build} {version} -c"));
-        compile(&folder, "layouts", "c++ layouts.o");
+        shell(&folder, &format!("{build} {version} -c -o layouts.o"));
+        shell(&folder, "c++ layouts.o -o layouts");
         assert_eq!(type_row(&weigh(), "Thing")["object-bytes"], 16, "{version}");
     }
 
@@ -176,7 +175,8 @@ fn the_conclusion_names_the_change_that_saves_the_most() {
         ),
         (format!("{ONE_WORD} -DHANDLES=1"), 1000, ["This isn't worth your time", "the Shape hierarchy"]),
     ] {
-        let folder = build_programs(&[("layouts", &format!("{BUILD_CPP} -g {flags}"))]);
+        let folder = copy_program_sources();
+        shell(&folder, &format!("{BUILD_CPP} -g {flags} -o layouts"));
         let layouts = WaitingProgram::start(&folder, &format!("layouts {objects}"));
         let weighing = layouts.weigh();
         assert_says(weighing["conclusion"].as_str().unwrap(), &conclusion);

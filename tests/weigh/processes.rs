@@ -223,7 +223,7 @@ fn a_command_is_weighed_at_its_peak_and_keeps_its_input_output_and_status() {
 
     // Here the largest process is a child, which grows to its very end. What the shell prints mustn't spoil the JSON.
     let leak = run_under_weigh(&folder, "--json --out leak", &["sh", "-c", "./tenant leak 80000; echo done"]);
-    assert_eq!(leak.status, 0);
+    assert_eq!(leak.status, 0, "{}", leak.stderr);
     let leak_weighing: Value = serde_json::from_str(&leak.stdout).unwrap();
     assert_eq!(leak_weighing["exit-status"], 0);
     assert_near(count_for_circles(&folder, "leak", "objects"), 80_000, Tolerance::relative(0.03), "the exit");

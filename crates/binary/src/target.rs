@@ -5,6 +5,8 @@ use object::{Architecture, BinaryFormat, Object, RelocationFlags, elf};
 
 const USUAL_PAGE_BYTES: u64 = 4 << 10;
 const APPLE_SILICON_PAGE_BYTES: u64 = 16 << 10;
+/// A mask for Mach-O's pointers. Apple's ABI keeps flags in the top byte of some, such as that to a `type_info`'s name.
+pub(crate) const WITHOUT_TOP_BYTE: u64 = u64::MAX >> 8;
 
 /// A file format and a processor. All the supported ones are little-endian.
 #[derive(Clone, Copy, PartialEq)]

@@ -42,6 +42,9 @@ impl Executable {
     pub fn debug_types(&self) -> Option<DebugTypes> {
         self.with_dwarf(|dwarf| {
             let headers = dwarf.units().map_while(Result::ok).collect_vec();
+            if headers.is_empty() {
+                return None;
+            }
             let program = self.path.as_path();
             split::with_package(program, |package| {
                 let add_unit = |mut types: DebugTypes, header| {

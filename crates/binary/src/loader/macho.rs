@@ -11,9 +11,7 @@ use object::{Endianness, Object, ObjectSegment, ObjectSymbol};
 use rustc_hash::FxHashMap;
 
 use crate::image::{Image, RelocatedWord, Word};
-
-/// Apple's ABI keeps flags in the top byte of some pointers, such as that to a `type_info`'s name.
-const WITHOUT_TOP_BYTE: u64 = u64::MAX >> 8;
+use crate::target::WITHOUT_TOP_BYTE;
 
 pub fn relocated_words<'a>(image: &Image<'a>, file: &MachOFile64<'a>) -> Result<Vec<RelocatedWord<'a>>> {
     let definitions = file.symbols().filter(|symbol| symbol.is_definition() && symbol.is_global());

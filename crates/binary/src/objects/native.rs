@@ -11,6 +11,7 @@ use super::{Definition, Destination, ONLY_INTERMEDIATE_CODE, ObjectUnit, Place, 
 use crate::Target;
 use crate::contents::is_marker;
 use crate::loader::{describe_section, takes_addresses};
+use crate::target::WITHOUT_TOP_BYTE;
 
 /// gcc defines this symbol in an object that holds nothing but intermediate code.
 const GCC_SLIM_LTO_SYMBOL: &str = "__gnu_lto_slim";
@@ -102,6 +103,9 @@ impl<'a> NativeReader<'a, '_> {
         if relocation.has_implicit_addend() {
             let bytes = unit.sections[place.section].bytes.get(place.offset as usize..)?;
             addend = addend.wrapping_add(unit.target.sign_extend(unit.target.read_word(bytes)?));
+        }
+        if self.file.format() == BinaryFormat::MachO {
+            addend &= WITHOUT_TOP_BYTE as i64;
         }
         let destination = match relocation.target() {
             RelocationTarget::Section(section) => Destination::Local(self.place_at(section, 0)?),

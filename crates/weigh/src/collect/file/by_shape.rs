@@ -64,6 +64,7 @@ pub fn add_vtables<'a>(
         let end_of_named = vtables.range(..point).next_back().map_or(0, |(_, vtable)| vtable.addresses.end);
         let floor = end_of_previous.max(end_of_named);
         let Some(mut addresses) = group_bounds(file, point, type_info, floor) else { continue };
+        let has_offsets_before_header = addresses.start + header_bytes < point;
         if type_info.is_none() && !is_confirmed(file, point, &addresses) {
             if !is_base_of_previous(file, &addresses, &previous_vtable) {
                 if file.processor.is_none() {
@@ -79,8 +80,8 @@ pub fn add_vtables<'a>(
 
         // Only a class with virtual bases has construction vtables. No code refers to one of those, since a constructor
         // finds it through the VTT, and its virtual bases lie further off than they do in the class's own objects.
-        let may_have_virtual_bases = type_info.is_some_and(|type_info| type_info.lists_bases)
-            || addresses.start + header_bytes < point;
+        let may_have_virtual_bases =
+            type_info.is_some_and(|type_info| type_info.lists_bases) || has_offsets_before_header;
         let virtual_base_offset = if may_have_virtual_bases {
             file.base_offset_at(point.saturating_sub(header_bytes + file.word_bytes))
         } else {
@@ -156,8 +157,9 @@ fn is_confirmed(file: &ParsedFile, point: u64, addresses: &Range<u64>) -> bool {
     let precedes_table =
         has_header_at(addresses.end) && is_function_at(next_point) && is_used_as_vtable(next_point);
     let follows_table = is_function_at(addresses.start.wrapping_sub(file.word_bytes));
-    // An array of this size would have been aligned, with padding that looks like a header.
-    let may_be_padded = |point: u64| point.is_multiple_of(ARRAY_ALIGNMENT);
+    // A large array would have been aligned, with padding that looks like a header.
+    let is_large = addresses.end - point >= ARRAY_ALIGNMENT;
+    let may_be_padded = |point: u64| is_large && point.is_multiple_of(ARRAY_ALIGNMENT);
     let is_in_row =
         (follows_table && !may_be_padded(point)) || (precedes_table && !may_be_padded(next_point));
     is_used_as_vtable(point) && is_in_row
@@ -194,11 +196,11 @@ fn group_bounds(
     let end_of_slots = |first_slot| end_of_slots(file, first_slot, has_rtti);
     let offset_before_primary = file.base_offset_at(start.saturating_sub(word_bytes));
     let mut end = end_of_slots(point);
-    // A class that has a virtual base and no virtual method has a vtable with no slots.
-    let mut has_virtual_bases = end == point;
-    let may_have_virtual_bases =
-        type_info.is_some_and(|type_info| type_info.lists_bases) && offset_before_primary > Some(0);
-    if has_virtual_bases && !may_have_virtual_bases {
+    let bases =
+        type_info.map(|type_info| file.image.base_classes(type_info.object.start)).unwrap_or_default();
+    let mut has_virtual_bases = bases.iter().any(|base| base.offset.is_none());
+    // Only a class that has a virtual base and no virtual method has a vtable with no slots.
+    if end == point && !(has_virtual_bases && offset_before_primary > Some(0)) {
         return None;
     }
 

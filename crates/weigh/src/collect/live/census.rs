@@ -97,7 +97,8 @@ impl WordCounter<'_> {
     fn visit(&mut self, word: ScannedWord) {
         let value = word.value();
         // Read-only data also holds vtables' addresses for the code's own use, as in a VTT.
-        if value < PAGE || (word.is_constant && !self.known.constant_objects.contains(&word.address)) {
+        let is_small = value < PAGE && word.neighbour(1) < PAGE;
+        if is_small || (word.is_constant && !self.known.constant_objects.contains(&word.address)) {
             return;
         }
         if !value.is_multiple_of(WORD) || !self.modules.is_data(value) {

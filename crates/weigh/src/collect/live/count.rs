@@ -14,10 +14,9 @@ use std::ops::Range;
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 
-use super::glibc::MAX_UNSPLIT_BYTES;
 use super::memory::ScannedWord;
 use super::objects::{FoundHandle, FoundObject, MallocBlock, ObjectMap};
-use crate::data::{LiveCounts, WORD, chunk_bytes_for};
+use crate::data::{LiveCounts, WORD};
 
 /// A position in a type is a field for a handle if at least one object in this many has a handle there. The others are
 /// taken to hold null.
@@ -176,10 +175,7 @@ impl<'a> ObjectCounter<'a> {
     /// Returns the malloc block that an object has to itself: one that is no larger than malloc would give for it, and
     /// has no other object after it.
     fn own_block(&self, object: Range<u64>) -> Option<MallocBlock> {
-        let block = self.objects.block_of(object.start)?;
-        if block.chunk_bytes > chunk_bytes_for(object.end - block.start) + MAX_UNSPLIT_BYTES {
-            return None;
-        }
+        let block = self.objects.fitting_block(object.clone())?;
         let mut rest_of_block = (object.end.next_multiple_of(WORD)..block.end()).step_by(WORD as usize);
         rest_of_block.all(|address| self.objects.type_at(address).is_none()).then_some(block)
     }

@@ -27,7 +27,9 @@ pub struct HeapMap<'a> {
     pub foreign: FixedBitSet,
     /// The words of the threads' stacks.
     pub on_stack: FixedBitSet,
-    /// The words of glibc's heaps that are in no chunk of a page or more.
+    /// The words of the chunks of a page or more.
+    pub in_large_block: FixedBitSet,
+    /// The words of all other chunks.
     pub in_small_block: FixedBitSet,
     /// The words that are known to be among the elements of a vector or a deque.
     pub contained: FixedBitSet,
@@ -54,6 +56,7 @@ impl<'a> HeapMap<'a> {
             in_use,
             foreign: memory.new_bitmap(),
             on_stack: memory.new_bitmap(),
+            in_large_block: memory.new_bitmap(),
             in_small_block: memory.new_bitmap(),
             contained: memory.new_bitmap(),
             size_fields: memory.new_bitmap(),
@@ -78,11 +81,18 @@ impl<'a> HeapMap<'a> {
         self.in_small_block.insert_range(self.memory.indices(addresses));
     }
 
-    /// Takes the large chunks out of [`Self::in_small_block`], once all the heaps have been added.
-    pub fn exclude_large_chunks(&mut self) {
+    /// Tells the words of the large chunks from those of the small, once all the heaps have been added.
+    pub fn classify_chunks(&mut self) {
         for (&block, &chunk_bytes) in &self.large_chunks {
-            self.in_small_block.remove_range(self.memory.indices(block..block_end(block, chunk_bytes)));
+            self.in_large_block.insert_range(self.memory.indices(block..block_end(block, chunk_bytes)));
         }
+        self.in_small_block.difference_with(&self.in_large_block);
+    }
+
+    /// Whether a word is in memory that may be a pool or a buffer, parts of which are often unused.
+    #[inline]
+    pub fn may_hold_leftovers(&self, index: usize) -> bool {
+        self.foreign.contains(index) || self.in_large_block.contains(index)
     }
 
     pub fn add_chunk(&mut self, chunk: u64, chunk_bytes: u64) {
@@ -131,6 +141,12 @@ impl<'a> HeapMap<'a> {
         let max_excess = if self.mmapped_blocks.contains(&block) { PAGE } else { MAX_UNSPLIT_BYTES };
         let needed = chunk_bytes_for(requested_bytes);
         (needed..=needed + max_excess).contains(&chunk_bytes)
+    }
+
+    /// Whether a chunk's size field lies among some addresses, which then can't all be in one block.
+    #[inline]
+    pub fn has_size_field_in(&self, addresses: Range<u64>) -> bool {
+        self.size_fields.contains_any_in_range(self.memory.indices(addresses))
     }
 
     /// If a block that is in use starts at this address, returns the size of its chunk.

@@ -72,7 +72,7 @@ pub fn map_heap<'a>(
         }
     }
     let HeapWalker { mut map, free_lists, .. } = walker;
-    map.exclude_large_chunks();
+    map.classify_chunks();
     free_lists.mark_chunks_dead(&mut map);
     free_lists.disown_unlisted_chunks(&mut map);
     map.free_bytes = map.in_use.count_zeroes(..) as u64 * WORD;

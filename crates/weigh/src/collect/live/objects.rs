@@ -14,7 +14,9 @@ use std::ops::Range;
 use anyhow::Result;
 use vtable_core::index_containing;
 
-use super::glibc::{MALLOC_ALIGNMENT, MIN_CHUNK_BYTES, NON_MAIN_ARENA, PREV_INUSE, block_end};
+use super::glibc::{
+    MALLOC_ALIGNMENT, MAX_UNSPLIT_BYTES, MIN_CHUNK_BYTES, NON_MAIN_ARENA, PREV_INUSE, block_end,
+};
 use super::heap::HeapMap;
 use super::marks::{ObjectMarks, prefetch};
 use super::memory::{PAGE, ScannedWord, WINDOW_RADIUS};
@@ -227,12 +229,16 @@ impl<'a> ObjectMap<'a> {
     }
 
     /// Returns whether the object at this word was freed, and lies in a part of a newer block that hasn't been written
-    /// since. The size field of its old chunk then still comes before it, although no chunk starts there now.
+    /// since. It may then stick out of that block. Or the size field of its old chunk still comes before it, although no
+    /// chunk starts there now.
     fn is_remnant_of_freed_block(&self, word: ScannedWord, type_index: usize) -> bool {
         if self.heap.chunk_bytes(word.address).is_some() {
             return false;
         }
         let Some(size) = self.known.types[type_index].size else { return false };
+        if self.heap.has_size_field_in(word.address..word.address + size) {
+            return true;
+        }
         let follows_old_size_field = word.neighbour(-1) & !(PREV_INUSE | NON_MAIN_ARENA)
             == chunk_bytes_for(size)
             && word.address.is_multiple_of(MALLOC_ALIGNMENT);
@@ -256,12 +262,15 @@ impl<'a> ObjectMap<'a> {
 
     /// Returns whether the object at a word is *loose*, so that its place alone doesn't show it to be alive.
     ///
-    /// An object isn't loose if it starts a block that is in use, or was built at compile time. Nor is a
+    /// An object isn't loose if it is the only one of its type at the start of a block that is in use, or was built at compile time. Nor is a
     /// Rust object outside foreign memory, which is found only through a handle.
     #[inline]
     pub fn is_loose(&self, word: ScannedWord, type_index: usize) -> bool {
+        let starts_row = || self.type_at(word.address + self.size(type_index)) == Some(type_index);
         let is_vouched_for = || {
-            self.known.types[type_index].is_rust || word.is_constant || self.block_of(word.address).is_some()
+            self.known.types[type_index].is_rust
+                || word.is_constant
+                || (self.block_of(word.address).is_some() && !starts_row())
         };
         self.heap.foreign.contains(word.index) || !is_vouched_for()
     }
@@ -328,6 +337,20 @@ impl<'a> ObjectMap<'a> {
             }
         }
         None
+    }
+
+    /// Returns the rest of an object's block, if that block is no larger than malloc would give for the object alone.
+    #[inline]
+    pub fn padding_after(&self, object: Range<u64>) -> Option<Range<u64>> {
+        let block = self.fitting_block(object.clone())?;
+        Some(object.end..block.end())
+    }
+
+    /// Returns the block of an object, if it is no larger than malloc would give for that object alone.
+    #[inline]
+    pub fn fitting_block(&self, object: Range<u64>) -> Option<MallocBlock> {
+        let block = self.block_of(object.start)?;
+        (block.chunk_bytes <= chunk_bytes_for(object.end - block.start) + MAX_UNSPLIT_BYTES).then_some(block)
     }
 
     /// Returns the size of a type, or else an upper bound on it. If nothing bounds it, returns the size of its vtable

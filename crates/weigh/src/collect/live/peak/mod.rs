@@ -22,7 +22,7 @@
 //! or else the one with the most objects, where a state that lasted counts for more than a passing one. With `--at`,
 //! there is just one snapshot, at the time that the user chose.
 //!
-//! All times here are on the command's own clock, which stands still during a snapshot. All sizes are of resident
+//! All times here are on the command's own clock, which stands still while a snapshot keeps it from running. All sizes are of resident
 //! anonymous memory.
 
 mod best;
@@ -72,17 +72,19 @@ pub fn weigh_command(request: &UserCommand, at: Option<Duration>) -> Result<Fini
     Ok(FinishedCommand { run, weighing })
 }
 
-/// The time that a command has run for, without the time that snapshots have stopped it for.
+/// The time that a command has run for, without the time that snapshots have cost it.
 #[derive(Default)]
 struct CommandClock {
     start: Option<Instant>,
     stopped_time: Duration,
+    /// The part of that time in which the command would otherwise have been running. A sleep goes on during a snapshot.
+    lost_time: Duration,
     stop_count: u64,
 }
 
 impl CommandClock {
     fn now(&self) -> Duration {
-        self.start.map_or(Duration::ZERO, |start| start.elapsed().saturating_sub(self.stopped_time))
+        self.start.map_or(Duration::ZERO, |start| start.elapsed().saturating_sub(self.lost_time))
     }
 }
 
@@ -236,6 +238,9 @@ impl PeakTracker {
         let start = Instant::now();
         let result = Snapshot::take(self.tracers.tracer_for(process), &mut self.module_cache);
         self.clock.stopped_time += start.elapsed();
+        if !was_idle {
+            self.clock.lost_time += start.elapsed();
+        }
         self.clock.stop_count += 1;
 
         match result {

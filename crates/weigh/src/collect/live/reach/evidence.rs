@@ -45,13 +45,15 @@ struct VectorExtent {
 }
 
 impl PointerEvidence {
-    /// Scans the memory. It also marks the headers of C++'s vectors as dead, since their pointers are no handles.
+    /// Scans the memory. It also marks the vectors' elements as contained, and C++'s headers as dead, since their
+    /// pointers are no handles.
     pub fn gather(objects: &mut ObjectMap, registers: &[u64]) -> Self {
         let memory = objects.heap.memory;
         let mut pointed_to = memory.new_bitmap();
         pointed_to.extend(registers.iter().filter_map(|&value| memory.index(value)));
         let mut vectors_by_buffer = FxHashMap::<u64, VectorExtent>::default();
-        let mut cpp_header_indices = Vec::new();
+        let mut least_used_bytes = FxHashMap::<u64, u64>::default();
+        let mut cpp_header_indices: Vec<usize> = Vec::new();
 
         memory.scan(|word| {
             let Some(target) = memory.index(word.value()) else { return };
@@ -69,13 +71,18 @@ impl PointerEvidence {
                 pointed_to.insert(target);
             }
 
-            let cpp_extent = cpp_vector(objects, word);
+            // The end of one vector's elements would pass for the start of another's, in its spare capacity.
+            let is_within_header =
+                cpp_header_indices.last().is_some_and(|first| word.index < first + CPP_VECTOR_WORDS);
+            let cpp_extent = if is_within_header { None } else { cpp_vector(objects, word) };
             if cpp_extent.is_some() {
                 cpp_header_indices.push(word.index);
             }
             if let Some(extent) = cpp_extent.or_else(|| rust_vector(objects, word)) {
                 let greatest = vectors_by_buffer.entry(word.value()).or_insert(extent);
                 *greatest = extent.max(*greatest);
+                let least = least_used_bytes.entry(word.value()).or_insert(extent.used_bytes);
+                *least = extent.used_bytes.min(*least);
             }
         });
 
@@ -84,6 +91,10 @@ impl PointerEvidence {
         }
 
         let mut vector_elements = objects.heap.contained.clone();
+        // A stack may hold an older copy of a header, so only the elements that every copy has are surely in use.
+        for (buffer, used_bytes) in least_used_bytes {
+            objects.heap.contained.insert_range(memory.indices(buffer..buffer + used_bytes));
+        }
         let mut spare_capacity = memory.new_bitmap();
         let mut max_capacity_words = 0;
         for (buffer, extent) in vectors_by_buffer {
@@ -158,7 +169,8 @@ fn cpp_vector(objects: &ObjectMap, word: ScannedWord) -> Option<VectorExtent> {
     // Three handles in an array may happen to be in rising order, and so may the pointers of a `deque`'s iterator. The
     // word before gives them away: it is another handle, or the iterator's position within its node.
     let previous = word.neighbour(-1);
-    if objects.type_at(previous).is_some() || (buffer..=elements_end).contains(&previous) {
+    let may_be_handles = objects.type_at(previous).is_some() && objects.type_at(buffer).is_some();
+    if may_be_handles || (buffer..=elements_end).contains(&previous) {
         return None;
     }
 

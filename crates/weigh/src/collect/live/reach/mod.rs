@@ -9,7 +9,7 @@
 //! | Verdict | When | Counted |
 //! | --- | --- | --- |
 //! | Alive | A container has it among its elements, or a chain of handles leads to it from something alive | Yes |
-//! | Unproven | Nothing speaks for it or against it, or its handle lies in foreign memory that may be free | Yes |
+//! | Unproven | Nothing speaks for it or against it, or its handle lies in memory that may be unused | Yes |
 //! | Probably dead | Nothing leads to it, and it is foreign, or others of its type have handles, or its flag is clear | No |
 //!
 //! [`survey`] gathers the facts about each object, and the handles between them. Following those is like the mark phase
@@ -59,7 +59,6 @@ pub fn judge_loose_objects(objects: &mut ObjectMap, registers: &[u64]) -> Doubts
         let evidence = PointerEvidence::gather(objects, registers);
         let stale_handles = stale_handles::find(objects, &evidence);
         objects.heap.in_use.difference_with(&stale_handles);
-        objects.heap.contained.union_with(&evidence.vector_elements);
         pointed_to = evidence.pointed_to;
         // A Rust object is known only by its handles, so it goes if they were all stale.
         if objects.known.has_rust {
@@ -107,12 +106,25 @@ fn follow_handles(objects: &ObjectMap, survey: &Survey) -> (FixedBitSet, FixedBi
             has_doubtful_flag.push((index, flags.are_mixed()));
         }
 
+        // A pool has a pointer to the start of each of its blocks, whether the object there is alive or not.
+        if is_pooled[type_index]
+            && heap.chunk_bytes(heap.memory.address(index)).is_some()
+            && alive.contains(index)
+        {
+            alive.remove(index);
+            counted.insert(index);
+        }
+
         let is_foreign = heap.foreign.contains(index);
         let is_contained = survey.in_container.contains(index);
+        let stands_alone = survey.stands_alone.contains(index);
         // A pool may keep its objects in a vector of bytes.
-        if survey.stands_alone.contains(index) || (is_contained && !is_pooled[type_index]) {
+        if (stands_alone || is_contained) && !is_pooled[type_index] {
             alive.insert(index);
-        } else if is_contained || !(is_foreign || is_pooled[type_index] || survey.members.contains(index)) {
+        } else if stands_alone
+            || is_contained
+            || !(is_foreign || is_pooled[type_index] || survey.members.contains(index))
+        {
             counted.insert(index);
         }
     }

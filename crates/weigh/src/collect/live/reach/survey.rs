@@ -30,7 +30,7 @@ pub struct Survey {
     pub has_handle: FixedBitSet,
     /// The targets of the handles that are surely in use.
     pub sure_roots: FixedBitSet,
-    /// The targets of the handles in foreign memory that nothing vouches for.
+    /// The targets of the handles that nothing vouches for, in foreign memory or in a large block.
     pub weak_roots: FixedBitSet,
     /// The bytes that follow each type's objects, by type index.
     pub flags: Vec<FlagCounts>,
@@ -85,6 +85,7 @@ impl Survey {
             reader: memory.sequential_reader(),
             holder: 0..0,
             holder_is_cpp: false,
+            padding: 0..0,
             array_end: 0,
             latest_addresses: vec![0; type_count],
         };
@@ -119,6 +120,8 @@ struct Surveyor<'a> {
     /// The indices of the words of the latest loose object that isn't a member of a C++ object.
     holder: Range<usize>,
     holder_is_cpp: bool,
+    /// The bytes that malloc may have added after the latest boxed object. They still hold whatever was there before.
+    padding: Range<u64>,
     /// The end of the latest array from `new[]`.
     array_end: u64,
     /// The address of each type's latest loose object, by type index.
@@ -132,10 +135,10 @@ impl Surveyor<'_> {
         if !objects.may_be_object_or_handle(word) {
             return;
         }
-        if let Some(object) = objects.object(word)
-            && objects.is_loose(word, object.type_index)
-        {
-            self.add_object(word, object);
+        match objects.object(word) {
+            Some(object) if objects.is_loose(word, object.type_index) => self.add_object(word, object),
+            Some(object) => self.padding = objects.padding_after(object.addresses).unwrap_or_default(),
+            None => {}
         }
 
         let target = match objects.handle(word) {
@@ -155,7 +158,7 @@ impl Surveyor<'_> {
                 return;
             }
             self.add_edge(target);
-        } else if heap.foreign.contains(index) && !heap.contained.contains(index) {
+        } else if !heap.contained.contains(index) && heap.may_hold_leftovers(index) {
             self.survey.weak_roots.insert(target);
         } else {
             self.survey.sure_roots.insert(target);
@@ -192,13 +195,14 @@ impl Surveyor<'_> {
         if !is_in_row && let Some(end) = self.end_of_array(word, type_index) {
             self.array_end = end;
         }
+        let is_in_padding = self.padding.contains(&word.address);
         let is_foreign = heap.foreign.contains(word.index);
         if word.address < self.array_end || heap.contained.contains(word.index) {
             self.survey.in_container.insert(word.index);
         } else if heap.on_stack.contains(word.index) {
             // A lone vtable pointer on a stack may be a register that was saved, but a row of them is an array.
             self.survey.in_container.set(word.index, is_in_row);
-        } else if !is_foreign {
+        } else if !is_foreign && !is_in_padding {
             // A small block holds one struct, such as the node of a map. Anything larger may be a pool.
             let is_in_struct = heap.in_small_block.contains(word.index) && !is_in_row;
             self.survey.stands_alone.set(word.index, is_in_struct || distance_from_previous > PAGE);
