@@ -184,6 +184,7 @@ fn draw_each_kind_of_page(folder: &Path) -> Vec<PathBuf> {
         "sampled.json",
         "grouped.json",
         "weighed.json",
+        "accounted.json",
         "commands.json",
     ] {
         let out = folder.join(record.replace(['/', '.'], "-"));

@@ -55,7 +55,8 @@ fn print_counts<T>(name: &str, objects: usize, handles: usize) {
 }
 
 fn main() {
-    let count: usize = std::env::args().nth(1).unwrap().parse().unwrap();
+    // On wasm, the compiler knows that there are no arguments, and would otherwise remove the rest of the program.
+    let count: usize = black_box(std::env::args().nth(1)).unwrap().parse().unwrap();
 
     // This churns the heap. Of twice COUNT circles, half are freed, and the rest are replaced four times over. A prime
     // stride scatters the order. All but one `Freed` are dropped, but their handles stay in the vector's unused part.

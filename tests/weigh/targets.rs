@@ -202,10 +202,8 @@ fn rusts_vtables_are_those_in_the_compilers_output_for_every_target() {
             continue;
         }
         // With LTO and one codegen unit, the object and the IR hold the whole program, with the standard library.
-        // For wasm, whose `main` isn't exported, LTO would leave nothing.
-        let lto = if format == Format::Wasm { "" } else { "-Clto" };
-        let flags = "--edition 2024 -O -Ccodegen-units=1 --emit=obj=one.o,llvm-ir=one.ll";
-        shell(&folder, &format!("{rustc} --target {target} {flags} {lto} zoo.rs"));
+        let flags = "--edition 2024 -O -Clto -Ccodegen-units=1 --emit=obj=one.o,llvm-ir=one.ll";
+        shell(&folder, &format!("{rustc} --target {target} {flags} zoo.rs"));
         let llvm_ir = fs::read_to_string(folder.path().join("one.ll")).unwrap();
         let vtable_words = rust_vtable_words(&llvm_ir, word_bytes, |_function| true);
         assert!(vtable_words.len() > 2, "the IR's syntax must have changed");

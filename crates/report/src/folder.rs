@@ -317,6 +317,18 @@ mod tests {
     }
 
     #[test]
+    fn a_csv_file_is_still_ours_after_a_release_adds_a_column() {
+        const SHEET: Sheet = Sheet { name: "rows.csv", header: "a,b,c,d,e,f,g,h,i,j,k,added", decimals: 0 };
+        const SIGNS: OwnFileSigns = OwnFileSigns { sheets: &[&[SHEET]], is_record: |_| false };
+        let root = tempfile::tempdir().unwrap();
+
+        for (header, is_ours) in [("a,b,c,d,e,f,g,h,i,j,k\n", true), ("a,b,c,mine\n", false)] {
+            fs::write(root.path().join(SHEET.name), header).unwrap();
+            assert_eq!(OutputFolder::prepare(root.path(), &[SHEET.name], &SIGNS, None).is_ok(), is_ours);
+        }
+    }
+
+    #[test]
     fn a_users_file_with_one_of_our_names_is_refused() {
         let root = tempfile::tempdir().unwrap();
         fs::write(root.path().join(PAGE_FILE), "my home page").unwrap();

@@ -33,7 +33,11 @@ impl ProgramRecord {
     }
 }
 
-const PROGRAM_RECORDS: [ProgramRecord; 4] = [
+const PROGRAM_RECORDS: [ProgramRecord; 5] = [
+    ProgramRecord {
+        text: include_str!("../../../tests/records/accounted.json"),
+        data_pointer: "/data/weigh",
+    },
     ProgramRecord {
         text: include_str!("../../../tests/records/grouped.json"),
         data_pointer: "/data/samples",

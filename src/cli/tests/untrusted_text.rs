@@ -42,8 +42,21 @@ const SHOWN_KEYS_OF_MAIN_JOB: [&str; 11] = [
 ];
 
 /// The keys of the strings in the data of `weigh` and `profile` that their reports show.
-const SHOWN_KEYS_OF_PROGRAM: [&str; 9] =
-    ["name", "program", "object", "function", "line", "source", "refusal", "hierarchy", "build"];
+const SHOWN_KEYS_OF_PROGRAM: [&str; 13] = [
+    "name",
+    "program",
+    "object",
+    "function",
+    "line",
+    "source",
+    "refusal",
+    "hierarchy",
+    "build",
+    "base",
+    "interface",
+    "implementation",
+    "target",
+];
 
 #[test]
 fn a_strangers_text_stays_text_and_chooses_no_path() {
@@ -88,7 +101,7 @@ fn hostile_program_record(original: &ProgramRecord) -> Record {
     let mut json = original.to_json();
     let data = json.pointer_mut(original.data_pointer).unwrap();
     visit_fields(data, &mut |key, value| {
-        if SHOWN_KEYS_OF_PROGRAM.contains(&key) {
+        if SHOWN_KEYS_OF_PROGRAM.contains(&key) && (value.is_string() || value.is_null()) {
             *value = HOSTILE_TEXT.into();
         }
     });

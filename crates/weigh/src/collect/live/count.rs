@@ -16,6 +16,7 @@ use rustc_hash::FxHashMap;
 
 use super::memory::ScannedWord;
 use super::objects::{FoundHandle, FoundObject, MallocBlock, ObjectMap};
+use super::rust_blocks::{RC_COUNTS_BYTES, may_be_reference_counts};
 use crate::data::{LiveCounts, WORD};
 
 /// A position in a type is a field for a handle if at least one object in this many has a handle there. The others are
@@ -79,6 +80,9 @@ struct ObjectCounter<'a> {
     owned_pointer_address: u64,
     /// The bytes that malloc added after the latest boxed object. They still hold whatever was there before.
     block_padding: Range<u64>,
+    /// Where the value would be if the latest Rust object in foreign memory were really the counts of an `Rc`. No block's
+    /// size can confirm that there.
+    possible_rc_value: Option<u64>,
 }
 
 impl<'a> ObjectCounter<'a> {
@@ -100,6 +104,7 @@ impl<'a> ObjectCounter<'a> {
             enclosing: Vec::new(),
             owned_pointer_address: 0,
             block_padding: 0..0,
+            possible_rc_value: None,
         }
     }
 
@@ -126,12 +131,18 @@ impl<'a> ObjectCounter<'a> {
         let Range { start, end } = object.addresses;
 
         // A reference that is borrowed from an `Rc` points past the counts, to a value that has been counted already.
-        let is_value_of_rc = self
-            .enclosing
-            .last()
-            .is_some_and(|outer| outer.type_index == type_index && outer.prefix.bytes > 0);
+        let may_be_value_of_rc = self.possible_rc_value == Some(start)
+            && self.objects.type_at(start - RC_COUNTS_BYTES) == Some(type_index);
+        let is_value_of_rc = self.enclosing.last().is_some_and(|outer| {
+            outer.type_index == type_index && (outer.prefix.bytes > 0 || may_be_value_of_rc)
+        });
         if is_value_of_rc {
             return;
+        }
+        let is_foreign = self.objects.heap.foreign.contains(word.index);
+        let is_rust = self.objects.known.types[type_index].is_rust;
+        if is_foreign && is_rust && !may_be_value_of_rc && may_be_reference_counts(word) {
+            self.possible_rc_value = Some(start + RC_COUNTS_BYTES);
         }
 
         // An object can't be a member of its own type, or of an object that it sticks out of.
@@ -156,17 +167,18 @@ impl<'a> ObjectCounter<'a> {
 
         let counts = &mut by_type[type_index];
         counts.objects += 1;
-        counts.unproven += u64::from(match self.unproven {
+        let may_be_dead = match self.unproven {
             Some(unproven) => unproven.contains(word.index),
             None => own_block.is_none() && self.objects.is_loose(word, type_index),
-        });
+        };
+        counts.unproven += u64::from(may_be_dead || may_be_value_of_rc);
         let placements = &mut self.placements[type_index];
         placements.address_bits |= start;
         if let Some(block) = own_block {
             let prefix_bytes = start - block.start + object.prefix.bytes;
             placements.blocks_that_may_hide_word += u64::from(object.prefix.may_hide_word);
             *counts.boxed.entry(prefix_bytes).or_default() += 1;
-        } else if self.objects.heap.foreign.contains(word.index) {
+        } else if is_foreign {
             counts.foreign += 1;
         }
         self.enclosing.push(object);

@@ -14,7 +14,7 @@ use crate::collect::file::Wrapping;
 use crate::data::{WORD, chunk_bytes_for};
 
 /// The size of the strong and weak counts that come before the value in an `Rc` or an `Arc`.
-const RC_COUNTS_BYTES: u64 = 2 * WORD;
+pub const RC_COUNTS_BYTES: u64 = 2 * WORD;
 /// A word of this value or more isn't taken for a reference count.
 const REFERENCE_COUNT_LIMIT: u64 = 1 << 32;
 /// The most bytes that an unknown wrapper, such as another library's lock, is believed to add.
@@ -30,14 +30,18 @@ pub struct BlockPrefix {
     pub may_hide_word: bool,
 }
 
+/// Returns whether a word and the next could be the strong and weak counts of an `Rc` or an `Arc`.
+#[inline(always)]
+pub fn may_be_reference_counts(word: ScannedWord) -> bool {
+    word.value() < REFERENCE_COUNT_LIMIT && (1..REFERENCE_COUNT_LIMIT).contains(&word.neighbour(1))
+}
+
 /// Returns the prefix of the block that starts at `word`, and that a handle to a Rust type of `size` bytes points to.
 #[inline(always)]
 pub fn block_prefix(word: ScannedWord, known: &KnownType, size: u64, chunk_bytes: u64) -> BlockPrefix {
     let alignment = known.alignment.max(WORD);
     let chunk_with = |prefix_bytes| chunk_bytes_for(prefix_bytes + size);
-    let starts_with_counts = word.value() < REFERENCE_COUNT_LIMIT
-        && (1..REFERENCE_COUNT_LIMIT).contains(&word.neighbour(1))
-        && chunk_bytes >= chunk_with(RC_COUNTS_BYTES);
+    let starts_with_counts = may_be_reference_counts(word) && chunk_bytes >= chunk_with(RC_COUNTS_BYTES);
     let counts_bytes = if starts_with_counts { RC_COUNTS_BYTES.next_multiple_of(alignment) } else { 0 };
 
     // The state of a cell or a lock starts with a small count, or with all ones while it is held for writing.
