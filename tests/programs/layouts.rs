@@ -5,7 +5,8 @@
 //!
 //! - LAYOUT is `fat` for `dyn` handles, `thin` for objects that start with a pointer in place of a vptr, or `plain` for
 //!   neither.
-//! - HOLDER is `box`, `rc`, `cell` for `Rc<RefCell<_>>`, `mutex` for `Arc<Mutex<_>>`, or `rwlock`.
+//! - HOLDER is `box`, `rc`, `cell` for `Rc<RefCell<_>>`, `mutex` for `Arc<Mutex<_>>`, or `rwlock`. With `mixed-box` or
+//!   `mixed-rc`, the program also has a cell for the same trait.
 //! - WORDS is the size of each object, which is 2 or 3.
 //!
 //! It prints an empty line when it is ready, and then waits for its input to end.
@@ -33,6 +34,7 @@ macro_rules! shapes {
     )*};
 }
 shapes!(Owned OwnedThing 1, Counted CountedThing 2, Borrowed CellThing 3, Locked MutexThing 4, Read RwLockThing 5);
+shapes!(Mixed MixedThing 6);
 
 /// Makes the handles, and keeps them until the input ends.
 fn hold<Handle>(count: usize, make: impl Fn() -> Handle) {
@@ -82,6 +84,13 @@ fn run<const WORDS: usize>(layout: &str, holder: &str, count: usize) {
         "mutex" => hold_in_layout!(layout, count, MutexThing(words), Arc<Mutex<dyn Locked>>, |thing| {
             Arc::new(Mutex::new(thing))
         }),
+        "mixed-box" => {
+            hold_in_layout!(layout, count, CellThing(words), Box<dyn Borrowed>, |thing| Box::new(thing))
+        }
+        "mixed-rc" => {
+            let _cell: Rc<RefCell<dyn Mixed>> = black_box(Rc::new(RefCell::new(MixedThing(words))));
+            hold_in_layout!(layout, count, MixedThing(words), Rc<dyn Mixed>, |thing| Rc::new(thing))
+        }
         _ => hold_in_layout!(layout, count, RwLockThing(words), Arc<RwLock<dyn Read>>, |thing| {
             Arc::new(RwLock::new(thing))
         }),

@@ -132,3 +132,19 @@ fn a_stored_weighing_is_judged_again_and_compared_by_type() {
     let circle_handles = json!({ "type": "Circle", "measure": "handles", "first": 20_000, "second": 0 });
     assert!(compared["weights"].as_array().unwrap().contains(&circle_handles));
 }
+
+#[test]
+fn a_weighing_that_missed_the_peak_does_not_dismiss_every_change() {
+    let folder = tempdir().unwrap();
+    let verdict_with_peak = |peak_bytes: u64| {
+        // With this much memory, the record's objects are too few to matter.
+        let mut record = read_json(record_path("weighed.json"));
+        let process = &mut record["data"]["weigh"]["process"];
+        process["resident_bytes"] = json!(1u64 << 30);
+        process["command"]["peak_bytes"] = json!(peak_bytes);
+        fs::write(folder.path().join("record.json"), record.to_string()).unwrap();
+        program(&folder, "report --json record.json").json()["is-worthwhile"].as_bool()
+    };
+    assert_eq!(verdict_with_peak(1 << 30), Some(false));
+    assert_eq!(verdict_with_peak(1 << 31), None);
+}

@@ -6,6 +6,7 @@
 
 mod counts;
 mod files;
+mod lineages;
 mod llvm_ir;
 mod predictions;
 mod processes;

@@ -133,6 +133,13 @@ fn the_predicted_change_to_a_rust_program_is_the_real_one() {
         measure("layouts").assert_is_close(&title);
         measure("stripped").assert_range_holds_real(&title);
     }
+
+    // A cell elsewhere in the program doesn't show that these objects are in one.
+    for holder in ["mixed-box", "mixed-rc"] {
+        let command = |layout| format!("layouts {layout} {holder} 2 {OBJECTS}");
+        Outcome::measure(&folder, &command("fat"), &command("thin"), OTHER_LAYOUT)
+            .assert_range_holds_real(holder);
+    }
 }
 
 #[test]

@@ -212,12 +212,6 @@ fn rusts_vtables_are_those_in_the_compilers_output_for_every_target() {
             let weighing = weigh_file(&folder, file);
             let what = format!("{file} for {target}");
             let vtable_bytes = word_bytes * vtable_words.iter().sum::<u64>();
-            println!(
-                "| {what} | {} of {} | {} of {vtable_bytes} |",
-                total(&weighing, "vtables"),
-                vtable_words.len(),
-                total(&weighing, "vtable-bytes")
-            );
             assert_near(
                 total(&weighing, "vtables"),
                 vtable_words.len() as u64,
@@ -242,7 +236,8 @@ fn a_file_that_has_no_readable_vtables_says_what_to_weigh_instead() {
             "{COMPILE} --target=wasm32 -fno-rtti -c -o wasm.o; wasm-ld --no-entry --export=start1 wasm.o -o app.wasm
             {COMPILE} --target=x86_64-windows-msvc -fno-rtti -c -o coff.o; lld-link -dll -noentry coff.o -out:app.dll
             {COMPILE} -flto -c -o bitcode.o; llvm-ar rc bitcode.a bitcode.o
-            {COMPILE} --target=powerpc64le-linux-gnu -c -o power.o"
+            {COMPILE} --target=powerpc64le-linux-gnu -c -o power.o
+            head -c 300 wasm.o >short.o; cp wasm.o member.o; llvm-ar rcT thin.a member.o; cp short.o member.o"
         ),
     );
     for (file, advice) in [
@@ -251,6 +246,8 @@ fn a_file_that_has_no_readable_vtables_says_what_to_weigh_instead() {
         ("bitcode.o", "name the linked program"),
         ("bitcode.a", "its member bitcode.o"),
         ("power.o", "it is for PowerPc64"),
+        ("short.o", "cut short or damaged"),
+        ("thin.a", "its member member.o"),
     ] {
         assert_says(program(&folder, &format!("weigh {file}")).fails(1), &[advice]);
     }

@@ -8,7 +8,7 @@ use memmap2::{Mmap, MmapOptions};
 use object::read::macho::{FatArch, MachOFatFile32};
 use object::{Architecture, FileKind, Object, ObjectKind};
 
-use crate::objects::is_wasm_object;
+use crate::objects::wasm_format;
 
 /// How LLVM's bitcode starts, bare and in the wrapper that Apple's platforms use.
 const BITCODE_MAGICS: [&[u8]; 2] = [b"BC\xc0\xde", b"\xde\xc0\x17\x0b"];
@@ -26,7 +26,7 @@ pub enum FileFormat {
     LinkedWasm,
     /// LLVM's intermediate code, which `-flto` writes in place of an object file.
     Bitcode,
-    /// A file that starts as ELF or Mach-O does, but can't be parsed.
+    /// A file that starts as ELF, Mach-O or wasm does, but can't be parsed.
     Damaged,
     Script,
     Empty,
@@ -39,8 +39,8 @@ impl FileFormat {
     }
 
     pub(crate) fn of(bytes: &[u8]) -> Self {
-        if let Some(is_object) = is_wasm_object(bytes) {
-            return if is_object { Self::Object } else { Self::LinkedWasm };
+        if let Some(format) = wasm_format(bytes) {
+            return format;
         }
         match FileKind::parse(bytes) {
             Ok(FileKind::Archive) => Self::Archive,

@@ -44,11 +44,13 @@ pub fn demangle_class(mangled_class: &str) -> Option<String> {
     vtable.strip_prefix("vtable for ").map(String::from)
 }
 
-/// Whether a base is one with no vtable that unrelated hierarchies share, such as `boost::noncopyable`.
-/// RTTI doesn't say whether a class has a vtable, so this goes by the name.
-fn is_mixin(mangled_class: &str) -> bool {
-    let name = mangled_class.to_lowercase();
-    ["copyable", "nocopy", "movable", "moveable", "_mutex_base"].iter().any(|word| name.contains(word))
+impl BaseClass<'_> {
+    /// Whether it seems to be a base with no vtable that unrelated hierarchies share, such as `boost::noncopyable`.
+    /// RTTI doesn't say whether a class has a vtable, so this goes by the name.
+    pub fn is_named_like_mixin(&self) -> bool {
+        let name = self.mangled.to_lowercase();
+        ["copyable", "nocopy", "movable", "moveable", "_mutex_base"].iter().any(|word| name.contains(word))
+    }
 }
 
 impl<'a> Image<'a> {
@@ -105,12 +107,13 @@ impl<'a> Image<'a> {
         Some(if self.is_code(address) { self.stored_value(field)? } else { address })
     }
 
-    /// Returns the direct bases of the class whose `type_info` is at this address, without any mixins.
+    /// Returns the direct bases of the class whose `type_info` is at this address.
     pub fn base_classes(&self, type_info: u64) -> Vec<BaseClass<'a>> {
         let word_bytes = self.target.word_bytes;
         let after_name = type_info + 2 * word_bytes;
         let base = |type_info: Word<'a>, offset_and_flags: u64| {
-            let mangled = self.mangled_class(type_info).filter(|name| !is_mixin(name))?;
+            let type_info = self.original_of(type_info);
+            let mangled = self.mangled_class(type_info)?;
             let is_virtual = offset_and_flags & BASE_IS_VIRTUAL != 0;
             let offset = (!is_virtual).then_some(offset_and_flags >> BASE_OFFSET_SHIFT);
             Some(BaseClass { type_info, mangled, offset, is_public: offset_and_flags & BASE_IS_PUBLIC != 0 })
@@ -131,6 +134,14 @@ impl<'a> Image<'a> {
         bases
     }
 
+    /// If a word points to the space for a copy of a library's `type_info`, returns the import of that one instead.
+    fn original_of(&self, type_info: Word<'a>) -> Word<'a> {
+        match type_info.address().and_then(|address| self.word(address)) {
+            Some(Word::Import(symbol)) if symbol.starts_with("_ZTI") => Word::Import(symbol),
+            _ => type_info,
+        }
+    }
+
     /// Reads the number of bases from a `type_info` that lists them. It follows 32 bits of flags.
     pub fn listed_base_count(&self, type_info: u64) -> Option<u64> {
         let flags = type_info + 2 * self.target.word_bytes;
@@ -142,7 +153,10 @@ impl<'a> Image<'a> {
 
     /// Returns the public base that holds `offset`, and the same offset within that base.
     fn base_at(&self, type_info: u64, offset: u64) -> Option<(BaseClass<'a>, u64)> {
-        let public_bases = self.base_classes(type_info).into_iter().filter(|base| base.is_public);
+        let public_bases = self
+            .base_classes(type_info)
+            .into_iter()
+            .filter(|base| base.is_public && !base.is_named_like_mixin());
         // Only the object knows where a virtual base is.
         let holders =
             public_bases.filter_map(|base| Some((base, offset.checked_sub(base.offset.unwrap_or(0))?)));

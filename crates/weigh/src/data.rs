@@ -60,6 +60,9 @@ pub struct WeighedFile {
     pub packable_relocation_bytes: u64,
     /// The size of C++'s run-time type information (RTTI).
     pub rtti_bytes: u64,
+    /// The part of that which comes with a statically linked C++ runtime, and stays whatever the program's own flags are.
+    #[serde(default)]
+    pub runtime_rtti_bytes: u64,
     /// The number of relocations within the RTTI.
     pub rtti_relocations: u64,
     /// The size of C++'s construction vtables and VTTs, which serve to build objects with virtual bases.
@@ -272,9 +275,13 @@ pub fn chunk_bytes_for(requested_bytes: u64) -> u64 {
     (requested_bytes + WORD).next_multiple_of(16).max(32)
 }
 
-/// Whether a name is that of a type or a trait in the standard library of C++ or of Rust.
-pub fn is_standard_name(name: &str) -> bool {
-    ["std::", "__gnu_", "__cxxabiv1::", "core::", "alloc::"].iter().any(|prefix| name.starts_with(prefix))
+/// Whether a name is that of a type or a trait in a language's standard library.
+pub fn is_standard_name(name: &str, language: Language) -> bool {
+    let namespaces = match language {
+        Language::Rust => ["std::", "core::", "alloc::"],
+        _ => ["std::", "__gnu_", "__cxxabiv1::"],
+    };
+    namespaces.iter().any(|namespace| name.starts_with(namespace))
 }
 
 impl Weighing {
@@ -324,10 +331,11 @@ impl WeighedType {
         self.base.as_deref().unwrap_or(&self.name)
     }
 
-    /// Whether the type is in one of the standard library's hierarchies, or is used only through its traits.
+    /// Whether the type is a class of the C++ standard library, or a Rust type that is used only through standard traits.
     pub fn is_standard(&self) -> bool {
         let is_in_runtime = ["libstdc++", "libc++"].iter().any(|runtime| self.program.starts_with(runtime));
-        is_standard_name(self.group_name()) || (is_in_runtime && self.tables.is_none())
+        let name = if self.language == Language::Rust { self.group_name() } else { &self.name };
+        is_standard_name(name, self.language) || (is_in_runtime && self.tables.is_none())
     }
 
     /// Returns whether nothing in the file names this type. The record says so only through the name.

@@ -8,8 +8,10 @@
 //! are looked up once every unit has been read.
 
 use std::iter;
+use std::sync::LazyLock;
 
 use gimli::UnitOffset;
+use regex_lite::Regex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Entry, Unit, entry_name, referenced_entry};
@@ -21,6 +23,10 @@ const MAX_BASES: usize = 256;
 const MAX_BYTES: u64 = 1 << 40;
 /// The least alignment that is greater than that of a pointer on any target.
 const OVER_ALIGNMENT: u64 = 16;
+
+/// clang names a nameless type by its place, as in `(lambda at /src/job.cpp:2:8)`. Reports are shared, so the folders go.
+static FOLDERS_OF_NAMELESS_TYPE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r" at .*?([^/]*?:\d+:\d+\))").expect("the pattern is valid"));
 
 /// The size and the alignment of a type, in bytes.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -36,8 +42,6 @@ pub struct CppClass {
     /// The mangled name of one of the class's methods, from which a demangler's spelling of its name follows.
     pub method_symbol: Option<String>,
     pub size: u64,
-    /// Whether the class declares a pure virtual method. Only clang records that.
-    pub is_abstract: bool,
     /// The direct bases that have vtables, or that were only declared.
     pub bases: Vec<CppBase>,
     /// The alignment that `alignas` asks for, or 1.
@@ -176,7 +180,6 @@ impl<'a> ClassReader<'a> {
             name: name.clone(),
             method_symbol: None,
             size,
-            is_abstract: false,
             bases: Vec::new(),
             requested_alignment: requested_alignment(&entry),
             fields: Vec::new(),
@@ -209,20 +212,16 @@ impl<'a> ClassReader<'a> {
         let offset = number(inheritance, gimli::DW_AT_data_member_location);
         if base.has_attr(gimli::DW_AT_containing_type) || base.has_attr(gimli::DW_AT_declaration) {
             class.bases.push(CppBase { name: self.qualified_name(base.offset())?, offset });
-        } else if let Some(layout) = self.layout_of(&base, 0)
-            && layout.size > 1
-        {
+        } else if number(&base, gimli::DW_AT_byte_size) != Some(1) {
             // A virtual base has no fixed offset, and sorts last.
-            class.fields.push(Field { offset: offset.unwrap_or(class.size), layout: Some(layout) });
+            class
+                .fields
+                .push(Field { offset: offset.unwrap_or(class.size), layout: self.layout_of(&base, 0) });
         }
         Some(())
     }
 
     fn add_method(&self, method: &Entry<'a>, class: &mut CppClass) {
-        let virtuality = method.attr_value(gimli::DW_AT_virtuality);
-        class.is_abstract |=
-            virtuality == Some(gimli::AttributeValue::Virtuality(gimli::DW_VIRTUALITY_pure_virtual));
-
         let is_operator = entry_name(self.unit, method).is_some_and(|name| name.starts_with("operator"));
         if class.method_symbol.is_none()
             && !is_operator
@@ -335,7 +334,7 @@ impl<'a> ClassReader<'a> {
             names.push(entry_name(self.unit, &entry).unwrap_or("(anonymous namespace)"));
         }
         names.reverse();
-        Some(names.join("::"))
+        Some(FOLDERS_OF_NAMELESS_TYPE.replace_all(&names.join("::"), " at $1").into())
     }
 }
 

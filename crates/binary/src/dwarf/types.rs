@@ -18,7 +18,7 @@ use crate::Executable;
 const C_LANGUAGES: [gimli::DwLang; 4] =
     [gimli::DW_LANG_C, gimli::DW_LANG_C89, gimli::DW_LANG_C99, gimli::DW_LANG_C11];
 /// How the names end, before their arguments, of the generic types that are listed in [`DebugTypes::wrappers`].
-const WRAPPER_NAMES: [&str; 6] = ["optional", "variant", "expected", "Cell", "Mutex", "Lock"];
+const WRAPPER_NAMES: [&str; 8] = ["optional", "variant", "expected", "Cell", "Mutex", "Lock", "Rc", "Arc"];
 
 #[derive(Default)]
 pub struct DebugTypes {
@@ -30,7 +30,7 @@ pub struct DebugTypes {
     /// C's static structs and arrays by address, each with the name of its type, if the type has one. C has no
     /// vtables of its own, so these are the candidates for hand-written ones.
     pub c_aggregates: HashMap<u64, Option<String>>,
-    /// The unqualified names of the types that keep a flag beside a value, such as `optional<Circle>` and
+    /// The unqualified names of the types that keep a flag or a count beside a value, such as `optional<Circle>` and
     /// `RefCell<dyn Shape>`.
     pub wrappers: HashSet<String>,
     /// The number of units whose debug information was split into a file that can't be found.

@@ -78,6 +78,11 @@ fn written_word<'a>(
                 Some(image.address_or_number(symbol.address().wrapping_add(addend)))
             }
         }
+        // A copy of a library's `type_info` is marked with its name, since the file has nothing else of it.
+        (_, RelocationTarget::Symbol(index)) => {
+            let name = symbols?.symbol_by_index(index).ok()?.name().ok()?;
+            Some(if name.starts_with("_ZTI") { Word::Import(name) } else { Word::OPAQUE })
+        }
         _ => Some(Word::OPAQUE),
     }
 }

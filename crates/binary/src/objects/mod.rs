@@ -125,7 +125,11 @@ fn read_unit(bytes: &[u8]) -> Result<ObjectUnit<'_>> {
     Ok(unit)
 }
 
-/// Whether some bytes are a WebAssembly module, and if so, whether that is an object file.
-pub(crate) fn is_wasm_object(bytes: &[u8]) -> Option<bool> {
-    bytes.starts_with(wasm::MAGIC).then(|| wasm::has_linking_section(bytes))
+/// Returns the format of some bytes if they start as a WebAssembly module does.
+pub(crate) fn wasm_format(bytes: &[u8]) -> Option<FileFormat> {
+    bytes.starts_with(wasm::MAGIC).then(|| match wasm::has_linking_section(bytes) {
+        Ok(true) => FileFormat::Object,
+        Ok(false) => FileFormat::LinkedWasm,
+        Err(_) => FileFormat::Damaged,
+    })
 }

@@ -18,9 +18,13 @@ use crate::image::LoadedSection;
 pub const MAGIC: &[u8] = b"\0asm";
 
 /// Whether a module is an object file. Linking drops this section, and with it all that tells a pointer from a number.
-pub fn has_linking_section(bytes: &[u8]) -> bool {
-    let mut payloads = Parser::new(0).parse_all(bytes).map_while(Result::ok);
-    payloads.any(|payload| matches!(payload, Payload::CustomSection(section) if section.name() == "linking"))
+pub fn has_linking_section(bytes: &[u8]) -> Result<bool> {
+    for payload in Parser::new(0).parse_all(bytes) {
+        if matches!(payload?, Payload::CustomSection(section) if section.name() == "linking") {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// The parts of a module that matter here.

@@ -8,7 +8,7 @@ use vtable_core::Language;
 use vtable_stats::Interval;
 
 use super::{Change, JudgedWeighing, TypeFootprint, TypeGroup, sum_of_ranges};
-use crate::data::WeighedProcess;
+use crate::data::{WeighedProcess, is_standard_name};
 
 /// A change is worth making if it saves at least this share of a process's memory. A file's vtables are worth
 /// attention if they take at least this share of it.
@@ -29,7 +29,11 @@ pub struct Saving<'a, 'b> {
 }
 
 pub enum MemoryAdvice<'a, 'b> {
-    Worthwhile(Saving<'a, 'b>),
+    Worthwhile {
+        best: Saving<'a, 'b>,
+        /// Whether another change is estimated to save more, although it may save too little.
+        has_less_certain_rival: bool,
+    },
     NotWorthwhile {
         /// The most that any change could save.
         max_bytes: f64,
@@ -39,6 +43,8 @@ pub enum MemoryAdvice<'a, 'b> {
     Unread,
     /// The objects whose vtables weren't recognised could change the answer.
     Unrecognised,
+    /// The command had more memory at a moment that wasn't weighed, which could change the answer.
+    MissedPeak,
     /// The range of a saving holds both answers.
     Undecided(Saving<'a, 'b>, Obstacle),
 }
@@ -75,9 +81,9 @@ pub struct FileAdvice {
 impl MemoryAdvice<'_, '_> {
     pub fn is_worthwhile(&self) -> Option<bool> {
         match self {
-            Self::Worthwhile(_) => Some(true),
+            Self::Worthwhile { .. } => Some(true),
             Self::NotWorthwhile { .. } => Some(false),
-            Self::Unread | Self::Unrecognised | Self::Undecided(..) => None,
+            Self::Unread | Self::Unrecognised | Self::MissedPeak | Self::Undecided(..) => None,
         }
     }
 }
@@ -89,16 +95,16 @@ fn as_saving(added: Interval) -> Interval {
 }
 
 impl<'a> TypeGroup<'a> {
-    /// Returns the footprints of the types that the reader can change, which the C++ standard library's aren't.
-    fn changeable_footprints(&self) -> impl Iterator<Item = &TypeFootprint<'a>> {
-        let is_changeable = |footprint: &&TypeFootprint| {
-            self.language == Language::Rust || !footprint.weighed_type.is_standard()
-        };
-        self.footprints.iter().filter(is_changeable)
-    }
-
+    /// Returns what a change would save in those of the group's types that the reader can make it to.
     pub fn saving(&self, change: Change) -> Interval {
-        as_saving(sum_of_ranges(self.changeable_footprints().map(|footprint| footprint.change(change))))
+        let is_cpp = self.language != Language::Rust;
+        // A subclass of a standard class inherits its vtable pointer, but can still be allocated in another way.
+        if is_cpp && is_standard_name(self.name, self.language) && change != Change::NoAllocation {
+            return Interval::exact(0.0);
+        }
+        let changeable =
+            self.footprints.iter().filter(|footprint| !(is_cpp && footprint.weighed_type.is_standard()));
+        as_saving(sum_of_ranges(changeable.map(|footprint| footprint.change(change))))
     }
 }
 
@@ -118,7 +124,14 @@ impl<'a> JudgedWeighing<'a> {
 
         if let Some(position) = savings.iter().position(|saving| saving.total.low >= threshold) {
             let best = savings.swap_remove(position);
-            return if unseen_bytes > best.in_group.low { unseen } else { MemoryAdvice::Worthwhile(best) };
+            // What wasn't seen can't undo the saving, but it could hide a greater one.
+            if unseen_bytes > best.total.low {
+                return unseen;
+            }
+            return MemoryAdvice::Worthwhile { best, has_less_certain_rival: position > 0 };
+        }
+        if self.missed_peak().is_some() {
+            return MemoryAdvice::MissedPeak;
         }
         if max_bytes + unseen_bytes < threshold {
             let best = savings.into_iter().find(|saving| saving.total.value > 0.0);
@@ -184,8 +197,9 @@ impl<'a> JudgedWeighing<'a> {
     /// Returns the changes to the build that apply to this file, each with the bytes that it would save.
     pub fn file_savings(&self) -> Vec<(FileChange, u64)> {
         let file = &self.weighing.file;
+        let own_rtti_fraction = 1.0 - file.runtime_rtti_bytes as f64 / file.rtti_bytes.max(1) as f64;
         let mut savings = vec![
-            (FileChange::NoRtti, self.rtti_with_relocations()),
+            (FileChange::NoRtti, (own_rtti_fraction * self.rtti_with_relocations() as f64) as u64),
             (FileChange::PackedRelocations, file.packable_relocation_bytes),
         ];
         if file.can_have_relative_vtables && self.is_mostly_in(Language::Cpp) {

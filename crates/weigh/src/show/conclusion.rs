@@ -30,10 +30,10 @@ impl JudgedWeighing<'_> {
         let share = |saving: &Saving| format_share_range(saving.total, process.resident_bytes);
 
         match self.memory_advice(process) {
-            MemoryAdvice::Worthwhile(best) => format!(
+            MemoryAdvice::Worthwhile { best, has_less_certain_rival } => format!(
                 "This is worth your time: one kind of change would save {} of {memory}. {}",
                 share(&best),
-                describe_best(&best)
+                describe_best(if has_less_certain_rival { "The surest saving" } else { "The most" }, &best)
             ),
             MemoryAdvice::NotWorthwhile { max_bytes, best } => {
                 let saving = match format_percent(max_bytes / process.resident_bytes as f64) {
@@ -44,7 +44,7 @@ impl JudgedWeighing<'_> {
                 let first = format!(
                     "This isn't worth your time: no change to its dynamic types would save {saving} of {memory}."
                 );
-                best.map_or(first.clone(), |best| format!("{first} {}", describe_best(&best)))
+                best.map_or(first.clone(), |best| format!("{first} {}", describe_best("The most", &best)))
             }
             MemoryAdvice::Unread => format!(
                 "There is no conclusion: {} of {memory} couldn't be read, which could change the answer. The figures below \
@@ -55,6 +55,10 @@ impl JudgedWeighing<'_> {
                 "There is no conclusion: {name} has {} to tables of functions that weren't recognised as vtables, which \
                  could change the answer. The figures below leave those out.",
                 format_quantity(self.unrecognised_words(), "pointer")
+            ),
+            MemoryAdvice::MissedPeak => format!(
+                "There is no conclusion: the peak of {name} was too brief to weigh, and it may have had more objects \
+                 then. Give it a larger input, or make it wait at its peak."
             ),
             MemoryAdvice::Undecided(saving, obstacle) => format!(
                 "There is no conclusion: the best change could save anything from {} of {memory}. {}",
@@ -81,7 +85,7 @@ impl JudgedWeighing<'_> {
         let Some(is_worthwhile) = advice.is_worthwhile else {
             return format!(
                 "There is no conclusion: {} of {name} may be vtables that have lost their symbols, which could change the \
-                 answer. Weigh the file from before it was stripped.",
+                 answer. Weigh a build that has all its symbols.",
                 format_bytes(file.unconfirmed_bytes)
             );
         };
@@ -108,9 +112,9 @@ impl JudgedWeighing<'_> {
     }
 }
 
-fn describe_best(best: &Saving) -> String {
+fn describe_best(subject: &str, best: &Saving) -> String {
     format!(
-        "The most would come from {}, starting with {} ({}).",
+        "{subject} would come from {}, starting with {} ({}).",
         best.change.description(best.group.language),
         best.group.description(),
         format_byte_range(best.in_group)

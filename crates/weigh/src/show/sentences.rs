@@ -131,7 +131,8 @@ impl JudgedWeighing<'_> {
 
         if findings.unplaced_types > 0 {
             notes.push(format!(
-                "The file doesn't tell the hierarchy of {}. For that, weigh a linked file that was built with -g.",
+                "The file doesn't tell the hierarchy of {}. That takes the RTTI of gcc or clang, or debug information \
+                 (-g) in a linked ELF or Mach-O file.",
                 format_quantity(findings.unplaced_types, "vtable")
             ));
         }

@@ -123,7 +123,11 @@ fn candidates<'a>(file: &ParsedFile, type_infos: &'a BTreeMap<u64, TypeInfo>) ->
     candidates.retain(|&CandidatePoint { point, .. }| {
         let Some(header) = point.checked_sub(HEADER_WORDS * file.word_bytes) else { return false };
         // Whatever has a symbol is either a vtable that has been read already, or something else.
-        let has_symbol = file.has_symbol_sizes && file.symbol_over(point - 1).is_some();
+        let has_symbol = if file.has_symbol_sizes {
+            file.symbol_over(point - 1).is_some()
+        } else {
+            file.symbols_at(header).next().is_some()
+        };
         point.is_multiple_of(file.word_bytes)
             && file.image.is_constant(header)
             && file.is_zero_at(header)

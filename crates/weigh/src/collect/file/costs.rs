@@ -12,8 +12,8 @@ use crate::data::{RelocatedPages, VtableTotals, WeighedFile};
 
 /// The size of a slot in a relative vtable.
 const RELATIVE_SLOT_BYTES: u64 = 4;
-/// One of clang's relative vtables reaches its RTTI through a pointer, which takes a word and a relocation of three.
-const RTTI_PROXY_WORDS: u64 = 4;
+/// The size of an `Elf_Rela`, in words.
+const RELOCATION_WORDS: u64 = 3;
 
 /// The start of each vtable that has the same content as an earlier one.
 pub struct Duplicates(HashSet<u64>);
@@ -59,7 +59,7 @@ pub fn of_vtable(file: &ParsedFile, vtable: &Vtable, duplicates: &Duplicates) ->
 }
 
 pub fn of_file(file: &ParsedFile, name: &str, found: &FoundVtables, duplicates: &Duplicates) -> WeighedFile {
-    let FoundVtables { vtables, rtti, unconfirmed_bytes } = found;
+    let FoundVtables { vtables, rtti, runtime_rtti_bytes, unconfirmed_bytes } = found;
     let target = file.image.target;
     let all_addresses = || vtables.iter().map(|vtable| vtable.addresses.clone());
     let construction_tables = file.data_symbols(&[mangling::CONSTRUCTION_VTABLE, mangling::VTT]);
@@ -82,6 +82,7 @@ pub fn of_file(file: &ParsedFile, name: &str, found: &FoundVtables, duplicates: 
             .map(|addresses| file.image.relocations_in(addresses).packable_bytes)
             .sum(),
         rtti_bytes: rtti.iter().map(length).sum(),
+        runtime_rtti_bytes: *runtime_rtti_bytes,
         rtti_relocations: rtti.iter().map(|part| relocation_count(file, part.clone())).sum(),
         construction_bytes: construction_tables.iter().map(|symbol| symbol.size).sum(),
         duplicate_bytes: duplicate_tables.map(|vtable| length(&vtable.addresses)).sum(),
@@ -102,9 +103,11 @@ fn saving_of_relative_vtables(file: &ParsedFile, vtables: &[Vtable]) -> u64 {
     for vtable in vtables.iter().filter(|vtable| !vtable.slots.is_empty()) {
         let words = length(&vtable.addresses) / file.word_bytes;
         saved += words * (file.word_bytes - RELATIVE_SLOT_BYTES);
-        saved += file.image.relocations_in(vtable.addresses.clone()).bytes;
+        let relocation_bytes = file.image.relocations_in(vtable.addresses.clone()).bytes;
+        saved += relocation_bytes;
+        // One of clang's relative vtables reaches its RTTI through a pointer, which may need a relocation.
         if vtable.type_info.is_some() {
-            added += RTTI_PROXY_WORDS * file.word_bytes;
+            added += file.word_bytes + relocation_bytes.min(RELOCATION_WORDS * file.word_bytes);
         }
     }
     saved.saturating_sub(added)

@@ -70,7 +70,8 @@ pub fn read_vtable<'a>(
 fn address_points<'a>(file: &ParsedFile<'a>, vtable: &Vtable<'a>) -> Vec<VtablePoint> {
     let Range { start, end } = vtable.addresses;
     let mut points = Vec::new();
-    for rtti_address in file.image.aligned_words(start + file.word_bytes..end) {
+    let is_stored = |&address: &u64| file.image.word(address).is_some();
+    for rtti_address in file.image.aligned_words(start + file.word_bytes..end).take_while(is_stored) {
         let address = rtti_address + file.word_bytes;
         let is_rtti_in_place = match vtable.type_info {
             Some(type_info) => file.image.word(rtti_address) == Some(type_info),

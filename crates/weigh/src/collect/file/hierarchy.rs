@@ -2,11 +2,12 @@
 //!
 //! A C++ class's bases come from its RTTI or, with `-fno-rtti`, from the debug information. RTTI also lists the bases
 //! that have no vtable. Those are told apart by where they lie, since a base with a vtable lies at a vtable pointer.
+//! An empty base lies there too. Without debug information, only its name and its neighbours can give that away.
 //!
 //! A Rust vtable is for one trait. A trait's implementations are counted only from the debug information, because the
 //! compiler may merge the vtables of two types into one.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, HashSet};
 
 use itertools::Itertools;
 use vtable_binary::{BaseClass, Word, demangle_class};
@@ -29,6 +30,8 @@ const MAX_CLASSES_PER_UNPLACED: usize = 20;
 pub struct Hierarchy<'a, 'b> {
     file: &'b ParsedFile<'a>,
     classes: &'b DescribedClasses<'b>,
+    /// The `type_info` of each class whose own vtable is in the file.
+    classes_with_vtables: HashSet<Word<'a>>,
 }
 
 /// A direct or an indirect base of a class.
@@ -41,8 +44,9 @@ struct Ancestor {
 }
 
 impl<'a, 'b> Hierarchy<'a, 'b> {
-    pub fn new(file: &'b ParsedFile<'a>, classes: &'b DescribedClasses<'b>) -> Self {
-        Self { file, classes }
+    pub fn new(file: &'b ParsedFile<'a>, classes: &'b DescribedClasses<'b>, vtables: &[Vtable<'a>]) -> Self {
+        let classes_with_vtables = vtables.iter().filter_map(|vtable| vtable.type_info).collect();
+        Self { file, classes, classes_with_vtables }
     }
 
     /// Returns the name that a type is grouped under, given all its vtables: its most distant base, or its traits.
@@ -56,7 +60,8 @@ impl<'a, 'b> Hierarchy<'a, 'b> {
 
         // Many types implement `Debug` besides the trait that they are used through.
         let traits = vtables.iter().filter_map(|vtable| vtable.interface.as_deref()).sorted().dedup();
-        let (standard, own): (Vec<_>, Vec<_>) = traits.partition(|name| is_standard_name(name));
+        let (standard, own): (Vec<_>, Vec<_>) =
+            traits.partition(|name| is_standard_name(name, Language::Rust));
         let chosen = if own.is_empty() { standard } else { own };
         (!chosen.is_empty()).then(|| chosen.join(" + "))
     }
@@ -81,16 +86,19 @@ impl<'a, 'b> Hierarchy<'a, 'b> {
         {
             let Some(address) = type_info.address() else { continue };
             let mut is_first = true;
-            for BaseClass { type_info, mangled, offset: offset_in_class, .. } in
-                self.file.image.base_classes(address)
-            {
+            let bases = self.file.image.base_classes(address);
+            for base in &bases {
+                let BaseClass { type_info, mangled, offset: offset_in_class, .. } = *base;
                 let base_offset = offset.zip(offset_in_class).map(|(outer, inner): (u64, u64)| outer + inner);
                 let lies_at_vptr = match base_offset {
                     Some(offset) => vtable.points.iter().any(|point| point.offset_in_object == offset),
                     None => !vtable.slots.is_empty(),
                 };
                 let Some(base_name) = demangle_class(mangled) else { continue };
-                if !lies_at_vptr || self.is_described_as_plain_base(&name, &base_name) {
+                if !lies_at_vptr
+                    || self.is_described_as_plain_base(&name, &base_name)
+                    || self.seems_empty(base, &base_name, &name, &bases)
+                {
                     continue;
                 }
 
@@ -113,6 +121,36 @@ impl<'a, 'b> Hierarchy<'a, 'b> {
         let bare = |name: &str| name.split('<').next().unwrap_or_default().to_owned();
         !class.bases.iter().any(|base| bare(&base.name) == bare(base_name))
             && self.classes.get(base_name).is_none()
+    }
+
+    /// Whether one of a class's `bases` has no sign of a vtable, and some sign of being an empty helper.
+    fn seems_empty(
+        &self,
+        base: &BaseClass<'a>,
+        base_name: &str,
+        class_name: &str,
+        bases: &[BaseClass<'a>],
+    ) -> bool {
+        let has_vtable = |base: &BaseClass<'a>| self.classes_with_vtables.contains(&base.type_info);
+        if has_vtable(base) || self.classes.get(base_name).is_some() {
+            return false;
+        }
+        let has_bases =
+            base.type_info.address().is_some_and(|address| !self.file.image.base_classes(address).is_empty());
+        // In the curiously recurring template pattern (CRTP), a base has its subclass as an argument.
+        let is_crtp = base_name.split_once('<').is_some_and(|(_, arguments)| arguments.contains(class_name));
+        let shares_its_place = base.offset.is_some()
+            && bases.iter().any(|other| other.offset == base.offset && has_vtable(other));
+        base.is_named_like_mixin() || shares_its_place || (is_crtp && !has_bases)
+    }
+
+    /// Whether a class has any base at all that could have a vtable, even one that seems empty.
+    fn may_have_base(&self, vtable: &Vtable<'a>, ancestors: &[Ancestor]) -> bool {
+        let type_info = vtable.type_info.and_then(Word::address);
+        let has_base_in_rtti =
+            type_info.is_some_and(|address| !self.file.image.base_classes(address).is_empty());
+        // A vtable with no slots is there for a virtual base.
+        !ancestors.is_empty() || vtable.slots.is_empty() || (has_base_in_rtti && !vtable.is_described)
     }
 
     fn ancestors_by_debug_information(&self, name: &str) -> Vec<Ancestor> {
@@ -139,7 +177,8 @@ impl<'a, 'b> Hierarchy<'a, 'b> {
         findings.sole_implementations.extend(self.sole_implementations_in_rust(vtables));
 
         let is_undescribed_trait = |vtable: &&Vtable| {
-            let is_own_trait = vtable.interface.as_deref().is_some_and(|name| !is_standard_name(name));
+            let is_own_trait =
+                vtable.interface.as_deref().is_some_and(|name| !is_standard_name(name, Language::Rust));
             vtable.language == Language::Rust && is_own_trait && !vtable.is_described
         };
         findings.unplaced_types += vtables.iter().filter(is_undescribed_trait).count() as u64;
@@ -154,24 +193,25 @@ impl<'a, 'b> Hierarchy<'a, 'b> {
         // Whether each class that can have objects has a base.
         let mut concrete_classes = BTreeMap::new();
         let mut bases = HashSet::new();
-        let mut implementations = BTreeMap::<String, BTreeSet<&str>>::new();
+        // Private classes of different source files may share a name, so they are told apart by their vtables.
+        let mut implementations = BTreeMap::<String, BTreeMap<u64, &str>>::new();
 
         for vtable in
             vtables.iter().filter(|vtable| vtable.language == Language::Cpp && !vtable.is_empty_copy())
         {
             let name = vtable.type_name.as_deref().unwrap_or_default();
             let Some(ancestors) = self.ancestors(vtable) else {
-                findings.unplaced_types += u64::from(!is_standard_name(name));
+                findings.unplaced_types += u64::from(!is_standard_name(name, Language::Cpp));
                 continue;
             };
             let is_concrete = !is_abstract(self.file, vtable);
             if is_concrete {
-                concrete_classes.insert(name, !ancestors.is_empty() || vtable.slots.is_empty());
+                concrete_classes.insert(name, self.may_have_base(vtable, &ancestors));
             }
             for ancestor in ancestors {
                 bases.insert(ancestor.name.clone());
                 if is_concrete && !ancestor.is_imported {
-                    implementations.entry(ancestor.name).or_default().insert(name);
+                    implementations.entry(ancestor.name).or_default().insert(vtable.addresses.start, name);
                 }
             }
         }
@@ -183,15 +223,15 @@ impl<'a, 'b> Hierarchy<'a, 'b> {
             return findings;
         }
         for (interface, classes) in implementations {
-            if let Ok(class) = classes.iter().exactly_one()
+            if let Ok(class) = classes.values().exactly_one()
                 && !concrete_classes.contains_key(interface.as_str())
-                && !is_standard_name(&interface)
+                && !is_standard_name(&interface, Language::Cpp)
             {
                 findings.sole_implementations.push(sole_implementation(&interface, class));
             }
         }
         for (name, has_base) in concrete_classes {
-            if !bases.contains(name) && !is_standard_name(name) {
+            if !bases.contains(name) && !is_standard_name(name, Language::Cpp) {
                 findings
                     .leaf_classes
                     .push(LeafClass { name: shorten_symbol(name, MAX_NAME_CHARS), has_base });
@@ -211,7 +251,7 @@ impl<'a, 'b> Hierarchy<'a, 'b> {
         for (trait_name, types) in types_by_trait.into_iter().sorted() {
             if let [type_name] = types[..]
                 && traits_in_file.contains(trait_name)
-                && !is_standard_name(trait_name)
+                && !is_standard_name(trait_name, Language::Rust)
             {
                 found.push(sole_implementation(trait_name, type_name));
             }

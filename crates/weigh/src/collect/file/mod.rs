@@ -78,7 +78,7 @@ pub fn read_library(contents: FileContents, name: &str) -> FileTypes {
     let file = ParsedFile::new(contents);
     let classes = DescribedClasses::new(&file);
     let found = find_vtables(&file, &classes);
-    let describer = TypeDescriber::new(&file, &classes, name);
+    let describer = TypeDescriber::new(&file, &classes, &found.vtables, name);
 
     let mut types = Vec::new();
     for of_type in group_by_type(&file, &found.vtables) {
@@ -93,7 +93,7 @@ pub fn read_program(contents: FileContents, name: &str) -> (FileTypes, WeighedFi
     let file = ParsedFile::new(contents);
     let classes = DescribedClasses::new(&file);
     let found = find_vtables(&file, &classes);
-    let describer = TypeDescriber::new(&file, &classes, name);
+    let describer = TypeDescriber::new(&file, &classes, &found.vtables, name);
     let duplicates = Duplicates::find(&file, &found.vtables);
 
     let by_type = group_by_type(&file, &found.vtables);
@@ -118,6 +118,7 @@ fn find_vtables<'a>(file: &ParsedFile<'a>, classes: &DescribedClasses) -> FoundV
     let may_have_nameless = file.is_linked && (file.image.may_have_cpp || !file.image.may_have_rust);
     let unconfirmed_bytes =
         if may_have_nameless { by_shape::add_vtables(file, &type_infos, &mut vtables) } else { 0 };
+    let runtime_rtti_bytes = rtti::runtime_bytes(file, &type_infos);
 
     // Where both tell the bounds of a part of the RTTI, the more reliable comes first and is kept.
     let named_rtti = file.data_symbols(&[mangling::TYPE_INFO, mangling::TYPE_NAME, msvc::RTTI_PREFIX]);
@@ -136,7 +137,7 @@ fn find_vtables<'a>(file: &ParsedFile<'a>, classes: &DescribedClasses) -> FoundV
     vtables.extend(msvc::find_vtables(file));
     vtables.extend(rust::find_vtables(file));
     vtables.extend(c::find_vtables(file));
-    FoundVtables { vtables, rtti, unconfirmed_bytes }
+    FoundVtables { vtables, rtti, runtime_rtti_bytes, unconfirmed_bytes }
 }
 
 /// Groups the vtables that belong to one type, in the order in which the types first appear.
@@ -165,8 +166,18 @@ struct TypeDescriber<'a, 'b> {
 }
 
 impl<'a, 'b> TypeDescriber<'a, 'b> {
-    fn new(file: &'b ParsedFile<'a>, classes: &'b DescribedClasses<'b>, file_name: &'b str) -> Self {
-        Self { file, file_name, hierarchy: Hierarchy::new(file, classes), wrappers: Wrappers::find(file) }
+    fn new(
+        file: &'b ParsedFile<'a>,
+        classes: &'b DescribedClasses<'b>,
+        vtables: &[Vtable<'a>],
+        file_name: &'b str,
+    ) -> Self {
+        Self {
+            file,
+            file_name,
+            hierarchy: Hierarchy::new(file, classes, vtables),
+            wrappers: Wrappers::find(file),
+        }
     }
 
     /// Describes one type from its vtables, of which there is at least one.

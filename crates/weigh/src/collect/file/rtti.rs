@@ -15,9 +15,11 @@ use std::ffi::CStr;
 use std::ops::Range;
 
 use vtable_binary::{Word, demangle_class};
+use vtable_core::Language;
 
 use super::parsed::ParsedFile;
 use super::vtable::mangling;
+use crate::data::is_standard_name;
 
 /// The start of the mangled name of a class in the namespace `__cxxabiv1`.
 const ABI_NAMESPACE: &str = "N10__cxxabiv1";
@@ -48,6 +50,24 @@ impl TypeInfo {
 /// Returns all the `type_info` objects in a file, by their addresses.
 pub fn find_type_infos(file: &ParsedFile) -> BTreeMap<u64, TypeInfo> {
     file.pointers.iter().filter_map(|&(address, _)| Some((address, type_info_at(file, address)?))).collect()
+}
+
+/// Returns the size of the standard library's RTTI if the file holds the C++ runtime, and otherwise 0.
+pub fn runtime_bytes(file: &ParsedFile, type_infos: &BTreeMap<u64, TypeInfo>) -> u64 {
+    let is_in_abi = |type_info: &TypeInfo| {
+        string_at(file, type_info.name_string.start).is_some_and(|name| name.starts_with(ABI_NAMESPACE))
+    };
+    if !type_infos.values().any(is_in_abi) {
+        return 0;
+    }
+    let is_standard = |type_info: &&TypeInfo| {
+        type_info.type_name(file).is_none_or(|name| is_standard_name(&name, Language::Cpp))
+    };
+    let parts = type_infos
+        .values()
+        .filter(is_standard)
+        .flat_map(|type_info| [&type_info.object, &type_info.name_string]);
+    parts.map(|part| part.end - part.start).sum()
 }
 
 fn type_info_at(file: &ParsedFile, address: u64) -> Option<TypeInfo> {

@@ -18,56 +18,70 @@ use super::vtable::Vtable;
 const CELLS: [(&str, u64); 5] =
     [("RefCell<", 8), ("Mutex<", 5), ("RwLock<", 9), ("RawMutex, ", 1), ("RawRwLock, ", 8)];
 
+/// What comes just before `dyn` in the name of a shared object that has no cell.
+const SHARED_POINTERS: [&str; 2] = ["Rc<", "Arc<"];
+
 /// Whether the objects of a type may be kept beside a flag.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Wrapping {
     /// The debug information names no such wrapper of the type.
     Never,
-    /// The program has a cell or a lock for one of the type's traits, with so many bytes of state.
+    /// The program has a cell or a lock for one of the type's traits, with so many bytes of state. It doesn't share that
+    /// trait's objects without one.
     Cell(u64),
     Possible,
 }
 
+#[derive(Default)]
 pub struct Wrappers {
     /// The size of the state in the cell or the lock that holds each trait's objects, by the trait's name.
     cell_bytes: HashMap<String, u64>,
+    /// The traits whose objects are shared without a cell or a lock.
+    shared_bare: HashSet<String>,
     /// Every identifier in the name of any wrapper.
     identifiers: HashSet<String>,
 }
 
 impl Wrappers {
     pub fn find(file: &ParsedFile) -> Self {
-        let mut wrappers = Self { cell_bytes: HashMap::new(), identifiers: HashSet::new() };
+        let mut wrappers = Self::default();
         for name in file.debug_types.iter().flat_map(|types| &types.wrappers) {
             wrappers.identifiers.extend(identifiers(name).map(String::from));
             wrappers.add_cells_in(name);
         }
 
         for symbol in file.symbols.iter().filter(|_| file.image.may_have_rust) {
-            if ["RefCell", "Mutex", "RwLock"].iter().any(|cell| symbol.mangled.contains(cell)) {
+            if ["RefCell", "Mutex", "RwLock", "Rc", "Arc"].iter().any(|cell| symbol.mangled.contains(cell)) {
                 wrappers.add_cells_in(&demangle(&symbol.mangled));
             }
         }
         wrappers
     }
 
-    /// Notes each part of a name that is like `RefCell<dyn Shape>` or `Mutex<(dyn Shape + Send)>`.
+    /// Notes each part of a name that is like `RefCell<dyn Shape>`, `Mutex<(dyn Shape + Send)>` or `Rc<dyn Shape>`.
     fn add_cells_in(&mut self, name: &str) {
         for (position, keyword) in name.match_indices("dyn ") {
             let before = name[..position].trim_end_matches('(');
+            let trait_name = bare_path(&name[position + keyword.len()..]);
             if let Some(&(_, bytes)) = CELLS.iter().find(|(cell, _)| before.ends_with(cell)) {
-                let greatest =
-                    self.cell_bytes.entry(bare_path(&name[position + keyword.len()..]).into()).or_default();
+                let greatest = self.cell_bytes.entry(trait_name.into()).or_default();
                 *greatest = bytes.max(*greatest);
+            } else if SHARED_POINTERS.iter().any(|pointer| before.ends_with(pointer)) {
+                self.shared_bare.insert(trait_name.into());
             }
         }
     }
 
     /// `vtables` are all those of one type.
     pub fn wrapping_of(&self, vtables: &[&Vtable]) -> Wrapping {
-        let mut traits = vtables.iter().filter_map(|vtable| vtable.interface.as_deref());
-        if let Some(&bytes) = traits.find_map(|name| self.cell_bytes.get(bare_path(name))) {
-            return Wrapping::Cell(bytes);
+        for trait_name in vtables.iter().filter_map(|vtable| vtable.interface.as_deref()).map(bare_path) {
+            if let Some(&bytes) = self.cell_bytes.get(trait_name) {
+                return if self.shared_bare.contains(trait_name) {
+                    Wrapping::Possible
+                } else {
+                    Wrapping::Cell(bytes)
+                };
+            }
         }
 
         let first = vtables[0];
