@@ -79,6 +79,7 @@ fn link(folder: &TempDir, format: Format, mach_o_linker: &str) -> Vec<&'static s
         Format::MachO => vec![
             ("chained", format!("{mach_o_linker} {LINK_MACH_O} -fixup_chains")),
             ("opcodes", format!("{mach_o_linker} {LINK_MACH_O} -no_fixup_chains")),
+            ("bundle", format!("{mach_o_linker} {}", LINK_MACH_O.replace("-dylib", "-bundle"))),
         ],
         Format::Coff | Format::Wasm => Vec::new(),
     };
@@ -144,12 +145,13 @@ fn cpps_vtables_are_those_in_the_compilers_output_for_every_target() {
             assert_eq!(linked["totals"]["kept-code-bytes"].is_null(), !target.starts_with("x86_64"));
             if has_itanium_rtti {
                 shell(&folder, &format!("llvm-strip {file}"));
-                assert_has_vtables(
-                    &weigh_file(&folder, file),
-                    &vtable_words,
-                    word_bytes,
-                    &format!("stripped, for {target}"),
-                );
+                let stripped = weigh_file(&folder, file);
+                assert_has_vtables(&stripped, &vtable_words, word_bytes, &format!("stripped, for {target}"));
+
+                // Without an unwind table, a method would seem to go on over the functions that follow it.
+                if ["thumbv7m-none-eabi", "arm64-apple-macos13"].contains(&target) {
+                    assert_eq!(type_row(&stripped, "Thermometer")["code-bytes"], Value::Null, "{target}");
+                }
             }
         }
     }

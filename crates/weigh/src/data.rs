@@ -47,6 +47,9 @@ pub struct WeighedFile {
     #[serde(default)]
     pub is_unlinked: bool,
     pub is_stripped: bool,
+    /// Whether nothing tells where its functions end. The sizes of methods are then unknown, and are recorded as 0.
+    #[serde(default)]
+    pub lacks_function_bounds: bool,
     pub has_debug_information: bool,
     /// The number of compilation units whose debug information is in `.dwo` files that weren't found.
     #[serde(default)]

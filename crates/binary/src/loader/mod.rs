@@ -8,6 +8,8 @@ mod elf;
 mod macho;
 
 use anyhow::{Context, Result, bail, ensure};
+use object::macho::MH_BUNDLE;
+use object::read::macho::MachHeader;
 use object::{BinaryFormat, Object, ObjectKind, ObjectSection, ObjectSegment, SectionFlags, SectionKind};
 
 use crate::image::{Image, LoadedSection};
@@ -25,7 +27,9 @@ impl Executable {
     pub fn image(&self) -> Result<Image<'_>> {
         let file = self.parsed();
         let target = Target::of(&file)?;
-        let is_linked = matches!(file.kind(), ObjectKind::Executable | ObjectKind::Dynamic);
+        // A bundle is a Mach-O library for `dlopen`, such as an extension of Python.
+        let is_bundle = matches!(&file, object::File::MachO64(macho) if macho.macho_header().filetype(macho.endian()) == MH_BUNDLE);
+        let is_linked = is_bundle || matches!(file.kind(), ObjectKind::Executable | ObjectKind::Dynamic);
         ensure!(is_linked, "it is neither a program nor a library, and may be a core dump");
 
         let sections = loaded_sections(&file)?;

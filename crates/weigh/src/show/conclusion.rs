@@ -58,7 +58,7 @@ impl JudgedWeighing<'_> {
             ),
             MemoryAdvice::MissedPeak => format!(
                 "There is no conclusion: the peak of {name} was too brief to weigh, and it may have had more objects \
-                 then. Give it a larger input, or make it wait at its peak."
+                 then. Make it pause at its peak, or choose a moment with --at."
             ),
             MemoryAdvice::Undecided(saving, obstacle) => format!(
                 "There is no conclusion: the best change could save anything from {} of {memory}. {}",

@@ -344,7 +344,9 @@ impl<'a> TypeRow<'a> {
             vtables: totals.map(|totals| totals.vtables),
             vtable_bytes: totals.map(|totals| totals.bytes),
             relocations: totals.filter(|_| !weighing.file.is_unlinked).map(|totals| totals.relocations),
-            code_bytes: totals.map(|totals| totals.code_bytes),
+            code_bytes: totals
+                .filter(|_| !weighing.file.lacks_function_bounds)
+                .map(|totals| totals.code_bytes),
             objects: if_counted(|footprint| footprint.counts.objects),
             min_objects: if_counted(|footprint| footprint.objects().low as u64),
             max_objects: if_counted(|footprint| footprint.objects().high as u64),

@@ -20,7 +20,7 @@ use vtable_report::{
     origin_as_markdown, render_table, to_json, wrap, wrap_paragraphs, write_conditions,
 };
 
-use crate::data::{UNNAMED_PREFIX, WeighedType};
+use crate::data::{UNNAMED_PREFIX, WeighedType, Weighing};
 use crate::judge::{JudgedWeighing, TypeFootprint};
 use json::{TypeRow, WeighJson, WeighTotals};
 
@@ -137,11 +137,10 @@ impl ComparableReport for JudgedWeighing<'_> {
             }
         }
 
-        let has_process = self.weighing.process.is_some();
         for weighed_type in &self.weighing.types {
             // An unnamed type's name has its address, which changes with every build, so they are compared as one.
             let name = if weighed_type.is_unnamed() { UNNAMED_PREFIX } else { &weighed_type.name };
-            for (measure, value) in measures_to_compare(weighed_type, has_process) {
+            for (measure, value) in measures_to_compare(weighed_type, self.weighing) {
                 if let Some(value) = value {
                     amounts.push(WeighedAmount { type_name: Some(name), measure, value });
                 }
@@ -153,13 +152,15 @@ impl ComparableReport for JudgedWeighing<'_> {
 
 /// Returns the figures by which `compare` tells whether a type grew, with their names. One that doesn't apply is
 /// `None`.
-fn measures_to_compare(weighed_type: &WeighedType, has_process: bool) -> [(&'static str, Option<u64>); 5] {
+fn measures_to_compare(weighed_type: &WeighedType, weighing: &Weighing) -> [(&'static str, Option<u64>); 5] {
+    let has_process = weighing.process.is_some();
+    let has_code_bytes = !weighing.file.lacks_function_bounds;
     let counts = weighed_type.live.as_ref();
     let objects = counts.map_or(0, |counts| counts.objects);
     let handles = counts.map_or(0, |counts| counts.handles);
     [
         ("vtable-bytes", weighed_type.tables.map(|totals| totals.bytes)),
-        ("code-bytes", weighed_type.tables.map(|totals| totals.code_bytes)),
+        ("code-bytes", weighed_type.tables.filter(|_| has_code_bytes).map(|totals| totals.code_bytes)),
         ("objects", has_process.then_some(objects)),
         ("handles", has_process.then_some(handles)),
         ("memory-bytes", TypeFootprint::new(weighed_type).map(|footprint| footprint.bytes as u64)),

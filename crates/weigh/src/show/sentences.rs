@@ -233,6 +233,11 @@ impl JudgedWeighing<'_> {
                     .into(),
             );
         }
+        if file.lacks_function_bounds {
+            notes.push(
+                "The sizes of its methods aren't known, because nothing in it tells where they end.".into(),
+            );
+        }
         if file.unconfirmed_bytes > 0 {
             notes.push(format!(
                 "Another {} may be vtables with neither a symbol nor RTTI. They aren't counted, since only the code could \
@@ -266,7 +271,7 @@ impl JudgedWeighing<'_> {
         let library_vtables = self.weighing.process.as_ref().map_or(0, |process| process.library_vtables);
         if library_vtables > 0 {
             notes.push(format!(
-                "Its libraries have {} more, which `weigh FILE` lists.",
+                "Its libraries have another {}. To see those, weigh each library's file.",
                 format_quantity(library_vtables, "vtable")
             ));
         }

@@ -141,14 +141,14 @@ impl JudgedWeighing<'_> {
             .iter()
             .filter(|_| is_informative)
             .map(|group| (short_name(group.name), group.vtable_totals));
-        vtables_table("base or trait", rows, max_rows)
+        self.vtables_table("base or trait", rows, max_rows)
     }
 
     fn file_types_table(&self, max_rows: usize) -> Table {
         let types =
             self.weighing.types.iter().filter_map(|weighed_type| Some((weighed_type, weighed_type.tables?)));
         let notable = types.filter(|&(weighed_type, totals)| self.is_notable_in_file(weighed_type, totals));
-        vtables_table(
+        self.vtables_table(
             "type",
             notable.map(|(weighed_type, totals)| (type_label(weighed_type), totals)),
             max_rows,
@@ -166,25 +166,24 @@ impl JudgedWeighing<'_> {
         }
         table
     }
-}
 
-/// Returns a table of those of some named totals whose vtables and methods take the most of the file.
-fn vtables_table(
-    heading: &str,
-    rows: impl Iterator<Item = (String, VtableTotals)>,
-    max_rows: usize,
-) -> Table {
-    let mut table = Table::new([heading, "vtables", "slots", "size", "size of its methods"]);
-    for (name, totals) in rows.sorted_by_key(|(_, totals)| Reverse(totals.file_bytes())).take(max_rows) {
-        table.add_row([
-            name,
-            format_count(totals.vtables),
-            format_count(totals.slots),
-            format_bytes(totals.bytes),
-            format_bytes(totals.code_bytes),
-        ]);
+    /// Returns a table of those of some named totals whose vtables and methods take the most of the file.
+    fn vtables_table(
+        &self,
+        heading: &str,
+        rows: impl Iterator<Item = (String, VtableTotals)>,
+        max_rows: usize,
+    ) -> Table {
+        let has_code_bytes = !self.weighing.file.lacks_function_bounds;
+        let code_heading = has_code_bytes.then_some("size of its methods");
+        let mut table = Table::new([heading, "vtables", "slots", "size"].into_iter().chain(code_heading));
+        for (name, totals) in rows.sorted_by_key(|(_, totals)| Reverse(totals.file_bytes())).take(max_rows) {
+            let cells =
+                [name, format_count(totals.vtables), format_count(totals.slots), format_bytes(totals.bytes)];
+            table.add_row(cells.into_iter().chain(has_code_bytes.then(|| format_bytes(totals.code_bytes))));
+        }
+        table
     }
-    table
 }
 
 /// Returns a type's name, followed by its library's if it isn't the program's own.

@@ -72,6 +72,7 @@ pub fn of_file(file: &ParsedFile, name: &str, found: &FoundVtables, duplicates: 
         loaded_bytes: file.image.stored_bytes(),
         is_unlinked: !file.is_linked,
         is_stripped: file.is_stripped,
+        lacks_function_bounds: !file.has_function_bounds,
         has_debug_information: file.debug_types.is_some(),
         missing_debug_units: file.debug_types.as_ref().map_or(0, |types| types.missing_units),
         relocations: relocation_count(file, 0..u64::MAX),

@@ -24,8 +24,9 @@ struct MethodCopy {
     label: String,
 }
 
+/// Returns the size of a function, or 0 if the file doesn't tell.
 fn function_bytes(file: &ParsedFile, function: u64) -> u64 {
-    file.code.rest_of_function(function).end - function
+    if file.has_function_bounds { file.code.rest_of_function(function).end - function } else { 0 }
 }
 
 /// Returns, for each type, the total size of the methods that it doesn't inherit.
@@ -84,6 +85,9 @@ pub fn code_bytes_kept_by_vtables(file: &ParsedFile, vtables: &[Vtable]) -> Opti
 
 /// Returns the generic methods that vtables hold several copies of, with those that take the most code first.
 pub fn repeated_methods(file: &ParsedFile, vtables: &[Vtable]) -> Vec<RepeatedMethod> {
+    if !file.has_function_bounds {
+        return Vec::new();
+    }
     let slots =
         vtables.iter().flat_map(|vtable| vtable.functions().map(|function| (function, vtable.language)));
     let functions = slots.unique().collect_vec();

@@ -37,6 +37,8 @@ pub struct ParsedFile<'a> {
     /// What DWARF says, if the file has any.
     pub debug_types: Option<DebugTypes>,
     pub is_stripped: bool,
+    /// Whether the symbols or the unwind table tell where most functions end.
+    pub has_function_bounds: bool,
     pub is_linked: bool,
 }
 
@@ -47,6 +49,14 @@ impl<'a> ParsedFile<'a> {
         image.may_have_cpp |=
             symbols.iter().any(|symbol| symbol.mangled.starts_with(mangling::SPECIAL_TABLE));
         let pointers = image.pointers();
+
+        let code_sections = image.sections.iter().filter(|section| section.is_code);
+        let code_bytes: u64 =
+            code_sections.map(|section| section.addresses.end - section.addresses.start).sum();
+        let unwound_functions = contents.unwound_functions.iter();
+        let unwound_bytes = unwound_functions
+            .fold(0, |sum: u64, function| sum.saturating_add(function.end.saturating_sub(function.start)));
+        let has_function_bounds = !contents.is_stripped || unwound_bytes >= code_bytes / 2;
 
         let named_functions =
             symbols.iter().filter(|symbol| symbol.is_code).map(|symbol| symbol.address..symbol.end);
@@ -63,6 +73,7 @@ impl<'a> ParsedFile<'a> {
             code,
             debug_types: contents.debug_types,
             is_stripped: contents.is_stripped,
+            has_function_bounds,
             is_linked: contents.is_linked,
         }
     }

@@ -26,8 +26,9 @@ const PAUSE_SECONDS_PER_BYTE: f64 = 15e-12;
 /// Counting may take this long in all, plus the command's own time divided by [`BUDGET_DIVISOR`].
 const BASE_BUDGET: Duration = Duration::from_secs(1);
 const BUDGET_DIVISOR: u32 = 4;
-/// If more than this fraction of a process's size is new, it is counted even when the budget is spent.
-const LARGE_GROWTH_FRACTION: f64 = 0.25;
+/// If more than this fraction of a process's size is new, it is counted even when the budget is spent. To skip
+/// that much would be to miss the peak, by the standard of `judge`.
+const LARGE_GROWTH_FRACTION: f64 = 0.1;
 
 /// After a snapshot that found growth, the first repeat waits this many times as long as the count took.
 const FIRST_REPEAT_FACTOR: u32 = 4;
@@ -118,4 +119,23 @@ impl SnapshotSchedule {
 fn is_clearly_larger(bytes: u64, other_bytes: u64) -> bool {
     let tolerance = SAME_SIZE_BYTES.max((other_bytes as f64 * SAME_SIZE_FRACTION) as u64);
     bytes > other_bytes + tolerance
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn once_the_budget_is_spent_only_a_new_peak_is_counted() {
+        const MIB: u64 = 1 << 20;
+        let seconds = Duration::from_secs;
+
+        for (mebibytes, is_due) in [(420, false), (480, true)] {
+            let mut schedule = SnapshotSchedule::default();
+            schedule.record_snapshot(seconds(1), 400 * MIB, seconds(100));
+            schedule.record_poll(mebibytes * MIB, seconds(2));
+            schedule.record_poll(mebibytes * MIB, seconds(3));
+            assert_eq!(schedule.is_due(seconds(3), false), is_due, "{mebibytes} MiB");
+        }
+    }
 }
