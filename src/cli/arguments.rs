@@ -52,7 +52,7 @@ The command runs once. It needs no root and no rebuild, though -g adds files and
 
 const WEIGH_HELP: &str = "\
 It needs no root and no rebuild:
-  vtable-bench weigh target/release/app    # the file's vtables
+  vtable-bench weigh target/release/app    # the file's vtables, even for another processor
   vtable-bench weigh -- ./app input        # and its objects and handles, when its memory is highest
   vtable-bench weigh --pid 1234            # the same of a running process, now";
 
@@ -80,7 +80,7 @@ pub enum CliCommand {
     /// Measure how much of your own program's time goes to dispatch, and where
     #[command(after_help = PROFILE_HELP)]
     Profile(ProfileArguments),
-    /// Measure what vtables cost your own program in size and memory, and what the other layout would
+    /// Measure what vtables cost your own program in size and memory, and what each change would save
     #[command(after_help = WEIGH_HELP, override_usage = "vtable-bench weigh [OPTIONS] <FILE | --pid PID | -- COMMAND...>")]
     Weigh(WeighArguments),
     /// Time your own commands, builds, revisions or source files side by side, and name the winner
@@ -301,7 +301,7 @@ pub struct ProfileArguments {
 #[derive(Args)]
 #[command(group = ArgGroup::new("subject").required(true).args(["file", "pid", "command"]))]
 pub struct WeighArguments {
-    /// A program, a library or an object file. It may be for another processor
+    /// A program, a library, firmware or an object file. It may be for another processor
     pub file: Option<PathBuf>,
     /// A running process, which is stopped for a moment
     #[arg(long, value_parser = clap::value_parser!(i32).range(1..), allow_negative_numbers = true)]
