@@ -344,7 +344,8 @@ pub struct RaceArguments {
 #[command(next_help_heading = "Commands, in place of rivals")]
 #[group(id = COMMAND_RACE_FLAGS, requires = "runs", conflicts_with_all = ["sizes", "cc", "cxx", "rustc", "pgo"])]
 pub struct CommandRaceFlags {
-    /// What to time, as you would type it in a shell; repeat it for more. The first is the baseline. With several revisions or builds, each is a workload that they all run
+    /// What to time, as you would type it in a shell; repeat it for more. The first is the baseline. With several
+    /// revisions or builds, each is a workload that they all run
     #[arg(long = "run", value_name = "CMD", value_parser = values::non_empty)]
     pub runs: Vec<String>,
     /// Build a copy of the project with this first; repeat it for more builds
@@ -406,10 +407,12 @@ pub struct RaceFlags {
     /// How long a set-up or a pass may take, or a run of a command [default: 10s, and for a command no limit]
     #[arg(long, value_name = "TIME", value_parser = values::seconds)]
     pub timeout: Option<Duration>,
-    /// Go on timing until the answer is decided, for up to this long, such as 30s or 2m [default: 6s for each size, 60s for commands, or a study's own]
+    /// Go on timing until the answer is decided, for up to this long, such as 30s or 2m [default: 6s for each size, 60s
+    /// for commands, or a study's own]
     #[arg(long, value_name = "TIME", value_parser = values::budget)]
     pub budget: Option<Duration>,
-    /// Exit with 3 if a rival is clearly slower than the baseline by more than this, and with 1 if something couldn't be measured
+    /// Exit with 3 if a rival is clearly slower than the baseline by more than this, and with 1 if something couldn't
+    /// be measured
     #[arg(long, value_name = "PERCENT", value_parser = values::percent)]
     pub fail_if_slower: Option<f64>,
     /// Also exit with 4 if the race can't tell whether a rival is that much slower, or if the rivals' outputs differ

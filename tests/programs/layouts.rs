@@ -1,5 +1,5 @@
-//! A program for the tests of `weigh`, which holds the same objects and handles in each of three layouts. The difference
-//! in memory is what `weigh` has to predict.
+//! A program for the tests of `weigh`, which holds the same objects and handles in each of three layouts. The
+//! difference in memory is what `weigh` has to predict.
 //!
 //! Run it as `layouts LAYOUT HOLDER WORDS OBJECTS`:
 //!

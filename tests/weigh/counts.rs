@@ -91,7 +91,7 @@ fn assert_counts_under_glibc(folder: &TempDir) {
     for place in DOUBTFUL_PLACES {
         let weighed = WeighedHideout::new(folder, place, "");
         weighed.assert_range_holds_truth(STRAY_OBJECTS);
-        weighed.assert_has_no_conclusion("the living can't be told from the destroyed");
+        weighed.assert_has_no_conclusion("a live one can't be told from a destroyed one");
     }
 }
 

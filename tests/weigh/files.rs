@@ -271,7 +271,7 @@ fn the_dispatch_that_a_file_does_not_need_is_listed() {
             assert_eq!(type_row(&weighing, class)["base"], base, "{file}");
         }
         let printed = program(&folder, &format!("weigh {file}")).succeeds();
-        assert_says(printed, &["need no virtual function: Lonely.", "A library's users"]);
+        assert_says(printed, &["needn't be virtual: Lonely.", "A library's users"]);
     }
 
     let weighing = weigh_file(&folder, "by-nothing");

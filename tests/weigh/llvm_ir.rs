@@ -60,8 +60,8 @@ pub fn rust_vtable_words(llvm_ir: &str, word_bytes: u64, is_linked: impl Fn(&str
         let starts_with_function = functions.clone().next().is_some_and(|name| name.starts_with('_'));
         let has_header = types.starts_with(&after_drop) || fields.starts_with(&null_drop);
 
-        // The linker drops a vtable that only dead code used, together with its functions. One missing name doesn't show
-        // that, since a function loses its name when it is merged with an identical one.
+        // The linker drops a vtable that only dead code used, together with its functions. One missing name doesn't
+        // show that, since a function loses its name when it is merged with an identical one.
         let was_dropped = functions.filter(|function| !is_linked(function)).count() >= 2;
         if starts_with_function && has_header && !was_dropped {
             vtables

@@ -8,6 +8,7 @@ use tempfile::TempDir;
 
 use super::running::WaitingProgram;
 use super::{shell, total, type_row};
+use crate::common::tools::works;
 use crate::common::{RunAndCheck, assert_says, build_programs, copy_program_sources, program};
 
 const OBJECTS: u32 = 300_000;
@@ -161,7 +162,13 @@ fn split_debug_information_gives_the_same_layouts() {
         assert_eq!(type_row(&weigh(), "Thing")["object-bytes"], 16, "{version}");
     }
 
-    std::fs::remove_file(folder.path().join("layouts.dwo")).unwrap();
+    if works("llvm-dwp --version") {
+        shell(&folder, &format!("{build} -gdwarf-4 -c -o layouts.o; c++ layouts.o -o layouts"));
+        shell(&folder, "llvm-dwp layouts.dwo -o layouts.dwp; rm layouts.dwo");
+        assert_eq!(type_row(&weigh(), "Thing")["object-bytes"], 16);
+    }
+
+    shell(&folder, "rm -f layouts.dwo layouts.dwp");
     let weighing = weigh();
     assert_eq!(type_row(&weighing, "Thing")["object-bytes"], Value::Null);
     assert_says(weighing["notes"].to_string(), &[".dwo files that weren't found"]);

@@ -64,7 +64,7 @@ fn mach_o_linker() -> Option<&'static str> {
     let probe = format!(
         "echo 'int one() {{ return 1; }}' >one.c
         for target in riscv32 wasm32 arm64-apple-macos13; do clang --target=$target -c one.c; done
-        {linker} {LINK_MACH_O} -fixup_chains one.o; ld.lld --version; wasm-ld --version; llvm-ar --version"
+        {linker} {LINK_MACH_O} -fixup_chains one.o; ld.lld --version; wasm-ld --version; llvm-ar --version; dsymutil --version"
     );
     works(&probe).then_some(linker)
 }
@@ -155,6 +155,18 @@ fn cpps_vtables_are_those_in_the_compilers_output_for_every_target() {
             }
         }
     }
+}
+
+#[test]
+fn the_debug_information_of_a_mach_o_file_comes_from_its_dsym_bundle() {
+    let Some(mach_o_linker) = mach_o_linker() else { return };
+    let folder = copy_program_sources();
+    compile_cpp(&folder, "arm64-apple-macos13", "-fno-rtti -g");
+    shell(&folder, &format!("{mach_o_linker} {LINK_MACH_O} one.o -o library; dsymutil library"));
+
+    let weighing = weigh_file(&folder, "library");
+    assert_eq!(type_row(&weighing, "Uart")["object-bytes"], 24);
+    assert_eq!(type_row(&weighing, "Uart")["base"], "Sensor");
 }
 
 /// Firmware has fixed addresses, which may start at 0, and its linker script may put the constants among the code.

@@ -16,7 +16,8 @@ pub struct Target {
     /// The size of a pointer.
     pub word_bytes: u64,
     pub page_bytes: u64,
-    /// Whether the lowest bit of a pointer to a function chooses Arm's Thumb instructions, and isn't part of the address.
+    /// Whether the lowest bit of a pointer to a function chooses Arm's Thumb instructions, and isn't part of the
+    /// address.
     pub has_thumb_bit: bool,
 }
 

@@ -63,7 +63,8 @@ pub struct WeighedFile {
     pub packable_relocation_bytes: u64,
     /// The size of C++'s run-time type information (RTTI).
     pub rtti_bytes: u64,
-    /// The part of that which comes with a statically linked C++ runtime, and stays whatever the program's own flags are.
+    /// The part of that which comes with a statically linked C++ runtime, and stays whatever the program's own flags
+    /// are.
     #[serde(default)]
     pub runtime_rtti_bytes: u64,
     /// The number of relocations within the RTTI.
@@ -334,7 +335,8 @@ impl WeighedType {
         self.base.as_deref().unwrap_or(&self.name)
     }
 
-    /// Whether the type is a class of the C++ standard library, or a Rust type that is used only through standard traits.
+    /// Whether the type is a class of the C++ standard library, or a Rust type that is used only through standard
+    /// traits.
     pub fn is_standard(&self) -> bool {
         let is_in_runtime = ["libstdc++", "libc++"].iter().any(|runtime| self.program.starts_with(runtime));
         let name = if self.language == Language::Rust { self.group_name() } else { &self.name };

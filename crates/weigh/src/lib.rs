@@ -8,10 +8,11 @@
 //!
 //! # The way through
 //!
-//! 1. [`collect`] measures. [`collect::weigh_file`] finds the vtables in a file for any target. [`collect::weigh_process`] and
-//!    [`collect::weigh_command`] also stop a process, walk glibc's heap, and count the living objects and handles.
-//! 2. [`data`] is what they return, and what the record stores: a `Weighing`. It has a row for each type, with the type's
-//!    [`data::LiveCounts`] if a process was weighed, and the facts about the whole [`data::WeighedProcess`].
+//! 1. [`collect`] measures. [`collect::weigh_file`] finds the vtables in a file for any target.
+//!    [`collect::weigh_process`] and [`collect::weigh_command`] also stop a process, walk glibc's heap, and count the
+//!    living objects and handles.
+//! 2. [`data`] is what they return, and what the record stores: a `Weighing`. It has a row for each type, with the
+//!    type's [`data::LiveCounts`] if a process was weighed, and the facts about the whole [`data::WeighedProcess`].
 //! 3. [`judge`] turns each type's counts into a [`judge::TypeFootprint`]: the bytes that the type takes now, and what
 //!    each [`judge::Change`] would do to that. It adds those up by base class or trait, and gives the advice.
 //! 4. [`show`] words the result for the terminal, the page, JSON and CSV, and offers its figures to `compare`.

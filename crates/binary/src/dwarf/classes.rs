@@ -4,8 +4,8 @@
 //! word may just become padding. If none needs 8, the padding at the end may go too. So the class's fields are placed
 //! again, in the same order, each at its own alignment.
 //!
-//! A compiler may describe a class in one unit, and only declare it in the others. Bases are therefore kept by name, and
-//! are looked up once every unit has been read.
+//! A compiler may describe a class in one unit, and only declare it in the others. Bases are therefore kept by name,
+//! and are looked up once every unit has been read.
 
 use std::iter;
 use std::sync::LazyLock;
@@ -24,7 +24,8 @@ const MAX_BYTES: u64 = 1 << 40;
 /// The least alignment that is greater than that of a pointer on any target.
 const OVER_ALIGNMENT: u64 = 16;
 
-/// clang names a nameless type by its place, as in `(lambda at /src/job.cpp:2:8)`. Reports are shared, so the folders go.
+/// clang names a nameless type by its place, as in `(lambda at /src/job.cpp:2:8)`. Reports are shared, so the folders
+/// go.
 static FOLDERS_OF_NAMELESS_TYPE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r" at .*?([^/]*?:\d+:\d+\))").expect("the pattern is valid"));
 
@@ -93,7 +94,8 @@ impl CppClasses {
         }
     }
 
-    /// Returns the layout that a class would have with no vtable pointers, or `None` if too little is known of its parts.
+    /// Returns the layout that a class would have with no vtable pointers, or `None` if too little is known of its
+    /// parts.
     pub fn plain_layout(&self, class: &CppClass) -> Option<TypeLayout> {
         let mut plain = TypeLayout { size: 0, alignment: 1 };
         let mut seen_virtual_bases = FxHashSet::default();

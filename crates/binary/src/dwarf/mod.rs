@@ -82,17 +82,20 @@ impl Executable {
     /// Decompresses the DWARF sections, and lends them to `read`.
     fn with_dwarf<T>(&self, read: impl FnOnce(&Dwarf<DwarfBytes>) -> Option<T>) -> Option<T> {
         let file = self.parsed_debug_file();
-        let sections = DwarfSections::load(|id| section_data(&file, id.name())).ok()?;
+        let load = |id: gimli::SectionId| {
+            let is_needed = !UNNEEDED_SECTIONS.iter().any(|part| id.name().contains(part));
+            if is_needed { section_data(&file, id.name()) } else { Ok(Cow::default()) }
+        };
+        let sections = DwarfSections::load(load).ok()?;
         read(&sections.borrow(|section| as_dwarf_bytes(section)))
     }
 }
 
-/// Returns the content of a section, which is empty if the file lacks it or it isn't needed.
+/// Returns the content of a section, which is empty if the file lacks it.
 fn section_data<'a>(file: &object::File<'a>, name: &str) -> anyhow::Result<Cow<'a, [u8]>> {
-    let is_needed = !UNNEEDED_SECTIONS.iter().any(|part| name.contains(part));
     match file.section_by_name(name) {
-        Some(section) if is_needed => Ok(section.uncompressed_data()?),
-        _ => Ok(Cow::default()),
+        Some(section) => Ok(section.uncompressed_data()?),
+        None => Ok(Cow::default()),
     }
 }
 
@@ -106,7 +109,11 @@ fn entry_name<'a>(unit: Unit<'a>, entry: &Entry<'a>) -> Option<&'a str> {
 
 /// Returns the entry that an attribute refers to, if that is in the same unit.
 fn referenced_entry<'a>(unit: Unit<'a>, entry: &Entry<'a>, attribute: gimli::DwAt) -> Option<Entry<'a>> {
-    let AttributeValue::UnitRef(offset) = entry.attr_value(attribute)? else { return None };
+    let offset = match entry.attr_value(attribute)? {
+        AttributeValue::UnitRef(offset) => offset,
+        AttributeValue::DebugInfoRef(offset) => offset.to_unit_offset(&unit.header)?,
+        _ => return None,
+    };
     unit.entry(offset).ok()
 }
 

@@ -1,7 +1,8 @@
 //! Finds the debug information that `-gsplit-dwarf` leaves outside a program.
 //!
 //! The program then has only a *skeleton* of each compilation unit. The rest is in a `.dwo` file beside the unit's
-//! object file, or in a package that `dwp` has made of all those. An id in the skeleton tells which build it belongs to.
+//! object file, or in a package that `dwp` has made of all those. An id in the skeleton tells which build it belongs
+//! to.
 
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};

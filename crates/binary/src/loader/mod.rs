@@ -28,7 +28,10 @@ impl Executable {
         let file = self.parsed();
         let target = Target::of(&file)?;
         // A bundle is a Mach-O library for `dlopen`, such as an extension of Python.
-        let is_bundle = matches!(&file, object::File::MachO64(macho) if macho.macho_header().filetype(macho.endian()) == MH_BUNDLE);
+        let is_bundle = match &file {
+            object::File::MachO64(macho) => macho.macho_header().filetype(macho.endian()) == MH_BUNDLE,
+            _ => false,
+        };
         let is_linked = is_bundle || matches!(file.kind(), ObjectKind::Executable | ObjectKind::Dynamic);
         ensure!(is_linked, "it is neither a program nor a library, and may be a core dump");
 

@@ -64,8 +64,8 @@ pub(super) fn read(bytes: &[u8]) -> Result<ObjectUnit<'_>> {
 
 struct NativeReader<'a, 'b> {
     file: &'b object::File<'a>,
-    /// The position in the unit of each section that would be loaded, and its address in the file. Only Mach-O gives the
-    /// sections of an object different addresses.
+    /// The position in the unit of each section that would be loaded, and its address in the file. Only Mach-O gives
+    /// the sections of an object different addresses.
     sections: FxHashMap<SectionIndex, (usize, u64)>,
 }
 

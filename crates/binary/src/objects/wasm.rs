@@ -91,10 +91,10 @@ impl<'a> Module<'a> {
                 }
                 Payload::CodeSectionEntry(body) => module.function_bodies.push(body.as_bytes()),
                 Payload::DataSection(segments) => {
-                    let section_start = segments.range().start as u64;
+                    let section_start = segments.range().start;
                     for segment in segments {
                         let segment = segment?;
-                        let content_start = segment.range.end as u64 - segment.data.len() as u64;
+                        let content_start = segment.range.end - segment.data.len() as u64;
                         module.segments.push((content_start - section_start, segment.data));
                     }
                 }

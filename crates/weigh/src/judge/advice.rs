@@ -1,7 +1,7 @@
 //! Decides whether any change is worth the reader's time, and which would save the most.
 //!
-//! A verdict must hold at both ends of every range, and whatever lies in the memory that wasn't read. Otherwise there is
-//! none, and the advice names the greatest obstacle to one.
+//! A verdict must hold at both ends of every range, and whatever lies in the memory that wasn't read. Otherwise there
+//! is none, and the advice names the greatest obstacle to one.
 
 use itertools::Itertools;
 use vtable_core::Language;

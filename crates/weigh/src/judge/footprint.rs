@@ -281,7 +281,8 @@ impl LayoutModel<'_> {
         AddedBytes { to_objects: self.objects() * (new_size - shape.size) + added_overhead, to_handles }
     }
 
-    /// Returns the bytes that a change would add, allowing for what isn't known of the shape, the count and the allocator.
+    /// Returns the bytes that a change would add, allowing for what isn't known of the shape, the count and the
+    /// allocator.
     fn range_of(&self, change: Change, shapes: &[Shape]) -> Interval {
         let added = shapes.iter().map(|&shape| self.added_bytes(change, shape)).collect_vec();
         let value = added[0].to_objects + added[0].to_handles;
@@ -321,8 +322,8 @@ mod tests {
 
     const OBJECTS: u64 = 100;
 
-    /// Returns a type with 100 objects, and the rest of their counts as given. Unless those say otherwise, the file tells
-    /// the layout of a class whose size is known, and its members are words.
+    /// Returns a type with 100 objects, and the rest of their counts as given. Unless those say otherwise, the file
+    /// tells the layout of a class whose size is known, and its members are words.
     fn weighed_type(language: Language, size: Option<u64>, counts: LiveCounts) -> WeighedType {
         let vptrs_per_object = u64::from(language == Language::Cpp);
         let is_layout_given = counts.alignment > 0;

@@ -25,6 +25,8 @@ const MAX_FOREIGN_FRACTION: f64 = 0.01;
 const MIXED_FAT_FRACTIONS: Range<f64> = 0.05..0.95;
 /// The standard library's types are *small fry* if they take less than this share of the process or of the file.
 const SMALL_FRY_SHARE: f64 = 0.01;
+/// Any group is small fry if it takes less than this fraction of the memory that the heaviest group does.
+const MIN_FRACTION_OF_HEAVIEST: f64 = 0.001;
 
 /// A weighing, with the figures that follow from it.
 pub struct JudgedWeighing<'a> {
@@ -193,7 +195,8 @@ impl<'a> JudgedWeighing<'a> {
 
     /// Returns the groups that have objects or handles, without the small fry.
     pub fn notable_groups_in_memory(&self) -> impl Iterator<Item = &TypeGroup<'a>> {
-        self.groups.iter().filter(|group| {
+        let min_bytes = MIN_FRACTION_OF_HEAVIEST * self.groups.first().map_or(0.0, TypeGroup::bytes);
+        self.groups.iter().filter(move |group| group.bytes() >= min_bytes).filter(|group| {
             group
                 .footprints
                 .iter()

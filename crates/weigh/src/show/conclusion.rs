@@ -114,7 +114,7 @@ impl JudgedWeighing<'_> {
 
 fn describe_best(subject: &str, best: &Saving) -> String {
     format!(
-        "{subject} would come from {}, starting with {} ({}).",
+        "{subject} would come from {}, above all for {} ({}).",
         best.change.description(best.group.language),
         best.group.description(),
         format_byte_range(best.in_group)
@@ -123,7 +123,7 @@ fn describe_best(subject: &str, best: &Saving) -> String {
 
 fn explain(obstacle: Obstacle) -> &'static str {
     match obstacle {
-        Obstacle::Liveness => "Many of its objects lie where the living can't be told from the destroyed.",
+        Obstacle::Liveness => "Many of its objects lie where a live one can't be told from a destroyed one.",
         Obstacle::Allocator => {
             "Its objects aren't in blocks of glibc's malloc, so it isn't known how their sizes are rounded."
         }

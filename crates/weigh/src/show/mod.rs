@@ -23,6 +23,7 @@ use vtable_report::{
 use crate::data::{UNNAMED_PREFIX, WeighedType, Weighing};
 use crate::judge::{JudgedWeighing, TypeFootprint};
 use json::{TypeRow, WeighJson, WeighTotals};
+use sentences::KEY_TO_CHANGES;
 
 const MAX_TERMINAL_ROWS: usize = 8;
 const MAX_PAGE_ROWS: usize = 30;
@@ -47,11 +48,10 @@ impl Report for JudgedWeighing<'_> {
         let mut parts = vec![wrap("", &self.conclusion())];
         if let Some(process) = &self.weighing.process {
             parts.push(wrap("", &self.process_summary(process)));
-            parts.extend(render_tables([
-                self.groups_table(MAX_TERMINAL_ROWS),
-                self.objects_table(MAX_TERMINAL_ROWS),
-                self.account_table(process),
-            ]));
+            if let Some(groups) = render_tables([self.groups_table(MAX_TERMINAL_ROWS)]).next() {
+                parts.extend([groups, wrap("", KEY_TO_CHANGES)]);
+            }
+            parts.extend(render_tables([self.objects_table(MAX_TERMINAL_ROWS), self.account_table(process)]));
             parts.push(wrap_paragraphs(self.process_notes(process)));
             parts.push(wrap("", &self.file_summary()));
         } else if self.vtable_totals.vtables > 0 {

@@ -9,12 +9,10 @@ use vtable_stats::{Interval, format_bytes};
 
 use super::words::{format_magnitude, short_name};
 use crate::data::WeighedProcess;
-use crate::judge::{Change, JudgedWeighing, LayoutBytes, TypeFootprint, TypeGroup};
+use crate::judge::{Change, JudgedWeighing, LayoutBytes, TypeFootprint};
 
 const MAX_PLOTTED_TYPES: usize = 8;
 const MAX_PLOTTED_GROUPS: usize = 4;
-/// A group is plotted only if it takes at least this percentage of the memory.
-const MIN_PLOTTED_PERCENTAGE: f64 = 0.1;
 /// The most characters of a type's name in the legend.
 const LEGEND_NAME_WIDTH: usize = 38;
 const BYTES_PER_KIB: f64 = 1024.0;
@@ -36,8 +34,7 @@ impl JudgedWeighing<'_> {
     /// Draws what each change would save in each of the heaviest groups.
     pub(super) fn savings_plot(&self, process: &WeighedProcess) -> Result<Option<Picture>> {
         let as_percentage = |bytes: f64| 100.0 * bytes / process.resident_bytes as f64;
-        let is_large = |group: &&TypeGroup| as_percentage(group.bytes()) >= MIN_PLOTTED_PERCENTAGE;
-        let groups = self.notable_groups_in_memory().filter(is_large).take(MAX_PLOTTED_GROUPS).map(|group| {
+        let groups = self.notable_groups_in_memory().take(MAX_PLOTTED_GROUPS).map(|group| {
             let row = |change: Change| {
                 ChartRow::new(
                     change.heading(),

@@ -1,7 +1,7 @@
 //! The sentences that follow a weighing's conclusion: its summaries, its notes and its warnings.
 //!
-//! The notes say which figures are ranges or are missing, and why. The warnings say why the figures may not be those that
-//! the user wanted.
+//! The notes say which figures are ranges or are missing, and why. The warnings say why the figures may not be those
+//! that the user wanted.
 
 use itertools::Itertools;
 use vtable_core::Language;
@@ -20,6 +20,10 @@ const NOTABLE_FREE_FRACTION: f64 = 0.1;
 /// The most unreadable libraries that a warning names.
 const MAX_NAMED_LIBRARIES: usize = 8;
 const NANOS_PER_SECOND: f64 = 1e9;
+
+/// Says how to read the table of groups.
+pub const KEY_TO_CHANGES: &str = "Each of the last three columns is a separate change, and allows for malloc's rounding. \
+    The other layout moves the vtable pointer between the objects and their handles, which are the pointers to them.";
 
 /// Lists up to `max_names` names, and says how many more there are.
 fn list_names(names: impl IntoIterator<Item = String>, max_names: usize) -> String {
@@ -76,14 +80,14 @@ impl JudgedWeighing<'_> {
 
         if totals.relocations > 0 {
             summary += &format!(
-                " They need {} of its {} at each start.",
+                " The vtables cause {} of its {} at load time.",
                 format_count(totals.relocations),
                 format_quantity(file.relocations, "relocation")
             );
         }
         if let Some(pages) = file.relocated_pages.filter(|pages| pages.count > 0) {
             summary += &format!(
-                " Those write to {} ({}), of which each process then needs its own copy.",
+                " That gives each process its own copy of {} ({}).",
                 format_quantity(pages.count, "page"),
                 format_bytes(pages.count.saturating_mul(pages.page_bytes))
             );
@@ -97,8 +101,9 @@ impl JudgedWeighing<'_> {
         let mut notes = Vec::new();
 
         let pairs = findings.sole_implementations.iter();
-        let interfaces = pairs
-            .map(|pair| format!("{} (by {})", short_name(&pair.interface), short_name(&pair.implementation)));
+        let interfaces = pairs.map(|pair| {
+            format!("{} (implemented by {})", short_name(&pair.interface), short_name(&pair.implementation))
+        });
         let leaves = |has_base| {
             let classes = findings.leaf_classes.iter().filter(|class| class.has_base == has_base);
             classes.map(|class| short_name(&class.name)).collect_vec()
@@ -106,7 +111,7 @@ impl JudgedWeighing<'_> {
         for (heading, names) in [
             ("Interfaces with one implementation, which could be used directly", interfaces.collect_vec()),
             (
-                "Classes with a vtable but no base and no subclass, which need no virtual function",
+                "Classes with a vtable but no base and no subclass, whose methods needn't be virtual",
                 leaves(false),
             ),
             ("Derived classes with no subclass, which can be marked final", leaves(true)),
@@ -180,8 +185,8 @@ impl JudgedWeighing<'_> {
         }
         if has_language(Language::Rust) || has_language(Language::Cpp) {
             notes.push(
-                "The handles may be too many: a stale one in a container counts, and in C++ so does a pointer to the \
-                 concrete type."
+                "The counts of handles may be too high. They include stale pointers in containers and, in C++, \
+                 pointers to the concrete type."
                     .into(),
             );
         }
@@ -194,7 +199,7 @@ impl JudgedWeighing<'_> {
 
         let stops = process.command.map_or(1, |command| command.stops);
         notes.push(format!(
-            "It was stopped {}, for {} in all.",
+            "To count its objects, the process was paused {}, for {} in all.",
             format_quantity(stops, "time"),
             format_nanos(process.stopped_seconds * NANOS_PER_SECOND),
         ));

@@ -71,8 +71,10 @@ impl JudgedWeighing<'_> {
             ("static variables", account.static_data),
             ("code and other files", account.files),
         ];
-        for (place, bytes) in
-            places.into_iter().filter(|&(_, bytes)| bytes > 0).chain([("unread", account.unread)])
+        for (place, bytes) in places
+            .into_iter()
+            .filter(|&(_, bytes)| bytes > 0)
+            .chain([("couldn't be searched", account.unread)])
         {
             let share = format_percent(bytes as f64 / process.resident_bytes as f64);
             table.add_row([place.into(), format_bytes(bytes), share]);

@@ -115,7 +115,8 @@ impl<'a, 'b> Hierarchy<'a, 'b> {
         ancestors
     }
 
-    /// Whether the debug information shows that a base has no vtable. An empty one lies at a vtable pointer all the same.
+    /// Whether the debug information shows that a base has no vtable. An empty one lies at a vtable pointer all the
+    /// same.
     fn is_described_as_plain_base(&self, class_name: &str, base_name: &str) -> bool {
         let Some(class) = self.classes.get(class_name) else { return false };
         let bare = |name: &str| name.split('<').next().unwrap_or_default().to_owned();

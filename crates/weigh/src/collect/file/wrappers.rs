@@ -26,8 +26,8 @@ const SHARED_POINTERS: [&str; 2] = ["Rc<", "Arc<"];
 pub enum Wrapping {
     /// The debug information names no such wrapper of the type.
     Never,
-    /// The program has a cell or a lock for one of the type's traits, with so many bytes of state. It doesn't share that
-    /// trait's objects without one.
+    /// The program has a cell or a lock for one of the type's traits, with so many bytes of state. It doesn't share
+    /// that trait's objects without one.
     Cell(u64),
     Possible,
 }

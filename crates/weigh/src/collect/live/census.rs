@@ -6,8 +6,8 @@
 //! It also checks what the search takes for granted:
 //!
 //! - That objects are aligned. A vtable's address is sought at every byte.
-//! - That every vtable was found in the files. Many words that point to the same unknown table of functions show that one
-//!   wasn't, whatever the linker did to it.
+//! - That every vtable was found in the files. Many words that point to the same unknown table of functions show that
+//!   one wasn't, whatever the linker did to it.
 
 use std::ops::Range;
 
@@ -145,7 +145,7 @@ impl WordCounter<'_> {
         let is_code = |word| self.modules.is_code(word);
         let is_cpp = offset_to_top == 0 && (rtti == 0 || self.modules.is_data(rtti)) && is_code(first);
 
-        let (drop, size, alignment) = (first, second, third);
+        let [drop, size, alignment] = [first, second, third];
         let is_rust = self.known.has_rust
             && (drop == 0 || is_code(drop))
             && alignment.is_power_of_two()

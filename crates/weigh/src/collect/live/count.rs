@@ -80,8 +80,8 @@ struct ObjectCounter<'a> {
     owned_pointer_address: u64,
     /// The bytes that malloc added after the latest boxed object. They still hold whatever was there before.
     block_padding: Range<u64>,
-    /// Where the value would be if the latest Rust object in foreign memory were really the counts of an `Rc`. No block's
-    /// size can confirm that there.
+    /// Where the value would be if the latest Rust object in foreign memory were really the counts of an `Rc`. No
+    /// block's size can confirm that there.
     possible_rc_value: Option<u64>,
 }
 

@@ -108,8 +108,8 @@ impl<'a> ObjectMap<'a> {
         Ok(objects)
     }
 
-    /// Repeats the search after more words have been marked as dead. Returns how many fewer objects it finds of each Rust
-    /// type, by type index.
+    /// Repeats the search after more words have been marked as dead. Returns how many fewer objects it finds of each
+    /// Rust type, by type index.
     pub fn find_again(&mut self) -> Vec<u64> {
         let before = std::mem::take(&mut self.rust_objects);
         self.marks.clear();
@@ -229,8 +229,8 @@ impl<'a> ObjectMap<'a> {
     }
 
     /// Returns whether the object at this word was freed, and lies in a part of a newer block that hasn't been written
-    /// since. It may then stick out of that block. Or the size field of its old chunk still comes before it, although no
-    /// chunk starts there now.
+    /// since. It may then stick out of that block. Or the size field of its old chunk still comes before it, although
+    /// no chunk starts there now.
     fn is_remnant_of_freed_block(&self, word: ScannedWord, type_index: usize) -> bool {
         if self.heap.chunk_bytes(word.address).is_some() {
             return false;
@@ -262,8 +262,8 @@ impl<'a> ObjectMap<'a> {
 
     /// Returns whether the object at a word is *loose*, so that its place alone doesn't show it to be alive.
     ///
-    /// An object isn't loose if it is the only one of its type at the start of a block that is in use, or was built at compile time. Nor is a
-    /// Rust object outside foreign memory, which is found only through a handle.
+    /// An object isn't loose if it is the only one of its type at the start of a block that is in use, or was built at
+    /// compile time. Nor is a Rust object outside foreign memory, which is found only through a handle.
     #[inline]
     pub fn is_loose(&self, word: ScannedWord, type_index: usize) -> bool {
         let starts_row = || self.type_at(word.address + self.size(type_index)) == Some(type_index);

@@ -52,7 +52,8 @@ pub fn block_prefix(word: ScannedWord, known: &KnownType, size: u64, chunk_bytes
     {
         let bytes = counts_bytes + state_bytes.next_multiple_of(alignment);
         if (chunk_with(bytes)..=chunk_with(bytes) + MAX_UNSPLIT_BYTES).contains(&chunk_bytes) {
-            // A cell is usually shared. A block with no counts that would fit the object alone is more likely a plain `Box`.
+            // A cell is usually shared. A block with no counts that would fit the object alone is more likely a plain
+            // `Box`.
             if !starts_with_counts && chunk_with(0) == chunk_bytes {
                 return BlockPrefix { bytes: 0, may_hide_word: true };
             }

@@ -1,4 +1,5 @@
-//! Marks the spare capacity of vectors as dead, and their elements as contained. `deques` does the same for C++'s deques.
+//! Marks the spare capacity of vectors as dead, and their elements as contained. `deques` does the same for C++'s
+//! deques.
 //!
 //! The part of a vector's buffer beyond its length still holds whatever was once there: elements that were removed, or
 //! the contents of an earlier block. malloc counts the whole buffer as in use, so those would pass for living objects

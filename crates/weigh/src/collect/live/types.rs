@@ -61,7 +61,8 @@ pub struct AddressPoint {
 /// A vtable that was found in a file.
 pub struct KnownTable {
     pub addresses: Range<u64>,
-    /// Whether its slots could be read. Those of one of clang's relative vtables can't, so its objects aren't recognised.
+    /// Whether its slots could be read. Those of one of clang's relative vtables can't, so its objects aren't
+    /// recognised.
     pub is_understood: bool,
 }
 

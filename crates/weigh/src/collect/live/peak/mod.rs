@@ -22,8 +22,8 @@
 //! or else the one with the most objects, where a state that lasted counts for more than a passing one. With `--at`,
 //! there is just one snapshot, at the time that the user chose.
 //!
-//! All times here are on the command's own clock, which stands still while a snapshot keeps it from running. All sizes are of resident
-//! anonymous memory.
+//! All times here are on the command's own clock, which stands still while a snapshot keeps it from running. All sizes
+//! are of resident anonymous memory.
 
 mod best;
 mod schedule;
@@ -174,7 +174,8 @@ impl PeakTracker {
     }
 
     /// Starts afresh if the command has replaced its program with `exec`. What came before was usually a launcher, such
-    /// as `cargo run`, and may well have been larger than the program that the user means. It is set aside until the end.
+    /// as `cargo run`, and may well have been larger than the program that the user means. It is set aside until the
+    /// end.
     fn forget_launcher(&mut self) {
         let Some(command) = self.command else { return };
         let Ok(program) = proc::program(command) else { return };

@@ -13,8 +13,8 @@
 //! | Probably dead | Nothing leads to it, and it is foreign, or others of its type have handles, or its flag is clear | No |
 //!
 //! [`survey`] gathers the facts about each object, and the handles between them. Following those is like the mark phase
-//! of a conservative garbage collector. In foreign memory, that alone would keep too much, because freed arrays of handles
-//! still point to freed objects. So there [`evidence`] and [`stale_handles`] discard such arrays first.
+//! of a conservative garbage collector. In foreign memory, that alone would keep too much, because freed arrays of
+//! handles still point to freed objects. So there [`evidence`] and [`stale_handles`] discard such arrays first.
 
 mod evidence;
 mod stale_handles;
@@ -36,8 +36,9 @@ const POINTER_VALUES: Range<u64> = PAGE..1 << 47;
 const MIN_ARRAY_HANDLES: u64 = 64;
 /// The most words from the start of an array to its first pointer, or from one of its pointers to the next.
 const MAX_GAP_WORDS: usize = 16;
-/// A type is taken to be kept in a pool if handles lead to at least this many of its loose objects, and to at least one in
-/// [`MAX_OBJECTS_PER_POOL_HANDLE`]. The program then reaches such objects by their handles, so it has lost the others.
+/// A type is taken to be kept in a pool if handles lead to at least this many of its loose objects, and to at least one
+/// in [`MAX_OBJECTS_PER_POOL_HANDLE`]. The program then reaches such objects by their handles, so it has lost the
+/// others.
 const MIN_POOL_HANDLES: u64 = 16;
 const MAX_OBJECTS_PER_POOL_HANDLE: u64 = 1000;
 

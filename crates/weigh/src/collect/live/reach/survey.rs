@@ -1,8 +1,8 @@
 //! Gathers, in one scan, the facts that bear on whether each loose object is alive.
 //!
-//! The loose objects are the nodes of a graph, each named by the index of its first word. A handle that lies inside such
-//! an object is an edge from it, and so is the link to one of its members. A handle anywhere else makes its target a
-//! root.
+//! The loose objects are the nodes of a graph, each named by the index of its first word. A handle that lies inside
+//! such an object is an edge from it, and so is the link to one of its members. A handle anywhere else makes its target
+//! a root.
 
 use std::ops::Range;
 
