@@ -171,7 +171,7 @@ fn under_jemalloc_and_mimalloc_each_range_holds_the_truth() {
         }
 
         for name in ["cpp", "rust"] {
-            assert_ranges_hold_for_zoo(&folder, name, allocator, STRAY_FOREIGN_OBJECTS);
+            assert_ranges_hold_for_zoo(&folder, name, allocator, Tolerance::absolute(10));
         }
     }
 }

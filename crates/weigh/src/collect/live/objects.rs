@@ -12,6 +12,7 @@
 use std::ops::Range;
 
 use anyhow::Result;
+use rustc_hash::FxHashSet;
 use vtable_core::index_containing;
 
 use super::glibc::{
@@ -45,6 +46,9 @@ pub struct ObjectMap<'a> {
     max_sizes: Vec<Option<u64>>,
     /// The number of marks that are on Rust objects, by type index.
     rust_objects: Vec<u64>,
+    /// The places in foreign memory that handles of several types point to. Each is the index of a word, with the index
+    /// of a type that isn't the one marked there. Only one of those types can be right.
+    pub contested: FxHashSet<(usize, usize)>,
     /// The numbers of C++ objects that start a block of glibc's malloc, and that don't.
     boxed_count: usize,
     unboxed_count: usize,
@@ -94,6 +98,7 @@ impl<'a> ObjectMap<'a> {
             marks,
             max_sizes,
             rust_objects: Vec::new(),
+            contested: FxHashSet::default(),
             boxed_count: 0,
             unboxed_count: 0,
         };
@@ -108,10 +113,13 @@ impl<'a> ObjectMap<'a> {
         Ok(objects)
     }
 
-    /// Repeats the search after more words have been marked as dead. Returns how many fewer objects it finds of each
-    /// Rust type, by type index.
+    /// Repeats the search after more words have been marked as dead. Returns how many more objects each Rust type
+    /// could have than it now finds, by type index.
     pub fn find_again(&mut self) -> Vec<u64> {
-        let before = std::mem::take(&mut self.rust_objects);
+        let mut before = std::mem::take(&mut self.rust_objects);
+        for (_, type_index) in self.contested.drain() {
+            before[type_index] += 1;
+        }
         self.marks.clear();
         self.mark_objects();
         before.iter().zip(&self.rust_objects).map(|(before, after)| before.saturating_sub(*after)).collect()
@@ -185,9 +193,12 @@ impl<'a> ObjectMap<'a> {
             |type_index| self.heap.chunk_bytes(object) == Some(chunk_bytes_for(self.size(type_index)));
         let should_mark = match self.marks.get(index) {
             None => true,
-            Some(mark) => {
-                mark.type_index != type_index && fits_block(type_index) && !fits_block(mark.type_index)
+            Some(mark) if mark.type_index == type_index => false,
+            Some(_) if self.heap.foreign.contains(index) => {
+                self.contested.insert((index, type_index));
+                false
             }
+            Some(mark) => fits_block(type_index) && !fits_block(mark.type_index),
         };
         if should_mark {
             self.marks.insert(index, AddressPoint { type_index, offset: 0 });
