@@ -1,7 +1,7 @@
 // Classes whose bases are easy to misread. It is built twice, the second time with -DPART=2, and the two are linked.
 //
-// It makes as many objects of the class named by its argument as OBJECTS, prints an empty line, and waits for its input
-// to end.
+// Run it with the name of a class: Node, Warning or Leaf. It makes many objects of that class, prints an empty line,
+// and waits for its input to end.
 #include <cstdio>
 #include <stdexcept>
 #include <string>

@@ -22,6 +22,8 @@ const OTHER_ALLOCATORS: [&str; 2] = ["libjemalloc.so.2", "libmimalloc.so.2"];
 const STRAY_OBJECTS: Tolerance = Tolerance::absolute(3);
 /// Under another allocator, the pointer to any reused block can make one more dead object seem alive.
 const STRAY_FOREIGN_OBJECTS: Tolerance = Tolerance::absolute(50);
+/// The zoos leave fewer such pointers than `hideouts` does.
+const STRAY_FOREIGN_ZOO_OBJECTS: Tolerance = Tolerance::absolute(10);
 
 /// The places where, under glibc's malloc, both ends of the range are the truth.
 const CERTAIN_PLACES: [&str; 11] = [
@@ -171,7 +173,7 @@ fn under_jemalloc_and_mimalloc_each_range_holds_the_truth() {
         }
 
         for name in ["cpp", "rust"] {
-            assert_ranges_hold_for_zoo(&folder, name, allocator, Tolerance::absolute(10));
+            assert_ranges_hold_for_zoo(&folder, name, allocator, STRAY_FOREIGN_ZOO_OBJECTS);
         }
     }
 }

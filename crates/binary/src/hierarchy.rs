@@ -16,6 +16,8 @@ use vtable_core::demangle;
 
 use crate::{Image, Word};
 
+/// The prefix of the symbol of a `type_info`.
+pub(crate) const TYPE_INFO_PREFIX: &str = "_ZTI";
 // The next three limits keep a damaged file quick to read.
 const MAX_DEPTH: usize = 64;
 const MAX_BASES: u64 = 64;
@@ -82,7 +84,7 @@ impl<'a> Image<'a> {
     /// Returns the mangled name of the class that a word's `type_info` describes.
     pub fn mangled_class(&self, type_info: Word<'a>) -> Option<&'a str> {
         let address = match type_info {
-            Word::Import(symbol) => return symbol.strip_prefix("_ZTI"),
+            Word::Import(symbol) => return symbol.strip_prefix(TYPE_INFO_PREFIX),
             Word::Address(address) if self.is_constant(address) => address,
             _ => return None,
         };
@@ -134,10 +136,11 @@ impl<'a> Image<'a> {
         bases
     }
 
-    /// If a word points to the space for a copy of a library's `type_info`, returns the import of that one instead.
+    /// If a word points to a `type_info` that a copy relocation fills in, returns the library's symbol for it. Any
+    /// other word is returned as it is.
     fn original_of(&self, type_info: Word<'a>) -> Word<'a> {
         match type_info.address().and_then(|address| self.word(address)) {
-            Some(Word::Import(symbol)) if symbol.starts_with("_ZTI") => Word::Import(symbol),
+            Some(Word::Import(symbol)) if symbol.starts_with(TYPE_INFO_PREFIX) => Word::Import(symbol),
             _ => type_info,
         }
     }

@@ -63,8 +63,7 @@ pub struct WeighedFile {
     pub packable_relocation_bytes: u64,
     /// The size of C++'s run-time type information (RTTI).
     pub rtti_bytes: u64,
-    /// The part of that which comes with a statically linked C++ runtime, and stays whatever the program's own flags
-    /// are.
+    /// The size of the RTTI that comes with a statically linked C++ runtime, which `-fno-rtti` can't remove.
     #[serde(default)]
     pub runtime_rtti_bytes: u64,
     /// The number of relocations within the RTTI.

@@ -101,6 +101,7 @@ fn hostile_program_record(original: &ProgramRecord) -> Record {
     let mut json = original.to_json();
     let data = json.pointer_mut(original.data_pointer).unwrap();
     visit_fields(data, &mut |key, value| {
+        // `hierarchy` is a string in a profile, but an object in a weighing.
         if SHOWN_KEYS_OF_PROGRAM.contains(&key) && (value.is_string() || value.is_null()) {
             *value = HOSTILE_TEXT.into();
         }

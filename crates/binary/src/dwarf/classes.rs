@@ -24,8 +24,8 @@ const MAX_BYTES: u64 = 1 << 40;
 /// The least alignment that is greater than that of a pointer on any target.
 const OVER_ALIGNMENT: u64 = 16;
 
-/// clang names a nameless type by its place, as in `(lambda at /src/job.cpp:2:8)`. Reports are shared, so the folders
-/// go.
+/// clang names a nameless type by its place, as in `(lambda at /src/job.cpp:2:8)`. The folders are removed from such
+/// a name, because users share their reports.
 static FOLDERS_OF_NAMELESS_TYPE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r" at .*?([^/]*?:\d+:\d+\))").expect("the pattern is valid"));
 
@@ -212,13 +212,14 @@ impl<'a> ClassReader<'a> {
         }
 
         let offset = number(inheritance, gimli::DW_AT_data_member_location);
+        // An empty class has a size of one byte, but takes no room as a base.
+        let is_empty = number(&base, gimli::DW_AT_byte_size) == Some(1);
         if base.has_attr(gimli::DW_AT_containing_type) || base.has_attr(gimli::DW_AT_declaration) {
             class.bases.push(CppBase { name: self.qualified_name(base.offset())?, offset });
-        } else if number(&base, gimli::DW_AT_byte_size) != Some(1) {
+        } else if !is_empty {
             // A virtual base has no fixed offset, and sorts last.
-            class
-                .fields
-                .push(Field { offset: offset.unwrap_or(class.size), layout: self.layout_of(&base, 0) });
+            let offset = offset.unwrap_or(class.size);
+            class.fields.push(Field { offset, layout: self.layout_of(&base, 0) });
         }
         Some(())
     }

@@ -5,6 +5,7 @@ use object::elf::{SHT_ANDROID_REL, SHT_ANDROID_RELA, SHT_ANDROID_RELR};
 use object::read::elf::{ElfFile, FileHeader, SectionHeader};
 use object::{Object, ObjectSymbol, ObjectSymbolTable, RelocationTarget, SymbolTable};
 
+use crate::hierarchy::TYPE_INFO_PREFIX;
 use crate::image::{Image, RelocatedWord, Word};
 use crate::target::RelocationEffect;
 
@@ -78,10 +79,10 @@ fn written_word<'a>(
                 Some(image.address_or_number(symbol.address().wrapping_add(addend)))
             }
         }
-        // A copy of a library's `type_info` is marked with its name, since the file has nothing else of it.
+        // A copy relocation fills in a library's `type_info` at load time, so only its symbol tells which class it is.
         (_, RelocationTarget::Symbol(index)) => {
             let name = symbols?.symbol_by_index(index).ok()?.name().ok()?;
-            Some(if name.starts_with("_ZTI") { Word::Import(name) } else { Word::OPAQUE })
+            Some(if name.starts_with(TYPE_INFO_PREFIX) { Word::Import(name) } else { Word::OPAQUE })
         }
         _ => Some(Word::OPAQUE),
     }

@@ -31,8 +31,9 @@ pub struct Saving<'a, 'b> {
 pub enum MemoryAdvice<'a, 'b> {
     Worthwhile {
         best: Saving<'a, 'b>,
-        /// Whether another change is estimated to save more, although it may save too little.
-        has_less_certain_rival: bool,
+        /// Whether no other change is estimated to save more. One that is can still be passed over, because the low end
+        /// of its range is too low.
+        is_largest: bool,
     },
     NotWorthwhile {
         /// The most that any change could save.
@@ -95,7 +96,8 @@ fn as_saving(added: Interval) -> Interval {
 }
 
 impl<'a> TypeGroup<'a> {
-    /// Returns what a change would save in those of the group's types that the reader can make it to.
+    /// Returns what a change would save in this group. The C++ standard library's own classes are left out, since the
+    /// reader can't change them.
     pub fn saving(&self, change: Change) -> Interval {
         let is_cpp = self.language != Language::Rust;
         // A subclass of a standard class inherits its vtable pointer, but can still be allocated in another way.
@@ -128,7 +130,7 @@ impl<'a> JudgedWeighing<'a> {
             if unseen_bytes > best.total.low {
                 return unseen;
             }
-            return MemoryAdvice::Worthwhile { best, has_less_certain_rival: position > 0 };
+            return MemoryAdvice::Worthwhile { best, is_largest: position == 0 };
         }
         if self.missed_peak().is_some() {
             return MemoryAdvice::MissedPeak;

@@ -18,14 +18,14 @@ use vtable_stats::Interval;
 use crate::data::{VtableTotals, WeighedType, Weighing};
 
 /// A snapshot has missed the command's peak if it has less than this fraction of the peak's memory.
-const MIN_FRACTION_OF_PEAK: f64 = 0.9;
+pub const MIN_FRACTION_OF_PEAK: f64 = 0.9;
 /// The counts are estimates if the apparent objects in foreign memory exceed this fraction of all the counted objects.
 const MAX_FOREIGN_FRACTION: f64 = 0.01;
 /// Both layouts matter to a process if the fat one's fraction of its pointer bytes is in this range.
 const MIXED_FAT_FRACTIONS: Range<f64> = 0.05..0.95;
 /// The standard library's types are *small fry* if they take less than this share of the process or of the file.
 const SMALL_FRY_SHARE: f64 = 0.01;
-/// Any group is small fry if it takes less than this fraction of the memory that the heaviest group does.
+/// A group isn't shown if it takes less than this fraction of the memory that the heaviest group takes.
 const MIN_FRACTION_OF_HEAVIEST: f64 = 0.001;
 
 /// A weighing, with the figures that follow from it.

@@ -6,7 +6,7 @@ use vtable_stats::{format_bytes, format_percent};
 
 use super::words::{format_byte_range, format_quantity, format_share_range};
 use crate::data::WeighedProcess;
-use crate::judge::{JudgedWeighing, MemoryAdvice, Obstacle, Saving};
+use crate::judge::{JudgedWeighing, MemoryAdvice, Obstacle, Saving, WORTHWHILE_SHARE};
 
 impl JudgedWeighing<'_> {
     pub(super) fn conclusion(&self) -> String {
@@ -30,10 +30,10 @@ impl JudgedWeighing<'_> {
         let share = |saving: &Saving| format_share_range(saving.total, process.resident_bytes);
 
         match self.memory_advice(process) {
-            MemoryAdvice::Worthwhile { best, has_less_certain_rival } => format!(
+            MemoryAdvice::Worthwhile { best, is_largest } => format!(
                 "This is worth your time: one kind of change would save {} of {memory}. {}",
                 share(&best),
-                describe_best(if has_less_certain_rival { "The surest saving" } else { "The most" }, &best)
+                describe_best(if is_largest { "The most" } else { "The surest saving" }, &best)
             ),
             MemoryAdvice::NotWorthwhile { max_bytes, best } => {
                 let saving = match format_percent(max_bytes / process.resident_bytes as f64) {
@@ -84,9 +84,10 @@ impl JudgedWeighing<'_> {
         let advice = self.file_advice();
         let Some(is_worthwhile) = advice.is_worthwhile else {
             return format!(
-                "There is no conclusion: {} of {name} may be vtables that have lost their symbols, which could change the \
-                 answer. Weigh a build that has all its symbols.",
-                format_bytes(file.unconfirmed_bytes)
+                "There is no conclusion: {} of {name} may be vtables that have lost their symbols. With those, vtables \
+                 and their metadata would pass {} of the file, and be worth your time. Weigh a build that has all its symbols.",
+                format_bytes(file.unconfirmed_bytes),
+                format_percent(WORTHWHILE_SHARE)
             );
         };
         if self.vtable_totals.vtables == 0 {

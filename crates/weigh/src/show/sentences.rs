@@ -22,8 +22,9 @@ const MAX_NAMED_LIBRARIES: usize = 8;
 const NANOS_PER_SECOND: f64 = 1e9;
 
 /// Says how to read the table of groups.
-pub const KEY_TO_CHANGES: &str = "Each of the last three columns is a separate change, and allows for malloc's rounding. \
-    The other layout moves the vtable pointer between the objects and their handles, which are the pointers to them.";
+pub const KEY_TO_CHANGES: &str = "The three changes are priced separately, so their savings don't add up. malloc rounds \
+    sizes up, so removing a pointer of 8 bytes may save 16, or nothing. The other layout moves a C++ object's vtable \
+    pointer into its handles, which are the pointers to it. For Rust, it does the opposite.";
 
 /// Lists up to `max_names` names, and says how many more there are.
 fn list_names(names: impl IntoIterator<Item = String>, max_names: usize) -> String {
@@ -228,12 +229,12 @@ impl JudgedWeighing<'_> {
                     .into(),
             );
         } else if file.kept_code_bytes.is_none() {
-            notes.push("The code that only vtables keep alive isn't known, because only x86-64's code can be decoded.".into());
+            notes.push("The code that only vtables refer to wasn't measured, because only x86-64's code can be decoded.".into());
         }
 
         if file.is_stripped {
             notes.push(
-                "It is stripped, so any vtable that it doesn't export was found by its shape, and a few may be \
+                "The file is stripped, so any vtable that it doesn't export was found by its shape, and a few may be \
                  missed or mistaken."
                     .into(),
             );
@@ -255,7 +256,7 @@ impl JudgedWeighing<'_> {
         let unnamed_count = own_types.filter(|weighed_type| weighed_type.is_unnamed()).count();
         if unnamed_count > 0 && !file.is_unlinked {
             notes.push(format!(
-                "Nothing names {}. For names, build with -g and don't strip (in Cargo, set debug = true).",
+                "No name was found for {}. For names, build with -g and don't strip (in Cargo, set debug = true).",
                 format_quantity(unnamed_count as u64, "type"),
             ));
         }

@@ -2,7 +2,8 @@
 //!
 //! A C++ class's bases come from its RTTI or, with `-fno-rtti`, from the debug information. RTTI also lists the bases
 //! that have no vtable. Those are told apart by where they lie, since a base with a vtable lies at a vtable pointer.
-//! An empty base lies there too. Without debug information, only its name and its neighbours can give that away.
+//! An empty base lies there too. Without debug information, it is recognised by its name, or by another
+//! base that has a vtable and lies at the same offset.
 //!
 //! A Rust vtable is for one trait. A trait's implementations are counted only from the debug information, because the
 //! compiler may merge the vtables of two types into one.
@@ -136,20 +137,20 @@ impl<'a, 'b> Hierarchy<'a, 'b> {
         if has_vtable(base) || self.classes.get(base_name).is_some() {
             return false;
         }
-        let has_bases =
-            base.type_info.address().is_some_and(|address| !self.file.image.base_classes(address).is_empty());
         // In the curiously recurring template pattern (CRTP), a base has its subclass as an argument.
         let is_crtp = base_name.split_once('<').is_some_and(|(_, arguments)| arguments.contains(class_name));
         let shares_its_place = base.offset.is_some()
             && bases.iter().any(|other| other.offset == base.offset && has_vtable(other));
-        base.is_named_like_mixin() || shares_its_place || (is_crtp && !has_bases)
+        base.is_named_like_mixin() || shares_its_place || (is_crtp && !self.has_bases_in_rtti(base.type_info))
+    }
+
+    fn has_bases_in_rtti(&self, type_info: Word<'a>) -> bool {
+        type_info.address().is_some_and(|address| !self.file.image.base_classes(address).is_empty())
     }
 
     /// Whether a class has any base at all that could have a vtable, even one that seems empty.
     fn may_have_base(&self, vtable: &Vtable<'a>, ancestors: &[Ancestor]) -> bool {
-        let type_info = vtable.type_info.and_then(Word::address);
-        let has_base_in_rtti =
-            type_info.is_some_and(|address| !self.file.image.base_classes(address).is_empty());
+        let has_base_in_rtti = vtable.type_info.is_some_and(|type_info| self.has_bases_in_rtti(type_info));
         // A vtable with no slots is there for a virtual base.
         !ancestors.is_empty() || vtable.slots.is_empty() || (has_base_in_rtti && !vtable.is_described)
     }

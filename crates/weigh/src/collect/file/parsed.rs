@@ -50,13 +50,8 @@ impl<'a> ParsedFile<'a> {
             symbols.iter().any(|symbol| symbol.mangled.starts_with(mangling::SPECIAL_TABLE));
         let pointers = image.pointers();
 
-        let code_sections = image.sections.iter().filter(|section| section.is_code);
-        let code_bytes: u64 =
-            code_sections.map(|section| section.addresses.end - section.addresses.start).sum();
-        let unwound_functions = contents.unwound_functions.iter();
-        let unwound_bytes = unwound_functions
-            .fold(0, |sum: u64, function| sum.saturating_add(function.end.saturating_sub(function.start)));
-        let has_function_bounds = !contents.is_stripped || unwound_bytes >= code_bytes / 2;
+        let has_function_bounds =
+            !contents.is_stripped || covers_most_code(&contents.unwound_functions, &image);
 
         let named_functions =
             symbols.iter().filter(|symbol| symbol.is_code).map(|symbol| symbol.address..symbol.end);
@@ -180,4 +175,14 @@ impl<'a> ParsedFile<'a> {
         }
         end
     }
+}
+
+/// Whether some functions make up at least half of a file's code.
+fn covers_most_code(functions: &[Range<u64>], image: &Image) -> bool {
+    // In a damaged file, a function may have any bounds.
+    let length = |addresses: &Range<u64>| addresses.end.saturating_sub(addresses.start);
+    let code_sections = image.sections.iter().filter(|section| section.is_code);
+    let code_bytes: u64 = code_sections.map(|section| length(&section.addresses)).sum();
+    let function_bytes = functions.iter().map(length).fold(0, u64::saturating_add);
+    function_bytes >= code_bytes / 2
 }

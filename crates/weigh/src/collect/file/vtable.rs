@@ -56,7 +56,7 @@ pub struct FoundVtables<'a> {
     pub vtables: Vec<Vtable<'a>>,
     /// The addresses of C++'s RTTI.
     pub rtti: Vec<Range<u64>>,
-    /// The size of the part of that which belongs to a statically linked C++ runtime.
+    /// The size of the RTTI that belongs to a statically linked C++ runtime.
     pub runtime_rtti_bytes: u64,
     /// The total size of the tables that may be vtables too, but that only a decoder could confirm.
     pub unconfirmed_bytes: u64,

@@ -37,7 +37,7 @@ pub struct Wrappers {
     /// The size of the state in the cell or the lock that holds each trait's objects, by the trait's name.
     cell_bytes: HashMap<String, u64>,
     /// The traits whose objects are shared without a cell or a lock.
-    shared_bare: HashSet<String>,
+    shared_without_cell: HashSet<String>,
     /// Every identifier in the name of any wrapper.
     identifiers: HashSet<String>,
 }
@@ -47,19 +47,22 @@ impl Wrappers {
         let mut wrappers = Self::default();
         for name in file.debug_types.iter().flat_map(|types| &types.wrappers) {
             wrappers.identifiers.extend(identifiers(name).map(String::from));
-            wrappers.add_cells_in(name);
+            wrappers.add_rust_wrappers_in(name);
         }
 
         for symbol in file.symbols.iter().filter(|_| file.image.may_have_rust) {
-            if ["RefCell", "Mutex", "RwLock", "Rc", "Arc"].iter().any(|cell| symbol.mangled.contains(cell)) {
-                wrappers.add_cells_in(&demangle(&symbol.mangled));
+            if ["RefCell", "Mutex", "RwLock", "Rc", "Arc"]
+                .iter()
+                .any(|wrapper| symbol.mangled.contains(wrapper))
+            {
+                wrappers.add_rust_wrappers_in(&demangle(&symbol.mangled));
             }
         }
         wrappers
     }
 
     /// Notes each part of a name that is like `RefCell<dyn Shape>`, `Mutex<(dyn Shape + Send)>` or `Rc<dyn Shape>`.
-    fn add_cells_in(&mut self, name: &str) {
+    fn add_rust_wrappers_in(&mut self, name: &str) {
         for (position, keyword) in name.match_indices("dyn ") {
             let before = name[..position].trim_end_matches('(');
             let trait_name = bare_path(&name[position + keyword.len()..]);
@@ -67,7 +70,7 @@ impl Wrappers {
                 let greatest = self.cell_bytes.entry(trait_name.into()).or_default();
                 *greatest = bytes.max(*greatest);
             } else if SHARED_POINTERS.iter().any(|pointer| before.ends_with(pointer)) {
-                self.shared_bare.insert(trait_name.into());
+                self.shared_without_cell.insert(trait_name.into());
             }
         }
     }
@@ -76,7 +79,7 @@ impl Wrappers {
     pub fn wrapping_of(&self, vtables: &[&Vtable]) -> Wrapping {
         for trait_name in vtables.iter().filter_map(|vtable| vtable.interface.as_deref()).map(bare_path) {
             if let Some(&bytes) = self.cell_bytes.get(trait_name) {
-                return if self.shared_bare.contains(trait_name) {
+                return if self.shared_without_cell.contains(trait_name) {
                     Wrapping::Possible
                 } else {
                     Wrapping::Cell(bytes)

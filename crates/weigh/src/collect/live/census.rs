@@ -145,7 +145,9 @@ impl WordCounter<'_> {
         let is_code = |word| self.modules.is_code(word);
         let is_cpp = offset_to_top == 0 && (rtti == 0 || self.modules.is_data(rtti)) && is_code(first);
 
-        let [drop, size, alignment] = [first, second, third];
+        let drop = first;
+        let size = second;
+        let alignment = third;
         let is_rust = self.known.has_rust
             && (drop == 0 || is_code(drop))
             && alignment.is_power_of_two()

@@ -80,8 +80,8 @@ struct ObjectCounter<'a> {
     owned_pointer_address: u64,
     /// The bytes that malloc added after the latest boxed object. They still hold whatever was there before.
     block_padding: Range<u64>,
-    /// Where the value would be if the latest Rust object in foreign memory were really the counts of an `Rc`. No
-    /// block's size can confirm that there.
+    /// The address just after the latest two words in foreign memory that look like the counts of an `Rc`. Under glibc,
+    /// the size of the block tells an `Rc` from a `Box`, but here that size isn't known.
     possible_rc_value: Option<u64>,
 }
 
@@ -131,6 +131,7 @@ impl<'a> ObjectCounter<'a> {
         let Range { start, end } = object.addresses;
 
         // A reference that is borrowed from an `Rc` points past the counts, to a value that has been counted already.
+        // In foreign memory, that is certain only if the two would overlap. Otherwise they may be two small objects.
         let may_be_value_of_rc = self.possible_rc_value == Some(start)
             && self.objects.type_at(start - RC_COUNTS_BYTES) == Some(type_index);
         let is_value_of_rc = self.enclosing.last().is_some_and(|outer| {

@@ -46,12 +46,18 @@ pub struct ObjectMap<'a> {
     max_sizes: Vec<Option<u64>>,
     /// The number of marks that are on Rust objects, by type index.
     rust_objects: Vec<u64>,
-    /// The places in foreign memory that handles of several types point to. Each is the index of a word, with the index
-    /// of a type that isn't the one marked there. Only one of those types can be right.
-    pub contested: FxHashSet<(usize, usize)>,
+    /// The Rust objects in foreign memory that weren't marked, because another type had been marked at their address.
+    pub contested: FxHashSet<ContestedObject>,
     /// The numbers of C++ objects that start a block of glibc's malloc, and that don't.
     boxed_count: usize,
     unboxed_count: usize,
+}
+
+/// An object that a handle points to, where a handle of another type points too. One of the two handles is stale.
+#[derive(PartialEq, Eq, Hash)]
+pub struct ContestedObject {
+    pub word_index: usize,
+    type_index: usize,
 }
 
 /// An object that was found in the process.
@@ -117,8 +123,8 @@ impl<'a> ObjectMap<'a> {
     /// could have than it now finds, by type index.
     pub fn find_again(&mut self) -> Vec<u64> {
         let mut before = std::mem::take(&mut self.rust_objects);
-        for (_, type_index) in self.contested.drain() {
-            before[type_index] += 1;
+        for object in self.contested.drain() {
+            before[object.type_index] += 1;
         }
         self.marks.clear();
         self.mark_objects();
@@ -195,7 +201,7 @@ impl<'a> ObjectMap<'a> {
             None => true,
             Some(mark) if mark.type_index == type_index => false,
             Some(_) if self.heap.foreign.contains(index) => {
-                self.contested.insert((index, type_index));
+                self.contested.insert(ContestedObject { word_index: index, type_index });
                 false
             }
             Some(mark) => fits_block(type_index) && !fits_block(mark.type_index),

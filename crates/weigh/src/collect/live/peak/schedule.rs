@@ -12,6 +12,8 @@
 
 use std::time::Duration;
 
+use crate::judge::MIN_FRACTION_OF_PEAK;
+
 /// No snapshot is taken earlier in a command's run than this.
 const EARLIEST_SNAPSHOT: Duration = Duration::from_millis(5);
 
@@ -26,9 +28,9 @@ const PAUSE_SECONDS_PER_BYTE: f64 = 15e-12;
 /// Counting may take this long in all, plus the command's own time divided by [`BUDGET_DIVISOR`].
 const BASE_BUDGET: Duration = Duration::from_secs(1);
 const BUDGET_DIVISOR: u32 = 4;
-/// If more than this fraction of a process's size is new, it is counted even when the budget is spent. To skip
-/// that much would be to miss the peak, by the standard of `judge`.
-const LARGE_GROWTH_FRACTION: f64 = 0.1;
+/// If more than this fraction of a process's size is new, it is counted even when the budget is spent. The report
+/// would otherwise have to say that the peak was missed.
+const LARGE_GROWTH_FRACTION: f64 = 1.0 - MIN_FRACTION_OF_PEAK;
 
 /// After a snapshot that found growth, the first repeat waits this many times as long as the count took.
 const FIRST_REPEAT_FACTOR: u32 = 4;

@@ -73,7 +73,7 @@ pub fn judge_loose_objects(objects: &mut ObjectMap, registers: &[u64]) -> Doubts
 
     let mut unproven = counted.clone();
     unproven.difference_with(&alive);
-    unproven.extend(objects.contested.iter().map(|&(index, _)| index));
+    unproven.extend(objects.contested.iter().map(|object| object.word_index));
     let mut dead_words = memory.new_bitmap();
     for index in survey.loose.ones() {
         let type_index = objects.type_at_index(index);
