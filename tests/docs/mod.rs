@@ -1,5 +1,7 @@
 //! Checks the Markdown of the README, the changelog and `docs/`. The script `.ci/installed` runs their commands.
 
+mod reference;
+
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;

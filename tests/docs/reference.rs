@@ -1,0 +1,1 @@
+//! Checks that docs/reference.md describes every field that the program writes.
