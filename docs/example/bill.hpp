@@ -1,4 +1,4 @@
-// A bill as the program has it: a pointer to each charge.
+// A bill that holds a pointer to each of its charges.
 #pragma once
 #include <memory>
 #include <vector>
