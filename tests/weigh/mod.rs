@@ -10,6 +10,7 @@ mod lineages;
 mod llvm_ir;
 mod predictions;
 mod processes;
+mod redaction;
 mod running;
 mod targets;
 

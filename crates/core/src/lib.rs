@@ -16,7 +16,8 @@
 //! A record is made to be shared, so it shouldn't name the user's folders or hold their secrets.
 //! [`redact_command`], [`redact_shell_line`] and [`redact_path`] clean what the user typed, before it is stored.
 //! [`redact_secrets`] and [`redact_folders`] clean a tool's messages. [`redact_paths_in_reasons`] goes over a whole
-//! record, and cleans the reasons that it gives for whatever is missing.
+//! record, and cleans the reasons that it gives for whatever is missing. [`redact_strings_in_name`] hides a string in
+//! the template arguments of a function or a type.
 //!
 //! # Symbols and addresses
 //!
@@ -34,6 +35,7 @@ mod reading;
 mod secrets;
 mod shell_line;
 mod symbol;
+mod symbol_strings;
 
 pub use build_info::*;
 pub use context::*;
@@ -46,6 +48,7 @@ pub use reading::*;
 pub use secrets::*;
 pub use shell_line::*;
 pub use symbol::*;
+pub use symbol_strings::*;
 
 /// The program's name, as it appears in messages, in records and in the signatures of the files that it writes.
 pub const SUITE_NAME: &str = "vtable-bench";

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use vtable_core::HIDDEN_STRING;
+
 /// A part of a source file that must not be shown. A lexer lists its spans in order, and they never overlap.
 pub struct RedactedSpan {
     pub bytes: Range<usize>,
@@ -21,7 +23,7 @@ impl SpanKind {
     pub fn placeholder(self) -> &'static str {
         match self {
             Self::Comment => " ",
-            Self::String => "\"…\"",
+            Self::String => HIDDEN_STRING,
             Self::MultiCharacter => "'…'",
         }
     }

@@ -33,7 +33,7 @@ pub fn named_vtables<'a>(file: &ParsedFile<'a>) -> BTreeMap<u64, Vtable<'a>> {
             addresses.end = end_of_group(file, addresses.clone());
         }
         let mangled_class = &symbol.mangled[mangling::VTABLE.len()..];
-        let name = demangle_class(mangled_class).unwrap_or_else(|| mangled_class.into());
+        let name = demangle_class(mangled_class).unwrap_or_else(|| symbol.mangled.to_string());
         vtables.insert(symbol.address, read_vtable(file, addresses, Some(name)));
     }
     vtables

@@ -12,16 +12,15 @@ use std::collections::{BTreeMap, HashSet};
 
 use itertools::Itertools;
 use vtable_binary::{BaseClass, Word, demangle_class};
-use vtable_core::{Language, shorten_symbol};
+use vtable_core::Language;
 
 use super::cpp::is_abstract;
 use super::described::DescribedClasses;
 use super::parsed::ParsedFile;
+use super::recorded_name::recorded_name;
 use super::rust_names::type_and_trait;
 use super::vtable::Vtable;
-use crate::data::{
-    HierarchyFindings, LeafClass, MAX_NAME_CHARS, MAX_TYPES, SoleImplementation, is_standard_name,
-};
+use crate::data::{HierarchyFindings, LeafClass, MAX_TYPES, SoleImplementation, is_standard_name};
 
 /// The most bases of one class that are followed. A damaged file may have a circle of them.
 const MAX_ANCESTORS: usize = 256;
@@ -234,9 +233,7 @@ impl<'a, 'b> Hierarchy<'a, 'b> {
         }
         for (name, has_base) in concrete_classes {
             if !bases.contains(name) && !is_standard_name(name, Language::Cpp) {
-                findings
-                    .leaf_classes
-                    .push(LeafClass { name: shorten_symbol(name, MAX_NAME_CHARS), has_base });
+                findings.leaf_classes.push(LeafClass { name: recorded_name(name), has_base });
             }
         }
         findings
@@ -263,8 +260,5 @@ impl<'a, 'b> Hierarchy<'a, 'b> {
 }
 
 fn sole_implementation(interface: &str, implementation: &str) -> SoleImplementation {
-    SoleImplementation {
-        interface: shorten_symbol(interface, MAX_NAME_CHARS),
-        implementation: shorten_symbol(implementation, MAX_NAME_CHARS),
-    }
+    SoleImplementation { interface: recorded_name(interface), implementation: recorded_name(implementation) }
 }

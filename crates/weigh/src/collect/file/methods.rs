@@ -5,12 +5,13 @@ use std::ops::Range;
 
 use itertools::Itertools;
 use rayon::prelude::*;
-use vtable_core::{Language, demangle, elide_template_arguments, index_containing, shorten_symbol};
+use vtable_core::{Language, demangle, elide_template_arguments, index_containing, redact_strings_in_name};
 
 use super::parsed::ParsedFile;
+use super::recorded_name::recorded_name;
 use super::rust_names::{split_at_last, type_and_trait};
 use super::vtable::{Vtable, mangling};
-use crate::data::{MAX_NAME_CHARS, RepeatedMethod};
+use crate::data::RepeatedMethod;
 
 /// The most repeated methods that the record keeps.
 const MAX_REPEATED_METHODS: usize = 100;
@@ -101,11 +102,7 @@ pub fn repeated_methods(file: &ParsedFile, vtables: &[Vtable]) -> Vec<RepeatedMe
         let copy_count = copies.iter().map(|copy| &copy.label).unique().count() as u64;
         if copy_count > 1 {
             let bytes = copies.iter().map(|copy| function_bytes(file, copy.function)).sum();
-            repeated.push(RepeatedMethod {
-                name: shorten_symbol(&generic_name, MAX_NAME_CHARS),
-                copies: copy_count,
-                bytes,
-            });
+            repeated.push(RepeatedMethod { name: recorded_name(&generic_name), copies: copy_count, bytes });
         }
     }
     repeated.sort_by(|a, b| b.bytes.cmp(&a.bytes).then_with(|| a.name.cmp(&b.name)));
@@ -116,7 +113,9 @@ pub fn repeated_methods(file: &ParsedFile, vtables: &[Vtable]) -> Vec<RepeatedMe
 /// Returns the name of the generic method that a function may be a copy of, which is its own without type arguments.
 fn as_copy(file: &ParsedFile, function: u64, language: Language) -> Option<(String, MethodCopy)> {
     let mangled = &file.symbols_at(function).next()?.mangled;
-    let name = demangle(mangled);
+    let full_name = demangle(mangled);
+    // Strings go first, because an angle bracket in one would be taken for the end of the arguments.
+    let name = redact_strings_in_name(&full_name);
 
     if language == Language::Rust {
         // A default method may have one name for every type, so only the address tells its copies apart.
@@ -131,7 +130,7 @@ fn as_copy(file: &ParsedFile, function: u64, language: Language) -> Option<(Stri
         return None;
     }
     // A C++ class has two destructors of one name, which count as one copy.
-    Some((generic_name, MethodCopy { function, label: name }))
+    Some((generic_name, MethodCopy { function, label: full_name }))
 }
 
 fn generic_rust_name(mangled: &str, name: &str) -> Option<String> {

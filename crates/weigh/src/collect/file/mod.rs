@@ -20,6 +20,7 @@ mod hierarchy;
 mod methods;
 mod msvc;
 mod parsed;
+mod recorded_name;
 mod rtti;
 mod rust;
 mod rust_names;
@@ -33,13 +34,14 @@ use std::ops::Range;
 use indexmap::IndexMap;
 use itertools::Itertools;
 use vtable_binary::{FileContents, Symbol, TypeLayout, Word};
-use vtable_core::{Language, shorten_symbol};
+use vtable_core::Language;
 
-use crate::data::{MAX_NAME_CHARS, UNNAMED_PREFIX, VtableTotals, WeighedFile, WeighedType};
+use crate::data::{UNNAMED_PREFIX, VtableTotals, WeighedFile, WeighedType};
 use costs::Duplicates;
 use described::DescribedClasses;
 use hierarchy::Hierarchy;
 use parsed::ParsedFile;
+use recorded_name::recorded_name;
 use vtable::{FoundVtables, Vtable, mangling};
 use wrappers::Wrappers;
 pub use wrappers::Wrapping;
@@ -61,6 +63,8 @@ pub struct FileTypes {
 pub struct DynamicType {
     /// The type's row in the record.
     pub row: WeighedType,
+    /// The type's name in full, which tells it from others that have the same name in the record.
+    pub full_name: String,
     /// The layout of an object without its vtable pointers, if the file tells it.
     pub plain_layout: Option<TypeLayout>,
     pub wrapping: Wrapping,
@@ -199,13 +203,14 @@ impl<'a, 'b> TypeDescriber<'a, 'b> {
         DynamicType {
             row: WeighedType {
                 program: self.file_name.into(),
-                name: shorten_symbol(&name, MAX_NAME_CHARS),
-                base: self.hierarchy.base_of(vtables).map(|base| shorten_symbol(&base, MAX_NAME_CHARS)),
+                name: recorded_name(&name),
+                base: self.hierarchy.base_of(vtables).map(|base| recorded_name(&base)),
                 language: first.language,
                 size: first.object_size,
                 tables: Some(totals),
                 live: None,
             },
+            full_name: name,
             plain_layout: first.plain_layout,
             wrapping: self.wrappers.wrapping_of(vtables),
             vtable_addresses: first.addresses.clone(),

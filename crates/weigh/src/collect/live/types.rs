@@ -146,7 +146,7 @@ fn address_points(loaded: &LoadedModules) -> FxHashMap<u64, AddressPoint> {
     let mut originals_by_name = HashMap::new();
     for (type_index, (class, _)) in loaded.classes().enumerate() {
         if !class.is_copy_relocated {
-            originals_by_name.insert(&class.row.name, (type_index, class));
+            originals_by_name.insert(&class.full_name, (type_index, class));
         }
     }
 
@@ -155,7 +155,7 @@ fn address_points(loaded: &LoadedModules) -> FxHashMap<u64, AddressPoint> {
         if class.row.is_rtti() {
             continue;
         }
-        let (type_index, original) = match originals_by_name.get(&class.row.name) {
+        let (type_index, original) = match originals_by_name.get(&class.full_name) {
             Some(&original) if class.is_copy_relocated => original,
             _ => (own_index, class),
         };
