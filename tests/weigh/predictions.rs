@@ -180,14 +180,24 @@ fn the_conclusion_names_the_change_that_saves_the_most() {
         (
             format!("{ONE_WORD} -DHANDLES=1"),
             OBJECTS,
-            ["This is worth your time", "putting the objects in an arena"],
+            [
+                "This is worth your time: putting the objects in an arena would save",
+                "Start with the Shape hierarchy, where",
+            ],
         ),
         (
             format!("{ONE_WORD} -DHANDLES=1 -DPACKED"),
             OBJECTS,
-            ["This is worth your time", "removing the vtable pointers"],
+            [
+                "This is worth your time: removing the vtable pointers would save",
+                "Start with the Shape hierarchy, where",
+            ],
         ),
-        (format!("{ONE_WORD} -DHANDLES=1"), 1000, ["This isn't worth your time", "the Shape hierarchy"]),
+        (
+            format!("{ONE_WORD} -DHANDLES=1"),
+            1000,
+            ["This isn't worth your time: even the best change,", "the most in the Shape hierarchy"],
+        ),
     ] {
         let folder = copy_program_sources();
         shell(&folder, &format!("{BUILD_CPP} -g {flags} -o layouts"));
@@ -200,6 +210,7 @@ fn the_conclusion_names_the_change_that_saves_the_most() {
         // The standard library has a few objects in every C++ program, which get no row.
         let summary = layouts.weigh_command().arg("--markdown").succeeds();
         assert_says(&summary, &[conclusion[0], "| base or trait |", "| Shape |"]);
+        assert_says(&summary, &["| with fat pointers |", "With fat pointers, the vtable pointer moves"]);
         assert!(!summary.contains("std::") && !layouts.weigh_command().succeeds().contains("libstdc++"));
         layouts.assert_ends_well();
     }

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use vtable_core::Language;
 use vtable_stats::Interval;
 
-use super::{Change, JudgedWeighing, TypeFootprint, TypeGroup, sum_of_ranges};
+use super::{Change, JudgedWeighing, PointerLayout, TypeFootprint, TypeGroup, common_layout, sum_of_ranges};
 use crate::data::{WeighedProcess, is_standard_name};
 
 /// A change is worth making if it saves at least this share of a process's memory. A file's vtables are worth
@@ -26,6 +26,10 @@ pub struct Saving<'a, 'b> {
     /// The group that gains the most, and what it gains.
     pub group: &'b TypeGroup<'a>,
     pub in_group: Interval,
+    /// The layout that the groups which gain have now, or `None` if some have one layout and some the other.
+    pub layout: Option<PointerLayout>,
+    /// Whether the change would add memory to a notable group, which `total` leaves out.
+    pub is_selective: bool,
 }
 
 pub enum MemoryAdvice<'a, 'b> {
@@ -152,10 +156,13 @@ impl<'a> JudgedWeighing<'a> {
     fn saving(&self, change: Change) -> Option<Saving<'a, '_>> {
         let by_group = self.groups.iter().map(|group| (group, group.saving(change))).collect_vec();
         let total = sum_of_ranges(by_group.iter().map(|&(_, saving)| saving));
+        let gainers = by_group.iter().filter(|(_, saving)| saving.high > 0.0);
+        let layout = common_layout(gainers.map(|&(group, _)| group));
+        let is_selective = self.notable_groups_in_memory().any(|group| group.change(change).value > 0.0);
         let (group, in_group) = by_group
             .into_iter()
             .max_by(|(_, a), (_, b)| a.value.total_cmp(&b.value).then(a.high.total_cmp(&b.high)))?;
-        (total.high > 0.0).then_some(Saving { change, total, group, in_group })
+        (total.high > 0.0).then_some(Saving { change, total, group, in_group, layout, is_selective })
     }
 
     /// Returns the obstacle of the type whose range for a change is the widest.

@@ -33,6 +33,12 @@ pub enum PointerLayout {
     Fat,
 }
 
+impl PointerLayout {
+    pub fn of_language(language: Language) -> Self {
+        if language == Language::Rust { Self::Fat } else { Self::Thin }
+    }
+}
+
 /// A change that a programmer can make to a type.
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Change {
@@ -72,8 +78,7 @@ impl<'a> TypeFootprint<'a> {
     /// Returns the footprint of a type, or `None` if it has no objects and no handles.
     pub fn new(weighed_type: &'a WeighedType) -> Option<Self> {
         let counts = weighed_type.live.as_ref()?;
-        let layout =
-            if weighed_type.language == Language::Rust { PointerLayout::Fat } else { PointerLayout::Thin };
+        let layout = PointerLayout::of_language(weighed_type.language);
         let model = LayoutModel { counts, layout };
         let shapes = model.possible_shapes(weighed_type.size.is_some());
         Some(Self {

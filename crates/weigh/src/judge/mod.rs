@@ -60,6 +60,13 @@ pub fn sum_of_ranges(ranges: impl IntoIterator<Item = Interval>) -> Interval {
     })
 }
 
+/// Returns the layout that all of some groups have now, or `None` if they differ or there are none.
+pub fn common_layout<'a: 'b, 'b>(
+    groups: impl IntoIterator<Item = &'b TypeGroup<'a>>,
+) -> Option<PointerLayout> {
+    groups.into_iter().map(TypeGroup::layout).all_equal_value().ok()
+}
+
 fn sum_of_vtables<'a>(types: impl IntoIterator<Item = &'a WeighedType>) -> VtableTotals {
     types
         .into_iter()
@@ -76,6 +83,11 @@ impl<'a> TypeGroup<'a> {
             vtable_totals: sum_of_vtables(types.iter().copied()),
             types,
         }
+    }
+
+    /// Returns the layout that the group's types have now.
+    pub fn layout(&self) -> PointerLayout {
+        PointerLayout::of_language(self.language)
     }
 
     /// Returns what the group's objects and handles take now.

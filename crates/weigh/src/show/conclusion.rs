@@ -1,4 +1,4 @@
-//! The two sentences that a weighing opens with: whether it is worth the reader's time, and what would save the most.
+//! The sentences that a weighing opens with: whether a change is worth the reader's time, and where to start.
 //!
 //! They are about the process if one was weighed, and otherwise about the file.
 
@@ -7,6 +7,9 @@ use vtable_stats::{format_bytes, format_percent};
 use super::words::{format_byte_range, format_quantity, format_share_range};
 use crate::data::WeighedProcess;
 use crate::judge::{JudgedWeighing, MemoryAdvice, Obstacle, Saving, WORTHWHILE_SHARE};
+
+/// A smaller share of the memory is given only as less than this.
+const SMALLEST_STATED_SHARE: f64 = 0.001;
 
 impl JudgedWeighing<'_> {
     pub(super) fn conclusion(&self) -> String {
@@ -27,25 +30,33 @@ impl JudgedWeighing<'_> {
     fn process_conclusion(&self, process: &WeighedProcess) -> String {
         let name = &self.weighing.file.name;
         let memory = format!("the {} of {name}", if self.is_at_peak() { "peak memory" } else { "memory" });
-        let share = |saving: &Saving| format_share_range(saving.total, process.resident_bytes);
+        let share = |bytes: f64| bytes / process.resident_bytes as f64;
 
         match self.memory_advice(process) {
             MemoryAdvice::Worthwhile { best, is_largest } => format!(
-                "This is worth your time: one kind of change would save {} of {memory}. {}",
-                share(&best),
-                describe_best(if is_largest { "The most" } else { "The surest saving" }, &best)
+                "This is worth your time: {} would save {} of {memory}. Start with {}, where that would save {}.{}",
+                describe_change(&best),
+                format_share_range(best.total, process.resident_bytes),
+                best.group.description(),
+                format_byte_range(best.in_group),
+                if is_largest {
+                    ""
+                } else {
+                    " Another change may save more, but its saving is less certain."
+                }
             ),
-            MemoryAdvice::NotWorthwhile { max_bytes, best } => {
-                let saving = match format_percent(max_bytes / process.resident_bytes as f64) {
-                    _ if max_bytes == 0.0 => "any".into(),
-                    _ if max_bytes < 0.001 * process.resident_bytes as f64 => "even 0.1%".into(),
-                    percentage => format!("more than {percentage}"),
-                };
-                let first = format!(
-                    "This isn't worth your time: no change to its dynamic types would save {saving} of {memory}."
-                );
-                best.map_or(first.clone(), |best| format!("{first} {}", describe_best("The most", &best)))
-            }
+            MemoryAdvice::NotWorthwhile { max_bytes, best: Some(best) } => format!(
+                "This isn't worth your time: even the best change, {}, would save {} of {memory}. It would save the \
+                 most in {} ({}).",
+                best.change.description(best.layout),
+                describe_upper_bound(share(max_bytes)),
+                best.group.description(),
+                format_byte_range(best.in_group)
+            ),
+            MemoryAdvice::NotWorthwhile { max_bytes, best: None } => format!(
+                "This isn't worth your time: changing its polymorphic types would save {} of {memory}.",
+                describe_upper_bound(share(max_bytes))
+            ),
             MemoryAdvice::Unread => format!(
                 "There is no conclusion: {} of {memory} couldn't be read, which could change the answer. The figures below \
                  are for the rest.",
@@ -61,12 +72,10 @@ impl JudgedWeighing<'_> {
                  then. Make it pause at its peak, or choose a moment with --at."
             ),
             MemoryAdvice::Undecided(saving, obstacle) => format!(
-                "There is no conclusion: the best change could save anything from {} of {memory}. {}",
-                format_args!(
-                    "{} to {}",
-                    format_percent(saving.total.low / process.resident_bytes as f64),
-                    format_percent(saving.total.high / process.resident_bytes as f64)
-                ),
+                "There is no conclusion: {} could save anything from {} to {} of {memory}. {}",
+                describe_change(&saving),
+                format_percent(share(saving.total.low)),
+                format_percent(share(saving.total.high)),
                 explain(obstacle)
             ),
         }
@@ -100,8 +109,11 @@ impl JudgedWeighing<'_> {
         let largest =
             self.groups.iter().max_by_key(|group| group.vtable_totals.bytes).expect("it has a vtable");
         let second = match advice.best {
+            Some((change, bytes)) if is_worthwhile => {
+                format!("Start by {}, which would save {}.", change.description(), format_bytes(bytes))
+            }
             Some((change, bytes)) => {
-                format!("The most would come from {} ({}).", change.description(), format_bytes(bytes))
+                format!("The best change, {}, would save {}.", change.description(), format_bytes(bytes))
             }
             None => format!(
                 "No build option would shrink them, and the largest part ({}) belongs to {}.",
@@ -113,13 +125,21 @@ impl JudgedWeighing<'_> {
     }
 }
 
-fn describe_best(subject: &str, best: &Saving) -> String {
-    format!(
-        "{subject} would come from {}, above all for {} ({}).",
-        best.change.description(best.group.language),
-        best.group.description(),
-        format_byte_range(best.in_group)
-    )
+/// Names the change that a saving comes from, in words that can be the subject of "would save".
+fn describe_change(saving: &Saving) -> String {
+    let change = saving.change.description(saving.layout);
+    if saving.is_selective { format!("{change}, only where that helps,") } else { change.into() }
+}
+
+/// Puts the greatest possible share of the memory into words that complete "would save ... of the memory".
+fn describe_upper_bound(share: f64) -> String {
+    if share == 0.0 {
+        "none".into()
+    } else if share < SMALLEST_STATED_SHARE {
+        format!("less than {}", format_percent(SMALLEST_STATED_SHARE))
+    } else {
+        format!("at most {}", format_percent(share))
+    }
 }
 
 fn explain(obstacle: Obstacle) -> &'static str {

@@ -23,7 +23,7 @@ use vtable_report::{
 use crate::data::{UNNAMED_PREFIX, WeighedType, Weighing};
 use crate::judge::{JudgedWeighing, TypeFootprint};
 use json::{TypeRow, WeighJson, WeighTotals};
-use sentences::KEY_TO_CHANGES;
+use sentences::{key_to_changes, key_to_last_column};
 
 const MAX_TERMINAL_ROWS: usize = 8;
 const MAX_PAGE_ROWS: usize = 30;
@@ -49,7 +49,8 @@ impl Report for JudgedWeighing<'_> {
         if let Some(process) = &self.weighing.process {
             parts.push(wrap("", &self.process_summary(process)));
             if let Some(groups) = render_tables([self.groups_table(MAX_TERMINAL_ROWS)]).next() {
-                parts.extend([groups, wrap("", KEY_TO_CHANGES)]);
+                let key = key_to_changes(self.layout_in_groups_table(MAX_TERMINAL_ROWS));
+                parts.extend([groups, wrap("", &key)]);
             }
             parts.extend(render_tables([self.objects_table(MAX_TERMINAL_ROWS), self.account_table(process)]));
             parts.push(wrap_paragraphs(self.process_notes(process)));
@@ -71,6 +72,9 @@ impl Report for JudgedWeighing<'_> {
         let mut parts = vec![escape_at_line_start(&self.conclusion())];
         if !table.rows.is_empty() {
             parts.push(markdown_table(&table));
+            if self.weighing.process.is_some() {
+                parts.push(key_to_last_column(self.layout_in_groups_table(MAX_MARKDOWN_ROWS)).into());
+            }
         }
         parts.push(format!("{} {}", escape_at_line_start(&summary), origin_as_markdown(self.context)));
         Some(parts.join("\n\n"))
@@ -92,7 +96,12 @@ impl Report for JudgedWeighing<'_> {
             out.open_pictures([("savings", self.savings_plot(process)?)]);
             out.section("Objects", "Objects and handles");
             out.paragraph(&self.process_summary(process));
-            write_tables([self.groups_table(MAX_PAGE_ROWS), self.objects_table(MAX_PAGE_ROWS)], out);
+            let groups = self.groups_table(MAX_PAGE_ROWS);
+            if !groups.rows.is_empty() {
+                out.table(&groups);
+                out.paragraph(&key_to_changes(self.layout_in_groups_table(MAX_PAGE_ROWS)));
+            }
+            write_tables([self.objects_table(MAX_PAGE_ROWS)], out);
             out.open_pictures([("layouts", self.layouts_plot()?)]);
             write_tables([self.account_table(process)], out);
             for note in self.census_note(process).into_iter().chain(self.process_notes(process)) {

@@ -37,7 +37,7 @@ impl JudgedWeighing<'_> {
         let groups = self.notable_groups_in_memory().take(MAX_PLOTTED_GROUPS).map(|group| {
             let row = |change: Change| {
                 ChartRow::new(
-                    change.heading(),
+                    change.heading(Some(group.layout())),
                     colour_by_index(change as usize),
                     group.saving(change).map(as_percentage),
                 )
@@ -65,11 +65,10 @@ impl JudgedWeighing<'_> {
 
         let chart = LineChart::new(
             (Scale::Linear, "the types, heaviest first"),
-            (Scale::Log, "fat bytes ÷ thin"),
+            (Scale::Log, "bytes with fat pointers ÷ with thin"),
             lines,
         );
-        let subtitle = "Each type's objects and handles. Above the line, a vtable pointer in each object takes less. \
-                        Below it, one in each handle does.";
+        let subtitle = "Each type's objects and handles. Above the line, thin pointers take less (a vtable pointer in each object). Below it, fat pointers do (one in each handle).";
         LineChart { horizontal_rules: vec![(1.0, "the layouts tie".into())], ..chart }
             .draw(Caption::new("Which layout is smaller?", subtitle))
     }

@@ -21,10 +21,31 @@ const NOTABLE_FREE_FRACTION: f64 = 0.1;
 const MAX_NAMED_LIBRARIES: usize = 8;
 const NANOS_PER_SECOND: f64 = 1e9;
 
-/// Says how to read the table of groups.
-pub const KEY_TO_CHANGES: &str = "The three changes are priced separately, so their savings don't add up. malloc rounds \
-    sizes up, so removing a pointer of 8 bytes may save 16, or nothing. The other layout moves a C++ object's vtable \
-    pointer into its handles, which are the pointers to it. For Rust, it does the opposite.";
+/// Says what the last column of the table of groups means. `layout` is the one that all its rows have now, if any.
+pub fn key_to_last_column(layout: Option<PointerLayout>) -> &'static str {
+    match layout {
+        Some(PointerLayout::Thin) => {
+            "With fat pointers, the vtable pointer moves out of each object and into every pointer to it, as in Rust."
+        }
+        Some(PointerLayout::Fat) => {
+            "With thin pointers, the vtable pointer moves out of every pointer to an object and into the object, as \
+             in C++."
+        }
+        None => {
+            "The last column gives C++ fat pointers, with the vtable pointer in every pointer to an object. It gives \
+             Rust thin pointers, with the vtable pointer in the object."
+        }
+    }
+}
+
+/// Says how to read the table of groups. `layout` is as for [`key_to_last_column`].
+pub fn key_to_changes(layout: Option<PointerLayout>) -> String {
+    format!(
+        "{} The three changes are priced separately, so their savings don't add up. malloc rounds sizes up, so \
+         removing a pointer of 8 bytes may save 16, or nothing.",
+        key_to_last_column(layout)
+    )
+}
 
 /// Lists up to `max_names` names, and says how many more there are.
 fn list_names(names: impl IntoIterator<Item = String>, max_names: usize) -> String {

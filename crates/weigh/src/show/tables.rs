@@ -13,7 +13,7 @@ use vtable_stats::{format_bytes, format_count, format_percent};
 
 use super::words::{format_change, format_count_range, format_magnitude, format_quantity, short_name};
 use crate::data::{VtableTotals, WORD, WeighedProcess, WeighedType};
-use crate::judge::{Change, JudgedWeighing, TypeFootprint};
+use crate::judge::{Change, JudgedWeighing, PointerLayout, TypeFootprint, common_layout};
 
 /// A row in the table of what vtables cost in the file.
 pub struct FileCost {
@@ -26,8 +26,9 @@ pub struct FileCost {
 impl JudgedWeighing<'_> {
     /// Returns the table of the bases and traits whose objects and handles take the most memory.
     pub(super) fn groups_table(&self, max_rows: usize) -> Table {
-        let headings =
-            ["base or trait", "objects", "takes"].into_iter().chain(Change::ALL.map(Change::heading));
+        let layout = self.layout_in_groups_table(max_rows);
+        let changes = Change::ALL.map(|change| change.heading(layout));
+        let headings = ["base or trait", "objects", "takes"].into_iter().chain(changes);
         let mut table = Table::new(headings);
         for group in self.notable_groups_in_memory().take(max_rows) {
             let now = [
@@ -42,10 +43,15 @@ impl JudgedWeighing<'_> {
         table
     }
 
+    /// Returns the layout that all the rows of [`Self::groups_table`] have now, or `None` if they differ.
+    pub(super) fn layout_in_groups_table(&self, max_rows: usize) -> Option<PointerLayout> {
+        common_layout(self.notable_groups_in_memory().take(max_rows))
+    }
+
     /// Returns the table of the types whose objects and handles take the most memory.
     pub(super) fn objects_table(&self, max_rows: usize) -> Table {
         let mut table =
-            Table::new(["type", "objects", "bytes each", "handles", "takes", Change::NoVtable.heading()]);
+            Table::new(["type", "objects", "bytes each", "handles", "takes", Change::NoVtable.heading(None)]);
         for footprint in self.notable_footprints().take(max_rows) {
             table.add_row([
                 type_label(footprint.weighed_type),

@@ -3,7 +3,7 @@
 use vtable_core::{Language, shorten_symbol};
 use vtable_stats::{Interval, count_with_noun, format_bytes, format_count, format_percent};
 
-use crate::judge::{Change, FileChange, TypeGroup};
+use crate::judge::{Change, FileChange, PointerLayout, TypeGroup};
 
 /// The most characters of a type's or a method's name in a table or a sentence.
 pub const NAME_WIDTH: usize = 48;
@@ -84,28 +84,33 @@ impl TypeGroup<'_> {
 }
 
 impl Change {
-    /// Names the change to the types of one language, in words that can follow "from".
-    pub(super) fn description(self, language: Language) -> &'static str {
-        match (self, language == Language::Rust) {
+    /// Names the change, in words that can be the subject of "would save".
+    ///
+    /// `layout` is the one that the types have now, or `None` if some have one layout and some the other.
+    pub(super) fn description(self, layout: Option<PointerLayout>) -> &'static str {
+        match (self, layout) {
             (Self::NoVtable, _) => "removing the vtable pointers",
             (Self::NoAllocation, _) => "putting the objects in an arena",
-            (Self::OtherLayout, false) => "moving the vtable pointers into the handles",
-            (Self::OtherLayout, true) => "moving the vtable pointers into the objects",
+            (Self::OtherLayout, Some(PointerLayout::Thin)) => "switching to fat pointers",
+            (Self::OtherLayout, Some(PointerLayout::Fat)) => "switching to thin pointers",
+            (Self::OtherLayout, None) => "switching C++ to fat pointers and Rust to thin pointers",
         }
     }
 
-    /// Returns the heading of the change's column in a table.
-    pub(super) fn heading(self) -> &'static str {
-        match self {
-            Self::NoVtable => "with no vtable pointer",
-            Self::NoAllocation => "in an arena",
-            Self::OtherLayout => "in the other layout",
+    /// Returns the heading of the change's column in a table. `layout` is as for [`Self::description`].
+    pub(super) fn heading(self, layout: Option<PointerLayout>) -> &'static str {
+        match (self, layout) {
+            (Self::NoVtable, _) => "with no vtable pointer",
+            (Self::NoAllocation, _) => "in an arena",
+            (Self::OtherLayout, Some(PointerLayout::Thin)) => "with fat pointers",
+            (Self::OtherLayout, Some(PointerLayout::Fat)) => "with thin pointers",
+            (Self::OtherLayout, None) => "with the vtable pointer moved",
         }
     }
 }
 
 impl FileChange {
-    /// Names the change, in words that can follow "from".
+    /// Names the change, in words that can follow "Start by".
     pub(super) fn description(self) -> &'static str {
         match self {
             Self::NoRtti => "building without RTTI",
