@@ -82,7 +82,7 @@ fn why_nothing_was_counted(profile: &CountedProfile) -> String {
     let ending = profile.run.describe_abnormal_end().unwrap_or_else(|| "ended".into());
     let reason = match profile.gaps.first() {
         Some(gap) => explain_gap(gap),
-        None if profile.run.is_interrupted => "Give it longer.".into(),
+        None if profile.run.is_interrupted => "Let it run for longer before you interrupt it.".into(),
         None => "Valgrind couldn't start it, and says why above: check that it runs by itself.".into(),
     };
     format!("the command {ending}, and callgrind counted nothing. {reason}")

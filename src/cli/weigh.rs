@@ -61,7 +61,7 @@ fn pass_on_failure(run: CommandOutcome, text: Result<String>) -> Result<String> 
     let Some(abnormal_end) = run.describe_abnormal_end() else { return text };
 
     let detail = match text.and_then(print_to_stdout) {
-        Ok(()) => anyhow!("the figures are from before that"),
+        Ok(()) => anyhow!("the figures above were taken before it ended"),
         Err(error) => error,
     };
     Err(detail.context(ErrorWithStatus {

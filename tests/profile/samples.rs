@@ -202,7 +202,7 @@ fn threads_and_children_are_sampled_in_one_run_and_ptrace_says_so() {
         // The machine itself may refuse `perf_event_open`, and then both commands use ptrace.
         let used_ptrace = profile["instrument"] == "ptrace";
         assert!(profile["instrument"] == expected_sampler || used_ptrace);
-        assert_eq!(profile["notes"].to_string().contains("by ptrace"), used_ptrace);
+        assert_eq!(profile["notes"].to_string().contains("sampled with ptrace"), used_ptrace);
     }
 
     let runs = fs::read_to_string(folder.path().join("runs")).unwrap();

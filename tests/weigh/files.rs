@@ -276,7 +276,7 @@ fn the_dispatch_that_a_file_does_not_need_is_listed() {
 
     let weighing = weigh_file(&folder, "by-nothing");
     assert!(listed(&weighing, "leaf-classes", "name").is_empty());
-    assert_says(weighing["notes"].to_string(), &["doesn't tell the hierarchy"]);
+    assert_says(weighing["notes"].to_string(), &["The class hierarchy of"]);
 
     // Each trait of this program is implemented for two sizes.
     let weighing = weigh_file(&folder, "rust");

@@ -71,7 +71,7 @@ pub(crate) fn map_file(path: &Path) -> Result<Mmap> {
 
     let slices = universal.arches();
     let slice = slices.iter().find(|slice| slice.architecture() == Architecture::Aarch64).or(slices.first());
-    let slice = slice.context("it is a universal file with nothing in it")?;
+    let slice = slice.context("it is a universal Mach-O file with nothing in it")?;
     let length = slice.data(&*whole).context("it is cut short or damaged")?.len();
     map(&file, MmapOptions::new().offset(slice.offset().into()).len(length))
 }

@@ -120,7 +120,7 @@ impl<'a> FixupReader<'a, '_> {
     fn fill_in(&mut self, address: u64, word: Word<'a>) -> Result<()> {
         // One damaged opcode can ask for any number of repeats.
         self.fixup_count += 1;
-        ensure!(self.fixup_count <= self.file.data().len(), "there are more of them than of its bytes");
+        ensure!(self.fixup_count <= self.file.data().len(), "there are more fixups than the file has bytes");
         self.words.insert(address, word);
         Ok(())
     }

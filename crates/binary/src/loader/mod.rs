@@ -17,7 +17,7 @@ use crate::{Executable, Target, is_name_of_constants, section_addresses};
 
 /// All of a process's addresses lie below this, so the sum of a few of them can't overflow.
 pub(crate) const ADDRESS_LIMIT: u64 = 1 << 47;
-const DAMAGED: &str = "it is damaged: a section lies outside it, or over another";
+const DAMAGED: &str = "it is damaged: a section lies outside the file, or overlaps another";
 
 /// Names that only a file with some C++ in it imports.
 const CPP_IMPORTS: [&str; 4] = ["\0_Z", "__cxa_pure_virtual", "__gxx_personality", "libstdc++.so"];
@@ -131,7 +131,7 @@ fn check_layout(sections: &[LoadedSection], file_bytes: usize) -> Result<()> {
 
     ensure!(
         !sections.is_empty(),
-        "it has no section headers, as after `sstrip` or packing: name the file from before"
+        "it has no section headers, as after `sstrip` or packing: name the file as it was before that"
     );
 
     let has_content =

@@ -37,7 +37,10 @@ pub(super) fn link(units: Vec<ObjectUnit<'_>>) -> Result<FileContents<'_>> {
     let first = units.first().context("it holds no object file")?;
     let target = first.target;
     let has_symbol_sizes = first.has_symbol_sizes;
-    ensure!(units.iter().all(|unit| unit.target == target), "its members are for different targets");
+    ensure!(
+        units.iter().all(|unit| unit.target == target),
+        "its members are for different targets: weigh each target's object files separately"
+    );
 
     let mut linker = Linker::default();
     let mut addresses_by_unit = Vec::new();

@@ -106,7 +106,7 @@ impl ObjectFiles {
         for (name, bytes) in members {
             if matches!(FileFormat::of(bytes), FileFormat::Object | FileFormat::Bitcode | FileFormat::Damaged)
             {
-                units.push(read_unit(bytes).with_context(|| format!("its member {name}"))?);
+                units.push(read_unit(bytes).with_context(|| format!("can't read its member {name}"))?);
             }
         }
         link::link(units)
@@ -121,7 +121,7 @@ fn read_unit(bytes: &[u8]) -> Result<ObjectUnit<'_>> {
         native::read(bytes)?
     };
     let stored_bytes: usize = unit.sections.iter().map(|section| section.bytes.len()).sum();
-    ensure!(stored_bytes <= bytes.len(), "it is damaged: its sections lie over each other");
+    ensure!(stored_bytes <= bytes.len(), "it is damaged: its sections overlap");
     Ok(unit)
 }
 

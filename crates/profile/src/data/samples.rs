@@ -230,7 +230,10 @@ impl SampledProfile {
         let times = [self.run.user_seconds, self.run.system_seconds, self.elapsed_seconds];
         let are_times_possible =
             self.sample_ms >= SHORTEST_SAMPLE_MS && times.iter().all(|&time| time >= 0.0);
-        ensure!(are_times_possible, "a time is too small");
+        ensure!(
+            are_times_possible,
+            "one of its recorded times is negative, or its sampling period is too short"
+        );
         ensure!(self.no_part_exceeds_its_total(), "its samples don't add up");
         Ok(())
     }

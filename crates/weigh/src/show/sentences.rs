@@ -158,8 +158,8 @@ impl JudgedWeighing<'_> {
 
         if findings.unplaced_types > 0 {
             notes.push(format!(
-                "The file doesn't tell the hierarchy of {}. That takes the RTTI of gcc or clang, or debug information \
-                 (-g) in a linked ELF or Mach-O file.",
+                "The class hierarchy of {} isn't known. To find it, the file needs the RTTI of gcc or clang, or \
+                 debug information (-g) in a linked ELF or Mach-O file.",
                 format_quantity(findings.unplaced_types, "vtable")
             ));
         }
@@ -174,15 +174,15 @@ impl JudgedWeighing<'_> {
             && self.notable_footprints().any(|footprint| has_notable_spread(footprint.objects()))
         {
             notes.push(format!(
-                "There were {} living objects. The range is open because a pool, an optional or another allocator leaves \
-                 a destroyed object looking like a living one.",
+                "There were {} living objects. The count is a range because a destroyed object still looks alive in \
+                 a pool, in an optional or under another allocator.",
                 format_count_range(objects)
             ));
         }
         if self.is_estimate() {
             notes.push(format!(
                 "{} lay in memory that glibc's malloc doesn't manage, where nothing marks what is free. They were \
-                 counted because something pointed to them, and a stale pointer may have misled that.",
+                 counted because something pointed to them, so a stale pointer may have added some dead ones.",
                 format_quantity(self.foreign_object_count() as u64, "object"),
             ));
         }
@@ -194,8 +194,8 @@ impl JudgedWeighing<'_> {
         let shapeless_objects: f64 = shapeless.map(|footprint| footprint.counts.objects as f64).sum();
         if shapeless_objects > NOTABLE_SHAPELESS_FRACTION * objects.value {
             notes.push(format!(
-                "No file tells the exact layout of {}, so their savings are ranges. Build with debug information (-g) to \
-                 narrow them.",
+                "The exact layout of {} isn't known, so their savings are ranges. Build with debug information (-g) \
+                 to narrow them.",
                 format_quantity(shapeless_objects as u64, "object"),
             ));
         }
@@ -245,8 +245,8 @@ impl JudgedWeighing<'_> {
         let mut notes = Vec::new();
         if file.is_unlinked {
             notes.push(
-                "It hasn't been linked, so its relocations and the code that only vtables keep alive aren't known. The \
-                 linker may also drop the vtables that nothing uses."
+                "The file hasn't been linked, so its relocations and the code that only vtables keep alive aren't \
+                 known. The linker may also drop the vtables that nothing uses."
                     .into(),
             );
         } else if file.kept_code_bytes.is_none() {
@@ -255,8 +255,8 @@ impl JudgedWeighing<'_> {
 
         if file.is_stripped {
             notes.push(
-                "The file is stripped, so any vtable that it doesn't export was found by its shape, and a few may be \
-                 missed or mistaken."
+                "The file is stripped, so any vtable that it doesn't export was recognised by its contents alone, \
+                 and a few may be missed or mistaken."
                     .into(),
             );
         }
@@ -267,8 +267,8 @@ impl JudgedWeighing<'_> {
         }
         if file.unconfirmed_bytes > 0 {
             notes.push(format!(
-                "Another {} may be vtables with neither a symbol nor RTTI. They aren't counted, since only the code could \
-                 confirm them.",
+                "Another {} may be vtables with neither a symbol nor RTTI. They aren't counted, since confirming \
+                 them takes disassembly, which works only for x86-64.",
                 format_bytes(file.unconfirmed_bytes)
             ));
         }
@@ -312,12 +312,16 @@ impl JudgedWeighing<'_> {
 
         warnings.extend(process.caveat.map(String::from));
         if let Some(abnormal_end) = process.command.and_then(|command| command.run.describe_abnormal_end()) {
-            warnings.push(format!("The command {abnormal_end}."));
+            warnings.push(format!(
+                "The command {abnormal_end}. Before you rely on the figures, check that it had done its usual \
+                 work."
+            ));
         }
 
         if let Some(peak_bytes) = self.missed_peak() {
             warnings.push(format!(
-                "Its peak of {} was too brief to weigh. The figures are from a moment with {} of that.",
+                "The command's peak of {} was too brief to weigh. The figures are from a moment when it had {} of \
+                 that. Make it pause at its peak, or choose a moment with --at.",
                 format_bytes(peak_bytes),
                 format_percent(resident_bytes / peak_bytes as f64),
             ));
@@ -327,8 +331,8 @@ impl JudgedWeighing<'_> {
         let free_bytes = process.free_bytes as f64;
         if sought_peak && free_bytes > NOTABLE_FREE_FRACTION * resident_bytes {
             warnings.push(format!(
-                "By then malloc had {} of its memory free, so it may have had more objects at another moment, which \
-                 --at can choose.",
+                "When the command was weighed, {} of its memory was in blocks that it had freed. So it may have had \
+                 more objects at another moment. To weigh another, use --at.",
                 format_percent(free_bytes / resident_bytes),
             ));
         }
@@ -344,7 +348,8 @@ impl JudgedWeighing<'_> {
 
         if !process.unread.is_empty() {
             warnings.push(format!(
-                "No type was looked for in {}, which couldn't be read.",
+                "{} couldn't be read, so the objects of any types from there are missing. Check that you may read \
+                 each file, and that it hasn't been deleted or replaced.",
                 join_with_and(process.unread.iter().unique().take(MAX_NAMED_LIBRARIES)),
             ));
         }

@@ -166,7 +166,8 @@ impl CallCounter {
     pub(super) fn keep_folder(self) {
         let folder = self.folder.keep();
         print_to_stderr(&format!(
-            "Processes are still running under valgrind, and will write to {}.",
+            "Processes are still running under valgrind, and will write to {}. Delete that folder once they have \
+             ended.",
             folder.display()
         ));
     }

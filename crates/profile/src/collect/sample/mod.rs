@@ -136,5 +136,7 @@ fn explain_failure(error: anyhow::Error, refusal: &io::Error) -> anyhow::Error {
         return error;
     }
     let cause = error.root_cause();
-    anyhow!("can't sample by perf_event_open ({refusal}), nor by ptrace ({cause}). --count needs neither")
+    anyhow!(
+        "can't sample by perf_event_open ({refusal}), nor by ptrace ({cause}). Use --count, which needs neither"
+    )
 }

@@ -172,13 +172,13 @@ pub fn explain_gap(gap: &CountingGap) -> String {
                 .into()
         }
         CountingGap::Unfinished(number) => format!(
-            "The counts of {} are missing. Callgrind writes them as a process ends, and none if it is killed by \
-             SIGKILL, is still running, or finds the disk full.",
+            "The counts of {} are missing. Callgrind writes them only as a process ends. Make the command wait for \
+             its processes, don't kill them with SIGKILL, and check that the disk isn't full.",
             processes_in_words(number)
         ),
         CountingGap::Inheriting(number) => format!(
-            "The counts of {} are left out, since they include a parent's from before a fork that callgrind \
-             didn't see. Link dynamically, or keep the symbols of a static program.",
+            "The counts of {} are left out, since callgrind missed a fork, and so they include the parent's counts. \
+             Link dynamically, or keep the symbols of a static program.",
             processes_in_words(number)
         ),
         CountingGap::Retpolines(number) => format!(

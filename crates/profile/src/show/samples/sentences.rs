@@ -107,7 +107,10 @@ impl JudgedSamples<'_> {
         let profile = self.profile;
         let mut warnings = Vec::new();
         if let Some(mishap) = profile.run.describe_abnormal_end() {
-            warnings.push(format!("The command {mishap}: these are its samples until then."));
+            warnings.push(format!(
+                "The command {mishap}: these are its samples until then. For a profile of all its work, let it \
+                 run to a normal end."
+            ));
         }
         if self.doubts().contains(&Doubt::NotSearched) {
             warnings.push(NOT_SEARCHED.into());
@@ -116,14 +119,17 @@ impl JudgedSamples<'_> {
             let sampled_time = format_nanos(profile.samples() as f64 * profile.sample_ms * NANOS_PER_MS);
             let user_time = format_nanos(profile.run.user_seconds * 1e9);
             warnings.push(format!(
-                "The samples cover {sampled_time} of the {user_time} that it spent outside the kernel. A thread that \
-                 runs for under a millisecond may give none. Nor does a setuid program such as sudo: put that in \
-                 front of vtable-bench."
+                "The samples cover only {sampled_time} of the {user_time} that the command spent outside the kernel. \
+                 A thread or process that runs for under a millisecond may give no samples, so give each more work. \
+                 A setuid program such as sudo gives none either, so put that in front of vtable-bench."
             ));
         }
         if profile.lost * SAMPLES_PER_TOLERATED_LOSS > profile.samples() {
             let lost = count_with_noun(format_count(profile.lost), "sample");
-            warnings.push(format!("{lost} came faster than they could be read."));
+            warnings.push(format!(
+                "The kernel dropped {lost} that vtable-bench didn't read in time, so the shares may be skewed. \
+                 Profile again when the machine is less busy, or with fewer threads."
+            ));
         }
         warnings
     }
@@ -133,22 +139,26 @@ impl JudgedSamples<'_> {
         let mut notes = Vec::new();
         if let Some(reason) = &self.profile.refusal {
             notes.push(format!(
-                "It was sampled by ptrace, which slows it more, since perf_event_open was refused: {reason}."
+                "The command was sampled with ptrace, which slows it down more, since perf_event_open was refused: \
+                 {reason}."
             ));
         }
 
         let elapsed_ms = self.profile.elapsed_seconds * 1e3;
         if self.gain().is_some() && self.cpu_ms < elapsed_ms * MIN_BUSY_FRACTION {
             let elapsed = format_nanos(elapsed_ms * NANOS_PER_MS);
-            notes
-                .push(format!("The run lasted {elapsed}. For most of that it waited, which is in no share."));
+            notes.push(format!(
+                "The run lasted {elapsed}. The command was waiting for most of that, and the shares are of its \
+                 CPU time alone."
+            ));
         }
 
         let unread_files = self.files_with_unread_code();
         if !unread_files.is_empty() {
             notes.push(format!(
-                "Branches in {unread_files} couldn't be read. That is so of a JIT's code, of a file that has gone or \
-                 changed, and of code without unwinding tables."
+                "Some code in {unread_files} couldn't be disassembled, so any dispatch in it is missed. That happens \
+                 with a JIT's code, with a file that was deleted or changed, and with code that has no unwind \
+                 tables."
             ));
         }
 

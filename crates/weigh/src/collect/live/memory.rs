@@ -160,7 +160,7 @@ impl ProcessMemory {
             }
             ensure!(
                 memory.word_count as u64 * WORD <= MAX_MEMORY_BYTES,
-                "it uses over the limit of {}",
+                "it has more than {} of memory to search, which is the limit: weigh a smaller run",
                 format_bytes(MAX_MEMORY_BYTES)
             );
         }

@@ -90,8 +90,9 @@ fn explain_access_error(error: anyhow::Error) -> anyhow::Error {
     match underlying_errno(&error) {
         Some(Errno::ESRCH | Errno::ENOENT) => anyhow!("there is no such process, or it has ended"),
         Some(Errno::EPERM | Errno::EACCES) => anyhow!(
-            "it may not be read. Run as its user or with sudo, or start it with `weigh -- COMMAND`. Your own processes \
-             need `sysctl kernel.yama.ptrace_scope=0` on some systems, and a container needs --cap-add=SYS_PTRACE"
+            "permission to read it is denied. Run as its user or with sudo, or start it with `weigh -- COMMAND`. \
+             Your own processes need `sysctl kernel.yama.ptrace_scope=0` on some systems, and a container needs \
+             --cap-add=SYS_PTRACE"
         ),
         _ => error,
     }

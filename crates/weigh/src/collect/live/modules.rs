@@ -38,7 +38,8 @@ impl ParsedModule {
     fn read(executable: Executable, name: &str, is_program: bool) -> Result<Rc<Self>> {
         ensure!(executable.processor().is_some(), "it isn't for x86-64, so only its file can be weighed");
         let image = executable.image()?;
-        let (first, last) = image.sections.first().zip(image.sections.last()).context("it is empty")?;
+        let (first, last) =
+            image.sections.first().zip(image.sections.last()).context("its executable has no sections")?;
         let mut module = Self {
             contents: None,
             costs: None,
@@ -166,7 +167,7 @@ impl ModuleCache {
         }
 
         let has_program = loaded.modules.first().is_some_and(|module| module.parsed.costs.is_some());
-        ensure!(has_program, "its program isn't loaded");
+        ensure!(has_program, "its executable wasn't found among its memory mappings");
         Ok(loaded)
     }
 
