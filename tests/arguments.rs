@@ -32,11 +32,14 @@ fn a_wrong_command_line_names_the_cause_and_the_choices() {
     // Each of these flags is valid alone, but contradicts another flag or a default.
     assert_refused("--list --json", &["--list", "--json"]);
     assert_refused("measure --types 8 --objects 4", &["too few for 8 types"]);
-    assert_refused("measure --shares 80,20 --types 3", &["--types 3 doesn't fit 2 shares"]);
+    assert_refused("measure --shares 80,20 --types 3", &["--types 3 doesn't match the 2 shares in --shares"]);
     assert_refused("measure --shares 999,1", &["--objects 256 is too few", "at least 1000"]);
     assert_refused("measure --shares 80,20 --sweep types", &["--shares fixes the number of types"]);
-    assert_refused("measure --sweep work --method name", &["ignores the object"]);
-    assert_refused("measure --handles 9 --mechanisms rust-generic", &["rust-generic", "keeps no handles"]);
+    assert_refused("measure --sweep work --method name", &["never reads the object"]);
+    assert_refused(
+        "measure --handles 9 --mechanisms rust-generic",
+        &["rust-generic", "--handles equal to --objects"],
+    );
 
     assert!(contents(&folder).is_empty(), "a refused command writes nothing");
 }

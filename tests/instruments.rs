@@ -97,9 +97,9 @@ fn without_a_working_valgrind_the_claims_on_misses_say_why() {
         // It fails, with a private path in its message.
         ("echo unhandled instruction at /srv/ann/lib.so >&2; exit 1", "unhandled instruction at …/lib.so"),
         // It succeeds, but what it prints isn't a worker's reply.
-        ("echo []", "didn't run the worker"),
+        ("echo []", "ended without giving a result"),
         // It prints a worker's reply, but has measured nothing.
-        (r#"echo '{"Ok":"[]"}'"#, "didn't run the whole worker"),
+        (r#"echo '{"Ok":"[]"}'"#, "didn't run all of its loops"),
     ] {
         write_script(folder.path().join("valgrind"), fake_valgrind);
         assert_says(run_and_read_claim(), &["unmeasured", reason]);

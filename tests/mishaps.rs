@@ -91,7 +91,7 @@ fn a_worker_that_is_killed_costs_only_its_own_scenario() {
     }
 
     assert!(run.wait().unwrap().success());
-    assert_says(&contents(&folder)["report.md"], &["its process was killed"]);
+    assert_says(&contents(&folder)["report.md"], &["the measuring process was killed by SIGKILL"]);
 }
 
 #[test]

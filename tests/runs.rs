@@ -16,7 +16,7 @@ use crate::common::{
 /// The three results of the timer's self-check, which are printed whether it passes or fails. That depends on the
 /// machine, so the tests of stored records check what follows from each outcome.
 const SELF_CHECK_PHRASES: [&str; 3] =
-    ["a loop's identical twin took", "5% more work took", "25 cycles were timed as"];
+    ["an identical copy of a loop took", "5% more work took", "25 cycles were timed as"];
 
 #[test]
 fn measure_compares_with_the_first_named_and_says_what_it_skips() {
@@ -58,7 +58,7 @@ fn shares_give_the_types_and_a_table_with_an_enum_says_what_it_leaves_out() {
         "5 types in sorted order, with shares of 60%, 10%, 10%, 10% and 10%",
         // The enums have 2, 3, 4, 8 or 64 variants, and the smallest that fits is used.
         "has 8 types, of which the workload uses 5",
-        "The Logger leaves out",
+        "the interface timed here, leaves out",
         "Sorting only the pointers",
         "vtable-bench study shapes",
     ];
@@ -119,7 +119,7 @@ fn a_timed_run_checks_itself_and_is_drawn_again_byte_for_byte() {
 #[test]
 fn selfcheck_times_four_questions() {
     let printed = program(".", "selfcheck").succeeds();
-    assert_says(&printed, &["twin", "5% more work", "known chain", "out of cache"]);
+    assert_says(&printed, &["two identical loops", "5% more work", "dependency chain", "out of cache"]);
 
     // The table comes before the sentence that says whether the timer passed. An interval is printed as "LOW to HIGH".
     let (table, _) = printed.split_once("The timer ").unwrap();

@@ -39,7 +39,9 @@ pub fn demo(mechanism_name: Option<&str>) -> Result<String> {
 
     match outputs.into_iter().all_equal_value() {
         Ok(output) => Ok(output),
-        Err(_) => bail!("the mechanisms print different bytes: run each by name"),
+        Err(_) => bail!(
+            "the mechanisms' demos should all print the same, but don't: to see each, run `vtable-bench demo NAME`"
+        ),
     }
 }
 

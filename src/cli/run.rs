@@ -113,7 +113,7 @@ fn nothing_matches(filter: &str, all_scenarios: &[Scenario]) -> UsageError {
     let scenario_names = all_scenarios.iter().map(Scenario::series_or_name).unique().join(", ");
     let claim_ids = claims::all().map(|claim| claim.id).join(", ");
     UsageError(format!(
-        "`{filter}` is no command, and no part of a scenario's name or a claim's id\n{}\n{}",
+        "`{filter}` isn't a command, and matches no scenario or claim\n{}\n{}",
         wrap("scenarios: ", &scenario_names),
         wrap("claims: ", &claim_ids),
     ))

@@ -54,7 +54,10 @@ fn number(text: &str) -> Result<f64, String> {
     let has_ambiguous_point =
         factor.is_none() && digits.split_once('.').is_some_and(|(_, fraction)| fraction == "000");
     if has_ambiguous_comma || has_ambiguous_point {
-        return Err("that mark could be a decimal point or a thousands mark: write 1500000 or 1.5M".into());
+        return Err(
+            "the comma or point could be a decimal point or a thousands separator: write 1500000 or 1.5M"
+                .into(),
+        );
     }
 
     match digits.replace(',', "").parse::<f64>() {
@@ -92,7 +95,9 @@ pub fn sizes(text: &str) -> Result<SizeList, String> {
     let parts = text.split(',').collect_vec();
     if parts.array_windows().any(|[before, after]| is_likely_thousands_separator(before, after)) {
         return Err(
-            "a comma there could mark thousands: write one size as 16384, and two as \"16, 384\"".into()
+            "the comma could mark thousands, or separate two sizes: write one size as 16384, and two as \
+             \"16, 384\""
+                .into(),
         );
     }
 

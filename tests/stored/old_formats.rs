@@ -82,7 +82,10 @@ fn a_record_of_format_1_opens_whole_with_the_cores_state_unknown() {
 
     let files = contents(&folder);
     let report = &files["report.md"];
-    assert_says(report, &["The core's state is unknown", "Of 85 claims, 47 hold", "18 are refuted"]);
+    assert_says(
+        report,
+        &["didn't check whether another thread shared its core", "Of 85 claims, 47 hold", "18 are refuted"],
+    );
     assert!(!report.contains("(shared core)"));
 
     let measurements = &files["measurements.csv"];

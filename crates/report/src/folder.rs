@@ -235,8 +235,8 @@ impl OutputFolder {
         let copy = numbered_paths.find(|path| !is_taken(path)).expect("the numbers never end");
         fs::copy(record, &copy).with_context(|| cannot_write_to(&self.root))?;
         Ok(Some(format!(
-            "The folder held {earlier_run}, which this one has replaced. Its record is kept as {}, and `{SUITE_NAME} report` \
-             draws it again.",
+            "The folder held {earlier_run}, which this one has replaced. Its record is kept as {}. To get its report \
+             back, give that file to `{SUITE_NAME} report`, with another --out.",
             copy.display()
         )))
     }

@@ -12,19 +12,19 @@ use vtable_weigh::data::Weighing;
 
 use crate::record::RecordData;
 
-const LOADED_AS_LIBRARIES: &str = "The version that took this run loaded all rivals as libraries into one process, and \
-    repeated their passes on one state, which can name the wrong winner. Its memory is only malloc's, and its size only \
-    the rival's own functions. Take the run again before you cite it.";
+const LOADED_AS_LIBRARIES: &str = "The version that took this run loaded all rivals as libraries into one process, \
+    and repeated their passes on one state, which can name the wrong winner. Its figures for memory count only \
+    malloc's blocks, and those for code size only the rival's own functions. Take the run again before you cite it.";
 
-const CORE_WAS_NOT_CHECKED: &str = "The core's state is unknown: this record is from before the timer watched for \
-    another thread on its core, which can move a ratio by a third. Take the run again before you cite its times.";
+const CORE_WAS_NOT_CHECKED: &str = "The version that took this run didn't check whether another thread shared its \
+    core, which can move a ratio by a third. Take the run again before you cite its times.";
 
 const CASTS_WERE_NOT_COUNTED: &str = "The version that took this profile counted no casts, and took the calls inside \
     them for the program's own dynamic calls. Take the profile again before you cite or compare it.";
 
 const COUNTS_WERE_NOT_CHECKED: &str = "The version that took this weighing didn't check its counts. It could miss \
-    objects in an arena, count dead ones in a pool, and overlook a cell or an alignment. Weigh the program again before \
-    you cite it.";
+    objects in an arena, count dead ones in a pool, and overlook a RefCell or a type's alignment. Weigh the program \
+    again before you cite it.";
 
 /// Attaches the warnings that the report of an earlier release's record needs.
 ///

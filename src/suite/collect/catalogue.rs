@@ -246,7 +246,8 @@ impl Planner {
         let mut plan = ScenarioPlan::loggers(name, workload, mechanisms).timed(self.uncached_sample_size());
         if self.uncached_bytes() < self.last_cache_bytes * 3 / 2 {
             plan.cancel_timing(format!(
-                "outgrowing a cache of {} would take more than the main job's 2 GiB; use `measure`",
+                "a working set that outgrows a cache of {} would pass the 2 GiB limit of `run`: use `measure`, with \
+                 enough --objects",
                 format_bytes(self.last_cache_bytes)
             ));
         }

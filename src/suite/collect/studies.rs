@@ -132,7 +132,7 @@ impl StudyRequest {
     }
 
     fn build_part(&self, part: &StudyPart, machine: &Machine) -> Result<BuiltStudies> {
-        ensure!(cfg!(target_os = "linux"), "a study needs Linux, and its linkers");
+        ensure!(cfg!(target_os = "linux"), "a study can be built only on Linux");
 
         let folder = scratch::folder()?;
         let programs = &part.lineup.programs;

@@ -9,14 +9,15 @@ use vtable_timing::show::omission_notes;
 
 use super::sweep::describe_steps;
 
-pub const SHARED_DEFAULT_NOTE: &str = "With a default method, more than the layout differs. The types of \
-    c-embedded and cpp-virtual share one default, which dispatches again. Those of rust-thin and of the fat \
-    pointers each have their own, which doesn't.";
+pub const SHARED_DEFAULT_NOTE: &str = "With a default method, the mechanisms differ in more than where the vtable \
+    pointer is. In c-embedded and cpp-virtual, all types share one copy of the method, which makes a second dynamic \
+    call. In rust-thin, and wherever the vtable pointer is in the handle, each type has its own copy, which needs no \
+    second one.";
 
-const LOGGER_LIMITS_NOTE: &str = "The Logger leaves out much of what decides between an enum and dynamic \
-    dispatch: its types are all one size, its methods are one line and never recurse, and no loop is unrolled \
-    or vectorised. For real programs, run \"vtable-bench study shapes\" and \"vtable-bench study \
-    interpreter\".";
+const LOGGER_LIMITS_NOTE: &str = "The Logger, which is the interface timed here, leaves out much of what decides \
+    between an enum and dynamic dispatch: its types are all one size, its methods are one line and never recurse, \
+    and no loop is unrolled or vectorised. For real programs, run \"vtable-bench study shapes\" and \"vtable-bench \
+    study interpreter\".";
 
 const SORTED_MIX_NOTE: &str = "A sorted mix also allocates the objects one type after another. Sorting only \
     the pointers leaves the objects where they were, and can be slower than not sorting: run \"vtable-bench \

@@ -99,8 +99,8 @@ fn one_loop_order_warning(evidence: &Evidence) -> Option<String> {
     let cases = layout_cases(evidence);
     let mut of_logger = cases.0.iter().filter(|case| case.summary.scenario.workload.is_some());
     of_logger.any(|case| case.in_early_twin.is_none()).then(|| {
-        "This run timed most loops in only one order of their instructions, and the other order can turn a verdict. \
-         Take the run again before you cite which layout is faster."
+        "This run timed most loops in only one order of their instructions, and the other order can reverse a \
+         verdict. Take the run again before you cite which layout is faster."
             .into()
     })
 }

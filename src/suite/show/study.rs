@@ -187,7 +187,11 @@ pub fn study_warnings(steps: &[JudgedSize]) -> Vec<String> {
     let mut warnings = removed_work_warnings(steps);
     for reason in skipped.iter().map(|rival| &rival.reason).unique() {
         let names = skipped.iter().filter(|rival| rival.reason == *reason).map(|rival| &rival.name);
-        warnings.push(format!("There are no figures for {}, since {reason}.", join_with_and(names.unique())));
+        warnings.push(format!(
+            "There are no figures for {}, since {reason}. For a complete comparison, run again once that is \
+             fixed.",
+            join_with_and(names.unique())
+        ));
     }
     warnings
 }

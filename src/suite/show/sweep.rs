@@ -46,7 +46,7 @@ impl SweepResults<'_> {
         let findings = self.time_findings(rival);
         let Some(description) = self.describe_findings(rival, &findings) else {
             return format!(
-                "{NO_BREAK_EVEN_IN_TIME}: no step decides between {rival} and {}.",
+                "{NO_BREAK_EVEN_IN_TIME}: no step shows whether {rival} or {} is faster.",
                 self.reference
             );
         };
@@ -60,7 +60,7 @@ impl SweepResults<'_> {
             text += &format!(" At {}, it is {lead}.", describe_value(self.parameter, value));
         }
         if findings.contains(&None) {
-            text += " No other step decides it.";
+            text += " The other steps give no verdict.";
         }
         text
     }
@@ -111,7 +111,7 @@ impl SweepResults<'_> {
             return None;
         }
         Some(format!(
-            "The core was shared at {}, so a result there counts only if sharing couldn't turn it.",
+            "The core was shared at {}, so a result there counts only if the sharing couldn't have changed it.",
             join_with_and(values)
         ))
     }

@@ -33,7 +33,8 @@ fn conclusion_on_cpu_time(cpu_ms: [f64; 2]) -> String {
     let [first, second] = cpu_ms.map(format_estimate);
     format!(
         "The first run took {first} ms of CPU time, and the second {second} ms. One run of each can't show which is \
-         faster, and nor can less time at a site, since its work may only have moved. A race can."
+         faster. Nor can less time at a call site, since its work may only have moved. To find out, use \
+         `vtable-bench race`."
     )
 }
 
@@ -59,7 +60,7 @@ fn conclusion_on_counts(counts: &[CountChange]) -> String {
             sentences.push(format!("{}.", capitalise(&change)));
         }
     }
-    sentences.push("Counts can't show which is faster. A race can.".into());
+    sentences.push("Counts can't show which is faster. To find out, use `vtable-bench race`.".into());
     sentences.join(" ")
 }
 
@@ -75,7 +76,7 @@ fn change_in_words(noun: &str, [first, second]: [u64; 2]) -> String {
 fn sentences_on_ratios(changes: &RunChanges) -> Vec<String> {
     let ratios = &changes.ratios;
     if ratios.is_empty() {
-        return vec!["No ratio was timed in both runs.".into()];
+        return vec!["The runs have no ratio of times in common, so no speeds are compared.".into()];
     }
     let judged_count = ratios.iter().filter(|ratio| ratio.moved.is_some()).count();
     let moved_count = ratios.iter().filter(|ratio| ratio.moved == Some(true)).count();
@@ -85,7 +86,8 @@ fn sentences_on_ratios(changes: &RunChanges) -> Vec<String> {
     if judged_count > 0 {
         let judged = count_with_noun(judged_count, "ratio");
         sentences.push(format!(
-            "Of {judged}, {moved_count} moved by over 5%, and beyond what their intervals and a shared core explain."
+            "Of {judged}, {moved_count} moved. A ratio has moved if it changed by over 5%, and by more than the \
+             confidence intervals or a shared core can explain."
         ));
     }
     if unjudged_count > 0 {

@@ -17,10 +17,10 @@ const MAX_PARTS_PER_GROUP: usize = 12;
 const MAX_TYPES_PER_MEASURE: usize = 5;
 const MAX_TYPE_NAME_LENGTH: usize = 60;
 
-const QUICK_RUN_NOTE: &str =
-    "A quick run has fewer processes, and so wider intervals, in which a change can hide.";
-const RESIZED_SCENARIOS_NOTE: &str = "These scenarios had different sizes in the two runs, as the main job fits them \
-    to a machine's caches and to --quick. They are compared all the same, so a ratio there may move with its size.";
+const QUICK_RUN_NOTE: &str = "One of the runs used --quick. That gives wider confidence intervals, so a real change may go undetected.";
+const RESIZED_SCENARIOS_NOTE: &str = "These scenarios had different sizes in the two runs, since `run` fits them to \
+    a machine's caches and to --quick. They are compared all the same, so a change in one of their ratios may be due \
+    to the size.";
 
 /// Some sentences, and the table that they introduce. A table without rows isn't shown.
 pub struct ComparisonSection {

@@ -28,7 +28,7 @@ impl TypeShares {
         let total: f64 = weights.iter().sum();
         let millionths = |weight: f64| weight / total * MILLION;
         if !weights.iter().all(|&weight| weight > 0.0 && millionths(weight) >= 1.0) {
-            return Err("each share must be above 0, and at least a millionth of them all".into());
+            return Err("each share must be above 0, and at least a millionth of their sum".into());
         }
 
         let shares = weights.iter().map(|&weight| millionths(weight).round() as u64).collect_vec();
@@ -70,7 +70,7 @@ impl<'de> Deserialize<'de> for TypeShares {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let shares = Vec::<u64>::deserialize(deserializer)?;
         if !is_valid_type_count(shares.len()) || shares.contains(&0) {
-            return Err(de::Error::custom("a workload's shares are unsound"));
+            return Err(de::Error::custom("a workload's shares of the types are invalid"));
         }
         Ok(Self(shares.leak()))
     }

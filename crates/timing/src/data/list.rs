@@ -40,7 +40,7 @@ impl<'de, const MAX: usize, T: Deserialize<'de>> Visitor<'de> for BoundedListVis
         let mut items = Vec::new();
         while let Some(item) = list.next_element()? {
             if items.len() == MAX {
-                return Err(Error::custom(format!("there are over {MAX}")));
+                return Err(Error::custom(format!("a list has more than the limit of {MAX} entries")));
             }
             items.push(item);
         }

@@ -207,7 +207,10 @@ impl Scenario {
             .significance_level
             .is_none_or(|level| (MIN_SIGNIFICANCE_LEVEL..=SIGNIFICANCE_LEVEL).contains(&level));
         let is_rounding_valid = self.rounding.is_none_or(|error| (0.0..=MAX_ROUNDING_ERROR).contains(&error));
-        ensure!(is_level_valid && is_rounding_valid, "in the scenario {name}: its risk is unsound");
+        ensure!(
+            is_level_valid && is_rounding_valid,
+            "in the scenario {name}: its significance level or its rounding error is out of range"
+        );
 
         let is_complete = |process: &ProcessSamples| {
             let Some(rounds) = count_rounds(process) else { return false };

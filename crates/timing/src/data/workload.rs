@@ -31,7 +31,7 @@ pub fn check_flags(workload: &Workload) -> Result<(), String> {
         && shares.type_count() != types
     {
         let shares = count_with_noun(shares.type_count(), "share");
-        return Err(format!("--types {types} doesn't fit {shares}: leave --types out"));
+        return Err(format!("--types {types} doesn't match the {shares} in --shares: leave --types out"));
     }
 
     let minimum = workload.min_items();
@@ -45,9 +45,11 @@ pub fn check_flags(workload: &Workload) -> Result<(), String> {
     }
 
     if workload.work > 0 && workload.method == Method::Name {
-        return Err("--work acts on the object's count, and `name` ignores the object: \
-                use --method log or --method info"
-            .into());
+        return Err(
+            "--work computes on a field of the object, and the method `name` never reads the object: use \
+             --method log or --method info"
+                .into(),
+        );
     }
     Ok(())
 }

@@ -21,7 +21,10 @@ pub fn available(machine: &Machine) -> Vec<(Metric, Reading<()>)> {
 fn check_counter(event: Metric, machine: &Machine) -> Result<(), String> {
     PerfCounter::open(event, THIS_THREAD).map_err(|error| explain_open_error(&error))?;
     if event == Metric::LlcMisses && !machine.counts_last_level_misses() {
-        return Err("only on Intel is the system's event for cache misses the last level's".into());
+        return Err(
+            "perf's cache-misses event is known to count the last-level cache only on Intel processors"
+                .into(),
+        );
     }
     Ok(())
 }

@@ -24,7 +24,7 @@ pub fn family_for(mechanism: &Mechanism, workload: &Workload) -> Result<&'static
         |family: &&Family| family.body == body && family.kernels_for(workload.task()).is_some();
     let families = mechanism.families().iter().filter(suits_workload).collect_vec();
     let Some(most_types) = families.iter().map(|family| family.type_count as u64).max() else {
-        return Err("it has no such loggers".into());
+        return Err("it isn't implemented for this kind of method".into());
     };
     if most_types < workload.types {
         return Err(format!("it can call only {}", count_with_noun(most_types, "type")));
@@ -35,8 +35,8 @@ pub fn family_for(mechanism: &Mechanism, workload: &Workload) -> Result<&'static
         .filter(|family| family.type_count as u64 >= workload.types && can_hold(family.storage, &workload))
         .min_by_key(|family| (family.type_count, family.handle_size));
     leanest.ok_or_else(|| {
-        "it keeps no handles, so it needs packed objects, a sequential visit, \
-         and --handles equal to --objects"
+        "it stores its objects in arrays, with no pointers to them, so it needs --spacing packed, --visit \
+         sequential, and --handles equal to --objects"
             .into()
     })
 }
@@ -86,8 +86,8 @@ pub fn storage_note(mechanism: &Mechanism, family: &Family, workload: &Workload)
     if has_default_handles && could_be_in_place {
         let handles = workload.handles();
         note += &format!(
-            ". It is behind pointers only because a random mix gets {} handles by default: with --objects {handles} \
-             or more, it is one array",
+            ". It uses pointers only because a random mix gets {} handles by default. With --objects {handles} or \
+             more, it keeps its objects in one array",
             format_count(handles)
         );
     }

@@ -235,6 +235,9 @@ pub(super) fn simulate(
     let calls_by_batch: Vec<u64> = Worker::under_valgrind(command)
         .run(&WorkerRequest::Simulate { rival_sets, seed })
         .map_err(|error| explain_valgrind_failure(error, |error| error.context(VALGRIND_FAILED)))?;
-    ensure!(calls_by_batch.len() == rival_count, "valgrind didn't run the whole worker");
+    ensure!(
+        calls_by_batch.len() == rival_count,
+        "the process under valgrind didn't run all of its loops: try a newer valgrind"
+    );
     callgrind.read_simulated_counts(&calls_by_batch)
 }

@@ -133,7 +133,8 @@ impl<'a> Scheduler<'a> {
         for plan in plans {
             if plan.scenario.processes().len() < MIN_PROCESSES_FOR_INTERVAL {
                 plan.cancel_timing(
-                    "the core kept changing between free and shared, so the rivals were never timed in one state"
+                    "another thread kept starting and stopping on the same core, so too few timings were taken in \
+                     like conditions: try a quieter machine"
                         .into(),
                 );
             }
@@ -144,7 +145,8 @@ impl<'a> Scheduler<'a> {
     /// Checks that this build and this machine can time a plan.
     fn check_can_time(&self, plan: &ScenarioPlan<dyn RivalSet>, available_memory: u64) -> Result<(), String> {
         if !native::OPTIMISED {
-            return Err("VTABLE_BENCH_CFLAGS turned the optimiser off, so nothing was timed".into());
+            return Err("VTABLE_BENCH_CFLAGS turned the optimiser off, so nothing was timed: build vtable-bench without \
+                 that flag".into());
         }
         if self.tick_nanos() > MAX_TICK_NANOS {
             return Err(format!(

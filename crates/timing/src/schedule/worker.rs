@@ -42,7 +42,7 @@ pub struct WorkerKilled;
 
 impl fmt::Display for WorkerKilled {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("its process was killed, as the system does when memory runs out")
+        f.write_str("the measuring process was killed by SIGKILL, most likely because memory ran out")
     }
 }
 
@@ -70,7 +70,7 @@ impl Worker {
 
         if status.success() {
             let Ok(reply) = serde_json::from_slice::<Reply>(&stdout) else {
-                bail!("it didn't run the worker")
+                bail!("the measuring process ended without giving a result")
             };
             let result = reply.map_err(Error::msg)?;
             return Ok(serde_json::from_str(&result)?);
@@ -82,7 +82,7 @@ impl Worker {
         // The lines that valgrind writes itself start with dashes or equals signs.
         let stderr = String::from_utf8_lossy(&stderr);
         let reason = stderr.lines().find(|line| !line.trim().is_empty() && !line.starts_with(['-', '=']));
-        bail!("a worker failed ({status}): {}", reason.unwrap_or("it gave no reason"))
+        bail!("a measuring process failed ({status}): {}", reason.unwrap_or("it gave no reason"))
     }
 }
 

@@ -18,10 +18,10 @@ use crate::judge::{
 
 fn describe_question(question: SelfCheckQuestion) -> String {
     match question {
-        SelfCheckQuestion::Twin => "a loop's twin ÷ the loop".into(),
-        SelfCheckQuestion::Planted => format!("{PLANTED_PERCENT}% more work ÷ the loop"),
-        SelfCheckQuestion::Chain => "cycles in a known chain".into(),
-        SelfCheckQuestion::UncachedTwin => "the twin ÷ the loop, out of cache".into(),
+        SelfCheckQuestion::Twin => "the time ratio of two identical loops".into(),
+        SelfCheckQuestion::Planted => format!("the time ratio for {PLANTED_PERCENT}% more work"),
+        SelfCheckQuestion::Chain => "the cycle count of a dependency chain".into(),
+        SelfCheckQuestion::UncachedTwin => "the time ratio of two identical loops out of cache".into(),
     }
 }
 
@@ -43,7 +43,7 @@ fn describe_wrong_answer(answer: &SelfCheckAnswer) -> String {
             answer.question.true_answer(),
             answer.core.label(measured)
         ),
-        Err(reason) => format!("a part can't be read ({reason})"),
+        Err(reason) => format!("one of its tests has no result ({reason})"),
     }
 }
 
@@ -75,7 +75,7 @@ pub(super) fn sentence(check: &SelfCheck) -> String {
 fn describe_measurement(question: SelfCheckQuestion, Interval { value, .. }: Interval) -> String {
     match question {
         SelfCheckQuestion::Twin => {
-            format!("a loop's identical twin took {value:.3} times as long as the loop")
+            format!("an identical copy of a loop took {value:.3} times as long as the loop")
         }
         SelfCheckQuestion::UncachedTwin => format!("{value:.2} times out of cache"),
         SelfCheckQuestion::Planted => {
@@ -91,7 +91,7 @@ fn passed_or_failed(has_passed: bool) -> &'static str {
 
 /// Returns the `selfcheck` command's output for one trial: a table of its answers, and what they mean.
 pub fn report_one_trial(check: &SelfCheck) -> String {
-    let mut table = Table::new(["question", "truth", "measured (95%)", ""]);
+    let mut table = Table::new(["test", "true value", "measured (95% interval)", ""]);
     for answer in check.answers() {
         let measured = match &answer.measured {
             Ok(measured) => answer.core.label(measured),
@@ -106,7 +106,7 @@ pub fn report_one_trial(check: &SelfCheck) -> String {
     }
 
     let conclusion = if check.passed() {
-        "The timer passed: on this machine, it finds a difference of 5% and invents none."
+        "The timer passed: on this machine, it detects a difference of 5%, and finds none between identical loops."
     } else {
         "The timer failed, and a run would withhold the verdicts that rest on it. Try a quieter machine."
     };
@@ -122,18 +122,22 @@ pub fn report_many_trials(trials: &[SelfCheck], elapsed: Duration) -> String {
         table.add_row([title.into(), trials_with_outcome.to_string()]);
     };
 
-    add_outcome("twins called faster or slower", |check| check.twin.satisfies(shows_a_difference));
-    add_outcome("the same, out of cache", |check| {
+    add_outcome("identical loops were wrongly found to differ", |check| {
+        check.twin.satisfies(shows_a_difference)
+    });
+    add_outcome("identical loops were wrongly found to differ, out of cache", |check| {
         check.uncached_twin.as_ref().is_some_and(|twin| twin.satisfies(shows_a_difference))
     });
-    add_outcome("the planted difference found", |check| check.planted.satisfies(shows_a_slowdown));
-    add_outcome("its size estimated within one point", |check| {
+    add_outcome(&format!("{PLANTED_PERCENT}% more work was found to be slower"), |check| {
+        check.planted.satisfies(shows_a_slowdown)
+    });
+    add_outcome("that slowdown was measured to within one percentage point", |check| {
         check.planted.satisfies(|ratio| (ratio.value - PLANTED_RATIO).abs() <= 0.01)
     });
-    add_outcome("the chain's cycles within 2%", |check| {
+    add_outcome("a dependency chain's cycles were measured to within 2%", |check| {
         check.chain.satisfies(|cycles| (cycles.value / CHAIN_CYCLES - 1.0).abs() <= 0.02)
     });
-    add_outcome("every answer timed with the core to itself", |check| {
+    add_outcome("no other thread shared the core", |check| {
         check.answers().all(|answer| answer.core == CoreState::Free)
     });
     add_outcome("the whole check passed", SelfCheck::passed);

@@ -71,21 +71,22 @@ impl RunTimings<'_> {
         {
             let opening = name_scenarios(shared.iter().map(|summary| summary.scenario).collect())?;
             return Some(format!(
-                "{opening}, another thread shared the core, and a pass is too long to wait for a quiet moment. The \
-                 figures there are marked \"{SHARED_CORE_LABEL}\": they hold for a busy machine, and a verdict that sharing \
-                 could turn is inconclusive."
+                "{opening}, another thread shared the core (its SMT sibling), and never paused for as long as one \
+                 timed call takes. The figures there are marked \"{SHARED_CORE_LABEL}\", and hold for a busy \
+                 machine. Any verdict that the sharing could have changed is given as inconclusive. To avoid that, \
+                 use an idle machine, or one with SMT turned off."
             ));
         }
 
         let which_times = if shared.len() == timed.len() {
-            "All its times".into()
+            "All the times".into()
         } else {
-            format!("The times of {} of its {} scenarios", shared.len(), timed.len())
+            format!("The times of {} of the {} scenarios", shared.len(), timed.len())
         };
         Some(format!(
-            "The run met a spell with no free core: another thread kept sharing it, through {} s of waiting. \
-             {which_times} are marked \"{SHARED_CORE_LABEL}\", and a verdict that sharing could turn is inconclusive. Try \
-             again later, or on a quieter machine.",
+            "Another thread kept sharing the core (its SMT sibling), although the run waited {} s for it to stop. \
+             {which_times} are marked \"{SHARED_CORE_LABEL}\". Any verdict that the sharing could have changed is \
+             given as inconclusive. Try again later, or on a quieter machine.",
             self.session.waited_seconds
         ))
     }
@@ -119,14 +120,15 @@ fn build_warnings(build: &BuildInfo) -> Vec<String> {
     let mut warnings = Vec::new();
     if !build.extra_flags.is_empty() {
         warnings.push(format!(
-            "The C and C++ were built with extra flags, and the Rust without: {}",
+            "The C and C++ were built with extra flags, and the Rust without: {}. For a fair comparison with Rust, \
+             build vtable-bench without VTABLE_BENCH_CFLAGS.",
             build.extra_flags.join(" ")
         ));
     }
     if !build.set_aside.is_empty() {
         warnings.push(format!(
-            "The flags in {} were set aside for the code under test, which has fixed ones. \
-             VTABLE_BENCH_CFLAGS adds C and C++ flags on purpose.",
+            "The timed code was built with its own fixed flags, and not with those in {}. To add flags to its C and \
+             C++, set VTABLE_BENCH_CFLAGS when you build vtable-bench.",
             join_with_and(&build.set_aside)
         ));
     }
@@ -146,15 +148,16 @@ fn workload_warnings(scenarios: &[&Scenario], RecordContext { machine, .. }: Rec
     let mut warnings = Vec::new();
     if !machine.reports_last_cache() && !workloads.is_empty() {
         warnings.push(format!(
-            "The machine reports no L3, and may have a system cache all the same. So only a working set over {} \
-             counts as out of cache, and a smaller one may be in a cache.",
+            "The machine reports no L3 cache, but may have a system-level cache that it doesn't report. So only a \
+             working set over {} counts as out of cache. Don't take the times of a smaller one for those of main \
+             memory.",
             format_bytes(machine.last_cache_bytes())
         ));
     }
     if workloads.iter().any(|workload| workload.is_learnable()) {
         warnings.push(
-            "With so few handles, a processor can learn a random sequence of types by heart. \
-             For unpredictable types, use 16,384 handles or more."
+            "With so few handles, a processor can learn a random sequence of types by heart. For types that its \
+             branch predictor can't learn, use --handles 16384 or more."
                 .into(),
         );
     }
@@ -166,10 +169,16 @@ fn instrument_warnings(scenarios: &[&Scenario]) -> Vec<String> {
     let rivals = || scenarios.iter().flat_map(|scenario| &scenario.rivals);
     let mut warnings = Vec::new();
     for defect in rivals().filter_map(Rival::kernel_defect).unique() {
-        warnings.push(format!("Some timings are left out, since {defect}."));
+        warnings.push(format!(
+            "Some timings are left out, since {defect}. To get them, try building vtable-bench with another \
+             compiler, or without any VTABLE_BENCH_CFLAGS."
+        ));
     }
     if let Some(reason) = rivals().find_map(|rival| rival.traced.as_ref()?.get().err()) {
-        warnings.push(format!("No trace checked the timed code, since {reason}."));
+        warnings.push(format!(
+            "The timed loops weren't single-stepped, since {reason}. So nothing checked that the compiler kept \
+             their calls. Before you cite the times, repeat the run where tracing works."
+        ));
     }
     if let Some(reason) = rivals().find_map(|rival| rival.simulated.as_ref()?.get().err()) {
         warnings.push(format!("The cache wasn't simulated, since {reason}."));
@@ -184,10 +193,12 @@ fn pinning_warning(timings: &RunTimings) -> Option<String> {
     }
     let machine = timings.context.machine;
     let warning = if machine.pinned_cpu.is_none() {
-        "The system doesn't allow pinning the timer to a CPU. So it may have moved between cores, of different \
-         kinds too, which can widen the intervals."
+        "The system doesn't allow pinning the timer to a CPU, so it may have moved between cores, even of different \
+         kinds. That can widen the intervals. If they are too wide, run again on an idle machine, or on a Linux \
+         system that allows pinning."
     } else if matches!(machine.core_kind, Some(CoreKind::Efficiency)) {
-        "The times are an efficiency core's, since the run was allowed no performance core."
+        "The times are from an efficiency core, since the run wasn't allowed to use a performance core. To time one \
+         of those, include it in the CPU affinity (taskset) or in the container's cpuset."
     } else {
         return None;
     };
@@ -200,7 +211,10 @@ fn failed_selfcheck_warning(selfcheck: &SelfCheck) -> Option<String> {
     let failure = selfcheck.failure_at(MemoryLevel::MainMemory)?;
     let failed_in_cache = selfcheck.failure_at(MemoryLevel::L1).is_some();
     let scope = if failed_in_cache { "" } else { " out of cache" };
-    Some(format!("Timing verdicts{scope} are withheld, since {failure}."))
+    Some(format!(
+        "Timing verdicts{scope} are withheld, since {failure}. Run again on a quieter machine. \
+         `vtable-bench selfcheck` repeats the check alone."
+    ))
 }
 
 /// Says how many scenarios were timed on a free core.
@@ -210,7 +224,7 @@ fn describe_core(timings: &RunTimings) -> String {
     if free + shared == 0 {
         "its state is unknown".into()
     } else if timings.context.machine.has_no_smt_siblings {
-        "it has one thread, so it is never shared".into()
+        "it has no SMT sibling, so it is never shared".into()
     } else {
         format!(
             "free for {free} of {} timed scenarios, after {} s of waiting",
@@ -240,7 +254,7 @@ fn describe_counters(timings: &RunTimings) -> String {
     for (outcome, counters) in &by_outcome {
         let outcome = match &outcome {
             Ok(true) => "counted",
-            Ok(false) => "the counter opened, and never ran",
+            Ok(false) => "the counter was opened, but the kernel never scheduled it",
             Err(reason) => reason,
         };
         clauses.push(format!("{}: {outcome}", join_with_and(counters.map(|(event, _)| event))));

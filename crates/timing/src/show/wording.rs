@@ -175,13 +175,15 @@ impl fmt::Display for MissingReason {
             Self::ScenarioNotTimed(scenario) => write!(f, "{scenario} isn't timed"),
             Self::RivalAbsent { rival, scenario } => write!(f, "{rival} didn't take part in {scenario}"),
             Self::RivalsNeverMet { rivals: [one, other], scenario } => {
-                write!(f, "{one} didn't meet {other} in {scenario}")
+                write!(f, "{one} wasn't timed against {other} in {scenario}")
             }
             Self::NoFootprint(rival) => write!(f, "{rival} has no objects to weigh"),
             Self::NoFigure(source, metric) => write!(f, "there is no {source} figure for {metric}"),
-            Self::TooFewProcesses => f.write_str("no two processes met the core in the same state"),
+            Self::TooFewProcesses => {
+                f.write_str("an interval needs two processes that both had a free core, or both a shared one")
+            }
             Self::DefectiveKernel(rival, defect) => {
-                write!(f, "the compiler defeated a timed loop of {rival}: {}", describe_defect(*defect))
+                write!(f, "a timed loop of {rival} wasn't compiled as intended: {}", describe_defect(*defect))
             }
             Self::LeftProcesses(rival) => write!(
                 f,
@@ -213,13 +215,13 @@ impl From<MissingReason> for String {
 
 fn describe_defect(defect: KernelDefect) -> &'static str {
     match defect {
-        KernelDefect::LoopFolded => "its loop was folded away",
-        KernelDefect::Devirtualised => "no indirect branch executes",
+        KernelDefect::LoopFolded => "the loop was optimised away",
+        KernelDefect::Devirtualised => "its call was devirtualised, so no indirect branch executes",
         KernelDefect::Inlined => "its call was inlined",
         KernelDefect::TypesMerged => "different types reach the same code",
-        KernelDefect::PaddingExecuted => "padding executes in its loop or its method",
-        KernelDefect::PlacementsCoincide => "its placements coincide",
-        KernelDefect::PlacementsDiffer => "its placements are different code",
+        KernelDefect::PaddingExecuted => "alignment no-ops execute in the loop or in its method",
+        KernelDefect::PlacementsCoincide => "two of its copies start at the same offset in a cache line",
+        KernelDefect::PlacementsDiffer => "its copies at different addresses have different instructions",
     }
 }
 

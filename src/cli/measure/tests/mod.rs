@@ -164,7 +164,7 @@ fn a_baseline_that_drops_out_of_a_sweep_is_replaced() {
     let text = text_for_equal_times("--sweep handles --mechanisms rust-generic,rust-dyn,cpp-virtual");
     for expected in [
         "cpp-virtual is as fast as rust-dyn from one handle to 16 objects to 64 handles for each object",
-        "rust-generic is as fast as rust-dyn at 1 handle for each object. No other step",
+        "rust-generic is as fast as rust-dyn at 1 handle for each object. The other steps give no verdict",
     ] {
         assert!(text.contains(expected), "{text}");
     }

@@ -95,7 +95,7 @@ impl SweepTable {
             return 1;
         }
 
-        let rival = body.strip_prefix("no step decides between ").unwrap_or(body).split(' ').next().unwrap();
+        let rival = body.strip_prefix("no step shows whether ").unwrap_or(body).split(' ').next().unwrap();
         let mut findings = 0;
         let mut steps_with_finding = 0;
         for sentence in body.split(". ") {
@@ -114,7 +114,9 @@ impl SweepTable {
             } else if let Some(quotation) = sentence.strip_prefix("At ") {
                 self.check_quoted_comparison(rival, quotation, paragraph);
             } else {
-                assert!(sentence.contains("step decides"), "{sentence} wasn't understood");
+                let is_undecided =
+                    sentence.starts_with("no step shows") || sentence.ends_with("give no verdict");
+                assert!(is_undecided, "{sentence} wasn't understood");
             }
         }
 

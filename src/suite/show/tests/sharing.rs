@@ -71,7 +71,7 @@ fn of_both_states_the_figure_is_the_free_cores_and_the_other_is_beside_it() {
     let report = both.report();
     let note = shared_core_note(report.evidence.named("cached-log").unwrap(), &both.machine).unwrap();
     assert!(note.contains(&format!("c-fat {:.2}", fat_figures(&only_shared).cycles)), "{note}");
-    assert!(!report.describe_run().warnings.concat().contains("no free core"));
+    assert!(!report.describe_run().warnings.concat().contains("kept sharing the core"));
     assert!(!answer_to(COST_QUESTION, &both).contains("shared"));
 }
 
@@ -82,7 +82,7 @@ fn a_shared_core_alone_is_labelled_and_decides_nothing_between_unlike_code() {
     run.retain_scenarios(|scenario| scenario.name != "cached-early");
 
     assert_eq!(fat_figures(&run).own_core, 0.0);
-    assert!(run.report().describe_run().warnings[0].contains("a spell with no free core"));
+    assert!(run.report().describe_run().warnings[0].contains("Another thread kept sharing the core"));
 
     let answer = answer_to(COST_QUESTION, &run);
     assert!(answer.contains(" ns) (shared core). That is"), "{answer}");

@@ -133,9 +133,9 @@ impl Callgrind {
 
         // Without symbols, callgrind can't find the two functions that mark a counted call.
         let cause = if symbols::is_stripped() {
-            "callgrind counted nothing, since the program is stripped: build without `strip`"
+            "callgrind counted nothing, since vtable-bench is stripped: build it without `strip`"
         } else {
-            "valgrind ran, and left no counts that can be read"
+            "valgrind ran, but left no counts that can be read: try a newer valgrind"
         };
         Err(scratch::blame_full_disk(anyhow!(cause)))
     }
