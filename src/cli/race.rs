@@ -36,7 +36,7 @@ const MAX_SIZES: usize = 16;
 
 /// Runs a race of source files or of commands, and returns what to print.
 pub fn race(arguments: RaceArguments, command_line: String) -> Result<String> {
-    ensure!(cfg!(target_os = "linux"), "a race needs Linux, and its linkers");
+    ensure!(cfg!(target_os = "linux"), "`race` works only on Linux");
     let RaceArguments { rivals, flags, markdown, commands } = &arguments;
     let output = OutputFlags { markdown: *markdown, ..OutputFlags::from_json_flag(flags.json) };
     if rivals.is_empty() {
@@ -122,7 +122,7 @@ fn check_counts(given: CommandFlags) -> Result<()> {
     let workload_count = if given.are_runs_workloads() { given.runs.len() } else { 1 };
     ensure!(
         workload_count <= MAX_WORKLOADS,
-        UsageError(format!("a race takes at most {MAX_WORKLOADS} workloads"))
+        UsageError(format!("a race takes at most {MAX_WORKLOADS} workloads: give --run fewer times"))
     );
 
     let name_count = given.names.len();
@@ -130,15 +130,15 @@ fn check_counts(given: CommandFlags) -> Result<()> {
     ensure!(
         name_count <= given.rival_count(),
         UsageError(format!(
-            "--name is given {name_count} times, for {}",
+            "--name is given {name_count} times, but the race has only {}",
             count_with_noun(given.rival_count(), "rival")
         ))
     );
     ensure!(
         label_count <= workload_count,
         UsageError(format!(
-            "--label is given {label_count} times, for {}. Each --run is a workload only if there are several revisions \
-             or builds. Otherwise it is a rival, which --name names",
+            "--label is given {label_count} times, but the race has only {}. Each --run is a workload only if there \
+             are several revisions or builds. Otherwise each --run is a rival: use --name to name it",
             count_with_noun(workload_count, "workload")
         ))
     );
@@ -165,7 +165,9 @@ fn print_legend(given: CommandFlags, request: &CommandRaceRequest) {
 pub fn check_build_count(builds: usize) -> Result<()> {
     ensure!(
         builds <= MAX_RIVALS,
-        UsageError(format!("a race takes at most {MAX_RIVALS} builds, of all its rivals together"))
+        UsageError(format!(
+            "a race takes at most {MAX_RIVALS} builds in all: give fewer rivals, or fewer ways to build each"
+        ))
     );
     Ok(())
 }
@@ -174,7 +176,10 @@ impl RaceFlags {
     /// Returns the distinct sizes from every use of `--size`, in rising order. There are none if it wasn't given.
     pub fn sorted_sizes(&self) -> Result<Vec<u64>> {
         let sizes = self.sizes.iter().flat_map(|list| &list.0).copied().sorted().dedup().collect_vec();
-        ensure!(sizes.len() <= MAX_SIZES, UsageError(format!("a race takes at most {MAX_SIZES} sizes")));
+        ensure!(
+            sizes.len() <= MAX_SIZES,
+            UsageError(format!("a race takes at most {MAX_SIZES} sizes: give --size fewer values"))
+        );
         Ok(sizes)
     }
 
@@ -187,8 +192,11 @@ impl RaceFlags {
         for compiler in &compilers {
             if !languages.contains(&compiler.language) {
                 warn(&format!(
-                    "No rival is in {}, so \"{}\" builds nothing.",
-                    compiler.language, compiler.text
+                    "{} \"{}\" has no effect, since there is no {} rival. Remove it, or use the flag for your rivals' \
+                     language: --cc for C, --cxx for C++ or --rustc for Rust.",
+                    compiler.flag(),
+                    compiler.text,
+                    compiler.language
                 ));
             }
         }
@@ -252,7 +260,13 @@ impl RaceFlags {
             bail!(ErrorWithStatus { exit_status, message: format!("the gate failed. {reasons}") });
         }
         if gate.outcome() == GateOutcome::Undecided {
-            warn(&format!("{reasons} The gate passes all the same, unless you add --strict."));
+            let mut warning = format!(
+                "{reasons} The gate passes all the same. To make it fail in such a case, add --strict."
+            );
+            if !gate.undecided.is_empty() {
+                warning += " A longer --budget may give a clear answer.";
+            }
+            warn(&warning);
         } else if !output.json && !output.markdown {
             text += &format!("\n\nThe gate passed. {reasons}");
         }

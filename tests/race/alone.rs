@@ -136,7 +136,7 @@ fn a_folders_own_programs_are_left_out_and_a_rival_may_have_a_main() {
     fixture.write("library/tests/first.c", "int main(void) { return 0; }");
     fixture.write("library/tests/second.c", "#include <a_test_framework.h>\nint main(void) { return 0; }");
     let printed = fixture.race("library --cc 'cc -O2 -flto' --size 300").succeeds();
-    assert_says(printed, &["Left out of library: first.c and second.c, which define main."]);
+    assert_says(printed, &["The build of library leaves out first.c and second.c, which define main."]);
 
     // A Rust rival's own `main` isn't run. Its file is still the crate's root, for `mod` and for `crate::`.
     fixture.write("code/parts.rs", "pub fn seven() -> u64 { crate::SEVEN }");
@@ -218,7 +218,7 @@ fn a_package_gets_what_cargo_gives_it_and_its_folder_stays_as_it_was() {
     // As with Cargo, RUSTFLAGS replaces the configured flags, so the rival's check for `popcnt` fails.
     assert_says(race("all/tuned").env("RUSTFLAGS", "-Cdebuginfo=0").fails(1), &["popcnt"]);
 
-    assert_says(race("all").fails(1), &["workspace's root", "are in tuned"]);
+    assert_says(race("all").fails(1), &["root of a Cargo workspace", "are in tuned"]);
     assert_says(race("all/tool").fails(1), &["has no library", "src/lib.rs"]);
 
     assert!(contents(fixture.path("all")) == files_before);

@@ -142,3 +142,13 @@ fn a_compiler_that_is_named_in_a_variable_is_warned_of() {
     assert_says(stderr_with_cc_set("broken.c"), &["CC=\"my-cc\" is ignored", "--cc"]);
     assert!(!stderr_with_cc_set("broken.c --cc 'cc -O1'").contains("is ignored"));
 }
+
+#[test]
+fn a_compiler_for_no_rivals_language_is_warned_of() {
+    // The rival doesn't compile, which ends the race soon after any warning.
+    let fixture = RaceFixture::new();
+    fixture.write("broken.c", "this isn't C");
+
+    let stderr = fixture.race("broken.c --cxx 'c++ -O1'").fails(1);
+    assert_says(stderr, &["--cxx \"c++ -O1\" has no effect", "no C++ rival", "--cc for C"]);
+}

@@ -195,7 +195,7 @@ fn without_its_tools_a_race_says_what_it_lacks_and_goes_on() {
 
     // The PGO build is skipped, padding stands in for lld's shuffling, and the tracer counts in place of callgrind.
     assert_says(&printed, &["Skipped sum [sh future-clang -O2 +pgo]", "apt install llvm-999"]);
-    assert_says(&printed, &["only 16 placements"]);
+    assert_says(&printed, &["weren't shuffled", "to 16 different offsets"]);
     assert_eq!(fixture.record_of_first_size()["entries"][0]["pass"]["measured"]["is_traced"], true);
 }
 

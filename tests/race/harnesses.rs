@@ -89,10 +89,13 @@ fn google_benchmark_runs_each_benchmark_alone_from_within_a_script_and_however_m
 fn a_harness_runs_as_it_was_typed_if_the_user_has_set_its_times_or_how_it_runs() {
     let Some(fixture) = fixture_with_google_benchmark() else { return };
     for (command, reason) in [
-        ("./google --benchmark_filter=work --benchmark_min_time=0.02", "sets the harness's own times"),
-        ("BENCHMARK_REPETITIONS=2 ./google --benchmark_filter=work", "sets the harness's own times"),
+        ("./google --benchmark_filter=work --benchmark_min_time=0.02", "sets how long the harness runs"),
+        ("BENCHMARK_REPETITIONS=2 ./google --benchmark_filter=work", "sets how long the harness runs"),
         ("nice ./google --benchmark_filter=work --benchmark_format=csv", "runs under nice"),
-        ("./google --benchmark_filter=work --benchmark_format=json <boxed.rs", "is given input"),
+        (
+            "./google --benchmark_filter=work --benchmark_format=json <boxed.rs",
+            "standard input is redirected",
+        ),
     ] {
         let document = race(&fixture, [command, &format!("SLOW=2 {command}")], "--json").json();
         assert_eq!(ratios(&document), [format!("{WORK} 2.00")], "{command}");
@@ -227,7 +230,7 @@ fn printed_figures_are_raced_by_name_and_a_new_benchmark_passes_the_gate() {
     let status = |flags| exit_status(race(&fixture, CAT, flags));
     assert_eq!([status("--fail-if-slower 40"), status("--fail-if-slower 60 --strict")], [3, 0]);
     assert_eq!([status("--fail-if-slower 50"), status("--fail-if-slower 50 --strict")], [0, 4]);
-    assert_says(race(&fixture, CAT, "--interleave").fails(1), &["leave --interleave out"]);
+    assert_says(race(&fixture, CAT, "--interleave").fails(1), &["race again without --interleave"]);
 }
 
 #[test]

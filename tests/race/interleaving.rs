@@ -96,7 +96,7 @@ fn rivals_take_turns_for_each_reason_that_interleaving_would_be_unsafe() {
         (["read out.txt", "write out.txt"], "", "b writes to a file that a uses too"),
         (["plain", "socket"], "", "b uses a socket"),
         (["plain", "sleep"], "", "b waits for"),
-        (["plain", "plain | ./spin plain"], "", "b has several threads or processes"),
+        (["plain", "plain | ./spin plain"], "", "b runs several threads or processes"),
         (["plain", "plain; ./privileged"], "", "the files that b uses couldn't be watched"),
         (["plain", "plain"], "--prepare true", "its own --prepare"),
         (["plain", "plain"], "--no-interleave", "--no-interleave was given"),
@@ -129,7 +129,7 @@ fn slices_that_slow_a_rival_give_way_to_turns_or_grow_if_they_were_asked_for() {
     let fixture = fixture_with_spin_program();
     // At first a slice lasts 2 ms, so a loss of 3 ms in each doubles the second rival's time.
     let modes = ["cold 0", "cold 3000"];
-    assert_says(method(&race_spins(&fixture, modes, "")), &["took turns", "short slices slow b"]);
+    assert_says(method(&race_spins(&fixture, modes, "")), &["took turns", "interleaving slows b down"]);
 
     let forced = race_spins(&fixture, modes, "--interleave");
     assert_says(method(&forced), &["The slices were lengthened"]);

@@ -289,8 +289,8 @@ fn a_link_order_that_cant_be_varied_is_reported_and_the_race_goes_on() {
     fixture.shell("c++ -O0 app.cpp lib.cpp -o ready");
 
     for (arguments, cause) in [
-        (format!("--build 'cp ready app' {RUN_APP}"), "no link that could be caught"),
-        ("--build make --run './ready log'".to_owned(), "runs none of the files that its build linked"),
+        (format!("--build 'cp ready app' {RUN_APP}"), "didn't see the build run a linker"),
+        ("--build make --run './ready log'".to_owned(), "runs none of the files that the build linked"),
     ] {
         assert_says(
             fixture.race(&arguments).succeeds(),
@@ -367,7 +367,7 @@ fn a_file_that_the_build_changed_after_linking_is_raced_as_it_is() {
     ] {
         let run = "./app $NOTES/log && cksum app >>$NOTES/sums";
         let conclusion = conclusion_of_race(&fixture, &format!("make && {change}"), run);
-        assert_says(conclusion, &["the link order wasn't varied, since its build changed app"]);
+        assert_says(conclusion, &["the link order wasn't varied, since the build changed app"]);
 
         let distinct_executables = fixture.shell("sort -u $NOTES/sums | wc -l; rm $NOTES/sums");
         assert_eq!(distinct_executables, "1", "{change}");
@@ -396,7 +396,7 @@ fn a_program_that_behaves_differently_once_it_is_relinked_is_raced_as_it_was() {
         let conclusion = conclusion_of_race(&fixture, "make && cksum app >sum", run);
         assert_says(
             conclusion,
-            &["a relinked executable failed or printed something else, so the original was raced"],
+            &["a relinked executable failed or printed different output, so the original was raced"],
         );
 
         // The last six runs are the timed ones. Each must log what the first run did, which had the original.

@@ -271,11 +271,11 @@ fn a_run_that_changes_many_files_is_guarded_by_the_kernel_and_not_audited() {
     let race = || project.race(&format!("--build make --run '{changes}; {filters}'"));
     let error =
         project.error(&mut with_pre_exec(race(), || forbid_syscall(libc::SYS_landlock_create_ruleset)));
-    assert_says(error, &["changes so many files", "lacks the Landlock"]);
+    assert_says(error, &["changes so many files", "lacks Landlock version 3"]);
 
     // SAFETY: with these arguments, the call only returns the version of Landlock.
     if unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, 0, 0, 1) } < 3 {
-        return skip("this system lacks the Landlock of Linux 6.2");
+        return skip("this system lacks Landlock version 3, which came with Linux 6.2");
     }
     project.shell("rm $NOTES/filters");
     assert_eq!(project.versions(&mut race()), "2");

@@ -136,7 +136,9 @@ impl<'a> RivalBuilder<'a> {
         };
         compiled.map_err(with_remedy).map_err(|error| match join_with_and(self.left_out()) {
             names if names.is_empty() => error,
-            names => error.context(format!("without its files that define main ({names})")),
+            names => {
+                error.context(format!("the build left out the files that define main ({names}), and failed"))
+            }
         })
     }
 
@@ -179,7 +181,7 @@ impl<'a> RivalBuilder<'a> {
     /// The outer error is a failure of the rival itself during its training, and the inner one is a failure of a tool.
     fn build_trained(&self, train: Train) -> Result<Result<(CompilerOutput, Option<u64>)>> {
         let instrumented = PgoProfile::prepare(self.toolchain, self.out).and_then(|profile| {
-            let remedy = "a build that counts its branches failed: install the compiler's profiling library \
+            let remedy = "the instrumented build for PGO failed: install the compiler's profiling library \
                 (for clang, `apt install libclang-rt-dev`)";
             let compiled = self.compile(&profile.instrumentation_flags()).context(remedy)?;
             let program = self.out.join("counting");
@@ -200,8 +202,9 @@ impl<'a> RivalBuilder<'a> {
             pgo::check_used(&compiled.warnings)?;
             anyhow::Ok((compiled, self.empty_bytes(&flags)))
         };
-        Ok(optimise()
-            .context("its profile couldn't be used: check that the compiler's own tools are installed"))
+        let remedy = "the profile from the PGO training run couldn't be used: check that the compiler's \
+            profiling tools are installed";
+        Ok(optimise().context(remedy))
     }
 
     fn folder(&self, name: &str) -> Result<PathBuf> {
@@ -261,7 +264,9 @@ impl<'a> RivalBuilder<'a> {
             is_shuffled: link_orders.is_shuffled(),
             code_bytes: match empty_bytes {
                 Some(empty) => Reading::Measured(program.loaded_bytes().saturating_sub(empty)),
-                None => Reading::Missing("its command can't build an empty rival to compare with".into()),
+                None => Reading::Missing(
+                    "the compiler command couldn't build the empty program whose size is subtracted".into(),
+                ),
             },
             keeps_indirect_call: keeps_indirect_call(&program),
         };

@@ -67,7 +67,9 @@ impl<'a> Package<'a> {
             let target = [("name", program.into()), ("path", file.display().to_string())];
             let programs = manifest.entry("bin").or_insert(Value::Array(Vec::new())).as_array_mut();
             let target = Table::from_iter(target.map(|(key, value)| (key.into(), value.into())));
-            programs.context("its `bin` isn't a list")?.push(target.into());
+            programs
+                .context("`bin` in its Cargo.toml isn't an array: write each target as [[bin]]")?
+                .push(target.into());
         }
         // A program can use only Cargo's default kind of library, an rlib.
         if let Some(Value::Table(library)) = manifest.get_mut("lib") {
@@ -117,7 +119,7 @@ impl<'a> Package<'a> {
                 _ => {}
             }
         }
-        let program = PathBuf::from(program.context("Cargo built no program")?);
+        let program = PathBuf::from(program.context("Cargo succeeded, but reported no executable")?);
         Ok(CompilerOutput {
             dependency_lists: vec![program.with_extension("d")],
             program,
@@ -157,7 +159,9 @@ impl<'a> Package<'a> {
 }
 
 fn cargo(toolchain: &Toolchain) -> Result<Command> {
-    let program = which::which("cargo").ok().context("`cargo` wasn't found, and a package needs it")?;
+    let program = which::which("cargo")
+        .ok()
+        .context("it is a Cargo package, and `cargo` wasn't found: install Cargo, or add it to the PATH")?;
     let mut command = toolchain.tool(&program);
     command.args(toolchain.compiler.head.iter().filter(|word| word.starts_with('+')));
     Ok(command)
@@ -180,13 +184,13 @@ fn library(metadata: &Metadata, manifest: &Path) -> Result<(String, String)> {
             .filter_map(|member| member.manifest_path.parent()?.strip_prefix(&metadata.workspace_root).ok());
         let folders = join_with_and(folders);
         let hint = if folders.is_empty() {
-            "none has a library".into()
+            "no member has a library".into()
         } else {
-            format!("those with a library are in {folders}")
+            format!("the members with a library are in {folders}")
         };
         bail!(
-            "it is a workspace's root, and no package: pass the folder of the member whose library has race_setup and \
-             race_run ({hint})"
+            "it is the root of a Cargo workspace, and isn't a package itself: pass the folder of the member whose \
+             library has race_setup and race_run ({hint})"
         )
     };
     let remedy =

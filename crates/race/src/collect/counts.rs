@@ -97,7 +97,7 @@ impl PassCounter<'_> {
         );
         ensure!(
             !["retpoline", "-mindirect-branch=thunk"].iter().any(|flag| self.command.contains(flag)),
-            "callgrind takes a retpoline for a return, and the tracer couldn't count the pass"
+            "callgrind miscounts a retpoline as a return, and the pass couldn't be counted by single-stepping either"
         );
         let ageing = (AGEING.div_duration_f64(*pass_time) as u64).min(MOST_AGEING_PASSES);
         let passes = if *changes_state { ageing } else { 0 };

@@ -54,7 +54,8 @@ impl RivalGuard {
             let used = vtable_system::private_bytes(id.as_raw() as u32).unwrap_or(0);
             ensure!(
                 used <= most_bytes,
-                "{name} was stopped {stage}, as memory ran out at {}: use a smaller --size",
+                "{name} was killed {stage}, since it was using {} and the machine was running out of memory: use a \
+                 smaller --size",
                 format_bytes(used)
             );
             Ok(())
@@ -99,6 +100,9 @@ pub fn blame(name: &str, stage: Option<DriverStage>, ending: Option<ExitStatus>,
         _ => ("crashed".into(), last_lines),
     };
     let said = said.iter().map(|line| format!("\n{line:.LONGEST_LINE$}")).join("");
-    let said = if said.is_empty() { said } else { format!(", and said:{said}") };
-    anyhow!("{name} {fate} {}{said}", stage.map_or("between two calls".into(), |stage| stage.to_string()))
+    let said = if said.is_empty() { said } else { format!(", and printed:{said}") };
+    anyhow!(
+        "{name} {fate} {}{said}",
+        stage.map_or("outside race_setup and race_run".into(), |stage| stage.to_string())
+    )
 }

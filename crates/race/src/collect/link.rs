@@ -174,7 +174,7 @@ impl LinkOrders {
 pub fn with_remedy(error: Error) -> Error {
     let complaint = error.to_string();
     if complaint.contains("linker `cc` not found") {
-        return anyhow!("Rust is linked by `cc`, which wasn't found: install gcc");
+        return anyhow!("rustc needs `cc` to link, and it wasn't found: install gcc");
     }
     let undefined = complaint.lines().filter_map(|line| Some(line.split_once("undefined")?.1));
     let words =
@@ -182,8 +182,9 @@ pub fn with_remedy(error: Error) -> Error {
     match join_with_and(FUNCTIONS.iter().filter(|function| words.contains(function))) {
         absent if absent.is_empty() => error,
         absent => anyhow!(
-            "it doesn't export {absent}. A rival defines race_setup and race_run: not static, with extern \"C\" in \
-             C++, and as #[unsafe(no_mangle)] pub extern \"C\" fn in Rust"
+            "it doesn't export {absent}. A rival must define race_setup and race_run with C linkage. In C and C++ \
+             they mustn't be static, and C++ also needs extern \"C\". In Rust, declare each as #[unsafe(no_mangle)] \
+             pub extern \"C\" fn"
         ),
     }
 }

@@ -234,7 +234,7 @@ impl SourceRaceRequest<'_> {
                     };
                     // A profile of the very items that are then measured would flatter the build.
                     rehearsal::train(launch, !self.seed)
-                        .with_context(|| format!("training at {}", format_items(size)))
+                        .with_context(|| format!("in the PGO training run at {}", format_items(size)))
                 })
             };
             let skipped = |reason: String| {
@@ -278,9 +278,9 @@ impl SourceRaceRequest<'_> {
             && rehearsal.has_constant_checksum(self.launch(first, self.sizes[0]), self.seed);
         ensure!(
             !(is_constant && rehearsal.checksum == 0),
-            "the checksum is always 0: the race_run of {} returned it for every seed and size that was tried. That \
-             can't show that rivals do the same work, and lets the compiler remove it. Return a number that depends \
-             on every item, such as their sum, and build the items from the seed",
+            "the checksum is always 0: the race_run of {} returned 0 for every seed and size that was tried. Such a \
+             checksum can't show that the rivals do the same work, and it lets the compiler remove that work. Return \
+             a number that depends on every item, such as their sum, and build the items from the seed",
             first.link_orders.name
         );
         Ok(is_constant)

@@ -67,7 +67,7 @@ impl<'a> PgoProfile<'a> {
             .map(DirEntry::into_path)
             .filter(is_counts)
             .collect_vec();
-        ensure!(!counts.is_empty(), "the training wrote no counts");
+        ensure!(!counts.is_empty(), "the training run wrote no profile data");
         let Some(merger) = &self.merger else {
             return Ok(vec!["-fprofile-use".into(), "-Wmissing-profile".into()]);
         };
@@ -75,7 +75,7 @@ impl<'a> PgoProfile<'a> {
         run(self.toolchain.tool(merger).arg("merge").args(counts).arg("-o").arg(&merged))?;
         // `race_run` is the rival's timed function, so a profile without it would optimise nothing that matters.
         let shown = run(self.toolchain.tool(merger).args(["show", "--function=race_run"]).arg(merged))?;
-        ensure!(shown.printed.contains("race_run"), "the profile has nothing on race_run");
+        ensure!(shown.printed.contains("race_run"), "the profile has no data for race_run");
         Ok(self.llvm_flag("use", MERGED))
     }
 }
@@ -91,7 +91,8 @@ pub fn check_used(warnings: &str) -> Result<()> {
 /// Finds the `llvm-profdata` of the compiler's own LLVM, since the format changes from one version to the next.
 fn merger(toolchain: &Toolchain) -> Result<PathBuf> {
     const TOOL: &str = "llvm-profdata";
-    let version = llvm_version(&toolchain.about).context("the compiler doesn't say which LLVM it is")?;
+    let version = llvm_version(&toolchain.about)
+        .context("PGO needs the compiler's LLVM version, which the compiler doesn't print")?;
     let (own, remedy) = match toolchain.compiler.language {
         Language::Rust => {
             (toolchain.rust_libraries()?.join("../bin").join(TOOL), "rustup component add llvm-tools".into())
@@ -106,7 +107,7 @@ fn merger(toolchain: &Toolchain) -> Result<PathBuf> {
             .is_ok_and(|said| llvm_version(&said.printed) == Some(version))
     };
     let mut candidates = [own, format!("{TOOL}-{version}").into(), TOOL.into()].into_iter();
-    candidates.find(matches).with_context(|| format!("it needs the {TOOL} of LLVM {version}: run `{remedy}`"))
+    candidates.find(matches).with_context(|| format!("PGO needs {TOOL} from LLVM {version}: run `{remedy}`"))
 }
 
 fn llvm_version(about: &str) -> Option<u32> {

@@ -59,7 +59,8 @@ impl RivalLaunch<'_> {
         let mut child = Child::spawn(adjust(&mut command)).map_err(|error| match error.kind() {
             ErrorKind::PermissionDenied => {
                 anyhow!(
-                    "can't start {}: TMPDIR is mounted noexec, and must be set to another folder",
+                    "can't start {}: permission was denied, probably because the folder for temporary files is \
+                     mounted noexec. Set TMPDIR to another folder",
                     self.name
                 )
             }

@@ -89,7 +89,8 @@ pub fn linker(folder: &Path, out: &Path) -> Result<LinkCommand> {
     let command = fs::read_to_string(out.join(LINK))?.replace("\\'", "'");
     // The command starts with environment variables, whose names are the only words that aren't in quotes.
     let start = command.find(" \"").filter(|_| !command.starts_with('"')).unwrap_or(0);
-    let mut arguments = shlex::split(&command[start..]).context("rustc's link can't be read")?;
+    let mut arguments =
+        shlex::split(&command[start..]).context("can't parse the linker command that rustc printed")?;
     let head = arguments.drain(..1).collect_vec();
     if let Some(output) = arguments.iter().position(|word| word == "-o") {
         arguments.drain(output..output + 2);

@@ -70,7 +70,10 @@ fn contents(path: &Path) -> Result<(Language, Vec<PathBuf>)> {
     };
     let entries = WalkDir::new(path).sort_by_file_name().into_iter().filter_entry(is_wanted);
     let paths: Vec<_> = entries.take(MOST_ENTRIES + 1).map_ok(DirEntry::into_path).try_collect()?;
-    ensure!(paths.len() <= MOST_ENTRIES, "it holds over {MOST_ENTRIES} files: name the rival's own folder");
+    ensure!(
+        paths.len() <= MOST_ENTRIES,
+        "it holds over {MOST_ENTRIES} files: give a folder that holds only the rival's source"
+    );
     let is_native =
         |file: &PathBuf| file.is_file() && matches!(language_of(file), Some(Language::C | Language::Cpp));
     let files = paths.into_iter().filter(is_native).collect_vec();

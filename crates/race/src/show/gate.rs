@@ -52,7 +52,7 @@ fn describe_case(GateCase { scenario, rival, comparison }: &GateCase) -> String 
 
 fn describe_unmeasured(unmeasured: &Unmeasured) -> String {
     match unmeasured {
-        Unmeasured::NoRival => "the baseline has no rival".into(),
+        Unmeasured::NoRival => "there is no rival to compare with the baseline".into(),
         Unmeasured::Timer(failure) => failure.to_string(),
         Unmeasured::Time(reason) => reason.to_string(),
         Unmeasured::Skipped { name, reason } => format!("{name} was skipped, since {reason}"),

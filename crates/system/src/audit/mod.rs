@@ -105,7 +105,7 @@ pub fn check() -> Result<()> {
     })?;
     ensure!(
         output.status.success() && auditor.0.load(Ordering::Relaxed),
-        "a child's memory can't be read, as when kernel.yama.ptrace_scope is above 1"
+        "a child process's memory can't be read, which happens if the sysctl kernel.yama.ptrace_scope is above 1"
     );
     Ok(())
 }

@@ -23,11 +23,13 @@ impl Confinement {
         let writes = AccessFs::from_write(ABI::V3);
         let ruleset =
             Ruleset::default().set_compatibility(CompatLevel::HardRequirement).handle_access(writes);
-        let ruleset =
-            ruleset.and_then(Ruleset::create).ok().context("this system lacks the Landlock of Linux 6.2")?;
+        let ruleset = ruleset
+            .and_then(Ruleset::create)
+            .ok()
+            .context("this system lacks Landlock version 3, which came with Linux 6.2")?;
         let ruleset = ruleset.add_rules(landlock::path_beneath_rules(places, writes))?;
         let descriptor: Option<OwnedFd> = ruleset.into();
-        Ok(Self(Arc::new(descriptor.context("Landlock made no ruleset")?)))
+        Ok(Self(Arc::new(descriptor.context("a Landlock ruleset couldn't be created")?)))
     }
 
     /// Arranges for `command` to be confined once it is started, with all that it starts in turn.

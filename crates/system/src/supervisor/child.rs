@@ -172,7 +172,10 @@ impl StatusChanges {
             match change.status.stopped_signal() {
                 None => return Ok(Some(change)),
                 Some(libc::SIGTTIN | libc::SIGTTOU) => {
-                    bail!("it asks for the terminal, which it can't have: give it its input in a file")
+                    bail!(
+                        "it tried to use the terminal, which a background process can't do: have it read its input \
+                         from a file"
+                    )
                 }
                 Some(_) => {}
             }

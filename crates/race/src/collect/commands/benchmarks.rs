@@ -52,7 +52,7 @@ pub fn find(rivals: &[BuiltRival], workload: usize, first_runs: &[FirstRun]) -> 
         let results = &first.run.benchmarks.results;
         ensure!(
             results.values().map(Vec::len).sum::<usize>() <= MAX_SCENARIOS,
-            "there are over {MAX_SCENARIOS} benchmarks: have the harness filter them"
+            "a race takes at most {MAX_SCENARIOS} benchmarks: add a filter to the harness's command in --run"
         );
         let named = results.iter().map(|(printed_name, results)| NamedResults {
             printed_name,
@@ -70,11 +70,14 @@ pub fn find(rivals: &[BuiltRival], workload: usize, first_runs: &[FirstRun]) -> 
     }
     if matching.benchmarks.is_empty() {
         let SkippedBenchmark { name, reason, .. } = &matching.skipped[0];
-        bail!("the rivals print benchmarks, and none can be raced. As for {name}, {reason}");
+        bail!(
+            "the rivals print benchmark results, but none can be raced. For example, {name} was skipped, since \
+             {reason}"
+        );
     }
 
     if let Some(harness) = first_runs.iter().find_map(unreadable_harness) {
-        let reason = "its results can't be read".into();
+        let reason = "the race can't read that harness's output".into();
         matching.skipped.push(SkippedBenchmark {
             name: format!("all that {harness} ran"),
             reason,
@@ -96,8 +99,9 @@ fn check_it_printed_results(rival: &str, first: &FirstRun) -> Result<()> {
     let harness = first.harnesses.last().map_or("a benchmark harness", |harness| harness.kind.name());
     ensure!(
         !is_readable_harness(first) || !first.run.benchmarks.results.is_empty(),
-        "{rival} runs {harness}, and printed no result that can be read. A harness runs for a set time, so its own \
-         time says nothing. Check that its filter matches a benchmark, and don't redirect its output"
+        "{rival} runs {harness}, but printed no result that the race can read. A harness runs for a set time, so the \
+         race can't time the whole command instead. Check that the harness's filter matches a benchmark, and don't \
+         redirect its output"
     );
     Ok(())
 }
@@ -117,7 +121,7 @@ pub fn drivers(
         for name in driver.unprinted_benchmarks(|name| first.run.benchmarks.results.contains_key(name)) {
             matching.skipped.push(SkippedBenchmark {
                 name: HarnessOutput::shown_name(name, rival.folder()),
-                reason: format!("its program printed no result that can be read in {}", rival.name()),
+                reason: format!("its harness printed no readable result for it in {}", rival.name()),
                 is_new: false,
             });
         }
@@ -136,11 +140,14 @@ pub fn check_driving(
 ) -> Result<(), String> {
     let observations = first_runs.iter().flat_map(|first| &first.seen);
     if let Some(wrapper) = observations.clone().find_map(|seen| seen.wrapper) {
-        return Err(format!("it runs under {wrapper}, which could go before vtable-bench instead"));
+        return Err(format!(
+            "the harness runs under {wrapper}. To have each benchmark timed alone, run vtable-bench itself under \
+             {wrapper} instead"
+        ));
     }
     // If each command builds `./bench` in its own way, that path now holds only the last rival's.
     if observations.permutations(2).any(|pair| pair[0].changes_harness_of(pair[1])) {
-        return Err("one command changes a file that another's harness needs".into());
+        return Err("one rival's command changes a file that another rival's harness needs".into());
     }
     for (index, driver) in drivers.iter().enumerate() {
         if let Some(obstacle) = driver.obstacle {
@@ -160,7 +167,10 @@ pub fn check_driving(
             if !(0..TRIES)
                 .any(|_| time_alone(rival, index, driver, benchmark, runner).is_ok_and(is_as_in_warm_up))
             {
-                return Err(format!("{} fails or takes another time when it runs alone", benchmark.name));
+                return Err(format!(
+                    "{} fails or takes a very different time when it runs alone",
+                    benchmark.name
+                ));
             }
         }
     }
@@ -210,11 +220,14 @@ fn time_in(
     let rival = rival.name();
     let name = &benchmark.name;
     let results = printed.results.get(&benchmark.printed_names[index]);
-    let result = results
-        .and_then(|results| results.get(benchmark.occurrence))
-        .with_context(|| format!("{rival} printed {name} in one run and not in another"))?;
+    let result = results.and_then(|results| results.get(benchmark.occurrence)).with_context(|| {
+        format!("{rival} printed a result for the benchmark {name} in its warm-up, but not in a later run")
+    })?;
     let time =
         result.clone().map_err(|error| anyhow!("in {rival}, the benchmark {name} reports: {error}"))?;
-    ensure!(time.unit == benchmark.first_results[index].unit, "{rival} gives {name} in a unit that changes");
+    ensure!(
+        time.unit == benchmark.first_results[index].unit,
+        "{rival} reported the benchmark {name} in one unit in its warm-up, and in another in a later run"
+    );
     Ok(time)
 }

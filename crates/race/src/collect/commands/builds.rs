@@ -31,8 +31,8 @@ pub fn build_all<'a>(
             .collect();
     };
     audit::check().context(
-        "a race of builds has to watch what they do with your files, and this system won't let it. Build each rival \
-         yourself, and race them with --run alone. The cause",
+        "a race with --rev or --build has to watch which files your commands use, and this system doesn't allow that. \
+         Build each rival yourself, and race them with --run alone. The cause",
     )?;
     let project = OriginalProject::here(revisions.iter().any(|revision| *revision != WORKING_TREE))?;
     let commits: Vec<_> = revisions.iter().map(|revision| project.commit(revision)).try_collect()?;
@@ -54,7 +54,7 @@ pub fn build_all<'a>(
             }
             anyhow::Ok(workspace)
         };
-        let workspace = copy().with_context(|| format!("can't make a copy for {}", spec.name))?;
+        let workspace = copy().with_context(|| format!("can't copy your project for {}", spec.name))?;
 
         let mut rival = BuiltRival::new(spec, Some(workspace), own_folder)?;
         build(&mut rival, || progress.set_position(rivals.len() as u64))?;

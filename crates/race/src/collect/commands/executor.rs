@@ -167,7 +167,9 @@ impl Executor for CommandExecutor<'_, '_> {
         }
         let start = Instant::now();
         for relinker in self.relinkers.iter().flatten() {
-            relinker.put_in_place(self.link_orders_timed).context("can't link a build again")?;
+            relinker
+                .put_in_place(self.link_orders_timed)
+                .context("can't relink a rival in a new link order")?;
         }
         let linking = start.elapsed();
 

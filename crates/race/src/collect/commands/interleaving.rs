@@ -119,7 +119,10 @@ impl MethodChooser<'_, '_> {
         match effects.first() {
             Some(&(rival, SliceEffect::Slower)) => choice.method.avoid_bias(self.rivals[rival].name()),
             Some(&(rival, SliceEffect::LessWork)) => {
-                let reason = format!("{} does less work when it is paused", self.rivals[rival].name());
+                let reason = format!(
+                    "{} uses less CPU time when it is interleaved, as if it ran until a deadline",
+                    self.rivals[rival].name()
+                );
                 choice.method = TimingMethod::Turns { reason: Some(reason) };
             }
             None => {}
@@ -129,7 +132,7 @@ impl MethodChooser<'_, '_> {
 
     fn interleave_if_possible(&mut self) -> Result<MethodChoice> {
         if let Some(misfit) = self.find_misfit(MAX_UNCHARGED_SHARE_IF_FORCED, 0)? {
-            let refusal = format!("{misfit}, which slices on one CPU can't time: leave --interleave out");
+            let refusal = format!("{misfit}, so it can't be interleaved: race again without --interleave");
             return Ok(MethodChoice {
                 refusal: Some(refusal),
                 ..MethodChoice::slices(SHORTEST_SLICE, true, &[])
@@ -203,7 +206,7 @@ impl MethodChooser<'_, '_> {
                 if works_outside_its_group(&run) {
                     let name = rival.name();
                     return Ok(Some(format!(
-                        "{name} works in a process group of its own, as under `timeout`"
+                        "{name} does its work in a separate process group, as a command under `timeout` does"
                     )));
                 }
                 activity.extend(run.activity);
@@ -287,7 +290,7 @@ impl TimingMethod {
     pub(super) fn avoid_bias(&mut self, rival: &str) {
         match self {
             Self::Slices { slice_nanos, is_forced: true } => *slice_nanos *= SLICE_GROWTH,
-            _ => *self = Self::Turns { reason: Some(format!("short slices slow {rival} down")) },
+            _ => *self = Self::Turns { reason: Some(format!("interleaving slows {rival} down")) },
         }
     }
 }
@@ -332,7 +335,7 @@ fn misfit(activity: &[GroupActivity], max_share: f64) -> Option<String> {
     if waiting > max_share {
         Some(format!("waits for {} of its time", format_percent(waiting)))
     } else if share_of_polls(further_threads, activity) > max_share {
-        Some("has several threads or processes at work at once".into())
+        Some("runs several threads or processes at once".into())
     } else {
         None
     }

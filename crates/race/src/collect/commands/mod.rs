@@ -60,7 +60,8 @@ use workload::{RoundContext, TimedWorkload};
 /// The time that a race may spend after its builds, unless the user gives a budget.
 const USUAL_BUDGET: Duration = Duration::from_secs(60);
 /// The reason that a rival was no longer relinked. It follows the words "the link order wasn't varied, since".
-const MISBEHAVED: &str = "a relinked executable failed or printed something else, so the original was raced";
+const MISBEHAVED: &str =
+    "a relinked executable failed or printed different output, so the original was raced";
 
 /// A race of commands that has been asked for.
 pub struct CommandRaceRequest<'a> {
@@ -80,7 +81,7 @@ impl CommandRaceRequest<'_> {
     /// Runs the whole race, and returns its part of the record.
     pub fn run(&self, machine: &mut Machine, goal: RaceGoal) -> Result<CommandRace> {
         let began = Instant::now();
-        let cpu = machine.pinned_cpu.context("the system wouldn't say which CPUs the race may use")?;
+        let cpu = machine.pinned_cpu.context("can't find out which CPUs this process may run on")?;
         let folder = scratch::named_folder("race")?;
         let progress = Progress::of_unknown_length();
         // Every copy's path is as long as the next one's, since that can move a program's stack.
@@ -182,7 +183,7 @@ impl CommandRaceRequest<'_> {
         let scenario_count: usize = plans.iter().map(|plan| plan.matching.benchmarks.len().max(1)).sum();
         ensure!(
             scenario_count <= MAX_SCENARIOS,
-            "there are over {MAX_SCENARIOS} benchmarks: have the harness filter them"
+            "a race takes at most {MAX_SCENARIOS} benchmarks: add a filter to the harness's command in --run"
         );
         Ok(plans)
     }

@@ -91,8 +91,8 @@ impl Planner<'_> {
         for (name, first) in named_runs.clone() {
             if let Some(harness) = benchmarks::unreadable_harness(first) {
                 return Some(format!(
-                    "{name} runs benchmarks with {harness}, which takes a set time, and only the results of Google \
-                     Benchmark, criterion and libtest can be read"
+                    "{name} runs benchmarks with {harness}, whose results the race can't read. It reads only those of \
+                     Google Benchmark, criterion and libtest"
                 ));
             }
         }
@@ -108,7 +108,8 @@ impl Planner<'_> {
     fn plan_benchmarks(&self, plan: &mut WorkloadPlan, runner: &mut CommandRunner) -> Result<()> {
         ensure!(
             self.interleaving != Interleaving::Always,
-            "these commands time their own benchmarks, and would count each other's slices: leave --interleave out"
+            "--interleave can't be used with a benchmark harness, since the harness's timer would keep running while \
+             it is paused: race again without --interleave"
         );
         plan.matching = benchmarks::find(self.rivals, plan.index, &plan.first_runs)?;
         plan.drivers = benchmarks::drivers(self.rivals, &mut plan.first_runs, &mut plan.matching, runner);

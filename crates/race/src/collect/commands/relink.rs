@@ -132,7 +132,7 @@ impl Relinker {
         }
         let pieces = ShuffledSections { count: 0, bytes: 0, largest_bytes: 0 };
         let mut relinker = Self { lld, files, folder: folder.into(), seed, pieces };
-        relinker.pieces = relinker.count_pieces().map_err(told_as("lld couldn't repeat its link"))?;
+        relinker.pieces = relinker.count_pieces().map_err(told_as("lld couldn't relink the executable"))?;
         Ok(relinker)
     }
 
@@ -161,7 +161,8 @@ impl Relinker {
                 file.places.iter().map(|place| place.original.metadata()).try_collect()?;
             let times: Vec<_> = originals.iter().map(fs::Metadata::modified).try_collect()?;
             // The command may be Cargo or Make, which must find nothing to build again.
-            File::open(&made)?.set_modified(times.into_iter().max().context("it has no place")?)?;
+            let latest = times.into_iter().max().context("the executable's path is unknown")?;
+            File::open(&made)?.set_modified(latest)?;
             for place in &file.places {
                 replace(&place.path, &made)?;
             }
@@ -189,13 +190,14 @@ impl Relinker {
 impl Relinkable {
     fn new(file: &LinkedFile, folder: &Path) -> Result<Self> {
         let link = &file.caught.link;
-        let repeated = repeat(link, folder).map_err(told_as("its link couldn't be repeated"))?;
+        let repeated =
+            repeat(link, folder).map_err(told_as("the build's linker command couldn't be repeated"))?;
         let mut places = Vec::new();
         for (number, path) in file.places.iter().enumerate() {
             let fingerprint = Executable::open(path).ok().and_then(|executable| executable.fingerprint());
             ensure!(
                 fingerprint.is_some() && fingerprint == repeated.fingerprint,
-                "its build changed {} or an input of it after linking",
+                "the build changed {}, or a file that it was linked from, after linking it",
                 file.name()
             );
             let original = folder.join(format!("original-{number}"));
@@ -220,7 +222,8 @@ fn replace(place: &Path, file: &Path) -> Result<()> {
 /// A linker's own words may name the user's symbols. They go to the terminal, and only `reason` to the record.
 fn told_as(reason: &'static str) -> impl Fn(Error) -> Error {
     move |error| {
-        vtable_system::print_to_stderr(&replace_control_codes(&format!("{error:#}")));
+        let message = format!("A rival will be timed in only one link order, since {reason}: {error:#}");
+        vtable_system::print_to_stderr(&replace_control_codes(&message));
         anyhow!(reason)
     }
 }

@@ -33,7 +33,8 @@ pub struct RepeatedLink {
 /// `folder` is a new folder, which must stay for as long as the arguments are used.
 pub fn repeat(link: &Link, folder: &Path) -> Result<RepeatedLink> {
     fs::create_dir_all(folder.join("output"))?;
-    let output = folder.join("output").join(link.output.file_name().context("the link has no output")?);
+    let output_name = link.output.file_name().context("the linker command names no output file")?;
+    let output = folder.join("output").join(output_name);
     let given = link.arguments();
 
     let mut command = Command::new(&link.linker.executable);

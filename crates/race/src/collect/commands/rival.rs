@@ -30,7 +30,8 @@ pub struct BuiltRival<'a> {
 
 impl<'a> BuiltRival<'a> {
     pub fn new(spec: &'a RivalSpec, workspace: Option<Workspace>, own_folder: &'a Path) -> Result<Self> {
-        let starting_folder = std::env::current_dir().context("the current folder is gone")?;
+        let starting_folder =
+            std::env::current_dir().context("can't find the current folder, which may have been deleted")?;
         Ok(Self { spec, workspace, own_folder, build_time: None, starting_folder })
     }
 

@@ -136,7 +136,11 @@ impl CommandRunner<'_> {
     fn check(&self, taken: Duration) -> Result<()> {
         (self.meanwhile)();
         let timeout = self.timeout.unwrap_or(Duration::MAX);
-        ensure!(taken <= timeout, "it timed out after {} s: give a longer --timeout", timeout.as_secs_f64());
+        ensure!(
+            taken <= timeout,
+            "the command timed out after {} s: give a longer --timeout",
+            timeout.as_secs_f64()
+        );
         Ok(())
     }
 
@@ -150,7 +154,7 @@ impl CommandRunner<'_> {
         for rival in rivals {
             let job = ShellJob::start(rival.command(round.workload)?, None)?;
             vtable_timer::pin_thread_to_cpu(job.shell_process().as_raw(), round.cpu)
-                .with_context(|| format!("can't keep {} to one CPU", rival.name()))?;
+                .with_context(|| format!("can't pin {} to one CPU", rival.name()))?;
             jobs.push(job);
         }
 
@@ -194,7 +198,8 @@ fn finish(job: ShellJob, rival: &BuiltRival, name: &str) -> Result<ShellOutcome>
         return Ok(ran);
     }
     if ran.status.code() == Some(1) && rival.spec.runs.iter().any(|line| line.contains('|')) {
-        explanation += "\nA pipeline fails if any of its stages does. To allow one to, write it as `{ grep x || true; }`.";
+        explanation += "\nA pipeline fails if any of its stages does. To let a stage fail, \
+            write it as `{ grep x || true; }`.";
     }
     Err(failure(&ran, name, &explanation))
 }

@@ -47,8 +47,8 @@ pub fn choose(rivals: &mut [BuiltRival], warmed: &[WarmedRival]) -> Result<()> {
         Ok(confinements) => confinements,
         Err(_) if share_of_all <= TOLERABLE_SHARE => return Ok(()),
         Err(cause) => bail!(
-            "the command changes so many files that checking each change would distort its time. The kernel can't \
-             guard your checkout in place of that, since {cause}.\n\
+            "the command changes so many files that checking each change with seccomp would distort its time. \
+             Landlock can't protect your checkout instead, since {cause}.\n\
              Build each rival yourself, and race them with --run alone."
         ),
     };

@@ -154,8 +154,8 @@ impl WarmUp {
         files.retain(|file| !is_remade && used.iter().any(|place| file.places.contains(place)));
         ensure!(
             later_links.is_empty() || !files.is_empty() || !self.builds_differ,
-            "--run builds {name} again in its own way, so the race wouldn't be between your builds: run the \
-             executable itself, or have each --build save its settings in a file, such as .cargo/config.toml"
+            "--run builds {name} again, so the race wouldn't time what --build made. Have --run start the executable \
+             directly, or have each --build save its settings in a file, such as .cargo/config.toml"
         );
         Ok(files)
     }
@@ -168,16 +168,19 @@ impl WarmUp {
         has_linked: bool,
         folder: &Path,
     ) -> Result<Relinker> {
-        ensure!(is_use_known, "the system wouldn't tell which files it runs");
-        ensure!(has_linked, "its build has no link that could be caught");
-        ensure!(!files.is_empty(), "its command runs none of the files that its build linked");
+        ensure!(is_use_known, "the race couldn't watch which executables the command runs");
+        ensure!(has_linked, "the race didn't see the build run a linker");
+        ensure!(!files.is_empty(), "the command runs none of the files that the build linked");
         Relinker::new(find_lld(folder)?, files, folder, self.seed)
     }
 }
 
 fn find_lld(temporary: &Path) -> Result<PathBuf> {
     let rustc = Toolchain::find(&CompilerCommand::usual(Language::Rust), Path::new("."), temporary);
-    Ok(lld_folder(rustc).context("Rust's linker, lld, wasn't found")?.join("ld.lld"))
+    let folder = lld_folder(rustc).context(
+        "the lld linker that comes with Rust wasn't found: install Rust with rustup, and put rustc on the PATH",
+    )?;
+    Ok(folder.join("ld.lld"))
 }
 
 /// Returns the program that the rival's command for one workload names, if it names one by a path.

@@ -89,7 +89,8 @@ impl Workspace {
         let folder = shadow.path_of(&project.current);
         ensure!(
             resolve(&folder, true).path.starts_with(shadow.top()),
-            "in that revision, the current folder is a symbolic link that leads out of the checkout"
+            "in that revision, the current folder is a symbolic link that leads out of the checkout: start the race \
+             from another folder"
         );
         // The user may be in a build folder, which no copy has.
         std::fs::create_dir_all(&folder)?;

@@ -33,7 +33,8 @@ pub fn doubts(race: &JudgedCommandRace) -> Vec<String> {
         if !timed_by_clock.is_empty() {
             let verb = if timed_by_clock.len() > 1 { "seem" } else { "seems" };
             sentences.push(format!(
-                "{} {verb} to run for a set time{place}, which says nothing of speed. Race a set amount of work instead.",
+                "{} {verb} to run for a set time{place}, which says nothing of speed. Race a set amount of \
+                 work instead.",
                 join_with_and(timed_by_clock)
             ));
         }
@@ -86,8 +87,8 @@ pub fn warnings(race: &JudgedCommandRace) -> Vec<String> {
     for workload in race.workloads() {
         for SlowWarmUp { rival, warm_up_nanos, usual_nanos } in workload.slow_warm_ups() {
             warnings.push(format!(
-                "The warm-up of {rival}{} took {}, and later runs only {}. If those reuse a cache that it made, and you \
-                 want to time the first run, delete the cache with --prepare.",
+                "The warm-up of {rival}{} took {}, and later runs only {}. The later runs may be reusing a cache that \
+                 the warm-up filled. To time runs without that cache, delete it in a --prepare command.",
                 in_workload(workload),
                 format_nanos(warm_up_nanos),
                 format_nanos(usual_nanos)
@@ -97,13 +98,16 @@ pub fn warnings(race: &JudgedCommandRace) -> Vec<String> {
     warnings
 }
 
-pub const IGNORED_INPUT: &str = "The race's own input was ignored, since each run starts with none. Redirect it within the command, as in \
-     --run './app < input'.";
+pub const IGNORED_INPUT: &str = "Standard input was ignored, since a race doesn't pass it on to your commands. \
+    Redirect the input within the command, as in --run './app < input'.";
 
 pub fn notes(race: &JudgedCommandRace) -> Vec<String> {
     let mut notes = skipped_benchmarks(race).skip(MAX_SKIPPED_IN_CONCLUSION).collect_vec();
     if let Some([a, b]) = race.twins() {
-        notes.push(format!("The builds of {a} and {b} made the same code and data."));
+        notes.push(format!(
+            "The builds of {a} and {b} made the same code and data. If you expected them to differ, check that \
+             your change reaches the executable."
+        ));
     }
 
     let largest_shares =
@@ -111,8 +115,8 @@ pub fn notes(race: &JudgedCommandRace) -> Vec<String> {
     let largest_share = largest_shares.fold(0.0, f64::max);
     if largest_share > LARGE_SECTION_SHARE {
         notes.push(format!(
-            "{} of a rival's code is in one section, within which link orders move nothing. In C and C++, \
-             -ffunction-sections gives each function a section of its own.",
+            "{} of a rival's code is in one section, so link orders can't shuffle the functions within it. In C and \
+             C++, compile with -ffunction-sections to give each function its own section.",
             capitalise(&format_percent(largest_share))
         ));
     }
@@ -149,8 +153,8 @@ fn describe_method(method: &TimingMethod) -> String {
         }
         TimingMethod::Slices { slice_nanos, .. } if *slice_nanos > SHORTEST_SLICE.as_nanos() as u64 => {
             format!(
-                "the rivals were interleaved on one CPU, as --interleave asks. The slices were lengthened to {} or more, \
-             since shorter ones slowed a rival",
+                "the rivals were interleaved on one CPU, as --interleave asks. The slices were lengthened to {} \
+                 or more, since shorter ones slowed a rival",
                 format_nanos(*slice_nanos as f64)
             )
         }

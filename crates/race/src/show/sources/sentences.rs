@@ -54,7 +54,7 @@ pub fn caveats(sizes: &[JudgedSize]) -> Vec<String> {
 
     let unoptimised = names_where(is_unoptimised);
     if !unoptimised.is_empty() {
-        notes.push(format!("The command for {unoptimised} doesn't turn the optimiser on."));
+        notes.push(format!("The compiler command for {unoptimised} doesn't turn the optimiser on."));
     }
     if let Some(caveat) = rival_builds(sizes).find_map(|(_, built)| built.caveat) {
         notes.push(caveat.into());
@@ -66,14 +66,17 @@ pub fn caveats(sizes: &[JudgedSize]) -> Vec<String> {
             .map(|(_, built)| built.max_link_orders)
             .min();
         notes.push(format!(
-            "Rust's linker, lld, couldn't be used for {padded}. So there are only {}, which move all the \
-             functions together.",
-            count_with_noun(link_orders.unwrap_or_default(), "placement")
+            "The functions of {padded} weren't shuffled, since the lld linker that comes with Rust couldn't be used. \
+             Instead, padding moved all the functions together, to {}.",
+            count_with_noun(link_orders.unwrap_or_default(), "different offset")
         ));
     }
     for (name, built) in rival_builds(sizes).filter(|(_, built)| !built.left_out.is_empty()) {
         let verb = if built.left_out.len() > 1 { "define" } else { "defines" };
-        notes.push(format!("Left out of {name}: {}, which {verb} main.", join_with_and(&built.left_out)));
+        notes.push(format!(
+            "The build of {name} leaves out {}, which {verb} main.",
+            join_with_and(&built.left_out)
+        ));
     }
     notes.extend(missing_figures(sizes));
     notes

@@ -101,7 +101,7 @@ fn the_notes_follow_the_counts_and_the_builds() {
     build.max_link_orders = 16;
     let notes = said(&run, "notes").to_string();
     for phrase in
-        ["no indirect calls in b.", "command for b doesn't turn the optimiser on", "only 16 placements"]
+        ["no indirect calls in b.", "command for b doesn't turn the optimiser on", "to 16 different offsets"]
     {
         assert!(notes.contains(phrase), "{notes}");
     }

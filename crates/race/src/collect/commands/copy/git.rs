@@ -137,7 +137,7 @@ impl Repository {
             let Some(submodule) = self.submodule(name)? else { continue };
             ensure!(
                 submodule.commit(commit).is_some(),
-                "the submodule {name} lacks the commit {commit}: fetch that"
+                "the submodule {name} lacks the commit {commit}: run `git fetch` in that submodule"
             );
             submodule.check_out(commit, &copy.join(name))?;
         }
@@ -214,6 +214,6 @@ fn answer(command: &mut Command) -> Result<Vec<u8>> {
 fn answer_to(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
     let output = supervisor::run(command, input, || Ok(()))?;
     let complaint = String::from_utf8_lossy(&output.stderr).replace('\t', "    ");
-    ensure!(output.status.success(), "git said: {}", complaint.trim());
+    ensure!(output.status.success(), "git failed: {}", complaint.trim());
     Ok(output.stdout)
 }

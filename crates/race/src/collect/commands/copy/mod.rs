@@ -43,7 +43,8 @@ pub struct OriginalProject {
 impl OriginalProject {
     /// A folder that git ignores is a project of its own, unless the race `needs_history`, or it is a build folder.
     pub fn here(needs_history: bool) -> Result<Self> {
-        let current = std::env::current_dir().context("the current folder is gone")?;
+        let current =
+            std::env::current_dir().context("can't find the current folder, which may have been deleted")?;
         let mut repository = Repository::around(&current).map_err(|error| format!("{error:#}"));
         if !needs_history && git::is_ignored(&current) && !files::is_left_by_build_system(&current) {
             repository = Err("git ignores the current folder".into());
@@ -89,8 +90,8 @@ impl OriginalProject {
         let names = files::list(&self.root, LARGEST_FOLDER, is_wanted)?;
         ensure!(
             names.is_some(),
-            "outside a git repository, the whole current folder is copied, and it has over {} files or {}: race from \
-             the project's own folder",
+            "git doesn't track the current folder, so each rival needs a copy of all of it. It is too large for that, \
+             with over {} files or over {}: start the race in the project's own folder",
             format_count(LARGEST_FOLDER.files as u64),
             format_bytes(LARGEST_FOLDER.bytes)
         );

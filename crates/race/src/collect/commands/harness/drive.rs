@@ -81,15 +81,17 @@ impl HarnessDriver {
                 continue;
             }
             if sets_times(&process) {
-                driver.obstacle = Some("the command sets the harness's own times");
+                driver.obstacle = Some("the command sets how long the harness runs");
             } else if process.has_input {
-                driver.obstacle = Some("the harness is given input");
+                driver.obstacle = Some("the harness's standard input is redirected");
             }
 
             let program = DrivenProgram::new(process, temporary_folder);
             let listing = program.as_ref().and_then(|program| run(program.list()).ok());
             let Some((program, listing)) = program.zip(listing) else {
-                driver.obstacle = driver.obstacle.or(Some("the harness couldn't be started again"));
+                driver.obstacle = driver
+                    .obstacle
+                    .or(Some("the race couldn't start the harness directly to list its benchmarks"));
                 continue;
             };
             for name in program.names_in(&listing).unique() {

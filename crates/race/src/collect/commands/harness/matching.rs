@@ -135,7 +135,8 @@ impl Matching {
         let named = by_rival.iter().flatten().collect_vec();
         if named.len() > rivals.len() || !named.iter().map(|named| named.results.len()).all_equal() {
             return Err(
-                "its name is repeated, and not equally often in each rival, so it can't be matched".into()
+                "several benchmarks have this name, and they can't be matched one to one between the rivals"
+                    .into(),
             );
         }
 
@@ -177,7 +178,7 @@ fn check_times(rivals: &[&str], times: &[Reported]) -> Result<(), String> {
         return Err(format!("its time is 0 or out of range in {out_of_range}"));
     }
     if !times.iter().map(|time| &time.unit).all_equal() {
-        return Err("the rivals give it in different units".into());
+        return Err("the rivals report its time in different units".into());
     }
     Ok(())
 }

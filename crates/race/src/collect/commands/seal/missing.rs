@@ -40,20 +40,24 @@ pub fn explain(seal: &Seal, failure: &Failure) -> String {
         let current = seal.shadow.real_path(failure.folder).unwrap_or_default();
         let names = missing.iter().map(|file| file.strip_prefix(&current).unwrap_or(file).display());
         lines += &format!(
-            "\nThat ran in a copy of your checkout, which lacks {}. A copy of a revision has only that revision's \
-             files. A copy of the working tree leaves out what git ignores, and what CMake or Cargo generated.\n\
-             Have --build make such a file, or name your own in the command as \"$VTABLE_BENCH_DIR/FILE\".",
+            "\nThe command ran in a copy of your checkout, which lacks {}. A copy of a revision has only that \
+             revision's files. A copy of the working tree leaves out what git ignores, and what CMake or Cargo \
+             generated.\n\
+             Have --build create the file, or refer to your own as \"$VTABLE_BENCH_DIR/FILE\" in the command.",
             join_with_and(names)
         );
     }
     if failure.output.contains("could not load cache") {
-        lines += "\nA copy has no folder that CMake has configured. Have --build configure one, as with `cmake -B build`.";
+        lines += "\nThe command ran in a copy of your checkout, which has no configured CMake build folder. \
+            Have --build configure one, as with `cmake -B build`.";
     }
     // Git's own refusals are routine: it tries to refresh the time of each object that it borrows.
     let mut refused = failure.trail.refusals.iter().map(|refusal| &refusal.path);
     if let Some(file) = refused.find(|file| failure.output.contains(&*file_name(file))) {
-        lines +=
-            &format!("\nIt wasn't allowed to change {}, which belongs to your checkout.", file.display());
+        lines += &format!(
+            "\nThe command wasn't allowed to change {}, which belongs to your checkout.",
+            file.display()
+        );
     }
     lines
 }

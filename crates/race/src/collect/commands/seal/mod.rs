@@ -124,7 +124,7 @@ impl Seal {
             } else if file.is_file() {
                 places.insert(file.clone());
             } else {
-                bail!("it makes files in {}, which also holds your checkout", folder.display());
+                bail!("the command creates files in {}, which also holds your checkout", folder.display());
             }
         }
         Ok(places.into_iter().collect())
@@ -151,13 +151,14 @@ impl Seal {
         } else if self.is_protected(path) {
             "your checkout links to"
         } else if is_users_code(path) {
-            "is code that you had before the race"
+            "is a program, library or source file that existed before the race"
         } else {
-            "lies outside its copy, and was too large to copy or behind a symbolic link"
+            "lies outside the rival's copy of the checkout, and was too large to copy or behind a symbolic link"
         };
         bail!(
-            "{who} tried to change {}, which {reason}. The race refused that, and the file is as it was.\n\
-             Each rival starts in its own copy of the checkout. Have it write within that, by a relative path.",
+            "{who} tried to change {}, which {reason}. The race blocked that, and the file is unchanged.\n\
+             Each rival starts in its own copy of the checkout. Have the command write within that copy, by a \
+             relative path.",
             path.display()
         )
     }
