@@ -65,6 +65,7 @@ pub struct ShuffledSections {
     pub count: u64,
     /// The total size of the sections.
     pub bytes: u64,
+    /// The size of the largest section that holds all the functions of one source file, which therefore move together.
     pub largest_bytes: u64,
 }
 

@@ -24,6 +24,7 @@ mod fidelity;
 mod file_kinds;
 mod harness;
 mod interleaving;
+mod link_map;
 mod paths;
 mod plan;
 mod relink;

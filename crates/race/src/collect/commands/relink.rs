@@ -16,6 +16,7 @@ use vtable_report::replace_control_codes;
 
 use super::catch::CaughtLink;
 use super::file_kinds::library_name;
+use super::link_map;
 use super::paths::walk_without_git;
 use super::repeat::{repeat, response_file};
 use crate::collect::link::shuffling;
@@ -139,18 +140,12 @@ impl Relinker {
     /// Makes a first link, and reads the sections of code from its map.
     fn count_pieces(&self) -> Result<ShuffledSections> {
         let map = self.folder.join("map");
-        let mut sizes = Vec::new();
+        let mut map_text = String::new();
         for file in &self.files {
             self.make(file, 0, &map)?;
-            let lines = String::from_utf8_lossy(&fs::read(&map)?).into_owned();
-            let code = lines.lines().filter(|line| line.contains(":(.text"));
-            sizes.extend(
-                code.filter_map(|line| u64::from_str_radix(line.split_whitespace().nth(2)?, 16).ok()),
-            );
+            map_text += &String::from_utf8_lossy(&fs::read(&map)?);
         }
-        sizes.retain(|&bytes| bytes > 0);
-        let largest_bytes = sizes.iter().copied().fold(0, u64::max);
-        Ok(ShuffledSections { count: sizes.len() as u64, bytes: sizes.iter().sum(), largest_bytes })
+        Ok(link_map::code_sections(&map_text))
     }
 
     /// Replaces the files by those of one link order.
