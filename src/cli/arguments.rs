@@ -30,35 +30,57 @@ const RACE_FLAGS: &str = "race-flags";
 /// The id of the clap group that holds all of [`CommandRaceFlags`].
 const COMMAND_RACE_FLAGS: &str = "command-race-flags";
 
-const RACE_HELP: &str = "\
-Two commands, two revisions, two builds, or the benchmarks of two revisions:
-  vtable-bench race --run './old scene.txt' --run './new scene.txt'
-  vtable-bench race --rev main --rev . --build 'cargo build --release' --run 'target/release/app input'
-  vtable-bench race --build 'make CXX=g++' --build 'make CXX=clang++' --run ./app
-  vtable-bench race --rev main --rev enum --build 'cargo bench --no-run' --run 'cargo bench'
-A copy lacks the files that git ignores: reach those as \"$VTABLE_BENCH_DIR/FILE\".
+const MAIN_HELP: &str = "\
+With no command, this does `run`, and takes the arguments above.
 
-A RIVAL defines two functions (extern \"C\" in C++):
-  void *race_setup(uint64_t size, uint64_t seed);  // not timed: builds `size` items
-  uint64_t race_run(void *state);                  // timed: one pass over them, returning a checksum
-or in Rust:
+To find whether dispatch matters in your own program, start with:
+  vtable-bench profile -- ./my-program its arguments";
+
+const RACE_HELP: &str = "\
+Each thing that is raced is a rival, and the first is the baseline. A race runs their code with your rights.
+
+To race two commands:
+  vtable-bench race --run './old input' --run './new input'
+To race a branch against your working tree:
+  vtable-bench race --rev main --rev . --build make --run './app input'
+To race two ways of building:
+  vtable-bench race --build 'make CXX=g++' --build 'make CXX=clang++' --run ./app
+To race your benchmarks (Google Benchmark, criterion or libtest):
+  vtable-bench race --rev main --rev . --build 'cargo bench --no-run' --run 'cargo bench'
+Each revision or build gets its own copy of the project, which lacks the files that git ignores. If a command \
+needs such a file, write its path as $VTABLE_BENCH_DIR/FILE, inside single quotes.
+
+To race source files:
+  vtable-bench race boxed.cpp variant.cpp --size 1k,1M
+Each file defines two functions, which must be extern \"C\" in C++:
+  void *race_setup(uint64_t size, uint64_t seed);  // Builds `size` items. This isn't timed.
+  uint64_t race_run(void *state);                  // Returns a checksum of them. This is timed.
+In Rust, they are:
   #[unsafe(no_mangle)] pub extern \"C\" fn race_setup(size: u64, seed: u64) -> Box<State>
   #[unsafe(no_mangle)] pub extern \"C\" fn race_run(state: &mut State) -> u64
-The first race_run must return the same for all rivals. A race runs their code with your rights.";
+The first call of race_run must return the same checksum in every rival.";
 
 const PROFILE_HELP: &str = "\
-The command runs once. It needs no root and no rebuild, though -g adds files and lines. For example:
+The command runs once. You needn't rebuild it, but with -g the profile can name lines of source. For example:
   vtable-bench profile -- ./my-program its arguments";
 
 const WEIGH_HELP: &str = "\
-It needs no root and no rebuild:
-  vtable-bench weigh target/release/app    # the file's vtables, even for another processor
-  vtable-bench weigh -- ./app input        # and its objects and handles, when its memory is highest
-  vtable-bench weigh --pid 1234            # the same of a running process, now";
+You needn't rebuild the program, but with -g the layout of each type is known exactly. For example:
+  vtable-bench weigh -- ./app input    # a command's objects, when its memory is at its peak
+  vtable-bench weigh --pid 1234        # the objects of a running process, now
+  vtable-bench weigh ./app             # the vtables in a file, which may be for another processor";
+
+const MEASURE_HELP: &str = "\
+A loop goes through an array of handles, which are pointers to objects, and calls one method through each. The \
+objects implement a small interface, the Logger. A mechanism is one way to build it, such as cpp-virtual or \
+rust-dyn. For example:
+  vtable-bench measure --objects 1M --types 4
+  vtable-bench measure --sweep work";
 
 /// Measures what dynamic dispatch costs in C, C++ and Rust, and judges the common claims about it.
 #[derive(Parser)]
 #[command(name = "vtable-bench", bin_name = "vtable-bench", version, args_conflicts_with_subcommands = true)]
+#[command(after_help = MAIN_HELP)]
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Option<CliCommand>,
@@ -73,9 +95,10 @@ pub struct Arguments {
 // Each command that has many arguments keeps them in a struct of its own, below.
 #[derive(Subcommand)]
 pub enum CliCommand {
-    /// Measure the catalogue, judge every claim and write the report (the default)
+    /// Measure this machine, judge the common claims, and write a report (the default)
     Run(RunArguments),
-    /// Measure one workload of your own
+    /// Time a dynamic call on one workload that you describe
+    #[command(after_help = MEASURE_HELP)]
     Measure(MeasureArguments),
     /// Measure how much of your own program's time goes to dispatch, and where
     #[command(after_help = PROFILE_HELP)]
@@ -86,32 +109,33 @@ pub enum CliCommand {
     /// Time your own commands, builds, revisions or source files side by side, and name the winner
     #[command(after_help = RACE_HELP)]
     Race(RaceArguments),
-    /// Race the designs of a real program: an interpreter, shapes, callbacks and more
+    /// Time several designs of a small built-in program, such as an interpreter
     Study(StudyArguments),
-    /// Print the demo's output
+    /// Run the Logger, the interface that `run` and `measure` time, and print what it logs
     Demo {
-        /// By default the four core mechanisms run, and must agree
+        /// The way of building the Logger to run [default: c-embedded, c-fat, cpp-virtual and rust-dyn, which must all
+        /// print the same]
         #[arg(value_parser = values::mechanism)]
         mechanism: Option<&'static str>,
     },
-    /// Show the instructions that one call executes, with each load labelled
+    /// List the instructions that one dynamic call executes, and what each of them loads
     Explain {
-        /// By default, the four core mechanisms
+        /// The way of building the call to show [default: c-embedded, c-fat, cpp-virtual and rust-dyn]
         #[arg(value_parser = values::mechanism)]
         mechanism: Option<&'static str>,
-        /// What is called
+        /// The method to call
         #[arg(long, ignore_case = true, default_value_t = Workload::DEFAULT.method)]
         method: Method,
-        /// Concrete types, 1 to 64. An enum of many types runs other code than one of few
+        /// The number of types, from 1 to 64. An enum of many types compiles to other code than an enum of few
         #[arg(long, value_name = "N", value_parser = values::count(1..=MAX_TYPES), default_value_t = 1, allow_negative_numbers = true)]
         types: u64,
     },
     /// Draw objects, handles and vtables, byte by byte
     Layout {
-        /// Without one, this lists what can be drawn
+        /// The layout to draw. Leave it out to list them all
         name: Option<String>,
     },
-    /// Judge and draw a stored run again
+    /// Write the report of a stored run again, without measuring anything
     Report {
         /// A run's folder, or its results.json
         run: PathBuf,
@@ -121,24 +145,24 @@ pub enum CliCommand {
         #[command(flatten)]
         output_flags: OutputFlags,
     },
-    /// Set two runs side by side: two machines, or two builds
+    /// Show what differs between two stored runs, such as those of two machines
     Compare {
-        /// A run's folder, or its results.json
+        /// The first run's folder, or its results.json
         #[arg(value_name = "RUN")]
         first: PathBuf,
-        /// Another
+        /// The second run's folder, or its results.json
         #[arg(value_name = "RUN")]
         second: PathBuf,
-        /// Also write a page and a plot to this folder
+        /// Also write compare.html and compare.md to this folder
         #[arg(long, value_name = "DIR")]
         out: Option<PathBuf>,
         /// Print one JSON document in place of the tables
         #[arg(long)]
         json: bool,
     },
-    /// Show how far this machine's timings can be trusted
+    /// Test the timer on code of known speed, to see whether it can be trusted on this machine
     Selfcheck {
-        /// Repeat the check, and count its errors
+        /// Repeat the check this many times, and count how often it is wrong
         #[arg(long, value_name = "N", value_parser = values::count(1..=10_000), default_value_t = 1)]
         trials: u64,
         #[command(flatten)]
@@ -149,15 +173,15 @@ pub enum CliCommand {
 /// The arguments of `run`, the main job.
 #[derive(Args)]
 pub struct RunArguments {
-    /// Part of a scenario's name or of a claim's id
+    /// Measure only the scenarios (workloads) and claims that have this text in their name. --list shows the names
     pub filter: Option<String>,
-    /// Leave the studies out, and use fewer repetitions and sweep points
+    /// Take about 30 seconds, by using fewer processes and sizes, and leaving out the studies
     #[arg(long)]
     pub quick: bool,
     /// List the scenarios and claims, and measure nothing
     #[arg(long, conflicts_with = "json")]
     pub list: bool,
-    /// The folder for the record and the report
+    /// The folder for the report and the raw measurements
     #[arg(long, value_name = "DIR", default_value = "reports/latest")]
     pub out: PathBuf,
     #[command(flatten)]
@@ -190,7 +214,7 @@ impl OutputFlags {
 /// The `--seed` flag of `run`, `measure` and `selfcheck`.
 #[derive(Args)]
 pub struct SeedFlag {
-    /// Fixes the type sequences, the visiting orders and the order of timing
+    /// The seed for the random sequences of types and addresses, and for the order of timing
     #[arg(long = "seed", value_name = "N", value_parser = values::seed, default_value_t = 1)]
     pub value: u64,
 }
@@ -199,41 +223,44 @@ pub struct SeedFlag {
 #[derive(Args)]
 #[command(allow_negative_numbers = true)]
 pub struct MeasureArguments {
-    /// What is called
+    /// The method to call
     #[arg(long, ignore_case = true, default_value_t = Workload::DEFAULT.method)]
     method: Method,
-    /// Concrete types, 1 to 64 [default: 1, or one for each share]
+    /// The number of types, from 1 to 64 [default: 1, or one for each share]
     #[arg(long, value_name = "N", value_parser = values::count(1..=MAX_TYPES))]
     types: Option<u64>,
     /// Each type's share of the objects and of the calls, such as 80,10,10 [default: equal]
     #[arg(long, value_name = "A,B,...", value_parser = values::shares, allow_hyphen_values = true)]
     shares: Option<TypeShares>,
-    /// The order in which types are met
+    /// The order in which the loop meets the types
     #[arg(long, ignore_case = true, default_value_t = Workload::DEFAULT.mix)]
     mix: Mix,
-    /// Objects, such as 4000000, 4M or 4e6 [default: 256]
+    /// The number of objects, such as 4000000, 4M or 4e6 [default: 256]
     #[arg(long, value_name = "N", value_parser = values::count(1..=MAX_COUNT))]
     objects: Option<u64>,
-    /// Handles, spread evenly over the objects [default: one each, and at least 16384 for a random mix of types]
+    /// The number of handles, which are spread evenly over the objects [default: one for each object, but at least
+    /// 16384 for types in random order]
     #[arg(long, value_name = "N", value_parser = values::count(1..=MAX_COUNT))]
     handles: Option<u64>,
-    /// The order in which addresses are met
+    /// The order in which the loop meets the objects' addresses
     #[arg(long, ignore_case = true, default_value_t = Workload::DEFAULT.visit)]
     visit: Visit,
-    /// Back to back, from the allocator, or at a fixed stride
+    /// Where the objects lie: back to back, in an allocation each, or this many bytes apart
     #[arg(long, value_name = "packed|malloc|BYTES", value_parser = values::spacing, default_value_t = Workload::DEFAULT.spacing)]
     spacing: Spacing,
-    /// Dependent one-cycle steps in the method's body, up to 10000 [default: 0]
+    /// Add this many steps to the method, up to 10000. Each takes one cycle, and waits for the one before [default: 0]
     #[arg(long, value_name = "N", value_parser = values::count(0..=MAX_WORK))]
     work: Option<u64>,
 
-    /// What to compare [default: the four core mechanisms and c-direct, or the C pair in a sweep of objects or handles]
+    /// The mechanisms to time [default: c-embedded, c-fat, cpp-virtual, rust-dyn and c-direct, or only the first two
+    /// in a sweep of objects or handles]
     #[arg(long, value_name = "A,B,...", value_delimiter = ',', value_parser = values::mechanism)]
     pub mechanisms: Vec<&'static str>,
-    /// Vary this, and name the break-even point. A value given for it is the last step
+    /// Time a series of workloads that differ in this, and say where the winner changes. If you also give that flag,
+    /// the series ends at its value
     #[arg(long, value_name = "PARAMETER", ignore_case = true)]
     pub sweep: Option<SweepParameter>,
-    /// Also write the record and a report to this folder
+    /// Also write a report and the raw measurements to this folder
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
     #[command(flatten)]
@@ -280,10 +307,10 @@ pub struct ProfileArguments {
     /// Sample where the time goes, at the command's own speed (the default)
     #[arg(long)]
     time: bool,
-    /// Count each site's calls, targets and changes of target under callgrind, some 50 times slower
+    /// Count each dynamic call and its targets exactly. This needs valgrind, and runs 20 to 120 times slower
     #[arg(long, conflicts_with = "time")]
     pub count: bool,
-    /// Also write the record, sites.csv and a page to this folder
+    /// Also write a report, sites.csv and the raw measurements to this folder
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
     /// Print one JSON document in place of the text. The command's standard output then goes to standard error
@@ -303,13 +330,13 @@ pub struct ProfileArguments {
 pub struct WeighArguments {
     /// A program, a library, firmware or an object file. It may be for another processor
     pub file: Option<PathBuf>,
-    /// A running process, which is stopped for a moment
+    /// Weigh this running process. It is paused while its objects are counted
     #[arg(long, value_parser = clap::value_parser!(i32).range(1..), allow_negative_numbers = true)]
     pub pid: Option<i32>,
     /// Weigh the command this long after its start, and not at its peak
     #[arg(long, value_name = "SECONDS", value_parser = values::seconds, conflicts_with_all = ["file", "pid"], allow_negative_numbers = true)]
     pub at: Option<Duration>,
-    /// Also write the record, types.csv and a page to this folder
+    /// Also write a report, types.csv and the raw measurements to this folder
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
     /// Print one JSON document in place of the text. A command's standard output then goes to standard error
@@ -327,7 +354,7 @@ pub struct WeighArguments {
 #[derive(Args)]
 #[command(allow_negative_numbers = true)]
 pub struct RaceArguments {
-    /// A file, a folder of C or C++ files, or a Cargo package. The first is the baseline
+    /// A source file, a folder of C or C++ files, or a Cargo package. Leave these out to race commands
     #[arg(value_name = "RIVAL", required_unless_present = COMMAND_RACE_FLAGS, conflicts_with = COMMAND_RACE_FLAGS)]
     pub rivals: Vec<PathBuf>,
     #[command(flatten)]
@@ -341,29 +368,30 @@ pub struct RaceArguments {
 
 /// The flags of a race whose rivals are shell commands, builds or revisions.
 #[derive(Args)]
-#[command(next_help_heading = "Commands, in place of rivals")]
+#[command(next_help_heading = "To race commands, builds or revisions")]
 #[group(id = COMMAND_RACE_FLAGS, requires = "runs", conflicts_with_all = ["sizes", "cc", "cxx", "rustc", "pgo"])]
 pub struct CommandRaceFlags {
-    /// What to time, as you would type it in a shell; repeat it for more. The first is the baseline. With several
-    /// revisions or builds, each is a workload that they all run
+    /// A shell command to time. You can repeat it. If there are several revisions or builds, each command is a
+    /// workload that they all run. Otherwise each command is a rival
     #[arg(long = "run", value_name = "CMD", value_parser = values::non_empty)]
     pub runs: Vec<String>,
-    /// Build a copy of the project with this first; repeat it for more builds
+    /// A shell command that builds a copy of the project. Repeat it to race several ways of building
     #[arg(long = "build", value_name = "CMD", value_parser = values::non_empty)]
     pub builds: Vec<String>,
-    /// The git revision to copy; repeat it for more [default: ., the working tree]
+    /// A git revision to copy and race. You can repeat it [default: ".", which is your working tree]
     #[arg(long = "rev", value_name = "REV", value_parser = values::non_empty)]
     pub revisions: Vec<String>,
-    /// A name for each rival in turn [default: its revision, what differs in its build, or its program]
+    /// A name for a rival. Give one for each, in order [default: its revision, what differs in its build, or its program]
     #[arg(long = "name", value_name = "NAME", value_parser = values::rival_name)]
     pub names: Vec<String>,
-    /// A name for each workload in turn [default: its program, or its number]
+    /// A name for a workload. Give one for each, in order [default: its program, or its number]
     #[arg(long = "label", value_name = "NAME", value_parser = values::rival_name)]
     pub labels: Vec<String>,
-    /// Run this before each run, untimed
+    /// A shell command to run before each run. It isn't timed
     #[arg(long, value_name = "CMD", value_parser = values::non_empty)]
     pub prepare: Option<String>,
-    /// Run the rivals in alternate slices on one CPU, and compare their CPU time [default: whenever that is safe]
+    /// Run the rivals in alternate time slices on one CPU, and compare their CPU time. Without this flag, the race
+    /// does so only if it finds that to be safe
     #[arg(long)]
     pub interleave: bool,
     /// Run the rivals one after the other, and compare their elapsed time
@@ -375,10 +403,10 @@ pub struct CommandRaceFlags {
 #[derive(Args)]
 #[command(allow_negative_numbers = true, mut_group(RACE_FLAGS, |flags| flags.requires("name")))]
 pub struct StudyArguments {
-    /// Without one, this lists the studies
+    /// The study to run. Leave it out to list them all
     #[arg(ignore_case = true)]
     pub name: Option<Study>,
-    /// Write its files to this folder, as the start of a race of your own, and time nothing
+    /// Write the study's source files to this folder, as the start of a race of your own, and time nothing
     #[arg(long, value_name = "DIR", requires = "name", conflicts_with = RACE_FLAGS)]
     pub copy: Option<PathBuf>,
     #[command(flatten)]
@@ -389,39 +417,40 @@ pub struct StudyArguments {
 #[derive(Args)]
 #[group(id = RACE_FLAGS)]
 pub struct RaceFlags {
-    /// The items to build, such as 256,16k,1M [default: 16384, or a study's own]
+    /// The numbers of items that each source file builds, such as 256,16k,1M [default: 16384, or a study's own]
     #[arg(long = "size", value_name = "N,...", value_parser = values::sizes)]
     pub sizes: Vec<SizeList>,
-    /// One build of every C rival; repeat it for more [default: "cc -O2"]
+    /// The compiler and flags for C source files. Repeat it to race several builds [default: "cc -O2"]
     #[arg(long, value_name = "CMD", value_parser = values::compiler(Language::C), allow_hyphen_values = true)]
     pub cc: Vec<CompilerCommand>,
-    /// The same for C++ [default: "c++ -O2"]
+    /// The compiler and flags for C++ source files [default: "c++ -O2"]
     #[arg(long, value_name = "CMD", value_parser = values::compiler(Language::Cpp), allow_hyphen_values = true)]
     pub cxx: Vec<CompilerCommand>,
-    /// The same for Rust [default: "rustc -Copt-level=3"]
+    /// The compiler and flags for Rust source files [default: "rustc -Copt-level=3"]
     #[arg(long, value_name = "CMD", value_parser = values::compiler(Language::Rust), allow_hyphen_values = true)]
     pub rustc: Vec<CompilerCommand>,
-    /// Beside each build, add one that is optimised with a profile of the rival itself
+    /// Add a second build of each source file, with profile-guided optimisation
     #[arg(long)]
     pub pgo: bool,
-    /// How long a set-up or a pass may take, or a run of a command [default: 10s, and for a command no limit]
+    /// The time limit on one call of race_setup or race_run [default: 10s], or on one run of a command [default: none]
     #[arg(long, value_name = "TIME", value_parser = values::seconds)]
     pub timeout: Option<Duration>,
     /// Go on timing until the answer is decided, for up to this long, such as 30s or 2m [default: 6s for each size, 60s
     /// for commands, or a study's own]
     #[arg(long, value_name = "TIME", value_parser = values::budget)]
     pub budget: Option<Duration>,
-    /// Exit with 3 if a rival is clearly slower than the baseline by more than this, and with 1 if something couldn't
-    /// be measured
+    /// Exit with status 3 if a rival is clearly slower than the baseline by more than this, and with status 1 if
+    /// something couldn't be measured
     #[arg(long, value_name = "PERCENT", value_parser = values::percent)]
     pub fail_if_slower: Option<f64>,
-    /// Also exit with 4 if the race can't tell whether a rival is that much slower, or if the rivals' outputs differ
+    /// With --fail-if-slower, exit with status 4 if the race can't tell whether a rival is that much slower, or if the
+    /// rivals print different output
     #[arg(long, requires = "fail_if_slower")]
     pub strict: bool,
-    /// Also write the record and a report to this folder
+    /// Also write a report and the raw measurements to this folder
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
-    /// Fixes the link orders, the seeds that the rivals get, and the order of timing
+    /// The seed for shuffling each rival's functions, for the seeds that race_setup gets, and for the order of timing
     #[arg(long, value_name = "N", value_parser = values::seed, default_value_t = 1)]
     pub seed: u64,
     /// Print one JSON document in place of the tables

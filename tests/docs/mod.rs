@@ -1,5 +1,6 @@
 //! Checks the Markdown of the README, the changelog and `docs/`. The script `.ci/installed` runs their commands.
 
+mod flags;
 mod reference;
 
 use std::collections::BTreeMap;

@@ -1,7 +1,7 @@
-//! The reports in `reports/`, and the README's extract from them, are what the program draws from their records today.
+//! The reports in `reports/`, and the README's figures from them, are what the program draws from their records today.
 
+use std::fs;
 use std::path::Path;
-use std::{env, fs};
 
 use itertools::Itertools;
 use tempfile::tempdir;
@@ -33,37 +33,28 @@ fn the_second_run_is_compared_as_committed() {
     }
 }
 
-/// Returns what the README should quote from the reference report: the machine, and the first two answers.
-fn extract_for_readme() -> String {
+/// The README quotes each figure of the reference run as the text of a link to its evidence. The report must have the
+/// same words, on a line that links to the same place.
+#[test]
+fn the_readme_quotes_the_figures_of_the_reference_run() {
+    let readme = fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("README.md")).unwrap();
     let report = fs::read_to_string(Path::new(REFERENCE_RUN).join("report.md")).unwrap();
 
-    // The extract runs from "From a full run on ..." to the heading of the third answer.
-    let start = report.find("From ").unwrap();
-    let (opening, _) = report[start..].split_once("\n\n### When").unwrap();
-    let (first_paragraph, answers) = opening.split_once("\n\n").unwrap();
-    let machine = first_paragraph.split(" To reproduce").next().unwrap();
+    let mut checked_figures = 0;
+    for (before_link, after_link) in readme.split("](reports/reference/report.md#").tuple_windows() {
+        let (_, link_text) = before_link.rsplit_once('[').unwrap();
+        let (anchor, _) = after_link.split_once(')').unwrap();
+        if !link_text.contains(|character: char| character.is_ascii_digit()) {
+            continue;
+        }
 
-    // A link within the report has to name the report's file once it is in the README.
-    let answers = answers.replace("](#", "](reports/reference/report.md#");
-    format!("{machine}\n\n{answers}")
-}
-
-/// With `BLESS=1`, this test updates the README, and doesn't check it.
-#[test]
-fn the_readme_shows_the_reference_run() {
-    /// The README has this line before the extract, and again after it.
-    const MARKER: &str = "<!-- generated from reports/reference -->";
-
-    let expected = extract_for_readme();
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("README.md");
-    let readme = fs::read_to_string(&path).unwrap();
-    let (before, extract, after) = readme.split(MARKER).collect_tuple().unwrap();
-
-    if env::var_os("BLESS").is_some() {
-        fs::write(path, format!("{before}{MARKER}\n\n{expected}\n\n{MARKER}{after}")).unwrap();
-        return;
+        let link_in_report = format!("](#{anchor})");
+        let is_in_report =
+            report.lines().any(|line| line.contains(link_text) && line.contains(&link_in_report));
+        assert!(is_in_report, "the report doesn't say \"{link_text}\" of {anchor}");
+        checked_figures += 1;
     }
-    assert_eq!(extract.trim(), expected, "run `BLESS=1 cargo test stored`");
+    assert!(checked_figures >= 5);
 }
 
 /// Returns the `id` of each HTML element in `text` that starts as `<TAG id="`, in order.

@@ -76,7 +76,7 @@ fn objects_and_handles_are_those_that_the_program_counts_after_much_freeing() {
                 "Freed" => 1,
                 _ => 0,
             };
-            // The relative parts are the accuracy that docs/weigh.md gives.
+            // The relative parts are the accuracy that docs/weigh-method.md gives.
             let object_tolerance = Tolerance { relative: 0.001, absolute: leftovers + u64::from(is_rust) };
             let handle_tolerance = Tolerance { relative: 0.01, absolute: leftovers + 4 };
             assert_near(

@@ -54,7 +54,9 @@ impl JudgedSamples<'_> {
 
         let targets = targets_of(group);
         if !targets.is_empty() {
-            rows.push("  Time inside the functions that were called:".into());
+            rows.push(
+                "  Time inside the functions that were called, which includes some of that overhead:".into(),
+            );
             rows.extend(targets.iter().map(|target| self.share_as_text(target.samples, &target.name)));
         }
         let remedy = group.remedy();
