@@ -24,20 +24,44 @@ pub fn with_pre_exec(mut command: Command, set_up: fn() -> io::Result<()>) -> Co
     command
 }
 
+/// The offset of the system call's number in `struct seccomp_data` (`linux/seccomp.h`).
+const NUMBER_OFFSET: u32 = 0;
+/// The offset there of the low half of its first argument, on a little-endian processor.
+const FIRST_ARGUMENT_OFFSET: u32 = 16;
+
 /// Installs a seccomp filter that makes one system call fail with `EPERM`, as a container's seccomp profile does.
 pub fn forbid_syscall(number: libc::c_long) -> io::Result<()> {
-    /// The offset of `nr`, the system call's number, in `struct seccomp_data` (`linux/seccomp.h`).
-    const NUMBER_OFFSET: u32 = 0;
-
-    // This is classic BPF. `k` is an instruction's operand, and a jump skips `jt` instructions if its test is true, or
-    // `jf` if it is false.
-    let statement = |code: u32, k: u32| sock_filter { code: code as u16, jt: 0, jf: 0, k };
-    let mut filter = [
+    install_filter(&mut [
         statement(BPF_LD | BPF_W | BPF_ABS, NUMBER_OFFSET),
-        sock_filter { code: (BPF_JMP | BPF_JEQ) as u16, jt: 0, jf: 1, k: number as u32 },
+        skip_unless_equal(number as u32, 1),
         statement(BPF_RET, libc::SECCOMP_RET_ERRNO | libc::EPERM as u32),
         statement(BPF_RET, libc::SECCOMP_RET_ALLOW),
-    ];
+    ])
+}
+
+/// Installs a seccomp filter that refuses to make a process a subreaper, as qemu-user does.
+pub fn forbid_subreapers() -> io::Result<()> {
+    install_filter(&mut [
+        statement(BPF_LD | BPF_W | BPF_ABS, NUMBER_OFFSET),
+        skip_unless_equal(libc::SYS_prctl as u32, 3),
+        statement(BPF_LD | BPF_W | BPF_ABS, FIRST_ARGUMENT_OFFSET),
+        skip_unless_equal(libc::PR_SET_CHILD_SUBREAPER as u32, 1),
+        statement(BPF_RET, libc::SECCOMP_RET_ERRNO | libc::EINVAL as u32),
+        statement(BPF_RET, libc::SECCOMP_RET_ALLOW),
+    ])
+}
+
+/// Returns an instruction of classic BPF that isn't a jump.
+fn statement(code: u32, operand: u32) -> sock_filter {
+    sock_filter { code: code as u16, jt: 0, jf: 0, k: operand }
+}
+
+/// Returns an instruction that skips the next `count` unless the word that was loaded last equals `value`.
+fn skip_unless_equal(value: u32, count: u8) -> sock_filter {
+    sock_filter { code: (BPF_JMP | BPF_JEQ) as u16, jt: 0, jf: count, k: value }
+}
+
+fn install_filter(filter: &mut [sock_filter]) -> io::Result<()> {
     let program = sock_fprog { len: filter.len() as u16, filter: filter.as_mut_ptr() };
 
     // Without this flag, only a privileged process may install a filter.

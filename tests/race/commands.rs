@@ -10,6 +10,7 @@ use itertools::Itertools;
 use serde_json::Value;
 
 use super::{RUNS_OF_EACH_COMMAND, RaceFixture, exit_status};
+use crate::common::surroundings::{forbid_subreapers, with_pre_exec};
 use crate::common::tools::{is_installed, real_path};
 use crate::common::{RunAndCheck, assert_no_file_contains, assert_says, contents, csv_rows, program};
 
@@ -127,7 +128,7 @@ fn the_files_hold_no_argument_folder_or_output_and_an_earlier_record_is_kept() {
 }
 
 #[test]
-fn a_failure_gives_its_last_lines_and_leaves_nothing() {
+fn a_failure_gives_its_first_and_last_lines_and_leaves_nothing() {
     let fixture = RaceFixture::new();
     let assert_race_fails = |arguments: &str, phrases: &[&str]| {
         assert_says(fixture.race(arguments).fails(1), phrases);
@@ -138,7 +139,7 @@ fn a_failure_gives_its_last_lines_and_leaves_nothing() {
     let fails_late = "echo >>n; test $(wc -l <n) -lt 4 || { seq 99; echo why >&2; exit 7; }";
     assert_race_fails(
         &format!("--name late --run '{fails_late}' --run true"),
-        &["late failed (exit status: 7)", "99 why"],
+        &["late failed (exit status: 7): 1 2 3 4 … 88 89", "99 why"],
     );
     assert_race_fails("--run true --run ./absent", &["absent has a command that wasn't found"]);
     // The shell reports a syntax error, in words that depend on the shell.
@@ -217,6 +218,27 @@ fn a_line_means_what_it_does_in_the_users_shell_and_fails_if_a_part_of_it_does()
             race(harmless).succeeds();
         }
     }
+}
+
+/// A failed build that `| tee` hides could leave an old executable to be timed.
+#[test]
+fn a_build_or_a_preparation_fails_if_a_stage_of_its_pipeline_does() {
+    let fixture = RaceFixture::new();
+    let error = fixture.race(r#"--build "sh -c 'exit 7' | tee log" --run 'cat boxed.rs'"#).fails(1);
+    assert_says(error, &["the build of", "failed (exit status: 7)"]);
+
+    let error = fixture.race(r#"--prepare "sh -c 'exit 8' | cat" --run true"#).fails(1);
+    assert_says(error, &["--prepare for", "failed (exit status: 8)"]);
+}
+
+#[test]
+fn without_a_subreaper_a_race_of_commands_is_refused_and_the_suite_still_runs() {
+    let fixture = RaceFixture::new();
+    let error = with_pre_exec(fixture.race("--run true"), forbid_subreapers).fails(1);
+    assert_says(error, &["PR_SET_CHILD_SUBREAPER"]);
+
+    let printed = with_pre_exec(program(".", "run --list"), forbid_subreapers).succeeds();
+    assert_says(printed, &["scenario cached-log"]);
 }
 
 #[test]

@@ -79,7 +79,7 @@ pub fn die_with_parent() -> nix::Result<()> {
 }
 
 /// macOS gives every orphan to launchd.
-pub fn adopt_orphans() -> nix::Result<()> {
+pub fn adopt_orphans() -> Result<()> {
     Ok(())
 }
 

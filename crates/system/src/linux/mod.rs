@@ -15,6 +15,7 @@ use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use anyhow::{Result, anyhow};
 use nix::sched::{CpuSet, sched_getaffinity, sched_getcpu};
 use nix::sys::inotify::{AddWatchFlags, InitFlags, Inotify, WatchDescriptor};
 use nix::sys::prctl;
@@ -101,8 +102,13 @@ pub fn die_with_parent() -> nix::Result<()> {
 }
 
 /// Makes this process a subreaper. A descendant whose parent ends then becomes our own child, so we can wait for it.
-pub fn adopt_orphans() -> nix::Result<()> {
-    prctl::set_child_subreaper(true)
+pub fn adopt_orphans() -> Result<()> {
+    prctl::set_child_subreaper(true).map_err(|error| {
+        anyhow!(
+            "can't keep track of the processes that a command starts, since the system refuses \
+             PR_SET_CHILD_SUBREAPER ({error}). An emulator such as qemu-user does that, so use a real machine"
+        )
+    })
 }
 
 /// Changes the name that `ps` shows and `pkill` matches.

@@ -19,9 +19,9 @@ use crate::{os, scratch};
 pub fn start() -> Result<()> {
     scratch::make_root();
     // The stand-in cleans up too, in case it is the keeper that gets killed.
-    os::adopt_orphans()?;
+    adopt_orphans_if_allowed();
     let stand_in = StandIn::split(clean_up)?;
-    os::adopt_orphans()?;
+    adopt_orphans_if_allowed();
     let Some(relay) = SignalRelay::fork()? else {
         os::die_with_parent()?;
         return stopwatch::count_suspensions();
@@ -38,6 +38,12 @@ pub fn start() -> Result<()> {
     let status = relay.run(|| {});
     clean_up();
     signals::end_like(status)
+}
+
+/// qemu-user has no subreapers, and neither has macOS. The keeper then misses only a process whose parent has ended.
+/// The suite's own workers leave none, and a race of the user's commands refuses to run on such a system.
+fn adopt_orphans_if_allowed() {
+    let _ = os::adopt_orphans();
 }
 
 fn clean_up() {

@@ -46,8 +46,9 @@ impl<'a> BuiltRival<'a> {
 
     /// Starts its build command, which waits for [`ShellJob::resume`].
     pub fn start_build(&self, line: &str) -> Result<ShellJob> {
+        let checked_line = with_pipeline_checked(self.respelt(line));
         // Some tools print their errors on standard output.
-        let command = self.shell_command(&format!("exec >&2; {}", self.respelt(line)));
+        let command = self.shell_command(&format!("exec >&2; {checked_line}"));
         ShellJob::start(self.sealed(command)?, None)
     }
 
@@ -58,7 +59,7 @@ impl<'a> BuiltRival<'a> {
     pub fn start_preparation(&self, line: &str) -> Result<ShellJob> {
         let asks_for_root =
             line.split([' ', '\t', '\n', ';', '|', '&', '(']).any(|word| ["sudo", "doas"].contains(&word));
-        let command = self.shell_command(self.respelt(line));
+        let command = self.shell_command(&with_pipeline_checked(self.respelt(line)));
         ShellJob::start(if asks_for_root { command } else { self.sealed(command)? }, None)
     }
 

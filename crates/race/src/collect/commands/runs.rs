@@ -204,7 +204,7 @@ fn finish(job: ShellJob, rival: &BuiltRival, name: &str) -> Result<ShellOutcome>
     Err(failure(&ran, name, &explanation))
 }
 
-/// Returns the error for a command that failed, which quotes the end of its output.
+/// Returns the error for a command that failed, which quotes its output.
 fn failure(
     ShellOutcome { status, stdout, stderr, .. }: &ShellOutcome,
     name: &str,
@@ -212,7 +212,7 @@ fn failure(
 ) -> Error {
     let streams =
         [stdout, stderr].map(|printed| console::strip_ansi_codes(printed.text().trim_end()).into_owned());
-    let lines = streams.iter().flat_map(|text| text.lines().tail(LAST_LINES));
+    let lines = streams.iter().flat_map(|text| lines_to_quote(text));
     let said = lines.map(|line| format!("\n{:.LONGEST_LINE$}", line.replace('\t', "    "))).join("");
     let fate = match status.code() {
         Some(0) => "has a command that the shell couldn't run".into(),
@@ -221,4 +221,16 @@ fn failure(
     };
     let colon = if said.is_empty() { "" } else { ":" };
     anyhow!("{name} {fate}{colon}{said}{explanation}")
+}
+
+/// Returns the first lines of `text` and the last. The cause of a failure is usually at the end, but a backtrace comes
+/// after it.
+fn lines_to_quote(text: &str) -> Vec<&str> {
+    const FIRST_LINES: usize = 4;
+
+    let mut lines = text.lines().collect_vec();
+    if lines.len() > FIRST_LINES + LAST_LINES {
+        lines.splice(FIRST_LINES..lines.len() - LAST_LINES, ["…"]);
+    }
+    lines
 }
