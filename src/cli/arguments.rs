@@ -378,7 +378,7 @@ pub struct CommandRaceFlags {
     /// A shell command that builds a copy of the project. Repeat it to race several ways of building
     #[arg(long = "build", value_name = "CMD", value_parser = values::non_empty)]
     pub builds: Vec<String>,
-    /// A git revision to copy and race. You can repeat it [default: ".", which is your working tree]
+    /// A git revision to copy and race. You can repeat it [default with --build: ".", your working tree]
     #[arg(long = "rev", value_name = "REV", value_parser = values::non_empty)]
     pub revisions: Vec<String>,
     /// A name for a rival. Give one for each, in order [default: its revision, what differs in its build, or its program]
@@ -444,7 +444,7 @@ pub struct RaceFlags {
     #[arg(long, value_name = "PERCENT", value_parser = values::percent)]
     pub fail_if_slower: Option<f64>,
     /// With --fail-if-slower, exit with status 4 if the race can't tell whether a rival is that much slower, or if the
-    /// rivals print different output
+    /// rivals print different output or seem to run for a fixed duration
     #[arg(long, requires = "fail_if_slower")]
     pub strict: bool,
     /// Also write a report and the raw measurements to this folder

@@ -149,7 +149,7 @@ fn a_bias_too_small_for_the_trial_round_is_found_by_comparing_short_slices_with_
 fn a_program_that_runs_for_a_set_time_is_not_interleaved_and_is_reported() {
     let document = race_spins(&fixture_with_spin_program(), ["until"; 2], "");
     assert_says(method(&document), &["took turns"]);
-    assert_says(document["conclusion"].to_string(), &["to run for a set time"]);
+    assert_says(document["conclusion"].to_string(), &["to run for a fixed duration"]);
 }
 
 #[test]

@@ -106,21 +106,21 @@ fn the_verdict_and_the_range_follow_the_samples() {
     check(
         site(Dispatch, [50, 50, 9000], 4),
         Large,
-        "may be worth your time: removing it could gain 0.6 to 6.1%",
+        "may be worth your time: removing it could save 0.6 to 6.1%",
     );
     check(
         site(Dispatch, [100, 100, 9000], 1),
         Small,
-        "hardly worth your time: removing all of it could gain 1.0 to 4.6%",
+        "hardly worth your time: removing all of it could save 1.0 to 4.6%",
     );
     check(
         site(Dispatch, [2000, 2000, 2000], 1),
         Large,
-        "is worth your time: removing it could gain 21 to 56% of the whole run. Start with the dynamic call at draw.c:2000",
+        "is worth your time: removing it could save 21 to 56% of the whole run. Start with the dynamic call at draw.c:2000",
     );
-    check(site(Dispatch, [3900, 100, 2000], 1), Large, "could gain 0 to 56%");
+    check(site(Dispatch, [3900, 100, 2000], 1), Large, "could save 0 to 56%");
     check(site(Cast, [5000, 0, 0], 0), Large, "Start with the cast at");
-    check(site(Allocation, [5000, 0, 0], 0), Large, "could gain 29 to 50%");
+    check(site(Allocation, [5000, 0, 0], 0), Large, "could save 29 to 50%");
     check(site(Guard, [40, 0, 2000], 0), Large, "Start with the guarded call at");
     check(site(Switch, [0, 5000, 0], 0), Large, "Start with the jump table at");
     check(site(Unknown, [5000, 0, 0], 0), Unclear, "But 50% is in code that couldn't be read");
@@ -190,7 +190,7 @@ fn what_the_samples_cannot_tell_apart_is_not_ranked() {
             site_of("Shape", SiteKind::Cast, 2, samples),
         ])
     };
-    assert_finds(&two_groups(1020), Large, "Shape objects or the casts of Node objects, which are too close");
+    assert_finds(&two_groups(1020), Large, "Shape objects or the casts of Node objects, whose gains");
     assert_finds(&two_groups(1200), Large, "Start with the casts of Shape objects, at draw.c:2.");
 }
 

@@ -33,7 +33,7 @@ pub(super) struct SiteRow<'a> {
     pub changes: Option<f64>,
     /// The mean number of instructions in one call.
     pub callee_instructions: Option<f64>,
-    /// The range of the CPU time that removing the site could gain.
+    /// The range of the CPU time that removing the site could save.
     pub low_ms: Option<f64>,
     pub high_ms: Option<f64>,
 }
@@ -70,7 +70,7 @@ pub(super) struct ProfileTotals {
     pub unknown: Option<u64>,
     /// The dynamic calls for each 1,000 instructions.
     pub per_1000_instructions: Option<f64>,
-    /// The range of the CPU time that removing all dispatch could gain.
+    /// The range of the CPU time that removing all dispatch could save.
     pub low_ms: Option<f64>,
     pub high_ms: Option<f64>,
 }

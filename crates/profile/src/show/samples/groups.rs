@@ -25,8 +25,8 @@ impl Remedy {
                  name, so that it can be inlined."
             }
             Self::SeparateTheTypes => {
-                "Let the compiler know the type. If a loop goes over the objects, keep those of each type together, \
-                 with a loop for each. Otherwise try a generic parameter, or an enum of the types."
+                "Let the compiler know the type. If the order of the calls doesn't matter, keep the objects of each \
+                 type together, with a loop for each. If it does, try a generic parameter, or an enum of the types."
             }
             Self::GenericCallback => {
                 "Take the callback as a template or generic parameter, so that it can be inlined."
@@ -133,12 +133,12 @@ impl SiteGroup<'_> {
 }
 
 impl JudgedSamples<'_> {
-    /// Says what a group took, and what removing it could gain.
+    /// Says what a group took, and what removing it could save.
     pub(super) fn figures_of(&self, group: &SiteGroup) -> String {
         let share = share_in_words(self.share(group.samples.own()));
         let mut sentences = vec![format!("{} took {share} of the whole run.", group.what_took_the_time())];
         if let Some(gain) = self.gain_at(&group.sites()) {
-            sentences.push(format!("Removing that could gain {}.", range_in_words(gain.low, gain.high)));
+            sentences.push(format!("Removing that could save {}.", range_in_words(gain.low, gain.high)));
         }
 
         let mostly_waits = group.samples.waiting >= MOSTLY_WAITING_RATIO * group.samples.turning.max(1);
@@ -150,7 +150,7 @@ impl JudgedSamples<'_> {
             );
         }
         if group.has_ties {
-            sentences.push("Lines that are too close to rank are in the order of the source.".into());
+            sentences.push("Lines with similar shares are listed in source order.".into());
         }
         sentences.join(" ")
     }

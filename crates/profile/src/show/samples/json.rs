@@ -27,7 +27,7 @@ pub struct SamplesJson<'a> {
     cpu_ms: f64,
     samples: u64,
     shares: TimeByKind,
-    /// The range of the share of the CPU time that removing all dispatch could gain.
+    /// The range of the share of the CPU time that removing all dispatch could save.
     low_share: Option<f64>,
     high_share: Option<f64>,
     /// The groups of sites that one change would remove, with the most promising first.
@@ -47,7 +47,7 @@ struct GroupJson {
     kind: SiteKind,
     #[serde(flatten)]
     time: SampledTime,
-    /// The range of the share of the CPU time that removing the group could gain.
+    /// The range of the share of the CPU time that removing the group could save.
     low_share: Option<f64>,
     high_share: Option<f64>,
     /// The usual remedy, and the name of the study that measures it.

@@ -71,7 +71,8 @@ impl JudgedSamples<'_> {
         }
         page.table(&lines);
 
-        let mut targets = Table::new(["function that was called", "share of the time inside it"]);
+        let mut targets =
+            Table::new(["function that was called", "time inside it, with some of the overhead"]);
         for target in targets_of(group) {
             targets.add_row([target.name, share_in_words(self.share(target.samples))]);
         }

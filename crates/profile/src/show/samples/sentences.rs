@@ -31,24 +31,24 @@ impl JudgedSamples<'_> {
         let (answer, next_step) = match self.verdict() {
             ProfileVerdict::Negligible => (
                 format!(
-                    "dispatch isn't worth your time: removing all of it could gain {range}, so look elsewhere."
+                    "dispatch isn't worth your time: removing all of it could save {range}, so look elsewhere."
                 ),
                 self.largest_other_cost(),
             ),
             ProfileVerdict::Small => (
-                format!("dispatch is hardly worth your time: removing all of it could gain {range}."),
+                format!("dispatch is hardly worth your time: removing all of it could save {range}."),
                 self.largest_other_cost(),
             ),
             ProfileVerdict::Unclear => (
                 format!(
-                    "it is unclear whether dispatch is worth your time: removing what was found could gain {range}."
+                    "it is unclear whether dispatch is worth your time: removing what was found could save {range}."
                 ),
                 self.doubts().first().map(doubt_in_words),
             ),
             _ => {
                 let is_worth = if self.is_gain_sure() { "is worth" } else { "may be worth" };
                 (
-                    format!("dispatch {is_worth} your time: removing it could gain {range}."),
+                    format!("dispatch {is_worth} your time: removing it could save {range}."),
                     self.where_to_start(),
                 )
             }
@@ -79,10 +79,14 @@ impl JudgedSamples<'_> {
         Some(match self.starting_point()? {
             StartingPoint::Group(group) => format!("Start with {}.", group.name_and_place()),
             StartingPoint::Either([first, second]) => {
-                format!("Start with {} or {}, which are too close to rank.", first.name(), second.name())
+                format!(
+                    "Start with {} or {}, whose gains are too similar to rank.",
+                    first.name(),
+                    second.name()
+                )
             }
             StartingPoint::Nowhere { highest_gain } => format!(
-                "But that would take many changes, since the best single one could gain at most {}.",
+                "But that would take many changes, since the best single one could save at most {}.",
                 format_percent(highest_gain)
             ),
         })

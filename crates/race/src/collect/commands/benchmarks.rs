@@ -99,8 +99,8 @@ fn check_it_printed_results(rival: &str, first: &FirstRun) -> Result<()> {
     let harness = first.harnesses.last().map_or("a benchmark harness", |harness| harness.kind.name());
     ensure!(
         !is_readable_harness(first) || !first.run.benchmarks.results.is_empty(),
-        "{rival} runs {harness}, but printed no result that the race can read. A harness runs for a set time, so the \
-         race can't time the whole command instead. Check that the harness's filter matches a benchmark, and don't \
+        "{rival} runs {harness}, but printed no result that the race can read. A harness runs for a fixed duration, \
+         so the race can't time the whole command instead. Check that the harness's filter matches a benchmark, and don't \
          redirect its output"
     );
     Ok(())

@@ -33,7 +33,7 @@ pub fn doubts(race: &JudgedCommandRace) -> Vec<String> {
         if !timed_by_clock.is_empty() {
             let verb = if timed_by_clock.len() > 1 { "seem" } else { "seems" };
             sentences.push(format!(
-                "{} {verb} to run for a set time{place}, which says nothing of speed. Race a set amount of \
+                "{} {verb} to run for a fixed duration{place}, which says nothing of speed. Race a fixed amount of \
                  work instead.",
                 join_with_and(timed_by_clock)
             ));

@@ -174,7 +174,7 @@ fn a_rival_that_left_processes_running_wins_nothing_and_fails_the_gate() {
 fn only_a_round_and_steady_time_is_taken_for_a_set_one() {
     let is_set = |nanos: f64, spread: f64| {
         let times = scenario(WHOLE_RUN, |_, _, round| nanos * (1.0 + spread * round as f64));
-        conclusion(&race_of(vec![times])).starts_with("old and new seem to run for a set time")
+        conclusion(&race_of(vec![times])).starts_with("old and new seem to run for a fixed duration")
     };
     assert!(is_set(2.002e9, 0.0001) && is_set(151e6, 0.001));
     assert!(!is_set(2.1e9, 0.0001) && !is_set(2.002e9, 0.005));
