@@ -123,8 +123,9 @@ fn a_stored_weighing_is_judged_again_and_compared_by_type() {
     let printed = program(&folder, "report --out .").arg(&original).succeeds();
     assert_says(printed, &["At its peak", "This is worth your time"]);
     assert_says(fs::read_to_string(folder.path().join("report.md")).unwrap(), &["check its counts"]);
-    let added_bytes =
-        |record: &str| program(&folder, "report --json").arg(record).json()["change-bytes"]["high"].as_f64();
+    let added_bytes = |record: &str| {
+        program(&folder, "report --json --out drawn").arg(record).json()["change-bytes"]["high"].as_f64()
+    };
     assert!(added_bytes(&original) > Some(0.0));
     assert!(added_bytes("fewer.json") < Some(0.0));
 
