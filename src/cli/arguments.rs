@@ -378,10 +378,12 @@ pub struct CommandRaceFlags {
     /// A shell command that builds a copy of the project. Repeat it to race several ways of building
     #[arg(long = "build", value_name = "CMD", value_parser = values::non_empty)]
     pub builds: Vec<String>,
-    /// A git revision to copy and race. You can repeat it [default with --build: ".", your working tree]
+    /// A git revision to copy and race. You can repeat it [default with --build: ".", your working
+    /// tree]
     #[arg(long = "rev", value_name = "REV", value_parser = values::non_empty)]
     pub revisions: Vec<String>,
-    /// A name for a rival. Give one for each, in order [default: its revision, what differs in its build, or its program]
+    /// A name for a rival. Give one for each, in order [default: its revision, what differs in its build, or its
+    /// program]
     #[arg(long = "name", value_name = "NAME", value_parser = values::rival_name)]
     pub names: Vec<String>,
     /// A name for a workload. Give one for each, in order [default: its program, or its number]
