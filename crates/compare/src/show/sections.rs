@@ -17,7 +17,8 @@ const MAX_PARTS_PER_GROUP: usize = 12;
 const MAX_TYPES_PER_MEASURE: usize = 5;
 const MAX_TYPE_NAME_LENGTH: usize = 60;
 
-const QUICK_RUN_NOTE: &str = "One of the runs used --quick. That gives wider confidence intervals, so a real change may go undetected.";
+const QUICK_RUN_NOTE: &str = "One of the runs used --quick. That gives wider confidence intervals, so a real \
+    change may go undetected.";
 const RESIZED_SCENARIOS_NOTE: &str = "These scenarios had different sizes in the two runs, since `run` fits them to \
     a machine's caches and to --quick. They are compared all the same, so a change in one of their ratios may be due \
     to the size.";

@@ -8,7 +8,7 @@ use super::words::{format_byte_range, format_quantity, format_share_range};
 use crate::data::WeighedProcess;
 use crate::judge::{JudgedWeighing, MemoryAdvice, Obstacle, Saving, WORTHWHILE_SHARE};
 
-/// A smaller share of the memory is given only as less than this.
+/// A share of the memory below this one is worded as "less than 0.1%", and not given as a figure of its own.
 const SMALLEST_STATED_SHARE: f64 = 0.001;
 
 impl JudgedWeighing<'_> {
@@ -33,18 +33,19 @@ impl JudgedWeighing<'_> {
         let share = |bytes: f64| bytes / process.resident_bytes as f64;
 
         match self.memory_advice(process) {
-            MemoryAdvice::Worthwhile { best, is_largest } => format!(
-                "This is worth your time: {} would save {} of {memory}. Start with {}, where that would save {}.{}",
-                describe_change(&best),
-                format_share_range(best.total, process.resident_bytes),
-                best.group.description(),
-                format_byte_range(best.in_group),
-                if is_largest {
-                    ""
-                } else {
-                    " Another change may save more, but its saving is less certain."
+            MemoryAdvice::Worthwhile { best, is_largest } => {
+                let mut conclusion = format!(
+                    "This is worth your time: {} would save {} of {memory}. Start with {}, where that would save {}.",
+                    describe_change(&best),
+                    format_share_range(best.total, process.resident_bytes),
+                    best.group.description(),
+                    format_byte_range(best.in_group)
+                );
+                if !is_largest {
+                    conclusion += " Another change may save more, but its saving is less certain.";
                 }
-            ),
+                conclusion
+            }
             MemoryAdvice::NotWorthwhile { max_bytes, best: Some(best) } => format!(
                 "This isn't worth your time: even the best change, {}, would save {} of {memory}. It would save the \
                  most in {} ({}).",
@@ -94,7 +95,8 @@ impl JudgedWeighing<'_> {
         let Some(is_worthwhile) = advice.is_worthwhile else {
             return format!(
                 "There is no conclusion: {} of {name} may be vtables that have lost their symbols. With those, vtables \
-                 and their metadata would pass {} of the file, and be worth your time. Weigh a build that has all its symbols.",
+                 and their metadata would pass {} of the file, and be worth your time. Weigh a build that has \
+                 all its symbols.",
                 format_bytes(file.unconfirmed_bytes),
                 format_percent(WORTHWHILE_SHARE)
             );

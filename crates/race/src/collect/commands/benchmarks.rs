@@ -50,10 +50,7 @@ pub fn find(rivals: &[BuiltRival], workload: usize, first_runs: &[FirstRun]) -> 
     for (rival, first) in rivals.iter().zip(first_runs) {
         check_it_printed_results(rival.name(), first)?;
         let results = &first.run.benchmarks.results;
-        ensure!(
-            results.values().map(Vec::len).sum::<usize>() <= MAX_SCENARIOS,
-            "a race takes at most {MAX_SCENARIOS} benchmarks: add a filter to the harness's command in --run"
-        );
+        check_benchmark_count(results.values().map(Vec::len).sum())?;
         let named = results.iter().map(|(printed_name, results)| NamedResults {
             printed_name,
             name: HarnessOutput::shown_name(printed_name, rival.folder()),
@@ -87,6 +84,15 @@ pub fn find(rivals: &[BuiltRival], workload: usize, first_runs: &[FirstRun]) -> 
     Ok(matching)
 }
 
+/// Fails if a race has more benchmarks than a record can hold.
+pub fn check_benchmark_count(count: usize) -> Result<()> {
+    ensure!(
+        count <= MAX_SCENARIOS,
+        "a race takes at most {MAX_SCENARIOS} benchmarks: add a filter to the harness's command in --run"
+    );
+    Ok(())
+}
+
 /// Fails if a rival ran a harness, and we have no result from it.
 fn check_it_printed_results(rival: &str, first: &FirstRun) -> Result<()> {
     for harness in &first.harnesses {
@@ -100,8 +106,8 @@ fn check_it_printed_results(rival: &str, first: &FirstRun) -> Result<()> {
     ensure!(
         !is_readable_harness(first) || !first.run.benchmarks.results.is_empty(),
         "{rival} runs {harness}, but printed no result that the race can read. A harness runs for a fixed duration, \
-         so the race can't time the whole command instead. Check that the harness's filter matches a benchmark, and don't \
-         redirect its output"
+         so the race can't time the whole command instead. Check that the harness's filter matches a benchmark, \
+         and don't redirect its output"
     );
     Ok(())
 }

@@ -41,11 +41,11 @@ mod workspace;
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use itertools::Itertools;
 use vtable_core::{Machine, Reading};
 use vtable_system::{Progress, audit, scratch};
-use vtable_timing::data::{MAX_SCENARIOS, SessionRecord};
+use vtable_timing::data::SessionRecord;
 use vtable_timing::schedule::RaceGoal;
 
 use crate::data::CommandRace;
@@ -182,10 +182,7 @@ impl CommandRaceRequest<'_> {
             plans.push(planner.plan(workload, label.clone(), first_runs, runner)?);
         }
         let scenario_count: usize = plans.iter().map(|plan| plan.matching.benchmarks.len().max(1)).sum();
-        ensure!(
-            scenario_count <= MAX_SCENARIOS,
-            "a race takes at most {MAX_SCENARIOS} benchmarks: add a filter to the harness's command in --run"
-        );
+        benchmarks::check_benchmark_count(scenario_count)?;
         Ok(plans)
     }
 

@@ -2,10 +2,16 @@
 
 use std::path::{Component, Path, PathBuf};
 
+use anyhow::{Context, Result};
 use walkdir::{DirEntry, WalkDir};
 
 /// Linux gives up on a path after this many symbolic links. See path_resolution(7).
 const MOST_LINKS: usize = 40;
+
+/// Returns the folder that the user started the race in.
+pub fn current_folder() -> Result<PathBuf> {
+    std::env::current_dir().context("can't find the current folder, which may have been deleted")
+}
 
 pub struct Resolved {
     /// The path without any `..` or symbolic link.

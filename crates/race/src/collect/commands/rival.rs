@@ -5,11 +5,12 @@ use std::process::Command;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use vtable_system::Invocation;
 use vtable_system::audit::{self, AuditScope};
 use vtable_system::supervisor::shell::{self, ShellJob, ShellOutcome, with_pipeline_checked};
 
+use super::paths::current_folder;
 use super::spec::RivalSpec;
 use super::watch::Watcher;
 use super::workspace::Workspace;
@@ -30,8 +31,7 @@ pub struct BuiltRival<'a> {
 
 impl<'a> BuiltRival<'a> {
     pub fn new(spec: &'a RivalSpec, workspace: Option<Workspace>, own_folder: &'a Path) -> Result<Self> {
-        let starting_folder =
-            std::env::current_dir().context("can't find the current folder, which may have been deleted")?;
+        let starting_folder = current_folder()?;
         Ok(Self { spec, workspace, own_folder, build_time: None, starting_folder })
     }
 
@@ -46,9 +46,8 @@ impl<'a> BuiltRival<'a> {
 
     /// Starts its build command, which waits for [`ShellJob::resume`].
     pub fn start_build(&self, line: &str) -> Result<ShellJob> {
-        let checked_line = with_pipeline_checked(self.respelt(line));
         // Some tools print their errors on standard output.
-        let command = self.shell_command(&format!("exec >&2; {checked_line}"));
+        let command = self.shell_command(&format!("exec >&2; {}", self.script_for(line)));
         ShellJob::start(self.sealed(command)?, None)
     }
 
@@ -59,7 +58,7 @@ impl<'a> BuiltRival<'a> {
     pub fn start_preparation(&self, line: &str) -> Result<ShellJob> {
         let asks_for_root =
             line.split([' ', '\t', '\n', ';', '|', '&', '(']).any(|word| ["sudo", "doas"].contains(&word));
-        let command = self.shell_command(&with_pipeline_checked(self.respelt(line)));
+        let command = self.shell_command(&self.script_for(line));
         ShellJob::start(if asks_for_root { command } else { self.sealed(command)? }, None)
     }
 
@@ -92,11 +91,14 @@ impl<'a> BuiltRival<'a> {
     }
 
     fn unsealed_command(&self, workload: usize) -> Command {
-        self.shell_command(&with_pipeline_checked(self.respelt(&self.spec.runs[workload])))
+        self.shell_command(&self.script_for(&self.spec.runs[workload]))
     }
 
-    fn respelt<'line>(&'line self, line: &'line str) -> &'line str {
-        self.workspace.as_ref().map_or(line, |workspace| workspace.respelt(line))
+    /// Returns what the shell is to run for a line that the user typed: the line as it reads in the rival's copy, with
+    /// a check of its last pipeline.
+    fn script_for(&self, line: &str) -> String {
+        let line = self.workspace.as_ref().map_or(line, |workspace| workspace.respelt(line));
+        with_pipeline_checked(line)
     }
 
     fn shell_command(&self, line: &str) -> Command {

@@ -38,12 +38,12 @@ impl ParsedModule {
     fn read(executable: Executable, name: &str, is_program: bool) -> Result<Rc<Self>> {
         ensure!(executable.processor().is_some(), "it isn't for x86-64, so only its file can be weighed");
         let image = executable.image()?;
-        let (first, last) =
-            image.sections.first().zip(image.sections.last()).context("its executable has no sections")?;
+        let first_section = image.sections.first().context("its executable has no sections")?;
+        let last_section = image.sections.last().unwrap_or(first_section);
         let mut module = Self {
             contents: None,
             costs: None,
-            addresses: first.addresses.start..last.addresses.end,
+            addresses: first_section.addresses.start..last_section.addresses.end,
             code_shift: image.code_shift,
         };
 

@@ -19,7 +19,7 @@ use vtable_system::scratch;
 use walkdir::WalkDir;
 
 use super::file_kinds::is_cache_folder;
-use super::paths::resolve;
+use super::paths::{current_folder, resolve};
 use files::Limit;
 pub use git::GIT_VARIABLES;
 use git::Repository;
@@ -43,8 +43,7 @@ pub struct OriginalProject {
 impl OriginalProject {
     /// A folder that git ignores is a project of its own, unless the race `needs_history`, or it is a build folder.
     pub fn here(needs_history: bool) -> Result<Self> {
-        let current =
-            std::env::current_dir().context("can't find the current folder, which may have been deleted")?;
+        let current = current_folder()?;
         let mut repository = Repository::around(&current).map_err(|error| format!("{error:#}"));
         if !needs_history && git::is_ignored(&current) && !files::is_left_by_build_system(&current) {
             repository = Err("git ignores the current folder".into());
